@@ -1,0 +1,24 @@
+"""A real Kubernetes control plane, registry and Prometheus on loopback, for end-to-end tests.
+
+Only the kubelet is simulated. The package needs nothing but the standard library.
+"""
+
+from .cluster import Cluster
+from .kube import ApiError, Kube, Object
+from .processes import SandboxError, environment, find_program, free_port, http_get, run
+from .stack import SLUICE_CRDS, Sandbox
+
+__all__ = [
+    "SLUICE_CRDS",
+    "ApiError",
+    "Cluster",
+    "Kube",
+    "Object",
+    "Sandbox",
+    "SandboxError",
+    "environment",
+    "find_program",
+    "free_port",
+    "http_get",
+    "run",
+]

@@ -1,0 +1,178 @@
+"""One Kubernetes cluster: an API server, a controller manager and the simulated kubelet."""
+
+import json
+import secrets
+import sys
+from base64 import b64encode
+from collections.abc import Sequence
+from pathlib import Path
+
+from .kube import Kube, Object
+from .processes import Process, Workspace, free_port, run
+
+ADMIN = "sandbox-admin"
+
+# The controllers that workloads need. The rest would only cost CPU, or look for nodes.
+_CONTROLLERS = (
+    "clusterrole-aggregation,cronjob,daemonset,deployment,disruption,garbagecollector,job,"
+    "namespace,pv-protection,pvc-protection,replicaset,statefulset,ttl-after-finished"
+)
+
+_AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived", "ResponseStarted"],
+    "rules": [
+        {"level": "None", "users": [ADMIN, "system:apiserver"]},
+        {"level": "Request", "verbs": ["delete"]},  # the body says whether it is a dry run
+        {"level": "Metadata"},
+    ],
+}
+
+
+class Cluster:
+    """A cluster of a Sandbox.
+
+    Attributes:
+        server: the API server's URL.
+        kubeconfig, token: an administrator's credentials. `kube` is a client that uses them.
+        certificate, key: the server's own, which is also the authority for client certificates.
+        metrics_address: where the kubelet serves its pods' counters.
+    """
+
+    def __init__(self, workspace: Workspace, name: str, etcd: str) -> None:
+        self.name = name
+        self.directory = workspace.directory / name
+        self.certificate = self.directory / "server.crt"
+        self.key = self.directory / "server.key"
+        self.token = secrets.token_hex(16)
+        self.metrics_address = f"127.0.0.1:{free_port()}"
+        self._workspace = workspace
+        self._etcd = etcd
+        self._port = free_port()
+        self.server = f"https://127.0.0.1:{self._port}"
+
+        self.directory.mkdir()
+        self._write_credentials()
+        self.kubeconfig = self.write_kubeconfig(self.directory / "kubeconfig", self.token)
+        self.kube = Kube(self.kubeconfig)
+        self._api_server = self._spawn_api_server()
+
+    def finish_starting(self, crds: Sequence[Path]) -> None:
+        """Waits for the API server, installs CRDs, and starts what makes pods."""
+        self._wait_for_api_server()
+        # The garbage collector looks for new kinds only twice a minute, so these go in first.
+        if crds:
+            self.install_crds(crds)
+        kubelet = [sys.executable, "-m", "sluice_sandbox.kubelet"]
+        self._spawn("kubelet", *kubelet, self.kubeconfig, self.metrics_address)
+        self._spawn(
+            "kube-controller-manager",
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            f"--controllers={_CONTROLLERS}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=1000",
+            "--kube-api-burst=2000",
+            "--feature-gates=WatchListClient=false",
+        )
+
+    def install_crds(self, paths: Sequence[Path]) -> None:
+        """Applies files or folders of CRDs, and waits until they are served."""
+        files = [f"--filename={path}" for path in paths]
+        self.kubectl("apply", "--server-side", "--force-conflicts", "--validate=false", *files)
+        self._api_server.wait_until(
+            lambda: all(
+                self.kube.path(crd["spec"]["names"]["plural"])
+                for crd in self.kube.list("CustomResourceDefinition")
+            )
+        )
+
+    def kubectl(self, *args: str | Path, stdin: str = "") -> str:
+        """Runs kubectl as the administrator, and returns its output."""
+        env = {"KUBECONFIG": str(self.kubeconfig), "KUBECACHEDIR": str(self.directory / "cache")}
+        return run("kubectl", *args, env=env, stdin=stdin)
+
+    def stop_api_server(self) -> None:
+        """Kills the API server, as an outage would. The objects stay in etcd."""
+        self._api_server.kill()
+
+    def start_api_server(self) -> None:
+        """Ends the outage, if there is one."""
+        if not self._api_server.running:
+            self._api_server = self._spawn_api_server()
+            self._wait_for_api_server()
+
+    def write_kubeconfig(self, path: Path, token: str, namespace: str = "default") -> Path:
+        authority = b64encode(self.certificate.read_bytes()).decode()
+        cluster = {"server": self.server, "certificate-authority-data": authority}
+        context = {"cluster": self.name, "user": self.name, "namespace": namespace}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": self.name,
+            "clusters": [{"name": self.name, "cluster": cluster}],
+            "users": [{"name": self.name, "user": {"token": token}}],
+            "contexts": [{"name": self.name, "context": context}],
+        }
+        path.touch(mode=0o600)
+        path.write_text(json.dumps(config, indent=2))
+        return path
+
+    def service_account_token(self, namespace: str, name: str) -> str:
+        path = f"{self.kube.path('ServiceAccount', name, namespace)}/token"
+        reply = self.kube.request("POST", path, {"spec": {"expirationSeconds": 30 * 86400}})
+        return str(reply["status"]["token"])
+
+    def audit_log(self, user: str) -> list[Object]:
+        """Returns the audit event of each finished request of a user other than the admin."""
+        lines = (self.directory / "audit.log").read_text().split("\n")[:-1]
+        events = (json.loads(line) for line in lines if user in line)
+        return [event for event in events if event["user"]["username"] == user]
+
+    def _write_credentials(self) -> None:
+        run(
+            "openssl",
+            *("req", "-x509", "-nodes", "-days", "365", "-subj", f"/CN=sandbox-{self.name}"),
+            *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"),
+            *("-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"),
+            *("-addext", "keyUsage=digitalSignature,keyCertSign"),
+            *("-keyout", self.key, "-out", self.certificate),
+        )
+        (self.directory / "tokens.csv").write_text(f"{self.token},{ADMIN},1,system:masters\n")
+        (self.directory / "audit-policy.json").write_text(json.dumps(_AUDIT_POLICY))
+
+    def _spawn_api_server(self) -> Process:
+        return self._spawn(
+            "kube-apiserver",
+            "kube-apiserver",
+            f"--etcd-servers={self._etcd}",
+            f"--etcd-prefix=/{self.name}",
+            f"--secure-port={self._port}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=10.96.0.0/16",
+            f"--tls-cert-file={self.certificate}",
+            f"--tls-private-key-file={self.key}",
+            f"--client-ca-file={self.certificate}",
+            f"--service-account-key-file={self.certificate}",
+            f"--service-account-signing-key-file={self.key}",
+            f"--service-account-issuer={self.server}",
+            f"--token-auth-file={self.directory}/tokens.csv",
+            "--authorization-mode=RBAC",
+            "--disable-admission-plugins=ServiceAccount",
+            f"--audit-policy-file={self.directory}/audit-policy.json",
+            f"--audit-log-path={self.directory}/audit.log",
+            "--audit-log-maxsize=0",
+            "--profiling=false",
+        )
+
+    def _wait_for_api_server(self) -> None:
+        self._api_server.wait_until(
+            lambda: self.kube.exchange("GET", "/readyz") and self.kube.get("Namespace", "default")
+        )
+
+    def _spawn(self, name: str, *argv: str | Path) -> Process:
+        return self._workspace.spawn(f"{self.name}-{name}", argv)

@@ -1,0 +1,184 @@
+"""The whole sandbox: clusters on one etcd, a registry and Prometheus."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from .cluster import Cluster
+from .processes import Process, Workspace, free_port, http_get, run
+
+CHECKOUT = Path(__file__).resolve().parents[3]
+SLUICE_CRDS = CHECKOUT / "controller/deploy/crds"
+
+
+class Sandbox:
+    """Starts the stack, with the CRDs in the files or folders `crds` installed.
+
+    It lives until close(), the end of a `with` block or the end of this process.
+
+    Attributes:
+        cluster: the first cluster. `clusters` has all of them, by name.
+        registry: HOST:PORT of an OCI registry that speaks plain HTTP.
+        workspace: the directory with every log; its spawn() ties more processes to the sandbox.
+    """
+
+    def __init__(self, crds: Sequence[Path] = (), scrape_interval: str = "500ms") -> None:
+        self.workspace = Workspace()
+        self.directory = self.workspace.directory
+        self.clusters: dict[str, Cluster] = {}
+        self.registry = f"127.0.0.1:{free_port()}"
+        self._crds = crds
+        self._etcd = f"http://127.0.0.1:{free_port()}"
+        self._prometheus_address = f"127.0.0.1:{free_port()}"
+        self._scraped = 0
+        self._kept = False
+        try:
+            self._spawn_etcd().wait_until(lambda: http_get(f"{self._etcd}/health"))
+            registry = self._spawn_registry()
+            self.cluster = self._launch_cluster("local")
+            self._prometheus = self._spawn_prometheus(scrape_interval)
+            self.cluster.finish_starting(crds)
+            registry.wait_until(lambda: http_get(f"http://{self.registry}/v2/"))
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Sandbox":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._kept:
+            self.close()
+
+    def keep(self) -> None:
+        """Lets the sandbox outlive its `with` block and this process."""
+        self.workspace.detach()
+        self._kept = True
+
+    def close(self) -> None:
+        self.workspace.close()
+
+    def add_clusters(self, *names: str) -> list[Cluster]:
+        """Returns more clusters, first starting side by side those that are new."""
+        for cluster in [self._launch_cluster(name) for name in names if name not in self.clusters]:
+            cluster.finish_starting(self._crds)
+        return [self.clusters[name] for name in names]
+
+    @property
+    def prometheus(self) -> str:
+        """Prometheus' URL. It takes some seconds to find a new cluster, and this waits for it."""
+        self._wait_for_first_scrapes()
+        return f"http://{self._prometheus_address}"
+
+    def query(self, promql: str) -> list[float]:
+        """Returns the values of an instant vector."""
+        self._wait_for_first_scrapes()
+        return self._query(promql)
+
+    def push_chart(self, chart: Path, version: str, repository: str = "charts") -> str:
+        """Packages a chart folder as `version` and pushes it. Returns oci://HOST/REPOSITORY."""
+        home = self.directory / "helm"
+        env = {f"HELM_{part}_HOME": str(home) for part in ("CACHE", "CONFIG", "DATA")}
+        versions = (f"--version={version}", f"--app-version={version}")
+        saved = run("helm", "package", chart, *versions, f"--destination={home}", env=env)
+        url = f"oci://{self.registry}/{repository}"
+        run(
+            "helm",
+            "push",
+            "--plain-http",
+            saved.rpartition("saved it to: ")[2].strip(),
+            url,
+            env=env,
+        )
+        return url
+
+    def describe(self) -> dict[str, Any]:
+        """Returns what `scripts/sandbox up --json` prints."""
+        return {
+            "kubeconfig": str(self.cluster.kubeconfig),
+            "server": self.cluster.server,
+            "registry": self.registry,
+            "prometheus": self.prometheus,
+            "directory": str(self.directory),
+            "clusters": {
+                name: {"kubeconfig": str(cluster.kubeconfig), "server": cluster.server}
+                for name, cluster in self.clusters.items()
+            },
+        }
+
+    def variables(self) -> dict[str, str]:
+        """Returns the environment variables that point a program at this sandbox."""
+        return {
+            "KUBECONFIG": str(self.cluster.kubeconfig),
+            "SANDBOX_REGISTRY": self.registry,
+            "SANDBOX_PROMETHEUS": self.prometheus,
+            "SANDBOX_DIRECTORY": str(self.directory),
+        }
+
+    def exports(self) -> str:
+        """Returns variables() as lines for a shell."""
+        return "\n".join(f"export {k}={shlex.quote(v)}" for k, v in self.variables().items())
+
+    def _wait_for_first_scrapes(self) -> None:
+        if self._scraped < len(self.clusters):
+            self._prometheus.wait_until(lambda: len(self._query("up == 1")) == len(self.clusters))
+            self._scraped = len(self.clusters)
+
+    def _query(self, promql: str) -> list[float]:
+        url = f"http://{self._prometheus_address}/api/v1/query?{urlencode({'query': promql})}"
+        return [float(sample["value"][1]) for sample in json.loads(http_get(url))["data"]["result"]]
+
+    def _launch_cluster(self, name: str) -> Cluster:
+        cluster = self.clusters[name] = Cluster(self.workspace, name, self._etcd)
+        targets = [
+            {"targets": [each.metrics_address], "labels": {"cluster": each.name}}
+            for each in self.clusters.values()
+        ]
+        self._write_json("targets.new", targets).replace(self.directory / "targets.json")
+        return cluster
+
+    def _spawn_etcd(self) -> Process:
+        peer = f"http://127.0.0.1:{free_port()}"
+        argv = [
+            "etcd",
+            f"--data-dir={self.directory}/etcd",
+            f"--listen-client-urls={self._etcd}",
+            f"--advertise-client-urls={self._etcd}",
+            f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}",
+            f"--initial-cluster=default={peer}",
+            "--unsafe-no-fsync",
+        ]
+        return self.workspace.spawn("etcd", argv)
+
+    def _spawn_registry(self) -> Process:
+        storage = {"rootdirectory": str(self.directory / "registry")}
+        config = {
+            "version": "0.1",
+            "http": {"addr": self.registry},
+            "storage": {"filesystem": storage, "delete": {"enabled": True}},
+        }
+        argv = ["docker-registry", "serve", str(self._write_json("registry.json", config))]
+        return self.workspace.spawn("registry", argv)
+
+    def _spawn_prometheus(self, scrape_interval: str) -> Process:
+        job = {
+            "job_name": "pods",
+            "scrape_interval": scrape_interval,
+            "file_sd_configs": [{"files": [str(self.directory / "targets.json")]}],
+        }
+        argv = [
+            "prometheus",
+            f"--config.file={self._write_json('prometheus.json', {'scrape_configs': [job]})}",
+            f"--storage.tsdb.path={self.directory}/prometheus",
+            f"--web.listen-address={self._prometheus_address}",
+        ]
+        return self.workspace.spawn("prometheus", argv)
+
+    def _write_json(self, name: str, value: object) -> Path:
+        path = self.directory / name
+        path.write_text(json.dumps(value))
+        return path
