@@ -1,0 +1,19 @@
+# One ctest test for each test_*.py, run by the pytest that scripts/setup installs.
+find_program(PYTEST pytest
+    HINTS "$ENV{SLUICE_CACHE}" "$ENV{XDG_CACHE_HOME}/sluice" "$ENV{HOME}/.cache/sluice"
+    PATH_SUFFIXES venv/bin)
+if(NOT PYTEST)
+    message(FATAL_ERROR "pytest is missing: run scripts/setup, or pass -DBUILD_TESTING=OFF")
+endif()
+
+file(GLOB e2e_files CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS e2e_files)
+    get_filename_component(name ${file} NAME_WE)
+    string(REGEX REPLACE "^test_" "e2e." name ${name})
+    add_test(NAME ${name} COMMAND ${PYTEST} ${file})
+    set_tests_properties(${name} PROPERTIES
+        LABELS e2e
+        TIMEOUT 900
+        COST 60
+        ENVIRONMENT "SLUICE_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()

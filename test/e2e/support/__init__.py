@@ -1,0 +1,26 @@
+"""What the fixtures of conftest.py are made of, and the helpers that tests import."""
+
+from .charts import Charts
+from .client import Client, Remote
+from .controller import Controller
+from .http_server import HttpServer, Reply, Request
+from .manifests import rollout
+from .paths import BUILD, CHECKOUT, SLUICE, require
+from .waiting import holds, wait_for
+
+__all__ = [
+    "BUILD",
+    "CHECKOUT",
+    "SLUICE",
+    "Charts",
+    "Client",
+    "Controller",
+    "HttpServer",
+    "Remote",
+    "Reply",
+    "Request",
+    "holds",
+    "require",
+    "rollout",
+    "wait_for",
+]

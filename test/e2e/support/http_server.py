@@ -1,0 +1,85 @@
+"""A loopback HTTP server that records what it is asked and answers as it is told."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict
+    headers: Message
+    body: bytes
+
+    def json(self):
+        return json.loads(self.body)
+
+
+@dataclass
+class Reply:
+    """A body that is neither text nor bytes is sent as JSON."""
+
+    status: int = 200
+    body: object = b""
+    headers: dict = field(default_factory=dict)
+
+
+class HttpServer:
+    """Paths with no reply get 404. Attributes: url, address, and requests in order of arrival."""
+
+    def __init__(self):
+        self.requests = []
+        self._routes = {}
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.answer = self._answer
+        self.address = f"127.0.0.1:{self._server.server_port}"
+        self.url = f"http://{self.address}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def reply(self, path, status=200, body=b"", headers=None):
+        """Sets the answer for a path from now on, and returns the path's URL."""
+        return self.route(path, lambda _: Reply(status, body, headers or {}))
+
+    def route(self, path, handler):
+        """Has handler(Request) -> Reply answer a path, or with "*" all others. Returns its URL."""
+        self._routes[path] = handler
+        return self.url + path.rstrip("*")
+
+    def _answer(self, request):
+        self.requests.append(request)
+        handler = self._routes.get(request.path) or self._routes.get("*")
+        return handler(request) if handler else Reply(404)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def handle_any(self):
+        url = urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
+        reply = self.server.answer(request)
+        body, headers = reply.body, reply.headers
+        if not isinstance(body, str | bytes):
+            body, headers = json.dumps(body), {"Content-Type": "application/json", **headers}
+        body = body.encode() if isinstance(body, str) else body
+        with suppress(ConnectionError):  # the client may have given up
+            self.send_response_only(reply.status)
+            for name, value in {"Content-Length": len(body), **headers}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            if self.command != "HEAD":
+                self.wfile.write(body)
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
