@@ -13,3 +13,22 @@ have() { command -v "$1" >/dev/null; }
 
 # Prints the comment at the top of the calling script, which is its manual.
 usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || { echo "$output" >&2; return 1; }
+}
+
+# Says that something is left out for want of a toolchain. In CI that is a failure.
+skip() {
+    [[ ${CI:-} != true ]] || die "CI skips nothing, but cannot run $*"
+    say "skipped $*"
+}
+
+# Configures the sanitized build that scripts/test runs and scripts/lint reads.
+test_build=$root/build-test
+configure_test_build() {
+    quietly cmake -S "$root" -B "$test_build" -G Ninja -DCMAKE_BUILD_TYPE=Debug -DBUILD_TESTING=ON \
+        -DSLUICE_SANITIZE=address,undefined -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+}

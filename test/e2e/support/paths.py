@@ -1,15 +1,20 @@
 """Where the programs under test, and the tools that tests use, are."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
-from sluice_sandbox import SandboxError, find_program
+from sluice_sandbox import SandboxError, environment, find_program
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("SLUICE_BUILD", CHECKOUT / "build")).resolve()
 SLUICE = BUILD / "bin/sluice"
+
+# For the plugins that tests start, themselves or through the controller.
+os.environ["PYTHONPATH"] = str(CHECKOUT / "plugin-sdk/python/src")
+os.environ["PATH"] = f"{Path(sys.executable).parent}:{environment()['PATH']}"
 
 
 def require(program):
