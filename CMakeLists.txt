@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(sluice VERSION 0.1.0 LANGUAGES C)
+
+set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(BUILD_TESTING "Build the tests" ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Sluice.cmake)
+
+add_subdirectory(controller)
+foreach(part proto plugin-sdk/c sample-plugins)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
+if(BUILD_TESTING)
+  enable_testing()
+  foreach(part unit sim e2e)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/test/${part}/CMakeLists.txt)
+      add_subdirectory(test/${part})
+    endif()
+  endforeach()
+endif()

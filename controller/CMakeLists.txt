@@ -1,0 +1,32 @@
+# A static library for each layer, made of all the sources in its folder. A layer links only what
+# lies below it, so the linker too holds the planners to their promise of no I/O.
+function(sluice_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  if(NOT sources)
+    add_library(sluice_${name} INTERFACE)
+    target_link_libraries(sluice_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(sluice_${name} STATIC ${sources})
+  target_include_directories(sluice_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(sluice_${name} PUBLIC ${ARGN})
+endfunction()
+
+sluice_layer(base PkgConfig::JANSSON PkgConfig::YAML PkgConfig::PCRE2 PkgConfig::CRYPTO
+             Threads::Threads m)
+sluice_layer(lang sluice_base)
+sluice_layer(model sluice_lang)
+sluice_layer(plan sluice_model)
+sluice_layer(io sluice_base PkgConfig::CURL)
+sluice_layer(source sluice_io sluice_model)
+sluice_layer(kube sluice_io sluice_model PkgConfig::UV)
+sluice_layer(plugin sluice_io sluice_model $<TARGET_NAME_IF_EXISTS:sluice_proto> PkgConfig::GRPC
+             PkgConfig::UV)
+sluice_layer(engine sluice_plan sluice_plugin sluice_kube sluice_source)
+sluice_layer(web sluice_engine PkgConfig::MICROHTTPD)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(sluice ${cli_sources})
+target_link_libraries(sluice PRIVATE sluice_web)
+set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS sluice DESTINATION bin)

@@ -1,0 +1,62 @@
+/* json.h: what jansson leaves out. Getters lend and accept NULL; everything else returns a new
+ * reference or a string to free. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/encode.h"
+#include "base/error.h"
+
+/* Any JSON value, nested at most 2,048 deep. Strings may hold NULs. An integer beyond 64 bits turns
+ * all of the document's numbers into reals. */
+int sl_json_parse(const char *text, size_t length, json_t **ret, sl_error *err);
+/* For text that is known to be JSON; NULL if it is not. */
+json_t *sl_json_load(const char *text);
+/* Compact, keys in their own order. "null" for NULL. */
+char *sl_json_dump(const json_t *value) SL_NONNULL;
+/* Of the compact text with sorted keys. */
+sl_digest sl_json_digest(const json_t *value);
+
+/* The value under a path of keys: sl_json_at(pod, "spec", "containers"). What is absent, null or of
+ * another type gives NULL, 0 or false. To read what people wrote, use model/field.h instead. */
+json_t *sl_json_walk(const json_t *value, const char *const *keys);
+#define sl_json_at(value, ...) sl_json_walk(value, SL_STRINGS(__VA_ARGS__))
+#define sl_json_str(value, ...) json_string_value(sl_json_at(value, __VA_ARGS__))
+#define sl_json_int(value, ...) sl_json_to_int(sl_json_at(value, __VA_ARGS__))
+#define sl_json_bool(value, ...) sl_json_to_bool(sl_json_at(value, __VA_ARGS__))
+int64_t sl_json_to_int(const json_t *value);
+bool sl_json_to_bool(const json_t *value);
+
+/* The object under a path of keys, made where it is missing. Lent. */
+json_t *sl_json_make(json_t *object, const char *const *keys);
+#define sl_json_ensure(object, ...) sl_json_make(object, SL_STRINGS(__VA_ARGS__))
+
+/* The first element of array whose `key` is the string `text`. */
+json_t *sl_json_find(const json_t *array, const char *key, const char *text);
+
+/* Declares `element` and walks an array, or nothing if it is none. */
+#define SL_JSON_EACH(element, array)                                                               \
+    for (size_t element##_index = 0, element##_more = 1; element##_more; element##_more = 0)       \
+        for (json_t * (element); ((element) = json_array_get(array, element##_index));             \
+             element##_index++)
+
+/* Like json_string(), but never NULL: bad UTF-8 is repaired. */
+json_t *sl_json_text(const char *text);
+
+/* Setters that, like Go's omitempty, remove the key instead of writing "", 0, false, [] or {}. */
+void sl_json_set_str(json_t *object, const char *key, const char *text);
+void sl_json_set_int(json_t *object, const char *key, int64_t number);
+void sl_json_set_bool(json_t *object, const char *key, bool flag);
+void sl_json_set_time(json_t *object, const char *key, int64_t ms);
+/* Takes a reference of its own. */
+void sl_json_set(json_t *object, const char *key, json_t *value);
+
+/* Like json_equal(), but 1 equals 1.0, and NULL equals null. */
+bool sl_json_equal(const json_t *a, const json_t *b);
+
+/* RFC 7386 merge patches. The diff is NULL when there is nothing to change; a null member of `to`
+ * counts as absent. Results share no memory with the arguments. */
+json_t *sl_json_merge(const json_t *target, const json_t *patch);
+json_t *sl_json_diff(const json_t *from, const json_t *to);

@@ -1,0 +1,44 @@
+/* text.h: C strings. A NULL argument reads as "", which is how Kubernetes treats an absent
+ * string. Results that are not const are the caller's to free. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+
+static inline bool sl_empty(const char *text)
+{
+    return !text || !*text;
+}
+
+static inline const char *sl_or(const char *text, const char *fallback)
+{
+    return sl_empty(text) ? fallback : text;
+}
+
+bool sl_equal(const char *a, const char *b);
+/* sl_one_of(phase, SL_STRINGS("Failed", "Error")) */
+bool sl_one_of(const char *text, const char *const *choices);
+/* What follows the prefix, or NULL when text does not start with it. */
+const char *sl_after(const char *text, const char *prefix);
+bool sl_ends_with(const char *text, const char *suffix);
+
+/* Cuts white space from both ends, in place; returns the new start. */
+char *sl_trim(char *text);
+/* The pieces between separators, trimmed, without the empty ones. */
+sl_strings sl_split(sl_arena *arena, const char *text, char separator);
+const char *sl_join(sl_arena *arena, sl_strings pieces, const char *separator);
+void sl_sort(sl_strings strings);
+
+char *sl_replace_all(const char *text, const char *from, const char *to);
+
+/* True only if all of text is one decimal integer that fits. */
+bool sl_parse_int(const char *text, int64_t *ret);
+
+bool sl_utf8_valid(const char *bytes, size_t length);
+/* Overwrites each byte that is not UTF-8 with '?'. */
+void sl_utf8_repair(char *text);
+/* Valid UTF-8 of at most `limit` bytes, ending in "..." if it was cut. limit is at least 3. */
+char *sl_clip(const char *text, size_t limit);

@@ -1,0 +1,297 @@
+#include "base/yaml.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <yaml.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "base/json.h"
+#include "base/text.h"
+
+typedef struct reader {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    json_t *anchors;
+    json_t *lines; /* NULL unless they are wanted */
+    sl_buf path;
+    size_t values, bytes;
+    sl_error *err;
+} reader;
+
+static json_t *plain_number(const char *text)
+{
+    if (!isdigit((unsigned char)text[strspn(text, "+-.")]))
+        return NULL;
+    SL_AUTO_FREE char *digits = sl_replace_all(text, "_", "");
+    const char *magnitude = digits + (*digits == '+' || *digits == '-');
+    int base = sl_after(magnitude, "0b") ? 2 : sl_after(magnitude, "0o") ? 8 : 0;
+    const char *start = base ? magnitude + 2 : digits;
+
+    char *end = NULL;
+    errno = 0;
+    long long integer = strtoll(start, &end, base);
+    if (!errno && !*end && isalnum((unsigned char)*(base ? start : magnitude)))
+        return json_integer(base && *digits == '-' ? -integer : integer);
+
+    if (digits[strspn(digits, "0123456789+-.eE")])
+        return NULL;
+    double real = strtod(digits, &end);
+    if (*end || !isfinite(real))
+        return NULL;
+    /* Go writes a whole float without its point, so it reaches Kubernetes as an integer. */
+    bool whole = fabs(real) < 1e15 && real == (double)(json_int_t)real;
+    return whole ? json_integer((json_int_t)real) : json_real(real);
+}
+
+json_t *sl_yaml_plain(const char *text)
+{
+    if (sl_one_of(text, SL_STRINGS("", "~", "null", "Null", "NULL")))
+        return json_null();
+    if (sl_one_of(text, SL_STRINGS("y", "Y", "yes", "Yes", "YES", "true", "True", "TRUE", "on",
+                                   "On", "ON")))
+        return json_true();
+    if (sl_one_of(text, SL_STRINGS("n", "N", "no", "No", "NO", "false", "False", "FALSE", "off",
+                                   "Off", "OFF")))
+        return json_false();
+    json_t *number = plain_number(text);
+    return number ? number : sl_json_text(text);
+}
+
+static int refuse(reader *in, int code, const char *why)
+{
+    return sl_error_set(in->err, code, "line %zu: %s", in->event.start_mark.line + 1, why);
+}
+
+static int advance(reader *in)
+{
+    yaml_event_delete(&in->event);
+    if (yaml_parser_parse(&in->parser, &in->event))
+        return 0;
+    const yaml_parser_t *p = &in->parser;
+    size_t line = p->error == YAML_READER_ERROR ? p->mark.line : p->problem_mark.line;
+    return sl_error_set(in->err, -EINVAL, "line %zu: %s%s%s", line + 1,
+                        sl_or(p->problem, "not YAML"), p->context ? " " : "",
+                        sl_or(p->context, ""));
+}
+
+static int charge(reader *in, size_t bytes, int depth)
+{
+    in->bytes += bytes;
+    if (depth > SL_YAML_MAX_DEPTH)
+        return refuse(in, -E2BIG, "nested more than 200 deep");
+    if (++in->values > SL_YAML_MAX_VALUES || in->bytes > SL_YAML_MAX_BYTES)
+        return refuse(in, -E2BIG, "more than 1,000,000 values or 32 MiB, with aliases expanded");
+    return 0;
+}
+
+/* An alias costs what it stands for, which is what stops an alias bomb. */
+static int charge_tree(reader *in, json_t *value, int depth)
+{
+    int r = charge(in, json_string_length(value), depth);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member) {
+        in->bytes += strlen(key);
+        r = r < 0 ? r : charge_tree(in, member, depth + 1);
+    }
+    SL_JSON_EACH (element, value)
+        r = r < 0 ? r : charge_tree(in, element, depth + 1);
+    return r;
+}
+
+static void note_line(reader *in, size_t line)
+{
+    if (in->lines && !json_object_get(in->lines, sl_buf_text(&in->path)))
+        json_object_set_new(in->lines, sl_buf_text(&in->path), json_integer((json_int_t)line + 1));
+}
+
+static int read_value(reader *in, int depth, json_t **ret);
+
+static json_t *scalar(const yaml_event_t *event)
+{
+    const char *text = (const char *)event->data.scalar.value;
+    const char *tag = (const char *)event->data.scalar.tag;
+    bool typed =
+        tag ? sl_one_of(tag, SL_STRINGS(YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_NULL_TAG))
+            : event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    json_t *value = typed ? sl_yaml_plain(text) : json_stringn(text, event->data.scalar.length);
+    return value ? value : sl_json_text(text);
+}
+
+static int read_alias(reader *in, int depth, json_t **ret)
+{
+    json_t *value = json_object_get(in->anchors, (const char *)in->event.data.alias.anchor);
+    if (!value)
+        return refuse(in, -EINVAL, "alias of an anchor that is not defined above it");
+    int r = charge_tree(in, value, depth);
+    if (r == 0)
+        *ret = json_deep_copy(value);
+    return r;
+}
+
+static int read_elements(reader *in, int depth, json_t *array)
+{
+    size_t path_length = in->path.length;
+    int r;
+    while ((r = advance(in)) == 0 && in->event.type != YAML_SEQUENCE_END_EVENT) {
+        if (in->lines)
+            sl_buf_printf(&in->path, "[%zu]", json_array_size(array));
+        json_t *element = NULL;
+        r = read_value(in, depth + 1, &element);
+        if (r < 0)
+            return r;
+        json_array_append_new(array, element);
+        sl_buf_truncate(&in->path, path_length);
+    }
+    return r;
+}
+
+/* `<<` adds the keys that the mapping does not set itself; of several sources the first wins. */
+static int merge_keys(reader *in, json_t *object, json_t *source)
+{
+    if (json_is_object(source))
+        return json_object_update_missing(object, source);
+    SL_JSON_EACH (element, source)
+        if (json_object_update_missing(object, element) < 0)
+            return refuse(in, -EINVAL, "<< takes a mapping or a list of mappings");
+    return json_is_array(source) ? 0 : refuse(in, -EINVAL, "<< takes a mapping or a list of them");
+}
+
+static int read_member(reader *in, int depth, json_t *object)
+{
+    size_t line = in->event.start_mark.line;
+    bool plain = in->event.type == YAML_SCALAR_EVENT &&
+                 in->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    json_auto_t *key = NULL;
+    int r = read_value(in, depth + 1, &key);
+    if (r < 0)
+        return r;
+    if (json_is_object(key) || json_is_array(key))
+        return refuse(in, -EINVAL, "a key must be a scalar; is a {{template}} missing its quotes?");
+    SL_AUTO_FREE char *name =
+        json_is_string(key) ? sl_strdup(json_string_value(key)) : sl_json_dump(key);
+
+    if (in->lines)
+        sl_buf_printf(&in->path, "%s%s", in->path.length ? "." : "", name);
+    note_line(in, line);
+    json_auto_t *value = NULL;
+    r = advance(in);
+    if (r == 0)
+        r = read_value(in, depth + 1, &value);
+    if (r < 0)
+        return r;
+    if (plain && sl_equal(name, "<<"))
+        return merge_keys(in, object, value);
+    /* As in kubectl and Helm, the last of two equal keys wins: real charts rely on it. */
+    json_object_set(object, name, value);
+    return 0;
+}
+
+static int read_members(reader *in, int depth, json_t *object)
+{
+    size_t path_length = in->path.length;
+    int r;
+    while ((r = advance(in)) == 0 && in->event.type != YAML_MAPPING_END_EVENT) {
+        r = read_member(in, depth, object);
+        if (r < 0)
+            return r;
+        sl_buf_truncate(&in->path, path_length);
+    }
+    return r;
+}
+
+/* Reads the value that starts at the current event, and stops on its last event. */
+static int read_value(reader *in, int depth, json_t **ret)
+{
+    const yaml_event_t *event = &in->event;
+    note_line(in, event->start_mark.line);
+    if (event->type == YAML_ALIAS_EVENT)
+        return read_alias(in, depth, ret);
+    int r = charge(in, event->type == YAML_SCALAR_EVENT ? event->data.scalar.length : 0, depth);
+    if (r < 0)
+        return r;
+
+    SL_AUTO_FREE char *anchor = NULL;
+    json_auto_t *value = NULL;
+    if (event->type == YAML_SCALAR_EVENT) {
+        anchor = sl_strdup((const char *)event->data.scalar.anchor);
+        value = scalar(event);
+    } else if (event->type == YAML_SEQUENCE_START_EVENT) {
+        anchor = sl_strdup((const char *)event->data.sequence_start.anchor);
+        value = json_array();
+        r = read_elements(in, depth, value);
+    } else {
+        anchor = sl_strdup((const char *)event->data.mapping_start.anchor);
+        value = json_object();
+        r = read_members(in, depth, value);
+    }
+    if (r < 0)
+        return r;
+    if (anchor)
+        json_object_set(in->anchors, anchor, value);
+    *ret = json_incref(value);
+    return 0;
+}
+
+static int read_documents(reader *in, json_t *documents, json_t *all_lines)
+{
+    int r;
+    while ((r = advance(in)) == 0 && in->event.type != YAML_STREAM_END_EVENT) {
+        if (in->event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        json_auto_t *lines = all_lines ? json_object() : NULL;
+        json_auto_t *document = NULL;
+        in->lines = lines;
+        r = advance(in);
+        if (r == 0)
+            r = read_value(in, 0, &document);
+        if (r < 0)
+            return r;
+        if (json_is_null(document))
+            continue;
+        json_array_append(documents, document);
+        if (all_lines)
+            json_array_append(all_lines, lines);
+    }
+    return r;
+}
+
+int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **ret_lines,
+                      sl_error *err)
+{
+    if (length > SL_YAML_MAX_BYTES)
+        return sl_error_set(err, -E2BIG, "line 1: larger than 32 MiB");
+
+    json_auto_t *documents = json_array();
+    json_auto_t *lines = ret_lines ? json_array() : NULL;
+    json_auto_t *anchors = json_object();
+    reader in = {.anchors = anchors, .err = err};
+    yaml_parser_initialize(&in.parser);
+    yaml_parser_set_input_string(&in.parser, (const unsigned char *)(text ? text : ""), length);
+    int r = read_documents(&in, documents, lines);
+    yaml_event_delete(&in.event);
+    yaml_parser_delete(&in.parser);
+    sl_buf_done(&in.path);
+    if (r < 0)
+        return r;
+
+    *ret = json_incref(documents);
+    if (ret_lines)
+        *ret_lines = json_incref(lines);
+    return 0;
+}
+
+int sl_yaml_parse(const char *text, size_t length, json_t **ret, sl_error *err)
+{
+    json_auto_t *documents = NULL;
+    int r = sl_yaml_parse_all(text, length, &documents, NULL, err);
+    if (r < 0)
+        return r;
+    if (json_array_size(documents) > 1)
+        return sl_error_set(err, -EINVAL, "line 1: expected one YAML document, found %zu",
+                            json_array_size(documents));
+    *ret = json_array_size(documents) ? json_incref(json_array_get(documents, 0)) : json_null();
+    return 0;
+}

@@ -1,0 +1,23 @@
+/* yaml.h: YAML to JSON, typed as kubectl and Helm type it (YAML 1.1: `yes` is true, `010` is 8).
+ * CRLF, a byte order mark, UTF-16, anchors and `<<` merges all work. Errors begin "line N: ". */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+#define SL_YAML_MAX_BYTES (32 * SL_MIB) /* of the text, and of its values with aliases expanded */
+#define SL_YAML_MAX_VALUES 1000000
+#define SL_YAML_MAX_DEPTH 200
+
+/* An array of the documents that are not empty. ret_lines may be NULL; if not, it gets an array
+ * with an object for each of them, from a field's path ("spec.steps[2].pause"; "" for the document)
+ * to its line, counted from 1. */
+int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **ret_lines,
+                      sl_error *err);
+
+/* At most one document. None gives JSON null. */
+int sl_yaml_parse(const char *text, size_t length, json_t **ret, sl_error *err);
+
+/* What an unquoted scalar means: null, a boolean, a number, or else a string. */
+json_t *sl_yaml_plain(const char *text);

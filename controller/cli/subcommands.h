@@ -1,0 +1,15 @@
+/* subcommands.h: every subcommand of `sluice`, in the order that help lists them. */
+#pragma once
+
+#include "cli/command.h"
+
+/* clang-format off */
+#define SL_SUBCOMMANDS(X) \
+    X(sl_version_command)
+/* clang-format on */
+
+#define SL_DECLARE_SUBCOMMAND(name) extern const sl_subcommand name;
+SL_SUBCOMMANDS(SL_DECLARE_SUBCOMMAND)
+
+/* The same as an array, which ends with NULL. */
+extern const sl_subcommand *const sl_subcommands[];

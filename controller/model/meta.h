@@ -1,0 +1,39 @@
+/* meta.h: what all Kubernetes objects have in common. Getters lend, and give NULL when absent. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/json.h"
+
+#define SL_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+
+const char *sl_name(const json_t *object);
+const char *sl_namespace(const json_t *object);
+const char *sl_uid(const json_t *object);
+const char *sl_label(const json_t *object, const char *key);
+const char *sl_annotation(const json_t *object, const char *key);
+int64_t sl_generation(const json_t *object);
+int64_t sl_created_ms(const json_t *object);
+/* resourceVersion as the number that it is; 0 if there is none. */
+uint64_t sl_version(const json_t *object);
+bool sl_being_deleted(const json_t *object);
+bool sl_has_finalizer(const json_t *object, const char *finalizer);
+
+/* The owner reference that is marked as the controller. */
+json_t *sl_controller_of(const json_t *object);
+/* Makes `owner` the controller of `object`, in place of all other owners. */
+void sl_set_controller(json_t *object, const json_t *owner);
+
+/* The entry of status.conditions with this type. */
+json_t *sl_condition(const json_t *object, const char *type);
+
+/* A Secret's value, decoded. The caller frees it. NULL if there is no such key. */
+char *sl_secret_value(const json_t *secret, const char *key);
+
+/* Whether an object of labels satisfies a LabelSelector. An empty or NULL selector matches all, and
+ * an expression with an unknown operator matches none. */
+bool sl_selector_matches(const json_t *selector, const json_t *labels);
+/* The selector as kubectl writes it: "app=cart,tier in (a,b)". The caller frees it. */
+char *sl_selector_text(const json_t *selector);

@@ -1,0 +1,40 @@
+/* plugins.h: the configured plugins, as the engine sees them. Loop thread only. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/error.h"
+#include "model/effect.h"
+
+typedef struct sl_plugins sl_plugins;
+typedef struct sl_plugins_call sl_plugins_call;
+
+typedef struct sl_plugins_options {
+    const char *cache_folder; /* for downloads */
+    const char *kubeconfig;   /* becomes the plugins' KUBECONFIG; NULL in a cluster */
+} sl_plugins_options;
+
+/* Copies the options. Until it is configured, only the bundled plugins exist. */
+int sl_plugins_new(uv_loop_t *loop, const sl_plugins_options *options, sl_plugins **ret,
+                   sl_error *err);
+
+/* Stops every plugin. No callback runs after this, and once the loop has run dry every process is
+ * gone and all memory is freed. Accepts NULL. */
+void sl_plugins_close(sl_plugins *plugins);
+
+/* Returns a new reference to the Secret of that name in the home namespace, or NULL. */
+typedef json_t *sl_plugins_secret_fn(const char *name, void *userdata);
+
+/* Applies the `data` of the ConfigMap; NULL if there is none. It is called again whenever that, or
+ * a Secret that it asked for, changes. If a list is malformed, its last good value stays. */
+int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
+                         void *userdata, sl_error *err);
+
+/* The reply is lent. */
+typedef void sl_plugins_cb(const sl_reply *reply, void *userdata);
+
+/* Copies what it needs. cb runs exactly once, later, unless the call is cancelled first; the handle
+ * is valid until then. model/effect.h describes the call and its reply. */
+sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *call,
+                                  sl_plugins_cb *cb, void *userdata);
+void sl_plugins_cancel(sl_plugins_call *call);
