@@ -1,0 +1,139 @@
+#include "lang/template.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "base/json.h"
+#include "base/text.h"
+
+int sl_template_option(sl_template_options *options, const char *option, sl_error *err)
+{
+    /* For data of no fixed type, Go gives the first three the same meaning. */
+    const char *mode = sl_after(option, "missingkey=");
+    if (!sl_one_of(mode, SL_STRINGS("default", "invalid", "zero", "error")))
+        return sl_error_set(err, -EINVAL,
+                            "\"%.64s\" is not one of missingkey=default, missingkey=invalid, "
+                            "missingkey=zero, missingkey=error",
+                            option);
+    options->missing_is_error = sl_equal(mode, "error");
+    return 0;
+}
+
+static int render_flat(const char *text, const json_t *data, bool missing_is_error, sl_buf *out,
+                       sl_error *err)
+{
+    const char *open, *close;
+    while ((open = strstr(text, "{{")) && (close = strstr(open + 2, "}}"))) {
+        SL_AUTO_FREE char *tag = sl_strndup(open + 2, (size_t)(close - open - 2));
+        const char *name = sl_trim(tag);
+        const char *value = sl_json_str(data, name);
+        if (!value && missing_is_error)
+            return sl_error_set(err, -EINVAL, "failed to resolve {{%.200s}}", name);
+
+        sl_buf_append(out, text, (size_t)((value ? open : close + 2) - text));
+        sl_buf_puts(out, value ? value : "");
+        if (out->length > SL_TEMPLATE_MAX_BYTES)
+            return sl_error_set(err, -E2BIG, "the output is longer than 1 MiB");
+        text = close + 2;
+    }
+    sl_buf_puts(out, text);
+    return 0;
+}
+
+int sl_template_render(const char *text, json_t *data, sl_template_options options, char **ret,
+                       sl_error *err)
+{
+    if (strlen(text) > SL_TEMPLATE_MAX_BYTES)
+        return sl_error_set(err, -E2BIG, "the template is longer than 1 MiB");
+
+    SL_AUTO_BUF out = {0};
+    int r = 0;
+    if (options.syntax == SL_TEMPLATE_GO && strstr(text, "{{"))
+        r = sl_error_set(err, -ENOTSUP, "Go templates are not supported");
+    else
+        r = render_flat(text, data, options.missing_is_error, &out, err);
+    if (r < 0)
+        return r;
+
+    *ret = sl_buf_take(&out);
+    sl_utf8_repair(*ret);
+    return 0;
+}
+
+typedef struct walk {
+    json_t *data;
+    sl_template_options options;
+    sl_buf path; /* after a fault, of the string at fault */
+    sl_error *err;
+} walk;
+
+static int render_value(walk *w, json_t *value, json_t **ret);
+
+static int render_items(walk *w, json_t *array, json_t *into)
+{
+    size_t above = w->path.length;
+    SL_JSON_EACH (item, array) {
+        sl_buf_printf(&w->path, "[%zu]", item_index);
+        json_t *rendered = NULL;
+        int r = render_value(w, item, &rendered);
+        if (r < 0)
+            return r;
+        json_array_append_new(into, rendered);
+        sl_buf_truncate(&w->path, above);
+    }
+    return 0;
+}
+
+static int render_members(walk *w, json_t *object, json_t *into)
+{
+    size_t above = w->path.length;
+    const char *key;
+    json_t *member;
+    json_object_foreach (object, key, member) {
+        sl_buf_printf(&w->path, "%s%.100s", above ? "." : "", key);
+        SL_AUTO_FREE char *new_key = NULL;
+        json_t *rendered = NULL;
+        int r = sl_template_render(key, w->data, w->options, &new_key, w->err);
+        if (r >= 0)
+            r = render_value(w, member, &rendered);
+        if (r < 0)
+            return r;
+        json_object_set_new(into, new_key, rendered);
+        sl_buf_truncate(&w->path, above);
+    }
+    return 0;
+}
+
+static int render_value(walk *w, json_t *value, json_t **ret)
+{
+    json_auto_t *result = NULL;
+    SL_AUTO_FREE char *text = NULL;
+    int r = 0;
+    if (json_is_array(value)) {
+        result = json_array();
+        r = render_items(w, value, result);
+    } else if (json_is_object(value)) {
+        result = json_object();
+        r = render_members(w, value, result);
+    } else if (json_is_string(value)) {
+        r = sl_template_render(json_string_value(value), w->data, w->options, &text, w->err);
+        result = json_string(text);
+    } else {
+        result = json_copy(value);
+    }
+    if (r >= 0)
+        *ret = SL_TAKE(result);
+    return r;
+}
+
+int sl_template_render_json(json_t *value, json_t *data, sl_template_options options, json_t **ret,
+                            sl_error *err)
+{
+    walk w = {data, options, .err = err};
+    int r = render_value(&w, value, ret);
+    if (r < 0 && w.path.length)
+        sl_error_prefix(err, "%s", sl_buf_text(&w.path));
+    sl_buf_done(&w.path);
+    return r;
+}

@@ -1,0 +1,39 @@
+/* template.h: fills in one string from JSON data, in either of an ApplicationSet's two syntaxes.
+ * docs/templates.md describes them. Rendering is a pure function of the text and the data. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Past any of these, rendering fails at once with -E2BIG. */
+#define SL_TEMPLATE_MAX_BYTES SL_MIB /* of the template, of its output and of any string in it */
+#define SL_TEMPLATE_MAX_DEPTH 100    /* of blocks, parentheses, template calls and values */
+#define SL_TEMPLATE_MAX_STEPS 200000
+
+typedef enum sl_template_syntax {
+    /* `{{name}}` is the member of that name, dots and all, if it is a string. Any other tag is left
+     * as it is. */
+    SL_TEMPLATE_FLAT,
+    /* Go's text/template, with Sprig's functions. */
+    SL_TEMPLATE_GO,
+} sl_template_syntax;
+
+/* Starts as {0}: the flat syntax. */
+typedef struct sl_template_options {
+    sl_template_syntax syntax;
+    bool missing_is_error; /* a name that the data lacks fails the rendering */
+} sl_template_options;
+
+/* Applies one entry of `goTemplateOptions`, such as "missingkey=error". */
+int sl_template_option(sl_template_options *options, const char *option, sl_error *err);
+
+/* The caller frees *ret, which is valid UTF-8. `data` is not changed. */
+int sl_template_render(const char *text, json_t *data, sl_template_options options, char **ret,
+                       sl_error *err);
+
+/* The same for each string and each key within a value. *ret is a new reference. Errors begin with
+ * the path of the string, such as "spec.sources[0].path". */
+int sl_template_render_json(json_t *value, json_t *data, sl_template_options options, json_t **ret,
+                            sl_error *err);

@@ -1,0 +1,33 @@
+/* analysis_template.h: from an `analysis` block, as a canary or a gate writes it, to the spec of an
+ * AnalysisRun.
+ *
+ *     analysis:
+ *       templates: [{templateName: error-rate}, {templateName: latency, clusterScope: true}]
+ *       args: [{name: hash, valueFrom: {podTemplateHashValue: Latest}}]
+ *       dryRun: [{metricName: latency}]
+ *       measurementRetention: [{metricName: errors, limit: 20}]
+ *       analysisRunMetadata: {labels: {...}, annotations: {...}}
+ */
+#pragma once
+
+#include "model/field.h"
+#include "model/pass.h"
+
+typedef struct sl_analysis_use {
+    json_t *block;
+    /* What `podTemplateHashValue: Stable` and `Latest` stand for. */
+    const char *stable_revision, *new_revision;
+    /* A step must end, so only a background analysis may have a metric that runs for ever. */
+    bool background;
+} sl_analysis_use;
+
+/* Checks the block's own shape, offline; faults go to the field. Only a background block may have
+ * `startingStep`. That and `analysisRunMetadata` are for the caller to act on. */
+void sl_analysis_block_check(sl_field *block, bool background);
+
+/* Reads the templates from the cache, those without clusterScope from self's namespace, and merges
+ * them with the block; a `fieldRef` reads self. The spec has been validated, and lives in the
+ * pass's arena. Fails with -ENOENT if a template is missing, else -EINVAL; the text names the
+ * template, and the caller adds the block's path. It asks for nothing and writes nothing, so it
+ * also serves to validate a block ahead of its step. */
+int sl_analysis_spec_build(sl_pass *pass, const sl_analysis_use *use, json_t **ret, sl_error *err);
