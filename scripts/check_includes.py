@@ -12,14 +12,14 @@ from pathlib import Path, PurePath
 LAYERS = ("cli", "web", "engine", "plan", "plugin", "kube", "source", "io", "model", "lang", "base")
 FOR_PLANNERS = ("model", "lang", "base")
 FOR_PLUGINS = ("io", "lang", "base")
-SHARED_BY_PLANNERS = "plan/step"
+SHARED_BY_PLANNERS = ("plan/step", "plan/source")
 
 
 def allowed(source: PurePath) -> tuple[str, ...]:
     """Returns the folders of controller/ whose headers a file may include."""
     match source.parts:
         case ("controller", "plan", planner, _, *_):
-            return (f"plan/{planner}", SHARED_BY_PLANNERS, *FOR_PLANNERS)
+            return (f"plan/{planner}", *SHARED_BY_PLANNERS, *FOR_PLANNERS)
         case ("controller", "plan", _):
             return ("plan", *FOR_PLANNERS)
         case ("controller", layer, *_) if layer in LAYERS:

@@ -1,0 +1,66 @@
+/* source.h: where an Application's manifests come from, and which exact revision that is. */
+#pragma once
+
+#include "model/field.h"
+#include "model/pass.h"
+
+typedef enum sl_source_type {
+    SL_SOURCE_GIT,
+    SL_SOURCE_HELM,    /* https://host, and chart */
+    SL_SOURCE_OCI,     /* host/path, and chart */
+    SL_SOURCE_OCI_URL, /* oci://host/path/chart */
+} sl_source_type;
+
+typedef struct sl_source {
+    sl_source_type type;
+    const char *url;             /* repoURL, as written */
+    const char *chart, *path;    /* either may be NULL */
+    const char *target_revision; /* "HEAD" for Git unless it is given */
+    const char *ref;             /* the name by which other sources read its files, or NULL */
+    const char *field;           /* "spec.sources[1]" */
+    json_t *json;                /* as written */
+} sl_source;
+
+typedef struct sl_sources {
+    sl_source *items;
+    size_t count;
+    bool plural; /* written as `sources`, so that status and operations say `revisions` too */
+} sl_sources;
+
+/* Reads `sources`, or else `source`, of an Application's spec, an operation's sync or a status
+ * entry. Faults stay in the field; there is at least one source unless there is a fault. */
+sl_sources sl_sources_parse(sl_field *holder);
+
+typedef struct sl_revision {
+    /* As Argo CD reports it: a commit, a chart's version, or for SL_SOURCE_OCI_URL a digest. */
+    const char *id;
+    /* Of a chart's content, since a version can be pushed again. "" for Git, and for a Helm
+     * repository whose index has none. */
+    const char *digest;
+    const char *version; /* of a chart, for people; "" if it is not known */
+} sl_revision;
+
+/* One for each source, in order. */
+typedef SL_LIST(sl_revision) sl_revisions;
+
+/* Finds out by lookups what each source's targetRevision means now. `project` chooses among
+ * repository Secrets. Answers from before not_before_ms do not count; 0 takes any.
+ * Returns 1, 0 while a lookup is under way, or an error that begins with the source's field. */
+int sl_sources_resolve(sl_pass *pass, sl_sources sources, const char *project,
+                       int64_t not_before_ms, sl_revisions *ret, sl_error *err);
+
+/* An `info` item of an operation: the digest of each source's revision, joined by commas. A chart
+ * is fetched by its digest, so other content under the same version is never applied. */
+#define SL_DIGESTS_INFO "sluice.dev/digests"
+
+/* Makes an Application's `operation` sync exactly these: sets sync.source(s), sync.revision(s) and
+ * the info item above, and leaves the rest. */
+void sl_operation_pin(json_t *operation, sl_sources sources, sl_revisions revisions);
+
+/* The reverse: the revisions that an operation names, with their digests if it has them. There are
+ * none unless it names one for each of `source_count` sources. */
+sl_revisions sl_operation_revisions(sl_arena *arena, const json_t *operation, size_t source_count);
+
+/* Set `source` or `sources`, and `revision` or `revisions`, of a status entry. */
+void sl_sources_write(json_t *holder, sl_sources sources);
+void sl_revisions_write(json_t *holder, sl_sources sources, sl_revisions revisions);
