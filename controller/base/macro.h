@@ -17,7 +17,7 @@
 
 /* Walks any struct that has `items` and `count`; `item` points at each element in turn. */
 #define SL_EACH(item, list)                                                                        \
-    for (__typeof__(&(list).items[0]) item = (list).items;                                         \
+    for (__typeof__((list).items[0]) *(item) = (list).items;                                       \
          (item) && (item) < (list).items + (list).count; (item)++)
 
 /* Moves a pointer out of a cleanup variable. */
