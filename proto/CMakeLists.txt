@@ -19,7 +19,7 @@ add_custom_command(
 add_library(sluice_proto STATIC "${generated}.c" "${generated}.h")
 target_include_directories(sluice_proto SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(sluice_proto PUBLIC PkgConfig::PROTOBUF_C)
-# The SDK's shared library takes these objects in, and must not export them.
+# The C SDK's library takes these objects in.
 set_target_properties(sluice_proto PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   C_VISIBILITY_PRESET hidden)

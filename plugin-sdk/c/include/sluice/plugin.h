@@ -1,0 +1,200 @@
+/* sluice/plugin.h: write a Sluice step or metric plugin in C.
+ *
+ * Fill in a sluice_plugin and pass it to sluice_serve(). Every call runs on a thread of its own,
+ * so a handler may block, and must lock whatever it shares with other calls. Any call can be
+ * repeated after a crash.
+ *
+ * A request and all that it points to belong to the SDK and last until the handler returns.
+ * Its strings and JSON values are never NULL. Running out of memory aborts the process.
+ *
+ * Later versions add functions, and fields at the end of structs. Use designated initializers. */
+#ifndef SLUICE_PLUGIN_H
+#define SLUICE_PLUGIN_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __GNUC__
+#define SLUICE_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#else
+#define SLUICE_PRINTF(string, first)
+#endif
+
+/* One call from the controller. It collects the reply. */
+typedef struct sluice_call sluice_call;
+
+/* What a handler returns, usually by way of a sluice_reply_*() function. */
+typedef enum sluice_phase {
+    /* No verdict: the metric's conditions judge the value. Without a value it is an error. */
+    SLUICE_MEASURED = 0,
+    SLUICE_RUNNING = 1,
+    SLUICE_SUCCESSFUL = 2,
+    SLUICE_FAILED = 3,
+    SLUICE_ERROR = 4,
+    SLUICE_INCONCLUSIVE = 5,
+} sluice_phase;
+
+/* Requests */
+
+typedef struct sluice_init {
+    const char *name; /* under which the operator configured this plugin */
+    const char *controller_version;
+} sluice_init;
+
+/* The Kubernetes object that a call is about. */
+typedef struct sluice_resource {
+    const char *kind; /* Rollout, ApplicationSet or AnalysisRun */
+    const char *namespace_name;
+    const char *name;
+    const char *uid;
+    json_t *object;
+} sluice_resource;
+
+/* An Application that a wave has released. */
+typedef struct sluice_target {
+    const char *application;
+    const char *cluster;
+    const char *namespace_name;
+    /* Arrays of strings: a chart version or a commit for each of its sources. */
+    json_t *stable_versions;
+    json_t *new_versions;
+} sluice_target;
+
+typedef struct sluice_step {
+    sluice_resource resource;
+    const char *plugin_name;
+    /* The same in every call for this step of this attempt: an idempotency key. */
+    const char *execution_id;
+    int step_index;
+    /* The step's `config` with Secret references filled in; {} when it has none. */
+    json_t *config;
+    /* An object, empty at first. Change it in place and the next call gets it back, even after a
+     * restart, unless this one answers SLUICE_ERROR. It is public, and limited to 16 KiB. */
+    json_t *status;
+    /* Pod-template hashes for a Rollout; release ids for an ApplicationSet. */
+    const char *stable_revision;
+    const char *new_revision;
+    /* Gates only: the wave that has just finished, and what it released. */
+    int wave_index;
+    const sluice_target *targets;
+    size_t n_targets;
+    /* Terminate and Abort: why, in words. */
+    const char *reason;
+} sluice_step;
+
+typedef struct sluice_metric {
+    sluice_resource resource;
+    const char *plugin_name;
+    /* The same in every call for one measurement. */
+    const char *measurement_id;
+    const char *metric_name;
+    /* This plugin's block under `provider`, and the whole metric, with arguments filled in. */
+    json_t *config;
+    json_t *metric;
+    /* Resume and Terminate: the measurement so far. */
+    json_t *measurement;
+    /* Objects of strings, to change in place. The first is kept on this measurement and comes
+     * back with Resume and Terminate. The second is kept on the metric's result. */
+    json_t *metadata;
+    json_t *result_metadata;
+    /* GarbageCollect: how many of the newest measurements the controller still keeps. */
+    size_t keep;
+} sluice_metric;
+
+/* Replies. Each records its arguments and returns the phase for the handler to return. The last
+ * message and the last value count. Bytes that are not UTF-8 become '?'. */
+
+sluice_phase sluice_reply_successful(sluice_call *call, const char *format, ...)
+    SLUICE_PRINTF(2, 3);
+
+/* The release is bad. */
+sluice_phase sluice_reply_failed(sluice_call *call, const char *format, ...) SLUICE_PRINTF(2, 3);
+
+/* The plugin could not tell, and is asked again. */
+sluice_phase sluice_reply_error(sluice_call *call, const char *format, ...) SLUICE_PRINTF(2, 3);
+
+/* Not done: call again after again_ms, or after the configured default if that is 0 or less. */
+sluice_phase sluice_reply_running(sluice_call *call, int64_t again_ms, const char *format, ...)
+    SLUICE_PRINTF(3, 4);
+
+/* Steps only: running, but waiting for a person or an hour, so the progress deadline stands. */
+sluice_phase sluice_reply_waiting(sluice_call *call, int64_t again_ms, const char *format, ...)
+    SLUICE_PRINTF(3, 4);
+
+/* Measurements only: a person decides. */
+sluice_phase sluice_reply_inconclusive(sluice_call *call, const char *format, ...)
+    SLUICE_PRINTF(2, 3);
+
+/* Measurements only: what conditions see as `result`. These copy the value and return
+ * SLUICE_MEASURED. To give a verdict too, follow with one of the functions above. */
+sluice_phase sluice_reply_number(sluice_call *call, double value);
+sluice_phase sluice_reply_numbers(sluice_call *call, const double *values, size_t count);
+sluice_phase sluice_reply_json(sluice_call *call, const json_t *value);
+sluice_phase sluice_reply_text(sluice_call *call, const char *text);
+
+/* Deadline and cancellation. Any thread may use these while the handler runs. */
+
+/* Whether the answer is no longer wanted: the release was aborted, the deadline has passed, or
+ * the plugin is stopping. Return soon; the reply is discarded. */
+bool sluice_cancelled(sluice_call *call);
+
+/* Milliseconds until the deadline: 0 once it has passed, INT32_MAX at most. */
+int64_t sluice_time_left_ms(const sluice_call *call);
+
+/* Sleeps, but returns false as soon as the call is cancelled. */
+bool sluice_sleep(sluice_call *call, int64_t ms);
+
+/* The plugin */
+
+typedef sluice_phase sluice_init_handler(sluice_call *call, const sluice_init *init);
+typedef sluice_phase sluice_step_handler(sluice_call *call, const sluice_step *step);
+typedef sluice_phase sluice_metric_handler(sluice_call *call, const sluice_metric *metric);
+
+/* Set type, and step_run, metric_run or both. The rest is optional. */
+typedef struct sluice_plugin {
+    const char *type; /* what the plugin calls itself in logs and status */
+    const char *version;
+    void *userdata;
+
+    /* The first call of each controller that connects. After an error or a failure the message
+     * is shown to the operator, and no other call follows. */
+    sluice_init_handler *init;
+
+    /* Starts or continues the step. Repeated until it answers successful or failed. */
+    sluice_step_handler *step_run;
+    /* Stops an unfinished step whose result is no longer needed. */
+    sluice_step_handler *step_terminate;
+    /* Undoes the step. It can come when no Run did, or while a cancelled Run is returning. */
+    sluice_step_handler *step_abort;
+
+    /* Takes one measurement, or starts it and answers running. */
+    sluice_metric_handler *metric_run;
+    /* Continues, and stops, a running measurement. */
+    sluice_metric_handler *metric_resume;
+    sluice_metric_handler *metric_terminate;
+    /* Frees what the plugin keeps for all but the newest `keep` measurements. */
+    sluice_metric_handler *metric_garbage_collect;
+} sluice_plugin;
+
+/* The plugin's userdata. */
+void *sluice_userdata(const sluice_call *call);
+
+/* Serves until SIGTERM or SIGINT, and returns main()'s exit status, having explained any failure
+ * on stderr. Call it once. It serves the controller that started the program, or else, as a
+ * sidecar, on the socket that SLUICE_PLUGIN_SOCKET names.
+ *
+ * Stopping cancels every call. If a handler has not returned 3 seconds later, the process exits
+ * from inside this function. */
+int sluice_serve(const sluice_plugin *plugin);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,114 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"google.golang.org/grpc"
+
+	"sluice.dev/plugin/internal/pb"
+)
+
+// guard turns a panic into an error, so that one bad call does not end all the others.
+func guard(handler func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+			fmt.Fprintf(os.Stderr, "%v\n%s", err, debug.Stack())
+		}
+	}()
+	return handler()
+}
+
+func (p *Plugin) serveInit(ctx context.Context, r *pb.InitPluginRequest) (any, error) {
+	response := &pb.InitPluginResponse{
+		Type:          text(p.Type),
+		Version:       text(p.Version),
+		ServesSteps:   p.StepRun != nil,
+		ServesMetrics: p.MetricRun != nil,
+	}
+	if p.Init == nil {
+		return response, nil
+	}
+	return response, guard(func() error {
+		return p.Init(ctx, &Init{Name: r.Name, ControllerVersion: r.ControllerVersion})
+	})
+}
+
+func (handler StepHandler) serve(ctx context.Context, r *pb.StepRequest) (any, error) {
+	step := readStep(r)
+	var reply Reply
+	err := guard(func() (err error) {
+		reply, err = handler(ctx, step)
+		return err
+	})
+	if err != nil {
+		return &pb.StepResponse{Phase: pb.Phase_PHASE_ERROR, Message: text(err.Error())}, nil
+	}
+	return writeStep(step, reply), nil
+}
+
+func (handler MetricHandler) serve(ctx context.Context, r *pb.MetricRequest) (any, error) {
+	metric := readMetric(r)
+	var response *pb.MetricResponse
+	err := guard(func() error {
+		reply, err := handler(ctx, metric)
+		if err == nil {
+			response, err = writeMetric(metric, reply)
+		}
+		return err
+	})
+	if err != nil {
+		return &pb.MetricResponse{Phase: pb.Phase_PHASE_ERROR, Message: text(err.Error())}, nil
+	}
+	return response, nil
+}
+
+func (p *Plugin) serveCollect(ctx context.Context, r *pb.GarbageCollectRequest) (any, error) {
+	return &pb.GarbageCollectResponse{}, guard(func() error {
+		return p.MetricGarbageCollect(ctx, readGarbageCollect(r))
+	})
+}
+
+// optional is a method that is served only if the plugin has a handler for it. gRPC answers
+// UNIMPLEMENTED for the others.
+type optional struct {
+	method grpc.MethodDesc
+	served bool
+}
+
+func method[R any](name string, served bool, serve func(context.Context, *R) (any, error)) optional {
+	handle := func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		request := new(R)
+		if err := decode(request); err != nil {
+			return nil, err
+		}
+		return serve(ctx, request)
+	}
+	return optional{grpc.MethodDesc{MethodName: name, Handler: handle}, served}
+}
+
+func addService(server *grpc.Server, name string, methods ...optional) {
+	service := &grpc.ServiceDesc{ServiceName: "sluice.plugin.v1." + name}
+	for _, m := range methods {
+		if m.served {
+			service.Methods = append(service.Methods, m.method)
+		}
+	}
+	server.RegisterService(service, nil)
+}
+
+func (p *Plugin) register(server *grpc.Server) {
+	addService(server, "Plugin", method("InitPlugin", true, p.serveInit))
+	addService(server, "StepPlugin",
+		method("Run", p.StepRun != nil, p.StepRun.serve),
+		method("Terminate", p.StepTerminate != nil, p.StepTerminate.serve),
+		method("Abort", p.StepAbort != nil, p.StepAbort.serve))
+	addService(server, "MetricPlugin",
+		method("Run", p.MetricRun != nil, p.MetricRun.serve),
+		method("Resume", p.MetricResume != nil, p.MetricResume.serve),
+		method("Terminate", p.MetricTerminate != nil, p.MetricTerminate.serve),
+		method("GarbageCollect", p.MetricGarbageCollect != nil, p.serveCollect))
+}

@@ -1,0 +1,108 @@
+"""The gRPC methods that lead to a plugin's handlers."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+
+from . import _wire
+from ._api import Call, CollectHandler, Init, MetricHandler, Plugin, Reply, StepHandler
+from ._v1 import plugin_pb2 as pb
+
+_SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
+_MAX_DETAILS = 512  # a status message travels as a header, and clients limit those
+_MAX_SECONDS = 2**31 / 1000  # gRPC reports "no deadline" as more than socket timeouts accept
+
+
+def _report(error: Exception) -> str:
+    traceback.print_exception(error)
+    return _wire.utf8(f"{type(error).__name__}: {error}")
+
+
+def _checked(reply: object) -> Reply:
+    if not isinstance(reply, Reply):
+        raise TypeError(f"the handler returned {type(reply).__name__}, not a Reply")
+    return reply
+
+
+def _init(plugin: Plugin, call: Call, request: pb.InitPluginRequest) -> Message:
+    if plugin.init:
+        plugin.init(call, Init(name=request.name, controller_version=request.controller_version))
+    return pb.InitPluginResponse(
+        type=plugin.type,
+        version=plugin.version,
+        serves_steps=plugin.step_run is not None,
+        serves_metrics=plugin.metric_run is not None,
+    )
+
+
+def _step(handler: StepHandler, call: Call, request: pb.StepRequest) -> Message:
+    step = _wire.read_step(request)
+    try:
+        return _wire.write_step(request, step, _checked(handler(call, step)))
+    except Exception as error:
+        return pb.StepResponse(phase=pb.PHASE_ERROR, message=_report(error))
+
+
+def _metric(handler: MetricHandler, call: Call, request: pb.MetricRequest) -> Message:
+    metric = _wire.read_metric(request)
+    try:
+        return _wire.write_metric(metric, _checked(handler(call, metric)))
+    except Exception as error:
+        return pb.MetricResponse(phase=pb.PHASE_ERROR, message=_report(error))
+
+
+def _collect(handler: CollectHandler, call: Call, request: pb.GarbageCollectRequest) -> Message:
+    handler(call, _wire.read_garbage_collect(request))
+    return pb.GarbageCollectResponse()
+
+
+def _method(
+    request_type: type[Message], answer: Callable[[Call, Any], Message]
+) -> grpc.RpcMethodHandler[Any, bytes]:
+    def serve(request: Message, context: grpc.ServicerContext) -> bytes:
+        call = Call(min(context.time_remaining(), _MAX_SECONDS))
+        if not context.add_callback(call.cancel):
+            call.cancel()
+        try:
+            return answer(call, request).SerializeToString()
+        except Exception as error:
+            context.abort(grpc.StatusCode.UNKNOWN, _report(error)[:_MAX_DETAILS])
+
+    return grpc.unary_unary_rpc_method_handler(serve, request_type.FromString)
+
+
+def services(plugin: Plugin) -> Iterator[grpc.GenericRpcHandler]:
+    """Methods with no handler are left out, so gRPC answers UNIMPLEMENTED for them."""
+    table: list[tuple[str, str, type[Message], Callable[..., Message], object]] = [
+        ("Plugin", "InitPlugin", pb.InitPluginRequest, _init, plugin),
+        ("StepPlugin", "Run", pb.StepRequest, _step, plugin.step_run),
+        ("StepPlugin", "Terminate", pb.StepRequest, _step, plugin.step_terminate),
+        ("StepPlugin", "Abort", pb.StepRequest, _step, plugin.step_abort),
+        ("MetricPlugin", "Run", pb.MetricRequest, _metric, plugin.metric_run),
+        ("MetricPlugin", "Resume", pb.MetricRequest, _metric, plugin.metric_resume),
+        ("MetricPlugin", "Terminate", pb.MetricRequest, _metric, plugin.metric_terminate),
+        (
+            "MetricPlugin",
+            "GarbageCollect",
+            pb.GarbageCollectRequest,
+            _collect,
+            plugin.metric_garbage_collect,
+        ),
+    ]
+    for service, name, request_type, adapter, handler in table:
+        if handler is not None:
+            method = _method(request_type, partial(adapter, handler))
+            yield grpc.method_handlers_generic_handler(
+                f"sluice.plugin.v1.{service}", {name: method}
+            )
+
+    check: grpc.RpcMethodHandler[bytes, bytes] = grpc.unary_unary_rpc_method_handler(
+        lambda _request, _context: _SERVING
+    )
+    yield grpc.method_handlers_generic_handler("grpc.health.v1.Health", {"Check": check})

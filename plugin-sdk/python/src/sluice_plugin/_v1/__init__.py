@@ -1,0 +1,1 @@
+"""Generated from plugin.proto by proto/generate."""
