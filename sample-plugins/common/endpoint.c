@@ -1,0 +1,145 @@
+#include "common/endpoint.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "common/oauth2.h"
+
+#define MAX_WORDS 300
+
+/* Names are the same in any case, and the last value wins. */
+static void set_header(json_t *headers, const char *name, const char *value)
+{
+    for (void *it = json_object_iter(headers); it; it = json_object_iter_next(headers, it)) {
+        if (strcasecmp(json_object_iter_key(it), name) == 0) {
+            json_object_iter_set_new(headers, it, json_string(value));
+            return;
+        }
+    }
+    json_object_set_new(headers, name, json_string(value));
+}
+
+static int read_headers(const json_t *list, json_t *headers, sl_error *err)
+{
+    SL_JSON_EACH (header, list) {
+        const char *key = "", *value = "";
+        int r = options_read(
+            header, OPTIONS({"key", .string = &key, .required = true}, {"value", .string = &value}),
+            err);
+        if (r < 0)
+            return sl_error_wrap(err, r, "headers[%zu]", header_index);
+        /* A Secret made from a file usually ends in a line break. */
+        SL_AUTO_FREE char *copy = sl_strdup(value);
+        set_header(headers, key, sl_trim(copy));
+    }
+    return 0;
+}
+
+/* Go clients write every method, the unused ones as {}. */
+static int read_authentication(json_t *config, sl_http_request *request, oauth2_client *client,
+                               sl_error *err)
+{
+    json_t *sigv4 = NULL;
+    const option *basic = OPTIONS({"username", .string = &request->username},
+                                  {"password", .string = &request->password});
+    const option *oauth2 =
+        OPTIONS({"tokenUrl", .string = &client->token_url}, {"clientId", .string = &client->id},
+                {"clientSecret", .string = &client->secret}, {"scopes", .list = &client->scopes});
+    int r = options_read(config,
+                         OPTIONS({"basicAuth", .object = basic}, {"oauth2", .object = oauth2},
+                                 {"sigv4", .any = &sigv4}),
+                         err);
+    if (r < 0)
+        return r;
+
+    if (json_object_size(sigv4) > 0)
+        return sl_error_set(err, -ENOTSUP, "sigv4: is not supported; go through a signing proxy");
+    if (!request->username != !request->password)
+        return sl_error_set(err, -EINVAL, "basicAuth: needs both username and password");
+    if (!client->token_url != !client->id || !client->id != !client->secret)
+        return sl_error_set(err, -EINVAL, "oauth2: needs tokenUrl, clientId and clientSecret");
+    if (request->username && client->token_url)
+        return sl_error_set(err, -EINVAL, "has both basicAuth and oauth2");
+    return 0;
+}
+
+static bool is_cancelled(void *call)
+{
+    return sluice_cancelled(call);
+}
+
+/* It ends a little before the call's, so that the operator reads which server was slow. */
+static sl_deadline deadline_for(sluice_call *call, int64_t timeout_ms)
+{
+    int64_t left_ms = sluice_time_left_ms(call);
+    left_ms -= SL_MIN(left_ms / 10, 500);
+    return sl_deadline_within((sl_deadline){.cancelled = is_cancelled, .userdata = call},
+                              SL_MIN(timeout_ms, left_ms));
+}
+
+static int send_with_token(const oauth2_client *client, const sl_http_request *request,
+                           json_t *headers, sl_http_response *ret, sl_error *err)
+{
+    SL_AUTO_FREE char *authorization = NULL;
+    int r = oauth2_authorization(client, request, &authorization, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "authentication: oauth2");
+    set_header(headers, "Authorization", authorization);
+    return sl_http_send(request, ret, err);
+}
+
+int endpoint_send(const endpoint *to, sluice_call *call, sl_http_request request,
+                  const char *content_type, sl_http_response *ret, sl_error *err)
+{
+    /* The config may replace the type, with a more exact one. */
+    json_auto_t *headers = json_pack("{s:s*}", "Content-Type", content_type);
+    int r = read_headers(to->headers, headers, err);
+    if (r < 0)
+        return r;
+    oauth2_client client = {0};
+    r = to->authentication ? read_authentication(to->authentication, &request, &client, err) : 0;
+    if (r < 0)
+        return sl_error_wrap(err, r, "authentication");
+
+    request.headers = headers;
+    request.tls = to->tls;
+    request.deadline = deadline_for(call, to->timeout_ms);
+    if (!client.token_url)
+        return sl_http_send(&request, ret, err);
+
+    r = send_with_token(&client, &request, headers, ret, err);
+    if (r < 0 || ret->status != 401 || !oauth2_forget(&client))
+        return r;
+    sl_http_response_done(ret); /* the token may have been revoked */
+    return send_with_token(&client, &request, headers, ret, err);
+}
+
+const char *response_words(sl_arena *arena, const sl_http_response *response)
+{
+    const char *body = sl_buf_text(&response->body);
+    json_auto_t *json = sl_json_load(body);
+    const char *words = sl_or(sl_json_str(json, "message"), sl_json_str(json, "error"));
+
+    char *line = sl_arena_own(arena, sl_clip(sl_or(words, body), MAX_WORDS));
+    for (char *c = line; *c; c++)
+        if ((unsigned char)*c < ' ')
+            *c = ' ';
+    return sl_trim(line);
+}
+
+const char *response_summary(sl_arena *arena, const sl_http_response *response)
+{
+    const char *words = response_words(arena, response);
+    return sl_arena_format(arena, "%d%s%s", response->status, *words ? ": " : "", words);
+}
+
+int serve_with_http(const sluice_plugin *plugin)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    int status = sluice_serve(plugin);
+    curl_global_cleanup();
+    return status;
+}

@@ -1,0 +1,38 @@
+/* endpoint.h: the HTTP options that webhook, prometheus and web share, spelt as Argo spells them.
+ */
+#pragma once
+
+#include <sluice/plugin.h>
+
+#include "base/arena.h"
+#include "common/options.h"
+#include "io/http.h"
+
+typedef struct endpoint {
+    int64_t timeout_ms;
+    json_t *headers; /* [{key, value}] */
+    json_t *authentication;
+    sl_tls tls;
+} endpoint;
+
+/* Rows for an options table. */
+#define ENDPOINT_OPTIONS(e)                                                                        \
+    {"headers", .list = &(e)->headers}, {"authentication", .any = &(e)->authentication},           \
+        {"insecure", .flag = &(e)->tls.insecure},                                                  \
+    {                                                                                              \
+        "caCert", .string = &(e)->tls.ca                                                           \
+    }
+
+/* Sends the request with the endpoint's options added, and gives up when the call is cancelled.
+ * Succeeds whenever the server answered. content_type may be NULL. */
+int endpoint_send(const endpoint *to, sluice_call *call, sl_http_request request,
+                  const char *content_type, sl_http_response *ret, sl_error *err);
+
+/* The status and the server's own words in one short line: "503: no upstream". */
+const char *response_summary(sl_arena *arena, const sl_http_response *response);
+
+/* Only those words: the JSON body's `message` or `error`, or else its start. May be "". */
+const char *response_words(sl_arena *arena, const sl_http_response *response);
+
+/* sluice_serve(), with libcurl set up around it. */
+int serve_with_http(const sluice_plugin *plugin);

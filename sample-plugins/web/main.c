@@ -1,0 +1,104 @@
+/* web: a metric that is a value from an HTTP response. */
+#include <sluice/plugin.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "common/endpoint.h"
+#include "lang/jsonpath.h"
+
+typedef struct config {
+    endpoint endpoint;
+    sl_http_request request;
+    const char *content_type;
+    const sl_jsonpath *path;
+} config;
+
+static int read_body(sl_arena *arena, json_t *json_body, config *cfg, sl_error *err)
+{
+    sl_http_request *request = &cfg->request;
+    if (!sl_one_of(request->method, SL_STRINGS("GET", "POST", "PUT")))
+        return sl_error_set(err, -EINVAL, "method: must be GET, POST or PUT");
+    if (request->body && json_body)
+        return sl_error_set(err, -EINVAL, "has both body and jsonBody");
+    if (sl_equal(request->method, "GET"))
+        return request->body || json_body
+                   ? sl_error_set(err, -EINVAL, "method: a body needs POST or PUT")
+                   : 0;
+
+    cfg->content_type = json_body ? "application/json" : "text/plain; charset=utf-8";
+    request->body =
+        json_body ? sl_arena_own(arena, sl_json_dump(json_body)) : sl_or(request->body, "");
+    return 0;
+}
+
+static int read_config(sl_arena *arena, json_t *json, config *ret, sl_error *err)
+{
+    *ret = (config){
+        .endpoint.timeout_ms = 10 * SL_SECOND,
+        .request = {.method = "GET", .follow_redirects = true},
+    };
+    const char *path = "{$}";
+    json_t *json_body = NULL;
+    int r = options_read(json,
+                         OPTIONS({"url", .string = &ret->request.url, .required = true},
+                                 {"method", .string = &ret->request.method},
+                                 {"body", .string = &ret->request.body},
+                                 {"jsonBody", .any = &json_body}, {"jsonPath", .string = &path},
+                                 {"timeoutSeconds", .seconds_as_ms = &ret->endpoint.timeout_ms},
+                                 ENDPOINT_OPTIONS(&ret->endpoint)),
+                         err);
+    if (r < 0)
+        return r;
+    r = sl_jsonpath_parse(arena, path, &ret->path, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "jsonPath");
+    return read_body(arena, json_body, ret, err);
+}
+
+static sluice_phase reply_with_value(sluice_call *call, const config *cfg, const sl_buf *body)
+{
+    const char *text = sl_buf_text(body);
+    if (strlen(text) != body->length)
+        return sluice_reply_error(call, "the response is neither JSON nor text");
+
+    /* Text is judged by the conditions too: a 200 that says DOWN must not pass. */
+    json_auto_t *document = NULL;
+    if (sl_json_parse(text, body->length, &document, NULL) < 0)
+        return sluice_reply_text(call, text);
+
+    sl_error err;
+    json_auto_t *matches = NULL;
+    if (sl_jsonpath_find(cfg->path, document, &matches, &err) < 0)
+        return sluice_reply_error(call, "jsonPath: %s", err.text);
+    return sluice_reply_json(call, json_array_get(matches, 0));
+}
+
+static sluice_phase measure(sluice_call *call, const sluice_metric *metric)
+{
+    SL_AUTO_ARENA arena = {0};
+    sl_error err;
+    config cfg;
+    if (read_config(&arena, metric->config, &cfg, &err) < 0)
+        return sluice_reply_error(call, "config: %s", err.text);
+
+    SL_AUTO_RESPONSE response = {0};
+    if (endpoint_send(&cfg.endpoint, call, cfg.request, cfg.content_type, &response, &err) < 0)
+        return sluice_reply_error(call, "%s", err.text);
+    if (response.status / 100 != 2)
+        return sluice_reply_error(call, "%s answered %s",
+                                  sl_arena_own(&arena, sl_url_origin(cfg.request.url)),
+                                  response_summary(&arena, &response));
+    return reply_with_value(call, &cfg, &response.body);
+}
+
+int main(void)
+{
+    static const sluice_plugin plugin = {
+        .type = "web",
+        .version = SLUICE_VERSION,
+        .metric_run = measure,
+    };
+    return serve_with_http(&plugin);
+}
