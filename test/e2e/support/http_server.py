@@ -33,13 +33,15 @@ class Reply:
 class HttpServer:
     """Paths with no reply get 404. Attributes: url, address, and requests in order of arrival."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self._routes = {}
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.answer = self._answer
         self.address = f"127.0.0.1:{self._server.server_port}"
-        self.url = f"http://{self.address}"
+        self.url = f"{'https' if tls else 'http'}://{self.address}"
+        if tls:  # an ssl.SSLContext
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
