@@ -1,0 +1,108 @@
+#include "lang/address.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define MAX_BYTES 2048
+#define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]"
+
+static char *lower(sl_arena *arena, const char *text, size_t length)
+{
+    char *copy = sl_arena_strndup(arena, text, length);
+    for (char *c = copy; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return copy;
+}
+
+static const char *decode(sl_arena *arena, const char *text, size_t length)
+{
+    char *copy = sl_arena_strndup(arena, text, length), *out = copy;
+    for (const char *in = copy; *in; in++) {
+        if (*in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2])) {
+            *out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
+            in += 2;
+        } else {
+            *out++ = *in;
+        }
+    }
+    *out = '\0';
+    return copy;
+}
+
+static char *strip_slashes(char *path)
+{
+    path += strspn(path, "/");
+    for (size_t length = strlen(path); length && path[length - 1] == '/'; length--)
+        path[length - 1] = '\0';
+    return path;
+}
+
+/* git@host:path has a colon before any slash, and unlike host:5000/path, no port after it. */
+static bool is_scp_form(const char *text)
+{
+    const char *colon = text + strcspn(text, ":/[");
+    if (*colon != ':')
+        return false;
+    char after_digits = colon[1 + strspn(colon + 1, "0123456789")];
+    return memchr(text, '@', (size_t)(colon - text)) || (after_digits && after_digits != '/');
+}
+
+static bool is_printable(const char *text)
+{
+    for (; *text; text++)
+        if ((unsigned char)*text <= ' ' || *text == 0x7f)
+            return false;
+    return true;
+}
+
+int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_error *err)
+{
+    if (sl_empty(text) || strlen(text) > MAX_BYTES || !is_printable(text) || *text == '-')
+        return sl_error_set(err, -EINVAL, "the URL is empty, too long, or has a space in it");
+
+    const char *separator = strstr(text, "://");
+    bool scp = !separator && is_scp_form(text);
+    const char *authority = separator ? separator + 3 : text;
+    const char *end = authority + strcspn(authority, scp ? ":" : "/");
+    const char *at = memrchr(authority, '@', (size_t)(end - authority));
+    const char *host = at ? at + 1 : authority;
+    size_t user_length = at ? SL_MIN(strcspn(authority, ":"), (size_t)(at - authority)) : 0;
+    const char *colon = authority + user_length;
+
+    sl_address out = {
+        .scheme = scp ? "ssh" : lower(arena, text, separator ? (size_t)(separator - text) : 0),
+        .user = decode(arena, authority, user_length),
+        .password = at && colon < at ? decode(arena, colon + 1, (size_t)(at - colon - 1)) : "",
+        .host = lower(arena, host, (size_t)(end - host)),
+        .path = strip_slashes(sl_arena_strdup(arena, end + scp)),
+    };
+    if (out.host[strspn(out.host, HOST_CHARACTERS)] || *out.host == '-' ||
+        (!*out.host && !sl_equal(out.scheme, "file")))
+        return sl_error_set(err, -EINVAL, "the URL has no valid host name");
+
+    size_t name_length = *out.host == '[' ? strcspn(out.host, "]") + 1 : strcspn(out.host, ":");
+    out.hostname = sl_arena_strndup(arena, out.host, SL_MIN(name_length, strlen(out.host)));
+    bool keep_user = at && sl_equal(out.scheme, "ssh");
+    out.text = sl_arena_format(arena, "%.*s%s%s", (int)((keep_user ? colon : authority) - text),
+                               text, keep_user ? "@" : "", host);
+    *ret = out;
+    return 0;
+}
+
+bool sl_address_is_loopback(const sl_address *address)
+{
+    const char *rest = sl_after(address->hostname, "127.");
+    return (rest && !rest[strspn(rest, "0123456789.")]) ||
+           sl_one_of(address->hostname, SL_STRINGS("localhost", "[::1]"));
+}
+
+const char *sl_address_fold(sl_arena *arena, const char *path)
+{
+    char *folded = strip_slashes(lower(arena, path, strlen(path)));
+    if (sl_ends_with(folded, ".git"))
+        folded[strlen(folded) - strlen(".git")] = '\0';
+    return folded;
+}

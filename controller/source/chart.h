@@ -1,0 +1,17 @@
+/* chart.h: Helm charts in OCI registries and Helm repositories, through our own client, so that no
+ * credential ever reaches helm. `repository` is as in model/repository.h. All of it blocks, and any
+ * number of jobs may call it at once. */
+#pragma once
+
+#include "source/job.h"
+
+/* The jobs that model/revision.h describes. */
+sl_job_fn sl_chart_versions_job, sl_chart_digest_job;
+
+/* Unpacks a chart into `folder`, which is made if need be, so that FOLDER/Chart.yaml is there. The
+ * folder is the caller's to change, and holds no links.
+ *
+ * With a digest from sl_lookup_chart(), exactly that content is fetched, verified and cached. With
+ * NULL, `version` is resolved first, and may be a range, as in a chart's dependencies. */
+int sl_chart_fetch(sl_job_context *context, const json_t *repository, const char *version,
+                   const char *digest, const char *folder, sl_error *err);
