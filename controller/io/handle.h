@@ -1,0 +1,30 @@
+/* handle.h: libuv's handles, without the casts. */
+#pragma once
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <uv.h>
+
+static inline void sl_timer_init(uv_loop_t *loop, uv_timer_t *timer, void *data)
+{
+    uv_timer_init(loop, timer);
+    timer->data = data;
+}
+
+/* Once, in place of whatever the timer was set to. A time in the past means the loop's next turn.
+ */
+static inline void sl_timer_in(uv_timer_t *timer, uv_timer_cb cb, int64_t ms)
+{
+    uv_timer_start(timer, cb, ms > 0 ? (uint64_t)ms : 0, 0);
+}
+
+static inline void sl_handle_closed(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+/* Closes a handle that stands first in an allocation, and frees that on the loop's next turn. */
+static inline void sl_handle_free(void *handle)
+{
+    uv_close(handle, sl_handle_closed);
+}

@@ -1,0 +1,405 @@
+#include "kube/client.h"
+
+#include <string.h>
+#include <sys/queue.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/metrics.h"
+#include "base/text.h"
+#include "io/handle.h"
+#include "kube/credentials.h"
+#include "kube/rest.h"
+#include "kube/transport.h"
+
+#define REQUEST_TIMEOUT_MS (35 * SL_SECOND) /* a little more than the server allows a write */
+#define WATCH_GRACE_MS (10 * SL_SECOND)
+#define MAX_THROTTLED_TRIES 10
+#define MAX_RETRY_AFTER_MS SL_MINUTE
+/* The server allows 100 streams on a connection. */
+#define WATCHES_PER_TRANSPORT 90
+
+static const size_t lane_width[SL_LANE_COUNT] = {
+    [SL_LANE_WRITES] = 16, [SL_LANE_ASKS] = 8,           [SL_LANE_LISTS] = 4,
+    [SL_LANE_EVENTS] = 1,  [SL_LANE_WATCHES] = SIZE_MAX,
+};
+
+static const sl_metric requests_total = {
+    "sluice_api_requests_total", "Requests to Kubernetes API servers, by method and HTTP status."};
+static const sl_metric request_seconds = {"sluice_api_request_duration_seconds",
+                                          "Time that requests to Kubernetes API servers took."};
+
+struct sl_exchange {
+    sl_client *client;
+    sl_lane lane;
+    sl_arena arena;
+    sl_rest_request request;
+    int64_t timeout_ms, started_ms;
+    sl_watch_event_cb *on_event;
+    sl_reply_cb *cb;
+    void *userdata;
+
+    sl_transfer *transfer; /* NULL while it is queued */
+    bool *cancelled;       /* while on_event runs */
+    bool reauthenticated;
+    int throttled;
+    TAILQ_ENTRY(sl_exchange) link;
+};
+
+typedef struct lane {
+    TAILQ_HEAD(, sl_exchange) queued, flying;
+    size_t load, in_flight;
+} lane;
+
+struct sl_client {
+    uv_timer_t timer;
+    const sl_kube_config *config; /* NULL if it is broken */
+    const char *problem;
+    const char *base_url;
+    struct curl_slist *connect_to;
+    sl_credentials *credentials;
+    sl_fence_fn *fence;
+    void *fence_data;
+
+    /* Writes would starve watches on the same connection, until the server dropped them. */
+    sl_transport *requests;
+    SL_LIST(sl_transport *) watches;
+    lane lanes[SL_LANE_COUNT];
+    int64_t paused_until_ms;
+    sl_arena arena;
+};
+
+static void on_timer(uv_timer_t *timer);
+
+static void kick(void *userdata)
+{
+    sl_client *client = userdata;
+    sl_timer_in(&client->timer, on_timer, 0);
+}
+
+static void land(sl_exchange *exchange)
+{
+    lane *its = &exchange->client->lanes[exchange->lane];
+    TAILQ_REMOVE(&its->flying, exchange, link);
+    TAILQ_INSERT_HEAD(&its->queued, exchange, link);
+    its->in_flight--;
+    exchange->transfer = NULL;
+    kick(exchange->client);
+}
+
+static void unlink_exchange(sl_exchange *exchange)
+{
+    lane *its = &exchange->client->lanes[exchange->lane];
+    if (exchange->transfer) {
+        sl_transfer_cancel(exchange->transfer);
+        land(exchange);
+    }
+    TAILQ_REMOVE(&its->queued, exchange, link);
+    its->load--;
+}
+
+void sl_exchange_cancel(sl_exchange *exchange)
+{
+    if (exchange->cancelled)
+        *exchange->cancelled = true;
+    unlink_exchange(exchange);
+    sl_arena_done(&exchange->arena);
+    free(exchange);
+}
+
+bool sl_exchange_sent(const sl_exchange *exchange)
+{
+    return exchange->transfer != NULL;
+}
+
+static void finish(sl_exchange *exchange, sl_reply reply)
+{
+    unlink_exchange(exchange);
+    reply.started_ms = exchange->started_ms;
+    exchange->cb(&reply, exchange->userdata);
+    sl_arena_done(&exchange->arena);
+    free(exchange);
+}
+
+static long status_of(CURL *curl)
+{
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+static void on_watch_data(CURL *curl, sl_buf *body, void *userdata)
+{
+    sl_exchange *exchange = userdata;
+    if (status_of(curl) != 200)
+        return;
+
+    bool cancelled = false;
+    exchange->cancelled = &cancelled;
+    size_t used = 0;
+    for (const char *end; (end = memchr(body->data + used, '\n', body->length - used));) {
+        size_t length = (size_t)(end - body->data) - used;
+        json_auto_t *event = NULL;
+        sl_json_parse(body->data + used, length, &event, NULL);
+        used += length + 1;
+        if (length > 0)
+            exchange->on_event(event, exchange->userdata);
+        if (cancelled)
+            return;
+    }
+    exchange->cancelled = NULL;
+    sl_buf_consume(body, used);
+}
+
+/* Whether the exchange should stay at the head of its queue for another try. */
+static bool should_repeat(sl_exchange *exchange, CURL *curl, long status)
+{
+    sl_client *client = exchange->client;
+    if (status == 401 && !exchange->reauthenticated) {
+        exchange->reauthenticated = true;
+        return sl_credentials_expire(client->credentials);
+    }
+
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+    /* An eviction's 429 is a disruption budget's verdict on one pod, not a plea to slow down. */
+    bool throttled = (status == 429 && !strstr(exchange->request.target, "/eviction")) ||
+                     (status == 503 && seconds > 0);
+    if (!throttled)
+        return false;
+    int64_t wait_ms = SL_MIN(SL_MAX(seconds, 1), MAX_RETRY_AFTER_MS / SL_SECOND) * SL_SECOND;
+    client->paused_until_ms = SL_MAX(client->paused_until_ms, sl_monotonic_ms() + wait_ms);
+    return ++exchange->throttled < MAX_THROTTLED_TRIES;
+}
+
+static void measure(const sl_exchange *exchange, long status)
+{
+    const char *method = exchange->on_event ? "WATCH" : exchange->request.method;
+    char code[24];
+    snprintf(code, sizeof code, "%ld", status);
+    sl_metric_count(&requests_total, SL_STRINGS("method", method, "code", code));
+    if (!exchange->on_event)
+        sl_metric_observe(&request_seconds, SL_STRINGS("method", method),
+                          (double)(sl_now_ms() - exchange->started_ms) / SL_SECOND);
+}
+
+static void on_done(CURL *curl, int code, const char *why, const sl_buf *body, void *userdata)
+{
+    sl_exchange *exchange = userdata;
+    sl_client *client = exchange->client;
+    sl_arena *arena = &exchange->arena;
+    const sl_kube_config *config = client->config;
+    long status = code == 0 ? status_of(curl) : 0;
+    land(exchange);
+    measure(exchange, status);
+
+    /* Whatever silenced one connection has probably silenced the others. */
+    if (code == -ETIMEDOUT && !exchange->on_event) {
+        SL_EACH (transport, client->watches)
+            sl_transport_reset(*transport);
+    }
+    if (should_repeat(exchange, curl, status))
+        return;
+
+    sl_reply reply = {code};
+    if (code < 0)
+        reply.error = sl_arena_format(arena, "cannot reach the API server %s: %s; check %s",
+                                      config->server, why, config->origin);
+    else if (status == 401)
+        reply = (sl_reply){-EACCES, sl_arena_format(arena,
+                                                    "the API server %s answers Unauthorized: "
+                                                    "check the credentials in %s",
+                                                    config->server, config->origin)};
+    else if (!exchange->on_event || status != 200)
+        reply = sl_rest_decode(arena, &exchange->request, status, body);
+    finish(exchange, reply);
+}
+
+static struct curl_slist *add_header(struct curl_slist *list, const char *start, const char *value)
+{
+    if (sl_empty(value))
+        return list;
+    SL_AUTO_FREE char *line = sl_format("%s%.*s", start, (int)strcspn(value, "\r\n"), value);
+    return curl_slist_append(list, line);
+}
+
+static CURL *curl_for(const sl_exchange *exchange, const sl_tls *tls)
+{
+    const sl_client *client = exchange->client;
+    const sl_kube_config *config = client->config;
+    SL_AUTO_FREE char *url = sl_format("%s%s", client->base_url, exchange->request.target);
+
+    CURL *curl = curl_easy_init();
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECT_TO, client->connect_to);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "sluice/" SLUICE_VERSION);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->request.method);
+    if (exchange->request.body)
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange->request.body);
+    if (exchange->lane == SL_LANE_LISTS)
+        curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+    if (!sl_empty(config->proxy))
+        curl_easy_setopt(curl, CURLOPT_PROXY, config->proxy);
+    if (!sl_empty(config->username)) {
+        curl_easy_setopt(curl, CURLOPT_USERNAME, config->username);
+        curl_easy_setopt(curl, CURLOPT_PASSWORD, config->password);
+    }
+    sl_tls_apply(tls, curl);
+    return curl;
+}
+
+static sl_transport *transport_for(sl_client *client, sl_lane which)
+{
+    if (which != SL_LANE_WATCHES)
+        return client->requests;
+    SL_EACH (transport, client->watches)
+        if (sl_transport_load(*transport) < WATCHES_PER_TRANSPORT)
+            return *transport;
+    return *SL_PUSH(&client->arena, client->watches) = sl_transport_new(client->timer.loop);
+}
+
+/* Sends or fails the exchange. Returns false if it must wait for credentials. */
+static bool launch(sl_exchange *exchange)
+{
+    static const sl_transfer_handler whole = {.done = on_done}, streamed = {on_watch_data, on_done};
+    sl_client *client = exchange->client;
+    const char *token = NULL;
+    sl_tls tls = {0};
+    sl_error err;
+
+    int r = client->config ? sl_credentials_get(client->credentials, &token, &tls, &err)
+                           : sl_error_set(&err, -EINVAL, "%s", client->problem);
+    if (r == -EINPROGRESS)
+        return false;
+    if (r == 0 && exchange->request.changes && client->fence && !client->fence(client->fence_data))
+        r = sl_error_set(&err, -ECANCELED, "this replica is not the leader");
+    exchange->started_ms = sl_now_ms();
+    if (r < 0) {
+        finish(exchange, (sl_reply){r, err.text});
+        return true;
+    }
+
+    struct curl_slist *headers = add_header(NULL, "Accept: ", exchange->request.accept);
+    headers = add_header(headers, "Content-Type: ", exchange->request.content_type);
+    headers = add_header(headers, "Authorization: Bearer ", token);
+    lane *its = &client->lanes[exchange->lane];
+    TAILQ_REMOVE(&its->queued, exchange, link);
+    TAILQ_INSERT_TAIL(&its->flying, exchange, link);
+    its->in_flight++;
+    exchange->transfer =
+        sl_transfer_start(transport_for(client, exchange->lane), curl_for(exchange, &tls), headers,
+                          exchange->timeout_ms, exchange->on_event ? &streamed : &whole, exchange);
+    return true;
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    sl_client *client = timer->data;
+    int64_t pause_ms = client->paused_until_ms - sl_monotonic_ms();
+    if (pause_ms > 0) {
+        sl_timer_in(timer, on_timer, pause_ms);
+        return;
+    }
+    for (size_t i = 0; i < SL_LANE_COUNT; i++) {
+        lane *its = &client->lanes[i];
+        while (its->in_flight < lane_width[i] && !TAILQ_EMPTY(&its->queued))
+            if (!launch(TAILQ_FIRST(&its->queued)))
+                return;
+    }
+}
+
+sl_exchange *sl_client_send(sl_client *client, sl_lane which, const sl_request *request,
+                            sl_reply_cb *cb, void *userdata)
+{
+    sl_exchange *exchange = sl_alloc(sizeof *exchange);
+    *exchange = (sl_exchange){client, which, .timeout_ms = REQUEST_TIMEOUT_MS, .cb = cb,
+                              .userdata = userdata};
+    exchange->request = sl_rest_encode(&exchange->arena, request);
+    TAILQ_INSERT_TAIL(&client->lanes[which].queued, exchange, link);
+    client->lanes[which].load++;
+    kick(client);
+    return exchange;
+}
+
+sl_exchange *sl_client_watch(sl_client *client, const sl_request *request, int64_t life_ms,
+                             sl_watch_event_cb *on_event, sl_reply_cb *cb, void *userdata)
+{
+    sl_exchange *exchange = sl_client_send(client, SL_LANE_WATCHES, request, cb, userdata);
+    exchange->on_event = on_event;
+    exchange->timeout_ms = life_ms + WATCH_GRACE_MS;
+    return exchange;
+}
+
+static sl_client *client_new(uv_loop_t *loop)
+{
+    sl_client *client = sl_alloc(sizeof *client);
+    sl_timer_init(loop, &client->timer, client);
+    client->requests = sl_transport_new(loop);
+    for (size_t i = 0; i < SL_LANE_COUNT; i++) {
+        TAILQ_INIT(&client->lanes[i].queued);
+        TAILQ_INIT(&client->lanes[i].flying);
+    }
+    return client;
+}
+
+/* curl checks a certificate against the URL, so that gets the name, and the address goes aside. */
+static void expect_server_name(sl_client *client)
+{
+    const sl_kube_config *config = client->config;
+    SL_AUTO_FREE char *origin = sl_url_origin(config->server);
+    const char *address = sl_after(origin, "https://");
+    if (!address)
+        return;
+    const char *path = strchrnul(config->server + strlen("https://"), '/');
+    client->base_url = sl_arena_format(&client->arena, "https://%s%s", config->server_name, path);
+    client->connect_to = curl_slist_append(NULL, sl_arena_format(&client->arena, "::%s", address));
+}
+
+sl_client *sl_client_new(uv_loop_t *loop, const sl_kube_config *config)
+{
+    sl_client *client = client_new(loop);
+    client->config = config;
+    client->base_url = config->server;
+    client->credentials = sl_credentials_new(loop, config, kick, client);
+    if (!sl_empty(config->server_name))
+        expect_server_name(client);
+    return client;
+}
+
+sl_client *sl_client_new_broken(uv_loop_t *loop, const char *problem)
+{
+    sl_client *client = client_new(loop);
+    client->problem = sl_arena_strdup(&client->arena, problem);
+    return client;
+}
+
+void sl_client_close(sl_client *client)
+{
+    for (size_t i = 0; i < SL_LANE_COUNT; i++) {
+        lane *its = &client->lanes[i];
+        while (its->load > 0)
+            finish(its->in_flight ? TAILQ_FIRST(&its->flying) : TAILQ_FIRST(&its->queued),
+                   (sl_reply){-ECANCELED, "the connection to the cluster was closed"});
+    }
+    SL_EACH (transport, client->watches)
+        sl_transport_close(*transport);
+    sl_transport_close(client->requests);
+    if (client->credentials)
+        sl_credentials_close(client->credentials);
+    curl_slist_free_all(client->connect_to);
+    sl_arena_done(&client->arena);
+    sl_handle_free(&client->timer);
+}
+
+void sl_client_set_fence(sl_client *client, sl_fence_fn *fence, void *userdata)
+{
+    client->fence = fence;
+    client->fence_data = userdata;
+}
+
+size_t sl_client_load(const sl_client *client, sl_lane which)
+{
+    return client->lanes[which].load;
+}

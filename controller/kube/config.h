@@ -1,0 +1,34 @@
+/* config.h: where a cluster is and who we are there. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "io/http.h"
+
+/* Everything in it lives in the arena that it was loaded into. */
+typedef struct sl_kube_config {
+    const char *origin; /* for messages: "kubeconfig /etc/kube.yaml", "cluster Secret east" */
+    const char *paths;  /* of the kubeconfig, as in $KUBECONFIG; NULL without one */
+    const char *server;
+    const char *server_name; /* to expect in its certificate, if not the URL's */
+    const char *proxy;
+    const char *namespace; /* the context's or the pod's; may be NULL */
+    bool in_cluster;
+    sl_tls tls;
+
+    const char *token, *token_file;
+    const char *username, *password;
+    struct {
+        const char *const *argv; /* NULL unless a program gives the credentials */
+        const char *const *env;
+    } exec;
+} sl_kube_config;
+
+/* As kubectl does: `path`, else the files of $KUBECONFIG, else ~/.kube/config, else the pod's
+ * service account. path and context may be NULL. */
+int sl_kube_config_load(sl_arena *arena, const char *path, const char *context, sl_kube_config *ret,
+                        sl_error *err);
+
+/* From a cluster Secret in Argo CD's format. */
+int sl_kube_config_from_secret(sl_arena *arena, const json_t *secret, sl_kube_config *ret,
+                               sl_error *err);

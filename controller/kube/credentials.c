@@ -1,0 +1,180 @@
+#include "kube/credentials.h"
+
+#include <stdatomic.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/run.h"
+
+#define TOKEN_FILE_LIFE_MS SL_MINUTE
+#define EXEC_TIMEOUT_MS SL_MINUTE
+/* An outcome stands for this long, so that a failing program is not run for every request. */
+#define SHORTEST_LIFE_MS (2 * SL_SECOND)
+#define EXPIRY_MARGIN_MS (30 * SL_SECOND)
+
+/* One run of the program. It has copies of what it needs, since it may outlive its owner. */
+typedef struct exec_run {
+    uv_work_t work;
+    sl_credentials *owner; /* NULL once that is closed */
+    atomic_bool cancelled;
+    sl_arena arena;
+    sl_command command;
+    sl_buf output;
+    int code;
+    sl_error err;
+} exec_run;
+
+struct sl_credentials {
+    uv_loop_t *loop;
+    const sl_kube_config *config;
+    sl_credentials_cb *cb;
+    void *userdata;
+
+    exec_run *running;
+    int64_t expires_ms;
+    json_t *status; /* as in an ExecCredential; NULL after a failure */
+    sl_error failure;
+};
+
+sl_credentials *sl_credentials_new(uv_loop_t *loop, const sl_kube_config *config,
+                                   sl_credentials_cb *cb, void *userdata)
+{
+    sl_credentials *credentials = sl_alloc(sizeof *credentials);
+    *credentials = (sl_credentials){loop, config, cb, userdata};
+    return credentials;
+}
+
+void sl_credentials_close(sl_credentials *credentials)
+{
+    if (credentials->running) {
+        credentials->running->owner = NULL;
+        credentials->running->cancelled = true;
+    }
+    json_decref(credentials->status);
+    free(credentials);
+}
+
+static void adopt(sl_credentials *credentials, json_t *status, int64_t expires_ms)
+{
+    json_decref(credentials->status);
+    credentials->status = json_incref(status);
+    credentials->expires_ms = SL_MAX(expires_ms, sl_now_ms() + SHORTEST_LIFE_MS);
+}
+
+static void read_token_file(sl_credentials *credentials)
+{
+    SL_AUTO_BUF text = {0};
+    if (sl_file_read(credentials->config->token_file, SL_MIB, &text, &credentials->failure) < 0) {
+        /* The old token may well outlast a moment without the file. */
+        json_auto_t *old = json_incref(credentials->status);
+        adopt(credentials, old, 0);
+        return;
+    }
+    json_auto_t *status = json_pack("{s:o}", "token", sl_json_text(sl_trim(text.data)));
+    adopt(credentials, status, sl_now_ms() + TOKEN_FILE_LIFE_MS);
+}
+
+static void adopt_output(sl_credentials *credentials, const exec_run *run)
+{
+    json_auto_t *printed = run->code == 0 ? sl_json_load(sl_buf_text(&run->output)) : NULL;
+    json_t *status = sl_json_at(printed, "status");
+    if (sl_json_str(status, "token") || sl_json_str(status, "clientKeyData")) {
+        int64_t expiry = sl_time_parse(sl_json_str(status, "expirationTimestamp"));
+        adopt(credentials, status, expiry ? expiry - EXPIRY_MARGIN_MS : INT64_MAX);
+        return;
+    }
+    credentials->failure = run->err;
+    if (run->code == 0)
+        sl_error_format(&credentials->failure, "%s printed no ExecCredential",
+                        run->command.argv[0]);
+    adopt(credentials, NULL, 0);
+}
+
+static bool is_cancelled(void *userdata)
+{
+    const exec_run *run = userdata;
+    return run->cancelled;
+}
+
+static void run_program(uv_work_t *work)
+{
+    exec_run *run = work->data;
+    run->code = sl_run(&run->command, &run->output, &run->err);
+}
+
+static void program_ended(uv_work_t *work, int status)
+{
+    (void)status;
+    exec_run *run = work->data;
+    sl_credentials *credentials = run->owner;
+    if (credentials) {
+        credentials->running = NULL;
+        adopt_output(credentials, run);
+        credentials->cb(credentials->userdata);
+    }
+    sl_buf_done(&run->output);
+    sl_arena_done(&run->arena);
+    free(run);
+}
+
+static const char *const *copy_strings(sl_arena *arena, const char *const *strings)
+{
+    sl_strings copy = {0};
+    do
+        *SL_PUSH(arena, copy) = sl_arena_strdup(arena, *strings);
+    while (*strings++);
+    return copy.items;
+}
+
+static void start_program(sl_credentials *credentials)
+{
+    exec_run *run = sl_alloc(sizeof *run);
+    run->owner = credentials;
+    run->work.data = run;
+    run->command = (sl_command){
+        .argv = copy_strings(&run->arena, credentials->config->exec.argv),
+        .env = copy_strings(&run->arena, credentials->config->exec.env),
+        .max_bytes = SL_MIB,
+        .deadline = {sl_monotonic_ms() + EXEC_TIMEOUT_MS, is_cancelled, run},
+    };
+    credentials->running = run;
+    uv_queue_work(credentials->loop, &run->work, run_program, program_ended);
+}
+
+static bool renewable(const sl_kube_config *config)
+{
+    return config->token_file || config->exec.argv;
+}
+
+int sl_credentials_get(sl_credentials *credentials, const char **ret_token, sl_tls *ret_tls,
+                       sl_error *err)
+{
+    const sl_kube_config *config = credentials->config;
+    if (renewable(config) && !credentials->running && sl_now_ms() >= credentials->expires_ms) {
+        if (config->token_file)
+            read_token_file(credentials);
+        else
+            start_program(credentials);
+    }
+    if (credentials->running)
+        return -EINPROGRESS;
+    if (renewable(config) && !credentials->status)
+        return sl_error_set(err, -EACCES, "%s gives no credentials: %s", config->origin,
+                            credentials->failure.text);
+
+    const json_t *status = credentials->status;
+    *ret_token = sl_or(sl_json_str(status, "token"), config->token);
+    *ret_tls = config->tls;
+    ret_tls->cert = sl_or(sl_json_str(status, "clientCertificateData"), config->tls.cert);
+    ret_tls->key = sl_or(sl_json_str(status, "clientKeyData"), config->tls.key);
+    return 0;
+}
+
+bool sl_credentials_expire(sl_credentials *credentials)
+{
+    credentials->expires_ms = 0;
+    return renewable(credentials->config);
+}

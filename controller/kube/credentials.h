@@ -1,0 +1,24 @@
+/* credentials.h: the token or certificate to present now. A token file is read again as it
+ * rotates, and an exec program is run again when what it gave expires. Loop thread only. */
+#pragma once
+
+#include <uv.h>
+
+#include "kube/config.h"
+
+typedef struct sl_credentials sl_credentials;
+
+/* Runs when a program that sl_credentials_get() was waiting for has ended. */
+typedef void sl_credentials_cb(void *userdata);
+
+/* Borrows config until it is closed. */
+sl_credentials *sl_credentials_new(uv_loop_t *loop, const sl_kube_config *config,
+                                   sl_credentials_cb *cb, void *userdata);
+void sl_credentials_close(sl_credentials *credentials);
+
+/* Lends the token, which may be NULL, and the TLS settings. -EINPROGRESS while a program runs. */
+int sl_credentials_get(sl_credentials *credentials, const char **ret_token, sl_tls *ret_tls,
+                       sl_error *err);
+
+/* The server refused them. Returns whether fresh ones can be had. */
+bool sl_credentials_expire(sl_credentials *credentials);

@@ -1,0 +1,63 @@
+#include "kube/events.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "model/meta.h"
+
+#define MAX_QUEUED_EVENTS 5000
+
+const char *sl_log_subject(sl_arena *arena, const json_t *object)
+{
+    char *subject = sl_arena_format(arena, "%s %s/%s", sl_json_str(object, "kind"),
+                                    sl_or(sl_namespace(object), ""), sl_name(object));
+    for (char *c = subject; *c != ' '; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return subject;
+}
+
+static void on_reply(const sl_reply *reply, void *userdata)
+{
+    (void)userdata;
+    if (reply->code < 0 && reply->code != -ECANCELED)
+        sl_log(SL_LOG_DEBUG, NULL, "an event was not recorded: %s", reply->error);
+}
+
+/* As Kubernetes' own clients name them, so that an object's events sort by time. */
+static const char *event_name(sl_arena *arena, const json_t *object, int64_t now_ms)
+{
+    static int64_t last_ns;
+    last_ns = SL_MAX(last_ns + 1, now_ms * 1000000);
+    return sl_arena_format(arena, "%.200s.%" PRIx64, sl_name(object), last_ns);
+}
+
+void sl_event_send(sl_client *client, const json_t *object, const sl_event *event)
+{
+    SL_AUTO_ARENA arena = {0};
+    bool warning = event->severity == SL_WARNING;
+    sl_log(warning ? SL_LOG_WARN : SL_LOG_INFO, sl_log_subject(&arena, object), "%s: %s",
+           event->reason, event->message);
+    if (sl_client_load(client, SL_LANE_EVENTS) >= MAX_QUEUED_EVENTS)
+        return;
+
+    int64_t now_ms = sl_now_ms();
+    sl_time_text now = sl_time_format(now_ms - now_ms % SL_SECOND);
+    json_t *about =
+        json_pack("{s:s, s:s, s:s*, s:s, s:s, s:s}", "apiVersion",
+                  sl_json_str(object, "apiVersion"), "kind", sl_json_str(object, "kind"),
+                  "namespace", sl_namespace(object), "name", sl_name(object), "uid", sl_uid(object),
+                  "resourceVersion", sl_json_str(object, "metadata", "resourceVersion"));
+    json_t *body =
+        sl_arena_pack(&arena, "{s:{s:s}, s:o, s:s, s:s, s:s, s:{s:s}, s:s, s:s, s:i}", "metadata",
+                      "name", event_name(&arena, object, now_ms), "involvedObject", about, "type",
+                      warning ? "Warning" : "Normal", "reason", event->reason, "message",
+                      event->message, "source", "component", "sluice", "firstTimestamp", now.text,
+                      "lastTimestamp", now.text, "count", 1);
+
+    sl_ref ref = {NULL, &sl_kind_event, sl_or(sl_namespace(object), "default")};
+    sl_client_send(client, SL_LANE_EVENTS, &(sl_request){SL_CREATE, ref, .body = body}, on_reply,
+                   NULL);
+}

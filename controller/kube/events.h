@@ -1,0 +1,10 @@
+/* events.h: Kubernetes events. They are a courtesy, so one that cannot be sent is only logged. */
+#pragma once
+
+#include "kube/client.h"
+
+/* Logs the event and queues it. `object` is what it is about. */
+void sl_event_send(sl_client *client, const json_t *object, const sl_event *event);
+
+/* "rollout shop/cart", as the subject of a log line. It lives as long as the arena. */
+const char *sl_log_subject(sl_arena *arena, const json_t *object);

@@ -1,0 +1,196 @@
+#include "kube/lease.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "io/handle.h"
+#include "model/meta.h"
+
+#define RENEWALS_PER_DURATION 5
+#define RETRY_MS 500
+
+struct sl_lease {
+    uv_timer_t timer;
+    sl_lease_options options;
+    char *identity;
+    /* Its own, so that a renewal never queues behind other work. */
+    sl_client *client;
+    sl_exchange *exchange;
+
+    json_t *seen;    /* the newest version of the Lease; NULL if there is none */
+    int64_t seen_ms; /* all times here are monotonic */
+    int64_t sent_ms, next_try_ms, held_until_ms;
+    bool leading, resigning;
+    char *complaint; /* the last one logged */
+};
+
+static void step(uv_timer_t *timer);
+
+bool sl_lease_held(const sl_lease *lease)
+{
+    return lease->leading && sl_monotonic_ms() < lease->held_until_ms;
+}
+
+void sl_lease_notice(sl_lease *lease)
+{
+    sl_timer_in(&lease->timer, step, 0);
+}
+
+static void set_leading(sl_lease *lease, bool leading)
+{
+    if (lease->leading == leading || lease->resigning)
+        return;
+    lease->leading = leading;
+    sl_log(leading ? SL_LOG_INFO : SL_LOG_WARN, "lease",
+           leading ? "%s is now the leader" : "%s lost the Lease and stands by", lease->identity);
+    lease->options.changed(leading, lease->options.userdata);
+}
+
+static void see(sl_lease *lease, json_t *object)
+{
+    json_decref(lease->seen);
+    lease->seen = json_incref(object);
+    lease->seen_ms = sl_monotonic_ms();
+}
+
+static void look_at_table(sl_lease *lease)
+{
+    const sl_table *table = lease->options.leases;
+    const sl_entry *entry = sl_table_get(table, table->scope.namespace, lease->options.name);
+    if (entry && entry->version > sl_version(lease->seen)) {
+        json_auto_t *object = sl_json_load(entry->text);
+        see(lease, object);
+    }
+}
+
+static const char *holder_of(const sl_lease *lease)
+{
+    return sl_json_str(lease->seen, "spec", "holderIdentity");
+}
+
+static void on_reply(const sl_reply *reply, void *userdata)
+{
+    sl_lease *lease = userdata;
+    int64_t duration_ms = lease->options.duration_ms;
+    lease->exchange = NULL;
+    lease->next_try_ms = sl_monotonic_ms() + RETRY_MS;
+    sl_lease_notice(lease);
+
+    if (reply->code == 0) {
+        see(lease, reply->body);
+        lease->held_until_ms = lease->sent_ms + duration_ms * 2 / 3;
+        lease->next_try_ms = lease->sent_ms + duration_ms / RENEWALS_PER_DURATION;
+        sl_replace(&lease->complaint, NULL);
+        set_leading(lease, sl_monotonic_ms() < lease->held_until_ms);
+    } else if (reply->code == -ENOENT && lease->seen) {
+        see(lease, NULL);
+    } else if (reply->code != -ESTALE && reply->code != -EEXIST && reply->code != -ECANCELED &&
+               !sl_equal(lease->complaint, reply->error)) {
+        sl_replace(&lease->complaint, reply->error);
+        sl_log(SL_LOG_WARN, "lease", "cannot write %s: %s", lease->options.name, reply->error);
+    }
+}
+
+/* A Lease's times must have six decimals. */
+static json_t *micro_time(int64_t ms)
+{
+    return json_sprintf("%.19s.%06" PRId64 "Z", sl_time_format(ms).text, ms % SL_SECOND * 1000);
+}
+
+/* Writes the Lease with this holder, if it is still as we last saw it. */
+static void write_holder(sl_lease *lease, const char *holder)
+{
+    json_auto_t *spec = json_pack(
+        "{s:s, s:I, s:o}", "holderIdentity", holder, "leaseDurationSeconds",
+        (json_int_t)(lease->options.duration_ms / SL_SECOND), "renewTime", micro_time(sl_now_ms()));
+    if (*holder && !sl_equal(holder_of(lease), holder)) {
+        json_object_set(spec, "acquireTime", json_object_get(spec, "renewTime"));
+        sl_json_set_int(spec, "leaseTransitions",
+                        lease->seen ? sl_json_int(lease->seen, "spec", "leaseTransitions") + 1 : 0);
+    }
+    json_auto_t *body = json_pack(
+        "{s:{s:s, s:s*}, s:O}", "metadata", "name", lease->options.name, "resourceVersion",
+        sl_json_str(lease->seen, "metadata", "resourceVersion"), "spec", spec);
+    sl_request request = {lease->seen ? SL_MERGE : SL_CREATE, lease->options.leases->scope,
+                          .body = body};
+    request.ref.name = lease->options.name;
+    lease->sent_ms = sl_monotonic_ms();
+    lease->exchange = sl_client_send(lease->client, SL_LANE_WRITES, &request, on_reply, lease);
+}
+
+static int64_t next_write_ms(const sl_lease *lease)
+{
+    if (sl_one_of(holder_of(lease), SL_STRINGS("", lease->identity)))
+        return lease->next_try_ms;
+    int64_t seconds = sl_json_int(lease->seen, "spec", "leaseDurationSeconds");
+    return SL_MAX(lease->next_try_ms, lease->seen_ms + seconds * SL_SECOND);
+}
+
+static void step(uv_timer_t *timer)
+{
+    sl_lease *lease = timer->data;
+    look_at_table(lease);
+    bool ours = sl_equal(holder_of(lease), lease->identity);
+    if (lease->resigning) {
+        if (!lease->exchange && ours && sl_lease_held(lease))
+            write_holder(lease, "");
+        lease->leading = lease->leading && lease->exchange && ours;
+        return;
+    }
+    if (!ours || !sl_lease_held(lease))
+        set_leading(lease, false);
+
+    int64_t now_ms = sl_monotonic_ms();
+    if (!lease->exchange && now_ms >= next_write_ms(lease))
+        write_holder(lease, lease->identity);
+
+    int64_t wake_ms = lease->exchange ? INT64_MAX : next_write_ms(lease);
+    if (lease->leading)
+        wake_ms = SL_MIN(wake_ms, lease->held_until_ms);
+    sl_timer_in(timer, step, SL_MIN(wake_ms - now_ms, lease->options.duration_ms));
+}
+
+sl_lease *sl_lease_new(uv_loop_t *loop, const sl_lease_options *options)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    uint32_t salt = 0;
+    gethostname(host, HOST_NAME_MAX);
+    uv_random(NULL, NULL, &salt, sizeof salt, 0, NULL);
+
+    sl_lease *lease = sl_alloc(sizeof *lease);
+    sl_timer_init(loop, &lease->timer, lease);
+    lease->options = *options;
+    lease->identity = sl_format("%s_%d_%08" PRIx32, host, getpid(), salt);
+    lease->client = sl_client_new(loop, options->cluster);
+    sl_lease_notice(lease);
+    return lease;
+}
+
+void sl_lease_resign(sl_lease *lease)
+{
+    lease->resigning = true;
+    step(&lease->timer);
+}
+
+bool sl_lease_busy(const sl_lease *lease)
+{
+    return lease->exchange || lease->leading;
+}
+
+void sl_lease_close(sl_lease *lease)
+{
+    if (!lease)
+        return;
+    if (lease->exchange)
+        sl_exchange_cancel(lease->exchange);
+    sl_client_close(lease->client);
+    json_decref(lease->seen);
+    free(lease->identity);
+    free(lease->complaint);
+    sl_handle_free(&lease->timer);
+}

@@ -1,0 +1,172 @@
+#include "kube/watch.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "io/handle.h"
+#include "model/meta.h"
+
+/* A page is parsed as a whole, and takes some fifteen times its size until it is stored. */
+#define PAGE_SIZE "100"
+/* An idle watch is silent, so its end is the only sign of life that it gives. */
+#define SHORTEST_LIFE_S 90
+#define LIFE_SPREAD_S 30
+#define FIRST_RETRY_MS 100
+#define LONGEST_RETRY_MS (5 * SL_SECOND)
+
+struct sl_watch {
+    uv_timer_t timer;
+    sl_client *client;
+    sl_table *table;
+    sl_exchange *exchange;
+    sl_map listed;    /* the keys that the pages so far have held */
+    bool must_list;   /* there is no version to resume from */
+    int64_t failures; /* in a row */
+    int64_t opened_ms;
+};
+
+static void resume(uv_timer_t *timer);
+static void list_page(sl_watch *watch, const char *token);
+
+static void retry_later(sl_watch *watch)
+{
+    sl_timer_in(&watch->timer, resume,
+                sl_backoff_ms(++watch->failures, FIRST_RETRY_MS, LONGEST_RETRY_MS));
+}
+
+static void mark_failed(sl_watch *watch, const sl_reply *reply)
+{
+    SL_AUTO_ARENA arena = {0};
+    const sl_kind *kind = watch->table->scope.kind;
+    const char *problem = reply->error;
+    if (reply->code == -ENOENT && sl_after(kind->api_version, "argoproj.io/"))
+        problem = sl_arena_format(&arena,
+                                  "the CRD %s.argoproj.io is not installed: run `sluice install "
+                                  "--crds | kubectl apply --server-side -f -`, or apply "
+                                  "controller/deploy/crds",
+                                  kind->plural);
+    else if (reply->code == -ENOENT)
+        problem = sl_arena_format(&arena, "the API server does not serve %s in %s", kind->plural,
+                                  kind->api_version);
+    watch->must_list = true;
+    sl_table_set_state(watch->table, SL_TABLE_FAILED, problem);
+}
+
+static sl_request request_for(const sl_watch *watch, json_t *query)
+{
+    sl_json_set_str(query, "labelSelector", watch->table->scope.kind->selector);
+    return (sl_request){SL_GET, watch->table->scope, .query = query};
+}
+
+static void on_page(const sl_reply *reply, void *userdata)
+{
+    sl_watch *watch = userdata;
+    watch->exchange = NULL;
+    if (reply->code < 0) {
+        if (reply->code != -ESTALE)
+            mark_failed(watch, reply);
+        retry_later(watch);
+        return;
+    }
+
+    SL_JSON_EACH (item, json_object_get(reply->body, "items")) {
+        SL_AUTO_FREE char *key =
+            sl_format("%s/%s", sl_or(sl_namespace(item), ""), sl_or(sl_name(item), ""));
+        sl_map_put(&watch->listed, key, watch);
+        sl_table_put(watch->table, item);
+    }
+    const char *token = sl_json_str(reply->body, "metadata", "continue");
+    if (!sl_empty(token)) {
+        list_page(watch, token);
+        return;
+    }
+    sl_table_retain(watch->table, &watch->listed, sl_version(reply->body));
+    sl_map_done(&watch->listed, NULL);
+    watch->must_list = false;
+    sl_timer_in(&watch->timer, resume, 0);
+    sl_table_set_state(watch->table, SL_TABLE_READY, NULL);
+}
+
+static void list_page(sl_watch *watch, const char *token)
+{
+    json_auto_t *query = json_pack("{s:s, s:s*}", "limit", PAGE_SIZE, "continue", token);
+    sl_request request = request_for(watch, query);
+    watch->exchange = sl_client_send(watch->client, SL_LANE_LISTS, &request, on_page, watch);
+}
+
+static void on_event(json_t *event, void *userdata)
+{
+    sl_watch *watch = userdata;
+    const char *type = sl_json_str(event, "type");
+    json_t *object = sl_json_at(event, "object");
+
+    /* An expired version arrives as an ERROR event inside a successful response. */
+    if (!sl_one_of(type, SL_STRINGS("ADDED", "MODIFIED", "DELETED", "BOOKMARK"))) {
+        sl_exchange_cancel(SL_TAKE(watch->exchange));
+        watch->must_list = true;
+        retry_later(watch);
+        return;
+    }
+    watch->failures = 0;
+    watch->table->version = SL_MAX(watch->table->version, sl_version(object));
+    if (sl_equal(type, "DELETED"))
+        sl_table_remove(watch->table, object);
+    else if (!sl_equal(type, "BOOKMARK"))
+        sl_table_put(watch->table, object);
+}
+
+static void on_end(const sl_reply *reply, void *userdata)
+{
+    sl_watch *watch = userdata;
+    watch->exchange = NULL;
+    if (sl_monotonic_ms() - watch->opened_ms > 2 * LONGEST_RETRY_MS)
+        watch->failures = 0;
+
+    /* One broken connection is routine. After a second, the table can no longer be trusted. */
+    if (reply->code == -ESTALE)
+        watch->must_list = true;
+    else if (reply->code < 0 && watch->failures > 0)
+        mark_failed(watch, reply);
+    retry_later(watch);
+}
+
+static void resume(uv_timer_t *timer)
+{
+    sl_watch *watch = timer->data;
+    if (watch->must_list) {
+        sl_map_done(&watch->listed, NULL);
+        list_page(watch, NULL);
+        return;
+    }
+    malloc_trim(0); /* of what a list took */
+
+    int64_t life_s = SHORTEST_LIFE_S + (int64_t)(uv_hrtime() % LIFE_SPREAD_S);
+    json_auto_t *query =
+        json_pack("{s:s, s:s, s:o, s:o}", "watch", "true", "allowWatchBookmarks", "true",
+                  "timeoutSeconds", json_sprintf("%" PRId64, life_s), "resourceVersion",
+                  json_sprintf("%" PRIu64, watch->table->version));
+    sl_request request = request_for(watch, query);
+    watch->opened_ms = sl_monotonic_ms();
+    watch->exchange =
+        sl_client_watch(watch->client, &request, life_s * SL_SECOND, on_event, on_end, watch);
+}
+
+sl_watch *sl_watch_start(uv_loop_t *loop, sl_client *client, sl_table *table)
+{
+    sl_watch *watch = sl_alloc(sizeof *watch);
+    *watch = (sl_watch){.client = client, .table = table, .must_list = true};
+    sl_timer_init(loop, &watch->timer, watch);
+    list_page(watch, NULL);
+    return watch;
+}
+
+void sl_watch_stop(sl_watch *watch)
+{
+    if (watch->exchange)
+        sl_exchange_cancel(watch->exchange);
+    sl_map_done(&watch->listed, NULL);
+    sl_handle_free(&watch->timer);
+}

@@ -1,0 +1,11 @@
+/* watch.h: keeps one table of the store in step with its cluster. Loop thread only. */
+#pragma once
+
+#include "kube/client.h"
+#include "model/store.h"
+
+typedef struct sl_watch sl_watch;
+
+/* Lists in pages, then watches and resumes for ever. Borrows the client and the table. */
+sl_watch *sl_watch_start(uv_loop_t *loop, sl_client *client, sl_table *table);
+void sl_watch_stop(sl_watch *watch);
