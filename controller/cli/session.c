@@ -1,0 +1,191 @@
+#include "cli/session.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "io/handle.h"
+
+#define MAX_CONFLICTS 30
+
+struct sl_session {
+    uv_loop_t loop;
+    uv_timer_t timer;
+    sl_arena *arena;
+    sl_kube_config cluster;
+    sl_settings settings;
+    const char *namespace;
+    sl_cache *cache;
+    bool changed, timed_out;
+};
+
+/* A write under way. */
+typedef struct writing {
+    sl_pass *pass;
+    size_t index;
+    sl_error *err;
+    int code;
+} writing;
+
+static void on_change(const sl_table *table, const sl_entry *before, const sl_entry *after,
+                      void *userdata)
+{
+    (void)table, (void)before, (void)after;
+    sl_session *session = userdata;
+    session->changed = true;
+    uv_stop(&session->loop);
+}
+
+int sl_session_open(const sl_args *args, sl_session **ret, sl_error *err)
+{
+    sl_session *session = SL_NEW(args->arena, sl_session, 1);
+    session->arena = args->arena;
+    int r = sl_kube_config_load(args->arena, sl_arg(args, "kubeconfig"), sl_arg(args, "context"),
+                                &session->cluster, err);
+    if (r < 0)
+        return r;
+
+    session->namespace =
+        sl_or(sl_arg(args, "namespace"), sl_or(session->cluster.namespace, "default"));
+    session->settings = (sl_settings){
+        .home_namespace = sl_or(sl_arg(args, "home-namespace"), session->namespace),
+        .config_map = "sluice-config",
+        .chart_interval_ms = SL_MINUTE,
+    };
+    uv_loop_init(&session->loop);
+    sl_timer_init(&session->loop, &session->timer, session);
+    session->cache = sl_cache_new(
+        &session->loop, &(sl_cache_options){.home = &session->cluster,
+                                            .home_namespace = session->settings.home_namespace,
+                                            .by_namespace = true,
+                                            .changed = on_change,
+                                            .userdata = session});
+    *ret = session;
+    return 0;
+}
+
+void sl_session_close(sl_session **pointer)
+{
+    sl_session *session = SL_TAKE(*pointer);
+    if (!session)
+        return;
+    sl_cache_close(session->cache);
+    uv_close((uv_handle_t *)&session->timer, NULL);
+    while (uv_run(&session->loop, UV_RUN_DEFAULT))
+        continue;
+    uv_loop_close(&session->loop);
+}
+
+const char *sl_session_namespace(const sl_session *session)
+{
+    return session->namespace;
+}
+
+uv_loop_t *sl_session_loop(sl_session *session)
+{
+    return &session->loop;
+}
+
+int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_error *err)
+{
+    static const struct {
+        const sl_kind *kind;
+        const char *short_name;
+    } kinds[] = {{&sl_kind_rollout, "ro"},
+                 {&sl_kind_application_set, "appset"},
+                 {&sl_kind_application, "app"}};
+
+    const char *slash = strchr(text, '/');
+    const char *word = sl_arena_strndup(session->arena, text, strcspn(text, "./"));
+    for (size_t i = 0; slash && slash[1] && i < SL_COUNT(kinds); i++) {
+        const sl_kind *kind = kinds[i].kind;
+        if (strcasecmp(word, kind->name) == 0 || strcasecmp(word, kind->plural) == 0 ||
+            strcasecmp(word, kinds[i].short_name) == 0) {
+            *ret = (sl_ref){NULL, kind, session->namespace, slash + 1};
+            return 0;
+        }
+    }
+    return sl_error_set(
+        err, -EINVAL, "\"%s\" is not rollout/NAME, applicationset/NAME or application/NAME", text);
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+    sl_session *session = timer->data;
+    session->timed_out = true;
+    uv_stop(&session->loop);
+}
+
+bool sl_session_wait(sl_session *session, int64_t timeout_ms)
+{
+    session->timed_out = false;
+    uv_update_time(&session->loop);
+    sl_timer_in(&session->timer, on_timeout, timeout_ms);
+    while (!session->changed && !session->timed_out)
+        uv_run(&session->loop, UV_RUN_DEFAULT);
+    uv_timer_stop(&session->timer);
+    return session->changed;
+}
+
+static void on_written(const sl_reply *reply, void *userdata)
+{
+    writing *write = userdata;
+    write->code = reply->code;
+    if (reply->code == 0)
+        sl_pass_wrote(write->pass, write->index, reply->body);
+    else
+        sl_error_format(write->err, "%s", reply->error);
+}
+
+static int send_writes(sl_session *session, sl_pass *pass, sl_error *err)
+{
+    for (size_t i = 0; i < pass->writes.count; i++) {
+        writing write = {pass, i, err, -EINPROGRESS};
+        sl_cache_send(session->cache, SL_LANE_WRITES, &pass->writes.items[i], on_written, &write);
+        while (write.code == -EINPROGRESS)
+            uv_run(&session->loop, UV_RUN_ONCE);
+        if (write.code < 0)
+            return write.code;
+    }
+    return 0;
+}
+
+/* -EINPROGRESS if the pass read something that is still loading. */
+static int run_once(sl_session *session, const sl_ref *self, sl_session_fn *fn, void *userdata,
+                    sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    SL_CLEANUP(sl_pass_done)
+    sl_pass pass = {.arena = &arena,
+                    .settings = &session->settings,
+                    .now_ms = sl_now_ms(),
+                    .memo = sl_arena_json(&arena, json_object()),
+                    .store = sl_cache_store(session->cache)};
+    session->changed = false;
+    pass.self = self ? sl_get(&pass, *self) : NULL;
+    int r = self && !pass.self
+                ? sl_error_set(err, -ENOENT, "%s not found; is the namespace (-n) right?",
+                               sl_ref_text(&arena, *self))
+                : fn(&pass, userdata, err);
+
+    SL_EACH (table, pass.tables)
+        sl_cache_watch(session->cache, *table);
+    if (pass.missing && pass.missing->state == SL_TABLE_FAILED)
+        return sl_error_set(err, -EIO, "%s", pass.missing->problem);
+    if (pass.missing)
+        return -EINPROGRESS;
+    return r < 0 ? r : send_writes(session, &pass, err);
+}
+
+int sl_session_run(sl_session *session, const sl_ref *self, sl_session_fn *fn, void *userdata,
+                   sl_error *err)
+{
+    for (int conflicts = 0;;) {
+        int r = run_once(session, self, fn, userdata, err);
+        if (r != -EINPROGRESS && (r != -ESTALE || ++conflicts == MAX_CONFLICTS))
+            return r;
+        sl_session_wait(session, SL_SECOND);
+    }
+}

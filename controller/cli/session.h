@@ -1,0 +1,34 @@
+/* session.h: a command's view of a cluster. It runs passes as the engine does, over a cache of just
+ * the kinds and namespaces that they read, so commands are planners too. Passes get no asks. */
+#pragma once
+
+#include "cli/command.h"
+#include "kube/cache.h"
+#include "model/pass.h"
+
+typedef struct sl_session sl_session;
+
+/* From SL_CLUSTER_FLAGS and SL_NAMESPACE_FLAG, and from --home-namespace if the command has it. */
+int sl_session_open(const sl_args *args, sl_session **ret, sl_error *err);
+void sl_session_close(sl_session **session);
+#define SL_AUTO_SESSION SL_CLEANUP(sl_session_close) sl_session
+
+/* The flag's, else the context's, else "default". */
+const char *sl_session_namespace(const sl_session *session);
+uv_loop_t *sl_session_loop(sl_session *session);
+
+/* Turns "rollout/NAME", "applicationset/NAME" or "application/NAME", in any of kubectl's spellings,
+ * into a reference in the session's namespace. */
+int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_error *err);
+
+/* It may run several times, so it should keep its output until the last. */
+typedef int sl_session_fn(sl_pass *pass, void *userdata, sl_error *err);
+
+/* Runs fn over the object until all that it reads is loaded, then sends its writes, and starts over
+ * after a conflict. With a NULL `self` the pass has no object. */
+int sl_session_run(sl_session *session, const sl_ref *self, sl_session_fn *fn, void *userdata,
+                   sl_error *err);
+
+/* Runs the loop until the cache has changed since the last pass, or for timeout_ms. Returns whether
+ * it has. */
+bool sl_session_wait(sl_session *session, int64_t timeout_ms);

@@ -1,0 +1,328 @@
+#include "engine/engine.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/scheduler.h"
+#include "io/handle.h"
+#include "kube/events.h"
+#include "kube/lease.h"
+
+/* How often the tables that no planner reads are dropped. */
+#define SWEEP_MS (5 * SL_MINUTE)
+#define DRAIN_MS (2 * SL_SECOND)
+#define DRAIN_POLL_MS 5
+
+struct sl_engine {
+    uv_timer_t timer;
+    sl_engine_options options;
+    sl_arena arena;
+    sl_cache *cache;
+    sl_plugins *plugins;
+    sl_jobs *jobs;
+    sl_lease *lease;
+    sl_scheduler *scheduler;
+
+    sl_duties duties;
+    SL_LIST(const sl_table *) needed; /* to be ready */
+    const sl_table *config_maps, *secrets, *leases;
+
+    enum {
+        LOADING,
+        RUNNING,
+        FAILED,
+        CLOSING
+    } state;
+    bool config_changed;
+    sl_map plugin_secrets; /* the names that the plugins' configuration refers to */
+    char *config_fault;    /* the last one logged */
+    int64_t sweep_at_ms, drain_until_ms;
+};
+
+static void on_timer(uv_timer_t *timer);
+
+static json_t *home_object(const sl_table *table, const char *name)
+{
+    const sl_entry *entry = sl_table_get(table, table->scope.namespace, name);
+    return entry ? sl_json_load(entry->text) : NULL;
+}
+
+json_t *sl_engine_config(const sl_engine *engine)
+{
+    return home_object(engine->config_maps, engine->options.settings.config_map);
+}
+
+json_t *sl_engine_secret(const sl_engine *engine, const char *name)
+{
+    return home_object(engine->secrets, name);
+}
+
+static json_t *plugin_secret(const char *name, void *userdata)
+{
+    sl_engine *engine = userdata;
+    sl_map_put(&engine->plugin_secrets, name, engine);
+    return sl_engine_secret(engine, name);
+}
+
+static void configure_plugins(sl_engine *engine)
+{
+    json_auto_t *config = sl_engine_config(engine);
+    engine->config_changed = false;
+    sl_map_done(&engine->plugin_secrets, NULL);
+
+    sl_error err;
+    int r = sl_plugins_configure(engine->plugins, sl_json_at(config, "data"), plugin_secret, engine,
+                                 &err);
+    if (r < 0 && !sl_equal(engine->config_fault, err.text))
+        sl_event_send(sl_cache_client(engine->cache, NULL), config,
+                      &(sl_event){SL_WARNING, "InvalidConfig", err.text});
+    sl_replace(&engine->config_fault, r < 0 ? err.text : NULL);
+}
+
+bool sl_engine_leading(const sl_engine *engine)
+{
+    return engine->options.lease_name ? engine->lease && sl_lease_held(engine->lease)
+                                      : engine->state == RUNNING || engine->state == CLOSING;
+}
+
+static bool fence(void *engine)
+{
+    return sl_engine_leading(engine);
+}
+
+static void set_leading(bool leading, void *userdata)
+{
+    sl_engine *engine = userdata;
+    sl_scheduler_close(SL_TAKE(engine->scheduler));
+    if (!leading || engine->state != RUNNING)
+        return;
+    engine->scheduler = sl_scheduler_new(
+        engine->timer.loop,
+        &(sl_scheduler_options){&engine->options.settings, engine->duties, engine->cache,
+                                engine->plugins, engine->jobs, fence, engine});
+}
+
+static const sl_table *first_in_state(const sl_engine *engine, sl_table_state state)
+{
+    SL_EACH (table, engine->needed)
+        if ((*table)->state == state)
+            return *table;
+    return NULL;
+}
+
+bool sl_engine_ready(const sl_engine *engine, sl_error *why)
+{
+    const sl_table *failed = first_in_state(engine, SL_TABLE_FAILED);
+    sl_error_format(why, "%s", failed ? failed->problem : "the caches are not loaded");
+    return !failed && engine->state == RUNNING;
+}
+
+static void begin_when_loaded(sl_engine *engine)
+{
+    const sl_engine_options *options = &engine->options;
+    const sl_table *failed = first_in_state(engine, SL_TABLE_FAILED);
+    if (first_in_state(engine, SL_TABLE_LOADING) || engine->secrets->state == SL_TABLE_LOADING)
+        return;
+    if (failed) {
+        engine->state = FAILED;
+        options->failed(failed->problem, options->userdata);
+        return;
+    }
+
+    engine->state = RUNNING;
+    sl_log(SL_LOG_INFO, NULL, "sluice %s is ready: %s on %s", SLUICE_VERSION,
+           sl_join(&engine->arena, options->controllers, ", "), options->cluster->server);
+    if (engine->secrets->state == SL_TABLE_FAILED)
+        sl_log(SL_LOG_WARN, NULL, "%s", engine->secrets->problem);
+    configure_plugins(engine);
+    if (!options->lease_name) {
+        set_leading(true, engine);
+        return;
+    }
+    engine->lease =
+        sl_lease_new(engine->timer.loop,
+                     &(sl_lease_options){options->cluster, engine->leases, options->lease_name,
+                                         options->lease_duration_ms, set_leading, engine});
+}
+
+static bool is_needed(const sl_engine *engine, const sl_table *table)
+{
+    SL_EACH (needed, engine->needed)
+        if (*needed == table)
+            return true;
+    return table == engine->secrets;
+}
+
+static void drop_unread_tables(sl_engine *engine)
+{
+    engine->sweep_at_ms = sl_monotonic_ms() + SWEEP_MS;
+    SL_MAP_EACH (slot, &sl_cache_store(engine->cache)->tables) {
+        sl_table *table = slot->value;
+        bool read = engine->scheduler && sl_scheduler_reads(engine->scheduler, table);
+        if (!read && !is_needed(engine, table))
+            sl_cache_forget(engine->cache, table);
+    }
+}
+
+static void engine_free(sl_engine *engine)
+{
+    sl_lease_close(engine->lease);
+    sl_cache_close(engine->cache);
+    sl_map_done(&engine->plugin_secrets, NULL);
+    sl_arena_done(&engine->arena);
+    free(engine->config_fault);
+    sl_handle_free(&engine->timer);
+}
+
+/* Writes that are on their way land before the Lease is let go, so the next leader sees them. */
+static void drain(sl_engine *engine)
+{
+    const sl_client *home = sl_cache_client(engine->cache, NULL);
+    int64_t late_ms = sl_monotonic_ms() - engine->drain_until_ms;
+    bool sending = sl_client_load(home, SL_LANE_WRITES) || sl_client_load(home, SL_LANE_ASKS) ||
+                   sl_client_load(home, SL_LANE_EVENTS);
+    bool waiting = sending && late_ms < 0;
+    if (!waiting && engine->lease) {
+        sl_lease_resign(engine->lease);
+        waiting = sl_lease_busy(engine->lease) && late_ms < DRAIN_MS;
+    }
+    if (waiting)
+        sl_timer_in(&engine->timer, on_timer, DRAIN_POLL_MS);
+    else
+        engine_free(engine);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    sl_engine *engine = timer->data;
+    if (engine->state == CLOSING) {
+        drain(engine);
+        return;
+    }
+    sl_timer_in(timer, on_timer, SWEEP_MS);
+    if (engine->state == LOADING)
+        begin_when_loaded(engine);
+    if (engine->state == RUNNING && engine->config_changed)
+        configure_plugins(engine);
+    if (engine->state == RUNNING && sl_monotonic_ms() >= engine->sweep_at_ms)
+        drop_unread_tables(engine);
+}
+
+static void log_state(const sl_table *table)
+{
+    SL_AUTO_ARENA arena = {0};
+    const char *subject =
+        sl_arena_format(&arena, "watch of %s%s%s", sl_ref_text(&arena, table->scope),
+                        *table->scope.cluster ? " on " : "", table->scope.cluster);
+    if (table->state == SL_TABLE_FAILED)
+        sl_log(SL_LOG_WARN, subject, "%s", table->problem);
+    else if (table->state == SL_TABLE_READY)
+        sl_log(SL_LOG_DEBUG, subject, "loaded %zu objects", table->entries.count);
+}
+
+static void on_change(const sl_table *table, const sl_entry *before, const sl_entry *after,
+                      void *userdata)
+{
+    sl_engine *engine = userdata;
+    const sl_entry *entry = after ? after : before;
+    if (engine->scheduler)
+        sl_scheduler_notice(engine->scheduler, table, before, after);
+    if (engine->lease && table == engine->leases)
+        sl_lease_notice(engine->lease);
+    if (!entry && engine->state == RUNNING)
+        log_state(table);
+
+    if (entry && table == engine->config_maps)
+        engine->config_changed |= sl_equal(entry->name, engine->options.settings.config_map);
+    if (entry && table == engine->secrets)
+        engine->config_changed |= sl_map_get(&engine->plugin_secrets, entry->name) != NULL;
+    if (engine->config_changed || engine->state == LOADING)
+        sl_timer_in(&engine->timer, on_timer, 0);
+}
+
+static const sl_table *watch(sl_engine *engine, const sl_kind *kind, const char *namespace)
+{
+    sl_ref ref = {NULL, kind, namespace};
+    return sl_cache_watch(engine->cache, sl_store_table(sl_cache_store(engine->cache), ref));
+}
+
+static const sl_table *need(sl_engine *engine, const sl_kind *kind, const char *namespace)
+{
+    return *SL_PUSH(&engine->arena, engine->needed) = watch(engine, kind, namespace);
+}
+
+static void take_on(sl_engine *engine, const sl_planner *planner)
+{
+    const sl_settings *settings = &engine->options.settings;
+    sl_strings namespaces =
+        planner->kind->by_namespace ? settings->application_namespaces : settings->namespaces;
+    for (size_t i = 0; i < SL_MAX(namespaces.count, 1); i++) {
+        const sl_table *table =
+            need(engine, planner->kind, namespaces.count ? namespaces.items[i] : NULL);
+        *SL_PUSH(&engine->arena, engine->duties) = (sl_duty){planner, table};
+    }
+}
+
+int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine **ret, sl_error *err)
+{
+    sl_plugins *plugins = NULL;
+    int r = sl_plugins_new(
+        loop, &(sl_plugins_options){options->cache_folder, options->cluster->paths}, &plugins, err);
+    if (r < 0)
+        return r;
+
+    const char *home = options->settings.home_namespace;
+    sl_engine *engine = sl_alloc(sizeof *engine);
+    sl_timer_init(loop, &engine->timer, engine);
+    engine->options = *options;
+    engine->plugins = plugins;
+    engine->jobs = sl_jobs_new(loop, options->cache_folder);
+    engine->sweep_at_ms = sl_monotonic_ms() + SWEEP_MS;
+    engine->cache = sl_cache_new(loop, &(sl_cache_options){options->cluster, home,
+                                                           options->settings.namespaces.count > 0,
+                                                           on_change, fence, engine});
+
+    for (const sl_planner *planner = sl_planners; planner->name; planner++) {
+        SL_EACH (name, options->controllers)
+            if (sl_equal(*name, planner->name))
+                take_on(engine, planner);
+    }
+    engine->config_maps = need(engine, &sl_kind_config_map, home);
+    engine->secrets = watch(engine, &sl_kind_secret, home);
+    if (options->lease_name)
+        engine->leases = need(engine, &sl_kind_lease, home);
+    *ret = engine;
+    return 0;
+}
+
+void sl_engine_close(sl_engine *engine)
+{
+    engine->state = CLOSING;
+    sl_scheduler_close(SL_TAKE(engine->scheduler));
+    sl_plugins_close(SL_TAKE(engine->plugins));
+    sl_jobs_close(SL_TAKE(engine->jobs));
+    engine->drain_until_ms = sl_monotonic_ms() + DRAIN_MS;
+    sl_timer_in(&engine->timer, on_timer, 0);
+}
+
+const sl_settings *sl_engine_settings(const sl_engine *engine)
+{
+    return &engine->options.settings;
+}
+
+const sl_store *sl_engine_store(const sl_engine *engine)
+{
+    return sl_cache_store(engine->cache);
+}
+
+size_t sl_engine_backlog(const sl_engine *engine)
+{
+    return engine->scheduler ? sl_scheduler_backlog(engine->scheduler) : 0;
+}
+
+size_t sl_engine_refresh(sl_engine *engine, const char *topic)
+{
+    return engine->scheduler ? sl_scheduler_refresh(engine->scheduler, topic) : 0;
+}

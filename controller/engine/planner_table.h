@@ -1,0 +1,13 @@
+/* planner_table.h: which planner looks after which kind. */
+#pragma once
+
+#include "model/pass.h"
+
+typedef struct sl_planner {
+    const char *name; /* as in --controllers; it has a row for each of its kinds */
+    const sl_kind *kind;
+    sl_planner_fn *plan;
+} sl_planner;
+
+/* Ends with {0}. */
+extern const sl_planner sl_planners[];
