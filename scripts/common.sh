@@ -12,7 +12,7 @@ die() { say "$@"; exit 1; }
 have() { command -v "$1" >/dev/null; }
 
 # Prints the comment at the top of the calling script, which is its manual.
-usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
+usage() { sed -n '2,/^\([^#]\|$\)/s/^# \?//p' "$0"; }
 
 # Runs a command, and shows its output only if it fails.
 quietly() {

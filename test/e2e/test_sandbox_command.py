@@ -84,6 +84,12 @@ def test_run_gives_a_program_the_sandbox_and_passes_on_its_status(temp):
     assert leftovers(temp) == []
 
 
+def test_pods_can_be_made_slow_to_start(temp):
+    script = "kubectl run web --image=web && sleep 1 && kubectl get pods"
+    owner = command(temp, "run", "--no-crds", "--pod-start=3600", "sh", "-c", script)
+    assert "Pending" in owner.communicate()[0]
+
+
 def test_a_part_that_fails_to_start_is_named_with_its_own_words(temp, tmp_path):
     (tmp_path / "etcd").write_text("#!/bin/sh\necho no space left; exit 4\n")
     (tmp_path / "etcd").chmod(0o755)

@@ -5,7 +5,7 @@ Only the kubelet is simulated. The package needs nothing but the standard librar
 
 from .cluster import Cluster
 from .kube import ApiError, Kube, Object
-from .processes import SandboxError, environment, find_program, free_port, http_get, run
+from .processes import Process, SandboxError, environment, find_program, free_port, http_get, run
 from .stack import SLUICE_CRDS, Sandbox
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Cluster",
     "Kube",
     "Object",
+    "Process",
     "Sandbox",
     "SandboxError",
     "environment",

@@ -30,6 +30,13 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME",
         help="start one more cluster; may be repeated",
     )
+    stack.add_argument(
+        "--pod-start",
+        type=float,
+        default=0,
+        metavar="SECONDS",
+        help="keep every new pod Pending this long",
+    )
 
     parser = argparse.ArgumentParser(
         prog="scripts/sandbox", description="A local Kubernetes, OCI registry and Prometheus."
@@ -59,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def start(args: argparse.Namespace) -> Sandbox:
-    return Sandbox([] if args.no_crds else args.crds or [SLUICE_CRDS])
+    return Sandbox([] if args.no_crds else args.crds or [SLUICE_CRDS], pod_start=args.pod_start)
 
 
 def up(args: argparse.Namespace) -> int:

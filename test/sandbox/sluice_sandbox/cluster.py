@@ -58,14 +58,14 @@ class Cluster:
         self.kube = Kube(self.kubeconfig)
         self._api_server = self._spawn_api_server()
 
-    def finish_starting(self, crds: Sequence[Path]) -> None:
+    def finish_starting(self, crds: Sequence[Path], pod_start: float) -> None:
         """Waits for the API server, installs CRDs, and starts what makes pods."""
         self._wait_for_api_server()
         # The garbage collector looks for new kinds only twice a minute, so these go in first.
         if crds:
             self.install_crds(crds)
         kubelet = [sys.executable, "-m", "sluice_sandbox.kubelet"]
-        self._spawn("kubelet", *kubelet, self.kubeconfig, self.metrics_address)
+        self._spawn("kubelet", *kubelet, self.kubeconfig, self.metrics_address, str(pod_start))
         self._spawn(
             "kube-controller-manager",
             "kube-controller-manager",

@@ -124,8 +124,10 @@ class Process:
                     return
             time.sleep(0.1)
         fate = "did not become ready" if self.running else f"exited with {self.popen.returncode}"
-        tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-20:])
-        raise SandboxError(f"{self.log.stem} {fate}:\n{tail}")
+        raise SandboxError(f"{self.log.stem} {fate}:\n{self.log_tail()}")
+
+    def log_tail(self) -> str:
+        return "\n".join(self.log.read_text(errors="replace").splitlines()[-20:])
 
     def kill(self) -> None:
         """Kills the program and whatever is in its process group."""

@@ -17,7 +17,8 @@ SLUICE_CRDS = CHECKOUT / "controller/deploy/crds"
 class Sandbox:
     """Starts the stack, with the CRDs in the files or folders `crds` installed.
 
-    It lives until close(), the end of a `with` block or the end of this process.
+    Every pod stays Pending for `pod_start` seconds, as if its image were being pulled.
+    The sandbox lives until close(), the end of a `with` block or the end of this process.
 
     Attributes:
         cluster: the first cluster. `clusters` has all of them, by name.
@@ -25,12 +26,15 @@ class Sandbox:
         workspace: the directory with every log; its spawn() ties more processes to the sandbox.
     """
 
-    def __init__(self, crds: Sequence[Path] = (), scrape_interval: str = "500ms") -> None:
+    def __init__(
+        self, crds: Sequence[Path] = (), *, pod_start: float = 0, scrape_interval: str = "500ms"
+    ) -> None:
         self.workspace = Workspace()
         self.directory = self.workspace.directory
         self.clusters: dict[str, Cluster] = {}
         self.registry = f"127.0.0.1:{free_port()}"
         self._crds = crds
+        self._pod_start = pod_start
         self._etcd = f"http://127.0.0.1:{free_port()}"
         self._prometheus_address = f"127.0.0.1:{free_port()}"
         self._scraped = 0
@@ -40,7 +44,7 @@ class Sandbox:
             registry = self._spawn_registry()
             self.cluster = self._launch_cluster("local")
             self._prometheus = self._spawn_prometheus(scrape_interval)
-            self.cluster.finish_starting(crds)
+            self.cluster.finish_starting(crds, pod_start)
             registry.wait_until(lambda: http_get(f"http://{self.registry}/v2/"))
         except BaseException:
             self.close()
@@ -64,7 +68,7 @@ class Sandbox:
     def add_clusters(self, *names: str) -> list[Cluster]:
         """Returns more clusters, first starting side by side those that are new."""
         for cluster in [self._launch_cluster(name) for name in names if name not in self.clusters]:
-            cluster.finish_starting(self._crds)
+            cluster.finish_starting(self._crds, self._pod_start)
         return [self.clusters[name] for name in names]
 
     @property

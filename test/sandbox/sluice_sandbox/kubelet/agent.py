@@ -30,7 +30,8 @@ class _Pod:
 class Agent:
     """Run watch() on one thread and work() on several."""
 
-    def __init__(self, kube: Kube, traffic: Traffic) -> None:
+    def __init__(self, kube: Kube, traffic: Traffic, pod_start: float) -> None:
+        self._pod_start = pod_start
         self._kube = kube
         self._traffic = traffic
         self._pods: dict[str, _Pod] = {}
@@ -100,11 +101,14 @@ class Agent:
             return self._stop(pod, behaviour)
         if behaviour.stop_delay > 0:
             self._bind(pod)
-        state, changes_at = state_at(pod.object, behaviour, time.monotonic() - pod.seen_at)
+        started_at = pod.seen_at + self._pod_start
+        if time.monotonic() < started_at:
+            return started_at
+        state, changes_at = state_at(pod.object, behaviour, time.monotonic() - started_at)
         self._report(pod, state)
         request_rate = behaviour.request_rate if state.ready else 0.0
         self._traffic.set_rates(pod.object, request_rate, behaviour.error_rate)
-        return pod.seen_at + changes_at
+        return started_at + changes_at
 
     def _bind(self, pod: _Pod) -> None:
         """The API server deletes a pod that is on no node at once, which saves most two writes."""

@@ -18,7 +18,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Behaviour:
-    """Times are seconds since the pod was first seen."""
+    """Times are seconds since the pod started."""
 
     waiting: tuple[str, str] | None = None  # why its containers never start: reason, message
     ready_after: float = 0.0
