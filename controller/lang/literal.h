@@ -1,0 +1,22 @@
+/* literal.h: numbers, quoted strings and characters as Go writes them, for the lexers of conditions
+ * and templates. */
+#pragma once
+
+#include "lang/value.h"
+
+/* Both read at *cursor and move it past what they read. Bad text is a fault. */
+
+/* 42, 1_000, 0x2a, 0o52, 0b11, .5, 1e-3, without a sign. With `octal`, 052 is 42 too. */
+sl_value sl_scan_number(sl_work *work, const char **cursor, bool octal);
+/* Between double or single quotes, with escapes; or between backquotes, without. */
+sl_value sl_scan_string(sl_work *work, const char **cursor);
+
+/* True only if all of text is a float as Go's ParseFloat reads one. */
+bool sl_parse_float(const char *text, double *ret);
+
+/* The code point at *cursor, which moves past it. A byte that is not UTF-8 gives U+FFFD. */
+uint32_t sl_rune_next(const char **cursor);
+void sl_rune_put(sl_buf *out, uint32_t rune);
+size_t sl_rune_count(const char *text);
+/* By Unicode's simple mappings. */
+uint32_t sl_rune_case(uint32_t rune, bool upper);
