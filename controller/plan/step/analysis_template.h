@@ -19,6 +19,9 @@ typedef struct sl_analysis_use {
     const char *stable_revision, *new_revision;
     /* A step must end, so only a background analysis may have a metric that runs for ever. */
     bool background;
+    /* Only to validate, before the step is reached: a `fieldRef` may name what status lacks so far.
+     */
+    bool ahead;
 } sl_analysis_use;
 
 /* Checks the block's own shape, offline; faults go to the field. Only a background block may have

@@ -1,0 +1,181 @@
+#include "plan/analysis/analysis.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/meta.h"
+#include "plan/analysis/run.h"
+
+/* How long a write may wait for the replies that are on their way, so as to carry them too. A run
+ * of quick measurements then costs one write for each round, however many metrics it has. */
+#define GATHER_MS 500
+
+static const sl_provider *provider_of(const sl_analysis_metric *metric)
+{
+    return metric->plugin ? &sl_plugin_provider : &sl_job_provider;
+}
+
+static bool has_ended(const json_t *status)
+{
+    return sl_verdict_of(status) != SL_VERDICT_RUNNING;
+}
+
+/* The first verdict is final: a Rollout may have acted on it. */
+static void end_run(sl_run *run, sl_verdict verdict, const char *message)
+{
+    run->stopping = true;
+    if (has_ended(run->status))
+        return;
+    sl_json_set_str(run->status, "phase", sl_verdict_name(verdict));
+    sl_json_set_str(run->status, "message", message);
+    sl_json_set_time(run->status, "completedAt", run->pass->now_ms);
+
+    /* A plain success needs no event: the status says it all. */
+    if (message)
+        sl_record(run->pass, SL_WARNING,
+                  verdict == SL_VERDICT_SUCCESSFUL
+                      ? "AnalysisRunUnproven"
+                      : sl_text(run->pass, "AnalysisRun%s", sl_verdict_name(verdict)),
+                  "%s", message);
+}
+
+/* Returns whether the metric has nothing more to do. */
+static bool advance(sl_run *run, const sl_analysis_metric *metric)
+{
+    sl_track track = sl_track_in(run, metric, run->status);
+    if (has_ended(track.result))
+        return true;
+
+    sl_reading reading = {0};
+    sl_measuring state = provider_of(metric)->measure(&track, &reading);
+    if (state == SL_MEASURING_READ)
+        sl_track_record(&track, &reading);
+    bool idle = state != SL_MEASURING_WAIT && !track.open;
+    sl_track_assess(&track, idle);
+    return has_ended(track.result) || (run->stopping && idle);
+}
+
+static bool advance_all(sl_run *run)
+{
+    bool all_done = true;
+    SL_EACH (metric, run->spec.metrics)
+        all_done &= advance(run, metric);
+    return all_done;
+}
+
+/* A bad verdict does not wait for the other metrics: they are wound up after it. */
+static void end_if_bad(sl_run *run)
+{
+    const char *why = NULL;
+    sl_verdict worst = sl_run_worst(run, &why);
+    if (worst != SL_VERDICT_SUCCESSFUL)
+        end_run(run, worst, why);
+}
+
+/* Reads the Secrets between measurements too, which keeps their lookups alive. Returns why they
+ * cannot be read for the time being, or NULL. */
+static const char *check_secrets(sl_run *run)
+{
+    json_t *args = NULL;
+    sl_error why;
+    int r = run->stopping ? 0 : sl_run_args(run, &args, &why);
+    if (sl_secret_fault_lasts(r))
+        end_run(run, SL_VERDICT_ERROR,
+                sl_text(run->pass, "Unable to resolve metric arguments: %s", why.text));
+    run->calling |= r == -EINPROGRESS;
+    return r < 0 && r != -EINPROGRESS ? sl_arena_strdup(run->pass->arena, why.text) : NULL;
+}
+
+static void measure(sl_run *run)
+{
+    run->stopping = run->spec.terminate || has_ended(run->status);
+    end_if_bad(run);
+    const char *obstacle = check_secrets(run);
+
+    bool was_stopping = run->stopping;
+    bool all_done = advance_all(run);
+    end_if_bad(run);
+    if (run->stopping && !was_stopping)
+        advance_all(run);
+    if (all_done)
+        end_run(run, SL_VERDICT_SUCCESSFUL, sl_run_caveats(run));
+
+    if (!has_ended(run->status)) {
+        sl_json_set_str(run->status, "phase", "Running");
+        sl_json_set_str(run->status, "message", sl_or(obstacle, sl_run_progress(run)));
+    }
+    sl_run_summarise(run);
+}
+
+/* Whether to leave the status unwritten for now. Nothing is lost: the next pass asks the same
+ * questions and finds the same replies. */
+static bool gathering(const sl_run *run, const json_t *stored)
+{
+    json_t *memo = run->pass->memo;
+    if (!run->calling || has_ended(run->status) || sl_json_equal(stored, run->status)) {
+        json_object_del(memo, "gathering");
+        return false;
+    }
+    if (!sl_json_at(memo, "gathering"))
+        sl_json_set_int(memo, "gathering", run->pass->now_ms);
+    if (!sl_reached(run->pass, sl_json_int(memo, "gathering") + GATHER_MS))
+        return true;
+    json_object_del(memo, "gathering");
+    return false;
+}
+
+static void note_start(sl_run *run)
+{
+    if (sl_time_parse(sl_json_str(run->status, "startedAt")) || has_ended(run->status))
+        return;
+    int64_t since_ms = sl_json_int(run->pass->memo, "gathering");
+    sl_json_set_time(run->status, "startedAt", since_ms ? since_ms : run->pass->now_ms);
+}
+
+static bool has_expired(const sl_run *run)
+{
+    sl_verdict verdict = sl_verdict_of(run->status);
+    int64_t ttl_ms = verdict == SL_VERDICT_SUCCESSFUL ? run->spec.ttl_success_ms
+                     : verdict == SL_VERDICT_FAILED   ? run->spec.ttl_failure_ms
+                                                      : run->spec.ttl_other_ms;
+    int64_t completed_ms = sl_time_parse(sl_json_str(run->status, "completedAt"));
+    return has_ended(run->status) && completed_ms && ttl_ms >= 0 && !run->calling &&
+           sl_reached(run->pass, completed_ms + ttl_ms);
+}
+
+void sl_analysis_plan(sl_pass *pass)
+{
+    const sl_object *self = pass->self;
+    if (sl_being_deleted(self->json))
+        return;
+
+    const json_t *stored = sl_json_at(self->json, "status");
+    sl_run run = {
+        pass, .secrets = sl_keep(pass, json_array()),
+        .status = sl_keep(pass, json_is_object(stored) ? json_deep_copy(stored) : json_object())};
+    note_start(&run);
+
+    sl_error why;
+    bool valid = sl_analysis_parse(pass->arena, self->json, &run.spec, &why) == 0;
+    if (valid)
+        measure(&run);
+    else
+        end_run(&run, SL_VERDICT_ERROR, sl_text(pass, "Analysis spec invalid: %s", why.text));
+
+    if (!gathering(&run, stored))
+        sl_set_status(pass, run.status);
+    if (!pass->writes.count && has_expired(&run)) {
+        sl_delete(pass, self);
+        return;
+    }
+    for (size_t i = 0; valid && i < run.spec.metrics.count; i++) {
+        sl_track track = sl_track_in(&run, &run.spec.metrics.items[i], stored);
+        provider_of(track.metric)->tidy(&track);
+    }
+}
+
+int sl_analysis_validate(sl_arena *arena, json_t *object, sl_error *err)
+{
+    if (sl_ends_with(sl_json_str(object, "kind"), "Template"))
+        return sl_analysis_template_check(arena, object, err);
+    return sl_analysis_parse(arena, object, &(sl_analysis){0}, err);
+}

@@ -1,0 +1,201 @@
+/* Measurements by a Kubernetes Job: Complete is Successful, and Failed is Failed. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/meta.h"
+#include "plan/analysis/run.h"
+
+#define UID_LABEL "analysisrun.argoproj.io/uid"
+#define METRIC_ANNOTATION "analysisrun.argoproj.io/metric-name"
+/* A Job's name becomes a label of its pods. */
+#define MAX_NAME_LENGTH 63
+#define POD_CHECK_MS (3 * SL_SECOND)
+
+static const sl_kind job_kind = {"batch/v1", "Job", "jobs", true, true, .selector = UID_LABEL};
+
+/* UID.METRIC.NUMBER, with a digest for a metric whose own name would not do. */
+static const char *next_name(const sl_track *track)
+{
+    sl_pass *pass = track->run->pass;
+    const char *metric = track->metric->name;
+    const char *name = sl_text(pass, "%s.%s.%" PRId64, pass->self->uid, metric, track->number);
+    if (strlen(name) <= MAX_NAME_LENGTH && *metric != '-' && !sl_ends_with(metric, "-") &&
+        !metric[strspn(metric, "abcdefghijklmnopqrstuvwxyz0123456789-")])
+        return name;
+    return sl_text(pass, "%s.%.12s.%" PRId64, pass->self->uid,
+                   sl_sha256(metric, strlen(metric)).hex, track->number);
+}
+
+static sl_measuring report(sl_reading *ret, sl_verdict verdict, const char *message)
+{
+    ret->verdict = verdict;
+    ret->message = message;
+    return SL_MEASURING_READ;
+}
+
+/* ---- Beginning. */
+
+static json_t *new_job(const sl_track *track, const json_t *config, const char *name)
+{
+    sl_pass *pass = track->run->pass;
+    const sl_object *self = pass->self;
+    json_t *job = sl_pack(pass, "{s:s, s:s, s:{s:s, s:s, s:o*, s:o*}, s:o}", "apiVersion",
+                          job_kind.api_version, "kind", job_kind.name, "metadata", "name", name,
+                          "namespace", self->ref.namespace, "labels",
+                          json_deep_copy(sl_json_at(config, "metadata", "labels")), "annotations",
+                          json_deep_copy(sl_json_at(config, "metadata", "annotations")), "spec",
+                          json_deep_copy(sl_json_at(config, "spec")));
+    sl_set_controller(job, self->json);
+    sl_json_set_str(sl_json_ensure(job, "metadata", "labels"), UID_LABEL, self->uid);
+    sl_json_set_str(sl_json_ensure(job, "spec", "template", "metadata", "labels"), UID_LABEL,
+                    self->uid);
+
+    json_t *annotations = sl_json_ensure(job, "metadata", "annotations");
+    sl_json_set_str(annotations, "analysisrun.argoproj.io/name", self->ref.name);
+    sl_json_set_str(annotations, "analysisrun.argoproj.io/namespace", self->ref.namespace);
+    sl_json_set_str(annotations, METRIC_ANNOTATION, track->metric->name);
+    return job;
+}
+
+/* It is a call and not a write, so that a refusal is the measurement's Error, and is redacted. */
+static sl_measuring begin(const sl_track *track, sl_reading *ret)
+{
+    sl_pass *pass = track->run->pass;
+    json_t *filled = NULL;
+    sl_error why;
+    int r = sl_track_fill(track, &filled, &why);
+    if (r < 0)
+        return sl_secret_fault_lasts(r)
+                   ? report(ret, SL_VERDICT_ERROR, sl_arena_strdup(pass->arena, why.text))
+                   : SL_MEASURING_WAIT;
+
+    const char *name = next_name(track);
+    json_t *job = new_job(track, sl_analysis_provider_config(track->metric, filled), name);
+    const sl_reply *reply = sl_call_cluster(
+        pass, name, (sl_request){SL_CREATE, sl_beside(pass, &job_kind, name), .body = job});
+    if (!reply) {
+        track->run->calling = true;
+        return SL_MEASURING_WAIT;
+    }
+    if (reply->code < 0 && reply->code != -EEXIST)
+        return report(ret, SL_VERDICT_ERROR,
+                      sl_text(pass, "cannot create Job %s: %s", name, reply->error));
+
+    ret->started_ms = reply->started_ms;
+    ret->metadata =
+        sl_pack(pass, "{s:s, s:s}", "job-name", name, "job-namespace", pass->self->ref.namespace);
+    return report(ret, SL_VERDICT_RUNNING, NULL);
+}
+
+/* ---- Following. */
+
+static const char *pull_trouble(sl_pass *pass, const json_t *pod, const char *statuses)
+{
+    SL_JSON_EACH (container, sl_json_at(pod, "status", statuses)) {
+        const json_t *waiting = sl_json_at(container, "state", "waiting");
+        const char *reason = sl_json_str(waiting, "reason");
+        if (sl_one_of(reason, SL_STRINGS("ErrImagePull", "ImagePullBackOff", "InvalidImageName")))
+            return sl_text(pass, "container %s of pod %s cannot start: %s: %s",
+                           sl_or(sl_json_str(container, "name"), ""), sl_name(pod), reason,
+                           sl_or(sl_json_str(waiting, "message"), "no message"));
+    }
+    return NULL;
+}
+
+/* A Job whose image cannot be pulled neither completes nor fails, and only its pods say so. */
+static const char *why_stuck(sl_pass *pass, const json_t *job)
+{
+    if (!sl_json_int(job, "status", "active") || sl_json_int(job, "status", "ready"))
+        return NULL;
+    const char *selector =
+        sl_arena_own(pass->arena, sl_selector_text(sl_json_at(job, "spec", "selector")));
+    sl_request list = {SL_GET, sl_beside(pass, &sl_kind_pod, NULL),
+                       .query = sl_pack(pass, "{s:s}", "labelSelector", selector)};
+    const sl_reply *reply = sl_lookup_cluster(pass, list, POD_CHECK_MS);
+
+    SL_JSON_EACH (pod, sl_json_at(reply ? reply->body : NULL, "items")) {
+        const char *trouble = sl_or(pull_trouble(pass, pod, "initContainerStatuses"),
+                                    pull_trouble(pass, pod, "containerStatuses"));
+        if (trouble)
+            return trouble;
+    }
+    return NULL;
+}
+
+static const json_t *true_condition(const json_t *job, const char *type)
+{
+    const json_t *condition = sl_condition(job, type);
+    return sl_equal(sl_json_str(condition, "status"), "True") ? condition : NULL;
+}
+
+/* The cache can lag behind a Job that was just made, so only the server can say that it is gone. */
+static sl_measuring confirm_loss(sl_pass *pass, sl_ref ref, sl_reading *ret)
+{
+    const sl_reply *reply = sl_lookup_cluster(pass, (sl_request){SL_GET, ref}, POD_CHECK_MS);
+    if (reply && (reply->code == -ENOENT || (reply->body && !sl_label(reply->body, UID_LABEL))))
+        return report(ret, SL_VERDICT_ERROR,
+                      sl_text(pass, "Job %s was deleted before its outcome was seen", ref.name));
+    return SL_MEASURING_WAIT;
+}
+
+static sl_measuring follow(const sl_track *track, sl_reading *ret)
+{
+    sl_pass *pass = track->run->pass;
+    const char *name = sl_or(sl_json_str(track->last, "metadata", "job-name"), next_name(track));
+    sl_ref ref = sl_beside(pass, &job_kind, name);
+    const char *problem = sl_unwatchable(pass, ref);
+    const sl_object *found = problem ? NULL : sl_get(pass, ref);
+    const json_t *job = found ? found->json : NULL;
+
+    const json_t *failure = true_condition(job, "Failed");
+    if (failure)
+        return report(ret, SL_VERDICT_FAILED,
+                      sl_text(pass, "Job %s failed: %s", name,
+                              sl_or(sl_json_str(failure, "message"), "it gives no reason")));
+    if (true_condition(job, "Complete"))
+        return report(ret, SL_VERDICT_SUCCESSFUL, NULL);
+    if (track->run->stopping)
+        return report(ret, SL_VERDICT_INCONCLUSIVE, SL_TERMINATED);
+    if (problem)
+        return report(ret, SL_VERDICT_RUNNING, sl_text(pass, "cannot watch Jobs: %s", problem));
+    if (!job)
+        return confirm_loss(pass, ref, ret);
+    const char *stuck = why_stuck(pass, job);
+    return report(ret, stuck ? SL_VERDICT_INCONCLUSIVE : SL_VERDICT_RUNNING, stuck);
+}
+
+static sl_measuring measure(const sl_track *track, sl_reading *ret)
+{
+    if (track->open)
+        return follow(track, ret);
+    return sl_track_due(track) ? begin(track, ret) : SL_MEASURING_IDLE;
+}
+
+/* ---- Deleting. */
+
+/* A Job stays for its logs as long as its measurement does, unless that was terminated. */
+static bool is_needed(const sl_track *stored, const char *name)
+{
+    SL_JSON_EACH (measurement, sl_json_at(stored->result, "measurements"))
+        if (sl_equal(sl_json_str(measurement, "metadata", "job-name"), name))
+            return !sl_equal(sl_json_str(measurement, "message"), SL_TERMINATED);
+    bool ended =
+        sl_verdict_of(sl_json_at(stored->run->pass->self->json, "status")) != SL_VERDICT_RUNNING;
+    return !ended && sl_equal(name, next_name(stored));
+}
+
+static void tidy(const sl_track *stored)
+{
+    sl_pass *pass = stored->run->pass;
+    if (sl_unwatchable(pass, sl_beside(pass, &job_kind, NULL)))
+        return;
+    sl_objects jobs = sl_owned(pass, pass->self, &job_kind);
+    SL_EACH (job, jobs)
+        if (sl_equal(sl_annotation(job->json, METRIC_ANNOTATION), stored->metric->name) &&
+            !sl_being_deleted(job->json) && !is_needed(stored, job->ref.name))
+            sl_delete(pass, job);
+}
+
+const sl_provider sl_job_provider = {measure, tidy};

@@ -1,0 +1,227 @@
+#include "plan/step/analysis_template.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "model/analysis.h"
+
+#define MAX_TEMPLATES 100
+
+static void check_block_arg(sl_field *arg)
+{
+    sl_field_only(arg, SL_STRINGS("name", "value", "valueFrom"));
+    sl_field_required(arg, "name");
+    sl_field_str(arg, "value", NULL);
+
+    sl_field *from = sl_field_at(arg, "valueFrom");
+    sl_field_only(from, SL_STRINGS("podTemplateHashValue", "fieldRef"));
+    sl_field_choice(from, "podTemplateHashValue", 0, SL_STRINGS("Stable", "Latest"));
+    sl_field *field_ref = sl_field_at(from, "fieldRef");
+    sl_field_only(field_ref, SL_STRINGS("fieldPath"));
+    if (field_ref->value)
+        sl_field_required(field_ref, "fieldPath");
+}
+
+void sl_analysis_block_check(sl_field *block, bool background)
+{
+    sl_field_only(block, SL_STRINGS("templates", "args", "dryRun", "measurementRetention",
+                                    "analysisRunMetadata", background ? "startingStep" : NULL));
+    sl_field_int(block, "startingStep", 0, 0, INT32_MAX);
+    sl_analysis_lists_check(block);
+    sl_field *templates = sl_field_at(block, "templates");
+    if (block->value && !background && !sl_field_count(templates))
+        sl_field_fail(templates, "must name at least one template");
+
+    sl_field *args = sl_field_at(block, "args");
+    for (size_t i = 0; i < sl_field_count(args); i++)
+        check_block_arg(sl_field_item(args, i));
+
+    sl_field *metadata = sl_field_at(block, "analysisRunMetadata");
+    sl_field_only(metadata, SL_STRINGS("labels", "annotations"));
+    sl_field_string_map(metadata, "labels");
+    sl_field_string_map(metadata, "annotations");
+}
+
+/* ---- Merging the templates. */
+
+typedef struct builder {
+    sl_pass *pass;
+    const sl_analysis_use *use;
+    json_t *spec;
+    sl_strings names; /* of the templates so far, with their kinds */
+} builder;
+
+static void extend(builder *b, const json_t *from, const char *key)
+{
+    json_array_extend(json_object_get(b->spec, key), json_object_get(from, key));
+}
+
+static int merge_arg(builder *b, json_t *arg, sl_error *err)
+{
+    json_t *args = json_object_get(b->spec, "args");
+    const char *name = sl_json_str(arg, "name");
+    json_t *earlier = sl_json_find(args, "name", name);
+    if (!earlier)
+        return json_array_append_new(args, json_copy(arg));
+
+    const char *had = sl_json_str(earlier, "value"), *has = sl_json_str(arg, "value");
+    if (had && has && !sl_equal(had, has))
+        return sl_error_set(err, -EINVAL, "args.%s is \"%s\", but \"%s\" in an earlier template",
+                            name, has, had);
+    return had ? 0 : json_object_update(earlier, arg);
+}
+
+static int merge_template(builder *b, json_t *template, sl_error *err)
+{
+    int r = sl_analysis_template_check(b->pass->arena, template, err);
+    if (r < 0)
+        return r;
+
+    const json_t *spec = sl_json_at(template, "spec");
+    SL_JSON_EACH (arg, sl_json_at(spec, "args"))
+        if ((r = merge_arg(b, arg, err)) < 0)
+            return r;
+    extend(b, spec, "metrics");
+    extend(b, spec, "dryRun");
+    extend(b, spec, "measurementRetention");
+    return 0;
+}
+
+/* Whether the template is new. Taking each only once is also what makes a cycle harmless. */
+static bool note_template(builder *b, const char *name)
+{
+    SL_EACH (earlier, b->names)
+        if (sl_equal(*earlier, name))
+            return false;
+    *SL_PUSH(b->pass->arena, b->names) = name;
+    return true;
+}
+
+static int merge_referenced(builder *b, const json_t *holder, sl_error *err)
+{
+    SL_JSON_EACH (reference, sl_json_at(holder, "templates")) {
+        const sl_kind *kind = sl_json_bool(reference, "clusterScope")
+                                  ? &sl_kind_cluster_analysis_template
+                                  : &sl_kind_analysis_template;
+        sl_ref ref = sl_beside(b->pass, kind, sl_json_str(reference, "templateName"));
+        const char *name = sl_text(b->pass, "%s '%s'", kind->name, ref.name);
+        if (!note_template(b, name))
+            continue;
+        if (b->names.count > MAX_TEMPLATES)
+            return sl_error_set(err, -EINVAL, "there are more than %d templates", MAX_TEMPLATES);
+
+        const char *problem = sl_unwatchable(b->pass, ref);
+        if (problem)
+            return sl_error_set(err, -ENOENT, "cannot read %s: %s", name, problem);
+        const sl_object *template = sl_get(b->pass, ref);
+        if (!template)
+            return sl_error_set(err, -ENOENT, "%s not found", name);
+
+        int r = merge_template(b, template->json, err);
+        if (r < 0)
+            return sl_error_wrap(err, -EINVAL, "%s", name);
+        if ((r = merge_referenced(b, sl_json_at(template->json, "spec"), err)) < 0)
+            return r;
+    }
+    return 0;
+}
+
+/* ---- Arguments. */
+
+/* Follows spec.containers[0].image or metadata.labels['a.b/c']. */
+static const json_t *follow(sl_arena *arena, const json_t *value, const char *path)
+{
+    while (*(path += strspn(path, ".[]"))) {
+        bool quoted = *path == '\'';
+        path += quoted;
+        size_t length = strcspn(path, quoted ? "'" : ".[]");
+        const char *key = sl_arena_strndup(arena, path, length);
+        path += length + (path[length] == '\'');
+
+        int64_t index = 0;
+        value = json_is_array(value) && sl_parse_int(key, &index)
+                    ? json_array_get(value, (size_t)index)
+                    : sl_json_at(value, key);
+    }
+    return value;
+}
+
+/* NULL unless the path leads to a string, a number or a boolean. */
+static const char *field_text(const builder *b, const char *path)
+{
+    const json_t *value = follow(b->pass->arena, b->pass->self->json, path);
+    if (json_is_string(value))
+        return json_string_value(value);
+    if (json_is_number(value) || json_is_boolean(value))
+        return sl_arena_own(b->pass->arena, sl_json_dump(value));
+    if (value)
+        return NULL;
+    /* As in Kubernetes' downward API, a label or annotation that is not set is empty. */
+    if (sl_after(path, "metadata.labels[") || sl_after(path, "metadata.annotations["))
+        return "";
+    return b->use->ahead && sl_after(path, "status.") ? "1" : NULL;
+}
+
+static int resolve_arg(const builder *b, json_t *arg, sl_error *err)
+{
+    const char *name = sl_json_str(arg, "name");
+    const json_t *given = sl_json_find(sl_json_at(b->use->block, "args"), "name", name);
+    if (!given && (sl_json_at(arg, "value") || !sl_json_at(arg, "valueFrom", "fieldRef")))
+        return 0;
+
+    const json_t *from = sl_json_at(given ? given : arg, "valueFrom");
+    const char *hash = sl_json_str(from, "podTemplateHashValue");
+    const char *path = sl_json_str(from, "fieldRef", "fieldPath");
+    const char *value = sl_json_str(given, "value");
+    if (hash)
+        value = sl_equal(hash, "Stable") ? b->use->stable_revision : b->use->new_revision;
+    else if (path && !(value = field_text(b, path)))
+        return sl_error_set(err, -EINVAL, "args.%s: fieldPath %s names no single value", name,
+                            path);
+
+    json_object_del(arg, "valueFrom");
+    return json_object_set_new(arg, "value", json_string(sl_or(value, "")));
+}
+
+static int check_merged(const builder *b, sl_error *err)
+{
+    sl_analysis analysis;
+    int r = sl_analysis_parse(b->pass->arena, sl_pack(b->pass, "{s:O}", "spec", b->spec), &analysis,
+                              err);
+    if (r < 0)
+        return r;
+    SL_EACH (metric, analysis.metrics)
+        if (!b->use->background && !metric->count && !metric->success_limit)
+            return sl_error_set(err, -EINVAL,
+                                "metric \"%s\" runs indefinitely, so the step would never end: "
+                                "give it a count",
+                                metric->name);
+    return 0;
+}
+
+int sl_analysis_spec_build(sl_pass *pass, const sl_analysis_use *use, json_t **ret, sl_error *err)
+{
+    builder b = {pass, use,
+                 sl_pack(pass, "{s:[], s:[], s:[], s:[]}", "metrics", "args", "dryRun",
+                         "measurementRetention")};
+    int r = merge_referenced(&b, use->block, err);
+    if (r < 0)
+        return r;
+    extend(&b, use->block, "dryRun");
+    extend(&b, use->block, "measurementRetention");
+
+    SL_JSON_EACH (arg, sl_json_at(b.spec, "args"))
+        if ((r = resolve_arg(&b, arg, err)) < 0)
+            return r;
+    if (check_merged(&b, err) < 0)
+        return sl_error_wrap(err, -EINVAL, "%s",
+                             sl_or(sl_join(pass->arena, b.names, " with "), "no template"));
+
+    *ret = sl_keep(pass, json_object());
+    const char *key;
+    json_t *list;
+    json_object_foreach (b.spec, key, list)
+        sl_json_set(*ret, key, list);
+    return 0;
+}
