@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/subcommands.h"
+#include "plugin/reexec.h"
 
 #define ADDRESS_OF(name) &(name),
 const sl_subcommand *const sl_subcommands[] = {SL_SUBCOMMANDS(ADDRESS_OF) NULL};
@@ -53,6 +54,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    sl_reexec_dispatch(argc, argv);
     signal(SIGPIPE, SIG_IGN);
     curl_global_init(CURL_GLOBAL_DEFAULT);
     int code = dispatch(argc, argv);

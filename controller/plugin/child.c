@@ -1,0 +1,187 @@
+#include "plugin/child.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/run.h"
+#include "plugin/reexec.h"
+
+struct sl_child {
+    uv_process_t process;
+    uv_timer_t grace;
+    int open_handles;
+    sl_janitor *janitor;
+    char *subject, *folder;
+    sl_output *out, *errors;
+
+    bool stopping;
+    sl_output_filter *on_line;
+    void (*on_exit)(sl_child *child, const char *how, void *userdata);
+    void *userdata;
+};
+
+static void on_closed(uv_handle_t *handle)
+{
+    sl_child *child = handle->data;
+    if (--child->open_handles > 0)
+        return;
+    sl_folder_discard(&child->folder);
+    sl_janitor_unref(child->janitor);
+    free(child->subject);
+    free(child);
+}
+
+static void child_free(sl_child *child)
+{
+    uv_close((uv_handle_t *)&child->process, on_closed);
+    uv_close((uv_handle_t *)&child->grace, on_closed);
+}
+
+static char *describe_exit(int64_t status, int signal_number, const char *last_words)
+{
+    SL_AUTO_FREE char *how =
+        signal_number ? sl_format("was killed by SIG%s", sl_or(sigabbrev_np(signal_number), "NAL"))
+                      : sl_format("exited with status %d", (int)status);
+    return sl_format("%s%s%s", how, last_words ? ": " : "", sl_or(last_words, ""));
+}
+
+static void on_exited(uv_process_t *process, int64_t status, int signal_number)
+{
+    sl_child *child = process->data;
+    kill(-process->pid, SIGKILL);
+    sl_reexec_report(sl_janitor_fd(child->janitor), -process->pid);
+
+    child->on_line = NULL;
+    SL_AUTO_FREE char *printed = sl_output_close(child->out);
+    SL_AUTO_FREE char *complained = sl_output_close(child->errors);
+    SL_AUTO_FREE char *how =
+        describe_exit(status, signal_number, complained ? complained : printed);
+    if (!child->stopping)
+        child->on_exit(child, how, child->userdata);
+    child_free(child);
+}
+
+static bool filter_line(const char *line, void *userdata)
+{
+    sl_child *child = userdata;
+    return !child->stopping && child->on_line && child->on_line(line, child->userdata);
+}
+
+static char **trampoline_argv(sl_arena *arena, const sl_child_options *options)
+{
+    sl_strings argv = {0};
+    *SL_PUSH(arena, argv) = "sluice";
+    *SL_PUSH(arena, argv) = SL_REEXEC_TRAMPOLINE;
+    *SL_PUSH(arena, argv) = sl_arena_format(arena, "%d", getpid());
+    *SL_PUSH(arena, argv) = options->program;
+    SL_EACH (arg, options->args)
+        *SL_PUSH(arena, argv) = *arg;
+    *SL_PUSH(arena, argv) = NULL;
+    return (char **)argv.items;
+}
+
+static char **environment(sl_arena *arena, const sl_child_options *options, const char *folder)
+{
+    sl_strings changes = {0};
+    SL_EACH (change, options->env)
+        *SL_PUSH(arena, changes) = *change;
+    *SL_PUSH(arena, changes) = sl_arena_format(arena, "PLUGIN_UNIX_SOCKET_DIR=%s", folder);
+    *SL_PUSH(arena, changes) = NULL;
+    return sl_environment(arena, changes.items);
+}
+
+static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *options, int out,
+                 int errors)
+{
+    SL_AUTO_ARENA arena = {0};
+    uv_stdio_container_t files[] = {
+        [STDOUT_FILENO] = {UV_INHERIT_FD, .data.fd = out},
+        [STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = errors},
+        [SL_REEXEC_SOCKET_FD] = {UV_INHERIT_FD, .data.fd = sl_janitor_fd(child->janitor)},
+    };
+    int r = uv_spawn(loop, &child->process,
+                     &(uv_process_options_t){
+                         .exit_cb = on_exited,
+                         .file = SL_REEXEC_PROGRAM,
+                         .args = trampoline_argv(&arena, options),
+                         .env = environment(&arena, options, child->folder),
+                         .flags = UV_PROCESS_DETACHED,
+                         .stdio_count = SL_COUNT(files),
+                         .stdio = files,
+                     });
+    uv_timer_init(loop, &child->grace);
+    child->process.data = child->grace.data = child;
+    child->open_handles = 2;
+    return r;
+}
+
+typedef struct pipe_ends {
+    int fds[2];
+} pipe_ends;
+
+static void pipe_done(pipe_ends *ends)
+{
+    sl_close(&ends->fds[0]);
+    sl_close(&ends->fds[1]);
+}
+
+int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options *options,
+                   sl_child **ret, sl_error *err)
+{
+    SL_CLEANUP(pipe_done) pipe_ends out = {{-1, -1}}, errors = {{-1, -1}};
+    if (pipe2(out.fds, O_CLOEXEC) < 0 || pipe2(errors.fds, O_CLOEXEC) < 0)
+        return sl_error_errno(err, "cannot start %s", options->program);
+    char *folder = NULL;
+    int r = sl_janitor_make_folder(janitor, &folder, err);
+    if (r < 0)
+        return r;
+
+    sl_child *child = sl_alloc(sizeof *child);
+    *child = (sl_child){
+        .janitor = sl_janitor_ref(janitor),
+        .subject = sl_strdup(options->subject),
+        .folder = folder,
+        .on_line = options->on_line,
+        .on_exit = options->on_exit,
+        .userdata = options->userdata,
+    };
+    r = spawn(loop, child, options, out.fds[1], errors.fds[1]);
+    if (r < 0) {
+        child_free(child);
+        return sl_error_set(err, r, "cannot start %s: %s", options->program, uv_strerror(r));
+    }
+    child->out =
+        sl_output_open(loop, out.fds[0], child->subject, options->secret_forms, filter_line, child);
+    child->errors =
+        sl_output_open(loop, errors.fds[0], child->subject, options->secret_forms, NULL, NULL);
+    out.fds[0] = errors.fds[0] = -1;
+    *ret = child;
+    return 0;
+}
+
+pid_t sl_child_pid(const sl_child *child)
+{
+    return child->process.pid;
+}
+
+static void on_grace_over(uv_timer_t *grace)
+{
+    sl_child *child = grace->data;
+    sl_log(SL_LOG_WARN, child->subject, "killing process %d, which did not stop when asked to",
+           child->process.pid);
+    kill(-child->process.pid, SIGKILL);
+}
+
+void sl_child_stop(sl_child *child, int signal_number)
+{
+    if (!child)
+        return;
+    child->stopping = true;
+    kill(-child->process.pid, signal_number);
+    uv_timer_start(&child->grace, on_grace_over, SL_CHILD_GRACE_MS, 0);
+}

@@ -1,0 +1,35 @@
+/* child.h: a plugin's process, with a process group and a socket folder of its own. When the
+ * process ends, so do both. Loop thread only: the kernel ties a child to the thread that made it.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "plugin/janitor.h"
+#include "plugin/output.h"
+
+#define SL_CHILD_GRACE_MS (5 * SL_SECOND)
+
+typedef struct sl_child sl_child;
+
+typedef struct sl_child_options {
+    const char *subject; /* of its lines in the log */
+    const char *program;
+    sl_strings args;
+    sl_strings env; /* changes, as in sl_command.env */
+    json_t *secret_forms;
+    sl_output_filter *on_line; /* of its standard output; it must not stop the child */
+    /* `how` is such as "exited with status 1: its last words". The child is gone by then. */
+    void (*on_exit)(sl_child *child, const char *how, void *userdata);
+    void *userdata;
+} sl_child_options;
+
+/* Copies the options. That the program cannot be run shows later, as an exit. */
+int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options *options,
+                   sl_child **ret, sl_error *err);
+
+pid_t sl_child_pid(const sl_child *child);
+
+/* Sends the signal to its group, and SIGKILL after SL_CHILD_GRACE_MS. No callback runs after this,
+ * and the child frees itself. Accepts NULL. */
+void sl_child_stop(sl_child *child, int signal_number);

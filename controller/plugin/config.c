@@ -1,0 +1,295 @@
+#include "plugin/config.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "model/field.h"
+#include "plugin/handshake.h"
+
+#define DEFAULTS_KEY "pluginDefaults"
+#define TUNING_KEYS "timeout", "defaultRequeue", "minRequeue", "errorBackoff", "env"
+#define MAX_NAME_LENGTH 253
+
+static const sl_plugin_entry built_in_defaults = {
+    .timing = {.timeout_ms = 30 * SL_SECOND,
+               .default_requeue_ms = 30 * SL_SECOND,
+               .min_requeue_ms = SL_SECOND,
+               .error_backoff_ms = 30 * SL_SECOND},
+};
+
+static const char *const *const bundled[SL_PLUGIN_ROLES] = {
+    [SL_STEP_PLUGIN] = SL_STRINGS("webhook"),
+    [SL_METRIC_PLUGIN] = SL_STRINGS("prometheus", "web"),
+};
+
+const char *sl_plugin_list_key(sl_plugin_role role)
+{
+    return role == SL_STEP_PLUGIN ? "stepPlugins" : "metricProviderPlugins";
+}
+
+/* Argo reads `args: [--port, 8080]` as two strings. */
+static const char *read_word(sl_field *field)
+{
+    if (json_is_integer(field->value) || json_is_boolean(field->value))
+        return sl_arena_own(field->arena, sl_json_dump(field->value));
+    if (json_is_real(field->value))
+        return sl_arena_format(field->arena, "%.15g", json_real_value(field->value));
+    return sl_field_str(field, NULL, "");
+}
+
+static sl_strings copy_strings(sl_arena *arena, sl_strings strings)
+{
+    sl_strings copy = {0};
+    SL_EACH (text, strings)
+        *SL_PUSH(arena, copy) = sl_arena_strdup(arena, *text);
+    return copy;
+}
+
+static void add_variable(sl_field *value, const char *name, sl_strings *env)
+{
+    if (!*name || strchr(name, '='))
+        sl_field_fail(value, "\"%.64s\" is not the name of a variable", name);
+    *SL_PUSH(value->arena, *env) = sl_arena_format(value->arena, "%s=%s", name, read_word(value));
+}
+
+/* A mapping, or a list of names and values as in a container. */
+static void read_env(sl_field *field, sl_strings *env)
+{
+    if (field->value && !json_is_array(field->value) && !json_is_object(field->value))
+        sl_field_fail(field, "must be a mapping from names to values");
+    for (size_t i = 0; i < json_array_size(field->value); i++) {
+        sl_field *item = sl_field_item(field, i);
+        sl_field_only(item, SL_STRINGS("name", "value"));
+        add_variable(sl_field_at(item, "value"), sl_field_required(item, "name"), env);
+    }
+    const char *name;
+    json_t *value;
+    json_object_foreach (field->value, name, value)
+        add_variable(sl_field_at(field, name), name, env);
+}
+
+static void read_time(sl_field *object, const char *key, int64_t least_ms, int64_t *value_ms)
+{
+    *value_ms = sl_field_duration(object, key, *value_ms);
+    if (*value_ms < least_ms)
+        sl_field_fail(sl_field_at(object, key), "must be more than 0");
+}
+
+/* Reads over what the entry has from the defaults. */
+static void read_tuning(sl_field *object, sl_plugin_entry *entry)
+{
+    read_time(object, "timeout", 1, &entry->timing.timeout_ms);
+    read_time(object, "defaultRequeue", 1, &entry->timing.default_requeue_ms);
+    read_time(object, "minRequeue", 0, &entry->timing.min_requeue_ms);
+    read_time(object, "errorBackoff", 1, &entry->timing.error_backoff_ms);
+    entry->env = copy_strings(object->arena, entry->env);
+    read_env(sl_field_at(object, "env"), &entry->env);
+}
+
+static sl_plugin_entry read_defaults(sl_field *object)
+{
+    sl_plugin_entry defaults = built_in_defaults;
+    sl_field_only(object, SL_STRINGS(TUNING_KEYS));
+    read_tuning(object, &defaults);
+    return defaults;
+}
+
+static const char *unescape_path(sl_arena *arena, const char *escaped)
+{
+    char *path = sl_arena_strdup(arena, escaped), *out = path;
+    for (const char *in = escaped; *in; in++) {
+        bool code = *in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2]);
+        *out++ = (char)(code ? strtol((char[]){in[1], in[2], '\0'}, NULL, 16) : *in);
+        in += code ? 2 : 0;
+    }
+    *out = '\0';
+    return path;
+}
+
+static void read_location(sl_field *item, sl_plugin_entry *entry)
+{
+    sl_field *field = sl_field_at(item, "location");
+    if (!field->value && sl_one_of(entry->name, bundled[entry->role]))
+        return;
+
+    const char *url = sl_field_required(field, NULL);
+    const char *file = sl_after(url, "file://"), *socket = sl_after(url, "unix://");
+    if (sl_after(url, "http://") || sl_after(url, "https://")) {
+        entry->source = SL_PLUGIN_DOWNLOAD;
+        entry->location = url;
+    } else if (!sl_empty(file) || !sl_empty(socket)) {
+        entry->source = file ? SL_PLUGIN_FILE : SL_PLUGIN_SIDECAR;
+        entry->location = unescape_path(item->arena, file ? file : socket);
+    } else {
+        sl_field_fail(field,
+                      "must be a URL that begins with file://, https://, http:// or unix://");
+    }
+    if (entry->source == SL_PLUGIN_SIDECAR && strlen(entry->location) > SL_SOCKET_PATH_MAX)
+        sl_field_fail(field, "a socket's path can be at most %d bytes long", SL_SOCKET_PATH_MAX);
+}
+
+static const char *read_name(sl_field *item)
+{
+    const char *name = sl_field_required(item, "name");
+    bool valid = strlen(name) <= MAX_NAME_LENGTH;
+    for (const char *c = name; *c; c++)
+        valid = valid && (isalnum((unsigned char)*c) || strchr("-_./", *c));
+    if (!valid)
+        sl_field_fail(sl_field_at(item, "name"),
+                      "must be at most %d letters, digits, \"-\", \"_\", \".\" and \"/\"",
+                      MAX_NAME_LENGTH);
+    return name;
+}
+
+static sl_plugin_entry read_entry(sl_field *item, sl_plugin_entry entry)
+{
+    /* Argo accepts `type`, and then overwrites it with the list's. */
+    sl_field_only(item, SL_STRINGS("name", "location", "sha256", "args", "disabled", "headersFrom",
+                                   "type", TUNING_KEYS));
+    entry.name = read_name(item);
+    read_location(item, &entry);
+    read_tuning(item, &entry);
+    entry.disabled = sl_field_bool(item, "disabled", false);
+    entry.sha256 = sl_or(read_word(sl_field_at(item, "sha256")), NULL);
+    if (entry.sha256 && entry.source == SL_PLUGIN_SIDECAR)
+        sl_field_fail(sl_field_at(item, "sha256"), "cannot be checked for a sidecar");
+
+    sl_field *args = sl_field_at(item, "args");
+    for (size_t i = 0; i < sl_field_count(args); i++)
+        *SL_PUSH(item->arena, entry.args) = read_word(sl_field_item(args, i));
+    sl_field *headers = sl_field_at(item, "headersFrom");
+    for (size_t i = 0; i < sl_field_count(headers); i++)
+        *SL_PUSH(item->arena, entry.header_secrets) =
+            sl_field_required(sl_field_at(sl_field_item(headers, i), "secretRef"), "name");
+    return entry;
+}
+
+bool sl_plugin_entries_have(const sl_plugin_entries *entries, sl_plugin_role role, const char *name)
+{
+    SL_EACH (entry, *entries)
+        if (entry->role == role && sl_equal(entry->name, name))
+            return true;
+    return false;
+}
+
+static void read_list(sl_field *list, sl_plugin_role role, sl_plugin_entry defaults,
+                      sl_plugin_entries *entries)
+{
+    defaults.role = role;
+    for (size_t i = 0; i < sl_field_count(list); i++) {
+        sl_field *item = sl_field_item(list, i);
+        sl_plugin_entry entry = read_entry(item, defaults);
+        if (sl_plugin_entries_have(entries, role, entry.name))
+            sl_field_fail(sl_field_at(item, "name"), "\"%s\" is listed twice", entry.name);
+        *SL_PUSH(list->arena, *entries) = entry;
+    }
+    for (const char *const *name = bundled[role]; *name; name++) {
+        defaults.name = *name;
+        if (!sl_plugin_entries_have(entries, role, *name))
+            *SL_PUSH(list->arena, *entries) = defaults;
+    }
+}
+
+/* The value as a field whose path begins with the key. The arena keeps it. */
+static sl_field *under_key(sl_arena *arena, const char *key, json_t *value)
+{
+    return sl_field_at(sl_field_root(arena, sl_arena_pack(arena, "{s:O*}", key, value)), key);
+}
+
+sl_plugin_entries sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena)
+{
+    sl_plugin_entry defaults = read_defaults(under_key(arena, DEFAULTS_KEY, config->defaults));
+    sl_plugin_entries entries = {0};
+    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++)
+        read_list(under_key(arena, sl_plugin_list_key(role), config->lists[role]), role, defaults,
+                  &entries);
+    return entries;
+}
+
+sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config)
+{
+    SL_AUTO_ARENA arena = {0};
+    return read_defaults(sl_field_root(&arena, config->defaults)).timing;
+}
+
+/* A key whose text is not YAML gives a field with that fault. */
+static sl_field *parse_key(sl_arena *arena, json_t *data, const char *key)
+{
+    const char *text = sl_or(sl_json_str(data, key), "");
+    json_auto_t *value = NULL;
+    sl_error why;
+    int r = sl_yaml_parse(text, strlen(text), &value, &why);
+    sl_field *field = under_key(arena, key, value);
+    if (r < 0)
+        sl_field_fail(field, "%s", why.text);
+    return field;
+}
+
+/* Returns the field's fault, or else puts its value in force. */
+static const char *accept_key(sl_field *field, json_t **in_force, sl_strings *faults)
+{
+    sl_error why;
+    if (sl_field_check(field, &why) < 0)
+        return *SL_PUSH(field->arena, *faults) = sl_arena_strdup(field->arena, why.text);
+    json_decref(*in_force);
+    *in_force = json_incref(field->value);
+    return NULL;
+}
+
+int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    sl_strings faults = {0};
+
+    sl_field *defaults = parse_key(&arena, data, DEFAULTS_KEY);
+    read_defaults(defaults);
+    accept_key(defaults, &config->defaults, &faults);
+    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
+        sl_field *list = parse_key(&arena, data, sl_plugin_list_key(role));
+        read_list(list, role, built_in_defaults, &(sl_plugin_entries){0});
+        sl_replace(&config->faults[role], accept_key(list, &config->lists[role], &faults));
+    }
+    return faults.count ? sl_error_set(err, -EINVAL, "%s", sl_join(&arena, faults, "; ")) : 0;
+}
+
+void sl_plugin_config_done(sl_plugin_config *config)
+{
+    json_decref(config->defaults);
+    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
+        json_decref(config->lists[role]);
+        free(config->faults[role]);
+    }
+    *config = (sl_plugin_config){0};
+}
+
+sl_plugin_entry sl_plugin_entry_copy(sl_arena *arena, const sl_plugin_entry *entry)
+{
+    sl_plugin_entry copy = *entry;
+    copy.name = sl_arena_strdup(arena, entry->name);
+    copy.location = sl_arena_strdup(arena, entry->location);
+    copy.sha256 = sl_arena_strdup(arena, entry->sha256);
+    copy.header_secrets = copy_strings(arena, entry->header_secrets);
+    copy.args = copy_strings(arena, entry->args);
+    copy.env = copy_strings(arena, entry->env);
+    return copy;
+}
+
+static bool same_strings(sl_strings a, sl_strings b)
+{
+    for (size_t i = 0; i < a.count && a.count == b.count; i++)
+        if (!sl_equal(a.items[i], b.items[i]))
+            return false;
+    return a.count == b.count;
+}
+
+bool sl_plugin_entry_same_process(const sl_plugin_entry *a, const sl_plugin_entry *b)
+{
+    return a->source == b->source && sl_equal(a->location, b->location) &&
+           sl_equal(a->sha256, b->sha256) && same_strings(a->args, b->args) &&
+           same_strings(a->env, b->env) && a->disabled == b->disabled;
+}

@@ -1,0 +1,58 @@
+/* config.h: the plugins' part of the ConfigMap, as typed entries. No I/O. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "plugin/method.h"
+
+typedef struct sl_plugin_timing {
+    int64_t timeout_ms, default_requeue_ms, min_requeue_ms, error_backoff_ms;
+} sl_plugin_timing;
+
+typedef struct sl_plugin_entry {
+    const char *name;
+    sl_plugin_role role;
+    enum {
+        SL_PLUGIN_BUNDLED,
+        SL_PLUGIN_FILE,
+        SL_PLUGIN_DOWNLOAD,
+        SL_PLUGIN_SIDECAR,
+    } source;
+    const char *location; /* a path, or a URL to download; NULL if it is bundled */
+    const char *sha256;   /* NULL if there is none */
+    sl_strings header_secrets;
+    sl_strings args;
+    sl_strings env; /* "NAME=value", the defaults first */
+    bool disabled;
+    sl_plugin_timing timing;
+} sl_plugin_entry;
+
+typedef SL_LIST(sl_plugin_entry) sl_plugin_entries;
+
+/* The last good value of each key. Starts as {0}, which has only the bundled plugins. */
+typedef struct sl_plugin_config {
+    json_t *defaults, *lists[SL_PLUGIN_ROLES];
+    char *faults[SL_PLUGIN_ROLES]; /* why a list in force is not the one in the ConfigMap */
+} sl_plugin_config;
+
+void sl_plugin_config_done(sl_plugin_config *config);
+
+/* Takes in each good key of the ConfigMap's data, which may be NULL. The error names all bad ones.
+ */
+int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *err);
+
+/* All plugins, bundled ones too. They live in the arena. */
+sl_plugin_entries sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena);
+
+bool sl_plugin_entries_have(const sl_plugin_entries *entries, sl_plugin_role role,
+                            const char *name);
+/* What holds for a plugin that says nothing of its own. */
+sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config);
+
+/* "stepPlugins" or "metricProviderPlugins" */
+const char *sl_plugin_list_key(sl_plugin_role role);
+
+/* A copy that lives in the arena. */
+sl_plugin_entry sl_plugin_entry_copy(sl_arena *arena, const sl_plugin_entry *entry);
+/* False if a process that was started for one cannot stand in for the other. */
+bool sl_plugin_entry_same_process(const sl_plugin_entry *a, const sl_plugin_entry *b);

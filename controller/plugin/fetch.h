@@ -1,0 +1,20 @@
+/* fetch.h: turns a plugin's location into a verified program on this machine. Each fetch has a
+ * thread to itself, so that a slow server holds up no other plugin and no job. Loop thread only. */
+#pragma once
+
+#include "plugin/config.h"
+#include "plugin/host.h"
+
+#define SL_FETCH_MAX_BYTES (256 * SL_MIB)
+
+typedef struct sl_fetch sl_fetch;
+
+/* One of `program` and `why` is NULL, and the other is lent. */
+typedef void sl_fetch_cb(const char *program, const char *why, void *userdata);
+
+/* Not for a sidecar. Copies what it needs; headers is an object of strings for a download, or NULL.
+ * cb runs exactly once, later, unless the fetch is cancelled first. */
+sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_entry *entry, const json_t *headers,
+                         sl_fetch_cb *cb, void *userdata);
+/* Accepts NULL. */
+void sl_fetch_cancel(sl_fetch *fetch);

@@ -1,0 +1,39 @@
+#include "plugin/host.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+void sl_host_done(sl_host *host)
+{
+    sl_rpc_close(host->rpc);
+    sl_janitor_unref(host->janitor);
+    free(host->cache_folder);
+    free(host->kubeconfig);
+    *host = (sl_host){0};
+}
+
+sl_rpc *sl_host_rpc(sl_host *host)
+{
+    if (!host->rpc)
+        host->rpc = sl_rpc_new(host->loop);
+    return host->rpc;
+}
+
+int sl_host_janitor(sl_host *host, sl_janitor **ret, sl_error *err)
+{
+    if (host->janitor && !sl_janitor_alive(host->janitor))
+        sl_janitor_unref(SL_TAKE(host->janitor));
+    int r = host->janitor ? 0 : sl_janitor_start(host->loop, &host->janitor, err);
+    *ret = host->janitor;
+    return r;
+}
+
+const char *sl_bundled_path(sl_arena *arena, const char *name)
+{
+    char prefix[PATH_MAX] = "";
+    uv_exepath(prefix, &(size_t){sizeof prefix});
+    for (int level = 0; level < 2 && strchr(prefix, '/'); level++)
+        *strrchr(prefix, '/') = '\0';
+    return sl_arena_format(arena, "%s/libexec/sluice/plugins/%s", prefix, name);
+}

@@ -1,0 +1,26 @@
+/* host.h: what all plugins share. gRPC and the janitor start when they are first asked for, so a
+ * controller that calls no plugin pays for neither. Loop thread only. */
+#pragma once
+
+#include "base/arena.h"
+#include "plugin/janitor.h"
+#include "plugin/rpc.h"
+
+/* Starts as {loop}, with the folder and the kubeconfig if there are any. It owns both strings. */
+typedef struct sl_host {
+    uv_loop_t *loop;
+    char *cache_folder, *kubeconfig;
+    sl_rpc *rpc;
+    sl_janitor *janitor;
+} sl_host;
+
+/* Every instance must have ended, or been retired and had its calls cancelled. */
+void sl_host_done(sl_host *host);
+
+sl_rpc *sl_host_rpc(sl_host *host);
+/* *ret is lent. */
+int sl_host_janitor(sl_host *host, sl_janitor **ret, sl_error *err);
+
+/* Where the bundled plugin of that name is, or would be: ../libexec/sluice/plugins/NAME, as seen
+ * from this executable. */
+const char *sl_bundled_path(sl_arena *arena, const char *name);

@@ -1,0 +1,54 @@
+/* instance.h: one life of a plugin: a process or a connection to a sidecar, from its start through
+ * InitPlugin and any number of calls to its end. It is never restarted: supervisor.h makes another.
+ * Loop thread only. No callback runs from within a call to this module. */
+#pragma once
+
+#include "model/effect.h"
+#include "plugin/launch.h"
+
+typedef struct sl_instance sl_instance;
+typedef struct sl_exchange sl_exchange;
+
+typedef struct sl_instance_options {
+    sl_program program;
+    const char *socket; /* of a sidecar, of whose program only the name counts */
+    int64_t start_ms;   /* the time for the handshake, and again for InitPlugin */
+
+    /* `about` is its InitPluginResponse, lent. Calls may now be made. */
+    void (*on_ready)(json_t *about, void *userdata);
+    /* It has ended, and its calls have failed with the same words. It frees itself. */
+    void (*on_down)(int code, const char *why, void *userdata);
+    void *userdata;
+} sl_instance_options;
+
+/* Copies the options. */
+sl_instance *sl_instance_start(sl_host *host, const sl_instance_options *options);
+
+/* Stops it once its calls have ended, and frees it. Neither event comes after this. Accepts NULL.
+ */
+void sl_instance_retire(sl_instance *instance);
+
+/* True once it has said where it listens. */
+bool sl_instance_announced(const sl_instance *instance);
+/* False when a sidecar has hung up. Whatever listens there now has not had InitPlugin. */
+bool sl_instance_current(const sl_instance *instance);
+/* 0 for a sidecar. */
+pid_t sl_instance_pid(const sl_instance *instance);
+
+typedef struct sl_exchange_options {
+    const sl_method *method;
+    json_t *request;
+    const json_t *secrets;
+    int64_t timeout_ms;
+    /* Gets the reply as model/effect.h has it, but for the timing, which is the supervisor's. It
+     * runs exactly once unless the call is cancelled, and must not call this module. */
+    void (*on_reply)(const sl_reply *reply, void *userdata);
+    void *userdata;
+} sl_exchange_options;
+
+/* Only when it is ready. Fails if the request does not fit the method. *ret is valid until the
+ * reply. */
+int sl_instance_call(sl_instance *instance, const sl_exchange_options *options, sl_exchange **ret,
+                     sl_error *err);
+/* Accepts NULL. */
+void sl_exchange_cancel(sl_exchange *exchange);

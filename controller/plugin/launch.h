@@ -1,0 +1,35 @@
+/* launch.h: the processes of one instance: the plugin, and the bridge if it turns out to be a
+ * plugin for Argo Rollouts. The two live and die together. Loop thread only. */
+#pragma once
+
+#include "plugin/host.h"
+#include "plugin/method.h"
+
+typedef struct sl_launch sl_launch;
+
+typedef struct sl_program {
+    const char *name; /* under which it is configured */
+    sl_plugin_role role;
+    const char *path;
+    sl_strings args;
+    sl_strings env; /* "NAME=value" */
+} sl_program;
+
+/* Both run from the loop, never from within a call to this module, and may stop the launch. */
+typedef struct sl_launch_events {
+    /* gRPC is served at `target`. */
+    void (*listening)(const char *target, void *userdata);
+    /* It is of no further use, and must be stopped. */
+    void (*failed)(int code, const char *why, void *userdata);
+} sl_launch_events;
+
+/* Copies the program, and shares secret_forms (see redact.h). The code of a failure is -ECHILD if
+ * the plugin exited before its handshake. */
+sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *secret_forms,
+                           const sl_launch_events *events, void *userdata);
+
+/* Of the plugin, and of its group. 0 once it has exited. */
+pid_t sl_launch_pid(const sl_launch *launch);
+
+/* As sl_child_stop(). No event comes after this. Accepts NULL. */
+void sl_launch_stop(sl_launch *launch, int signal_number);

@@ -1,0 +1,155 @@
+#include "plugin/method.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "plugin/message.h"
+#include "plugin/redact.h"
+#include "sluice/plugin/v1/plugin.pb-c.h"
+
+#define MESSAGES(name)                                                                             \
+    &sluice__plugin__v1__##name##_request__descriptor,                                             \
+        &sluice__plugin__v1__##name##_response__descriptor
+
+static const sl_method methods[] = {
+    {"Plugin/InitPlugin", SL_PLUGIN_ROLES, MESSAGES(init_plugin)},
+    {"StepPlugin/Run", SL_STEP_PLUGIN, MESSAGES(step)},
+    {"StepPlugin/Terminate", SL_STEP_PLUGIN, MESSAGES(step), .optional = true},
+    {"StepPlugin/Abort", SL_STEP_PLUGIN, MESSAGES(step), .optional = true},
+    {"MetricPlugin/Run", SL_METRIC_PLUGIN, MESSAGES(metric)},
+    {"MetricPlugin/Resume", SL_METRIC_PLUGIN, MESSAGES(metric)},
+    {"MetricPlugin/Terminate", SL_METRIC_PLUGIN, MESSAGES(metric), .optional = true},
+    {"MetricPlugin/GarbageCollect", SL_METRIC_PLUGIN, MESSAGES(garbage_collect), .optional = true},
+};
+
+const sl_method *sl_method_find(const char *name)
+{
+    for (size_t i = 0; i < SL_COUNT(methods); i++)
+        if (sl_equal(methods[i].name, name))
+            return &methods[i];
+    return NULL;
+}
+
+static int check_phase(const sl_method *method, json_t *reply, sl_error *err)
+{
+    const char *phase = sl_json_str(reply, "phase");
+    bool step = method->role == SL_STEP_PLUGIN;
+    if (step && sl_equal(phase, "PHASE_INCONCLUSIVE"))
+        return sl_error_set(err, -EBADMSG, "phase: INCONCLUSIVE is for measurements, not steps");
+    if (phase || !protobuf_c_message_descriptor_get_field_by_name(method->response, "phase"))
+        return 0;
+
+    for (const char *const *key = SL_STRINGS("number", "numbers", "json", "text"); *key; key++)
+        if (json_object_get(reply, *key))
+            return 0;
+    if (!method->optional)
+        return sl_error_set(err, -EBADMSG,
+                            step ? "it has no phase" : "it has no phase and no value");
+    sl_json_set_str(reply, "phase", "PHASE_SUCCESSFUL");
+    return 0;
+}
+
+static int check_size(const char *field, size_t size, sl_error *err)
+{
+    if (size <= SL_PLUGIN_MAX_STATE_BYTES)
+        return 0;
+    return sl_error_set(err, -EBADMSG, "%s: larger than the limit of %zu KiB", field,
+                        SL_PLUGIN_MAX_STATE_BYTES / SL_KIB);
+}
+
+static size_t depth_of(json_t *value)
+{
+    size_t deepest = 0;
+    SL_JSON_EACH (item, value) {
+        size_t depth = depth_of(item);
+        deepest = SL_MAX(deepest, depth);
+    }
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member) {
+        size_t depth = depth_of(member);
+        deepest = SL_MAX(deepest, depth);
+    }
+    return deepest + (json_is_array(value) || json_is_object(value));
+}
+
+/* For a field that holds JSON as text. Secrets are hidden in its values rather than in the text, so
+ * that it stays JSON. *ret is NULL if the field is absent. */
+static int read_embedded(sl_arena *arena, json_t *reply, const char *field, const json_t *forms,
+                         json_t **ret, sl_error *err)
+{
+    const char *text = sl_json_str(reply, field);
+    *ret = NULL;
+    if (!text)
+        return 0;
+
+    /* The parser's own words quote the text, and would cut a secret where we cannot know it. */
+    if (sl_json_parse(text, strlen(text), ret, json_array_size(forms) ? NULL : err) < 0)
+        return json_array_size(forms) ? sl_error_set(err, -EBADMSG, "%s: not valid JSON", field)
+                                      : sl_error_wrap(err, -EBADMSG, "%s: not valid JSON", field);
+    json_t *clean = sl_redact_json(arena, sl_arena_json(arena, *ret), forms);
+    if (!json_equal(clean, *ret))
+        sl_json_set_str(reply, field, sl_arena_own(arena, sl_json_dump(clean)));
+    return 0;
+}
+
+static int read_status(sl_arena *arena, json_t *reply, const json_t *forms, sl_error *err)
+{
+    json_t *status = NULL;
+    int r = check_size("status_json", json_string_length(sl_json_at(reply, "status_json")), err);
+    if (r == 0)
+        r = read_embedded(arena, reply, "status_json", forms, &status, err);
+    if (r < 0 || !status)
+        return r;
+    if (!json_is_object(status))
+        return sl_error_set(err, -EBADMSG, "status_json: must be a JSON object");
+    if (depth_of(status) > SL_PLUGIN_MAX_STATE_DEPTH)
+        return sl_error_set(err, -EBADMSG, "status_json: nested more than %d deep",
+                            SL_PLUGIN_MAX_STATE_DEPTH);
+    return 0;
+}
+
+static int read_map(sl_arena *arena, json_t *reply, const char *field, const json_t *forms,
+                    sl_error *err)
+{
+    json_t *map = json_object_get(reply, field), *value;
+    const char *key;
+    size_t size = 0;
+    json_object_foreach (map, key, value)
+        size += strlen(key) + json_string_length(value);
+    int r = check_size(field, size, err);
+    if (r == 0 && map)
+        json_object_set(reply, field, sl_redact_json(arena, map, forms));
+    return r;
+}
+
+static void read_words(sl_arena *arena, json_t *reply, const json_t *forms)
+{
+    json_t *text = json_object_get(reply, "text");
+    if (text)
+        json_object_set(reply, "text", sl_redact_json(arena, text, forms));
+
+    for (const char *const *key = SL_STRINGS("message", "type", "version"); *key; key++) {
+        const char *words = sl_redact_text(arena, sl_or(sl_json_str(reply, *key), ""), forms);
+        sl_json_set_str(reply, *key,
+                        sl_arena_own(arena, sl_clip(words, SL_PLUGIN_MAX_MESSAGE_BYTES)));
+    }
+}
+
+int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, const json_t *secret_forms,
+                         json_t **ret, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    json_auto_t *reply = NULL;
+    json_t *value = NULL;
+    if (sl_message_decode(method->response, sl_buf_text(bytes), bytes->length, &reply, err) < 0 ||
+        check_phase(method, reply, err) < 0 || read_status(&arena, reply, secret_forms, err) < 0 ||
+        read_embedded(&arena, reply, "json", secret_forms, &value, err) < 0 ||
+        read_map(&arena, reply, "metadata", secret_forms, err) < 0 ||
+        read_map(&arena, reply, "result_metadata", secret_forms, err) < 0)
+        return sl_error_wrap(err, -EBADMSG, "invalid reply to %s", method->name);
+    read_words(&arena, reply, secret_forms);
+    *ret = json_incref(reply);
+    return 0;
+}

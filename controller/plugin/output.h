@@ -1,0 +1,25 @@
+/* output.h: carries what a plugin prints to our log, a line at a time. However much that is, the
+ * plugin keeps running, and the log and the loop get only a bounded share. Loop thread only. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <uv.h>
+
+#define SL_OUTPUT_MAX_LINE_BYTES 2048
+#define SL_OUTPUT_MAX_LINES_PER_SECOND 200
+
+typedef struct sl_output sl_output;
+
+/* Sees each line first, without its line break, and returns true to keep it out of the log. It must
+ * not close the output. */
+typedef bool sl_output_filter(const char *line, void *userdata);
+
+/* Takes over fd. Copies the subject, and shares secret_forms (see redact.h), which may grow. filter
+ * may be NULL. */
+sl_output *sl_output_open(uv_loop_t *loop, int fd, const char *subject, json_t *secret_forms,
+                          sl_output_filter *filter, void *userdata);
+
+/* Logs what is still in the pipe, and frees the output. Returns the line that most likely says why
+ * the program ended, redacted, for the caller to free; NULL if it printed nothing of late. */
+char *sl_output_close(sl_output *output);

@@ -1,0 +1,292 @@
+#include "plugin/plugins.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/map.h"
+#include "base/metrics.h"
+#include "base/text.h"
+#include "plugin/supervisor.h"
+
+static const sl_metric calls_metric = {"sluice_plugin_calls_total",
+                                       "Calls to plugins, by how they ended."};
+static const sl_metric duration_metric = {"sluice_plugin_call_duration_seconds",
+                                          "How long calls to plugins took."};
+
+struct sl_plugins {
+    sl_host host;
+    sl_plugin_config config;
+    sl_map supervisors[SL_PLUGIN_ROLES]; /* by name */
+    LIST_HEAD(, sl_plugins_call) calls;
+};
+
+/* A call waits for an instance, is exchanged with it, and then waits for the loop to deliver its
+ * reply. That last wait lets the callback do anything, even close the plugins. */
+struct sl_plugins_call {
+    sl_plugins *plugins;
+    LIST_ENTRY(sl_plugins_call) link;
+    sl_plugins_cb *cb;
+    void *userdata;
+
+    sl_arena arena;
+    const char *plugin;
+    const sl_method *method;
+    json_t *request, *secrets;
+    sl_plugin_timing timing;
+    bool configured;
+    int64_t began_ms;
+
+    uv_timer_t timer; /* for the first wait, then for the last */
+    sl_waiter waiter;
+    sl_exchange *exchange;
+    sl_reply reply;
+};
+
+static sl_supervisor *supervisor_of(const sl_plugins_call *call)
+{
+    return sl_map_get(&call->plugins->supervisors[call->method->role], call->plugin);
+}
+
+static void on_call_closed(uv_handle_t *timer)
+{
+    sl_plugins_call *call = timer->data;
+    sl_arena_done(&call->arena);
+    free(call);
+}
+
+static void call_free(sl_plugins_call *call)
+{
+    LIST_REMOVE(call, link);
+    uv_close((uv_handle_t *)&call->timer, on_call_closed);
+}
+
+static void record(const sl_plugins_call *call, const char *outcome)
+{
+    /* Names that are merely asked for are without number, and would each make a series. */
+    if (!call->configured)
+        return;
+    const char *method = call->method->name;
+    int64_t took_ms = sl_monotonic_ms() - call->began_ms;
+    sl_metric_count(&calls_metric,
+                    SL_STRINGS("plugin", call->plugin, "method", method, "outcome", outcome));
+    sl_metric_observe(&duration_metric, SL_STRINGS("plugin", call->plugin, "method", method),
+                      (double)took_ms / SL_SECOND);
+}
+
+static void on_delivery(uv_timer_t *timer)
+{
+    sl_plugins_call *call = timer->data;
+    call_free(call); /* its memory lasts until this turn of the loop is over */
+    call->cb(&call->reply, call->userdata);
+}
+
+static void finish(sl_plugins_call *call, int code, const char *why, json_t *body)
+{
+    call->reply.code = code;
+    call->reply.error = sl_arena_strdup(&call->arena, why);
+    call->reply.body = sl_arena_json(&call->arena, json_incref(body));
+    call->reply.backoff_ms = call->timing.error_backoff_ms;
+    record(call, code == 0            ? "ok"
+                 : code == -ETIMEDOUT ? "timeout"
+                 : code == -EBADMSG   ? "invalid"
+                 : code == -ESHUTDOWN ? "disabled"
+                                      : "error");
+    uv_timer_start(&call->timer, on_delivery, 0, 0);
+}
+
+static void apply_timing(const sl_plugins_call *call, json_t *body)
+{
+    if (!sl_equal(sl_json_str(body, "phase"), "PHASE_RUNNING"))
+        return;
+    const char *key = call->method->role == SL_STEP_PLUGIN ? "requeue_after_ms" : "resume_after_ms";
+    int64_t asked_ms = sl_json_int(body, key);
+    int64_t wait_ms = asked_ms ? asked_ms : call->timing.default_requeue_ms;
+    sl_json_set_int(body, key, SL_MAX(wait_ms, call->timing.min_requeue_ms));
+}
+
+static void on_reply(const sl_reply *reply, void *userdata)
+{
+    sl_plugins_call *call = userdata;
+    call->exchange = NULL;
+    if (reply->code == 0 && supervisor_of(call))
+        sl_supervisor_note_success(supervisor_of(call));
+    apply_timing(call, reply->body);
+    finish(call, reply->code, reply->error, reply->body);
+}
+
+static void on_instance(sl_instance *instance, int code, const char *why, void *userdata)
+{
+    sl_plugins_call *call = userdata;
+    uv_timer_stop(&call->timer);
+    if (!instance) {
+        finish(call, code, why, NULL);
+        return;
+    }
+    call->timing = sl_supervisor_entry(supervisor_of(call))->timing;
+    sl_exchange_options options = {
+        call->method, call->request, call->secrets, call->timing.timeout_ms, on_reply, call,
+    };
+    sl_error refusal;
+    int r = sl_instance_call(instance, &options, &call->exchange, &refusal);
+    if (r < 0)
+        finish(call, r, refusal.text, NULL);
+}
+
+static void on_waited_too_long(uv_timer_t *timer)
+{
+    sl_plugins_call *call = timer->data;
+    const char *activity = sl_supervisor_activity(call->waiter.supervisor);
+    sl_waiter_leave(&call->waiter);
+    finish(call, -ETIMEDOUT,
+           sl_arena_format(&call->arena, "timed out after %s: it is %s",
+                           sl_duration_format(call->timing.timeout_ms).text, activity),
+           NULL);
+}
+
+static const char *explain_absence(sl_plugins_call *call)
+{
+    sl_plugin_role role = call->method->role;
+    const char *fault = call->plugins->config.faults[role];
+    if (fault)
+        return sl_arena_format(&call->arena, "not configured, as the ConfigMap is invalid: %s",
+                               fault);
+    return sl_arena_format(&call->arena, "not configured: add it to %s in the ConfigMap",
+                           sl_plugin_list_key(role));
+}
+
+static void route(sl_plugins_call *call)
+{
+    if (!call->method || call->method->role == SL_PLUGIN_ROLES) {
+        finish(call, -EINVAL, "no such method", NULL);
+        return;
+    }
+    sl_supervisor *supervisor = supervisor_of(call);
+    if (!supervisor) {
+        call->timing = sl_plugin_config_timing(&call->plugins->config);
+        finish(call, -ENOENT, explain_absence(call), NULL);
+        return;
+    }
+    call->configured = true;
+    call->timing = sl_supervisor_entry(supervisor)->timing;
+    uv_timer_start(&call->timer, on_waited_too_long, (uint64_t)call->timing.timeout_ms, 0);
+    sl_supervisor_wait(supervisor, &call->waiter);
+}
+
+sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wanted,
+                                  sl_plugins_cb *cb, void *userdata)
+{
+    sl_plugins_call *call = sl_alloc(sizeof *call);
+    *call = (sl_plugins_call){
+        .plugins = plugins,
+        .cb = cb,
+        .userdata = userdata,
+        .method = sl_method_find(wanted->method),
+        .began_ms = sl_monotonic_ms(),
+        .waiter = {on_instance, call},
+        .reply.started_ms = sl_now_ms(),
+    };
+    call->plugin = sl_arena_strdup(&call->arena, sl_or(wanted->plugin, ""));
+    call->request = sl_arena_json(&call->arena, json_deep_copy(wanted->request));
+    call->secrets = sl_arena_json(&call->arena, json_deep_copy(wanted->secrets));
+    uv_timer_init(plugins->host.loop, &call->timer);
+    call->timer.data = call;
+    LIST_INSERT_HEAD(&plugins->calls, call, link);
+    route(call);
+    return call;
+}
+
+void sl_plugins_cancel(sl_plugins_call *call)
+{
+    if (call->exchange || call->waiter.supervisor)
+        record(call, "cancelled");
+    sl_waiter_leave(&call->waiter);
+    sl_exchange_cancel(call->exchange);
+    call_free(call);
+}
+
+/* As sl_supervisor_configure() takes them: every key of every Secret is a header. */
+static json_t *read_headers(sl_arena *arena, const sl_plugin_entry *entry,
+                            sl_plugins_secret_fn *find_secret, void *userdata)
+{
+    if (entry->source != SL_PLUGIN_DOWNLOAD || entry->disabled)
+        return NULL;
+    json_t *headers = sl_arena_json(arena, json_object());
+    SL_EACH (name, entry->header_secrets) {
+        json_auto_t *secret = find_secret(*name, userdata);
+        if (!secret)
+            return sl_arena_json(
+                arena, json_sprintf("cannot download it: headersFrom: there is no Secret \"%s\" in "
+                                    "the controller's namespace",
+                                    *name));
+        const char *key;
+        json_t *encoded;
+        json_object_foreach (sl_json_at(secret, "data"), key, encoded) {
+            SL_AUTO_FREE char *value = sl_base64_decode(json_string_value(encoded), NULL);
+            /* A value that was made by `echo` or in an editor ends in a line break. */
+            json_object_set_new(headers, key, sl_json_text(value ? sl_trim(value) : ""));
+        }
+    }
+    return headers;
+}
+
+static void remove_unlisted(sl_plugins *plugins, sl_plugin_entries entries)
+{
+    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
+        SL_MAP_EACH (each, &plugins->supervisors[role]) {
+            if (sl_plugin_entries_have(&entries, role, each->key))
+                continue;
+            sl_log(SL_LOG_INFO, NULL, "plugin %s is no longer configured", each->key);
+            sl_supervisor_free(each->value);
+            sl_map_remove(&plugins->supervisors[role], each->key);
+        }
+    }
+}
+
+int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
+                         void *userdata, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    int r = sl_plugin_config_update(&plugins->config, data, err);
+    sl_plugin_entries entries = sl_plugin_config_entries(&plugins->config, &arena);
+    remove_unlisted(plugins, entries);
+    SL_EACH (entry, entries) {
+        sl_map *supervisors = &plugins->supervisors[entry->role];
+        if (!sl_map_get(supervisors, entry->name))
+            sl_map_put(supervisors, entry->name, sl_supervisor_new(&plugins->host));
+        sl_supervisor_configure(sl_map_get(supervisors, entry->name), entry,
+                                read_headers(&arena, entry, secret, userdata));
+    }
+    return r;
+}
+
+int sl_plugins_new(uv_loop_t *loop, const sl_plugins_options *options, sl_plugins **ret,
+                   sl_error *err)
+{
+    if (sl_empty(options->cache_folder))
+        return sl_error_set(err, -EINVAL, "plugins need a cache folder");
+    sl_plugins *plugins = sl_alloc(sizeof *plugins);
+    plugins->host =
+        (sl_host){loop, sl_strdup(options->cache_folder), sl_strdup(options->kubeconfig)};
+    sl_plugins_configure(plugins, NULL, NULL, NULL, NULL);
+    *ret = plugins;
+    return 0;
+}
+
+void sl_plugins_close(sl_plugins *plugins)
+{
+    if (!plugins)
+        return;
+    while (!LIST_EMPTY(&plugins->calls))
+        sl_plugins_cancel(LIST_FIRST(&plugins->calls));
+    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
+        SL_MAP_EACH (each, &plugins->supervisors[role])
+            sl_supervisor_free(each->value);
+        sl_map_done(&plugins->supervisors[role], NULL);
+    }
+    sl_plugin_config_done(&plugins->config);
+    sl_host_done(&plugins->host);
+    free(plugins);
+}

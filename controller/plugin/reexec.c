@@ -1,0 +1,89 @@
+#include "plugin/reexec.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "io/file.h"
+
+#define EXIT_CANNOT_RUN 127
+
+typedef SL_LIST(pid_t) group_list;
+
+void sl_reexec_report(int janitor_fd, pid_t group)
+{
+    send(janitor_fd, &group, sizeof group, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static void forget_group(group_list *groups, pid_t gone)
+{
+    SL_EACH (group, *groups) {
+        if (*group == gone) {
+            *group = groups->items[--groups->count];
+            return;
+        }
+    }
+}
+
+static _Noreturn void run_janitor(const char *folder)
+{
+    prctl(PR_SET_NAME, "sluice-janitor");
+    /* A service manager signals every process at once, and this one must be the last to go. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    closefrom(SL_REEXEC_SOCKET_FD + 1);
+
+    sl_arena arena = {0};
+    group_list groups = {0};
+    pid_t news = 0;
+    while (TEMP_FAILURE_RETRY(recv(SL_REEXEC_SOCKET_FD, &news, sizeof news, 0)) == sizeof news) {
+        if (news > 1)
+            *SL_PUSH(&arena, groups) = news;
+        else
+            forget_group(&groups, -news);
+    }
+    SL_EACH (group, groups)
+        kill(-*group, SIGKILL);
+    sl_folder_remove(folder);
+    _exit(0);
+}
+
+static const char *explain(int code, const char *program)
+{
+    if (code == ENOEXEC)
+        return "it is built for another CPU or system, or is a script without a #! line";
+    if (code == ENOENT && access(program, F_OK) == 0)
+        return "its interpreter or dynamic loader is not installed";
+    return strerror(code);
+}
+
+static _Noreturn void run_trampoline(const char *parent, char **argv)
+{
+    sl_reexec_report(SL_REEXEC_SOCKET_FD, getpid());
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    int64_t expected = 0;
+    if (!sl_parse_int(parent, &expected) || getppid() != expected)
+        _exit(EXIT_CANNOT_RUN);
+
+    /* gRPC marks its sockets close-on-exec only after it has made them. */
+    closefrom(STDERR_FILENO + 1);
+    execv(argv[0], argv);
+    int code = errno;
+    fprintf(stderr, "cannot run %s: %s%s\n", argv[0], code == ENOEXEC ? "exec format error: " : "",
+            explain(code, argv[0]));
+    _exit(EXIT_CANNOT_RUN);
+}
+
+void sl_reexec_dispatch(int argc, char **argv)
+{
+    if (argc == 3 && sl_equal(argv[1], SL_REEXEC_JANITOR))
+        run_janitor(argv[2]);
+    if (argc >= 4 && sl_equal(argv[1], SL_REEXEC_TRAMPOLINE))
+        run_trampoline(argv[2], argv + 3);
+}
