@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -11,19 +12,27 @@
 #include "io/run.h"
 #include "plugin/reexec.h"
 
+#define SWEEP_MS 10
+/* What is left of a group this long after SIGKILL is zombies that are not ours to reap. */
+#define KILL_MS 200
+
 struct sl_child {
     uv_process_t process;
-    uv_timer_t grace;
+    uv_timer_t sweep;
     int open_handles;
     sl_janitor *janitor;
     char *subject, *folder;
     sl_output *out, *errors;
 
-    bool stopping;
+    bool stopping, killed, exited;
+    int64_t sweep_until_ms;
+
     sl_output_filter *on_line;
     void (*on_exit)(sl_child *child, const char *how, void *userdata);
     void *userdata;
 };
+
+static void signal_group(sl_child *child, int signal_number);
 
 static void on_closed(uv_handle_t *handle)
 {
@@ -39,7 +48,7 @@ static void on_closed(uv_handle_t *handle)
 static void child_free(sl_child *child)
 {
     uv_close((uv_handle_t *)&child->process, on_closed);
-    uv_close((uv_handle_t *)&child->grace, on_closed);
+    uv_close((uv_handle_t *)&child->sweep, on_closed);
 }
 
 static char *describe_exit(int64_t status, int signal_number, const char *last_words)
@@ -50,26 +59,70 @@ static char *describe_exit(int64_t status, int signal_number, const char *last_w
     return sl_format("%s%s%s", how, last_words ? ": " : "", sl_or(last_words, ""));
 }
 
+/* Returns its last words, for the caller to free. */
+static char *close_outputs(sl_child *child)
+{
+    if (!child->out)
+        return NULL;
+    SL_AUTO_FREE char *printed = sl_output_close(SL_TAKE(child->out));
+    char *complained = sl_output_close(SL_TAKE(child->errors));
+    return complained ? complained : SL_TAKE(printed);
+}
+
+static bool group_is_empty(pid_t group)
+{
+    /* As a container's first process we inherit orphans, which stay until they are reaped. */
+    while (waitpid(-group, NULL, WNOHANG) > 0)
+        continue;
+    return kill(-group, 0) < 0;
+}
+
+/* Behind a shell wrapper, the plugin itself is not our child. It is owed its time to stop all the
+ * same, and only polling can tell when it has. */
+static void on_sweep(uv_timer_t *sweep)
+{
+    sl_child *child = sweep->data;
+    pid_t group = child->process.pid;
+    bool gone = child->exited && group_is_empty(group);
+    if (!gone && sl_monotonic_ms() < child->sweep_until_ms)
+        return;
+    if (!gone && !child->killed) {
+        sl_log(SL_LOG_WARN, child->subject, "killing process group %d, which is slow to stop",
+               group);
+        signal_group(child, SIGKILL);
+    } else if (child->exited) {
+        sl_reexec_report(sl_janitor_fd(child->janitor), -group);
+        free(close_outputs(child));
+        child_free(child);
+    }
+}
+
+static void signal_group(sl_child *child, int signal_number)
+{
+    kill(-child->process.pid, signal_number);
+    child->stopping = true;
+    child->killed = signal_number == SIGKILL;
+    child->sweep_until_ms = sl_monotonic_ms() + (child->killed ? KILL_MS : SL_CHILD_GRACE_MS);
+    uv_timer_start(&child->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
+}
+
 static void on_exited(uv_process_t *process, int64_t status, int signal_number)
 {
     sl_child *child = process->data;
-    kill(-process->pid, SIGKILL);
-    sl_reexec_report(sl_janitor_fd(child->janitor), -process->pid);
+    child->exited = true;
+    if (child->stopping)
+        return;
 
-    child->on_line = NULL;
-    SL_AUTO_FREE char *printed = sl_output_close(child->out);
-    SL_AUTO_FREE char *complained = sl_output_close(child->errors);
-    SL_AUTO_FREE char *how =
-        describe_exit(status, signal_number, complained ? complained : printed);
-    if (!child->stopping)
-        child->on_exit(child, how, child->userdata);
-    child_free(child);
+    signal_group(child, SIGKILL);
+    SL_AUTO_FREE char *last_words = close_outputs(child);
+    SL_AUTO_FREE char *how = describe_exit(status, signal_number, last_words);
+    child->on_exit(child, how, child->userdata);
 }
 
 static bool filter_line(const char *line, void *userdata)
 {
     sl_child *child = userdata;
-    return !child->stopping && child->on_line && child->on_line(line, child->userdata);
+    return !child->stopping && child->on_line(line, child->userdata);
 }
 
 static char **trampoline_argv(sl_arena *arena, const sl_child_options *options)
@@ -114,8 +167,8 @@ static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *optio
                          .stdio_count = SL_COUNT(files),
                          .stdio = files,
                      });
-    uv_timer_init(loop, &child->grace);
-    child->process.data = child->grace.data = child;
+    uv_timer_init(loop, &child->sweep);
+    child->process.data = child->sweep.data = child;
     child->open_handles = 2;
     return r;
 }
@@ -169,19 +222,8 @@ pid_t sl_child_pid(const sl_child *child)
     return child->process.pid;
 }
 
-static void on_grace_over(uv_timer_t *grace)
-{
-    sl_child *child = grace->data;
-    sl_log(SL_LOG_WARN, child->subject, "killing process %d, which did not stop when asked to",
-           child->process.pid);
-    kill(-child->process.pid, SIGKILL);
-}
-
 void sl_child_stop(sl_child *child, int signal_number)
 {
-    if (!child)
-        return;
-    child->stopping = true;
-    kill(-child->process.pid, signal_number);
-    uv_timer_start(&child->grace, on_grace_over, SL_CHILD_GRACE_MS, 0);
+    if (child)
+        signal_group(child, signal_number);
 }

@@ -16,10 +16,10 @@
 /* A server may give up on a call a moment before we do. */
 #define DEADLINE_SLACK_MS 20
 
-struct sl_exchange {
+struct sl_instance_exchange {
     sl_instance *instance;
-    LIST_ENTRY(sl_exchange) link;
-    sl_exchange_options options; /* without the request and the secrets */
+    LIST_ENTRY(sl_instance_exchange) link;
+    sl_instance_request options; /* without the request and the secrets */
     json_t *secret_forms;
     int64_t sent_ms;
     sl_rpc_call *call; /* NULL while it waits for news of an exit */
@@ -34,7 +34,7 @@ struct sl_instance {
 
     sl_launch *launch; /* NULL for a sidecar */
     sl_channel *channel;
-    LIST_HEAD(, sl_exchange) exchanges;
+    LIST_HEAD(, sl_instance_exchange) exchanges;
     sl_rpc_call *probe;
     uv_timer_t timer; /* for one thing at a time: the handshake, InitPlugin's verdict, or news */
     bool ready, retired;
@@ -44,7 +44,7 @@ struct sl_instance {
     json_t *about;
 };
 
-static void exchange_free(sl_exchange *exchange)
+static void exchange_free(sl_instance_exchange *exchange)
 {
     LIST_REMOVE(exchange, link);
     sl_rpc_cancel(exchange->call);
@@ -53,7 +53,7 @@ static void exchange_free(sl_exchange *exchange)
     free(exchange);
 }
 
-static void exchange_finish(sl_exchange *exchange, sl_reply reply)
+static void exchange_finish(sl_instance_exchange *exchange, sl_reply reply)
 {
     exchange->options.on_reply(&reply, exchange->options.userdata);
     exchange_free(exchange);
@@ -114,7 +114,7 @@ static void probe(sl_instance *instance)
 static void on_no_exit_news(uv_timer_t *timer)
 {
     sl_instance *instance = timer->data;
-    for (sl_exchange *each = LIST_FIRST(&instance->exchanges), *next; each; each = next) {
+    for (sl_instance_exchange *each = LIST_FIRST(&instance->exchanges), *next; each; each = next) {
         next = LIST_NEXT(each, link);
         if (each->unavailable)
             exchange_finish(each, (sl_reply){-ECONNRESET, each->unavailable});
@@ -123,7 +123,8 @@ static void on_no_exit_news(uv_timer_t *timer)
     stop_if_drained(instance);
 }
 
-static int explain_status(const sl_exchange *exchange, const sl_rpc_result *result, sl_error *err)
+static int explain_status(const sl_instance_exchange *exchange, const sl_rpc_result *result,
+                          sl_error *err)
 {
     const sl_instance *instance = exchange->instance;
     const char *method = exchange->options.method->name;
@@ -148,8 +149,8 @@ static int explain_status(const sl_exchange *exchange, const sl_rpc_result *resu
                         sl_redact_text(&arena, result->details, instance->secret_forms));
 }
 
-static int read_result(const sl_exchange *exchange, const sl_rpc_result *result, json_t **ret,
-                       sl_error *err)
+static int read_result(const sl_instance_exchange *exchange, const sl_rpc_result *result,
+                       json_t **ret, sl_error *err)
 {
     const sl_method *method = exchange->options.method;
     if (result->status == GRPC_STATUS_UNIMPLEMENTED && method->optional)
@@ -171,7 +172,7 @@ static int read_result(const sl_exchange *exchange, const sl_rpc_result *result,
 
 static void on_result(const sl_rpc_result *result, void *userdata)
 {
-    sl_exchange *exchange = userdata;
+    sl_instance_exchange *exchange = userdata;
     sl_instance *instance = exchange->instance;
     exchange->call = NULL;
 
@@ -191,8 +192,8 @@ static void on_result(const sl_rpc_result *result, void *userdata)
     stop_if_drained(instance);
 }
 
-int sl_instance_call(sl_instance *instance, const sl_exchange_options *options, sl_exchange **ret,
-                     sl_error *err)
+int sl_instance_call(sl_instance *instance, const sl_instance_request *options,
+                     sl_instance_exchange **ret, sl_error *err)
 {
     const sl_method *method = options->method;
     SL_AUTO_BUF bytes = {0};
@@ -200,9 +201,9 @@ int sl_instance_call(sl_instance *instance, const sl_exchange_options *options, 
     if (r < 0)
         return sl_error_wrap(err, r, "invalid request for %s", method->name);
 
-    sl_exchange *exchange = sl_alloc(sizeof *exchange);
-    *exchange = (sl_exchange){instance, .options = *options, .secret_forms = json_array(),
-                              .sent_ms = sl_monotonic_ms()};
+    sl_instance_exchange *exchange = sl_alloc(sizeof *exchange);
+    *exchange = (sl_instance_exchange){instance, .options = *options, .secret_forms = json_array(),
+                                       .sent_ms = sl_monotonic_ms()};
     sl_redact_learn(exchange->secret_forms, options->secrets);
     sl_redact_learn(instance->secret_forms, options->secrets);
     LIST_INSERT_HEAD(&instance->exchanges, exchange, link);
@@ -214,7 +215,7 @@ int sl_instance_call(sl_instance *instance, const sl_exchange_options *options, 
     return 0;
 }
 
-void sl_exchange_cancel(sl_exchange *exchange)
+void sl_instance_cancel(sl_instance_exchange *exchange)
 {
     if (!exchange)
         return;
@@ -253,10 +254,10 @@ static void on_listening(const char *target, void *userdata)
 
     json_auto_t *request = json_pack("{s:o, s:s}", "name", sl_json_text(instance->name),
                                      "controller_version", SLUICE_VERSION);
-    sl_exchange_options init = {sl_method_find("Plugin/InitPlugin"), request,
+    sl_instance_request init = {sl_method_find("Plugin/InitPlugin"), request,
                                 .timeout_ms = instance->options.start_ms, .on_reply = on_init_reply,
                                 .userdata = instance};
-    sl_instance_call(instance, &init, &(sl_exchange *){NULL}, NULL);
+    sl_instance_call(instance, &init, &(sl_instance_exchange *){NULL}, NULL);
 }
 
 static void on_launch_failed(int code, const char *why, void *userdata)

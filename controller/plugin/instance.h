@@ -7,7 +7,7 @@
 #include "plugin/launch.h"
 
 typedef struct sl_instance sl_instance;
-typedef struct sl_exchange sl_exchange;
+typedef struct sl_instance_exchange sl_instance_exchange;
 
 typedef struct sl_instance_options {
     sl_program program;
@@ -35,7 +35,7 @@ bool sl_instance_current(const sl_instance *instance);
 /* 0 for a sidecar. */
 pid_t sl_instance_pid(const sl_instance *instance);
 
-typedef struct sl_exchange_options {
+typedef struct sl_instance_request {
     const sl_method *method;
     json_t *request;
     const json_t *secrets;
@@ -44,11 +44,11 @@ typedef struct sl_exchange_options {
      * runs exactly once unless the call is cancelled, and must not call this module. */
     void (*on_reply)(const sl_reply *reply, void *userdata);
     void *userdata;
-} sl_exchange_options;
+} sl_instance_request;
 
 /* Only when it is ready. Fails if the request does not fit the method. *ret is valid until the
  * reply. */
-int sl_instance_call(sl_instance *instance, const sl_exchange_options *options, sl_exchange **ret,
-                     sl_error *err);
+int sl_instance_call(sl_instance *instance, const sl_instance_request *options,
+                     sl_instance_exchange **ret, sl_error *err);
 /* Accepts NULL. */
-void sl_exchange_cancel(sl_exchange *exchange);
+void sl_instance_cancel(sl_instance_exchange *exchange);

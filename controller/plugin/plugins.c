@@ -41,7 +41,7 @@ struct sl_plugins_call {
 
     uv_timer_t timer; /* for the first wait, then for the last */
     sl_waiter waiter;
-    sl_exchange *exchange;
+    sl_instance_exchange *exchange;
     sl_reply reply;
 };
 
@@ -126,7 +126,7 @@ static void on_instance(sl_instance *instance, int code, const char *why, void *
         return;
     }
     call->timing = sl_supervisor_entry(supervisor_of(call))->timing;
-    sl_exchange_options options = {
+    sl_instance_request options = {
         call->method, call->request, call->secrets, call->timing.timeout_ms, on_reply, call,
     };
     sl_error refusal;
@@ -203,7 +203,7 @@ void sl_plugins_cancel(sl_plugins_call *call)
     if (call->exchange || call->waiter.supervisor)
         record(call, "cancelled");
     sl_waiter_leave(&call->waiter);
-    sl_exchange_cancel(call->exchange);
+    sl_instance_cancel(call->exchange);
     call_free(call);
 }
 

@@ -1,0 +1,68 @@
+/* plugin_driver.h: one plugin, driven from the command line with no cluster. It is started and
+ * called by the controller's own code, behind calls that block. */
+#pragma once
+
+#include "cli/command.h"
+#include "plugin/instance.h"
+
+/* clang-format off */
+#define SL_DRIVER_FLAGS                                                                            \
+    {"config", 'c', "YAML", "The step's or metric's config, as YAML or JSON, or @FILE"},           \
+    {"kind", 0, "KIND", "step or metric; else what the plugin says that it serves"},               \
+    {"name", 0, "NAME", "Name of the plugin, as in the ConfigMap; else the program's"},            \
+    {"resource", 0, "FILE", "Manifest of the object that calls are about; else a small example"},  \
+    {"env", 'e', "NAME=VALUE", "Add to the plugin's environment; may be repeated"},                \
+    {"timeout", 0, "DURATION", "Deadline of the start and of each call", "30s"}
+/* clang-format on */
+#define SL_DRIVER_OPERANDS "PROGRAM [-- ARG...]"
+
+/* Everything that it returns lives as long as the command's arena. */
+typedef struct sl_driver {
+    sl_arena *arena;
+    sl_instance_options options;
+    bool kind_given;
+    const char *config_json;
+    json_t *resource; /* NULL for the example */
+
+    uv_loop_t loop;
+    uv_timer_t alarm;
+    sl_host host;
+    sl_instance *instance; /* NULL when it is down */
+    json_t *about;         /* its InitPluginResponse, once it is ready */
+    bool announced;        /* it got as far as a good handshake */
+    int down_code;
+    const char *down_why;
+    bool interrupted; /* set it from a callback to end a wait early */
+} sl_driver;
+
+typedef struct sl_driver_call {
+    sl_driver *driver;
+    sl_instance_exchange *exchange; /* NULL when it is over */
+    sl_reply reply;
+    int64_t took_ms;
+} sl_driver_call;
+
+/* Reads the flags, and returns an exit code. After SL_EXIT_OK the driver must be closed. */
+int sl_driver_open(sl_driver *driver, const sl_args *args);
+/* Stops the plugin and waits for that. No call may be in flight. */
+void sl_driver_close(sl_driver *driver);
+
+/* Through the handshake and InitPlugin. On false, down_why says why. */
+bool sl_driver_start(sl_driver *driver);
+/* By --kind, else by what the plugin said of itself. */
+bool sl_driver_serves(const sl_driver *driver, sl_plugin_role role);
+
+/* The first request of a step or a measurement. Each has an id of its own. */
+json_t *sl_driver_request(sl_driver *driver, sl_plugin_role role);
+/* A copy of the request that carries the reply's state on, as the controller's next one would. */
+json_t *sl_driver_follow(sl_driver *driver, json_t *request, const sl_reply *reply);
+
+sl_driver_call *sl_driver_send(sl_driver *driver, const char *method, json_t *request);
+/* An interruption cancels the call, which then fails with -ECANCELED. */
+const sl_reply *sl_driver_await(sl_driver_call *call);
+void sl_driver_cancel(sl_driver_call *call);
+/* Ends early if the plugin goes down. */
+void sl_driver_sleep(sl_driver *driver, int64_t ms);
+
+/* "RUNNING" for "PHASE_RUNNING"; "" when there is none. */
+const char *sl_reply_phase(const sl_reply *reply);
