@@ -46,6 +46,8 @@ static sample sample_of(sl_arena *arena, const json_t *response)
         out.input.value = sl_value_from_json(arena, sl_arena_json(arena, sl_json_load(out.text)));
     } else if ((out.text = sl_json_str(response, "text"))) {
         out.input.value = SL_STRING(out.text);
+        /* This is how a plugin written for Argo reports it. */
+        out.has_nan = sl_one_of(out.text, SL_STRINGS("NaN", "[NaN]"));
     }
     if (text.length)
         out.text = sl_arena_own(arena, sl_buf_take(&text));
