@@ -81,9 +81,11 @@ func fromKubeconfig(path string) (*api, error) {
 		return nil, err
 	}
 	var file kubeconfig
-	if yaml.Unmarshal(text, &file) != nil {
-		// The parser's own words can quote a token.
+	var mismatch *yaml.TypeError // its words quote values, which may be tokens
+	if err := yaml.Unmarshal(text, &file); errors.As(err, &mismatch) {
 		return nil, fmt.Errorf("%s is not a kubeconfig", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	current := named(file.Contexts, file.Current).Context
 	c, u := named(file.Clusters, current.Cluster).Cluster, named(file.Users, current.User).User
