@@ -66,8 +66,10 @@ static unsigned compare(const json_t *a, const json_t *b)
 {
     if (json_is_number(a) && json_is_number(b))
         return outcome(json_number_value(a) - json_number_value(b));
-    if (json_is_string(a) && json_is_string(b))
-        return outcome(strcmp(json_string_value(a), json_string_value(b)));
+    if (json_is_string(a) && json_is_string(b)) {
+        int order = strcmp(json_string_value(a), json_string_value(b));
+        return outcome(order);
+    }
     return sl_json_equal(a, b) ? SL_JSONPATH_EQUAL : SL_JSONPATH_UNLIKE;
 }
 
