@@ -16,12 +16,13 @@ typedef struct endpoint {
 } endpoint;
 
 /* Rows for an options table. */
-#define ENDPOINT_OPTIONS(e)                                                                        \
-    {"headers", .list = &(e)->headers}, {"authentication", .any = &(e)->authentication},           \
-        {"insecure", .flag = &(e)->tls.insecure},                                                  \
-    {                                                                                              \
-        "caCert", .string = &(e)->tls.ca                                                           \
-    }
+/* clang-format off */
+#define ENDPOINT_OPTIONS(e)                           \
+    {"headers", .list = &(e)->headers},               \
+    {"authentication", .any = &(e)->authentication},  \
+    {"insecure", .flag = &(e)->tls.insecure},         \
+    {"caCert", .string = &(e)->tls.ca}
+/* clang-format on */
 
 /* Sends the request with the endpoint's options added, and gives up when the call is cancelled.
  * Succeeds whenever the server answered. content_type may be NULL. */
