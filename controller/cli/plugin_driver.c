@@ -24,10 +24,13 @@ static int read_mapping(sl_arena *arena, const char *path, const char *text, jso
         sl_buf_puts(&source, text);
     if (r == 0)
         r = sl_yaml_parse(sl_buf_text(&source), source.length, ret, err);
-    if (r == 0 && !json_is_object(sl_arena_json(arena, *ret)))
+    if (r < 0)
+        return r;
+    sl_arena_json(arena, *ret);
+    if (!json_is_object(*ret))
         return sl_error_set(err, -EINVAL, "must be a mapping%s",
                             path ? "" : ", such as '{url: ...}', or else @FILE");
-    return r;
+    return 0;
 }
 
 static int read_inputs(sl_driver *driver, const sl_args *args)
