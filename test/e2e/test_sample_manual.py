@@ -1,0 +1,39 @@
+"""Each sample takes its example from docs/sample-plugins.md, and passes `sluice plugin check`."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from support import CHECKOUT
+from support.plugin_process import PLUGINS, PluginProcess, go_plugin
+
+MANUAL = (CHECKOUT / "docs/sample-plugins.md").read_text()
+METRICS = ("prometheus", "web")
+
+
+@pytest.fixture(params=[*METRICS, "webhook", "release-window", "approval"])
+def sample(request, sandbox, http_server):
+    """A sample's path and its example, with this test's servers in it."""
+    name = request.param
+    http_server.reply("*", body={"checks": [{"name": "errors", "rate": 0.01}]})
+    example = re.search(f'^```yaml title="{name}"\n(.*?)^```$', MANUAL, re.M | re.S)[1]
+    example = example.replace("http://prometheus.monitoring:9090", sandbox.prometheus)
+    config = yaml.safe_load(example.replace("http://checks.example", http_server.url))
+    assert config.get("url", config.get("address", http_server.url)).startswith("http://127.0.0.1:")
+    return go_plugin(name) if name == "approval" else PLUGINS / name, config
+
+
+def test_the_example_works(sample, sandbox):
+    program, config = sample
+    with PluginProcess(program, env={"KUBECONFIG": str(sandbox.cluster.kubeconfig)}) as plugin:
+        if program.name in METRICS:
+            assert plugin.measure(config).keys() & {"numbers", "json"}
+        else:
+            assert plugin.step(config)["phase"] in ("SUCCESSFUL", "RUNNING")
+
+
+def test_the_sample_conforms(sample, sluice):
+    program, config = sample
+    assert sluice("plugin", "check", program, "--config", json.dumps(config)).returncode == 0
