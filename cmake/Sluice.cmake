@@ -20,6 +20,7 @@ set(SLUICE_PLUGIN_DIR libexec/sluice/plugins)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc_unsecure gpr)

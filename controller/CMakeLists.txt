@@ -18,7 +18,7 @@ sluice_layer(lang sluice_base)
 sluice_layer(model sluice_lang)
 sluice_layer(plan sluice_model)
 sluice_layer(io sluice_base PkgConfig::CURL)
-sluice_layer(source sluice_io sluice_model)
+sluice_layer(source sluice_io sluice_model PkgConfig::ARCHIVE)
 sluice_layer(kube sluice_io sluice_model PkgConfig::UV)
 sluice_layer(plugin sluice_io sluice_model $<TARGET_NAME_IF_EXISTS:sluice_proto> PkgConfig::GRPC
              PkgConfig::UV)

@@ -1,0 +1,17 @@
+/* cache.h: what jobs keep on disk between runs, on a shelf for each kind of thing. Whatever has not
+ * been used for a day is removed as new entries arrive. */
+#pragma once
+
+#include "base/arena.h"
+#include "source/job.h"
+
+/* The path for a file or folder, which may not be there yet. What is there counts as used now.
+ *
+ * Entries are kept apart by repository and credential, so that nobody is served from the cache what
+ * the server would have refused them. */
+int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *shelf,
+                   const json_t *repository, const char *key, const char **ret, sl_error *err);
+
+/* An empty private folder, which goes with the arena. */
+int sl_cache_scratch(sl_arena *arena, const sl_job_context *context, const char **ret,
+                     sl_error *err);

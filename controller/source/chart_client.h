@@ -1,0 +1,17 @@
+/* chart_client.h: the two kinds of server that hold charts, behind one face. Results live in the
+ * remote's arena. */
+#pragma once
+
+#include "source/remote.h"
+
+typedef struct sl_chart_client {
+    /* Every tag, as a version would be written. `digests` gets those that come with the list. */
+    int (*list)(sl_remote *remote, sl_strings *ret, json_t *digests, sl_error *err);
+    /* Fails with -ENOENT if there is no such version, and -EMEDIUMTYPE if it is not a chart. */
+    int (*digest)(sl_remote *remote, const char *version, const char **ret, sl_error *err);
+    /* The chart's archive, verified to be what that digest stands for. */
+    int (*download)(sl_remote *remote, const char *version, const char *digest, sl_buf *ret,
+                    sl_error *err);
+} sl_chart_client;
+
+extern const sl_chart_client sl_registry_client, sl_helm_repository_client;

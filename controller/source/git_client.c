@@ -1,0 +1,344 @@
+#include "source/git_client.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/run.h"
+#include "model/revision.h"
+#include "source/cache.h"
+
+#define LOCK_POLL_MS 20
+
+/* ---- The environment. */
+
+static void set_variable(sl_git *git, const char *name, const char *value)
+{
+    sl_arena *arena = git->remote.arena;
+    *SL_PUSH(arena, git->env) = sl_arena_format(arena, "%s=%s", name, value);
+}
+
+/* Writes a private file in git's home, and gives its path. */
+static int put_file(const sl_git *git, const char *name, const char *text, const char **ret,
+                    sl_error *err)
+{
+    *ret = sl_arena_format(git->remote.arena, "%s/%s", git->home, name);
+    SL_AUTO_FREE char *lines = sl_replace_all(text, "\r\n", "\n");
+    SL_AUTO_FREE char *content = sl_format("%s\n", lines);
+    return sl_file_write(*ret, content, strlen(content), 0600, err);
+}
+
+/* Git's own credential store offers a password to this host alone, wherever it is redirected. A
+ * header has no such care, so with one, redirects are off. */
+static int configure_http_login(sl_git *git, json_t *config, sl_error *err)
+{
+    sl_remote *remote = &git->remote;
+    const char *token = sl_remote_get(remote, "bearerToken");
+    if (token) {
+        sl_json_set_str(config, "http.followRedirects", "false");
+        sl_json_set_str(
+            config, "http.extraHeader",
+            sl_arena_format(remote->arena, "Authorization: %s", sl_remote_bearer(remote, token)));
+    }
+    if (token || remote->anonymous)
+        return 0;
+
+    SL_AUTO_FREE char *username = sl_url_escape(sl_or(sl_remote_get(remote, "username"), "git"));
+    SL_AUTO_FREE char *password = sl_url_escape(sl_or(sl_remote_get(remote, "password"), ""));
+    SL_AUTO_FREE char *line = sl_format("%s://%s:%s@%s", remote->address.scheme, username, password,
+                                        remote->address.host);
+    const char *path = NULL;
+    sl_json_set_str(config, "credential.helper", "store");
+    return put_file(git, ".git-credentials", line, &path, err);
+}
+
+static int configure_http(sl_git *git, json_t *config, sl_error *err)
+{
+    const sl_remote *remote = &git->remote;
+    const char *files[][2] = {
+        {"http.sslCAInfo", remote->authorities},
+        {"http.sslCert", sl_remote_get(remote, "tlsClientCertData")},
+        {"http.sslKey", sl_remote_get(remote, "tlsClientCertKey")},
+    };
+    for (size_t i = 0; i < SL_COUNT(files); i++) {
+        const char *path = NULL;
+        int r = files[i][1] ? put_file(git, files[i][0], files[i][1], &path, err) : 0;
+        if (r < 0)
+            return r;
+        sl_json_set_str(config, files[i][0], path);
+    }
+    sl_json_set_str(config, "http.proxy", sl_remote_get(remote, "proxy"));
+    if (sl_json_bool(remote->repository, "insecure"))
+        sl_json_set_str(config, "http.sslVerify", "false");
+    return configure_http_login(git, config, err);
+}
+
+/* Git hands the command to a shell, so nothing that a person wrote goes into it. */
+static int configure_ssh(sl_git *git, sl_error *err)
+{
+    const sl_remote *remote = &git->remote;
+    const char *key = sl_remote_get(remote, "sshPrivateKey"), *path = NULL;
+    if (!key)
+        return sl_error_set(err, -EACCES, "SSH needs a repository Secret with an sshPrivateKey");
+    int r = put_file(git, "key", key, &path, err);
+    if (r == 0)
+        r = put_file(git, "known_hosts", sl_or(sl_remote_get(remote, "knownHosts"), ""), &path,
+                     err);
+
+    bool insecure = sl_json_bool(remote->repository, "insecure");
+    set_variable(git, "GIT_SSH_COMMAND",
+                 sl_arena_format(remote->arena,
+                                 "ssh -F none -i \"$HOME/key\" -o IdentitiesOnly=yes "
+                                 "-o IdentityAgent=none -o BatchMode=yes -o LogLevel=ERROR "
+                                 "-o 'UserKnownHostsFile=${HOME}/known_hosts' "
+                                 "-o StrictHostKeyChecking=%s",
+                                 insecure ? "no" : "yes"));
+    return r;
+}
+
+static void isolate(sl_git *git)
+{
+    sl_arena *arena = git->remote.arena;
+    for (char **variable = environ; *variable; variable++)
+        if (sl_after(*variable, "GIT_"))
+            *SL_PUSH(arena, git->env) = sl_arena_strndup(arena, *variable, strcspn(*variable, "="));
+    *SL_PUSH(arena, git->env) = "XDG_CONFIG_HOME";
+    *SL_PUSH(arena, git->env) = "SSH_ASKPASS";
+    set_variable(git, "HOME", git->home);
+    set_variable(git, "LC_ALL", "C");
+    set_variable(git, "GIT_CONFIG_NOSYSTEM", "1");
+    set_variable(git, "GIT_TERMINAL_PROMPT", "0");
+    set_variable(git, "GIT_LITERAL_PATHSPECS", "1");
+    set_variable(git, "GIT_ALLOW_PROTOCOL", git->remote.address.scheme);
+    set_variable(git, "GIT_DIR", git->home);
+    set_variable(git, "GIT_INDEX_FILE", sl_arena_format(arena, "%s/index", git->home));
+}
+
+static void export_config(sl_git *git, json_t *config)
+{
+    sl_arena *arena = git->remote.arena;
+    const char *key;
+    json_t *value;
+    int count = 0;
+    json_object_foreach (config, key, value) {
+        set_variable(git, sl_arena_format(arena, "GIT_CONFIG_KEY_%d", count), key);
+        set_variable(git, sl_arena_format(arena, "GIT_CONFIG_VALUE_%d", count++),
+                     json_string_value(value));
+    }
+    set_variable(git, "GIT_CONFIG_COUNT", sl_arena_format(arena, "%d", count));
+}
+
+int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *repository, sl_git *ret,
+                sl_error *err)
+{
+    sl_git git = {0};
+    int r = sl_remote_open(arena, context, repository, &git.remote, err);
+    if (r == 0)
+        r = sl_cache_scratch(arena, context, &git.home, err);
+    if (r < 0)
+        return r;
+
+    /* With no collection of garbage, objects only ever arrive, so readers need no lock. */
+    json_t *config =
+        sl_arena_pack(arena, "{s:s, s:s, s:s, s:s}", "gc.auto", "0", "maintenance.auto", "false",
+                      "user.name", "Sluice", "user.email", "sluice@localhost");
+    isolate(&git);
+    if (sl_equal(git.remote.address.scheme, "ssh"))
+        r = configure_ssh(&git, err);
+    else if (sl_after(git.remote.address.scheme, "http"))
+        r = configure_http(&git, config, err);
+    if (r < 0)
+        return sl_remote_finish(&git.remote, r, err);
+    export_config(&git, config);
+    *ret = git;
+    return 0;
+}
+
+/* ---- Commands. */
+
+/* Git's complaint as one line that is the same at each try, with what to do about it. */
+static void explain(const sl_git *git, sl_error *err)
+{
+    static const char *const advice[][2] = {
+        {"could not read Username", "add a repository Secret with a username and a password"},
+        {"Authentication failed", "check the password in the repository's Secret"},
+        {"Host key verification", "add its key to known_hosts in the repository's Secret"},
+        {"Permission denied (", "check the sshPrivateKey in the repository's Secret"},
+        {"certificate verif", "add its authority as ca.crt to the repository's Secret"},
+        {"Failed to connect", "check the address, and that Sluice can reach it"},
+    };
+    sl_arena *arena = git->remote.arena;
+    const char *text = sl_arena_own(arena, sl_replace_all(err->text, git->home, "~"));
+    sl_strings lines = sl_split(arena, text, '\n'), kept = {0};
+    SL_EACH (line, lines) {
+        const char *timing = strstr(*line, " after ");
+        const char *rest = timing ? strstr(timing, " ms: ") : NULL;
+        if (rest)
+            *line = sl_arena_format(arena, "%.*s%s", (int)(timing - *line), *line, rest + 3);
+        if (!sl_after(*line, "hint:") && !sl_after(*line, "Please make sure") &&
+            !sl_after(*line, "and the repository exists"))
+            *SL_PUSH(arena, kept) = *line;
+    }
+    for (size_t i = 0; i < SL_COUNT(advice); i++)
+        if (strstr(text, advice[i][0]))
+            *SL_PUSH(arena, kept) = advice[i][1];
+    sl_error_format(err, "%s", sl_join(arena, kept, "; "));
+}
+
+int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf *output,
+                sl_error *err)
+{
+    sl_arena *arena = git->remote.arena;
+    sl_strings argv = {0}, env = {0};
+    *SL_PUSH(arena, argv) = "git";
+    do
+        *SL_PUSH(arena, argv) = *args;
+    while (*args++);
+    SL_EACH (variable, git->env)
+        *SL_PUSH(arena, env) = *variable;
+    *SL_PUSH(arena, env) = NULL;
+
+    sl_command command = {argv.items, env.items, .input = input,
+                          .deadline = git->remote.context->deadline};
+    int r = sl_run(&command, output, err);
+    if (r == -ECHILD && err)
+        explain(git, err);
+    return r == -ENOENT ? -ENOEXEC : r;
+}
+
+int sl_git_run(sl_git *git, const char *const *args, const char **ret, sl_error *err)
+{
+    SL_AUTO_BUF output = {0};
+    int r = sl_git_pipe(git, args, NULL, &output, err);
+    if (r == 0 && ret)
+        *ret = sl_trim(sl_arena_own(git->remote.arena, sl_buf_take(&output)));
+    return r;
+}
+
+int sl_git_list_refs(sl_git *git, json_t **ret, sl_error *err)
+{
+    sl_arena *arena = git->remote.arena;
+    const char *url = sl_remote_get(&git->remote, "url"), *listing = NULL;
+    int r = sl_git_run(
+        git, SL_STRINGS("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"),
+        &listing, err);
+    if (r < 0)
+        return r;
+
+    json_t *refs = sl_arena_json(arena, json_object());
+    sl_strings lines = sl_split(arena, listing, '\n');
+    SL_EACH (line, lines) {
+        sl_strings words = sl_split(arena, *line, '\t');
+        if (words.count != 2)
+            continue;
+        const char *value = words.items[0], *name = words.items[1];
+        /* "v1^{}" follows "v1", and is the commit that the annotated tag points at. */
+        if (sl_is_commit(value))
+            sl_json_set_str(refs, sl_arena_strndup(arena, name, strcspn(name, "^")), value);
+        else if (sl_equal(name, "HEAD"))
+            sl_json_set_str(refs, "symref", sl_after(value, "ref: "));
+    }
+    *ret = refs;
+    return 0;
+}
+
+/* ---- The clone. */
+
+int sl_git_use_clone(sl_git *git, sl_error *err)
+{
+    const sl_remote *remote = &git->remote;
+    int r = sl_cache_entry(remote->arena, remote->context, "git", remote->repository, "",
+                           &git->clone, err);
+    if (r == 0 && access(git->clone, F_OK) < 0) {
+        /* Made aside, so that it is whole or absent. If another job is quicker, its clone serves.
+         */
+        const char *fresh = sl_arena_format(remote->arena, "%s/clone", git->home);
+        set_variable(git, "GIT_DIR", fresh);
+        r = sl_git_run(git, SL_STRINGS("init", "--quiet", "--bare", "--template="), NULL, err);
+        if (r == 0 && rename(fresh, git->clone) < 0 && errno != ENOTEMPTY && errno != EEXIST)
+            r = sl_error_errno(err, "cannot make a clone in the cache");
+    }
+    if (r == 0)
+        set_variable(git, "GIT_DIR", git->clone);
+    return r;
+}
+
+/* The lock lasts until *ret is closed. */
+static int lock_clone(const sl_git *git, int *ret, sl_error *err)
+{
+    *ret = open(git->clone, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    while (*ret < 0 || flock(*ret, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK)
+            return sl_error_errno(err, "cannot lock the clone");
+        int r = sl_deadline_check(&git->remote.context->deadline, err);
+        if (r < 0)
+            return sl_error_wrap(err, r, "waiting for another fetch");
+        poll(NULL, 0, LOCK_POLL_MS);
+    }
+    return 0;
+}
+
+/* A fetch that was cut short may leave a commit without its files. A reference is written last, so
+ * only a commit that has one of its own is known to be whole. */
+static const char *marker(const sl_git *git, const char *commit)
+{
+    return sl_arena_format(git->remote.arena, "refs/fetched/%s", commit);
+}
+
+static bool is_fetched(const sl_git *git, const char *commit)
+{
+    SL_AUTO_FREE char *path = sl_format("%s/%s", git->clone, marker(git, commit));
+    return sl_is_commit(commit) && access(path, F_OK) == 0;
+}
+
+static int fetch(sl_git *git, const char *refspec, const char *another, sl_error *err)
+{
+    return sl_git_run(git,
+                      SL_STRINGS("fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+                                 "--prune", "--", sl_remote_get(&git->remote, "url"), refspec,
+                                 another),
+                      NULL, err);
+}
+
+/* For a short name, and for a server that will not be asked for a commit by its name. */
+static int fetch_everything(sl_git *git, const char *commit, const char **ret, sl_error *err)
+{
+    int r = fetch(git, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", err);
+    if (r < 0)
+        return r;
+    const char *name = sl_arena_format(git->remote.arena, "%s^{commit}", commit);
+    r = sl_git_run(git, SL_STRINGS("rev-parse", "--quiet", "--verify", name), ret, err);
+    if (r == -ECHILD)
+        return sl_error_set(err, -ENOENT, "it has no commit %s", commit);
+    return r < 0 ? r
+                 : sl_git_run(git, SL_STRINGS("update-ref", marker(git, *ret), *ret), NULL, err);
+}
+
+int sl_git_fetch(sl_git *git, const char *commit, const char **ret, sl_error *err)
+{
+    *ret = commit;
+    if (sl_empty(commit) || commit[strspn(commit, "0123456789abcdef")])
+        return sl_error_set(err, -EINVAL, "\"%s\" is not a commit", sl_or(commit, ""));
+    if (is_fetched(git, commit))
+        return 0;
+
+    SL_AUTO_CLOSE int lock = -1;
+    int r = lock_clone(git, &lock, err);
+    if (r < 0 || is_fetched(git, commit))
+        return r;
+    if (sl_is_commit(commit)) {
+        SL_AUTO_FREE char *stale = sl_format("%s/%s.lock", git->clone, marker(git, commit));
+        unlink(stale);
+        SL_AUTO_FREE char *refspec = sl_format("%s:%s", commit, marker(git, commit));
+        r = fetch(git, refspec, NULL, err);
+        if (r != -ECHILD)
+            return r;
+    }
+    return fetch_everything(git, commit, ret, err);
+}

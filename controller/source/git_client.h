@@ -1,0 +1,33 @@
+/* git_client.h: runs `git` against one repository, in a bare clone that the cache keeps. It sees
+ * none of the user's or the system's configuration, and gets its credentials through private files
+ * and the environment. Results live in the arena. */
+#pragma once
+
+#include "source/remote.h"
+
+typedef struct sl_git {
+    sl_remote remote;
+    const char *home;  /* a scratch folder, which also has this client's index */
+    const char *clone; /* NULL until sl_git_use_clone() */
+    sl_strings env;
+} sl_git;
+
+/* End with sl_remote_finish(), unless this fails. */
+int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *repository, sl_git *ret,
+                sl_error *err);
+
+/* Makes the clone if it is new. Commands that need objects come after this. */
+int sl_git_use_clone(sl_git *git, sl_error *err);
+
+/* `args` follow the word "git". `input` may be NULL, and so may `output`. */
+int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf *output,
+                sl_error *err);
+/* The same with no input, and the output trimmed. ret may be NULL. */
+int sl_git_run(sl_git *git, const char *const *args, const char **ret, sl_error *err);
+
+/* The server's HEAD, branches and tags, as {NAME: commit}, with annotated tags peeled. The member
+ * "symref" is the name of the branch that HEAD stands for. */
+int sl_git_list_refs(sl_git *git, json_t **ret, sl_error *err);
+
+/* Brings a commit into the clone unless it is there, and gives its full name. */
+int sl_git_fetch(sl_git *git, const char *commit, const char **ret, sl_error *err);
