@@ -60,7 +60,8 @@ typedef struct sl_track {
     const char *run_prefix;
     json_t *run_labels, *run_annotations; /* optional */
 
-    /* Private: what sl_track_act() has to do. */
+    /* Private. */
+    bool unsaved; /* state.plugins has entries that the status does not have yet */
     SL_LIST(json_t *) runs_to_create;
     sl_strings runs_to_stop;
 } sl_track;

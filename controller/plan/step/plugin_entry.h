@@ -1,0 +1,50 @@
+/* plugin_entry.h: the entries of stepPluginStatuses, one for each step and operation, and the calls
+ * that they stand for. An entry is written before its first call, and has no phase until that is
+ * answered. */
+#pragma once
+
+#include "plan/step/step.h"
+
+typedef enum sl_plugin_operation {
+    SL_PLUGIN_RUN,
+    SL_PLUGIN_TERMINATE,
+    SL_PLUGIN_ABORT,
+} sl_plugin_operation;
+
+typedef enum sl_plugin_phase {
+    SL_PLUGIN_UNANSWERED,
+    SL_PLUGIN_RUNNING,
+    SL_PLUGIN_SUCCESSFUL,
+    SL_PLUGIN_FAILED,
+    SL_PLUGIN_ERROR,
+} sl_plugin_phase;
+
+typedef struct sl_plugin_entry {
+    size_t index;
+    const char *plugin, *message;
+    sl_plugin_operation operation;
+    sl_plugin_phase phase;
+    int64_t started_ms, updated_ms, finished_ms, backoff_ms, executions;
+    bool disabled;
+    /* Run: what the plugin asked to have kept. Terminate and Abort: {reason, stableRevision,
+     * newRevision, superseded}, which the owner may no longer know when the call is made. */
+    json_t *status;
+} sl_plugin_entry;
+
+typedef SL_LIST(sl_plugin_entry) sl_plugin_entries;
+
+sl_plugin_entries sl_plugin_entries_read(const sl_track *track);
+void sl_plugin_entries_write(sl_track *track, sl_plugin_entries entries);
+sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
+                                      sl_plugin_operation operation);
+
+const char *sl_plugin_operation_name(sl_plugin_operation operation);
+bool sl_plugin_entry_finished(const sl_plugin_entry *entry);
+
+/* Makes the entry's next call once it is due, and returns the reply, or NULL while there is none.
+ * `run` is the step's Run entry, which may be the same. A Secret that cannot be read is given as a
+ * failed call. */
+const sl_reply *sl_plugin_entry_call(sl_track *track, const sl_plugin_entry *entry,
+                                     const sl_plugin_entry *run);
+/* Takes the reply in: the phase, the message, and when to call again. */
+void sl_plugin_entry_update(sl_plugin_entry *entry, const sl_reply *reply, int64_t now_ms);

@@ -1,0 +1,108 @@
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "plan/step/plugin_entry.h"
+#include "plan/step/plugin_step.h"
+
+/* A step whose plugin is not configured has not begun, so it has no entry. The memo keeps it from
+ * being begun again until the configuration changes or this long has passed. */
+#define UNKNOWN_PLUGIN "unknownPlugin"
+#define UNKNOWN_PLUGIN_RETRY_MS (30 * SL_SECOND)
+
+static const char *configuration_key(sl_pass *pass, const char *plugin)
+{
+    json_t *inputs = sl_pack(pass, "[s, s?]", plugin, sl_config(pass, "stepPlugins"));
+    return sl_arena_strdup(pass->arena, sl_json_digest(inputs).hex);
+}
+
+static const json_t *known_to_be_unknown(sl_pass *pass, const char *plugin)
+{
+    const json_t *note = sl_json_at(pass->memo, UNKNOWN_PLUGIN);
+    return note && sl_equal(sl_json_str(note, "key"), configuration_key(pass, plugin)) ? note
+                                                                                       : NULL;
+}
+
+static sl_step_result begin(sl_track *track, sl_plugin_entries entries, size_t index)
+{
+    sl_pass *pass = track->pass;
+    const char *plugin = track->steps.items[index].plugin;
+    const json_t *note = known_to_be_unknown(pass, plugin);
+    if (note && !sl_reached(pass, sl_json_int(note, "retryAt")))
+        return (sl_step_result){SL_STEP_RUNNING, sl_text(pass, "%s", sl_json_str(note, "error"))};
+
+    /* The call is left to the next pass, so that the plugin is shown the object at this step. */
+    *SL_PUSH(pass->arena, entries) = (sl_plugin_entry){index, plugin, .started_ms = pass->now_ms};
+    sl_plugin_entries_write(track, entries);
+    track->unsaved = true;
+    sl_wake_at(pass, pass->now_ms);
+    return (sl_step_result){SL_STEP_RUNNING};
+}
+
+static sl_step_result take_back(sl_track *track, sl_plugin_entries entries,
+                                const sl_plugin_entry *entry, const char *error)
+{
+    sl_pass *pass = track->pass;
+    sl_plugin_entries others = {0};
+    SL_EACH (other, entries)
+        if (other != entry)
+            *SL_PUSH(pass->arena, others) = *other;
+    sl_plugin_entries_write(track, others);
+
+    int64_t retry_ms = pass->now_ms + UNKNOWN_PLUGIN_RETRY_MS;
+    json_object_set_new(pass->memo, UNKNOWN_PLUGIN,
+                        json_pack("{s:s, s:s, s:I}", "key", configuration_key(pass, entry->plugin),
+                                  "error", error, "retryAt", (json_int_t)retry_ms));
+    sl_wake_at(pass, retry_ms);
+    return (sl_step_result){SL_STEP_RUNNING, error, .answered = true};
+}
+
+static sl_step_result result_of(sl_pass *pass, const sl_plugin_entry *entry)
+{
+    if (entry->disabled || entry->phase == SL_PLUGIN_SUCCESSFUL)
+        return (sl_step_result){SL_STEP_PASSED, entry->message};
+    if (entry->phase == SL_PLUGIN_FAILED)
+        return (sl_step_result){SL_STEP_FAILED, entry->message};
+    if (entry->phase == SL_PLUGIN_ERROR)
+        return (sl_step_result){SL_STEP_RUNNING,
+                                sl_text(pass, "error: %s", sl_or(entry->message, "no verdict"))};
+    return (sl_step_result){SL_STEP_RUNNING, entry->message};
+}
+
+static sl_step_result take_reply(sl_track *track, sl_plugin_entries entries, sl_plugin_entry *entry,
+                                 const sl_reply *reply)
+{
+    sl_pass *pass = track->pass;
+    if (reply->code < 0 && reply->code != -ESHUTDOWN && entry->phase != SL_PLUGIN_ERROR)
+        sl_record(pass, SL_WARNING, "ReconciliationError", "Step plugin %s: %s", entry->plugin,
+                  reply->error);
+    if (reply->code == -ENOENT && entry->phase == SL_PLUGIN_UNANSWERED)
+        return take_back(track, entries, entry, reply->error);
+
+    sl_plugin_entry_update(entry, reply, pass->now_ms);
+    const char *kept = sl_json_str(reply->body, "status_json");
+    if (!sl_empty(kept) && entry->phase != SL_PLUGIN_ERROR)
+        entry->status = sl_keep(pass, sl_json_load(kept));
+    sl_plugin_entries_write(track, entries);
+    if (!sl_plugin_entry_finished(entry))
+        sl_wake_at(pass, pass->now_ms + entry->backoff_ms);
+
+    sl_step_result result = result_of(pass, entry);
+    result.answered = true;
+    result.waiting = entry->phase == SL_PLUGIN_RUNNING && sl_json_bool(reply->body, "waiting");
+    return result;
+}
+
+sl_step_result sl_plugin_step_run(sl_track *track, size_t index)
+{
+    if (sl_plugin_steps_superseded(track))
+        return (sl_step_result){SL_STEP_RUNNING, "waiting for the last attempt's steps to end"};
+
+    sl_plugin_entries entries = sl_plugin_entries_read(track);
+    sl_plugin_entry *entry = sl_plugin_entry_find(entries, index, SL_PLUGIN_RUN);
+    if (!entry)
+        return begin(track, entries, index);
+
+    const sl_reply *reply =
+        sl_plugin_entry_finished(entry) ? NULL : sl_plugin_entry_call(track, entry, entry);
+    return reply ? take_reply(track, entries, entry, reply) : result_of(track->pass, entry);
+}
