@@ -34,8 +34,7 @@ sl_sources sl_sources_parse(sl_field *holder);
 typedef struct sl_revision {
     /* As Argo CD reports it: a commit, a chart's version, or for SL_SOURCE_OCI_URL a digest. */
     const char *id;
-    /* Of a chart's content, since a version can be pushed again. "" for Git, and for a Helm
-     * repository whose index has none. */
+    /* Of a chart's content, since a version can be pushed again. "" for Git. */
     const char *digest;
     const char *version; /* of a chart, for people; "" if it is not known */
 } sl_revision;
@@ -48,6 +47,10 @@ typedef SL_LIST(sl_revision) sl_revisions;
  * Returns 1, 0 while a lookup is under way, or an error that begins with the source's field. */
 int sl_sources_resolve(sl_pass *pass, sl_sources sources, const char *project,
                        int64_t not_before_ms, sl_revisions *ret, sl_error *err);
+
+/* The value of an operation's `info` item, or NULL if it has none of that name. */
+const char *sl_operation_info(const json_t *operation, const char *name);
+void sl_operation_set_info(json_t *operation, const char *name, const char *value);
 
 /* An `info` item of an operation: the digest of each source's revision, joined by commas. A chart
  * is fetched by its digest, so other content under the same version is never applied. */

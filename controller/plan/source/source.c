@@ -1,0 +1,214 @@
+#include "plan/source/source.h"
+
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "model/repository.h"
+#include "model/revision.h"
+#include "plan/source/tool.h"
+
+#define MAX_SOURCES 32
+/* A refreshed lookup wakes nobody if its answer is the same, so freshness is polled for. */
+#define FRESHNESS_POLL_MS 100
+
+static sl_source_type type_of(const char *url, const char *chart)
+{
+    if (sl_after(url, "oci://"))
+        return SL_SOURCE_OCI_URL;
+    if (!chart)
+        return SL_SOURCE_GIT;
+    return strstr(url, "://") ? SL_SOURCE_HELM : SL_SOURCE_OCI;
+}
+
+static const char *optional(sl_field *object, const char *key)
+{
+    return sl_or(sl_field_str(object, key, NULL), NULL);
+}
+
+static sl_source parse_source(sl_field *field)
+{
+    sl_field_only(field, SL_STRINGS("repoURL", "targetRevision", "chart", "path", "ref", "name",
+                                    "helm", "kustomize", "directory"));
+    sl_source source = {.url = sl_field_required(field, "repoURL"),
+                        .chart = optional(field, "chart"),
+                        .path = optional(field, "path"),
+                        .ref = optional(field, "ref"),
+                        .field = sl_field_path(field),
+                        .json = field->value};
+    source.type = type_of(source.url, source.chart);
+    if (source.type == SL_SOURCE_GIT) {
+        source.target_revision = sl_or(optional(field, "targetRevision"), "HEAD");
+    } else {
+        source.target_revision = sl_field_required(field, "targetRevision");
+        if (source.ref)
+            sl_field_fail(sl_field_at(field, "ref"), "only a Git source can be referred to");
+    }
+    sl_tool_check(field, source.type != SL_SOURCE_GIT);
+    return source;
+}
+
+static void check_refs(sl_field *list, sl_sources sources)
+{
+    json_t *refs = sl_arena_json(list->arena, json_object());
+    SL_EACH (source, sources) {
+        if (!source->ref)
+            continue;
+        if (json_object_get(refs, source->ref))
+            sl_field_fail(list, "several have the ref \"%.64s\"", source->ref);
+        json_object_set_new(refs, source->ref, json_true());
+    }
+}
+
+sl_sources sl_sources_parse(sl_field *holder)
+{
+    sl_field *list = sl_field_at(holder, "sources");
+    size_t count = sl_field_count(list);
+    sl_sources sources = {.plural = count > 0};
+    if (count > MAX_SOURCES) {
+        sl_field_fail(list, "has more than %d entries", MAX_SOURCES);
+        return sources;
+    }
+    for (size_t i = 0; i < count; i++)
+        *SL_PUSH(holder->arena, sources) = parse_source(sl_field_item(list, i));
+    check_refs(list, sources);
+    if (sources.plural)
+        return sources;
+
+    sl_field *single = sl_field_at(holder, "source");
+    if (single->value)
+        *SL_PUSH(holder->arena, sources) = parse_source(single);
+    else
+        sl_field_fail(single, "is required");
+    return sources;
+}
+
+static sl_revision revision_of(const sl_source *source, const json_t *found)
+{
+    if (source->type == SL_SOURCE_GIT)
+        return (sl_revision){sl_or(sl_json_str(found, "commit"), ""), "", ""};
+    const char *version = sl_or(sl_json_str(found, "version"), "");
+    const char *digest = sl_or(sl_json_str(found, "digest"), "");
+    return (sl_revision){source->type == SL_SOURCE_OCI_URL ? digest : version, digest, version};
+}
+
+static const sl_reply *look_up(sl_pass *pass, const sl_source *source, json_t *repository,
+                               int64_t max_age_ms)
+{
+    return source->type == SL_SOURCE_GIT
+               ? sl_lookup_commit(pass, repository, source->target_revision, max_age_ms)
+               : sl_lookup_chart(pass, repository, source->target_revision, max_age_ms);
+}
+
+static int resolve(sl_pass *pass, const sl_source *source, const char *project,
+                   int64_t not_before_ms, sl_revision *ret, sl_error *err)
+{
+    json_t *repository = NULL;
+    int r = sl_repository_find(pass, source->url, source->chart, project, &repository, err);
+    if (r < 0)
+        return r;
+
+    const sl_reply *reply = look_up(pass, source, repository, pass->settings->chart_interval_ms);
+    bool can_move = source->type != SL_SOURCE_GIT || !sl_is_commit(source->target_revision);
+    if (reply && can_move && reply->started_ms < not_before_ms) {
+        look_up(pass, source, repository, SL_MAX(pass->now_ms - not_before_ms, 1));
+        sl_wake_at(pass, pass->now_ms + FRESHNESS_POLL_MS);
+        return 0;
+    }
+    if (!reply)
+        return 0;
+    if (reply->code < 0)
+        return sl_error_set(err, reply->code, "%s", reply->error);
+    *ret = revision_of(source, reply->body);
+    return 1;
+}
+
+int sl_sources_resolve(sl_pass *pass, sl_sources sources, const char *project,
+                       int64_t not_before_ms, sl_revisions *ret, sl_error *err)
+{
+    sl_revisions revisions = {0};
+    int result = 1;
+    SL_EACH (source, sources) {
+        int r = resolve(pass, source, project, not_before_ms, SL_PUSH(pass->arena, revisions), err);
+        if (r < 0)
+            return sl_error_wrap(err, r, "%s", source->field);
+        result = SL_MIN(result, r);
+    }
+    if (result > 0)
+        *ret = revisions;
+    return result;
+}
+
+static void write_one_or_all(json_t *holder, bool plural, const char *one, const char *all,
+                             json_t *values)
+{
+    sl_json_set(holder, one, plural ? NULL : json_array_get(values, 0));
+    sl_json_set(holder, all, plural ? values : NULL);
+}
+
+void sl_sources_write(json_t *holder, sl_sources sources)
+{
+    json_auto_t *values = json_array();
+    SL_EACH (source, sources)
+        json_array_append(values, source->json);
+    write_one_or_all(holder, sources.plural, "source", "sources", values);
+}
+
+void sl_revisions_write(json_t *holder, sl_sources sources, sl_revisions revisions)
+{
+    json_auto_t *values = json_array();
+    SL_EACH (revision, revisions)
+        json_array_append_new(values, json_string(revision->id));
+    write_one_or_all(holder, sources.plural, "revision", "revisions", values);
+}
+
+const char *sl_operation_info(const json_t *operation, const char *name)
+{
+    const json_t *item = sl_json_find(sl_json_at(operation, "info"), "name", name);
+    return item ? sl_or(sl_json_str(item, "value"), "") : NULL;
+}
+
+void sl_operation_set_info(json_t *operation, const char *name, const char *value)
+{
+    if (!json_is_array(sl_json_at(operation, "info")))
+        json_object_set_new(operation, "info", json_array());
+    json_t *info = sl_json_at(operation, "info"), *item = sl_json_find(info, "name", name);
+    if (item)
+        json_object_set_new(item, "value", json_string(value));
+    else
+        json_array_append_new(info, json_pack("{s:s, s:s}", "name", name, "value", value));
+}
+
+void sl_operation_pin(json_t *operation, sl_sources sources, sl_revisions revisions)
+{
+    json_t *sync = sl_json_ensure(operation, "sync");
+    sl_sources_write(sync, sources);
+    sl_revisions_write(sync, sources, revisions);
+
+    SL_AUTO_BUF digests = {0};
+    SL_EACH (revision, revisions)
+        sl_buf_printf(&digests, "%s%s", revision == revisions.items ? "" : ",",
+                      sl_or(revision->digest, ""));
+    sl_operation_set_info(operation, SL_DIGESTS_INFO, sl_buf_text(&digests));
+}
+
+sl_revisions sl_operation_revisions(sl_arena *arena, const json_t *operation, size_t source_count)
+{
+    json_t *ids = sl_json_at(operation, "sync", "revisions");
+    if (json_array_size(ids) == 0)
+        ids = sl_arena_pack(arena, "[O*]", sl_json_at(operation, "sync", "revision"));
+    if (json_array_size(ids) != source_count)
+        return (sl_revisions){0};
+
+    char *digests = sl_arena_strdup(arena, sl_operation_info(operation, SL_DIGESTS_INFO));
+    sl_revisions revisions = {0};
+    SL_JSON_EACH (id, ids) {
+        if (sl_empty(json_string_value(id)))
+            return (sl_revisions){0};
+        *SL_PUSH(arena, revisions) =
+            (sl_revision){json_string_value(id), sl_or(strsep(&digests, ","), ""), ""};
+    }
+    return revisions;
+}

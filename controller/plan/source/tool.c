@@ -1,0 +1,120 @@
+#include "plan/source/tool.h"
+
+#include "base/text.h"
+
+static void check_strings(sl_field *object, const char *const *keys)
+{
+    for (; *keys; keys++)
+        sl_field_str(object, *keys, NULL);
+}
+
+static void check_flags(sl_field *object, const char *const *keys)
+{
+    for (; *keys; keys++)
+        sl_field_bool(object, *keys, false);
+}
+
+static void check_each(sl_field *object, const char *key, void (*check)(sl_field *))
+{
+    sl_field *list = sl_field_at(object, key);
+    for (size_t i = 0; i < sl_field_count(list); i++)
+        check(sl_field_item(list, i));
+}
+
+static void check_parameter(sl_field *parameter)
+{
+    sl_field_only(parameter, SL_STRINGS("name", "value", "forceString"));
+    sl_field_required(parameter, "name");
+    sl_field_str(parameter, "value", NULL);
+    sl_field_bool(parameter, "forceString", false);
+}
+
+static void check_file_parameter(sl_field *parameter)
+{
+    sl_field_only(parameter, SL_STRINGS("name", "path"));
+    sl_field_required(parameter, "name");
+    sl_field_required(parameter, "path");
+}
+
+static void check_helm(sl_field *helm)
+{
+    sl_field_only(helm, SL_STRINGS("releaseName", "namespace", "kubeVersion", "apiVersions",
+                                   "valueFiles", "ignoreMissingValueFiles", "values",
+                                   "valuesObject", "parameters", "fileParameters", "skipCrds",
+                                   "skipTests", "skipSchemaValidation", "version"));
+    check_strings(helm, SL_STRINGS("releaseName", "namespace", "kubeVersion", "values"));
+    check_flags(helm, SL_STRINGS("ignoreMissingValueFiles", "skipCrds", "skipTests",
+                                 "skipSchemaValidation"));
+    sl_field_choice(helm, "version", 0, SL_STRINGS("v3", "v4"));
+    sl_field_strings(helm, "apiVersions");
+    sl_field_strings(helm, "valueFiles");
+    check_each(helm, "parameters", check_parameter);
+    check_each(helm, "fileParameters", check_file_parameter);
+
+    sl_field *values = sl_field_at(helm, "valuesObject");
+    if (values->value && !json_is_object(values->value))
+        sl_field_fail(values, "must be a mapping");
+}
+
+static void check_replicas(sl_field *replicas)
+{
+    sl_field_only(replicas, SL_STRINGS("name", "count"));
+    sl_field_required(replicas, "name");
+    sl_amount count = sl_field_amount(replicas, "count", (sl_amount){.percent = true});
+    if (count.percent)
+        sl_field_fail(sl_field_at(replicas, "count"), "must be a whole number");
+}
+
+static void check_patch(sl_field *patch)
+{
+    sl_field_only(patch, SL_STRINGS("patch", "path", "target", "options"));
+    check_strings(patch, SL_STRINGS("patch", "path"));
+    sl_field_string_map(patch, "target");
+}
+
+static void check_kustomize(sl_field *kustomize)
+{
+    sl_field_only(kustomize,
+                  SL_STRINGS("namePrefix", "nameSuffix", "namespace", "images", "replicas",
+                             "commonLabels", "labelWithoutSelector", "labelIncludeTemplates",
+                             "forceCommonLabels", "commonAnnotations", "forceCommonAnnotations",
+                             "patches", "components", "ignoreMissingComponents"));
+    check_strings(kustomize, SL_STRINGS("namePrefix", "nameSuffix", "namespace"));
+    check_flags(kustomize,
+                SL_STRINGS("labelWithoutSelector", "labelIncludeTemplates", "forceCommonLabels",
+                           "forceCommonAnnotations", "ignoreMissingComponents"));
+    sl_field_strings(kustomize, "images");
+    sl_field_strings(kustomize, "components");
+    sl_field_string_map(kustomize, "commonLabels");
+    sl_field_string_map(kustomize, "commonAnnotations");
+    check_each(kustomize, "replicas", check_replicas);
+    check_each(kustomize, "patches", check_patch);
+}
+
+static void check_directory(sl_field *directory)
+{
+    sl_field_only(directory, SL_STRINGS("recurse", "include", "exclude", "jsonnet"));
+    sl_field_bool(directory, "recurse", false);
+    check_strings(directory, SL_STRINGS("include", "exclude"));
+    /* Argo CD's own tools write an empty one. */
+    sl_field *jsonnet = sl_field_at(directory, "jsonnet");
+    if (json_object_size(jsonnet->value) > 0)
+        sl_field_fail(jsonnet, "is not supported");
+}
+
+void sl_tool_check(sl_field *source, bool is_chart)
+{
+    sl_field *helm = sl_field_at(source, "helm"), *kustomize = sl_field_at(source, "kustomize"),
+             *directory = sl_field_at(source, "directory");
+    check_helm(helm);
+    check_kustomize(kustomize);
+    check_directory(directory);
+
+    sl_field *for_git = json_object_size(kustomize->value) ? kustomize : directory;
+    int tools = (json_object_size(helm->value) > 0) + (json_object_size(kustomize->value) > 0) +
+                (json_object_size(directory->value) > 0);
+    if (tools > 1)
+        sl_field_fail(source, "may have only one of helm, kustomize and directory");
+    else if (is_chart && json_object_size(for_git->value))
+        sl_field_fail(for_git, "does not apply to a chart");
+}
