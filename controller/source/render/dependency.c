@@ -1,0 +1,117 @@
+#include "source/render/dependency.h"
+
+#include <glob.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "model/repository.h"
+#include "source/chart.h"
+
+#define MAX_DEPTH 8
+
+static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_error *err);
+
+/* From the first of two files that has any: charts of apiVersion v1 use the second. */
+static int read_dependencies(const sl_tree *tree, const char *chart, const char *const *files,
+                             json_t **ret, sl_error *err)
+{
+    for (; *files && !*ret; files++) {
+        json_t *document = NULL;
+        int r = sl_tree_has(tree, chart, *files)
+                    ? sl_tree_read(tree, sl_tree_join(tree, chart, *files), &document, err)
+                    : 0;
+        if (r < 0)
+            return r;
+        *ret = sl_json_at(document, "dependencies");
+    }
+    return 0;
+}
+
+static bool is_vendored(const sl_tree *tree, const char *charts, const char *name)
+{
+    glob_t found = {0};
+    const char *archives = sl_arena_format(tree->arena, "%s/%s-[v0-9]*.tgz", charts, name);
+    bool archived = glob(archives, GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return archived || sl_tree_has(tree, charts, name);
+}
+
+static int link_local(const sl_tree *tree, const char *chart, const char *path, const char *place,
+                      int depth, sl_error *err)
+{
+    const char *local = NULL;
+    int r = sl_tree_confine(tree, tree->root, chart, path, &local, err);
+    if (r < 0)
+        return r;
+    if (sl_after(sl_tree_join(tree, chart, ""), sl_tree_join(tree, local, "")))
+        return sl_error_set(err, -ELOOP, "%.200s holds the chart that needs it", path);
+    r = complete_chart(tree, local, depth + 1, err);
+    if (r < 0)
+        return r;
+    return symlink(local, place) < 0 ? sl_error_errno(err, "%s", place) : 0;
+}
+
+static int download(const sl_tree *tree, const char *url, const char *name, const char *version,
+                    const char *place, sl_error *err)
+{
+    if (!strstr(url, "://"))
+        return sl_error_set(err, -EINVAL, "the repository \"%.200s\" is not a URL", url);
+    if (sl_after(url, "oci://")) {
+        url = sl_arena_format(tree->arena, "%s%s%s", url, sl_ends_with(url, "/") ? "" : "/", name);
+        name = NULL;
+    }
+    json_t *repository = NULL;
+    int r = sl_repository_open(tree->arena, sl_json_at(tree->input, "keyring"), url, name,
+                               &repository, err);
+    return r < 0 ? r : sl_chart_fetch(tree->context, repository, version, NULL, place, err);
+}
+
+/* A lock lists the dependencies in the chart's own order, so one chart may be there twice. */
+static const char *version_of(const sl_tree *tree, const json_t *dependency, const json_t *locked)
+{
+    bool holds = sl_equal(sl_json_str(locked, "name"), sl_json_str(dependency, "name"));
+    const json_t *version = sl_json_at(holds ? locked : dependency, "version");
+    return json_is_number(version)
+               ? sl_arena_format(tree->arena, "%.15g", json_number_value(version))
+               : sl_or(json_string_value(version), "*");
+}
+
+static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_error *err)
+{
+    if (depth > MAX_DEPTH)
+        return sl_error_set(err, -ELOOP, "they are nested more than %d deep", MAX_DEPTH);
+    json_t *wanted = NULL, *locked = NULL;
+    int r =
+        read_dependencies(tree, chart, SL_STRINGS("Chart.yaml", "requirements.yaml"), &wanted, err);
+    if (r == 0)
+        r = read_dependencies(tree, chart, SL_STRINGS("Chart.lock", "requirements.lock"), &locked,
+                              err);
+    const char *charts = sl_tree_join(tree, chart, "charts");
+    if (r == 0 && json_array_size(wanted) > 0)
+        r = sl_folder_make(charts, err);
+
+    for (size_t i = 0; r == 0 && i < json_array_size(wanted); i++) {
+        const json_t *dependency = json_array_get(wanted, i);
+        const char *name = sl_or(sl_json_str(dependency, "name"), "");
+        const char *url = sl_json_str(dependency, "repository");
+        const char *slot = sl_arena_format(tree->arena, "dependency-%zu", i);
+        if (sl_empty(url) || is_vendored(tree, charts, name) || sl_tree_has(tree, charts, slot))
+            continue;
+
+        const char *place = sl_tree_join(tree, charts, slot), *path = sl_after(url, "file://");
+        r = path ? link_local(tree, chart, path, place, depth, err)
+                 : download(tree, url, name,
+                            version_of(tree, dependency, json_array_get(locked, i)), place, err);
+        if (r < 0)
+            sl_error_prefix(err, "dependency %.64s", name);
+    }
+    return r;
+}
+
+int sl_dependencies_fetch(const sl_tree *tree, sl_error *err)
+{
+    return complete_chart(tree, tree->folder, 0, err);
+}

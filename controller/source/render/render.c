@@ -1,0 +1,134 @@
+#include "source/render/render.h"
+
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "source/chart.h"
+#include "source/git.h"
+#include "source/render/tree.h"
+
+typedef SL_LIST(sl_tree) trees;
+
+static bool is_git(const sl_tree *tree)
+{
+    return sl_equal(sl_json_str(tree->source, "repository", "type"), "git");
+}
+
+static int fetch(sl_tree *tree, sl_error *err)
+{
+    const json_t *repository = sl_json_at(tree->source, "repository");
+    const char *revision = sl_json_str(tree->source, "revision");
+    const char *digest = sl_or(sl_json_str(tree->source, "digest"), NULL);
+    return is_git(tree)
+               ? sl_git_checkout(tree->context, repository, revision, tree->root, err)
+               : sl_chart_fetch(tree->context, repository, revision, digest, tree->root, err);
+}
+
+/* Files in which tools such as Argo CD Image Updater keep parameters. */
+static int read_overrides(sl_tree *tree, sl_error *err)
+{
+    const char *own =
+        sl_arena_format(tree->arena, ".argocd-source-%s.yaml", sl_json_str(tree->input, "name"));
+    for (const char *const *name = SL_STRINGS(".argocd-source.yaml", own); *name; name++) {
+        if (!sl_tree_has(tree, tree->folder, *name))
+            continue;
+        json_t *overrides = NULL;
+        int r = sl_tree_read(tree, sl_tree_join(tree, tree->folder, *name), &overrides, err);
+        if (r < 0)
+            return r;
+        if (json_is_object(overrides))
+            tree->spec = sl_arena_json(tree->arena, sl_json_merge(tree->spec, overrides));
+    }
+    return 0;
+}
+
+static bool asks_for(const sl_tree *tree, const char *tool)
+{
+    return json_object_size(sl_json_at(tree->spec, tool)) > 0;
+}
+
+static int render(sl_tree *tree, sl_error *err)
+{
+    if (!is_git(tree))
+        return sl_render_helm(tree, err);
+    const char *path = sl_or(sl_json_str(tree->spec, "path"), NULL);
+    if (!path && sl_json_at(tree->spec, "ref"))
+        return 0;
+
+    int r = sl_tree_confine(tree, tree->root, tree->root, sl_or(path, "."), &tree->folder, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "path");
+    r = read_overrides(tree, err);
+    if (r < 0)
+        return r;
+
+    if (asks_for(tree, "directory"))
+        return sl_render_directory(tree, err);
+    if (asks_for(tree, "helm"))
+        return sl_render_helm(tree, err);
+    if (asks_for(tree, "kustomize") || sl_kustomization_in(tree, tree->folder))
+        return sl_render_kustomize(tree, err);
+    if (sl_tree_has(tree, tree->folder, "Chart.yaml"))
+        return sl_render_helm(tree, err);
+    return sl_render_directory(tree, err);
+}
+
+/* A folder's name differs from run to run, and an error must not. */
+static int blame(const sl_tree *tree, int code, sl_error *err)
+{
+    const char *const *names = SL_STRINGS(sl_tree_join(tree, tree->root, ""), tree->root,
+                                          sl_tree_join(tree, tree->scratch, ""));
+    for (; *names; names++)
+        sl_error_format(err, "%s",
+                        sl_arena_own(tree->arena, sl_replace_all(err->text, *names, "")));
+    return sl_error_wrap(err, code, "%s at %.19s", sl_json_str(tree->source, "repository", "url"),
+                         sl_json_str(tree->source, "revision"));
+}
+
+static int render_all(sl_tree common, sl_error *err)
+{
+    trees all = {0};
+    json_t *refs = sl_arena_json(common.arena, json_object());
+    common.refs = refs;
+    SL_JSON_EACH (source, sl_json_at(common.input, "sources")) {
+        sl_tree *tree = SL_PUSH(common.arena, all);
+        *tree = common;
+        tree->source = source;
+        tree->spec = sl_json_at(source, "spec");
+        tree->root = sl_arena_format(common.arena, "%s/source-%zu", common.scratch, all.count);
+        tree->folder = tree->root;
+        int r = fetch(tree, err);
+        if (r < 0)
+            return r;
+        if (sl_json_str(tree->spec, "ref"))
+            sl_json_set_str(refs, sl_json_str(tree->spec, "ref"), tree->root);
+    }
+    SL_EACH (tree, all) {
+        int r = render(tree, err);
+        if (r < 0)
+            return blame(tree, r, err);
+    }
+    return 0;
+}
+
+int sl_render_job(sl_job_context *context, json_t *input, json_t **ret, sl_error *err)
+{
+    SL_AUTO_FOLDER char *folder = NULL;
+    int r = sl_folder_make_unique(context->cache_folder, &folder, err);
+    if (r < 0)
+        return r;
+    SL_AUTO_ARENA arena = {0};
+    const char *scratch = sl_arena_own(&arena, realpath(folder, NULL));
+    if (!scratch)
+        return sl_error_errno(err, "%s", context->cache_folder);
+
+    json_auto_t *manifests = json_array();
+    r = render_all((sl_tree){&arena, context, input, .scratch = scratch, .manifests = manifests},
+                   err);
+    if (r < 0)
+        return r;
+    *ret = json_incref(manifests);
+    return 0;
+}

@@ -1,0 +1,7 @@
+/* render.h: runs helm or kustomize, or reads plain YAML, on private copies of the sources. */
+#pragma once
+
+#include "source/job.h"
+
+/* SL_JOB_RENDER of model/render.h. */
+sl_job_fn sl_render_job;

@@ -1,0 +1,162 @@
+#include "source/render/tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "io/file.h"
+#include "io/run.h"
+#include "model/meta.h"
+#include "model/render.h"
+
+#define VARIABLE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+const char *sl_tree_join(const sl_tree *tree, const char *folder, const char *name)
+{
+    return sl_arena_format(tree->arena, "%s/%s", folder, name);
+}
+
+bool sl_tree_has(const sl_tree *tree, const char *folder, const char *name)
+{
+    return access(sl_tree_join(tree, folder, name), F_OK) == 0;
+}
+
+static bool within(const char *root, const char *path)
+{
+    const char *rest = sl_after(path, root);
+    return rest && (*rest == '\0' || *rest == '/');
+}
+
+/* By the words alone, so that the answer does not tell what exists outside. */
+static bool climbs_out(const sl_tree *tree, const char *root, const char *path)
+{
+    sl_strings parts = sl_split(tree->arena, sl_after(path, root), '/');
+    int depth = 0;
+    SL_EACH (part, parts) {
+        depth += sl_equal(*part, "..") ? -1 : !sl_equal(*part, ".");
+        if (depth < 0)
+            return true;
+    }
+    return false;
+}
+
+int sl_tree_confine(const sl_tree *tree, const char *root, const char *folder, const char *name,
+                    const char **ret, sl_error *err)
+{
+    const char *path = sl_tree_join(tree, name[0] == '/' ? root : folder, name);
+    const char *real = sl_arena_own(tree->arena, realpath(path, NULL));
+    if (climbs_out(tree, root, path) || (real && !within(root, real)))
+        return sl_error_set(err, -EPERM, "%.200s is outside of the source", name);
+    if (!real)
+        return sl_error_set(err, -ENOENT, "%.200s is not in the source", name);
+    *ret = real;
+    return 0;
+}
+
+int sl_tree_read(const sl_tree *tree, const char *path, json_t **ret, sl_error *err)
+{
+    SL_AUTO_BUF text = {0};
+    int r = sl_file_read(path, SL_YAML_MAX_BYTES, &text, err);
+    if (r < 0)
+        return r;
+    r = sl_yaml_parse(sl_buf_text(&text), text.length, ret, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "%s", path);
+    sl_arena_json(tree->arena, *ret);
+    return 0;
+}
+
+static const char *variable(const sl_tree *tree, const char *name)
+{
+    const char *revision = sl_or(sl_json_str(tree->source, "revision"), "");
+    const char *const table[][2] = {
+        {"ARGOCD_APP_NAME", sl_json_str(tree->input, "name")},
+        {"ARGOCD_APP_NAMESPACE", sl_json_str(tree->input, "namespace")},
+        {"ARGOCD_APP_PROJECT_NAME", sl_json_str(tree->input, "project")},
+        {"ARGOCD_APP_REVISION", revision},
+        {"ARGOCD_APP_REVISION_SHORT", sl_arena_format(tree->arena, "%.7s", revision)},
+        {"ARGOCD_APP_REVISION_SHORT_8", sl_arena_format(tree->arena, "%.8s", revision)},
+        {"ARGOCD_APP_SOURCE_PATH", sl_json_str(tree->spec, "path")},
+        {"ARGOCD_APP_SOURCE_REPO_URL", sl_json_str(tree->source, "repository", "url")},
+        {"ARGOCD_APP_SOURCE_TARGET_REVISION", sl_json_str(tree->spec, "targetRevision")},
+        {"KUBE_VERSION", sl_json_str(tree->input, "kubeVersion")},
+    };
+    for (size_t i = 0; i < SL_COUNT(table); i++)
+        if (sl_equal(name, table[i][0]))
+            return sl_or(table[i][1], "");
+    return NULL;
+}
+
+const char *sl_tree_expand(const sl_tree *tree, const char *text)
+{
+    sl_buf out = {0};
+    for (const char *at = sl_or(text, ""); *at;) {
+        bool braced = at[0] == '$' && at[1] == '{';
+        const char *name = at + 1 + braced;
+        size_t length = *at == '$' ? strspn(name, VARIABLE_LETTERS) : 0;
+        const char *value = length && (!braced || name[length] == '}')
+                                ? variable(tree, sl_arena_strndup(tree->arena, name, length))
+                                : NULL;
+        if (value) {
+            sl_buf_puts(&out, value);
+            at = name + length + braced;
+        } else {
+            sl_buf_putc(&out, *at);
+            at += sl_after(at, "$$") ? 2 : 1;
+        }
+    }
+    return sl_arena_own(tree->arena, sl_buf_take(&out));
+}
+
+static int collect(sl_tree *tree, json_t *documents, sl_error *err)
+{
+    SL_JSON_EACH (document, documents) {
+        const char *kind = sl_json_str(document, "kind");
+        const char *api_version = sl_json_str(document, "apiVersion");
+        if (!kind && !api_version && !sl_json_at(document, "metadata"))
+            continue;
+        if (sl_empty(kind) || sl_empty(api_version))
+            return sl_error_set(err, -EINVAL, "the object \"%.200s\" has no %s",
+                                sl_or(sl_name(document), ""),
+                                sl_empty(kind) ? "kind" : "apiVersion");
+
+        int r = 0;
+        if (sl_ends_with(kind, "List") && json_object_get(document, "items"))
+            r = collect(tree, sl_json_at(document, "items"), err);
+        else if (json_array_size(tree->manifests) == SL_MAX_MANIFESTS)
+            r = sl_error_set(err, -E2BIG, "there are more than %d objects", SL_MAX_MANIFESTS);
+        else
+            json_array_append(tree->manifests, document);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+int sl_tree_collect(sl_tree *tree, const sl_buf *text, sl_error *err)
+{
+    json_auto_t *documents = NULL;
+    int r = sl_yaml_parse_all(sl_buf_text(text), text->length, &documents, NULL, err);
+    return r < 0 ? r : collect(tree, documents, err);
+}
+
+int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err)
+{
+    const char *program = argv.items[0];
+    *SL_PUSH(tree->arena, argv) = NULL;
+    const char *home = sl_arena_format(tree->arena, "HOME=%s", tree->scratch);
+    const char *const *env = SL_STRINGS(home, "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
+                                        "HELM_PLUGINS", "HELM_DEBUG", "KUBECONFIG=/dev/null",
+                                        "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=");
+    sl_command command = {argv.items, env, tree->folder, .deadline = tree->context->deadline};
+
+    SL_AUTO_BUF output = {0};
+    int r = sl_run(&command, &output, err);
+    if (r < 0)
+        return r;
+    r = sl_tree_collect(tree, &output, err);
+    return r < 0 ? sl_error_wrap(err, r, "the output of %s", program) : 0;
+}

@@ -1,0 +1,48 @@
+/* tree.h: one source on disk, and what the tools that render it have in common. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "source/job.h"
+
+typedef struct sl_tree {
+    sl_arena *arena;
+    sl_job_context *context;
+    json_t *input;       /* of the job */
+    json_t *source;      /* this one's entry in the input */
+    json_t *spec;        /* as written, with the overrides that the repository holds */
+    const char *root;    /* of its checkout or chart. Nothing outside may be read. */
+    const char *folder;  /* what `path` names */
+    const char *scratch; /* for files of our own */
+    const json_t *refs;  /* the root of each source that has a `ref`, by that name */
+    json_t *manifests;   /* the job's result */
+} sl_tree;
+
+/* Each appends to tree->manifests. */
+int sl_render_helm(sl_tree *tree, sl_error *err);
+int sl_render_kustomize(sl_tree *tree, sl_error *err);
+int sl_render_directory(sl_tree *tree, sl_error *err);
+
+/* The path of the kustomization in a folder, or NULL. */
+const char *sl_kustomization_in(const sl_tree *tree, const char *folder);
+
+/* "folder/name" */
+const char *sl_tree_join(const sl_tree *tree, const char *folder, const char *name);
+bool sl_tree_has(const sl_tree *tree, const char *folder, const char *name);
+
+/* The real path of `name` as seen from `folder`, or from `root` if it begins with a slash. Fails
+ * with -EPERM if it leads out of `root`, and with -ENOENT. */
+int sl_tree_confine(const sl_tree *tree, const char *root, const char *folder, const char *name,
+                    const char **ret, sl_error *err);
+
+/* A file of at most one YAML document. *ret lives in the arena. */
+int sl_tree_read(const sl_tree *tree, const char *path, json_t **ret, sl_error *err);
+
+/* The text with $ARGOCD_APP_NAME and its like filled in. */
+const char *sl_tree_expand(const sl_tree *tree, const char *text);
+
+/* Appends the objects in YAML text, and the items of any List. */
+int sl_tree_collect(sl_tree *tree, const sl_buf *text, sl_error *err);
+
+/* Runs a program in the tree's folder, with no way to a cluster, and collects what it prints. */
+int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err);
