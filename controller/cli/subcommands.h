@@ -5,6 +5,7 @@
 
 /* clang-format off */
 #define SL_SUBCOMMANDS(X) \
+    X(sl_controller_command) \
     X(sl_plugin_check_command) \
     X(sl_plugin_run_command) \
     X(sl_version_command)

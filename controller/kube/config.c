@@ -189,6 +189,9 @@ static int load_files(sl_arena *arena, sl_strings paths, const char *context, sl
 {
     sources files = {0};
     SL_EACH (path, paths) {
+        /* Plugins are told of it, and may change their folder. */
+        if (**path != '/')
+            *path = sl_arena_format(arena, "%s/%s", sl_arena_own(arena, getcwd(NULL, 0)), *path);
         SL_AUTO_BUF text = {0};
         json_t *document = NULL;
         int r = sl_file_read(*path, SL_YAML_MAX_BYTES, &text, err);

@@ -1,0 +1,208 @@
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/subcommands.h"
+#include "engine/engine.h"
+#include "web/monitor.h"
+
+#define CONTROLLERS "chart,appset,application,rollout,analysis"
+
+typedef struct controller {
+    sl_engine *engine;
+    sl_server *server;
+    uv_signal_t signals[2];
+    int exit_code;
+} controller;
+
+static void stop(controller *self)
+{
+    for (size_t i = 0; i < SL_COUNT(self->signals); i++)
+        uv_close((uv_handle_t *)&self->signals[i], NULL);
+    sl_server_close(self->server);
+    sl_engine_close(self->engine);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    sl_log(SL_LOG_INFO, NULL, "stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    stop(handle->data);
+}
+
+static void on_failure(const char *problem, void *userdata)
+{
+    controller *self = userdata;
+    self->exit_code = sl_fail("%s", problem);
+    stop(self);
+}
+
+static int start(controller *self, uv_loop_t *loop, const char *listen, sl_engine_options *options)
+{
+    sl_error err;
+    options->failed = on_failure;
+    options->userdata = self;
+    if (sl_server_new(loop, listen, &self->server, &err) < 0)
+        return sl_fail("%s; choose another address with --listen", err.text);
+    if (sl_engine_new(loop, options, &self->engine, &err) < 0) {
+        sl_server_close(self->server);
+        return sl_fail("%s", err.text);
+    }
+    sl_monitor_serve(self->server, self->engine);
+
+    for (size_t i = 0; i < SL_COUNT(self->signals); i++) {
+        uv_signal_init(loop, &self->signals[i]);
+        self->signals[i].data = self;
+        uv_signal_start(&self->signals[i], on_signal, i ? SIGTERM : SIGINT);
+    }
+    return SL_EXIT_OK;
+}
+
+/* The words of a flag that may be repeated or hold commas, added to `words` once each. */
+static sl_strings add_words(const sl_args *args, const char *flag, sl_strings words)
+{
+    sl_strings given = sl_arg_all(args, flag);
+    const char *text = given.count ? sl_join(args->arena, given, ",") : sl_arg(args, flag);
+    sl_strings pieces = sl_split(args->arena, text, ',');
+    SL_EACH (piece, pieces) {
+        bool known = false;
+        SL_EACH (word, words)
+            known |= sl_equal(*word, *piece);
+        if (!known)
+            *SL_PUSH(args->arena, words) = *piece;
+    }
+    return words;
+}
+
+static int read_duration(const sl_args *args, const char *flag, int64_t least_ms, int64_t *ret_ms)
+{
+    sl_error err;
+    if (sl_duration_parse(sl_arg(args, flag), ret_ms, &err) < 0)
+        return sl_misuse(args, "--%s: %s", flag, err.text);
+    if (*ret_ms < least_ms)
+        return sl_misuse(args, "--%s must be at least %s", flag, sl_duration_format(least_ms).text);
+    return SL_EXIT_OK;
+}
+
+static int configure_log(const sl_args *args)
+{
+    sl_log_level level = SL_LOG_INFO;
+    const char *format = sl_arg(args, "log-format");
+    if (!sl_log_level_parse(sl_arg(args, "log-level"), &level))
+        return sl_misuse(args, "--log-level must be debug, info, warn or error");
+    if (!sl_one_of(format, SL_STRINGS("text", "json")))
+        return sl_misuse(args, "--log-format must be text or json");
+    sl_log_configure(level, sl_equal(format, "json"));
+    return SL_EXIT_OK;
+}
+
+static const char *cache_folder(const sl_args *args)
+{
+    const char *home = getenv("HOME"), *shared = getenv("XDG_CACHE_HOME");
+    if (sl_empty(shared))
+        shared = sl_arena_format(args->arena, "%s/.cache", sl_or(home, ""));
+    return sl_or(sl_arg(args, "cache-dir"),
+                 sl_arena_format(args->arena, "%s/sluice/controller", shared));
+}
+
+/* Instances that share a fleet each need a Lease of their own. */
+static const char *lease_name(const sl_args *args, const sl_settings *settings)
+{
+    sl_strings parts = {0};
+    *SL_PUSH(args->arena, parts) = "sluice";
+    if (settings->instance_id)
+        *SL_PUSH(args->arena, parts) = settings->instance_id;
+    SL_EACH (namespace, settings->namespaces)
+        *SL_PUSH(args->arena, parts) = *namespace;
+    return sl_or(sl_arg(args, "lease-name"), sl_join(args->arena, parts, "."));
+}
+
+static int read_flags(const sl_args *args, sl_engine_options *options)
+{
+    sl_settings *settings = &options->settings;
+    *settings = (sl_settings){.config_map = sl_arg(args, "config-map"),
+                              .instance_id = sl_or(sl_arg(args, "instance-id"), NULL),
+                              .namespaces = add_words(args, "namespaces", (sl_strings){0}),
+                              .chart_dry_run = sl_arg_on(args, "chart-dry-run")};
+    sl_sort(settings->namespaces);
+    options->cache_folder = cache_folder(args);
+    options->lease_name = sl_arg_on(args, "leader-elect") ? lease_name(args, settings) : NULL;
+
+    options->controllers = add_words(args, "controllers", (sl_strings){0});
+    sl_strings known = sl_split(args->arena, CONTROLLERS, ',');
+    *SL_PUSH(args->arena, known) = NULL;
+    SL_EACH (name, options->controllers)
+        if (!sl_one_of(*name, known.items))
+            return sl_misuse(args, "--controllers: \"%s\" is not one of " CONTROLLERS, *name);
+
+    if (configure_log(args) ||
+        read_duration(args, "chart-interval", 100, &settings->chart_interval_ms) ||
+        read_duration(args, "lease-duration", 2 * SL_SECOND, &options->lease_duration_ms))
+        return SL_EXIT_MISUSE;
+    options->lease_duration_ms -= options->lease_duration_ms % SL_SECOND;
+    return SL_EXIT_OK;
+}
+
+static int run(const sl_args *args)
+{
+    sl_kube_config cluster;
+    sl_engine_options options = {.cluster = &cluster};
+    if (read_flags(args, &options) != SL_EXIT_OK)
+        return SL_EXIT_MISUSE;
+
+    sl_error err;
+    if (sl_kube_config_load(args->arena, sl_arg(args, "kubeconfig"), sl_arg(args, "context"),
+                            &cluster, &err) < 0)
+        return sl_fail("%s", err.text);
+    sl_settings *settings = &options.settings;
+    settings->home_namespace =
+        sl_or(sl_arg(args, "home-namespace"), cluster.in_cluster ? cluster.namespace : "sluice");
+    *SL_PUSH(args->arena, settings->application_namespaces) = settings->home_namespace;
+    settings->application_namespaces =
+        add_words(args, "application-namespaces", settings->application_namespaces);
+
+    /* Each of glibc's arenas keeps its own freed memory, and our threads seldom contend. */
+    mallopt(M_ARENA_MAX, 2);
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    controller self = {0};
+    self.exit_code = start(&self, &loop, sl_arg(args, "listen"), &options);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+    return self.exit_code;
+}
+
+const sl_subcommand sl_controller_command = {
+    .name = "controller",
+    .summary = "Run the controller",
+    .examples = "sluice controller\n"
+                "sluice controller --controllers rollout,analysis --leader-elect\n",
+    .flags =
+        (const sl_flag[]){
+            SL_CLUSTER_FLAGS,
+            {"home-namespace", 0, "NAME",
+             "Where its configuration, Lease, Secrets and Applications are; else the pod's, or "
+             "sluice"},
+            {"config-map", 0, "NAME", "Its ConfigMap", "sluice-config"},
+            {"controllers", 0, "LIST", "The planners to run", CONTROLLERS},
+            {"namespaces", 0, "LIST", "Manage Rollouts and AnalysisRuns in these alone"},
+            {"application-namespaces", 0, "LIST", "Manage Applications and sets in these too"},
+            {"instance-id", 0, "ID",
+             "Manage only objects whose controller-instance-id label is ID"},
+            {"listen", 0, "HOST:PORT", "For /metrics, /healthz, /readyz and /webhook",
+             "127.0.0.1:8090"},
+            {"leader-elect", 0, NULL, "Work only while holding a Lease"},
+            {"lease-name", 0, "NAME", "Else sluice, followed by the instance id and namespaces"},
+            {"lease-duration", 0, "DURATION", "How long a silent leader keeps the Lease", "15s"},
+            {"chart-interval", 0, "DURATION", "Between looks at a registry or repository", "1m"},
+            {"chart-dry-run", 0, NULL, "Log chart updates instead of making them"},
+            {"cache-dir", 0, "FOLDER", "For charts, repositories and plugins; else under ~/.cache"},
+            {"log-level", 0, "LEVEL", "debug, info, warn or error", "info"},
+            {"log-format", 0, "FORMAT", "text or json", "text"},
+            {0},
+        },
+    .run = run,
+};

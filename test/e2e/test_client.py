@@ -1,0 +1,211 @@
+"""The Kubernetes client against the real API server: credentials, paging and broken connections."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+from base64 import b64encode
+from contextlib import suppress
+
+import pytest
+import yaml
+
+from sluice_sandbox import environment
+from support import Reply, wait_for
+
+ANY_PORT = ("--listen", "127.0.0.1:0")
+
+
+def probe(kube, name):
+    """Creates the smallest object that the controller answers: a run that ends in Error."""
+    metric = {"name": "m", "consecutiveErrorLimit": 0, "provider": {"nowhere": {"a": "b"}}}
+    kube.create(
+        {
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "AnalysisRun",
+            "metadata": {"name": name},
+            "spec": {"metrics": [metric]},
+        }
+    )
+
+
+def assert_answered(kube, name):
+    probe(kube, name)
+    kube.wait_for("AnalysisRun", name, phase="Error")
+
+
+def rewrite(controller, *, user=None, **cluster):
+    """Changes the controller's kubeconfig, and returns the token that it held."""
+    config = yaml.safe_load(controller.kubeconfig.read_text())
+    token = config["users"][0]["user"]["token"]
+    config["users"][0]["user"] = user or {"token": token}
+    config["clusters"][0]["cluster"].update(cluster)
+    controller.kubeconfig.write_text(yaml.safe_dump(config))
+    return token
+
+
+def start(controller):
+    controller.start("--controllers", "analysis")
+
+
+def test_client_certificate(sandbox, kube, controller, tmp_path):
+    key, certificate = tmp_path / "user.key", tmp_path / "user.crt"
+    subprocess.run(
+        [
+            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1"),
+            *("-subj", f"/CN={controller.user}", "-addext", "basicConstraints=CA:FALSE"),
+            *("-CA", sandbox.cluster.certificate, "-CAkey", sandbox.cluster.key),
+            *("-keyout", key, "-out", certificate),
+        ],
+        check=True,
+        capture_output=True,
+    )
+    data = b64encode(certificate.read_bytes()).decode()
+    rewrite(controller, user={"client-certificate-data": data, "client-key": str(key)})
+    start(controller)
+    assert_answered(kube, "by-certificate")
+
+
+def test_exec_credentials_are_fetched_again_when_refused(kube, controller, tmp_path):
+    token = rewrite(controller)
+    script = """
+import json, os, pathlib, sys
+assert json.loads(os.environ["KUBERNETES_EXEC_INFO"])["kind"] == "ExecCredential"
+runs = pathlib.Path(sys.argv[1])
+token = os.environ["TOKEN"] if runs.exists() else "stale"
+runs.touch()
+print(json.dumps({"kind": "ExecCredential", "status": {"token": token}}))
+"""
+    program = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": sys.executable,
+        "args": ["-c", script, str(tmp_path / "runs")],
+        "env": [{"name": "TOKEN", "value": token}],
+    }
+    rewrite(controller, user={"exec": program})
+    start(controller)
+    assert_answered(kube, "by-exec")
+    assert token not in controller.log()
+
+
+def test_a_rotated_token_file_is_read_again(sandbox, kube, controller):
+    def bound_token(secret):
+        kube.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": secret}})
+        binding = ("--bound-object-kind", "Secret", "--bound-object-name", secret)
+        return sandbox.cluster.kubectl("create", "token", "sluice", "-n", kube.namespace, *binding)
+
+    def is_refused(token):
+        flags = ("--kubeconfig", sandbox.cluster.kubeconfig, "--token", token.strip())
+        asked = subprocess.run(
+            ["kubectl", *flags, "auth", "whoami"], capture_output=True, env=environment()
+        )
+        return b"Unauthorized" in asked.stderr
+
+    path = controller.kubeconfig.with_suffix(".token")
+    path.write_text(first := bound_token("first"))
+    rewrite(controller, user={"tokenFile": path.name})
+    start(controller)
+
+    path.write_text(bound_token("second"))
+    kube.delete("Secret", "first")
+    wait_for(lambda: is_refused(first))
+    assert_answered(kube, "after-rotation")
+
+
+def test_the_server_name_is_checked(kube, controller, sluice):
+    rewrite(controller, **{"tls-server-name": "elsewhere.invalid"})
+    refused = sluice("controller", "--kubeconfig", controller.kubeconfig, *ANY_PORT, check=False)
+    assert refused.returncode == 1
+    assert "certificate" in refused.stderr
+
+    rewrite(controller, **{"tls-server-name": "localhost"})
+    start(controller)
+    assert_answered(kube, "by-name")
+
+
+def test_lists_in_pages_and_is_silent_at_rest(kube, controller):
+    for number in range(120):
+        probe(kube, f"run-{number}")
+    start(controller)
+    wait_for(lambda: all(r["status"]["phase"] == "Error" for r in kube.list("AnalysisRun")))
+    assert any("continue=" in event["requestURI"] for event in controller.requests())
+
+    controller.stop()
+    before = len(controller.writes())
+    controller.restart()
+    assert_answered(kube, "last")
+    assert not [write for write in controller.writes()[before:] if "run-" in write]
+
+
+def test_resumes_after_the_api_server_restarts(sandbox, kube, controller):
+    start(controller)
+    assert_answered(kube, "before")
+    sandbox.cluster.stop_api_server()
+    wait_for(lambda: "cannot reach the API server" in controller.log())
+    assert not controller._ready()
+    sandbox.cluster.start_api_server()
+    assert_answered(kube, "after")
+    wait_for(controller._ready)
+
+
+class Relay:
+    """Passes TCP on to the API server. Connections that are muted stay open and pass nothing."""
+
+    def __init__(self, port):
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._target = ("127.0.0.1", port)
+        self.server = f"https://127.0.0.1:{self._listener.getsockname()[1]}"
+        self.connections = []
+        self.muted = set()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self):
+        self._listener.close()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                near, far = self._listener.accept()[0], socket.create_connection(self._target)
+                self.connections.append(near)
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=self._pump, args=(near, *ends), daemon=True).start()
+
+    def _pump(self, connection, source, sink):
+        with suppress(OSError), source:
+            while data := source.recv(65536):
+                if connection not in self.muted:
+                    sink.sendall(data)
+
+
+@pytest.fixture
+def relay(sandbox):
+    started = Relay(int(sandbox.cluster.server.rpartition(":")[2]))
+    yield started
+    started.close()
+
+
+def test_leaves_a_connection_that_went_silent(kube, controller, relay):
+    rewrite(controller, server=relay.server)
+    start(controller)
+    assert_answered(kube, "before")
+    relay.muted.add(relay.connections[0])  # the one for requests; watches have their own
+    assert_answered(kube, "after")
+    assert len(relay.connections) > 2
+
+
+def test_waits_as_long_as_a_429_asks(kube, controller, http_server):
+    arrivals = []
+
+    def throttle_once(_):
+        arrivals.append(time.monotonic())
+        if len(arrivals) == 1:
+            return Reply(429, "slow down", {"Retry-After": "2"})
+        return Reply(200, {"metadata": {"resourceVersion": "1"}, "items": []})
+
+    http_server.reply("*", body={"metadata": {"resourceVersion": "1"}, "items": []})
+    http_server.route("/apis/argoproj.io/v1alpha1/analysisruns", throttle_once)
+    rewrite(controller, server=http_server.url)
+    start(controller)
+    wait_for(lambda: len(arrivals) > 1)
+    assert arrivals[1] - arrivals[0] > 1.9
