@@ -1,0 +1,231 @@
+#include "plan/rollout/canary.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "plan/rollout/release.h"
+#include "plan/rollout/resize.h"
+#include "plan/step/analysis_step.h"
+#include "plan/step/analysis_template.h"
+
+static int check_analysis(const sl_rollout *ro, sl_field *block, bool background, sl_error *err)
+{
+    const sl_replica_set *stable = ro->stable ? ro->stable : ro->current;
+    sl_analysis_use use = {block->value, stable->hash, ro->current->hash, background};
+    json_t *spec = NULL;
+    int r = sl_analysis_spec_build(ro->pass, &use, &spec, err);
+    return r < 0 ? sl_error_wrap(err, r, "%s", sl_field_path(block)) : 0;
+}
+
+int sl_canary_check(const sl_rollout *ro, sl_error *err)
+{
+    const sl_canary_spec *canary = &ro->spec.canary;
+    int r = canary->analysis ? check_analysis(ro, canary->analysis, true, err) : 0;
+    SL_EACH (step, canary->steps)
+        if (r == 0 && step->kind == SL_STEP_ANALYSIS)
+            r = check_analysis(ro, step->analysis, false, err);
+    return r;
+}
+
+/* ---- Pods. */
+
+static sl_split_sizes sizes_at(const sl_rollout *ro, size_t index)
+{
+    return sl_split_for(sl_resize_bounds(ro), sl_canary_weight(&ro->spec.canary, index));
+}
+
+static bool canary_is_up(const sl_rollout *ro, int64_t size)
+{
+    const sl_canary_spec *canary = &ro->spec.canary;
+    int64_t needed = canary->has_threshold ? sl_amount_of(canary->threshold, size, true) : size;
+    return ro->current->object && sl_group_serving(&ro->current->pods) >= SL_MIN(needed, size);
+}
+
+static bool is_at(const sl_pod_group *pods, int64_t size)
+{
+    return pods->requested == size && pods->existing == size;
+}
+
+static bool weight_is_reached(const sl_rollout *ro, size_t index)
+{
+    sl_split_sizes sizes = sizes_at(ro, index);
+    SL_EACH (set, ro->sets)
+        if (set != ro->current && set != ro->stable && set->pods.available)
+            return false;
+    /* Short of all its pods, the canary may not be able to displace all that it will. */
+    if (ro->spec.canary.has_threshold)
+        return canary_is_up(ro, sizes.current) && sl_resize_is_idle(ro, sizes);
+    return canary_is_up(ro, sizes.current) && is_at(&ro->current->pods, sizes.current) &&
+           is_at(&ro->stable->pods, sizes.stable);
+}
+
+/* ---- Steps. */
+
+static const char *step_name(const sl_rollout *ro, size_t index)
+{
+    const sl_canary_spec *canary = &ro->spec.canary;
+    const sl_step *step = &canary->steps.items[index];
+    const char *what = step->kind == SL_STEP_PAUSE      ? "pause"
+                       : step->kind == SL_STEP_ANALYSIS ? "analysis"
+                       : step->kind == SL_STEP_PLUGIN
+                           ? sl_text(ro->pass, "plugin %s", step->plugin)
+                           : sl_text(ro->pass, "setWeight: %" PRId64, canary->weights[index]);
+    return sl_text(ro->pass, "step %zu/%zu (%s)", index + 1, canary->steps.count, what);
+}
+
+/* Acts on a verdict that stops the release, and says whether it was one. */
+static bool stops(sl_rollout *ro, sl_verdict verdict, const char *why)
+{
+    if (verdict == SL_STEP_FAILED)
+        sl_release_abort(ro, why);
+    if (verdict == SL_STEP_INCONCLUSIVE) {
+        ro->goal.waiting_for = why;
+        if (!ro->status.inconclusive_ms)
+            ro->status.inconclusive_ms = ro->pass->now_ms;
+    }
+    return verdict == SL_STEP_FAILED || verdict == SL_STEP_INCONCLUSIVE;
+}
+
+static void follow_background(sl_rollout *ro)
+{
+    sl_analysis_start start = {ro->spec.canary.analysis, ro->track.run_prefix,
+                               sl_pack(ro->pass, "{s:s}", "rollout-type", "Background"), true};
+    sl_step_result result = sl_analysis_follow(&ro->track, &ro->status.background, &start);
+    stops(ro, result.verdict, sl_text(ro->pass, "background analysis: %s", result.message));
+}
+
+/* Whether the current step is over. */
+static bool run_step(sl_rollout *ro)
+{
+    size_t index = ro->status.step;
+    const sl_step *step = &ro->track.steps.items[index];
+    if (step->kind == SL_STEP_OTHER)
+        return weight_is_reached(ro, index);
+
+    sl_step_result result = sl_step_run(&ro->track, index);
+    if (result.verdict == SL_STEP_PASSED)
+        return true;
+    const char *state = step_name(ro, index);
+    if (result.message)
+        state = sl_text(ro->pass, "%s: %s", state, result.message);
+    ro->goal.waiting_for = state;
+    if (step->kind != SL_STEP_PLUGIN)
+        ro->goal.deadline = SL_DEADLINE_OFF;
+    else if (result.answered)
+        ro->goal.deadline = result.waiting ? SL_DEADLINE_HELD : SL_DEADLINE_RESUME;
+    stops(ro, result.verdict, state);
+    return false;
+}
+
+static bool is_inconclusive(const json_t *record)
+{
+    return sl_equal(sl_json_str(record, "status"), "Inconclusive");
+}
+
+/* `promote` clears the pauses and leaves controllerPause. It ends a pause step, and has an
+ * inconclusive analysis run again. */
+static void resume(sl_rollout *ro)
+{
+    sl_rollout_status *status = &ro->status;
+    if (sl_status_has_pause(&ro->was) || ro->restarted_steps)
+        return;
+    if (is_inconclusive(status->background))
+        sl_analysis_drop(&ro->track, &status->background);
+    if (is_inconclusive(ro->track.state.analysis))
+        sl_track_leave_step(&ro->track);
+    if (status->controller_pause && status->step < ro->track.steps.count &&
+        ro->track.steps.items[status->step].kind == SL_STEP_PAUSE)
+        status->step++;
+}
+
+static bool is_held(const sl_rollout *ro)
+{
+    return ro->status.abort || ro->status.inconclusive_ms || ro->spec.paused;
+}
+
+static void run_steps(sl_rollout *ro)
+{
+    sl_rollout_status *status = &ro->status;
+    const sl_canary_spec *canary = &ro->spec.canary;
+    resume(ro);
+    sl_track_skip(&ro->track, status->step, "the step was skipped");
+
+    if (!canary->analysis)
+        sl_analysis_drop(&ro->track, &status->background);
+    bool in_background = status->background;
+    if (in_background)
+        follow_background(ro);
+
+    /* While held, only an analysis that is under way is followed: it may still fail. */
+    if (is_held(ro) && !status->abort && ro->track.state.analysis) {
+        sl_track_state before = ro->track.state;
+        if (run_step(ro))
+            ro->track.state = before;
+    }
+    while (!is_held(ro) && status->step < canary->steps.count && run_step(ro))
+        status->step++;
+
+    if (canary->analysis && !in_background && !is_held(ro) && status->step >= canary->starting_step)
+        follow_background(ro);
+}
+
+static void skip_steps(sl_rollout *ro, const char *reason)
+{
+    ro->status.step = ro->track.steps.count;
+    ro->status.inconclusive_ms = 0;
+    sl_track_skip(&ro->track, SIZE_MAX, reason);
+    sl_analysis_drop(&ro->track, &ro->status.background);
+}
+
+static void record_steps(const sl_rollout *ro, size_t first)
+{
+    size_t next = ro->status.step;
+    if (next > first)
+        sl_record(ro->pass, SL_NORMAL, "RolloutStepCompleted", "Rollout %s completed",
+                  step_name(ro, next - 1));
+}
+
+static void advance(sl_rollout *ro)
+{
+    sl_rollout_status *status = &ro->status;
+    size_t count = ro->track.steps.count, first = status->step;
+    const char *shortcut = status->promote_full ? "Full promotion requested" : ro->shortcut;
+    if (shortcut)
+        skip_steps(ro, shortcut);
+    else
+        run_steps(ro);
+
+    if (ro->current == ro->stable || status->abort)
+        return;
+    if (!shortcut)
+        record_steps(ro, first);
+    if (status->step == count && !is_held(ro) && canary_is_up(ro, ro->spec.replicas)) {
+        sl_release_promote(
+            ro, sl_or(shortcut, sl_text(ro->pass, "Completed all %zu canary steps", count)));
+        skip_steps(ro, "the release is complete");
+    }
+}
+
+/* ---- The goal. */
+
+static void route(sl_rollout *ro, const char *service, const sl_replica_set *set)
+{
+    if (service)
+        *SL_PUSH(ro->pass->arena, ro->goal.routes) = (sl_route){service, set};
+}
+
+void sl_canary_decide(sl_rollout *ro)
+{
+    const sl_canary_spec *canary = &ro->spec.canary;
+    if (!ro->status.abort)
+        advance(ro);
+
+    bool aborted = ro->status.abort;
+    ro->goal.sizes =
+        aborted ? (sl_split_sizes){0, ro->spec.replicas} : sizes_at(ro, ro->status.step);
+    ro->goal.frozen = ro->spec.paused || ro->status.inconclusive_ms;
+    ro->current->metadata = canary->canary_metadata;
+    ro->stable->metadata = canary->stable_metadata;
+    route(ro, canary->stable_service, ro->stable);
+    route(ro, canary->canary_service, aborted ? ro->stable : ro->current);
+}

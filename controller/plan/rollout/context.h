@@ -1,0 +1,76 @@
+/* context.h: all that one pass knows about a Rollout, and all that it has decided so far. */
+#pragma once
+
+#include "plan/rollout/sizing.h"
+#include "plan/rollout/spec.h"
+#include "plan/rollout/status.h"
+
+#define SL_HASH_LABEL "rollouts-pod-template-hash"
+#define SL_REVISION_ANNOTATION "rollout.argoproj.io/revision"
+
+typedef struct sl_replica_set {
+    const sl_object *object; /* NULL if it has yet to be created */
+    const char *name, *hash;
+    int64_t revision;
+    int64_t created_ms, first_revision; /* its age; the second settles ties within a second */
+    int64_t ready;
+    sl_pod_group pods;
+    json_t *metadata; /* decided: the labels and annotations that its role gives its pods */
+} sl_replica_set;
+
+typedef SL_LIST(sl_replica_set) sl_replica_sets;
+
+typedef struct sl_pod {
+    json_t *json;
+    sl_replica_set *set;
+} sl_pod;
+
+typedef SL_LIST(sl_pod) sl_pods;
+
+typedef struct sl_route {
+    const char *service;
+    const sl_replica_set *set;
+} sl_route;
+
+/* Where a strategy wants the Rollout to be for now. */
+typedef struct sl_goal {
+    sl_split_sizes sizes;
+    bool frozen; /* no ReplicaSet is resized */
+    SL_LIST(sl_route) routes;
+
+    const char *waiting_for; /* for the Rollout's message; NULL if only for pods */
+    enum {
+        SL_DEADLINE_RUNS,
+        SL_DEADLINE_OFF,    /* the step ends when it ends */
+        SL_DEADLINE_HELD,   /* a plugin has just said that it waits */
+        SL_DEADLINE_RESUME, /* a plugin has just said something else */
+    } deadline;
+} sl_goal;
+
+typedef struct sl_rollout {
+    sl_pass *pass;
+
+    /* Observed. */
+    sl_rollout_spec spec;
+    sl_rollout_status was;
+    const sl_object *holder; /* of the pod template: self, or its workload */
+    sl_replica_sets sets;    /* oldest first */
+    sl_replica_set *current; /* for the template in the spec */
+    sl_replica_set *stable;  /* may be the current one */
+    struct {
+        bool listed;     /* a restart is due, and `pods` is fresh */
+        bool counts_lag; /* a ReplicaSet's status still counts pods that were evicted */
+        sl_pods pods;
+    } restart;
+
+    /* Decided. */
+    sl_rollout_status status;
+    sl_track track; /* its state goes back into the status at the end */
+    sl_goal goal;
+    bool restarted_steps;     /* for a new template or new steps */
+    bool retried;             /* after an abort */
+    const char *abort_reason; /* if this pass aborts */
+    const char *shortcut;     /* why this template needs no steps, or NULL */
+    const char *unfinished;   /* a chore that keeps the Rollout from being Healthy, or NULL */
+    bool undoing;             /* plugins have still to be told that their steps are over */
+} sl_rollout;

@@ -1,0 +1,52 @@
+#include "base/clock.h"
+#include "plan/rollout/progress.h"
+#include "plan/rollout/release.h"
+
+static bool waits_for_a_person(const sl_rollout *ro)
+{
+    bool open_ended = ro->track.state.paused_ms &&
+                      ro->track.steps.items[ro->status.step].pause_ms == SL_PAUSE_FOR_EVER;
+    return ro->spec.paused || ro->status.inconclusive_ms || open_ended;
+}
+
+static void count_waiting(sl_rollout_duration *duration, bool waiting, int64_t now_ms)
+{
+    if (waiting && !duration->waiting_since_ms)
+        duration->waiting_since_ms = now_ms;
+    if (!waiting && duration->waiting_since_ms) {
+        duration->waited_seconds += (now_ms - duration->waiting_since_ms) / SL_SECOND;
+        duration->waiting_since_ms = 0;
+        duration->has_waited = true;
+    }
+}
+
+static bool is_open(const sl_rollout_duration *duration)
+{
+    return duration->started_ms && !duration->finished_ms;
+}
+
+void sl_duration_update(sl_rollout *ro)
+{
+    sl_rollout_duration *duration = &ro->status.duration;
+    int64_t now_ms = ro->pass->now_ms;
+    bool complete = ro->current == ro->stable && ro->current->object &&
+                    ro->current->pods.available >= ro->spec.replicas;
+
+    /* Going back from a release under way is how that release ends, not a new one. */
+    if (ro->restarted_steps && is_open(duration) && ro->was.stable_hash &&
+        sl_release_goes_back(ro) && !sl_equal(ro->was.current_hash, ro->current->hash) &&
+        ro->current->object)
+        duration->outcome = ro->shortcut ? "FastRolledBack" : "RolledBack";
+    else if ((ro->restarted_steps || ro->retried) && !complete)
+        *duration = (sl_rollout_duration){.started_ms = now_ms};
+    if (!is_open(duration))
+        return;
+
+    if (!duration->outcome && ro->status.abort)
+        duration->outcome = "Aborted";
+    if (!duration->outcome && ro->current == ro->stable)
+        duration->outcome = ro->was.promote_full ? "FastPromoted" : "Promoted";
+    if (complete || ro->status.abort)
+        duration->finished_ms = now_ms;
+    count_waiting(duration, is_open(duration) && waits_for_a_person(ro), now_ms);
+}

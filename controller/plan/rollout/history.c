@@ -1,0 +1,72 @@
+#include "plan/rollout/history.h"
+
+#include <stdlib.h>
+
+#include "model/meta.h"
+#include "plan/rollout/replica_sets.h"
+#include "plan/rollout/replica_writes.h"
+#include "plan/step/analysis_step.h"
+
+static int newest_first(const void *left, const void *right)
+{
+    const sl_object *a = left, *b = right;
+    int64_t a_ms = sl_created_ms(a->json), b_ms = sl_created_ms(b->json);
+    return a_ms != b_ms ? (a_ms < b_ms ? 1 : -1)
+                        : (a->version < b->version) - (a->version > b->version);
+}
+
+static sl_objects earlier_runs(const sl_rollout *ro)
+{
+    sl_pass *pass = ro->pass;
+    sl_objects owned = sl_owned(pass, pass->self, &sl_kind_analysis_run), earlier = {0};
+    SL_EACH (run, owned)
+        if (!sl_equal(run->ref.name, sl_json_str(ro->status.track.analysis, "name")) &&
+            !sl_equal(run->ref.name, sl_json_str(ro->status.background, "name")) &&
+            !sl_being_deleted(run->json))
+            *SL_PUSH(pass->arena, earlier) = *run;
+    if (earlier.count > 1)
+        qsort(earlier.items, earlier.count, sizeof *earlier.items, newest_first);
+    return earlier;
+}
+
+void sl_history_stop_strays(sl_rollout *ro)
+{
+    sl_objects runs = earlier_runs(ro);
+    SL_EACH (run, runs)
+        if (!sl_analysis_finished(sl_json_str(run->json, "status", "phase")))
+            sl_analysis_stop(&ro->track, run->ref.name);
+}
+
+static void prune_runs(const sl_rollout *ro)
+{
+    int64_t successful = ro->spec.successful_runs_kept, others = ro->spec.unsuccessful_runs_kept;
+    sl_objects runs = earlier_runs(ro);
+    SL_EACH (run, runs) {
+        const char *phase = sl_json_str(run->json, "status", "phase");
+        if (!sl_analysis_finished(phase))
+            continue;
+        int64_t *places = sl_equal(phase, "Successful") ? &successful : &others;
+        if (!sl_replica_set_by_hash(ro->sets, sl_label(run->json, SL_HASH_LABEL)) ||
+            (*places)-- <= 0)
+            sl_delete(ro->pass, run);
+    }
+}
+
+static void prune_replica_sets(const sl_rollout *ro)
+{
+    int64_t places = ro->spec.revisions_kept;
+    for (size_t i = ro->sets.count; i-- > 0;) {
+        const sl_replica_set *set = &ro->sets.items[i];
+        if (set == ro->current || set == ro->stable)
+            continue;
+        if (places-- <= 0 && !set->pods.requested && !set->pods.existing &&
+            !sl_replica_set_needs_metadata(ro, set))
+            sl_delete(ro->pass, set->object);
+    }
+}
+
+void sl_history_prune(const sl_rollout *ro)
+{
+    prune_replica_sets(ro);
+    prune_runs(ro);
+}

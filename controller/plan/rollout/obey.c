@@ -1,0 +1,157 @@
+/* People command a Rollout through the same fields as `kubectl argo rollouts` writes, but each
+ * write here names the version that it was planned from. */
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "model/meta.h"
+#include "plan/rollout/replica_sets.h"
+#include "plan/rollout/rollout.h"
+#include "plan/rollout/template.h"
+#include "plan/rollout/workload.h"
+
+static void change_status(sl_pass *pass, const json_t *changes)
+{
+    sl_set_status(pass,
+                  sl_keep(pass, sl_json_merge(sl_json_at(pass->self->json, "status"), changes)));
+}
+
+static void change_spec(sl_pass *pass, const char *key, json_t *value)
+{
+    sl_patch(pass, pass->self, sl_pack(pass, "{s:{s:O}}", "spec", key, value));
+}
+
+static void unpause(const sl_rollout *ro)
+{
+    if (ro->spec.paused)
+        change_spec(ro->pass, "paused", json_false());
+}
+
+/* The status is about the release that the person means only once it has caught up with the spec.
+ */
+static bool has_release(const sl_rollout *ro)
+{
+    return !sl_status_promoted(&ro->was) ||
+           ro->was.observed_generation != sl_generation(ro->pass->self->json);
+}
+
+static int promote_fully(const sl_rollout *ro, sl_error *err)
+{
+    if (!sl_status_promoted(&ro->was))
+        change_status(ro->pass, sl_pack(ro->pass, "{s:b, s:n}", "promoteFull", true, "abort"));
+    else if (!ro->spec.paused)
+        return sl_error_set(err, -EALREADY, "there is no release to promote");
+    unpause(ro);
+    return 0;
+}
+
+static int promote(const sl_rollout *ro, sl_error *err)
+{
+    sl_pass *pass = ro->pass;
+    const sl_rollout_status *status = &ro->was;
+    json_int_t next = (json_int_t)status->step + 1;
+    if (status->abort)
+        return sl_error_set(err, -EINVAL, "the release is aborted: retry it, or promote --full");
+
+    if (sl_equal(sl_json_str(status->track.analysis, "status"), "Inconclusive"))
+        change_status(pass, sl_pack(pass, "{s:n, s:n, s:I}", "pauseConditions", "controllerPause",
+                                    "currentStepIndex", next));
+    else if (sl_status_has_pause(status))
+        change_status(pass, sl_pack(pass, "{s:n}", "pauseConditions"));
+    else if (ro->spec.paused || status->controller_pause)
+        ; /* Only that pause ends, or one has just been ended: no step is skipped as well. */
+    else if (status->step < ro->spec.canary.steps.count)
+        change_status(pass, sl_pack(pass, "{s:I}", "currentStepIndex", next));
+    else
+        return sl_error_set(err, -EALREADY, "there is no step to promote past");
+    unpause(ro);
+    return 0;
+}
+
+static int abort_release(const sl_rollout *ro, sl_error *err)
+{
+    if (!has_release(ro))
+        return sl_error_set(err, -EALREADY,
+                            "there is no release to abort; undo goes back to the last");
+    change_status(ro->pass, sl_pack(ro->pass, "{s:b, s:n}", "abort", true, "promoteFull"));
+    unpause(ro);
+    return 0;
+}
+
+static int retry(const sl_rollout *ro, sl_error *err)
+{
+    if (!ro->was.abort)
+        return sl_error_set(err, -EALREADY, "the release is not aborted");
+    change_status(ro->pass, sl_pack(ro->pass, "{s:n}", "abort"));
+    return 0;
+}
+
+static const sl_replica_set *newest_below(sl_replica_sets sets, int64_t revision)
+{
+    const sl_replica_set *found = NULL;
+    SL_EACH (set, sets)
+        if (set->revision < revision && (!found || set->revision > found->revision))
+            found = set;
+    return found;
+}
+
+static const sl_replica_set *revision_to_restore(sl_replica_sets sets, int64_t revision)
+{
+    const sl_replica_set *newest = newest_below(sets, INT64_MAX);
+    if (!revision)
+        return newest ? newest_below(sets, newest->revision) : NULL;
+    SL_EACH (set, sets)
+        if (set->revision == revision)
+            return set;
+    return NULL;
+}
+
+static int undo(sl_rollout *ro, int64_t revision, sl_error *err)
+{
+    sl_pass *pass = ro->pass;
+    int r = sl_workload_observe(ro, err);
+    if (r < 0)
+        return r;
+    const sl_replica_set *set = revision_to_restore(sl_replica_sets_read(pass), revision);
+    if (!set && revision)
+        return sl_error_set(err, -ENOENT, "there is no revision %" PRId64, revision);
+    if (!set)
+        return sl_error_set(err, -ENOENT, "there is no earlier revision");
+
+    const char *path =
+        ro->spec.workload.kind == &sl_kind_pod_template ? "/template" : "/spec/template";
+    sl_patch_spec(pass, ro->holder,
+                  sl_pack(pass, "[{s:s, s:s, s:O}]", "op", "replace", "path", path, "value",
+                          sl_template_bare(pass, set->object->json, NULL)));
+    return 0;
+}
+
+int sl_rollout_obey(sl_pass *pass, const sl_order *order, sl_error *err)
+{
+    sl_rollout ro = {pass, .was = sl_rollout_status_read(pass->self->json)};
+    int r = sl_rollout_spec_parse(pass->arena, pass->self->json, &ro.spec, err);
+    if (r < 0)
+        return r;
+
+    switch (order->verb) {
+    case SL_ORDER_PROMOTE:
+        return order->full ? promote_fully(&ro, err) : promote(&ro, err);
+    case SL_ORDER_ABORT:
+        return abort_release(&ro, err);
+    case SL_ORDER_RETRY:
+        return retry(&ro, err);
+    case SL_ORDER_UNDO:
+        return undo(&ro, order->to_revision, err);
+    case SL_ORDER_PAUSE:
+        if (!ro.spec.paused)
+            change_spec(pass, "paused", json_true());
+        return 0;
+    case SL_ORDER_RESTART:
+        change_spec(pass, "restartAt",
+                    sl_pack(pass, "s", sl_time_format(pass->now_ms / SL_SECOND * SL_SECOND).text));
+        return 0;
+    case SL_ORDER_SYNC:
+        break;
+    }
+    return sl_error_set(err, -ENOTSUP, "only Applications and ApplicationSets can be synced");
+}

@@ -1,0 +1,14 @@
+/* release.h: the turning points of a release, whatever its strategy: it begins, it is aborted or
+ * retried, and its ReplicaSet becomes the stable one. */
+#pragma once
+
+#include "plan/rollout/context.h"
+
+/* Takes in a new template, new steps, and what people have written to the status. */
+void sl_release_open(sl_rollout *ro);
+
+void sl_release_abort(sl_rollout *ro, const char *reason);
+void sl_release_promote(sl_rollout *ro, const char *reason);
+
+/* Whether the current ReplicaSet is the stable one, or older. */
+bool sl_release_goes_back(const sl_rollout *ro);

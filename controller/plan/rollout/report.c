@@ -1,0 +1,219 @@
+#include "plan/rollout/report.h"
+
+#include "base/clock.h"
+#include "model/meta.h"
+#include "plan/rollout/progress.h"
+#include "plan/rollout/replica_writes.h"
+
+/* While pods come and go and nothing else happens, the counts are written at most this often. */
+#define COUNTS_INTERVAL_MS SL_SECOND
+#define LAST_WRITE "statusWrittenAt"
+
+/* Whoever sees Degraded should find the plugins' answers beside it, unless they are slow. */
+#define UNDO_GRACE_MS (2 * SL_SECOND)
+
+#define MAX_MESSAGE_BYTES (4 * SL_KIB)
+
+void sl_report_count_pods(sl_rollout *ro)
+{
+    sl_pod_counts pods = {.updated = ro->current->pods.existing};
+    SL_EACH (set, ro->sets) {
+        pods.total += set->pods.existing;
+        pods.ready += set->ready;
+        pods.available += set->pods.available;
+    }
+    ro->status.pods = pods;
+}
+
+/* ---- Conditions. */
+
+static void set_flag(sl_rollout *ro, sl_condition_type type, bool flag, const char *reason,
+                     const char *message)
+{
+    sl_condition_set(&ro->status.conditions[type], flag ? "True" : "False", reason, message,
+                     ro->pass->now_ms);
+}
+
+static void mirror_replica_failure(sl_rollout *ro)
+{
+    const json_t *failure = NULL;
+    SL_EACH (set, ro->sets)
+        if (set->object && (!failure || set == ro->current) &&
+            sl_condition(set->object->json, "ReplicaFailure"))
+            failure = sl_condition(set->object->json, "ReplicaFailure");
+    if (failure)
+        set_flag(ro, SL_REPLICA_FAILURE, true, sl_json_str(failure, "reason"),
+                 sl_json_str(failure, "message"));
+    else if (!ro->current->object && !ro->restarted_steps && ro->pass->refusal)
+        set_flag(ro, SL_REPLICA_FAILURE, true, "ReplicaSetCreateError", ro->pass->refusal);
+    else if (ro->current->object || ro->restarted_steps)
+        ro->status.conditions[SL_REPLICA_FAILURE].status = NULL;
+}
+
+static void set_conditions(sl_rollout *ro)
+{
+    bool available = ro->status.pods.available >= ro->spec.replicas;
+    bool paused = sl_progress_is_paused(ro), healthy = sl_progress_is_healthy(ro) && !paused;
+    set_flag(ro, SL_AVAILABLE, available, "AvailableReason",
+             available ? "Rollout has minimum availability"
+                       : "Rollout does not have minimum availability");
+    set_flag(ro, SL_HEALTHY, healthy, "RolloutHealthy",
+             healthy ? "Rollout is healthy" : "Rollout is not healthy");
+    set_flag(ro, SL_COMPLETED, ro->current == ro->stable, "RolloutCompleted", "RolloutCompleted");
+    if (paused || ro->status.conditions[SL_PAUSED].status)
+        set_flag(
+            ro, SL_PAUSED, paused, "RolloutPaused",
+            sl_or(ro->status.inconclusive_ms ? ro->goal.waiting_for : NULL, "Rollout is paused"));
+    ro->status.conditions[SL_INVALID_SPEC].status = NULL;
+    mirror_replica_failure(ro);
+    sl_progress_update(ro);
+}
+
+/* ---- The phase and its message. */
+
+static const char *join(sl_pass *pass, const char *first, const char *second)
+{
+    return first && second ? sl_text(pass, "%s; %s", first, second) : sl_or(first, second);
+}
+
+static const char *waits_for_pods(const sl_rollout *ro)
+{
+    sl_pod_counts pods = ro->status.pods;
+    if (pods.updated < ro->spec.replicas || !ro->current->object)
+        return "more replicas need to be updated";
+    if (ro->current->pods.available < pods.updated)
+        return "updated replicas are still becoming available";
+    if (pods.total > ro->spec.replicas)
+        return "old replicas are pending termination";
+    return ro->current == ro->stable ? NULL : "waiting for all steps to complete";
+}
+
+/* Why the Rollout is not Healthy yet, or NULL. */
+static const char *waits_for(const sl_rollout *ro)
+{
+    const sl_rollout_condition *failure = &ro->status.conditions[SL_REPLICA_FAILURE];
+    const char *what = join(ro->pass, ro->unfinished, ro->goal.waiting_for);
+    if (!what)
+        what = waits_for_pods(ro);
+    SL_EACH (set, ro->sets)
+        if (!what && set->pods.requested && sl_replica_set_needs_metadata(ro, set))
+            what = "pods are being given the metadata of their role";
+    if (what)
+        what = join(ro->pass, what, failure->status ? failure->message : ro->pass->refusal);
+    return what;
+}
+
+static void set_phase(sl_rollout *ro, const char *phase, const char *message)
+{
+    ro->status.phase = phase;
+    ro->status.message =
+        message ? sl_arena_own(ro->pass->arena, sl_clip(message, MAX_MESSAGE_BYTES)) : NULL;
+}
+
+static void set_degraded(sl_rollout *ro, const char *detail)
+{
+    const sl_rollout_condition *progress = &ro->status.conditions[SL_PROGRESSING];
+    set_phase(
+        ro, "Degraded",
+        join(ro->pass, sl_text(ro->pass, "%s: %s", progress->reason, progress->message), detail));
+}
+
+static void decide_phase(sl_rollout *ro)
+{
+    sl_pass *pass = ro->pass;
+    const sl_rollout_status *status = &ro->status;
+    const char *waiting = waits_for(ro), *trouble = sl_track_trouble(&ro->track);
+    if (status->abort && ro->undoing && !sl_reached(pass, status->aborted_ms + UNDO_GRACE_MS))
+        set_phase(ro, "Progressing", "aborted; step plugins are undoing their work");
+    else if (status->abort)
+        set_degraded(
+            ro,
+            join(pass, ro->spec.paused ? "spec.paused keeps the pods as they are" : NULL, trouble));
+    else if (sl_equal(status->conditions[SL_PROGRESSING].reason, SL_REASON_TIMED_OUT))
+        set_degraded(ro, waiting);
+    else if (ro->spec.paused)
+        set_phase(ro, "Paused", "manually paused");
+    else if (sl_status_has_pause(status))
+        set_phase(ro, "Paused", status->inconclusive_ms ? SL_PAUSE_INCONCLUSIVE : SL_PAUSE_STEP);
+    else
+        set_phase(ro, waiting ? "Progressing" : "Healthy", join(pass, waiting, trouble));
+}
+
+/* ---- Writing. */
+
+/* Whether only the counts of pods, and what follows from them alone, differ from what is stored. */
+static bool only_counts_changed(const sl_rollout *ro)
+{
+    sl_rollout_status same_counts = ro->status;
+    same_counts.pods = ro->was.pods;
+    same_counts.conditions[SL_AVAILABLE] = ro->was.conditions[SL_AVAILABLE];
+    same_counts.conditions[SL_PROGRESSING].updated_ms =
+        ro->was.conditions[SL_PROGRESSING].updated_ms;
+    if (!ro->goal.waiting_for)
+        same_counts.message = ro->was.message;
+    return sl_json_equal(sl_rollout_status_json(ro->pass, &same_counts),
+                         sl_json_at(ro->pass->self->json, "status"));
+}
+
+static void write_status(const sl_rollout *ro)
+{
+    sl_pass *pass = ro->pass;
+    json_t *json = sl_rollout_status_json(pass, &ro->status);
+    if (sl_json_equal(json, sl_json_at(pass->self->json, "status")))
+        return;
+    if (sl_equal(ro->status.phase, "Progressing") && only_counts_changed(ro) &&
+        !sl_reached(pass, sl_json_int(pass->memo, LAST_WRITE) + COUNTS_INTERVAL_MS))
+        return;
+    sl_json_set_int(pass->memo, LAST_WRITE, pass->now_ms);
+    sl_set_status(pass, json);
+}
+
+static void record_pause(const sl_rollout *ro)
+{
+    const sl_rollout_status *status = &ro->status;
+    if (status->inconclusive_ms && !ro->was.inconclusive_ms)
+        sl_record(ro->pass, SL_WARNING, "RolloutPaused", "Rollout is paused (%s): %s",
+                  SL_PAUSE_INCONCLUSIVE, ro->goal.waiting_for);
+    else if (status->track.paused_ms && !ro->was.track.paused_ms)
+        sl_record(ro->pass, SL_NORMAL, "RolloutPaused", "Rollout is paused (%s) at %s",
+                  SL_PAUSE_STEP, ro->goal.waiting_for);
+}
+
+void sl_report(sl_rollout *ro)
+{
+    sl_pass *pass = ro->pass;
+    sl_rollout_status *status = &ro->status;
+    status->observed_generation = sl_generation(pass->self->json);
+    status->workload_generation = ro->spec.workload.kind ? sl_generation(ro->holder->json) : 0;
+    status->selector = sl_arena_own(pass->arena, sl_selector_text(ro->spec.selector));
+    status->track = ro->track.state;
+    status->controller_pause = sl_status_has_pause(status);
+    status->promote_full &= ro->current != ro->stable;
+
+    set_conditions(ro);
+    sl_duration_update(ro);
+    decide_phase(ro);
+    record_pause(ro);
+    write_status(ro);
+}
+
+void sl_report_invalid(sl_pass *pass, const char *why)
+{
+    sl_rollout_status status = sl_rollout_status_read(pass->self->json);
+    sl_rollout_condition *condition = &status.conditions[SL_INVALID_SPEC];
+    if (!condition->status || !sl_equal(condition->message, why))
+        sl_record(pass, SL_WARNING, "InvalidSpec", "%s", why);
+    sl_condition_set(condition, "True", "InvalidSpec", why, pass->now_ms);
+    status.observed_generation = sl_generation(pass->self->json);
+    status.phase = "Degraded";
+    status.message = sl_text(pass, "InvalidSpec: %s", why);
+
+    /* The rest may be of a strategy that the struct does not know, so it is left as it is. */
+    json_t *ours = sl_rollout_status_json(pass, &status), *changes = sl_pack(pass, "{}");
+    for (const char *const *key =
+             SL_STRINGS("observedGeneration", "phase", "message", "conditions");
+         *key; key++)
+        sl_json_set(changes, *key, sl_json_at(ours, *key));
+    sl_set_status(pass,
+                  sl_keep(pass, sl_json_merge(sl_json_at(pass->self->json, "status"), changes)));
+}

@@ -1,0 +1,61 @@
+#include "plan/rollout/resize.h"
+
+sl_bounds sl_resize_bounds(const sl_rollout *ro)
+{
+    return sl_bounds_for(ro->spec.replicas, ro->spec.canary.max_surge,
+                         ro->spec.canary.max_unavailable);
+}
+
+/* `sets` is ro->sets or a copy of it. The stable one is the last to shrink and the first to grow.
+ */
+static void resize(const sl_rollout *ro, sl_replica_set *sets, sl_split_sizes sizes,
+                   bool may_shrink)
+{
+    sl_pod_group *current = &sets[ro->current - ro->sets.items].pods;
+    sl_pod_group *stable = &sets[ro->stable - ro->sets.items].pods;
+    sl_pod_group **groups = SL_NEW(ro->pass->arena, sl_pod_group *, ro->sets.count);
+    size_t count = 0;
+    for (size_t i = ro->sets.count; i-- > 0;) {
+        sl_pod_group *group = &sets[i].pods;
+        group->retired = group != current && group != stable;
+        if (group->retired)
+            groups[count++] = group;
+    }
+    current->target = sizes.current;
+    current->retired = ro->status.abort;
+    groups[count++] = current;
+    if (stable != current) {
+        stable->target = sizes.stable;
+        groups[count++] = stable;
+    }
+    sl_groups_resize(sl_resize_bounds(ro), groups, count, may_shrink);
+}
+
+void sl_resize_decide(sl_rollout *ro, bool may_shrink)
+{
+    if (!ro->goal.frozen)
+        resize(ro, ro->sets.items, ro->goal.sizes, may_shrink);
+}
+
+static bool at_rest(const sl_replica_set *sets, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (sets[i].pods.next != sets[i].pods.requested ||
+            sets[i].pods.existing > sets[i].pods.next)
+            return false;
+    return true;
+}
+
+bool sl_resize_is_idle(const sl_rollout *ro, sl_split_sizes sizes)
+{
+    sl_replica_set *copy = SL_NEW(ro->pass->arena, sl_replica_set, ro->sets.count);
+    for (size_t i = 0; i < ro->sets.count; i++)
+        copy[i] = ro->sets.items[i];
+    resize(ro, copy, sizes, true);
+    return at_rest(copy, ro->sets.count);
+}
+
+bool sl_resize_is_settled(const sl_rollout *ro)
+{
+    return at_rest(ro->sets.items, ro->sets.count);
+}

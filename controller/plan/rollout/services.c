@@ -1,0 +1,89 @@
+#include "plan/rollout/services.h"
+
+#include "model/meta.h"
+#include "plan/rollout/rollout.h"
+
+#define MANAGED_BY_ANNOTATION "argo-rollouts.argoproj.io/managed-by-rollouts"
+
+static int check_service(const sl_rollout *ro, const char *field, const char *name, sl_error *err)
+{
+    sl_pass *pass = ro->pass;
+    if (!name)
+        return 0;
+    const sl_object *service = sl_get(pass, sl_beside(pass, &sl_kind_service, name));
+    if (!service)
+        return sl_error_set(err, -ENOENT, "%s: Service %s not found", field, name);
+    const char *manager = sl_annotation(service->json, MANAGED_BY_ANNOTATION);
+    if (manager && !sl_equal(manager, pass->self->ref.name))
+        return sl_error_set(err, -EBUSY, "%s: Service %s is managed by Rollout %s", field, name,
+                            manager);
+    return 0;
+}
+
+int sl_services_check(const sl_rollout *ro, sl_error *err)
+{
+    const sl_canary_spec *canary = &ro->spec.canary;
+    int r = check_service(ro, "spec.strategy.canary.stableService", canary->stable_service, err);
+    return r < 0 ? r
+                 : check_service(ro, "spec.strategy.canary.canaryService", canary->canary_service,
+                                 err);
+}
+
+/* NULL for both hands the Service back. */
+static void steer(sl_pass *pass, const sl_object *service, const char *rollout, const char *hash)
+{
+    sl_patch(pass, service,
+             sl_pack(pass, "{s:{s:{s:s?}}, s:{s:{s:s?}}}", "metadata", "annotations",
+                     MANAGED_BY_ANNOTATION, rollout, "spec", "selector", SL_HASH_LABEL, hash));
+}
+
+/* Before its first switch a Service may be sending all traffic to pods that are not ours, so that
+ * one waits until the ReplicaSet can take it all. */
+static bool can_serve(const sl_rollout *ro, const sl_pod_group *pods, bool first_switch)
+{
+    int64_t serving = sl_group_serving(pods);
+    return first_switch ? serving && serving >= pods->target : serving || !ro->spec.replicas;
+}
+
+void sl_services_switch(const sl_rollout *ro)
+{
+    sl_pass *pass = ro->pass;
+    SL_EACH (route, ro->goal.routes) {
+        const sl_object *service = sl_get(pass, sl_beside(pass, &sl_kind_service, route->service));
+        if (!service)
+            continue;
+        const char *hash = sl_json_str(service->json, "spec", "selector", SL_HASH_LABEL);
+        const char *manager = sl_annotation(service->json, MANAGED_BY_ANNOTATION);
+        if (sl_equal(hash, route->set->hash) ||
+            (manager && !sl_equal(manager, pass->self->ref.name)) ||
+            !can_serve(ro, &route->set->pods, !hash))
+            continue;
+        steer(pass, service, pass->self->ref.name, route->set->hash);
+        sl_record(pass, SL_NORMAL, "SwitchService",
+                  "Switched selector for service '%s' from '%s' to '%s'", route->service,
+                  sl_or(hash, ""), route->set->hash);
+    }
+}
+
+/* Looks at every field of the strategy, so that a Service is also left alone for a Rollout that is
+ * refused or is another controller's. */
+static bool mentions(json_t *strategy, const char *name)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (strategy, key, value)
+        if (sl_ends_with(key, "Service") ? sl_equal(json_string_value(value), name)
+                                         : mentions(value, name))
+            return true;
+    return false;
+}
+
+void sl_rollout_service_plan(sl_pass *pass)
+{
+    const char *manager = sl_annotation(pass->self->json, MANAGED_BY_ANNOTATION);
+    if (!manager)
+        return;
+    const sl_object *rollout = sl_get(pass, sl_beside(pass, &sl_kind_rollout, manager));
+    if (!rollout || !mentions(sl_json_at(rollout->json, "spec", "strategy"), pass->self->ref.name))
+        steer(pass, pass->self, NULL, NULL);
+}

@@ -1,0 +1,10 @@
+/* workload.h: a Rollout that takes its template from another object, and takes over its pods. */
+#pragma once
+
+#include "plan/rollout/context.h"
+
+/* Sets ro->holder, and with a workloadRef fills in the spec's template and selector. */
+int sl_workload_observe(sl_rollout *ro, sl_error *err);
+
+/* Scales the Deployment down as `scaleDown` says, during the Rollout's first revision only. */
+void sl_workload_scale_down(const sl_rollout *ro);
