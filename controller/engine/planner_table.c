@@ -1,8 +1,24 @@
 #include "engine/planner_table.h"
 
+#include "model/argo_lease.h"
 #include "plan/analysis/analysis.h"
+#include "plan/rollout/rollout.h"
+
+static void plan_rollout(sl_pass *pass)
+{
+    if (!sl_yields_to_argo(pass))
+        sl_rollout_plan(pass);
+}
+
+static void plan_analysis(sl_pass *pass)
+{
+    if (!sl_yields_to_argo(pass))
+        sl_analysis_plan(pass);
+}
 
 const sl_planner sl_planners[] = {
-    {"analysis", &sl_kind_analysis_run, sl_analysis_plan},
+    {"rollout", &sl_kind_rollout, plan_rollout},
+    {"rollout", &sl_kind_service, sl_rollout_service_plan},
+    {"analysis", &sl_kind_analysis_run, plan_analysis},
     {0},
 };
