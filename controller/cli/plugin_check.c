@@ -172,7 +172,7 @@ static verdict check_concurrency(checker *c)
     }
     if (bad)
         return VERDICT(c, FAIL, "with %d calls at once: %s", CONCURRENT_CALLS, bad->error);
-    if (fastest_ms >= TELLING_CALL_MS && slowest_ms >= fastest_ms * (CONCURRENT_CALLS - 1))
+    if (fastest_ms >= TELLING_CALL_MS && slowest_ms >= fastest_ms * (CONCURRENT_CALLS - 2))
         return VERDICT(c, FAIL,
                        "%d calls took %s where one takes %s: they are served one at a time, so a "
                        "slow one would hold up every other release",

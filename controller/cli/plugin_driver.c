@@ -145,10 +145,10 @@ static bool start_once(sl_driver *driver)
 
 bool sl_driver_start(sl_driver *driver)
 {
-    if (start_once(driver) || driver->kind_given || driver->down_code != -ECHILD)
+    if (start_once(driver) || driver->kind_given || driver->down_code != -EPROTOTYPE)
         return driver->instance;
 
-    /* A metric plugin for Argo Rollouts exits at once when it is given a step's cookie. */
+    fputs("sluice: trying it as a metric plugin for Argo Rollouts (--kind metric)\n", stderr);
     driver->options.program.role = SL_METRIC_PLUGIN;
     return start_once(driver);
 }

@@ -8,6 +8,8 @@
 #include "plugin/handshake.h"
 
 #define BRIDGE "argo-bridge"
+/* The end of what go-plugin prints when its cookie is wrong. */
+#define WRONG_COOKIE "load any plugins automatically"
 
 struct sl_launch {
     sl_arena arena;
@@ -68,9 +70,15 @@ static void on_child_exit(sl_child *child, const char *how, void *userdata)
     *(is_plugin ? &launch->plugin : &launch->bridge) = NULL;
 
     sl_error why;
+    if (early && sl_ends_with(how, WRONG_COOKIE)) {
+        sl_error_format(&why, "did not start: it refuses Argo Rollouts' handshake cookie, as a "
+                              "metric plugin does when it is listed as a step, and the reverse");
+        fail(launch, -EPROTOTYPE, &why);
+        return;
+    }
     sl_error_format(&why, "%s%s %s", early ? "did not start: " : "",
                     is_plugin ? "the process" : BRIDGE, how);
-    fail(launch, early ? -ECHILD : -EPIPE, &why);
+    fail(launch, -EPIPE, &why);
 }
 
 static void start_child(sl_launch *launch, const char *path, sl_strings args, sl_child **ret)

@@ -1,0 +1,199 @@
+/* Messages on the wire, and what makes a reply valid. */
+#include "base/json.h"
+#include "plugin/message.h"
+#include "plugin/method.h"
+#include "plugin/redact.h"
+#include "support/check.h"
+
+#define STEP "StepPlugin/Run"
+#define METRIC "MetricPlugin/Run"
+#define BYTES(text) .bytes = (text), .length = sizeof(text) - 1
+
+static const struct reply_row {
+    const char *name, *method;
+    const char *sent; /* YAML; or else the bytes */
+    const char *want; /* YAML, when it is not what was sent */
+    const char *error;
+    const char *secret;
+    const char *bytes;
+    size_t length;
+} replies[] = {
+    {"every field of a step", STEP,
+     "{phase: PHASE_RUNNING, message: é, requeue_after_ms: 4294967295, status_json: '{\"a\": 1}',"
+     " waiting: true}"},
+    {"defaults are left out", STEP, "{phase: PHASE_FAILED, message: '', waiting: false}",
+     "{phase: PHASE_FAILED}"},
+    {"a zero is a value", METRIC, "{number: 0.0}"},
+    {"empty text is a value", METRIC, "{text: ''}"},
+    {"no numbers are a value", METRIC, "{numbers: {}}"},
+    {"numbers that JSON lacks", METRIC, "{numbers: {values: [1.5, NaN, Infinity, -Infinity]}}"},
+    {"maps", METRIC, "{phase: PHASE_RUNNING, metadata: {a: b, c: ''}, result_metadata: {'': d}}"},
+    {"an inconclusive measurement", METRIC, "{phase: PHASE_INCONCLUSIVE}"},
+    {"an abort with no phase has succeeded", "StepPlugin/Abort", "{}", "{phase: PHASE_SUCCESSFUL}"},
+    {"a collection has no phase", "MetricPlugin/GarbageCollect", "{}"},
+    {"a field from a newer protocol", STEP, BYTES("\x08\x02\xa0\x06\x01"),
+     .want = "{phase: PHASE_SUCCESSFUL}"},
+    {"the last of two equal keys", METRIC,
+     BYTES("\x08\x01\x3a\x06\x0a\x01k\x12\x01x\x3a\x06\x0a\x01k\x12\x01y"),
+     .want = "{phase: PHASE_RUNNING, metadata: {k: 'y'}}"},
+
+    {"a run with no phase", STEP, "{message: done}", .error = "it has no phase"},
+    {"an inconclusive step", STEP, "{phase: PHASE_INCONCLUSIVE}", .error = "for measurements"},
+    {"a measurement with nothing", METRIC, "{message: hi}", .error = "no phase and no value"},
+    {"an unknown phase", STEP, BYTES("\x08\x63"), .error = "phase: unknown value 99"},
+    {"bad UTF-8", STEP, BYTES("\x08\x02\x12\x02\xff\xfe"), .error = "message: not valid UTF-8"},
+    {"bad UTF-8 in a key", METRIC, BYTES("\x08\x01\x3a\x03\x0a\x01\xff"),
+     .error = "metadata: key: not valid UTF-8"},
+    {"junk behind a NUL", STEP, BYTES("\x08\x02\x22\x04{}\0x"),
+     .error = "status_json: holds a NUL"},
+    {"a message that is cut short", STEP, BYTES("\x08\x02\x12\x05x"),
+     .error = "not a StepResponse"},
+    {"bad JSON as status", STEP, "{phase: PHASE_SUCCESSFUL, status_json: '{'}",
+     .error = "status_json: not valid JSON"},
+    {"a list as status", STEP, "{phase: PHASE_SUCCESSFUL, status_json: '[]'}",
+     .error = "must be a JSON object"},
+    {"bad JSON as a value", METRIC, "{json: nope}", .error = "json: not valid JSON"},
+    {"no JSON as a value", METRIC, "{json: ''}", .error = "json: not valid JSON"},
+
+    {"a secret in a step", STEP,
+     "{phase: PHASE_FAILED, message: bad hunter2, status_json: '{\"hunter2\": "
+     "[\"\\u0068unter2\"]}'}",
+     "{phase: PHASE_FAILED, message: 'bad *****', status_json: '{\"*****\":[\"*****\"]}'}",
+     .secret = "hunter2"},
+    {"a secret in a measurement", METRIC, "{text: hunter2, result_metadata: {url: '/?k=hunter2'}}",
+     "{text: '*****', result_metadata: {url: '/?k=*****'}}", .secret = "hunter2"},
+    {"a secret that looks like syntax", STEP,
+     "{phase: PHASE_SUCCESSFUL, status_json: '{\"a\": 1}'}", .secret = ":"},
+    {"a secret that looks like a phase", STEP, "{phase: PHASE_FAILED}", .secret = "FAILED"},
+};
+
+static int read_reply(const char *method, json_t *sent, const json_t *forms, json_t **ret,
+                      sl_error *err)
+{
+    SL_AUTO_BUF bytes = {0};
+    assert_int_equal(sl_message_encode(sl_method_find(method)->response, sent, &bytes, err), 0);
+    return sl_method_read_reply(sl_method_find(method), &bytes, forms, ret, err);
+}
+
+static void check_reply(void **state)
+{
+    const struct reply_row *row = *state;
+    json_auto_t *forms = json_pack("[s*]", row->secret);
+    json_auto_t *sent = row->sent ? yaml(row->sent) : NULL;
+    json_auto_t *got = NULL;
+    sl_error err;
+    int r =
+        sent ? read_reply(row->method, sent, forms, &got, &err)
+             : sl_method_read_reply(sl_method_find(row->method),
+                                    &(sl_buf){(char *)row->bytes, row->length}, forms, &got, &err);
+
+    assert_int_equal(r, row->error ? -EBADMSG : 0);
+    if (row->error)
+        assert_contains(err.text, row->error);
+    else
+        assert_json(got, row->want ? row->want : row->sent);
+}
+
+static const struct limit_row {
+    const char *name, *field;
+    const char *opening, *middle, *closing; /* the first and the last are repeated */
+    size_t times;
+    const char *error;
+} limits[] = {
+    {"the largest status", "status_json", " ", "{}", "", SL_PLUGIN_MAX_STATE_BYTES - 2},
+    {"a byte more", "status_json", " ", "{}", "", SL_PLUGIN_MAX_STATE_BYTES - 1, "limit of 16 KiB"},
+    {"the deepest status", "status_json", "{\"a\":", "1", "}", SL_PLUGIN_MAX_STATE_DEPTH},
+    {"a level more", "status_json", "{\"a\":", "[]", "}", SL_PLUGIN_MAX_STATE_DEPTH, "64 deep"},
+    {"a long message is cut", "message", "é", "", "", 100000},
+};
+
+static void check_limit(void **state)
+{
+    const struct limit_row *row = *state;
+    SL_AUTO_BUF text = {0};
+    for (size_t i = 0; i <= 2 * row->times; i++)
+        sl_buf_puts(&text, i < row->times   ? row->opening
+                           : i > row->times ? row->closing
+                                            : row->middle);
+    json_auto_t *sent = json_pack("{s:s, s:s}", "phase", "PHASE_SUCCESSFUL", row->field, text.data);
+    json_auto_t *got = NULL;
+    sl_error err;
+
+    assert_int_equal(read_reply(STEP, sent, NULL, &got, &err), row->error ? -EBADMSG : 0);
+    if (row->error)
+        assert_contains(err.text, row->error);
+    assert_true(json_string_length(sl_json_at(got, "message")) <= SL_PLUGIN_MAX_MESSAGE_BYTES);
+}
+
+static const struct request_row {
+    const char *name, *request, *error;
+} requests[] = {
+    {"a gate's request",
+     "{resource: {kind: ApplicationSet, json: '{}'}, step_index: -1, wave_index: 2,"
+     " targets: [{application: a, new_versions: ['1.0', '']}, {}]}"},
+    {"a field that is not there", "{resource: {colour: red}}", "resource: colour: not a field"},
+    {"a number as text", "{step_index: '1'}", "step_index: wrong type"},
+    {"a number too large", "{step_index: 2147483648}", "step_index: wrong type or range"},
+    {"one value for many", "{targets: {}}", "targets: must be an array"},
+};
+
+static void check_request(void **state)
+{
+    const struct request_row *row = *state;
+    const ProtobufCMessageDescriptor *type = sl_method_find(STEP)->request;
+    json_auto_t *request = yaml(row->request), *back = NULL;
+    SL_AUTO_BUF bytes = {0};
+    sl_error err;
+
+    assert_int_equal(sl_message_encode(type, request, &bytes, &err), row->error ? -EINVAL : 0);
+    if (row->error) {
+        assert_contains(err.text, row->error);
+        return;
+    }
+    assert_int_equal(sl_message_decode(type, bytes.data, bytes.length, &back, &err), 0);
+    assert_json(back, row->request);
+}
+
+static const struct redaction_row {
+    const char *name, *secret, *text, *want;
+    bool cut;
+} redactions[] = {
+    {"as it is", "s3cret", "a s3cret, s3cret", "a *****, *****"},
+    {"without its line break", "s3cret\n", "got s3cret.", "got *****."},
+    {"one of its lines", "{\nfirst line\nsecond line\n}", "second line}", "*****}"},
+    {"in JSON", "a\"b\\c", "{\"k\":\"a\\\"b\\\\c\"}", "{\"k\":\"*****\"}"},
+    {"in a URL", "a b&c", "/?k=a%20b%26c", "/?k=*****"},
+    {"in base64", "user:pass", "Basic dXNlcjpwYXNz", "Basic *****"},
+    {"the part before a cut", "s3cret", "s3cret and s3cr", "***** and ", true},
+    {"an empty secret hides nothing", "", "text", "text"},
+};
+
+static void check_redaction(void **state)
+{
+    const struct redaction_row *row = *state;
+    SL_AUTO_ARENA arena = {0};
+    json_t *forms = sl_arena_pack(&arena, "[]");
+    sl_redact_learn(forms, sl_arena_pack(&arena, "[s]", row->secret));
+    assert_string_equal((row->cut ? sl_redact_fragment : sl_redact_text)(&arena, row->text, forms),
+                        row->want);
+}
+
+static void the_oldest_secrets_are_forgotten_first(void **state)
+{
+    (void)state;
+    SL_AUTO_ARENA arena = {0};
+    json_t *forms = sl_arena_pack(&arena, "[]");
+    for (int i = 0; i <= SL_REDACT_MAX_FORMS; i++)
+        sl_redact_learn(
+            forms, sl_arena_pack(&arena, "[s, s]", "kept", sl_arena_format(&arena, "-%d-", i)));
+    assert_int_equal(json_array_size(forms), SL_REDACT_MAX_FORMS);
+    assert_string_equal(sl_redact_text(&arena, "kept -0- -1024-", forms), "***** -0- *****");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_oldest_secrets_are_forgotten_first)};
+    return RUN_ROWS(replies, check_reply) + RUN_ROWS(limits, check_limit) +
+           RUN_ROWS(requests, check_request) + RUN_ROWS(redactions, check_redaction) +
+           cmocka_run_group_tests(tests, NULL, NULL);
+}
