@@ -62,15 +62,11 @@ static int walk_value(walker *w, size_t depth, bool visible)
     const yaml_event_t *event = &w->event;
     bool sequence = event->type == YAML_SEQUENCE_START_EVENT;
     bool mapping = event->type == YAML_MAPPING_START_EVENT;
-    const char *scalar = scalar_of(event);
     sl_yaml_place place = {
         .document = w->document,
         .steps = w->steps,
         .depth = depth,
-        .scalar = scalar,
-        .anchored = (scalar && event->data.scalar.anchor) ||
-                    (sequence && event->data.sequence_start.anchor) ||
-                    (mapping && event->data.mapping_start.anchor),
+        .scalar = scalar_of(event),
         .start = event->start_mark.index,
         .end = event->end_mark.index,
     };

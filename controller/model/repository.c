@@ -89,6 +89,19 @@ static void clear_credentials(json_t *repository)
     json_object_del(repository, "credentialHelper");
 }
 
+bool sl_repository_use_login(json_t *repository, const char *pair)
+{
+    const char *colon = pair ? strchr(pair, ':') : NULL;
+    if (!colon)
+        return false;
+    SL_AUTO_FREE char *username = sl_strndup(pair, (size_t)(colon - pair));
+    SL_AUTO_FREE char *password = sl_strdup(colon + 1);
+    clear_credentials(repository);
+    sl_json_set_str(repository, "username", username);
+    sl_json_set_str(repository, "password", sl_trim(password));
+    return true;
+}
+
 static void copy_text(json_t *to, const char *name, const json_t *from, const char *key)
 {
     if (sl_json_str(from, key))
@@ -189,17 +202,13 @@ int sl_repository_use_docker_config(json_t *repository, const char *text, sl_err
                             sl_json_str(repository, "url"));
 
     clear_credentials(repository);
-    copy_text(repository, "username", login, "username");
-    copy_text(repository, "password", login, "password");
+    SL_AUTO_FREE char *pair = sl_base64_decode(sl_json_str(login, "auth"), NULL);
+    if (!sl_repository_use_login(repository, pair)) {
+        copy_text(repository, "username", login, "username");
+        copy_text(repository, "password", login, "password");
+    }
     copy_text(repository, "identityToken", login, "identitytoken");
     copy_text(repository, "bearerToken", login, "registrytoken");
-    SL_AUTO_FREE char *pair = sl_base64_decode(sl_json_str(login, "auth"), NULL);
-    char *colon = pair ? strchr(pair, ':') : NULL;
-    if (colon) {
-        *colon = '\0';
-        sl_json_set_str(repository, "username", pair);
-        sl_json_set_str(repository, "password", sl_trim(colon + 1));
-    }
     return 0;
 }
 
@@ -241,7 +250,8 @@ static int use_helper(sl_arena *arena, json_t *repository, const char *text, con
     int r = sl_yaml_parse(text, strlen(text), &helpers, err);
     if (r < 0)
         return r;
-    if (!json_is_object(sl_arena_json(arena, helpers)) && !json_is_null(helpers))
+    sl_arena_json(arena, helpers);
+    if (!json_is_object(helpers) && !json_is_null(helpers))
         return sl_error_set(err, -EINVAL, "must map host names to helpers");
 
     json_object_foreach (helpers, pattern, helper) {

@@ -34,6 +34,8 @@ int sl_repository_open(sl_arena *arena, const json_t *keyring, const char *url, 
 
 /* Replaces the repository's user and password with those for its host in a Docker config.json. */
 int sl_repository_use_docker_config(json_t *repository, const char *text, sl_error *err);
+/* The same from "user:password". False if that is NULL or has no colon. */
+bool sl_repository_use_login(json_t *repository, const char *pair);
 /* Replaces its credentials with those in a Secret that has a repository Secret's keys. */
 int sl_repository_use_secret(json_t *repository, const json_t *secret, sl_error *err);
 

@@ -14,6 +14,8 @@
 #define SL_JOB_CHART_DIGEST "chart-digest"
 /* {repository, revision} -> {commit} */
 #define SL_JOB_GIT_COMMIT "git-commit"
+/* A call, not a lookup: source/git_write.h describes it. */
+#define SL_JOB_GIT_WRITE_BACK "git-write-back"
 
 /* The reply of SL_JOB_CHART_VERSIONS. */
 const sl_reply *sl_lookup_versions(sl_pass *pass, json_t *repository, int64_t max_age_ms);

@@ -146,8 +146,7 @@ int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *reposito
 
     /* With no collection of garbage, objects only ever arrive, so readers need no lock. */
     json_t *config =
-        sl_arena_pack(arena, "{s:s, s:s, s:s, s:s}", "gc.auto", "0", "maintenance.auto", "false",
-                      "user.name", "Sluice", "user.email", "sluice@localhost");
+        sl_arena_pack(arena, "{s:s, s:s}", "gc.auto", "0", "maintenance.auto", "false");
     isolate(&git);
     if (sl_equal(git.remote.address.scheme, "ssh"))
         r = configure_ssh(&git, err);

@@ -1,0 +1,14 @@
+/* access.h: repositories with the Secrets that an object's annotations name. Both functions fail
+ * with -EINPROGRESS until the Secret has been read. */
+#pragma once
+
+#include "model/pass.h"
+#include "plan/chart/policy.h"
+
+int sl_chart_repository(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
+                        json_t **ret, sl_error *err);
+
+/* Gives the repository the credentials of a Secret beside the object. With a key they are its
+ * "user:password"; without, the Secret is a Docker config or like a repository Secret. */
+int sl_chart_use_secret(sl_pass *pass, json_t *repository, const char *name, const char *key,
+                        sl_error *err);

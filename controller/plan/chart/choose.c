@@ -1,0 +1,202 @@
+#include "plan/chart/choose.h"
+
+#include <fnmatch.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "model/revision.h"
+
+#define MAX_REASONS 8
+#define MAX_AGEING 32
+#define MAX_IMPOSTORS 20 /* tags that look like versions and are not charts */
+
+/* One walk down the versions, from the newest to the current one. */
+typedef struct walk {
+    sl_pass *pass;
+    const sl_chart_rule *rule;
+    json_t *repository;
+    const json_t *first_seen;
+    int64_t min_age_ms;
+
+    /* The newest refused version that the rule would take. To offer one below it would undo what a
+     * person did as surely as to offer it again. */
+    const char *barrier_text, *barrier_reason;
+    sl_semver barrier;
+
+    int impostors;
+    sl_chart_choice choice;
+} walk;
+
+int sl_chart_reply_check(const sl_reply *reply, sl_error *err)
+{
+    if (!reply)
+        return -EINPROGRESS;
+    return reply->code < 0 ? sl_error_set(err, reply->code, "%s", reply->error) : 0;
+}
+
+static void pass_over(walk *w, const char *version, const char *reason)
+{
+    json_t *list = w->choice.passed_over;
+    json_t *same = sl_json_find(list, "reason", reason);
+    if (same)
+        sl_json_set_int(same, "more", sl_json_int(same, "more") + 1);
+    else if (json_array_size(list) < MAX_REASONS)
+        json_array_append_new(list, json_pack("{s:s, s:s}", "version", version, "reason", reason));
+}
+
+/* A filter may be written for the version or for its tag, which has "_" for "+". */
+static const char *filtered(const sl_chart_rule *rule, const char *version)
+{
+    if (!rule->allow_tags && !rule->ignore_tags.count)
+        return NULL;
+    SL_AUTO_FREE char *tag = sl_replace_all(version, "+", "_");
+    if (rule->allow_tags && sl_regex_find(rule->allow_tags, version, 0, NULL, NULL) != 1 &&
+        sl_regex_find(rule->allow_tags, tag, 0, NULL, NULL) != 1)
+        return "not matched by allow-tags";
+    SL_EACH (pattern, rule->ignore_tags)
+        if (fnmatch(*pattern, version, 0) == 0 || fnmatch(*pattern, tag, 0) == 0)
+            return "matched by ignore-tags";
+    return NULL;
+}
+
+static const char *excluded(const sl_chart_rule *rule, const char *text, const sl_semver *version)
+{
+    if (sl_constraint_allows(rule->constraint, version))
+        return filtered(rule, text);
+    sl_semver release = *version;
+    release.pre_length = 0;
+    return sl_constraint_allows(rule->constraint, &release) ? "a prerelease"
+                                                            : "outside the constraint";
+}
+
+static void find_barrier(walk *w, const json_t *record)
+{
+    const char *text;
+    json_t *reason;
+    json_object_foreach (sl_json_at(record, "refused"), text, reason) {
+        sl_semver version;
+        if (!sl_semver_parse(text, &version) ||
+            !sl_constraint_allows(w->rule->constraint, &version))
+            continue;
+        if (!w->barrier_text || sl_semver_compare(&version, &w->barrier) > 0) {
+            w->barrier = version;
+            w->barrier_text = text;
+            w->barrier_reason = sl_or(json_string_value(reason), "refused");
+        }
+    }
+}
+
+static const char *barred(const walk *w, const sl_semver *version)
+{
+    int order = w->barrier_text ? sl_semver_compare(version, &w->barrier) : 1;
+    if (order == 0)
+        return sl_text(w->pass, "%s, and not offered again until `sluice chart allow`",
+                       w->barrier_reason);
+    return order > 0 ? NULL
+                     : sl_text(w->pass, "older than %s, which was %s", w->barrier_text,
+                               w->barrier_reason);
+}
+
+/* Whether the version is still too young, in which case its clock is kept. */
+static bool is_ageing(walk *w, const char *version, json_t *seen)
+{
+    int64_t ripe_ms = sl_time_parse(sl_json_str(seen, "at")) + w->min_age_ms;
+    if (sl_reached(w->pass, ripe_ms))
+        return false;
+    sl_json_set(w->choice.first_seen, version, seen);
+    w->choice.newest = sl_or(w->choice.newest, version);
+    pass_over(w, version, sl_text(w->pass, "too young until %s", sl_time_format(ripe_ms).text));
+    return true;
+}
+
+/* Only the newest needs a clock, since one that appears beneath it will be ripe later. When there
+ * are too many the newest goes without, so that a flood of pushes cannot starve the ripest. */
+static bool may_start_clock(const walk *w)
+{
+    return !w->choice.newest && json_object_size(w->first_seen) < MAX_AGEING;
+}
+
+/* For a version that the rule allows. It is chosen if it is a chart, and old enough. */
+static int consider(walk *w, const char *version, sl_error *err)
+{
+    sl_pass *pass = w->pass;
+    json_t *seen = w->min_age_ms ? sl_json_at(w->first_seen, version) : NULL;
+    if (seen && is_ageing(w, version, seen))
+        return 0;
+    if (w->min_age_ms && !seen && !may_start_clock(w)) {
+        w->choice.newest = sl_or(w->choice.newest, version);
+        pass_over(w, version, "too young");
+        return 0;
+    }
+
+    const sl_reply *chart =
+        sl_lookup_chart(pass, w->repository, version, pass->settings->chart_interval_ms);
+    int r = sl_chart_reply_check(chart, err);
+    if ((r == -EMEDIUMTYPE || r == -ENOENT) && ++w->impostors <= MAX_IMPOSTORS) {
+        pass_over(w, version, r == -ENOENT ? "listed, but not there" : "not a Helm chart");
+        return 0;
+    }
+    if (r < 0)
+        return r;
+
+    /* What was pushed again with other content has not been aged at all. */
+    const char *digest = sl_json_str(chart->body, "digest");
+    if (w->min_age_ms && !sl_equal(sl_json_str(seen, "digest"), digest)) {
+        const char *now = sl_text(pass, "%s", sl_time_format(pass->now_ms).text);
+        is_ageing(w, version, sl_pack(pass, "{s:s, s:s?}", "at", now, "digest", digest));
+        return 0;
+    }
+    w->choice.newest = sl_or(w->choice.newest, version);
+    w->choice.version = version;
+    w->choice.digest = digest;
+    return 0;
+}
+
+/* What the object runs, or will once Git is synced. A range runs its newest match, which is still
+ * worth pinning. NULL if the range matches nothing. */
+static const char *find_floor(const walk *w, const json_t *record, const json_t *listing,
+                              bool *ret_inclusive)
+{
+    const char *committed = sl_json_str(record, "committed", "version");
+    const char *revision = sl_or(committed, w->rule->revision);
+    *ret_inclusive = sl_range_parse(w->pass->arena, revision) != NULL;
+    return *ret_inclusive ? sl_match_version(w->pass->arena, listing, revision) : revision;
+}
+
+int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
+                    json_t *repository, const json_t *record, sl_chart_choice *ret, sl_error *err)
+{
+    const sl_reply *listing =
+        sl_lookup_versions(pass, repository, pass->settings->chart_interval_ms);
+    int r = sl_chart_reply_check(listing, err);
+    if (r < 0)
+        return r;
+
+    walk w = {pass, rule, repository, sl_json_at(record, "firstSeen"), policy->min_age_ms};
+    w.choice.first_seen = sl_keep(pass, json_object());
+    w.choice.passed_over = sl_keep(pass, json_array());
+    find_barrier(&w, record);
+    bool inclusive = false;
+    sl_semver floor, version;
+    const char *current = find_floor(&w, record, listing->body, &inclusive);
+    bool has_floor = sl_semver_parse(current, &floor);
+
+    const char *cursor = sl_json_str(listing->body, "versions");
+    while (r == 0 && !w.choice.version) {
+        const char *text = sl_next_version(pass->arena, &cursor);
+        if (!sl_semver_parse(text, &version) ||
+            (has_floor && sl_semver_compare(&version, &floor) < (inclusive ? 0 : 1)))
+            break;
+        const char *reason = excluded(rule, text, &version);
+        if (reason || (reason = barred(&w, &version)))
+            pass_over(&w, text, reason);
+        else
+            r = consider(&w, text, err);
+    }
+    if (!w.choice.newest && has_floor && !excluded(rule, current, &floor))
+        w.choice.newest = current;
+    *ret = w.choice;
+    return r;
+}

@@ -1,0 +1,20 @@
+/* choose.h: which version comes next, and why no newer one does. */
+#pragma once
+
+#include "model/pass.h"
+#include "plan/chart/policy.h"
+
+typedef struct sl_chart_choice {
+    const char *version, *digest; /* to move to; NULL to stay */
+    const char *newest;           /* that the rule allows, whatever its age; or NULL */
+    json_t *first_seen;  /* {VERSION: {at, digest}}, of those that are not yet old enough */
+    json_t *passed_over; /* [{version, reason, more}]: the newest for each reason */
+} sl_chart_choice;
+
+/* Looks at the repository. `record` is from sl_chart_observe(). Fails with -EINPROGRESS until the
+ * lookups are answered. */
+int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
+                    json_t *repository, const json_t *record, sl_chart_choice *ret, sl_error *err);
+
+/* 0 if the reply is a success, -EINPROGRESS if there is none yet, and else its failure. */
+int sl_chart_reply_check(const sl_reply *reply, sl_error *err);

@@ -1,0 +1,157 @@
+#include "plan/chart/write_back.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "lang/template.h"
+#include "model/meta.h"
+#include "model/repository.h"
+#include "model/revision.h"
+#include "plan/chart/access.h"
+
+/* The Application whose tracking id, "APP:GROUP/KIND:NAMESPACE/NAME", is on the object. APP is
+ * "NAMESPACE_NAME" outside the home namespace. */
+static const json_t *syncing_application(sl_pass *pass)
+{
+    const json_t *object = pass->self->json;
+    const char *id = sl_or(sl_annotation(object, "argocd.argoproj.io/tracking-id"),
+                           sl_label(object, "app.kubernetes.io/instance"));
+    if (sl_empty(id))
+        return NULL;
+    char *name = sl_arena_strndup(pass->arena, id, strcspn(id, ":"));
+    sl_ref ref = sl_at_home(pass, &sl_kind_application, name);
+    char *underscore = strchr(name, '_');
+    if (underscore) {
+        *underscore = '\0';
+        ref.namespace = name;
+        ref.name = underscore + 1;
+    }
+    SL_EACH (namespace, pass->settings->application_namespaces) {
+        const sl_object *found = sl_equal(*namespace, ref.namespace) ? sl_get(pass, ref) : NULL;
+        if (found)
+            return found->json;
+    }
+    return NULL;
+}
+
+/* Its first source of manifests in Git, or with a URL the one in that repository. */
+static const json_t *git_source(sl_pass *pass, const json_t *application, const char *url)
+{
+    json_t *sources = sl_json_at(application, "spec", "sources");
+    if (!json_array_size(sources))
+        sources = sl_pack(pass, "[O?]", sl_json_at(application, "spec", "source"));
+    SL_JSON_EACH (source, sources) {
+        const char *own = sl_json_str(source, "repoURL");
+        if (sl_json_str(source, "path") && !sl_after(own, "oci://") &&
+            sl_equal(sl_or(url, own), own))
+            return source;
+    }
+    return NULL;
+}
+
+static int start_job(sl_pass *pass, const sl_chart_policy *policy, sl_job *ret, sl_error *err)
+{
+    const sl_chart_git *git = &policy->git;
+    const json_t *application = syncing_application(pass);
+    const json_t *source = git_source(pass, application, git->url);
+    if (!source && !git->url)
+        return sl_error_set(err, -EINVAL,
+                            "no Application syncs this object from Git, so the git-repository "
+                            "annotation must say where its manifest is");
+
+    const char *url = sl_or(git->url, sl_json_str(source, "repoURL"));
+    const char *project = source ? sl_json_str(application, "spec", "project") : policy->project;
+    json_t *repository = NULL;
+    int r = sl_repository_find(pass, url, NULL, project, &repository, err);
+    if (r == 0 && git->secret)
+        r = sl_chart_use_secret(pass, repository, git->secret, NULL, err);
+    if (r < 0)
+        return r;
+
+    sl_job job = sl_repository_job(pass->arena, SL_JOB_GIT_WRITE_BACK, repository);
+    sl_json_set_str(job.input, "branch", sl_or(git->branch, sl_json_str(source, "targetRevision")));
+    sl_json_set_str(job.input, "path", sl_or(git->path, sl_json_str(source, "path")));
+    sl_json_set_str(job.input, "authorName", sl_config(pass, "git.user"));
+    sl_json_set_str(job.input, "authorEmail", sl_config(pass, "git.email"));
+    *ret = job;
+    return 0;
+}
+
+/* The template has Image Updater's variables, with the chart as the one image. */
+static int name_review_branch(sl_pass *pass, const char *template, const sl_chart_rule *rule,
+                              const char *version, json_t *input, sl_error *err)
+{
+    const char *change = sl_text(pass, "%s %s %s", pass->self->ref.name, rule->name, version);
+    json_t *data = sl_pack(pass, "{s:s, s:s, s:s, s:s, s:[{s:s, s:s, s:s, s:s}]}", "AppName",
+                           pass->self->ref.name, "Chart", rule->name, "Version", version, "SHA256",
+                           sl_sha256(change, strlen(change)).hex, "Images", "Name", rule->name,
+                           "Alias", rule->name, "OldTag", rule->revision, "NewTag", version);
+    SL_AUTO_FREE char *branch = NULL;
+    int r = sl_template_render(template, data, (sl_template_options){SL_TEMPLATE_GO, true}, &branch,
+                               err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "git-branch");
+    if (sl_empty(branch))
+        return sl_error_set(err, -EINVAL, "git-branch: the review branch's name came out empty");
+    sl_json_set_str(input, "reviewBranch", branch);
+    return 0;
+}
+
+static void describe_edit(sl_pass *pass, const sl_chart_rule *rule, const json_t *record,
+                          const sl_chart_choice *choice, json_t *input)
+{
+    sl_ref self = pass->self->ref;
+    const char *committed = sl_json_str(record, "committed", "version");
+    const char *message = sl_text(
+        pass, "Update %s to %s in %s %s\n\n%s allows it (was %s).\n\nChart: %s\nDigest: %s\n",
+        rule->name, choice->version, self.kind->name, self.name, rule->constraint_text,
+        sl_or(committed, rule->revision), sl_json_str(record, "repository"), choice->digest);
+    json_object_update(input, sl_pack(pass, "{s:s, s:s, s:s, s:O, s:s, s:s*, s:[s, s*], s:s, s:s}",
+                                      "kind", self.kind->name, "namespace", self.namespace, "name",
+                                      self.name, "source", rule->path, "repoURL", rule->url,
+                                      "chart", rule->chart, "from", rule->revision, committed, "to",
+                                      choice->version, "message", message));
+}
+
+/* A call that failed is asked for, and so shown, until it is time for the next. */
+static const sl_reply *call_until_done(sl_pass *pass, const char *chart, sl_job job)
+{
+    json_t *memo = sl_json_ensure(pass->memo, "commits", chart);
+    const char *edit = sl_text(pass, "%s", sl_json_digest(job.input).hex);
+    int64_t failures =
+        sl_equal(sl_json_str(memo, "edit"), edit) ? sl_json_int(memo, "failures") : 0;
+    sl_json_set_str(memo, "edit", edit);
+
+    const sl_reply *reply =
+        sl_call_job(pass, sl_text(pass, "%s %lld", edit, (long long)failures), job);
+    int64_t wait_ms = sl_backoff_ms(failures + 1, SL_SECOND, pass->settings->chart_interval_ms);
+    if (reply && reply->code < 0 && sl_reached(pass, reply->started_ms + wait_ms)) {
+        failures++;
+        sl_wake_at(pass, pass->now_ms);
+    }
+    sl_json_set_int(memo, "failures", failures);
+    return reply;
+}
+
+int sl_chart_write_back(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
+                        const json_t *record, const sl_chart_choice *choice, json_t **ret,
+                        sl_error *err)
+{
+    sl_job job = {0};
+    const char *review_branch = policy->git.review_branch;
+    int r = start_job(pass, policy, &job, err);
+    if (r == 0 && review_branch)
+        r = name_review_branch(pass, review_branch, rule, choice->version, job.input, err);
+    if (r == 0) {
+        describe_edit(pass, rule, record, choice, job.input);
+        const sl_reply *reply = call_until_done(pass, rule->name, job);
+        r = sl_chart_reply_check(reply, err);
+        if (r == 0)
+            *ret = reply->body;
+    }
+    if (r < 0 && r != -EINPROGRESS)
+        sl_error_prefix(err, "cannot commit %s", choice->version);
+    return r;
+}

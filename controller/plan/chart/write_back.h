@@ -1,0 +1,12 @@
+/* write_back.h: changes the version in Git, where the object's manifest is kept, and leaves it to
+ * whatever syncs that to change the object. */
+#pragma once
+
+#include "model/pass.h"
+#include "plan/chart/choose.h"
+
+/* Makes the commit, trying again with back-off, and sets *ret to {version, commit, branch}. Fails
+ * with -EINPROGRESS while it is under way. */
+int sl_chart_write_back(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
+                        const json_t *record, const sl_chart_choice *choice, json_t **ret,
+                        sl_error *err);
