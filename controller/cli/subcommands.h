@@ -6,6 +6,9 @@
 /* clang-format off */
 #define SL_SUBCOMMANDS(X) \
     X(sl_controller_command) \
+    X(sl_chart_list_command) \
+    X(sl_chart_resolve_command) \
+    X(sl_chart_allow_command) \
     X(sl_plugin_check_command) \
     X(sl_plugin_run_command) \
     X(sl_version_command)

@@ -1,0 +1,40 @@
+#include "base/text.h"
+#include "cli/session.h"
+#include "cli/subcommands.h"
+#include "plan/chart/chart.h"
+
+static int allow(sl_pass *pass, void *version, sl_error *err)
+{
+    int r = sl_chart_allow(pass, version, err);
+    return r < 0 ? sl_error_wrap(err, r, "%s", sl_ref_text(pass->arena, pass->self->ref)) : 0;
+}
+
+static int run(const sl_args *args)
+{
+    sl_error err;
+    SL_AUTO_SESSION *session = NULL;
+    if (sl_session_open(args, &session, &err) < 0)
+        return sl_fail("%s", err.text);
+    sl_ref ref;
+    const char *object = args->operands.items[0];
+    if (sl_session_ref(session, object, &ref, NULL) < 0 || ref.kind == &sl_kind_rollout)
+        return sl_misuse(args, "\"%s\" is not applicationset/NAME or application/NAME", object);
+
+    const char *version = args->operands.count > 1 ? args->operands.items[1] : NULL;
+    if (sl_session_run(session, &ref, allow, (void *)version, &err) < 0)
+        return sl_fail("%s", err.text);
+    printf("%s: %s may be offered again\n", object, sl_or(version, "every version"));
+    return SL_EXIT_OK;
+}
+
+const sl_subcommand sl_chart_allow_command = {
+    .name = "chart allow",
+    .operands = "KIND/NAME [VERSION]",
+    .min_operands = 1,
+    .max_operands = 2,
+    .summary = "Offer a chart version again that was set back or rolled back",
+    .examples = "sluice chart allow applicationset/web 1.2.0\n"
+                "sluice chart allow application/web\n",
+    .flags = (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, {0}},
+    .run = run,
+};

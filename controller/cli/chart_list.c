@@ -1,0 +1,116 @@
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/session.h"
+#include "cli/subcommands.h"
+#include "plan/chart/chart.h"
+
+static const struct {
+    const char *heading, *key;
+} columns[] = {
+    {"OBJECT", "object"},   {"CHART", "chart"},           {"CONSTRAINT", "constraint"},
+    {"CURRENT", "version"}, {"NEWEST ALLOWED", "newest"},
+};
+
+static void add_rows(sl_pass *pass, const sl_object *object, json_t *rows)
+{
+    const char *kind = object->ref.kind == &sl_kind_application ? "application" : "applicationset";
+    json_t *report = sl_chart_report(pass->arena, object->json);
+    SL_JSON_EACH (row, report)
+        sl_json_set_str(row, "object", sl_text(pass, "%s/%s", kind, object->ref.name));
+    json_array_extend(rows, report);
+}
+
+static int collect(sl_pass *pass, void *rows, sl_error *err)
+{
+    (void)err;
+    json_array_clear(rows);
+    if (pass->self) {
+        add_rows(pass, pass->self, rows);
+        return 0;
+    }
+    const sl_kind *kinds[] = {&sl_kind_application_set, &sl_kind_application};
+    for (size_t i = 0; i < SL_COUNT(kinds); i++) {
+        sl_objects objects = sl_list(pass, sl_at_home(pass, kinds[i], NULL));
+        SL_EACH (object, objects)
+            add_rows(pass, object, rows);
+    }
+    return 0;
+}
+
+/* A NULL row stands for the headings. */
+static const char *cell(const json_t *row, size_t column)
+{
+    return row ? sl_or(sl_json_str(row, columns[column].key), "-") : columns[column].heading;
+}
+
+static void print_row(const json_t *row, const size_t *widths)
+{
+    size_t last = SL_COUNT(columns) - 1;
+    for (size_t i = 0; i < last; i++)
+        printf("%-*s  ", (int)widths[i], cell(row, i));
+    puts(cell(row, last));
+
+    if (sl_json_str(row, "error"))
+        printf("  error: %s\n", sl_json_str(row, "error"));
+    if (sl_json_str(row, "message"))
+        printf("  %s\n", sl_json_str(row, "message"));
+    SL_JSON_EACH (skipped, sl_json_at(row, "passedOver")) {
+        printf("  %s", sl_or(sl_json_str(skipped, "version"), "?"));
+        if (sl_json_int(skipped, "more"))
+            printf(" and %lld more", (long long)sl_json_int(skipped, "more"));
+        printf(": %s\n", sl_or(sl_json_str(skipped, "reason"), "?"));
+    }
+}
+
+static void print_table(const json_t *rows)
+{
+    size_t widths[SL_COUNT(columns)];
+    for (size_t i = 0; i < SL_COUNT(columns); i++) {
+        widths[i] = strlen(cell(NULL, i));
+        SL_JSON_EACH (row, rows)
+            widths[i] = SL_MAX(widths[i], strlen(cell(row, i)));
+    }
+    print_row(NULL, widths);
+    SL_JSON_EACH (row, rows)
+        print_row(row, widths);
+}
+
+static int run(const sl_args *args)
+{
+    sl_error err;
+    SL_AUTO_SESSION *session = NULL;
+    if (sl_session_open(args, &session, &err) < 0)
+        return sl_fail("%s", err.text);
+    sl_ref ref;
+    bool one = args->operands.count > 0;
+    if (one && sl_session_ref(session, args->operands.items[0], &ref, &err) < 0)
+        return sl_misuse(args, "%s", err.text);
+
+    json_t *rows = sl_arena_json(args->arena, json_array());
+    if (sl_session_run(session, one ? &ref : NULL, collect, rows, &err) < 0)
+        return sl_fail("%s", err.text);
+    if (sl_arg_on(args, "json"))
+        puts(sl_arena_own(args->arena, sl_json_dump(rows)));
+    else if (json_array_size(rows))
+        print_table(rows);
+    else
+        fprintf(stderr, "No chart-version annotation was found in namespace %s.\n",
+                sl_session_namespace(session));
+    return SL_EXIT_OK;
+}
+
+const sl_subcommand sl_chart_list_command = {
+    .name = "chart list",
+    .operands = "[KIND/NAME]",
+    .max_operands = 1,
+    .summary = "Show the charts that are followed, and why newer versions were passed over",
+    .examples = "sluice chart list -n sluice\n"
+                "sluice chart list applicationset/web --json\n",
+    .flags = (const sl_flag[]){SL_CLUSTER_FLAGS,
+                               SL_NAMESPACE_FLAG,
+                               {"json", 0, NULL, "Print JSON instead of a table"},
+                               {0}},
+    .run = run,
+};

@@ -1,0 +1,176 @@
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/subcommands.h"
+#include "io/file.h"
+#include "lang/address.h"
+#include "lang/semver.h"
+#include "model/repository.h"
+#include "model/revision.h"
+#include "source/chart.h"
+
+#define TIMEOUT_MS (2 * SL_MINUTE)
+
+static int read_text(sl_arena *arena, const char *path, const char **ret, sl_error *err)
+{
+    SL_AUTO_BUF text = {0};
+    int r = sl_file_read(path, SL_MIB, &text, err);
+    if (r == 0)
+        *ret = sl_arena_own(arena, sl_buf_take(&text));
+    return r;
+}
+
+/* Whether the Docker config has a login, or names a helper, for the repository. */
+static bool use_docker_config(sl_arena *arena, json_t *repository, const char *text)
+{
+    sl_address address;
+    if (sl_address_parse(arena, sl_json_str(repository, "url"), &address, NULL) < 0)
+        return false;
+    bool listed = sl_repository_use_docker_config(repository, text, NULL) == 0;
+    json_auto_t *config = sl_json_load(text);
+    const char *helper = sl_json_str(config, "credHelpers", address.host);
+    if (!helper && listed && !sl_json_at(repository, "password"))
+        helper = sl_json_str(config, "credsStore");
+    sl_json_set_str(repository, "credentialHelper", helper);
+    return listed || helper;
+}
+
+static const char *folder_of(sl_arena *arena, const char *variable, const char *under_home)
+{
+    return sl_or(getenv(variable),
+                 sl_arena_format(arena, "%s/%s", sl_or(getenv("HOME"), ""), under_home));
+}
+
+/* What `helm registry login` or `docker login` has left. */
+static void use_saved_login(sl_arena *arena, json_t *repository)
+{
+    const char *helm = sl_arena_format(arena, "%s/helm/registry/config.json",
+                                       folder_of(arena, "XDG_CONFIG_HOME", ".config"));
+    const char *paths[] = {
+        sl_or(getenv("HELM_REGISTRY_CONFIG"), helm),
+        sl_arena_format(arena, "%s/config.json", folder_of(arena, "DOCKER_CONFIG", ".docker")),
+    };
+    const char *text = NULL;
+    for (size_t i = 0; i < SL_COUNT(paths); i++)
+        if (read_text(arena, paths[i], &text, NULL) == 0 &&
+            use_docker_config(arena, repository, text))
+            return;
+}
+
+static int use_flags(const sl_args *args, json_t *repository, sl_error *err)
+{
+    const char *username = sl_arg(args, "username");
+    const char *files[][2] = {
+        {"ca", sl_arg(args, "ca-file")},
+        {"tlsClientCertData", sl_arg(args, "cert-file")},
+        {"tlsClientCertKey", sl_arg(args, "key-file")},
+        {"password", username ? "/dev/stdin" : NULL},
+    };
+    for (size_t i = 0; i < SL_COUNT(files); i++) {
+        const char *text = NULL;
+        int r = files[i][1] ? read_text(args->arena, files[i][1], &text, err) : 0;
+        if (r < 0)
+            return r;
+        if (text)
+            sl_json_set_str(repository, files[i][0], sl_trim((char *)text));
+    }
+    sl_json_set_bool(repository, "insecure", sl_arg_on(args, "insecure-skip-tls-verify"));
+    sl_json_set_bool(repository, "insecureOCIForceHttp", sl_arg_on(args, "plain-http"));
+    if (username)
+        sl_json_set_str(repository, "username", username);
+    else if (sl_equal(sl_json_str(repository, "type"), "oci"))
+        use_saved_login(args->arena, repository);
+    return 0;
+}
+
+static int open_reference(sl_arena *arena, const char *reference, json_t **ret, sl_error *err)
+{
+    if (sl_after(reference, "oci://"))
+        return sl_repository_open(arena, NULL, reference, NULL, ret, err);
+    const char *slash = strrchr(reference, '/');
+    if (!slash || slash == reference || slash[-1] == '/' || !slash[1])
+        return sl_error_set(err, -EINVAL,
+                            "REF must be oci://HOST/PATH/CHART or https://HOST/PATH/CHART");
+    const char *url = sl_arena_strndup(arena, reference, (size_t)(slash - reference));
+    return sl_repository_open(arena, NULL, url, slash + 1, ret, err);
+}
+
+/* The newest version that the constraint allows and that is a chart, as {version, digest}. */
+static int resolve(sl_arena *arena, sl_job_context *context, json_t *repository,
+                   const sl_constraint *constraint, json_t **ret, sl_error *err)
+{
+    json_t *input = sl_arena_pack(arena, "{s:O}", "repository", repository);
+    json_auto_t *listing = NULL;
+    int r = sl_chart_versions_job(context, input, &listing, err);
+    if (r < 0)
+        return r;
+
+    const char *cursor = sl_json_str(listing, "versions");
+    for (const char *version; (version = sl_next_version(arena, &cursor));) {
+        if (!sl_constraint_first(constraint, (sl_strings){&version, 1}))
+            continue;
+        json_t *digest = sl_json_at(listing, "digests", version);
+        if (digest) {
+            *ret = json_pack("{s:s, s:O}", "version", version, "digest", digest);
+            return 0;
+        }
+        sl_json_set_str(input, "version", version);
+        r = sl_chart_digest_job(context, input, ret, err);
+        if (r != -EMEDIUMTYPE && r != -ENOENT)
+            return r;
+    }
+    return sl_error_set(err, -ENOENT, "%s has no chart that the constraint allows",
+                        sl_repository_name(arena, repository));
+}
+
+static int run(const sl_args *args)
+{
+    sl_error err;
+    json_t *repository = NULL;
+    const sl_constraint *constraint = NULL;
+    if (open_reference(args->arena, args->operands.items[0], &repository, &err) < 0 ||
+        sl_constraint_parse(args->arena, args->operands.items[1], &constraint, &err) < 0)
+        return sl_misuse(args, "%s", err.text);
+    if (!sl_arg(args, "username") != !sl_arg_on(args, "password-stdin"))
+        return sl_misuse(args, "--username and --password-stdin go together");
+
+    SL_AUTO_FOLDER char *cache = NULL;
+    if (use_flags(args, repository, &err) < 0 ||
+        sl_folder_make_unique(sl_or(getenv("TMPDIR"), "/tmp"), &cache, &err) < 0)
+        return sl_fail("%s", err.text);
+
+    sl_job_context context = {sl_deadline_within((sl_deadline){0}, TIMEOUT_MS), cache};
+    json_auto_t *chart = NULL;
+    if (resolve(args->arena, &context, repository, constraint, &chart, &err) < 0)
+        return sl_fail("%s", err.text);
+    puts(sl_arg_on(args, "json") ? sl_arena_own(args->arena, sl_json_dump(chart))
+                                 : sl_json_str(chart, "version"));
+    return SL_EXIT_OK;
+}
+
+static const sl_flag flags[] = {
+    {"json", 0, NULL, "Print the version and its digest as JSON"},
+    {"username", 0, "NAME", "User to log in as; else helm's or Docker's saved login"},
+    {"password-stdin", 0, NULL, "Read that user's password from standard input"},
+    {"ca-file", 0, "FILE", "Certificate authority to trust beside the system's"},
+    {"cert-file", 0, "FILE", "Client certificate"},
+    {"key-file", 0, "FILE", "Key of the client certificate"},
+    {"plain-http", 0, NULL, "Speak to the registry without TLS"},
+    {"insecure-skip-tls-verify", 0, NULL, "Do not verify the server's certificate"},
+    {0},
+};
+
+const sl_subcommand sl_chart_resolve_command = {
+    .name = "chart resolve",
+    .operands = "REF CONSTRAINT",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "Print the newest version of a chart that a constraint allows; needs no cluster",
+    .examples = "sluice chart resolve oci://registry.example.com/charts/web '~1.2'\n"
+                "sluice chart resolve https://charts.example.com/web '>=1.0.0-0' --json\n",
+    .flags = flags,
+    .run = run,
+};

@@ -1,0 +1,178 @@
+#include "web/webhook.h"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/metrics.h"
+#include "base/text.h"
+#include "model/meta.h"
+#include "model/repository.h"
+
+#define SECRET_NAME "sluice-webhook"
+#define SECRET_KEY "secret"
+#define MAX_BODY_BYTES SL_MIB
+#define MAX_PATHS 20
+#define LOOK_COST_MS 200
+#define BURST 30
+
+static const sl_metric webhooks_total = {"sluice_webhooks_total",
+                                         "Requests to /webhook, by the status of the answer."};
+
+/* ---- Who sent it. */
+
+/* Hashed first, so that the time taken tells nothing, not even the length. */
+static bool same_secret(const char *given, const char *secret)
+{
+    if (!given)
+        return false;
+    sl_digest a = sl_sha256(given, strlen(given)), b = sl_sha256(secret, strlen(secret));
+    return CRYPTO_memcmp(a.hex, b.hex, sizeof a.hex) == 0;
+}
+
+static bool is_signed(const sl_web_request *request, const char *secret)
+{
+    const char *signature = sl_web_header(request, "X-Hub-Signature-256");
+    unsigned char mac[EVP_MAX_MD_SIZE];
+    unsigned length = 0;
+    if (!signature || !HMAC(EVP_sha256(), secret, (int)strlen(secret),
+                            (const unsigned char *)sl_buf_text(&request->body),
+                            request->body.length, mac, &length))
+        return false;
+
+    SL_AUTO_BUF expected = {0};
+    sl_buf_puts(&expected, "sha256=");
+    for (unsigned i = 0; i < length; i++)
+        sl_buf_printf(&expected, "%02x", mac[i]);
+    return same_secret(signature, expected.data);
+}
+
+static bool knows_secret(const sl_web_request *request, const char *secret)
+{
+    const char *authorization = sl_web_header(request, "Authorization");
+    return same_secret(sl_or(sl_after(authorization, "Bearer "), authorization), secret) ||
+           same_secret(sl_web_header(request, "X-Gitlab-Token"), secret) ||
+           same_secret(sl_web_query(request, "secret"), secret) || is_signed(request, secret);
+}
+
+/* ---- What it is about. */
+
+/* Pulls are reported too, our own among them, and so is each blob of a push. */
+static void add_registry_events(const json_t *payload, json_t *paths)
+{
+    SL_JSON_EACH (event, sl_json_at(payload, "events")) {
+        const char *path = sl_json_str(event, "target", "repository");
+        if (path && sl_equal(sl_json_str(event, "action"), "push") &&
+            sl_json_str(event, "target", "tag"))
+            sl_json_set_bool(paths, path, true);
+    }
+}
+
+static const char *harbor_path(const json_t *payload)
+{
+    const char *type = sl_json_str(payload, "type");
+    if (!sl_one_of(type, SL_STRINGS("PUSH_ARTIFACT", "harbor.artifact.pushed")))
+        return NULL;
+    return sl_or(sl_json_str(payload, "event_data", "repository", "repo_full_name"),
+                 sl_json_str(payload, "data", "repository", "repo_full_name"));
+}
+
+static const char *ghcr_path(sl_arena *arena, const json_t *payload)
+{
+    const json_t *package = sl_json_at(payload, "package");
+    if (!package)
+        package = sl_json_at(payload, "registry_package");
+    const char *owner =
+        sl_or(sl_json_str(package, "namespace"), sl_json_str(package, "owner", "login"));
+    const char *name = sl_json_str(package, "name");
+    return owner && name ? sl_arena_format(arena, "%s/%s", owner, name) : NULL;
+}
+
+/* The paths of the repositories that were pushed to, as the keys of an object. */
+static json_t *pushed_paths(sl_arena *arena, const json_t *payload)
+{
+    bool git = sl_json_str(payload, "ref");
+    const char *candidates[] = {
+        harbor_path(payload),
+        ghcr_path(arena, payload),
+        sl_json_str(payload, "repository", "repo_name"),                     /* Docker Hub */
+        sl_json_str(payload, "repository"),                                  /* Quay */
+        git ? sl_json_str(payload, "repository", "full_name") : NULL,        /* GitHub */
+        git ? sl_json_str(payload, "project", "path_with_namespace") : NULL, /* GitLab */
+    };
+    json_t *paths = sl_arena_json(arena, json_object());
+    for (size_t i = 0; i < SL_COUNT(candidates); i++)
+        if (candidates[i])
+            sl_json_set_bool(paths, candidates[i], true);
+    add_registry_events(payload, paths);
+    return paths;
+}
+
+/* ---- The answer. */
+
+static unsigned say(sl_buf *out, unsigned status, const char *words)
+{
+    sl_buf_printf(out, "%s\n", words);
+    return status;
+}
+
+/* Only what starts a look counts against the rate, so neither strangers nor a registry's other
+ * traffic can crowd out a push that matters. */
+static unsigned look(sl_webhook *webhook, sl_arena *arena, json_t *paths, sl_buf *out)
+{
+    int64_t now_ms = sl_monotonic_ms();
+    if (json_object_size(paths) && webhook->paid_until_ms - now_ms > BURST * LOOK_COST_MS)
+        return say(out, 429, "too many pushes; polling will find this one");
+    if (json_object_size(paths) > MAX_PATHS)
+        return say(out, 413, "too many repositories in one request");
+
+    size_t total = 0;
+    const char *path;
+    json_t *unused;
+    json_object_foreach (paths, path, unused) {
+        size_t count = sl_engine_refresh(webhook->engine, sl_repository_topic(arena, path));
+        if (count)
+            webhook->paid_until_ms = SL_MAX(webhook->paid_until_ms, now_ms) + LOOK_COST_MS;
+        total += count;
+    }
+    return say(out, 200, total ? "looking" : "nothing to look at");
+}
+
+static unsigned answer(sl_webhook *webhook, sl_web_request *request, sl_buf *out)
+{
+    json_auto_t *holder = sl_engine_secret(webhook->engine, SECRET_NAME);
+    SL_AUTO_FREE char *value = sl_secret_value(holder, SECRET_KEY);
+    const char *secret = value ? sl_trim(value) : NULL;
+    if (sl_empty(secret))
+        return say(out, 403,
+                   "webhooks are off until the Secret " SECRET_NAME " has the key " SECRET_KEY);
+    if (!knows_secret(request, secret))
+        return say(out, 401, "the shared secret is missing or wrong");
+    if (!sl_engine_leading(webhook->engine))
+        return say(out, 503, "this is a standby; send it again");
+
+    json_auto_t *payload = sl_json_load(sl_buf_text(&request->body));
+    if (!json_is_object(payload))
+        return say(out, 400, "the body must be a JSON object");
+    return look(webhook, &request->arena, pushed_paths(&request->arena, payload), out);
+}
+
+static void on_request(sl_web_request *request, sl_web_response *response, void *userdata)
+{
+    static const char *const retry_soon[] = {"Retry-After", "1", NULL};
+    response->status = answer(userdata, request, &response->body);
+    if (response->status == 429 || response->status == 503)
+        response->headers = retry_soon;
+    sl_metric_count(&webhooks_total,
+                    SL_STRINGS("code", sl_arena_format(&request->arena, "%u", response->status)));
+}
+
+void sl_webhook_serve(sl_webhook *webhook, sl_server *server, sl_engine *engine)
+{
+    webhook->engine = engine;
+    sl_server_route(server, (sl_route){"POST", "/webhook", on_request, webhook, MAX_BODY_BYTES});
+}
