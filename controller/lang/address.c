@@ -44,7 +44,7 @@ static char *strip_slashes(char *path)
 static bool is_scp_form(const char *text)
 {
     const char *colon = text + strcspn(text, ":/[");
-    if (*colon != ':')
+    if (*colon != ':' || colon[1] == ':')
         return false;
     char after_digits = colon[1 + strspn(colon + 1, "0123456789")];
     return memchr(text, '@', (size_t)(colon - text)) || (after_digits && after_digits != '/');
@@ -82,6 +82,9 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
     if (out.host[strspn(out.host, HOST_CHARACTERS)] || *out.host == '-' ||
         (!*out.host && !sl_equal(out.scheme, "file")))
         return sl_error_set(err, -EINVAL, "the URL has no valid host name");
+    /* It would match one repository's Secret and project, and then lead to another. */
+    if (strstr(sl_arena_format(arena, "/%s/", decode(arena, end, strlen(end))), "/../"))
+        return sl_error_set(err, -EINVAL, "the URL has \"..\" in its path");
 
     size_t name_length = *out.host == '[' ? strcspn(out.host, "]") + 1 : strcspn(out.host, ":");
     out.hostname = sl_arena_strndup(arena, out.host, SL_MIN(name_length, strlen(out.host)));

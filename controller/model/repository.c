@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "lang/address.h"
+#include "model/cluster.h"
 #include "model/meta.h"
 
-#define TYPE_LABEL "argocd.argoproj.io/secret-type"
 #define DOCKER_CONFIG ".dockerconfigjson"
 #define OCI_PATH_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789._-/"
 
@@ -19,7 +19,7 @@ const sl_kind sl_kind_repository_secret = {
     .plural = "secrets",
     .namespaced = true,
     .by_namespace = true,
-    .selector = TYPE_LABEL " in (repository,repo-creds)",
+    .selector = SL_SECRET_TYPE_LABEL " in (repository,repo-creds)",
 };
 
 static const char *const credentials[] = {
@@ -47,7 +47,8 @@ static json_t *entry_of(sl_arena *arena, const json_t *secret)
         sl_json_set_str(entry, key, value ? sl_trim(value) : NULL);
     }
     sl_json_set_str(entry, "/name", sl_name(secret));
-    sl_json_set_bool(entry, "/prefix", sl_equal(sl_label(secret, TYPE_LABEL), "repo-creds"));
+    sl_json_set_bool(entry, "/prefix",
+                     sl_equal(sl_label(secret, SL_SECRET_TYPE_LABEL), "repo-creds"));
     return entry;
 }
 

@@ -28,12 +28,11 @@ static const json_t *syncing_application(sl_pass *pass)
         ref.namespace = name;
         ref.name = underscore + 1;
     }
-    SL_EACH (namespace, pass->settings->application_namespaces) {
-        const sl_object *found = sl_equal(*namespace, ref.namespace) ? sl_get(pass, ref) : NULL;
-        if (found)
-            return found->json;
-    }
-    return NULL;
+    bool watched = !underscore;
+    SL_EACH (namespace, pass->settings->application_namespaces)
+        watched = watched || sl_equal(*namespace, ref.namespace);
+    const sl_object *found = watched ? sl_get(pass, ref) : NULL;
+    return found ? found->json : NULL;
 }
 
 /* Its first source of manifests in Git, or with a URL the one in that repository. */

@@ -1,0 +1,301 @@
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/meta.h"
+#include "model/revision.h"
+#include "plan/chart/chart.h"
+#include "support/scene.h"
+
+#define UPDATER "argocd-image-updater.argoproj.io/"
+#define FOLLOW(constraint) UPDATER "chart-version: '" constraint "'"
+#define SET (&sl_kind_application_set)
+#define VERSIONS(version) "[{repoURL: r.example/c, chart: web, targetRevision: " version "}]"
+
+/* An ApplicationSet, and a registry in which the tags with "9.9" in them are images. */
+typedef struct world {
+    scene s;
+    const char *tags, *content;
+    size_t writes, events;
+    const sl_ask *commit; /* the last that was asked for */
+} world;
+
+static void world_done(world *w)
+{
+    scene_done(&w->s);
+}
+
+#define WORLD(name, annotations, version)                                                          \
+    SL_CLEANUP(world_done) world name = {scene_new(), .content = "a"};                             \
+    add_set(&(name), annotations, version)
+
+static void set_version(world *w, const char *version)
+{
+    scene_edit(&w->s, SET, "web",
+               sl_arena_format(&w->s.arena,
+                               "{spec: {template: {spec: {source: {targetRevision: '%s'}}}}}",
+                               version));
+}
+
+static void add_set(world *w, const char *annotations, const char *version)
+{
+    scene_add(&w->s, SET,
+              sl_arena_format(&w->s.arena,
+                              "{metadata: {name: web, annotations: {%s}}, spec: {template: {spec: "
+                              "{source: {repoURL: r.example/c, chart: web}}}}}",
+                              annotations));
+    set_version(w, version);
+}
+
+static void answer(world *w, const sl_ask *ask)
+{
+    sl_arena *arena = &w->s.arena;
+    const char *version = sl_json_str(ask->job.input, "version");
+    if (sl_equal(ask->job.name, SL_JOB_GIT_WRITE_BACK))
+        w->commit = ask;
+    else if (!w->tags)
+        scene_refuse(&w->s, ask, -EIO, "the registry is down");
+    else if (!version)
+        scene_answer(&w->s, ask, sl_arena_format(arena, "{versions: '%s'}", w->tags));
+    else if (strstr(version, "9.9"))
+        scene_refuse(&w->s, ask, -EMEDIUMTYPE, "not a Helm chart");
+    else
+        scene_answer(&w->s, ask, sl_arena_format(arena, "{digest: '%s-%s'}", version, w->content));
+}
+
+/* Plans, with the registry showing these tags or with NULL down, until all is at rest. */
+static void settle(world *w, const char *tags)
+{
+    w->tags = tags;
+    w->writes = w->events = 0;
+    w->commit = NULL;
+    for (int i = 0; i < 8; i++) {
+        const sl_pass *pass = scene_plan(&w->s, sl_chart_plan, SET, "web");
+        w->writes += pass->writes.count;
+        w->events += pass->events.count;
+        scene_apply(&w->s);
+        SL_EACH (ask, pass->asks)
+            answer(w, ask);
+    }
+    assert_int_equal(w->s.pass.writes.count + w->s.pass.events.count, 0);
+}
+
+static json_t *report(world *w)
+{
+    return json_array_get(sl_chart_report(&w->s.arena, scene_get(&w->s, SET, "web")), 0);
+}
+
+#define assert_version(w, want) assert_string_equal(sl_json_str(report(w), "version"), want)
+
+static void allow_all(sl_pass *pass)
+{
+    assert_int_equal(sl_chart_allow(pass, NULL, NULL), 0);
+}
+
+static const struct row {
+    const char *name, *annotations, *version, *tags, *want;
+} rows[] = {
+    {"pins the newest allowed, with its digest", FOLLOW("^1"), "1.0.0", "2.0.0 1.2.0 1.1.0 1.0.0",
+     "{version: 1.2.0, digest: 1.2.0-a, newest: 1.2.0,"
+     " passedOver: [{version: 2.0.0, reason: outside the constraint}]}"},
+    {"writes a v as the tag has it", FOLLOW("^1"), "1.0.0", "v1.16.2", "{version: v1.16.2}"},
+    {"stays when there are no tags", FOLLOW("*"), "1.0.0", "", "{version: 1.0.0, error: null}"},
+    {"stays when its own tag is gone", FOLLOW("*"), "1.5.0", "1.4.0", "{version: 1.5.0}"},
+    {"is not lowered into the constraint", FOLLOW("~1.2"), "2.0.0", "2.0.0 1.2.0",
+     "{version: 2.0.0, newest: null,"
+     " message: 'neither 2.0.0 nor any newer version is allowed; it is never lowered'}"},
+    {"another build is not newer", FOLLOW("*"), "1.0.0+b1", "1.0.0+b2", "{version: 1.0.0+b1}"},
+    {"a range becomes its version", FOLLOW("^1"), "1.x", "1.2.0 1.1.0", "{version: 1.2.0}"},
+    {"a range is not lowered either", FOLLOW("^1"), "*", "2.0.0 1.1.0", "{version: '*'}"},
+    {"skips what is not a chart", FOLLOW("*"), "1.0.0", "9.9.1 9.9.0 1.1.0",
+     "{version: 1.1.0, passedOver: [{version: 9.9.1, reason: not a Helm chart, more: 1}]}"},
+    {"skips prereleases", FOLLOW("*"), "1.0.0", "1.1.0-rc.1",
+     "{version: 1.0.0, passedOver: [{reason: a prerelease}]}"},
+    {"allow-tags and ignore-tags",
+     FOLLOW("*") "," UPDATER "allow-tags: 'regexp:^1'," UPDATER "web.ignore-tags: 'x, 1.3.*, *_b7'",
+     "1.0.0", "2.0.0 1.3.1 1.2.0+b7 1.1.0",
+     "{version: 1.1.0, passedOver: [{reason: not matched by allow-tags},"
+     " {version: 1.3.1, reason: matched by ignore-tags, more: 1}]}"},
+    {"shows why the registry failed", FOLLOW("*"), "1.0.0", NULL,
+     "{version: 1.0.0, error: the registry is down}"},
+};
+
+static void check_row(void **state)
+{
+    const struct row *row = *state;
+    WORLD(w, row->annotations, row->version);
+    settle(&w, row->tags);
+    assert_json_has(report(&w), row->want);
+    assert_int_equal(w.writes, 1);
+}
+
+static void a_version_ages_through_an_outage_and_a_restart(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*") ", sluice.dev/chart-min-age: 30m", "1.0.0");
+    settle(&w, "1.1.0 1.0.0");
+    assert_json_has(report(&w), "{version: 1.0.0, newest: 1.1.0}");
+    assert_int_equal(w.s.pass.wake_ms, w.s.now_ms + 30 * SL_MINUTE);
+
+    w.s.now_ms += 29 * SL_MINUTE;
+    json_object_clear(w.s.pass.memo);
+    settle(&w, NULL);
+    settle(&w, "1.2.0 1.1.0 1.0.0");
+    assert_version(&w, "1.0.0");
+    w.s.now_ms += SL_MINUTE;
+    settle(&w, w.tags);
+    assert_json_has(report(&w), "{version: 1.1.0, newest: 1.2.0, passedOver: [{version: 1.2.0}]}");
+}
+
+static void other_content_starts_the_age_over(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*") ", sluice.dev/chart-min-age: 30m", "1.0.0");
+    settle(&w, "1.1.0");
+    settle(&w, "1.1.0");
+    sl_map_done(&w.s.answers, NULL); /* the engine forgets a lookup that nobody repeats */
+    w.content = "b";
+    w.s.now_ms += SL_HOUR;
+    settle(&w, "1.1.0");
+    assert_json_has(report(&w), "{version: 1.0.0, firstSeen: {1.1.0: {digest: 1.1.0-b}}}");
+}
+
+static void a_flood_of_pushes_starves_nothing_and_the_state_stays_small(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*") ", sluice.dev/chart-min-age: 50m", "1.0.0");
+    const char *tags = "1.0.0";
+    for (int minute = 1; minute <= 51; minute++) {
+        w.s.now_ms += SL_MINUTE;
+        tags = sl_arena_format(&w.s.arena, "1.%d.0 %s", minute, tags);
+        settle(&w, tags);
+    }
+    assert_version(&w, "1.1.0");
+    assert_true(json_object_size(sl_json_at(report(&w), "firstSeen")) <= 32);
+}
+
+static void a_version_set_back_waits_to_be_allowed(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*"), "1.0.0");
+    settle(&w, "1.2.0 1.1.0 1.0.0");
+    set_version(&w, "1.0.0");
+    settle(&w, w.tags);
+    assert_json_has(report(&w),
+                    "{version: 1.0.0, refused: {1.2.0: set back}, passedOver: [{version: 1.2.0}, "
+                    "{reason: 'older than 1.2.0, which was set back'}]}");
+
+    scene_plan(&w.s, allow_all, SET, "web");
+    scene_apply(&w.s);
+    settle(&w, w.tags);
+    assert_json_has(report(&w), "{version: 1.2.0, refused: null}");
+
+    set_version(&w, "1.0.0");
+    settle(&w, "1.2.1 1.2.0 1.0.0");
+    assert_json_has(report(&w), "{version: 1.2.1, refused: {1.2.0: set back}}");
+}
+
+static void a_rollback_refuses_the_version_and_is_superseded_at_once(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*"), "1.1.0");
+    scene_edit(&w.s, SET, "web",
+               "{status: {release: {phase: RolledBack, versions: " VERSIONS(
+                   "1.1.0") ", stable: {versions: " VERSIONS("1.0.0") "}}}}");
+    settle(&w, "1.1.0");
+    assert_json_has(report(&w), "{version: 1.1.0, refused: {1.1.0: rolled back}}");
+    settle(&w, "1.2.0 1.1.0");
+    assert_json_has(report(&w), "{version: 1.2.0, refused: {1.1.0: rolled back}}");
+}
+
+static void a_release_in_progress_is_waited_for_but_not_for_ever(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*"), "1.0.0");
+    scene_edit(&w.s, SET, "web", "{status: {release: {phase: Progressing}}}");
+    settle(&w, "1.1.0");
+    assert_contains(sl_json_str(report(&w), "message"), "1.1.0 waits for the release");
+    w.s.now_ms += 59 * SL_MINUTE;
+    settle(&w, "1.2.0 1.1.0");
+    assert_version(&w, "1.0.0");
+    w.s.now_ms += SL_MINUTE;
+    settle(&w, w.tags);
+    assert_json_has(report(&w), "{version: 1.2.0, waitingSince: null, message: null}");
+
+    settle(&w, "1.3.0 1.2.0");
+    assert_version(&w, "1.2.0");
+    scene_edit(&w.s, SET, "web", "{status: {release: {phase: Halted}}}");
+    settle(&w, w.tags);
+    assert_version(&w, "1.3.0");
+}
+
+static void a_dry_run_tells_once_and_changes_nothing(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*"), "1.0.0");
+    w.s.settings.chart_dry_run = true;
+    settle(&w, "1.1.0");
+    assert_int_equal(w.writes, 0);
+    assert_int_equal(w.events, 1);
+}
+
+static void a_commit_is_retried_and_then_made_no_more(void **state)
+{
+    (void)state;
+    WORLD(w,
+          FOLLOW("*") "," UPDATER "write-back-method: git," UPDATER
+                      "git-branch: ':up-{{.Version}}', argocd.argoproj.io/tracking-id: 'root:x'",
+          "1.0.0");
+    scene_add(&w.s, &sl_kind_application,
+              "{metadata: {name: root}, spec: {source: "
+              "{repoURL: 'https://g.example/ops', path: sets, targetRevision: main}}}");
+    settle(&w, "1.1.0");
+    assert_json_has(w.commit->job.input,
+                    "{repository: {url: 'https://g.example/ops'}, branch: main, path: sets,"
+                    " reviewBranch: up-1.1.0, from: [1.0.0], to: 1.1.0}");
+    const char *first = w.commit->id;
+    scene_refuse(&w.s, w.commit, -EIO, "denied");
+    settle(&w, w.tags);
+    assert_json_has(report(&w), "{error: 'cannot commit 1.1.0: denied'}");
+
+    w.s.now_ms += SL_SECOND;
+    settle(&w, w.tags);
+    assert_string_not_equal(w.commit->id, first);
+    scene_answer(&w.s, w.commit, "{version: 1.1.0, commit: abc, branch: up-1.1.0}");
+    settle(&w, w.tags);
+    settle(&w, w.tags);
+    assert_null(w.commit);
+    assert_json_has(report(&w), "{version: 1.0.0, error: null, committed: {commit: abc}}");
+
+    set_version(&w, "1.1.0");
+    settle(&w, w.tags);
+    assert_json_has(report(&w), "{version: 1.1.0, committed: null, message: null}");
+}
+
+static void the_state_goes_with_the_annotation(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*") ", " SL_CHART_STATE ": '[damaged'", "1.0.0");
+    settle(&w, "1.1.0");
+    assert_version(&w, "1.1.0");
+    scene_edit(&w.s, SET, "web", "{metadata: {annotations: {" UPDATER "chart-version: null}}}");
+    settle(&w, w.tags);
+    assert_null(sl_annotation(scene_get(&w.s, SET, "web"), SL_CHART_STATE));
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        cmocka_unit_test(a_version_ages_through_an_outage_and_a_restart),
+        cmocka_unit_test(other_content_starts_the_age_over),
+        cmocka_unit_test(a_flood_of_pushes_starves_nothing_and_the_state_stays_small),
+        cmocka_unit_test(a_version_set_back_waits_to_be_allowed),
+        cmocka_unit_test(a_rollback_refuses_the_version_and_is_superseded_at_once),
+        cmocka_unit_test(a_release_in_progress_is_waited_for_but_not_for_ever),
+        cmocka_unit_test(a_dry_run_tells_once_and_changes_nothing),
+        cmocka_unit_test(a_commit_is_retried_and_then_made_no_more),
+        cmocka_unit_test(the_state_goes_with_the_annotation),
+    };
+    return RUN_ROWS(rows, check_row) + cmocka_run_group_tests(stories, NULL, NULL);
+}
