@@ -2,6 +2,7 @@
 
 #include "model/argo_lease.h"
 #include "plan/analysis/analysis.h"
+#include "plan/chart/chart.h"
 #include "plan/rollout/rollout.h"
 
 static void plan_rollout(sl_pass *pass)
@@ -16,14 +17,11 @@ static void plan_analysis(sl_pass *pass)
         sl_analysis_plan(pass);
 }
 
-const sl_planner sl_planners[] = {{"rollout", &sl_kind_rollout, plan_rollout},
-                                  {"rollout", &sl_kind_service, sl_rollout_service_plan},
-                                  {"analysis", &sl_kind_analysis_run, plan_analysis},
-#include "plan/chart/chart.h"
-
-                                  const sl_planner sl_planners[] = {
-                                      {"analysis", &sl_kind_analysis_run, sl_analysis_plan},
-                                      {"chart", &sl_kind_application_set, sl_chart_plan},
-                                      {"chart", &sl_kind_application, sl_chart_plan},
-                                      {0},
-                                  };
+const sl_planner sl_planners[] = {
+    {"rollout", &sl_kind_rollout, plan_rollout},
+    {"rollout", &sl_kind_service, sl_rollout_service_plan},
+    {"analysis", &sl_kind_analysis_run, plan_analysis},
+    {"chart", &sl_kind_application_set, sl_chart_plan},
+    {"chart", &sl_kind_application, sl_chart_plan},
+    {0},
+};

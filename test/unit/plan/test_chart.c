@@ -245,7 +245,7 @@ static void a_commit_is_retried_and_then_made_no_more(void **state)
     (void)state;
     WORLD(w,
           FOLLOW("*") "," UPDATER "write-back-method: git," UPDATER
-                      "git-branch: ':up-{{.Version}}', argocd.argoproj.io/tracking-id: 'root:x'",
+                      "git-branch: ':review', argocd.argoproj.io/tracking-id: 'root:x'",
           "1.0.0");
     scene_add(&w.s, &sl_kind_application,
               "{metadata: {name: root}, spec: {source: "
@@ -253,7 +253,7 @@ static void a_commit_is_retried_and_then_made_no_more(void **state)
     settle(&w, "1.1.0");
     assert_json_has(w.commit->job.input,
                     "{repository: {url: 'https://g.example/ops'}, branch: main, path: sets,"
-                    " reviewBranch: up-1.1.0, from: [1.0.0], to: 1.1.0}");
+                    " reviewBranch: review, from: [1.0.0], to: 1.1.0}");
     const char *first = w.commit->id;
     scene_refuse(&w.s, w.commit, -EIO, "denied");
     settle(&w, w.tags);
@@ -262,7 +262,7 @@ static void a_commit_is_retried_and_then_made_no_more(void **state)
     w.s.now_ms += SL_SECOND;
     settle(&w, w.tags);
     assert_string_not_equal(w.commit->id, first);
-    scene_answer(&w.s, w.commit, "{version: 1.1.0, commit: abc, branch: up-1.1.0}");
+    scene_answer(&w.s, w.commit, "{version: 1.1.0, commit: abc, branch: review}");
     settle(&w, w.tags);
     settle(&w, w.tags);
     assert_null(w.commit);
