@@ -36,7 +36,7 @@ _namespace_numbers = itertools.count(1)
 
 @pytest.fixture(scope="module")
 def sandbox():
-    with Sandbox([SLUICE_CRDS] if SLUICE_CRDS.exists() else []) as started:
+    with Sandbox([SLUICE_CRDS]) as started:
         yield started
 
 

@@ -131,11 +131,10 @@ class Controller:
         return writes
 
     def _launch(self, wait):
-        printed = self.log()
         self._process = self._workspace.spawn(self.name, *self._command).popen
         waiting.guards.add(self._check_alive)
         if wait:
-            waiting.wait_for(lambda: self._ready() or self.log() != printed, "the controller")
+            waiting.wait_for(self._ready, "the controller to be ready")
         return self
 
     def _ready(self):

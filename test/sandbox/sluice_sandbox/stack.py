@@ -155,6 +155,8 @@ class Sandbox:
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
+            # Without these, a watch that names no resourceVersion times out on older etcd.
+            "--experimental-watch-progress-notify-interval=1s",
         ]
         return self.workspace.spawn("etcd", argv)
 
