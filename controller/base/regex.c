@@ -4,13 +4,31 @@
 #include <pcre2.h>
 
 #define MATCH_STEP_LIMIT 1000000
+#define SCANNED_BYTES_PER_STEP 16
 #define MATCH_HEAP_LIMIT_KIB 8192
 
 struct sl_regex {
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *limits;
+    size_t steps, position;
 };
+
+/* PCRE2's own limit starts afresh at each position in the text, and ignores how far one item of the
+ * pattern scans, so it does not bound a search. This is called before each item. */
+static int count_step(pcre2_callout_block *at, void *userdata)
+{
+    sl_regex *regex = userdata;
+    size_t to = at->current_position, from = regex->position;
+    regex->steps += 1 + (SL_MAX(to, from) - SL_MIN(to, from)) / SCANNED_BYTES_PER_STEP;
+    regex->position = to;
+    return regex->steps > MATCH_STEP_LIMIT ? PCRE2_ERROR_CALLOUT : 0;
+}
+
+size_t sl_regex_cost(const sl_regex *regex)
+{
+    return regex->steps;
+}
 
 static void release(void *resource)
 {
@@ -25,7 +43,8 @@ int sl_regex_compile(sl_arena *arena, const char *pattern, sl_regex **ret, sl_er
     int problem = 0;
     size_t offset = 0;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
-                                     PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_DOLLAR_ENDONLY,
+                                     PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_DOLLAR_ENDONLY |
+                                         PCRE2_AUTO_CALLOUT,
                                      &problem, &offset, NULL);
     if (!code) {
         PCRE2_UCHAR why[128];
@@ -37,7 +56,7 @@ int sl_regex_compile(sl_arena *arena, const char *pattern, sl_regex **ret, sl_er
     sl_regex *regex = SL_NEW(arena, sl_regex, 1);
     *regex = (sl_regex){code, pcre2_match_data_create_from_pattern(code, NULL),
                         pcre2_match_context_create(NULL)};
-    pcre2_set_match_limit(regex->limits, MATCH_STEP_LIMIT);
+    pcre2_set_callout(regex->limits, count_step, regex);
     pcre2_set_heap_limit(regex->limits, MATCH_HEAP_LIMIT_KIB);
     sl_arena_defer(arena, release, regex);
     *ret = regex;
@@ -47,6 +66,8 @@ int sl_regex_compile(sl_arena *arena, const char *pattern, sl_regex **ret, sl_er
 int sl_regex_find(sl_regex *regex, const char *text, size_t offset, sl_regex_match *ret,
                   sl_error *err)
 {
+    regex->steps = 0;
+    regex->position = offset;
     int groups = pcre2_match(regex->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, offset, 0,
                              regex->match, regex->limits);
     if (groups == PCRE2_ERROR_NOMATCH || groups == PCRE2_ERROR_BADOFFSET)

@@ -24,5 +24,8 @@ int sl_regex_compile(sl_arena *arena, const char *pattern, sl_regex **ret, sl_er
 int sl_regex_find(sl_regex *regex, const char *text, size_t offset, sl_regex_match *ret,
                   sl_error *err);
 
+/* How many steps the last search took. */
+size_t sl_regex_cost(const sl_regex *regex);
+
 /* Compiles and searches in one call: 1, 0 or an error. */
 int sl_regex_test(const char *pattern, const char *text, sl_error *err);
