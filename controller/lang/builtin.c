@@ -7,10 +7,16 @@
 
 /* Compiling a pattern takes about as much time and memory as this many other steps. */
 #define REGEX_STEPS 50
+#define MATCH_STEPS_PER_STEP 16
 
 static size_t parameter_count(const sl_builtin *builtin)
 {
     return strcspn(builtin->signature, "?*");
+}
+
+char sl_builtin_parameter(const sl_builtin *builtin, size_t index)
+{
+    return builtin->signature[SL_MIN(index, parameter_count(builtin) - 1)];
 }
 
 bool sl_builtin_takes_count(sl_work *work, const sl_builtin *builtin, size_t count)
@@ -42,7 +48,7 @@ bool sl_builtin_takes(sl_work *work, const sl_builtin *builtin, size_t index, sl
         {'l', {SL_TYPE_LIST, SL_TYPE_LIST}, "a list"},
         {'m', {SL_TYPE_MAP, SL_TYPE_MAP}, "a map"},
     };
-    char letter = builtin->signature[SL_MIN(index, parameter_count(builtin) - 1)];
+    char letter = sl_builtin_parameter(builtin, index);
     for (size_t i = 0; i < SL_COUNT(kinds) && type != SL_TYPE_ANY; i++) {
         if (kinds[i].letter == letter && type != kinds[i].types[0] && type != kinds[i].types[1]) {
             sl_fault(work, "argument %zu of %s must be %s, not %s", index + 1, builtin->name,
@@ -83,13 +89,13 @@ sl_regex *sl_work_regex(sl_work *work, const char *pattern)
 bool sl_work_search(sl_work *work, sl_regex *regex, const char *text, size_t offset,
                     sl_regex_match *ret)
 {
-    if (!sl_spend(work, 1 + strlen(text) / SL_BYTES_PER_STEP))
+    if (!sl_spend(work, 1 + strlen(text) / SL_KIB))
         return false;
     sl_error why;
     int r = sl_regex_find(regex, text, offset, ret, &why);
     if (r < 0)
         sl_fault(work, "%s", why.text);
-    return r > 0;
+    return sl_spend(work, sl_regex_cost(regex) / MATCH_STEPS_PER_STEP) && r > 0;
 }
 
 sl_value sl_string_split(sl_work *work, const char *text, const char *separator, int64_t limit)

@@ -21,6 +21,9 @@ typedef struct sl_builtin {
     sl_builtin_fn *run;
 } sl_builtin;
 
+/* The letter of the parameter that this argument goes to. */
+char sl_builtin_parameter(const sl_builtin *builtin, size_t index);
+
 /* Both record a fault if the answer is no. SL_TYPE_ANY suits every parameter. */
 bool sl_builtin_takes_count(sl_work *work, const sl_builtin *builtin, size_t count);
 bool sl_builtin_takes(sl_work *work, const sl_builtin *builtin, size_t index, sl_type type);

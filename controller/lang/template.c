@@ -6,17 +6,19 @@
 #include "base/buf.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "lang/template/tree.h"
 
 int sl_template_option(sl_template_options *options, const char *option, sl_error *err)
 {
-    /* For data of no fixed type, Go gives the first three the same meaning. */
     const char *mode = sl_after(option, "missingkey=");
     if (!sl_one_of(mode, SL_STRINGS("default", "invalid", "zero", "error")))
         return sl_error_set(err, -EINVAL,
                             "\"%.64s\" is not one of missingkey=default, missingkey=invalid, "
                             "missingkey=zero, missingkey=error",
                             option);
-    options->missing_is_error = sl_equal(mode, "error");
+    options->missing = sl_equal(mode, "error")  ? SL_MISSING_ERROR
+                       : sl_equal(mode, "zero") ? SL_MISSING_ZERO
+                                                : SL_MISSING_NO_VALUE;
     return 0;
 }
 
@@ -41,18 +43,53 @@ static int render_flat(const char *text, const json_t *data, bool missing_is_err
     return 0;
 }
 
-int sl_template_render(const char *text, json_t *data, sl_template_options options, char **ret,
-                       sl_error *err)
+/* One or more strings that are rendered with the same data. */
+typedef struct walk {
+    json_t *data;
+    sl_template_options options;
+    sl_error *err;
+    int64_t steps; /* that are left */
+    sl_buf path;   /* after a fault, of the string at fault */
+} walk;
+
+/* Argo CD passes these as maps of strings, so templates count on "" for a key that they lack. */
+static void mark_string_maps(sl_value data)
+{
+    static const char *const paths[][3] = {
+        {"metadata", "labels"}, {"metadata", "annotations"}, {"values"}};
+    for (size_t i = 0; i < SL_COUNT(paths); i++) {
+        const sl_value *map = &data;
+        for (const char *const *key = paths[i]; *key && map; key++)
+            map = map->type == SL_TYPE_MAP ? sl_members_get(*map, *key) : NULL;
+        if (!map || map->type != SL_TYPE_MAP)
+            continue;
+        map->map->of_strings = true;
+        SL_EACH (member, *map->map)
+            map->map->of_strings &= member->value.type == SL_TYPE_STRING;
+    }
+}
+
+static int render_go(walk *w, const char *text, sl_buf *out)
+{
+    SL_AUTO_ARENA arena = {0};
+    sl_work work = {&arena, w->steps};
+    sl_template template = sl_template_parse(&work, text);
+    sl_value data = sl_value_from_json(&arena, w->data);
+    mark_string_maps(data);
+    sl_template_execute(&work, &template, data, w->options, out);
+    w->steps = work.steps - (int64_t)SL_MIN(out->length / SL_BYTES_PER_STEP, (size_t)work.steps);
+    return sl_work_report(&work, text, w->err);
+}
+
+static int render_string(walk *w, const char *text, char **ret)
 {
     if (strlen(text) > SL_TEMPLATE_MAX_BYTES)
-        return sl_error_set(err, -E2BIG, "the template is longer than 1 MiB");
+        return sl_error_set(w->err, -E2BIG, "the template is longer than 1 MiB");
 
     SL_AUTO_BUF out = {0};
-    int r = 0;
-    if (options.syntax == SL_TEMPLATE_GO && strstr(text, "{{"))
-        r = sl_error_set(err, -ENOTSUP, "Go templates are not supported");
-    else
-        r = render_flat(text, data, options.missing_is_error, &out, err);
+    int r = w->options.syntax == SL_TEMPLATE_GO && strstr(text, "{{")
+                ? render_go(w, text, &out)
+                : render_flat(text, w->data, w->options.missing == SL_MISSING_ERROR, &out, w->err);
     if (r < 0)
         return r;
 
@@ -61,12 +98,11 @@ int sl_template_render(const char *text, json_t *data, sl_template_options optio
     return 0;
 }
 
-typedef struct walk {
-    json_t *data;
-    sl_template_options options;
-    sl_buf path; /* after a fault, of the string at fault */
-    sl_error *err;
-} walk;
+int sl_template_render(const char *text, json_t *data, sl_template_options options, char **ret,
+                       sl_error *err)
+{
+    return render_string(&(walk){data, options, err, SL_TEMPLATE_MAX_STEPS}, text, ret);
+}
 
 static int render_value(walk *w, json_t *value, json_t **ret);
 
@@ -94,7 +130,7 @@ static int render_members(walk *w, json_t *object, json_t *into)
         sl_buf_printf(&w->path, "%s%.100s", above ? "." : "", key);
         SL_AUTO_FREE char *new_key = NULL;
         json_t *rendered = NULL;
-        int r = sl_template_render(key, w->data, w->options, &new_key, w->err);
+        int r = render_string(w, key, &new_key);
         if (r >= 0)
             r = render_value(w, member, &rendered);
         if (r < 0)
@@ -117,7 +153,7 @@ static int render_value(walk *w, json_t *value, json_t **ret)
         result = json_object();
         r = render_members(w, value, result);
     } else if (json_is_string(value)) {
-        r = sl_template_render(json_string_value(value), w->data, w->options, &text, w->err);
+        r = render_string(w, json_string_value(value), &text);
         result = json_string(text);
     } else {
         result = json_copy(value);
@@ -130,7 +166,7 @@ static int render_value(walk *w, json_t *value, json_t **ret)
 int sl_template_render_json(json_t *value, json_t *data, sl_template_options options, json_t **ret,
                             sl_error *err)
 {
-    walk w = {data, options, .err = err};
+    walk w = {data, options, err, SL_TEMPLATE_MAX_STEPS};
     int r = render_value(&w, value, ret);
     if (r < 0 && w.path.length)
         sl_error_prefix(err, "%s", sl_buf_text(&w.path));

@@ -6,10 +6,10 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "lang/value.h"
 
-/* Past any of these, rendering fails at once with -E2BIG. */
-#define SL_TEMPLATE_MAX_BYTES SL_MIB /* of the template, of its output and of any string in it */
-#define SL_TEMPLATE_MAX_DEPTH 100    /* of blocks, parentheses, template calls and values */
+/* Past these, or nested deeper than SL_VALUE_MAX_DEPTH, rendering fails at once with -E2BIG. */
+#define SL_TEMPLATE_MAX_BYTES SL_VALUE_MAX_BYTES /* of the template, and of its output */
 #define SL_TEMPLATE_MAX_STEPS 200000
 
 typedef enum sl_template_syntax {
@@ -20,10 +20,17 @@ typedef enum sl_template_syntax {
     SL_TEMPLATE_GO,
 } sl_template_syntax;
 
+/* What a name that the data lacks gives. The flat syntax treats the first two alike. */
+typedef enum sl_template_missing {
+    SL_MISSING_NO_VALUE,
+    SL_MISSING_ZERO,
+    SL_MISSING_ERROR,
+} sl_template_missing;
+
 /* Starts as {0}: the flat syntax. */
 typedef struct sl_template_options {
     sl_template_syntax syntax;
-    bool missing_is_error; /* a name that the data lacks fails the rendering */
+    sl_template_missing missing;
 } sl_template_options;
 
 /* Applies one entry of `goTemplateOptions`, such as "missingkey=error". */
@@ -33,7 +40,8 @@ int sl_template_option(sl_template_options *options, const char *option, sl_erro
 int sl_template_render(const char *text, json_t *data, sl_template_options options, char **ret,
                        sl_error *err);
 
-/* The same for each string and each key within a value. *ret is a new reference. Errors begin with
+/* The same for each string and each key within a value, all on one allowance of steps.
+ * *ret is a new reference. Errors begin with
  * the path of the string, such as "spec.sources[0].path". */
 int sl_template_render_json(json_t *value, json_t *data, sl_template_options options, json_t **ret,
                             sl_error *err);

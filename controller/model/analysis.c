@@ -157,7 +157,8 @@ static int parse_metrics(sl_field *spec, bool is_template, sl_analysis *out, sl_
     if (sl_field_count(written) > SL_ANALYSIS_MAX_METRICS)
         sl_field_fail(written, "has more than %d metrics", SL_ANALYSIS_MAX_METRICS);
     json_t *filled = sl_arena_pack(arena, "{s:{s:O?}}", "spec", "metrics", written->value);
-    sl_template_options options = {SL_TEMPLATE_FLAT, .missing_is_error = !is_template};
+    sl_template_options options = {SL_TEMPLATE_FLAT,
+                                   is_template ? SL_MISSING_NO_VALUE : SL_MISSING_ERROR};
     int r = sl_field_check(spec, err);
     if (r < 0 || (r = sl_template_render_json(filled, out->args, options, &filled, err)) < 0)
         return r;
