@@ -19,7 +19,7 @@ endforeach()
 
 if(BUILD_TESTING)
   enable_testing()
-  foreach(part unit sim e2e)
+  foreach(part unit sim oracle e2e)
     if(EXISTS ${PROJECT_SOURCE_DIR}/test/${part}/CMakeLists.txt)
       add_subdirectory(test/${part})
     endif()

@@ -65,7 +65,7 @@ static shape check_variable(sl_work *work, const sl_expr *expr, const scope *nam
     if (found)
         return found->shape;
     if (*expr->name == '#')
-        sl_fault(work, "%.40s means nothing here; # and #index belong in all(), map() and the like",
+        sl_fault(work, "%.40s means nothing here; # belongs in all() and the like, #index in map()",
                  expr->name);
     else
         sl_fault(work, "unknown name %.40s; the measured value is called result", expr->name);
@@ -167,13 +167,15 @@ static shape check_each(sl_work *work, const sl_expr *call, const sl_expr_functi
     if (call->parts.count == 1)
         return just(function->gives);
 
+    bool is_map = sl_equal(call->name, "map");
     scope index = {"#index", just(SL_TYPE_INT), names};
-    sl_type outcome = check_part(work, call, 1, &(scope){"#", just(list.item), &index}).type;
+    scope item = {"#", just(list.item), is_map ? &index : names};
+    sl_type outcome = check_part(work, call, 1, &item).type;
     if (function->each != SL_EACH_MAP)
         require(work, "the test of an item", outcome, SL_TYPE_BOOL);
     if (function->gives != SL_TYPE_LIST)
-        return just(function->gives);
-    return (shape){SL_TYPE_LIST, function->each == SL_EACH_MAP ? outcome : list.item};
+        return just(sl_equal(call->name, "find") ? list.item : function->gives);
+    return (shape){SL_TYPE_LIST, is_map ? outcome : list.item};
 }
 
 static shape check_call(sl_work *work, const sl_expr *call, const scope *names)
@@ -188,7 +190,7 @@ static shape check_call(sl_work *work, const sl_expr *call, const scope *names)
 
     for (size_t i = 0; i < call->parts.count; i++)
         sl_builtin_takes(work, &function->builtin, i, check_part(work, call, i, names).type);
-    return just(function->gives);
+    return (shape){function->gives, sl_equal(call->name, "split") ? SL_TYPE_STRING : SL_TYPE_ANY};
 }
 
 static shape check_kind(sl_work *work, const sl_expr *expr, const scope *names)

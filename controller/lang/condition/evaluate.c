@@ -133,9 +133,11 @@ static sl_value slice(sl_work *work, const sl_expr *expr, const scope *names)
 static sl_value outcomes(sl_work *work, const sl_expr *call, const sl_expr_function *function,
                          const sl_values *items, const scope *names)
 {
+    bool is_map = strcmp(call->name, "map") == 0;
     sl_value list = sl_list_new(work);
     for (size_t i = 0; i < items->count && !work->code; i++) {
-        scope index = {"#index", SL_INT(i), names}, item = {"#", items->items[i], &index};
+        scope index = {"#index", SL_INT(i), names};
+        scope item = {"#", items->items[i], is_map ? &index : names};
         sl_value outcome = call->parts.count > 1 ? part(work, call, 1, &item) : item.value;
         sl_list_add(work, list, outcome);
         if (function->each != SL_EACH_MAP &&

@@ -50,7 +50,7 @@ static void put_padded(sl_buf *out, const directive *d, const char *sign, const 
 
 static const char *sign_of(const directive *d, bool negative)
 {
-    return negative ? "-" : d->plus && d->verb != 'v' ? "+" : d->space ? " " : "";
+    return negative ? "-" : d->plus ? "+" : d->space ? " " : "";
 }
 
 static void format_integer(sl_work *work, sl_buf *out, directive d, int64_t number)
@@ -144,10 +144,13 @@ static void format_container(sl_work *work, sl_buf *out, const directive *d, sl_
 static void format(sl_work *work, sl_buf *out, const directive *d, sl_value value)
 {
     static const char *const verbs[] = {"v", "vt", "vdboxXc", "vefg", "vsqxX"};
+    static const char *const only_in_go[] = {"", "", "q", "bxX", ""};
     if (!sl_descend(work))
         return;
     if (value.type >= SL_TYPE_LIST) {
         format_container(work, out, d, value);
+    } else if (strchr(only_in_go[value.type], d->verb)) {
+        sl_fault(work, "%%%c of %s is not supported", d->verb, go_type(value));
     } else if (!strchr(verbs[value.type], d->verb)) {
         directive plain = *d;
         plain.verb = 'v';
@@ -200,6 +203,7 @@ static directive read_directive(sl_work *work, const char **cursor, int *index)
     }
 
     d.verb = **cursor;
+    d.plus &= d.verb != 'v';
     if (!d.verb || !strchr("%vtdboxXcefgsq", d.verb))
         sl_fault(work, "the format has a verb that is not one of %%v %%t %%d %%b %%o %%x %%X %%c "
                        "%%e %%f %%g %%s %%q %%%%");
