@@ -20,7 +20,7 @@ static bool has_ended(const json_t *status)
 }
 
 /* The first verdict is final: a Rollout may have acted on it. */
-static void end_run(sl_run *run, sl_verdict verdict, const char *message)
+static void end_run(sl_analysis_run *run, sl_verdict verdict, const char *message)
 {
     run->stopping = true;
     if (has_ended(run->status))
@@ -39,22 +39,22 @@ static void end_run(sl_run *run, sl_verdict verdict, const char *message)
 }
 
 /* Returns whether the metric has nothing more to do. */
-static bool advance(sl_run *run, const sl_analysis_metric *metric)
+static bool advance(sl_analysis_run *run, const sl_analysis_metric *metric)
 {
-    sl_track track = sl_track_in(run, metric, run->status);
-    if (has_ended(track.result))
+    sl_series series = sl_series_in(run, metric, run->status);
+    if (has_ended(series.result))
         return true;
 
     sl_reading reading = {0};
-    sl_measuring state = provider_of(metric)->measure(&track, &reading);
+    sl_measuring state = provider_of(metric)->measure(&series, &reading);
     if (state == SL_MEASURING_READ)
-        sl_track_record(&track, &reading);
-    bool idle = state != SL_MEASURING_WAIT && !track.open;
-    sl_track_assess(&track, idle);
-    return has_ended(track.result) || (run->stopping && idle);
+        sl_series_record(&series, &reading);
+    bool idle = state != SL_MEASURING_WAIT && !series.open;
+    sl_series_assess(&series, idle);
+    return has_ended(series.result) || (run->stopping && idle);
 }
 
-static bool advance_all(sl_run *run)
+static bool advance_all(sl_analysis_run *run)
 {
     bool all_done = true;
     SL_EACH (metric, run->spec.metrics)
@@ -63,21 +63,21 @@ static bool advance_all(sl_run *run)
 }
 
 /* A bad verdict does not wait for the other metrics: they are wound up after it. */
-static void end_if_bad(sl_run *run)
+static void end_if_bad(sl_analysis_run *run)
 {
     const char *why = NULL;
-    sl_verdict worst = sl_run_worst(run, &why);
+    sl_verdict worst = sl_analysis_run_worst(run, &why);
     if (worst != SL_VERDICT_SUCCESSFUL)
         end_run(run, worst, why);
 }
 
 /* Reads the Secrets between measurements too, which keeps their lookups alive. Returns why they
  * cannot be read for the time being, or NULL. */
-static const char *check_secrets(sl_run *run)
+static const char *check_secrets(sl_analysis_run *run)
 {
     json_t *args = NULL;
     sl_error why;
-    int r = run->stopping ? 0 : sl_run_args(run, &args, &why);
+    int r = run->stopping ? 0 : sl_analysis_run_args(run, &args, &why);
     if (sl_secret_fault_lasts(r))
         end_run(run, SL_VERDICT_ERROR,
                 sl_text(run->pass, "Unable to resolve metric arguments: %s", why.text));
@@ -85,7 +85,7 @@ static const char *check_secrets(sl_run *run)
     return r < 0 && r != -EINPROGRESS ? sl_arena_strdup(run->pass->arena, why.text) : NULL;
 }
 
-static void measure(sl_run *run)
+static void measure(sl_analysis_run *run)
 {
     run->stopping = run->spec.terminate || has_ended(run->status);
     end_if_bad(run);
@@ -97,18 +97,18 @@ static void measure(sl_run *run)
     if (run->stopping && !was_stopping)
         advance_all(run);
     if (all_done)
-        end_run(run, SL_VERDICT_SUCCESSFUL, sl_run_caveats(run));
+        end_run(run, SL_VERDICT_SUCCESSFUL, sl_analysis_run_caveats(run));
 
     if (!has_ended(run->status)) {
         sl_json_set_str(run->status, "phase", "Running");
-        sl_json_set_str(run->status, "message", sl_or(obstacle, sl_run_progress(run)));
+        sl_json_set_str(run->status, "message", sl_or(obstacle, sl_analysis_run_progress(run)));
     }
-    sl_run_summarise(run);
+    sl_analysis_run_summarise(run);
 }
 
 /* Whether to leave the status unwritten for now. Nothing is lost: the next pass asks the same
  * questions and finds the same replies. */
-static bool gathering(const sl_run *run, const json_t *stored)
+static bool gathering(const sl_analysis_run *run, const json_t *stored)
 {
     json_t *memo = run->pass->memo;
     if (!run->calling || has_ended(run->status) || sl_json_equal(stored, run->status)) {
@@ -123,7 +123,7 @@ static bool gathering(const sl_run *run, const json_t *stored)
     return false;
 }
 
-static void note_start(sl_run *run)
+static void note_start(sl_analysis_run *run)
 {
     if (sl_time_parse(sl_json_str(run->status, "startedAt")) || has_ended(run->status))
         return;
@@ -131,7 +131,7 @@ static void note_start(sl_run *run)
     sl_json_set_time(run->status, "startedAt", since_ms ? since_ms : run->pass->now_ms);
 }
 
-static bool has_expired(const sl_run *run)
+static bool has_expired(const sl_analysis_run *run)
 {
     sl_verdict verdict = sl_verdict_of(run->status);
     int64_t ttl_ms = verdict == SL_VERDICT_SUCCESSFUL ? run->spec.ttl_success_ms
@@ -149,7 +149,7 @@ void sl_analysis_plan(sl_pass *pass)
         return;
 
     const json_t *stored = sl_json_at(self->json, "status");
-    sl_run run = {
+    sl_analysis_run run = {
         pass, .secrets = sl_keep(pass, json_array()),
         .status = sl_keep(pass, json_is_object(stored) ? json_deep_copy(stored) : json_object())};
     note_start(&run);
@@ -168,8 +168,8 @@ void sl_analysis_plan(sl_pass *pass)
         return;
     }
     for (size_t i = 0; valid && i < run.spec.metrics.count; i++) {
-        sl_track track = sl_track_in(&run, &run.spec.metrics.items[i], stored);
-        provider_of(track.metric)->tidy(&track);
+        sl_series series = sl_series_in(&run, &run.spec.metrics.items[i], stored);
+        provider_of(series.metric)->tidy(&series);
     }
 }
 

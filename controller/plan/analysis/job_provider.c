@@ -16,16 +16,16 @@
 static const sl_kind job_kind = {"batch/v1", "Job", "jobs", true, true, .selector = UID_LABEL};
 
 /* UID.METRIC.NUMBER, with a digest for a metric whose own name would not do. */
-static const char *next_name(const sl_track *track)
+static const char *next_name(const sl_series *series)
 {
-    sl_pass *pass = track->run->pass;
-    const char *metric = track->metric->name;
-    const char *name = sl_text(pass, "%s.%s.%" PRId64, pass->self->uid, metric, track->number);
+    sl_pass *pass = series->run->pass;
+    const char *metric = series->metric->name;
+    const char *name = sl_text(pass, "%s.%s.%" PRId64, pass->self->uid, metric, series->number);
     if (strlen(name) <= MAX_NAME_LENGTH && *metric != '-' && !sl_ends_with(metric, "-") &&
         !metric[strspn(metric, "abcdefghijklmnopqrstuvwxyz0123456789-")])
         return name;
     return sl_text(pass, "%s.%.12s.%" PRId64, pass->self->uid,
-                   sl_sha256(metric, strlen(metric)).hex, track->number);
+                   sl_sha256(metric, strlen(metric)).hex, series->number);
 }
 
 static sl_measuring report(sl_reading *ret, sl_verdict verdict, const char *message)
@@ -37,9 +37,9 @@ static sl_measuring report(sl_reading *ret, sl_verdict verdict, const char *mess
 
 /* ---- Beginning. */
 
-static json_t *new_job(const sl_track *track, const json_t *config, const char *name)
+static json_t *new_job(const sl_series *series, const json_t *config, const char *name)
 {
-    sl_pass *pass = track->run->pass;
+    sl_pass *pass = series->run->pass;
     const sl_object *self = pass->self;
     json_t *job = sl_pack(pass, "{s:s, s:s, s:{s:s, s:s, s:o*, s:o*}, s:o}", "apiVersion",
                           job_kind.api_version, "kind", job_kind.name, "metadata", "name", name,
@@ -55,28 +55,28 @@ static json_t *new_job(const sl_track *track, const json_t *config, const char *
     json_t *annotations = sl_json_ensure(job, "metadata", "annotations");
     sl_json_set_str(annotations, "analysisrun.argoproj.io/name", self->ref.name);
     sl_json_set_str(annotations, "analysisrun.argoproj.io/namespace", self->ref.namespace);
-    sl_json_set_str(annotations, METRIC_ANNOTATION, track->metric->name);
+    sl_json_set_str(annotations, METRIC_ANNOTATION, series->metric->name);
     return job;
 }
 
 /* It is a call and not a write, so that a refusal is the measurement's Error, and is redacted. */
-static sl_measuring begin(const sl_track *track, sl_reading *ret)
+static sl_measuring begin(const sl_series *series, sl_reading *ret)
 {
-    sl_pass *pass = track->run->pass;
+    sl_pass *pass = series->run->pass;
     json_t *filled = NULL;
     sl_error why;
-    int r = sl_track_fill(track, &filled, &why);
+    int r = sl_series_fill(series, &filled, &why);
     if (r < 0)
         return sl_secret_fault_lasts(r)
                    ? report(ret, SL_VERDICT_ERROR, sl_arena_strdup(pass->arena, why.text))
                    : SL_MEASURING_WAIT;
 
-    const char *name = next_name(track);
-    json_t *job = new_job(track, sl_analysis_provider_config(track->metric, filled), name);
+    const char *name = next_name(series);
+    json_t *job = new_job(series, sl_analysis_provider_config(series->metric, filled), name);
     const sl_reply *reply = sl_call_cluster(
         pass, name, (sl_request){SL_CREATE, sl_beside(pass, &job_kind, name), .body = job});
     if (!reply) {
-        track->run->calling = true;
+        series->run->calling = true;
         return SL_MEASURING_WAIT;
     }
     if (reply->code < 0 && reply->code != -EEXIST)
@@ -140,10 +140,10 @@ static sl_measuring confirm_loss(sl_pass *pass, sl_ref ref, sl_reading *ret)
     return SL_MEASURING_WAIT;
 }
 
-static sl_measuring follow(const sl_track *track, sl_reading *ret)
+static sl_measuring follow(const sl_series *series, sl_reading *ret)
 {
-    sl_pass *pass = track->run->pass;
-    const char *name = sl_or(sl_json_str(track->last, "metadata", "job-name"), next_name(track));
+    sl_pass *pass = series->run->pass;
+    const char *name = sl_or(sl_json_str(series->last, "metadata", "job-name"), next_name(series));
     sl_ref ref = sl_beside(pass, &job_kind, name);
     const char *problem = sl_unwatchable(pass, ref);
     const sl_object *found = problem ? NULL : sl_get(pass, ref);
@@ -156,7 +156,7 @@ static sl_measuring follow(const sl_track *track, sl_reading *ret)
                               sl_or(sl_json_str(failure, "message"), "it gives no reason")));
     if (true_condition(job, "Complete"))
         return report(ret, SL_VERDICT_SUCCESSFUL, NULL);
-    if (track->run->stopping)
+    if (series->run->stopping)
         return report(ret, SL_VERDICT_INCONCLUSIVE, SL_TERMINATED);
     if (problem)
         return report(ret, SL_VERDICT_RUNNING, sl_text(pass, "cannot watch Jobs: %s", problem));
@@ -166,17 +166,17 @@ static sl_measuring follow(const sl_track *track, sl_reading *ret)
     return report(ret, stuck ? SL_VERDICT_INCONCLUSIVE : SL_VERDICT_RUNNING, stuck);
 }
 
-static sl_measuring measure(const sl_track *track, sl_reading *ret)
+static sl_measuring measure(const sl_series *series, sl_reading *ret)
 {
-    if (track->open)
-        return follow(track, ret);
-    return sl_track_due(track) ? begin(track, ret) : SL_MEASURING_IDLE;
+    if (series->open)
+        return follow(series, ret);
+    return sl_series_due(series) ? begin(series, ret) : SL_MEASURING_IDLE;
 }
 
 /* ---- Deleting. */
 
 /* A Job stays for its logs as long as its measurement does, unless that was terminated. */
-static bool is_needed(const sl_track *stored, const char *name)
+static bool is_needed(const sl_series *stored, const char *name)
 {
     SL_JSON_EACH (measurement, sl_json_at(stored->result, "measurements"))
         if (sl_equal(sl_json_str(measurement, "metadata", "job-name"), name))
@@ -186,7 +186,7 @@ static bool is_needed(const sl_track *stored, const char *name)
     return !ended && sl_equal(name, next_name(stored));
 }
 
-static void tidy(const sl_track *stored)
+static void tidy(const sl_series *stored)
 {
     sl_pass *pass = stored->run->pass;
     if (sl_unwatchable(pass, sl_beside(pass, &job_kind, NULL)))

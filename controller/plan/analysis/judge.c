@@ -61,7 +61,7 @@ typedef struct condition {
 } condition;
 
 typedef struct trial {
-    const sl_run *run;
+    const sl_analysis_run *run;
     sample sample;
     condition success, failure;
 } trial;
@@ -150,11 +150,11 @@ static condition condition_of(const json_t *filled, const char *field, const cha
     return (condition){field, sl_or(sl_json_str(filled, field), NULL), shown};
 }
 
-sl_reading sl_judge(const sl_track *track, const json_t *filled, const json_t *response)
+sl_reading sl_judge(const sl_series *series, const json_t *filled, const json_t *response)
 {
-    const sl_analysis_metric *metric = track->metric;
-    sl_pass *pass = track->run->pass;
-    trial t = {track->run, sample_of(pass->arena, response),
+    const sl_analysis_metric *metric = series->metric;
+    sl_pass *pass = series->run->pass;
+    trial t = {series->run, sample_of(pass->arena, response),
                condition_of(filled, "successCondition", metric->success_condition),
                condition_of(filled, "failureCondition", metric->failure_condition)};
 

@@ -25,24 +25,24 @@ const char *sl_verdict_counter(sl_verdict verdict);
 /* The message of a measurement that was cut short. */
 #define SL_TERMINATED "Metric Terminated"
 
-typedef struct sl_run {
+typedef struct sl_analysis_run {
     sl_pass *pass;
     sl_analysis spec;
     json_t *status; /* a copy, which the pass brings up to date */
     bool stopping;  /* no measurement may begin, and those under way are to end */
     bool calling;   /* a reply is awaited, and may well come in a moment */
     json_t *secrets;
-} sl_run;
+} sl_analysis_run;
 
 /* A metric and how far it has come. */
-typedef struct sl_track {
-    sl_run *run;
+typedef struct sl_series {
+    sl_analysis_run *run;
     const sl_analysis_metric *metric;
     json_t *result; /* NULL before its first measurement */
     json_t *last;   /* its latest measurement, or NULL */
     bool open;      /* that one is still under way */
     int64_t number; /* of the measurement under way, or else of the next; from 1 */
-} sl_track;
+} sl_series;
 
 /* What a provider has learnt about a measurement. */
 typedef struct sl_reading {
@@ -52,40 +52,41 @@ typedef struct sl_reading {
     int64_t started_ms, resume_ms;
 } sl_reading;
 
-/* ---- track.c: the record of a metric. */
+/* ---- series.c: the record of a metric. */
 
 /* `status` is the run's working copy, or the one that is stored. */
-sl_track sl_track_in(sl_run *run, const sl_analysis_metric *metric, const json_t *status);
+sl_series sl_series_in(sl_analysis_run *run, const sl_analysis_metric *metric,
+                       const json_t *status);
 /* Opens, updates or closes the current measurement, counts it, and drops the oldest. */
-void sl_track_record(sl_track *track, const sl_reading *reading);
+void sl_series_record(sl_series *series, const sl_reading *reading);
 /* Whether the next measurement is due. If not, wakes then. */
-bool sl_track_due(const sl_track *track);
+bool sl_series_due(const sl_series *series);
 /* The metric's part of the pass's memo. */
-json_t *sl_track_notes(const sl_track *track);
+json_t *sl_series_notes(const sl_series *series);
 /* The metric with every argument filled in. Fails as sl_secret_read() does. */
-int sl_track_fill(const sl_track *track, json_t **ret, sl_error *err);
+int sl_series_fill(const sl_series *series, json_t **ret, sl_error *err);
 /* The values of all arguments, as data for a template. Fails as sl_secret_read() does. */
-int sl_run_args(sl_run *run, json_t **ret, sl_error *err);
+int sl_analysis_run_args(sl_analysis_run *run, json_t **ret, sl_error *err);
 /* Whether that failure will last until a person acts. */
 bool sl_secret_fault_lasts(int code);
 
 /* ---- verdict.c: from measurements to verdicts. */
 
 /* Gives the metric its verdict, once it has one. `idle` says that no measurement is under way. */
-void sl_track_assess(sl_track *track, bool idle);
+void sl_series_assess(sl_series *series, bool idle);
 /* The worst verdict so far, leaving out dry runs; Successful if there is none. *ret_why explains
  * one that is worse. */
-sl_verdict sl_run_worst(sl_run *run, const char **ret_why);
+sl_verdict sl_analysis_run_worst(sl_analysis_run *run, const char **ret_why);
 /* Why a Successful verdict proves less than it seems to, or NULL. */
-const char *sl_run_caveats(sl_run *run);
+const char *sl_analysis_run_caveats(sl_analysis_run *run);
 /* What keeps a running run from going well, or NULL. */
-const char *sl_run_progress(sl_run *run);
-void sl_run_summarise(sl_run *run);
+const char *sl_analysis_run_progress(sl_analysis_run *run);
+void sl_analysis_run_summarise(sl_analysis_run *run);
 
 /* ---- judge.c */
 
 /* Reads a MetricResponse, and applies the conditions of `filled` unless it brings a verdict. */
-sl_reading sl_judge(const sl_track *track, const json_t *filled, const json_t *response);
+sl_reading sl_judge(const sl_series *series, const json_t *filled, const json_t *response);
 
 /* ---- The providers. */
 
@@ -97,9 +98,9 @@ typedef enum sl_measuring {
 
 typedef struct sl_provider {
     /* Begins a measurement if one is due, and goes on with or ends one that has begun. */
-    sl_measuring (*measure)(const sl_track *track, sl_reading *ret);
-    /* Frees what the stored status, which is the track's, no longer needs. */
-    void (*tidy)(const sl_track *stored);
+    sl_measuring (*measure)(const sl_series *series, sl_reading *ret);
+    /* Frees what the stored status no longer needs; the series was read from that. */
+    void (*tidy)(const sl_series *stored);
 } sl_provider;
 
 extern const sl_provider sl_plugin_provider, sl_job_provider;

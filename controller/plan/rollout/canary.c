@@ -11,7 +11,8 @@
 static int check_analysis(const sl_rollout *ro, sl_field *block, bool background, sl_error *err)
 {
     const sl_replica_set *stable = ro->stable ? ro->stable : ro->current;
-    sl_analysis_use use = {block->value, stable->hash, ro->current->hash, background};
+    sl_analysis_use use = {block->value, stable->hash, ro->current->hash, background,
+                           .ahead = true};
     json_t *spec = NULL;
     int r = sl_analysis_spec_build(ro->pass, &use, &spec, err);
     return r < 0 ? sl_error_wrap(err, r, "%s", sl_field_path(block)) : 0;
