@@ -9,12 +9,14 @@
 #include "cli/subcommands.h"
 #include "engine/engine.h"
 #include "web/monitor.h"
+#include "web/webhook.h"
 
 #define CONTROLLERS "chart,appset,application,rollout,analysis"
 
 typedef struct controller {
     sl_engine *engine;
     sl_server *server;
+    sl_webhook webhook;
     uv_signal_t signals[2];
     int exit_code;
 } controller;
@@ -52,6 +54,7 @@ static int start(controller *self, uv_loop_t *loop, const char *listen, sl_engin
         return sl_fail("%s", err.text);
     }
     sl_monitor_serve(self->server, self->engine);
+    sl_webhook_serve(&self->webhook, self->server, self->engine);
 
     for (size_t i = 0; i < SL_COUNT(self->signals); i++) {
         uv_signal_init(loop, &self->signals[i]);
