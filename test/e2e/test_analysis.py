@@ -9,6 +9,7 @@ import yaml
 
 from support import CHECKOUT, holds, rollout, wait_for
 
+ONLY = "--controllers=rollout,analysis"
 SLOW_PLUGIN = {
     "name": "acme/slow",
     "location": f"file://{sys.executable}",
@@ -49,7 +50,7 @@ def test_the_documented_template_passes_one_canary_and_stops_another(sandbox, ku
     template["spec"]["metrics"][0]["provider"]["prometheus"]["address"] = sandbox.prometheus
     steps = [{"setWeight": 50}, *yaml.safe_load(blocks[1])]
     kube.apply(template)
-    controller.start()
+    controller.start(ONLY)
 
     for name in ("good", "bad"):
         kube.apply(rollout(name, steps=steps))
@@ -76,7 +77,7 @@ def test_answers_without_data_do_not_pass(sandbox, kube, controller, http_server
             **fields,
         }
 
-    controller.start()
+    controller.start(ONLY)
     once = {"consecutiveErrorLimit": 0}
     start_run(kube, "nan", prometheus("vector(0) / 0", failureCondition="result[0] > 0.05"))
     start_run(kube, "empty", prometheus("no_such_series", successCondition="result[0] < 1", **once))
@@ -97,7 +98,7 @@ def test_answers_without_data_do_not_pass(sandbox, kube, controller, http_server
 
 def test_a_run_writes_once_a_round_and_then_expires(kube, controller, http_server):
     url = http_server.reply("/rate", body={"rate": 0.99})
-    controller.start()
+    controller.start(ONLY)
     start_run(kube, "run", web(url, "result.rate > 0.95", count=3, interval="100ms"))
     assert ended(kube, "run")["phase"] == "Successful"
     assert len(http_server.requests) == 3
@@ -115,7 +116,7 @@ def test_a_secret_reaches_the_provider_and_nothing_else(kube, controller, http_s
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}}
     kube.apply({**secret, "stringData": {"api": "hunter2"}})
     url = http_server.reply("/check", body="bad token hunter2")
-    controller.start()
+    controller.start(ONLY)
     args = [{"name": "token", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "api"}}}]
     start_run(kube, "run", web(url + "?token={{args.token}}", 'result == "ok"'), args=args)
 
@@ -127,7 +128,7 @@ def test_a_secret_reaches_the_provider_and_nothing_else(kube, controller, http_s
 
 
 def test_jobs(kube, controller):
-    controller.start()
+    controller.start(ONLY)
     start_run(kube, "passes", job("exit 0"))
     start_run(kube, "fails", job("exit 1"), job("sleep 3600"))
     start_run(kube, "stuck", job("exit 0", image="does-not-exist"))
@@ -141,7 +142,7 @@ def test_jobs(kube, controller):
 @pytest.fixture
 def slow(controller, tmp_path):
     """Starts the controller with the slow plugin. Returns a metric for it, and its journal."""
-    controller.start(config={"metricProviderPlugins": [SLOW_PLUGIN]})
+    controller.start(ONLY, config={"metricProviderPlugins": [SLOW_PLUGIN]})
     (tmp_path / "journal").touch()
     metric = {"provider": {"plugin": {"acme/slow": {"folder": str(tmp_path)}}}}
     return metric, lambda: (tmp_path / "journal").read_text().splitlines()
