@@ -1,15 +1,21 @@
 #include "engine/job_table.h"
 
 #include "base/clock.h"
+#include "model/git_listing.h"
+#include "model/post.h"
 #include "model/revision.h"
 #include "source/chart.h"
 #include "source/git.h"
+#include "source/git_listing.h"
 #include "source/git_write.h"
+#include "source/post.h"
 
 const sl_job_type sl_job_types[] = {
     {SL_JOB_CHART_VERSIONS, sl_chart_versions_job, 3 * SL_MINUTE},
     {SL_JOB_CHART_DIGEST, sl_chart_digest_job, SL_MINUTE},
     {SL_JOB_GIT_COMMIT, sl_git_commit_job, 2 * SL_MINUTE},
     {SL_JOB_GIT_WRITE_BACK, sl_git_write_back_job, 5 * SL_MINUTE},
+    {SL_JOB_GIT_LISTING, sl_git_listing_job, 5 * SL_MINUTE},
+    {SL_JOB_POST, sl_post_job, SL_MINUTE},
     {0},
 };

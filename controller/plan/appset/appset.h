@@ -1,0 +1,18 @@
+/* appset.h: ApplicationSets. docs/applicationsets.md says what they do; run.h says how. */
+#pragma once
+
+#include "base/buf.h"
+#include "model/order.h"
+#include "model/pass.h"
+
+void sl_appset_plan(sl_pass *pass);
+
+/* Needs no cluster, so it renders only the generators that need none. Errors begin with the path of
+ * the field. */
+int sl_appset_validate(sl_arena *arena, json_t *object, sl_error *err);
+
+/* Appends, for people, the waves and the Applications that those generators make. */
+int sl_appset_preview(sl_arena *arena, json_t *object, sl_buf *out, sl_error *err);
+
+/* Pause, promote, abort and retry. */
+sl_order_fn sl_appset_obey;

@@ -1,0 +1,69 @@
+/* The end of a set. Kubernetes deletes what it owns, unless its finalizer asks for more care. */
+#include "base/text.h"
+#include "model/meta.h"
+#include "plan/appset/run.h"
+
+static void set_finalizer(sl_pass *pass, bool present)
+{
+    json_t *finalizers = sl_pack(pass, "[]");
+    SL_JSON_EACH (finalizer, sl_json_at(pass->self->json, "metadata", "finalizers"))
+        if (!sl_equal(json_string_value(finalizer), APPSET_RESOURCES_FINALIZER))
+            json_array_append(finalizers, finalizer);
+    if (present)
+        json_array_append_new(finalizers, json_string(APPSET_RESOURCES_FINALIZER));
+    sl_patch(pass, pass->self, sl_pack(pass, "{s:{s:O}}", "metadata", "finalizers", finalizers));
+}
+
+bool appset_guard_deletion(appset_run *run)
+{
+    bool missing = run->spec.strategy.deletes_in_reverse &&
+                   !sl_has_finalizer(run->pass->self->json, APPSET_RESOURCES_FINALIZER);
+    if (missing)
+        set_finalizer(run->pass, true);
+    return missing;
+}
+
+static size_t wave_of(const appset_run *run, const sl_object *application)
+{
+    return appset_wave_of(&run->spec.strategy, sl_json_at(application->json, "metadata", "labels"),
+                          0);
+}
+
+/* Those in no step go first, as APPSET_NO_WAVE is the greatest. */
+static void delete_last_wave(appset_run *run, sl_objects applications)
+{
+    sl_pass *pass = run->pass;
+    size_t last = 0;
+    SL_EACH (application, applications)
+        last = SL_MAX(last, wave_of(run, application));
+
+    const char *awaited = NULL;
+    SL_EACH (application, applications)
+        if (wave_of(run, application) == last && !awaited)
+            awaited = application->ref.name;
+    json_t *status = sl_keep(pass, json_deep_copy(sl_json_at(pass->self->json, "status")));
+    if (sl_json_at(status, "release")) {
+        sl_json_set_str(sl_json_at(status, "release"), "message",
+                        sl_text(pass, "deleting, last step first; waiting for %s to go", awaited));
+        sl_set_status(pass, status);
+    }
+    SL_EACH (application, applications)
+        if (wave_of(run, application) == last && !sl_being_deleted(application->json))
+            sl_delete(pass, application);
+}
+
+void appset_dismantle(appset_run *run)
+{
+    sl_pass *pass = run->pass;
+    if (!sl_has_finalizer(pass->self->json, APPSET_RESOURCES_FINALIZER))
+        return;
+    sl_objects applications = sl_owned(pass, pass->self, &sl_kind_application);
+    if (!run->spec.may_delete) {
+        SL_EACH (application, applications)
+            sl_patch(pass, application, sl_pack(pass, "{s:{s:n}}", "metadata", "ownerReferences"));
+    } else if (run->spec.strategy.deletes_in_reverse && applications.count > 0) {
+        delete_last_wave(run, applications);
+        return;
+    }
+    set_finalizer(pass, false);
+}

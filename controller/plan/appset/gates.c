@@ -1,0 +1,259 @@
+/* The gates after each wave, as tracks of plan/step. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/meta.h"
+#include "plan/appset/run.h"
+
+#define MAX_MESSAGE_BYTES 1024
+#define MAX_RETIRED 10
+
+static void add_versions(sl_arena *arena, json_t *target, const char *key,
+                         const appset_entry *entry)
+{
+    json_t *names = sl_arena_json(arena, json_array());
+    json_t *versions = entry ? appset_entry_versions(arena, entry) : NULL;
+    SL_JSON_EACH (version, versions)
+        json_array_append(names, sl_json_at(version, "revision"));
+    sl_json_set(target, key, names);
+}
+
+/* For plugins: what a wave released. Kept in the memo, as it takes parsing the whole wave. */
+static json_t *targets_of(const appset_run *run, const appset_snapshot *snapshot, size_t wave)
+{
+    sl_pass *pass = run->pass;
+    const char *key = sl_text(pass, "%s %" PRId64, run->release.current.id, run->release.attempt);
+    if (!sl_json_at(pass->memo, "targets", key))
+        json_object_set_new(pass->memo, "targets", json_pack("{s:{}}", key));
+    json_t *memo = sl_keep(pass, json_incref(sl_json_at(pass->memo, "targets", key)));
+    const char *slot = sl_text(pass, "%s %zu", snapshot->id, wave);
+    if (sl_json_at(memo, slot))
+        return sl_json_at(memo, slot);
+
+    json_t *targets = json_array();
+    for (const char *name = NULL; (name = appset_snapshot_next(snapshot, name));) {
+        const appset_entry *entry = appset_entry_of(snapshot, name);
+        if (entry->wave != wave)
+            continue;
+        const json_t *to = sl_json_at(appset_entry_spec(pass->arena, entry, NULL), "destination");
+        json_t *target = json_pack("{s:s}", "application", name);
+        sl_json_set_str(target, "cluster",
+                        sl_or(sl_json_str(to, "name"), sl_json_str(to, "server")));
+        sl_json_set_str(target, "namespace", sl_json_str(to, "namespace"));
+        add_versions(pass->arena, target, "stable_versions", appset_entry_of(run->stable, name));
+        add_versions(pass->arena, target, "new_versions", entry);
+        json_array_append_new(targets, target);
+    }
+    json_object_set_new(memo, slot, targets);
+    return targets;
+}
+
+static sl_track *track_new(appset_run *run, const appset_snapshot *snapshot, size_t wave,
+                           sl_track_state state)
+{
+    sl_pass *pass = run->pass;
+    const char *attempt = sl_text(pass, "%" PRId64, run->release.attempt);
+    sl_track *track = SL_NEW(pass->arena, sl_track, 1);
+    *track = (sl_track){
+        pass,
+        snapshot->strategy.waves.items[wave].gates,
+        state,
+        .stable_revision = run->release.stable.id,
+        .new_revision = snapshot->id,
+        .wave_index = (int64_t)wave,
+        .targets = state.plugins ? targets_of(run, snapshot, wave) : NULL,
+        .run_prefix = sl_text(pass, "%.200s-%s-%s-step%zu", pass->self->ref.name, snapshot->id,
+                              attempt, wave + 1),
+        .run_labels = sl_pack(pass, "{s:s}", APPSET_ATTEMPT_LABEL, attempt),
+    };
+    *SL_PUSH(pass->arena, run->tracks) = track;
+    return track;
+}
+
+/* One track for each wave in a pass, whoever asks for it. */
+static sl_track *track_of(appset_run *run, size_t wave)
+{
+    if (!run->wave_tracks)
+        run->wave_tracks = SL_NEW(run->pass->arena, sl_track *, run->release.waves.count);
+    if (!run->wave_tracks[wave])
+        run->wave_tracks[wave] =
+            track_new(run, run->snapshot, wave, run->release.waves.items[wave].track);
+    return run->wave_tracks[wave];
+}
+
+/* ---- What people see. */
+
+static json_t *shown_gates(appset_run *run, size_t wave)
+{
+    appset_wave_record *record = &run->release.waves.items[wave];
+    sl_steps gates = run->strategy.waves.items[wave].gates;
+    json_t *shown = sl_pack(run->pass, "[]");
+    for (size_t i = 0; i < gates.count; i++) {
+        json_t *before = json_array_get(record->gates, i);
+        json_array_append_new(shown, before ? json_copy(before)
+                                            : json_pack("{s:s, s:s}", "name",
+                                                        appset_gate_name(&gates.items[i]), "phase",
+                                                        "Pending"));
+    }
+    return record->gates = shown;
+}
+
+static void show(appset_run *run, json_t *gate, const char *phase, const char *message)
+{
+    sl_json_set_str(gate, "phase", phase);
+    sl_json_set_str(gate, "message",
+                    sl_arena_own(run->pass->arena, sl_clip(message, MAX_MESSAGE_BYTES)));
+}
+
+static const char *words_for(const sl_track *track, size_t index, sl_step_result result)
+{
+    const sl_step *gate = &track->steps.items[index];
+    if (result.verdict == SL_STEP_PAUSED && gate->pause_ms != SL_PAUSE_FOR_EVER)
+        return sl_text(track->pass, "soaking until %s",
+                       sl_time_format(track->state.paused_ms + gate->pause_ms).text);
+    if (result.verdict == SL_STEP_PAUSED)
+        return "waiting for `sluice promote`";
+    if (result.verdict == SL_STEP_INCONCLUSIVE)
+        return sl_text(track->pass, "inconclusive, so promote or abort: %s",
+                       sl_or(result.message, "no verdict"));
+    return sl_or(result.message, result.verdict == SL_STEP_FAILED ? "failed" : "running");
+}
+
+/* ---- Running. */
+
+/* Why the gate at the head of the open wave need not run, or NULL. */
+static const char *excuse(const appset_run *run)
+{
+    const appset_release *release = &run->release;
+    const appset_wave_record *record = &release->waves.items[release->wave];
+    if (release->skip_gates || record->gate < record->promoted)
+        return "promoted by a person";
+    if (!release->stable.id)
+        return "there is no earlier release to protect";
+    if (!run->generated)
+        return NULL;
+    SL_EACH (member, run->members)
+        if ((*member)->released && appset_changes(*member))
+            return NULL;
+    return "this release delivers nothing new";
+}
+
+appset_gate_result appset_gates_run(appset_run *run, bool may_start)
+{
+    size_t wave = run->release.wave;
+    appset_wave_record *record = &run->release.waves.items[wave];
+    sl_track *track = track_of(run, wave);
+    json_t *shown = shown_gates(run, wave);
+
+    for (; record->gate < track->steps.count; record->gate++) {
+        json_t *gate = json_array_get(shown, record->gate);
+        const char *why_not = excuse(run);
+        if (why_not) {
+            sl_track_leave_step(track);
+            sl_track_skip(track, record->gate + 1, why_not);
+            show(run, gate, "Skipped", why_not);
+            continue;
+        }
+        bool begun = !sl_equal(sl_json_str(gate, "phase"), "Pending");
+        if (!begun && !may_start)
+            return (appset_gate_result){SL_STEP_RUNNING};
+
+        bool its_turn = begun || !run->release.retired ||
+                        track->steps.items[record->gate].kind != SL_STEP_PLUGIN;
+        sl_step_result result = {SL_STEP_RUNNING, "waiting for the last release's gates to end"};
+        if (its_turn)
+            result = sl_step_run(track, record->gate);
+        if (result.verdict == SL_STEP_PASSED) {
+            show(run, gate, "Successful", result.message);
+            continue;
+        }
+        const char *words = words_for(track, record->gate, result);
+        if (its_turn)
+            show(run, gate, result.verdict == SL_STEP_FAILED ? "Failed" : "Running", words);
+        return (appset_gate_result){result.verdict,
+                                    sl_text(run->pass, "step %zu, gate %zu (%s): %s", wave + 1,
+                                            record->gate + 1, sl_json_str(gate, "name"), words)};
+    }
+    return (appset_gate_result){SL_STEP_PASSED};
+}
+
+/* ---- Stopping. */
+
+static bool settle_retired(appset_run *run)
+{
+    sl_pass *pass = run->pass;
+    json_t *left = sl_pack(pass, "[]");
+    SL_JSON_EACH (retired, run->release.retired) {
+        const appset_snapshot *snapshot = NULL;
+        size_t wave = (size_t)sl_json_int(retired, "step") - 1;
+        if (appset_snapshot_load(pass, sl_json_str(retired, "id"), &snapshot, NULL) < 0 ||
+            !snapshot || wave >= snapshot->strategy.waves.count)
+            continue;
+        sl_track *track = track_new(run, snapshot, wave, appset_track_read(retired));
+        if (sl_track_settle(track))
+            continue;
+        json_t *updated = json_copy(retired);
+        appset_track_write(updated, track->state);
+        json_array_append_new(left, updated);
+    }
+    if (run->release.retired && json_array_size(left) == 0)
+        sl_wake_at(pass, pass->now_ms);
+    run->release.retired = json_array_size(left) ? left : NULL;
+    return !run->release.retired;
+}
+
+static void stop_wave(appset_run *run, size_t wave, json_t *shown)
+{
+    const appset_release *release = &run->release;
+    if (appset_reversed(release))
+        sl_track_abort(track_of(run, wave), release->failure);
+    else
+        sl_track_skip(track_of(run, wave), SIZE_MAX, release->failure);
+    SL_JSON_EACH (gate, shown)
+        if (sl_equal(sl_json_str(gate, "phase"), "Running"))
+            show(run, gate, "Skipped", "stopped, as the release failed");
+}
+
+bool appset_gates_settle(appset_run *run)
+{
+    bool settled = true;
+    for (size_t wave = run->release.waves.count; wave-- > 0;) {
+        json_t *shown = shown_gates(run, wave);
+        sl_track *track = track_of(run, wave);
+        if (run->release.failure)
+            stop_wave(run, wave, shown);
+        /* Later waves are undone first. */
+        settled = settled && sl_track_settle(track);
+        run->release.waves.items[wave].track = track->state;
+        run->gate_trouble = run->gate_trouble ? run->gate_trouble : sl_track_trouble(track);
+    }
+    return settle_retired(run) && settled;
+}
+
+static bool has_calls_to_make(const sl_track *track)
+{
+    SL_JSON_EACH (entry, track->state.plugins)
+        if (!sl_equal(sl_json_str(entry, "operation"), "Run") && !sl_json_at(entry, "finishedAt"))
+            return true;
+    return false;
+}
+
+void appset_gates_retire(appset_run *run, const char *reason)
+{
+    appset_release *release = &run->release;
+    size_t count =
+        run->snapshot ? SL_MIN(release->waves.count, run->snapshot->strategy.waves.count) : 0;
+    for (size_t wave = count; wave-- > 0;) {
+        sl_track *track = track_new(run, run->snapshot, wave, release->waves.items[wave].track);
+        sl_track_skip(track, SIZE_MAX, reason);
+        if (!has_calls_to_make(track) || json_array_size(release->retired) >= MAX_RETIRED)
+            continue;
+        json_t *retired =
+            json_pack("{s:s, s:I}", "id", run->snapshot->id, "step", (json_int_t)wave + 1);
+        appset_track_write(retired, track->state);
+        release->retired =
+            sl_keep(run->pass, release->retired ? json_copy(release->retired) : json_array());
+        json_array_append_new(release->retired, retired);
+    }
+}

@@ -1,0 +1,142 @@
+#include "plan/appset/release.h"
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+
+#define MAX_MESSAGE_BYTES 2048
+
+static const char *const phases[] = {"",       "Progressing", "Paused",     "Healthy",
+                                     "Halted", "RollingBack", "RolledBack", NULL};
+static const char *const wave_phases[] = {"Waiting", "Progressing", "Gating",
+                                          "Passed",  "Failed",      NULL};
+
+const char *appset_phase_name(appset_phase phase)
+{
+    return phases[phase];
+}
+
+static int64_t time_at(const json_t *holder, const char *key)
+{
+    return sl_time_parse(sl_json_str(holder, key));
+}
+
+static size_t count_at(const json_t *holder, const char *key)
+{
+    return (size_t)SL_MAX(sl_json_int(holder, key), 0);
+}
+
+sl_track_state appset_track_read(const json_t *holder)
+{
+    return (sl_track_state){time_at(holder, "gatePausedAt"), sl_json_at(holder, "analysisRun"),
+                            sl_json_at(holder, "stepPluginStatuses")};
+}
+
+void appset_track_write(json_t *holder, sl_track_state track)
+{
+    sl_json_set_time(holder, "gatePausedAt", track.paused_ms);
+    sl_json_set(holder, "analysisRun", track.analysis);
+    sl_json_set(holder, "stepPluginStatuses", track.plugins);
+}
+
+static appset_edition edition_read(const json_t *json)
+{
+    return (appset_edition){sl_json_str(json, "id"), sl_json_int(json, "generation"),
+                            time_at(json, "finishedAt"), sl_json_at(json, "versions")};
+}
+
+static json_t *edition_json(sl_arena *arena, const appset_edition *edition)
+{
+    json_t *json = sl_arena_json(arena, json_object());
+    sl_json_set_str(json, "id", edition->id);
+    sl_json_set_int(json, "generation", edition->generation);
+    sl_json_set_time(json, "finishedAt", edition->finished_ms);
+    sl_json_set(json, "versions", edition->versions);
+    return json;
+}
+
+static appset_wave_record wave_read(sl_arena *arena, json_t *json)
+{
+    return (appset_wave_record){
+        .phase = sl_field_choice(sl_field_root(arena, json), "phase", 0, wave_phases),
+        .started_ms = time_at(json, "startedAt"),
+        .excused_ms = sl_json_int(json, "pausedMilliseconds"),
+        .gate = count_at(json, "gatesOver"),
+        .promoted = count_at(json, "gatesPromoted"),
+        .gates = sl_json_at(json, "gates"),
+        .track = appset_track_read(json),
+        .applications = count_at(json, "applications"),
+        .healthy = count_at(json, "healthy"),
+    };
+}
+
+static json_t *wave_json(const appset_wave_record *wave)
+{
+    json_t *json = json_pack("{s:s, s:I, s:I}", "phase", wave_phases[wave->phase], "applications",
+                             (json_int_t)wave->applications, "healthy", (json_int_t)wave->healthy);
+    sl_json_set_time(json, "startedAt", wave->started_ms);
+    sl_json_set_int(json, "pausedMilliseconds", wave->excused_ms);
+    sl_json_set_int(json, "gatesOver", (int64_t)wave->gate);
+    sl_json_set_int(json, "gatesPromoted", (int64_t)wave->promoted);
+    sl_json_set(json, "gates", wave->gates);
+    appset_track_write(json, wave->track);
+    return json;
+}
+
+appset_release appset_release_read(sl_arena *arena, const json_t *status)
+{
+    json_t *json = sl_json_at(status, "release");
+    appset_release release = {
+        .phase = sl_field_choice(sl_field_root(arena, json), "phase", 0, phases),
+        .message = sl_json_str(json, "message"),
+        .current = edition_read(json),
+        .stable = edition_read(sl_json_at(json, "stable")),
+        .attempt = sl_json_int(json, "attempt"),
+        .started_ms = time_at(json, "startedAt"),
+        .failed_ms = time_at(json, "failedAt"),
+        .failure = sl_json_str(json, "failure"),
+        .wave = SL_MAX(count_at(json, "step"), 1) - 1,
+        .paused_ms = time_at(json, "pausedAt"),
+        .abort = sl_json_bool(json, "abort"),
+        .retry = sl_json_bool(json, "retry"),
+        .skip_gates = sl_json_bool(json, "promoteFull"),
+        .end_rollback = sl_json_bool(json, "endRollback"),
+        .retired = sl_json_at(json, "retired"),
+        .notices = sl_json_at(json, "notices"),
+    };
+    SL_JSON_EACH (wave, sl_json_at(json, "steps"))
+        *SL_PUSH(arena, release.waves) = wave_read(arena, wave);
+    return release;
+}
+
+static void set_clipped(sl_arena *arena, json_t *json, const char *key, const char *text)
+{
+    sl_json_set_str(json, key, sl_arena_own(arena, sl_clip(text, MAX_MESSAGE_BYTES)));
+}
+
+json_t *appset_release_json(sl_arena *arena, const appset_release *release)
+{
+    if (release->phase == APPSET_PHASE_NONE)
+        return NULL;
+    json_t *json = edition_json(arena, &release->current), *waves = sl_arena_pack(arena, "[]");
+    sl_json_set_str(json, "phase", phases[release->phase]);
+    set_clipped(arena, json, "message", release->message);
+    sl_json_set(json, "stable", edition_json(arena, &release->stable));
+    sl_json_set_int(json, "attempt", release->attempt);
+    sl_json_set_time(json, "startedAt", release->started_ms);
+    sl_json_set_time(json, "failedAt", release->failed_ms);
+    set_clipped(arena, json, "failure", release->failure);
+    sl_json_set_int(json, "step", (int64_t)release->wave + 1);
+    SL_EACH (wave, release->waves)
+        json_array_append_new(waves, wave_json(wave));
+    sl_json_set(json, "steps", waves);
+    sl_json_set_bool(json, "paused", release->paused_ms != 0);
+    sl_json_set_time(json, "pausedAt", release->paused_ms);
+    sl_json_set_bool(json, "abort", release->abort);
+    sl_json_set_bool(json, "retry", release->retry);
+    sl_json_set_bool(json, "promoteFull", release->skip_gates);
+    sl_json_set_bool(json, "endRollback", release->end_rollback);
+    sl_json_set(json, "retired", release->retired);
+    sl_json_set(json, "notices", release->notices);
+    return json;
+}

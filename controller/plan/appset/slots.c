@@ -1,0 +1,125 @@
+/* maxUpdate: which of a wave's Applications get something in this pass. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/window.h"
+#include "plan/appset/run.h"
+
+#define FIRST_REPAIR_DELAY_MS SL_SECOND
+#define LONGEST_REPAIR_DELAY_MS (5 * SL_MINUTE)
+
+typedef struct slots {
+    size_t cap, taken;
+} slots;
+
+static const char *window_objection(const appset_run *run, appset_member *member)
+{
+    sl_pass *pass = run->pass;
+    json_t *application = sl_pack(pass, "{s:{s:s, s:s}, s:O}", "metadata", "name", member->name,
+                                  "namespace", pass->self->ref.namespace, "spec",
+                                  appset_entry_spec(pass->arena, member->target, NULL));
+    return sl_windows_deny(pass, application, (sl_sync_request){0});
+}
+
+/* A slot is on record before its write is sent, and the write's fate may be unknown. */
+static bool was_promised_a_slot(const appset_member *member)
+{
+    return sl_equal(sl_json_str(member->before, "status"), "Pending");
+}
+
+/* One that an earlier release has left unwell is served before one that is well is disturbed. */
+static bool is_disturbed(const appset_member *member)
+{
+    const appset_sighting *seen = member->seen;
+    return seen->operation.started_ms &&
+           (seen->operation.failed || !seen->health_postdates_sync ||
+            seen->health == APPSET_MOVING || seen->health == APPSET_DEGRADED);
+}
+
+static int priority_of(const appset_member *member)
+{
+    if (member->verdict.in_flight || was_promised_a_slot(member))
+        return 0;
+    return is_disturbed(member) ? 1 : 2;
+}
+
+static void offer_slot(appset_run *run, appset_member *member, slots *room)
+{
+    appset_verdict *verdict = &member->verdict;
+    if (room->cap == 0) {
+        verdict->why = "maxUpdate is 0, so a person syncs it";
+        return;
+    }
+    if (!verdict->in_flight && room->taken >= room->cap) {
+        verdict->why = "waiting for a slot of maxUpdate";
+        return;
+    }
+    verdict->why = window_objection(run, member);
+    if (!verdict->in_flight && (!verdict->why || priority_of(member) < 2))
+        room->taken++;
+    if (verdict->why)
+        return;
+    member->action = APPSET_DELIVER;
+    verdict->state = APPSET_STATE_PENDING;
+    verdict->why = "its turn has come";
+}
+
+static void deliver(appset_run *run, appset_members members, slots *room)
+{
+    SL_EACH (member, members)
+        if ((*member)->verdict.obstructed)
+            (*member)->action = APPSET_TERMINATE;
+    for (int priority = 0; priority <= 2; priority++)
+        SL_EACH (member, members)
+            if ((*member)->verdict.due && priority_of(*member) == priority)
+                offer_slot(run, *member, room);
+}
+
+/* RollingSync turns automated sync off, so selfHeal falls to the set. */
+static bool needs_repair(const appset_run *run, const appset_member *member)
+{
+    const appset_sighting *seen = member->seen;
+    const appset_operation *last = &seen->operation;
+    if (!member->wish || !member->wish->heals || member->wish->fault[0] || member->left_out ||
+        member->action != APPSET_DO_NOTHING || !member->target || seen->deleting || last->busy)
+        return false;
+    /* A repair goes to the destination in the spec, which may belong to a release that waits. */
+    if (last->tag != run->release_tag && (!member->stable || member->stable->place != seen->place))
+        return false;
+    if (last->failed ? last->repairs == 0 : !seen->drifted || !seen->synced.sources)
+        return false;
+    return sl_reached(run->pass,
+                      last->finished_ms + sl_backoff_ms(last->repairs + 1, FIRST_REPAIR_DELAY_MS,
+                                                        LONGEST_REPAIR_DELAY_MS));
+}
+
+static void repair(appset_run *run, appset_members members, slots *room)
+{
+    SL_EACH (each, members) {
+        appset_member *member = *each;
+        bool has_room = member->verdict.in_flight || room->taken < room->cap;
+        if (room->cap == 0 || !has_room || !needs_repair(run, member) ||
+            window_objection(run, member))
+            continue;
+        member->action = APPSET_REPAIR;
+        room->taken += !member->verdict.in_flight;
+    }
+}
+
+void appset_fill_slots(appset_run *run, size_t wave, bool may_deliver)
+{
+    appset_members members = run->waves[wave];
+    slots room = {appset_wave_cap(&run->strategy, wave, members.count)};
+    if (appset_reversed(&run->release))
+        room.cap = SL_MAX(room.cap, 1);
+    SL_EACH (member, members)
+        room.taken += (*member)->verdict.in_flight;
+
+    if (may_deliver)
+        deliver(run, members, &room);
+    else if (wave == 0 && !appset_reversed(&run->release))
+        SL_EACH (member, members)
+            if ((*member)->verdict.due && was_promised_a_slot(*member))
+                (*member)->verdict.state = APPSET_STATE_PENDING;
+    if (run->strategy.staging == APPSET_STAGES_SYNCS && !run->just_begun)
+        repair(run, members, &room);
+}

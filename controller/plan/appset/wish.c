@@ -1,0 +1,167 @@
+/* What the set wants of one Application: its draft, less what belongs to others. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "model/meta.h"
+#include "plan/appset/render.h"
+#include "plan/appset/run.h"
+
+static bool listed(sl_strings list, const char *text)
+{
+    SL_EACH (item, list)
+        if (sl_equal(*item, text))
+            return true;
+    return false;
+}
+
+static bool is_controllers_annotation(const char *key)
+{
+    return sl_after(key, "sluice.dev/") ||
+           sl_one_of(key, SL_STRINGS(APPSET_REFRESH, "argocd.argoproj.io/hydrate",
+                                     "notified.notifications.argoproj.io"));
+}
+
+static void keep_live_metadata(const appset_spec *spec, const json_t *live, json_t *metadata)
+{
+    const char *key;
+    json_t *value, *labels = sl_json_at(live, "metadata", "labels");
+    json_object_foreach (labels, key, value)
+        if (listed(spec->preserved_labels, key))
+            json_object_set(sl_json_ensure(metadata, "labels"), key, value);
+
+    json_t *annotations = sl_json_at(live, "metadata", "annotations");
+    json_object_foreach (annotations, key, value)
+        if (listed(spec->preserved_annotations, key) || is_controllers_annotation(key))
+            json_object_set(sl_json_ensure(metadata, "annotations"), key, value);
+}
+
+static void keep_hook_finalizers(const json_t *live, json_t *wished)
+{
+    json_t *metadata = sl_json_at(wished, "metadata");
+    SL_JSON_EACH (finalizer, sl_json_at(live, "metadata", "finalizers")) {
+        const char *name = json_string_value(finalizer);
+        bool for_hooks =
+            sl_after(name, "pre-delete-finalizer.") || sl_after(name, "post-delete-finalizer.");
+        if (!for_hooks || sl_has_finalizer(wished, name))
+            continue;
+        if (!sl_json_at(metadata, "finalizers"))
+            json_object_set_new(metadata, "finalizers", json_array());
+        json_array_append(sl_json_at(metadata, "finalizers"), finalizer);
+    }
+}
+
+static void keep_ignored(const appset_spec *spec, const json_t *live, json_t *wished)
+{
+    SL_EACH (ignore, spec->ignores) {
+        if (!sl_empty(ignore->name) && !sl_equal(ignore->name, sl_name(live)))
+            continue;
+        SL_EACH (places, ignore->places) {
+            json_auto_t *without = json_deep_copy(live);
+            sl_places_remove(*places, without);
+            bool live_has_none = json_equal(without, live);
+            if (live_has_none)
+                sl_places_remove(*places, wished);
+            else
+                sl_places_copy(*places, live, wished);
+        }
+    }
+}
+
+static json_t *draft_of(const appset_run *run, const appset_member *member)
+{
+    return sl_keep(run->pass, sl_json_load(member->draft));
+}
+
+void appset_hold_automation(json_t *spec)
+{
+    json_t *automated = sl_json_at(spec, "syncPolicy", "automated");
+    if (automated)
+        json_object_set_new(automated, "enabled", json_false());
+}
+
+json_t *appset_wished(const appset_run *run, appset_member *member)
+{
+    sl_pass *pass = run->pass;
+    json_t *live = member->live ? sl_parsed(pass, member->live) : NULL;
+    json_t *wished =
+        live && !run->spec.may_update
+            ? sl_pack(pass, "{s:o, s:o?}", "metadata", json_deep_copy(sl_json_at(live, "metadata")),
+                      "spec", json_deep_copy(sl_json_at(live, "spec")))
+            : draft_of(run, member);
+    if (live && run->spec.may_update) {
+        keep_live_metadata(&run->spec, live, sl_json_ensure(wished, "metadata"));
+        keep_hook_finalizers(live, wished);
+        keep_ignored(&run->spec, live, wished);
+    }
+    if (pass->settings->instance_id)
+        sl_json_set_str(sl_json_ensure(wished, "metadata", "labels"), SL_INSTANCE_ID_LABEL,
+                        pass->settings->instance_id);
+    json_t *spec = sl_json_ensure(wished, "spec");
+    if (run->spec.strategy.staging == APPSET_STAGES_SYNCS)
+        appset_hold_automation(spec);
+    return wished;
+}
+
+static uint64_t hash_of_metadata(sl_pass *pass, const json_t *application)
+{
+    json_t *ours = sl_pack(pass, "{}"), *metadata = sl_json_at(application, "metadata");
+    sl_json_set(ours, "labels", sl_json_at(metadata, "labels"));
+    sl_json_set(ours, "annotations", sl_json_at(metadata, "annotations"));
+    sl_strings finalizers = {0};
+    SL_JSON_EACH (finalizer, sl_json_at(metadata, "finalizers"))
+        *SL_PUSH(pass->arena, finalizers) = sl_or(json_string_value(finalizer), "");
+    sl_sort(finalizers);
+    sl_json_set_str(ours, "finalizers", sl_join(pass->arena, finalizers, " "));
+    return appset_hash(ours);
+}
+
+static uint64_t hash_of_origin(sl_pass *pass, json_t *spec)
+{
+    json_t *origin = sl_pack(pass, "[O?]", sl_json_at(spec, "project"));
+    sl_field *field = sl_field_root(pass->arena, spec);
+    sl_sources sources = sl_sources_parse(field);
+    SL_EACH (source, sources)
+        json_array_append_new(
+            origin, json_pack("[s?, s?, s?]", source->url, source->chart, source->target_revision));
+    json_array_append_new(origin, json_pack("s?", field->fault));
+    return appset_hash(origin);
+}
+
+static const char *fault_of(sl_pass *pass, const appset_member *member, const json_t *wished)
+{
+    const json_t *owner = member->live ? sl_controller_of(member->live->json) : NULL;
+    if (owner && !sl_equal(sl_json_str(owner, "uid"), pass->self->uid))
+        return sl_text(pass, "Application %s belongs to %s %s", member->name,
+                       sl_or(sl_json_str(owner, "kind"), "?"),
+                       sl_or(sl_json_str(owner, "name"), "?"));
+    return appset_application_fault(pass->arena, wished);
+}
+
+appset_wish appset_wish_of(const appset_run *run, appset_member *member)
+{
+    sl_pass *pass = run->pass;
+    const appset_strategy *strategy = &run->spec.strategy;
+    json_t *wished = appset_wished(run, member), *spec = sl_json_at(wished, "spec");
+    const json_t *labels = sl_json_at(wished, "metadata", "labels");
+    const json_t *automated = sl_json_at(draft_of(run, member), "spec", "syncPolicy", "automated");
+    const json_t *live = member->live ? member->live->json : NULL;
+
+    appset_wish wish = {
+        .wave = appset_wave_of(strategy, labels, 0),
+        .spec = appset_hash_spec(spec),
+        .sources = appset_hash_sources(spec),
+        .origin = hash_of_origin(pass, spec),
+        .metadata_differs = !sl_controller_of(live) ||
+                            hash_of_metadata(pass, wished) != hash_of_metadata(pass, live),
+        .follows_moving_revision = strategy->staging == APPSET_STAGES_SPECS &&
+                                   appset_follows_moving_revision(pass->arena, spec),
+        .heals =
+            sl_json_bool(automated, "selfHeal") && !json_is_false(sl_json_at(automated, "enabled")),
+    };
+    wish.in_two_waves = wish.wave != APPSET_NO_WAVE &&
+                        appset_wave_of(strategy, labels, wish.wave + 1) != APPSET_NO_WAVE;
+    const char *fault =
+        sl_arena_own(pass->arena, sl_clip(fault_of(pass, member, wished), sizeof wish.fault - 1));
+    snprintf(wish.fault, sizeof wish.fault, "%s", fault);
+    return wish;
+}

@@ -1,0 +1,6 @@
+/* git_listing.h: the job that model/git_listing.h describes. */
+#pragma once
+
+#include "source/job.h"
+
+sl_job_fn sl_git_listing_job;

@@ -1,0 +1,226 @@
+#include "support/appset_stage.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/meta.h"
+#include "model/revision.h"
+#include "plan/appset/appset.h"
+
+#define MAX_PASSES 100
+#define HEAD "head" /* the ConfigMap that stands for the repository */
+
+static const char base[] =
+    "apiVersion: argoproj.io/v1alpha1\n"
+    "kind: ApplicationSet\n"
+    "metadata: {name: web}\n"
+    "spec:\n"
+    "  generators:\n"
+    "    - list:\n"
+    "        elements: [{name: a1, wave: a}, {name: a2, wave: a},\n"
+    "                   {name: b1, wave: b}, {name: b2, wave: b}]\n"
+    "  template:\n"
+    "    metadata: {name: '{{name}}', labels: {wave: '{{wave}}'}}\n"
+    "    spec:\n"
+    "      project: default\n"
+    "      source: {repoURL: 'https://git.test/ops.git', path: web, targetRevision: main}\n"
+    "      destination: {name: in-cluster, namespace: '{{name}}'}\n";
+
+static const char *spec_with(scene *s, const char *members)
+{
+    return sl_arena_format(&s->arena, "{spec: {%s}}", members);
+}
+
+json_t *stage_set(scene *s, const char *members)
+{
+    json_auto_t *set = yaml(base), *patch = yaml(spec_with(s, members));
+    return sl_arena_json(&s->arena, sl_json_merge(set, patch));
+}
+
+static void move_branch(scene *s, char letter)
+{
+    char commit[41] = {0};
+    memset(commit, letter, sizeof commit - 1);
+    scene_add(
+        s, &sl_kind_config_map,
+        sl_arena_format(&s->arena, "{metadata: {name: " HEAD "}, data: {commit: %s}}", commit));
+}
+
+static json_t *head(scene *s)
+{
+    return sl_json_at(scene_get(s, &sl_kind_config_map, HEAD), "data");
+}
+
+void stage_add(scene *s, const char *members)
+{
+    move_branch(s, 'a');
+    scene_put(s, NULL, &sl_kind_application_set, stage_set(s, members));
+}
+
+void stage_released(scene *s, const char *members)
+{
+    stage_add(s, members);
+    stage_settle(s);
+    stage_succeed(s, "a1 a2 b1 b2");
+    assert_release(s, "Healthy", "released");
+    stage_wait(s, SL_HOUR);
+}
+
+/* Whether the answer is news. */
+static bool answer_with_head(scene *s)
+{
+    const sl_ask *ask = scene_asked(s, SL_JOB_GIT_COMMIT);
+    const sl_answer *known = ask ? sl_map_get(&s->answers, ask->id) : NULL;
+    const char *text = sl_arena_own(&s->arena, sl_json_dump(head(s)));
+    if (!ask || (known && (known->reply.code < 0 || sl_equal(known->body_text, text))))
+        return false;
+    scene_answer(s, ask, text);
+    return true;
+}
+
+void stage_settle(scene *s)
+{
+    for (int i = 0; scene_get(s, &sl_kind_application_set, "web"); i++) {
+        assert_true(i < MAX_PASSES);
+        const sl_pass *pass = scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
+        scene_apply(s);
+        if (!answer_with_head(s) && pass->writes.count == 0 && pass->wake_ms != s->now_ms)
+            return;
+    }
+}
+
+void stage_edit(scene *s, const char *members)
+{
+    scene_edit(s, &sl_kind_application_set, "web", spec_with(s, members));
+    stage_settle(s);
+}
+
+void stage_push(scene *s, char commit)
+{
+    move_branch(s, commit);
+    stage_settle(s);
+}
+
+void stage_wait(scene *s, int64_t ms)
+{
+    s->now_ms += ms;
+    stage_settle(s);
+}
+
+void stage_restart(scene *s)
+{
+    sl_map_done(&s->memos, NULL);
+    sl_map_done(&s->answers, NULL);
+    stage_settle(s);
+}
+
+void stage_report(scene *s, const char *name, const char *yaml_text)
+{
+    scene_edit(s, &sl_kind_application, name, yaml_text);
+    stage_settle(s);
+}
+
+static void end_sync(scene *s, const char *name, const char *phase, const char *health)
+{
+    json_t *app = stage_app(s, name), *spec = sl_json_at(app, "spec");
+    assert_non_null(app);
+    json_t *operation = sl_json_at(app, "operation"), *source = sl_json_at(spec, "source");
+    if (!operation)
+        operation =
+            sl_arena_pack(&s->arena, "{s:{s:b}, s:{}}", "initiatedBy", "automated", true, "sync");
+    const char *target = sl_json_str(source, "targetRevision");
+    const char *wanted = sl_is_commit(target) ? target : sl_json_str(head(s), "commit");
+    const char *revision = sl_or(sl_json_str(operation, "sync", "revision"), wanted);
+    json_t *synced =
+        sl_json_at(operation, "sync", "source") ? sl_json_at(operation, "sync", "source") : source;
+    bool in_sync =
+        sl_equal(phase, "Succeeded") && sl_equal(revision, wanted) && json_equal(synced, source);
+
+    s->now_ms += SL_SECOND + 1;
+    const char *now = sl_arena_strdup(&s->arena, sl_time_format(s->now_ms).text);
+    json_t *status = json_pack(
+        "{s:{s:O, s:s, s:s, s:s, s:s, s:{s:O, s:s}}, s:s, s:{s:s, s:s},"
+        " s:{s:s, s:s, s:{s:O, s:O}}}",
+        "operationState", "operation", operation, "phase", phase, "message", "the hook said so",
+        "startedAt", now, "finishedAt", now, "syncResult", "source", synced, "revision", revision,
+        "reconciledAt", now, "health", "status", health, "message", "Rollout web said so", "sync",
+        "status", in_sync ? "Synced" : "OutOfSync", "revision", wanted, "comparedTo", "source",
+        source, "destination", sl_json_at(spec, "destination"));
+    json_object_set_new(app, "status", status);
+    json_object_del(app, "operation");
+    scene_put(s, NULL, &sl_kind_application, app);
+}
+
+void stage_end_sync(scene *s, const char *names, const char *phase, const char *health)
+{
+    sl_strings each = sl_split(&s->arena, names, ' ');
+    SL_EACH (name, each) {
+        end_sync(s, *name, phase, health);
+        stage_settle(s);
+    }
+}
+
+void stage_succeed(scene *s, const char *names)
+{
+    stage_end_sync(s, names, "Succeeded", "Healthy");
+}
+
+json_t *stage_reply(scene *s, const char *method, const char *yaml_body)
+{
+    const sl_ask *ask = scene_asked(s, "StepPlugin/");
+    assert_non_null(ask);
+    assert_string_equal(sl_after(ask->call.method, "StepPlugin/"), method);
+    json_t *request = ask->call.request;
+    scene_answer(s, ask, yaml_body);
+    stage_settle(s);
+    return request;
+}
+
+const char *stage_order(scene *s, sl_order order)
+{
+    sl_pass_done(&s->pass);
+    s->pass = (sl_pass){&s->arena, &s->settings, s->now_ms, .store = &s->store};
+    s->pass.self =
+        sl_get(&s->pass, (sl_ref){NULL, &sl_kind_application_set, SCENE_NAMESPACE, "web"});
+    sl_error err;
+    int r = sl_appset_obey(&s->pass, &order, &err);
+    scene_apply(s);
+    stage_settle(s);
+    return r < 0 ? sl_arena_strdup(&s->arena, err.text) : NULL;
+}
+
+const char *stage_syncing(scene *s)
+{
+    sl_strings found = {0};
+    sl_objects apps = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
+    SL_EACH (app, apps)
+        if (sl_json_at(app->json, "operation"))
+            *SL_PUSH(&s->arena, found) = sl_arena_format(
+                &s->arena, "%s:%.1s", app->ref.name,
+                sl_or(sl_json_str(app->json, "operation", "sync", "revision"), "-"));
+    return sl_join(&s->arena, found, " ");
+}
+
+json_t *stage_app(scene *s, const char *name)
+{
+    return scene_get(s, &sl_kind_application, name);
+}
+
+json_t *stage_status(scene *s)
+{
+    return sl_json_at(scene_get(s, &sl_kind_application_set, "web"), "status");
+}
+
+const char *stage_condition(scene *s, const char *type)
+{
+    const json_t *condition = sl_json_find(sl_json_at(stage_status(s), "conditions"), "type", type);
+    assert_json_has(condition, "{status: 'True'}");
+    return sl_json_str(condition, "message");
+}
+
+void stage_tell(void **state)
+{
+    SCENE(s);
+    ((const stage_story *)*state)->tell(&s);
+}
