@@ -1,0 +1,260 @@
+"""Canaries on a real control plane. The planner's many cases are in test_rollout_stories.c."""
+
+import re
+import time
+
+from support import CHECKOUT, holds, rollout, wait_for
+from support.rollouts import HASH, healthy, images, live_pods, pod_uids, set_image
+
+HALF_THEN_PAUSE = [{"setWeight": 50}, {"pause": {}}]
+
+
+def webhook(url, **config):
+    return {"plugin": {"name": "webhook", "config": {"url": url, **config}}}
+
+
+def service(name):
+    spec = {"selector": {"app": "web"}, "ports": [{"port": 80}]}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
+
+
+def calls(http_server):
+    return [
+        (request.json()["event"], request.json()["stepIndex"]) for request in http_server.requests
+    ]
+
+
+def stays_silent(controller):
+    """Waits for the writes that are under way, then fails on any other."""
+
+    def quiet():
+        before = controller.writes()
+        time.sleep(1.2)
+        return controller.writes() == before
+
+    wait_for(quiet, "the writes to stop", timeout=20)
+
+
+def test_the_manuals_example(kube, controller, sluice, http_server):
+    manual = (CHECKOUT / "docs/rollouts.md").read_text()
+    example = re.search('^```yaml title="rollout"\n(.*?)^```$', manual, re.M | re.S)[1]
+    http_server.reply("/smoke-tests")
+    controller.start()
+    healthy(kube, example.replace("http://checks.example", http_server.url))
+
+    set_image(kube, "cart:2", "cart")
+    kube.wait_for("Rollout", "cart", phase="Paused", currentStepIndex=2)
+    assert images(kube, "cart") == {"cart:1": 3, "cart:2": 1}
+    assert http_server.requests[0].json()["images"] == {"main": "cart:2"}
+
+    sluice("promote", "rollout/cart")
+    kube.wait_for("Rollout", "cart", phase="Healthy")
+    assert images(kube, "cart") == {"cart:2": 4}
+    stays_silent(controller)
+
+
+def test_a_step_keeps_its_id_across_a_kill_and_is_undone(kube, controller, sluice, http_server):
+    steps = [
+        {"setWeight": 50},
+        webhook(http_server.reply("/a")),
+        webhook(http_server.reply("/b", 202, {"message": "still testing"}), interval="1s"),
+    ]
+    controller.start()
+    healthy(kube, rollout(steps=steps))
+    set_image(kube, "web:2")
+    kube.wait_for("Rollout", "web", message="step 3/3 (plugin webhook): still testing")
+
+    controller.restart()
+    polled = len(http_server.requests)
+    wait_for(lambda: len(http_server.requests) > polled)
+    sluice("abort", "rollout/web")
+    wait_for(lambda: calls(http_server)[-2:] == [("abort", 2), ("abort", 1)])
+    wait_for(lambda: images(kube) == {"web:1": 2})
+    assert len({request.json()["executionId"] for request in http_server.requests}) == 2
+
+    http_server.reply("/b")
+    sluice("retry", "rollout/web")
+    kube.wait_for("Rollout", "web", phase="Healthy")
+    assert len({request.json()["executionId"] for request in http_server.requests}) == 4
+
+
+def test_plugin_steps_cost_one_status_write_each(kube, controller, http_server):
+    secret = {"secretKeyRef": {"name": "hook", "key": "url"}}
+    url = http_server.reply("/check")
+    kube.apply(
+        {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": "hook"},
+            "stringData": {"url": url},
+        }
+    )
+    controller.start()
+    healthy(kube, rollout(steps=[*[webhook(secret)] * 10, {"pause": {}}]))
+    stays_silent(controller)
+
+    before = len(controller.writes())
+    set_image(kube, "web:2")
+    kube.wait_for("Rollout", "web", phase="Paused", currentStepIndex=10)
+    assert calls(http_server) == [("run", index) for index in range(10)]
+    assert controller.writes()[before:].count("patch rollouts/status web") <= 12
+
+
+def test_a_failed_analysis_aborts_and_says_why(kube, controller, http_server):
+    url = http_server.reply("/errors", body={"rate": 0.5})
+    kube.apply(f"""
+        apiVersion: argoproj.io/v1alpha1
+        kind: AnalysisTemplate
+        metadata: {{name: errors}}
+        spec:
+          metrics:
+            - {{name: error-rate, successCondition: result.rate < 0.1, provider: {{web: {{url: "{url}"}}}}}}
+    """)
+    controller.start()
+    healthy(
+        kube,
+        rollout(
+            steps=[{"setWeight": 50}, {"analysis": {"templates": [{"templateName": "errors"}]}}]
+        ),
+    )
+    set_image(kube, "web:2")
+    message = kube.wait_for("Rollout", "web", phase="Degraded")["status"]["message"]
+    assert "step 2/2 (analysis)" in message and "error-rate" in message
+    wait_for(lambda: images(kube) == {"web:1": 2})
+    stays_silent(controller)
+
+
+def test_services_and_pod_metadata_follow_the_roles(kube, controller, sluice):
+    def selected(name):
+        return kube.get("Service", name)["spec"]["selector"].get(HASH)
+
+    def roles():
+        return {
+            (
+                pod["spec"]["containers"][0]["image"],
+                pod["metadata"]["labels"].get("role"),
+                pod["metadata"]["labels"].get("new"),
+            )
+            for pod in live_pods(kube)
+        }
+
+    kube.apply(service("stable"))
+    kube.apply(service("canary"))
+    canary = {
+        "stableService": "stable",
+        "canaryService": "canary",
+        "stableMetadata": {"labels": {"role": "stable"}},
+        "canaryMetadata": {"labels": {"role": "canary", "new": "yes"}},
+        "antiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": {"weight": 7}},
+    }
+    controller.start()
+    old = healthy(kube, rollout(steps=HALF_THEN_PAUSE, canary=canary))["status"]["stableRS"]
+    set_image(kube, "web:2")
+    new = kube.wait_for("Rollout", "web", phase="Paused")["status"]["currentPodHash"]
+    wait_for(lambda: (selected("stable"), selected("canary")) == (old, new))
+    assert roles() == {("web:1", "stable", None), ("web:2", "canary", "yes")}
+    (first,) = kube.list("Pod", labels=f"{HASH}={new}")
+    assert old in str(first["spec"]["affinity"]["podAntiAffinity"])
+
+    sluice("promote", "rollout/web")
+    kube.wait_for("Rollout", "web", phase="Healthy")
+    assert roles() == {("web:2", "stable", None)}
+    assert first["metadata"]["uid"] in pod_uids(kube)
+    wait_for(lambda: selected("stable") == new)
+
+    sluice("undo", "rollout/web")
+    kube.wait_for("Rollout", "web", phase="Paused", currentPodHash=old)
+    sluice("abort", "rollout/web")
+    wait_for(lambda: selected("canary") == new)
+
+    kube.patch("Rollout", "web", {"spec": {"strategy": {"canary": {"canaryService": None}}}})
+    wait_for(lambda: selected("canary") is None)
+    kube.delete("Rollout", "web")
+    wait_for(lambda: selected("stable") is None)
+
+
+def test_a_restart_and_a_scale_down_share_max_unavailable(kube, controller, sluice):
+    controller.start()
+    canary = {"maxUnavailable": 1}
+    healthy(kube, rollout(replicas=6, canary=canary, pod={"ready-after": "300ms"}))
+    old, ready = pod_uids(kube), pod_uids(kube)
+    born = max(pod["metadata"]["creationTimestamp"] for pod in live_pods(kube))
+    wait_for(lambda: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()) > born)
+
+    changes = kube.watch("Pod")
+    sluice("restart", "rollout/web")
+    kube.patch("Rollout", "web", {"spec": {"replicas": 4}})
+    for change, pod in changes:
+        conditions = pod["status"].get("conditions", [])
+        serves = any(c["type"] == "Ready" and c["status"] == "True" for c in conditions)
+        gone = change == "DELETED" or "deletionTimestamp" in pod["metadata"]
+        (ready.add if serves and not gone else ready.discard)(pod["metadata"]["uid"])
+        assert len(ready) >= 3
+        if len(ready) == 4 and not ready & old:
+            break
+    assert "restartedAt" in kube.wait_for("Rollout", "web", phase="Healthy")["status"]
+
+
+def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice):
+    manifest = rollout(steps=HALF_THEN_PAUSE)
+    pods = {key: manifest["spec"].pop(key) for key in ("selector", "template")}
+    deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}}
+    kube.apply({**deployment, "spec": {"replicas": 2, **pods}})
+    manifest["spec"]["workloadRef"] = {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "name": "web",
+        "scaleDown": "progressively",
+    }
+    controller.start()
+    healthy(kube, manifest)
+    wait_for(lambda: kube.get("Deployment", "web")["spec"]["replicas"] == 0)
+
+    set_image(kube, "web:2", kind="Deployment")
+    kube.wait_for("Rollout", "web", phase="Paused")
+    sluice("undo", "rollout/web")
+    kube.wait_for("Rollout", "web", phase="Healthy")
+    wait_for(lambda: images(kube) == {"web:1": 2})
+    assert "template" not in kube.get("Rollout", "web")["spec"]
+
+
+def test_scaling_works_in_mid_release(sandbox, namespace, kube, controller):
+    controller.start()
+    healthy(kube, rollout(replicas=4, steps=[{"setWeight": 25}, {"pause": {}}]))
+    set_image(kube, "web:2")
+    kube.wait_for("Rollout", "web", phase="Paused")
+    for replicas in (12, 2, 8):
+        sandbox.cluster.kubectl("scale", "-n", namespace, "rollout/web", f"--replicas={replicas}")
+    kube.wait_for("Rollout", "web", HPAReplicas=8, selector="app=web", currentStepIndex=1)
+    wait_for(lambda: images(kube) == {"web:1": 6, "web:2": 2})
+
+
+def test_what_cannot_run_is_named_and_harms_nothing(kube, controller):
+    controller.start()
+    healthy(kube, rollout())
+    pods = pod_uids(kube)
+
+    kube.apply(rollout(image="web:2", canary={"trafficRouting": {"smi": {}}}))
+    kube.wait_for(
+        "Rollout",
+        "web",
+        message="InvalidSpec: spec.strategy.canary.trafficRouting: is not supported",
+    )
+    stays_silent(controller)
+
+    for image in ("web:1", "web:2"):
+        broken = rollout(image=image, canary={"maxUnavailable": 1})
+        broken["spec"]["template"]["spec"]["containers"][0]["ports"] = [{"containerPort": 70000}]
+        kube.apply(broken)
+        kube.wait_for("Rollout", "web", lambda web: "70000" in web["status"]["message"])
+    holds(lambda: pod_uids(kube) == pods)
+
+
+def test_a_rollout_that_is_made_again_adopts_its_pods(kube, controller):
+    controller.start()
+    healthy(kube, rollout())
+    pods = pod_uids(kube)
+    kube.delete("Rollout", "web", propagationPolicy="Orphan")
+    wait_for(lambda: not kube.find("Rollout", "web"))
+    healthy(kube, rollout())
+    assert pod_uids(kube) == pods

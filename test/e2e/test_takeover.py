@@ -1,0 +1,134 @@
+"""Rollouts in the states that Argo Rollouts leaves them in. The objects are made here, with hashes
+that Sluice would never compute, and nothing of its own on them."""
+
+import time
+from copy import deepcopy
+
+from support import holds, rollout, wait_for
+from support.rollouts import HASH, images, pod_uids
+
+REVISION = "rollout.argoproj.io/revision"
+ANALYSIS = {"analysis": {"templates": [{"templateName": "errors"}]}}
+
+
+def now(suffix="Z"):
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime()) + suffix
+
+
+def owned_by(owner, name, labels, revision):
+    reference = {key: owner[key] for key in ("apiVersion", "kind")}
+    reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
+    return {
+        "name": name,
+        "labels": labels,
+        "annotations": {REVISION: str(revision)},
+        "ownerReferences": [{**reference, "controller": True, "blockOwnerDeletion": True}],
+    }
+
+
+def leave(kube, name, counts, steps, **status):
+    """Makes a Rollout with a ReplicaSet of counts[i] pods for each revision; the first is stable."""
+    manifest = rollout(name, steps=steps, replicas=sum(counts))
+    # A quantity that the API server spells differently. Only it tells the revisions apart.
+    container = manifest["spec"]["template"]["spec"]["containers"][0]
+    container["resources"] = {"requests": {"cpu": f"0.{len(counts)}"}}
+    owner = kube.create(manifest)
+    for revision, count in enumerate(counts, 1):
+        template = deepcopy(manifest["spec"]["template"])
+        template["spec"]["containers"][0]["resources"]["requests"]["cpu"] = f"{revision}00m"
+        labels = template["metadata"]["labels"] = {"app": name, HASH: f"old{revision}"}
+        spec = {"replicas": count, "selector": {"matchLabels": labels}, "template": template}
+        metadata = owned_by(owner, f"{name}-old{revision}", labels, revision)
+        kube.create(
+            {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": metadata, "spec": spec}
+        )
+    known = {"observedGeneration": "1", "currentStepHash": "other", "stableRS": "old1"}
+    status = {**known, "currentPodHash": f"old{len(counts)}", **status}
+    kube.patch("Rollout", name, {"status": status}, subresource="status")
+    wait_for(lambda: len(pod_uids(kube, name)) == sum(counts))
+    return owner
+
+
+def test_every_state_is_carried_on_with_the_same_pods(kube, controller, sluice, http_server):
+    metric = {
+        "name": "errors",
+        "provider": {"web": {"url": http_server.reply("/errors", 200, "1")}},
+    }
+    argo = {"apiVersion": "argoproj.io/v1alpha1"}
+    kube.apply(
+        {
+            **argo,
+            "kind": "AnalysisTemplate",
+            "metadata": {"name": "errors"},
+            "spec": {"metrics": [metric]},
+        }
+    )
+    plugin = {"plugin": {"name": "webhook", "config": {"url": http_server.reply("/hook", 202)}}}
+    steps = [{"setWeight": 50}, {"pause": {}}, ANALYSIS, plugin, {"pause": {}}]
+
+    leave(kube, "healthy", [2], steps, currentStepIndex=5)
+    pause = [{"reason": "CanaryPauseStep", "startTime": now()}]
+    leave(
+        kube,
+        "paused",
+        [1, 1],
+        steps,
+        currentStepIndex=1,
+        controllerPause=True,
+        pauseConditions=pause,
+    )
+    leave(kube, "aborted", [2, 0], steps, currentStepIndex=0, abort=True, abortedAt=now())
+    entry = {"index": 3, "name": "webhook", "operation": "Run", "phase": "Running", "executions": 4}
+    entry |= {"startedAt": now(), "updatedAt": now(), "backoff": "1s"}
+    leave(
+        kube, "calling", [1, 1], steps, currentStepIndex=3, canary={"stepPluginStatuses": [entry]}
+    )
+    record = {"currentStepAnalysisRunStatus": {"name": "measuring-run", "status": "Running"}}
+    owner = leave(kube, "measuring", [1, 1], steps, currentStepIndex=2, canary=record)
+    labels = {HASH: "old2", "rollout-type": "Step", "step-index": "2"}
+    metadata = owned_by(owner, "measuring-run", labels, 2)
+    kube.create(
+        {**argo, "kind": "AnalysisRun", "metadata": metadata, "spec": {"metrics": [metric]}}
+    )
+    names = ("healthy", "paused", "aborted", "calling", "measuring")
+    before = {name: pod_uids(kube, name) for name in names}
+
+    controller.start()
+    kube.wait_for("Rollout", "healthy", phase="Healthy", currentPodHash="old1")
+    kube.wait_for("Rollout", "paused", phase="Paused", currentStepIndex=1, pauseConditions=pause)
+    kube.wait_for("Rollout", "aborted", phase="Degraded", currentPodHash="old2")
+    kube.wait_for("Rollout", "measuring", currentStepIndex=3)
+    kube.wait_for(
+        "Rollout",
+        "calling",
+        lambda it: it["status"]["canary"]["stepPluginStatuses"][0]["executions"] > 4,
+        currentStepIndex=3,
+    )
+    holds(lambda: {name: pod_uids(kube, name) for name in names} == before)
+    assert len(kube.list("AnalysisRun")) == 1
+    assert len(kube.list("ReplicaSet")) == 9
+
+    sluice("promote", "--full", "rollout/paused")
+    kube.wait_for("Rollout", "paused", phase="Healthy", stableRS="old2")
+
+
+def test_a_live_argo_controller_is_left_alone(kube, controller):
+    name = "argo-rollouts-controller-lock"
+    held = {"holderIdentity": "argo_1", "leaseDurationSeconds": 3600, "renewTime": now(".000000Z")}
+    kube.create(
+        {
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": {"name": name},
+            "spec": held,
+        }
+    )
+    try:
+        kube.apply(rollout())
+        controller.start()
+        wait_for(lambda: kube.events("web")[0]["reason"] == "ManagedByArgoRollouts")
+        holds(lambda: "status" not in kube.get("Rollout", "web"))
+    finally:
+        kube.delete("Lease", name)
+    kube.wait_for("Rollout", "web", phase="Healthy")
+    assert images(kube) == {"web:1": 2}
