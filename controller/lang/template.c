@@ -77,7 +77,7 @@ static int render_go(walk *w, const char *text, sl_buf *out)
     sl_value data = sl_value_from_json(&arena, w->data);
     mark_string_maps(data);
     sl_template_execute(&work, &template, data, w->options, out);
-    w->steps = work.steps - (int64_t)SL_MIN(out->length / SL_BYTES_PER_STEP, (size_t)work.steps);
+    w->steps = work.steps;
     return sl_work_report(&work, text, w->err);
 }
 
@@ -93,6 +93,9 @@ static int render_string(walk *w, const char *text, char **ret)
     if (r < 0)
         return r;
 
+    w->steps -= (int64_t)(out.length / SL_BYTES_PER_STEP);
+    if (w->steps < 0)
+        return sl_error_set(w->err, -E2BIG, "the output is too long in all");
     *ret = sl_buf_take(&out);
     sl_utf8_repair(*ret);
     return 0;

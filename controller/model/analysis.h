@@ -4,8 +4,6 @@
 
 #include "model/field.h"
 
-#define SL_ANALYSIS_MAX_METRICS 100
-
 typedef struct sl_analysis_metric {
     const char *name;
     json_t *written; /* the metric as it stands in the spec */

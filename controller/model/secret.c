@@ -85,31 +85,28 @@ int sl_secret_fill(sl_pass *pass, json_t *config, json_t *secrets, json_t **ret,
     return f.code;
 }
 
-/* The length of the longest secret that the text starts with. */
-static size_t secret_at(const char *text, const json_t *secrets)
-{
-    size_t longest = 0;
-    SL_JSON_EACH (secret, secrets)
-        if (sl_after(text, json_string_value(secret)))
-            longest = SL_MAX(longest, json_string_length(secret));
-    return longest;
-}
-
 const char *sl_redact(sl_arena *arena, const char *text, const json_t *secrets)
 {
     if (!text || !json_array_size(secrets))
         return text;
 
-    /* Secrets may overlap, and replacing one after another would leave parts of them showing. */
+    /* Secrets may overlap, and replacing one after another would leave parts of them showing. So
+     * all are first blanked out in a copy. */
+    size_t length = strlen(text);
+    char *blanked = sl_arena_strdup(arena, text);
+    SL_JSON_EACH (secret, secrets) {
+        const char *value = sl_or(json_string_value(secret), "");
+        size_t size = strlen(value);
+        for (const char *at = text; size && (at = strstr(at, value)); at += size)
+            memset(blanked + (at - text), 0, size);
+    }
+
     SL_AUTO_BUF out = {0};
-    size_t hidden_until = 0;
-    for (size_t i = 0; text[i]; i++) {
-        size_t length = secret_at(text + i, secrets);
-        if (i >= hidden_until && length)
+    for (size_t i = 0; i < length; i++) {
+        if (blanked[i])
+            sl_buf_putc(&out, blanked[i]);
+        else if (i == 0 || blanked[i - 1])
             sl_buf_puts(&out, SL_REDACTED);
-        else if (i >= hidden_until)
-            sl_buf_putc(&out, text[i]);
-        hidden_until = SL_MAX(hidden_until, i + length);
     }
     return sl_arena_own(arena, sl_buf_take(&out));
 }

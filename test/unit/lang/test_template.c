@@ -127,10 +127,23 @@ static void renders_keys_and_names_the_path_of_a_fault(void **state)
     assert_json(out, "{cart: [1, '3'], keep: null}");
 }
 
+static void bounds_the_output_of_many_strings(void **state)
+{
+    (void)state;
+    json_auto_t *data = json_pack("{s:o}", "big", json_sprintf("%500000s", ""));
+    json_auto_t *strings = json_array();
+    for (int i = 0; i < 10000; i++)
+        json_array_append_new(strings, json_string("{{big}}"));
+    json_t *out = NULL;
+    assert_int_equal(sl_template_render_json(strings, data, (sl_template_options)FLAT, &out, NULL),
+                     -E2BIG);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refuses_deep_nesting),
+        cmocka_unit_test(bounds_the_output_of_many_strings),
         cmocka_unit_test(renders_keys_and_names_the_path_of_a_fault),
     };
     return RUN_ROWS(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
