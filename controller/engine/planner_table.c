@@ -20,7 +20,7 @@ static void plan_analysis(sl_pass *pass)
 
 const sl_planner sl_planners[] = {
     {"rollout", &sl_kind_rollout, plan_rollout},
-    {"rollout", &sl_kind_service, sl_rollout_service_plan},
+    {"rollout", &sl_kind_service, sl_rollout_service_plan, .any_instance = true},
     {"analysis", &sl_kind_analysis_run, plan_analysis},
     {"appset", &sl_kind_application_set, sl_appset_plan},
     {"chart", &sl_kind_application_set, sl_chart_plan},

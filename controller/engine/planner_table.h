@@ -7,6 +7,7 @@ typedef struct sl_planner {
     const char *name; /* as in --controllers; it has a row for each of its kinds */
     const sl_kind *kind;
     sl_planner_fn *plan;
+    bool any_instance; /* its objects never carry the instance-id label */
 } sl_planner;
 
 /* Ends with {0}. */

@@ -258,7 +258,8 @@ static void plan(task *self, sl_pass *pass)
         forget_object(self);
         sl_replace(&self->uid, pass->self->uid);
     }
-    if (!sl_equal(sl_label(pass->self->json, SL_INSTANCE_ID_LABEL), pass->settings->instance_id))
+    if (!self->planner->any_instance &&
+        !sl_equal(sl_label(pass->self->json, SL_INSTANCE_ID_LABEL), pass->settings->instance_id))
         return;
 
     pass->memo = self->memo ? SL_TAKE(self->memo) : json_object();
