@@ -4,7 +4,7 @@ import re
 import time
 
 from support import CHECKOUT, holds, rollout, wait_for
-from support.rollouts import HASH, healthy, images, live_pods, pod_uids, set_image
+from support.rollouts import CANARIES_ONLY, HASH, healthy, images, live_pods, pod_uids, set_image
 
 HALF_THEN_PAUSE = [{"setWeight": 50}, {"pause": {}}]
 
@@ -39,7 +39,7 @@ def test_the_manuals_example(kube, controller, sluice, http_server):
     manual = (CHECKOUT / "docs/rollouts.md").read_text()
     example = re.search('^```yaml title="rollout"\n(.*?)^```$', manual, re.M | re.S)[1]
     http_server.reply("/smoke-tests")
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     healthy(kube, example.replace("http://checks.example", http_server.url))
 
     set_image(kube, "cart:2", "cart")
@@ -59,7 +59,7 @@ def test_a_step_keeps_its_id_across_a_kill_and_is_undone(kube, controller, sluic
         webhook(http_server.reply("/a")),
         webhook(http_server.reply("/b", 202, {"message": "still testing"}), interval="1s"),
     ]
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     healthy(kube, rollout(steps=steps))
     set_image(kube, "web:2")
     kube.wait_for("Rollout", "web", message="step 3/3 (plugin webhook): still testing")
@@ -89,7 +89,7 @@ def test_plugin_steps_cost_one_status_write_each(kube, controller, http_server):
             "stringData": {"url": url},
         }
     )
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     healthy(kube, rollout(steps=[*[webhook(secret)] * 10, {"pause": {}}]))
     stays_silent(controller)
 
@@ -110,7 +110,7 @@ def test_a_failed_analysis_aborts_and_says_why(kube, controller, http_server):
           metrics:
             - {{name: error-rate, successCondition: result.rate < 0.1, provider: {{web: {{url: "{url}"}}}}}}
     """)
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     healthy(
         kube,
         rollout(
@@ -147,7 +147,7 @@ def test_services_and_pod_metadata_follow_the_roles(kube, controller, sluice):
         "canaryMetadata": {"labels": {"role": "canary", "new": "yes"}},
         "antiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": {"weight": 7}},
     }
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     old = healthy(kube, rollout(steps=HALF_THEN_PAUSE, canary=canary))["status"]["stableRS"]
     set_image(kube, "web:2")
     new = kube.wait_for("Rollout", "web", phase="Paused")["status"]["currentPodHash"]
@@ -174,7 +174,7 @@ def test_services_and_pod_metadata_follow_the_roles(kube, controller, sluice):
 
 
 def test_a_restart_and_a_scale_down_share_max_unavailable(kube, controller, sluice):
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     canary = {"maxUnavailable": 1}
     healthy(kube, rollout(replicas=6, canary=canary, pod={"ready-after": "300ms"}))
     old, ready = pod_uids(kube), pod_uids(kube)
@@ -206,7 +206,7 @@ def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice):
         "name": "web",
         "scaleDown": "progressively",
     }
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     healthy(kube, manifest)
     wait_for(lambda: kube.get("Deployment", "web")["spec"]["replicas"] == 0)
 
@@ -219,7 +219,7 @@ def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice):
 
 
 def test_scaling_works_in_mid_release(sandbox, namespace, kube, controller):
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     healthy(kube, rollout(replicas=4, steps=[{"setWeight": 25}, {"pause": {}}]))
     set_image(kube, "web:2")
     kube.wait_for("Rollout", "web", phase="Paused")
@@ -230,7 +230,7 @@ def test_scaling_works_in_mid_release(sandbox, namespace, kube, controller):
 
 
 def test_what_cannot_run_is_named_and_harms_nothing(kube, controller):
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     healthy(kube, rollout())
     pods = pod_uids(kube)
 
@@ -251,7 +251,7 @@ def test_what_cannot_run_is_named_and_harms_nothing(kube, controller):
 
 
 def test_a_rollout_that_is_made_again_adopts_its_pods(kube, controller):
-    controller.start()
+    controller.start(*CANARIES_ONLY)
     healthy(kube, rollout())
     pods = pod_uids(kube)
     kube.delete("Rollout", "web", propagationPolicy="Orphan")

@@ -178,12 +178,18 @@ static void skip_steps(sl_rollout *ro, const char *reason)
     sl_analysis_drop(&ro->track, &ro->status.background);
 }
 
+/* An event costs a write, so there is none for what another event or an entry in the status says.
+ */
 static void record_steps(const sl_rollout *ro, size_t first)
 {
-    size_t next = ro->status.step;
-    if (next > first)
-        sl_record(ro->pass, SL_NORMAL, "RolloutStepCompleted", "Rollout %s completed",
-                  step_name(ro, next - 1));
+    for (size_t i = ro->status.step; i-- > first && !ro->track.state.paused_ms;) {
+        const sl_step *step = &ro->track.steps.items[i];
+        if (step->kind == SL_STEP_OTHER || step->kind == SL_STEP_ANALYSIS) {
+            sl_record(ro->pass, SL_NORMAL, "RolloutStepCompleted", "Rollout %s completed",
+                      step_name(ro, i));
+            return;
+        }
+    }
 }
 
 static void advance(sl_rollout *ro)

@@ -50,9 +50,10 @@ static void make_current(const sl_rollout *ro, json_t *manifest)
 
     json_t *spec = sl_json_ensure(manifest, "spec");
     sl_json_set_int(spec, "minReadySeconds", ro->spec.min_ready_seconds);
-    if (ro->current != ro->stable && ro->spec.canary.anti_affinity)
+    /* The rule goes once it has served: with it, Argo Rollouts may not recognise the template. */
+    if (ro->spec.canary.anti_affinity)
         sl_template_avoid(pass, sl_json_ensure(spec, "template"), ro->spec.canary.anti_affinity,
-                          ro->stable->hash);
+                          ro->current == ro->stable ? NULL : ro->stable->hash);
 }
 
 static bool role_changed(const sl_rollout *ro, const sl_replica_set *set, const json_t *manifest)

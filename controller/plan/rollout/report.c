@@ -1,5 +1,7 @@
 #include "plan/rollout/report.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "model/meta.h"
 #include "plan/rollout/progress.h"
@@ -73,7 +75,9 @@ static void set_conditions(sl_rollout *ro)
 
 static const char *join(sl_pass *pass, const char *first, const char *second)
 {
-    return first && second ? sl_text(pass, "%s; %s", first, second) : sl_or(first, second);
+    if (!first || !second)
+        return sl_or(first, second);
+    return sl_text(pass, "%.*s; %s", (int)strlen(first) - sl_ends_with(first, "."), first, second);
 }
 
 static const char *waits_for_pods(const sl_rollout *ro)

@@ -2,6 +2,7 @@
 
 #include "model/meta.h"
 
+#define NODE_KEY "kubernetes.io/hostname"
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 
@@ -30,25 +31,32 @@ void sl_role_metadata_swap(json_t *metadata, const json_t *before, const json_t 
     }
 }
 
+static bool is_our_term(const json_t *term)
+{
+    const json_t *inner = sl_json_at(term, "podAffinityTerm");
+    if (inner)
+        term = inner;
+    const json_t *expression =
+        sl_json_find(sl_json_at(term, "labelSelector", "matchExpressions"), "key", SL_HASH_LABEL);
+    return sl_equal(sl_json_str(expression, "operator"), "In") && sl_json_at(term, "namespaces") &&
+           sl_equal(sl_json_str(term, "topologyKey"), NODE_KEY);
+}
+
 static void remove_our_terms(json_t *rules, const char *strength)
 {
     json_t *terms = sl_json_at(rules, strength);
-    for (size_t i = json_array_size(terms); i-- > 0;) {
-        const json_t *term = json_array_get(terms, i), *inner = sl_json_at(term, "podAffinityTerm");
-        if (sl_json_find(sl_json_at(inner ? inner : term, "labelSelector", "matchExpressions"),
-                         "key", SL_HASH_LABEL))
+    for (size_t i = json_array_size(terms); i-- > 0;)
+        if (is_our_term(json_array_get(terms, i)))
             json_array_remove(terms, i);
-    }
     drop_if_empty(rules, strength);
 }
 
 static void add_our_term(sl_pass *pass, json_t *rules, const json_t *anti_affinity,
                          const char *hash)
 {
-    json_t *term =
-        sl_pack(pass, "{s:{s:[{s:s, s:s, s:[s]}]}, s:[s], s:s}", "labelSelector",
-                "matchExpressions", "key", SL_HASH_LABEL, "operator", "In", "values", hash,
-                "namespaces", pass->self->ref.namespace, "topologyKey", "kubernetes.io/hostname");
+    json_t *term = sl_pack(pass, "{s:{s:[{s:s, s:s, s:[s]}]}, s:[s], s:s}", "labelSelector",
+                           "matchExpressions", "key", SL_HASH_LABEL, "operator", "In", "values",
+                           hash, "namespaces", pass->self->ref.namespace, "topologyKey", NODE_KEY);
     json_t *weight = sl_json_at(anti_affinity, PREFERRED, "weight");
     const char *strength = weight ? PREFERRED : REQUIRED;
     if (weight)

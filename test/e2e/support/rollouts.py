@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+CANARIES_ONLY = ("--controllers", "rollout,analysis")
 HASH = "rollouts-pod-template-hash"
 
 

@@ -154,7 +154,7 @@ static const story stories[] = {
     {"a waiting plugin stops the deadline", "[{plugin: {name: a}}]",
      {{IMAGE, "2"}, {ANSWER, "Run", "{phase: PHASE_RUNNING, waiting: true, requeue_after_ms: 3600000}"},
       {FORGET}, {WAIT, "1h"}, {HAS, "{phase: Progressing}"}, {ANSWER, "Run", POLLS},
-      {HAS, "{phase: Progressing}"}, {WAIT, "11m"}, {SAYS, "timed out progressing.; step 1/1"}}},
+      {HAS, "{phase: Progressing}"}, {WAIT, "11m"}, {SAYS, "timed out progressing; step 1/1"}}},
     {"a skipped plugin is terminated", TWO_PLUGINS,
      {{IMAGE, "2"}, {ORDER, "promote"}, {CALLS, "Terminate", "{plugin_name: a}"},
       {CALLS, "Run", "{plugin_name: b}"}}},
