@@ -129,7 +129,7 @@ static bool could_run(const sl_rollout *ro, const json_t *bare)
 static int stored_form(const sl_rollout *ro, json_t **ret, sl_error *err)
 {
     sl_pass *pass = ro->pass;
-    json_t *probe = sl_replica_set_manifest(ro, "probe");
+    json_t *probe = sl_replica_set_manifest(ro, "dry-run");
     sl_request request = {SL_CREATE, sl_beside(pass, &sl_kind_replica_set, sl_name(probe)),
                           .body = probe, .dry_run = true};
     const sl_reply *reply = sl_lookup_cluster(pass, request, 0);

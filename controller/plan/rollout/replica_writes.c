@@ -150,13 +150,19 @@ static void write_set(const sl_rollout *ro, const sl_replica_set *set)
         sl_patch_spec(pass, set->object, operations);
 }
 
+static bool is_in_use(const sl_rollout *ro, const sl_replica_set *set)
+{
+    if (!set->object)
+        return !ro->status.abort;
+    return set == ro->current || set->pods.requested || sl_replica_set_needs_metadata(ro, set);
+}
+
 /* Any first part of these writes is within the bounds too. The stable ReplicaSet goes first and a
  * new one last, so that one which the server refuses holds back no other. */
 void sl_replica_sets_write(const sl_rollout *ro)
 {
     write_set(ro, ro->stable);
     SL_EACH (set, ro->sets)
-        if (set != ro->stable &&
-            (set == ro->current || set->pods.requested || sl_replica_set_needs_metadata(ro, set)))
+        if (set != ro->stable && is_in_use(ro, set))
             write_set(ro, set);
 }

@@ -33,8 +33,14 @@ static void resize(const sl_rollout *ro, sl_replica_set *sets, sl_split_sizes si
 
 void sl_resize_decide(sl_rollout *ro, bool may_shrink)
 {
-    if (!ro->goal.frozen)
-        resize(ro, ro->sets.items, ro->goal.sizes, may_shrink);
+    if (ro->goal.frozen)
+        return;
+    resize(ro, ro->sets.items, ro->goal.sizes, may_shrink);
+
+    /* No pod makes way for a ReplicaSet that the server may yet refuse to create. */
+    if (!ro->current->object && !ro->status.abort)
+        SL_EACH (set, ro->sets)
+            set->pods.next = SL_MAX(set->pods.next, set->pods.requested);
 }
 
 static bool at_rest(const sl_replica_set *sets, size_t count)
