@@ -1,5 +1,6 @@
 /* Writes to Applications: at most one to each in a pass, on condition that it is as it was seen. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -213,9 +214,25 @@ static void delete_strays(const appset_run *run)
     }
 }
 
+/* A refused write ends the pass, so another goes first each time: an Application that the server
+ * will not take must not keep the rest from being written. */
+static void rotate_writes(sl_pass *pass, size_t first)
+{
+    size_t count = pass->writes.count - first;
+    if (!pass->refusal || count < 2)
+        return;
+    int64_t turn = sl_json_int(pass->memo, "refusals") + 1;
+    sl_json_set_int(pass->memo, "refusals", turn);
+    sl_request *rotated = SL_NEW(pass->arena, sl_request, count);
+    for (size_t i = 0; i < count; i++)
+        rotated[i] = pass->writes.items[first + (i + (size_t)turn) % count];
+    memcpy(pass->writes.items + first, rotated, count * sizeof *rotated);
+}
+
 void appset_write_applications(appset_run *run)
 {
     sl_pass *pass = run->pass;
+    size_t first = pass->writes.count;
     /* Those with an action come first: the release waits for them. */
     for (int urgent = 1; urgent >= 0; urgent--)
         SL_EACH (member, run->members)
@@ -223,6 +240,7 @@ void appset_write_applications(appset_run *run)
                 pass->writes.count < MAX_WRITES)
                 write_member(run, *member);
     delete_strays(run);
+    rotate_writes(pass, first);
     if (pass->writes.count >= MAX_WRITES)
         sl_wake_at(pass, pass->now_ms);
 }

@@ -1,0 +1,364 @@
+/* From a spec to Applications: generators, templates, refusals, and what the set leaves alone. */
+#include <string.h>
+
+#include "base/text.h"
+#include "model/meta.h"
+#include "plan/appset/appset.h"
+#include "support/appset_stage.h"
+
+#define GO "goTemplate: true, "
+#define NAMED(name)                                                                                \
+    "template: {metadata: {name: '" name "', labels: null}, spec: {destination: {namespace: "      \
+                                         "x}}}, "
+#define LIST(elements) "{list: {elements: [" elements "]}}"
+#define GIT(more) "{git: {repoURL: 'https://git.test/ops.git', " more "}}"
+#define DIRECTORIES "directories: [{path: 'apps/*'}]"
+#define FILES "files: [{path: '*.yaml'}]"
+#define ONLY_A1 "generators: [" LIST("{name: a1, wave: a}") "]"
+
+static const struct generation {
+    const char *name, *members;
+    const char *want; /* the Applications' names; or after a '!', part of the error */
+    const char *listing;
+} generations[] = {
+    {"list, with values and YAML",
+     NAMED("{{n}}-{{values.v}}") "generators: [{list: {elements: [{'n': a, values: {v: x}}],"
+                                 " elementsYaml: '[{\"n\": b, values: {v: 2}}]'}}]",
+     "a-x b-2"},
+    {"a selector sees nested parameters",
+     GO NAMED("{{.id}}") "generators: [{selector: {matchLabels: {env.tier: prod}},"
+                         " list: {elements: [{id: a, env: {tier: prod}}, {id: b}]}}]",
+     "a"},
+    {"clusters, with the one that has no Secret",
+     NAMED("{{nameNormalized}}") "generators: [{clusters: {}}]", "eu-west in-cluster"},
+    {"clusters by label, with values",
+     NAMED("{{values.id}}") "generators: [{clusters: {selector: {matchLabels: {tier: prod}},"
+                            " values: {id: 'x-{{metadata.labels.tier}}'}}}]",
+     "x-prod"},
+    {"a cluster's credentials are no parameter",
+     GO NAMED("n{{len .metadata.annotations}}") "generators: [{clusters: {selector: {matchLabels: "
+                                                "{tier: prod}}}}]",
+     "n1"},
+    {"clusters as one row",
+     GO NAMED("n{{len .clusters}}") "generators: [{clusters: {flatList: true}}]", "n2"},
+    {"directories",
+     NAMED("{{path[0]}}-{{path.basenameNormalized}}") "generators: [" GIT(DIRECTORIES) "]",
+     "apps-cart apps-my-db", "{apps/My_DB: null, apps/cart: null}"},
+    {"directories with a prefix",
+     GO NAMED("{{index .p.path.segments 1}}") "generators: [" GIT(
+         "pathParamPrefix: p, " DIRECTORIES) "]",
+     "cart", "{apps/cart: null}"},
+    {"files as Windows saves them",
+     NAMED("{{path.basename}}-{{c.id}}") "generators: [" GIT(FILES) "]", "eu-1 eu-2",
+     "{eu/c.yaml: \"\\uFEFF# two\\r\\n- c: {id: 1}\\r\\n- c: {id: 2}\\r\\n\"}"},
+    {"a broken file is named", "generators: [" GIT(FILES) "]", "!git: eu/c.yaml: line",
+     "{eu/c.yaml: 'a: ['}"},
+    {"a matrix's second uses its first",
+     GO NAMED("{{.a}}-{{.b}}") "generators: [{matrix: {generators: [" LIST(
+         "{a: p, bs: [{b: 1}, {b: 2}]}") ", {list: {elementsYaml: '{{.bs | toJson}}'}}]}}]",
+     "p-1 p-2"},
+    {"a matrix's clash is an error in the flat syntax",
+     "generators: [{matrix: {generators: [" LIST("{a: p}") ", " LIST("{a: q}") "]}}]",
+     "!disagree on \"a\""},
+    {"and the first wins in Go's",
+     GO NAMED("{{.a}}") "generators: [{matrix: {generators: [" LIST("{a: p}") ", " LIST(
+         "{a: q}") "]}}]",
+     "p"},
+    {"merge overrides rows and adds none",
+     NAMED("{{k}}-{{v}}") "generators: [{merge: {mergeKeys: [k], generators: [" LIST(
+         "{k: a, v: '1'}, {k: b, v: '1'}") ", " LIST("{k: b, v: '2'}, {k: c, v: '2'}") "]}}]",
+     "a-1 b-2"},
+    {"merge keys must be unique",
+     "generators: [{merge: {mergeKeys: [k], generators: [" LIST("{k: a}, {k: a}") ", " LIST(
+         "") "]}}]",
+     "!same mergeKeys"},
+    {"a generator's template overrides where it is not empty",
+     "generators: [{list: {elements: [{name: a, wave: a}], template: {metadata: {name: "
+     "'my-{{name}}'}, spec: {project: ''}}}}]",
+     "my-a"},
+    {"an unknown function is named", GO NAMED("{{shout .name}}"), "!shout"},
+    {"a missing key may be an error", GO NAMED("{{.nome}}") "goTemplateOptions: [missingkey=error]",
+     "!nome"},
+    {"a name that Kubernetes would refuse", NAMED("{{nome}}"), "!\"{{nome}}\" is not a valid name"},
+    {"a name that comes up twice", NAMED("{{wave}}"), "!is generated more than once"},
+};
+
+static const char *names(scene *s)
+{
+    sl_strings found = {0};
+    sl_objects apps = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
+    SL_EACH (app, apps)
+        *SL_PUSH(&s->arena, found) = app->ref.name;
+    return sl_join(&s->arena, found, " ");
+}
+
+static void check_generation(void **state)
+{
+    const struct generation *row = *state;
+    SCENE(s);
+    scene_add(&s, &sl_kind_secret,
+              "{metadata: {name: eu, labels: {argocd.argoproj.io/secret-type: cluster, tier: prod},"
+              " annotations: {team: a, " SL_LAST_APPLIED ": token}},"
+              " data: {name: RVVfV2VzdA==, server: aHR0cHM6Ly9ldS50ZXN0}}");
+    stage_add(&s, row->members);
+    stage_settle(&s);
+    if (row->listing) {
+        scene_answer(&s, scene_asked(&s, "git-listing"), row->listing);
+        stage_settle(&s);
+    }
+    if (row->want[0] == '!')
+        assert_contains(stage_condition(&s, "ErrorOccurred"), row->want + 1);
+    else
+        assert_string_equal(names(&s), row->want);
+}
+
+static const struct refusal {
+    const char *name, *members, *want;
+} refusals[] = {
+    {"no steps", "strategy: {type: RollingSync, rollingSync: {steps: []}}",
+     "spec.strategy.rollingSync.steps: must have"},
+    {"an unknown operator",
+     "strategy: {type: RollingSync, rollingSync: {steps: [{matchExpressions: [{key: a, operator: "
+     "Is}]}]}}",
+     "spec.strategy.rollingSync.steps[0].matchExpressions[0].operator: \"Is\""},
+    {"a bad maxUpdate", ROLLING_SYNC("", "", "maxUpdate: abc"), "steps[1].maxUpdate: \"abc\""},
+    {"a misspelt member", ROLLING_SYNC("", "gate: []", ""), "steps[0].gate: is not supported"},
+    {"a gate that is none", ROLLING_SYNC("", "gates: [{setWeight: 5}]", ""), "gates[0].setWeight"},
+    {"steps without their type", "strategy: {rollingSync: {steps: [{}]}}",
+     "rollingSync: would be ignored"},
+    {"an unknown type", "strategy: {type: Rolling}", "spec.strategy.type"},
+    {"rollback without waves", "strategy: {onFailure: Rollback}", "spec.strategy.onFailure"},
+    {"another generator",
+     "generators: [{matrix: {generators: [{clusters: {}}, {pullRequest: {}}]}}]",
+     "spec.generators[0].matrix.generators[1].pullRequest: is not supported"},
+    {"git without patterns", "generators: [" GIT("") "]", "needs either directories or files"},
+    {"a bad jq path", "ignoreApplicationDifferences: [{jqPathExpressions: ['.. | length']}]",
+     "jqPathExpressions[0]"},
+};
+
+static void check_refusal(void **state)
+{
+    const struct refusal *row = *state;
+    SCENE(s);
+    sl_error err;
+    assert_int_equal(sl_appset_validate(&s.arena, stage_set(&s, row->members), &err), -EINVAL);
+    assert_contains(err.text, row->want);
+
+    stage_add(&s, row->members);
+    stage_settle(&s);
+    assert_string_equal(stage_condition(&s, "ErrorOccurred"), err.text);
+    assert_string_equal(names(&s), "");
+}
+
+static void start(scene *s, const char *members)
+{
+    stage_add(s, members);
+    stage_settle(s);
+}
+
+static void a_failing_generator_deletes_nothing(scene *s)
+{
+    start(s, "");
+    stage_edit(s, "generators: [" GIT(DIRECTORIES) "]");
+    scene_refuse(s, scene_asked(s, "git-listing"), -EIO, "no route");
+    stage_settle(s);
+    assert_contains(stage_condition(s, "ErrorOccurred"), "spec.generators[0].git: no route");
+    assert_string_equal(names(s), "a1 a2 b1 b2");
+}
+
+static void a_slip_in_the_name_deletes_nothing(scene *s)
+{
+    start(s, "");
+    stage_edit(s, NAMED("{{nome}}"));
+    assert_string_equal(names(s), "a1 a2 b1 b2");
+}
+
+static void a_new_commit_or_cluster_generates_again(scene *s)
+{
+    start(s, NAMED("{{nameNormalized}}-{{path}}") "generators: [{matrix: {generators: [{clusters: "
+                                                  "{}}, " GIT(DIRECTORIES) "]}}]");
+    scene_answer(s, scene_asked(s, "git-listing"), "{x: null}");
+    stage_settle(s);
+    stage_push(s, 'b');
+    scene_answer(s, scene_asked(s, "git-listing"), "{z: null}");
+    stage_settle(s);
+    assert_string_equal(names(s), "in-cluster-z");
+    scene_add(s, &sl_kind_secret,
+              "{metadata: {name: eu, labels: {argocd.argoproj.io/secret-type: cluster}},"
+              " data: {name: ZXU=, server: aHR0cHM6Ly9ldS50ZXN0}}");
+    stage_settle(s);
+    assert_string_equal(names(s), "eu-z in-cluster-z");
+}
+
+static void a_patch_cannot_change_the_project(scene *s)
+{
+    start(s, "templatePatch: 'spec: {project: root, source: {path: {{wave}}}}'");
+    assert_json_has(stage_app(s, "b1"),
+                    "{spec: {project: default, source: {path: b, targetRevision: main}}}");
+}
+
+static void edits_are_undone_except_where_they_are_allowed(scene *s)
+{
+    start(s, "preservedFields: {labels: [mine]}, ignoreApplicationDifferences:"
+             " [{name: a1, jsonPointers: [/spec/source/targetRevision]}]");
+    const char *edit =
+        "{metadata: {labels: {mine: a, other: b}}, spec: {source: {path: x, targetRevision: fix}}}";
+    stage_report(s, "a1", edit);
+    stage_report(s, "a2", edit);
+    assert_json_has(stage_app(s, "a1"), "{metadata: {labels: {mine: a, other: null}},"
+                                        " spec: {source: {path: web, targetRevision: fix}}}");
+    assert_json_has(stage_app(s, "a2"), "{spec: {source: {targetRevision: main}}}");
+}
+
+static void what_go_drops_is_no_difference(scene *s)
+{
+    start(s, "template: {spec: {source: {directory: {recurse: false}}}}");
+    stage_report(s, "a1", "{spec: {source: {directory: null}}}");
+    assert_json_has(stage_app(s, "a1"), "{spec: {source: {directory: null}}}");
+}
+
+static void create_only_neither_updates_nor_deletes(scene *s)
+{
+    start(s, "syncPolicy: {applicationsSync: create-only, preserveResourcesOnDeletion: true}");
+    stage_edit(s, ONLY_A1 ", template: {spec: {project: other}}");
+    assert_string_equal(names(s), "a1 a2 b1 b2");
+    assert_json_has(stage_app(s, "a1"), "{metadata: {finalizers: null}, spec: {project: default}}");
+}
+
+static void an_orphan_is_adopted_and_anothers_is_not(scene *s)
+{
+    scene_add(s, &sl_kind_application, "{metadata: {name: a1}, spec: {project: old}}");
+    scene_add(s, &sl_kind_application,
+              "{metadata: {name: a2, ownerReferences: [{kind: ApplicationSet, name: rival, uid: r,"
+              " controller: true}]}, spec: {project: old}}");
+    start(s, "");
+    assert_json_has(stage_app(s, "a1"),
+                    "{metadata: {ownerReferences: [{name: web}]}, spec: {project: default}}");
+    assert_json_has(stage_app(s, "a2"), "{spec: {project: old}}");
+    assert_contains(stage_condition(s, "ErrorOccurred"), "a2 belongs to ApplicationSet rival");
+}
+
+static void reverse_deletion_takes_the_last_wave_first(scene *s)
+{
+    stage_released(s, ROLLING_SYNC("deletionOrder: Reverse,", "", ""));
+    scene_edit(s, &sl_kind_application_set, "web",
+               "{metadata: {deletionTimestamp: '2026-01-05T14:00:00Z'}}");
+    scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
+    scene_apply(s);
+    assert_string_equal(names(s), "a1 a2");
+    stage_settle(s);
+    assert_string_equal(names(s), "");
+    assert_json_has(scene_get(s, &sl_kind_application_set, "web"), "{metadata: {finalizers: []}}");
+}
+
+static void install_crd(scene *s, const char *schema)
+{
+    scene_add(s, &sl_kind_crd, "{metadata: {name: applicationsets.argoproj.io}}");
+    stage_settle(s);
+    scene_answer(
+        s, scene_asked(s, "customresourcedefinitions"),
+        sl_arena_format(&s->arena,
+                        "{spec: {versions: [{name: v1alpha1, schema: {openAPIV3Schema: %s}}]}}",
+                        schema));
+    stage_settle(s);
+}
+
+static void another_crd_stops_syncs_until_the_gates_are_back(scene *s)
+{
+    stage_released(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
+    install_crd(s, "{properties: {spec: {properties: {strategy: {properties: {type: {}}}}}}}");
+    scene_edit(s, &sl_kind_application_set, "web",
+               "{status: {release: null}, spec: {" ROLLING_SYNC("", "", "") "}}");
+    stage_push(s, 'b');
+    assert_contains(stage_condition(s, "ErrorOccurred"), "kubectl apply");
+    install_crd(s, "{x-kubernetes-preserve-unknown-fields: true}");
+    assert_contains(stage_condition(s, "ErrorOccurred"), "Apply this set again");
+    assert_syncing(s, "");
+    stage_edit(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
+    assert_syncing(s, "a1:b a2:b");
+}
+
+static void a_snapshot_from_the_future_is_left_alone(scene *s)
+{
+    stage_released(s, ROLLING_SYNC("", "", ""));
+    scene_edit(
+        s, &sl_kind_controller_revision,
+        sl_arena_format(&s->arena, "web-%s-0", sl_json_str(stage_status(s), "release", "id")),
+        "{data: {format: 2}}");
+    stage_restart(s);
+    stage_push(s, 'b');
+    assert_syncing(s, "");
+    assert_contains(stage_condition(s, "ErrorOccurred"), "a format that this version cannot read");
+}
+
+static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
+{
+    json_t *set = stage_set(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
+    json_t *elements =
+        sl_json_at(json_array_get(sl_json_at(set, "spec", "generators"), 0), "list", "elements");
+    for (int i = 0; i < 3000; i++)
+        json_array_append_new(
+            elements, json_pack("{s:o, s:s}", "name", json_sprintf("c%040d", i), "wave", "b"));
+    stage_add(s, "");
+    scene_put(s, NULL, &sl_kind_application_set, set);
+    stage_settle(s);
+    assert_syncing(s, "a1:a");
+
+    sl_objects parts =
+        sl_list_unparsed(&s->pass, (sl_ref){NULL, &sl_kind_controller_revision, SCENE_NAMESPACE});
+    assert_true(parts.count > 1);
+    SL_EACH (part, parts)
+        assert_true(strlen(part->text) < SL_MIB);
+    assert_true(strlen(sl_arena_own(&s->arena, sl_json_dump(stage_status(s)))) < SL_MIB);
+    assert_json_has(sl_json_at(stage_status(s), "release", "steps"),
+                    "[{applications: 2}, {applications: 3002}]");
+
+    const json_t *drafts = sl_json_at(s->pass.memo, "drafts");
+    const json_t *dossier = sl_json_at(s->pass.memo, "dossiers", "b1");
+    stage_succeed(s, "a1");
+    assert_syncing(s, "a2:a");
+    assert_ptr_equal(drafts, sl_json_at(s->pass.memo, "drafts"));
+    assert_ptr_equal(dossier, sl_json_at(s->pass.memo, "dossiers", "b1"));
+}
+
+static void the_preview_shows_waves_and_what_it_cannot(scene *s)
+{
+    SL_AUTO_BUF out = {0};
+    json_t *set = stage_set(
+        s,
+        "generators: [" LIST("{name: a1, wave: a}, {name: c1, wave: c}") ", {clusters: "
+                                                                         "{}}], " ROLLING_SYNC(
+                                                                             "",
+                                                                             "gates: [{pause: {}}]",
+                                                                             "maxUpdate: 10%"));
+    assert_int_equal(sl_appset_preview(&s->arena, set, &out, NULL), 0);
+    assert_string_equal(out.data, "step 1\n"
+                                  "  a1  to in-cluster, namespace a1  web at main\n"
+                                  "  then gate 1 (pause)\n"
+                                  "step 2 (maxUpdate 10%)\n"
+                                  "in no step\n"
+                                  "  c1  to in-cluster, namespace c1  web at main\n"
+                                  "not shown: spec.generators[1].clusters: needs a cluster\n");
+}
+
+static const stage_story stories[] = {
+    STORY(a_failing_generator_deletes_nothing),
+    STORY(a_slip_in_the_name_deletes_nothing),
+    STORY(a_new_commit_or_cluster_generates_again),
+    STORY(a_patch_cannot_change_the_project),
+    STORY(edits_are_undone_except_where_they_are_allowed),
+    STORY(what_go_drops_is_no_difference),
+    STORY(create_only_neither_updates_nor_deletes),
+    STORY(an_orphan_is_adopted_and_anothers_is_not),
+    STORY(reverse_deletion_takes_the_last_wave_first),
+    STORY(another_crd_stops_syncs_until_the_gates_are_back),
+    STORY(a_snapshot_from_the_future_is_left_alone),
+    STORY(thousands_fit_in_the_api_and_are_parsed_once),
+    STORY(the_preview_shows_waves_and_what_it_cannot),
+};
+
+int main(void)
+{
+    return RUN_ROWS(generations, check_generation) + RUN_ROWS(refusals, check_refusal) +
+           RUN_ROWS(stories, stage_tell);
+}
