@@ -35,6 +35,7 @@ typedef struct ask {
 struct sl_hold {
     ask *ask;
     void *holder;
+    int64_t max_age_ms;
     LIST_ENTRY(sl_hold) link;
 };
 
@@ -170,12 +171,28 @@ static void ask_end(ask *self)
     sl_handle_free(&self->repeat);
 }
 
-/* The most demanding of the holders so far sets a lookup's pace. */
+/* The most demanding of the holders sets a lookup's pace. */
 static void tighten_age(ask *self, int64_t max_age_ms)
 {
     if (!max_age_ms || (self->what.max_age_ms && self->what.max_age_ms <= max_age_ms))
         return;
     self->what.max_age_ms = max_age_ms;
+    schedule_lookup(self);
+}
+
+/* A holder that was in a hurry has gone. Most often the first one that is left wants the same. */
+static void relax_age(ask *self)
+{
+    int64_t least_ms = 0;
+    const struct sl_hold *hold;
+    LIST_FOREACH (hold, &self->holds, link) {
+        if (hold->max_age_ms == self->what.max_age_ms)
+            return;
+        if (hold->max_age_ms && (!least_ms || hold->max_age_ms < least_ms))
+            least_ms = hold->max_age_ms;
+    }
+    self->what.max_age_ms = least_ms;
+    uv_timer_stop(&self->repeat);
     schedule_lookup(self);
 }
 
@@ -190,7 +207,7 @@ void sl_asks_hold(sl_asks *asks, sl_holds *holds, void *holder, const sl_ask *wa
         ask *found = sl_map_get(&asks->by_id, key);
         if (!found)
             found = ask_start(asks, key, &wanted[i]);
-        holds->items[i] = (struct sl_hold){found, holder};
+        holds->items[i] = (struct sl_hold){found, holder, wanted[i].max_age_ms};
         LIST_INSERT_HEAD(&found->holds, &holds->items[i], link);
         tighten_age(found, wanted[i].max_age_ms);
         if (found->answered_at > planned_at)
@@ -200,6 +217,8 @@ void sl_asks_hold(sl_asks *asks, sl_holds *holds, void *holder, const sl_ask *wa
         LIST_REMOVE(hold, link);
         if (LIST_EMPTY(&hold->ask->holds))
             ask_end(hold->ask);
+        else
+            relax_age(hold->ask);
     }
     free(old.items);
 }

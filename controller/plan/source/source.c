@@ -13,6 +13,7 @@
 #define MAX_SOURCES 32
 /* A refreshed lookup wakes nobody if its answer is the same, so freshness is polled for. */
 #define FRESHNESS_POLL_MS 100
+#define FRESH_AGE_MS 500
 
 static sl_source_type type_of(const char *url, const char *chart)
 {
@@ -113,7 +114,7 @@ static int resolve(sl_pass *pass, const sl_source *source, const char *project,
     const sl_reply *reply = look_up(pass, source, repository, pass->settings->chart_interval_ms);
     bool can_move = source->type != SL_SOURCE_GIT || !sl_is_commit(source->target_revision);
     if (reply && can_move && reply->started_ms < not_before_ms) {
-        look_up(pass, source, repository, SL_MAX(pass->now_ms - not_before_ms, 1));
+        look_up(pass, source, repository, FRESH_AGE_MS);
         sl_wake_at(pass, pass->now_ms + FRESHNESS_POLL_MS);
         return 0;
     }
