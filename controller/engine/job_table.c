@@ -3,12 +3,16 @@
 #include "base/clock.h"
 #include "model/git_listing.h"
 #include "model/post.h"
+#include "model/render.h"
 #include "model/revision.h"
+#include "model/window.h"
 #include "source/chart.h"
 #include "source/git.h"
 #include "source/git_listing.h"
 #include "source/git_write.h"
 #include "source/post.h"
+#include "source/render/render.h"
+#include "source/time_zone.h"
 
 const sl_job_type sl_job_types[] = {
     {SL_JOB_CHART_VERSIONS, sl_chart_versions_job, 3 * SL_MINUTE},
@@ -17,5 +21,7 @@ const sl_job_type sl_job_types[] = {
     {SL_JOB_GIT_WRITE_BACK, sl_git_write_back_job, 5 * SL_MINUTE},
     {SL_JOB_GIT_LISTING, sl_git_listing_job, 5 * SL_MINUTE},
     {SL_JOB_POST, sl_post_job, SL_MINUTE},
+    {SL_JOB_RENDER, sl_render_job, 5 * SL_MINUTE},
+    {SL_JOB_TIME_ZONE, sl_time_zone_job, SL_MINUTE},
     {0},
 };

@@ -2,6 +2,7 @@
 
 #include "model/argo_lease.h"
 #include "plan/analysis/analysis.h"
+#include "plan/application/application.h"
 #include "plan/appset/appset.h"
 #include "plan/chart/chart.h"
 #include "plan/rollout/rollout.h"
@@ -22,6 +23,7 @@ const sl_planner sl_planners[] = {
     {"rollout", &sl_kind_rollout, plan_rollout},
     {"rollout", &sl_kind_service, sl_rollout_service_plan, .any_instance = true},
     {"analysis", &sl_kind_analysis_run, plan_analysis},
+    {"application", &sl_kind_application, sl_application_plan},
     {"appset", &sl_kind_application_set, sl_appset_plan},
     {"chart", &sl_kind_application_set, sl_chart_plan},
     {"chart", &sl_kind_application, sl_chart_plan},

@@ -34,3 +34,6 @@ sl_known_clusters sl_clusters_list(sl_pass *pass);
 /* The one among `clusters` that a destination names. Fails if there is none, or several. */
 int sl_cluster_find(sl_known_clusters clusters, sl_destination destination,
                     const sl_known_cluster **ret, sl_error *err);
+
+/* Whether its Secret lets Sluice use that namespace. */
+bool sl_cluster_has_namespace(const sl_known_cluster *cluster, const char *namespace);

@@ -1,0 +1,103 @@
+#include "plan/application/app.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+
+#define MAX_CONDITION_BYTES 1024
+#define CONFLICT_PAUSE_MS 50
+
+static void release(void *app)
+{
+    sl_map_done(&((sl_app *)app)->resources, NULL);
+}
+
+sl_app *sl_app_open(sl_pass *pass)
+{
+    /* A call is made once for its id, so all ids hold a round, which moves on between passes. */
+    if (json_object_del(pass->memo, "again") == 0)
+        sl_json_set_int(pass->memo, "round", sl_json_int(pass->memo, "round") + 1);
+
+    sl_ref self = pass->self->ref;
+    sl_app *app = SL_NEW(pass->arena, sl_app, 1);
+    app->pass = pass;
+    app->next = sl_keep(pass, json_deep_copy(pass->self->json));
+    app->status = sl_json_ensure(app->next, "status");
+    app->instance = sl_equal(self.namespace, pass->settings->home_namespace)
+                        ? self.name
+                        : sl_text(pass, "%s_%s", self.namespace, self.name);
+    sl_arena_defer(pass->arena, release, app);
+    return app;
+}
+
+bool sl_app_blind(const sl_app *app)
+{
+    return app->discovering || app->unreachable || app->pass->missing;
+}
+
+void sl_app_condition(sl_app *app, const char *type, const char *message)
+{
+    sl_pass *pass = app->pass;
+    json_t *all = sl_json_at(app->status, "conditions"), *old = sl_json_find(all, "type", type);
+    if (message)
+        message = sl_arena_own(pass->arena, sl_clip(message, MAX_CONDITION_BYTES));
+    if (old && message) {
+        sl_json_set_str(old, "message", message);
+        return;
+    }
+
+    json_t *kept = sl_pack(pass, "[]");
+    SL_JSON_EACH (condition, all)
+        if (condition != old)
+            json_array_append(kept, condition);
+    if (message)
+        json_array_append_new(kept,
+                              json_pack("{s:s, s:s, s:s}", "type", type, "message", message,
+                                        "lastTransitionTime", sl_time_format(pass->now_ms).text));
+    sl_json_set(app->status, "conditions", kept);
+}
+
+int64_t sl_app_first_seen(sl_app *app, const char *key, const json_t *value)
+{
+    json_t *memo = app->pass->memo;
+    if (!value) {
+        json_object_del(memo, key);
+        return 0;
+    }
+    sl_digest digest = sl_json_digest(value);
+    if (!sl_equal(sl_json_str(memo, key, "digest"), digest.hex))
+        json_object_set_new(
+            memo, key,
+            json_pack("{s:s, s:I}", "digest", digest.hex, "at", (json_int_t)app->pass->now_ms));
+    return sl_json_int(memo, key, "at");
+}
+
+const sl_reply *sl_app_call(sl_app *app, const char *id, sl_request request)
+{
+    sl_pass *pass = app->pass;
+    id = sl_text(pass, "%" PRId64 " %s %s", sl_json_int(pass->memo, "round"),
+                 sl_or(app->cluster->id, ""), id);
+    const sl_reply *reply = sl_call_cluster(pass, id, request);
+    if (reply && reply->code == -ESTALE) {
+        sl_app_call_again(app, reply->started_ms + CONFLICT_PAUSE_MS);
+        reply = NULL;
+    }
+    app->busy |= !reply;
+    return reply;
+}
+
+void sl_app_call_again(sl_app *app, int64_t at_ms)
+{
+    if (!sl_reached(app->pass, at_ms))
+        return;
+    json_object_set_new(app->pass->memo, "again", json_true());
+    sl_wake_at(app->pass, at_ms);
+}
+
+void sl_app_write(sl_app *app)
+{
+    sl_pass *pass = app->pass;
+    sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(pass->self->json, app->next)));
+}

@@ -1,0 +1,48 @@
+/* app.h: what the steps of one pass over an Application share.
+ *
+ * A step that needs an answer from the destination asks for it, notes here that it is missing, and
+ * goes on as if there were nothing. So one pass asks all that it can, and only the steps that act
+ * or write need to check. */
+#pragma once
+
+#include "base/json.h"
+#include "plan/application/project.h"
+#include "plan/application/spec.h"
+
+#define SL_ARGOCD "argocd.argoproj.io/"
+
+typedef struct sl_app {
+    sl_pass *pass;
+    json_t *next;         /* the Application as this pass will leave it */
+    json_t *status;       /* of `next` */
+    const char *instance; /* its name in tracking ids */
+    sl_app_spec spec;
+    sl_project project;
+    const sl_known_cluster *cluster;
+    sl_map resources; /* for resource.c */
+
+    bool discovering;        /* what the destination serves is not yet known */
+    bool busy;               /* a call to it is under way */
+    const char *unreachable; /* why it cannot be read */
+} sl_app;
+
+/* Starts on pass->self, with the spec, the project and the cluster still to be read. */
+sl_app *sl_app_open(sl_pass *pass) SL_NONNULL;
+
+/* Whether "not found" may be untrue in this pass, so that nothing may be concluded or done. */
+bool sl_app_blind(const sl_app *app);
+
+/* Sets a condition, or with NULL clears it. */
+void sl_app_condition(sl_app *app, const char *type, const char *message);
+
+/* When this process first saw `value` under `key`; 0 for NULL, which forgets it. */
+int64_t sl_app_first_seen(sl_app *app, const char *key, const json_t *value);
+
+/* A call to the destination. NULL, and `busy`, until it is answered. One that met a conflict is
+ * made again, so build each pass's request from what that pass sees. */
+const sl_reply *sl_app_call(sl_app *app, const char *id, sl_request request);
+/* Has the calls that are still asked for made again, at that time. */
+void sl_app_call_again(sl_app *app, int64_t at_ms);
+
+/* Writes what differs between `next` and the Application, in one patch. */
+void sl_app_write(sl_app *app);

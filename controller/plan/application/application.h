@@ -1,0 +1,15 @@
+/* application.h: keeps what an Application's sources render to in its destination, and reports
+ * whether it is there and healthy. docs/applications.md is the manual. */
+#pragma once
+
+#include "model/order.h"
+#include "model/pass.h"
+
+void sl_application_plan(sl_pass *pass);
+
+/* What can be checked without a cluster. Errors begin with the field's path. */
+int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err);
+int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err);
+
+/* Takes `sync`, and `abort`, which ends a sync. */
+sl_order_fn sl_application_obey;

@@ -1,0 +1,176 @@
+#include "plan/application/cascade.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/meta.h"
+#include "plan/application/report.h"
+#include "plan/application/sync.h"
+
+#define RESOURCES_FINALIZER "resources-finalizer.argocd.argoproj.io"
+#define PRE_DELETE_FINALIZER "pre-delete-finalizer.argocd.argoproj.io"
+#define POST_DELETE_FINALIZER "post-delete-finalizer.argocd.argoproj.io"
+/* Most deletions are over sooner, and need no write to say that they go on. */
+#define QUIET_MS (3 * SL_SECOND)
+#define TRY_AGAIN_MS (10 * SL_SECOND)
+
+/* Each has forms with a suffix, such as "/background". Returns the suffix, or NULL. */
+static const char *find_finalizer(const json_t *application, const char *name)
+{
+    SL_JSON_EACH (finalizer, sl_json_at(application, "metadata", "finalizers"))
+        if (sl_after(json_string_value(finalizer), name))
+            return sl_after(json_string_value(finalizer), name);
+    return NULL;
+}
+
+static void set_finalizer(sl_app *app, const char *name, bool wanted)
+{
+    if (wanted == (find_finalizer(app->next, name) != NULL))
+        return;
+    json_t *kept = sl_pack(app->pass, "[]");
+    SL_JSON_EACH (finalizer, sl_json_at(app->next, "metadata", "finalizers"))
+        if (!sl_after(json_string_value(finalizer), name))
+            json_array_append(kept, finalizer);
+    if (wanted)
+        json_array_append_new(kept, json_string(name));
+    sl_json_set(sl_json_at(app->next, "metadata"), "finalizers", kept);
+}
+
+bool sl_cascade_is_due(const json_t *application)
+{
+    return find_finalizer(application, PRE_DELETE_FINALIZER) ||
+           find_finalizer(application, RESOURCES_FINALIZER) ||
+           find_finalizer(application, POST_DELETE_FINALIZER);
+}
+
+static bool has_hooks(const sl_target *target, sl_sync_phase phase)
+{
+    SL_EACH (manifest, target->manifests)
+        if (manifest->role.runs_in[phase])
+            return true;
+    return false;
+}
+
+void sl_cascade_note_hooks(sl_app *app, const sl_target *target)
+{
+    bool cascades = find_finalizer(app->next, RESOURCES_FINALIZER);
+    set_finalizer(app, PRE_DELETE_FINALIZER, cascades && has_hooks(target, SL_PRE_DELETE));
+    set_finalizer(app, POST_DELETE_FINALIZER, cascades && has_hooks(target, SL_POST_DELETE));
+}
+
+static int64_t deleted_ms(const sl_app *app)
+{
+    return sl_time_parse(sl_json_str(app->next, "metadata", "deletionTimestamp"));
+}
+
+/* Nothing is stored: the hooks themselves show how far they are, so one that failed is run again
+ * when a person deletes it. */
+static sl_outcome run_hooks(sl_attempt *attempt, sl_sync_phase phase)
+{
+    sl_app *app = attempt->app;
+    sl_target *target = SL_NEW(app->pass->arena, sl_target, 1);
+    sl_error why;
+    int r = sl_project_read(app->pass, app->spec.project, &app->project, &why);
+    if (r == 0)
+        r = sl_target_load_synced(app, target, &why);
+    if (r == -EINPROGRESS)
+        return SL_OUTCOME_WAITING;
+    if (r < 0) {
+        attempt->message =
+            sl_text(app->pass, "cannot get its %s hooks: %s", sl_sync_phase_names[phase], why.text);
+        return SL_OUTCOME_FAILED;
+    }
+
+    attempt->target = target;
+    SL_EACH (manifest, target->manifests)
+        sl_attempt_add(attempt, manifest);
+    sl_attempt_order(attempt);
+    return sl_attempt_run(attempt, phase, phase, NULL);
+}
+
+static sl_outcome delete_objects(sl_attempt *attempt)
+{
+    sl_app *app = attempt->app;
+    bool background = sl_equal(find_finalizer(app->next, RESOURCES_FINALIZER), "/background");
+    sl_inventory inventory = sl_inventory_take(app, NULL, NULL);
+    SL_EACH (item, inventory) {
+        if (!sl_resource_is_ours(app, item->resource) ||
+            item->role.options.to_delete == SL_CONSENT_REFUSED)
+            continue;
+        if (item->role.options.to_delete == SL_CONSENT_ASK &&
+            !sl_deletion_is_approved(app, deleted_ms(app))) {
+            attempt->message = sl_deletion_question(app->pass, item->resource);
+            return SL_OUTCOME_WAITING;
+        }
+        item->role.hook = false;
+        item->role.options.propagation = background ? "Background" : "Foreground";
+        *SL_PUSH(app->pass->arena, attempt->tasks) = (sl_task){.resource = item->resource,
+                                                               .role = item->role,
+                                                               .phase = SL_SYNC,
+                                                               .wave = -item->role.wave};
+    }
+    if (attempt->tasks.count == 0 || sl_app_blind(app))
+        return attempt->tasks.count == 0 ? SL_OUTCOME_SUCCEEDED : SL_OUTCOME_WAITING;
+
+    sl_attempt_order(attempt);
+    if (sl_attempt_run(attempt, SL_SYNC, SL_SYNC, NULL) == SL_OUTCOME_FAILED)
+        return SL_OUTCOME_FAILED;
+    sl_task_follow(attempt, &attempt->tasks.items[0]);
+    return SL_OUTCOME_WAITING;
+}
+
+static void report(sl_app *app, sl_attempt *attempt, sl_outcome outcome, const char *finalizer)
+{
+    sl_pass *pass = app->pass;
+    const char *cause = app->unreachable;
+    if (!cause && outcome == SL_OUTCOME_FAILED) {
+        sl_attempt_has_failed(attempt);
+        cause = attempt->message;
+        sl_app_call_again(
+            app,
+            sl_app_first_seen(app, "refusal",
+                              sl_pack(pass, "I", (json_int_t)sl_json_int(pass->memo, "round"))) +
+                TRY_AGAIN_MS);
+    }
+    sl_app_condition(
+        app, "DeletionError",
+        cause ? sl_text(pass, "%s; to give up, remove the finalizer %s", cause, finalizer) : NULL);
+    if (cause || (attempt->message && sl_reached(pass, deleted_ms(app) + QUIET_MS)))
+        sl_app_report_health(app, (sl_health){SL_PROGRESSING, sl_or(cause, attempt->message)});
+}
+
+void sl_cascade(sl_app *app)
+{
+    sl_pass *pass = app->pass;
+    sl_attempt attempt = {app, .id = sl_text(pass, "%.8s", pass->self->uid),
+                          .results = sl_pack(pass, "[]")};
+    const char *finalizer = POST_DELETE_FINALIZER;
+    sl_outcome outcome;
+    if (find_finalizer(app->next, PRE_DELETE_FINALIZER)) {
+        finalizer = PRE_DELETE_FINALIZER;
+        /* A person who took the resources' finalizer away means to leave all as it is. */
+        bool cascades = find_finalizer(app->next, RESOURCES_FINALIZER);
+        outcome = cascades ? run_hooks(&attempt, SL_PRE_DELETE) : SL_OUTCOME_SUCCEEDED;
+    } else if (find_finalizer(app->next, RESOURCES_FINALIZER)) {
+        finalizer = RESOURCES_FINALIZER;
+        outcome = delete_objects(&attempt);
+    } else {
+        /* The same, if its objects are still there. */
+        bool left = false;
+        sl_inventory inventory = sl_inventory_take(app, NULL, NULL);
+        SL_EACH (item, inventory)
+            left |= sl_item_is_prunable(app, item) &&
+                    item->role.options.to_delete != SL_CONSENT_REFUSED;
+        outcome = left ? SL_OUTCOME_SUCCEEDED : run_hooks(&attempt, SL_POST_DELETE);
+    }
+    if (app->busy || (sl_app_blind(app) && !app->unreachable))
+        return;
+
+    bool done = outcome == SL_OUTCOME_SUCCEEDED && !app->unreachable;
+    if (done)
+        set_finalizer(app, finalizer, false);
+    report(app, &attempt, outcome, finalizer);
+    sl_app_write(app);
+    SL_EACH (task, attempt.tasks)
+        if (done && task->result && sl_resource_is_ours(app, task->resource))
+            sl_write(pass, sl_resource_deletion(pass, task->resource, "Background"));
+}

@@ -1,0 +1,16 @@
+/* cascade.h: deletes what an Application deployed, when it is itself deleted with the finalizer
+ * that asks for that: PreDelete hooks, then its objects from the last wave to the first, then
+ * PostDelete hooks. Each of the three has a finalizer, which goes when it is done. */
+#pragma once
+
+#include "plan/application/target.h"
+
+/* Whether the Application has any of these finalizers. */
+bool sl_cascade_is_due(const json_t *application);
+
+/* Takes the deletion as far as it goes in this pass, and writes. */
+void sl_cascade(sl_app *app);
+
+/* Sets the finalizers for the delete hooks of a target that has just been synced, so that a
+ * deletion needs the source only if it has any. */
+void sl_cascade_note_hooks(sl_app *app, const sl_target *target);

@@ -1,0 +1,157 @@
+#include "plan/application/discovery.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+
+#define USUAL_AGE_MS (5 * SL_MINUTE)
+#define DOUBTED_AGE_MS (10 * SL_SECOND)
+#define SYNCING_AGE_MS 500 /* a sync may be waiting for its own CRD to be served */
+
+const char *sl_group_of(sl_arena *arena, const char *api_version)
+{
+    const char *slash = strchr(api_version, '/');
+    return sl_arena_strndup(arena, api_version, slash ? (size_t)(slash - api_version) : 0);
+}
+
+static const sl_reply *ask(sl_app *app, const char *path, int64_t max_age_ms)
+{
+    sl_request request = {SL_GET, {app->cluster->id}, .path = path};
+    const sl_reply *reply = sl_lookup_cluster(app->pass, request, max_age_ms);
+    app->discovering |= !reply;
+    return reply;
+}
+
+static json_t *answer(sl_app *app, const char *path, int64_t max_age_ms)
+{
+    const sl_reply *reply = ask(app, path, max_age_ms);
+    if (reply && reply->code < 0) {
+        app->unreachable = app->unreachable ? app->unreachable : reply->error;
+        ask(app, path, DOUBTED_AGE_MS);
+    }
+    return reply ? reply->body : NULL;
+}
+
+static json_t *groups(sl_app *app, int64_t max_age_ms)
+{
+    return sl_json_at(answer(app, "/apis", max_age_ms), "groups");
+}
+
+static json_t *group_of(sl_app *app, const char *api_version, int64_t max_age_ms)
+{
+    return sl_json_find(groups(app, max_age_ms), "name",
+                        sl_group_of(app->pass->arena, api_version));
+}
+
+/* Only what the server has listed is asked for, so no manifest's text gets into a path, and no
+ * missing kind makes a lookup fail and back off. */
+static const char *path_of(sl_app *app, const char *api_version, int64_t max_age_ms)
+{
+    if (sl_equal(api_version, "v1"))
+        return "/api/v1";
+    const json_t *versions = sl_json_at(group_of(app, api_version, max_age_ms), "versions");
+    return sl_json_find(versions, "groupVersion", api_version)
+               ? sl_text(app->pass, "/apis/%s", api_version)
+               : NULL;
+}
+
+static json_t *resources_of(sl_app *app, const char *api_version, int64_t max_age_ms)
+{
+    const char *path = path_of(app, api_version, max_age_ms);
+    return path ? sl_json_at(answer(app, path, max_age_ms), "resources") : NULL;
+}
+
+const char *sl_discover_version(sl_app *app, const char *api_version)
+{
+    const json_t *group = group_of(app, api_version, USUAL_AGE_MS);
+    return path_of(app, api_version, USUAL_AGE_MS)
+               ? api_version
+               : sl_or(sl_json_str(group, "preferredVersion", "groupVersion"), api_version);
+}
+
+void sl_discover_again(sl_app *app, const char *api_version)
+{
+    bool syncing = sl_json_at(app->next, "operation") && !app->unreachable;
+    resources_of(app, api_version, syncing ? SYNCING_AGE_MS : DOUBTED_AGE_MS);
+}
+
+static bool is_subresource(const json_t *resource)
+{
+    return strchr(sl_or(sl_json_str(resource, "name"), "/"), '/');
+}
+
+/* These are many or large or secret, and only a few of them are ever an Application's. */
+static bool is_bulky(const char *api_version, const char *kind)
+{
+    return sl_equal(api_version, "v1") ? sl_one_of(kind, SL_STRINGS("Secret", "ConfigMap", "Pod"))
+                                       : sl_equal(api_version, sl_kind_crd.api_version);
+}
+
+const sl_kind *sl_discover_kind(sl_app *app, const char *api_version, const char *kind)
+{
+    const json_t *resources = resources_of(app, api_version, USUAL_AGE_MS);
+    SL_JSON_EACH (resource, resources) {
+        if (!sl_equal(sl_json_str(resource, "kind"), kind) || is_subresource(resource))
+            continue;
+        const char *plural = sl_json_str(resource, "name");
+        bool namespaced = sl_json_bool(resource, "namespaced");
+        sl_kind *found = SL_NEW(app->pass->arena, sl_kind, 1);
+        *found = (sl_kind){
+            api_version,
+            kind,
+            plural,
+            namespaced,
+            .has_status = sl_json_find(resources, "name", sl_text(app->pass, "%s/status", plural)),
+            .by_namespace = namespaced && app->cluster->namespaces.count > 0,
+            .metadata_only = is_bulky(api_version, kind)};
+        return found;
+    }
+    return NULL;
+}
+
+/* A group whose server is down must not hold up every chart, so its kinds are left out. */
+static void list_version(sl_app *app, const char *api_version, sl_strings *names)
+{
+    const char *path = path_of(app, api_version, USUAL_AGE_MS);
+    const sl_reply *reply = path ? ask(app, path, USUAL_AGE_MS) : NULL;
+    if (!reply)
+        return;
+    *SL_PUSH(app->pass->arena, *names) = api_version;
+    SL_JSON_EACH (resource, sl_json_at(reply->body, "resources"))
+        if (!is_subresource(resource))
+            *SL_PUSH(app->pass->arena, *names) =
+                sl_text(app->pass, "%s/%s", api_version, sl_or(sl_json_str(resource, "kind"), ""));
+}
+
+/* Listing every kind takes a lookup for each group, so the result is kept until the groups change,
+ * and through a sync, which may itself add one and should not see its manifests change. */
+json_t *sl_discover_capabilities(sl_app *app)
+{
+    sl_pass *pass = app->pass;
+    const char *version = sl_json_str(answer(app, "/version", USUAL_AGE_MS), "gitVersion");
+    json_t *all = groups(app, USUAL_AGE_MS), *known = sl_json_at(pass->memo, "capabilities");
+    if (!version || !all)
+        return known;
+    sl_digest basis = sl_json_digest(sl_pack(pass, "[s, O]", version, all));
+    if (known && (sl_equal(sl_json_str(pass->memo, "capabilities basis"), basis.hex) ||
+                  sl_json_at(pass->self->json, "operation")))
+        return known;
+
+    sl_strings names = {0};
+    list_version(app, "v1", &names);
+    SL_JSON_EACH (group, all)
+        SL_JSON_EACH (served, sl_json_at(group, "versions"))
+            list_version(app, sl_or(sl_json_str(served, "groupVersion"), ""), &names);
+    if (app->discovering)
+        return known;
+
+    sl_sort(names);
+    version += version[0] == 'v';
+    known = sl_pack(pass, "{s:s#, s:s}", "kubeVersion", version, (int)strcspn(version, "-+"),
+                    "apiVersions", sl_join(pass->arena, names, ","));
+    sl_json_set(pass->memo, "capabilities", known);
+    sl_json_set_str(pass->memo, "capabilities basis", basis.hex);
+    return known;
+}

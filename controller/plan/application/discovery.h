@@ -1,0 +1,19 @@
+/* discovery.h: what an Application's destination serves. See app.h for missing answers. */
+#pragma once
+
+#include "plan/application/app.h"
+
+/* The kind, set up to be watched as cheaply as it can be; NULL if it is not served. */
+const sl_kind *sl_discover_kind(sl_app *app, const char *api_version, const char *kind);
+
+/* `api_version` if it is served, else the version that its group prefers, if there is one. */
+const char *sl_discover_version(sl_app *app, const char *api_version);
+
+/* Has the answers about this version looked at again soon, since they seem out of date. */
+void sl_discover_again(sl_app *app, const char *api_version);
+
+/* {kubeVersion, apiVersions}, for Helm's Capabilities; NULL until it is known. */
+json_t *sl_discover_capabilities(sl_app *app);
+
+/* "apps" of "apps/v1", and "" of "v1". */
+const char *sl_group_of(sl_arena *arena, const char *api_version);

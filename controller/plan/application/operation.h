@@ -1,0 +1,35 @@
+/* operation.h: carries out an Application's `operation`, and keeps status.operationState.
+ *
+ *     requested -> Running -> Succeeded
+ *                   |   ^
+ *                   |   `-- back-off, while retries are left: Running with a finishedAt
+ *                   `-> Failed, or Error if it could not even be tried
+ *
+ * An operation is pinned to exact revisions before anything is applied. One that is replaced gives
+ * way to the new one, and one that is removed or marked Terminating fails. */
+#pragma once
+
+#include "plan/application/sync.h"
+
+/* What a pass has done about the operation. Starts as {0}. */
+typedef struct sl_progress {
+    sl_target target;
+    sl_attempt attempt; /* its target is NULL unless the operation's is loaded */
+    sl_outcome outcome;
+    const char *verdict; /* the phase in which the operation has ended in this pass, or NULL */
+} sl_progress;
+
+/* Takes the operation, if there is one, as far as it goes in this pass. `desired` may be NULL. */
+void sl_operation_advance(sl_app *app, const sl_target *desired, sl_progress *progress);
+
+/* Lists what must follow the write that records the progress. */
+void sl_operation_conclude(sl_app *app, const sl_progress *progress);
+
+/* Ends the operation, if there is one, in Error. */
+void sl_operation_refuse(sl_app *app, const char *cause, sl_progress *progress);
+
+/* Sets `operation`, and starts it. */
+void sl_operation_begin(sl_app *app, json_t *operation);
+
+/* An operation that syncs as the spec's policy says, with no revision yet. */
+json_t *sl_operation_new(sl_pass *pass, json_t *initiator, bool prune);

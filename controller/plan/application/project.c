@@ -1,0 +1,188 @@
+#include "plan/application/project.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "lang/glob.h"
+#include "model/window.h"
+#include "plan/application/application.h"
+
+static void check_entries(sl_field *spec, const char *key, const char *const *members)
+{
+    sl_field *list = sl_field_at(spec, key);
+    for (size_t i = 0; i < sl_field_count(list); i++) {
+        sl_field_only(sl_field_item(list, i), members);
+        for (const char *const *member = members; *member; member++)
+            sl_field_str(sl_field_item(list, i), *member, NULL);
+    }
+}
+
+int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err)
+{
+    sl_field *spec = sl_field_at(sl_field_root(arena, object), "spec");
+    /* Roles are about Argo CD's own API, and orphanedResources about its warnings. */
+    sl_field_only(spec, SL_STRINGS("description", "sourceRepos", "sourceNamespaces", "destinations",
+                                   "permitOnlyProjectScopedClusters", "clusterResourceWhitelist",
+                                   "clusterResourceBlacklist", "namespaceResourceWhitelist",
+                                   "namespaceResourceBlacklist", "syncWindows", "roles",
+                                   "orphanedResources"));
+    sl_field_strings(spec, "sourceRepos");
+    sl_field_strings(spec, "sourceNamespaces");
+    sl_field_bool(spec, "permitOnlyProjectScopedClusters", false);
+    check_entries(spec, "destinations", SL_STRINGS("server", "name", "namespace"));
+    check_entries(spec, "clusterResourceWhitelist", SL_STRINGS("group", "kind", "name"));
+    check_entries(spec, "clusterResourceBlacklist", SL_STRINGS("group", "kind", "name"));
+    check_entries(spec, "namespaceResourceWhitelist", SL_STRINGS("group", "kind"));
+    check_entries(spec, "namespaceResourceBlacklist", SL_STRINGS("group", "kind"));
+    sl_windows_check(spec);
+    return sl_field_check(spec, err);
+}
+
+static int deny(const sl_project *project, const char *list, const char *what, const char *name,
+                sl_error *err)
+{
+    return sl_error_set(err, -EPERM, "AppProject %s: spec.%s does not allow %s %s", project->name,
+                        list, what, name);
+}
+
+int sl_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err)
+{
+    *ret = (sl_project){name};
+    const sl_object *object = sl_get(pass, sl_at_home(pass, &sl_kind_app_project, name));
+    if (!object && sl_equal(name, "default"))
+        return 0;
+    if (!object)
+        return sl_error_set(err, -ENOENT, "there is no AppProject %s in the namespace %s", name,
+                            pass->settings->home_namespace);
+    int r = sl_app_project_validate(pass->arena, object->json, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "AppProject %s", name);
+    ret->spec = sl_json_ensure(object->json, "spec");
+
+    const char *namespace = pass->self->ref.namespace;
+    if (sl_equal(namespace, pass->settings->home_namespace))
+        return 0;
+    SL_JSON_EACH (pattern, sl_json_at(ret->spec, "sourceNamespaces"))
+        if (sl_glob_match(json_string_value(pattern), namespace))
+            return 0;
+    return deny(ret, "sourceNamespaces", "Applications in", namespace, err);
+}
+
+/* One repository has many spellings, and a rule that denies it must catch them all. */
+static const char *normal_url(sl_arena *arena, const char *url)
+{
+    char *text = sl_arena_strdup(arena, sl_or(sl_after(url, "oci://"), sl_or(url, "")));
+    for (char *at = text; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    while (sl_ends_with(text, "/"))
+        text[strlen(text) - 1] = '\0';
+    if (sl_ends_with(text, ".git"))
+        text[strlen(text) - strlen(".git")] = '\0';
+    return text;
+}
+
+static bool allows_url(sl_arena *arena, const json_t *patterns, const char *url)
+{
+    /* The server would resolve these, and so leave the folder that a pattern names. */
+    bool climbs = strstr(url, "/..") != NULL, allowed = false;
+    SL_JSON_EACH (entry, patterns) {
+        const char *denied = sl_after(json_string_value(entry), "!");
+        const char *pattern = normal_url(arena, denied ? denied : json_string_value(entry));
+        bool matches = sl_equal(pattern, "*") || sl_glob_match_path(pattern, url);
+        if (denied && matches)
+            return false;
+        allowed |= denied || matches;
+    }
+    return allowed && !climbs;
+}
+
+int sl_project_allow_sources(sl_arena *arena, const sl_project *project, sl_sources sources,
+                             sl_error *err)
+{
+    const json_t *patterns = sl_json_at(project->spec, "sourceRepos");
+    SL_EACH (source, sources)
+        if (project->spec && !allows_url(arena, patterns, normal_url(arena, source->url)))
+            return deny(project, "sourceRepos", "the repoURL of", source->field, err);
+    return 0;
+}
+
+typedef enum match {
+    NO_MATCH,
+    MATCH,
+    EXCLUDED, /* by a pattern that begins with "!" */
+} match;
+
+static match match_of(const char *pattern, const char *text)
+{
+    const char *negated = sl_after(pattern, "!");
+    if (negated)
+        return sl_glob_match(negated, text) ? EXCLUDED : MATCH;
+    return sl_glob_match(pattern, text) ? MATCH : NO_MATCH;
+}
+
+static bool allows_destination(const sl_project *project, const sl_known_cluster *cluster,
+                               const char *namespace)
+{
+    bool own = sl_equal(cluster->project, project->name), allowed = own;
+    SL_JSON_EACH (entry, sl_json_at(project->spec, "destinations")) {
+        match by_server = match_of(sl_json_str(entry, "server"), cluster->server);
+        match by_name = match_of(sl_json_str(entry, "name"), cluster->name);
+        match by_cluster = SL_MAX(by_server, by_name);
+        match by_namespace = match_of(sl_json_str(entry, "namespace"), namespace);
+        if (by_cluster == NO_MATCH || by_namespace == NO_MATCH)
+            continue;
+        if (by_cluster == EXCLUDED || by_namespace == EXCLUDED)
+            return false;
+        allowed = true;
+    }
+    return allowed && (own || !sl_json_bool(project->spec, "permitOnlyProjectScopedClusters"));
+}
+
+int sl_project_allow_place(const sl_project *project, const sl_known_cluster *cluster,
+                           const char *namespace, sl_error *err)
+{
+    if (cluster->project && !sl_equal(cluster->project, project->name))
+        return sl_error_set(err, -EPERM, "the cluster %s is for the project %s alone",
+                            cluster->name, cluster->project);
+    if (namespace && !sl_cluster_has_namespace(cluster, namespace))
+        return sl_error_set(err, -EPERM,
+                            "the Secret of the cluster %s does not list the namespace %s",
+                            cluster->name, namespace);
+    if (project->spec && !allows_destination(project, cluster, namespace))
+        return sl_error_set(err, -EPERM,
+                            "AppProject %s: spec.destinations does not allow the namespace \"%s\" "
+                            "of the cluster %s",
+                            project->name, sl_or(namespace, ""), cluster->name);
+    return 0;
+}
+
+static bool lists(const json_t *list, const char *group, const char *kind, const char *name)
+{
+    SL_JSON_EACH (entry, list)
+        if (sl_glob_match(sl_json_str(entry, "group"), group) &&
+            sl_glob_match(sl_json_str(entry, "kind"), kind) &&
+            sl_glob_match(sl_or(sl_json_str(entry, "name"), "*"), name))
+            return true;
+    return false;
+}
+
+int sl_project_allow_object(const sl_project *project, const sl_known_cluster *cluster,
+                            const char *group, const char *kind, const char *namespace,
+                            const char *name, sl_error *err)
+{
+    if (!namespace && !cluster->cluster_resources)
+        return sl_error_set(err, -EPERM,
+                            "the Secret of the cluster %s does not set clusterResources to true",
+                            cluster->name);
+    const char *white = namespace ? "namespaceResourceWhitelist" : "clusterResourceWhitelist";
+    const char *black = namespace ? "namespaceResourceBlacklist" : "clusterResourceBlacklist";
+    const json_t *allowed = sl_json_at(project->spec, white);
+    bool allows_all = !project->spec || (namespace && !allowed);
+    if (!allows_all && !lists(allowed, group, kind, name))
+        return deny(project, white, "this", kind, err);
+    if (lists(sl_json_at(project->spec, black), group, kind, name))
+        return deny(project, black, "this", kind, err);
+    return namespace ? sl_project_allow_place(project, cluster, namespace, err) : 0;
+}

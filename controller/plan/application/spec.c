@@ -1,0 +1,214 @@
+#include "plan/application/spec.h"
+
+#include <stddef.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+
+#define MAX_HISTORY 100
+
+static const struct flag_option {
+    const char *prefix;
+    size_t offset;
+    bool inverted;
+} flag_options[] = {
+    {"CreateNamespace=", offsetof(sl_sync_options, create_namespace)},
+    {"ApplyOutOfSyncOnly=", offsetof(sl_sync_options, out_of_sync_only)},
+    {"RespectIgnoreDifferences=", offsetof(sl_sync_options, respect_ignored)},
+    {"FailOnSharedResource=", offsetof(sl_sync_options, fail_on_shared)},
+    {"Replace=", offsetof(sl_sync_options, replace)},
+    {"Force=", offsetof(sl_sync_options, force)},
+    {"PruneLast=", offsetof(sl_sync_options, prune_last)},
+    {"SkipDryRunOnMissingResource=", offsetof(sl_sync_options, kind_may_be_missing)},
+    {"Validate=", offsetof(sl_sync_options, skip_validation), .inverted = true},
+};
+
+static bool read_consent(const char *value, sl_consent *ret)
+{
+    if (!sl_one_of(value, SL_STRINGS("true", "false", "confirm")))
+        return false;
+    *ret = sl_equal(value, "true")    ? SL_CONSENT_GIVEN
+           : sl_equal(value, "false") ? SL_CONSENT_REFUSED
+                                      : SL_CONSENT_ASK;
+    return true;
+}
+
+static bool read_propagation(const char *value, const char **ret)
+{
+    static const char *const policies[][2] = {
+        {"foreground", "Foreground"}, {"background", "Background"}, {"orphan", "Orphan"}};
+    for (size_t i = 0; i < SL_COUNT(policies); i++) {
+        if (sl_equal(value, policies[i][0])) {
+            *ret = policies[i][1];
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sl_sync_option(sl_sync_options *options, const char *text)
+{
+    for (size_t i = 0; i < SL_COUNT(flag_options); i++) {
+        const char *value = sl_after(text, flag_options[i].prefix);
+        if (sl_one_of(value, SL_STRINGS("true", "false"))) {
+            *(bool *)((char *)options + flag_options[i].offset) =
+                sl_equal(value, "true") != flag_options[i].inverted;
+            return true;
+        }
+    }
+    /* Every apply is server-side, so the last two change nothing. */
+    return read_consent(sl_after(text, "Prune="), &options->to_prune) ||
+           read_consent(sl_after(text, "Delete="), &options->to_delete) ||
+           read_propagation(sl_after(text, "PrunePropagationPolicy="), &options->propagation) ||
+           sl_one_of(text, SL_STRINGS("ServerSideApply=true", "ServerSideApply=false"));
+}
+
+static void parse_options(sl_field *holder, sl_sync_options *options)
+{
+    sl_field *list = sl_field_at(holder, "syncOptions");
+    for (size_t i = 0; i < sl_field_count(list); i++) {
+        sl_field *item = sl_field_item(list, i);
+        const char *text = sl_field_str(item, NULL, "");
+        if (!sl_sync_option(options, text))
+            sl_field_fail(item, "\"%.64s\" is not supported", text);
+    }
+}
+
+static sl_retry parse_retry(sl_field *retry)
+{
+    sl_field_only(retry, SL_STRINGS("limit", "backoff", "refresh"));
+    sl_field_bool(retry, "refresh", false);
+    sl_field *backoff = sl_field_at(retry, "backoff");
+    sl_field_only(backoff, SL_STRINGS("duration", "factor", "maxDuration"));
+    return (sl_retry){.limit = sl_field_int(retry, "limit", 0, INT32_MIN, INT32_MAX),
+                      .first_ms = sl_field_duration(backoff, "duration", 5 * SL_SECOND),
+                      .factor = sl_field_int(backoff, "factor", 2, 1, 1000),
+                      .longest_ms = sl_field_duration(backoff, "maxDuration", 3 * SL_MINUTE)};
+}
+
+static void parse_policy(sl_field *policy, sl_app_spec *spec)
+{
+    sl_field_only(policy,
+                  SL_STRINGS("automated", "syncOptions", "retry", "managedNamespaceMetadata"));
+    parse_options(policy, &spec->options);
+    parse_retry(sl_field_at(policy, "retry"));
+
+    sl_field *automated = sl_field_at(policy, "automated");
+    sl_field_only(automated, SL_STRINGS("enabled", "prune", "selfHeal", "allowEmpty"));
+    spec->automated = automated->value && sl_field_bool(automated, "enabled", true);
+    spec->prune = sl_field_bool(automated, "prune", false);
+    spec->self_heal = sl_field_bool(automated, "selfHeal", false);
+    spec->allow_empty = sl_field_bool(automated, "allowEmpty", false);
+
+    sl_field *metadata = sl_field_at(policy, "managedNamespaceMetadata");
+    sl_field_only(metadata, SL_STRINGS("labels", "annotations"));
+    sl_field_string_map(metadata, "labels");
+    sl_field_string_map(metadata, "annotations");
+    if (json_object_size(metadata->value) > 0 && spec->options.create_namespace)
+        spec->namespace_metadata = metadata->value;
+}
+
+typedef int places_parser(sl_arena *, const char *, const sl_places **, sl_error *);
+
+static void parse_places(sl_field *list, places_parser *parse, sl_place_list *out)
+{
+    for (size_t i = 0; i < sl_field_count(list); i++) {
+        sl_field *item = sl_field_item(list, i);
+        const sl_places *places = NULL;
+        sl_error why;
+        if (parse(list->arena, sl_field_str(item, NULL, ""), &places, &why) < 0)
+            sl_field_fail(item, "%s", why.text);
+        else
+            *SL_PUSH(list->arena, *out) = places;
+    }
+}
+
+static sl_ignore_rule parse_ignore_rule(sl_field *field)
+{
+    sl_field_only(field, SL_STRINGS("group", "kind", "namespace", "name", "jsonPointers",
+                                    "jqPathExpressions"));
+    sl_ignore_rule rule = {.group = sl_field_str(field, "group", ""),
+                           .kind = sl_field_required(field, "kind"),
+                           .namespace = sl_or(sl_field_str(field, "namespace", NULL), NULL),
+                           .name = sl_or(sl_field_str(field, "name", NULL), NULL)};
+    parse_places(sl_field_at(field, "jsonPointers"), sl_places_from_pointer, &rule.places);
+    parse_places(sl_field_at(field, "jqPathExpressions"), sl_places_from_jq, &rule.places);
+    return rule;
+}
+
+int sl_app_spec_parse(sl_arena *arena, json_t *application, sl_app_spec *ret, sl_error *err)
+{
+    sl_field *spec = sl_field_at(sl_field_root(arena, application), "spec");
+    sl_field_only(spec, SL_STRINGS("project", "source", "sources", "destination", "syncPolicy",
+                                   "ignoreDifferences", "revisionHistoryLimit", "info"));
+    *ret = (sl_app_spec){.options.propagation = "Foreground"};
+    ret->project = sl_or(sl_field_str(spec, "project", NULL), "default");
+    ret->sources = sl_sources_parse(spec);
+    ret->destination = sl_destination_parse(sl_field_at(spec, "destination"));
+    ret->history_limit = sl_field_int(spec, "revisionHistoryLimit", 10, 0, INT32_MAX);
+    ret->history_limit = SL_MIN(ret->history_limit, MAX_HISTORY);
+    parse_policy(sl_field_at(spec, "syncPolicy"), ret);
+
+    sl_field *rules = sl_field_at(spec, "ignoreDifferences");
+    for (size_t i = 0; i < sl_field_count(rules); i++)
+        *SL_PUSH(arena, ret->ignored) = parse_ignore_rule(sl_field_item(rules, i));
+    return sl_field_check(spec, err);
+}
+
+static void parse_strategy(sl_field *strategy, sl_operation *operation)
+{
+    sl_field_only(strategy, SL_STRINGS("apply", "hook"));
+    sl_field *apply = sl_field_at(strategy, "apply");
+    operation->skip_hooks |= apply->value != NULL;
+    operation->options.force |= sl_field_bool(apply, "force", false) ||
+                                sl_field_bool(sl_field_at(strategy, "hook"), "force", false);
+}
+
+static json_t *parse_selection(sl_field *list)
+{
+    for (size_t i = 0; i < sl_field_count(list); i++) {
+        sl_field *item = sl_field_item(list, i);
+        sl_field_only(item, SL_STRINGS("group", "kind", "namespace", "name"));
+        sl_field_required(item, "kind");
+        sl_field_required(item, "name");
+    }
+    return sl_field_count(list) > 0 ? list->value : NULL;
+}
+
+static void check_revisions(sl_field *sync, size_t source_count)
+{
+    size_t named = sl_field_strings(sync, "revisions").count;
+    if (named == 0)
+        named = !sl_empty(sl_field_str(sync, "revision", NULL));
+    if (named > 0 && named != source_count)
+        sl_field_fail(sl_field_at(sync, "revisions"), "must have one for each of the %zu sources",
+                      source_count);
+}
+
+int sl_operation_parse(sl_arena *arena, json_t *application, const sl_app_spec *spec,
+                       sl_operation *ret, sl_error *err)
+{
+    sl_field *operation = sl_field_at(sl_field_root(arena, application), "operation");
+    sl_field_only(operation, SL_STRINGS("sync", "initiatedBy", "info", "retry"));
+    sl_field *sync = sl_field_at(operation, "sync");
+    sl_field_only(sync,
+                  SL_STRINGS("revision", "revisions", "source", "sources", "prune", "dryRun",
+                             "resources", "syncOptions", "syncStrategy", "autoHealAttemptsCount"));
+    if (!sync->value)
+        sl_field_fail(sync, "is required");
+
+    *ret = (sl_operation){.sources = spec->sources, .options = spec->options};
+    if (sl_json_at(sync->value, "source") || json_array_size(sl_json_at(sync->value, "sources")))
+        ret->sources = sl_sources_parse(sync);
+    check_revisions(sync, ret->sources.count);
+    ret->retry = parse_retry(sl_field_at(operation, "retry"));
+    ret->automated = sl_field_bool(sl_field_at(operation, "initiatedBy"), "automated", false);
+    ret->prune = sl_field_bool(sync, "prune", false);
+    ret->dry_run = sl_field_bool(sync, "dryRun", false);
+    ret->only = parse_selection(sl_field_at(sync, "resources"));
+    ret->skip_hooks = ret->only || sl_field_int(sync, "autoHealAttemptsCount", 0, 0, INT32_MAX) > 0;
+    parse_options(sync, &ret->options);
+    parse_strategy(sl_field_at(sync, "syncStrategy"), ret);
+    return sl_field_check(operation, err);
+}

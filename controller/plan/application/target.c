@@ -1,0 +1,239 @@
+#include "plan/application/target.h"
+
+#include "base/text.h"
+#include "model/meta.h"
+#include "model/render.h"
+#include "model/repository.h"
+#include "plan/application/discovery.h"
+
+/* Sets *ret_job to the source's own job, for its host. */
+static int add_source(sl_app *app, const sl_source *source, sl_revision revision, json_t *input,
+                      sl_job *ret_job, sl_error *err)
+{
+    sl_pass *pass = app->pass;
+    json_t *repository = NULL;
+    int r =
+        sl_repository_find(pass, source->url, source->chart, app->spec.project, &repository, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "%s", source->field);
+    if (source->type == SL_SOURCE_GIT)
+        sl_json_set(input, "keyring", sl_keyring(pass, app->spec.project));
+
+    const char *digest = source->type == SL_SOURCE_OCI_URL ? revision.id : revision.digest;
+    json_array_append_new(json_object_get(input, "sources"),
+                          json_pack("{s:O, s:O, s:s, s:s}", "spec", source->json, "repository",
+                                    repository, "revision", revision.id, "digest", digest));
+    *ret_job = sl_repository_job(pass->arena, SL_JOB_RENDER, repository);
+    return 0;
+}
+
+static int render(sl_app *app, sl_sources sources, sl_revisions revisions, json_t **ret,
+                  sl_error *err)
+{
+    sl_pass *pass = app->pass;
+    json_t *capabilities = sl_discover_capabilities(app);
+    if (!capabilities)
+        return -EINPROGRESS;
+    json_t *input =
+        sl_pack(pass, "{s:s, s:s?, s:s, s:[]}", "name", pass->self->ref.name, "namespace",
+                app->spec.destination.namespace, "project", app->spec.project, "sources");
+    json_object_update(input, capabilities);
+
+    sl_job job = {0};
+    for (size_t i = 0; i < sources.count; i++) {
+        int r = add_source(app, &sources.items[i], revisions.items[i], input, &job, err);
+        if (r < 0)
+            return r;
+    }
+    /* Its inputs cannot move, so it has no topic and never grows stale. */
+    const sl_reply *reply =
+        sl_lookup_job(pass, (sl_job){SL_JOB_RENDER, job.host, .input = input}, 0);
+    if (!reply)
+        return -EINPROGRESS;
+    if (reply->code < 0)
+        return sl_error_set(err, -EIO, "%s", reply->error);
+    *ret = reply->body;
+    return 0;
+}
+
+static bool defines(const json_t *crd, const char *group, const char *kind)
+{
+    return sl_equal(sl_json_str(crd, "kind"), sl_kind_crd.name) &&
+           sl_equal(sl_json_str(crd, "spec", "group"), group) &&
+           sl_equal(sl_json_str(crd, "spec", "names", "kind"), kind);
+}
+
+static bool is_namespaced(sl_app *app, const json_t *objects, sl_identity id)
+{
+    const sl_kind *kind = sl_discover_kind(app, id.api_version, id.kind);
+    if (kind)
+        return kind->namespaced;
+    if (!app->discovering)
+        sl_discover_again(app, id.api_version);
+    const char *group = sl_group_of(app->pass->arena, id.api_version);
+    SL_JSON_EACH (object, objects)
+        if (defines(object, group, id.kind))
+            return !sl_equal(sl_json_str(object, "spec", "scope"), "Cluster");
+    return true;
+}
+
+/* A server-side apply owns the keys of stringData and not those of data, so a key that left the
+ * source would stay in the Secret. */
+static int encode_string_data(json_t *secret, sl_error *err)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (sl_json_at(secret, "stringData"), key, value) {
+        if (!json_is_string(value) && !json_is_null(value))
+            return sl_error_set(err, -EINVAL, "stringData.%s: must be a string; put it in quotes",
+                                key);
+        char *encoded =
+            sl_base64_encode(sl_or(json_string_value(value), ""), json_string_length(value));
+        json_object_set_new(sl_json_ensure(secret, "data"), key, json_string(encoded));
+        free(encoded);
+    }
+    json_object_del(secret, "stringData");
+    return 0;
+}
+
+/* Takes out what is the server's to set, as in a manifest that was saved from `kubectl get`. */
+static int tidy(const sl_app *app, const sl_manifest *manifest, sl_error *err)
+{
+    const sl_resource *resource = manifest->resource;
+    json_t *object = manifest->object, *metadata = sl_json_ensure(object, "metadata");
+    const char *const *key =
+        SL_STRINGS("creationTimestamp", "resourceVersion", "uid", "generation", "managedFields");
+    for (; *key; key++)
+        json_object_del(metadata, *key);
+    json_object_del(object, "status");
+    sl_json_set_str(metadata, "namespace", resource->id.namespace);
+    if (!sl_resource_is_crd(resource))
+        sl_json_set_str(sl_json_ensure(metadata, "annotations"), SL_TRACKING_ANNOTATION,
+                        sl_resource_tracking_id(app, resource));
+    return sl_after(resource->key, "/Secret:") ? encode_string_data(object, err) : 0;
+}
+
+static int identify(sl_app *app, const json_t *objects, const sl_manifest *manifest,
+                    sl_identity *id, sl_error *err)
+{
+    const json_t *object = manifest->object;
+    if (sl_empty(sl_name(object)) && (!manifest->role.hook || !*id->name))
+        return sl_error_set(err, -EINVAL,
+                            "metadata.name: must be a string; only a hook can do "
+                            "with generateName");
+    if (is_namespaced(app, objects, *id)) {
+        id->namespace = sl_arena_strdup(
+            app->pass->arena, sl_or(sl_namespace(object), app->spec.destination.namespace));
+        if (!id->namespace && !app->discovering)
+            return sl_error_set(err, -EINVAL, "has no namespace: set spec.destination.namespace");
+    }
+    if (app->discovering)
+        return -EINPROGRESS;
+    return sl_project_allow_object(&app->project, app->cluster,
+                                   sl_group_of(app->pass->arena, id->api_version), id->kind,
+                                   id->namespace, id->name, err);
+}
+
+static void keep(sl_arena *arena, sl_target *target, sl_manifest manifest)
+{
+    const char *key = manifest.resource->key;
+    const sl_manifest *earlier = sl_name(manifest.object) ? sl_target_find(target, key) : NULL;
+    if (earlier && !earlier->role.hook && !manifest.role.hook) {
+        target->repeated = manifest.resource->title;
+        target->manifests.items[earlier - target->manifests.items] = manifest;
+        return;
+    }
+    /* Charts use a hook to make an object early that is also an ordinary part of them. */
+    if (!earlier || !manifest.role.hook)
+        json_object_set_new(target->keys, key, json_integer((json_int_t)target->manifests.count));
+    *SL_PUSH(arena, target->manifests) = manifest;
+}
+
+static bool ever_runs(const sl_role *role)
+{
+    for (size_t phase = 0; phase < SL_SYNC_PHASES; phase++)
+        if (role->runs_in[phase])
+            return true;
+    return false;
+}
+
+static int add_manifest(sl_app *app, const json_t *objects, json_t *object, sl_sync_options options,
+                        sl_target *target, sl_error *err)
+{
+    sl_arena *arena = app->pass->arena;
+    const char *prefix = sl_or(sl_json_str(object, "metadata", "generateName"), "");
+    sl_identity id = {sl_json_str(object, "apiVersion"), sl_json_str(object, "kind"),
+                      .name = sl_or(sl_name(object), prefix)};
+    sl_manifest manifest = {object};
+    int r = sl_role_parse(arena, object, options, &manifest.role, err);
+    if (r == 0 && !ever_runs(&manifest.role))
+        return 0;
+    if (r == 0)
+        r = identify(app, objects, &manifest, &id, err);
+    if (r == -EINPROGRESS)
+        return 0;
+    if (r == 0) {
+        manifest.resource = sl_resource_find(app, id);
+        r = tidy(app, &manifest, err);
+    }
+    if (r < 0)
+        return sl_error_wrap(err, r, "%s", sl_resource_title(arena, id));
+    keep(arena, target, manifest);
+    return 0;
+}
+
+int sl_target_load(sl_app *app, sl_sources sources, sl_revisions revisions, sl_sync_options options,
+                   sl_target *ret, sl_error *err)
+{
+    json_t *objects = NULL;
+    int r = sl_project_allow_sources(app->pass->arena, &app->project, sources, err);
+    if (r == 0)
+        r = render(app, sources, revisions, &objects, err);
+    if (r < 0)
+        return r;
+
+    sl_target target = {sources, revisions, .keys = sl_pack(app->pass, "{}")};
+    for (size_t i = 0; r == 0 && i < json_array_size(objects); i++)
+        r = add_manifest(app, objects, json_array_get(objects, i), options, &target, err);
+    if (sl_app_blind(app))
+        return -EINPROGRESS;
+    if (r == 0)
+        *ret = target;
+    return r;
+}
+
+int sl_target_load_synced(sl_app *app, sl_target *ret, sl_error *err)
+{
+    sl_pass *pass = app->pass;
+    json_t *state = sl_json_at(app->status, "operationState");
+    sl_field *result = sl_field_root(pass->arena, sl_json_at(state, "syncResult"));
+    sl_sources sources = sl_sources_parse(result);
+    json_t *pin = sl_pack(pass, "{s:O?, s:O?}", "sync", result->value, "info",
+                          sl_json_at(state, "operation", "info"));
+    sl_revisions revisions = sl_operation_revisions(pass->arena, pin, sources.count);
+    if (sl_field_check(result, NULL) < 0 || revisions.count == 0)
+        return sl_error_set(err, -ENOENT, "nothing has been synced");
+    return sl_target_load(app, sources, revisions, app->spec.options, ret, err);
+}
+
+const sl_manifest *sl_target_find(const sl_target *target, const char *key)
+{
+    const json_t *index = json_object_get(target->keys, key);
+    return index ? &target->manifests.items[json_integer_value(index)] : NULL;
+}
+
+const sl_manifest *sl_target_crd_of(const sl_target *target, const sl_resource *resource)
+{
+    SL_EACH (manifest, target->manifests)
+        if (defines(manifest->object, resource->group, resource->id.kind))
+            return manifest;
+    return NULL;
+}
+
+bool sl_target_is_empty(const sl_target *target)
+{
+    SL_EACH (manifest, target->manifests)
+        if (!manifest->role.hook)
+            return false;
+    return true;
+}
