@@ -134,7 +134,10 @@ static void resume(sl_rollout *ro)
         sl_analysis_drop(&ro->track, &status->background);
     if (is_inconclusive(ro->track.state.analysis))
         sl_track_leave_step(&ro->track);
-    if (status->controller_pause && status->step < ro->track.steps.count &&
+    if (!status->controller_pause)
+        return;
+    sl_record(ro->pass, SL_NORMAL, "RolloutResumed", "Rollout is resumed by a promotion");
+    if (status->step < ro->track.steps.count &&
         ro->track.steps.items[status->step].kind == SL_STEP_PAUSE)
         status->step++;
 }

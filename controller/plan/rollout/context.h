@@ -73,4 +73,8 @@ typedef struct sl_rollout {
     const char *shortcut;     /* why this template needs no steps, or NULL */
     const char *unfinished;   /* a chore that keeps the Rollout from being Healthy, or NULL */
     bool undoing;             /* plugins have still to be told that their steps are over */
+    struct {
+        const sl_replica_set *set; /* whose pods get their role's metadata now, or NULL */
+        sl_pods pods;
+    } relabel;
 } sl_rollout;

@@ -16,5 +16,6 @@ void sl_pods_forget(const sl_rollout *ro);
 bool sl_restart_observe(sl_rollout *ro);
 void sl_restart_decide(sl_rollout *ro);
 
-/* Patches the pods of ReplicaSets whose role has changed. */
-void sl_relabel_pods(sl_rollout *ro);
+/* Lists the pods of a ReplicaSet whose role has changed, and then patches them. */
+void sl_relabel_decide(sl_rollout *ro);
+void sl_relabel_pods(const sl_rollout *ro);

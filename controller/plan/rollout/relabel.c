@@ -35,24 +35,36 @@ static bool is_due(const sl_rollout *ro, const sl_replica_set *set)
                          set->metadata);
 }
 
-void sl_relabel_pods(sl_rollout *ro)
+void sl_relabel_decide(sl_rollout *ro)
 {
-    sl_pass *pass = ro->pass;
     SL_EACH (set, ro->sets) {
-        sl_pods pods = {0};
-        if (!is_due(ro, set) || sl_pods_list(ro, &pods, NULL) < 0)
+        if (!is_due(ro, set))
             continue;
-        SL_EACH (pod, pods)
-            if (pod->set == set)
-                relabel_pod(pass, pod->json, set->object->json);
-
-        json_t *operations = sl_pack(pass, "[]");
-        json_t *kept =
-            sl_keep(pass, json_copy(sl_json_at(set->object->json, "metadata", "annotations")));
-        json_object_del(kept, SL_STALE_METADATA_ANNOTATION);
-        sl_annotation_operations(pass, operations, set->object->json, kept);
-        sl_patch_spec(pass, set->object, operations);
-        sl_pods_forget(ro);
+        sl_error why;
+        int r = sl_pods_list(ro, &ro->relabel.pods, &why);
+        if (r == 0)
+            ro->relabel.set = set;
+        else if (r != -EINPROGRESS)
+            ro->unfinished = sl_arena_strdup(ro->pass->arena, why.text);
         return;
     }
+}
+
+void sl_relabel_pods(const sl_rollout *ro)
+{
+    sl_pass *pass = ro->pass;
+    const sl_replica_set *set = ro->relabel.set;
+    if (!set)
+        return;
+    SL_EACH (pod, ro->relabel.pods)
+        if (pod->set == set)
+            relabel_pod(pass, pod->json, set->object->json);
+
+    json_t *operations = sl_pack(pass, "[]");
+    json_t *kept =
+        sl_keep(pass, json_copy(sl_json_at(set->object->json, "metadata", "annotations")));
+    json_object_del(kept, SL_STALE_METADATA_ANNOTATION);
+    sl_annotation_operations(pass, operations, set->object->json, kept);
+    sl_patch_spec(pass, set->object, operations);
+    sl_pods_forget(ro);
 }

@@ -74,6 +74,8 @@ static void take_commands(sl_rollout *ro)
     } else if (status->aborted_ms) {
         start_over(ro, "the release was retried");
         ro->retried = true;
+        if (!status->promote_full && ro->current != ro->stable)
+            sl_record(ro->pass, SL_NORMAL, "RolloutRetry", "Retrying Rollout after abort");
     }
 }
 

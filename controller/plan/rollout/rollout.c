@@ -49,6 +49,7 @@ static void decide(sl_rollout *ro)
     ro->undoing = !sl_track_settle(&ro->track);
     sl_resize_decide(ro, may_shrink);
     sl_restart_decide(ro);
+    sl_relabel_decide(ro);
 }
 
 /* What Argo's tools read from the Rollout itself. `replicas` must be there for `kubectl scale`. */
