@@ -34,16 +34,24 @@ struct sl_output {
 
     char *last_words;
     int64_t last_words_ms;
-    bool panicked;
+    bool headline;
 };
 
-/* Most runtimes end with the cause, but Go begins with it and goes on with stacks. */
+/* "panic: ..." from Go, "KeyError: ..." from Python, "TypeError: ..." from Node. */
+static bool is_headline(const char *line)
+{
+    const char *error = strstr(line, "Error: ");
+    return sl_after(line, "panic: ") || sl_after(line, "fatal error: ") ||
+           (error && error < strchr(line, ' '));
+}
+
+/* The last line, unless it is only the stack that follows a headline. */
 static void note_last_words(sl_output *output, const char *line)
 {
     int64_t now = sl_monotonic_ms();
-    if (output->panicked && now - output->last_words_ms < LAST_WORDS_MS)
+    if (output->headline && !is_headline(line) && now - output->last_words_ms < SL_SECOND)
         return;
-    output->panicked = sl_after(line, "panic: ") || sl_after(line, "fatal error: ");
+    output->headline = is_headline(line);
     free(output->last_words);
     output->last_words = sl_clip(line, LAST_WORDS_BYTES);
     output->last_words_ms = now;

@@ -215,7 +215,7 @@ static json_t *read_headers(sl_arena *arena, const sl_plugin_entry *entry,
         return NULL;
     json_t *headers = sl_arena_json(arena, json_object());
     SL_EACH (name, entry->header_secrets) {
-        json_auto_t *secret = find_secret(*name, userdata);
+        json_auto_t *secret = find_secret ? find_secret(*name, userdata) : NULL;
         if (!secret)
             return sl_arena_json(
                 arena, json_sprintf("cannot download it: headersFrom: there is no Secret \"%s\" in "

@@ -35,6 +35,6 @@ typedef void sl_plugins_cb(const sl_reply *reply, void *userdata);
 
 /* Copies what it needs. cb runs exactly once, later, unless the call is cancelled first; the handle
  * is valid until then. model/effect.h describes the call and its reply. */
-sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *call,
+sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wanted,
                                   sl_plugins_cb *cb, void *userdata);
 void sl_plugins_cancel(sl_plugins_call *call);

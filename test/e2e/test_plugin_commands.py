@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -145,6 +146,7 @@ def test_a_call_that_never_returns_fails():
         (b"#!/no/such/python\n", "its interpreter or dynamic loader is not installed"),
         (b"#!/bin/sh\necho '1|2|unix|/s|grpc'; sleep 600", "announces version 1|2"),
         (b"#!/bin/sh\necho 'panic: no map\n\nmain.go:1' >&2; exit 2", "status 2: panic: no map"),
+        (b"#!/bin/sh\necho 'TypeError: x\n  at f\nNode.js' >&2; exit 1", "status 1: TypeError: x"),
     ],
 )
 def test_a_program_that_is_no_plugin_fails(tmp_path, content, explanation):
@@ -226,3 +228,17 @@ def test_misuse(args, words):
     done = plugin("run", "webhook", *args)
     assert done.returncode == 2
     assert words in done.stderr
+
+
+def test_the_manuals_transcripts(http_server):
+    http_server.reply("/release")
+    http_server.reply("/stats", body={"errors": 0.25})
+    manual = (CHECKOUT / "docs/plugins.md").read_text()
+    manual = manual.replace("http://localhost:8080", http_server.url)
+    transcripts = re.findall(r"```console\n\$ sluice plugin (.*?)\n(.*?)```", manual, re.S)
+    assert len(transcripts) == 2
+    for command, shown in transcripts:
+        done = plugin(*shlex.split(command))
+        assert done.returncode == 0, done.stderr
+        pattern = ".*".join(map(re.escape, shown.split("...\n")))
+        assert re.fullmatch(pattern, done.stdout, re.S), done.stdout

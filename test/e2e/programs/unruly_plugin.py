@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
+from google.protobuf.json_format import MessageToDict
 
 from sluice_plugin._v1 import plugin_pb2 as pb
 
@@ -79,7 +80,7 @@ class Actions:
 
     def freeze(self):
         if not Path(self.config["until"]).exists():
-            os.kill(os.getpid(), signal.SIGSTOP)
+            signal.raise_signal(signal.SIGSTOP)
         return success()
 
     def slow(self):
@@ -142,11 +143,17 @@ def init(request, context):
     return pb.InitPluginResponse(type="unruly", version=options.label, serves_steps=serves)
 
 
+def collect(request, _):
+    note("GarbageCollect", keep=pb.GarbageCollectRequest.FromString(request).keep)
+    return pb.GarbageCollectResponse()
+
+
 def handler(method, request_type):
     def handle(data, context):
         request = request_type.FromString(data)
         config = json.loads(request.config_json or "{}")
-        note(method, name=request.resource.name, id=getattr(request, "execution_id", ""))
+        fields = MessageToDict(request, preserving_proto_field_name=True)
+        note(method, name=request.resource.name, **fields)
         if options.fault == "abort-needs-run" and method == "Abort" and not request.status_json:
             die("KeyError: 'ticket'", 1)
         if options.fault == "abort-needs-run":
@@ -192,7 +199,7 @@ def main():
     services = [
         service("Plugin", InitPlugin=init),
         service("StepPlugin", **({} if options.fault == "no-run" else steps)),
-        service("MetricPlugin", Run=handler("Run", pb.MetricRequest)),
+        service("MetricPlugin", Run=handler("Run", pb.MetricRequest), GarbageCollect=collect),
     ]
     server = grpc.server(ThreadPoolExecutor(1 if options.fault == "serial" else 128), services)
     if options.socket:

@@ -30,6 +30,10 @@ class Unruly:
         config = {k: str(v) if isinstance(v, Path) else v for k, v in config.items()}
         return {"plugin": {"name": self.name, "config": {"do": do, **config}}}
 
+    def answering(self, phase, undo="succeed", **fields):
+        """Returns a step whose every Run gets the same StepResponse."""
+        return self.step("answer", undo=undo, **{"with": {"phase": f"PHASE_{phase}", **fields}})
+
     def events(self, *kinds):
         lines = self.journal.read_text().split("\n")[:-1] if self.journal.exists() else []
         return [event for event in map(json.loads, lines) if not kinds or event["event"] in kinds]
