@@ -147,30 +147,40 @@ static bool is_held(const sl_rollout *ro)
     return ro->status.abort || ro->status.inconclusive_ms || ro->spec.paused;
 }
 
+/* Starts the background analysis if it is due. True until its run exists, so that no step from
+ * startingStep on goes unwatched. */
+static bool background_is_starting(sl_rollout *ro)
+{
+    const sl_canary_spec *canary = &ro->spec.canary;
+    if (!canary->analysis || ro->status.background || ro->status.step < canary->starting_step)
+        return false;
+    follow_background(ro);
+    return true;
+}
+
+/* A release that is held passes no step, but an analysis that is under way may still fail it. */
+static void follow_held_analysis(sl_rollout *ro)
+{
+    sl_track_state before = ro->track.state;
+    if (before.analysis && run_step(ro))
+        ro->track.state = before;
+}
+
 static void run_steps(sl_rollout *ro)
 {
     sl_rollout_status *status = &ro->status;
-    const sl_canary_spec *canary = &ro->spec.canary;
     resume(ro);
     sl_track_skip(&ro->track, status->step, "the step was skipped");
-
-    if (!canary->analysis)
+    if (!ro->spec.canary.analysis)
         sl_analysis_drop(&ro->track, &status->background);
-    bool in_background = status->background;
-    if (in_background)
+    if (status->background)
         follow_background(ro);
 
-    /* While held, only an analysis that is under way is followed: it may still fail. */
-    if (is_held(ro) && !status->abort && ro->track.state.analysis) {
-        sl_track_state before = ro->track.state;
-        if (run_step(ro))
-            ro->track.state = before;
-    }
-    while (!is_held(ro) && status->step < canary->steps.count && run_step(ro))
+    if (is_held(ro) && !status->abort)
+        follow_held_analysis(ro);
+    while (!is_held(ro) && !background_is_starting(ro) && status->step < ro->track.steps.count &&
+           run_step(ro))
         status->step++;
-
-    if (canary->analysis && !in_background && !is_held(ro) && status->step >= canary->starting_step)
-        follow_background(ro);
 }
 
 static void skip_steps(sl_rollout *ro, const char *reason)

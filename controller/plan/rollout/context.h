@@ -32,6 +32,11 @@ typedef struct sl_route {
     const sl_replica_set *set;
 } sl_route;
 
+typedef struct sl_switch {
+    const sl_object *service;
+    const char *hash;
+} sl_switch;
+
 /* Where a strategy wants the Rollout to be for now. */
 typedef struct sl_goal {
     sl_split_sizes sizes;
@@ -67,6 +72,7 @@ typedef struct sl_rollout {
     sl_rollout_status status;
     sl_track track; /* its state goes back into the status at the end */
     sl_goal goal;
+    SL_LIST(sl_switch) switches;
     bool restarted_steps;     /* for a new template or new steps */
     bool retried;             /* after an abort */
     const char *abort_reason; /* if this pass aborts */

@@ -10,8 +10,10 @@
 /* While pods come and go and nothing else happens, the counts are written at most this often. */
 #define COUNTS_INTERVAL_MS SL_SECOND
 #define LAST_WRITE "statusWrittenAt"
+#define NEW_SPEC "statusWasForNewSpec"
 
-/* Whoever sees Degraded should find the plugins' answers beside it, unless they are slow. */
+/* Whoever sees Degraded should find the Services switched and the steps undone, unless that is
+ * slow. */
 #define UNDO_GRACE_MS (2 * SL_SECOND)
 
 #define MAX_MESSAGE_BYTES (4 * SL_KIB)
@@ -99,6 +101,8 @@ static const char *waits_for(const sl_rollout *ro)
     const char *what = join(ro->pass, ro->unfinished, ro->goal.waiting_for);
     if (!what)
         what = waits_for_pods(ro);
+    if (!what && ro->switches.count)
+        what = "Services are being switched";
     SL_EACH (set, ro->sets)
         if (!what && set->pods.requested && sl_replica_set_needs_metadata(ro, set))
             what = "pods are being given the metadata of their role";
@@ -127,8 +131,9 @@ static void decide_phase(sl_rollout *ro)
     sl_pass *pass = ro->pass;
     const sl_rollout_status *status = &ro->status;
     const char *waiting = waits_for(ro), *trouble = sl_track_trouble(&ro->track);
-    if (status->abort && ro->undoing && !sl_reached(pass, status->aborted_ms + UNDO_GRACE_MS))
-        set_phase(ro, "Progressing", "aborted; step plugins are undoing their work");
+    bool undoing = ro->undoing || ro->switches.count;
+    if (status->abort && undoing && !sl_reached(pass, status->aborted_ms + UNDO_GRACE_MS))
+        set_phase(ro, "Progressing", "aborted; the release is being undone");
     else if (status->abort)
         set_degraded(
             ro,
@@ -159,16 +164,29 @@ static bool only_counts_changed(const sl_rollout *ro)
                          sl_json_at(ro->pass->self->json, "status"));
 }
 
+/* Whoever changed the spec, such as an HPA, is told at once when the pods that it asked for exist.
+ */
+static bool counts_are_due(const sl_rollout *ro)
+{
+    bool all_exist = true;
+    SL_EACH (set, ro->sets)
+        all_exist &= set->pods.existing == set->pods.next;
+    const json_t *memo = ro->pass->memo;
+    return (all_exist && sl_json_bool(memo, NEW_SPEC)) ||
+           sl_reached(ro->pass, sl_json_int(memo, LAST_WRITE) + COUNTS_INTERVAL_MS);
+}
+
 static void write_status(const sl_rollout *ro)
 {
     sl_pass *pass = ro->pass;
     json_t *json = sl_rollout_status_json(pass, &ro->status);
     if (sl_json_equal(json, sl_json_at(pass->self->json, "status")))
         return;
-    if (sl_equal(ro->status.phase, "Progressing") && only_counts_changed(ro) &&
-        !sl_reached(pass, sl_json_int(pass->memo, LAST_WRITE) + COUNTS_INTERVAL_MS))
+    if (sl_equal(ro->status.phase, "Progressing") && only_counts_changed(ro) && !counts_are_due(ro))
         return;
     sl_json_set_int(pass->memo, LAST_WRITE, pass->now_ms);
+    sl_json_set_bool(pass->memo, NEW_SPEC,
+                     ro->status.observed_generation != ro->was.observed_generation);
     sl_set_status(pass, json);
 }
 

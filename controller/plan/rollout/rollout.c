@@ -48,6 +48,7 @@ static void decide(sl_rollout *ro)
     }
     ro->undoing = !sl_track_settle(&ro->track);
     sl_resize_decide(ro, may_shrink);
+    sl_services_decide(ro);
     sl_restart_decide(ro);
     sl_relabel_decide(ro);
 }

@@ -5,6 +5,12 @@
 
 #define MANAGED_BY_ANNOTATION "argo-rollouts.argoproj.io/managed-by-rollouts"
 
+static const char *other_manager(const sl_pass *pass, const sl_object *service)
+{
+    const char *manager = sl_annotation(service->json, MANAGED_BY_ANNOTATION);
+    return sl_equal(manager, pass->self->ref.name) ? NULL : manager;
+}
+
 static int check_service(const sl_rollout *ro, const char *field, const char *name, sl_error *err)
 {
     sl_pass *pass = ro->pass;
@@ -13,8 +19,8 @@ static int check_service(const sl_rollout *ro, const char *field, const char *na
     const sl_object *service = sl_get(pass, sl_beside(pass, &sl_kind_service, name));
     if (!service)
         return sl_error_set(err, -ENOENT, "%s: Service %s not found", field, name);
-    const char *manager = sl_annotation(service->json, MANAGED_BY_ANNOTATION);
-    if (manager && !sl_equal(manager, pass->self->ref.name))
+    const char *manager = other_manager(pass, service);
+    if (manager)
         return sl_error_set(err, -EBUSY, "%s: Service %s is managed by Rollout %s", field, name,
                             manager);
     return 0;
@@ -45,23 +51,32 @@ static bool can_serve(const sl_rollout *ro, const sl_pod_group *pods, bool first
     return first_switch ? serving && serving >= pods->target : serving || !ro->spec.replicas;
 }
 
-void sl_services_switch(const sl_rollout *ro)
+static const char *selected_hash(const sl_object *service)
+{
+    return sl_json_str(service->json, "spec", "selector", SL_HASH_LABEL);
+}
+
+void sl_services_decide(sl_rollout *ro)
 {
     sl_pass *pass = ro->pass;
     SL_EACH (route, ro->goal.routes) {
         const sl_object *service = sl_get(pass, sl_beside(pass, &sl_kind_service, route->service));
-        if (!service)
+        if (!service || other_manager(pass, service))
             continue;
-        const char *hash = sl_json_str(service->json, "spec", "selector", SL_HASH_LABEL);
-        const char *manager = sl_annotation(service->json, MANAGED_BY_ANNOTATION);
-        if (sl_equal(hash, route->set->hash) ||
-            (manager && !sl_equal(manager, pass->self->ref.name)) ||
-            !can_serve(ro, &route->set->pods, !hash))
-            continue;
-        steer(pass, service, pass->self->ref.name, route->set->hash);
+        const char *hash = selected_hash(service);
+        if (!sl_equal(hash, route->set->hash) && can_serve(ro, &route->set->pods, !hash))
+            *SL_PUSH(pass->arena, ro->switches) = (sl_switch){service, route->set->hash};
+    }
+}
+
+void sl_services_switch(const sl_rollout *ro)
+{
+    sl_pass *pass = ro->pass;
+    SL_EACH (change, ro->switches) {
+        steer(pass, change->service, pass->self->ref.name, change->hash);
         sl_record(pass, SL_NORMAL, "SwitchService",
-                  "Switched selector for service '%s' from '%s' to '%s'", route->service,
-                  sl_or(hash, ""), route->set->hash);
+                  "Switched selector for service '%s' from '%s' to '%s'", change->service->ref.name,
+                  sl_or(selected_hash(change->service), ""), change->hash);
     }
 }
 

@@ -6,5 +6,7 @@
 /* Checks that those which the spec names exist, and are not another Rollout's. */
 int sl_services_check(const sl_rollout *ro, sl_error *err);
 
-/* Points each of the goal's routes at its ReplicaSet, once that can serve. */
+/* Lists in ro->switches those of the goal's routes that must change, and whose ReplicaSet can
+ * serve. */
+void sl_services_decide(sl_rollout *ro);
 void sl_services_switch(const sl_rollout *ro);
