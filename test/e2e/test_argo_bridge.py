@@ -143,7 +143,7 @@ def test_argo_plugins_gate_a_rollout(argo_plugin, kube, controller):
         "metricProviderPlugins": entry("argo/metric", "metricprovider"),
     }
     controller.configure(lists, "argo-rollouts-config")
-    controller.start("--config-map", "argo-rollouts-config")
+    controller.start("--controllers", "rollout,analysis", "--config-map", "argo-rollouts-config")
     kube.apply("""
         apiVersion: argoproj.io/v1alpha1
         kind: AnalysisTemplate

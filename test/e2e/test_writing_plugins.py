@@ -48,7 +48,9 @@ def workshop(request, prefix, tmp_path_factory):
 def test_the_example_gates_a_rollout(workshop, prefix, kube, controller):
     follow("Check it and use it", workshop, prefix)
     kube.apply((workshop / "config.yaml").read_text().replace("/plugins/", f"{workshop}/"))
-    controller.start(program=prefix / "bin/sluice", env={"PYTHONPATH": ""})
+    controller.start(
+        "--controllers", "rollout,analysis", program=prefix / "bin/sluice", env={"PYTHONPATH": ""}
+    )
 
     def release(image, phase):
         kube.apply((workshop / "rollout.yaml").read_text().replace("acme/cart:1", image))
