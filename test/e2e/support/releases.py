@@ -16,6 +16,11 @@ def release(kube, *steps, names=("web",), replicas=1, **spec):
         kube.apply(rollout(name, steps=steps, replicas=replicas, image="web:2", **spec))
 
 
+def command(kube, name="web", **status):
+    """Patches the status, which is how `kubectl argo rollouts` aborts, retries and promotes."""
+    kube.patch("Rollout", name, {"status": status}, subresource="status")
+
+
 def wait_for_message(kube, *parts, name="web"):
     """Waits until the Rollout's message has all the parts, and returns its status."""
 
