@@ -1,6 +1,7 @@
 #include "io/http.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -228,17 +229,31 @@ static int redirect(sl_arena *arena, sl_http_request *request, const sl_http_res
     return 0;
 }
 
-static void release_curl(void *curl)
+static pthread_key_t handle_key;
+
+static void release_handle(void *curl)
 {
     curl_easy_cleanup(curl);
+}
+
+static void make_handle_key(void)
+{
+    pthread_key_create(&handle_key, release_handle);
+}
+
+/* A thread keeps its handle, and with it its connections: a listing may be a hundred pages. */
+static CURL *thread_handle(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_handle_key);
+    if (!pthread_getspecific(handle_key))
+        pthread_setspecific(handle_key, curl_easy_init());
+    return pthread_getspecific(handle_key);
 }
 
 int sl_http_send(const sl_http_request *original, sl_http_response *ret, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
-    CURL *curl = curl_easy_init();
-    sl_arena_defer(&arena, release_curl, curl);
-
     sl_http_request request = *original;
     if (!request.max_bytes)
         request.max_bytes = 16 * SL_MIB;
@@ -251,7 +266,7 @@ int sl_http_send(const sl_http_request *original, sl_http_response *ret, sl_erro
             return sl_error_set(err, -EINVAL, "the address is not an http:// or https:// URL");
 
         sl_http_response response = {0};
-        int r = send_once(curl, &request, &response, err);
+        int r = send_once(thread_handle(), &request, &response, err);
         if (r < 0)
             return sl_error_wrap(err, r, "%s", origin);
         bool moved = response.status / 100 == 3 && sl_json_str(response.headers, "location");

@@ -30,6 +30,7 @@ struct sl_sending {
     sl_verb verb;
     sl_ref written;  /* its kind is NULL unless the reply is an object for the store */
     const char *uid; /* of what a delete is meant for */
+    sl_reply failure;
     sl_arena arena;
 };
 
@@ -175,16 +176,14 @@ static bool concerns(const sl_table *table, sl_ref ref)
            (!scope->kind->selector || sl_equal(scope->kind->selector, ref.kind->selector));
 }
 
-static void take_in(sl_table *table, const sl_sending *sending, const sl_reply *reply)
+/* `object` is what the server now has, or NULL if it has nothing. */
+static void take_in(sl_table *table, const sl_sending *sending, const json_t *object)
 {
-    /* A delete is answered with the object if that lingers, and sometimes even if it does not. */
-    bool gone = reply->code == -ENOENT || (reply->code == 0 && !sl_being_deleted(reply->body));
-    if (sending->verb == SL_DELETE && gone) {
+    json_auto_t *copy = json_deep_copy(object);
+    if (copy)
+        sl_table_wrote(table, copy);
+    else
         sl_table_deleted(table, sending->written.namespace, sending->written.name, sending->uid);
-    } else if (reply->code == 0) {
-        json_auto_t *object = json_deep_copy(reply->body);
-        sl_table_wrote(table, object);
-    }
 }
 
 static void sending_free(sl_sending *sending)
@@ -193,15 +192,58 @@ static void sending_free(sl_sending *sending)
     free(sending);
 }
 
-static void on_reply(const sl_reply *reply, void *userdata)
+static void conclude(sl_sending *sending, const sl_reply *reply)
 {
-    sl_sending *sending = userdata;
-    SL_MAP_EACH (slot, &sending->cache->store.tables)
-        if (sending->written.kind && concerns(slot->value, sending->written))
-            take_in(slot->value, sending, reply);
     if (sending->cb)
         sending->cb(reply, sending->userdata);
     sending_free(sending);
+}
+
+static void on_reread(const sl_reply *reply, void *userdata)
+{
+    sl_sending *sending = userdata;
+    sl_cache *cache = sending->cache;
+    json_t *object = json_array_get(sl_json_at(reply->body, "items"), 0);
+    SL_MAP_EACH (slot, &cache->store.tables) {
+        if (!concerns(slot->value, sending->written))
+            continue;
+        sl_watch *watch = sl_map_get(&cache->watches, slot->key);
+        if (reply->code == 0)
+            take_in(slot->value, sending, object);
+        else if (watch)
+            sl_watch_distrust(watch, reply->error);
+    }
+    conclude(sending, &sending->failure);
+}
+
+/* A write that got no clear answer may have happened. A plan made without knowing could do its
+ * part over again, such as removing pods, so the object is read before anyone is told. */
+static void reread(sl_sending *sending, const sl_reply *failure)
+{
+    sending->failure = *failure;
+    sending->failure.error = sl_arena_strdup(&sending->arena, failure->error);
+    sl_request request = {SL_GET, sending->written};
+    request.query = sl_arena_pack(&sending->arena, "{s:s+}", "fieldSelector",
+                                  "metadata.name=", request.ref.name);
+    request.ref.name = NULL;
+    sending->exchange = sl_client_send(sl_cache_client(sending->cache, request.ref.cluster),
+                                       SL_LANE_LISTS, &request, on_reread, sending);
+}
+
+static void on_reply(const sl_reply *reply, void *userdata)
+{
+    sl_sending *sending = userdata;
+    if (sending->written.name && (reply->code == -ETIMEDOUT || reply->code == -EIO)) {
+        reread(sending, reply);
+        return;
+    }
+    /* A delete is answered with the object if that lingers, and sometimes even if it does not. */
+    bool gone = sending->verb == SL_DELETE && !sl_being_deleted(reply->body);
+    bool tells = sending->written.kind && (reply->code == 0 || reply->code == -ENOENT);
+    SL_MAP_EACH (slot, &sending->cache->store.tables)
+        if (tells && concerns(slot->value, sending->written))
+            take_in(slot->value, sending, gone ? NULL : reply->body);
+    conclude(sending, reply);
 }
 
 sl_sending *sl_cache_send(sl_cache *cache, sl_lane lane, const sl_request *request, sl_reply_cb *cb,
@@ -223,7 +265,7 @@ sl_sending *sl_cache_send(sl_cache *cache, sl_lane lane, const sl_request *reque
 void sl_sending_cancel(sl_sending *sending)
 {
     sending->cb = NULL;
-    if (sl_exchange_sent(sending->exchange))
+    if (sl_exchange_sent(sending->exchange) || sending->failure.code < 0)
         return;
     sl_exchange_cancel(sending->exchange);
     sending_free(sending);

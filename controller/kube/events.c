@@ -5,10 +5,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "model/meta.h"
 
 #define MAX_QUEUED_EVENTS 5000
+
+static const sl_metric events_total = {"sluice_events_total",
+                                       "Events recorded, by the object's kind, type and reason."};
 
 const char *sl_log_subject(sl_arena *arena, const json_t *object)
 {
@@ -40,6 +44,9 @@ void sl_event_send(sl_client *client, const json_t *object, const sl_event *even
     bool warning = event->severity == SL_WARNING;
     sl_log(warning ? SL_LOG_WARN : SL_LOG_INFO, sl_log_subject(&arena, object), "%s: %s",
            event->reason, event->message);
+    sl_metric_count(&events_total,
+                    SL_STRINGS("kind", sl_json_str(object, "kind"), "type",
+                               warning ? "Warning" : "Normal", "reason", event->reason));
     if (sl_client_load(client, SL_LANE_EVENTS) >= MAX_QUEUED_EVENTS)
         return;
 

@@ -163,6 +163,16 @@ sl_watch *sl_watch_start(uv_loop_t *loop, sl_client *client, sl_table *table)
     return watch;
 }
 
+void sl_watch_distrust(sl_watch *watch, const char *problem)
+{
+    if (watch->table->state == SL_TABLE_FAILED)
+        return;
+    if (watch->exchange)
+        sl_exchange_cancel(SL_TAKE(watch->exchange));
+    mark_failed(watch, &(sl_reply){-EIO, problem});
+    retry_later(watch);
+}
+
 void sl_watch_stop(sl_watch *watch)
 {
     if (watch->exchange)

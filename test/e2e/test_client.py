@@ -98,7 +98,10 @@ def test_a_rotated_token_file_is_read_again(sandbox, kube, controller):
     def is_refused(token):
         flags = ("--kubeconfig", sandbox.cluster.kubeconfig, "--token", token.strip())
         asked = subprocess.run(
-            ["kubectl", *flags, "auth", "whoami"], capture_output=True, env=environment()
+            ["kubectl", *flags, "auth", "whoami"],
+            check=False,
+            capture_output=True,
+            env=environment(),
         )
         return b"Unauthorized" in asked.stderr
 
