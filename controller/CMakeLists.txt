@@ -23,10 +23,16 @@ sluice_layer(kube sluice_io sluice_model PkgConfig::UV)
 sluice_layer(plugin sluice_io sluice_model $<TARGET_NAME_IF_EXISTS:sluice_proto> PkgConfig::GRPC
              PkgConfig::UV)
 sluice_layer(engine sluice_plan sluice_plugin sluice_kube sluice_source)
-sluice_layer(web sluice_engine PkgConfig::MICROHTTPD)
+sluice_layer(outline sluice_plan)
+sluice_layer(web sluice_outline sluice_engine PkgConfig::MICROHTTPD)
+
+file(GLOB dashboard CONFIGURE_DEPENDS web/dashboard/*)
+file(GLOB_RECURSE manifests CONFIGURE_DEPENDS deploy/*.yaml)
+sluice_embed(sluice_web sl_dashboard_files web/dashboard ${dashboard})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(sluice ${cli_sources})
 target_link_libraries(sluice PRIVATE sluice_web)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+sluice_embed(sluice sl_manifest_files deploy ${manifests})
 install(TARGETS sluice DESTINATION bin)

@@ -17,6 +17,7 @@ typedef struct controller {
     sl_engine *engine;
     sl_server *server;
     sl_webhook webhook;
+    sl_monitor monitor;
     uv_signal_t signals[2];
     int exit_code;
 } controller;
@@ -26,6 +27,7 @@ static void stop(controller *self)
     for (size_t i = 0; i < SL_COUNT(self->signals); i++)
         uv_close((uv_handle_t *)&self->signals[i], NULL);
     sl_server_close(self->server);
+    sl_monitor_done(&self->monitor);
     sl_engine_close(self->engine);
 }
 
@@ -53,8 +55,8 @@ static int start(controller *self, uv_loop_t *loop, const char *listen, sl_engin
         sl_server_close(self->server);
         return sl_fail("%s", err.text);
     }
-    sl_monitor_serve(self->server, self->engine);
     sl_webhook_serve(&self->webhook, self->server, self->engine);
+    sl_monitor_serve(&self->monitor, self->server, self->engine);
 
     for (size_t i = 0; i < SL_COUNT(self->signals); i++) {
         uv_signal_init(loop, &self->signals[i]);

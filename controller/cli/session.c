@@ -13,7 +13,6 @@
 struct sl_session {
     uv_loop_t loop;
     uv_timer_t timer;
-    sl_arena *arena;
     sl_kube_config cluster;
     sl_settings settings;
     const char *namespace;
@@ -41,7 +40,6 @@ static void on_change(const sl_table *table, const sl_entry *before, const sl_en
 int sl_session_open(const sl_args *args, sl_session **ret, sl_error *err)
 {
     sl_session *session = SL_NEW(args->arena, sl_session, 1);
-    session->arena = args->arena;
     int r = sl_kube_config_load(args->arena, sl_arg(args, "kubeconfig"), sl_arg(args, "context"),
                                 &session->cluster, err);
     if (r < 0)
@@ -88,7 +86,7 @@ uv_loop_t *sl_session_loop(sl_session *session)
     return &session->loop;
 }
 
-int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_error *err)
+int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err)
 {
     static const struct {
         const sl_kind *kind;
@@ -98,17 +96,25 @@ int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_
                  {&sl_kind_application, "app"}};
 
     const char *slash = strchr(text, '/');
-    const char *word = sl_arena_strndup(session->arena, text, strcspn(text, "./"));
+    SL_AUTO_FREE char *word = sl_strndup(text, strcspn(text, "./"));
     for (size_t i = 0; slash && slash[1] && i < SL_COUNT(kinds); i++) {
         const sl_kind *kind = kinds[i].kind;
         if (strcasecmp(word, kind->name) == 0 || strcasecmp(word, kind->plural) == 0 ||
             strcasecmp(word, kinds[i].short_name) == 0) {
-            *ret = (sl_ref){NULL, kind, session->namespace, slash + 1};
+            *ret = (sl_ref){.kind = kind, .name = slash + 1};
             return 0;
         }
     }
     return sl_error_set(
         err, -EINVAL, "\"%s\" is not rollout/NAME, applicationset/NAME or application/NAME", text);
+}
+
+int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_error *err)
+{
+    int r = sl_ref_parse(text, ret, err);
+    if (r == 0)
+        ret->namespace = session->namespace;
+    return r;
 }
 
 static void on_timeout(uv_timer_t *timer)
@@ -118,15 +124,25 @@ static void on_timeout(uv_timer_t *timer)
     uv_stop(&session->loop);
 }
 
-bool sl_session_wait(sl_session *session, int64_t timeout_ms)
+static void run_until(sl_session *session, const bool *done, int64_t timeout_ms)
 {
     session->timed_out = false;
     uv_update_time(&session->loop);
     sl_timer_in(&session->timer, on_timeout, timeout_ms);
-    while (!session->changed && !session->timed_out)
+    while (!*done && !session->timed_out)
         uv_run(&session->loop, UV_RUN_DEFAULT);
     uv_timer_stop(&session->timer);
+}
+
+bool sl_session_wait(sl_session *session, int64_t timeout_ms)
+{
+    run_until(session, &session->changed, timeout_ms);
     return session->changed;
+}
+
+void sl_session_idle(sl_session *session, int64_t ms)
+{
+    run_until(session, &session->timed_out, ms);
 }
 
 static void on_written(const sl_reply *reply, void *userdata)

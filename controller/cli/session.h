@@ -18,7 +18,9 @@ const char *sl_session_namespace(const sl_session *session);
 uv_loop_t *sl_session_loop(sl_session *session);
 
 /* Turns "rollout/NAME", "applicationset/NAME" or "application/NAME", in any of kubectl's spellings,
- * into a reference in the session's namespace. */
+ * into a reference without a namespace. It borrows from the text. */
+int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err);
+/* The same in the session's namespace. */
 int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_error *err);
 
 /* It may run several times, so it should keep its output until the last. */
@@ -32,3 +34,5 @@ int sl_session_run(sl_session *session, const sl_ref *self, sl_session_fn *fn, v
 /* Runs the loop until the cache has changed since the last pass, or for timeout_ms. Returns whether
  * it has. */
 bool sl_session_wait(sl_session *session, int64_t timeout_ms);
+/* Runs the loop for that long, whatever changes. */
+void sl_session_idle(sl_session *session, int64_t ms);

@@ -5,12 +5,24 @@
 
 /* clang-format off */
 #define SL_SUBCOMMANDS(X) \
-    X(sl_controller_command) \
+    X(sl_status_command) \
+    X(sl_dashboard_command) \
+    X(sl_promote_command) \
+    X(sl_pause_command) \
+    X(sl_abort_command) \
+    X(sl_retry_command) \
+    X(sl_undo_command) \
+    X(sl_restart_command) \
+    X(sl_sync_command) \
+    X(sl_lint_command) \
     X(sl_chart_list_command) \
     X(sl_chart_resolve_command) \
     X(sl_chart_allow_command) \
     X(sl_plugin_check_command) \
     X(sl_plugin_run_command) \
+    X(sl_controller_command) \
+    X(sl_install_command) \
+    X(sl_completion_command) \
     X(sl_version_command)
 /* clang-format on */
 

@@ -28,20 +28,32 @@ static void write_gauge(sl_buf *out, const sl_metric *gauge, const char *const *
     sl_gauge_sample(out, gauge, labels, value);
 }
 
-static void serve_metrics(sl_web_request *request, sl_web_response *response, void *engine)
+static void serve_metrics(sl_web_request *request, sl_web_response *response, void *userdata)
 {
     (void)request;
+    sl_monitor *monitor = userdata;
+    const sl_engine *engine = monitor->engine;
     sl_buf *out = &response->body;
     response->content_type = "text/plain; version=0.0.4; charset=utf-8";
     write_gauge(out, &build_info, SL_STRINGS("version", SLUICE_VERSION), 1);
     write_gauge(out, &leader, NULL, sl_engine_leading(engine));
     write_gauge(out, &queue_depth, NULL, (double)sl_engine_backlog(engine));
     sl_metrics_write(out);
+    /* A standby sees the same objects, and would double every sum. */
+    if (sl_engine_leading(engine))
+        sl_object_gauges_write(&monitor->gauges, sl_engine_store(engine),
+                               sl_engine_settings(engine), out);
 }
 
-void sl_monitor_serve(sl_server *server, sl_engine *engine)
+void sl_monitor_done(sl_monitor *monitor)
 {
+    sl_object_gauges_done(&monitor->gauges);
+}
+
+void sl_monitor_serve(sl_monitor *monitor, sl_server *server, sl_engine *engine)
+{
+    monitor->engine = engine;
     sl_server_route(server, (sl_route){"GET", "/healthz", serve_health, engine});
     sl_server_route(server, (sl_route){"GET", "/readyz", serve_readiness, engine});
-    sl_server_route(server, (sl_route){"GET", "/metrics", serve_metrics, engine});
+    sl_server_route(server, (sl_route){"GET", "/metrics", serve_metrics, monitor});
 }

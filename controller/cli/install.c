@@ -1,0 +1,65 @@
+#include "base/embedded.h"
+#include "base/regex.h"
+#include "base/text.h"
+#include "cli/subcommands.h"
+
+#define IMAGE "sluice:" SLUICE_VERSION
+
+extern const sl_embedded sl_manifest_files[];
+
+static void print_files(const sl_args *args, const char *prefix)
+{
+    const char *home = sl_arg(args, "namespace");
+    /* Quoted, because a namespace may be called "no" or "1". */
+    const char *const edits[][2] = {
+        {"namespace: sluice\n", sl_arena_format(args->arena, "namespace: \"%s\"\n", home)},
+        {"name: sluice # home\n", sl_arena_format(args->arena, "name: \"%s\"\n", home)},
+        {"name: sluice-home-", sl_arena_format(args->arena, "name: sluice-%s-",
+                                               sl_equal(home, "sluice") ? "home" : home)},
+        {"image: " IMAGE, sl_arena_format(args->arena, "image: \"%s\"", sl_arg(args, "image"))},
+    };
+
+    for (const sl_embedded *file = sl_manifest_files; file->name; file++) {
+        if (!sl_after(file->name, prefix) || sl_ends_with(file->name, "kustomization.yaml"))
+            continue;
+        const char *text = file->text;
+        for (size_t i = 0; i < SL_COUNT(edits); i++)
+            text = sl_arena_own(args->arena, sl_replace_all(text, edits[i][0], edits[i][1]));
+        printf("---\n%s", text);
+    }
+}
+
+static int run(const sl_args *args)
+{
+    if (sl_regex_test("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$", sl_arg(args, "namespace"), NULL) != 1)
+        return sl_misuse(args, "--namespace is not a namespace's name");
+    if (sl_regex_test("^[-+.:/@\\w]+$", sl_arg(args, "image"), NULL) != 1)
+        return sl_misuse(args, "--image is not an image's name");
+
+    print_files(args, "crds/");
+    if (sl_arg_on(args, "crds"))
+        return SL_EXIT_OK;
+    print_files(args, "namespace.yaml");
+    print_files(args, "rbac.yaml");
+    if (sl_arg_on(args, "apply-role"))
+        print_files(args, "apply-role/");
+    print_files(args, "deployment.yaml");
+    return SL_EXIT_OK;
+}
+
+const sl_subcommand sl_install_command = {
+    .name = "install",
+    .summary = "Print the manifests that install the controller",
+    .examples = "sluice install --image registry.example/sluice:" SLUICE_VERSION
+                " --apply-role | kubectl apply --server-side -f -\n"
+                "sluice install --crds | kubectl apply --server-side -f -\n",
+    .flags =
+        (const sl_flag[]){
+            {"namespace", 'n', "NAME", "The controller's home", "sluice"},
+            {"image", 0, "IMAGE", "As built from the Dockerfile", IMAGE},
+            {"apply-role", 0, NULL, "Also let it apply any chart to this cluster"},
+            {"crds", 0, NULL, "Only the CRDs"},
+            {0},
+        },
+    .run = run,
+};

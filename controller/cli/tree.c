@@ -1,0 +1,173 @@
+#include "cli/tree.h"
+
+#include <ctype.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+/* Of the apps of a wave that need no attention, only so many get a line. */
+#define MAX_CALM_SIBLINGS 8
+#define DIM "2"
+
+typedef struct style {
+    const char *tone, *sign, *colour;
+} style;
+
+typedef struct row {
+    const char *branch; /* the lines that lead to it */
+    const char *below;  /* the lines that pass by its message */
+    const char *title, *phase, *detail, *message;
+    const style *style;
+} row;
+
+typedef struct canvas {
+    sl_arena arena;
+    SL_LIST(row) rows;
+    sl_buf *out;
+    bool colour;
+} canvas;
+
+static const style *style_of(const json_t *node)
+{
+    static const style styles[] = {{"idle", "○", DIM},
+                                   {"good", "✔", "32"},
+                                   {"bad", "✖", "31"},
+                                   {"held", "‖", "33"},
+                                   {"busy", "●", "36"}};
+    for (size_t i = 0; i < SL_COUNT(styles); i++)
+        if (sl_equal(styles[i].tone, sl_json_str(node, "tone")))
+            return &styles[i];
+    return &styles[0];
+}
+
+static const char *title_of(canvas *c, const json_t *node, bool namespace)
+{
+    const char *name = sl_or(sl_json_str(node, "name"), "");
+    char *kind = sl_arena_strdup(&c->arena, sl_or(sl_json_str(node, "kind"), ""));
+    if (sl_one_of(kind, SL_STRINGS("Step", "Analysis")))
+        return name;
+    bool is_object = !sl_one_of(kind, SL_STRINGS("Chart", "Wave", "Gate", "Metric", "Call"));
+    for (char *letter = kind; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    const char *title = sl_arena_format(&c->arena, "%s%c%s", kind, is_object ? '/' : ' ', name);
+    return namespace ? sl_arena_format(&c->arena, "%s  %s", sl_json_str(node, "namespace"), title)
+                     : title;
+}
+
+/* A cause is passed up from child to parent. It is shown at the top, and where it arose. */
+static bool repeats_child(const json_t *node)
+{
+    const char *message = sl_json_str(node, "message");
+    SL_JSON_EACH (child, sl_json_at(node, "children")) {
+        const char *cause = sl_json_str(child, "message");
+        if (cause && sl_ends_with(message, cause))
+            return true;
+    }
+    return false;
+}
+
+static bool is_calm_app(const json_t *node)
+{
+    return sl_equal(sl_json_str(node, "kind"), "Application") &&
+           sl_one_of(sl_json_str(node, "tone"), SL_STRINGS("good", "idle"));
+}
+
+static void add_rows(canvas *c, const json_t *node, const char *branch, const char *stem,
+                     bool namespace)
+{
+    SL_LIST(const json_t *) shown = {0};
+    size_t calm = 0;
+    SL_JSON_EACH (child, sl_json_at(node, "children"))
+        if (!is_calm_app(child) || ++calm <= MAX_CALM_SIBLINGS)
+            *SL_PUSH(&c->arena, shown) = child;
+    bool folded = calm > MAX_CALM_SIBLINGS;
+
+    *SL_PUSH(&c->arena, c->rows) =
+        (row){branch,
+              sl_arena_format(&c->arena, "%s%s", stem, shown.count ? "│ " : "  "),
+              title_of(c, node, namespace),
+              sl_json_str(node, "phase"),
+              sl_json_str(node, "detail"),
+              *branch && repeats_child(node) ? NULL : sl_json_str(node, "message"),
+              style_of(node)};
+
+    for (size_t i = 0; i < shown.count; i++) {
+        bool last = i + 1 == shown.count && !folded;
+        add_rows(c, shown.items[i], sl_arena_format(&c->arena, "%s%s", stem, last ? "└─ " : "├─ "),
+                 sl_arena_format(&c->arena, "%s%s", stem, last ? "   " : "│  "), false);
+    }
+    if (folded)
+        *SL_PUSH(&c->arena, c->rows) =
+            (row){sl_arena_format(&c->arena, "%s└─ ", stem),
+                  .title = sl_arena_format(&c->arena, "%zu more, healthy or waiting",
+                                           calm - MAX_CALM_SIBLINGS),
+                  .style = style_of(NULL)};
+}
+
+static size_t width_of(const char *text)
+{
+    size_t width = 0;
+    for (; text && *text; text++)
+        width += ((unsigned char)*text & 0xc0) != 0x80;
+    return width;
+}
+
+/* The text is a plugin's or a server's, so it must not be able to steer the terminal. */
+static void put(canvas *c, const char *colour, const char *text)
+{
+    bool painted = c->colour && colour && !sl_empty(text);
+    if (painted)
+        sl_buf_printf(c->out, "\033[%sm", colour);
+    for (const unsigned char *at = (const unsigned char *)text; at && *at; at++) {
+        bool c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+        at += c1_control;
+        sl_buf_append(c->out, c1_control || iscntrl(*at) ? " " : (const char *)at, 1);
+    }
+    if (painted)
+        sl_buf_puts(c->out, "\033[0m");
+}
+
+static void pad(canvas *c, size_t used, size_t width)
+{
+    sl_buf_printf(c->out, "%*s", (int)(width - used + 2), "");
+}
+
+static void draw_row(canvas *c, const row *line, size_t title_width, size_t phase_width)
+{
+    const char *colour = line->style->colour;
+    put(c, DIM, line->branch);
+    put(c, colour, line->style->sign);
+    put(c, NULL, " ");
+    put(c, *line->branch ? NULL : "1", line->title);
+    if (line->phase) {
+        pad(c, width_of(line->branch) + width_of(line->title), title_width);
+        put(c, colour, line->phase);
+    }
+    if (line->detail) {
+        pad(c, width_of(line->phase), phase_width);
+        put(c, DIM, line->detail);
+    }
+    sl_buf_putc(c->out, '\n');
+    if (line->message) {
+        put(c, DIM, line->below);
+        put(c, sl_one_of(line->style->tone, SL_STRINGS("bad", "held")) ? colour : DIM,
+            line->message);
+        sl_buf_putc(c->out, '\n');
+    }
+}
+
+void sl_tree_draw(sl_buf *out, const json_t *nodes, bool colour, bool namespaces)
+{
+    canvas c = {.out = out, .colour = colour};
+    SL_JSON_EACH (node, nodes)
+        add_rows(&c, node, "", "", namespaces);
+
+    size_t title_width = 0, phase_width = 0;
+    SL_EACH (line, c.rows) {
+        title_width = SL_MAX(title_width, width_of(line->branch) + width_of(line->title));
+        phase_width = SL_MAX(phase_width, width_of(line->phase));
+    }
+    SL_EACH (line, c.rows)
+        draw_row(&c, line, title_width, phase_width);
+    sl_arena_done(&c.arena);
+}

@@ -1,0 +1,11 @@
+/* tree.h: an outline, or a list of them, as text for a terminal or a pipe. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "base/buf.h"
+
+/* `nodes` is an array. With `namespaces`, the names of its own elements are prefixed with theirs.
+ */
+void sl_tree_draw(sl_buf *out, const json_t *nodes, bool colour, bool namespaces);

@@ -1,0 +1,138 @@
+# What the controller needs for everything but applying charts to this cluster: see apply-role/.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sluice
+  namespace: sluice
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [list, watch, patch]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts/status]
+    verbs: [patch]
+  - apiGroups: [argoproj.io]
+    resources: [analysisruns]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [argoproj.io]
+    resources: [analysistemplates, clusteranalysistemplates]
+    verbs: [list, watch]
+  # Some clusters demand this of whoever names these as owners.
+  - apiGroups: [argoproj.io]
+    resources: [rollouts/finalizers, analysisruns/finalizers]
+    verbs: [update]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list, watch, create, patch, delete]
+  # workloadRef
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch, patch]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [list, watch]
+  # canaryService and stableService
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch, patch]
+  # Ephemeral metadata, restarts, and the pods of an analysis's Job
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, patch]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch, create, delete]
+  # A secretKeyRef, by name. It cannot list Secrets outside its home.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # To stand aside while Argo Rollouts runs
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch]
+  # To see that the ApplicationSet CRD keeps gates
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sluice-home-controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: sluice}
+subjects:
+  - kind: ServiceAccount
+    name: sluice
+    namespace: sluice
+---
+# Bound in the home namespace. Bind it too in each of --application-namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice-applications
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets]
+    verbs: [list, watch, patch]
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets/status]
+    verbs: [patch]
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets/finalizers]
+    verbs: [update]
+  # Release snapshots
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list, watch, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sluice-applications
+  namespace: sluice
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: sluice-applications}
+subjects:
+  - kind: ServiceAccount
+    name: sluice
+    namespace: sluice
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sluice
+  namespace: sluice
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, secrets]
+    verbs: [list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [appprojects]
+    verbs: [list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sluice
+  namespace: sluice
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sluice}
+subjects:
+  - kind: ServiceAccount
+    name: sluice
+    namespace: sluice

@@ -1,0 +1,23 @@
+/* node.h: what the files that build an outline share. */
+#pragma once
+
+#include "outline/outline.h"
+
+typedef struct sl_node_text {
+    const char *kind, *name, *phase;
+    const char *detail;  /* a few words: a version, a weight */
+    const char *message; /* why it waits or failed */
+} sl_node_text;
+
+/* A new node, which becomes the last child of `parent` unless that is NULL. */
+json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text);
+/* The same for an object, whose kind, name and namespace it gets. */
+json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node_text text);
+
+/* Each adds a node for the object. A `deep` one has children. */
+json_t *sl_outline_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep);
+json_t *sl_outline_application(sl_pass *pass, json_t *parent, const json_t *app, bool deep);
+json_t *sl_outline_set(sl_pass *pass, const sl_object *set, bool deep);
+
+/* Adds a node for each metric of an AnalysisRun. */
+void sl_outline_metrics(sl_pass *pass, json_t *parent, const json_t *run);

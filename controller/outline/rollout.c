@@ -1,0 +1,207 @@
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "model/meta.h"
+#include "outline/node.h"
+
+#define REVISION "rollout.argoproj.io/revision"
+
+/* What the steps of one Rollout have in common. */
+typedef struct canary {
+    sl_pass *pass;
+    const json_t *rollout, *status;
+    sl_objects runs;
+    int64_t index;
+    bool aborted;
+} canary;
+
+static const char *scalar_text(sl_pass *pass, const json_t *value)
+{
+    return json_is_string(value) ? json_string_value(value)
+                                 : sl_arena_own(pass->arena, sl_json_dump(value));
+}
+
+void sl_outline_metrics(sl_pass *pass, json_t *parent, const json_t *run)
+{
+    SL_JSON_EACH (result, sl_json_at(run, "status", "metricResults")) {
+        const json_t *taken = sl_json_at(result, "measurements");
+        const json_t *last = json_array_get(taken, json_array_size(taken) - 1);
+        const char *value = sl_json_str(last, "value");
+        const char *tally =
+            sl_text(pass, "%" PRId64 " of %" PRId64 " passed", sl_json_int(result, "successful"),
+                    sl_json_int(result, "count"));
+        json_t *node = sl_node_add(
+            pass, parent,
+            (sl_node_text){"Metric", sl_json_str(result, "name"), sl_json_str(result, "phase"),
+                           sl_empty(value) ? tally : sl_text(pass, "%s, last %.80s", tally, value),
+                           sl_or(sl_json_str(last, "message"), sl_json_str(result, "message"))});
+
+        json_t *points = sl_keep(pass, json_array());
+        SL_JSON_EACH (measurement, taken)
+            json_array_append_new(points, json_pack("{s:O*, s:O*, s:O*}", "phase",
+                                                    sl_json_at(measurement, "phase"), "value",
+                                                    sl_json_at(measurement, "value"), "finishedAt",
+                                                    sl_json_at(measurement, "finishedAt")));
+        sl_json_set(node, "measurements", points);
+    }
+}
+
+/* The newest run of this revision for a step; with no index, for the background analysis. */
+static const json_t *run_of(const canary *c, const char *index)
+{
+    const sl_object *newest = NULL;
+    SL_EACH (run, c->runs) {
+        bool ours =
+            sl_equal(sl_label(run->json, "step-index"), index) &&
+            sl_equal(sl_annotation(run->json, REVISION), sl_annotation(c->rollout, REVISION));
+        if (ours && (!newest || sl_created_ms(run->json) >= sl_created_ms(newest->json)))
+            newest = run;
+    }
+    return newest ? newest->json : NULL;
+}
+
+static const json_t *plugin_entry(const canary *c, int64_t index, const char *operation)
+{
+    const json_t *found = NULL;
+    SL_JSON_EACH (entry, sl_json_at(c->status, "canary", "stepPluginStatuses"))
+        if (sl_json_int(entry, "index") == index &&
+            sl_equal(sl_json_str(entry, "operation"), operation))
+            found = entry;
+    return found;
+}
+
+static void add_plugin_step(const canary *c, json_t *parent, int64_t index, sl_node_text text)
+{
+    const json_t *run = plugin_entry(c, index, "Run");
+    int64_t calls = sl_json_int(run, "executions");
+    if (run && (c->aborted || index >= c->index || !sl_equal(sl_json_str(run, "phase"), "Running")))
+        text.phase = sl_json_bool(run, "disabled") ? "Skipped" : sl_json_str(run, "phase");
+    if (c->aborted && sl_equal(text.phase, "Running"))
+        text.phase = "Aborted";
+    text.message = sl_json_str(run, "message");
+    text.detail =
+        calls ? sl_text(c->pass, "%" PRId64 " run%s", calls, calls == 1 ? "" : "s") : NULL;
+    json_t *node = sl_node_add(c->pass, parent, text);
+
+    for (const char *const *call = SL_STRINGS("Terminate", "Abort"); *call; call++) {
+        const json_t *entry = plugin_entry(c, index, *call);
+        if (entry)
+            sl_node_add(c->pass, node,
+                        (sl_node_text){"Call", *call, sl_json_str(entry, "phase"),
+                                       .message = sl_json_str(entry, "message")});
+    }
+}
+
+static void add_analysis(const canary *c, json_t *parent, const json_t *run, sl_node_text text)
+{
+    if (run) {
+        text.phase = sl_json_bool(run, "spec", "terminate") ? "Stopped"
+                                                            : sl_json_str(run, "status", "phase");
+        text.detail = sl_name(run);
+        text.message = sl_json_str(run, "status", "message");
+    }
+    sl_outline_metrics(c->pass, sl_node_add(c->pass, parent, text), run);
+}
+
+static void add_step(const canary *c, json_t *parent, json_t *step, int64_t index)
+{
+    sl_pass *pass = c->pass;
+    const char *what = sl_or(json_object_iter_key(json_object_iter(step)), "empty");
+    const json_t *duration = sl_json_at(step, "pause", "duration");
+    bool paused =
+        sl_json_at(c->status, "pauseConditions") || sl_json_bool(c->rollout, "spec", "paused");
+    sl_node_text text = {"Step", what, "Pending"};
+    if (index < c->index)
+        text.phase = "Done";
+    else if (index == c->index && !c->aborted)
+        text.phase = paused ? "Paused" : "Running";
+
+    if (sl_equal(what, "plugin")) {
+        text.name = sl_text(pass, "plugin %s", sl_or(sl_json_str(step, "plugin", "name"), ""));
+        add_plugin_step(c, parent, index, text);
+    } else if (sl_equal(what, "analysis")) {
+        bool reached = index <= c->index || c->aborted;
+        add_analysis(c, parent, reached ? run_of(c, sl_text(pass, "%" PRId64, index)) : NULL, text);
+    } else {
+        if (sl_equal(what, "setWeight"))
+            text.name = sl_text(pass, "setWeight %" PRId64 "%%", sl_json_int(step, what));
+        else if (duration)
+            text.name = sl_text(pass, "pause %s", scalar_text(pass, duration));
+        else if (sl_equal(what, "pause") && sl_equal(text.phase, "Paused"))
+            text.message =
+                sl_text(pass, "waits for `sluice promote rollout/%s`", sl_name(c->rollout));
+        sl_node_add(pass, parent, text);
+    }
+}
+
+static sl_objects owned_if_allowed(sl_pass *pass, const sl_object *rollout, const sl_kind *kind)
+{
+    sl_ref ref = {NULL, kind, rollout->ref.namespace};
+    return sl_unwatchable(pass, ref) ? (sl_objects){0} : sl_owned(pass, rollout, kind);
+}
+
+static void add_replica_set(const canary *c, json_t *parent, const json_t *set)
+{
+    const char *hash = sl_label(set, "rollouts-pod-template-hash");
+    const char *role = sl_equal(hash, sl_json_str(c->status, "stableRS"))         ? "stable"
+                       : sl_equal(hash, sl_json_str(c->status, "currentPodHash")) ? "canary"
+                                                                                  : "old";
+    int64_t wanted = sl_json_int(set, "spec", "replicas");
+    int64_t available = sl_json_int(set, "status", "availableReplicas");
+    if (wanted == 0 && sl_json_int(set, "status", "replicas") == 0)
+        return;
+    const json_t *container =
+        json_array_get(sl_json_at(set, "spec", "template", "spec", "containers"), 0);
+    sl_node_for(
+        c->pass, parent, set,
+        (sl_node_text){.phase = available == wanted && wanted ? "Healthy" : "Progressing",
+                       .detail =
+                           sl_text(c->pass, "%s, %" PRId64 "/%" PRId64 " pods, %s", role, available,
+                                   wanted, sl_or(sl_json_str(container, "image"), "no image")),
+                       .message = sl_json_str(sl_condition(set, "ReplicaFailure"), "message")});
+}
+
+/* The status's own phase may be older than the spec, or than a person's retry. */
+static const char *phase_of(const canary *c)
+{
+    int64_t observed = 0;
+    sl_parse_int(sl_json_str(c->status, "observedGeneration"), &observed);
+    bool retried = !c->aborted && sl_after(sl_json_str(c->status, "message"), "RolloutAborted");
+    return observed < sl_generation(c->rollout) || retried ? NULL : sl_json_str(c->status, "phase");
+}
+
+json_t *sl_outline_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep)
+{
+    const json_t *status = sl_json_at(rollout->json, "status");
+    const json_t *strategy = sl_json_at(rollout->json, "spec", "strategy", "canary");
+    const json_t *steps = sl_json_at(strategy, "steps");
+    canary c = {pass, rollout->json, status, .index = sl_json_int(status, "currentStepIndex"),
+                .aborted = sl_json_bool(status, "abort")};
+
+    const char *phase = phase_of(&c);
+    const char *detail =
+        sl_text(pass, "revision %s", sl_or(sl_annotation(c.rollout, REVISION), "1"));
+    if (!c.aborted && c.index < (int64_t)json_array_size(steps))
+        detail = sl_text(pass, "%s, step %" PRId64 " of %zu", detail, c.index + 1,
+                         json_array_size(steps));
+    json_t *node = sl_node_for(
+        pass, parent, c.rollout,
+        (sl_node_text){.phase = phase,
+                       .detail = detail,
+                       .message = phase ? sl_json_str(status, "message")
+                                        : "the controller has not yet seen the last change"});
+    if (!parent && sl_one_of(phase, SL_STRINGS("Healthy", "Degraded")))
+        sl_json_set_str(node, "outcome", sl_equal(phase, "Healthy") ? "succeeded" : "failed");
+    if (!deep)
+        return node;
+
+    c.runs = owned_if_allowed(pass, rollout, &sl_kind_analysis_run);
+    SL_JSON_EACH (step, steps)
+        add_step(&c, node, step, (int64_t)step_index);
+    if (sl_json_at(strategy, "analysis"))
+        add_analysis(&c, node, run_of(&c, NULL), (sl_node_text){"Analysis", "background analysis"});
+    sl_objects sets = owned_if_allowed(pass, rollout, &sl_kind_replica_set);
+    SL_EACH (set, sets)
+        add_replica_set(&c, node, set->json);
+    return node;
+}

@@ -1,0 +1,24 @@
+/* dashboard.h: the routes of `sluice dashboard`. The page's files are in web/dashboard/.
+ *
+ * They act with the caller's credentials, so all but those files demand a token that only the URL
+ * printed in the caller's terminal has. Another site cannot read it, nor send its header. */
+#pragma once
+
+#include <jansson.h>
+
+#include "web/server.h"
+
+/* `object` is "KIND/NAME". */
+typedef struct sl_dashboard {
+    const char *token;
+    /* Sets *ret to a new reference: the object's outline, or with NULL the overview. */
+    int (*look)(const char *namespace, const char *object, json_t **ret, sl_error *err,
+                void *userdata);
+    /* The verb is "promote", "abort" or "retry". */
+    int (*order)(const char *namespace, const char *object, const char *verb, sl_error *err,
+                 void *userdata);
+    void *userdata;
+} sl_dashboard;
+
+/* Borrows the dashboard for as long as the server runs. */
+void sl_dashboard_serve(sl_dashboard *dashboard, sl_server *server, sl_arena *arena);

@@ -1,0 +1,128 @@
+// Keeps the page in step with the cluster. draw.js says what it looks like.
+// @ts-check
+import { drawInside, drawList, drawRelease } from "./draw.js";
+
+/** @typedef {import("./draw.js").Node} Node */
+/** @typedef {{namespace: string, object: string}} Target */
+
+const POLL_MS = 700;
+
+/** The part of the address after "#" holds what is open, so that it can be bookmarked. */
+const place = () => new URLSearchParams(location.hash.slice(1));
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
+
+/** The token leaves the address bar at once, so that it is not copied along with a link. */
+function keepToken() {
+  const now = place();
+  const token = now.get("token");
+  if (!token) return;
+  sessionStorage.setItem("token", token);
+  now.delete("token");
+  history.replaceState(null, "", `#${now}`);
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {Record<string, string>} query
+ * @returns {Promise<string>}
+ */
+async function request(method, path, query) {
+  const headers = { "X-Sluice-Token": sessionStorage.getItem("token") ?? "" };
+  const response = await fetch(`${path}?${new URLSearchParams(query)}`, { method, headers }).catch(() => {
+    throw new Error("sluice dashboard does not answer. What you see may be out of date.");
+  });
+  const text = await response.text();
+  if (!response.ok) throw new Error(text);
+  return text;
+}
+
+/** @type {Map<string, string>} What each panel was last drawn from. */
+const drawn = new Map();
+
+/**
+ * Redraws a panel if its source has changed, keeping the focus and the scroll position.
+ * @param {string} id
+ * @param {string} source
+ * @param {() => Element[]} draw
+ */
+function update(id, source, draw) {
+  if (drawn.get(id) === source) return;
+  drawn.set(id, source);
+  const panel = byId(id);
+  const focus = document.activeElement?.getAttribute("data-key");
+  const scroll = panel.querySelector(".flow")?.scrollLeft ?? 0;
+  panel.replaceChildren(...draw());
+  panel.querySelector(".flow")?.scrollTo(scroll, 0);
+  const again = focus && panel.querySelector(`[data-key="${CSS.escape(focus)}"]`);
+  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+}
+
+/** @param {string} text */
+function complain(text) {
+  byId("trouble").textContent = text;
+  byId("trouble").hidden = !text;
+}
+
+/** Why the last order failed. It stays on show until the next, or until another page is opened. */
+let refusal = "";
+
+/**
+ * @param {Target} target
+ * @param {string} verb
+ */
+async function order(target, verb) {
+  if (verb === "abort" && !confirm(`Abort ${target.object}?`)) return;
+  refusal = await request("POST", "api/order", { ...target, verb }).then(
+    () => "",
+    (error) => error.message,
+  );
+  await refresh();
+}
+
+async function load() {
+  const now = place();
+  const overview = await request("GET", "api/outline", {});
+  /** @type {Node[]} */
+  const releases = JSON.parse(overview);
+  const first = releases[0];
+  const target = {
+    namespace: now.get("namespace") ?? first?.namespace ?? "",
+    object: now.get("object") ?? (first ? `${first.kind.toLowerCase()}/${first.name}` : ""),
+  };
+  const filter = byId("filter").value.trim().toLowerCase();
+  update("releases", [overview, filter, target.namespace, target.object].join(), () =>
+    drawList(releases, filter, target),
+  );
+
+  const app = now.get("app");
+  const [release, inside] = await Promise.all([
+    target.object ? request("GET", "api/outline", target) : "null",
+    app ? request("GET", "api/outline", { ...target, object: `application/${app}` }) : "null",
+  ]);
+  if (String(now) !== String(place())) return;
+  update("release", release + app, () => drawRelease(JSON.parse(release), app, order));
+  update("inside", inside, () => drawInside(JSON.parse(inside), order));
+}
+
+async function refresh() {
+  keepToken();
+  await load().then(
+    () => complain(refusal),
+    (error) => complain(error.message),
+  );
+}
+
+async function poll() {
+  if (!document.hidden) await refresh();
+  setTimeout(poll, POLL_MS);
+}
+
+addEventListener("hashchange", () => {
+  refusal = "";
+  refresh();
+});
+byId("filter").addEventListener("input", refresh);
+poll();

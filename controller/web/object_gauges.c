@@ -1,0 +1,194 @@
+#include "web/object_gauges.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/metrics.h"
+#include "base/text.h"
+#include "model/meta.h"
+
+/* Those without the sluice_ prefix have the names, labels and meanings of Argo Rollouts' own. */
+enum {
+    ROLLOUT_INFO,
+    ROLLOUT_DESIRED,
+    ROLLOUT_UPDATED,
+    ROLLOUT_AVAILABLE,
+    ROLLOUT_UNAVAILABLE,
+    ROLLOUT_STEP,
+    ROLLOUT_STEPS,
+    RUN_INFO,
+    APPLICATION_INFO,
+    RELEASE_INFO,
+    RELEASE_WAVE,
+    RELEASE_START,
+    GAUGE_COUNT,
+};
+
+static const sl_metric gauges_table[GAUGE_COUNT] = {
+    [ROLLOUT_INFO] = {"rollout_info", "Always 1; its labels give a Rollout's phase."},
+    [ROLLOUT_DESIRED] = {"rollout_info_replicas_desired", "Pods that a Rollout asks for."},
+    [ROLLOUT_UPDATED] = {"rollout_info_replicas_updated", "Pods on a Rollout's newest template."},
+    [ROLLOUT_AVAILABLE] = {"rollout_info_replicas_available", "A Rollout's available pods."},
+    [ROLLOUT_UNAVAILABLE] = {"rollout_info_replicas_unavailable", "A Rollout's other pods."},
+    [ROLLOUT_STEP] = {"sluice_rollout_steps_done", "Steps of a canary that are behind it."},
+    [ROLLOUT_STEPS] = {"sluice_rollout_steps", "Steps that a canary has."},
+    [RUN_INFO] = {"analysis_run_info", "Always 1; its labels give an AnalysisRun's phase."},
+    [APPLICATION_INFO] = {"sluice_application_info",
+                          "Always 1; its labels give an Application's sync status and health."},
+    [RELEASE_INFO] = {"sluice_release_info", "Always 1; its labels give a set's release phase."},
+    [RELEASE_WAVE] = {"sluice_release_wave", "The wave that a set's release is in, from 1."},
+    [RELEASE_START] = {"sluice_release_start_time_seconds", "When a set's release began."},
+};
+
+/* The lines of one object, each after a byte that is its gauge's index plus 'A'. */
+typedef struct remembered {
+    uint64_t version;
+    char lines[];
+} remembered;
+
+typedef struct sampler {
+    const json_t *object;
+    sl_buf lines;
+} sampler;
+
+/* `more` is NULL, or up to three further labels. */
+static void sample(sampler *s, int gauge, const char *const *more, int64_t value)
+{
+    const char *labels[11] = {"namespace", sl_namespace(s->object), "name", sl_name(s->object)};
+    for (size_t i = 0; more && more[i] && i + 5 < SL_COUNT(labels); i++)
+        labels[4 + i] = more[i];
+    sl_buf_putc(&s->lines, (char)('A' + gauge));
+    sl_gauge_sample(&s->lines, &gauges_table[gauge], labels, (double)value);
+}
+
+static const char *rollout_phase(const json_t *rollout)
+{
+    static const char *const by_reason[][2] = {{"NewReplicaSetAvailable", "Completed"},
+                                               {"RolloutPaused", "Paused"},
+                                               {"ReplicaSetCreateError", "Error"},
+                                               {"ProgressDeadlineExceeded", "Timeout"},
+                                               {"RolloutAborted", "Abort"}};
+    if (sl_condition(rollout, "InvalidSpec"))
+        return "InvalidSpec";
+    for (size_t i = 0; i < SL_COUNT(by_reason); i++)
+        if (sl_equal(sl_json_str(sl_condition(rollout, "Progressing"), "reason"), by_reason[i][0]))
+            return by_reason[i][1];
+    return "Progressing";
+}
+
+static void sample_rollout(sampler *s)
+{
+    const json_t *spec = sl_json_at(s->object, "spec"), *status = sl_json_at(s->object, "status");
+    const char *strategy = sl_json_at(spec, "strategy", "blueGreen") ? "blueGreen" : "canary";
+    int64_t available = sl_json_int(status, "availableReplicas");
+    sample(
+        s, ROLLOUT_INFO,
+        SL_STRINGS("strategy", strategy, "traffic_router", "", "phase", rollout_phase(s->object)),
+        1);
+    sample(s, ROLLOUT_DESIRED, NULL,
+           sl_json_at(spec, "replicas") ? sl_json_int(spec, "replicas") : 1);
+    sample(s, ROLLOUT_UPDATED, NULL, sl_json_int(status, "updatedReplicas"));
+    sample(s, ROLLOUT_AVAILABLE, NULL, available);
+    sample(s, ROLLOUT_UNAVAILABLE, NULL, sl_json_int(status, "replicas") - available);
+    sample(s, ROLLOUT_STEP, NULL, sl_json_int(status, "currentStepIndex"));
+    sample(s, ROLLOUT_STEPS, NULL,
+           (int64_t)json_array_size(sl_json_at(spec, "strategy", "canary", "steps")));
+}
+
+static void sample_run(sampler *s)
+{
+    sample(s, RUN_INFO,
+           SL_STRINGS("phase", sl_or(sl_json_str(s->object, "status", "phase"), "Pending")), 1);
+}
+
+static void sample_application(sampler *s)
+{
+    const json_t *status = sl_json_at(s->object, "status");
+    sample(s, APPLICATION_INFO,
+           SL_STRINGS("sync_status", sl_or(sl_json_str(status, "sync", "status"), "Unknown"),
+                      "health_status", sl_or(sl_json_str(status, "health", "status"), "Unknown")),
+           1);
+}
+
+static void sample_set(sampler *s)
+{
+    const json_t *release = sl_json_at(s->object, "status", "release");
+    if (!release)
+        return;
+    sample(s, RELEASE_INFO, SL_STRINGS("phase", sl_or(sl_json_str(release, "phase"), "")), 1);
+    sample(s, RELEASE_WAVE, NULL, sl_json_int(release, "step"));
+    sample(s, RELEASE_START, NULL, sl_time_parse(sl_json_str(release, "startedAt")) / SL_SECOND);
+}
+
+typedef void sample_fn(sampler *s);
+
+static sample_fn *sampler_for(const sl_table *table)
+{
+    const sl_kind *kind = table->scope.kind;
+    if (!sl_empty(table->scope.cluster) || kind->metadata_only || kind->selector)
+        return NULL;
+    bool of_apps = kind->by_namespace;
+    if (sl_equal(kind->name, of_apps ? "Application" : "Rollout"))
+        return of_apps ? sample_application : sample_rollout;
+    if (sl_equal(kind->name, of_apps ? "ApplicationSet" : "AnalysisRun"))
+        return of_apps ? sample_set : sample_run;
+    return NULL;
+}
+
+static remembered *describe(const sl_entry *entry, sample_fn *fn, const sl_settings *settings)
+{
+    json_auto_t *object = sl_json_load(entry->text);
+    sampler s = {object};
+    if (sl_equal(sl_label(object, SL_INSTANCE_ID_LABEL), settings->instance_id))
+        fn(&s);
+    remembered *memory = sl_alloc(sizeof *memory + s.lines.length + 1);
+    memory->version = entry->version;
+    memcpy(memory->lines, sl_buf_text(&s.lines), s.lines.length);
+    sl_buf_done(&s.lines);
+    return memory;
+}
+
+static void refresh(sl_object_gauges *gauges, sl_map *old, const sl_table *table,
+                    const sl_settings *settings)
+{
+    sample_fn *fn = sampler_for(table);
+    if (!fn)
+        return;
+    SL_MAP_EACH (slot, &table->entries) {
+        const sl_entry *entry = slot->value;
+        const remembered *known = sl_map_get(old, entry->uid);
+        if (entry->text && !sl_map_get(&gauges->by_uid, entry->uid))
+            sl_map_put(&gauges->by_uid, entry->uid,
+                       known && known->version == entry->version ? sl_map_remove(old, entry->uid)
+                                                                 : describe(entry, fn, settings));
+    }
+}
+
+void sl_object_gauges_write(sl_object_gauges *gauges, const sl_store *store,
+                            const sl_settings *settings, sl_buf *out)
+{
+    sl_map old = gauges->by_uid;
+    gauges->by_uid = (sl_map){0};
+    SL_MAP_EACH (slot, &store->tables)
+        refresh(gauges, &old, slot->value, settings);
+    sl_map_done(&old, free);
+
+    sl_buf samples[GAUGE_COUNT] = {0};
+    SL_MAP_EACH (slot, &gauges->by_uid) {
+        const remembered *memory = slot->value;
+        for (const char *line = memory->lines, *end; (end = strchr(line, '\n')); line = end + 1)
+            sl_buf_append(&samples[*line - 'A'], line + 1, (size_t)(end - line));
+    }
+    for (size_t i = 0; i < GAUGE_COUNT; i++) {
+        if (samples[i].length)
+            sl_gauge_heading(out, &gauges_table[i]);
+        sl_buf_puts(out, sl_buf_text(&samples[i]));
+        sl_buf_done(&samples[i]);
+    }
+}
+
+void sl_object_gauges_done(sl_object_gauges *gauges)
+{
+    sl_map_done(&gauges->by_uid, free);
+}
