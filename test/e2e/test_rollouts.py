@@ -195,6 +195,29 @@ def test_a_restart_and_a_scale_down_share_max_unavailable(kube, controller, slui
     assert "restartedAt" in kube.wait_for("Rollout", "web", phase="Healthy")["status"]
 
 
+def test_a_restart_obeys_a_disruption_budget(kube, controller):
+    budget = {"minAvailable": 2, "selector": {"matchLabels": {"app": "web"}}}
+    kube.apply(
+        {
+            "apiVersion": "policy/v1",
+            "kind": "PodDisruptionBudget",
+            "metadata": {"name": "web"},
+            "spec": budget,
+        }
+    )
+    controller.start(*CANARIES_ONLY)
+    healthy(kube, rollout())
+    old = pod_uids(kube)
+    soon = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 1))
+    kube.patch("Rollout", "web", {"spec": {"restartAt": soon}})
+    kube.wait_for("Rollout", "web", lambda web: "disruption budget" in web["status"]["message"])
+    assert pod_uids(kube) == old
+
+    kube.delete("PodDisruptionBudget", "web")
+    kube.wait_for("Rollout", "web", phase="Healthy", restartedAt=soon)
+    assert not pod_uids(kube) & old
+
+
 def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice):
     manifest = rollout(steps=HALF_THEN_PAUSE)
     pods = {key: manifest["spec"].pop(key) for key in ("selector", "template")}

@@ -16,6 +16,7 @@ typedef struct beat {
         END,
         SPEC,    /* is merged into the spec */
         STATUS,  /* is merged into the status, as by kubectl argo rollouts */
+        BOTH,    /* is merged into the Rollout */
         IMAGE,   /* pods of the image "bad" never become available */
         BACK_TO, /* the same, with the mark of a rollback */
         ORDER,
@@ -91,6 +92,10 @@ static const story stories[] = {
       {HAS, "{currentStepIndex: 1}"}}},
     {"a newer revision ends an abort", HALF_THEN_PAUSE,
      {{IMAGE, "2"}, {ORDER, "abort"}, {IMAGE, "3"}, {PODS, "1=2 3=2"}}},
+    {"an abort that arrives with a revision holds", HALF_THEN_PAUSE,
+     {{BOTH, "{spec: {template: {spec: {containers: [{name: main, image: '2'}]}}}, "
+             "status: {abort: true}}"},
+      {PODS, "1=4"}, {HAS, "{phase: Degraded}"}, {ORDER, "retry"}, {PODS, "1=2 2=2"}}},
     {"new steps start again", HALF_THEN_PAUSE,
      {{IMAGE, "2"}, {SPEC, "{strategy: {canary: {steps: [{pause: {}}, {pause: {}}]}}}"},
       {PODS, "1=4"}, {HAS, "{currentStepIndex: 0}"}}},
@@ -232,11 +237,22 @@ static bool run_pods(scene *s)
     return any;
 }
 
+/* So a command that lands between the read and the write voids the whole plan. */
+static void check_status_goes_first(const sl_pass *pass)
+{
+    SL_EACH (write, pass->writes)
+        if (sl_equal(write->subresource, "status")) {
+            assert_ptr_equal(write, pass->writes.items);
+            assert_int_equal(sl_version(write->body), pass->self->version);
+        }
+}
+
 static void settle(scene *s)
 {
     for (int passes = 0;; passes++) {
         assert_true(passes < 60);
         const sl_pass *pass = scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
+        check_status_goes_first(pass);
         const sl_ask *dry_run = scene_asked(s, "replicasets");
         bool asked = dry_run && !sl_map_get(&s->answers, dry_run->id);
         if (asked)
@@ -336,6 +352,8 @@ static void happen(scene *s, const beat *b)
         scene_edit(
             s, &sl_kind_rollout, "web",
             sl_arena_format(&s->arena, "{%s: %s}", b->what == SPEC ? "spec" : "status", b->text));
+    else if (b->what == BOTH)
+        scene_edit(s, &sl_kind_rollout, "web", b->text);
     else if (b->what == IMAGE || b->what == BACK_TO)
         set_image(s, b->text, b->what == BACK_TO);
     else if (b->what == ORDER)
