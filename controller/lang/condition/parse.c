@@ -277,10 +277,11 @@ static const sl_expr *parse_binary(parser *p, enum precedence least)
             continue;
         }
 
-        const sl_expr_token *negation = sees(p, "not") ? p->token : NULL;
-        const struct infix *infix = infix_of(negation ? negation + 1 : p->token);
+        const sl_expr_token *first = p->token;
+        bool negated = sees(p, "not");
+        const struct infix *infix = infix_of(first + negated);
         if (!infix || infix->precedence < least ||
-            (negation && (infix->op < SL_OP_IN || infix->op > SL_OP_ENDS_WITH)))
+            (negated && (infix->op < SL_OP_IN || infix->op > SL_OP_ENDS_WITH)))
             break;
         if (coalesced && infix->op != SL_OP_COALESCE) {
             sl_work_at(p->work, p->token->at);
@@ -289,8 +290,8 @@ static const sl_expr *parse_binary(parser *p, enum precedence least)
         coalesced = infix->op == SL_OP_COALESCE;
         accept(p, "not");
         expr = parse_infix(p, expr, infix);
-        if (negation)
-            expr = node(p, SL_EXPR_NOT, negation, expr);
+        if (negated)
+            expr = node(p, SL_EXPR_NOT, first, expr);
     }
     return expr;
 }
