@@ -9,7 +9,20 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 # The folders of controller/, from the top down. Each may include those after it.
-LAYERS = ("cli", "web", "outline", "engine", "plan", "plugin", "kube", "source", "io", "model", "lang", "base")
+LAYERS = (
+    "cli",
+    "web",
+    "outline",
+    "engine",
+    "plan",
+    "plugin",
+    "kube",
+    "source",
+    "io",
+    "model",
+    "lang",
+    "base",
+)
 FOR_PLANNERS = ("model", "lang", "base")
 FOR_PLUGINS = ("io", "lang", "base")
 SHARED_BY_PLANNERS = ("plan/step", "plan/source")
