@@ -11,13 +11,25 @@
 #include "plan/appset/appset.h"
 #include "plan/chart/chart.h"
 #include "plan/rollout/rollout.h"
+#include "plugin/config.h"
 
 typedef int validate_fn(sl_arena *arena, json_t *object, sl_error *err);
+
+static int validate_plugins(sl_arena *arena, json_t *config_map, sl_error *err)
+{
+    sl_plugin_config config = {0};
+    sl_error why;
+    int r = sl_plugin_config_update(&config, sl_json_at(config_map, "data"), &why);
+    sl_plugin_config_done(&config);
+    (void)arena;
+    return r < 0 ? sl_error_set(err, r, "data.%s", why.text) : 0;
+}
 
 static const struct {
     const sl_kind *kind;
     validate_fn *validate;
 } checks[] = {
+    {&sl_kind_config_map, validate_plugins},
     {&sl_kind_rollout, sl_rollout_validate},
     {&sl_kind_analysis_run, sl_analysis_validate},
     {&sl_kind_analysis_template, sl_analysis_validate},
@@ -70,6 +82,11 @@ static void preview(linter *l, const char *prefix, json_t *set)
         printf("%s: ApplicationSet %s:\n%s", l->file, sl_or(sl_name(set), ""), sl_buf_text(&text));
 }
 
+static bool same_group(const char *a, const char *b)
+{
+    return strncmp(a, b, strcspn(b, "/") + 1) == 0;
+}
+
 /* Objects of other kinds often share a file with ours, and are passed over. */
 static void check_object(linter *l, const char *prefix, json_t *object)
 {
@@ -87,7 +104,8 @@ static void check_object(linter *l, const char *prefix, json_t *object)
     size_t faults = l->faults;
     bool ours = false;
     for (size_t i = 0; i < SL_COUNT(checks) && l->faults == faults; i++) {
-        if (!sl_equal(kind, checks[i].kind->name) || !sl_after(version, "argoproj.io/"))
+        if (!sl_equal(kind, checks[i].kind->name) ||
+            !same_group(version, checks[i].kind->api_version))
             continue;
         ours = true;
         sl_error err;
