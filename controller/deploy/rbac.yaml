@@ -40,16 +40,16 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch, patch]
-  # Ephemeral metadata, restarts, and the pods of an analysis's Job
+  # Ephemeral metadata, restarts, the pods of an analysis's Job, and Argo Rollouts' own
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, patch]
+    verbs: [get, list, patch]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [list, watch, create, delete]
+    verbs: [get, list, watch, create, delete]
   # A secretKeyRef, by name. It cannot list Secrets outside its home.
   - apiGroups: [""]
     resources: [secrets]
@@ -60,11 +60,15 @@ rules:
   # To stand aside while Argo Rollouts runs
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [list, watch]
+    verbs: [list]
   # To see that the ApplicationSet CRD keeps gates
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [applicationsets.argoproj.io]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -124,7 +128,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create, patch]
+    verbs: [list, watch, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -10,12 +10,17 @@ Each test_*.py here is one ctest test, and gets one sandbox with Sluice's CRDs.
                  text), patch, delete, watch, wait_for, events
     controller   not yet started: start(*flags, config=, env=), configure, stop, kill, restart,
                  log, requests, writes, metrics, url, pid. A sanitizer report or an unclean exit
-                 fails the test.
+                 fails the test. It runs under the shipped RBAC: see the markers below.
     controllers  controllers() makes one more, for standbys and for remote clusters
     sluice       sluice("promote", "rollout/web", check=False) runs the command in the namespace
     charts       charts.push("web", "1.0.0", {"cm.yaml": ...}, values={...}) packages and pushes
     remotes      remotes("east", "west") gives more clusters, with .kube, .cluster and .secret()
     http_server  a loopback server: .url, .reply(path, ...), .requests
+
+A request of the controller's that RBAC denies fails the test. controller.allow() grants more.
+
+    @pytest.mark.apply_role             adds the optional role, for deploying to the home cluster
+    @pytest.mark.forbidden("secrets")   expects denials of these resources
 
 `from support import ...` has wait_for, holds, require, rollout, BUILD, CHECKOUT and SLUICE.
 A test that fails prints the objects, the events and the controllers' logs.
@@ -28,7 +33,7 @@ import subprocess
 import pytest
 
 from sluice_sandbox import SLUICE_CRDS, Sandbox, environment
-from support import SLUICE, Charts, Client, Controller, HttpServer, Remote
+from support import SLUICE, Charts, Client, Controller, HttpServer, Remote, identity
 from support.controller import check_for_sanitizer_report, sanitizer_options
 
 _namespace_numbers = itertools.count(1)
@@ -57,11 +62,14 @@ def kube(sandbox, namespace):
 
 
 @pytest.fixture
-def controllers(sandbox, namespace):
+def controllers(sandbox, namespace, request):
     made = []
+    apply_role = request.node.get_closest_marker("apply_role") is not None
+    expected = [name for mark in request.node.iter_markers("forbidden") for name in mark.args]
 
     def make(cluster=sandbox.cluster):
-        made.append(Controller(sandbox, cluster, namespace, f"{namespace}-sluice-{len(made)}"))
+        name = f"{namespace}-sluice-{len(made)}"
+        made.append(Controller(sandbox, cluster, namespace, name, apply_role))
         return made[-1]
 
     make.made = made
@@ -72,6 +80,8 @@ def controllers(sandbox, namespace):
     finally:
         for each in made:
             each.kill()
+    for cluster in sandbox.clusters.values() if made else []:
+        identity.check_nothing_denied(cluster, namespace, expected)
 
 
 @pytest.fixture

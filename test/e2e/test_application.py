@@ -15,6 +15,9 @@ from support.applications import (
     settled,
 )
 
+pytestmark = pytest.mark.apply_role
+
+
 WEB = {
     "config.yaml": config_map("web", {"version": "{{ .Chart.Version }}"}),
     "service.yaml": service("web"),

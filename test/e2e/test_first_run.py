@@ -7,6 +7,8 @@ import pytest
 
 from sluice_sandbox import SLUICE_CRDS, free_port
 
+pytestmark = pytest.mark.apply_role
+
 CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\n"
 
 

@@ -12,6 +12,8 @@ from sluice_sandbox.janitor import started_at
 from story import Shop
 from support import BUILD, CHECKOUT, holds, wait_for
 
+pytestmark = pytest.mark.apply_role
+
 PLUGIN = "example/journal"
 
 

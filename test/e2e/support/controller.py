@@ -30,7 +30,7 @@ def check_for_sanitizer_report(output):
 class Controller:
     """Attributes: url is its --listen address, kubeconfig and user its identity."""
 
-    def __init__(self, sandbox, cluster, namespace, name):
+    def __init__(self, sandbox, cluster, namespace, name, apply_role=False):
         self.name = name
         self._workspace = sandbox.workspace
         self._cluster = cluster
@@ -40,7 +40,7 @@ class Controller:
         self._process = None
         self._command = None
         self.url = f"http://{self._address}"
-        self.user = identity.grant(self._kube)
+        self.user = identity.grant(self._kube, apply_role)
         token = cluster.service_account_token(namespace, identity.SERVICE_ACCOUNT)
         path = sandbox.directory / f"{name}.kubeconfig"
         self.kubeconfig = cluster.write_kubeconfig(path, token, namespace)
@@ -52,6 +52,10 @@ class Controller:
         self._kube.apply(
             {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
         )
+
+    def allow(self, group, resource, *verbs):
+        """Grants more than the shipped RBAC does, as an operator would for a plugin."""
+        identity.allow(self._kube, group, resource, verbs)
 
     def start(self, *flags, config=None, env=None, program=SLUICE, wait=True):
         """Starts it, and waits until it is ready. config is passed to configure() first."""
@@ -65,6 +69,10 @@ class Controller:
             *("--listen", self._address),
             *flags,
         ]
+        return self.start_command(argv, env, wait)
+
+    def start_command(self, argv, env=None, wait=True):
+        """Like start(), for a whole command line. It must listen on `url`."""
         # Plugins inherit this, so their reports land beside the controller's.
         reports = {"ASAN_OPTIONS": f"log_path={self._log.with_suffix('.sanitizer')}"}
         self._command = (argv, {**sanitizer_options(), **reports, **(env or {})})
