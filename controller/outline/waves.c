@@ -216,6 +216,8 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
                               "the controller has not yet seen the last change"};
     if (sl_equal(sl_json_str(error, "status"), "True"))
         return (sl_node_text){.phase = "Error", text.detail, sl_json_str(error, "message")};
+    if (sl_json_bool(release, "retry") && !sl_equal(text.phase, "RollingBack"))
+        return (sl_node_text){.detail = text.detail, "a retry is about to begin"};
     return text;
 }
 

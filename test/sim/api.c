@@ -275,10 +275,12 @@ static sl_reply discover(sim_api *api, const char *path)
                                            &sl_kind_namespace,  &sl_kind_secret,
                                            &sl_kind_service};
 
-    json_t *body =
-        sim_yaml(api->world, "{major: '1', minor: '34', gitVersion: v1.34.0, resources: []}");
+    json_t *body = sim_yaml(
+        api->world, "{major: '1', minor: '34', gitVersion: v1.34.0, resources: [], groups: ["
+                    "{name: apps, versions: [{groupVersion: apps/v1}]},"
+                    " {name: argoproj.io, versions: [{groupVersion: argoproj.io/v1alpha1}]}]}");
     for (size_t i = 0; i < SL_COUNT(kinds); i++)
-        if (sl_ends_with(path, kinds[i]->api_version))
+        if (sl_equal(strchr(path + 1, '/'), sim_text(api->world, "/%s", kinds[i]->api_version)))
             json_array_append_new(sl_json_at(body, "resources"),
                                   json_pack("{s:s, s:s, s:b, s:[s,s,s,s,s,s]}", "name",
                                             kinds[i]->plural, "kind", kinds[i]->name, "namespaced",

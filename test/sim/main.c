@@ -8,7 +8,7 @@
 
 #define MAX_REPORTS 20
 
-static const scenario *const scenarios[] = {&sim_canary};
+static const scenario *const scenarios[] = {&sim_canary, &sim_waves};
 
 typedef struct tally {
     int64_t passed, failed;

@@ -1,6 +1,7 @@
 #include "plan/appset/appset.h"
 
 #include "model/meta.h"
+#include "plan/appset/refresh.h"
 #include "plan/appset/run.h"
 
 void appset_complain(appset_run *run, const char *reason, const char *format, ...)
@@ -44,4 +45,6 @@ void sl_appset_plan(sl_pass *pass)
         sl_track_act(*track);
     appset_write_applications(&run);
     appset_forget_releases(&run);
+    if (!run.waiting)
+        appset_refresh_end(pass);
 }

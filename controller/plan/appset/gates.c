@@ -139,6 +139,15 @@ static const char *excuse(const appset_run *run)
     return "this release delivers nothing new";
 }
 
+/* The track forgets its AnalysisRun when the step is over, and people still want to see it. */
+static sl_step_result run_gate(sl_track *track, size_t index, json_t *shown)
+{
+    sl_step_result result = sl_step_run(track, index);
+    if (track->state.analysis)
+        sl_json_set(shown, "analysisRun", sl_json_at(track->state.analysis, "name"));
+    return result;
+}
+
 appset_gate_result appset_gates_run(appset_run *run, bool may_start)
 {
     size_t wave = run->release.wave;
@@ -163,7 +172,7 @@ appset_gate_result appset_gates_run(appset_run *run, bool may_start)
                         track->steps.items[record->gate].kind != SL_STEP_PLUGIN;
         sl_step_result result = {SL_STEP_RUNNING, "waiting for the last release's gates to end"};
         if (its_turn)
-            result = sl_step_run(track, record->gate);
+            result = run_gate(track, record->gate, gate);
         if (result.verdict == SL_STEP_PASSED) {
             show(run, gate, "Successful", result.message);
             continue;

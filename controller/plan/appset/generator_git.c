@@ -6,9 +6,11 @@
 #include "model/git_listing.h"
 #include "model/repository.h"
 #include "model/revision.h"
+#include "plan/appset/refresh.h"
 #include "plan/appset/row.h"
 
 #define DEFAULT_INTERVAL_SECONDS 180
+#define REFRESH_POLL_MS 100 /* an answer that is the same as the last wakes nobody */
 
 /* `origin` is {url, revision, project, interval}. */
 static int find_commit(sl_pass *pass, const json_t *origin, json_t **ret_repository,
@@ -18,9 +20,14 @@ static int find_commit(sl_pass *pass, const json_t *origin, json_t **ret_reposit
                                sl_json_str(origin, "project"), ret_repository, err);
     if (r < 0)
         return r;
-    const sl_reply *reply = sl_lookup_commit(pass, *ret_repository, sl_json_str(origin, "revision"),
-                                             sl_json_int(origin, "interval") * SL_SECOND);
-    if (!reply)
+    const char *revision = sl_json_str(origin, "revision");
+    int64_t since_ms = sl_is_commit(revision) ? 0 : appset_refresh_since(pass);
+    int64_t max_age_ms =
+        since_ms ? SL_MAX(pass->now_ms - since_ms, 1) : sl_json_int(origin, "interval") * SL_SECOND;
+    const sl_reply *reply = sl_lookup_commit(pass, *ret_repository, revision, max_age_ms);
+    if (reply && reply->started_ms < since_ms)
+        sl_wake_at(pass, pass->now_ms + REFRESH_POLL_MS);
+    if (!reply || reply->started_ms < since_ms)
         return -EINPROGRESS;
     *ret = sl_json_str(reply->body, "commit");
     return reply->code < 0 ? sl_error_set(err, reply->code, "%s", reply->error) : 0;

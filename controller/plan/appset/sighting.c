@@ -55,6 +55,13 @@ static bool is_whole(const json_t *operation)
            json_array_size(sl_json_at(operation, "sync", "resources")) == 0;
 }
 
+json_t *appset_last_in_history(sl_arena *arena, const json_t *application)
+{
+    const json_t *history = sl_json_at(application, "status", "history");
+    const json_t *last = json_array_get(history, json_array_size(history) - 1);
+    return last ? as_operation(arena, last, last, NULL) : NULL;
+}
+
 json_t *appset_last_sync(sl_arena *arena, const json_t *application, bool tried)
 {
     const json_t *state = sl_json_at(application, "status", "operationState");
@@ -62,9 +69,7 @@ json_t *appset_last_sync(sl_arena *arena, const json_t *application, bool tried)
         bool counts = tried || sl_equal(sl_json_str(state, "phase"), "Succeeded");
         return counts ? as_carried_out(arena, state) : NULL;
     }
-    const json_t *history = sl_json_at(application, "status", "history");
-    const json_t *last = json_array_get(history, json_array_size(history) - 1);
-    return last ? as_operation(arena, last, last, NULL) : NULL;
+    return appset_last_in_history(arena, application);
 }
 
 json_t *appset_compared_sync(sl_arena *arena, const json_t *application)
@@ -142,7 +147,9 @@ static void read_health(const json_t *status, appset_sighting *seen)
 
 static const char *described(sl_arena *arena, const char *state, const char *cause)
 {
-    return sl_empty(cause) ? state : sl_arena_format(arena, "%s: %s", state, cause);
+    return sl_empty(cause) || sl_equal(cause, state)
+               ? state
+               : sl_arena_format(arena, "%s: %s", state, cause);
 }
 
 static const char *note_of(sl_arena *arena, const json_t *application, const appset_sighting *seen)

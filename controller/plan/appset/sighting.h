@@ -54,7 +54,9 @@ appset_sighting appset_sighting_of(sl_arena *arena, const json_t *application);
  * that counts. With `tried`, one that failed counts too. */
 json_t *appset_last_sync(sl_arena *arena, const json_t *application, bool tried);
 
-/* The same for what its sync status is about. */
+/* The same for the last that succeeded, whatever came after; and for what its sync status is about.
+ */
+json_t *appset_last_in_history(sl_arena *arena, const json_t *application);
 json_t *appset_compared_sync(sl_arena *arena, const json_t *application);
 
 /* The revisions that such an operation names. */

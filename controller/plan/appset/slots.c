@@ -116,7 +116,7 @@ void appset_fill_slots(appset_run *run, size_t wave, bool may_deliver)
 
     if (may_deliver)
         deliver(run, members, &room);
-    else if (wave == 0 && !appset_reversed(&run->release))
+    else if (wave <= run->release.wave && appset_under_way(&run->release))
         SL_EACH (member, members)
             if ((*member)->verdict.due && was_promised_a_slot(*member))
                 (*member)->verdict.state = APPSET_STATE_PENDING;

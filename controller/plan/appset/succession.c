@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/meta.h"
+#include "plan/appset/refresh.h"
 #include "plan/appset/run.h"
 
 #define MAX_VERSIONS 20
@@ -20,8 +21,8 @@ static const sl_revisions *resolve_origin(appset_run *run, appset_member *member
     int r = sl_field_check(field, &why);
     if (r == 0)
         r = sl_sources_resolve(pass, sources,
-                               sl_or(sl_json_str(field->value, "project"), "default"), 0, revisions,
-                               &why);
+                               sl_or(sl_json_str(field->value, "project"), "default"),
+                               appset_refresh_since(pass), revisions, &why);
     run->waiting |= r == 0;
     if (r < 0 && !member->left_out)
         appset_complain(run, "SourceResolutionError", "%s: %s", member->name, why.text);
@@ -115,6 +116,8 @@ static json_t *adopted_record(appset_run *run, const appset_member *member)
     json_t *sync = appset_last_sync(arena, live, false);
     if (member->seen->in_sync && member->seen->compared.revisions)
         sync = appset_compared_sync(arena, live);
+    else if (!sync)
+        sync = appset_last_in_history(arena, live);
     sl_sources sources = sl_sources_parse(sl_field_root(arena, sl_json_at(sync, "sync")));
     sl_revisions revisions = appset_revisions_of(arena, sync);
     if (sources.count == 0 || revisions.count == 0)

@@ -52,7 +52,7 @@ static const char *describe_wave(const appset_run *run, size_t wave)
     const appset_wave_record *record = &run->release.waves.items[wave];
     return sl_text(run->pass, "step %zu, %zu of %zu Healthy; %s: %s", wave + 1, record->healthy,
                    record->applications, chosen ? chosen->name : "",
-                   chosen ? sl_or(chosen->verdict.why, "waiting") : "");
+                   chosen ? sl_or(chosen->verdict.why, "waiting for its turn") : "");
 }
 
 static void fail(appset_run *run, size_t wave, const char *failure)
@@ -224,7 +224,7 @@ static void go_backwards(appset_run *run, bool gates_undone)
         release->message =
             sl_text(run->pass, "%s; rolling back at %s%s", release->failure,
                     behind == APPSET_NO_WAVE ? "the gates" : describe_wave(run, behind),
-                    run->up_to_date || run->waiting
+                    run->up_to_date || run->waiting || run->trouble.reason
                         ? ""
                         : "; a newer release waits, and `sluice promote` lets it go");
 }

@@ -4,3 +4,4 @@
 #include "world.h"
 
 extern const scenario sim_canary;
+extern const scenario sim_waves;

@@ -9,7 +9,7 @@
 #define GO "goTemplate: true, "
 #define NAMED(name)                                                                                \
     "template: {metadata: {name: '" name "', labels: null}, spec: {destination: {namespace: "      \
-                                         "x}}}, "
+    "x}}}, "
 #define LIST(elements) "{list: {elements: [" elements "]}}"
 #define GIT(more) "{git: {repoURL: 'https://git.test/ops.git', " more "}}"
 #define DIRECTORIES "directories: [{path: 'apps/*'}]"
@@ -324,13 +324,12 @@ static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
 static void the_preview_shows_waves_and_what_it_cannot(scene *s)
 {
     SL_AUTO_BUF out = {0};
-    json_t *set = stage_set(
-        s,
-        "generators: [" LIST("{name: a1, wave: a}, {name: c1, wave: c}") ", {clusters: "
-                                                                         "{}}], " ROLLING_SYNC(
-                                                                             "",
-                                                                             "gates: [{pause: {}}]",
-                                                                             "maxUpdate: 10%"));
+    json_t *set =
+        stage_set(s, "generators: [" LIST(
+                         "{name: a1, wave: a}, {name: c1, wave: c}") ", {clusters: "
+                                                                     "{}}], " ROLLING_SYNC(
+                                                                         "", "gates: [{pause: {}}]",
+                                                                         "maxUpdate: 10%"));
     assert_int_equal(sl_appset_preview(&s->arena, set, &out, NULL), 0);
     assert_string_equal(out.data, "step 1\n"
                                   "  a1  to in-cluster, namespace a1  web at main\n"

@@ -1,0 +1,22 @@
+#include "plan/appset/refresh.h"
+
+#include "model/meta.h"
+
+#define ANNOTATION "argocd.argoproj.io/application-set-refresh"
+#define MEMO "refreshSince"
+
+int64_t appset_refresh_since(sl_pass *pass)
+{
+    if (!sl_annotation(pass->self->json, ANNOTATION))
+        json_object_del(pass->memo, MEMO);
+    else if (!sl_json_int(pass->memo, MEMO))
+        sl_json_set_int(pass->memo, MEMO, pass->now_ms);
+    return sl_json_int(pass->memo, MEMO);
+}
+
+void appset_refresh_end(sl_pass *pass)
+{
+    if (appset_refresh_since(pass))
+        sl_patch(pass, pass->self,
+                 sl_pack(pass, "{s:{s:{s:n}}}", "metadata", "annotations", ANNOTATION));
+}
