@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from sluice_sandbox import environment
 from support import holds, wait_for
 from support.applications import (
