@@ -152,3 +152,17 @@ char *sl_clip(const char *text, size_t limit)
     sl_utf8_repair(copy);
     return copy;
 }
+
+char *sl_abridge(const char *text, size_t limit)
+{
+    size_t length = strlen(sl_or(text, ""));
+    if (length <= limit)
+        return sl_clip(text, limit);
+    const char *end = text + length - limit / 3;
+    while (((unsigned char)*end & 0xc0) == 0x80)
+        end++;
+    SL_AUTO_FREE char *start = sl_clip(text, limit - limit / 3);
+    char *both = sl_format("%s%s", start, end);
+    sl_utf8_repair(both);
+    return both;
+}

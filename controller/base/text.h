@@ -42,3 +42,5 @@ bool sl_utf8_valid(const char *bytes, size_t length);
 void sl_utf8_repair(char *text);
 /* Valid UTF-8 of at most `limit` bytes, ending in "..." if it was cut. limit is at least 3. */
 char *sl_clip(const char *text, size_t limit);
+/* The same, but cut in the middle, for errors that end with their cause. limit is at least 16. */
+char *sl_abridge(const char *text, size_t limit);

@@ -132,5 +132,5 @@ sl_reply sl_rest_decode(sl_arena *arena, const sl_rest_request *request, long st
         message = sl_arena_format(arena, "HTTP %ld %.200s", status,
                                   sl_trim(sl_arena_strdup(arena, sl_buf_text(body))));
     return (sl_reply){code_of(request, status, json),
-                      sl_arena_own(arena, sl_clip(message, MAX_ERROR_BYTES))};
+                      sl_arena_own(arena, sl_abridge(message, MAX_ERROR_BYTES))};
 }
