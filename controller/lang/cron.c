@@ -72,7 +72,7 @@ int sl_cron_parse(const char *text, sl_cron *ret, sl_error *err)
         for (char *range; (range = strsep(&rest, ","));) {
             uint64_t bits = parse_range(&units[i], range);
             if (!bits)
-                return sl_error_set(err, -EINVAL, "\"%.64s\" is not a %s", fields.items[i],
+                return sl_error_set(err, -EINVAL, "\"%.64s\" is no %s", fields.items[i],
                                     units[i].name);
             sets[i] |= bits;
         }

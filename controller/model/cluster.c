@@ -52,14 +52,23 @@ static sl_known_cluster cluster_of(sl_pass *pass, const sl_object *secret, const
         .metadata = sl_json_at(secret->json, "metadata")};
 }
 
-sl_known_clusters sl_clusters_list(sl_pass *pass)
+/* How the base64 of any value that begins with the text begins. */
+static const char *encoded_start(sl_pass *pass, const char *text)
 {
+    return sl_arena_own(pass->arena, sl_base64_encode(text, length_without_slashes(text) / 3 * 3));
+}
+
+/* Parsing is what costs, so the Secrets' text is searched first. */
+static sl_known_clusters list_clusters(sl_pass *pass, const char *hint)
+{
+    const char *wanted = encoded_start(pass, hint),
+               *home = encoded_start(pass, SL_IN_CLUSTER_SERVER);
     sl_known_clusters clusters = {0};
     bool home_described = false;
     sl_objects secrets = sl_list_unparsed(pass, sl_at_home(pass, &sl_kind_secret, NULL));
     SL_EACH (secret, secrets) {
-        /* Other Secrets can be many and large, and are not worth parsing. */
-        if (!strstr(secret->text, SL_SECRET_TYPE_LABEL "\":\"cluster\"") ||
+        if ((!strstr(secret->text, wanted) && !strstr(secret->text, home)) ||
+            !strstr(secret->text, SL_SECRET_TYPE_LABEL "\":\"cluster\"") ||
             !sl_equal(sl_label(sl_parsed(pass, secret), SL_SECRET_TYPE_LABEL), "cluster"))
             continue;
         const char *server = secret_text(pass, secret->json, "server");
@@ -73,6 +82,16 @@ sl_known_clusters sl_clusters_list(sl_pass *pass)
         *SL_PUSH(pass->arena, clusters) = (sl_known_cluster){
             .name = SL_IN_CLUSTER_NAME, .server = SL_IN_CLUSTER_SERVER, .cluster_resources = true};
     return clusters;
+}
+
+sl_known_clusters sl_clusters_list(sl_pass *pass)
+{
+    return list_clusters(pass, "");
+}
+
+sl_known_clusters sl_clusters_like(sl_pass *pass, sl_destination destination)
+{
+    return list_clusters(pass, destination.server ? destination.server : destination.name);
 }
 
 int sl_cluster_find(sl_known_clusters clusters, sl_destination destination,

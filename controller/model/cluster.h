@@ -31,6 +31,9 @@ sl_destination sl_destination_parse(sl_field *destination);
 /* Those with a Secret, by its name; then "in-cluster", unless a Secret describes it. */
 sl_known_clusters sl_clusters_list(sl_pass *pass);
 
+/* Fewer, but with all that the destination may name: among many Secrets, much cheaper. */
+sl_known_clusters sl_clusters_like(sl_pass *pass, sl_destination destination);
+
 /* The one among `clusters` that a destination names. Fails if there is none, or several. */
 int sl_cluster_find(sl_known_clusters clusters, sl_destination destination,
                     const sl_known_cluster **ret, sl_error *err);

@@ -78,7 +78,7 @@ static sl_destination destination_of(sl_pass *pass, const json_t *application)
     sl_destination destination = sl_destination_parse(field);
     const sl_known_cluster *cluster = NULL;
     if (sl_field_check(field, NULL) < 0 ||
-        sl_cluster_find(sl_clusters_list(pass), destination, &cluster, NULL) < 0)
+        sl_cluster_find(sl_clusters_like(pass, destination), destination, &cluster, NULL) < 0)
         return destination;
     return (sl_destination){cluster->server, cluster->name, destination.namespace};
 }

@@ -47,7 +47,8 @@ static int find_cluster(sl_app *app, sl_error *err)
     sl_destination destination = app->spec.destination;
     if (!destination.server && !destination.name)
         return sl_error_set(err, -EINVAL, "spec.destination: needs either server or name");
-    int r = sl_cluster_find(sl_clusters_list(app->pass), destination, &app->cluster, err);
+    int r =
+        sl_cluster_find(sl_clusters_like(app->pass, destination), destination, &app->cluster, err);
     return r < 0 ? sl_error_wrap(err, r, "spec.destination") : 0;
 }
 
@@ -105,6 +106,17 @@ static bool is_chatter(const json_t *before, const json_t *after)
     return !sl_json_at(status, "resources") || !sl_json_at(after, "operation");
 }
 
+static void announce_errors(sl_app *app)
+{
+    SL_JSON_EACH (condition, sl_json_at(app->status, "conditions")) {
+        const char *type = sl_json_str(condition, "type"),
+                   *message = sl_json_str(condition, "message");
+        if (sl_one_of(type, SL_STRINGS("InvalidSpecError", "ComparisonError")) &&
+            !sl_equal(message, sl_json_str(sl_condition(app->pass->self->json, type), "message")))
+            sl_record(app->pass, SL_WARNING, type, "%s", message);
+    }
+}
+
 static void write_status(sl_app *app, const sl_progress *progress)
 {
     sl_pass *pass = app->pass;
@@ -120,6 +132,7 @@ static void write_status(sl_app *app, const sl_progress *progress)
     sl_json_set_time(app->status, "reconciledAt", pass->now_ms);
     sl_app_write(app);
     sl_operation_conclude(app, progress);
+    announce_errors(app);
 }
 
 static void end_refresh(sl_app *app)
@@ -168,6 +181,8 @@ static void finalize(sl_app *app)
 
 void sl_application_plan(sl_pass *pass)
 {
+    if (sl_equal(sl_annotation(pass->self->json, SL_ARGOCD "skip-reconcile"), "true"))
+        return;
     sl_app *app = sl_app_open(pass);
     if (sl_being_deleted(app->next)) {
         if (sl_cascade_is_due(app->next))

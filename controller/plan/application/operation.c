@@ -179,6 +179,7 @@ static int pin(sl_app *app, const sl_operation *operation, sl_revisions *ret, sl
     sl_revisions named = sl_operation_revisions(
         pass->arena, sl_json_at(pass->self->json, "operation"), operation->sources.count);
     if (named.count > 0 && sl_operation_info(requested(app), SL_DIGESTS_INFO)) {
+        sl_app_first_seen(app, "operation", NULL);
         *ret = named;
         return 0;
     }
@@ -336,11 +337,11 @@ void sl_operation_advance(sl_app *app, const sl_target *desired, sl_progress *pr
     progress->attempt.app = app;
     bool stopped = has_begun(app) && sl_equal(sl_json_str(state_of(app), "phase"), "Terminating");
     if (!requested(app) || stopped) {
-        sl_app_first_seen(app, "operation", NULL);
         if (is_running(state_of(app)))
             terminate(app, progress);
         else
             json_object_del(app->pass->memo, "attempt");
+        sl_app_first_seen(app, "operation", NULL);
         return;
     }
 

@@ -206,6 +206,12 @@ int sl_target_load_synced(sl_app *app, sl_target *ret, sl_error *err)
 {
     sl_pass *pass = app->pass;
     json_t *state = sl_json_at(app->status, "operationState");
+    /* An operation that could not be tried has no result, and has changed nothing. */
+    if (!sl_json_at(state, "syncResult")) {
+        const json_t *history = sl_json_at(app->status, "history");
+        state = sl_pack(pass, "{s:O*}", "syncResult",
+                        json_array_get(history, json_array_size(history) - 1));
+    }
     sl_field *result = sl_field_root(pass->arena, sl_json_at(state, "syncResult"));
     sl_sources sources = sl_sources_parse(result);
     json_t *pin = sl_pack(pass, "{s:O?, s:O?}", "sync", result->value, "info",

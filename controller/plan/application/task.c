@@ -45,7 +45,7 @@ void sl_task_settle(sl_attempt *attempt, sl_task *task, sl_task_state state, con
     sl_json_set_str(task->result, "hookPhase", state_names[state]);
     if (message)
         sl_json_set_str(task->result, "message",
-                        sl_arena_own(arena, sl_clip(message, MAX_RESULT_BYTES)));
+                        sl_arena_own(arena, sl_abridge(message, MAX_RESULT_BYTES)));
 }
 
 void sl_task_fail(sl_attempt *attempt, sl_task *task, const char *message)

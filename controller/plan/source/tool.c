@@ -38,10 +38,14 @@ static void check_file_parameter(sl_field *parameter)
 
 static void check_helm(sl_field *helm)
 {
-    sl_field_only(helm, SL_STRINGS("releaseName", "namespace", "kubeVersion", "apiVersions",
-                                   "valueFiles", "ignoreMissingValueFiles", "values",
-                                   "valuesObject", "parameters", "fileParameters", "skipCrds",
-                                   "skipTests", "skipSchemaValidation", "version"));
+    sl_field_only(helm,
+                  SL_STRINGS("releaseName", "namespace", "kubeVersion", "apiVersions", "valueFiles",
+                             "ignoreMissingValueFiles", "values", "valuesObject", "parameters",
+                             "fileParameters", "skipCrds", "skipTests", "skipSchemaValidation",
+                             "version", "passCredentials"));
+    if (sl_field_bool(helm, "passCredentials", false))
+        sl_field_fail(sl_field_at(helm, "passCredentials"),
+                      "is not supported: credentials go to the repository's own host alone");
     check_strings(helm, SL_STRINGS("releaseName", "namespace", "kubeVersion", "values"));
     check_flags(helm, SL_STRINGS("ignoreMissingValueFiles", "skipCrds", "skipTests",
                                  "skipSchemaValidation"));

@@ -1,0 +1,157 @@
+/* Plain YAML from a real Git repository, and time zones. The e2e tests add helm and kustomize. */
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/run.h"
+#include "model/meta.h"
+#include "source/render/render.h"
+#include "source/time_zone.h"
+#include "support/check.h"
+
+#define OBJECT(name) "{apiVersion: v1, kind: ConfigMap, metadata: {name: " name "}}"
+#define TREE                                                                                       \
+    {                                                                                              \
+        "b.yml", OBJECT("b"), "a.yaml", OBJECT("a"), "sub/c.yaml", OBJECT("c"), "README.md", "# {" \
+    }
+
+static const struct row {
+    const char *name;
+    const char *files[9]; /* names and contents in turn */
+    const char *spec, *names, *error;
+} rows[] = {
+    {"one folder, by name", TREE, "{}", "a b"},
+    {"recursion", TREE, "directory: {recurse: true}", "a b c"},
+    {"a choice of files", TREE, "directory: {recurse: true, include: '*.yaml', exclude: '{a,x}.*'}",
+     "c"},
+    {"a path", TREE, "path: ./sub/", "c"},
+    {"only a ref", TREE, "ref: values", ""},
+    {"overrides in the folder",
+     {"a.yaml", OBJECT("a"), "b.yaml", OBJECT("b"), ".argocd-source-web.yaml",
+      "directory: {exclude: a.yaml}"},
+     "{}",
+     "b"},
+    {"as Windows saves it",
+     {"a.yaml",
+      "\xEF\xBB\xBF# one\r\n---\r\n---\r\n" OBJECT("a") "\r\n---\r\n" OBJECT("b") "\r\n...\r\n"},
+     "{}",
+     "a b"},
+    {"JSON",
+     {"a.json",
+      "{\n\t\"apiVersion\": \"v1\",\n\t\"kind\": \"A\",\n\t\"metadata\": {\"name\": \"a\"}\n}"},
+     "{}",
+     "a"},
+    {"a List, with an anchor",
+     {"a.yaml",
+      "{apiVersion: v1, kind: List, items: [&a " OBJECT("a") ", {<<: *a, metadata: {name: b}}]}"},
+     "{}",
+     "a b"},
+    {"files that are no manifests",
+     {"values.yaml", "replicas: 2", "t.yaml", "# +argocd:skip-file-rendering\n{{ x"},
+     "{}",
+     ""},
+    {"half a manifest",
+     {"a.yaml", "{kind: Service, metadata: {name: a}}"},
+     "{}",
+     .error = ": a.yaml: the object \"a\" has no apiVersion"},
+    {"broken YAML", {"sub/a.yaml", "a: b\n  c: d"}, "path: sub", .error = ": sub/a.yaml: line 2: "},
+    {"Jsonnet", {"a.jsonnet", "{}"}, "{}", .error = "Jsonnet is not supported"},
+    {"a missing path", TREE, "path: typo", .error = "path: typo is not in the source"},
+    {"a file as the path", TREE, "path: a.yaml", .error = "a.yaml is a file, not a folder"},
+    {"a path that leaves", TREE, "path: sub/../..", .error = "is outside of the source"},
+    {"a remote base",
+     {"kustomization.yaml", "Resources: ['https://git.example.com/base?ref=v1']"},
+     "{}",
+     .error = "kustomization.yaml: Resources[0]: remote bases are not supported"},
+    {"a base of a base that leaves",
+     {"kustomization.yaml", "resources: [sub]", "sub/kustomization.yml", "components: [.., ../..]"},
+     "{}",
+     .error = "components[1]: ../.. is outside"},
+    {"values at a URL", TREE, "helm: {valueFiles: ['https://example.com/v.yaml']}",
+     .error = "helm.valueFiles[0]: a URL is not supported"},
+    {"an unknown ref", TREE, "helm: {valueFiles: [$ops/a.yaml]}",
+     .error = "$ops/a.yaml: no source has that ref"},
+    {"broken values", TREE, "helm: {values: 'a: ['}", .error = "helm.values: line "},
+    {"a name that smuggles a path", TREE, "helm: {fileParameters: [{name: 'a=b,c', path: a.yaml}]}",
+     .error = "no comma or equals sign"},
+    {"a chart that needs itself",
+     {"Chart.yaml", "dependencies: [{name: a, repository: 'file://.'}]"},
+     "{}",
+     .error = "dependency a: . holds the chart"},
+};
+
+static const char *commit_files(sl_arena *arena, const char *origin, const char *const *files)
+{
+    assert_int_equal(sl_folder_make(sl_arena_format(arena, "%s/sub", origin), NULL), 0);
+    for (; *files; files += 2)
+        assert_int_equal(sl_file_write(sl_arena_format(arena, "%s/%s", origin, files[0]), files[1],
+                                       strlen(files[1]), 0600, NULL),
+                         0);
+    sl_command command = {
+        SL_STRINGS(
+            "sh", "-ec",
+            "git init -q; git add -A; git -c user.name=test commit -qm all; git rev-parse HEAD"),
+        SL_STRINGS("GIT_CONFIG_GLOBAL=/dev/null", "EMAIL=test@example.com"), origin};
+    sl_buf output = {0};
+    assert_int_equal(sl_run(&command, &output, NULL), 0);
+    return sl_trim(sl_arena_own(arena, sl_buf_take(&output)));
+}
+
+static void check_row(void **state)
+{
+    const struct row *row = *state;
+    SL_AUTO_ARENA arena = {0};
+    SL_AUTO_FOLDER char *root = NULL;
+    assert_int_equal(sl_folder_make_unique(sl_or(getenv("TMPDIR"), "/tmp"), &root, NULL), 0);
+    const char *origin = sl_arena_format(&arena, "%s/origin", root);
+    json_t *input =
+        sl_arena_pack(&arena, "{s:s, s:[{s:o, s:s, s:{s:s, s:s+}}]}", "name", "web", "sources",
+                      "spec", yaml(row->spec), "revision", commit_files(&arena, origin, row->files),
+                      "repository", "type", "git", "url", "file://", origin);
+
+    json_auto_t *manifests = NULL;
+    sl_error err = {""};
+    int r = sl_render_job(&(sl_job_context){.cache_folder = root}, input, &manifests, &err);
+    assert_contains(err.text, sl_or(row->error, ""));
+    assert_string_equal(r < 0 && !row->error ? err.text : "", "");
+
+    sl_strings names = {0};
+    SL_JSON_EACH (manifest, manifests)
+        *SL_PUSH(&arena, names) = sl_name(manifest);
+    assert_string_equal(sl_join(&arena, names, " "), sl_or(row->names, ""));
+}
+
+static const struct zone_row {
+    const char *name;
+    int least, greatest; /* of its offsets in minutes; both 0 if it is refused */
+} zones[] = {
+    {"Europe/Berlin", 60, 120},
+    {"Asia/Kolkata", 330, 330},
+    {"America/New_York", -300, -240},
+    {"Mars/Olympus"},
+    {"Europe"},
+    {"../zoneinfo/UTC"},
+};
+
+static void check_zone(void **state)
+{
+    const struct zone_row *row = *state;
+    json_auto_t *input = json_pack("{s:s}", "name", row->name), *zone = NULL;
+    assert_int_equal(sl_time_zone_job(NULL, input, &zone, NULL), row->least ? 0 : -ENOENT);
+    if (!zone)
+        return;
+    json_int_t least = INT32_MAX, greatest = INT32_MIN;
+    SL_JSON_EACH (change, zone) {
+        least = SL_MIN(least, json_integer_value(json_array_get(change, 1)) / 60);
+        greatest = SL_MAX(greatest, json_integer_value(json_array_get(change, 1)) / 60);
+    }
+    assert_int_equal(least, row->least);
+    assert_int_equal(greatest, row->greatest);
+}
+
+int main(void)
+{
+    return RUN_ROWS(rows, check_row) + RUN_ROWS(zones, check_zone);
+}
