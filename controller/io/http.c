@@ -66,7 +66,7 @@ static void set_pem(CURL *curl, CURLoption option, const char *pem)
 
 void sl_tls_apply(const sl_tls *tls, CURL *curl)
 {
-    if (!sl_empty(tls->ca)) {
+    if (!sl_empty(tls->ca) && !tls->also_system) {
         /* Debian's curl would go on trusting the system's folder beside it. */
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
         curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);

@@ -14,6 +14,7 @@ typedef struct sl_tls {
     const char *ca; /* trusted instead of the system's */
     const char *cert, *key;
     bool insecure;
+    bool also_system; /* trust the system's authorities beside `ca` */
 } sl_tls;
 
 typedef struct sl_http_request {
