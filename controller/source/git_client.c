@@ -62,7 +62,7 @@ static int configure_http(sl_git *git, json_t *config, sl_error *err)
 {
     const sl_remote *remote = &git->remote;
     const char *files[][2] = {
-        {"http.sslCAInfo", remote->authorities},
+        {"http.sslCAInfo", sl_remote_get(remote, "ca")},
         {"http.sslCert", sl_remote_get(remote, "tlsClientCertData")},
         {"http.sslKey", sl_remote_get(remote, "tlsClientCertKey")},
     };

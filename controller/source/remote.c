@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "io/file.h"
 #include "model/repository.h"
 #include "model/secret.h"
 
@@ -27,20 +26,6 @@ static const char *hide(sl_remote *remote, const char *secret)
     return secret;
 }
 
-/* A private registry may well keep its blobs, or its token service, behind a public certificate. */
-static const char *authorities(const sl_remote *remote)
-{
-    const char *own = sl_remote_get(remote, "ca");
-    if (!own)
-        return NULL;
-    sl_buf all = {0};
-    sl_buf_printf(&all, "%s\n", own);
-    const char *bundle = curl_version_info(CURLVERSION_NOW)->cainfo;
-    if (bundle)
-        sl_file_read(bundle, 4 * SL_MIB, &all, NULL);
-    return sl_arena_own(remote->arena, sl_buf_take(&all));
-}
-
 int sl_remote_open(sl_arena *arena, sl_job_context *context, const json_t *repository,
                    sl_remote *ret, sl_error *err)
 {
@@ -54,7 +39,7 @@ int sl_remote_open(sl_arena *arena, sl_job_context *context, const json_t *repos
     hide(&remote, sl_remote_get(&remote, "identityToken"));
     remote.anonymous = !json_array_size(remote.secrets) && !sl_remote_get(&remote, "username") &&
                        !sl_remote_get(&remote, "credentialHelper");
-    remote.authorities = authorities(&remote);
+    remote.session = sl_http_session(arena);
 
     sl_address proxy;
     if (sl_address_parse(arena, sl_remote_get(&remote, "proxy"), &proxy, NULL) == 0)
@@ -85,18 +70,21 @@ const char *sl_remote_bearer(sl_remote *remote, const char *token)
     return sl_arena_format(remote->arena, "Bearer %s", hide(remote, token));
 }
 
+/* A private registry may well keep its blobs, or its token service, behind a public certificate. */
 sl_http_request sl_remote_request(const sl_remote *remote, const char *url,
                                   const char *authorization)
 {
     return (sl_http_request){
         .url = url,
         .headers = sl_arena_pack(remote->arena, "{s:s*}", "Authorization", authorization),
-        .tls = {.ca = remote->authorities,
+        .tls = {.ca = sl_remote_get(remote, "ca"),
+                .also_system = true,
                 .cert = sl_remote_get(remote, "tlsClientCertData"),
                 .key = sl_remote_get(remote, "tlsClientCertKey"),
                 .insecure = sl_json_bool(remote->repository, "insecure")},
         .proxy = sl_remote_get(remote, "proxy"),
         .follow_redirects = true,
+        .session = remote->session,
         .deadline = sl_deadline_within(remote->context->deadline, REQUEST_MS),
     };
 }

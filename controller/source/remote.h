@@ -14,8 +14,8 @@ typedef struct sl_remote {
     const json_t *repository;
     sl_address address;
     bool anonymous;
-    const char *authorities; /* the repository's and the system's, as PEM; NULL if it has none */
-    json_t *secrets;         /* every credential in use, to be kept out of errors */
+    CURL *session;
+    json_t *secrets; /* every credential in use, to be kept out of errors */
 } sl_remote;
 
 int sl_remote_open(sl_arena *arena, sl_job_context *context, const json_t *repository,

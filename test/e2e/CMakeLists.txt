@@ -17,3 +17,6 @@ foreach(file IN LISTS e2e_files)
         COST 60
         ENVIRONMENT "SLUICE_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+
+add_executable(choose_version programs/choose_version.c)
+target_link_libraries(choose_version PRIVATE sluice_lang)

@@ -1,16 +1,14 @@
 """Sluice chooses the version that Masterminds/semver and helm choose."""
 
 import json
-import os
 import random
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sluice_sandbox import run
-from support import CHECKOUT, require
+from support import BUILD, CHECKOUT, require
 
-PAIRS = int(os.environ.get("SLUICE_SEMVER_PAIRS", "600"))
+PAIRS = 10_000
 SIGNS = ["", "", "=", "!=", ">", "<", ">=", "=>", "<=", "=<", "~", "~", "~>", "^", "^"]
 PRERELEASES = ["0", "1", "10", "alpha", "alpha.1", "alpha.beta", "rc.2", "rc.10", "a-b", "RC"]
 NOT_VERSIONS = ["latest", "sha256-0a.sig", "1.2.3.4", "1.0.0-", "1.0.0-01", "V1.0.0", "1..2"]
@@ -39,33 +37,29 @@ def alternative(rng):
 
 def question(rng):
     constraint = " || ".join(alternative(rng) for _ in range(rng.choice([1, 1, 1, 2, 3])))
-    if rng.random() < 0.1:
+    # Around a malformed hyphen range the two differ, as docs/charts.md says.
+    if rng.random() < 0.1 and " - " not in constraint:
         at = rng.randrange(1, len(constraint) + 1)
         constraint = constraint[:at] + rng.choice(",.<a+~") + constraint[at:]
     tags = [version(rng) for _ in range(rng.choice([3, 20, 80]))] + rng.sample(NOT_VERSIONS, 2)
     return {"constraint": constraint, "tags": tags}
 
 
-def test_generated_pairs_agree_with_masterminds_semver(sluice, http_server):
+def test_generated_pairs_agree_with_masterminds_semver():
     rng = random.Random(1)
     questions = [question(rng) for _ in range(PAIRS)]
+    text = json.dumps(questions)
     oracle = CHECKOUT / "test/e2e/semver_oracle"
-    answers = json.loads(run(require("go"), "-C", oracle, "run", ".", stdin=json.dumps(questions)))
+    theirs = json.loads(run(require("go"), "-C", oracle, "run", ".", stdin=text))
+    ours = json.loads(run(BUILD / "test/e2e/choose_version", stdin=text))
 
-    def disagreement(number):
-        asked, winners = questions[number], answers[number]
-        entries = [{"version": tag, "urls": ["x"], "digest": "0" * 64} for tag in asked["tags"]]
-        http_server.reply(f"/{number}/index.yaml", body={"entries": {"web": entries}})
-        reference = f"{http_server.url}/{number}/web"
-        done = sluice("chart", "resolve", reference, asked["constraint"], check=False)
-        status = 2 if winners is None else 0 if winners else 1
-        if done.returncode != status or (winners and done.stdout.strip() not in winners):
-            return f"{asked['constraint']!r}: {winners}, but {done.stdout}{done.stderr}"
-        return None
-
-    with ThreadPoolExecutor(2) as pool:
-        assert not [found for found in pool.map(disagreement, range(PAIRS)) if found]
-    chosen, rejected = sum(map(bool, answers)), answers.count(None)
+    wrong = [
+        (asked["constraint"], winners, choice)
+        for asked, winners, choice in zip(questions, theirs, ours, strict=True)
+        if choice not in ([None] if winners is None else winners or [""])
+    ]
+    assert not wrong
+    chosen, rejected = sum(map(bool, theirs)), theirs.count(None)
     print(f"{PAIRS} pairs: {chosen} chose a version, {rejected} were rejected")
     assert chosen > PAIRS / 2
     assert rejected > 0

@@ -10,10 +10,20 @@ from urllib.parse import urlencode
 from sluice_sandbox import free_port
 
 from .http_server import Reply
+from .waiting import wait_for
 
 USER, PASSWORD = "robot", "open-sesame"
 BASIC = "Basic " + b64encode(f"{USER}:{PASSWORD}".encode()).decode()
 _PASSWORD_HASH = "$2b$04$nlLsiMPXzCT37IyiEeKKdOxpTydoSKKCBFStx3erE0z99FnTyHaEu"
+# A chart's one template, which shows what version each release has.
+TEMPLATES = {
+    "cm.yaml": {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "{{ .Release.Name }}"},
+        "data": {"version": "v{{ .Chart.Version }}"},
+    }
+}
 UPDATER = "argocd-image-updater.argoproj.io/"
 
 
@@ -45,6 +55,36 @@ def chart_state(obj, chart="web"):
     return json.loads(obj["metadata"]["annotations"]["sluice.dev/chart-state"])["charts"][chart]
 
 
+def following_set(name, source, namespace, constraint="*"):
+    """The same as an ApplicationSet, with an Application for each of two waves."""
+    app = following(name, source, constraint)
+    app["spec"]["destination"]["namespace"] = namespace
+    waves = ("staging", "production")
+    steps = [
+        {"matchExpressions": [{"key": "wave", "operator": "In", "values": [w]}]} for w in waves
+    ]
+    metadata = {"name": name + "-{{wave}}", "labels": {"wave": "{{wave}}"}}
+    spec = {
+        "generators": [{"list": {"elements": [{"wave": wave} for wave in waves]}}],
+        "strategy": {"type": "RollingSync", "rollingSync": {"steps": steps}},
+        "template": {"metadata": metadata, "spec": app["spec"]},
+    }
+    return {**app, "kind": "ApplicationSet", "spec": spec}
+
+
+def wait_for_chart(kube, name="web", kind="Application", **parts):
+    """Returns the chart's record once each member contains its part, or for None is absent."""
+    __tracebackhide__ = True
+
+    def matching():
+        record = chart_state(kube.get(kind, name))
+        for key, part in parts.items():
+            assert key not in record if part is None else part in record.get(key, ""), record
+        return record
+
+    return wait_for(matching, f"{name} to have {parts}")
+
+
 def start_registry(sandbox, authority=None, client_certificates=False, notify=None):
     """Starts another real registry on the sandbox's storage, and returns its HOST:PORT.
 
@@ -73,6 +113,16 @@ def start_registry(sandbox, authority=None, client_certificates=False, notify=No
     process = sandbox.workspace.spawn(f"registry-{port}", ["docker-registry", "serve", path])
     process.wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
     return f"127.0.0.1:{port}"
+
+
+def forward(upstream, request):
+    with closing(http.client.HTTPConnection(upstream)) as connection:
+        accept = {"Accept": request.headers.get("Accept", "*/*")}
+        connection.request(request.method, request.path, headers=accept)
+        response = connection.getresponse()
+        kept = ("Content-Type", "Docker-Content-Digest")
+        headers = {name: response.headers[name] for name in kept if name in response.headers}
+        return Reply(response.status, response.read(), headers)
 
 
 def refusal(status, message, headers=None):
@@ -144,13 +194,7 @@ class Imitation:
         return Reply(200, {"tags": page}, more)
 
     def forward(self, request):
-        with closing(http.client.HTTPConnection(self._upstream)) as connection:
-            accept = {"Accept": request.headers.get("Accept", "*/*")}
-            connection.request(request.method, request.path, headers=accept)
-            response = connection.getresponse()
-            kept = ("Content-Type", "Docker-Content-Digest")
-            headers = {name: response.headers[name] for name in kept if name in response.headers}
-            return Reply(response.status, response.read(), headers)
+        return forward(self._upstream, request)
 
     def _serve(self, request):
         usual = self.page if request.path.endswith("/tags/list") else self.forward
