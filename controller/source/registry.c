@@ -44,13 +44,14 @@ static registry registry_of(sl_remote *remote)
 {
     const sl_address *address = &remote->address;
     bool hub = sl_one_of(address->host, SL_STRINGS("docker.io", "index.docker.io"));
-    bool plain = sl_json_bool(remote->repository, "insecureOCIForceHttp");
+    bool forced = sl_json_bool(remote->repository, "insecureOCIForceHttp");
+    bool loopback = sl_address_is_loopback(address);
     return (registry){
         .remote = remote,
         .host = hub ? "registry-1.docker.io" : address->host,
         .path = address->path,
-        .plain = plain,
-        .undecided = !plain && sl_address_is_loopback(address),
+        .plain = forced || loopback,
+        .undecided = !forced && loopback,
     };
 }
 
@@ -85,15 +86,15 @@ static int send_once(const registry *reg, const query *q, sl_http_response *ret,
     return sl_remote_send(reg->remote, &request, ret, err);
 }
 
-/* A loopback registry may lack TLS. One that has it answers plain HTTP with a 400 or not at all,
- * and then it is the first error that matters. */
+/* A loopback registry may lack TLS. One that has it answers plain HTTP with a 400 or not at all.
+ * The first request carries no credentials, so it is safe to try. */
 static int send_either_way(registry *reg, const query *q, sl_http_response *ret, sl_error *err)
 {
     int r = send_once(reg, q, ret, err);
-    if (r == -EIO && reg->undecided) {
-        reg->plain = true;
-        if (send_once(reg, q, ret, NULL) == 0 && ret->status != 400)
-            r = 0;
+    if (reg->undecided && (r == -EIO || ret->status == 400)) {
+        sl_http_response_done(ret);
+        reg->plain = false;
+        r = send_once(reg, q, ret, err);
     }
     reg->undecided = false;
     return r;

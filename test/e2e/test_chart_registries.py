@@ -6,6 +6,7 @@ import socket
 import socketserver
 import threading
 from base64 import b64encode
+from contextlib import suppress
 from urllib.request import Request, urlopen
 
 import pytest
@@ -103,9 +104,10 @@ def test_a_proxy_carries_the_connection(sandbox, authority, resolve):
     host, tunnels = start_registry(sandbox, authority), []
 
     def copy(source, sink):
-        while chunk := source.recv(65536):
-            sink.sendall(chunk)
-        sink.shutdown(socket.SHUT_WR)
+        with suppress(OSError):  # the other side has hung up
+            while chunk := source.recv(65536):
+                sink.sendall(chunk)
+            sink.shutdown(socket.SHUT_WR)
 
     class Tunnel(socketserver.BaseRequestHandler):
         def handle(self):
@@ -118,7 +120,8 @@ def test_a_proxy_carries_the_connection(sandbox, authority, resolve):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
         address = f"http://127.0.0.1:{proxy.server_address[1]}"
-        error = resolve(host, env={"https_proxy": address, "no_proxy": "", "NO_PROXY": ""})
+        env = {"https_proxy": address, "http_proxy": "", "no_proxy": "", "NO_PROXY": ""}
+        error = resolve(host, env=env)
         proxy.shutdown()
     assert error is None
     assert set(tunnels) == {host}
