@@ -115,7 +115,8 @@ static void isolate(sl_git *git)
     set_variable(git, "GIT_CONFIG_NOSYSTEM", "1");
     set_variable(git, "GIT_TERMINAL_PROMPT", "0");
     set_variable(git, "GIT_LITERAL_PATHSPECS", "1");
-    set_variable(git, "GIT_ALLOW_PROTOCOL", git->remote.address.scheme);
+    set_variable(git, "GIT_ALLOW_PROTOCOL",
+                 sl_arena_format(arena, "%s:https", git->remote.address.scheme));
     set_variable(git, "GIT_DIR", git->home);
     set_variable(git, "GIT_INDEX_FILE", sl_arena_format(arena, "%s/index", git->home));
 }

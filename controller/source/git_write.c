@@ -136,9 +136,10 @@ static int edit(writer *w, const manifest *m, sl_buf *ret, sl_error *err)
         expected = expected || sl_equal(json_string_value(from), m->version);
     if (!expected)
         return sl_error_set(err, -ESTALE,
-                            "%s on branch %s has version %s, which the cluster does not: waiting "
-                            "for it to be synced",
-                            m->file, w->branch, m->version);
+                            "%s on branch %s has version %s, which the cluster does not: %s",
+                            m->file, w->branch, m->version,
+                            given(w, "reviewBranch") ? "merge or delete the review branch"
+                                                     : "waiting for it to be synced");
 
     SL_AUTO_BUF text = {0};
     int r = read_file(w, m->file, &text, err);

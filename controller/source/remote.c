@@ -39,7 +39,6 @@ int sl_remote_open(sl_arena *arena, sl_job_context *context, const json_t *repos
     hide(&remote, sl_remote_get(&remote, "identityToken"));
     remote.anonymous = !json_array_size(remote.secrets) && !sl_remote_get(&remote, "username") &&
                        !sl_remote_get(&remote, "credentialHelper");
-    remote.session = sl_http_session(arena);
 
     sl_address proxy;
     if (sl_address_parse(arena, sl_remote_get(&remote, "proxy"), &proxy, NULL) == 0)
@@ -84,7 +83,6 @@ sl_http_request sl_remote_request(const sl_remote *remote, const char *url,
                 .insecure = sl_json_bool(remote->repository, "insecure")},
         .proxy = sl_remote_get(remote, "proxy"),
         .follow_redirects = true,
-        .session = remote->session,
         .deadline = sl_deadline_within(remote->context->deadline, REQUEST_MS),
     };
 }

@@ -14,7 +14,6 @@ typedef struct sl_remote {
     const json_t *repository;
     sl_address address;
     bool anonymous;
-    CURL *session;
     json_t *secrets; /* every credential in use, to be kept out of errors */
 } sl_remote;
 

@@ -34,6 +34,7 @@ def as_saved_on_windows(manifest):
     return text.replace("1.0.0\n", '"1.0.0"  # pinned\n').replace("\n", "\r\n").encode()
 
 
+@pytest.mark.apply_role
 def test_a_set_kept_in_git_gets_one_commit_and_runs_its_waves(controller, kube, charts, origin):
     source = {"repoURL": charts.push("web", "1.0.0", TEMPLATES), "path": "."}
     appset = following_set("web", source, kube.namespace)

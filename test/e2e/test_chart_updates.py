@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+import pytest
 import yaml
 
 from sluice_sandbox import free_port, run
@@ -28,6 +29,8 @@ from support.registries import (
     wait_for_chart,
 )
 from support.tls import Authority
+
+pytestmark = pytest.mark.apply_role
 
 QUICK = ("--chart-interval", "300ms")
 ALONE = ("--controllers", "chart", *QUICK)
