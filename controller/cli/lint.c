@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "cli/subcommands.h"
@@ -100,6 +101,11 @@ static void check_object(linter *l, const char *prefix, json_t *object)
         report(l, prefix, object, kind ? "apiVersion: is required" : "kind: is required");
         return;
     }
+
+    if (sl_regex_test("^[A-Z][A-Za-z0-9]*$", kind, NULL) != 1)
+        report(l, prefix, object, "kind: must be a capitalised word, such as Rollout");
+    if (sl_equal(kind, "Experiment") && same_group(version, sl_kind_rollout.api_version))
+        report(l, prefix, object, "kind: is not supported");
 
     size_t faults = l->faults;
     bool ours = false;

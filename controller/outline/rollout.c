@@ -1,4 +1,6 @@
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "model/meta.h"
@@ -21,12 +23,24 @@ static const char *scalar_text(sl_pass *pass, const json_t *value)
                                  : sl_arena_own(pass->arena, sl_json_dump(value));
 }
 
+/* A value that is one number with a long fraction, in brackets or not, is cut to four digits. */
+static const char *rounded(sl_pass *pass, const char *value)
+{
+    if (!value || strlen(value) < 10 || !strchr(value, '.'))
+        return value;
+    bool listed = *value == '[';
+    char *end = NULL;
+    double number = strtod(value + listed, &end);
+    return sl_equal(end, listed ? "]" : "") ? sl_text(pass, listed ? "[%.4g]" : "%.4g", number)
+                                            : value;
+}
+
 void sl_outline_metrics(sl_pass *pass, json_t *parent, const json_t *run)
 {
     SL_JSON_EACH (result, sl_json_at(run, "status", "metricResults")) {
         const json_t *taken = sl_json_at(result, "measurements");
         const json_t *last = json_array_get(taken, json_array_size(taken) - 1);
-        const char *value = sl_json_str(last, "value");
+        const char *value = rounded(pass, sl_json_str(last, "value"));
         const char *tally =
             sl_text(pass, "%" PRId64 " of %" PRId64 " passed", sl_json_int(result, "successful"),
                     sl_json_int(result, "count"));
@@ -76,6 +90,8 @@ static void add_plugin_step(const canary *c, json_t *parent, int64_t index, sl_n
     int64_t calls = sl_json_int(run, "executions");
     if (run && (c->aborted || index >= c->index || !sl_equal(sl_json_str(run, "phase"), "Running")))
         text.phase = sl_json_bool(run, "disabled") ? "Skipped" : sl_json_str(run, "phase");
+    if (!run && index < c->index)
+        text.phase = "Skipped";
     if (c->aborted && sl_equal(text.phase, "Running"))
         text.phase = "Aborted";
     text.message = sl_json_str(run, "message");
@@ -99,6 +115,8 @@ static void add_analysis(const canary *c, json_t *parent, const json_t *run, sl_
                                                             : sl_json_str(run, "status", "phase");
         text.detail = sl_name(run);
         text.message = sl_json_str(run, "status", "message");
+    } else if (sl_equal(text.phase, "Done")) {
+        text.detail = "skipped, or its run has been deleted";
     }
     sl_outline_metrics(c->pass, sl_node_add(c->pass, parent, text), run);
 }
@@ -112,7 +130,7 @@ static void add_step(const canary *c, json_t *parent, json_t *step, int64_t inde
         sl_json_at(c->status, "pauseConditions") || sl_json_bool(c->rollout, "spec", "paused");
     sl_node_text text = {"Step", what, "Pending"};
     if (index < c->index)
-        text.phase = "Done";
+        text.phase = sl_equal(sl_annotation(c->rollout, REVISION), "1") ? "Skipped" : "Done";
     else if (index == c->index && !c->aborted)
         text.phase = paused ? "Paused" : "Running";
 

@@ -10,11 +10,14 @@
  * watch on its namespace. */
 #define FEW_APPS 20
 
-static const char *short_revision(sl_pass *pass, const char *revision)
+/* A digest tells people nothing, so the tag that it was asked for by stands in for it. */
+static const char *revision_text(sl_pass *pass, const char *revision, const json_t *source)
 {
-    const char *digest = sl_or(sl_after(revision, "sha256:"), sl_or(revision, ""));
-    bool hash = strspn(digest, "0123456789abcdef") >= 40;
-    return hash ? sl_arena_strndup(pass->arena, digest, 8) : revision;
+    if (sl_after(revision, "sha256:"))
+        revision = sl_or(sl_json_str(source, "targetRevision"), revision);
+    const char *digits = sl_or(sl_after(revision, "sha256:"), sl_or(revision, ""));
+    bool hash = strspn(digits, "0123456789abcdef") >= 40;
+    return hash ? sl_arena_strndup(pass->arena, digits, 8) : revision;
 }
 
 static void add_charts(sl_pass *pass, json_t *parent, const json_t *object)
@@ -41,9 +44,12 @@ static const char *deployed_revision(sl_pass *pass, const json_t *app)
     const json_t *result = sl_json_at(app, "status", "operationState", "syncResult");
     sl_strings revisions = {0};
     SL_JSON_EACH (revision, sl_json_at(result, "revisions"))
-        *SL_PUSH(pass->arena, revisions) = short_revision(pass, json_string_value(revision));
-    return revisions.count ? sl_join(pass->arena, revisions, ", ")
-                           : short_revision(pass, sl_json_str(result, "revision"));
+        *SL_PUSH(pass->arena, revisions) =
+            revision_text(pass, json_string_value(revision),
+                          json_array_get(sl_json_at(result, "sources"), revision_index));
+    return revisions.count
+               ? sl_join(pass->arena, revisions, ", ")
+               : revision_text(pass, sl_json_str(result, "revision"), sl_json_at(result, "source"));
 }
 
 static sl_node_text application_text(sl_pass *pass, const json_t *app)
@@ -191,12 +197,9 @@ static void add_waves(sl_pass *pass, json_t *root, const sl_object *set)
 static const char *versions_of(sl_pass *pass, const json_t *release)
 {
     sl_strings versions = {0};
-    SL_JSON_EACH (version, sl_json_at(release, "versions")) {
-        const char *revision = sl_json_str(version, "revision");
-        *SL_PUSH(pass->arena, versions) = sl_after(revision, "sha256:")
-                                              ? sl_json_str(version, "targetRevision")
-                                              : short_revision(pass, revision);
-    }
+    SL_JSON_EACH (version, sl_json_at(release, "versions"))
+        *SL_PUSH(pass->arena, versions) =
+            revision_text(pass, sl_json_str(version, "revision"), version);
     return sl_join(pass->arena, versions, ", ");
 }
 

@@ -197,6 +197,7 @@ def test_lint_reads_files_as_people_save_them(tmp_path, encoding):
         ("    canary:", "    blueGreen:", "12: Rollout cart: spec.strategy.blueGreen: "),
         ("io/v1alpha1", "io/v2", "2: Rollout cart: apiVersion: must be"),
         ("file:///", "ftp://", "27: ConfigMap sluice-config: data.stepPlugins[0].location: "),
+        ("kind: Rollout", "kind: rollout", "3: rollout cart: kind: must be"),
         ("*labels", "*nothing", "9: alias of an anchor"),
     ],
 )

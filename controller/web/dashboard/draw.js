@@ -167,7 +167,12 @@ function contents(app, order) {
 }
 
 /** @type {(app: Node | null, order: Order) => Element[]} */
-export const drawInside = (app, order) => (app ? [heading(app, "h2", order), ...contents(app, order)] : []);
+export function drawInside(app, order) {
+  if (!app) return [];
+  // Its message is usually that of something in it, which is shown there.
+  const repeats = app.children?.some((child) => child.message && app.message?.endsWith(child.message));
+  return [heading(repeats ? { ...app, message: "" } : app, "h2", order), ...contents(app, order)];
+}
 
 /** @type {(apps: Node[], set: Node, open: string | null) => Child[]} */
 function appLinks(apps, set, open) {
@@ -206,7 +211,7 @@ function flow(set, open) {
   const waves = childrenOf(set, "Wave").flatMap((wave) => {
     const apps = appLinks(childrenOf(wave, "Application"), set, open);
     const gates = section("Gates", childrenOf(wave, "Gate"), "items");
-    if (gates) gates.classList.add("gates");
+    if (gates instanceof Element) gates.classList.add("gates");
     return [column(`Wave ${wave.name}`, wave, "wave", detail(wave), ...apps), gates];
   });
   const loose = childrenOf(set, "Application");

@@ -1,0 +1,179 @@
+"""`sluice dashboard`, in headless Chromium. With SLUICE_SCREENSHOTS=FOLDER it keeps pictures."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support import SLUICE, require, rollout, wait_for
+from support.applications import IN_CLUSTER
+from support.controller import check_for_sanitizer_report
+
+MARKUP = "<img src=x onerror=document.title='owned'><b>bold</b>"
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture
+def address(sandbox, namespace):
+    """The dashboard's address, token included."""
+    where = ("--kubeconfig", sandbox.cluster.kubeconfig, "-n", namespace)
+    command = [SLUICE, "dashboard", "--port", "0", *where]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    yield process.stdout.readline().split()[-1]
+    process.terminate()
+    check_for_sanitizer_report(process.communicate()[1])
+    assert process.returncode == 0
+
+
+@pytest.fixture
+def page(address):
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=require("chromium"), args=quiet)
+        opened = browser.new_page(viewport={"width": 1400, "height": 860})
+        opened.set_default_timeout(90_000)
+        errors, requested = [], []
+        opened.on("pageerror", lambda error: errors.append(error))
+        opened.on("request", lambda request: requested.append(request.url))
+        opened.on("dialog", lambda dialog: dialog.accept())
+        opened.goto(address)
+        yield opened
+        browser.close()
+    assert not errors
+    assert all(url.startswith(address.partition("#")[0]) for url in requested)
+
+
+def photograph(page, name):
+    if folder := os.environ.get("SLUICE_SCREENSHOTS"):
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            page.screenshot(path=Path(folder) / f"{name}-{scheme}.png")
+
+
+def application_set(namespace, chart, waves, gates=()):
+    def step(wave):
+        return {"matchExpressions": [{"key": "wave", "operator": "In", "values": [wave]}]}
+
+    steps = [step(wave) for wave in waves]
+    steps[0]["gates"] = list(gates)
+    elements = [{"name": name, "wave": wave} for wave, names in waves.items() for name in names]
+    follows = {"argocd-image-updater.argoproj.io/chart-version": "~1"}
+    source = {"repoURL": chart, "path": ".", "targetRevision": "1.0.0"}
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "ApplicationSet",
+        "metadata": {"name": "shop", "annotations": follows},
+        "spec": {
+            "generators": [{"list": {"elements": elements}}],
+            "strategy": {"type": "RollingSync", "rollingSync": {"steps": steps}},
+            "template": {
+                "metadata": {"name": "{{name}}", "labels": {"wave": "{{wave}}"}},
+                "spec": {
+                    "project": "default",
+                    "source": source,
+                    "destination": {"server": IN_CLUSTER, "namespace": namespace},
+                },
+            },
+        },
+    }
+
+
+@pytest.mark.apply_role
+def test_release(sandbox, kube, controller, charts, http_server, page):
+    def step(path):
+        config = {"url": http_server.url + path, "interval": "1s"}
+        return {"plugin": {"name": "webhook", "config": config}}
+
+    query = (
+        "scalar(max(rate(http_requests_total[5s])) / 1e5 * (2 + sin(vector(time()))) or vector(0))"
+    )
+    metric = {
+        "name": "error-rate",
+        "count": 6,
+        "interval": "1s",
+        "successCondition": "result < 0.05",
+        "provider": {"prometheus": {"address": sandbox.prometheus, "query": query}},
+    }
+    head = {"apiVersion": "argoproj.io/v1alpha1", "kind": "AnalysisTemplate"}
+    kube.apply({**head, "metadata": {"name": "errors"}, "spec": {"metrics": [metric]}})
+    analysis = {"analysis": {"templates": [{"templateName": "errors"}]}}
+    steps = [{"setWeight": 25}, step("/smoke"), analysis, {"pause": {}}, {"setWeight": 60}]
+    canary = rollout(
+        "{{ .Release.Name }}", steps=steps, image="shop:{{ .Chart.Version }}", replicas=4
+    )
+    chart = charts.push("shop", "1.0.0", {"rollout.yaml": canary})
+    http_server.reply("/smoke", 202, {"message": MARKUP})
+
+    waves = {"staging": ["staging"], "production": ["prod-eu", "prod-us"]}
+    gates = [{"pause": {"duration": "1s"}}, step("/ticket")]
+    controller.start("--chart-interval", "1s")
+    kube.apply(application_set(kube.namespace, chart, waves, gates))
+    release = page.locator("#release > header")
+    expect(page.locator(".wave .card.good")).to_have_count(3)
+    expect(release.locator(".badge")).to_have_text("Healthy")
+
+    charts.push("shop", "1.1.0", {"rollout.yaml": canary})
+    expect(page.locator(".version")).to_have_text("1.1.0")
+    page.locator(".card", has_text="staging").click()
+    inside = page.locator("#inside")
+    plugin = inside.locator(".steps > li", has_text="plugin webhook")
+    expect(plugin).to_contain_text(MARKUP)
+    expect(plugin).to_contain_text(re.compile(r"Running\d+ runs"))
+    assert page.locator("main img").count() == 0
+    assert page.title() == "Sluice"
+
+    http_server.reply("/smoke", 200, {"message": "42 smoke tests passed"})
+    expect(inside.locator(".chart circle.good")).to_have_count(6)
+    expect(inside.locator(".steps > li.held")).to_contain_text("pause")
+    photograph(page, "canary")
+
+    http_server.reply("/ticket", 202, {"message": "waiting for OPS-412"})
+    inside.get_by_role("button", name="promote").click()
+    expect(page.locator(".gates")).to_contain_text("waiting for OPS-412")
+    assert kube.get("Rollout", "staging")["status"]["phase"] == "Healthy"
+
+    release.get_by_role("button", name="abort").click()
+    expect(release.locator(".badge")).to_have_text("Halted")
+    photograph(page, "halted")
+    release.get_by_role("button", name="retry").click()
+    expect(release.locator(".badge")).to_have_text("Progressing")
+
+
+def test_500_apps(kube, controller, charts, page):
+    waves = {f"w{w}": [f"shop-{w}-{n:03}" for n in range(125)] for w in range(4)}
+    chart = charts.push("shop", "1.0.0", {})
+    controller.start("--controllers", "appset")
+    kube.apply(application_set(kube.namespace, chart, waves))
+    wait_for(lambda: page.locator(".wave .square").count() == 500, timeout=240)
+    expect(page.locator(".wave")).to_have_count(4)
+    assert page.locator(".flow").bounding_box()["height"] < 700
+    photograph(page, "crowd")
+
+
+def test_no_other_site_can_read_or_order(kube, address):
+    base, _, token = address.partition("#token=")
+    kube.apply(rollout())
+    target = f"namespace={kube.namespace}&object=rollout/web"
+
+    def send(method, path, headers):
+        try:
+            with urlopen(Request(base + path, method=method, headers=headers)) as response:
+                return response.status, response.headers
+        except HTTPError as error:
+            return error.code, error.headers
+
+    order = f"api/order?{target}&verb=abort"
+    assert send("POST", order, {"Origin": "https://other.example"})[0] == 403
+    assert send("POST", order, {"X-Sluice-Token": "0" * len(token)})[0] == 403
+    assert send("GET", f"api/outline?{target}", {"Host": "other.example"})[0] == 403
+    assert send("GET", order, {"X-Sluice-Token": token})[0] == 405
+    code, headers = send("OPTIONS", order, {"Origin": "https://other.example"})
+    assert (code, headers["Access-Control-Allow-Origin"]) == (405, None)
+    assert "frame-ancestors 'none'" in send("GET", "", {})[1]["Content-Security-Policy"]
+    assert "status" not in kube.get("Rollout", "web")
+    assert send("GET", f"api/outline?{target}", {"X-Sluice-Token": token})[0] == 200

@@ -1,0 +1,66 @@
+"""The manual stays true: its tutorial runs, its manifests are valid, and its links lead somewhere."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from support import CHECKOUT, SLUICE
+from support.controller import check_for_sanitizer_report
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(f"^```{language}\\b[^\n]*\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+def test_the_tutorial():
+    script = [
+        "trap 'kill %1; wait; cat sluice.log' EXIT",
+        *blocks(CHECKOUT / "docs/tutorial.md", "sh"),
+        "kubectl get rollouts -A -o 'jsonpath=images: {..image}'",
+    ]
+    done = subprocess.run(
+        [CHECKOUT / "scripts/sandbox", "run", "bash", "-ec", "\n".join(script)],
+        env={**os.environ, "PATH": f"{SLUICE.parent}:{os.environ['PATH']}"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+        check=False,
+    )
+    print(done.stdout)
+    check_for_sanitizer_report(done.stdout)
+    assert done.returncode == 0
+    assert re.search(r"applicationset/web +RolledBack.*\n.*error-rate.*0\.[34]", done.stdout)
+    assert "images: web:1.1.0 web:1.1.0" in done.stdout
+
+
+@each_page
+def test_manifests_are_valid(page):
+    manifests = [block for block in blocks(page, "yaml") if block.startswith("apiVersion:")]
+    done = subprocess.run(
+        [SLUICE, "lint", "-"],
+        input="---\n".join(manifests),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)$", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
