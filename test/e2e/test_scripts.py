@@ -14,7 +14,7 @@ from support import CHECKOUT, Reply
 
 PROGRAMS = ["helm", "kube-apiserver", "kube-controller-manager", "kubectl", "kustomize"]
 # All that setup finds on PATH: no Kubernetes and no conda.
-BASICS = "awk bash chmod curl cut dirname flock gzip mkdir mktemp mv rm sed sha256sum tar uname"
+BASICS = "awk bash chmod curl cut dirname flock gzip ln mkdir mktemp mv rm sed sha256sum tar uname"
 
 
 def program(name):
@@ -105,6 +105,16 @@ def test_setup_takes_what_kubebuilder_assets_has(setup, mirror, tmp_path):
         (tmp_path / name).touch(mode=0o755)
     assert setup(KUBEBUILDER_ASSETS=str(tmp_path)).returncode == 0
     assert installed(tmp_path) == ["helm", "kube-controller-manager", "kustomize"]
+
+
+def test_setup_downloads_only_what_conda_does_not_provide(setup, mirror, http_server, tmp_path):
+    conda = tmp_path / "path/conda"
+    conda.write_text('#!/bin/sh\nmkdir -p "$4/bin"; cd "$4/bin"; : >helm; chmod +x helm\n')
+    conda.chmod(0o755)
+    assert setup().returncode == 0
+    assert installed(tmp_path) == PROGRAMS
+    assert all(path.exists() for path in (tmp_path / "cache/bin").iterdir())
+    assert not any("helm" in request.path for request in http_server.requests)
 
 
 @pytest.mark.parametrize("name", ["kubectl", "helm", "kustomize"])
