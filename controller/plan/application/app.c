@@ -16,9 +16,11 @@ static void release(void *app)
 
 sl_app *sl_app_open(sl_pass *pass)
 {
-    /* A call is made once for its id, so all ids hold a round, which moves on between passes. */
+    /* A call is made once for its id, so all ids hold the time of their round, which moves on
+     * between passes. */
     if (json_object_del(pass->memo, "again") == 0)
-        sl_json_set_int(pass->memo, "round", sl_json_int(pass->memo, "round") + 1);
+        sl_json_set_int(pass->memo, "round",
+                        SL_MAX(pass->now_ms, sl_json_int(pass->memo, "round") + 1));
 
     sl_ref self = pass->self->ref;
     sl_app *app = SL_NEW(pass->arena, sl_app, 1);
@@ -77,8 +79,8 @@ int64_t sl_app_first_seen(sl_app *app, const char *key, const json_t *value)
 const sl_reply *sl_app_call(sl_app *app, const char *id, sl_request request)
 {
     sl_pass *pass = app->pass;
-    id = sl_text(pass, "%" PRId64 " %s %s", sl_json_int(pass->memo, "round"),
-                 sl_or(app->cluster->id, ""), id);
+    id = sl_text(pass, "%" PRId64 " %s %s", sl_app_round_began(app), sl_or(app->cluster->id, ""),
+                 id);
     const sl_reply *reply = sl_call_cluster(pass, id, request);
     if (reply && reply->code == -ESTALE) {
         sl_app_call_again(app, reply->started_ms + CONFLICT_PAUSE_MS);
@@ -94,6 +96,11 @@ void sl_app_call_again(sl_app *app, int64_t at_ms)
         return;
     json_object_set_new(app->pass->memo, "again", json_true());
     sl_wake_at(app->pass, at_ms);
+}
+
+int64_t sl_app_round_began(const sl_app *app)
+{
+    return sl_json_int(app->pass->memo, "round");
 }
 
 void sl_app_write(sl_app *app)

@@ -43,6 +43,8 @@ int64_t sl_app_first_seen(sl_app *app, const char *key, const json_t *value);
 const sl_reply *sl_app_call(sl_app *app, const char *id, sl_request request);
 /* Has the calls that are still asked for made again, at that time. */
 void sl_app_call_again(sl_app *app, int64_t at_ms);
+/* When they were last made again; 0 if never. */
+int64_t sl_app_round_began(const sl_app *app);
 
 /* Writes what differs between `next` and the Application, in one patch. */
 void sl_app_write(sl_app *app);

@@ -35,13 +35,6 @@ static void set_finalizer(sl_app *app, const char *name, bool wanted)
     sl_json_set(sl_json_at(app->next, "metadata"), "finalizers", kept);
 }
 
-bool sl_cascade_is_due(const json_t *application)
-{
-    return find_finalizer(application, PRE_DELETE_FINALIZER) ||
-           find_finalizer(application, RESOURCES_FINALIZER) ||
-           find_finalizer(application, POST_DELETE_FINALIZER);
-}
-
 static bool has_hooks(const sl_target *target, sl_sync_phase phase)
 {
     SL_EACH (manifest, target->manifests)
@@ -108,14 +101,57 @@ static sl_outcome delete_objects(sl_attempt *attempt)
                                                                .phase = SL_SYNC,
                                                                .wave = -item->role.wave};
     }
-    if (attempt->tasks.count == 0 || sl_app_blind(app))
-        return attempt->tasks.count == 0 ? SL_OUTCOME_SUCCEEDED : SL_OUTCOME_WAITING;
+    if (attempt->tasks.count == 0)
+        return SL_OUTCOME_SUCCEEDED;
+    if (sl_app_blind(app))
+        return SL_OUTCOME_WAITING;
 
     sl_attempt_order(attempt);
     if (sl_attempt_run(attempt, SL_SYNC, SL_SYNC, NULL) == SL_OUTCOME_FAILED)
         return SL_OUTCOME_FAILED;
     sl_task_follow(attempt, &attempt->tasks.items[0]);
     return SL_OUTCOME_WAITING;
+}
+
+/* A person who took the resources' finalizer away means to leave all as it is, hooks included. */
+static sl_outcome before_objects(sl_attempt *attempt)
+{
+    return find_finalizer(attempt->app->next, RESOURCES_FINALIZER)
+               ? run_hooks(attempt, SL_PRE_DELETE)
+               : SL_OUTCOME_SUCCEEDED;
+}
+
+/* The same, which shows by now in objects that are still there. */
+static sl_outcome after_objects(sl_attempt *attempt)
+{
+    sl_inventory inventory = sl_inventory_take(attempt->app, NULL, NULL);
+    SL_EACH (item, inventory)
+        if (sl_item_is_prunable(attempt->app, item) &&
+            item->role.options.to_delete != SL_CONSENT_REFUSED)
+            return SL_OUTCOME_SUCCEEDED;
+    return run_hooks(attempt, SL_POST_DELETE);
+}
+
+static const struct stage {
+    const char *finalizer;
+    sl_outcome (*run)(sl_attempt *attempt);
+} stages[] = {
+    {PRE_DELETE_FINALIZER, before_objects},
+    {RESOURCES_FINALIZER, delete_objects},
+    {POST_DELETE_FINALIZER, after_objects},
+};
+
+static const struct stage *stage_of(const json_t *application)
+{
+    for (size_t i = 0; i < SL_COUNT(stages); i++)
+        if (find_finalizer(application, stages[i].finalizer))
+            return &stages[i];
+    return NULL;
+}
+
+bool sl_cascade_is_due(const json_t *application)
+{
+    return stage_of(application);
 }
 
 static void report(sl_app *app, sl_attempt *attempt, sl_outcome outcome, const char *finalizer)
@@ -125,11 +161,7 @@ static void report(sl_app *app, sl_attempt *attempt, sl_outcome outcome, const c
     if (!cause && outcome == SL_OUTCOME_FAILED) {
         sl_attempt_has_failed(attempt);
         cause = attempt->message;
-        sl_app_call_again(
-            app,
-            sl_app_first_seen(app, "refusal",
-                              sl_pack(pass, "I", (json_int_t)sl_json_int(pass->memo, "round"))) +
-                TRY_AGAIN_MS);
+        sl_app_call_again(app, sl_app_round_began(app) + TRY_AGAIN_MS);
     }
     sl_app_condition(
         app, "DeletionError",
@@ -141,35 +173,20 @@ static void report(sl_app *app, sl_attempt *attempt, sl_outcome outcome, const c
 void sl_cascade(sl_app *app)
 {
     sl_pass *pass = app->pass;
+    const struct stage *stage = stage_of(app->next);
     sl_attempt attempt = {app, .id = sl_text(pass, "%.8s", pass->self->uid),
                           .results = sl_pack(pass, "[]")};
-    const char *finalizer = POST_DELETE_FINALIZER;
-    sl_outcome outcome;
-    if (find_finalizer(app->next, PRE_DELETE_FINALIZER)) {
-        finalizer = PRE_DELETE_FINALIZER;
-        /* A person who took the resources' finalizer away means to leave all as it is. */
-        bool cascades = find_finalizer(app->next, RESOURCES_FINALIZER);
-        outcome = cascades ? run_hooks(&attempt, SL_PRE_DELETE) : SL_OUTCOME_SUCCEEDED;
-    } else if (find_finalizer(app->next, RESOURCES_FINALIZER)) {
-        finalizer = RESOURCES_FINALIZER;
-        outcome = delete_objects(&attempt);
-    } else {
-        /* The same, if its objects are still there. */
-        bool left = false;
-        sl_inventory inventory = sl_inventory_take(app, NULL, NULL);
-        SL_EACH (item, inventory)
-            left |= sl_item_is_prunable(app, item) &&
-                    item->role.options.to_delete != SL_CONSENT_REFUSED;
-        outcome = left ? SL_OUTCOME_SUCCEEDED : run_hooks(&attempt, SL_POST_DELETE);
-    }
+    sl_outcome outcome = stage->run(&attempt);
     if (app->busy || (sl_app_blind(app) && !app->unreachable))
         return;
 
     bool done = outcome == SL_OUTCOME_SUCCEEDED && !app->unreachable;
     if (done)
-        set_finalizer(app, finalizer, false);
-    report(app, &attempt, outcome, finalizer);
+        set_finalizer(app, stage->finalizer, false);
+    report(app, &attempt, outcome, stage->finalizer);
     sl_app_write(app);
+
+    /* The hooks go only now, or a restart would take them for not yet run. */
     SL_EACH (task, attempt.tasks)
         if (done && task->result && sl_resource_is_ours(app, task->resource))
             sl_write(pass, sl_resource_deletion(pass, task->resource, "Background"));

@@ -8,7 +8,7 @@
 /* Whether the Application has any of these finalizers. */
 bool sl_cascade_is_due(const json_t *application);
 
-/* Takes the deletion as far as it goes in this pass, and writes. */
+/* Takes a deletion that is due as far as it goes in this pass, and writes. */
 void sl_cascade(sl_app *app);
 
 /* Sets the finalizers for the delete hooks of a target that has just been synced, so that a

@@ -87,6 +87,17 @@ json_t *sl_manifest_keeping(sl_pass *pass, const sl_manifest *manifest, sl_place
     return body;
 }
 
+/* Ours, and those that controllers keep changing, each time at the cost of a dry run. */
+static const char *const bookkeeping[] = {
+    SL_LAST_APPLIED,
+    SL_ROLLBACK_ANNOTATION,
+    SL_ATTEMPT_ANNOTATION,
+    "deployment.kubernetes.io/revision",
+    "rollout.argoproj.io/revision",
+    "autoscaling.alpha.kubernetes.io/conditions",
+    "autoscaling.alpha.kubernetes.io/current-metrics",
+};
+
 /* A hash of all that counts in an object. */
 static int64_t essence(const json_t *object, sl_place_list ignored)
 {
@@ -99,12 +110,8 @@ static int64_t essence(const json_t *object, sl_place_list ignored)
     json_t *annotations = sl_json_ensure(metadata, "annotations");
     json_object_del(metadata, "resourceVersion");
     json_object_del(metadata, "generation");
-    json_object_del(annotations, SL_LAST_APPLIED);
-    json_object_del(annotations, SL_ROLLBACK_ANNOTATION);
-    json_object_del(annotations, SL_ATTEMPT_ANNOTATION);
-    /* Its controller adds this just after each apply, which would cost a dry run. */
-    json_object_del(annotations, "deployment.kubernetes.io/revision");
-    json_object_del(annotations, "rollout.argoproj.io/revision");
+    for (size_t i = 0; i < SL_COUNT(bookkeeping); i++)
+        json_object_del(annotations, bookkeeping[i]);
     return (int64_t)sl_hash(SL_HASH_SEED, sl_json_digest(copy).hex);
 }
 

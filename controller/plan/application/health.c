@@ -13,6 +13,10 @@
 #define FIRST_STATUS_MS (5 * SL_SECOND)
 
 static const sl_health healthy = {SL_HEALTHY};
+static const sl_health unseen_spec = {SL_PROGRESSING,
+                                      "its controller has not seen the new spec yet"};
+static const sl_health unseen_template = {SL_PROGRESSING,
+                                          "its controller has not seen the new template yet"};
 
 const char *sl_health_name(sl_health_status status)
 {
@@ -185,16 +189,20 @@ static sl_health of_volume_claim(sl_arena *arena, const json_t *object)
 
 static sl_health of_autoscaler(sl_arena *arena, const json_t *object)
 {
-    (void)arena;
-    SL_JSON_EACH (condition, sl_json_at(object, "status", "conditions"))
-        if (sl_one_of(sl_json_str(condition, "reason"),
-                      SL_STRINGS("FailedGetScale", "FailedUpdateScale", "FailedGetResourceMetric",
-                                 "InvalidSelector")))
+    /* autoscaling/v1 has no field for them. */
+    const char *text = sl_annotation(object, "autoscaling.alpha.kubernetes.io/conditions");
+    const json_t *conditions = text ? sl_arena_json(arena, sl_json_load(text))
+                                    : sl_json_at(object, "status", "conditions");
+    bool working = false;
+    SL_JSON_EACH (condition, conditions) {
+        const char *reason = sl_json_str(condition, "reason");
+        if (sl_after(reason, "FailedGet") ||
+            sl_one_of(reason, SL_STRINGS("FailedUpdateScale", "InvalidSelector")))
             return because(SL_DEGRADED, condition);
-    /* autoscaling/v1 has no conditions to go by. */
-    bool working = condition_that_is(object, "AbleToScale", "True") ||
-                   condition_that_is(object, "ScalingLimited", "True") ||
-                   sl_equal(sl_json_str(object, "apiVersion"), "autoscaling/v1");
+        working |=
+            sl_equal(sl_json_str(condition, "status"), "True") &&
+            sl_one_of(sl_json_str(condition, "type"), SL_STRINGS("AbleToScale", "ScalingLimited"));
+    }
     return working ? healthy : (sl_health){SL_PROGRESSING, "it cannot scale yet"};
 }
 
@@ -221,6 +229,15 @@ static sl_health of_phase(sl_arena *arena, const json_t *object)
     return because(sl_equal(phase, "Inconclusive") ? SL_HEALTH_UNKNOWN : SL_PROGRESSING, status);
 }
 
+static sl_health of_rollout(sl_arena *arena, const json_t *object)
+{
+    const char *noticed = sl_annotation(object, "rollout.argoproj.io/workload-generation");
+    if (sl_json_at(object, "spec", "workloadRef") && noticed &&
+        !sl_equal(noticed, sl_json_str(object, "status", "workloadObservedGeneration")))
+        return unseen_template;
+    return of_phase(arena, object);
+}
+
 /* The conventions of kstatus, which most operators follow. */
 static sl_health of_conditions(sl_arena *arena, const json_t *object)
 {
@@ -233,7 +250,7 @@ static sl_health of_conditions(sl_arena *arena, const json_t *object)
         return (sl_health){SL_HEALTH_NONE};
     if (sl_json_at(cause, "observedGeneration") &&
         sl_json_int(cause, "observedGeneration") < sl_generation(object))
-        return (sl_health){SL_PROGRESSING, "its controller has not seen the new spec yet"};
+        return unseen_spec;
     if (stalled)
         return because(SL_DEGRADED, stalled);
     return !working && condition_that_is(object, "Ready", "True") ? healthy
@@ -249,7 +266,7 @@ static const struct check {
     {"apps", "StatefulSet", of_stateful_set, .observes = true},
     {"apps", "DaemonSet", of_daemon_set, .observes = true},
     {"apps", "ReplicaSet", of_replica_set, .observes = true},
-    {"argoproj.io", "Rollout", of_phase, .observes = true},
+    {"argoproj.io", "Rollout", of_rollout, .observes = true},
     {"argoproj.io", "AnalysisRun", of_phase},
     {"argoproj.io", "Workflow", of_phase},
     {"batch", "Job", of_job},
@@ -285,7 +302,7 @@ sl_health sl_health_of(sl_arena *arena, const json_t *object)
     const json_t *observed = sl_json_at(object, "status", "observedGeneration");
     if (health.status != SL_HEALTH_NONE && (observed || check.observes) &&
         is_behind(observed, sl_generation(object)))
-        return (sl_health){SL_PROGRESSING, "its controller has not seen the new spec yet"};
+        return unseen_spec;
     return health;
 }
 
@@ -319,7 +336,7 @@ sl_health sl_resource_health(sl_app *app, const sl_resource *resource)
     if (!object)
         return (sl_health){error ? SL_HEALTH_UNKNOWN : SL_PROGRESSING, error};
     if (lags_its_workload(app, resource))
-        return (sl_health){SL_PROGRESSING, "its controller has not seen the new template yet"};
+        return unseen_template;
     if (awaits_first_status(app, resource))
         return (sl_health){SL_PROGRESSING, "its controller has not seen it yet"};
     return sl_health_of(app->pass->arena, object);

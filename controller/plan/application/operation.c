@@ -270,11 +270,11 @@ static sl_outcome run(sl_app *app, const sl_operation *operation, json_t *notes,
     if (attempt->message || !is_recorded(app, attempt->target))
         return SL_OUTCOME_WAITING;
 
-    /* After a restart in mid-sync, a failure that is stored must still get its SyncFail hooks. */
     const json_t *stored =
         sl_json_at(app->pass->self->json, "status", "operationState", "syncResult", "resources");
-    if (!checked &&
-        !(stored && sl_json_equal(stored, attempt->results) && sl_attempt_has_failed(attempt))) {
+    /* After a restart in mid-sync, a failure that is stored must still get its SyncFail hooks. */
+    bool was_failing = sl_json_equal(stored, attempt->results) && sl_attempt_has_failed(attempt);
+    if (!checked && !was_failing) {
         sl_outcome outcome = sl_sync_check(attempt, operation, !sl_json_bool(notes, "interrupts"));
         if (outcome != SL_OUTCOME_SUCCEEDED || operation->dry_run || sl_app_blind(app))
             return outcome;

@@ -7,6 +7,10 @@
 #include "io/file.h"
 #include "source/render/tree.h"
 
+/* kustomize takes its keys in any case. */
+#define BASE_KEYS "(?i)^(resources|bases|components|generators|transformers|validators)$"
+#define FILE_KEYS "(?i)^(path|files|envs?|crds|configurations|patchesStrategicMerge)$"
+
 const char *sl_kustomization_in(const sl_tree *tree, const char *folder)
 {
     const char *const *name =
@@ -158,6 +162,21 @@ static int check_base(const sl_tree *tree, const char *folder, const char *name,
     return r < 0 ? r : check_bases(tree, path, seen, err);
 }
 
+/* kustomize would download a file that is named by a URL, and no revision would pin it. */
+static bool names_a_url(json_t *value, bool is_file)
+{
+    SL_JSON_EACH (element, value)
+        if (names_a_url(element, is_file))
+            return true;
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        if (names_a_url(member, sl_regex_test(FILE_KEYS, key, NULL) != 0))
+            return true;
+    return is_file && json_is_string(value) &&
+           sl_regex_test("(?i)\\A([^\n=]*=)?https?://", json_string_value(value), NULL) != 0;
+}
+
 /* kustomize keeps files within their kustomization's folder, but lets a base be anywhere. */
 static int check_bases(const sl_tree *tree, const char *folder, json_t *seen, sl_error *err)
 {
@@ -170,12 +189,13 @@ static int check_bases(const sl_tree *tree, const char *folder, json_t *seen, sl
     if (r < 0)
         return r;
 
+    if (names_a_url(kustomization, false))
+        return sl_error_set(err, -ENOTSUP, "%s: files at a URL are not supported", path);
+
     const char *key;
     json_t *list;
     json_object_foreach (kustomization, key, list) {
-        /* kustomize takes these keys in any case. */
-        if (sl_regex_test("(?i)^(resources|bases|components|generators|transformers|validators)$",
-                          key, NULL) == 0)
+        if (sl_regex_test(BASE_KEYS, key, NULL) == 0)
             continue;
         SL_JSON_EACH (entry, list) {
             r = check_base(tree, folder, json_string_value(entry), seen, err);

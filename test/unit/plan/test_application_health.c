@@ -100,6 +100,10 @@ static const struct row {
      AUTOSCALER
      "status: {" CONDITION("ScalingActive", "False", "reason: FailedGetResourceMetric") "}",
      SL_DEGRADED},
+    {"one of autoscaling/v1",
+     "{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {annotations: "
+     "{autoscaling.alpha.kubernetes.io/conditions: '[{\"reason\": \"FailedGetObjectMetric\"}]'}}}",
+     SL_DEGRADED},
     {"an APIService that is down",
      OBJECT("apiregistration.k8s.io/v1",
             "APIService") "status: {" CONDITION("Available", "False", "message: no endpoints") "}",

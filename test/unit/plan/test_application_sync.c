@@ -361,6 +361,29 @@ static void a_kind_that_cannot_be_watched_is_reported(void **state)
     assert_changes(&s, "");
 }
 
+static void a_delete_that_is_refused_is_shown_and_tried_again(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    stage_commit(&s, CONFIG("a", "1"));
+    stage_run(&s);
+    s.hold = " delete ";
+    stage_edit(&s, "metadata: {deletionTimestamp: '2026-01-05T12:00:00Z', finalizers: "
+                   "[resources-finalizer.argocd.argoproj.io]}");
+    for (int round = 0; round < 2; round++) {
+        stage_run(&s);
+        scene_refuse(&s.scene, scene_asked(&s.scene, "configmaps/a"), -EACCES, "forbidden");
+    }
+    s.hold = NULL;
+    stage_run(&s);
+    assert_status(&s, "health: {message: 'ConfigMap shop/a: forbidden'}");
+    assert_changes(&s, "apply a");
+
+    wait_ms(&s, 10 * SL_SECOND);
+    assert_changes(&s, "delete a");
+    assert_json_has(stage_app(&s), "metadata: {finalizers: null}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -383,6 +406,7 @@ int main(void)
         cmocka_unit_test(a_window_holds_an_operation_until_it_ends),
         cmocka_unit_test(repairs_in_a_row_slow_down),
         cmocka_unit_test(a_kind_that_cannot_be_watched_is_reported),
+        cmocka_unit_test(a_delete_that_is_refused_is_shown_and_tried_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
