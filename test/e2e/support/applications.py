@@ -1,8 +1,34 @@
 """Applications, and the small objects that their tests deploy."""
 
+import textwrap
+
+import yaml
+
+from .git_servers import Origin
+
 IN_CLUSTER = "https://kubernetes.default.svc"
 CASCADE = "resources-finalizer.argocd.argoproj.io"
 AUTOMATED = {"prune": True, "selfHeal": True}
+
+
+class Manifests(Origin):
+    """A Git repository whose every commit replaces all of its files."""
+
+    def publish(self, *objects, files=None):
+        """The objects go in one file. files maps paths to text or to an object."""
+        self.git("rm", "-r", "--quiet", "--ignore-unmatch", ".")
+        for name, body in {"all.yaml": yaml.safe_dump_all(objects), **(files or {})}.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(
+                textwrap.dedent(body) if isinstance(body, str) else yaml.safe_dump(body)
+            )
+        self.git("add", "--all")
+        self.git("commit", "--allow-empty", "--message=Publish")
+        return self.git("rev-parse", "HEAD")
+
+    def source(self, path=".", **more):
+        return {"repoURL": self.folder.as_uri(), "path": path, **more}
 
 
 def application(name, namespace, source, *, automated=AUTOMATED, options=(), cluster=None, **spec):

@@ -1,0 +1,165 @@
+"""Sources as helm, kustomize and git really render them, and the example in the manual."""
+
+import re
+
+import pytest
+import yaml
+
+from support import CHECKOUT
+from support.applications import Manifests, application, condition, config_map, deployment, settled
+
+pytestmark = pytest.mark.apply_role
+
+VALUES = """
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: "{{ .Release.Name }}-{{ .Chart.Name }}"}
+    data:
+      values: {{ toJson .Values | quote }}
+      kube: {{ .Capabilities.KubeVersion.Version }}
+      rollouts: "{{ .Capabilities.APIVersions.Has "argoproj.io/v1alpha1/Rollout" }}"
+"""
+
+
+@pytest.fixture
+def repo(tmp_path, controller):
+    controller.start()
+    return Manifests(tmp_path)
+
+
+def chart_files(folder, name, **more):
+    return {
+        f"{folder}/Chart.yaml": {"apiVersion": "v2", "name": name, "version": "1.0.0", **more},
+        f"{folder}/templates/values.yaml": VALUES,
+    }
+
+
+def repository_secret(url, **keys):
+    labels = {"argocd.argoproj.io/secret-type": "repository"}
+    metadata = {"name": "ops", "labels": labels}
+    return {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": metadata,
+        "stringData": {"url": url, **keys},
+    }
+
+
+def test_values_come_from_several_sources_in_order(kube, repo, charts, namespace):
+    layers = ["chart", "first", "second", "inline", "parameter", "file"]
+
+    def from_layer(name):
+        return dict.fromkeys(layers[layers.index(name) :], name)
+
+    charts.push("web", "1.0.0", {"values.yaml": VALUES}, values=from_layer("chart"))
+    repo.publish(files={"a.yaml": from_layer("first"), "b.yaml": from_layer("second"), "f": "file"})
+    helm = {
+        "releaseName": "shop",
+        "valueFiles": ["$ops/a.yaml", "$ops/absent.yaml", "$ops/b.yaml"],
+        "ignoreMissingValueFiles": True,
+        "values": "unused: true",
+        "valuesObject": from_layer("inline"),
+        "parameters": [
+            {"name": "parameter", "value": "parameter"},
+            {"name": "file", "value": "parameter"},
+            {"name": "number", "value": "1"},
+            {"name": "text", "value": "1", "forceString": True},
+            {"name": "commas", "value": "a,b=$ARGOCD_APP_NAME"},
+        ],
+        "fileParameters": [{"name": "file", "path": "$ops/f"}],
+    }
+    chart = {"repoURL": f"{charts.url}/web", "path": ".", "targetRevision": "1.0.0", "helm": helm}
+    kube.apply(
+        application("web", namespace, [chart, {"repoURL": repo.folder.as_uri(), "ref": "ops"}])
+    )
+
+    assert settled(kube, "web")["status"]["sync"]["revisions"][1] == repo.git("rev-parse", "HEAD")
+    data = kube.get("ConfigMap", "shop-web")["data"]
+    others = {"number": 1, "text": "1", "commas": "a,b=web"}
+    assert yaml.safe_load(data["values"]) == {name: name for name in layers} | others
+    assert data["kube"] == kube.request("GET", "/version")["gitVersion"].split("-")[0]
+    assert data["rollouts"] == "true"
+
+
+def test_a_chart_in_git_over_ssh_gets_its_dependencies(kube, repo, charts, namespace):
+    for version in ("1.0.0", "1.1.0"):
+        charts.push("cache", version, {"values.yaml": VALUES}, values={"is": version})
+    remote = {"name": "cache", "version": "1.x", "repository": charts.url}
+    local = {"name": "common", "version": "1.0.0", "repository": "file://../common"}
+    lock = {"web/Chart.lock": {"dependencies": [{**remote, "version": "1.0.0"}, local]}}
+    web = chart_files("web", "web", dependencies=[remote, local])
+    repo.publish(files=web | lock | chart_files("common", "common"))
+
+    with repo.serve_ssh() as (url, key, known_hosts):
+        kube.apply(repository_secret(url, sshPrivateKey=key, known_hosts=known_hosts))
+        kube.apply(application("shop", namespace, {"repoURL": url, "path": "web"}))
+        resources = settled(kube, "shop")["status"]["resources"]
+    assert [each["name"] for each in resources] == ["shop-cache", "shop-common", "shop-web"]
+    assert yaml.safe_load(kube.get("ConfigMap", "shop-cache")["data"]["values"])["is"] == "1.0.0"
+
+
+def test_a_kustomization_over_http_takes_overrides(kube, repo, namespace, http_server):
+    repo.publish(
+        files={
+            "base/web.yaml": deployment("web"),
+            "base/kustomization.yaml": {"resources": ["web.yaml"]},
+            "live/kustomization.yaml": {"resources": ["../base"], "namePrefix": "old-"},
+        }
+    )
+    url = repo.serve_http(http_server, "Basic dXNlcjpzM2NyZXQ=")
+    kube.apply(repository_secret(url, username="user", password="s3cret"))
+    overrides = {
+        "namePrefix": "live-",
+        "images": ["web=mirror:5000/web:2"],
+        "replicas": [{"name": "web", "count": 2}],
+        "commonLabels": {"team": "shop"},
+    }
+    kube.apply(
+        application("web", namespace, {"repoURL": url, "path": "live", "kustomize": overrides})
+    )
+
+    settled(kube, "web")
+    spec = kube.get("Deployment", "live-web")["spec"]
+    assert spec["replicas"] == 2
+    assert spec["selector"]["matchLabels"] == {"app": "web", "team": "shop"}
+    assert spec["template"]["spec"]["containers"][0]["image"] == "mirror:5000/web:2"
+
+
+def test_a_source_reads_nothing_outside_of_itself(kube, repo, namespace, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    (outside / "values.yaml").write_text("private: true")
+    (outside / "kustomization.yaml").write_text("resources: []")
+    climb = "../" * 12 + str(outside).lstrip("/")
+    dependency = {"name": "x", "version": "1.0.0", "repository": f"file://{climb}"}
+    files = chart_files("web", "web") | chart_files("needy", "needy", dependencies=[dependency])
+    repo.publish(files=files | {"k/kustomization.yaml": {"resources": [climb]}})
+
+    sources = {
+        "path": repo.source(climb),
+        "values": repo.source("web", helm={"valueFiles": [f"{climb}/values.yaml"]}),
+        "file": repo.source(
+            "web", helm={"fileParameters": [{"name": "a", "path": f"{climb}/values.yaml"}]}
+        ),
+        "dependency": repo.source("needy"),
+        "base": repo.source("k"),
+    }
+    for name, source in sources.items():
+        kube.apply(application(name, namespace, source))
+    for name in sources:
+        condition(kube, name, "ComparisonError", "is outside of the source")
+
+
+def test_the_example_in_the_manual_syncs(kube, controller, charts, namespace):
+    page = (CHECKOUT / "docs/applications.md").read_text()
+    example = re.search(r"```yaml\n(.*?)```", page, re.S)[1]
+    charts.push(
+        "cart", "1.2.0", {"cm.yaml": config_map("cart", {"pods": "{{ .Values.replicas }}"})}
+    )
+    controller.start()
+
+    there = f"{namespace}-shop"
+    example = example.replace("registry.example.com/charts", charts.url.removeprefix("oci://"))
+    kube.apply(example.replace("namespace: shop", f"namespace: {there}"))
+    settled(kube, "cart", "1.2.0")
+    assert kube.get("ConfigMap", "cart", there)["data"] == {"pods": "3"}
