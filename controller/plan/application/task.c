@@ -138,10 +138,10 @@ static json_t *body_of(sl_attempt *attempt, sl_task *task)
     }
 
     json_t *body = sl_manifest_keeping(app->pass, task->manifest, kept, live);
-    /* Else a value that changed meanwhile would be set back. */
-    if (live && (kept.count > 0 || task->role.options.replace))
-        sl_json_set(sl_json_ensure(body, "metadata"), "resourceVersion",
-                    sl_json_at(live, "metadata", "resourceVersion"));
+    /* Else a value that changed meanwhile would be set back, and a deposed leader's late apply
+     * would undo its successor's. No object has version 1, and an apply that creates ignores it. */
+    sl_json_set_str(sl_json_ensure(body, "metadata"), "resourceVersion",
+                    live ? sl_json_str(live, "metadata", "resourceVersion") : "1");
     if (sl_task_renews(task))
         mark(attempt, task, body);
     return body;
