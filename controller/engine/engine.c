@@ -104,6 +104,11 @@ static void set_leading(bool leading, void *userdata)
                                 engine->plugins, engine->jobs, fence, engine});
 }
 
+static void on_relayed(const char *topic, void *engine)
+{
+    sl_engine_refresh(engine, topic);
+}
+
 static const sl_table *first_in_state(const sl_engine *engine, sl_table_state state)
 {
     SL_EACH (table, engine->needed)
@@ -141,10 +146,10 @@ static void begin_when_loaded(sl_engine *engine)
         set_leading(true, engine);
         return;
     }
-    engine->lease =
-        sl_lease_new(engine->timer.loop,
-                     &(sl_lease_options){options->cluster, engine->leases, options->lease_name,
-                                         options->lease_duration_ms, set_leading, engine});
+    engine->lease = sl_lease_new(
+        engine->timer.loop,
+        &(sl_lease_options){options->cluster, engine->leases, options->lease_name,
+                            options->lease_duration_ms, set_leading, on_relayed, engine});
 }
 
 static bool is_needed(const sl_engine *engine, const sl_table *table)
@@ -267,17 +272,17 @@ static void take_on(sl_engine *engine, const sl_planner *planner)
 
 int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine **ret, sl_error *err)
 {
-    sl_plugins *plugins = NULL;
-    int r = sl_plugins_new(
-        loop, &(sl_plugins_options){options->cache_folder, options->cluster->paths}, &plugins, err);
-    if (r < 0)
+    sl_engine *engine = sl_alloc(sizeof *engine);
+    sl_plugins_options hosting = {options->cache_folder, options->cluster->paths, fence, engine};
+    int r = sl_plugins_new(loop, &hosting, &engine->plugins, err);
+    if (r < 0) {
+        free(engine);
         return r;
+    }
 
     const char *home = options->settings.home_namespace;
-    sl_engine *engine = sl_alloc(sizeof *engine);
     sl_timer_init(loop, &engine->timer, engine);
     engine->options = *options;
-    engine->plugins = plugins;
     engine->jobs = sl_jobs_new(loop, options->cache_folder);
     engine->sweep_at_ms = sl_monotonic_ms() + SWEEP_MS;
     engine->cache = sl_cache_new(loop, &(sl_cache_options){options->cluster, home,
@@ -317,6 +322,14 @@ const sl_store *sl_engine_store(const sl_engine *engine)
     return sl_cache_store(engine->cache);
 }
 
+bool sl_engine_plans(const sl_engine *engine, const sl_table *table)
+{
+    SL_EACH (duty, engine->duties)
+        if (duty->table == table)
+            return true;
+    return false;
+}
+
 size_t sl_engine_backlog(const sl_engine *engine)
 {
     return engine->scheduler ? sl_scheduler_backlog(engine->scheduler) : 0;
@@ -324,5 +337,10 @@ size_t sl_engine_backlog(const sl_engine *engine)
 
 size_t sl_engine_refresh(sl_engine *engine, const char *topic)
 {
-    return engine->scheduler ? sl_scheduler_refresh(engine->scheduler, topic) : 0;
+    if (engine->scheduler)
+        return sl_scheduler_refresh(engine->scheduler, topic);
+    if (!engine->lease)
+        return 0;
+    sl_lease_relay(engine->lease, topic);
+    return 1;
 }

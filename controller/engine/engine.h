@@ -34,6 +34,8 @@ const sl_settings *sl_engine_settings(const sl_engine *engine);
 /* Whether the caches are loaded and follow the cluster. If not, says why. */
 bool sl_engine_ready(const sl_engine *engine, sl_error *why);
 bool sl_engine_leading(const sl_engine *engine);
+/* Whether the table's objects are this instance's concern, and not merely read by it. */
+bool sl_engine_plans(const sl_engine *engine, const sl_table *table);
 /* How many objects wait to be planned. */
 size_t sl_engine_backlog(const sl_engine *engine);
 /* Lent until the loop runs again. */
@@ -43,6 +45,6 @@ const sl_store *sl_engine_store(const sl_engine *engine);
 json_t *sl_engine_config(const sl_engine *engine);
 json_t *sl_engine_secret(const sl_engine *engine, const char *name);
 
-/* Repeats now the lookups whose job has this topic, and returns how many there are. A standby has
- * none. */
+/* Repeats now the lookups whose job has this topic, and returns how many there are. A standby
+ * passes the topic on to the leader, which counts as one. */
 size_t sl_engine_refresh(sl_engine *engine, const char *topic);

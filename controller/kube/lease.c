@@ -13,11 +13,12 @@
 
 #define RENEWALS_PER_DURATION 5
 #define RETRY_MS 500
+#define TOPIC_ANNOTATION "sluice.dev/topic"
 
 struct sl_lease {
     uv_timer_t timer;
     sl_lease_options options;
-    char *identity;
+    char *identity, *relay_name;
     /* Its own, so that a renewal never queues behind other work. */
     sl_client *client;
     sl_exchange *exchange;
@@ -25,8 +26,9 @@ struct sl_lease {
     json_t *seen;    /* the newest version of the Lease; NULL if there is none */
     int64_t seen_ms; /* all times here are monotonic */
     int64_t sent_ms, next_try_ms, held_until_ms;
-    bool leading, resigning;
-    char *complaint; /* the last one logged */
+    bool leading, resigning, handing_over;
+    uint64_t relay_version; /* the last one heard */
+    char *complaint;        /* the last one logged */
 };
 
 static void step(uv_timer_t *timer);
@@ -36,8 +38,27 @@ bool sl_lease_held(const sl_lease *lease)
     return lease->leading && sl_monotonic_ms() < lease->held_until_ms;
 }
 
+static const sl_entry *cached(const sl_lease *lease, const char *name)
+{
+    const sl_table *table = lease->options.leases;
+    return sl_table_get(table, table->scope.namespace, name);
+}
+
+static void hear_relay(sl_lease *lease)
+{
+    const sl_entry *entry = cached(lease, lease->relay_name);
+    if (!entry || entry->version <= lease->relay_version)
+        return;
+    lease->relay_version = entry->version;
+    json_auto_t *object = sl_json_load(entry->text);
+    const char *topic = sl_annotation(object, TOPIC_ANNOTATION);
+    if (topic && lease->leading && !lease->resigning)
+        lease->options.relayed(topic, lease->options.userdata);
+}
+
 void sl_lease_notice(sl_lease *lease)
 {
+    hear_relay(lease);
     sl_timer_in(&lease->timer, step, 0);
 }
 
@@ -60,8 +81,7 @@ static void see(sl_lease *lease, json_t *object)
 
 static void look_at_table(sl_lease *lease)
 {
-    const sl_table *table = lease->options.leases;
-    const sl_entry *entry = sl_table_get(table, table->scope.namespace, lease->options.name);
+    const sl_entry *entry = cached(lease, lease->options.name);
     if (entry && entry->version > sl_version(lease->seen)) {
         json_auto_t *object = sl_json_load(entry->text);
         see(lease, object);
@@ -131,18 +151,27 @@ static int64_t next_write_ms(const sl_lease *lease)
     return SL_MAX(lease->next_try_ms, lease->seen_ms + seconds * SL_SECOND);
 }
 
+/* After any write that is under way, which may yet win us the Lease. One try is enough: if it
+ * fails, the Lease runs out. */
+static void hand_over(sl_lease *lease)
+{
+    if (lease->exchange)
+        return;
+    lease->leading = false;
+    if (!lease->handing_over && sl_equal(holder_of(lease), lease->identity))
+        write_holder(lease, "");
+    lease->handing_over = true;
+}
+
 static void step(uv_timer_t *timer)
 {
     sl_lease *lease = timer->data;
     look_at_table(lease);
-    bool ours = sl_equal(holder_of(lease), lease->identity);
     if (lease->resigning) {
-        if (!lease->exchange && ours && sl_lease_held(lease))
-            write_holder(lease, "");
-        lease->leading = lease->leading && lease->exchange && ours;
+        hand_over(lease);
         return;
     }
-    if (!ours || !sl_lease_held(lease))
+    if (!sl_equal(holder_of(lease), lease->identity) || !sl_lease_held(lease))
         set_leading(lease, false);
 
     int64_t now_ms = sl_monotonic_ms();
@@ -166,9 +195,29 @@ sl_lease *sl_lease_new(uv_loop_t *loop, const sl_lease_options *options)
     sl_timer_init(loop, &lease->timer, lease);
     lease->options = *options;
     lease->identity = sl_format("%s_%d_%08" PRIx32, host, getpid(), salt);
+    lease->relay_name = sl_format("webhooks.%s", options->name);
     lease->client = sl_client_new(loop, options->cluster);
     sl_lease_notice(lease);
     return lease;
+}
+
+static void on_relay_reply(const sl_reply *reply, void *userdata)
+{
+    (void)userdata;
+    if (reply->code < 0 && reply->code != -ECANCELED)
+        sl_log(SL_LOG_WARN, "lease", "cannot pass a webhook on to the leader: %s", reply->error);
+}
+
+void sl_lease_relay(sl_lease *lease, const char *topic)
+{
+    /* The time makes it a change even if the topic is the same as the last. */
+    json_auto_t *body = json_pack(
+        "{s:s, s:s, s:{s:s, s:{s:o}}, s:{s:o}}", "apiVersion", sl_kind_lease.api_version, "kind",
+        sl_kind_lease.name, "metadata", "name", lease->relay_name, "annotations", TOPIC_ANNOTATION,
+        sl_json_text(topic), "spec", "renewTime", micro_time(sl_now_ms()));
+    sl_request request = {SL_APPLY, lease->options.leases->scope, .body = body};
+    request.ref.name = lease->relay_name;
+    sl_client_send(lease->client, SL_LANE_EVENTS, &request, on_relay_reply, NULL);
 }
 
 void sl_lease_resign(sl_lease *lease)
@@ -179,7 +228,7 @@ void sl_lease_resign(sl_lease *lease)
 
 bool sl_lease_busy(const sl_lease *lease)
 {
-    return lease->exchange || lease->leading;
+    return lease->exchange || !lease->handing_over;
 }
 
 void sl_lease_close(sl_lease *lease)
@@ -191,6 +240,7 @@ void sl_lease_close(sl_lease *lease)
     sl_client_close(lease->client);
     json_decref(lease->seen);
     free(lease->identity);
+    free(lease->relay_name);
     free(lease->complaint);
     sl_handle_free(&lease->timer);
 }

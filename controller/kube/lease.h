@@ -16,6 +16,7 @@ typedef struct sl_lease_options {
     const char *name;
     int64_t duration_ms; /* whole seconds */
     void (*changed)(bool leading, void *userdata);
+    void (*relayed)(const char *topic, void *userdata); /* runs on the leader alone */
     void *userdata;
 } sl_lease_options;
 
@@ -29,6 +30,10 @@ void sl_lease_notice(sl_lease *lease);
 
 /* Reads the clock, so it is right even in a process that has just been thawed. */
 bool sl_lease_held(const sl_lease *lease);
+
+/* Passes a webhook's topic on to the leader, as best it can. It goes through the Lease
+ * "webhooks.NAME", since a write to the real one would look like a renewal. */
+void sl_lease_relay(sl_lease *lease, const char *topic);
 
 /* Stops standing for election, and hands the Lease over if we hold it. `changed` is not called. */
 void sl_lease_resign(sl_lease *lease);

@@ -18,6 +18,8 @@ static const sl_metric duration_metric = {"sluice_plugin_call_duration_seconds",
 
 struct sl_plugins {
     sl_host host;
+    bool (*may_call)(void *userdata);
+    void *userdata;
     sl_plugin_config config;
     sl_map supervisors[SL_PLUGIN_ROLES]; /* by name */
     LIST_HEAD(, sl_plugins_call) calls;
@@ -123,6 +125,10 @@ static void on_instance(sl_instance *instance, int code, const char *why, void *
     uv_timer_stop(&call->timer);
     if (!instance) {
         finish(call, code, why, NULL);
+        return;
+    }
+    if (!call->plugins->may_call(call->plugins->userdata)) {
+        finish(call, -ECANCELED, "this replica is not the leader", NULL);
         return;
     }
     call->timing = sl_supervisor_entry(supervisor_of(call))->timing;
@@ -270,6 +276,8 @@ int sl_plugins_new(uv_loop_t *loop, const sl_plugins_options *options, sl_plugin
     sl_plugins *plugins = sl_alloc(sizeof *plugins);
     plugins->host =
         (sl_host){loop, sl_strdup(options->cache_folder), sl_strdup(options->kubeconfig)};
+    plugins->may_call = options->may_call;
+    plugins->userdata = options->userdata;
     sl_plugins_configure(plugins, NULL, NULL, NULL, NULL);
     *ret = plugins;
     return 0;

@@ -12,6 +12,9 @@ typedef struct sl_plugins_call sl_plugins_call;
 typedef struct sl_plugins_options {
     const char *cache_folder; /* for downloads */
     const char *kubeconfig;   /* becomes the plugins' KUBECONFIG; NULL in a cluster */
+    /* Asked just before each call is sent, since a call may have waited long for its plugin. */
+    bool (*may_call)(void *userdata);
+    void *userdata;
 } sl_plugins_options;
 
 /* Copies the options. Until it is configured, only the bundled plugins exist. */

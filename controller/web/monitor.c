@@ -41,8 +41,7 @@ static void serve_metrics(sl_web_request *request, sl_web_response *response, vo
     sl_metrics_write(out);
     /* A standby sees the same objects, and would double every sum. */
     if (sl_engine_leading(engine))
-        sl_object_gauges_write(&monitor->gauges, sl_engine_store(engine),
-                               sl_engine_settings(engine), out);
+        sl_object_gauges_write(&monitor->gauges, engine, out);
 }
 
 void sl_monitor_done(sl_monitor *monitor)

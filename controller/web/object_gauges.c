@@ -125,14 +125,16 @@ typedef void sample_fn(sampler *s);
 
 static sample_fn *sampler_for(const sl_table *table)
 {
-    const sl_kind *kind = table->scope.kind;
-    if (!sl_empty(table->scope.cluster) || kind->metadata_only || kind->selector)
-        return NULL;
-    bool of_apps = kind->by_namespace;
-    if (sl_equal(kind->name, of_apps ? "Application" : "Rollout"))
-        return of_apps ? sample_application : sample_rollout;
-    if (sl_equal(kind->name, of_apps ? "ApplicationSet" : "AnalysisRun"))
-        return of_apps ? sample_set : sample_run;
+    static const struct {
+        const sl_kind *kind;
+        sample_fn *fn;
+    } samplers[] = {{&sl_kind_rollout, sample_rollout},
+                    {&sl_kind_analysis_run, sample_run},
+                    {&sl_kind_application, sample_application},
+                    {&sl_kind_application_set, sample_set}};
+    for (size_t i = 0; i < SL_COUNT(samplers); i++)
+        if (sl_equal(table->scope.kind->name, samplers[i].kind->name))
+            return samplers[i].fn;
     return NULL;
 }
 
@@ -165,13 +167,13 @@ static void refresh(sl_object_gauges *gauges, sl_map *old, const sl_table *table
     }
 }
 
-void sl_object_gauges_write(sl_object_gauges *gauges, const sl_store *store,
-                            const sl_settings *settings, sl_buf *out)
+void sl_object_gauges_write(sl_object_gauges *gauges, const sl_engine *engine, sl_buf *out)
 {
     sl_map old = gauges->by_uid;
     gauges->by_uid = (sl_map){0};
-    SL_MAP_EACH (slot, &store->tables)
-        refresh(gauges, &old, slot->value, settings);
+    SL_MAP_EACH (slot, &sl_engine_store(engine)->tables)
+        if (sl_engine_plans(engine, slot->value))
+            refresh(gauges, &old, slot->value, sl_engine_settings(engine));
     sl_map_done(&old, free);
 
     sl_buf samples[GAUGE_COUNT] = {0};

@@ -3,14 +3,12 @@
 #pragma once
 
 #include "base/buf.h"
-#include "model/settings.h"
-#include "model/store.h"
+#include "engine/engine.h"
 
 /* What the last scrape made of each object, so that only those that changed are parsed again. */
 typedef struct sl_object_gauges {
     sl_map by_uid;
 } sl_object_gauges;
 
-void sl_object_gauges_write(sl_object_gauges *gauges, const sl_store *store,
-                            const sl_settings *settings, sl_buf *out);
+void sl_object_gauges_write(sl_object_gauges *gauges, const sl_engine *engine, sl_buf *out);
 void sl_object_gauges_done(sl_object_gauges *gauges);

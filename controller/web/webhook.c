@@ -152,8 +152,6 @@ static unsigned answer(sl_webhook *webhook, sl_web_request *request, sl_buf *out
                    "webhooks are off until the Secret " SECRET_NAME " has the key " SECRET_KEY);
     if (!knows_secret(request, secret))
         return say(out, 401, "the shared secret is missing or wrong");
-    if (!sl_engine_leading(webhook->engine))
-        return say(out, 503, "this is a standby; send it again");
 
     json_auto_t *payload = sl_json_load(sl_buf_text(&request->body));
     if (!json_is_object(payload))
@@ -165,7 +163,7 @@ static void on_request(sl_web_request *request, sl_web_response *response, void 
 {
     static const char *const retry_soon[] = {"Retry-After", "1", NULL};
     response->status = answer(userdata, request, &response->body);
-    if (response->status == 429 || response->status == 503)
+    if (response->status == 429)
         response->headers = retry_soon;
     sl_metric_count(&webhooks_total,
                     SL_STRINGS("code", sl_arena_format(&request->arena, "%u", response->status)));
