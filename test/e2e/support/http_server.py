@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
@@ -23,7 +24,7 @@ class Request:
 
 @dataclass
 class Reply:
-    """A body that is neither text nor bytes is sent as JSON."""
+    """A generator of bytes is streamed. Any other body but text or bytes is sent as JSON."""
 
     status: int = 200
     body: object = b""
@@ -37,6 +38,7 @@ class HttpServer:
         self.requests = []
         self._routes = {}
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.socket.listen(128)
         self._server.answer = self._answer
         self.address = f"127.0.0.1:{self._server.server_port}"
         self.url = f"{'https' if tls else 'http'}://{self.address}"
@@ -73,15 +75,17 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
         reply = self.server.answer(request)
         body, headers = reply.body, reply.headers
-        if not isinstance(body, str | bytes):
+        if not isinstance(body, str | bytes | Generator):
             body, headers = json.dumps(body), {"Content-Type": "application/json", **headers}
         body = body.encode() if isinstance(body, str) else body
+        if isinstance(body, bytes):
+            body, headers = [body], {"Content-Length": len(body), **headers}
         with suppress(ConnectionError):  # the client may have given up
             self.send_response_only(reply.status)
-            for name, value in {"Content-Length": len(body), **headers}.items():
+            for name, value in headers.items():
                 self.send_header(name, str(value))
             self.end_headers()
-            if self.command != "HEAD":
-                self.wfile.write(body)
+            for piece in body if self.command != "HEAD" else []:
+                self.wfile.write(piece)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
