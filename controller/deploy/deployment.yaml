@@ -10,6 +10,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: sluice}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8090"}
     spec:
       serviceAccountName: sluice
       securityContext:
