@@ -2,11 +2,6 @@
 # lies below it, so the linker too holds the planners to their promise of no I/O.
 function(sluice_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
-  if(NOT sources)
-    add_library(sluice_${name} INTERFACE)
-    target_link_libraries(sluice_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(sluice_${name} STATIC ${sources})
   target_include_directories(sluice_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(sluice_${name} PUBLIC ${ARGN})
@@ -20,7 +15,7 @@ sluice_layer(plan sluice_model)
 sluice_layer(io sluice_base PkgConfig::CURL)
 sluice_layer(source sluice_io sluice_model PkgConfig::ARCHIVE)
 sluice_layer(kube sluice_io sluice_model PkgConfig::UV)
-sluice_layer(plugin sluice_io sluice_model $<TARGET_NAME_IF_EXISTS:sluice_proto> PkgConfig::GRPC
+sluice_layer(plugin sluice_io sluice_model sluice_proto PkgConfig::GRPC
              PkgConfig::UV)
 sluice_layer(engine sluice_plan sluice_plugin sluice_kube sluice_source)
 sluice_layer(outline sluice_plan)

@@ -1,5 +1,5 @@
 // Command argoprobe is a plugin for Argo Rollouts, and knows nothing of Sluice. The bridge's tests
-// run it. It serves what its argument says, "step" or "metricprovider", and answers as its config
+// and the benchmark run it. It serves what its argument says, "step" or "metricprovider", and answers as its config
 // says.
 package main
 
@@ -20,6 +20,7 @@ import (
 
 type config struct {
 	Phase string // the answer, after one Running
+	Now   bool   // without that Running
 	Error string
 	Hang  bool
 	Print int
@@ -53,7 +54,7 @@ func (step) Run(rollout *v1alpha1.Rollout, context *types.RpcStepContext) (types
 		Phase:   types.StepPhase(cfg.Phase),
 		Message: context.PluginName + " saw " + rollout.Spec.Template.Spec.Containers[0].Image,
 	}
-	if context.Status == nil {
+	if context.Status == nil && !cfg.Now {
 		result.Phase, result.RequeueAfter = types.PhaseRunning, time.Second
 		result.Status = json.RawMessage(`{"started":true}`)
 	}
@@ -70,7 +71,10 @@ func (step) Abort(*v1alpha1.Rollout, *types.RpcStepContext) (types.RpcStepResult
 
 type metric struct{ common }
 
-func (metric) Run(run *v1alpha1.AnalysisRun, _ v1alpha1.Metric) v1alpha1.Measurement {
+func (p metric) Run(run *v1alpha1.AnalysisRun, m v1alpha1.Metric) v1alpha1.Measurement {
+	if now := metav1.Now(); read(m.Provider.Plugin["argo/metric"]).Now {
+		return p.Resume(run, m, v1alpha1.Measurement{StartedAt: &now, FinishedAt: &now})
+	}
 	soon := metav1.NewTime(time.Now().Add(time.Second))
 	return v1alpha1.Measurement{
 		Phase:    v1alpha1.AnalysisPhaseRunning,
