@@ -40,7 +40,7 @@ class Running:
         self.process = sandbox.workspace.spawn(
             "contender",
             ["env", "-C", sandbox.directory, *argv],
-            {**environment(), "KUBECONFIG": str(kubeconfig)},
+            {**environment(), "KUBECONFIG": str(kubeconfig), "POD_NAMESPACE": NAMESPACE},
         )
         self.peak_mib = 0.0
         self._stopped = threading.Event()

@@ -107,7 +107,7 @@ def ten_steps(kube: Kube) -> Figures:
 
 
 def floor(kube: Kube, count: int) -> Figures:
-    """The fleet's ReplicaSet changes with no controller, in rounds that each wait for their pods."""
+    """The fleet's ReplicaSet changes with no controller, in rounds that wait for their pods."""
 
     def scale(*sizes: tuple[str, int]) -> float:
         def apply(name: str) -> None:
