@@ -108,7 +108,9 @@ def test_a_failed_analysis_aborts_and_says_why(kube, controller, http_server):
         metadata: {{name: errors}}
         spec:
           metrics:
-            - {{name: error-rate, successCondition: result.rate < 0.1, provider: {{web: {{url: "{url}"}}}}}}
+            - name: error-rate
+              successCondition: result.rate < 0.1
+              provider: {{web: {{url: "{url}"}}}}
     """)
     controller.start(*CANARIES_ONLY)
     healthy(

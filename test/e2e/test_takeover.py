@@ -27,7 +27,7 @@ def owned_by(owner, name, labels, revision):
 
 
 def leave(kube, name, counts, steps, **status):
-    """Makes a Rollout with a ReplicaSet of counts[i] pods for each revision; the first is stable."""
+    """Makes a Rollout whose revisions have these counts of pods. The first is stable."""
     manifest = rollout(name, steps=steps, replicas=sum(counts))
     # A quantity that the API server spells differently. Only it tells the revisions apart.
     container = manifest["spec"]["template"]["spec"]["containers"][0]

@@ -50,7 +50,7 @@ static int promote(const sl_rollout *ro, sl_error *err)
     sl_pass *pass = ro->pass;
     const sl_rollout_status *status = &ro->was;
     json_int_t next = (json_int_t)status->step + 1;
-    if (status->abort)
+    if (status->abort && !ro->spec.paused)
         return sl_error_set(err, -EINVAL, "the release is aborted: retry it, or promote --full");
 
     if (sl_equal(sl_json_str(status->track.analysis, "status"), "Inconclusive"))

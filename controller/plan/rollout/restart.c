@@ -59,7 +59,7 @@ static void follow_evictions(sl_rollout *ro)
         if (reply && reply->code < 0 && reply->code != -ENOENT && reply->code != -ESTALE)
             json_object_set_new(pass->memo, REFUSAL,
                                 json_pack("{s:s, s:I}", "error", reply->error, "retryAt",
-                                          (json_int_t)(pass->now_ms + RETRY_MS)));
+                                          (json_int_t)pass->now_ms + RETRY_MS));
     }
     if (done) {
         sl_keep(pass, json_incref(sl_json_at(pass->memo, EVICTIONS)));
