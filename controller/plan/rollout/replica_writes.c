@@ -5,6 +5,7 @@
 
 #include "model/meta.h"
 #include "plan/rollout/replica_sets.h"
+#include "plan/rollout/resize.h"
 #include "plan/rollout/template.h"
 
 #define DESIRED_REPLICAS_ANNOTATION "rollout.argoproj.io/desired-replicas"
@@ -128,6 +129,15 @@ void sl_annotation_operations(sl_pass *pass, json_t *operations, const json_t *o
                       value);
 }
 
+/* Pods that are unavailable may go even when too few are available. That reasoning holds only for
+ * the status that was read, so such a write must not succeed against a later one. */
+static bool relies_on_status(const sl_rollout *ro, const sl_pod_group *pods)
+{
+    sl_bounds bounds = sl_resize_bounds(ro);
+    return pods->next < pods->requested && pods->available < pods->requested &&
+           sl_resize_serving(ro) < bounds.replicas - bounds.unavailable;
+}
+
 static void write_set(const sl_rollout *ro, const sl_replica_set *set)
 {
     sl_pass *pass = ro->pass;
@@ -138,6 +148,11 @@ static void write_set(const sl_rollout *ro, const sl_replica_set *set)
     }
 
     json_t *operations = sl_pack(pass, "[]");
+    if (relies_on_status(ro, &set->pods))
+        json_array_append_new(
+            operations,
+            json_pack("{s:s, s:s, s:O}", "op", "test", "path", "/metadata/resourceVersion", "value",
+                      sl_json_at(set->object->json, "metadata", "resourceVersion")));
     for (const char *const *key = SL_STRINGS("replicas", "minReadySeconds", "template"); *key;
          key++) {
         json_t *wanted = sl_json_at(manifest, "spec", *key);

@@ -43,6 +43,14 @@ void sl_resize_decide(sl_rollout *ro, bool may_shrink)
             set->pods.next = SL_MAX(set->pods.next, set->pods.requested);
 }
 
+int64_t sl_resize_serving(const sl_rollout *ro)
+{
+    int64_t serving = 0;
+    SL_EACH (set, ro->sets)
+        serving += sl_group_serving(&set->pods);
+    return serving;
+}
+
 static bool at_rest(const sl_replica_set *sets, size_t count)
 {
     for (size_t i = 0; i < count; i++)

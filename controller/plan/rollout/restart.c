@@ -115,10 +115,7 @@ static bool is_old(const sl_rollout *ro, const sl_pod *pod)
 static json_t *choose_victims(const sl_rollout *ro)
 {
     int64_t at_once = SL_MAX(sl_resize_bounds(ro).unavailable, 1);
-    int64_t spare = at_once - ro->spec.replicas;
-    SL_EACH (set, ro->sets)
-        spare += sl_group_serving(&set->pods);
-    spare = SL_MIN(spare, at_once);
+    int64_t spare = at_once - SL_MAX(ro->spec.replicas - sl_resize_serving(ro), 0);
 
     json_t *victims = sl_pack(ro->pass, "[]");
     for (int stable = 1; stable >= 0; stable--)
