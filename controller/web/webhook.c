@@ -11,6 +11,7 @@
 #include "base/metrics.h"
 #include "base/text.h"
 #include "model/meta.h"
+#include "model/push.h"
 #include "model/repository.h"
 
 #define SECRET_NAME "sluice-webhook"
@@ -59,59 +60,6 @@ static bool knows_secret(const sl_web_request *request, const char *secret)
            same_secret(sl_web_query(request, "secret"), secret) || is_signed(request, secret);
 }
 
-/* ---- What it is about. */
-
-/* Pulls are reported too, our own among them, and so is each blob of a push. */
-static void add_registry_events(const json_t *payload, json_t *paths)
-{
-    SL_JSON_EACH (event, sl_json_at(payload, "events")) {
-        const char *path = sl_json_str(event, "target", "repository");
-        if (path && sl_equal(sl_json_str(event, "action"), "push") &&
-            sl_json_str(event, "target", "tag"))
-            sl_json_set_bool(paths, path, true);
-    }
-}
-
-static const char *harbor_path(const json_t *payload)
-{
-    const char *type = sl_json_str(payload, "type");
-    if (!sl_one_of(type, SL_STRINGS("PUSH_ARTIFACT", "harbor.artifact.pushed")))
-        return NULL;
-    return sl_or(sl_json_str(payload, "event_data", "repository", "repo_full_name"),
-                 sl_json_str(payload, "data", "repository", "repo_full_name"));
-}
-
-static const char *ghcr_path(sl_arena *arena, const json_t *payload)
-{
-    const json_t *package = sl_json_at(payload, "package");
-    if (!package)
-        package = sl_json_at(payload, "registry_package");
-    const char *owner =
-        sl_or(sl_json_str(package, "namespace"), sl_json_str(package, "owner", "login"));
-    const char *name = sl_json_str(package, "name");
-    return owner && name ? sl_arena_format(arena, "%s/%s", owner, name) : NULL;
-}
-
-/* The paths of the repositories that were pushed to, as the keys of an object. */
-static json_t *pushed_paths(sl_arena *arena, const json_t *payload)
-{
-    bool git = sl_json_str(payload, "ref");
-    const char *candidates[] = {
-        harbor_path(payload),
-        ghcr_path(arena, payload),
-        sl_json_str(payload, "repository", "repo_name"),                     /* Docker Hub */
-        sl_json_str(payload, "repository"),                                  /* Quay */
-        git ? sl_json_str(payload, "repository", "full_name") : NULL,        /* GitHub */
-        git ? sl_json_str(payload, "project", "path_with_namespace") : NULL, /* GitLab */
-    };
-    json_t *paths = sl_arena_json(arena, json_object());
-    for (size_t i = 0; i < SL_COUNT(candidates); i++)
-        if (candidates[i])
-            sl_json_set_bool(paths, candidates[i], true);
-    add_registry_events(payload, paths);
-    return paths;
-}
-
 /* ---- The answer. */
 
 static unsigned say(sl_buf *out, unsigned status, const char *words)
@@ -156,7 +104,7 @@ static unsigned answer(sl_webhook *webhook, sl_web_request *request, sl_buf *out
     json_auto_t *payload = sl_json_load(sl_buf_text(&request->body));
     if (!json_is_object(payload))
         return say(out, 400, "the body must be a JSON object");
-    return look(webhook, &request->arena, pushed_paths(&request->arena, payload), out);
+    return look(webhook, &request->arena, sl_pushed_paths(&request->arena, payload), out);
 }
 
 static void on_request(sl_web_request *request, sl_web_response *response, void *userdata)
