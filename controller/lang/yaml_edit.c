@@ -14,9 +14,9 @@ typedef struct search {
     SL_LIST(sl_yaml_place) places; /* one for each document */
 } search;
 
-static bool is_at(const sl_yaml_place *place, const json_t *path)
+static bool leads_to(const sl_yaml_place *place, const json_t *path)
 {
-    if (place->depth != json_array_size(path))
+    if (place->depth > json_array_size(path))
         return false;
     for (size_t i = 0; i < place->depth; i++) {
         const json_t *want = json_array_get(path, i);
@@ -34,12 +34,14 @@ static void visit(const sl_yaml_place *place, void *userdata)
     search *s = userdata;
     if (place->depth == 0)
         *SL_PUSH(s->arena, s->places) = (sl_yaml_place){0};
-    if (is_at(place, s->path))
-        s->places.items[place->document] = (sl_yaml_place){
-            .scalar = sl_arena_strdup(s->arena, place->scalar),
-            .start = place->start,
-            .end = place->end,
-        };
+    if (!leads_to(place, s->path))
+        return;
+    bool arrived = place->depth == json_array_size(s->path);
+    s->places.items[place->document] = (sl_yaml_place){
+        .scalar = arrived ? sl_arena_strdup(s->arena, place->scalar) : NULL,
+        .start = place->start,
+        .end = place->end,
+    };
 }
 
 int sl_yaml_find(sl_arena *arena, const sl_buf *text, const json_t *path, sl_strings *ret,

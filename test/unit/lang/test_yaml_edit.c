@@ -21,6 +21,8 @@ static const struct row {
     {"what would be a number is quoted", "a: [x, {v: 1.0.0}]", "1.10", "a: [x, {v: \"1.10\"}]"},
     {"the last of a repeated key", "a: [x, {v: 1.0.0, v: 1.0.0}]", "2.0.0",
      "a: [x, {v: 1.0.0, v: 2.0.0}]"},
+    {"under a key that a later one replaces", "a: [x, {v: 1.0.0}]\na: [x]", "2.0.0",
+     .error = "absent"},
     {"an alias", "b: &b 1.0.0\na: [x, {v: *b}]", "2.0.0", .error = "comes from an alias"},
     {"an escape", "a: [x, {v: \"1\\x2e0\"}]", "2.0.0", .error = "write it plainly"},
     {"a value that would break out", "a: [x, {v: 1.0.0}]", "2, w: 3", .error = "write it plainly"},
