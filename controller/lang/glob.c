@@ -43,6 +43,9 @@ static bool match(const char *pattern, const char *text, const char *any)
         } else if (*at == '*' || *at == '?') {
             sl_buf_printf(&regex, "%s%s", any, *at == '*' ? "*" : "");
         } else if (*at == '[') {
+            /* PCRE2 would take the bracket that ends an empty class as a member of it. */
+            if (at[1 + (at[1] == '!' || at[1] == '^')] == ']')
+                return false;
             at = put_class(&regex, at);
         } else if (*at == '{') {
             sl_buf_puts(&regex, "(?:");

@@ -23,6 +23,7 @@ static const struct glob_row {
     {"the whole text only", "b*", "abc", false, false},
     {"no newline slips by", "a?", "ab\n", false, false},
     {"an open class", "a[", "a[", false, false},
+    {"an empty class", "[]c*", "c", false, false},
     {"an open brace", "{a", "a", false, false},
     {"no pattern", NULL, "a", false, false},
     {"no text", "*", NULL, true, true},
