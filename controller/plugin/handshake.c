@@ -18,6 +18,9 @@ enum {
 
 const char *sl_socket_target(sl_arena *arena, const char *path)
 {
+    /* After two slashes, gRPC would expect a host. */
+    while (sl_after(path, "//"))
+        path++;
     SL_AUTO_FREE char *escaped = sl_url_escape(path);
     SL_AUTO_FREE char *with_slashes = sl_replace_all(escaped, "%2F", "/");
     return sl_arena_format(arena, "unix:%s", with_slashes);

@@ -13,6 +13,7 @@ static const struct row {
     {"further fields", "1|1|unix|/s|grpc||true", "unix:/s"},
     {"white space around it", " 1|1|unix|/s|grpc \r", "unix:/s"},
     {"a path that is not a plain URL", "1|1|unix|/a b?c%|grpc", "unix:/a%20b%3Fc%25"},
+    {"a path that starts with two slashes", "1|1|unix|//tmp/s|grpc", "unix:/tmp/s"},
     {"an Argo plugin", "1|1|unix|/s|netrpc|", "unix:/s", true},
     {"no protocol means netrpc", "1|1|unix|/s", "unix:/s", true},
     {"tcp", "1|1|tcp|127.0.0.1:4000|grpc", "ipv4:127.0.0.1:4000"},
