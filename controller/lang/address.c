@@ -88,6 +88,9 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
 
     size_t name_length = *out.host == '[' ? strcspn(out.host, "]") + 1 : strcspn(out.host, ":");
     out.hostname = sl_arena_strndup(arena, out.host, SL_MIN(name_length, strlen(out.host)));
+    const char *port = out.host + strlen(out.hostname);
+    if (*port && (*port != ':' || port[1 + strspn(port + 1, "0123456789")]))
+        return sl_error_set(err, -EINVAL, "the URL's port is not a number");
     bool keep_user = at && sl_equal(out.scheme, "ssh");
     out.text = sl_arena_format(arena, "%.*s%s%s", (int)((keep_user ? colon : authority) - text),
                                text, keep_user ? "@" : "", host);

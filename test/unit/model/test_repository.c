@@ -63,6 +63,7 @@ static const struct row {
     {"a tag in the URL", "oci://r.example/web:1.0.0", NULL, "[]", .error = "has no tag"},
     {"a registry without a chart", "r.example/a", NULL, "[]", .error = "needs `chart`"},
     {"a transport of Git's that runs programs", "ext::sh", NULL, "[]", .error = "URL"},
+    {"a path where the port belongs", "ssh://git@g.example:o/r", NULL, "[]", .error = "port"},
     {"a host that looks like an option", "ssh://-oProxyCommand/x", NULL, "[]", .error = "host"},
 };
 
