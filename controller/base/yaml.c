@@ -14,9 +14,10 @@ typedef struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     json_t *anchors;
+    bool shared;   /* the document has an alias */
     json_t *lines; /* NULL unless they are wanted */
     sl_buf path;
-    size_t values, bytes;
+    size_t values, bytes, path_bytes;
     sl_error *err;
 } reader;
 
@@ -101,10 +102,14 @@ static int charge_tree(reader *in, json_t *value, int depth)
     return r;
 }
 
+/* A key is repeated in the path of every value below it, so paths need a limit of their own. */
 static void note_line(reader *in, size_t line)
 {
-    if (in->lines && !json_object_get(in->lines, sl_buf_text(&in->path)))
-        json_object_set_new(in->lines, sl_buf_text(&in->path), json_integer((json_int_t)line + 1));
+    if (!in->lines || in->path_bytes + in->path.length > SL_YAML_MAX_BYTES ||
+        json_object_get(in->lines, sl_buf_text(&in->path)))
+        return;
+    in->path_bytes += in->path.length;
+    json_object_set_new(in->lines, sl_buf_text(&in->path), json_integer((json_int_t)line + 1));
 }
 
 static int read_value(reader *in, int depth, json_t **ret);
@@ -120,6 +125,7 @@ static json_t *scalar(const yaml_event_t *event)
     return value ? value : sl_json_text(text);
 }
 
+/* Nothing is copied until the whole document is known to be within the limits. */
 static int read_alias(reader *in, int depth, json_t **ret)
 {
     json_t *value = json_object_get(in->anchors, (const char *)in->event.data.alias.anchor);
@@ -127,7 +133,8 @@ static int read_alias(reader *in, int depth, json_t **ret)
         return refuse(in, -EINVAL, "alias of an anchor that is not defined above it");
     int r = charge_tree(in, value, depth);
     if (r == 0)
-        *ret = json_deep_copy(value);
+        *ret = json_incref(value);
+    in->shared = true;
     return r;
 }
 
@@ -244,6 +251,7 @@ static int read_documents(reader *in, json_t *documents, json_t *all_lines)
         json_auto_t *lines = all_lines ? json_object() : NULL;
         json_auto_t *document = NULL;
         in->lines = lines;
+        in->shared = false;
         r = advance(in);
         if (r == 0)
             r = read_value(in, 0, &document);
@@ -251,7 +259,8 @@ static int read_documents(reader *in, json_t *documents, json_t *all_lines)
             return r;
         if (json_is_null(document))
             continue;
-        json_array_append(documents, document);
+        json_array_append_new(documents,
+                              in->shared ? json_deep_copy(document) : json_incref(document));
         if (all_lines)
             json_array_append(all_lines, lines);
     }

@@ -12,7 +12,7 @@
 
 /* An array of the documents that are not empty. ret_lines may be NULL; if not, it gets an array
  * with an object for each of them, from a field's path ("spec.steps[2].pause"; "" for the document)
- * to its line, counted from 1. */
+ * to its line, counted from 1. Paths after the first 32 MiB of them are left out. */
 int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **ret_lines,
                       sl_error *err);
 

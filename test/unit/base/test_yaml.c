@@ -55,6 +55,14 @@ static void refuses_deep_nesting(void **state)
     assert_int_equal(sl_yaml_parse(text.data, text.length, &value, NULL), -E2BIG);
 }
 
+static void aliases_are_copies(void **state)
+{
+    (void)state;
+    json_auto_t *value = yaml("[&x {p: []}, *x, {<<: *x}]");
+    json_array_append_new(sl_json_at(json_array_get(value, 0), "p"), json_true());
+    assert_json(value, "[{p: [true]}, {p: []}, {p: []}]");
+}
+
 static void maps_paths_to_lines(void **state)
 {
     (void)state;
@@ -69,6 +77,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refuses_deep_nesting),
+        cmocka_unit_test(aliases_are_copies),
         cmocka_unit_test(maps_paths_to_lines),
     };
     return RUN_ROWS(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
