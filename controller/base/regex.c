@@ -9,7 +9,6 @@
 
 struct sl_regex {
     pcre2_code *code;
-    pcre2_match_data *match;
     pcre2_match_context *limits;
     size_t steps, position;
 };
@@ -30,11 +29,17 @@ size_t sl_regex_cost(const sl_regex *regex)
     return regex->steps;
 }
 
+size_t sl_regex_size(const sl_regex *regex)
+{
+    size_t size = 0;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_SIZE, &size);
+    return size;
+}
+
 static void release(void *resource)
 {
     sl_regex *regex = resource;
     pcre2_match_context_free(regex->limits);
-    pcre2_match_data_free(regex->match);
     pcre2_code_free(regex->code);
 }
 
@@ -54,8 +59,7 @@ int sl_regex_compile(sl_arena *arena, const char *pattern, sl_regex **ret, sl_er
     }
 
     sl_regex *regex = SL_NEW(arena, sl_regex, 1);
-    *regex = (sl_regex){code, pcre2_match_data_create_from_pattern(code, NULL),
-                        pcre2_match_context_create(NULL)};
+    *regex = (sl_regex){code, pcre2_match_context_create(NULL)};
     pcre2_set_callout(regex->limits, count_step, regex);
     pcre2_set_heap_limit(regex->limits, MATCH_HEAP_LIMIT_KIB);
     sl_arena_defer(arena, release, regex);
@@ -63,13 +67,21 @@ int sl_regex_compile(sl_arena *arena, const char *pattern, sl_regex **ret, sl_er
     return 0;
 }
 
+static void free_match(pcre2_match_data **match)
+{
+    pcre2_match_data_free(*match);
+}
+
 int sl_regex_find(sl_regex *regex, const char *text, size_t offset, sl_regex_match *ret,
                   sl_error *err)
 {
+    /* It holds on to the memory that the search needed, so it must not outlive the search. */
+    SL_CLEANUP(free_match)
+    pcre2_match_data *match = pcre2_match_data_create_from_pattern(regex->code, NULL);
     regex->steps = 0;
     regex->position = offset;
-    int groups = pcre2_match(regex->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, offset, 0,
-                             regex->match, regex->limits);
+    int groups = pcre2_match(regex->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, offset, 0, match,
+                             regex->limits);
     if (groups == PCRE2_ERROR_NOMATCH || groups == PCRE2_ERROR_BADOFFSET)
         return 0;
     if (groups < 0)
@@ -78,7 +90,7 @@ int sl_regex_find(sl_regex *regex, const char *text, size_t offset, sl_regex_mat
         return 1;
 
     *ret = (sl_regex_match){0};
-    const size_t *bounds = pcre2_get_ovector_pointer(regex->match);
+    const size_t *bounds = pcre2_get_ovector_pointer(match);
     for (size_t i = 0; i < SL_MIN((size_t)groups, SL_COUNT(ret->groups)); i++) {
         if (bounds[2 * i] != PCRE2_UNSET) {
             ret->groups[i].start = bounds[2 * i];

@@ -26,6 +26,8 @@ int sl_regex_find(sl_regex *regex, const char *text, size_t offset, sl_regex_mat
 
 /* How many steps the last search took. */
 size_t sl_regex_cost(const sl_regex *regex);
+/* The bytes that it takes up, which counted repeats can make far more than the pattern's. */
+size_t sl_regex_size(const sl_regex *regex);
 
 /* Compiles and searches in one call: 1, 0 or an error. */
 int sl_regex_test(const char *pattern, const char *text, sl_error *err);

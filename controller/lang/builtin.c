@@ -83,7 +83,7 @@ sl_regex *sl_work_regex(sl_work *work, const char *pattern)
     if (sl_spend(work, REGEX_STEPS + strlen(pattern)) &&
         sl_regex_compile(work->arena, pattern, &regex, &why) < 0)
         sl_fault(work, "%s", why.text);
-    return regex;
+    return regex && sl_spend(work, sl_regex_size(regex) / SL_BYTES_PER_STEP) ? regex : NULL;
 }
 
 bool sl_work_search(sl_work *work, sl_regex *regex, const char *text, size_t offset,
