@@ -14,6 +14,9 @@ if(SLUICE_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SLUICE_SANITIZE})
 endif()
+if(SLUICE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 # The build tree mirrors the installed one, so `sluice` finds its plugins the same way in both.
 set(SLUICE_PLUGIN_DIR libexec/sluice/plugins)

@@ -1,0 +1,21 @@
+# Each targets/NAME.c is a libFuzzer program, fuzz_NAME, that scripts/fuzz builds and runs. They link
+# only layers that do no I/O. Other builds compile them too, so that they stay in step.
+file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+
+add_library(sluice_fuzz STATIC fuzz.c ${PROJECT_SOURCE_DIR}/controller/plugin/handshake.c)
+target_include_directories(sluice_fuzz PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sluice_fuzz PUBLIC sluice_lang)
+
+foreach(source ${targets})
+  get_filename_component(name ${source} NAME_WE)
+  if(SLUICE_FUZZ)
+    add_executable(fuzz_${name} ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE sluice_fuzz)
+endforeach()
+
+target_link_libraries(fuzz_manifest PRIVATE sluice_plan)
+target_link_libraries(fuzz_webhook PRIVATE sluice_model)
