@@ -73,7 +73,10 @@ static int abort_release(const sl_rollout *ro, sl_error *err)
     if (!has_release(ro))
         return sl_error_set(err, -EALREADY,
                             "there is no release to abort; undo goes back to the last");
-    change_status(ro->pass, sl_pack(ro->pass, "{s:b, s:n}", "abort", true, "promoteFull"));
+    /* Without abortedAt it is a new abort, which also holds for a template that has just arrived.
+     */
+    change_status(ro->pass,
+                  sl_pack(ro->pass, "{s:b, s:n, s:n}", "abort", true, "abortedAt", "promoteFull"));
     unpause(ro);
     return 0;
 }

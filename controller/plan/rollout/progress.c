@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "plan/rollout/release.h"
+
 #define REASON_UPDATED "ReplicaSetUpdated"
 #define REASON_AVAILABLE "NewReplicaSetAvailable"
 #define REASON_PAUSED "RolloutPaused"
@@ -87,7 +89,7 @@ const char *sl_progress_timeout_message(const sl_rollout *ro)
 static void update_aborted(sl_rollout *ro, sl_rollout_condition *condition)
 {
     sl_pass *pass = ro->pass;
-    if (has_reason(ro, SL_REASON_ABORTED) && ro->was.aborted_ms == ro->status.aborted_ms)
+    if (sl_release_was_aborted(ro))
         return;
     const char *message =
         sl_text(pass, "Rollout aborted update to revision %" PRId64 "%s%s", ro->current->revision,

@@ -3,10 +3,6 @@
 
 #include "plan/rollout/context.h"
 
-/* Reasons of the Progressing condition that decide the phase. */
-#define SL_REASON_ABORTED "RolloutAborted"
-#define SL_REASON_TIMED_OUT "ProgressDeadlineExceeded"
-
 /* Whether the current ReplicaSet is the stable one, and has all the pods and no other has any. */
 bool sl_progress_is_healthy(const sl_rollout *ro);
 bool sl_progress_is_paused(const sl_rollout *ro);

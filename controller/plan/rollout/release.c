@@ -12,6 +12,12 @@ bool sl_release_goes_back(const sl_rollout *ro)
     return ro->stable && ro->current <= ro->stable;
 }
 
+bool sl_release_was_aborted(const sl_rollout *ro)
+{
+    return !ro->restarted_steps && !ro->retried &&
+           sl_equal(ro->was.conditions[SL_PROGRESSING].reason, SL_REASON_ABORTED);
+}
+
 static const char *shortcut_for(const sl_rollout *ro)
 {
     if (!ro->stable)
@@ -71,7 +77,7 @@ static void take_commands(sl_rollout *ro)
         status->abort = false;
     if (status->abort) {
         sl_release_abort(ro, NULL);
-    } else if (status->aborted_ms) {
+    } else if (status->aborted_ms || sl_release_was_aborted(ro)) {
         start_over(ro, "the release was retried");
         ro->retried = true;
         if (!status->promote_full && ro->current != ro->stable)

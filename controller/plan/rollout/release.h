@@ -10,5 +10,8 @@ void sl_release_open(sl_rollout *ro);
 void sl_release_abort(sl_rollout *ro, const char *reason);
 void sl_release_promote(sl_rollout *ro, const char *reason);
 
+/* Whether the stored status already tells of the abort of this very attempt. */
+bool sl_release_was_aborted(const sl_rollout *ro);
+
 /* Whether the current ReplicaSet is the stable one, or older. */
 bool sl_release_goes_back(const sl_rollout *ro);

@@ -74,5 +74,10 @@ static inline bool sl_status_has_pause(const sl_rollout_status *status)
     return status->track.paused_ms || status->inconclusive_ms;
 }
 
+/* Reasons of the Progressing condition that decide the phase. */
+#define SL_REASON_ABORTED "RolloutAborted"
+#define SL_REASON_TIMED_OUT "ProgressDeadlineExceeded"
+
+/* Reasons in pauseConditions. */
 #define SL_PAUSE_STEP "CanaryPauseStep"
 #define SL_PAUSE_INCONCLUSIVE "InconclusiveAnalysisRun"

@@ -99,6 +99,9 @@ static const story stories[] = {
      {{BOTH, "{spec: {template: {spec: {containers: [{name: main, image: '2'}]}}}, "
              "status: {abort: true}}"},
       {PODS, "1=4"}, {HAS, "{phase: Degraded}"}, {ORDER, "retry"}, {PODS, "1=2 2=2"}}},
+    {"a second abort keeps the first one's reason", "[{plugin: {name: a}}]",
+     {{IMAGE, "2"}, {ANSWER, "Run", "{phase: PHASE_FAILED, message: nope}"}, {ORDER, "abort"},
+      {SAYS, "nope"}, {STATUS, "{abort: null, abortedAt: null}"}, {CALLS, "Run", "{}"}}},
     {"new steps start again", HALF_THEN_PAUSE,
      {{IMAGE, "2"}, {SPEC, "{strategy: {canary: {steps: [{pause: {}}, {pause: {}}]}}}"},
       {PODS, "1=4"}, {HAS, "{currentStepIndex: 0}"}}},
