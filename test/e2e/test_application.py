@@ -1,5 +1,6 @@
 """Applications from a chart in a real registry: sync, prune, drift, health and what they cost."""
 
+import json
 import shutil
 import socket
 
@@ -266,3 +267,31 @@ def test_a_cluster_that_is_down_holds_up_its_own_apps_alone(
     east.cluster.start_api_server()
     settled(kube, "far", "1.1.0")
     assert east.kube.get("ConfigMap", "web", there)["data"] == {"version": "1.1.0"}
+
+
+def test_a_cluster_that_lists_namespaces_needs_rights_in_those_alone(
+    kube, controller, charts, namespace, remotes
+):
+    (east,) = remotes("east")
+    east.kube.apply(f"""
+        apiVersion: v1
+        kind: ServiceAccount
+        metadata: {{name: tenant}}
+        ---
+        apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {{name: tenant}}
+        roleRef: {{kind: ClusterRole, name: cluster-admin}}
+        subjects: [{{kind: ServiceAccount, name: tenant, namespace: {namespace}}}]
+    """)
+    secret = east.secret()
+    config = json.loads(secret["stringData"]["config"])
+    config["bearerToken"] = east.cluster.service_account_token(namespace, "tenant")
+    secret["stringData"] |= {"config": json.dumps(config), "namespaces": namespace}
+    kube.apply(secret)
+    charts.push("web", "1.0.0", WEB)
+    controller.start()
+
+    kube.apply(application("web", namespace, chart_source(charts, "1.0.0"), cluster="east"))
+    settled(kube, "web")
+    assert image_of(east.kube) == "web:1.0.0"

@@ -5,7 +5,8 @@ import re
 import pytest
 import yaml
 
-from support import CHECKOUT
+from sluice_sandbox import run
+from support import CHECKOUT, Reply
 from support.applications import Manifests, application, condition, config_map, deployment, settled
 
 pytestmark = pytest.mark.apply_role
@@ -79,6 +80,23 @@ def test_values_come_from_several_sources_in_order(kube, repo, charts, namespace
     assert yaml.safe_load(data["values"]) == {name: name for name in layers} | others
     assert data["kube"] == kube.request("GET", "/version")["gitVersion"].split("-")[0]
     assert data["rollouts"] == "true"
+
+
+def test_a_helm_repository_gives_the_newest_in_a_range(
+    kube, controller, charts, namespace, http_server, tmp_path
+):
+    for version in ("1.0.0", "1.1.0", "2.0.0"):
+        chart = charts.write("web", version, {"cm.yaml": config_map("web", {"is": version})})
+        run("helm", "package", chart, "--destination", tmp_path / "site")
+    run("helm", "repo", "index", tmp_path / "site")
+    files = {f"/{path.name}": path.read_bytes() for path in (tmp_path / "site").iterdir()}
+    http_server.route("*", lambda request: Reply(200, files[request.path]))
+    controller.start()
+
+    source = {"repoURL": http_server.url, "chart": "web", "targetRevision": "^1"}
+    kube.apply(application("web", namespace, source))
+    settled(kube, "web", "1.1.0")
+    assert kube.get("ConfigMap", "web")["data"] == {"is": "1.1.0"}
 
 
 def test_a_chart_in_git_over_ssh_gets_its_dependencies(kube, repo, charts, namespace):
