@@ -153,23 +153,36 @@ static bool can_rehearse(const sl_attempt *attempt, const sl_task *task)
            !sl_has_ignore_rule(attempt->app, task->resource);
 }
 
-/* Only an invalid object counts: other refusals may be for want of something that comes earlier in
- * the sync, such as the namespace. */
-static bool rehearse(sl_attempt *attempt, sl_task *task)
+typedef SL_LIST(sl_task *) task_list;
+
+static const sl_reply *rehearsal(sl_attempt *attempt, const sl_task *task)
 {
     sl_pass *pass = attempt->app->pass;
-    const sl_reply *reply =
-        sl_app_call(attempt->app, sl_text(pass, "rehearse %s %s", attempt->id, task->resource->key),
-                    sl_manifest_apply(pass, task->manifest, task->manifest->object, true));
-    if (reply && sl_reply_is_invalid(reply))
-        sl_task_fail(attempt, task, sl_manifest_refusal(pass, task->manifest, reply));
-    return reply;
+    return sl_app_call(attempt->app,
+                       sl_text(pass, "rehearse %s %s", attempt->id, task->resource->key),
+                       sl_manifest_apply(pass, task->manifest, task->manifest->object, true));
+}
+
+/* Waits for all answers, so that one sync names every mistake. Only an invalid object counts: other
+ * refusals may be for want of something that comes earlier in the sync, such as the namespace. */
+static bool rehearse(sl_attempt *attempt, task_list tasks)
+{
+    bool answered = true;
+    SL_EACH (task, tasks)
+        answered &= rehearsal(attempt, *task) != NULL;
+    SL_EACH (task, tasks) {
+        const sl_reply *reply = rehearsal(attempt, *task);
+        if (answered && sl_reply_is_invalid(reply))
+            sl_task_fail(attempt, *task,
+                         sl_manifest_refusal(attempt->app->pass, (*task)->manifest, reply));
+    }
+    return answered;
 }
 
 /* Returns whether all answers are in. */
 static bool check_changes(sl_attempt *attempt, const sl_operation *operation, bool trust_cache)
 {
-    SL_LIST(sl_task *) doubted = {0};
+    task_list doubted = {0};
     size_t changes = 0;
     bool answered = true;
     SL_EACH (task, attempt->tasks) {
@@ -189,9 +202,7 @@ static bool check_changes(sl_attempt *attempt, const sl_operation *operation, bo
     /* A lone change cannot leave the rest half done, so its apply is its own rehearsal. */
     if (!answered || (changes < 2 && !operation->dry_run))
         return answered;
-    SL_EACH (task, doubted)
-        answered &= rehearse(attempt, *task);
-    return answered;
+    return rehearse(attempt, doubted);
 }
 
 sl_outcome sl_sync_check(sl_attempt *attempt, const sl_operation *operation, bool trust_cache)
