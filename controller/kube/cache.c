@@ -222,7 +222,11 @@ static void reread(sl_sending *sending, const sl_reply *failure)
 {
     sending->failure = *failure;
     sending->failure.error = sl_arena_strdup(&sending->arena, failure->error);
+    /* The writer may want only its metadata, but other tables hold all of it. */
+    sl_kind whole = *sending->written.kind;
+    whole.metadata_only = false;
     sl_request request = {SL_GET, sending->written};
+    request.ref.kind = &whole;
     request.query = sl_arena_pack(&sending->arena, "{s:s+}", "fieldSelector",
                                   "metadata.name=", request.ref.name);
     request.ref.name = NULL;
