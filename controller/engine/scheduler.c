@@ -14,7 +14,8 @@
 #include "model/meta.h"
 
 /* More writes in flight would only wait inside the server, growing stale. Objects wait unplanned
- * instead, which also folds all the changes that they meet meanwhile into one pass. */
+ * instead, which also folds all the changes that they meet meanwhile into one pass. Only the home
+ * cluster's count, or another one that has gone silent would stop all planning. */
 #define MAX_WRITING 8
 /* How long passes may keep the loop from its sockets. */
 #define SLICE_MS 10
@@ -202,7 +203,9 @@ static void fail_turn(task *self, const sl_request *write, const sl_reply *reply
         again_ms = sl_backoff_ms(++self->refusals, 250, 30 * SL_SECOND);
         self->rest_until_ms = sl_monotonic_ms() + SL_MIN(again_ms, 2 * SL_SECOND);
     }
-    end_turn(self, SL_MIN(again_ms, until_wanted(&self->turn->pass)));
+    /* A pass that wanted the next one at once counted on its writes. */
+    const sl_pass *pass = &self->turn->pass;
+    end_turn(self, pass->wake_ms > pass->now_ms ? SL_MIN(again_ms, until_wanted(pass)) : again_ms);
 }
 
 static void on_written(const sl_reply *reply, void *userdata);
@@ -210,9 +213,10 @@ static void on_written(const sl_reply *reply, void *userdata);
 static void write_next(task *self)
 {
     turn *current = self->turn;
+    const sl_request *write = &current->pass.writes.items[current->written];
+    self->scheduler->writing += sl_empty(write->ref.cluster);
     current->sending =
-        sl_cache_send(self->scheduler->options.cache, SL_LANE_WRITES,
-                      &current->pass.writes.items[current->written], on_written, self);
+        sl_cache_send(self->scheduler->options.cache, SL_LANE_WRITES, write, on_written, self);
 }
 
 static void on_written(const sl_reply *reply, void *userdata)
@@ -223,6 +227,8 @@ static void on_written(const sl_reply *reply, void *userdata)
     const sl_request *write = &current->pass.writes.items[current->written];
     bool done = reply->code == 0 || (reply->code == -ENOENT && write->verb == SL_DELETE);
     current->sending = NULL;
+    scheduler->writing -= sl_empty(write->ref.cluster);
+    uv_idle_start(&scheduler->idle, run_queue);
 
     if (done) {
         sl_pass_wrote(&current->pass, current->written, reply->body);
@@ -231,8 +237,6 @@ static void on_written(const sl_reply *reply, void *userdata)
             return;
         }
     }
-    scheduler->writing--;
-    uv_idle_start(&scheduler->idle, run_queue);
     if (done)
         finish_turn(self);
     else
@@ -305,14 +309,12 @@ static void take_turn(task *self)
     SL_EACH (table, pass->tables)
         sl_cache_watch(cache, *table);
 
-    if (pass->missing) {
+    if (pass->missing)
         end_turn(self, INT64_MAX);
-    } else if (pass->writes.count == 0) {
+    else if (pass->writes.count == 0)
         finish_turn(self);
-    } else {
-        scheduler->writing++;
+    else
         write_next(self);
-    }
 }
 
 static void run_queue(uv_idle_t *idle)

@@ -1,0 +1,131 @@
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/encode.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/scheduler.h"
+#include "support/check.h"
+#include "support/server.h"
+
+#define OBJECTS 20
+
+static uv_loop_t loop;
+static sl_scheduler *scheduler;
+static struct {
+    size_t passes;
+    uint64_t first_ms, gap_ms;
+    bool enough;
+} seen;
+
+/* Writes conflict for ever, lists change nothing, and watches and deletes get no answer. */
+static void answer(const char *request, sl_buf *response)
+{
+    if (sl_after(request, "PATCH"))
+        server_respond(response, 409, "", "{\"reason\": \"Conflict\"}");
+    else if (sl_after(request, "GET") && !strstr(request, "watch=true"))
+        server_respond(response, 200, "", "{}");
+}
+
+static void on_change(const sl_table *table, const sl_entry *before, const sl_entry *after,
+                      void *userdata)
+{
+    (void)userdata;
+    if (scheduler)
+        sl_scheduler_notice(scheduler, table, before, after);
+}
+
+static bool leading(void *userdata)
+{
+    (void)userdata;
+    return true;
+}
+
+static sl_table *fill(sl_store *store, const sl_kind *kind, size_t count, json_t *data)
+{
+    sl_table *table = sl_store_table(store, (sl_ref){NULL, kind, "shop"});
+    for (size_t i = 0; i < count; i++) {
+        json_auto_t *object = yaml("metadata: {namespace: shop, uid: u, resourceVersion: '1'}");
+        json_object_set_new(sl_json_at(object, "metadata"), "name", json_sprintf("n%zu", i));
+        sl_json_set(object, "data", data);
+        sl_table_put(table, object);
+    }
+    sl_table_set_state(table, SL_TABLE_READY, NULL);
+    return table;
+}
+
+/* Plans `count` ConfigMaps until the planner has seen enough. There is a second cluster, "n0". */
+static void run(sl_planner_fn *plan, size_t count)
+{
+    SERVER(api, answer);
+    memset(&seen, 0, sizeof seen);
+    uv_loop_init(&loop);
+    const sl_kube_config home = {.origin = "the test", .server = server_url(api)};
+    sl_cache *cache = sl_cache_new(&loop, &(sl_cache_options){&home, "shop", .changed = on_change});
+
+    SL_AUTO_FREE char *url = sl_base64_encode(home.server, strlen(home.server));
+    json_auto_t *data = json_pack("{s:s}", "server", url);
+    fill(sl_cache_store(cache), &sl_kind_secret, 1, data);
+    const sl_planner planner = {"test", &sl_kind_config_map, plan};
+    sl_duty duty = {&planner, fill(sl_cache_store(cache), planner.kind, count, NULL)};
+    const sl_settings settings = {.home_namespace = "shop"};
+    scheduler = sl_scheduler_new(
+        &loop, &(sl_scheduler_options){&settings, {&duty, 1}, cache, .fence = leading});
+
+    while (!seen.enough)
+        uv_run(&loop, UV_RUN_DEFAULT);
+
+    sl_scheduler_close(SL_TAKE(scheduler));
+    sl_cache_close(cache);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    assert_int_equal(uv_loop_close(&loop), 0);
+}
+
+static void note_pass(size_t enough)
+{
+    if (seen.passes++ == 0)
+        seen.first_ms = uv_now(&loop);
+    if (seen.passes != enough)
+        return;
+    seen.gap_ms = uv_now(&loop) - seen.first_ms;
+    seen.enough = true;
+    uv_stop(&loop);
+}
+
+static void plan_eagerly(sl_pass *pass)
+{
+    sl_patch(pass, pass->self, sl_pack(pass, "{s:{}}", "data"));
+    sl_wake_at(pass, pass->now_ms);
+    note_pass(3);
+}
+
+static void a_conflict_backs_off_even_when_the_pass_wanted_another_at_once(void **state)
+{
+    (void)state;
+    run(plan_eagerly, 1);
+    assert_true(seen.gap_ms >= 250 + 500);
+}
+
+static void plan_remote_delete(sl_pass *pass)
+{
+    sl_write(pass, (sl_request){SL_DELETE, {"n0", &sl_kind_service, "shop", "cart"}});
+    note_pass(OBJECTS);
+}
+
+static void writes_to_a_silent_cluster_hold_up_no_other_pass(void **state)
+{
+    (void)state;
+    run(plan_remote_delete, OBJECTS);
+    /* No request has timed out yet. */
+    assert_true(seen.gap_ms < 30 * SL_SECOND);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_conflict_backs_off_even_when_the_pass_wanted_another_at_once),
+        cmocka_unit_test(writes_to_a_silent_cluster_hold_up_no_other_pass),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
