@@ -1,0 +1,118 @@
+#include <errno.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "support/check.h"
+
+static const struct change {
+    const char *name, *from, *to;
+    const char *patch; /* NULL if there is nothing to change */
+} changes[] = {
+    {"equal", "{a: {b: [1]}}", "{a: {b: [1]}}"},
+    {"order does not count", "{a: 1, b: 2}", "{b: 2, a: 1}"},
+    {"null is absent", "{a: null, c: [{d: null}]}", "{b: null, c: [{}]}"},
+    {"only what differs", "{a: {b: 1, c: 2}, d: 3}", "{a: {b: 1, c: 4}, d: 3}", "{a: {c: 4}}"},
+    {"a removal", "{a: {b: 1, c: 2}}", "{a: {c: 2}}", "{a: {b: null}}"},
+    {"a removal by null", "{a: 1}", "{a: null}", "{a: null}"},
+    {"a list goes whole", "{a: [1, 2]}", "{a: [1]}", "{a: [1]}"},
+    {"a mapping for a scalar", "{a: 1}", "{a: {b: 1}}", "{a: {b: 1}}"},
+    {"a scalar for a mapping", "{a: {b: 1}}", "{a: 1}", "{a: 1}"},
+    {"an empty mapping is something", "{}", "{a: {}}", "{a: {}}"},
+    {"false and 0 are something", "{}", "{a: false, b: 0}", "{a: false, b: 0}"},
+    {"text is no number", "{a: 1}", "{a: '1'}", "{a: '1'}"},
+};
+
+static void check_change(void **state)
+{
+    const struct change *row = *state;
+    json_auto_t *from = yaml(row->from), *to = yaml(row->to), *untouched = yaml(row->from);
+    json_auto_t *want = row->patch ? yaml(row->patch) : NULL;
+    json_auto_t *patch = sl_json_diff(from, to);
+    assert_true(want ? json_equal(patch, want) : !patch);
+    assert_int_equal(sl_json_equal(from, to), !want);
+
+    json_auto_t *merged = sl_json_merge(from, patch);
+    assert_true(sl_json_equal(merged, to));
+    assert_true(json_equal(from, untouched));
+}
+
+static const struct text {
+    const char *name, *text, *want, *error;
+} texts[] = {
+    {"any value", " 1.5 ", "1.5"},
+    {"keys in their own order", "{\"b\": 1, \"a\": 2}", "{\"b\":1,\"a\":2}"},
+    {"an escaped NUL", "\"a\\u0000b\"", "\"a\\u0000b\""},
+    {"an integer beyond 64 bits", "100000000000000000000", "1e20"},
+    {"nothing", "", .error = "not JSON: line 1"},
+    {"more after the value", "{} {}", .error = "end of file expected"},
+    {"a fault is placed but not quoted", "{\n\"token\": hunter}", .error = "line 2, column 15"},
+};
+
+static void check_text(void **state)
+{
+    const struct text *row = *state;
+    json_auto_t *value = NULL;
+    sl_error err;
+    int r = sl_json_parse(row->text, strlen(row->text), &value, &err);
+    assert_int_equal(r, row->error ? -EINVAL : 0);
+    if (row->error) {
+        assert_contains(err.text, row->error);
+        assert_null(strstr(err.text, "hunter"));
+        return;
+    }
+    SL_AUTO_FREE char *text = sl_json_dump(value);
+    assert_string_equal(text, row->want);
+}
+
+static void a_merge_drops_new_nulls_and_shares_nothing(void **state)
+{
+    (void)state;
+    json_auto_t *target = yaml("{kept: {}}"), *patch = yaml("{a: {b: null, c: [1]}}");
+    json_auto_t *merged = sl_json_merge(target, patch), *want = yaml("{kept: {}, a: {c: [1]}}");
+    assert_true(json_equal(merged, want));
+    assert_ptr_not_equal(sl_json_at(merged, "kept"), sl_json_at(target, "kept"));
+    assert_ptr_not_equal(sl_json_at(merged, "a", "c"), sl_json_at(patch, "a", "c"));
+}
+
+static void a_real_equals_its_integer(void **state)
+{
+    (void)state;
+    json_auto_t *real = sl_json_load("{\"a\": 1.0}"), *whole = sl_json_load("{\"a\": 1}");
+    assert_null(sl_json_diff(real, whole));
+}
+
+static void setters_remove_what_is_empty(void **state)
+{
+    (void)state;
+    json_auto_t *object = yaml("{s: a, i: 1, b: true, t: x, l: [1]}"), *none = json_array();
+    sl_json_set_str(object, "s", "");
+    sl_json_set_int(object, "i", 0);
+    sl_json_set_bool(object, "b", false);
+    sl_json_set_time(object, "t", 0);
+    sl_json_set(object, "l", none);
+    assert_int_equal(json_object_size(object), 0);
+
+    sl_json_set_str(sl_json_ensure(object, "a", "b"), "c", "x\xff");
+    assert_json(object, "{a: {b: {c: 'x?'}}}");
+}
+
+static void a_digest_ignores_order_alone(void **state)
+{
+    (void)state;
+    json_auto_t *a = yaml("{x: 1, z: 2}"), *b = yaml("{z: 2, x: 1}"), *c = yaml("{x: 2, z: 1}");
+    assert_string_equal(sl_json_digest(a).hex, sl_json_digest(b).hex);
+    assert_string_not_equal(sl_json_digest(a).hex, sl_json_digest(c).hex);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_merge_drops_new_nulls_and_shares_nothing),
+        cmocka_unit_test(a_real_equals_its_integer),
+        cmocka_unit_test(setters_remove_what_is_empty),
+        cmocka_unit_test(a_digest_ignores_order_alone),
+    };
+    return RUN_ROWS(changes, check_change) + RUN_ROWS(texts, check_text) +
+           cmocka_run_group_tests(tests, NULL, NULL);
+}
