@@ -146,6 +146,14 @@ static const char *read_name(sl_field *item)
     return name;
 }
 
+static const char *read_secret_name(sl_field *source)
+{
+    sl_field *reference = sl_field_at(source, "secretRef");
+    sl_field_only(source, SL_STRINGS("secretRef"));
+    sl_field_only(reference, SL_STRINGS("name"));
+    return sl_field_required(reference, "name");
+}
+
 static sl_plugin_entry read_entry(sl_field *item, sl_plugin_entry entry)
 {
     /* Argo accepts `type`, and then overwrites it with the list's. */
@@ -164,8 +172,7 @@ static sl_plugin_entry read_entry(sl_field *item, sl_plugin_entry entry)
         *SL_PUSH(item->arena, entry.args) = read_word(sl_field_item(args, i));
     sl_field *headers = sl_field_at(item, "headersFrom");
     for (size_t i = 0; i < sl_field_count(headers); i++)
-        *SL_PUSH(item->arena, entry.header_secrets) =
-            sl_field_required(sl_field_at(sl_field_item(headers, i), "secretRef"), "name");
+        *SL_PUSH(item->arena, entry.header_secrets) = read_secret_name(sl_field_item(headers, i));
     return entry;
 }
 

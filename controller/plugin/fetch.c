@@ -1,6 +1,5 @@
 #include "plugin/fetch.h"
 
-#include <ctype.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "io/http.h"
+#include "plugin/shelf.h"
 
 #define DOWNLOAD_MS (10 * SL_MINUTE)
 
@@ -26,14 +26,15 @@ struct sl_fetch {
     /* The thread's, until it is done. */
     sl_arena arena;
     sl_plugin_entry entry;
-    json_t *headers;
-    const char *cache;
+    json_t *headers, *wanted;
+    const char *shelf;
     const char *program;
     sl_error why;
 };
 
-static int verify(sl_fetch *fetch, sl_digest actual)
+static int verify(sl_fetch *fetch, const sl_buf *bytes)
 {
+    sl_digest actual = sl_sha256(bytes->data, bytes->length);
     const char *wanted = fetch->entry.sha256;
     if (!wanted || strcasecmp(wanted, actual.hex) == 0)
         return 0;
@@ -42,38 +43,14 @@ static int verify(sl_fetch *fetch, sl_digest actual)
                         actual.hex, wanted);
 }
 
-/* The cache names each program by its digest, so an upgrade never writes to a file that runs. */
-static const char *cache_path(sl_fetch *fetch, const char *digest)
-{
-    return sl_arena_format(&fetch->arena, "%s/%s", fetch->cache, digest);
-}
-
 static int install(sl_fetch *fetch, const sl_buf *bytes)
 {
-    sl_digest digest = sl_sha256(bytes->data, bytes->length);
-    const char *path = cache_path(fetch, digest.hex);
-    if (verify(fetch, digest) < 0 || sl_folder_make(fetch->cache, &fetch->why) < 0 ||
-        sl_file_write(path, bytes->data, bytes->length, 0700, &fetch->why) < 0)
-        return -EIO;
-    fetch->program = path;
-    return 0;
-}
-
-static bool find_in_cache(sl_fetch *fetch)
-{
-    char *digest = sl_arena_strdup(&fetch->arena, sl_or(fetch->entry.sha256, ""));
-    for (char *c = digest; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    if (!*digest || digest[strspn(digest, "0123456789abcdef")])
-        return false;
-
-    const char *path = cache_path(fetch, digest);
-    SL_AUTO_BUF bytes = {0};
-    if (sl_file_read(path, SL_FETCH_MAX_BYTES, &bytes, NULL) < 0 ||
-        verify(fetch, sl_sha256(bytes.data, bytes.length)) < 0)
-        return false;
-    fetch->program = path;
-    return true;
+    int r = verify(fetch, bytes);
+    if (r < 0)
+        return r;
+    /* First, in case the disk is full. */
+    sl_shelf_prune(fetch->shelf, fetch->wanted);
+    return sl_shelf_add(&fetch->arena, fetch->shelf, bytes, &fetch->program, &fetch->why);
 }
 
 static bool is_cancelled(void *userdata)
@@ -83,13 +60,14 @@ static bool is_cancelled(void *userdata)
 
 static int download(sl_fetch *fetch)
 {
-    if (find_in_cache(fetch))
+    fetch->program = sl_shelf_find(&fetch->arena, fetch->shelf, fetch->entry.sha256);
+    if (fetch->program)
         return 0;
     sl_http_request request = {
         .url = fetch->entry.location,
         .headers = fetch->headers,
         .follow_redirects = true,
-        .max_bytes = SL_FETCH_MAX_BYTES,
+        .max_bytes = SL_SHELF_MAX_BYTES,
         .deadline = {sl_monotonic_ms() + DOWNLOAD_MS, is_cancelled, fetch},
     };
     SL_AUTO_RESPONSE response = {0};
@@ -118,12 +96,12 @@ static int use_file(sl_fetch *fetch, const char *path)
     bool executable = access(path, X_OK) == 0;
     if (!executable || fetch->entry.sha256) {
         SL_AUTO_BUF bytes = {0};
-        int r = sl_file_read(path, SL_FETCH_MAX_BYTES, &bytes, &fetch->why);
+        int r = sl_file_read(path, SL_SHELF_MAX_BYTES, &bytes, &fetch->why);
         if (r < 0)
             return r;
         if (!executable)
             return install(fetch, &bytes);
-        r = verify(fetch, sl_sha256(bytes.data, bytes.length));
+        r = verify(fetch, &bytes);
         if (r < 0)
             return r;
     }
@@ -169,7 +147,8 @@ sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_entry *entry, cons
     fetch->userdata = userdata;
     fetch->entry = sl_plugin_entry_copy(&fetch->arena, entry);
     fetch->headers = sl_arena_json(&fetch->arena, json_deep_copy(headers));
-    fetch->cache = sl_arena_format(&fetch->arena, "%s/plugins", host->cache_folder);
+    fetch->wanted = sl_arena_json(&fetch->arena, json_deep_copy(host->digests));
+    fetch->shelf = sl_arena_format(&fetch->arena, "%s/plugins", host->cache_folder);
     uv_async_init(host->loop, &fetch->done, on_done);
     fetch->done.data = fetch;
 

@@ -5,8 +5,6 @@
 #include "plugin/config.h"
 #include "plugin/host.h"
 
-#define SL_FETCH_MAX_BYTES (256 * SL_MIB)
-
 typedef struct sl_fetch sl_fetch;
 
 /* One of `program` and `why` is NULL, and the other is lent. */

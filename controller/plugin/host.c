@@ -10,6 +10,7 @@ void sl_host_done(sl_host *host)
     sl_janitor_unref(host->janitor);
     free(host->cache_folder);
     free(host->kubeconfig);
+    json_decref(host->digests);
     *host = (sl_host){0};
 }
 

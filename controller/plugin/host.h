@@ -10,6 +10,7 @@
 typedef struct sl_host {
     uv_loop_t *loop;
     char *cache_folder, *kubeconfig;
+    json_t *digests; /* an array: the sha256 of each entry that has one */
     sl_rpc *rpc;
     sl_janitor *janitor;
 } sl_host;

@@ -251,6 +251,15 @@ static void remove_unlisted(sl_plugins *plugins, sl_plugin_entries entries)
     }
 }
 
+static void note_digests(sl_host *host, sl_plugin_entries entries)
+{
+    json_decref(host->digests);
+    host->digests = json_array();
+    SL_EACH (entry, entries)
+        if (entry->sha256)
+            json_array_append_new(host->digests, sl_json_text(entry->sha256));
+}
+
 int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
                          void *userdata, sl_error *err)
 {
@@ -258,6 +267,7 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
     int r = sl_plugin_config_update(&plugins->config, data, err);
     sl_plugin_entries entries = sl_plugin_config_entries(&plugins->config, &arena);
     remove_unlisted(plugins, entries);
+    note_digests(&plugins->host, entries);
     SL_EACH (entry, entries) {
         sl_map *supervisors = &plugins->supervisors[entry->role];
         if (!sl_map_get(supervisors, entry->name))

@@ -1,5 +1,7 @@
 #include "plugin/supervisor.h"
 
+#include <unistd.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
@@ -130,11 +132,15 @@ static void on_fetched(const char *program, const char *why, void *userdata)
 {
     sl_supervisor *supervisor = userdata;
     supervisor->fetch = NULL;
+    /* A file could be swapped before the first call, so it is checked again then. */
+    if (program && TAILQ_EMPTY(&supervisor->waiters) &&
+        supervisor->entry.source != SL_PLUGIN_DOWNLOAD)
+        return;
     sl_replace(&supervisor->program, program);
-    if (program)
-        advance(supervisor);
-    else
+    if (!program)
         fail(supervisor, why);
+    else if (!TAILQ_EMPTY(&supervisor->waiters))
+        start_instance(supervisor);
 }
 
 static void start_fetch(sl_supervisor *supervisor)
@@ -162,7 +168,9 @@ static void advance(sl_supervisor *supervisor)
         if (uv_timer_get_due_in(&supervisor->backoff) > PATIENCE_MS)
             release_waiters(supervisor, -EHOSTDOWN, supervisor->last_failure);
     } else if (!supervisor->instance && !supervisor->fetch) {
-        if (supervisor->program || supervisor->entry.source == SL_PLUGIN_SIDECAR)
+        /* The cache may have been pruned or emptied. */
+        bool at_hand = supervisor->program && access(supervisor->program, X_OK) == 0;
+        if (at_hand || supervisor->entry.source == SL_PLUGIN_SIDECAR)
             start_instance(supervisor);
         else
             start_fetch(supervisor);
