@@ -273,7 +273,8 @@ static void take_on(sl_engine *engine, const sl_planner *planner)
 int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine **ret, sl_error *err)
 {
     sl_engine *engine = sl_alloc(sizeof *engine);
-    sl_plugins_options hosting = {options->cache_folder, options->cluster->paths, fence, engine};
+    sl_plugins_options hosting = {options->cache_folder, options->cluster->paths,
+                                  options->cluster->context, fence, engine};
     int r = sl_plugins_new(loop, &hosting, &engine->plugins, err);
     if (r < 0) {
         free(engine);

@@ -160,8 +160,11 @@ static int find_entry(sources files, const char *what, const char *name, source 
 
 static int read_context(sources files, const char *name, sl_kube_config *config, sl_error *err)
 {
+    const char *current = NULL;
     SL_EACH (file, files)
-        name = sl_or(name, sl_field_str(file->field, "current-context", NULL));
+        current = sl_or(current, sl_field_str(file->field, "current-context", NULL));
+    name = sl_or(name, current);
+    config->context = sl_equal(name, current) ? NULL : name;
     if (sl_empty(name))
         return sl_error_set(err, -EINVAL, "current-context is not set: set it, or pass --context");
 

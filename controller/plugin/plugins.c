@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "io/file.h"
 #include "plugin/supervisor.h"
 
 static const sl_metric calls_metric = {"sluice_plugin_calls_total",
@@ -278,14 +279,43 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
     return r;
 }
 
+/* No variable selects a context, but of several files the first to name one wins. Without that, a
+ * plugin would judge a release by what it finds in another cluster. */
+static int kubeconfig_for(const sl_plugins_options *options, char **ret, sl_error *err)
+{
+    if (!options->context) {
+        *ret = sl_strdup(options->kubeconfig);
+        return 0;
+    }
+    json_auto_t *choice = json_pack("{s:s, s:s, s:o}", "apiVersion", "v1", "kind", "Config",
+                                    "current-context", sl_json_text(options->context));
+    int r = sl_folder_make(options->cache_folder, err);
+    if (r < 0)
+        return r;
+    SL_AUTO_FREE char *folder = realpath(options->cache_folder, NULL);
+    if (!folder)
+        return sl_error_errno(err, "%s", options->cache_folder);
+    SL_AUTO_FREE char *path =
+        sl_format("%s/context-%.16s.json", folder, sl_json_digest(choice).hex);
+    SL_AUTO_FREE char *text = sl_json_dump(choice);
+    r = sl_file_write(path, text, strlen(text), 0600, err);
+    if (r == 0)
+        *ret = sl_format("%s:%s", path, options->kubeconfig);
+    return r;
+}
+
 int sl_plugins_new(uv_loop_t *loop, const sl_plugins_options *options, sl_plugins **ret,
                    sl_error *err)
 {
     if (sl_empty(options->cache_folder))
         return sl_error_set(err, -EINVAL, "plugins need a cache folder");
+    char *kubeconfig = NULL;
+    int r = kubeconfig_for(options, &kubeconfig, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "check --cache-dir");
+
     sl_plugins *plugins = sl_alloc(sizeof *plugins);
-    plugins->host =
-        (sl_host){loop, sl_strdup(options->cache_folder), sl_strdup(options->kubeconfig)};
+    plugins->host = (sl_host){loop, sl_strdup(options->cache_folder), kubeconfig};
     plugins->may_call = options->may_call;
     plugins->userdata = options->userdata;
     sl_plugins_configure(plugins, NULL, NULL, NULL, NULL);

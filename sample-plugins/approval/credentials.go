@@ -50,6 +50,8 @@ type entry struct {
 	Context struct{ Cluster, User string }
 	Cluster cluster
 	User    user
+
+	dir string // of its file
 }
 
 type kubeconfig struct {
@@ -59,8 +61,8 @@ type kubeconfig struct {
 
 // findAPI takes the controller's identity: its kubeconfig if it has one, else its pod's.
 func findAPI() (*api, error) {
-	if path := os.Getenv("KUBECONFIG"); path != "" {
-		found, err := fromKubeconfig(path)
+	if paths := os.Getenv("KUBECONFIG"); paths != "" {
+		found, err := fromKubeconfig(paths)
 		if err != nil {
 			return nil, fmt.Errorf("KUBECONFIG: %w", err)
 		}
@@ -72,30 +74,51 @@ func findAPI() (*api, error) {
 	}
 	return newAPI(serviceAccountDir,
 		cluster{Server: "https://" + net.JoinHostPort(host, port), CA: "ca.crt"},
-		user{TokenFile: "token"})
+		serviceAccountDir, user{TokenFile: "token"})
 }
 
-func fromKubeconfig(path string) (*api, error) {
+// merge adds a file. As in kubectl, the first to set something wins.
+func (k *kubeconfig) merge(path string) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var file kubeconfig
 	var mismatch *yaml.TypeError // its words quote values, which may be tokens
 	if err := yaml.Unmarshal(text, &file); errors.As(err, &mismatch) {
-		return nil, fmt.Errorf("%s is not a kubeconfig", path)
+		return fmt.Errorf("%s is not a kubeconfig", path)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	current := named(file.Contexts, file.Current).Context
-	c, u := named(file.Clusters, current.Cluster).Cluster, named(file.Users, current.User).User
-	if c.Server == "" {
-		return nil, fmt.Errorf("the current context %q has no server", file.Current)
+	add := func(list *[]entry, entries []entry) {
+		for _, e := range entries {
+			e.dir = filepath.Dir(path)
+			*list = append(*list, e)
+		}
 	}
-	if u.Exec != nil {
+	k.Current = cmp.Or(k.Current, file.Current)
+	add(&k.Contexts, file.Contexts)
+	add(&k.Clusters, file.Clusters)
+	add(&k.Users, file.Users)
+	return nil
+}
+
+func fromKubeconfig(paths string) (*api, error) {
+	var all kubeconfig
+	for _, path := range strings.FieldsFunc(paths, func(r rune) bool { return r == ':' }) {
+		if err := all.merge(path); err != nil {
+			return nil, err
+		}
+	}
+	current := named(all.Contexts, all.Current).Context
+	c, u := named(all.Clusters, current.Cluster), named(all.Users, current.User)
+	if c.Cluster.Server == "" {
+		return nil, fmt.Errorf("the current context %q has no server", all.Current)
+	}
+	if u.User.Exec != nil {
 		return nil, errors.New("exec credentials are not supported: use a token or a certificate")
 	}
-	return newAPI(filepath.Dir(path), c, u)
+	return newAPI(c.dir, c.Cluster, u.dir, u.User)
 }
 
 func named(entries []entry, name string) entry {
@@ -118,11 +141,11 @@ func load(dir, inline, path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-func newAPI(dir string, c cluster, u user) (*api, error) {
-	ca, caErr := load(dir, c.CAData, c.CA)
-	cert, certErr := load(dir, u.CertData, u.Cert)
-	key, keyErr := load(dir, u.KeyData, u.Key)
-	token, tokenErr := load(dir, "", u.TokenFile)
+func newAPI(clusterDir string, c cluster, userDir string, u user) (*api, error) {
+	ca, caErr := load(clusterDir, c.CAData, c.CA)
+	cert, certErr := load(userDir, u.CertData, u.Cert)
+	key, keyErr := load(userDir, u.KeyData, u.Key)
+	token, tokenErr := load(userDir, "", u.TokenFile)
 	if err := cmp.Or(caErr, certErr, keyErr, tokenErr); err != nil {
 		return nil, err
 	}

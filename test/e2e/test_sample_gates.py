@@ -9,6 +9,7 @@ import yaml
 
 from sluice_plugin import Phase
 from support.plugin_process import PLUGINS, ROLLOUT, PluginProcess, go_plugin
+from support.releases import CANARIES, release, wait_for_message, wait_until_released
 
 OFFICE = {"days": ["Mon-Thu"], "hours": "09:00-17:00", "timeZone": "Europe/Paris"}
 NIGHTS = {"days": "friday, Sat", "hours": "22:10-02:00"}
@@ -155,3 +156,20 @@ def test_approval_reads_its_kubeconfig_at_each_call(sandbox, tmp_path):
         assert "401 Unauthorized" in answer_as({"token": "expired"})
         assert "exec credentials are not supported" in answer_as({"exec": {"command": "login"}})
         assert "set cart.r2.1" in answer_as({"tokenFile": "token"})
+
+
+def test_approval_asks_the_cluster_of_the_controllers_context(controller, kube, tmp_path):
+    config = yaml.safe_load(controller.kubeconfig.read_text())
+    context = config["current-context"]
+    config["contexts"].append({"name": "elsewhere", "context": {"cluster": "unknown"}})
+    controller.kubeconfig.write_text(yaml.safe_dump({**config, "current-context": "elsewhere"}))
+    controller.allow("", "configmaps", "get")
+    entry = {"name": "approval", "location": f"file://{go_plugin('approval')}"}
+    controller.start(
+        *CANARIES, "--context", context, "--cache-dir", tmp_path, config={"stepPlugins": [entry]}
+    )
+
+    release(kube, {"plugin": {"name": "approval", "config": {"key": "go", "interval": "1s"}}})
+    wait_for_message(kube, "set go to approved")
+    write(kube, {"go": "approved"})
+    wait_until_released(kube)
