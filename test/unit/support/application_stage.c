@@ -157,8 +157,8 @@ static void answer(stage *s, const sl_ask *ask)
         return;
     }
     uint64_t guard = sl_version(ask->request.body);
-    const json_t *live = object_at(s, ask->request.ref);
-    if (live && guard && guard != sl_version(live))
+    const json_t *live = guard ? object_at(s, ask->request.ref) : NULL;
+    if (live && guard != sl_version(live))
         scene_refuse(world, ask, -ESTALE, "the object has been modified");
     else
         scene_answer(world, ask,
