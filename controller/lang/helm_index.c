@@ -40,7 +40,10 @@ int sl_helm_index_read(sl_arena *arena, const char *text, size_t length, const c
                        sl_index_entries *ret, sl_error *err)
 {
     reading in = {arena, chart};
-    if (sl_yaml_walk(text, length, visit, &in, NULL) < 0 || !in.is_index)
+    int r = sl_yaml_walk(text, length, visit, &in, err);
+    if (r < 0 && in.is_index)
+        return sl_error_wrap(err, -EBADMSG, "index.yaml");
+    if (!in.is_index)
         return sl_error_set(err, -EBADMSG,
                             "its index.yaml is not a Helm repository's; check the URL");
     if (!in.has_chart)

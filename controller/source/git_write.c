@@ -22,6 +22,7 @@ typedef struct writer {
     const json_t *input;
     const char *branch, *parent; /* to push to, and the commit to build on */
     SL_LIST(manifest) found;
+    const char *unreadable; /* why a file that might have held it was passed over */
 } writer;
 
 static const char *given(const writer *w, const char *key)
@@ -55,13 +56,17 @@ static void search_file(writer *w, const char *file, const sl_buf *text)
     } clues[] = {
         {sl_arena_pack(w->arena, "[s]", "kind"), given(w, "kind")},
         {sl_arena_pack(w->arena, "[s, s]", "metadata", "name"), given(w, "name")},
-        {sl_arena_pack(w->arena, "[s, s]", "metadata", "namespace"), given(w, "namespace"), true},
+        {sl_arena_pack(w->arena, "[s, s]", "metadata", "namespace"), given(w, "namespace"),
+         sl_json_bool(w->input, "namespaceImplied")},
         {in_source(w, "repoURL"), given(w, "repoURL"), true},
         {in_source(w, "chart"), given(w, "chart"), true},
     };
     sl_strings versions = {0};
-    if (sl_yaml_find(w->arena, text, in_source(w, "targetRevision"), &versions, NULL) < 0)
+    sl_error why;
+    if (sl_yaml_find(w->arena, text, in_source(w, "targetRevision"), &versions, &why) < 0) {
+        w->unreadable = sl_arena_format(w->arena, " (%s: %s)", file, why.text);
         return;
+    }
     for (size_t i = 0; i < SL_COUNT(clues); i++)
         sl_yaml_find(w->arena, text, clues[i].path, &clues[i].got, NULL);
 
@@ -116,9 +121,9 @@ static int find_manifest(writer *w, manifest *ret, sl_error *err)
 
     if (w->found.count == 0)
         return sl_error_set(err, -ENOENT,
-                            "no plain manifest of %s %s with this chart is in \"%s\": set "
+                            "no plain manifest of %s %s with this chart is in \"%s\"%s: set "
                             "write-back-target to manifest:PATH",
-                            given(w, "kind"), given(w, "name"), path);
+                            given(w, "kind"), given(w, "name"), path, sl_or(w->unreadable, ""));
     if (w->found.count > 1)
         return sl_error_set(
             err, -EINVAL, "%s %s is in both %s and %s: set write-back-target to manifest:FILE",

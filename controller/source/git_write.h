@@ -6,6 +6,7 @@
  *     reviewBranch               optional: commit there, starting it from `branch` if it is new
  *     path                       the file or folder to look in; else the whole repository
  *     kind, namespace, name      the manifest to look for
+ *     namespaceImplied           whether one that names no namespace will do
  *     source, repoURL, chart     the path to the source in it, and what that must say
  *     from, to                   the versions that may be replaced, and the new one
  *     message, authorName, authorEmail

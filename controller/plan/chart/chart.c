@@ -111,6 +111,11 @@ static const char *remark(const update *u)
         return sl_text(u->pass, "%s is on branch %s in Git, and has not been synced from there yet",
                        sl_or(sl_json_str(committed, "version"), "?"),
                        sl_or(sl_json_str(committed, "branch"), "?"));
+    const char *revision = sl_json_str(u->record, "version");
+    if (sl_json_at(u->record, "refused", revision))
+        return sl_text(u->pass,
+                       "%s was rolled back and is refused; push a newer version, or `sluice retry`",
+                       revision);
     if (!u->choice.newest)
         return sl_text(u->pass, "neither %s nor any newer version is allowed; it is never lowered",
                        u->rule->revision);

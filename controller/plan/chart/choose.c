@@ -195,7 +195,8 @@ int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart
         else
             r = consider(&w, text, err);
     }
-    if (!w.choice.newest && has_floor && !excluded(rule, current, &floor))
+    if (!w.choice.newest && has_floor && !excluded(rule, current, &floor) &&
+        !sl_json_at(record, "refused", current))
         w.choice.newest = current;
     *ret = w.choice;
     return r;

@@ -11,8 +11,19 @@
 #include "model/revision.h"
 #include "plan/chart/access.h"
 
+static bool syncs(const json_t *application, sl_ref object)
+{
+    SL_JSON_EACH (resource, sl_json_at(application, "status", "resources"))
+        if (sl_equal(sl_json_str(resource, "kind"), object.kind->name) &&
+            sl_equal(sl_json_str(resource, "namespace"), object.namespace) &&
+            sl_equal(sl_json_str(resource, "name"), object.name))
+            return true;
+    return false;
+}
+
 /* The Application whose tracking id, "APP:GROUP/KIND:NAMESPACE/NAME", is on the object. APP is
- * "NAMESPACE_NAME" outside the home namespace. */
+ * "NAMESPACE_NAME" outside the home namespace. Anybody can write an id, and it would lend them that
+ * Application's credentials, so the Application must agree. */
 static const json_t *syncing_application(sl_pass *pass)
 {
     const json_t *object = pass->self->json;
@@ -32,7 +43,7 @@ static const json_t *syncing_application(sl_pass *pass)
     SL_EACH (namespace, pass->settings->application_namespaces)
         watched = watched || sl_equal(*namespace, ref.namespace);
     const sl_object *found = watched ? sl_get(pass, ref) : NULL;
-    return found ? found->json : NULL;
+    return found && syncs(found->json, pass->self->ref) ? found->json : NULL;
 }
 
 /* Its first source of manifests in Git, or with a URL the one in that repository. */
@@ -74,6 +85,8 @@ static int start_job(sl_pass *pass, const sl_chart_policy *policy, sl_job *ret, 
     sl_json_set_str(job.input, "path", sl_or(git->path, sl_json_str(source, "path")));
     sl_json_set_str(job.input, "authorName", sl_config(pass, "git.user"));
     sl_json_set_str(job.input, "authorEmail", sl_config(pass, "git.email"));
+    bool at_home = sl_equal(pass->self->ref.namespace, pass->settings->home_namespace);
+    sl_json_set_bool(job.input, "namespaceImplied", source || at_home);
     *ret = job;
     return 0;
 }

@@ -204,9 +204,10 @@ static void a_rollback_refuses_the_version_and_is_superseded_at_once(void **stat
                "{status: {release: {phase: RolledBack, versions: " VERSIONS(
                    "1.1.0") ", stable: {versions: " VERSIONS("1.0.0") "}}}}");
     settle(&w, "1.1.0");
-    assert_json_has(report(&w), "{version: 1.1.0, refused: {1.1.0: rolled back}}");
+    assert_json_has(report(&w), "{version: 1.1.0, newest: null, refused: {1.1.0: rolled back}}");
+    assert_contains(sl_json_str(report(&w), "message"), "1.1.0 was rolled back");
     settle(&w, "1.2.0 1.1.0");
-    assert_json_has(report(&w), "{version: 1.2.0, refused: {1.1.0: rolled back}}");
+    assert_json_has(report(&w), "{version: 1.2.0, message: null, refused: {1.1.0: rolled back}}");
 }
 
 static void a_release_in_progress_is_waited_for_but_not_for_ever(void **state)
@@ -250,6 +251,11 @@ static void a_commit_is_retried_and_then_made_no_more(void **state)
     scene_add(&w.s, &sl_kind_application,
               "{metadata: {name: root}, spec: {source: "
               "{repoURL: 'https://g.example/ops', path: sets, targetRevision: main}}}");
+    settle(&w, "1.1.0");
+    assert_contains(sl_json_str(report(&w), "error"), "no Application syncs this object");
+
+    scene_edit(&w.s, &sl_kind_application, "root",
+               "{status: {resources: [{kind: ApplicationSet, namespace: shop, name: web}]}}");
     settle(&w, "1.1.0");
     assert_json_has(w.commit->job.input,
                     "{repository: {url: 'https://g.example/ops'}, branch: main, path: sets,"

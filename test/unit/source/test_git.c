@@ -86,6 +86,7 @@ static const char *resolve(place *p, const char *revision)
 static json_t *write_back(place *p, const char *more)
 {
     json_auto_t *input = yaml("{kind: Application, name: web, source: [spec, source], chart: web,"
+                              " namespace: shop, namespaceImplied: true,"
                               " from: [1.0.0], to: 1.1.0, message: Update web}");
     json_object_update_new(input, yaml(more));
     return run_job(p, sl_git_write_back_job, input);
@@ -206,6 +207,7 @@ static void what_cannot_be_committed_says_why(void **state)
     const char *cases[][2] = {
         {"{from: [0.9.0]}", "apps.yaml on branch main has version 1.0.0, which the cluster"},
         {"{name: absent}", "no plain manifest of Application absent"},
+        {"{namespaceImplied: false}", "no plain manifest"},
         {"{chart: db}", "no plain manifest"},
         {"{path: elsewhere}", "no plain manifest"},
         {"{branch: v1}", "it has no branch \"v1\""},
@@ -215,6 +217,9 @@ static void what_cannot_be_committed_says_why(void **state)
         assert_null(write_back(&p, cases[i][0]));
         assert_contains(p.err.text, cases[i][1]);
     }
+    commit_file(&p, "tabs.yaml", "kind: Application\nmetadata:\n\tname: web\n");
+    assert_null(write_back(&p, "{path: tabs.yaml}"));
+    assert_contains(p.err.text, "(tabs.yaml: line 3: ");
     commit_file(&p, "copy.yml", MANIFEST("web", "1.0.0"));
     assert_null(write_back(&p, "{}"));
     assert_contains(p.err.text, "is in both apps.yaml and copy.yml");
