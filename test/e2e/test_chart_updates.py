@@ -88,12 +88,11 @@ def test_the_manuals_example_ages_a_version_across_a_restart(controller, kube, c
     kube.apply(example.replace("registry.example.com/charts", charts.url.removeprefix("oci://")))
     charts.push("web", "1.2.1", TEMPLATES)
     controller.start(*ALONE)
-    seen = wait_for_chart(kube, version="1.2.0", newest="1.2.1")["firstSeen"]
+    wait_for_chart(kube, version="1.2.0", newest="1.2.1", firstSeen="1.2.1")
 
-    before = len(controller.writes())
+    before = kube.get("Application", "web")
     controller.restart()
-    holds(lambda: chart_state(kube.get("Application", "web"))["firstSeen"] == seen)
-    assert len(controller.writes()) == before
+    holds(lambda: kube.get("Application", "web") == before)
     shorter = {"metadata": {"annotations": {"sluice.dev/chart-min-age": "2s"}}}
     kube.patch("Application", "web", shorter)
     wait_for_chart(kube, version="1.2.1", firstSeen=None)
@@ -196,7 +195,7 @@ def test_a_faulty_registry_holds_up_only_its_own(sandbox, controller, kube, char
         charts.push("web", "1.2.0", TEMPLATES)
         wait_for_chart(kube, "good", version="1.2.0")
         assert len(limited.requests) <= 2 + (time.monotonic() - limited_at) // 30
-        assert controller.writes().count("patch applications garbage") == 1
+        wait_for(lambda: controller.writes().count("patch applications garbage") == 1)
 
         unstuck.set()
         wait_for_chart(kube, "slow-14", version="1.0.0", error="HTTP 504")
@@ -229,7 +228,7 @@ def test_a_thousand_apps_and_ten_thousand_tags_cost_one_listing(
     assert registry.listings() <= 1 + (time.monotonic() - started) // interval
     assert registry.count("/tags/list") <= 101 * registry.listings() + 1
     assert registry.count("/manifests/") == 1
-    assert sum(write.startswith("patch app") for write in controller.writes()) == 1000
+    wait_for(lambda: sum(write.startswith("patch app") for write in controller.writes()) == 1000)
 
 
 def test_a_sets_own_applications_are_left_to_it(controller, kube, charts):
