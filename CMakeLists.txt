@@ -15,6 +15,7 @@ add_subdirectory(controller)
 add_subdirectory(proto)
 add_subdirectory(plugin-sdk/c)
 add_subdirectory(sample-plugins)
+include(cmake/Package.cmake)
 
 if(BUILD_TESTING OR SLUICE_FUZZ)
   add_subdirectory(test/fuzz)

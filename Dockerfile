@@ -1,0 +1,25 @@
+# The controller's image. docs/install.md says how much of this the tests check.
+
+FROM golang:1.26-bookworm AS build
+WORKDIR /src
+ENV SLUICE_CACHE=/opt/sluice
+COPY scripts/setup scripts/common.sh scripts/
+RUN scripts/setup build tools
+COPY . .
+RUN cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF && cmake --build build --target package
+
+FROM debian:bookworm-slim
+RUN --mount=from=build,source=/src/build,target=/build \
+    apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
+        /build/sluice_*.deb openssh-client tini \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=build /opt/sluice/bin/helm /opt/sluice/bin/kustomize /usr/local/bin/
+# ssh refuses to run as a user who is not in /etc/passwd.
+RUN groupadd --gid 65532 sluice \
+    && useradd --uid 65532 --gid 65532 --create-home --shell /usr/sbin/nologin sluice
+USER 65532:65532
+EXPOSE 8090
+# tini reaps what a killed git or plugin leaves behind.
+ENTRYPOINT ["tini", "--", "sluice"]
+CMD ["controller", "--listen=:8090"]
