@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
 import yaml
 
 from support import CHECKOUT, holds, wait_for
 from support.waves import ChartInGit, application_set, listed, release, step
+
+pytestmark = pytest.mark.apply_role
 
 MANUAL = (CHECKOUT / "docs/applicationsets.md").read_text()
 EXAMPLES = re.findall("```yaml\n(.*?)```", MANUAL, re.DOTALL)

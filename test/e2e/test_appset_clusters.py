@@ -15,6 +15,8 @@ import yaml
 from support import CHECKOUT, Reply, wait_for
 from support.waves import ChartInGit, Witness, application_set, check_waves, release, step
 
+pytestmark = pytest.mark.apply_role
+
 WAVES = [{"east"}, {"home", "west"}]
 CLUSTERS = {"clusters": {"values": {"wave": "{{metadata.labels.rolloutWave}}"}}}
 

@@ -106,7 +106,7 @@ static void begin(world *w)
         " metadata: {name: '{{name}}', labels: {wave: '{{wave}}'}},"
         " spec: {project: default, destination: {name: in-cluster, namespace: " SIM_NAMESPACE "},"
         " source: {repoURL: 'https://git.test/ops.git', path: web, targetRevision: %s},"
-        " syncPolicy: {automated: {prune: true, selfHeal: true}, retry: {limit: 1}}}}}}",
+        " syncPolicy: {automated: {prune: true, selfHeal: true}, retry: {limit: 4}}}}}}",
         self->stages_specs ? "RollingUpdate" : "RollingSync",
         self->rolls_back ? "Rollback" : "Halt", self->stages_specs ? commit_of(w, 1) : "main");
     json_t *spec = sl_json_at(set, "spec");
