@@ -1,6 +1,7 @@
 /* Joins the generated Applications with the live ones. The memo holds the drafts until a
  * generator's inputs change, and a dossier on each Application until it or its draft does. So a
  * pass that one Application caused parses that one alone. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -37,9 +38,9 @@ static int regenerate(appset_run *run, const char *spec_mark)
         sl_json_set_str(texts, name, sl_arena_own(pass->arena, sl_json_dump(application)));
     json_int_t edition = sl_json_int(pass->memo, DRAFTS, "edition") + 1;
     json_object_set_new(pass->memo, DRAFTS,
-                        json_pack("{s:I, s:s, s:O, s:O, s:s*}", "edition", edition, "spec",
+                        json_pack("{s:I, s:s, s:O, s:O, s:O}", "edition", edition, "spec",
                                   spec_mark, "inputs", generation.inputs, "texts", texts,
-                                  "duplicate", rendering.duplicate));
+                                  "duplicates", rendering.duplicates));
     return 0;
 }
 
@@ -68,6 +69,8 @@ static const dossier *dossier_on(const appset_run *run, appset_member *member, u
         made.seen = appset_sighting_of(pass->arena, sl_parsed(pass, member->live));
     if (member->draft)
         made.wish = appset_wish_of(run, member);
+    if (member->draft && sl_json_bool(pass->memo, DRAFTS, "duplicates", member->name))
+        snprintf(made.wish.fault, sizeof made.wish.fault, APPSET_DUPLICATE_NAME, member->name);
     return appset_memo_put(memo, member->name, &made, sizeof made);
 }
 
@@ -145,7 +148,4 @@ void appset_muster(appset_run *run, bool generate)
     }
     join(run, drafts, owned);
     check_rollback_is_possible(run);
-    const char *duplicate = sl_json_str(drafts, "duplicate");
-    if (duplicate)
-        appset_complain(run, "ApplicationValidationError", APPSET_DUPLICATE_NAME, duplicate);
 }

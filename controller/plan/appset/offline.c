@@ -31,8 +31,9 @@ static int render_offline(sl_arena *arena, json_t *object, appset_spec *spec,
         r = appset_render(&generation, rendering, err);
     if (r < 0)
         return r;
-    if (rendering->duplicate)
-        return sl_error_set(err, -EINVAL, APPSET_DUPLICATE_NAME, rendering->duplicate);
+    const char *duplicate = json_object_iter_key(json_object_iter(rendering->duplicates));
+    if (duplicate)
+        return sl_error_set(err, -EINVAL, APPSET_DUPLICATE_NAME, duplicate);
 
     const char *name;
     json_t *application;

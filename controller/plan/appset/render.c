@@ -114,7 +114,7 @@ static int render_entry(appset_generation *generation, sl_field *entry, appset_r
         }
         const char *name = sl_or(sl_name(application), "");
         if (json_object_get(rendering->applications, name))
-            rendering->duplicate = name;
+            json_object_set_new(rendering->duplicates, name, json_true());
         else
             json_object_set(rendering->applications, name, application);
     }
@@ -138,7 +138,7 @@ int appset_render(appset_generation *generation, appset_rendering *ret, sl_error
 {
     sl_arena *arena = generation->arena;
     sl_field *entries = generation->spec->generators;
-    *ret = (appset_rendering){.applications = sl_arena_json(arena, json_object())};
+    *ret = (appset_rendering){sl_arena_pack(arena, "{}"), sl_arena_pack(arena, "{}")};
     bool waiting = false;
     for (size_t i = 0; i < sl_field_count(entries); i++) {
         sl_error why = {0};

@@ -14,10 +14,10 @@
     "range; name an exact version or commit, or use RollingSync"
 
 typedef struct appset_rendering {
-    json_t *applications;  /* by name, in order of name; each has `metadata` and `spec` */
-    const char *duplicate; /* a name that came up twice, of which the first was kept */
-    sl_strings skipped;    /* offline: why generators were left out */
-    const char *reason;    /* after a failure */
+    json_t *applications; /* by name, in order of name; each has `metadata` and `spec` */
+    json_t *duplicates;   /* an object whose keys are the names that came up more than once */
+    sl_strings skipped;   /* offline: why generators were left out */
+    const char *reason;   /* after a failure */
 } appset_rendering;
 
 /* Fails as a whole, or with -EINPROGRESS, so that a generator's failure never reads as a wish to

@@ -173,6 +173,13 @@ static void a_slip_in_the_name_deletes_nothing(scene *s)
     assert_string_equal(names(s), "a1 a2 b1 b2");
 }
 
+static void a_name_that_two_rows_claim_goes_to_neither(scene *s)
+{
+    start(s, "generators: [" LIST(
+                 "{name: a1, wave: a}, {name: a1, wave: b}, {name: b1, wave: b}") "]");
+    assert_string_equal(names(s), "b1");
+}
+
 static void a_new_commit_or_cluster_generates_again(scene *s)
 {
     start(s, NAMED("{{nameNormalized}}-{{path}}") "generators: [{matrix: {generators: [{clusters: "
@@ -343,6 +350,7 @@ static void the_preview_shows_waves_and_what_it_cannot(scene *s)
 static const stage_story stories[] = {
     STORY(a_failing_generator_deletes_nothing),
     STORY(a_slip_in_the_name_deletes_nothing),
+    STORY(a_name_that_two_rows_claim_goes_to_neither),
     STORY(a_new_commit_or_cluster_generates_again),
     STORY(a_patch_cannot_change_the_project),
     STORY(edits_are_undone_except_where_they_are_allowed),
