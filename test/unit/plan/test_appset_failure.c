@@ -15,23 +15,23 @@
 #define A "aaaaaaaaaa"
 #define B "bbbbbbbbbb"
 
-#define order(s, ...) assert_null(stage_order(s, (sl_order){__VA_ARGS__}))
+#define order(s, ...) assert_null(web_order(s, (sl_order){__VA_ARGS__}))
 
 static void first_wave_has_b(scene *s, const char *members)
 {
-    stage_released(s, members);
-    stage_push(s, 'b');
-    stage_succeed(s, "a1 a2");
+    web_released(s, members);
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2");
 }
 
 static void a_soak_outlasts_a_restart(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC("", SOAK, ""));
     assert_release(s, "Paused", "step 1, gate 1 (pause): soaking until");
-    stage_restart(s);
-    stage_wait(s, 10 * SL_MINUTE - 1);
+    web_restart(s);
+    web_wait(s, 10 * SL_MINUTE - 1);
     assert_syncing(s, "");
-    stage_wait(s, 1);
+    web_wait(s, 1);
     assert_syncing(s, "b1:b b2:b");
 }
 
@@ -39,14 +39,14 @@ static void a_plugin_gate_is_told_what_was_released(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
     json_t *request =
-        stage_reply(s, "Run", "{phase: PHASE_RUNNING, message: OPS-412, requeue_after_ms: 5}");
+        web_reply(s, "Run", "{phase: PHASE_RUNNING, message: OPS-412, requeue_after_ms: 5}");
     assert_json_has(request, "{config_json: '{\"queue\":\"ops\"}', targets: [{application: a1,"
                              " cluster: in-cluster, namespace: a1, stable_versions: [" A A A A "],"
                              " new_versions: [" B B B B "]}, {application: a2}]}");
     assert_release(s, "Progressing", "step 1, gate 1 (ticket): OPS-412");
     assert_syncing(s, "");
-    stage_wait(s, 5);
-    stage_reply(s, "Run", PASS);
+    web_wait(s, 5);
+    web_reply(s, "Run", PASS);
     assert_syncing(s, "b1:b b2:b");
 }
 
@@ -57,18 +57,18 @@ static void a_failed_analysis_fails_the_release(scene *s)
         "{metadata: {name: errors}, spec: {metrics: [{name: rate, provider: {web: {url: x}}}]}}");
     first_wave_has_b(
         s, ROLLING_SYNC("", "gates: [{analysis: {templates: [{templateName: errors}]}}]", ""));
-    const json_t *wave = json_array_get(sl_json_at(stage_status(s), "release", "steps"), 0);
+    const json_t *wave = json_array_get(sl_json_at(web_status(s), "release", "steps"), 0);
     scene_edit(s, &sl_kind_analysis_run, sl_json_str(wave, "analysisRun", "name"),
                "{status: {phase: Failed, message: rate was 0.5}}");
-    stage_settle(s);
+    web_settle(s);
     assert_release(s, "Halted", "rate was 0.5");
     assert_syncing(s, "");
 }
 
 static void gates_run_when_only_a_later_wave_changes(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", SOAK, ""));
-    stage_edit(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: b3, wave: b}]}}]");
+    web_released(s, ROLLING_SYNC("", SOAK, ""));
+    web_edit(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: b3, wave: b}]}}]");
     assert_syncing(s, "");
     assert_release(s, "Paused", "soaking");
 }
@@ -76,26 +76,26 @@ static void gates_run_when_only_a_later_wave_changes(scene *s)
 static void a_newer_release_terminates_the_gate(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
-    json_t *run = stage_reply(s, "Run", "{phase: PHASE_RUNNING, requeue_after_ms: 60000}");
-    stage_push(s, 'c');
+    json_t *run = web_reply(s, "Run", "{phase: PHASE_RUNNING, requeue_after_ms: 60000}");
+    web_push(s, 'c');
     assert_syncing(s, "a1:c a2:c");
-    stage_succeed(s, "a1 a2");
-    stage_restart(s);
-    json_t *end = stage_reply(s, "Terminate", PASS);
+    web_succeed(s, "a1 a2");
+    web_restart(s);
+    json_t *end = web_reply(s, "Terminate", PASS);
     assert_true(json_equal(sl_json_at(run, "execution_id"), sl_json_at(end, "execution_id")));
     assert_true(json_equal(sl_json_at(run, "targets"), sl_json_at(end, "targets")));
-    json_t *next = stage_reply(s, "Run", PASS);
+    json_t *next = web_reply(s, "Run", PASS);
     assert_false(json_equal(sl_json_at(run, "execution_id"), sl_json_at(next, "execution_id")));
 }
 
 static void a_halted_release_stays_halted_until_retried(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
-    stage_push(s, 'b');
-    stage_end_sync(s, "a1", "Succeeded", "Degraded");
+    web_released(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
+    web_push(s, 'b');
+    web_end_sync(s, "a1", "Succeeded", "Degraded");
     assert_release(s, "Halted", "step 1, a1: Degraded: Rollout web said so");
-    stage_report(s, "a1", "{status: {health: {status: Healthy}}}");
-    stage_restart(s);
+    web_report(s, "a1", "{status: {health: {status: Healthy}}}");
+    web_restart(s);
     assert_syncing(s, "");
     order(s, SL_ORDER_RETRY);
     assert_syncing(s, "a2:b");
@@ -103,73 +103,72 @@ static void a_halted_release_stays_halted_until_retried(scene *s)
 
 static void a_retry_repeats_a_failed_sync_once(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
-    stage_push(s, 'b');
-    stage_end_sync(s, "a1", "Failed", "Healthy");
+    web_released(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
+    web_push(s, 'b');
+    web_end_sync(s, "a1", "Failed", "Healthy");
     order(s, SL_ORDER_RETRY);
     assert_syncing(s, "a1:b");
-    stage_end_sync(s, "a1", "Error", "Healthy");
+    web_end_sync(s, "a1", "Error", "Healthy");
     assert_release(s, "Halted", "a1: sync failed");
 }
 
 static void illness_from_before_the_release_does_not_fail_it(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", "", ""));
-    stage_report(s, "a1", "{status: {health: {status: Degraded}}}");
+    web_released(s, ROLLING_SYNC("", "", ""));
+    web_report(s, "a1", "{status: {health: {status: Degraded}}}");
     assert_release(s, "Healthy", "a1: Degraded");
-    stage_push(s, 'b');
+    web_push(s, 'b');
     assert_release(s, "Progressing", "step 1");
     assert_syncing(s, "a1:b a2:b");
 }
 
 static void a_timeout_does_not_count_a_pause(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", "timeout: 1h", ""));
-    stage_push(s, 'b');
+    web_released(s, ROLLING_SYNC("", "timeout: 1h", ""));
+    web_push(s, 'b');
     order(s, SL_ORDER_PAUSE);
-    stage_wait(s, 5 * SL_HOUR);
+    web_wait(s, 5 * SL_HOUR);
     order(s, SL_ORDER_PROMOTE);
-    stage_wait(s, SL_HOUR - 1);
+    web_wait(s, SL_HOUR - 1);
     assert_release(s, "Progressing", "step 1");
-    stage_wait(s, 1);
+    web_wait(s, 1);
     assert_release(s, "Halted", "timed out after 1h0m0s at step 1, 0 of 2 Healthy; a1: syncing");
 }
 
 static void a_rollback_goes_last_wave_first(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, TICKET, "maxUpdate: 1"));
-    stage_reply(s, "Run", PASS);
-    stage_end_sync(s, "b1", "Succeeded", "Degraded");
+    web_reply(s, "Run", PASS);
+    web_end_sync(s, "b1", "Succeeded", "Degraded");
     assert_syncing(s, "b1:a");
-    assert_non_null(
-        sl_operation_info(sl_json_at(stage_app(s, "b1"), "operation"), SL_ROLLBACK_INFO));
-    stage_end_sync(s, "b1", "Succeeded", "Progressing");
-    stage_restart(s);
+    assert_non_null(sl_operation_info(sl_json_at(web_app(s, "b1"), "operation"), SL_ROLLBACK_INFO));
+    web_end_sync(s, "b1", "Succeeded", "Progressing");
+    web_restart(s);
     assert_syncing(s, "");
-    stage_report(s, "b1", "{status: {health: {status: Healthy}}}");
+    web_report(s, "b1", "{status: {health: {status: Healthy}}}");
     assert_syncing(s, "a1:a a2:a");
-    stage_succeed(s, "a1 a2");
+    web_succeed(s, "a1 a2");
     assert_release(s, "RollingBack", "the gates");
-    assert_json_has(stage_reply(s, "Abort", PASS),
+    assert_json_has(web_reply(s, "Abort", PASS),
                     "{reason: 'step 2, b1: Degraded: Rollout web said so'}");
     assert_release(s, "RolledBack", "step 2, b1: Degraded");
-    stage_restart(s);
+    web_restart(s);
     assert_syncing(s, "");
-    stage_push(s, 'c');
+    web_push(s, 'c');
     assert_syncing(s, "a1:c a2:c");
 }
 
 static void a_rollback_returns_the_template_and_leaves_the_set(scene *s)
 {
-    stage_released(s, ROLLING_SYNC(ROLLS_BACK, "maxUpdate: 1", ""));
-    stage_edit(s, PINNED(B));
-    stage_end_sync(s, "a1", "Failed", "Healthy");
-    assert_json_has(stage_app(s, "b2"), "{spec: {source: {targetRevision: main}}}");
-    stage_end_sync(s, "a1", "Failed", "Healthy");
+    web_released(s, ROLLING_SYNC(ROLLS_BACK, "maxUpdate: 1", ""));
+    web_edit(s, PINNED(B));
+    web_end_sync(s, "a1", "Failed", "Healthy");
+    assert_json_has(web_app(s, "b2"), "{spec: {source: {targetRevision: main}}}");
+    web_end_sync(s, "a1", "Failed", "Healthy");
     assert_syncing(s, "");
-    stage_wait(s, SL_MINUTE);
+    web_wait(s, SL_MINUTE);
     assert_syncing(s, "a1:a");
-    stage_succeed(s, "a1");
+    web_succeed(s, "a1");
     assert_release(s, "RolledBack", "sync failed");
     assert_json_has(scene_get(s, &sl_kind_application_set, "web"), "{spec: {" PINNED(B) "}}");
 }
@@ -177,27 +176,27 @@ static void a_rollback_returns_the_template_and_leaves_the_set(scene *s)
 static void a_rollback_undoes_a_superseded_release_too(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, "", "maxUpdate: 1"));
-    stage_push(s, 'c');
-    stage_succeed(s, "b1 a2");
-    stage_end_sync(s, "a1", "Succeeded", "Degraded");
+    web_push(s, 'c');
+    web_succeed(s, "b1 a2");
+    web_end_sync(s, "a1", "Succeeded", "Degraded");
     assert_syncing(s, "b1:a");
 }
 
 static void a_rollback_needs_neither_source_nor_valid_spec(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
-    stage_edit(s, "generators: [{plugin: {}}]");
+    web_edit(s, "generators: [{plugin: {}}]");
     order(s, SL_ORDER_ABORT);
     assert_syncing(s, "a1:a a2:a");
-    assert_non_null(stage_app(s, "b1"));
+    assert_non_null(web_app(s, "b1"));
 }
 
 static void a_newer_release_waits_for_the_rollback_unless_promoted(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     order(s, SL_ORDER_ABORT);
-    stage_end_sync(s, "a1 a2", "Succeeded", "Degraded");
-    stage_push(s, 'c');
+    web_end_sync(s, "a1 a2", "Succeeded", "Degraded");
+    web_push(s, 'c');
     assert_release(s, "RollingBack", "a newer release waits");
     order(s, SL_ORDER_PROMOTE);
     assert_syncing(s, "a1:c a2:c");
@@ -205,29 +204,29 @@ static void a_newer_release_waits_for_the_rollback_unless_promoted(scene *s)
 
 static void a_first_release_can_only_halt(scene *s)
 {
-    stage_add(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
-    stage_settle(s);
-    stage_end_sync(s, "a1", "Succeeded", "Degraded");
+    web_add(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
+    web_settle(s);
+    web_end_sync(s, "a1", "Succeeded", "Degraded");
     assert_release(s, "Halted", "no earlier release");
 }
 
 static void rolling_update_rolls_back_with_a_marked_sync(scene *s)
 {
-    stage_released(s, PINNED(A) ", " ROLLING_UPDATE(ROLLS_BACK, "maxUpdate: 1", ""));
-    stage_edit(s, PINNED(B));
-    stage_end_sync(s, "a1", "Succeeded", "Degraded");
+    web_released(s, PINNED(A) ", " ROLLING_UPDATE(ROLLS_BACK, "maxUpdate: 1", ""));
+    web_edit(s, PINNED(B));
+    web_end_sync(s, "a1", "Succeeded", "Degraded");
     assert_syncing(s, "a1:-");
-    assert_json_has(stage_app(s, "a1"), "{spec: {source: {targetRevision: " A A A A "}}}");
-    stage_succeed(s, "a1");
+    assert_json_has(web_app(s, "a1"), "{spec: {source: {targetRevision: " A A A A "}}}");
+    web_succeed(s, "a1");
     assert_release(s, "RolledBack", "a1: Degraded");
 }
 
 static void rolling_update_refuses_to_roll_back_a_branch(scene *s)
 {
-    stage_add(s, ROLLING_UPDATE(ROLLS_BACK, "", ""));
-    stage_settle(s);
-    assert_contains(stage_condition(s, "ErrorOccurred"), "spec.strategy.onFailure");
-    assert_null(stage_app(s, "a1"));
+    web_add(s, ROLLING_UPDATE(ROLLS_BACK, "", ""));
+    web_settle(s);
+    assert_contains(web_condition(s, "ErrorOccurred"), "spec.strategy.onFailure");
+    assert_null(web_app(s, "a1"));
 }
 
 static void promote_passes_one_gate_and_full_all(scene *s)
@@ -236,20 +235,20 @@ static void promote_passes_one_gate_and_full_all(scene *s)
     order(s, SL_ORDER_PROMOTE);
     assert_release(s, "Paused", "gate 2");
     order(s, SL_ORDER_PROMOTE, .full = true);
-    assert_contains(stage_order(s, (sl_order){SL_ORDER_PROMOTE}), "sluice.dev/leave-out");
-    stage_succeed(s, "b1 b2");
+    assert_contains(web_order(s, (sl_order){SL_ORDER_PROMOTE}), "sluice.dev/leave-out");
+    web_succeed(s, "b1 b2");
     assert_release(s, "Healthy", "released");
-    assert_contains(stage_order(s, (sl_order){SL_ORDER_ABORT}), "nothing to abort");
-    stage_push(s, 'c');
-    stage_succeed(s, "a1 a2");
+    assert_contains(web_order(s, (sl_order){SL_ORDER_ABORT}), "nothing to abort");
+    web_push(s, 'c');
+    web_succeed(s, "a1 a2");
     assert_release(s, "Paused", "gate 1");
 }
 
 static void a_pause_holds_the_next_release(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", "", ""));
+    web_released(s, ROLLING_SYNC("", "", ""));
     order(s, SL_ORDER_PAUSE);
-    stage_push(s, 'b');
+    web_push(s, 'b');
     assert_syncing(s, "");
     assert_release(s, "Paused", "paused by a person");
     order(s, SL_ORDER_PROMOTE);
@@ -258,35 +257,35 @@ static void a_pause_holds_the_next_release(scene *s)
 
 static void notices_are_retried_in_order_and_hold_nothing_up(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", "", ""));
+    web_released(s, ROLLING_SYNC("", "", ""));
     scene_add(s, &sl_kind_secret,
               "{metadata: {name: hook}, data: {url: aHR0cDovL2hvb2sudGVzdC94Cg==}}");
     scene_add(s, &sl_kind_config_map,
               "{metadata: {name: sluice-config}, data: {notifications:"
               " '[{format: slack, url: {secretKeyRef: {name: hook, key: url}}}]'}}");
-    stage_push(s, 'b');
-    stage_end_sync(s, "a1", "Succeeded", "Progressing");
-    stage_report(s, "a1", "{status: {health: {status: Degraded, message: <!channel>}}}");
+    web_push(s, 'b');
+    web_end_sync(s, "a1", "Succeeded", "Progressing");
+    web_report(s, "a1", "{status: {health: {status: Degraded, message: <!channel>}}}");
     scene_refuse(s, scene_asked(s, "post"), -EIO, "it answered HTTP 500");
-    stage_settle(s);
-    stage_wait(s, SL_SECOND - 1);
+    web_settle(s);
+    web_wait(s, SL_SECOND - 1);
     assert_null(scene_asked(s, "post"));
 
-    stage_wait(s, 1);
+    web_wait(s, 1);
     const sl_ask *ask = scene_asked(s, "post");
     assert_json_has(ask->job.input, "{url: 'http://hook.test/x'}");
     assert_contains(sl_json_str(ask->job.input, "body", "text"), "shop/web is Progressing");
     scene_answer(s, ask, "{}");
-    stage_settle(s);
-    stage_restart(s);
+    web_settle(s);
+    web_restart(s);
     ask = scene_asked(s, "post");
     assert_contains(sl_json_str(ask->job.input, "body", "text"), "Degraded: &lt;!channel&gt;");
     scene_answer(s, ask, "{}");
-    stage_settle(s);
-    assert_null(sl_json_at(stage_status(s), "release", "notices"));
+    web_settle(s);
+    assert_null(sl_json_at(web_status(s), "release", "notices"));
 }
 
-static const stage_story stories[] = {
+static const web_story stories[] = {
     STORY(a_soak_outlasts_a_restart),
     STORY(a_plugin_gate_is_told_what_was_released),
     STORY(a_failed_analysis_fails_the_release),
@@ -311,5 +310,5 @@ static const stage_story stories[] = {
 
 int main(void)
 {
-    return RUN_ROWS(stories, stage_tell);
+    return RUN_ROWS(stories, web_tell);
 }

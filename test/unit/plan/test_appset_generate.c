@@ -100,14 +100,14 @@ static void check_generation(void **state)
               "{metadata: {name: eu, labels: {argocd.argoproj.io/secret-type: cluster, tier: prod},"
               " annotations: {team: a, " SL_LAST_APPLIED ": token}},"
               " data: {name: RVVfV2VzdA==, server: aHR0cHM6Ly9ldS50ZXN0}}");
-    stage_add(&s, row->members);
-    stage_settle(&s);
+    web_add(&s, row->members);
+    web_settle(&s);
     if (row->listing) {
         scene_answer(&s, scene_asked(&s, "git-listing"), row->listing);
-        stage_settle(&s);
+        web_settle(&s);
     }
     if (row->want[0] == '!')
-        assert_contains(stage_condition(&s, "ErrorOccurred"), row->want + 1);
+        assert_contains(web_condition(&s, "ErrorOccurred"), row->want + 1);
     else
         assert_string_equal(names(&s), row->want);
 }
@@ -141,35 +141,35 @@ static void check_refusal(void **state)
     const struct refusal *row = *state;
     SCENE(s);
     sl_error err;
-    assert_int_equal(sl_appset_validate(&s.arena, stage_set(&s, row->members), &err), -EINVAL);
+    assert_int_equal(sl_appset_validate(&s.arena, web_set(&s, row->members), &err), -EINVAL);
     assert_contains(err.text, row->want);
 
-    stage_add(&s, row->members);
-    stage_settle(&s);
-    assert_string_equal(stage_condition(&s, "ErrorOccurred"), err.text);
+    web_add(&s, row->members);
+    web_settle(&s);
+    assert_string_equal(web_condition(&s, "ErrorOccurred"), err.text);
     assert_string_equal(names(&s), "");
 }
 
 static void start(scene *s, const char *members)
 {
-    stage_add(s, members);
-    stage_settle(s);
+    web_add(s, members);
+    web_settle(s);
 }
 
 static void a_failing_generator_deletes_nothing(scene *s)
 {
     start(s, "");
-    stage_edit(s, "generators: [" GIT(DIRECTORIES) "]");
+    web_edit(s, "generators: [" GIT(DIRECTORIES) "]");
     scene_refuse(s, scene_asked(s, "git-listing"), -EIO, "no route");
-    stage_settle(s);
-    assert_contains(stage_condition(s, "ErrorOccurred"), "spec.generators[0].git: no route");
+    web_settle(s);
+    assert_contains(web_condition(s, "ErrorOccurred"), "spec.generators[0].git: no route");
     assert_string_equal(names(s), "a1 a2 b1 b2");
 }
 
 static void a_slip_in_the_name_deletes_nothing(scene *s)
 {
     start(s, "");
-    stage_edit(s, NAMED("{{nome}}"));
+    web_edit(s, NAMED("{{nome}}"));
     assert_string_equal(names(s), "a1 a2 b1 b2");
 }
 
@@ -185,22 +185,22 @@ static void a_new_commit_or_cluster_generates_again(scene *s)
     start(s, NAMED("{{nameNormalized}}-{{path}}") "generators: [{matrix: {generators: [{clusters: "
                                                   "{}}, " GIT(DIRECTORIES) "]}}]");
     scene_answer(s, scene_asked(s, "git-listing"), "{x: null}");
-    stage_settle(s);
-    stage_push(s, 'b');
+    web_settle(s);
+    web_push(s, 'b');
     scene_answer(s, scene_asked(s, "git-listing"), "{z: null}");
-    stage_settle(s);
+    web_settle(s);
     assert_string_equal(names(s), "in-cluster-z");
     scene_add(s, &sl_kind_secret,
               "{metadata: {name: eu, labels: {argocd.argoproj.io/secret-type: cluster}},"
               " data: {name: ZXU=, server: aHR0cHM6Ly9ldS50ZXN0}}");
-    stage_settle(s);
+    web_settle(s);
     assert_string_equal(names(s), "eu-z in-cluster-z");
 }
 
 static void a_patch_cannot_change_the_project(scene *s)
 {
     start(s, "templatePatch: 'spec: {project: root, source: {path: {{wave}}}}'");
-    assert_json_has(stage_app(s, "b1"),
+    assert_json_has(web_app(s, "b1"),
                     "{spec: {project: default, source: {path: b, targetRevision: main}}}");
 }
 
@@ -210,26 +210,26 @@ static void edits_are_undone_except_where_they_are_allowed(scene *s)
              " [{name: a1, jsonPointers: [/spec/source/targetRevision]}]");
     const char *edit =
         "{metadata: {labels: {mine: a, other: b}}, spec: {source: {path: x, targetRevision: fix}}}";
-    stage_report(s, "a1", edit);
-    stage_report(s, "a2", edit);
-    assert_json_has(stage_app(s, "a1"), "{metadata: {labels: {mine: a, other: null}},"
-                                        " spec: {source: {path: web, targetRevision: fix}}}");
-    assert_json_has(stage_app(s, "a2"), "{spec: {source: {targetRevision: main}}}");
+    web_report(s, "a1", edit);
+    web_report(s, "a2", edit);
+    assert_json_has(web_app(s, "a1"), "{metadata: {labels: {mine: a, other: null}},"
+                                      " spec: {source: {path: web, targetRevision: fix}}}");
+    assert_json_has(web_app(s, "a2"), "{spec: {source: {targetRevision: main}}}");
 }
 
 static void what_go_drops_is_no_difference(scene *s)
 {
     start(s, "template: {spec: {source: {directory: {recurse: false}}}}");
-    stage_report(s, "a1", "{spec: {source: {directory: null}}}");
-    assert_json_has(stage_app(s, "a1"), "{spec: {source: {directory: null}}}");
+    web_report(s, "a1", "{spec: {source: {directory: null}}}");
+    assert_json_has(web_app(s, "a1"), "{spec: {source: {directory: null}}}");
 }
 
 static void create_only_neither_updates_nor_deletes(scene *s)
 {
     start(s, "syncPolicy: {applicationsSync: create-only, preserveResourcesOnDeletion: true}");
-    stage_edit(s, ONLY_A1 ", template: {spec: {project: other}}");
+    web_edit(s, ONLY_A1 ", template: {spec: {project: other}}");
     assert_string_equal(names(s), "a1 a2 b1 b2");
-    assert_json_has(stage_app(s, "a1"), "{metadata: {finalizers: null}, spec: {project: default}}");
+    assert_json_has(web_app(s, "a1"), "{metadata: {finalizers: null}, spec: {project: default}}");
 }
 
 static void an_orphan_is_adopted_and_anothers_is_not(scene *s)
@@ -239,21 +239,21 @@ static void an_orphan_is_adopted_and_anothers_is_not(scene *s)
               "{metadata: {name: a2, ownerReferences: [{kind: ApplicationSet, name: rival, uid: r,"
               " controller: true}]}, spec: {project: old}}");
     start(s, "");
-    assert_json_has(stage_app(s, "a1"),
+    assert_json_has(web_app(s, "a1"),
                     "{metadata: {ownerReferences: [{name: web}]}, spec: {project: default}}");
-    assert_json_has(stage_app(s, "a2"), "{spec: {project: old}}");
-    assert_contains(stage_condition(s, "ErrorOccurred"), "a2 belongs to ApplicationSet rival");
+    assert_json_has(web_app(s, "a2"), "{spec: {project: old}}");
+    assert_contains(web_condition(s, "ErrorOccurred"), "a2 belongs to ApplicationSet rival");
 }
 
 static void reverse_deletion_takes_the_last_wave_first(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("deletionOrder: Reverse,", "", ""));
+    web_released(s, ROLLING_SYNC("deletionOrder: Reverse,", "", ""));
     scene_edit(s, &sl_kind_application_set, "web",
                "{metadata: {deletionTimestamp: '2026-01-05T14:00:00Z'}}");
     scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
     scene_apply(s);
     assert_string_equal(names(s), "a1 a2");
-    stage_settle(s);
+    web_settle(s);
     assert_string_equal(names(s), "");
     assert_json_has(scene_get(s, &sl_kind_application_set, "web"), "{metadata: {finalizers: []}}");
 }
@@ -261,54 +261,53 @@ static void reverse_deletion_takes_the_last_wave_first(scene *s)
 static void install_crd(scene *s, const char *schema)
 {
     scene_add(s, &sl_kind_crd, "{metadata: {name: applicationsets.argoproj.io}}");
-    stage_settle(s);
+    web_settle(s);
     scene_answer(
         s, scene_asked(s, "customresourcedefinitions"),
         sl_arena_format(&s->arena,
                         "{spec: {versions: [{name: v1alpha1, schema: {openAPIV3Schema: %s}}]}}",
                         schema));
-    stage_settle(s);
+    web_settle(s);
 }
 
 static void another_crd_stops_syncs_until_the_gates_are_back(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
+    web_released(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
     install_crd(s, "{properties: {spec: {properties: {strategy: {properties: {type: {}}}}}}}");
     scene_edit(s, &sl_kind_application_set, "web",
                "{status: {release: null}, spec: {" ROLLING_SYNC("", "", "") "}}");
-    stage_push(s, 'b');
-    assert_contains(stage_condition(s, "ErrorOccurred"), "kubectl apply");
+    web_push(s, 'b');
+    assert_contains(web_condition(s, "ErrorOccurred"), "kubectl apply");
     install_crd(s, "{x-kubernetes-preserve-unknown-fields: true}");
-    assert_contains(stage_condition(s, "ErrorOccurred"), "Apply this set again");
+    assert_contains(web_condition(s, "ErrorOccurred"), "Apply this set again");
     assert_syncing(s, "");
-    stage_edit(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
+    web_edit(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
     assert_syncing(s, "a1:b a2:b");
 }
 
 static void a_snapshot_from_the_future_is_left_alone(scene *s)
 {
-    stage_released(s, ROLLING_SYNC("", "", ""));
-    scene_edit(
-        s, &sl_kind_controller_revision,
-        sl_arena_format(&s->arena, "web-%s-0", sl_json_str(stage_status(s), "release", "id")),
-        "{data: {format: 2}}");
-    stage_restart(s);
-    stage_push(s, 'b');
+    web_released(s, ROLLING_SYNC("", "", ""));
+    scene_edit(s, &sl_kind_controller_revision,
+               sl_arena_format(&s->arena, "web-%s-0", sl_json_str(web_status(s), "release", "id")),
+               "{data: {format: 2}}");
+    web_restart(s);
+    web_push(s, 'b');
     assert_syncing(s, "");
-    assert_contains(stage_condition(s, "ErrorOccurred"), "a format that this version cannot read");
+    assert_contains(web_condition(s, "ErrorOccurred"), "a format that this version cannot read");
 }
 
 static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
 {
-    json_t *set = stage_set(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
+    json_t *set = web_set(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
     json_t *elements =
         sl_json_at(json_array_get(sl_json_at(set, "spec", "generators"), 0), "list", "elements");
     for (int i = 0; i < 3000; i++)
         json_array_append_new(
             elements, json_pack("{s:o, s:s}", "name", json_sprintf("c%040d", i), "wave", "b"));
-    stage_add(s, "");
+    web_add(s, "");
     scene_put(s, NULL, &sl_kind_application_set, set);
-    stage_settle(s);
+    web_settle(s);
     assert_syncing(s, "a1:a");
 
     sl_objects parts =
@@ -316,13 +315,13 @@ static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
     assert_true(parts.count > 1);
     SL_EACH (part, parts)
         assert_true(strlen(part->text) < SL_MIB);
-    assert_true(strlen(sl_arena_own(&s->arena, sl_json_dump(stage_status(s)))) < SL_MIB);
-    assert_json_has(sl_json_at(stage_status(s), "release", "steps"),
+    assert_true(strlen(sl_arena_own(&s->arena, sl_json_dump(web_status(s)))) < SL_MIB);
+    assert_json_has(sl_json_at(web_status(s), "release", "steps"),
                     "[{applications: 2}, {applications: 3002}]");
 
     const json_t *drafts = sl_json_at(s->pass.memo, "drafts");
     const json_t *dossier = sl_json_at(s->pass.memo, "dossiers", "b1");
-    stage_succeed(s, "a1");
+    web_succeed(s, "a1");
     assert_syncing(s, "a2:a");
     assert_ptr_equal(drafts, sl_json_at(s->pass.memo, "drafts"));
     assert_ptr_equal(dossier, sl_json_at(s->pass.memo, "dossiers", "b1"));
@@ -332,11 +331,11 @@ static void the_preview_shows_waves_and_what_it_cannot(scene *s)
 {
     SL_AUTO_BUF out = {0};
     json_t *set =
-        stage_set(s, "generators: [" LIST(
-                         "{name: a1, wave: a}, {name: c1, wave: c}") ", {clusters: "
-                                                                     "{}}], " ROLLING_SYNC(
-                                                                         "", "gates: [{pause: {}}]",
-                                                                         "maxUpdate: 10%"));
+        web_set(s, "generators: [" LIST(
+                       "{name: a1, wave: a}, {name: c1, wave: c}") ", {clusters: "
+                                                                   "{}}], " ROLLING_SYNC(
+                                                                       "", "gates: [{pause: {}}]",
+                                                                       "maxUpdate: 10%"));
     assert_int_equal(sl_appset_preview(&s->arena, set, &out, NULL), 0);
     assert_string_equal(out.data, "step 1\n"
                                   "  a1  to in-cluster, namespace a1  web at main\n"
@@ -347,7 +346,7 @@ static void the_preview_shows_waves_and_what_it_cannot(scene *s)
                                   "not shown: spec.generators[1].clusters: needs a cluster\n");
 }
 
-static const stage_story stories[] = {
+static const web_story stories[] = {
     STORY(a_failing_generator_deletes_nothing),
     STORY(a_slip_in_the_name_deletes_nothing),
     STORY(a_name_that_two_rows_claim_goes_to_neither),
@@ -367,5 +366,5 @@ static const stage_story stories[] = {
 int main(void)
 {
     return RUN_ROWS(generations, check_generation) + RUN_ROWS(refusals, check_refusal) +
-           RUN_ROWS(stories, stage_tell);
+           RUN_ROWS(stories, web_tell);
 }

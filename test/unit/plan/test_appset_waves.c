@@ -13,319 +13,318 @@
 
 static void waves_go_in_order(scene *s)
 {
-    stage_released(s, PLAIN);
-    stage_push(s, 'b');
+    web_released(s, PLAIN);
+    web_push(s, 'b');
     assert_syncing(s, "a1:b a2:b");
-    stage_succeed(s, "a1");
+    web_succeed(s, "a1");
     assert_syncing(s, "a2:b");
-    assert_json_has(sl_json_at(stage_status(s), "applicationStatus"),
+    assert_json_has(sl_json_at(web_status(s), "applicationStatus"),
                     "[{application: a1, status: Healthy, step: '1', targetRevisions: [" COMMIT_B
                     "]},"
                     " {status: Pending}, {status: Waiting, step: '2'}, {status: Waiting}]");
-    stage_end_sync(s, "a2", "Succeeded", "Suspended");
+    web_end_sync(s, "a2", "Succeeded", "Suspended");
     assert_syncing(s, "");
     assert_release(s, "Progressing", "step 1, 1 of 2 Healthy; a2: Suspended: Rollout web said so");
-    stage_report(s, "a2", "{status: {health: {status: Healthy}}}");
+    web_report(s, "a2", "{status: {health: {status: Healthy}}}");
     assert_syncing(s, "b1:b b2:b");
-    stage_succeed(s, "b1 b2");
+    web_succeed(s, "b1 b2");
     assert_release(s, "Healthy", "released");
 }
 
 static void nothing_is_written_at_rest(scene *s)
 {
-    stage_released(s, PLAIN);
+    web_released(s, PLAIN);
     uint64_t version = s->version;
-    stage_wait(s, SL_HOUR);
-    stage_restart(s);
+    web_wait(s, SL_HOUR);
+    web_restart(s);
     assert_int_equal(s->version, version);
     assert_int_equal(s->pass.wake_ms, 0);
 }
 
 static void the_last_wave_noticing_a_commit_starts_nothing(scene *s)
 {
-    stage_released(s, HEALING PLAIN);
-    stage_report(s, "b1",
-                 "{status: {sync: {status: OutOfSync, revision: " COMMIT_B "},"
-                 " resources: [{status: OutOfSync}]}}");
+    web_released(s, HEALING PLAIN);
+    web_report(s, "b1",
+               "{status: {sync: {status: OutOfSync, revision: " COMMIT_B "},"
+               " resources: [{status: OutOfSync}]}}");
     assert_syncing(s, "");
-    stage_push(s, 'b');
+    web_push(s, 'b');
     assert_syncing(s, "a1:b a2:b");
 }
 
 static void max_update_holds_across_a_restart(scene *s)
 {
-    stage_released(s, ONE_BY_ONE);
-    stage_push(s, 'b');
+    web_released(s, ONE_BY_ONE);
+    web_push(s, 'b');
     assert_syncing(s, "a1:b");
-    stage_end_sync(s, "a1", "Succeeded", "Progressing");
-    stage_restart(s);
+    web_end_sync(s, "a1", "Succeeded", "Progressing");
+    web_restart(s);
     assert_syncing(s, "");
-    stage_report(s, "a1", "{status: {health: {status: Healthy}}}");
-    stage_succeed(s, "a2");
+    web_report(s, "a1", "{status: {health: {status: Healthy}}}");
+    web_succeed(s, "a2");
     assert_syncing(s, "b1:b");
 }
 
 static void a_slot_stays_taken_while_its_write_is_unseen(scene *s)
 {
-    stage_released(s, ONE_BY_ONE);
-    stage_push(s, 'b');
-    stage_succeed(s, "a1");
+    web_released(s, ONE_BY_ONE);
+    web_push(s, 'b');
+    web_succeed(s, "a1");
     assert_syncing(s, "a2:b");
     /* As if neither the reply nor the event had come. */
     scene_edit(s, &sl_kind_application, "a2", "{operation: null}");
     scene_edit(s, &sl_kind_application_set, "web", "{spec: {" VALUES("x: 1") "}}");
-    stage_settle(s);
+    web_settle(s);
     assert_syncing(s, "a2:b");
 }
 
 static void a_running_hook_holds_the_next_wave(scene *s)
 {
-    stage_released(s, PLAIN);
-    stage_push(s, 'b');
-    stage_succeed(s, "a1");
-    stage_end_sync(s, "a2", "Running", "Healthy");
-    stage_report(s, "a2", "{status: {sync: {status: Synced}}}");
+    web_released(s, PLAIN);
+    web_push(s, 'b');
+    web_succeed(s, "a1");
+    web_end_sync(s, "a2", "Running", "Healthy");
+    web_report(s, "a2", "{status: {sync: {status: Synced}}}");
     assert_syncing(s, "");
     assert_release(s, "Progressing", "a2: syncing: the hook said so");
-    stage_report(s, "a2", "{status: {operationState: {phase: Failed}}}");
+    web_report(s, "a2", "{status: {operationState: {phase: Failed}}}");
     assert_syncing(s, "");
     assert_release(s, "Halted", "step 1, a2: sync failed: the hook said so");
 }
 
 static void health_from_before_the_sync_does_not_count(scene *s)
 {
-    stage_released(s, PLAIN);
-    stage_push(s, 'b');
-    stage_end_sync(s, "a2", "Succeeded", "Progressing");
-    stage_report(s, "a2",
-                 "{status: {health: {status: Healthy}, sync: {status: OutOfSync},"
-                 " reconciledAt: '2026-01-05T12:00:00Z'}}");
-    stage_succeed(s, "a1");
+    web_released(s, PLAIN);
+    web_push(s, 'b');
+    web_end_sync(s, "a2", "Succeeded", "Progressing");
+    web_report(s, "a2",
+               "{status: {health: {status: Healthy}, sync: {status: OutOfSync},"
+               " reconciledAt: '2026-01-05T12:00:00Z'}}");
+    web_succeed(s, "a1");
     assert_syncing(s, "");
-    stage_wait(s, 2 * SL_SECOND);
-    assert_string_equal(sl_annotation(stage_app(s, "a2"), "argocd.argoproj.io/refresh"), "normal");
+    web_wait(s, 2 * SL_SECOND);
+    assert_string_equal(sl_annotation(web_app(s, "a2"), "argocd.argoproj.io/refresh"), "normal");
 }
 
 static void a_newer_revision_starts_over(scene *s)
 {
-    stage_released(s, ONE_BY_ONE);
-    stage_push(s, 'b');
-    stage_succeed(s, "a1 a2 b1");
-    stage_push(s, 'c');
-    stage_succeed(s, "b2");
+    web_released(s, ONE_BY_ONE);
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2 b1");
+    web_push(s, 'c');
+    web_succeed(s, "b2");
     assert_syncing(s, "a1:c");
-    stage_succeed(s, "a1 a2");
+    web_succeed(s, "a1 a2");
     assert_syncing(s, "b1:c");
 }
 
 static void a_newer_revision_goes_first_where_the_last_is_in_flight(scene *s)
 {
-    stage_released(s, ONE_BY_ONE);
-    stage_push(s, 'b');
-    stage_succeed(s, "a1");
-    stage_end_sync(s, "a2", "Running", "Progressing");
-    stage_push(s, 'c');
+    web_released(s, ONE_BY_ONE);
+    web_push(s, 'b');
+    web_succeed(s, "a1");
+    web_end_sync(s, "a2", "Running", "Progressing");
+    web_push(s, 'c');
     assert_syncing(s, "");
-    assert_json_has(stage_app(s, "a2"), "{status: {operationState: {phase: Terminating}}}");
-    stage_report(s, "a2", "{status: {operationState: {phase: Failed}}}");
+    assert_json_has(web_app(s, "a2"), "{status: {operationState: {phase: Terminating}}}");
+    web_report(s, "a2", "{status: {operationState: {phase: Failed}}}");
     assert_syncing(s, "a2:c");
 }
 
 static void one_that_stays_out_of_sync_gets_one_operation(scene *s)
 {
-    stage_released(s, HEALING PLAIN);
-    stage_push(s, 'b');
-    stage_succeed(s, "a1");
-    stage_end_sync(s, "a2", "Succeeded", "Progressing");
-    stage_report(s, "a2",
-                 "{status: {health: {status: Healthy}, sync: {status: OutOfSync},"
-                 " resources: [{status: OutOfSync, requiresPruning: true}],"
-                 " conditions: [{type: PruneWarning, message: ConfigMap old}]}}");
-    stage_wait(s, SL_HOUR);
+    web_released(s, HEALING PLAIN);
+    web_push(s, 'b');
+    web_succeed(s, "a1");
+    web_end_sync(s, "a2", "Succeeded", "Progressing");
+    web_report(s, "a2",
+               "{status: {health: {status: Healthy}, sync: {status: OutOfSync},"
+               " resources: [{status: OutOfSync, requiresPruning: true}],"
+               " conditions: [{type: PruneWarning, message: ConfigMap old}]}}");
+    web_wait(s, SL_HOUR);
     assert_syncing(s, "");
-    assert_contains(stage_condition(s, "RolloutProgressing"),
+    assert_contains(web_condition(s, "RolloutProgressing"),
                     "a2: synced once, and still OutOfSync: ConfigMap old");
 }
 
 static void a_waiting_wave_is_repaired_to_its_own_revision(scene *s)
 {
-    stage_released(s, HEALING PLAIN);
-    stage_push(s, 'b');
-    stage_edit(s, VALUES("x: 1"));
-    stage_report(s, "b1", DRIFTED);
-    assert_contains(stage_syncing(s), "b1:a");
-    assert_json_has(stage_app(s, "b1"), "{spec: {source: {helm: {values: 'x: 1'}},"
-                                        " syncPolicy: {automated: {enabled: false}}},"
-                                        " operation: {sync: {source: {helm: null}}}}");
+    web_released(s, HEALING PLAIN);
+    web_push(s, 'b');
+    web_edit(s, VALUES("x: 1"));
+    web_report(s, "b1", DRIFTED);
+    assert_contains(web_syncing(s), "b1:a");
+    assert_json_has(web_app(s, "b1"), "{spec: {source: {helm: {values: 'x: 1'}},"
+                                      " syncPolicy: {automated: {enabled: false}}},"
+                                      " operation: {sync: {source: {helm: null}}}}");
 }
 
 static void drift_stays_without_self_heal(scene *s)
 {
-    stage_released(s, PLAIN);
-    stage_report(s, "b1", DRIFTED);
+    web_released(s, PLAIN);
+    web_report(s, "b1", DRIFTED);
     assert_syncing(s, "");
 }
 
 static void a_new_destination_is_no_drift(scene *s)
 {
-    stage_released(s, HEALING PLAIN);
-    stage_edit(s, "template: {spec: {destination: {namespace: 'new-{{name}}'}}}");
-    stage_report(s, "b1", DRIFTED);
+    web_released(s, HEALING PLAIN);
+    web_edit(s, "template: {spec: {destination: {namespace: 'new-{{name}}'}}}");
+    web_report(s, "b1", DRIFTED);
     assert_syncing(s, "a1:a a2:a");
 }
 
 static void a_deny_window_is_named(scene *s)
 {
-    stage_released(s, PLAIN);
+    web_released(s, PLAIN);
     scene_add(s, &sl_kind_app_project,
               "{metadata: {name: default}, spec: {syncWindows:"
               " [{kind: deny, schedule: '0 12 * * *', duration: 3h, applications: [a2]}]}}");
-    stage_push(s, 'b');
-    stage_succeed(s, "a1");
+    web_push(s, 'b');
+    web_succeed(s, "a1");
     assert_syncing(s, "");
     assert_release(s, "Progressing", "0 12 * * *");
-    stage_wait(s, 3 * SL_HOUR);
+    web_wait(s, 3 * SL_HOUR);
     assert_syncing(s, "a2:b");
 }
 
 static void an_operation_owes_nothing_to_the_last(scene *s)
 {
-    stage_released(s, PLAIN);
+    web_released(s, PLAIN);
     scene_edit(s, &sl_kind_application, "a1",
                "{operation: {sync: {prune: true, resources: [{kind: Service, name: web}]}}}");
-    stage_push(s, 'b');
-    stage_succeed(s, "a1");
-    assert_json_has(stage_app(s, "a1"),
+    web_push(s, 'b');
+    web_succeed(s, "a1");
+    assert_json_has(web_app(s, "a1"),
                     "{operation: {sync: {prune: null, resources: null, revision: " COMMIT_B "}}}");
 }
 
 static void a_removed_application_gives_up_its_slot(scene *s)
 {
-    stage_released(s, ONE_BY_ONE);
-    stage_push(s, 'b');
-    stage_edit(s, "generators: [{list: {elements: [{name: a2, wave: a}, {name: b1, wave: b}]}}]");
-    assert_null(stage_app(s, "a1"));
+    web_released(s, ONE_BY_ONE);
+    web_push(s, 'b');
+    web_edit(s, "generators: [{list: {elements: [{name: a2, wave: a}, {name: b1, wave: b}]}}]");
+    assert_null(web_app(s, "a1"));
     assert_syncing(s, "a2:b");
-    assert_json_has(stage_status(s), "{release: {attempt: 2},"
-                                     " applicationStatus: [{application: a2}, {application: b1}]}");
+    assert_json_has(web_status(s), "{release: {attempt: 2},"
+                                   " applicationStatus: [{application: a2}, {application: b1}]}");
 }
 
 static void one_that_is_being_deleted_gets_nothing(scene *s)
 {
-    stage_released(s, ONE_BY_ONE);
-    stage_report(s, "a1", "{metadata: {deletionTimestamp: '2026-01-05T13:00:00Z'}}");
-    stage_push(s, 'b');
+    web_released(s, ONE_BY_ONE);
+    web_report(s, "a1", "{metadata: {deletionTimestamp: '2026-01-05T13:00:00Z'}}");
+    web_push(s, 'b');
     assert_syncing(s, "a2:b");
-    assert_null(
-        sl_json_find(sl_json_at(stage_status(s), "applicationStatus"), "application", "a1"));
+    assert_null(sl_json_find(sl_json_at(web_status(s), "applicationStatus"), "application", "a1"));
 }
 
 static void an_earlier_wave_that_falls_ill_holds_the_next(scene *s)
 {
-    stage_released(s, ONE_BY_ONE);
-    stage_push(s, 'b');
-    stage_succeed(s, "a1 a2");
-    stage_report(s, "a1", "{status: {health: {status: Progressing}}}");
-    stage_succeed(s, "b1");
+    web_released(s, ONE_BY_ONE);
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2");
+    web_report(s, "a1", "{status: {health: {status: Progressing}}}");
+    web_succeed(s, "b1");
     assert_syncing(s, "");
 }
 
 static void one_that_is_left_out_catches_up_later(scene *s)
 {
-    stage_released(s, PLAIN);
-    stage_report(s, "a2",
-                 "{metadata: {annotations: {sluice.dev/leave-out: '2026-01-05T14:00:00Z'}}}");
-    stage_push(s, 'b');
+    web_released(s, PLAIN);
+    web_report(s, "a2",
+               "{metadata: {annotations: {sluice.dev/leave-out: '2026-01-05T14:00:00Z'}}}");
+    web_push(s, 'b');
     assert_syncing(s, "a1:b");
-    stage_succeed(s, "a1 b1 b2");
+    web_succeed(s, "a1 b1 b2");
     assert_release(s, "Healthy", "released");
-    stage_wait(s, SL_HOUR);
+    web_wait(s, SL_HOUR);
     assert_syncing(s, "a2:b");
 }
 
 static void max_update_zero_waits_for_a_person(scene *s)
 {
-    stage_released(s, PLAIN);
-    stage_edit(s, ROLLING_SYNC("", "", "maxUpdate: 0"));
-    stage_push(s, 'b');
-    stage_succeed(s, "a1 a2");
+    web_released(s, PLAIN);
+    web_edit(s, ROLLING_SYNC("", "", "maxUpdate: 0"));
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2");
     assert_syncing(s, "");
     assert_release(s, "Progressing", "b1: maxUpdate is 0");
-    stage_succeed(s, "b1 b2");
+    web_succeed(s, "b1 b2");
     assert_release(s, "Healthy", "released");
 }
 
 static void a_sync_by_hand_is_not_undone(scene *s)
 {
-    stage_released(s, PLAIN);
+    web_released(s, PLAIN);
     scene_edit(s, &sl_kind_application, "b1",
                "{operation: {initiatedBy: {username: ops}, sync: {revision: " COMMIT_B "}}}");
-    stage_succeed(s, "b1");
-    stage_wait(s, SL_HOUR);
+    web_succeed(s, "b1");
+    web_wait(s, SL_HOUR);
     assert_syncing(s, "");
     assert_release(s, "Healthy", "b1: a person has synced it");
 }
 
 static void what_runs_at_adoption_is_the_stable_release(scene *s)
 {
-    stage_add(s, "");
-    stage_settle(s);
-    stage_succeed(s, "a1 a2 b1 b2");
-    stage_edit(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
+    web_add(s, "");
+    web_settle(s);
+    web_succeed(s, "a1 a2 b1 b2");
+    web_edit(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
     assert_syncing(s, "");
     assert_release(s, "Healthy", "released");
 
-    stage_edit(s, "strategy: null");
-    assert_null(sl_json_at(stage_status(s), "release"));
-    stage_push(s, 'b');
-    stage_edit(s, ROLLING_SYNC("onFailure: Rollback,", "", ""));
-    stage_succeed(s, "a2");
-    stage_end_sync(s, "a1", "Succeeded", "Degraded");
+    web_edit(s, "strategy: null");
+    assert_null(sl_json_at(web_status(s), "release"));
+    web_push(s, 'b');
+    web_edit(s, ROLLING_SYNC("onFailure: Rollback,", "", ""));
+    web_succeed(s, "a2");
+    web_end_sync(s, "a1", "Succeeded", "Degraded");
     assert_syncing(s, "a1:a a2:a");
 }
 
 static void an_unreachable_source_is_named_and_holds_the_release(scene *s)
 {
-    stage_released(s, PLAIN);
-    stage_push(s, 'b');
+    web_released(s, PLAIN);
+    web_push(s, 'b');
     scene_refuse(s, scene_asked(s, "git-commit"), -EIO, "connection refused");
-    stage_succeed(s, "a1 a2");
+    web_succeed(s, "a1 a2");
     assert_syncing(s, "");
     assert_release(s, "Progressing", "a1: spec.source: connection refused");
 }
 
 static void rolling_update_stages_specs(scene *s)
 {
-    stage_add(s, ROLLING_UPDATE("", "maxUpdate: 0", "maxUpdate: 1"));
-    stage_settle(s);
-    assert_null(stage_app(s, "b1"));
-    stage_succeed(s, "a1 a2 b1 b2");
-    stage_edit(s, VALUES("x: 1"));
+    web_add(s, ROLLING_UPDATE("", "maxUpdate: 0", "maxUpdate: 1"));
+    web_settle(s);
+    assert_null(web_app(s, "b1"));
+    web_succeed(s, "a1 a2 b1 b2");
+    web_edit(s, VALUES("x: 1"));
     assert_syncing(s, "");
-    assert_json_has(stage_app(s, "a2"), "{spec: {source: {helm: {values: 'x: 1'}}}}");
-    stage_succeed(s, "a1");
-    assert_json_has(stage_app(s, "b1"), "{spec: {source: {helm: null}}}");
-    stage_succeed(s, "a2");
-    assert_json_has(sl_json_at(stage_status(s), "applicationStatus"),
+    assert_json_has(web_app(s, "a2"), "{spec: {source: {helm: {values: 'x: 1'}}}}");
+    web_succeed(s, "a1");
+    assert_json_has(web_app(s, "b1"), "{spec: {source: {helm: null}}}");
+    web_succeed(s, "a2");
+    assert_json_has(sl_json_at(web_status(s), "applicationStatus"),
                     "[{status: Healthy, observedGeneration: 2}, {status: Healthy},"
                     " {status: Pending, observedGeneration: 2},"
                     " {status: Waiting, observedGeneration: 1}]");
-    assert_json_has(stage_app(s, "b2"), "{spec: {source: {helm: null}}}");
-    assert_contains(stage_condition(s, "InvalidRolloutConfig"), "reach every wave at once");
+    assert_json_has(web_app(s, "b2"), "{spec: {source: {helm: null}}}");
+    assert_contains(web_condition(s, "InvalidRolloutConfig"), "reach every wave at once");
 }
 
 static void one_in_no_step_is_never_synced(scene *s)
 {
-    stage_add(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: b1, wave: b},"
-                 " {name: c1, wave: c}]}}], " PLAIN);
-    stage_settle(s);
-    stage_succeed(s, "a1 b1");
+    web_add(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: b1, wave: b},"
+               " {name: c1, wave: c}]}}], " PLAIN);
+    web_settle(s);
+    web_succeed(s, "a1 b1");
     assert_syncing(s, "");
     assert_release(s, "Healthy", "released");
-    assert_contains(stage_condition(s, "InvalidRolloutConfig"), "no step selects c1");
+    assert_contains(web_condition(s, "InvalidRolloutConfig"), "no step selects c1");
 }
 
-static const stage_story stories[] = {
+static const web_story stories[] = {
     STORY(waves_go_in_order),
     STORY(nothing_is_written_at_rest),
     STORY(the_last_wave_noticing_a_commit_starts_nothing),
@@ -355,5 +354,5 @@ static const stage_story stories[] = {
 
 int main(void)
 {
-    return RUN_ROWS(stories, stage_tell);
+    return RUN_ROWS(stories, web_tell);
 }

@@ -32,7 +32,7 @@ static const char *spec_with(scene *s, const char *members)
     return sl_arena_format(&s->arena, "{spec: {%s}}", members);
 }
 
-json_t *stage_set(scene *s, const char *members)
+json_t *web_set(scene *s, const char *members)
 {
     json_auto_t *set = yaml(base), *patch = yaml(spec_with(s, members));
     return sl_arena_json(&s->arena, sl_json_merge(set, patch));
@@ -52,19 +52,19 @@ static json_t *head(scene *s)
     return sl_json_at(scene_get(s, &sl_kind_config_map, HEAD), "data");
 }
 
-void stage_add(scene *s, const char *members)
+void web_add(scene *s, const char *members)
 {
     move_branch(s, 'a');
-    scene_put(s, NULL, &sl_kind_application_set, stage_set(s, members));
+    scene_put(s, NULL, &sl_kind_application_set, web_set(s, members));
 }
 
-void stage_released(scene *s, const char *members)
+void web_released(scene *s, const char *members)
 {
-    stage_add(s, members);
-    stage_settle(s);
-    stage_succeed(s, "a1 a2 b1 b2");
+    web_add(s, members);
+    web_settle(s);
+    web_succeed(s, "a1 a2 b1 b2");
     assert_release(s, "Healthy", "released");
-    stage_wait(s, SL_HOUR);
+    web_wait(s, SL_HOUR);
 }
 
 /* Whether the answer is news. */
@@ -79,7 +79,7 @@ static bool answer_with_head(scene *s)
     return true;
 }
 
-void stage_settle(scene *s)
+void web_settle(scene *s)
 {
     for (int i = 0; scene_get(s, &sl_kind_application_set, "web"); i++) {
         assert_true(i < MAX_PASSES);
@@ -90,40 +90,40 @@ void stage_settle(scene *s)
     }
 }
 
-void stage_edit(scene *s, const char *members)
+void web_edit(scene *s, const char *members)
 {
     scene_edit(s, &sl_kind_application_set, "web", spec_with(s, members));
-    stage_settle(s);
+    web_settle(s);
 }
 
-void stage_push(scene *s, char commit)
+void web_push(scene *s, char commit)
 {
     move_branch(s, commit);
-    stage_settle(s);
+    web_settle(s);
 }
 
-void stage_wait(scene *s, int64_t ms)
+void web_wait(scene *s, int64_t ms)
 {
     s->now_ms += ms;
-    stage_settle(s);
+    web_settle(s);
 }
 
-void stage_restart(scene *s)
+void web_restart(scene *s)
 {
     sl_map_done(&s->memos, NULL);
     sl_map_done(&s->answers, NULL);
-    stage_settle(s);
+    web_settle(s);
 }
 
-void stage_report(scene *s, const char *name, const char *yaml_text)
+void web_report(scene *s, const char *name, const char *yaml_text)
 {
     scene_edit(s, &sl_kind_application, name, yaml_text);
-    stage_settle(s);
+    web_settle(s);
 }
 
 static void end_sync(scene *s, const char *name, const char *phase, const char *health)
 {
-    json_t *app = stage_app(s, name), *spec = sl_json_at(app, "spec");
+    json_t *app = web_app(s, name), *spec = sl_json_at(app, "spec");
     assert_non_null(app);
     json_t *operation = sl_json_at(app, "operation"), *source = sl_json_at(spec, "source");
     if (!operation)
@@ -152,32 +152,32 @@ static void end_sync(scene *s, const char *name, const char *phase, const char *
     scene_put(s, NULL, &sl_kind_application, app);
 }
 
-void stage_end_sync(scene *s, const char *names, const char *phase, const char *health)
+void web_end_sync(scene *s, const char *names, const char *phase, const char *health)
 {
     sl_strings each = sl_split(&s->arena, names, ' ');
     SL_EACH (name, each) {
         end_sync(s, *name, phase, health);
-        stage_settle(s);
+        web_settle(s);
     }
 }
 
-void stage_succeed(scene *s, const char *names)
+void web_succeed(scene *s, const char *names)
 {
-    stage_end_sync(s, names, "Succeeded", "Healthy");
+    web_end_sync(s, names, "Succeeded", "Healthy");
 }
 
-json_t *stage_reply(scene *s, const char *method, const char *yaml_body)
+json_t *web_reply(scene *s, const char *method, const char *yaml_body)
 {
     const sl_ask *ask = scene_asked(s, "StepPlugin/");
     assert_non_null(ask);
     assert_string_equal(sl_after(ask->call.method, "StepPlugin/"), method);
     json_t *request = ask->call.request;
     scene_answer(s, ask, yaml_body);
-    stage_settle(s);
+    web_settle(s);
     return request;
 }
 
-const char *stage_order(scene *s, sl_order order)
+const char *web_order(scene *s, sl_order order)
 {
     sl_pass_done(&s->pass);
     s->pass = (sl_pass){&s->arena, &s->settings, s->now_ms, .store = &s->store};
@@ -186,11 +186,11 @@ const char *stage_order(scene *s, sl_order order)
     sl_error err;
     int r = sl_appset_obey(&s->pass, &order, &err);
     scene_apply(s);
-    stage_settle(s);
+    web_settle(s);
     return r < 0 ? sl_arena_strdup(&s->arena, err.text) : NULL;
 }
 
-const char *stage_syncing(scene *s)
+const char *web_syncing(scene *s)
 {
     sl_strings found = {0};
     sl_objects apps = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
@@ -202,25 +202,25 @@ const char *stage_syncing(scene *s)
     return sl_join(&s->arena, found, " ");
 }
 
-json_t *stage_app(scene *s, const char *name)
+json_t *web_app(scene *s, const char *name)
 {
     return scene_get(s, &sl_kind_application, name);
 }
 
-json_t *stage_status(scene *s)
+json_t *web_status(scene *s)
 {
     return sl_json_at(scene_get(s, &sl_kind_application_set, "web"), "status");
 }
 
-const char *stage_condition(scene *s, const char *type)
+const char *web_condition(scene *s, const char *type)
 {
-    const json_t *condition = sl_json_find(sl_json_at(stage_status(s), "conditions"), "type", type);
+    const json_t *condition = sl_json_find(sl_json_at(web_status(s), "conditions"), "type", type);
     assert_json_has(condition, "{status: 'True'}");
     return sl_json_str(condition, "message");
 }
 
-void stage_tell(void **state)
+void web_tell(void **state)
 {
     SCENE(s);
-    ((const stage_story *)*state)->tell(&s);
+    ((const web_story *)*state)->tell(&s);
 }
