@@ -69,7 +69,8 @@ static const dossier *dossier_on(const appset_run *run, appset_member *member, u
         made.seen = appset_sighting_of(pass->arena, sl_parsed(pass, member->live));
     if (member->draft)
         made.wish = appset_wish_of(run, member);
-    if (member->draft && sl_json_bool(pass->memo, DRAFTS, "duplicates", member->name))
+    if (member->draft && !made.wish.fault[0] &&
+        sl_json_bool(pass->memo, DRAFTS, "duplicates", member->name))
         snprintf(made.wish.fault, sizeof made.wish.fault, APPSET_DUPLICATE_NAME, member->name);
     return appset_memo_put(memo, member->name, &made, sizeof made);
 }

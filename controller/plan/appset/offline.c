@@ -31,16 +31,14 @@ static int render_offline(sl_arena *arena, json_t *object, appset_spec *spec,
         r = appset_render(&generation, rendering, err);
     if (r < 0)
         return r;
-    const char *duplicate = json_object_iter_key(json_object_iter(rendering->duplicates));
-    if (duplicate)
-        return sl_error_set(err, -EINVAL, APPSET_DUPLICATE_NAME, duplicate);
 
     const char *name;
     json_t *application;
     json_object_foreach (rendering->applications, name, application)
         if ((r = check_application(arena, &spec->strategy, application, err)) < 0)
             return r;
-    return 0;
+    const char *duplicate = json_object_iter_key(json_object_iter(rendering->duplicates));
+    return duplicate ? sl_error_set(err, -EINVAL, APPSET_DUPLICATE_NAME, duplicate) : 0;
 }
 
 int sl_appset_validate(sl_arena *arena, json_t *object, sl_error *err)
