@@ -117,13 +117,26 @@ int endpoint_send(const endpoint *to, sluice_call *call, sl_http_request request
     return send_with_token(&client, &request, headers, ret, err);
 }
 
+/* A server may quote a token, and the controller can hide only a whole one. */
+static char *clip_between_words(const char *text)
+{
+    char *clipped = sl_clip(text, MAX_WORDS);
+    if (strlen(text) <= MAX_WORDS)
+        return clipped;
+    size_t end = strlen(clipped) - strlen("...");
+    while (end > 0 && !strchr(" \t\n\"", clipped[end - 1]))
+        end--;
+    memcpy(clipped + end, "...", sizeof "...");
+    return clipped;
+}
+
 const char *response_words(sl_arena *arena, const sl_http_response *response)
 {
     const char *body = sl_buf_text(&response->body);
     json_auto_t *json = sl_json_load(body);
     const char *words = sl_or(sl_json_str(json, "message"), sl_json_str(json, "error"));
 
-    char *line = sl_arena_own(arena, sl_clip(sl_or(words, body), MAX_WORDS));
+    char *line = sl_arena_own(arena, clip_between_words(sl_or(words, body)));
     for (char *c = line; *c; c++)
         if ((unsigned char)*c < ' ')
             *c = ' ';

@@ -66,7 +66,8 @@ def basic(credentials):
         (401, "", "ERROR", "answered 401"),
         (404, "", "ERROR", "answered 404"),
         (429, "", "ERROR", "answered 429"),
-        (503, "x" * 5000, "ERROR", "xxx..."),
+        (503, "no " * 5000, "ERROR", "no no ..."),
+        (401, "x" * 280 + " token correct-horse-battery", "ERROR", "x token ..."),
     ],
     ids=lambda value: str(value)[:12],
 )
