@@ -23,7 +23,7 @@ sl_cache *sl_cache_new(uv_loop_t *loop, const sl_cache_options *options);
 void sl_cache_close(sl_cache *cache);
 
 sl_store *sl_cache_store(sl_cache *cache);
-sl_client *sl_cache_client(sl_cache *cache, const char *cluster);
+sl_client *sl_cache_client(sl_cache *cache, const char *name);
 
 /* Starts to fill a table of the store, unless that is under way. Returns the table. */
 sl_table *sl_cache_watch(sl_cache *cache, sl_table *table);

@@ -11,7 +11,7 @@ typedef void server_fn(const char *request, sl_buf *response);
 
 server *server_start(server_fn *answer);
 void server_stop(server **pointer);
-#define SERVER(name, answer) SL_CLEANUP(server_stop) server *name = server_start(answer)
+#define SERVER(name, answer) SL_CLEANUP(server_stop) server *(name) = server_start(answer)
 
 /* "http://127.0.0.1:PORT" */
 const char *server_url(const server *s);
