@@ -1,11 +1,14 @@
 /* Argo CD's CRD has the same name as ours, and makes the API server drop gates without a word. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "plan/appset/run.h"
 
 #define CRD_NAME "applicationsets.argoproj.io"
 #define MEMO "crd"
+#define MEMO_SETTLED_AT "crdSettledAt"
+#define SETTLE_MS (10 * SL_SECOND)
 
 /* Whether a schema keeps the field at this path. "*" stands for a list's elements. */
 static bool keeps(const json_t *schema, const char *const *path)
@@ -53,6 +56,19 @@ static const json_t *inspect(appset_run *run, const sl_object *crd)
     return sl_json_at(pass->memo, MEMO);
 }
 
+/* For some seconds after a CRD is replaced, open watches still drop what the old one did. The
+ * status write that ends this wait brings a whole copy of the set back into the cache. */
+static bool has_settled(appset_run *run)
+{
+    sl_pass *pass = run->pass;
+    if (sl_json_int(pass->memo, MEMO_SETTLED_AT) == INT64_MAX)
+        sl_json_set_int(pass->memo, MEMO_SETTLED_AT, pass->now_ms + SETTLE_MS);
+    if (sl_reached(pass, sl_json_int(pass->memo, MEMO_SETTLED_AT)))
+        return true;
+    appset_complain(run, "UnsupportedCRD", "waiting for the API server to take up the new CRD");
+    return false;
+}
+
 bool appset_check_crd(appset_run *run)
 {
     /* Where CRDs may not be read, another's still syncs nothing: it drops status.release too, and a
@@ -63,13 +79,17 @@ bool appset_check_crd(appset_run *run)
         return true;
 
     const json_t *finding = inspect(run, crd);
-    if (finding && !sl_json_bool(finding, "ours"))
-        appset_complain(run, "UnsupportedCRD",
-                        "the installed CRD " CRD_NAME " drops gates, onFailure and status.release, "
-                        "as Argo CD's does, so nothing is synced. Install Sluice's with `kubectl "
-                        "apply --server-side --force-conflicts -f "
-                        "controller/deploy/crds/applicationsets.yaml`, then apply this set again");
-    return sl_json_bool(finding, "ours");
+    if (!finding)
+        return false;
+    if (sl_json_bool(finding, "ours"))
+        return has_settled(run);
+    sl_json_set_int(run->pass->memo, MEMO_SETTLED_AT, INT64_MAX);
+    appset_complain(run, "UnsupportedCRD",
+                    "the installed CRD " CRD_NAME " drops gates, onFailure and status.release, "
+                    "as Argo CD's does, so nothing is synced. Install Sluice's with `kubectl "
+                    "apply --server-side --force-conflicts -f "
+                    "controller/deploy/crds/applicationsets.yaml`, then apply this set again");
+    return false;
 }
 
 static bool has_safeguards(const appset_strategy *strategy)

@@ -1,4 +1,4 @@
-"""ApplicationSets, a chart in Git for them to release, and a witness to the order of their waves."""
+"""ApplicationSets, a chart in Git for them to release, and a witness to the waves' order."""
 
 import os
 import threading
@@ -27,7 +27,7 @@ spec:
     metadata:
       labels: {app: web}
       annotations:
-        sandbox.sluice.dev/error-rate: "{{ if eq .Values.badIn .Values.cluster }}0.5{{ else }}0{{ end }}"
+        sandbox.sluice.dev/error-rate: "{{ eq .Values.badIn .Values.cluster | ternary 0.5 0 }}"
     spec:
       containers: [{name: main, image: "web:{{ .Values.edition }}"}]
   strategy:

@@ -1,6 +1,7 @@
 /* From a spec to Applications: generators, templates, refusals, and what the set leaves alone. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "model/meta.h"
 #include "plan/appset/appset.h"
@@ -279,6 +280,8 @@ static void another_crd_stops_syncs_until_the_gates_are_back(scene *s)
     web_push(s, 'b');
     assert_contains(web_condition(s, "ErrorOccurred"), "kubectl apply");
     install_crd(s, "{x-kubernetes-preserve-unknown-fields: true}");
+    assert_contains(web_condition(s, "ErrorOccurred"), "take up the new CRD");
+    web_wait(s, 10 * SL_SECOND);
     assert_contains(web_condition(s, "ErrorOccurred"), "Apply this set again");
     assert_syncing(s, "");
     web_edit(s, ROLLING_SYNC("", "gates: [{pause: {}}]", ""));
