@@ -5,7 +5,9 @@ import re
 import subprocess
 
 import pytest
+import yaml
 
+from sluice_sandbox import run
 from support import CHECKOUT, SLUICE
 from support.controller import check_for_sanitizer_report
 
@@ -50,6 +52,22 @@ def test_manifests_are_valid(page):
         check=False,
     )
     assert done.returncode == 0, done.stdout
+
+
+def test_the_overlay(tmp_path):
+    (overlay,) = blocks(CHECKOUT / "docs/install.md", "yaml")
+    (tmp_path / "controller").symlink_to(CHECKOUT / "controller")
+    (tmp_path / "overlay").mkdir()
+    (tmp_path / "overlay/kustomization.yaml").write_text(overlay)
+    objects = list(yaml.safe_load_all(run("kustomize", "build", tmp_path / "overlay")))
+
+    by_kind = {each["kind"]: each for each in objects}
+    assert not {"CustomResourceDefinition", "Namespace"} & set(by_kind)
+    (container,) = by_kind["Deployment"]["spec"]["template"]["spec"]["containers"]
+    assert container["image"].startswith("registry.example/sluice:")
+    assert {"--leader-elect", "--controllers=rollout,analysis"} <= set(container["args"])
+    subjects = [subject for each in objects for subject in each.get("subjects", [])]
+    assert {subject["namespace"] for subject in subjects} == {"argo-rollouts"}
 
 
 def anchors(page):

@@ -1,4 +1,4 @@
-/* The simulator's command line. docs/testing.md says what it checks. */
+/* The simulator's command line. See docs/contributing.md. */
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
