@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "io/handle.h"
+#include "kube/events.h"
 
 #define MAX_CONFLICTS 30
 
@@ -155,6 +156,24 @@ static void on_written(const sl_reply *reply, void *userdata)
         sl_error_format(write->err, "%s", reply->error);
 }
 
+static void on_recorded(const sl_reply *reply, void *answered)
+{
+    (void)reply;
+    *(bool *)answered = true;
+}
+
+/* The order stands by now, so it does not fail if the caller may not create events. */
+static void send_events(sl_session *session, sl_pass *pass)
+{
+    SL_EACH (event, pass->events) {
+        sl_request request = sl_event_request(pass->arena, pass->self->json, event);
+        bool answered = false;
+        sl_cache_send(session->cache, SL_LANE_EVENTS, &request, on_recorded, &answered);
+        while (!answered)
+            uv_run(&session->loop, UV_RUN_ONCE);
+    }
+}
+
 static int send_writes(sl_session *session, sl_pass *pass, sl_error *err)
 {
     for (size_t i = 0; i < pass->writes.count; i++) {
@@ -165,6 +184,8 @@ static int send_writes(sl_session *session, sl_pass *pass, sl_error *err)
         if (write.code < 0)
             return write.code;
     }
+    if (pass->self)
+        send_events(session, pass);
     return 0;
 }
 

@@ -10,7 +10,7 @@ typedef struct sl_session sl_session;
 
 /* From SL_CLUSTER_FLAGS and SL_NAMESPACE_FLAG, and from --home-namespace if the command has it. */
 int sl_session_open(const sl_args *args, sl_session **ret, sl_error *err);
-void sl_session_close(sl_session **session);
+void sl_session_close(sl_session **pointer);
 #define SL_AUTO_SESSION SL_CLEANUP(sl_session_close) sl_session
 
 /* The flag's, else the context's, else "default". */
@@ -26,8 +26,8 @@ int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_
 /* It may run several times, so it should keep its output until the last. */
 typedef int sl_session_fn(sl_pass *pass, void *userdata, sl_error *err);
 
-/* Runs fn over the object until all that it reads is loaded, then sends its writes, and starts over
- * after a conflict. With a NULL `self` the pass has no object. */
+/* Runs fn over the object until all that it reads is loaded, then sends its writes and events, and
+ * starts over after a conflict. With a NULL `self` the pass has no object. */
 int sl_session_run(sl_session *session, const sl_ref *self, sl_session_fn *fn, void *userdata,
                    sl_error *err);
 

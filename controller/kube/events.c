@@ -38,18 +38,13 @@ static const char *event_name(sl_arena *arena, const json_t *object, int64_t now
     return sl_arena_format(arena, "%.200s.%" PRIx64, sl_name(object), last_ns);
 }
 
-void sl_event_send(sl_client *client, const json_t *object, const sl_event *event)
+static const char *type_of(const sl_event *event)
 {
-    SL_AUTO_ARENA arena = {0};
-    bool warning = event->severity == SL_WARNING;
-    sl_log(warning ? SL_LOG_WARN : SL_LOG_INFO, sl_log_subject(&arena, object), "%s: %s",
-           event->reason, event->message);
-    sl_metric_count(&events_total,
-                    SL_STRINGS("kind", sl_json_str(object, "kind"), "type",
-                               warning ? "Warning" : "Normal", "reason", event->reason));
-    if (sl_client_load(client, SL_LANE_EVENTS) >= MAX_QUEUED_EVENTS)
-        return;
+    return event->severity == SL_WARNING ? "Warning" : "Normal";
+}
 
+sl_request sl_event_request(sl_arena *arena, const json_t *object, const sl_event *event)
+{
     int64_t now_ms = sl_now_ms();
     sl_time_text now = sl_time_format(now_ms - now_ms % SL_SECOND);
     json_t *about =
@@ -57,14 +52,27 @@ void sl_event_send(sl_client *client, const json_t *object, const sl_event *even
                   sl_json_str(object, "apiVersion"), "kind", sl_json_str(object, "kind"),
                   "namespace", sl_namespace(object), "name", sl_name(object), "uid", sl_uid(object),
                   "resourceVersion", sl_json_str(object, "metadata", "resourceVersion"));
-    json_t *body =
-        sl_arena_pack(&arena, "{s:{s:s}, s:o, s:s, s:s, s:s, s:{s:s}, s:s, s:s, s:i}", "metadata",
-                      "name", event_name(&arena, object, now_ms), "involvedObject", about, "type",
-                      warning ? "Warning" : "Normal", "reason", event->reason, "message",
-                      event->message, "source", "component", "sluice", "firstTimestamp", now.text,
-                      "lastTimestamp", now.text, "count", 1);
+    json_t *body = sl_arena_pack(
+        arena, "{s:{s:s}, s:o, s:s, s:s, s:s, s:{s:s}, s:s, s:s, s:i}", "metadata", "name",
+        event_name(arena, object, now_ms), "involvedObject", about, "type", type_of(event),
+        "reason", event->reason, "message", event->message, "source", "component", "sluice",
+        "firstTimestamp", now.text, "lastTimestamp", now.text, "count", 1);
 
     sl_ref ref = {NULL, &sl_kind_event, sl_or(sl_namespace(object), "default")};
-    sl_client_send(client, SL_LANE_EVENTS, &(sl_request){SL_CREATE, ref, .body = body}, on_reply,
-                   NULL);
+    return (sl_request){SL_CREATE, ref, .body = body};
+}
+
+void sl_event_send(sl_client *client, const json_t *object, const sl_event *event)
+{
+    SL_AUTO_ARENA arena = {0};
+    bool warning = event->severity == SL_WARNING;
+    sl_log(warning ? SL_LOG_WARN : SL_LOG_INFO, sl_log_subject(&arena, object), "%s: %s",
+           event->reason, event->message);
+    sl_metric_count(&events_total, SL_STRINGS("kind", sl_json_str(object, "kind"), "type",
+                                              type_of(event), "reason", event->reason));
+    if (sl_client_load(client, SL_LANE_EVENTS) >= MAX_QUEUED_EVENTS)
+        return;
+
+    sl_request request = sl_event_request(&arena, object, event);
+    sl_client_send(client, SL_LANE_EVENTS, &request, on_reply, NULL);
 }
