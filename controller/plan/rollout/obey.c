@@ -156,5 +156,5 @@ int sl_rollout_obey(sl_pass *pass, const sl_order *order, sl_error *err)
     case SL_ORDER_SYNC:
         break;
     }
-    return sl_error_set(err, -ENOTSUP, "only Applications and ApplicationSets can be synced");
+    return sl_error_set(err, -ENOTSUP, "only Applications can be synced");
 }
