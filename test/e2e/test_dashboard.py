@@ -38,7 +38,7 @@ def page(address):
         opened = browser.new_page(viewport={"width": 1400, "height": 860})
         opened.set_default_timeout(90_000)
         errors, requested = [], []
-        opened.on("pageerror", lambda error: errors.append(error))
+        opened.on("pageerror", lambda error: errors.append(error.message))
         opened.on("request", lambda request: requested.append(request.url))
         opened.on("dialog", lambda dialog: dialog.accept())
         opened.goto(address)
@@ -133,15 +133,25 @@ def test_release(sandbox, kube, controller, charts, http_server, page):
     photograph(page, "canary")
 
     http_server.reply("/ticket", 202, {"message": "waiting for OPS-412"})
-    inside.get_by_role("button", name="promote").click()
+    orders = []
+    page.on("request", lambda request: request.method == "POST" and orders.append(request.url))
+    inside.get_by_role("button", name="promote").dblclick()
     expect(page.locator(".gates")).to_contain_text("waiting for OPS-412")
     assert kube.get("Rollout", "staging")["status"]["phase"] == "Healthy"
+    assert len(orders) == 1
 
     release.get_by_role("button", name="abort").click()
     expect(release.locator(".badge")).to_have_text("Halted")
     photograph(page, "halted")
     release.get_by_role("button", name="retry").click()
     expect(release.locator(".badge")).to_have_text("Progressing")
+    recorded = [event["message"] for event in kube.list("Event") if event["reason"] == "Ordered"]
+    assert [message.split()[2] for message in recorded] == ["aborted", "retried"]
+
+    page.evaluate("location.hash += '-gone'")
+    expect(page.locator("#trouble")).to_contain_text("staging-gone not found")
+    expect(inside).to_be_empty()
+    expect(release).to_contain_text("shop")
 
 
 def test_500_apps(kube, controller, charts, page):

@@ -1,4 +1,4 @@
-"""The manual stays true: its tutorial runs, its manifests are valid, and its links lead somewhere."""
+"""The manual stays true: its tutorial runs, its manifests are valid, its links lead somewhere."""
 
 import os
 import re

@@ -49,9 +49,10 @@ const drawn = new Map();
  * @param {() => Element[]} draw
  */
 function update(id, source, draw) {
-  if (drawn.get(id) === source) return;
-  drawn.set(id, source);
   const panel = byId(id);
+  // Replacing what is being pressed would lose the click. The next poll draws it.
+  if (drawn.get(id) === source || panel.querySelector("a:active, button:active")) return;
+  drawn.set(id, source);
   const focus = document.activeElement?.getAttribute("data-key");
   const scroll = panel.querySelector(".flow")?.scrollLeft ?? 0;
   panel.replaceChildren(...draw());
@@ -74,7 +75,6 @@ let refusal = "";
  * @param {string} verb
  */
 async function order(target, verb) {
-  if (verb === "abort" && !confirm(`Abort ${target.object}?`)) return;
   refusal = await request("POST", "api/order", { ...target, verb }).then(
     () => "",
     (error) => error.message,
@@ -82,9 +82,26 @@ async function order(target, verb) {
   await refresh();
 }
 
+/**
+ * Fills a panel. If its object cannot be read it is emptied, so that no buttons of another remain.
+ * @param {string} id
+ * @param {Target} target
+ * @param {(node: Node | null) => Element[]} draw
+ */
+async function show(id, target, draw) {
+  const page = location.hash;
+  try {
+    const outline = target.object ? await request("GET", "api/outline", target) : "null";
+    if (page === location.hash) update(id, outline + page, () => draw(JSON.parse(outline)));
+  } catch (error) {
+    if (page === location.hash) update(id, "", () => []);
+    throw error;
+  }
+}
+
 async function load() {
-  const now = place();
   const overview = await request("GET", "api/outline", {});
+  const now = place();
   /** @type {Node[]} */
   const releases = JSON.parse(overview);
   const first = releases[0];
@@ -98,13 +115,10 @@ async function load() {
   );
 
   const app = now.get("app");
-  const [release, inside] = await Promise.all([
-    target.object ? request("GET", "api/outline", target) : "null",
-    app ? request("GET", "api/outline", { ...target, object: `application/${app}` }) : "null",
+  await Promise.all([
+    show("release", target, (node) => drawRelease(node, app, order)),
+    show("inside", { ...target, object: app ? `application/${app}` : "" }, (node) => drawInside(node, order)),
   ]);
-  if (String(now) !== String(place())) return;
-  update("release", release + app, () => drawRelease(JSON.parse(release), app, order));
-  update("inside", inside, () => drawInside(JSON.parse(inside), order));
 }
 
 async function refresh() {

@@ -73,6 +73,16 @@ export function drawList(releases, filter, open) {
   return rest ? [...links, make("p.detail", {}, `${rest} more; use the filter`)] : links;
 }
 
+/**
+ * Promote ends a pause. Without one it skips a check, which takes a second thought.
+ * @type {(verb: string, node: Node) => string | false}
+ */
+function questionBefore(verb, node) {
+  const { object } = targetOf(node);
+  if (verb === "abort") return `Abort ${object}?`;
+  return verb === "promote" && node.phase !== "Paused" && `Skip the step or gate that ${object} is in?`;
+}
+
 /** @type {(node: Node, order: Order) => Element} */
 function buttons(node, order) {
   const failed = ["Degraded", "Halted", "RolledBack", "RollingBack"].includes(node.phase);
@@ -81,7 +91,12 @@ function buttons(node, order) {
   const all = Object.entries(usable).map(([verb, enabled]) => {
     const button = make(`button.${verb}`, { "data-key": `${verb} ${node.kind} ${node.name}` }, verb);
     button.toggleAttribute("disabled", !enabled);
-    button.addEventListener("click", () => order(targetOf(node), verb));
+    button.addEventListener("click", (event) => {
+      // A double click must not pass a second step or gate.
+      if (event instanceof MouseEvent && event.detail > 1) return;
+      const question = questionBefore(verb, node);
+      if (!question || confirm(question)) order(targetOf(node), verb);
+    });
     return button;
   });
   return make("div.buttons", {}, ...all);
