@@ -11,17 +11,25 @@
 
 #define KEEP_MS (24 * SL_HOUR)
 
-static void sweep(const char *shelf)
+bool sl_cache_is_stale(const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0 && info.st_mtime * SL_SECOND < sl_now_ms() - KEEP_MS;
+}
+
+bool sl_cache_touch(const char *path)
+{
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
+}
+
+void sl_cache_sweep(const char *shelf)
 {
     DIR *folder = opendir(shelf);
     if (!folder)
         return;
-    int64_t oldest_ms = sl_now_ms() - KEEP_MS;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         SL_AUTO_FREE char *path = sl_format("%s/%s", shelf, entry->d_name);
-        struct stat info;
-        if (entry->d_name[0] != '.' && lstat(path, &info) == 0 &&
-            info.st_mtime * SL_SECOND < oldest_ms)
+        if (entry->d_name[0] != '.' && sl_cache_is_stale(path))
             sl_folder_remove(path);
     }
     closedir(folder);
@@ -33,11 +41,11 @@ int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *s
     const char *folder = sl_arena_format(arena, "%s/%s", context->cache_folder, shelf);
     json_t *identity = sl_arena_pack(arena, "[O, s]", repository, key);
     const char *path = sl_arena_format(arena, "%s/%s", folder, sl_json_digest(identity).hex);
-    if (utimensat(AT_FDCWD, path, NULL, 0) < 0) {
+    if (!sl_cache_touch(path)) {
         int r = sl_folder_make(folder, err);
         if (r < 0)
             return r;
-        sweep(folder);
+        sl_cache_sweep(folder);
     }
     *ret = path;
     return 0;
@@ -52,7 +60,7 @@ int sl_cache_scratch(sl_arena *arena, const sl_job_context *context, const char 
                      sl_error *err)
 {
     const char *shelf = sl_arena_format(arena, "%s/scratch", context->cache_folder);
-    sweep(shelf);
+    sl_cache_sweep(shelf);
     char *folder = NULL;
     int r = sl_folder_make_unique(shelf, &folder, err);
     if (r < 0)

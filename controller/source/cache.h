@@ -12,6 +12,13 @@
 int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *shelf,
                    const json_t *repository, const char *key, const char **ret, sl_error *err);
 
+/* Counts what is at `path` as used now. False if nothing is there. */
+bool sl_cache_touch(const char *path);
+/* Whether something is there that has not been used for a day. */
+bool sl_cache_is_stale(const char *path);
+/* Removes all such things from a folder. */
+void sl_cache_sweep(const char *shelf);
+
 /* An empty private folder, which goes with the arena. */
 int sl_cache_scratch(sl_arena *arena, const sl_job_context *context, const char **ret,
                      sl_error *err);

@@ -13,6 +13,7 @@
 #include "io/run.h"
 #include "model/revision.h"
 #include "source/cache.h"
+#include "source/git_upkeep.h"
 
 #define LOCK_POLL_MS 20
 
@@ -145,7 +146,7 @@ int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *reposito
     if (r < 0)
         return r;
 
-    /* With no collection of garbage, objects only ever arrive, so readers need no lock. */
+    /* Garbage is collected only under the clone's lock, and never in the background. */
     json_t *config =
         sl_arena_pack(arena, "{s:s, s:s}", "gc.auto", "0", "maintenance.auto", "false");
     isolate(&git);
@@ -288,13 +289,13 @@ static int lock_clone(const sl_git *git, int *ret, sl_error *err)
  * only a commit that has one of its own is known to be whole. */
 static const char *marker(const sl_git *git, const char *commit)
 {
-    return sl_arena_format(git->remote.arena, "refs/fetched/%s", commit);
+    return sl_arena_format(git->remote.arena, SL_GIT_MARKERS "/%s", commit);
 }
 
 static bool is_fetched(const sl_git *git, const char *commit)
 {
     SL_AUTO_FREE char *path = sl_format("%s/%s", git->clone, marker(git, commit));
-    return sl_is_commit(commit) && access(path, F_OK) == 0;
+    return sl_is_commit(commit) && sl_cache_touch(path);
 }
 
 static int fetch(sl_git *git, const char *refspec, const char *another, sl_error *err)
@@ -320,6 +321,17 @@ static int fetch_everything(sl_git *git, const char *commit, const char **ret, s
                  : sl_git_run(git, SL_STRINGS("update-ref", marker(git, *ret), *ret), NULL, err);
 }
 
+static int fetch_commit(sl_git *git, const char *commit, const char **ret, sl_error *err)
+{
+    if (sl_is_commit(commit)) {
+        SL_AUTO_FREE char *refspec = sl_format("%s:%s", commit, marker(git, commit));
+        int r = fetch(git, refspec, NULL, err);
+        if (r != -ECHILD)
+            return r;
+    }
+    return fetch_everything(git, commit, ret, err);
+}
+
 int sl_git_fetch(sl_git *git, const char *commit, const char **ret, sl_error *err)
 {
     *ret = commit;
@@ -332,13 +344,9 @@ int sl_git_fetch(sl_git *git, const char *commit, const char **ret, sl_error *er
     int r = lock_clone(git, &lock, err);
     if (r < 0 || is_fetched(git, commit))
         return r;
-    if (sl_is_commit(commit)) {
-        SL_AUTO_FREE char *stale = sl_format("%s/%s.lock", git->clone, marker(git, commit));
-        unlink(stale);
-        SL_AUTO_FREE char *refspec = sl_format("%s:%s", commit, marker(git, commit));
-        r = fetch(git, refspec, NULL, err);
-        if (r != -ECHILD)
-            return r;
-    }
-    return fetch_everything(git, commit, ret, err);
+    sl_git_clear_locks(git);
+    r = fetch_commit(git, commit, ret, err);
+    if (r == 0 && is_fetched(git, *ret))
+        sl_git_collect_garbage(git);
+    return r;
 }

@@ -153,6 +153,47 @@ static void jobs_check_out_at_once_and_then_from_the_cache(void **state)
     }
 }
 
+static void the_locks_of_a_killed_fetch_block_nothing(void **state)
+{
+    (void)state;
+    PLACE(p);
+    resolve(&p, sh(&p, "git rev-parse --short=9 HEAD"));
+    sh(&p, "cd ../cache/git/*; touch refs/heads/main.lock packed-refs.lock");
+    commit_file(&p, "new", "text");
+    assert_string_equal(resolve(&p, sh(&p, "git rev-parse --short=9 HEAD")),
+                        sh(&p, "git rev-parse HEAD"));
+}
+
+static void fetch_main(place *p, size_t number)
+{
+    checkout c = checkout_of(p, "main", number);
+    check_out(&c);
+    assert_string_equal(c.err.text, "");
+}
+
+static void a_clone_in_use_drops_only_the_commits_that_are_not(void **state)
+{
+    (void)state;
+    PLACE(p);
+    checkout used = checkout_of(&p, "main", 0);
+    check_out(&used);
+    commit_file(&p, "unused", "text");
+    fetch_main(&p, 1);
+    sh(&p, "git tag unused; git reset -q --hard HEAD~;"
+           "find ../cache/git -type f -exec touch -d '2 days ago' {} +");
+    check_out(&used);
+    commit_file(&p, "new", "text");
+    fetch_main(&p, 2);
+
+    const char *kept = sh(&p, "cd ../cache/git/*; git cat-file --batch-all-objects --batch-check");
+    assert_contains(kept, resolve(&p, "main"));
+    assert_null(strstr(kept, resolve(&p, "unused")));
+    sh(&p, "rm -rf .git ../0");
+    check_out(&used);
+    assert_string_equal(used.err.text, "");
+    assert_string_equal(sh(&p, "ls ../0"), "apps.yaml");
+}
+
 static void a_link_out_of_the_tree_is_refused(void **state)
 {
     (void)state;
@@ -231,6 +272,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(resolves_each_kind_of_revision),
         cmocka_unit_test(jobs_check_out_at_once_and_then_from_the_cache),
+        cmocka_unit_test(the_locks_of_a_killed_fetch_block_nothing),
+        cmocka_unit_test(a_clone_in_use_drops_only_the_commits_that_are_not),
         cmocka_unit_test(a_link_out_of_the_tree_is_refused),
         cmocka_unit_test(commits_one_scalar_once),
         cmocka_unit_test(a_review_branch_is_started_and_then_added_to),

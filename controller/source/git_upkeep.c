@@ -1,0 +1,46 @@
+#include "source/git_upkeep.h"
+
+#include <fts.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "io/file.h"
+#include "source/cache.h"
+
+void sl_git_clear_locks(const sl_git *git)
+{
+    char *root = sl_arena_strdup(git->remote.arena, git->clone);
+    FTS *tree = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!tree)
+        return;
+    /* A ".keep" is the lock on a pack that is still arriving. */
+    for (const FTSENT *entry; (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_F &&
+            (sl_ends_with(entry->fts_path, ".lock") || sl_ends_with(entry->fts_path, ".keep")))
+            unlink(entry->fts_path);
+    fts_close(tree);
+}
+
+/* Noted beforehand, so that a collection too long for one job does not fail every job. */
+static bool is_due(const sl_git *git)
+{
+    const char *stamp = sl_arena_format(git->remote.arena, "%s/collected", git->clone);
+    bool due = sl_cache_is_stale(stamp);
+    if (due || access(stamp, F_OK) < 0)
+        sl_file_write(stamp, "", 0, 0600, NULL);
+    return due;
+}
+
+/* Other jobs go on reading meanwhile: git allows that, their commits have fresh markers, and the
+ * objects that they write are spared for their youth. Markers must stay files to be seen. */
+void sl_git_collect_garbage(sl_git *git)
+{
+    if (!is_due(git))
+        return;
+    sl_cache_sweep(sl_arena_format(git->remote.arena, "%s/" SL_GIT_MARKERS, git->clone));
+    sl_git_run(git,
+               SL_STRINGS("-c", "gc.packRefs=false", "-c", "gc.writeCommitGraph=false", "-c",
+                          "repack.writeBitmaps=false", "gc", "--quiet", "--force",
+                          "--prune=1.hour.ago"),
+               NULL, NULL);
+}
