@@ -1,6 +1,7 @@
 #include "plan/chart/access.h"
 
 #include "base/alloc.h"
+#include "model/cluster.h"
 #include "model/meta.h"
 #include "model/repository.h"
 #include "plan/chart/choose.h"
@@ -13,6 +14,13 @@ int sl_chart_use_secret(sl_pass *pass, json_t *repository, const char *name, con
     int r = sl_chart_reply_check(secret, err);
     if (r < 0)
         return r;
+    /* Else whoever may annotate an object could have it sent to a server of their choosing. */
+    const char *type = sl_label(secret->body, SL_SECRET_TYPE_LABEL);
+    if (type)
+        return sl_error_set(err, -EPERM,
+                            "Secret %s is a %s Secret, which serves only its own address and "
+                            "project; name one without the label " SL_SECRET_TYPE_LABEL,
+                            name, type);
     if (!key)
         return sl_repository_use_secret(repository, secret->body, err);
 

@@ -144,6 +144,9 @@ static int act(const update *u, sl_error *err)
     else if (version)
         pin(u);
     if (r == 0) {
+        if (version)
+            json_object_del(u->choice.first_seen, version);
+        sl_json_set(u->record, "firstSeen", u->choice.first_seen);
         json_object_del(u->record, "waitingSince");
         sl_json_set_str(u->record, "message", remark(u));
     }

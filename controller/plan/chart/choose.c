@@ -148,6 +148,8 @@ static int consider(walk *w, const char *version, sl_error *err)
         is_ageing(w, version, sl_pack(pass, "{s:s, s:s?}", "at", now, "digest", digest));
         return 0;
     }
+    /* Its clock is kept, since it may yet have to wait for a release or a commit. */
+    sl_json_set(w->choice.first_seen, version, seen);
     w->choice.newest = sl_or(w->choice.newest, version);
     w->choice.version = version;
     w->choice.digest = digest;
@@ -155,14 +157,18 @@ static int consider(walk *w, const char *version, sl_error *err)
 }
 
 /* What the object runs, or will once Git is synced. A range runs its newest match, which is still
- * worth pinning. NULL if the range matches nothing. */
+ * worth pinning, and to Helm so does "1.2". NULL if the range matches nothing. */
 static const char *find_floor(const walk *w, const json_t *record, const json_t *listing,
                               bool *ret_inclusive)
 {
     const char *committed = sl_json_str(record, "committed", "version");
     const char *revision = sl_or(committed, w->rule->revision);
-    *ret_inclusive = sl_range_parse(w->pass->arena, revision) != NULL;
-    return *ret_inclusive ? sl_match_version(w->pass->arena, listing, revision) : revision;
+    sl_semver version;
+    bool range = !sl_semver_parse(revision, &version);
+    const char *match =
+        range || version.given < 3 ? sl_match_version(w->pass->arena, listing, revision) : NULL;
+    *ret_inclusive = match && !sl_equal(match, revision);
+    return range ? match : sl_or(match, revision);
 }
 
 int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
@@ -183,7 +189,9 @@ int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart
     const char *current = find_floor(&w, record, listing->body, &inclusive);
     bool has_floor = sl_semver_parse(current, &floor);
 
-    const char *cursor = sl_json_str(listing->body, "versions");
+    /* What a range ran before its versions went is not known, so any other might be lower. */
+    bool comparable = has_floor || sl_equal(rule->revision, "*");
+    const char *cursor = comparable ? sl_json_str(listing->body, "versions") : NULL;
     while (r == 0 && !w.choice.version) {
         const char *text = sl_next_version(pass->arena, &cursor);
         if (!sl_semver_parse(text, &version) ||

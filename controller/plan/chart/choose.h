@@ -7,7 +7,7 @@
 typedef struct sl_chart_choice {
     const char *version, *digest; /* to move to; NULL to stay */
     const char *newest;           /* that the rule allows, whatever its age; or NULL */
-    json_t *first_seen;  /* {VERSION: {at, digest}}, of those that are not yet old enough */
+    json_t *first_seen;  /* {VERSION: {at, digest}}, of those that are ageing, and the chosen */
     json_t *passed_over; /* [{version, reason, more}]: the newest for each reason */
 } sl_chart_choice;
 

@@ -29,6 +29,15 @@ static bool is_older(const char *a, const char *b)
            sl_semver_compare(&first, &second) < 0;
 }
 
+/* A range in the place of a version undoes the pin too, and whatever put it back would do so again.
+ */
+static bool is_set_back(const char *now, const char *before)
+{
+    sl_semver version;
+    return is_older(now, before) ||
+           (sl_semver_parse(before, &version) && !sl_semver_parse(now, &version));
+}
+
 static bool carries(const json_t *release, const sl_chart_rule *rule)
 {
     SL_JSON_EACH (source, sl_json_at(release, "versions"))
@@ -73,7 +82,7 @@ json_t *sl_chart_observe(sl_pass *pass, const sl_chart_rule *rule, const json_t 
 
     json_t *refused = sl_keep(pass, json_incref(sl_json_ensure(record, "refused")));
     const char *before = sl_json_str(record, "version");
-    if (is_older(rule->revision, before))
+    if (is_set_back(rule->revision, before))
         refuse(pass, rule, refused, before, "set back");
     if (is_rolled_back(pass->self->json, rule))
         refuse(pass, rule, refused, rule->revision, "rolled back");

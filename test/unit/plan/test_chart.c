@@ -108,6 +108,10 @@ static const struct row {
     {"another build is not newer", FOLLOW("*"), "1.0.0+b1", "1.0.0+b2", "{version: 1.0.0+b1}"},
     {"a range becomes its version", FOLLOW("^1"), "1.x", "1.2.0 1.1.0", "{version: 1.2.0}"},
     {"a range is not lowered either", FOLLOW("^1"), "*", "2.0.0 1.1.0", "{version: '*'}"},
+    {"nor is one whose versions are gone", FOLLOW("*"), "2.x", "1.1.0", "{version: 2.x}"},
+    {"nor is a partial version, which is a range to Helm", FOLLOW("<1.2.5"), "1.2", "1.2.9 1.2.3",
+     "{version: '1.2'}"},
+    {"any version is above none", FOLLOW("^1-0"), "*", "1.0.0-rc.1", "{version: 1.0.0-rc.1}"},
     {"skips what is not a chart", FOLLOW("*"), "1.0.0", "9.9.1 9.9.0 1.1.0",
      "{version: 1.1.0, passedOver: [{version: 9.9.1, reason: not a Helm chart, more: 1}]}"},
     {"skips prereleases", FOLLOW("*"), "1.0.0", "1.1.0-rc.1",
@@ -231,6 +235,61 @@ static void a_release_in_progress_is_waited_for_but_not_for_ever(void **state)
     assert_version(&w, "1.3.0");
 }
 
+static void a_ripe_version_stays_ripe_while_it_waits_for_a_release(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*") ", sluice.dev/chart-min-age: 30m", "1.0.0");
+    scene_edit(&w.s, SET, "web", "{status: {release: {phase: Progressing}}}");
+    settle(&w, "1.1.0");
+    w.s.now_ms += 30 * SL_MINUTE;
+    settle(&w, w.tags);
+    assert_contains(sl_or(sl_json_str(report(&w), "message"), ""), "1.1.0 waits for the release");
+    scene_edit(&w.s, SET, "web", "{status: {release: {phase: Healthy}}}");
+    settle(&w, w.tags);
+    assert_json_has(report(&w), "{version: 1.1.0, firstSeen: null}");
+    assert_int_equal(w.writes, 1);
+}
+
+static void a_ripe_version_stays_ripe_while_it_is_committed(void **state)
+{
+    (void)state;
+    WORLD(w,
+          FOLLOW("*") ", sluice.dev/chart-min-age: 30m," UPDATER "write-back-method: git," UPDATER
+                      "git-repository: 'https://g.example/ops'",
+          "1.0.0");
+    settle(&w, "1.1.0");
+    w.s.now_ms += 30 * SL_MINUTE;
+    settle(&w, w.tags);
+    assert_non_null(scene_asked(&w.s, SL_JOB_GIT_WRITE_BACK));
+    scene_answer(&w.s, w.commit, "{version: 1.1.0, commit: abc, branch: main}");
+    settle(&w, w.tags);
+    assert_json_has(report(&w), "{committed: {version: 1.1.0}, firstSeen: null}");
+}
+
+static void a_range_that_is_put_back_starts_no_write_war(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("^1"), "1.x");
+    settle(&w, "1.2.0 1.1.0");
+    set_version(&w, "1.x");
+    settle(&w, w.tags);
+    assert_json_has(report(&w), "{version: 1.x, refused: {1.2.0: set back}}");
+}
+
+static void a_secret_with_a_destination_of_its_own_is_sent_nowhere_else(void **state)
+{
+    (void)state;
+    WORLD(w, FOLLOW("*") "," UPDATER "pull-secret: 'pullsecret:other'", "1.0.0");
+    scene_plan(&w.s, sl_chart_plan, SET, "web");
+    scene_answer(&w.s, &w.s.pass.asks.items[0],
+                 "{metadata: {name: other, labels: {argocd.argoproj.io/secret-type: repository}},"
+                 " data: {password: cGFzcw==}}");
+    scene_plan(&w.s, sl_chart_plan, SET, "web");
+    assert_null(scene_asked(&w.s, SL_JOB_CHART_VERSIONS));
+    scene_apply(&w.s);
+    assert_contains(sl_json_str(report(&w), "error"), "Secret other is a repository Secret");
+}
+
 static void a_dry_run_tells_once_and_changes_nothing(void **state)
 {
     (void)state;
@@ -299,6 +358,10 @@ int main(void)
         cmocka_unit_test(a_version_set_back_waits_to_be_allowed),
         cmocka_unit_test(a_rollback_refuses_the_version_and_is_superseded_at_once),
         cmocka_unit_test(a_release_in_progress_is_waited_for_but_not_for_ever),
+        cmocka_unit_test(a_ripe_version_stays_ripe_while_it_waits_for_a_release),
+        cmocka_unit_test(a_ripe_version_stays_ripe_while_it_is_committed),
+        cmocka_unit_test(a_range_that_is_put_back_starts_no_write_war),
+        cmocka_unit_test(a_secret_with_a_destination_of_its_own_is_sent_nowhere_else),
         cmocka_unit_test(a_dry_run_tells_once_and_changes_nothing),
         cmocka_unit_test(a_commit_is_retried_and_then_made_no_more),
         cmocka_unit_test(the_state_goes_with_the_annotation),
