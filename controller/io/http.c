@@ -271,6 +271,9 @@ int sl_http_send(const sl_http_request *original, sl_http_response *ret, sl_erro
             return sl_error_wrap(err, r, "%s", origin);
         bool moved = response.status / 100 == 3 && sl_json_str(response.headers, "location");
         if (!moved || !request.follow_redirects) {
+            SL_AUTO_FREE char *asked = sl_url_origin(original->url);
+            if (!sl_equal(asked, origin))
+                json_object_del(response.headers, "www-authenticate");
             *ret = response;
             return 0;
         }

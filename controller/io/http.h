@@ -26,7 +26,7 @@ typedef struct sl_http_request {
     sl_tls tls;
     const char *proxy; /* else the environment's */
     /* Up to 10, never from https to http. Another origin gets no headers but Accept, and no
-     * credentials. */
+     * credentials; its challenge is dropped, since that would say where to send them. */
     bool follow_redirects;
     size_t max_bytes;     /* of the response's body; 16 MiB unless it is given */
     sl_deadline deadline; /* 60 seconds unless it is given */

@@ -18,6 +18,8 @@ static void answer(const char *request, sl_buf *response)
         server_respond(response, (int)strtol(path + 1, NULL, 10), location, "moved");
     } else if (sl_after(path, "/loop")) {
         server_respond(response, 302, "Location: /loop\r\n", "");
+    } else if (sl_after(path, "/login")) {
+        server_respond(response, 401, "WWW-Authenticate: Bearer realm=here\r\n", "");
     } else if (!sl_after(path, "/silent")) {
         server_respond(response, 200, "", request);
     }
@@ -82,7 +84,29 @@ static void check_row(void **state)
         assert_null(strstr(text, *part));
 }
 
+static bool is_challenged(const server *asked, const server *answering)
+{
+    SL_AUTO_FREE char *url = sl_format("%s/302/%s/login", server_url(asked), server_url(answering));
+    SL_AUTO_RESPONSE response = {0};
+    const sl_http_request request = {.url = url, .follow_redirects = true};
+    assert_int_equal(sl_http_send(&request, &response, NULL), 0);
+    assert_int_equal(response.status, 401);
+    return json_object_get(response.headers, "www-authenticate") != NULL;
+}
+
+static void only_the_origin_that_was_asked_may_challenge(void **state)
+{
+    (void)state;
+    SERVER(origin, answer);
+    SERVER(other, answer);
+    assert_true(is_challenged(origin, origin));
+    assert_false(is_challenged(origin, other));
+}
+
 int main(void)
 {
-    return RUN_ROWS(rows, check_row);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_the_origin_that_was_asked_may_challenge),
+    };
+    return RUN_ROWS(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
 }
