@@ -87,12 +87,19 @@ static bool stops(sl_rollout *ro, sl_verdict verdict, const char *why)
     return verdict == SL_STEP_FAILED || verdict == SL_STEP_INCONCLUSIVE;
 }
 
-static void follow_background(sl_rollout *ro)
+/* True until its run exists, which the server may refuse. */
+static bool follow_background(sl_rollout *ro)
 {
     sl_analysis_start start = {ro->spec.canary.analysis, ro->track.run_prefix,
                                sl_pack(ro->pass, "{s:s}", "rollout-type", "Background"), true};
     sl_step_result result = sl_analysis_follow(&ro->track, &ro->status.background, &start);
-    stops(ro, result.verdict, sl_text(ro->pass, "background analysis: %s", result.message));
+    const char *state = sl_text(ro->pass, "background analysis: %s", result.message);
+    stops(ro, result.verdict, state);
+    if (!ro->status.background)
+        ro->goal.waiting_for = state;
+    if (result.starting)
+        ro->goal.deadline = SL_DEADLINE_OFF;
+    return result.starting;
 }
 
 /* Whether the current step is over. */
@@ -147,15 +154,13 @@ static bool is_held(const sl_rollout *ro)
     return ro->status.abort || ro->status.inconclusive_ms || ro->spec.paused;
 }
 
-/* Starts the background analysis if it is due. True until its run exists, so that no step from
- * startingStep on goes unwatched. */
+/* Starts the background analysis if it is due. True if so, for no step from startingStep on may go
+ * unwatched. */
 static bool background_is_starting(sl_rollout *ro)
 {
     const sl_canary_spec *canary = &ro->spec.canary;
-    if (!canary->analysis || ro->status.background || ro->status.step < canary->starting_step)
-        return false;
-    follow_background(ro);
-    return true;
+    return canary->analysis && !ro->status.background && ro->status.step >= canary->starting_step &&
+           follow_background(ro);
 }
 
 /* A release that is held passes no step, but an analysis that is under way may still fail it. */
@@ -173,13 +178,12 @@ static void run_steps(sl_rollout *ro)
     sl_track_skip(&ro->track, status->step, "the step was skipped");
     if (!ro->spec.canary.analysis)
         sl_analysis_drop(&ro->track, &status->background);
-    if (status->background)
-        follow_background(ro);
+    bool unwatched = status->background && follow_background(ro);
 
     if (is_held(ro) && !status->abort)
         follow_held_analysis(ro);
-    while (!is_held(ro) && !background_is_starting(ro) && status->step < ro->track.steps.count &&
-           run_step(ro))
+    while (!unwatched && !is_held(ro) && !background_is_starting(ro) &&
+           status->step < ro->track.steps.count && run_step(ro))
         status->step++;
 }
 

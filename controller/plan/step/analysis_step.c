@@ -95,7 +95,9 @@ sl_step_result sl_analysis_follow(sl_track *track, json_t **record, const sl_ana
         *record = record_of(pass, name, sl_analysis_finished(phase) ? phase : "Running",
                             sl_json_str(run->json, "status", "message"));
     } else if (!sl_analysis_finished(sl_json_str(*record, "status"))) {
-        return create_run(track, record, start);
+        sl_step_result result = create_run(track, record, start);
+        result.starting = true;
+        return result;
     }
 
     const char *phase = sl_json_str(*record, "status"), *words = sl_json_str(*record, "message");

@@ -82,6 +82,7 @@ typedef struct sl_step_result {
     /* In the pass that takes in a plugin's reply: that it did, and whether the plugin said that it
      * waits for a person or an hour. */
     bool answered, waiting;
+    bool starting; /* the AnalysisRun does not exist yet */
 } sl_step_result;
 
 /* Starts or continues a step that is not SL_STEP_OTHER. A call in flight is cancelled by the first

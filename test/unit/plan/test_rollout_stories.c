@@ -24,6 +24,7 @@ typedef struct beat {
         ANSWER,  /* `text` is a method; `more` its response, or "!" and an error */
         VERDICT, /* of the AnalysisRun that the status names under `text` */
         FORGET,  /* the controller restarts */
+        REFUSE,  /* as IMAGE, but AnalysisRuns are refused at first, which must hold step 1 */
         HAS,     /* the status has this */
         SAYS,    /* the message contains this */
         PODS,    /* "image=count ..." of the ReplicaSets that have any, by image */
@@ -195,6 +196,8 @@ static const story stories[] = {
     {"a background analysis ends with the release", HALF_THEN_PAUSE,
      {{SPEC, BACKGROUND}, {RUNS, "[]"}, {IMAGE, "2"}, {ORDER, "promote"},
       {RUNS, "[{metadata: {labels: {rollout-type: Background}}, spec: {terminate: true}}]"}}},
+    {"no step passes while the background analysis cannot be created", "[{setWeight: 50}]",
+     {{SPEC, BACKGROUND}, {REFUSE, "2"}, {PODS, "2=4"}}},
     {"a background analysis starts at its step", "[{pause: {}}, {pause: {}}]",
      {{SPEC, BACKGROUND}, {SPEC, "{strategy: {canary: {analysis: {startingStep: 1}}}}"}, {IMAGE, "2"},
       {RUNS, "[]"}, {ORDER, "promote"}, {VERDICT, BACKGROUND_RUN, "Error"},
@@ -253,16 +256,22 @@ static void check_status_goes_first(const sl_pass *pass)
         }
 }
 
+static bool answer_dry_run(scene *s)
+{
+    const sl_ask *dry_run = scene_asked(s, "replicasets");
+    bool asked = dry_run && !sl_map_get(&s->answers, dry_run->id);
+    if (asked)
+        scene_answer(s, dry_run, sl_arena_own(&s->arena, sl_json_dump(dry_run->request.body)));
+    return asked;
+}
+
 static void settle(scene *s)
 {
     for (int passes = 0;; passes++) {
         assert_true(passes < 60);
         const sl_pass *pass = scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
         check_status_goes_first(pass);
-        const sl_ask *dry_run = scene_asked(s, "replicasets");
-        bool asked = dry_run && !sl_map_get(&s->answers, dry_run->id);
-        if (asked)
-            scene_answer(s, dry_run, sl_arena_own(&s->arena, sl_json_dump(dry_run->request.body)));
+        bool asked = answer_dry_run(s);
         scene_apply(s);
         if (!run_pods(s) && !asked && !pass->writes.count && pass->wake_ms != s->now_ms)
             return;
@@ -289,6 +298,21 @@ static void set_image(scene *s, const char *image, bool as_rollback)
     if (as_rollback)
         sl_rollback_mark(manifests);
     scene_put(s, NULL, &sl_kind_rollout, json_array_get(manifests, 0));
+}
+
+static void refuse_runs(scene *s, const char *image)
+{
+    set_image(s, image, false);
+    for (int passes = 0; passes < 20; passes++) {
+        scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
+        answer_dry_run(s);
+        for (size_t i = 0; i < s->pass.writes.count; i++)
+            if (sl_equal(s->pass.writes.items[i].ref.kind->name, "AnalysisRun"))
+                s->pass.writes.count = i; /* a refusal drops the writes after it */
+        scene_apply(s);
+        run_pods(s);
+    }
+    assert_json_has(web(s), "{status: {phase: Progressing, currentStepIndex: 0}}");
 }
 
 static sl_order order;
@@ -362,6 +386,8 @@ static void happen(scene *s, const beat *b)
         scene_edit(s, &sl_kind_rollout, "web", b->text);
     else if (b->what == IMAGE || b->what == BACK_TO)
         set_image(s, b->text, b->what == BACK_TO);
+    else if (b->what == REFUSE)
+        refuse_runs(s, b->text);
     else if (b->what == ORDER)
         give_order(s, b->text);
     else if (b->what == ANSWER)
