@@ -2,7 +2,8 @@
  *
  *     {name, namespace, project,   the Application's name and its destination's namespace
  *      kubeVersion, apiVersions,   what the destination serves; the latter joined by commas
- *      keyring,                    for the dependencies of a chart in Git
+ *      keyring, sourceRepos,       for the dependencies of a chart in Git; without the latter,
+ *                                  they may come from anywhere
  *      sources: [{spec,            as written, and checked by plan/source/tool.h
  *                 repository,      from model/repository.h
  *                 revision, digest}]}

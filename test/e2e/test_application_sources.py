@@ -1,5 +1,6 @@
 """Sources as helm, kustomize and git really render them, and the example in the manual."""
 
+import json
 import re
 
 import pytest
@@ -121,7 +122,18 @@ def test_a_kustomization_over_http_takes_overrides(kube, repo, namespace, http_s
         files={
             "base/web.yaml": deployment("web"),
             "base/kustomization.yaml": {"resources": ["web.yaml"]},
-            "live/kustomization.yaml": {"resources": ["../base"], "namePrefix": "old-"},
+            "live/kustomization.yaml": {
+                "resources": ["../base"],
+                "namePrefix": "old-",
+                "transformers": ["link.yaml"],
+            },
+            "live/link.yaml": {
+                "apiVersion": "builtin",
+                "kind": "AnnotationsTransformer",
+                "metadata": {"name": "link"},
+                "annotations": {"runbook": "https://example.invalid/web"},
+                "fieldSpecs": [{"path": "metadata/annotations", "create": True}],
+            },
         }
     )
     url = repo.serve_http(http_server, "Basic dXNlcjpzM2NyZXQ=")
@@ -137,7 +149,9 @@ def test_a_kustomization_over_http_takes_overrides(kube, repo, namespace, http_s
     )
 
     settled(kube, "web")
-    spec = kube.get("Deployment", "live-web")["spec"]
+    live = kube.get("Deployment", "live-web")
+    assert "runbook" in live["metadata"]["annotations"]
+    spec = live["spec"]
     assert spec["replicas"] == 2
     assert spec["selector"]["matchLabels"] == {"app": "web", "team": "shop"}
     assert spec["template"]["spec"]["containers"][0]["image"] == "mirror:5000/web:2"
@@ -166,6 +180,26 @@ def test_a_source_reads_nothing_outside_of_itself(kube, repo, namespace, tmp_pat
         kube.apply(application(name, namespace, source))
     for name in sources:
         condition(kube, name, "ComparisonError", "is outside of the source")
+
+
+def test_a_packed_subcharts_schema_may_refer_to_itself_alone(
+    kube, repo, charts, namespace, http_server
+):
+    def publish(version, target):
+        chart = charts.write("cache", version, {"values.yaml": VALUES})
+        schema = {"$schema": "http://json-schema.org/draft-07/schema#", "allOf": [{"$ref": target}]}
+        (chart / "values.schema.json").write_text(json.dumps(schema | {"definitions": {"a": {}}}))
+        repo.publish(files=chart_files("web", "web"))
+        run("helm", "package", chart, "--destination", repo.folder / "web/charts")
+        repo.git("add", "--all")
+        repo.git("commit", "--message=Pack")
+        return repo.source("web", targetRevision=repo.git("rev-parse", "HEAD"))
+
+    kube.apply(application("inner", namespace, publish("1.0.0", "#/definitions/a")))
+    assert len(settled(kube, "inner")["status"]["resources"]) == 2
+    kube.apply(application("outer", namespace, publish("1.1.0", f"{http_server.url}/a.json")))
+    condition(kube, "outer", "ComparisonError", "cache-1.1.0.tgz: values.schema.json: ")
+    assert not http_server.requests
 
 
 def test_the_example_in_the_manual_syncs(kube, controller, charts, namespace):

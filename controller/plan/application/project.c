@@ -1,11 +1,9 @@
 #include "plan/application/project.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "base/json.h"
 #include "base/text.h"
 #include "lang/glob.h"
+#include "model/source_repos.h"
 #include "model/window.h"
 #include "plan/application/application.h"
 
@@ -70,40 +68,12 @@ int sl_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *
     return deny(ret, "sourceNamespaces", "Applications in", namespace, err);
 }
 
-/* One repository has many spellings, and a rule that denies it must catch them all. */
-static const char *normal_url(sl_arena *arena, const char *url)
-{
-    char *text = sl_arena_strdup(arena, sl_or(sl_after(url, "oci://"), sl_or(url, "")));
-    for (char *at = text; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    while (sl_ends_with(text, "/"))
-        text[strlen(text) - 1] = '\0';
-    if (sl_ends_with(text, ".git"))
-        text[strlen(text) - strlen(".git")] = '\0';
-    return text;
-}
-
-static bool allows_url(sl_arena *arena, const json_t *patterns, const char *url)
-{
-    /* The server would resolve these, and so leave the folder that a pattern names. */
-    bool climbs = strstr(url, "/..") != NULL, allowed = false;
-    SL_JSON_EACH (entry, patterns) {
-        const char *denied = sl_after(json_string_value(entry), "!");
-        const char *pattern = normal_url(arena, denied ? denied : json_string_value(entry));
-        bool matches = sl_equal(pattern, "*") || sl_glob_match_path(pattern, url);
-        if (denied && matches)
-            return false;
-        allowed |= denied || matches;
-    }
-    return allowed && !climbs;
-}
-
 int sl_project_allow_sources(sl_arena *arena, const sl_project *project, sl_sources sources,
                              sl_error *err)
 {
     const json_t *patterns = sl_json_at(project->spec, "sourceRepos");
     SL_EACH (source, sources)
-        if (project->spec && !allows_url(arena, patterns, normal_url(arena, source->url)))
+        if (project->spec && !sl_source_repos_allow(arena, patterns, source->url))
             return deny(project, "sourceRepos", "the repoURL of", source->field, err);
     return 0;
 }

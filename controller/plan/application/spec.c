@@ -24,14 +24,15 @@ static const struct flag_option {
     {"Validate=", offsetof(sl_sync_options, skip_validation), .inverted = true},
 };
 
+/* A misspelt value keeps the object, since a prune or a deletion goes on despite the error. */
 static bool read_consent(const char *value, sl_consent *ret)
 {
-    if (!sl_one_of(value, SL_STRINGS("true", "false", "confirm")))
+    if (!value)
         return false;
-    *ret = sl_equal(value, "true")    ? SL_CONSENT_GIVEN
-           : sl_equal(value, "false") ? SL_CONSENT_REFUSED
-                                      : SL_CONSENT_ASK;
-    return true;
+    *ret = sl_equal(value, "true")      ? SL_CONSENT_GIVEN
+           : sl_equal(value, "confirm") ? SL_CONSENT_ASK
+                                        : SL_CONSENT_REFUSED;
+    return sl_one_of(value, SL_STRINGS("true", "false", "confirm"));
 }
 
 static bool read_propagation(const char *value, const char **ret)
@@ -78,7 +79,10 @@ static void parse_options(sl_field *holder, sl_sync_options *options)
 static sl_retry parse_retry(sl_field *retry)
 {
     sl_field_only(retry, SL_STRINGS("limit", "backoff", "refresh"));
-    sl_field_bool(retry, "refresh", false);
+    if (sl_field_bool(retry, "refresh", false))
+        sl_field_fail(sl_field_at(retry, "refresh"),
+                      "is not supported: a sync keeps its revision, and an automated one gives "
+                      "way to a newer revision anyway");
     sl_field *backoff = sl_field_at(retry, "backoff");
     sl_field_only(backoff, SL_STRINGS("duration", "factor", "maxDuration"));
     return (sl_retry){.limit = sl_field_int(retry, "limit", 0, INT32_MIN, INT32_MAX),

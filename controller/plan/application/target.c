@@ -16,8 +16,10 @@ static int add_source(sl_app *app, const sl_source *source, sl_revision revision
         sl_repository_find(pass, source->url, source->chart, app->spec.project, &repository, err);
     if (r < 0)
         return sl_error_wrap(err, r, "%s", source->field);
-    if (source->type == SL_SOURCE_GIT)
+    if (source->type == SL_SOURCE_GIT) {
         sl_json_set(input, "keyring", sl_keyring(pass, app->spec.project));
+        sl_json_set(input, "sourceRepos", sl_json_at(app->project.spec, "sourceRepos"));
+    }
 
     const char *digest = source->type == SL_SOURCE_OCI_URL ? revision.id : revision.digest;
     json_array_append_new(json_object_get(input, "sources"),

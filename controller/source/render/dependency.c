@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "model/repository.h"
+#include "model/source_repos.h"
 #include "source/chart.h"
 
 #define MAX_DEPTH 8
@@ -59,6 +60,12 @@ static int download(const sl_tree *tree, const char *url, const char *name, cons
 {
     if (!strstr(url, "://"))
         return sl_error_set(err, -EINVAL, "the repository \"%.200s\" is not a URL", url);
+    const json_t *patterns = sl_json_at(tree->input, "sourceRepos");
+    if (patterns && !sl_source_repos_allow(tree->arena, patterns, url))
+        return sl_error_set(err, -EPERM,
+                            "the AppProject's spec.sourceRepos does not allow its repository");
+    if (strstr(name, ".."))
+        return sl_error_set(err, -EINVAL, "that is not the name of a chart");
     if (sl_after(url, "oci://")) {
         url = sl_arena_format(tree->arena, "%s%s%s", url, sl_ends_with(url, "/") ? "" : "/", name);
         name = NULL;

@@ -18,15 +18,10 @@ static bool is_chosen(const sl_tree *tree, const char *name)
            !sl_after(name, ".argocd-source") && sl_glob_match("*.{yaml,yml,json,jsonnet}", name);
 }
 
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
 static int list_files(const sl_tree *tree, sl_strings *ret, sl_error *err)
 {
     char *const roots[] = {sl_arena_strdup(tree->arena, tree->folder), NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, sl_tree_by_name);
     if (!walk)
         return sl_error_errno(err, "%s", tree->folder);
 

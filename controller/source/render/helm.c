@@ -6,6 +6,7 @@
 #include "base/yaml.h"
 #include "io/file.h"
 #include "source/render/dependency.h"
+#include "source/render/schema.h"
 #include "source/render/tree.h"
 
 #define MAX_RELEASE_NAME 53
@@ -186,6 +187,8 @@ int sl_render_helm(sl_tree *tree, sl_error *err)
         r = add_parameters(&helm, err);
     if (r == 0 && sl_equal(sl_json_str(tree->source, "repository", "type"), "git"))
         r = sl_dependencies_fetch(tree, err);
+    if (r == 0 && !sl_json_bool(helm.options, "skipSchemaValidation"))
+        r = sl_schemas_confine(tree, err);
     if (r < 0)
         return r;
 

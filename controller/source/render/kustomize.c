@@ -4,12 +4,22 @@
 #include "base/json.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "base/yaml.h"
 #include "io/file.h"
 #include "source/render/tree.h"
 
 /* kustomize takes its keys in any case. */
-#define BASE_KEYS "(?i)^(resources|bases|components|generators|transformers|validators)$"
-#define FILE_KEYS "(?i)^(path|files|envs?|crds|configurations|patchesStrategicMerge)$"
+#define BASE_KEYS "(?i)^(resources|bases|components)$"
+#define PLUGIN_KEYS "(?i)^(generators|transformers|validators)$"
+#define PLAIN_KEYS "(?i)^(apiVersion|kind|metadata|resources|bases)$"
+#define FILE_KEYS                                                                                  \
+    "(?i)^(paths?|targetFilePath|files|envs?|crds|configurations|patchesStrategicMerge)$"
+
+/* What the entries of a kustomization's list are taken for. */
+typedef enum content {
+    OBJECTS,
+    PLUGINS, /* the configurations of generators and transformers, which can name files */
+} content;
 
 const char *sl_kustomization_in(const sl_tree *tree, const char *folder)
 {
@@ -144,24 +154,6 @@ static int edit(const sl_tree *tree, const char *path, sl_error *err)
     return sl_file_write(path, text, strlen(text), 0600, err);
 }
 
-static int check_bases(const sl_tree *tree, const char *folder, json_t *seen, sl_error *err);
-
-static int check_base(const sl_tree *tree, const char *folder, const char *name, json_t *seen,
-                      sl_error *err)
-{
-    if (!name || strchr(name, '\n')) /* a generator or transformer that is written in place */
-        return 0;
-    if (name[0] == '/')
-        return sl_error_set(err, -EPERM, "%.200s is outside of the source", name);
-    const char *path = NULL;
-    int r = sl_tree_confine(tree, tree->root, folder, name, &path, err);
-    if (r == -ENOENT && (strpbrk(name, ":?") || sl_after(name, "github.com/")))
-        return sl_error_set(err, -ENOTSUP,
-                            "remote bases are not supported: copy it into the "
-                            "repository, or make it a source of its own");
-    return r < 0 ? r : check_bases(tree, path, seen, err);
-}
-
 /* kustomize would download a file that is named by a URL, and no revision would pin it. */
 static bool names_a_url(json_t *value, bool is_file)
 {
@@ -177,13 +169,52 @@ static bool names_a_url(json_t *value, bool is_file)
            sl_regex_test("(?i)\\A([^\n=]*=)?https?://", json_string_value(value), NULL) != 0;
 }
 
+static int check_plugins(const char *text, size_t length, sl_error *err)
+{
+    json_auto_t *documents = NULL;
+    int r = sl_yaml_parse_all(text, length, &documents, NULL, err);
+    if (r == 0 && names_a_url(documents, false))
+        return sl_error_set(err, -ENOTSUP, "files at a URL are not supported");
+    return r;
+}
+
+static int check_bases(const sl_tree *tree, const char *folder, content holds, json_t *seen,
+                       sl_error *err);
+
+static int check_base(const sl_tree *tree, const char *folder, const char *name, content holds,
+                      json_t *seen, sl_error *err)
+{
+    if (name[0] == '/')
+        return sl_error_set(err, -EPERM, "%.200s is outside of the source", name);
+    const char *path = NULL;
+    int r = sl_tree_confine(tree, tree->root, folder, name, &path, err);
+    /* Written in place. kustomize tries as a path whatever it cannot parse. */
+    if (r == -ENOENT && holds == PLUGINS && strchr(name, '\n') && !strstr(name, "/.."))
+        return check_plugins(name, strlen(name), err);
+    if (strstr(name, "://") ||
+        (r == -ENOENT && (strpbrk(name, ":?") || sl_after(name, "github.com/"))))
+        return sl_error_set(err, -ENOTSUP,
+                            "remote bases are not supported: copy it into the "
+                            "repository, or make it a source of its own");
+    if (r < 0)
+        return r;
+    if (holds == OBJECTS || sl_kustomization_in(tree, path))
+        return check_bases(tree, path, holds, seen, err);
+
+    SL_AUTO_BUF text = {0};
+    r = sl_file_read(path, SL_YAML_MAX_BYTES, &text, err);
+    return r < 0 ? r : check_plugins(sl_buf_text(&text), text.length, err);
+}
+
 /* kustomize keeps files within their kustomization's folder, but lets a base be anywhere. */
-static int check_bases(const sl_tree *tree, const char *folder, json_t *seen, sl_error *err)
+static int check_bases(const sl_tree *tree, const char *folder, content holds, json_t *seen,
+                       sl_error *err)
 {
     const char *path = sl_kustomization_in(tree, folder);
-    if (!path || json_object_get(seen, path))
+    const char *visit = sl_arena_format(tree->arena, "%d %s", (int)holds, folder);
+    if (!path || json_object_get(seen, visit))
         return 0;
-    json_object_set_new_nocheck(seen, path, json_true());
+    json_object_set_new_nocheck(seen, visit, json_true());
     json_t *kustomization = NULL;
     int r = sl_tree_read(tree, path, &kustomization, err);
     if (r < 0)
@@ -195,10 +226,18 @@ static int check_bases(const sl_tree *tree, const char *folder, json_t *seen, sl
     const char *key;
     json_t *list;
     json_object_foreach (kustomization, key, list) {
-        if (sl_regex_test(BASE_KEYS, key, NULL) == 0)
+        /* A patch could put in a URL that no file shows. */
+        if (holds == PLUGINS && sl_regex_test(PLAIN_KEYS, key, NULL) <= 0)
+            return sl_error_set(err, -ENOTSUP,
+                                "%s: %s: a folder of generators or transformers may only list "
+                                "resources",
+                                path, key);
+        bool plugins = sl_regex_test(PLUGIN_KEYS, key, NULL) != 0;
+        if (!plugins && sl_regex_test(BASE_KEYS, key, NULL) == 0)
             continue;
         SL_JSON_EACH (entry, list) {
-            r = check_base(tree, folder, json_string_value(entry), seen, err);
+            r = check_base(tree, folder, sl_or(json_string_value(entry), "."),
+                           plugins ? PLUGINS : holds, seen, err);
             if (r < 0)
                 return sl_error_wrap(err, r, "%s: %s[%zu]", path, key, entry_index);
         }
@@ -213,7 +252,8 @@ int sl_render_kustomize(sl_tree *tree, sl_error *err)
         return sl_error_set(err, -ENOENT, "path: it has no kustomization.yaml");
     int r = json_object_size(sl_json_at(tree->spec, "kustomize")) ? edit(tree, path, err) : 0;
     if (r == 0)
-        r = check_bases(tree, tree->folder, sl_arena_json(tree->arena, json_object()), err);
+        r = check_bases(tree, tree->folder, OBJECTS, sl_arena_json(tree->arena, json_object()),
+                        err);
     if (r < 0)
         return r;
 

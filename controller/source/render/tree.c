@@ -24,6 +24,11 @@ bool sl_tree_has(const sl_tree *tree, const char *folder, const char *name)
     return access(sl_tree_join(tree, folder, name), F_OK) == 0;
 }
 
+int sl_tree_by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
 static bool within(const char *root, const char *path)
 {
     const char *rest = sl_after(path, root);

@@ -1,6 +1,8 @@
 /* tree.h: one source on disk, and what the tools that render it have in common. */
 #pragma once
 
+#include <fts.h>
+
 #include "base/arena.h"
 #include "base/buf.h"
 #include "source/job.h"
@@ -29,6 +31,9 @@ const char *sl_kustomization_in(const sl_tree *tree, const char *folder);
 /* "folder/name" */
 const char *sl_tree_join(const sl_tree *tree, const char *folder, const char *name);
 bool sl_tree_has(const sl_tree *tree, const char *folder, const char *name);
+
+/* For fts_open(), so that results and errors come in the same order each time. */
+int sl_tree_by_name(const FTSENT **a, const FTSENT **b);
 
 /* The real path of `name` as seen from `folder`, or from `root` if it begins with a slash. Fails
  * with -EPERM if it leads out of `root`, and with -ENOENT. */

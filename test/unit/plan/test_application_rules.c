@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/render.h"
 #include "model/window.h"
 #include "plan/application/application.h"
 #include "support/application_stage.h"
@@ -33,6 +34,9 @@ static const struct spec_row {
      "syncOptions[0]: \"Prune=flase\" is not supported"},
     {"a bad back-off", "spec: {syncPolicy: {retry: {backoff: {duration: 5x}}}}",
      "spec.syncPolicy.retry.backoff.duration: "},
+    {"a retry that changes its revision", "spec: {syncPolicy: {retry: {refresh: true}}}",
+     "spec.syncPolicy.retry.refresh: is not supported"},
+    {"one that does not", "spec: {syncPolicy: {retry: {refresh: false}}}"},
     {"managers to ignore", "spec: {ignoreDifferences: [{kind: A, managedFieldsManagers: [m]}]}",
      "ignoreDifferences[0].managedFieldsManagers: is not supported"},
     {"a pointer without its slash", "spec: {ignoreDifferences: [{kind: A, jsonPointers: [spec]}]}",
@@ -127,6 +131,22 @@ static void check_project(void **state)
         assert_contains(sl_json_str(json_array_get(conditions, 0), "message"), row->error);
 }
 
+static void a_render_is_told_where_dependencies_may_come_from(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    add_project(&s, "sourceRepos: ['https://git.example.com/**'], " ANYWHERE);
+    stage_commit(&s, CONFIG("a", "1"));
+    stage_run(&s);
+
+    const json_t *patterns = NULL;
+    SL_EACH (ask, s.scene.pass.asks)
+        if (ask->target == SL_ASK_JOB && sl_equal(ask->job.name, SL_JOB_RENDER))
+            patterns = sl_json_at(ask->job.input, "sourceRepos");
+    assert_string_equal(sl_or(json_string_value(json_array_get(patterns, 0)), ""),
+                        "https://git.example.com/**");
+}
+
 /* The scene's clock is at noon. */
 #define WINDOW(kind, hour, rest)                                                                   \
     "{kind: " kind ", schedule: '0 " hour " * * *', duration: 2h, " rest "}"
@@ -185,6 +205,9 @@ static void check_window(void **state)
 
 int main(void)
 {
-    return RUN_ROWS(specs, check_spec) + RUN_ROWS(projects, check_project) +
-           RUN_ROWS(windows, check_window);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_render_is_told_where_dependencies_may_come_from),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL) + RUN_ROWS(specs, check_spec) +
+           RUN_ROWS(projects, check_project) + RUN_ROWS(windows, check_window);
 }

@@ -12,6 +12,9 @@
 #include "support/check.h"
 
 #define OBJECT(name) "{apiVersion: v1, kind: ConfigMap, metadata: {name: " name "}}"
+#define SCHEMA(target) "{\"allOf\": [{\"$ref\": \"" target "\"}]}"
+#define URL "https://example.invalid/a"
+#define ALLOWED "oci://example.invalid/team"
 #define TREE                                                                                       \
     {                                                                                              \
         "b.yml", OBJECT("b"), "a.yaml", OBJECT("a"), "sub/c.yaml", OBJECT("c"), "README.md", "# {" \
@@ -73,6 +76,52 @@ static const struct row {
      {"kustomization.yaml", "patches: [{path: 'https://example.com/p.yaml'}]"},
      "{}",
      .error = "files at a URL are not supported"},
+    {"a transformer's patch at a URL",
+     {"kustomization.yaml", "transformers: [t.yaml]", "t.yaml", "kind: A\n---\npaths: ['" URL "']"},
+     "{}",
+     .error = "kustomization.yaml: transformers[0]: files at a URL are not supported"},
+    {"a generator in place with a file at a URL",
+     {"kustomization.yaml", "generators: [\"kind: A\\nfiles: ['a=" URL "']\"]"},
+     "{}",
+     .error = "generators[0]: files at a URL are not supported"},
+    {"a folder of transformers with a URL",
+     {"kustomization.yaml", "{resources: [sub], transformers: [sub]}", "sub/kustomization.yaml",
+      "resources: [t.yaml]", "sub/t.yaml", "path: https://example.invalid/a"},
+     "{}",
+     .error = "sub/kustomization.yaml: resources[0]: files at a URL are not supported"},
+    {"transformers that are themselves patched",
+     {"kustomization.yaml", "transformers: [sub]", "sub/kustomization.yaml", "patches: []"},
+     "{}",
+     .error = "patches: a folder of generators or transformers may only list resources"},
+    {"a base that leaves after a line break",
+     {"kustomization.yaml", "resources: [\"a\\n/../../b\"]"},
+     "{}",
+     .error = "is outside of the source"},
+    {"a schema that refers to a file",
+     {"Chart.yaml", "name: a", "values.schema.json", "\xEF\xBB\xBF" SCHEMA("file:///absent")},
+     "{}",
+     .error = "values.schema.json: $ref \"file:///absent\" is outside of the file"},
+    {"a schema in a dialect of its own",
+     {"Chart.yaml", "name: a", "values.schema.json", "{\"$schema\": \"file:///absent\"}"},
+     "{}",
+     .error = "$schema \"file:///absent\" is outside of the file"},
+    {"a dependency's schema that refers to a URL",
+     {"Chart.yaml", "dependencies: [{name: b, repository: 'file://sub'}]", "values.schema.json",
+      SCHEMA("#/$defs/a"), "sub/values.schema.json", SCHEMA(URL)},
+     "{}",
+     .error = "charts: dependency-0/values.schema.json: $ref"},
+    {"a dependency that the project does not allow",
+     {"Chart.yaml", "dependencies: [{name: a, repository: '" URL "'}]"},
+     "{}",
+     .error = "dependency a: the AppProject's spec.sourceRepos does not allow"},
+    {"one that climbs out of what it allows",
+     {"Chart.yaml", "dependencies: [{name: a, repository: '" ALLOWED "/%2E%2E/b'}]"},
+     "{}",
+     .error = "spec.sourceRepos does not allow"},
+    {"one whose name does",
+     {"Chart.yaml", "dependencies: [{name: ../a, repository: '" ALLOWED "/b'}]"},
+     "{}",
+     .error = "not the name of a chart"},
     {"a key that a template wrote twice",
      {"a.yaml", "{apiVersion: v1, kind: A, metadata: {name: x, name: a}}"},
      "{}",
@@ -115,9 +164,10 @@ static void check_row(void **state)
     assert_int_equal(sl_folder_make_unique(sl_or(getenv("TMPDIR"), "/tmp"), &root, NULL), 0);
     const char *origin = sl_arena_format(&arena, "%s/origin", root);
     json_t *input =
-        sl_arena_pack(&arena, "{s:s, s:[{s:o, s:s, s:{s:s, s:s+}}]}", "name", "web", "sources",
-                      "spec", yaml(row->spec), "revision", commit_files(&arena, origin, row->files),
-                      "repository", "type", "git", "url", "file://", origin);
+        sl_arena_pack(&arena, "{s:s, s:[s], s:[{s:o, s:s, s:{s:s, s:s+}}]}", "name", "web",
+                      "sourceRepos", ALLOWED "/**", "sources", "spec", yaml(row->spec), "revision",
+                      commit_files(&arena, origin, row->files), "repository", "type", "git", "url",
+                      "file://", origin);
 
     json_auto_t *manifests = NULL;
     sl_error err = {""};
