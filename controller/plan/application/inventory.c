@@ -89,7 +89,11 @@ sl_inventory sl_inventory_take(sl_app *app, const sl_target *desired, const sl_t
 
 bool sl_item_is_prunable(const sl_app *app, const sl_item *item)
 {
-    return !item->role.hook && sl_resource_is_ours(app, item->resource);
+    /* It would take all that the Application still wants with it, volumes too. */
+    bool is_destination =
+        sl_equal(sl_after(item->resource->key, "/Namespace:/"), app->spec.destination.namespace) &&
+        app->spec.destination.namespace;
+    return !item->role.hook && !is_destination && sl_resource_is_ours(app, item->resource);
 }
 
 bool sl_inventory_has_recorded(sl_app *app, const sl_target *target)

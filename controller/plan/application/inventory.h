@@ -18,7 +18,8 @@ typedef SL_LIST(sl_item) sl_inventory;
 /* What the status lists and the two targets have, by key. Either may be NULL. */
 sl_inventory sl_inventory_take(sl_app *app, const sl_target *desired, const sl_target *syncing);
 
-/* Whether it exists, is ours and is no hook, so that a sync without it would prune it. */
+/* Whether a sync without it would prune it: it exists, is ours, and is neither a hook nor the
+ * namespace of the destination. */
 bool sl_item_is_prunable(const sl_app *app, const sl_item *item);
 
 /* Whether the Application's status, as it is stored, lists all that the target would apply. */

@@ -281,7 +281,7 @@ static sl_outcome run(sl_app *app, const sl_operation *operation, json_t *notes,
     }
     sl_json_set_bool(notes, "checked", true);
     attempt->message = NULL;
-    return sl_sync_run(attempt, stored ? stored : sl_pack(app->pass, "[]"));
+    return sl_sync_run(attempt, operation, stored ? stored : sl_pack(app->pass, "[]"));
 }
 
 static void attempt_sync(sl_app *app, const sl_operation *operation, const sl_target *desired,

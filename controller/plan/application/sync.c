@@ -228,8 +228,15 @@ sl_outcome sl_sync_check(sl_attempt *attempt, const sl_operation *operation, boo
 
 /* ---- The run. */
 
-sl_outcome sl_sync_run(sl_attempt *attempt, const json_t *recorded)
+sl_outcome sl_sync_run(sl_attempt *attempt, const sl_operation *operation, const json_t *recorded)
 {
+    /* Prunes follow the live objects, which may have changed since the checks. */
+    SL_EACH (task, attempt->tasks)
+        if (sl_task_state_of(task) == SL_TASK_UNSENT && !task->manifest)
+            check_prune(attempt, operation, task);
+    if (attempt->message)
+        return SL_OUTCOME_WAITING;
+
     sl_outcome outcome = sl_attempt_run(attempt, SL_PRE_SYNC, SL_POST_SYNC, recorded);
     if (outcome != SL_OUTCOME_FAILED)
         return outcome;

@@ -12,7 +12,7 @@ void sl_sync_prepare(sl_attempt *attempt, const sl_operation *operation, sl_inve
 sl_outcome sl_sync_check(sl_attempt *attempt, const sl_operation *operation, bool trust_cache);
 
 /* Runs the tasks, and after a failure the SyncFail hooks. `recorded` is as in attempt.h. */
-sl_outcome sl_sync_run(sl_attempt *attempt, const json_t *recorded);
+sl_outcome sl_sync_run(sl_attempt *attempt, const sl_operation *operation, const json_t *recorded);
 
 /* Lists the deletes of the hooks whose policy asks for it after that outcome. */
 void sl_sync_discard_hooks(const sl_attempt *attempt, sl_outcome outcome);

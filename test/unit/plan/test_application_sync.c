@@ -11,6 +11,8 @@
 #define HOOK(name, phases)                                                                         \
     MANIFEST("batch/v1", "Job", name, "argocd.argoproj.io/hook: '" phases "'", "spec: {}")
 #define WEB(image) MANIFEST("apps/v1", "Deployment", "web", "", "spec: {image: '" image "'}")
+#define NAMESPACE(name) MANIFEST("v1", "Namespace", name, "", "spec: {}")
+#define OPTIONS(text) "metadata: {annotations: {argocd.argoproj.io/sync-options: " text "}}"
 #define COMPLETE "status: {conditions: [{type: Complete, status: 'True'}]}"
 #define FAILED "status: {conditions: [{type: Failed, status: 'True', message: exit 1}]}"
 #define FIRST_COMMIT "c000000000000000000000000000000000000001"
@@ -270,6 +272,43 @@ static void pruning_last_waits_for_health_and_mirrors_the_waves(void **state)
     assert_status(&s, "operationState: {phase: Succeeded}");
 }
 
+static void an_object_can_be_saved_while_its_prune_waits(void **state)
+{
+    (void)state;
+    STAGE(s, "spec: {syncPolicy: {automated: {prune: true}, syncOptions: [PruneLast=true]}}");
+    stage_commit(&s, CONFIG("a", "1") "," CONFIG("b", "1") "," CONFIG("c", "1"));
+    stage_run(&s);
+    stage_commit(&s, WEB("1"));
+    stage_run(&s);
+    assert_changes(&s, "apply a, apply b, apply c, apply web");
+
+    stage_change(&s, "configmaps", "a", OPTIONS("Prune=false"));
+    stage_change(&s, "configmaps", "b", OPTIONS("Prune=False"));
+    stage_change(&s, "configmaps", "c", OPTIONS("Prune=confirm"));
+    bring_up(&s);
+    assert_changes(&s, "");
+    assert_contains(message_of(&s), "waiting for leave to delete ConfigMap shop/c");
+
+    stage_change(&s, "configmaps", "c", OPTIONS("Prune=true"));
+    stage_run(&s);
+    assert_changes(&s, "delete c");
+    assert_status(&s, "operationState: {phase: Succeeded}");
+}
+
+static void the_destinations_namespace_is_not_pruned(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    stage_commit(&s, NAMESPACE("shop") "," NAMESPACE("spare") "," CONFIG("a", "1"));
+    stage_run(&s);
+    assert_changes(&s, "apply shop, apply spare, apply a");
+
+    stage_commit(&s, CONFIG("a", "1"));
+    stage_run(&s);
+    assert_changes(&s, "delete spare");
+    assert_status(&s, "{sync: {status: Synced}, conditions: null}");
+}
+
 static void an_empty_source_prunes_only_with_leave(void **state)
 {
     (void)state;
@@ -400,6 +439,8 @@ int main(void)
         cmocka_unit_test(what_cannot_be_pruned_is_named_and_starts_no_sync),
         cmocka_unit_test(a_copied_tracking_id_makes_nothing_ours),
         cmocka_unit_test(pruning_last_waits_for_health_and_mirrors_the_waves),
+        cmocka_unit_test(an_object_can_be_saved_while_its_prune_waits),
+        cmocka_unit_test(the_destinations_namespace_is_not_pruned),
         cmocka_unit_test(an_empty_source_prunes_only_with_leave),
         cmocka_unit_test(a_selection_and_a_dry_run_touch_nothing_else),
         cmocka_unit_test(another_applications_object_can_fail_a_sync),
