@@ -19,7 +19,9 @@
 static json_t *operation_new(sl_pass *pass, const json_t *spec, const char *reason)
 {
     const json_t *policy = sl_json_at(spec, "syncPolicy");
-    json_t *retry = sl_json_at(policy, "retry");
+    json_t *retry = sl_keep(pass, json_deep_copy(sl_json_at(policy, "retry")));
+    /* With it, Argo CD would retry at the newest revision, which no earlier wave may have had. */
+    json_object_del(retry, "refresh");
     json_t *operation = sl_pack(pass, "{s:{s:s, s:b}, s:O}", "initiatedBy", "username",
                                 "applicationset-controller", "automated", true, "retry",
                                 retry ? retry : sl_pack(pass, "{s:i}", "limit", DEFAULT_RETRIES));

@@ -324,6 +324,13 @@ static void one_in_no_step_is_never_synced(scene *s)
     assert_contains(web_condition(s, "InvalidRolloutConfig"), "no step selects c1");
 }
 
+static void a_retry_may_not_move_to_a_newer_revision(scene *s)
+{
+    web_released(s, "template: {spec: {syncPolicy: {retry: {limit: 2, refresh: true}}}}, " PLAIN);
+    web_push(s, 'b');
+    assert_json_has(web_app(s, "a1"), "operation: {retry: {limit: 2, refresh: null}}");
+}
+
 static const web_story stories[] = {
     STORY(waves_go_in_order),
     STORY(nothing_is_written_at_rest),
@@ -340,6 +347,7 @@ static const web_story stories[] = {
     STORY(a_new_destination_is_no_drift),
     STORY(a_deny_window_is_named),
     STORY(an_operation_owes_nothing_to_the_last),
+    STORY(a_retry_may_not_move_to_a_newer_revision),
     STORY(a_removed_application_gives_up_its_slot),
     STORY(one_that_is_being_deleted_gets_nothing),
     STORY(an_earlier_wave_that_falls_ill_holds_the_next),
