@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+from base64 import b64encode
 
 import pytest
 
@@ -17,6 +18,7 @@ from support.applications import (
     service,
     settled,
 )
+from support.identity import client_certificate
 
 pytestmark = pytest.mark.apply_role
 
@@ -269,8 +271,8 @@ def test_a_cluster_that_is_down_holds_up_its_own_apps_alone(
     assert east.kube.get("ConfigMap", "web", there)["data"] == {"version": "1.1.0"}
 
 
-def test_a_cluster_that_lists_namespaces_needs_rights_in_those_alone(
-    kube, controller, charts, namespace, remotes
+def test_a_cluster_that_lists_namespaces_needs_rights_in_those_alone_however_it_logs_in(
+    kube, controller, charts, namespace, remotes, tmp_path
 ):
     (east,) = remotes("east")
     east.kube.apply(f"""
@@ -284,14 +286,33 @@ def test_a_cluster_that_lists_namespaces_needs_rights_in_those_alone(
         roleRef: {{kind: ClusterRole, name: cluster-admin}}
         subjects: [{{kind: ServiceAccount, name: tenant, namespace: {namespace}}}]
     """)
+    token = east.cluster.service_account_token(namespace, "tenant")
+    user = f"/CN=system:serviceaccount:{namespace}:tenant"
+    certificate, key = (
+        b64encode(path.read_bytes()).decode()
+        for path in client_certificate(east.cluster, user, tmp_path)
+    )
+    credential = tmp_path / "credential.json"
+    credential.write_text(json.dumps({"kind": "ExecCredential", "status": {"token": token}}))
     secret = east.secret()
-    config = json.loads(secret["stringData"]["config"])
-    config["bearerToken"] = east.cluster.service_account_token(namespace, "tenant")
-    secret["stringData"] |= {"config": json.dumps(config), "namespaces": namespace}
-    kube.apply(secret)
-    charts.push("web", "1.0.0", WEB)
+    tls = json.loads(secret["stringData"]["config"])["tlsClientConfig"]
+    logins = {
+        "1.0.0": {"bearerToken": token},
+        "1.1.0": {"tlsClientConfig": tls | {"certData": certificate, "keyData": key}},
+        "1.2.0": {"execProviderConfig": {"command": "cat", "args": [str(credential)]}},
+    }
     controller.start()
 
-    kube.apply(application("web", namespace, chart_source(charts, "1.0.0"), cluster="east"))
-    settled(kube, "web")
-    assert image_of(east.kube) == "web:1.0.0"
+    def log_in(login):
+        config = json.dumps({"tlsClientConfig": tls} | login)
+        secret["stringData"] |= {"config": config, "namespaces": namespace}
+        kube.apply(secret)
+
+    for version, login in logins.items():
+        charts.push("web", version, WEB)
+        log_in({"bearerToken": "wrong"})  # so that the last login cannot stand in for this one
+        kube.apply(application("web", namespace, chart_source(charts, version), cluster="east"))
+        condition(kube, "web", "ComparisonError", "cannot read the cluster east")
+        log_in(login)
+        settled(kube, "web", version)
+        assert image_of(east.kube) == f"web:{version}"

@@ -13,6 +13,7 @@ import yaml
 
 from sluice_sandbox import environment
 from support import Reply, wait_for
+from support.identity import client_certificate
 
 ANY_PORT = ("--listen", "127.0.0.1:0")
 
@@ -50,17 +51,7 @@ def start(controller):
 
 
 def test_client_certificate(sandbox, kube, controller, tmp_path):
-    key, certificate = tmp_path / "user.key", tmp_path / "user.crt"
-    subprocess.run(
-        [
-            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1"),
-            *("-subj", f"/CN={controller.user}", "-addext", "basicConstraints=CA:FALSE"),
-            *("-CA", sandbox.cluster.certificate, "-CAkey", sandbox.cluster.key),
-            *("-keyout", key, "-out", certificate),
-        ],
-        check=True,
-        capture_output=True,
-    )
+    certificate, key = client_certificate(sandbox.cluster, f"/CN={controller.user}", tmp_path)
     data = b64encode(certificate.read_bytes()).decode()
     rewrite(controller, user={"client-certificate-data": data, "client-key": str(key)})
     start(controller)

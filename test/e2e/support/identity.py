@@ -106,3 +106,15 @@ def _wait_until_in_force(kube, binding):
         "namespace": binding["metadata"].get("namespace", ""),
     }
     wait_for(lambda: is_allowed(kube, **sample), f"the right to {sample}")
+
+
+def client_certificate(cluster, subject, folder):
+    """Returns the paths of a certificate that the cluster trusts, and of its key."""
+    certificate, key = folder / "user.crt", folder / "user.key"
+    run(
+        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1"),
+        *("-subj", subject, "-addext", "basicConstraints=CA:FALSE"),
+        *("-CA", cluster.certificate, "-CAkey", cluster.key),
+        *("-keyout", key, "-out", certificate),
+    )
+    return certificate, key
