@@ -111,7 +111,7 @@ static json_t *new_spec(const appset_run *run, appset_member *member)
     spec_choice choice = choose_spec(run, member);
     if (choice.entry && choice.entry->spec != member->seen->spec)
         return appset_entry_spec(run->pass->arena, choice.entry, NULL);
-    if (choice.wished && member->wish->spec != member->seen->spec)
+    if (choice.wished && member->wish && member->wish->spec != member->seen->spec)
         return sl_json_at(appset_wished(run, member), "spec");
     return NULL;
 }
@@ -165,7 +165,7 @@ static void ask_for_fresh_health(sl_pass *pass, const appset_member *member)
 static void update(const appset_run *run, appset_member *member, json_t *spec)
 {
     sl_pass *pass = run->pass;
-    bool relabel = run->generated && member->wish->metadata_differs;
+    bool relabel = run->generated && member->wish && member->wish->metadata_differs;
     if (!spec && !relabel && member->action == APPSET_DO_NOTHING) {
         ask_for_fresh_health(pass, member);
         return;
