@@ -26,12 +26,19 @@ find_package(Threads REQUIRED)
 pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
-pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc_unsecure gpr)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+
+# pkg-config takes ten seconds over gRPC's dependencies, none of which a C program links itself.
+find_path(GRPC_INCLUDE_DIR grpc/grpc.h REQUIRED)
+find_library(GRPC_LIBRARY grpc_unsecure REQUIRED)
+find_library(GPR_LIBRARY gpr REQUIRED)
+add_library(sluice_grpc INTERFACE IMPORTED)
+target_include_directories(sluice_grpc INTERFACE ${GRPC_INCLUDE_DIR})
+target_link_libraries(sluice_grpc INTERFACE ${GRPC_LIBRARY} ${GPR_LIBRARY})
 
 # Builds text files into a target, as the base/embedded.h table `symbol`, named from `root`.
 function(sluice_embed target symbol root)

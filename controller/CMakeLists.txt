@@ -15,7 +15,7 @@ sluice_layer(plan sluice_model)
 sluice_layer(io sluice_base PkgConfig::CURL)
 sluice_layer(source sluice_io sluice_model PkgConfig::ARCHIVE)
 sluice_layer(kube sluice_io sluice_model PkgConfig::UV)
-sluice_layer(plugin sluice_io sluice_model sluice_proto PkgConfig::GRPC
+sluice_layer(plugin sluice_io sluice_model sluice_proto sluice_grpc
              PkgConfig::UV)
 sluice_layer(engine sluice_plan sluice_plugin sluice_kube sluice_source)
 sluice_layer(outline sluice_plan)

@@ -6,7 +6,7 @@ add_library(sluice-plugin STATIC src/call.c src/methods.c src/rpc.c src/serve.c
 add_library(Sluice::plugin ALIAS sluice-plugin)
 target_include_directories(sluice-plugin PUBLIC include)
 target_link_libraries(sluice-plugin PUBLIC PkgConfig::JANSSON
-                      PRIVATE sluice_proto PkgConfig::GRPC Threads::Threads)
+                      PRIVATE sluice_proto sluice_grpc Threads::Threads)
 set_target_properties(sluice-plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # What the two package files tell a plugin to link with.
