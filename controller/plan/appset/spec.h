@@ -55,7 +55,7 @@ typedef struct appset_spec {
 int appset_spec_parse(sl_arena *arena, json_t *object, appset_spec *ret, sl_error *err);
 
 /* Faults stay in the field. */
-appset_strategy appset_strategy_parse(sl_field *strategy);
+appset_strategy appset_strategy_parse(sl_field *field);
 
 /* The first wave from `first` on that selects these labels, or APPSET_NO_WAVE. */
 size_t appset_wave_of(const appset_strategy *strategy, const json_t *labels, size_t first);
