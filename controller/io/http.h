@@ -43,13 +43,13 @@ void sl_http_response_done(sl_http_response *response);
 
 /* Succeeds whenever the server answered, whatever its status. Fails with -ETIMEDOUT, -ECANCELED,
  * -E2BIG, -EINVAL or -EIO; the text names the host, and never the path, query or password. */
-int sl_http_send(const sl_http_request *request, sl_http_response *ret, sl_error *err);
+int sl_http_send(const sl_http_request *original, sl_http_response *ret, sl_error *err);
 
 /* `reference`, absolute or relative, as seen from `base`. The caller frees it. NULL if malformed.
  */
 char *sl_url_resolve(const char *base, const char *reference);
 /* "scheme://host:port". The caller frees it. NULL if malformed. */
-char *sl_url_origin(const char *url);
+char *sl_url_origin(const char *text);
 
 /* For code that drives curl itself. Copies what it needs. */
 void sl_tls_apply(const sl_tls *tls, CURL *curl);
