@@ -52,6 +52,25 @@ static const char *deployed_revision(sl_pass *pass, const json_t *app)
                : revision_text(pass, sl_json_str(result, "revision"), sl_json_at(result, "source"));
 }
 
+/* A sync can fail and leave every object Synced, as when a PostSync hook fails. That stops counting
+ * once the spec means something else which is Synced, such as what ran before. */
+static bool sync_has_failed(const json_t *status)
+{
+    const json_t *sync = sl_json_at(status, "sync");
+    const json_t *result = sl_json_at(status, "operationState", "syncResult");
+    if (!sl_one_of(sl_json_str(status, "operationState", "phase"), SL_STRINGS("Failed", "Error")))
+        return false;
+    if (!sl_equal(sl_json_str(sync, "status"), "Synced"))
+        return true;
+
+    bool several = sl_json_at(result, "sources");
+    const char *source = several ? "sources" : "source";
+    const char *revision = several ? "revisions" : "revision";
+    return result &&
+           sl_json_equal(sl_json_at(result, source), sl_json_at(sync, "comparedTo", source)) &&
+           sl_json_equal(sl_json_at(result, revision), sl_json_at(sync, revision));
+}
+
 static sl_node_text application_text(sl_pass *pass, const json_t *app)
 {
     const json_t *status = sl_json_at(app, "status"),
@@ -62,8 +81,7 @@ static sl_node_text application_text(sl_pass *pass, const json_t *app)
                          .message = sl_json_str(status, "health", "message")};
 
     const char *last = sl_json_str(operation, "phase");
-    bool failed = sl_one_of(last, SL_STRINGS("Failed", "Error")) && !sl_equal(synced, "Synced");
-    if (sl_json_at(app, "operation") || failed) {
+    if (sl_json_at(app, "operation") || sync_has_failed(status)) {
         text.phase = sl_json_at(app, "operation") ? "Syncing" : "Failed";
         text.message = sl_equal(last, "Succeeded") ? NULL : sl_json_str(operation, "message");
         return text;

@@ -65,7 +65,7 @@ def test_hooks_and_waves_run_in_order_across_restarts(kube, controller, repo, na
     assert kube.find("ConfigMap", "never") is None
 
 
-def test_a_failed_hook_is_retried_and_then_left_alone(kube, controller, repo, namespace):
+def test_a_failed_hook_is_retried_and_then_left_alone(kube, controller, repo, namespace, sluice):
     check = job("check", {"exit-code": 1}, hook="PostSync")
     repo.publish(config_map("web"), check, config_map("alarm", hook="SyncFail"))
     policy = {"retry": {"limit": 1, "backoff": {"duration": "100ms"}}}
@@ -76,6 +76,8 @@ def test_a_failed_hook_is_retried_and_then_left_alone(kube, controller, repo, na
     assert state["retryCount"] == 1
     assert controller.writes().count("patch jobs check") == 2
     assert kube.find("ConfigMap", "alarm")
+    waited = sluice("status", "application/web", "--wait", check=False)
+    assert (waited.returncode, "web is Failed" in waited.stderr) == (1, True)
 
     kube.delete("ConfigMap", "web")
     condition(kube, "web", "SyncError", "not tried again")
