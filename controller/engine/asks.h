@@ -29,7 +29,7 @@ typedef struct sl_holds {
 void sl_asks_done(sl_asks *asks);
 
 /* Lent until the loop runs again; NULL if there is no answer yet. */
-const sl_answer *sl_asks_answer(const sl_asks *asks, const void *holder, const sl_ask *ask);
+const sl_answer *sl_asks_answer(const sl_asks *asks, const void *holder, const sl_ask *what);
 
 /* Replaces the holder's asks; a count of 0 releases them. `planned_at` is asks->answers as it was
  * when these were planned: the holder is woken if one has been answered since. */

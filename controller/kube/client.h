@@ -38,10 +38,10 @@ void sl_client_close(sl_client *client);
 /* A write that finds the fence closed when its turn comes fails with -ECANCELED. */
 void sl_client_set_fence(sl_client *client, sl_fence_fn *fence, void *userdata);
 /* How many requests are queued or in flight in a lane. */
-size_t sl_client_load(const sl_client *client, sl_lane lane);
+size_t sl_client_load(const sl_client *client, sl_lane which);
 
 /* Copies what it needs. cb runs exactly once, later, unless the exchange is cancelled first. */
-sl_exchange *sl_client_send(sl_client *client, sl_lane lane, const sl_request *request,
+sl_exchange *sl_client_send(sl_client *client, sl_lane which, const sl_request *request,
                             sl_reply_cb *cb, void *userdata);
 /* The same for a watch that the server will end within `life_ms`. cb gets no body. */
 sl_exchange *sl_client_watch(sl_client *client, const sl_request *request, int64_t life_ms,

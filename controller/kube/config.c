@@ -170,9 +170,9 @@ static int read_context(sources files, const char *name, sl_kube_config *config,
 
     source context, cluster, user;
     int r = find_entry(files, "context", name, &context, err);
-    if (r == 0)
-        r = find_entry(files, "cluster", sl_field_required(context.field, "cluster"), &cluster,
-                       err);
+    if (r < 0)
+        return r;
+    r = find_entry(files, "cluster", sl_field_required(context.field, "cluster"), &cluster, err);
     if (r < 0)
         return r;
     config->namespace = sl_field_str(context.field, "namespace", NULL);

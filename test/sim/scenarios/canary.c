@@ -55,6 +55,8 @@ static bool runs(world *w, const json_t *set)
 
 static json_t *random_steps(world *w)
 {
+    const char *analysis = "{analysis: {templates: [{templateName: errors}],"
+                           " args: [{name: hash, valueFrom: {podTemplateHashValue: Latest}}]}}";
     json_t *steps = sim_yaml(w, "[]");
     for (int64_t count = 1 + sim_pick(w, 6); count > 0; count--) {
         const char *choices[] = {
@@ -63,8 +65,7 @@ static json_t *random_steps(world *w)
             sim_text(w, "{pause: {duration: %" PRId64 "s}}", 1 + sim_pick(w, 5)),
             "{pause: {}}",
             "{plugin: {name: acme/check}}",
-            "{analysis: {templates: [{templateName: errors}],"
-            " args: [{name: hash, valueFrom: {podTemplateHashValue: Latest}}]}}",
+            analysis,
         };
         json_array_append(steps, sim_yaml(w, "%s", choices[sim_pick(w, SL_COUNT(choices))]));
     }
