@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "model/meta.h"
 #include "outline/node.h"
@@ -179,13 +180,24 @@ static void add_replica_set(const canary *c, json_t *parent, const json_t *set)
                        .message = sl_json_str(sl_condition(set, "ReplicaFailure"), "message")});
 }
 
-/* The status's own phase may be older than the spec, or than a person's retry. */
+/* `sluice restart` names the next second, and the controller says nothing until that has come. */
+static bool restart_is_ahead(const canary *c)
+{
+    int64_t asked = sl_time_parse(sl_json_str(c->rollout, "spec", "restartAt")) / SL_SECOND;
+    int64_t done = sl_time_parse(sl_json_str(c->status, "restartedAt")) / SL_SECOND;
+    return asked > done && asked <= c->pass->now_ms / SL_SECOND + 1;
+}
+
+/* The status's own phase may be older than the spec, or than a person's retry or restart. */
 static const char *phase_of(const canary *c)
 {
     int64_t observed = 0;
     sl_parse_int(sl_json_str(c->status, "observedGeneration"), &observed);
     bool retried = !c->aborted && sl_after(sl_json_str(c->status, "message"), "RolloutAborted");
-    return observed < sl_generation(c->rollout) || retried ? NULL : sl_json_str(c->status, "phase");
+    if (observed < sl_generation(c->rollout) || retried)
+        return NULL;
+    const char *phase = sl_json_str(c->status, "phase");
+    return sl_equal(phase, "Healthy") && restart_is_ahead(c) ? "Progressing" : phase;
 }
 
 json_t *sl_outline_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep)

@@ -106,7 +106,8 @@ def test_pause_promote_undo_and_restart(kube, controller, sluice):
 
     before = pod_uids(kube)
     sluice("restart", "rollout/web")
-    wait_for(lambda: pod_uids(kube) and not pod_uids(kube) & before)
+    sluice("status", "rollout/web", "--wait", "--timeout", "90s")
+    assert not pod_uids(kube) & before
 
     sluice("undo", "rollout/web", "--to-revision", "1")
     template = kube.get("Rollout", "web")["spec"]["template"]

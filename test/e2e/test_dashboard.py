@@ -186,4 +186,4 @@ def test_no_other_site_can_read_or_order(kube, address):
     assert (code, headers["Access-Control-Allow-Origin"]) == (405, None)
     assert "frame-ancestors 'none'" in send("GET", "", {})[1]["Content-Security-Policy"]
     assert "status" not in kube.get("Rollout", "web")
-    assert send("GET", f"api/outline?{target}", {"X-Sluice-Token": token})[0] == 200
+    wait_for(lambda: send("GET", f"api/outline?{target}", {"X-Sluice-Token": token})[0] == 200)

@@ -150,8 +150,10 @@ int sl_rollout_obey(sl_pass *pass, const sl_order *order, sl_error *err)
             change_spec(pass, "paused", json_true());
         return 0;
     case SL_ORDER_RESTART:
-        change_spec(pass, "restartAt",
-                    sl_pack(pass, "s", sl_time_format(pass->now_ms / SL_SECOND * SL_SECOND).text));
+        /* Rounded up: pods know their age to the second, and those of this one must go too. */
+        change_spec(
+            pass, "restartAt",
+            sl_pack(pass, "s", sl_time_format((pass->now_ms / SL_SECOND + 1) * SL_SECOND).text));
         return 0;
     case SL_ORDER_SYNC:
         break;
