@@ -162,6 +162,7 @@ def test_the_audit_log_counts_the_writes_of_the_controller_alone(sandbox, kube, 
     def as_controller(*args):
         return sandbox.cluster.kubectl(f"--kubeconfig={controller.kubeconfig}", *args)
 
+    controller.allow("", "pods", "delete")
     create_pod(kube)
     as_controller("get", "pods")
     as_controller("delete", "pod", "web", "--dry-run=server")

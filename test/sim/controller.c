@@ -126,11 +126,13 @@ void sim_controller_crash(world *w)
     sim_controller_start(w);
 }
 
-/* Marks a moment at which the controller may crash, and returns whether it has. */
-static bool crashes(controller *self)
+/* Marks a moment at which the controller may crash, and returns whether it has. A lookup changes
+ * nothing and recurs without end, so it is not among the effects that are counted. */
+static bool crashes(controller *self, const sl_ask *what)
 {
     world *w = self->world;
-    self->crashed |= ++w->effects == w->crash_at || (w->unreliable && sim_chance(w, 1));
+    bool chosen = !what->shared && ++w->effects == w->crash_at;
+    self->crashed |= chosen || (w->unreliable && sim_chance(w, 1));
     return self->crashed;
 }
 
@@ -218,7 +220,7 @@ static sl_reply perform(controller *self, const sl_ask *what, const sl_pass *pas
                                         {-ESTALE, "the object has been modified"}};
     world *w = self->world;
     bool to_cluster = what->target == SL_ASK_CLUSTER;
-    if (crashes(self))
+    if (crashes(self, what))
         return refusals[0];
     if (w->unreliable && sim_chance(w, 3))
         return refusals[sim_pick(w, to_cluster && !what->shared ? 3 : 2)];
@@ -227,7 +229,7 @@ static sl_reply perform(controller *self, const sl_ask *what, const sl_pass *pas
     /* When the reply to a write is lost, kube/cache.c reads the object back. */
     if (to_cluster)
         take_in(self, &what->request, &reply);
-    if (!crashes(self) && (!w->unreliable || !sim_chance(w, 3)))
+    if (!crashes(self, what) && (!w->unreliable || !sim_chance(w, 3)))
         return reply;
     sim_trace(w, "the reply is lost");
     return (sl_reply){-ETIMEDOUT, "timed out"};
