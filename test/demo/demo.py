@@ -100,9 +100,9 @@ class Demo:
 
     def show_status(self) -> str:
         kubeconfig = f"--kubeconfig={self.sandbox.cluster.kubeconfig}"
-        argv = [str(self.sluice), "status", kubeconfig, "-n", HOME]
+        argv = [str(self.sluice), "status", "applicationset/shop", kubeconfig, "-n", HOME]
         status = subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=False).stdout
-        print(f"\n$ sluice status -n {HOME}\n{status}")
+        print(f"\n$ sluice status applicationset/shop -n {HOME}\n{status}")
         return status
 
     def keep(self) -> None:
