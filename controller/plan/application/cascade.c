@@ -189,5 +189,5 @@ void sl_cascade(sl_app *app)
     /* The hooks go only now, or a restart would take them for not yet run. */
     SL_EACH (task, attempt.tasks)
         if (done && task->result && sl_resource_is_ours(app, task->resource))
-            sl_write(pass, sl_resource_deletion(pass, task->resource, "Background"));
+            sl_write(pass, sl_spent_hook_deletion(pass, task->resource));
 }

@@ -140,6 +140,13 @@ sl_request sl_resource_deletion(sl_pass *pass, const sl_resource *resource, cons
     return (sl_request){SL_DELETE, resource->ref, .body = options};
 }
 
+sl_request sl_spent_hook_deletion(sl_pass *pass, const sl_resource *hook)
+{
+    sl_request request = sl_resource_deletion(pass, hook, "Background");
+    json_object_del(sl_json_at(request.body, "preconditions"), "resourceVersion");
+    return request;
+}
+
 bool sl_resource_is_crd(const sl_resource *resource)
 {
     return sl_equal(resource->group, "apiextensions.k8s.io");

@@ -44,6 +44,9 @@ bool sl_resource_is_ours(const sl_app *app, const sl_resource *resource);
 /* Deletes the live object, unless it has changed since it was read. */
 sl_request sl_resource_deletion(sl_pass *pass, const sl_resource *resource,
                                 const char *propagation);
+/* Deletes a hook that has run, whatever its version. Its controller may still be writing its
+ * status, and once the sync or the Application is over no pass would try again. */
+sl_request sl_spent_hook_deletion(sl_pass *pass, const sl_resource *hook);
 
 /* The one kind that is never tracked, and so never deleted: all of its objects would go too. */
 bool sl_resource_is_crd(const sl_resource *resource);

@@ -258,6 +258,6 @@ void sl_sync_discard_hooks(const sl_attempt *attempt, sl_outcome outcome)
         if (discard && task->role.hook && task->result &&
             sl_resource_is_ours(attempt->app, task->resource) &&
             sl_annotation(task->resource->live, SL_ATTEMPT_ANNOTATION))
-            sl_write(pass, sl_resource_deletion(pass, task->resource, "Background"));
+            sl_write(pass, sl_spent_hook_deletion(pass, task->resource));
     }
 }
