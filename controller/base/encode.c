@@ -56,6 +56,21 @@ char *sl_url_escape(const char *text)
     return sl_buf_take(&out);
 }
 
+char *sl_url_unescape(const char *text, size_t length)
+{
+    char *copy = sl_strndup(text, length), *out = copy;
+    for (const char *in = copy; *in; in++) {
+        if (*in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2])) {
+            *out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
+            in += 2;
+        } else {
+            *out++ = *in;
+        }
+    }
+    *out = '\0';
+    return copy;
+}
+
 sl_digest sl_sha256(const void *bytes, size_t length)
 {
     unsigned char sum[SHA256_DIGEST_LENGTH];

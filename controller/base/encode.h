@@ -10,6 +10,8 @@ char *sl_base64_decode(const char *text, size_t *ret_length);
 
 /* Safe as one path segment or one query value. */
 char *sl_url_escape(const char *text);
+/* A % that two hexadecimal digits do not follow is left as it is. */
+char *sl_url_unescape(const char *text, size_t length);
 
 /* Returned by value, so sl_sha256(...).hex can be used within an expression. */
 typedef struct sl_digest {

@@ -43,6 +43,13 @@ char *sl_trim(char *text)
     return text;
 }
 
+char *sl_lower(char *text)
+{
+    for (char *c = text; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return text;
+}
+
 sl_strings sl_split(sl_arena *arena, const char *text, char separator)
 {
     sl_strings pieces = {0};
@@ -61,6 +68,22 @@ const char *sl_join(sl_arena *arena, sl_strings pieces, const char *separator)
     for (size_t i = 0; i < pieces.count; i++)
         sl_buf_printf(&joined, "%s%s", i ? separator : "", sl_or(pieces.items[i], ""));
     return sl_arena_own(arena, sl_buf_take(&joined));
+}
+
+const char *sl_join_some(sl_arena *arena, sl_strings pieces, size_t most)
+{
+    const char *some = sl_join(arena, (sl_strings){pieces.items, SL_MIN(pieces.count, most)}, ", ");
+    return pieces.count > most
+               ? sl_arena_format(arena, "%s and %zu more", some, pieces.count - most)
+               : some;
+}
+
+bool sl_contains(sl_strings strings, const char *text)
+{
+    SL_EACH (each, strings)
+        if (sl_equal(*each, text))
+            return true;
+    return false;
 }
 
 static int compare_strings(const void *a, const void *b)

@@ -27,10 +27,15 @@ bool sl_ends_with(const char *text, const char *suffix);
 
 /* Cuts white space from both ends, in place; returns the new start. */
 char *sl_trim(char *text);
+/* Of ASCII letters, in place; returns the text. */
+char *sl_lower(char *text);
 /* The pieces between separators, trimmed, without the empty ones. */
 sl_strings sl_split(sl_arena *arena, const char *text, char separator);
 const char *sl_join(sl_arena *arena, sl_strings pieces, const char *separator);
+/* For messages: "a, b and 7 more", with at most `most` of them named. */
+const char *sl_join_some(sl_arena *arena, sl_strings pieces, size_t most);
 void sl_sort(sl_strings strings);
+bool sl_contains(sl_strings strings, const char *text);
 
 char *sl_replace_all(const char *text, const char *from, const char *to);
 
@@ -42,5 +47,6 @@ bool sl_utf8_valid(const char *bytes, size_t length);
 void sl_utf8_repair(char *text);
 /* Valid UTF-8 of at most `limit` bytes, ending in "..." if it was cut. limit is at least 3. */
 char *sl_clip(const char *text, size_t limit);
+#define sl_arena_clip(arena, text, limit) sl_arena_own(arena, sl_clip(text, limit))
 /* The same, but cut in the middle, for errors that end with their cause. limit is at least 16. */
 char *sl_abridge(const char *text, size_t limit);

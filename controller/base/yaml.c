@@ -10,14 +10,21 @@
 #include "base/json.h"
 #include "base/text.h"
 
+/* What jansson and malloc take for each part of a value, besides its text. */
+#define OBJECT_BYTES 224
+#define MEMBER_BYTES 112
+#define ARRAY_BYTES 128
+#define ELEMENT_BYTES 24
+#define STRING_BYTES 80
+#define NUMBER_BYTES 32
+
 typedef struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     json_t *anchors;
-    bool shared;   /* the document has an alias */
     json_t *lines; /* NULL unless they are wanted */
     sl_buf path;
-    size_t values, bytes, path_bytes;
+    size_t memory, path_bytes;
     sl_error *err;
 } reader;
 
@@ -65,36 +72,54 @@ static int refuse(reader *in, int code, const char *why)
     return sl_error_set(in->err, code, "line %zu: %s", in->event.start_mark.line + 1, why);
 }
 
-static int advance(reader *in)
+int sl_yaml_next(yaml_parser_t *parser, yaml_event_t *event, sl_error *err)
 {
-    yaml_event_delete(&in->event);
-    if (yaml_parser_parse(&in->parser, &in->event))
+    yaml_event_delete(event);
+    if (yaml_parser_parse(parser, event))
         return 0;
-    const yaml_parser_t *p = &in->parser;
-    size_t line = p->error == YAML_READER_ERROR ? p->mark.line : p->problem_mark.line;
-    return sl_error_set(in->err, -EINVAL, "line %zu: %s%s%s", line + 1,
-                        sl_or(p->problem, "not YAML"), p->context ? " " : "",
-                        sl_or(p->context, ""));
+    yaml_mark_t mark = parser->error == YAML_READER_ERROR ? parser->mark : parser->problem_mark;
+    return sl_error_set(err, -EINVAL, "line %zu: %s%s%s", mark.line + 1,
+                        sl_or(parser->problem, "not YAML"), parser->context ? " " : "",
+                        sl_or(parser->context, ""));
 }
 
-static int charge(reader *in, size_t bytes, int depth)
+static int advance(reader *in)
 {
-    in->bytes += bytes;
+    return sl_yaml_next(&in->parser, &in->event, in->err);
+}
+
+/* Without what it holds. */
+static size_t own_size(const json_t *value)
+{
+    if (json_is_string(value))
+        return STRING_BYTES + json_string_length(value);
+    return json_is_object(value) ? OBJECT_BYTES : json_is_array(value) ? ARRAY_BYTES : NUMBER_BYTES;
+}
+
+static size_t member_size(const char *key)
+{
+    return MEMBER_BYTES + strlen(key);
+}
+
+static int charge(reader *in, const json_t *value, int depth)
+{
+    in->memory += own_size(value);
     if (depth > SL_YAML_MAX_DEPTH)
         return refuse(in, -E2BIG, "nested more than 200 deep");
-    if (++in->values > SL_YAML_MAX_VALUES || in->bytes > SL_YAML_MAX_BYTES)
-        return refuse(in, -E2BIG, "more than 1,000,000 values or 32 MiB, with aliases expanded");
+    if (in->memory > SL_YAML_MAX_MEMORY)
+        return refuse(in, -E2BIG, "takes more than 64 MiB of memory, with aliases expanded");
     return 0;
 }
 
 /* An alias costs what it stands for, which is what stops an alias bomb. */
 static int charge_tree(reader *in, json_t *value, int depth)
 {
-    int r = charge(in, json_string_length(value), depth);
+    in->memory += json_array_size(value) * ELEMENT_BYTES;
+    int r = charge(in, value, depth);
     const char *key;
     json_t *member;
     json_object_foreach (value, key, member) {
-        in->bytes += strlen(key);
+        in->memory += member_size(key);
         r = r < 0 ? r : charge_tree(in, member, depth + 1);
     }
     SL_JSON_EACH (element, value)
@@ -105,10 +130,10 @@ static int charge_tree(reader *in, json_t *value, int depth)
 /* A key is repeated in the path of every value below it, so paths need a limit of their own. */
 static void note_line(reader *in, size_t line)
 {
-    if (!in->lines || in->path_bytes + in->path.length > SL_YAML_MAX_BYTES ||
+    if (!in->lines || in->path_bytes > SL_YAML_MAX_BYTES ||
         json_object_get(in->lines, sl_buf_text(&in->path)))
         return;
-    in->path_bytes += in->path.length;
+    in->path_bytes += member_size(sl_buf_text(&in->path)) + NUMBER_BYTES;
     json_object_set_new(in->lines, sl_buf_text(&in->path), json_integer((json_int_t)line + 1));
 }
 
@@ -125,7 +150,7 @@ static json_t *scalar(const yaml_event_t *event)
     return value ? value : sl_json_text(text);
 }
 
-/* Nothing is copied until the whole document is known to be within the limits. */
+/* Nothing is copied until the whole stream is known to be within the limits. */
 static int read_alias(reader *in, int depth, json_t **ret)
 {
     json_t *value = json_object_get(in->anchors, (const char *)in->event.data.alias.anchor);
@@ -134,7 +159,6 @@ static int read_alias(reader *in, int depth, json_t **ret)
     int r = charge_tree(in, value, depth);
     if (r == 0)
         *ret = json_incref(value);
-    in->shared = true;
     return r;
 }
 
@@ -150,6 +174,7 @@ static int read_elements(reader *in, int depth, json_t *array)
         if (r < 0)
             return r;
         json_array_append_new(array, element);
+        in->memory += ELEMENT_BYTES;
         sl_buf_truncate(&in->path, path_length);
     }
     return r;
@@ -179,6 +204,8 @@ static int read_member(reader *in, int depth, json_t *object)
         return refuse(in, -EINVAL, "a key must be a scalar; is a {{template}} missing its quotes?");
     SL_AUTO_FREE char *name =
         json_is_string(key) ? sl_strdup(json_string_value(key)) : sl_json_dump(key);
+    /* Of a key, only its text is kept, unless it has an anchor. */
+    in->memory += member_size(name) - (key->refcount == 1 ? own_size(key) : 0);
 
     if (in->lines)
         sl_buf_printf(&in->path, "%s%s", in->path.length ? "." : "", name);
@@ -216,9 +243,6 @@ static int read_value(reader *in, int depth, json_t **ret)
     note_line(in, event->start_mark.line);
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(in, depth, ret);
-    int r = charge(in, event->type == YAML_SCALAR_EVENT ? event->data.scalar.length : 0, depth);
-    if (r < 0)
-        return r;
 
     SL_AUTO_FREE char *anchor = NULL;
     json_auto_t *value = NULL;
@@ -228,12 +252,14 @@ static int read_value(reader *in, int depth, json_t **ret)
     } else if (event->type == YAML_SEQUENCE_START_EVENT) {
         anchor = sl_strdup((const char *)event->data.sequence_start.anchor);
         value = json_array();
-        r = read_elements(in, depth, value);
     } else {
         anchor = sl_strdup((const char *)event->data.mapping_start.anchor);
         value = json_object();
-        r = read_members(in, depth, value);
     }
+    in->memory += anchor ? member_size(anchor) : 0;
+    int r = charge(in, value, depth);
+    if (r == 0 && event->type != YAML_SCALAR_EVENT)
+        r = (json_is_array(value) ? read_elements : read_members)(in, depth, value);
     if (r < 0)
         return r;
     if (anchor)
@@ -251,7 +277,6 @@ static int read_documents(reader *in, json_t *documents, json_t *all_lines)
         json_auto_t *lines = all_lines ? json_object() : NULL;
         json_auto_t *document = NULL;
         in->lines = lines;
-        in->shared = false;
         r = advance(in);
         if (r == 0)
             r = read_value(in, 0, &document);
@@ -259,12 +284,26 @@ static int read_documents(reader *in, json_t *documents, json_t *all_lines)
             return r;
         if (json_is_null(document))
             continue;
-        json_array_append_new(documents,
-                              in->shared ? json_deep_copy(document) : json_incref(document));
+        json_array_append(documents, document);
+        in->memory += ELEMENT_BYTES;
         if (all_lines)
             json_array_append(all_lines, lines);
     }
     return r;
+}
+
+/* Gives each place that shares a container with another a copy of its own. */
+static json_t *unshare_value(json_t *value)
+{
+    if (!json_is_object(value) && !json_is_array(value))
+        return json_incref(value);
+    if (value->refcount > 1)
+        return json_deep_copy(value);
+    for (void *it = json_object_iter(value); it; it = json_object_iter_next(value, it))
+        json_object_iter_set_new(value, it, unshare_value(json_object_iter_value(it)));
+    SL_JSON_EACH (element, value)
+        json_array_set_new(value, element_index, unshare_value(element));
+    return json_incref(value);
 }
 
 int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **ret_lines,
@@ -286,7 +325,9 @@ int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **re
     if (r < 0)
         return r;
 
-    *ret = json_incref(documents);
+    bool has_anchors = json_object_size(anchors) > 0;
+    json_object_clear(anchors);
+    *ret = has_anchors ? unshare_value(documents) : json_incref(documents);
     if (ret_lines)
         *ret_lines = json_incref(lines);
     return 0;

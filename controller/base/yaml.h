@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 
-#define SL_YAML_MAX_BYTES (32 * SL_MIB) /* of the text, and of its values with aliases expanded */
-#define SL_YAML_MAX_VALUES 1000000
+#define SL_YAML_MAX_BYTES (32 * SL_MIB)  /* of the text */
+#define SL_YAML_MAX_MEMORY (64 * SL_MIB) /* that its values take, with aliases expanded */
 #define SL_YAML_MAX_DEPTH 200
 
 /* An array of the documents that are not empty. ret_lines may be NULL; if not, it gets an array
@@ -21,3 +21,8 @@ int sl_yaml_parse(const char *text, size_t length, json_t **ret, sl_error *err);
 
 /* What an unquoted scalar means: null, a boolean, a number, or else a string. */
 json_t *sl_yaml_plain(const char *text);
+
+/* For readers of libyaml's events: replaces the event with the next one. */
+struct yaml_parser_s;
+struct yaml_event_s;
+int sl_yaml_next(struct yaml_parser_s *parser, struct yaml_event_s *event, sl_error *err);

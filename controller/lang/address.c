@@ -1,9 +1,8 @@
 #include "lang/address.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/encode.h"
 #include "base/text.h"
 
 #define MAX_BYTES 2048
@@ -11,25 +10,12 @@
 
 static char *lower(sl_arena *arena, const char *text, size_t length)
 {
-    char *copy = sl_arena_strndup(arena, text, length);
-    for (char *c = copy; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return copy;
+    return sl_lower(sl_arena_strndup(arena, text, length));
 }
 
 static const char *decode(sl_arena *arena, const char *text, size_t length)
 {
-    char *copy = sl_arena_strndup(arena, text, length), *out = copy;
-    for (const char *in = copy; *in; in++) {
-        if (*in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2])) {
-            *out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
-            in += 2;
-        } else {
-            *out++ = *in;
-        }
-    }
-    *out = '\0';
-    return copy;
+    return sl_arena_own(arena, sl_url_unescape(text, length));
 }
 
 static char *strip_slashes(char *path)

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lang/literal.h"
+#include "lang/rune.h"
 
 /* Compiling a pattern takes about as much time and memory as this many other steps. */
 #define REGEX_STEPS 50

@@ -12,8 +12,7 @@
 /* What a condition sees as `result`. */
 typedef struct sl_condition_input {
     sl_value value;
-    bool
-        numbers; /* a list that is declared to hold floats, so comparing one with text is a fault */
+    bool numbers; /* a list declared to hold floats, so comparing one with text is a fault */
 } sl_condition_input;
 
 /* Finds the faults that do not depend on the result: syntax, names and types. */

@@ -1,6 +1,5 @@
 #include "lang/header.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/buf.h"
@@ -11,9 +10,7 @@ static const char *take_name(sl_arena *arena, const char **cursor)
 {
     *cursor += strspn(*cursor, " \t,;");
     size_t length = strcspn(*cursor, " \t,;=<");
-    char *name = sl_arena_strndup(arena, *cursor, length);
-    for (char *c = name; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    const char *name = sl_lower(sl_arena_strndup(arena, *cursor, length));
     *cursor += length;
     *cursor += strspn(*cursor, " \t");
     return name;

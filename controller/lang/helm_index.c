@@ -7,8 +7,16 @@ typedef struct reading {
     sl_arena *arena;
     const char *chart;
     bool is_index, has_chart;
+    sl_index_entry entry; /* the one being read */
     sl_index_entries entries;
 } reading;
+
+static void close_entry(reading *in)
+{
+    if (in->entry.version && in->entry.url)
+        *SL_PUSH(in->arena, in->entries) = in->entry;
+    in->entry = (sl_index_entry){0};
+}
 
 /* An entry is at entries.CHART[i], and its members one step below. */
 static void visit(const sl_yaml_place *place, void *userdata)
@@ -21,11 +29,11 @@ static void visit(const sl_yaml_place *place, void *userdata)
         return;
     in->has_chart = true;
     if (place->depth == 3)
-        *SL_PUSH(in->arena, in->entries) = (sl_index_entry){0};
+        close_entry(in);
     if (place->depth < 4 || sl_empty(place->scalar))
         return;
 
-    sl_index_entry *entry = &in->entries.items[in->entries.count - 1];
+    sl_index_entry *entry = &in->entry;
     const char *key = place->steps[3].key, *value = place->scalar;
     if (place->depth == 4 && sl_equal(key, "version"))
         entry->version = sl_arena_strdup(in->arena, value);
@@ -49,9 +57,7 @@ int sl_helm_index_read(sl_arena *arena, const char *text, size_t length, const c
     if (!in.has_chart)
         return sl_error_set(err, -ENOENT, "its index.yaml has no chart of that name");
 
-    *ret = (sl_index_entries){0};
-    SL_EACH (entry, in.entries)
-        if (entry->version && entry->url)
-            *SL_PUSH(arena, *ret) = *entry;
+    close_entry(&in);
+    *ret = in.entries;
     return 0;
 }

@@ -1,5 +1,4 @@
-/* literal.h: numbers, quoted strings and characters as Go writes them, for the lexers of conditions
- * and templates. */
+/* literal.h: numbers and quoted strings as Go writes them, for conditions and templates. */
 #pragma once
 
 #include "lang/value.h"
@@ -13,10 +12,3 @@ sl_value sl_scan_string(sl_work *work, const char **cursor);
 
 /* True only if all of text is a float as Go's ParseFloat reads one. */
 bool sl_parse_float(const char *text, double *ret);
-
-/* The code point at *cursor, which moves past it. A byte that is not UTF-8 gives U+FFFD. */
-uint32_t sl_rune_next(const char **cursor);
-void sl_rune_put(sl_buf *out, uint32_t rune);
-size_t sl_rune_count(const char *text);
-/* By Unicode's simple mappings. */
-uint32_t sl_rune_case(uint32_t rune, bool upper);

@@ -8,6 +8,9 @@
 #include "base/text.h"
 #include "lang/template/tree.h"
 
+/* Copying this many of the data's values takes about as long as one step. */
+#define COPIED_VALUES_PER_STEP 32
+
 int sl_template_option(sl_template_options *options, const char *option, sl_error *err)
 {
     const char *mode = sl_after(option, "missingkey=");
@@ -69,12 +72,24 @@ static void mark_string_maps(sl_value data)
     }
 }
 
+static size_t count_values(sl_value value)
+{
+    size_t count = 1;
+    for (size_t i = 0; value.type == SL_TYPE_LIST && i < value.list->count; i++)
+        count += count_values(value.list->items[i]);
+    for (size_t i = 0; value.type == SL_TYPE_MAP && i < value.map->count; i++)
+        count += count_values(value.map->items[i].value);
+    return count;
+}
+
+/* Each string gets a copy of the data, since `set` and `merge` may change it. */
 static int render_go(walk *w, const char *text, sl_buf *out)
 {
     SL_AUTO_ARENA arena = {0};
     sl_work work = {&arena, w->steps};
     sl_template template = sl_template_parse(&work, text);
     sl_value data = sl_value_from_json(&arena, w->data);
+    sl_spend(&work, count_values(data) / COPIED_VALUES_PER_STEP);
     mark_string_maps(data);
     sl_template_execute(&work, &template, data, w->options, out);
     w->steps = work.steps;

@@ -40,8 +40,7 @@ int sl_template_option(sl_template_options *options, const char *option, sl_erro
 int sl_template_render(const char *text, json_t *data, sl_template_options options, char **ret,
                        sl_error *err);
 
-/* The same for each string and each key within a value, all on one allowance of steps.
- * *ret is a new reference. Errors begin with
- * the path of the string, such as "spec.sources[0].path". */
+/* The same for each string and each key within a value, all on one allowance of steps. *ret is a
+ * new reference. Errors begin with the path of the string, such as "spec.sources[0].path". */
 int sl_template_render_json(json_t *value, json_t *data, sl_template_options options, json_t **ret,
                             sl_error *err);

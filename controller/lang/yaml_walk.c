@@ -18,11 +18,7 @@ typedef struct walker {
 
 static int advance(walker *w)
 {
-    yaml_event_delete(&w->event);
-    if (yaml_parser_parse(&w->parser, &w->event))
-        return 0;
-    return sl_error_set(w->err, -EINVAL, "line %zu: %s", w->parser.problem_mark.line + 1,
-                        sl_or(w->parser.problem, "not YAML"));
+    return sl_yaml_next(&w->parser, &w->event, w->err);
 }
 
 static const char *scalar_of(const yaml_event_t *event)

@@ -17,8 +17,7 @@ typedef struct sl_yaml_place {
     const sl_yaml_step *steps;
     size_t depth;
     const char *scalar; /* NULL for a mapping, a sequence or an alias */
-    /* In characters from the start, not counting a byte order mark. They take in quotes and tags.
-     */
+    /* In characters, not counting a byte order mark. They take in quotes and tags. */
     size_t start, end;
 } sl_yaml_place;
 

@@ -7,6 +7,7 @@
 #include "lang/condition/tree.h"
 #include "lang/literal.h"
 #include "lang/print.h"
+#include "lang/rune.h"
 
 /* ---- Over the items of a list. args[1] holds the outcome for each. */
 

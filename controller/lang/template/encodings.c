@@ -5,8 +5,8 @@
 
 #include "base/json.h"
 #include "base/yaml.h"
-#include "lang/literal.h"
 #include "lang/print.h"
+#include "lang/rune.h"
 #include "lang/template/functions.h"
 
 /* Parsing takes about one step for this many bytes. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "lang/literal.h"
+#include "lang/rune.h"
 #include "lang/semver.h"
 #include "lang/template/functions.h"
 

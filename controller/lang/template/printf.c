@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lang/literal.h"
 #include "lang/print.h"
+#include "lang/rune.h"
 #include "lang/template/functions.h"
 
 #define MAX_WIDTH 10000

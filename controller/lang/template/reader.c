@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "lang/literal.h"
+#include "lang/rune.h"
 #include "lang/template/functions.h"
 
 static bool is_one_of(char c, const char *choices)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "lang/literal.h"
+#include "lang/rune.h"
 #include "lang/template/functions.h"
 
 #define NAME_CHARACTERS "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

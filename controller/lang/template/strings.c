@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "lang/literal.h"
 #include "lang/print.h"
+#include "lang/rune.h"
 #include "lang/template/functions.h"
 
 /* ---- Tests and cuts. Sprig counts in bytes. */

@@ -54,6 +54,17 @@ static char *sha256(const char *text)
     return sl_strdup(sl_sha256(text, strlen(text)).hex);
 }
 
+static char *name_two(const char *text)
+{
+    SL_AUTO_ARENA arena = {0};
+    return sl_strdup(sl_join_some(&arena, sl_split(&arena, text, ' '), 2));
+}
+
+static char *unescape(const char *text)
+{
+    return sl_url_unescape(text, strlen(text));
+}
+
 static const struct row {
     const char *name;
     char *(*function)(const char *text);
@@ -66,6 +77,8 @@ static const struct row {
     {"clip: NULL", clip, NULL, ""},
     {"split: trims, and drops empty pieces", split, " a, ,b c,,", "a|b c"},
     {"split: NULL", split, NULL, ""},
+    {"join some: all that fit", name_two, "a b", "a, b"},
+    {"join some: counts the rest", name_two, "a b c d", "a, b and 2 more"},
     {"replace: not in what it put there", double_a, "aba", "aabaa"},
     {"integer: the least", integer, "-9223372036854775808", "-9223372036854775808"},
     {"integer: too large", integer, "9223372036854775808"},
@@ -86,6 +99,7 @@ static const struct row {
     {"base64: padding inside", decode, "YQ==YQ=="},
     {"base64: another alphabet", decode, "a_b!"},
     {"URL: all but the unreserved", sl_url_escape, "a-._~/ +&%é", "a-._~%2F%20%2B%26%25%C3%A9"},
+    {"URL: a stray % stays", unescape, "a%2fb%%zz%4", "a/b%%zz%4"},
     {"SHA-256", sha256, "abc", "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"},
 };
 

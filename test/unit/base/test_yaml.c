@@ -26,7 +26,7 @@ static const struct row {
      "a: &a [x,x,x,x,x,x,x,x,x,x]\nb: &b [*a,*a,*a,*a,*a,*a,*a,*a,*a,*a]\n"
      "c: &c [*b,*b,*b,*b,*b,*b,*b,*b,*b,*b]\nd: &d [*c,*c,*c,*c,*c,*c,*c,*c,*c,*c]\n"
      "e: &e [*d,*d,*d,*d,*d,*d,*d,*d,*d,*d]\nf: [*e,*e,*e,*e,*e,*e,*e,*e,*e,*e]",
-     .error = "line 6: more than 1,000,000 values"},
+     .error = "line 6: takes more than 64 MiB"},
 };
 
 static void check_row(void **state)
@@ -60,7 +60,8 @@ static void aliases_are_copies(void **state)
     (void)state;
     json_auto_t *value = yaml("[&x {p: []}, *x, {<<: *x}]");
     json_array_append_new(sl_json_at(json_array_get(value, 0), "p"), json_true());
-    assert_json(value, "[{p: [true]}, {p: []}, {p: []}]");
+    json_array_append_new(sl_json_at(json_array_get(value, 1), "p"), json_false());
+    assert_json(value, "[{p: [true]}, {p: [false]}, {p: []}]");
 }
 
 static void maps_paths_to_lines(void **state)

@@ -32,6 +32,12 @@ static int read_yaml(const sl_buf *text, sl_error *err)
     return sl_yaml_parse_all(text->data, text->length, &documents, &lines, err);
 }
 
+static int read_values(const sl_buf *text, sl_error *err)
+{
+    json_auto_t *documents = NULL;
+    return sl_yaml_parse_all(text->data, text->length, &documents, NULL, err);
+}
+
 static int read_json(const sl_buf *text, sl_error *err)
 {
     json_auto_t *value = NULL;
@@ -50,6 +56,15 @@ static int render(const sl_buf *text, sl_error *err)
     SL_AUTO_FREE char *output = NULL;
     return sl_template_render(text->data, data, (sl_template_options){SL_TEMPLATE_GO}, &output,
                               err);
+}
+
+/* The text is a list of the template and its data. */
+static int render_all(const sl_buf *text, sl_error *err)
+{
+    json_auto_t *both = sl_json_load(text->data);
+    json_auto_t *output = NULL;
+    return sl_template_render_json(json_array_get(both, 0), json_array_get(both, 1),
+                                   (sl_template_options){SL_TEMPLATE_GO}, &output, err);
 }
 
 static int test(const sl_buf *text, sl_error *err)
@@ -81,18 +96,22 @@ static const struct row {
     } parts[5];
 } rows[] = {
     /* Each line's aliases are of the line before it. */
-    {"an alias bomb of text",
-     read_yaml,
-     "1,000,000 values",
-     {{"- &a x\n"}, {"- &a [*a, *a, *a, *a]\n", 40}}},
+    {"an alias bomb of text", read_yaml, "64 MiB", {{"- &a x\n"}, {"- &a [*a, *a, *a, *a]\n", 40}}},
     {"an alias bomb of mappings",
      read_yaml,
-     "1,000,000 values",
+     "64 MiB",
      {{"- &a {}\n"}, {"- &a {p: *a, q: *a}\n", 80}}},
     {"an alias bomb of long text",
      read_yaml,
-     "32 MiB",
+     "64 MiB",
      {{"- &a "}, {"x", 100000}, {"\n- *a", 100000}}},
+    {"many mappings", read_values, "64 MiB", {{"- {}\n", 999999}}},
+    {"many lists", read_values, "64 MiB", {{"- []\n", 999999}}},
+    {"many documents", read_values, "64 MiB", {{"--- {}\n", 999999}}},
+    {"many aliases of a small mapping",
+     read_yaml,
+     "64 MiB",
+     {{"- &a {p: {}}\n"}, {"- *a\n", 400000}}},
     {"aliases that nest", read_yaml, "200 deep", {{"- &a x\n"}, {"- &a [*a]\n", 100000}}},
     {"nested lists", read_yaml, "200 deep", {{"[", 1000000}}},
     {"nested blocks", read_yaml, "200 deep", {{"- ", 1000000}}},
@@ -123,6 +142,10 @@ static const struct row {
      render,
      "too many steps",
      {{MEGABYTE "{{range 9999}}{{$_ := upper $s}}{{end}}"}}},
+    {"many strings over large data",
+     render_all,
+     "too many steps",
+     {{"[["}, {"\"{{1}}\",", 20000}, {"0], ["}, {"1,", 100000}, {"0]]"}}},
     {"many pieces", render, "too many steps", {{MEGABYTE "{{splitList `` $s}}"}}},
     {"a search from every place",
      render,

@@ -1,9 +1,7 @@
-#include "lang/jsonpath.h"
-
 #include <string.h>
 
 #include "base/json.h"
-#include "lang/jsonpath_tree.h"
+#include "lang/jsonpath/tree.h"
 
 typedef struct search {
     size_t visits; /* past the limit nothing more matches, so the search soon ends */

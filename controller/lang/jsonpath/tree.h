@@ -1,4 +1,4 @@
-/* jsonpath_tree.h: a parsed JSONPath, shared by its parser and its search. */
+/* tree.h: a parsed JSONPath, shared by its parser and its search. */
 #pragma once
 
 #include <stdbool.h>

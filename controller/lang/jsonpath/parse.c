@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "lang/jsonpath_tree.h"
+#include "lang/jsonpath/tree.h"
 
 #define SPACE " \t\r\n"
 
