@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "io/handle.h"
 #include "plugin/handshake.h"
 #include "plugin/message.h"
 #include "plugin/redact.h"
@@ -153,21 +154,12 @@ static int read_result(const sl_instance_exchange *exchange, const sl_rpc_result
                        json_t **ret, sl_error *err)
 {
     const sl_method *method = exchange->options.method;
+    sl_reply_secrets secrets = {exchange->secret_forms, exchange->instance->secret_forms};
     if (result->status == GRPC_STATUS_UNIMPLEMENTED && method->optional)
-        return sl_method_read_reply(method, &(sl_buf){0}, NULL, ret, err);
+        return sl_method_read_reply(method, &(sl_buf){0}, secrets, ret, err);
     if (result->status != GRPC_STATUS_OK)
         return explain_status(exchange, result, err);
-    int r = sl_method_read_reply(method, &result->reply, exchange->secret_forms, ret, err);
-    if (r < 0)
-        return r;
-
-    /* Other calls' secrets are hidden only in the message. Hiding them in data too would let one
-     * team's short secret corrupt another team's results. */
-    SL_AUTO_ARENA arena = {0};
-    sl_json_set(
-        *ret, "message",
-        sl_redact_json(&arena, json_object_get(*ret, "message"), exchange->instance->secret_forms));
-    return 0;
+    return sl_method_read_reply(method, &result->reply, secrets, ret, err);
 }
 
 static void on_result(const sl_rpc_result *result, void *userdata)
@@ -182,8 +174,7 @@ static void on_result(const sl_rpc_result *result, void *userdata)
     if (result->status == GRPC_STATUS_UNAVAILABLE) {
         exchange->unavailable = sl_strdup(why.text);
         if (!uv_is_active((uv_handle_t *)&instance->timer))
-            uv_timer_start(&instance->timer, on_no_exit_news, instance->launch ? EXIT_NEWS_MS : 0,
-                           0);
+            sl_timer_in(&instance->timer, on_no_exit_news, instance->launch ? EXIT_NEWS_MS : 0);
         return;
     }
     exchange_finish(exchange, (sl_reply){r, r < 0 ? why.text : NULL, body});
@@ -241,7 +232,7 @@ static void on_init_reply(const sl_reply *reply, void *userdata)
     instance->init_code = reply->code;
     instance->about = json_incref(reply->body);
     sl_error_format(&instance->init_error, "%s", sl_or(reply->error, ""));
-    uv_timer_start(&instance->timer, on_init_verdict, 0, 0);
+    sl_timer_in(&instance->timer, on_init_verdict, 0);
 }
 
 static void on_listening(const char *target, void *userdata)
@@ -281,8 +272,7 @@ sl_instance *sl_instance_start(sl_host *host, const sl_instance_options *options
     sl_instance *instance = sl_alloc(sizeof *instance);
     *instance = (sl_instance){host, *options, .name = sl_strdup(options->program.name),
                               .secret_forms = json_array()};
-    uv_timer_init(host->loop, &instance->timer);
-    instance->timer.data = instance;
+    sl_timer_init(host->loop, &instance->timer, instance);
 
     if (options->socket) {
         SL_AUTO_ARENA arena = {0};
@@ -292,7 +282,7 @@ sl_instance *sl_instance_start(sl_host *host, const sl_instance_options *options
     instance->launch =
         sl_launch_start(host, &options->program, instance->secret_forms, &events, instance);
     uv_update_time(host->loop);
-    uv_timer_start(&instance->timer, on_no_handshake, (uint64_t)options->start_ms, 0);
+    sl_timer_in(&instance->timer, on_no_handshake, options->start_ms);
     return instance;
 }
 

@@ -124,32 +124,34 @@ static int read_map(sl_arena *arena, json_t *reply, const char *field, const jso
     return r;
 }
 
-static void read_words(sl_arena *arena, json_t *reply, const json_t *forms)
+static void read_words(sl_arena *arena, json_t *reply, sl_reply_secrets secrets)
 {
     json_t *text = json_object_get(reply, "text");
     if (text)
-        json_object_set(reply, "text", sl_redact_json(arena, text, forms));
+        json_object_set(reply, "text", sl_redact_json(arena, text, secrets.own));
 
+    /* Hidden first and cut afterwards, since what a cut leaves of a secret is not recognised. */
     for (const char *const *key = SL_STRINGS("message", "type", "version"); *key; key++) {
-        const char *words = sl_redact_text(arena, sl_or(sl_json_str(reply, *key), ""), forms);
+        const char *words = sl_redact_text(arena, sl_or(sl_json_str(reply, *key), ""), secrets.all);
+        words = sl_redact_text(arena, words, secrets.own);
         sl_json_set_str(reply, *key,
                         sl_arena_own(arena, sl_clip(words, SL_PLUGIN_MAX_MESSAGE_BYTES)));
     }
 }
 
-int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, const json_t *secret_forms,
+int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, sl_reply_secrets secrets,
                          json_t **ret, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
     json_auto_t *reply = NULL;
     json_t *value = NULL;
     if (sl_message_decode(method->response, sl_buf_text(bytes), bytes->length, &reply, err) < 0 ||
-        check_phase(method, reply, err) < 0 || read_status(&arena, reply, secret_forms, err) < 0 ||
-        read_embedded(&arena, reply, "json", secret_forms, &value, err) < 0 ||
-        read_map(&arena, reply, "metadata", secret_forms, err) < 0 ||
-        read_map(&arena, reply, "result_metadata", secret_forms, err) < 0)
+        check_phase(method, reply, err) < 0 || read_status(&arena, reply, secrets.own, err) < 0 ||
+        read_embedded(&arena, reply, "json", secrets.own, &value, err) < 0 ||
+        read_map(&arena, reply, "metadata", secrets.own, err) < 0 ||
+        read_map(&arena, reply, "result_metadata", secrets.own, err) < 0)
         return sl_error_wrap(err, -EBADMSG, "invalid reply to %s", method->name);
-    read_words(&arena, reply, secret_forms);
+    read_words(&arena, reply, secrets);
     *ret = json_incref(reply);
     return 0;
 }

@@ -28,7 +28,14 @@ typedef struct sl_method {
 /* NULL if there is none of that name. */
 const sl_method *sl_method_find(const char *name);
 
-/* Decodes and checks a reply, and hides `secret_forms` (see redact.h) in it. Fails with -EBADMSG.
- */
-int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, const json_t *secret_forms,
+/* What to hide in a reply, as the forms of redact.h. Either may be NULL. */
+typedef struct sl_reply_secrets {
+    const json_t *own; /* of this call: hidden everywhere */
+    /* Of the plugin's recent calls: hidden only in words. Hiding them in data too would let one
+     * team's short secret corrupt another team's results. */
+    const json_t *all;
+} sl_reply_secrets;
+
+/* Decodes and checks a reply. Fails with -EBADMSG. */
+int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, sl_reply_secrets secrets,
                          json_t **ret, sl_error *err);

@@ -1,4 +1,6 @@
 /* Messages on the wire, and what makes a reply valid. */
+#include <string.h>
+
 #include "base/json.h"
 #include "plugin/message.h"
 #include "plugin/method.h"
@@ -17,6 +19,7 @@ static const struct reply_row {
     const char *secret;
     const char *bytes;
     size_t length;
+    const char *others_secret; /* from another call to the same plugin */
 } replies[] = {
     {"every field of a step", STEP,
      "{phase: PHASE_RUNNING, message: é, requeue_after_ms: 4294967295, status_json: '{\"a\": 1}',"
@@ -62,30 +65,35 @@ static const struct reply_row {
      .secret = "hunter2"},
     {"a secret in a measurement", METRIC, "{text: hunter2, result_metadata: {url: '/?k=hunter2'}}",
      "{text: '*****', result_metadata: {url: '/?k=*****'}}", .secret = "hunter2"},
+    {"another call's secret is hidden in words, and not in data", METRIC,
+     "{message: bad hunter2, text: hunter2}", "{message: 'bad *****', text: hunter2}",
+     .others_secret = "hunter2"},
     {"a secret that looks like syntax", STEP,
      "{phase: PHASE_SUCCESSFUL, status_json: '{\"a\": 1}'}", .secret = ":"},
     {"a secret that looks like a phase", STEP, "{phase: PHASE_FAILED}", .secret = "FAILED"},
 };
 
-static int read_reply(const char *method, json_t *sent, const json_t *forms, json_t **ret,
+static int read_reply(const char *method, json_t *sent, sl_reply_secrets secrets, json_t **ret,
                       sl_error *err)
 {
     SL_AUTO_BUF bytes = {0};
     assert_int_equal(sl_message_encode(sl_method_find(method)->response, sent, &bytes, err), 0);
-    return sl_method_read_reply(sl_method_find(method), &bytes, forms, ret, err);
+    return sl_method_read_reply(sl_method_find(method), &bytes, secrets, ret, err);
 }
 
 static void check_reply(void **state)
 {
     const struct reply_row *row = *state;
-    json_auto_t *forms = json_pack("[s*]", row->secret);
+    json_auto_t *own = json_pack("[s*]", row->secret);
+    json_auto_t *all = json_pack("[s*, s*]", row->secret, row->others_secret);
+    sl_reply_secrets secrets = {own, all};
     json_auto_t *sent = row->sent ? yaml(row->sent) : NULL;
     json_auto_t *got = NULL;
     sl_error err;
-    int r =
-        sent ? read_reply(row->method, sent, forms, &got, &err)
-             : sl_method_read_reply(sl_method_find(row->method),
-                                    &(sl_buf){(char *)row->bytes, row->length}, forms, &got, &err);
+    int r = sent ? read_reply(row->method, sent, secrets, &got, &err)
+                 : sl_method_read_reply(sl_method_find(row->method),
+                                        &(sl_buf){(char *)row->bytes, row->length}, secrets, &got,
+                                        &err);
 
     assert_int_equal(r, row->error ? -EBADMSG : 0);
     if (row->error)
@@ -119,10 +127,28 @@ static void check_limit(void **state)
     json_auto_t *got = NULL;
     sl_error err;
 
-    assert_int_equal(read_reply(STEP, sent, NULL, &got, &err), row->error ? -EBADMSG : 0);
+    assert_int_equal(read_reply(STEP, sent, (sl_reply_secrets){0}, &got, &err),
+                     row->error ? -EBADMSG : 0);
     if (row->error)
         assert_contains(err.text, row->error);
     assert_true(json_string_length(sl_json_at(got, "message")) <= SL_PLUGIN_MAX_MESSAGE_BYTES);
+}
+
+static void the_cut_of_a_long_message_shows_no_part_of_a_secret(void **state)
+{
+    (void)state;
+    json_auto_t *forms = json_pack("[s]", "correct-horse-battery");
+    json_auto_t *sent =
+        json_pack("{s:s, s:o}", "phase", "PHASE_FAILED", "message",
+                  json_sprintf("%*s and so on", (int)SL_PLUGIN_MAX_MESSAGE_BYTES + 4,
+                               "correct-horse-battery"));
+    const sl_reply_secrets cases[] = {{.own = forms}, {.all = forms}};
+    for (size_t i = 0; i < SL_COUNT(cases); i++) {
+        json_auto_t *got = NULL;
+        assert_int_equal(read_reply(STEP, sent, cases[i], &got, NULL), 0);
+        assert_contains(sl_json_str(got, "message"), "*****");
+        assert_null(strstr(sl_json_str(got, "message"), "correct"));
+    }
 }
 
 static const struct request_row {
@@ -192,7 +218,10 @@ static void the_oldest_secrets_are_forgotten_first(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_oldest_secrets_are_forgotten_first)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_cut_of_a_long_message_shows_no_part_of_a_secret),
+        cmocka_unit_test(the_oldest_secrets_are_forgotten_first),
+    };
     return RUN_ROWS(replies, check_reply) + RUN_ROWS(limits, check_limit) +
            RUN_ROWS(requests, check_request) + RUN_ROWS(redactions, check_redaction) +
            cmocka_run_group_tests(tests, NULL, NULL);
