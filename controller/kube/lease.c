@@ -47,7 +47,7 @@ static const sl_entry *cached(const sl_lease *lease, const char *name)
 static void hear_relay(sl_lease *lease)
 {
     const sl_entry *entry = cached(lease, lease->relay_name);
-    if (!entry || entry->version <= lease->relay_version)
+    if (!entry || entry->version == lease->relay_version)
         return;
     lease->relay_version = entry->version;
     json_auto_t *object = sl_json_load(entry->text);
@@ -107,9 +107,10 @@ static void on_reply(const sl_reply *reply, void *userdata)
         lease->next_try_ms = lease->sent_ms + duration_ms / RENEWALS_PER_DURATION;
         sl_replace(&lease->complaint, NULL);
         set_leading(lease, sl_monotonic_ms() < lease->held_until_ms);
-    } else if (reply->code == -ENOENT && lease->seen) {
+    } else if ((reply->code == -ENOENT || reply->code == -ESTALE) && lease->seen) {
+        /* The table's is taken next, even if it looks older, as it does once etcd is restored. */
         see(lease, NULL);
-    } else if (reply->code != -ESTALE && reply->code != -EEXIST && reply->code != -ECANCELED &&
+    } else if (reply->code != -EEXIST && reply->code != -ECANCELED &&
                !sl_equal(lease->complaint, reply->error)) {
         sl_replace(&lease->complaint, reply->error);
         sl_log(SL_LOG_WARN, "lease", "cannot write %s: %s", lease->options.name, reply->error);

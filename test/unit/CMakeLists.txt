@@ -15,3 +15,6 @@ foreach(source ${tests})
   add_test(NAME unit.${name} COMMAND ${name})
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
+
+# It is its own plugin.
+target_link_libraries(plugin_fence PRIVATE Sluice::plugin)
