@@ -14,15 +14,6 @@
 
 #define TIMEOUT_MS (2 * SL_MINUTE)
 
-static int read_text(sl_arena *arena, const char *path, const char **ret, sl_error *err)
-{
-    SL_AUTO_BUF text = {0};
-    int r = sl_file_read(path, SL_MIB, &text, err);
-    if (r == 0)
-        *ret = sl_arena_own(arena, sl_buf_take(&text));
-    return r;
-}
-
 /* Whether the Docker config has a login, or names a helper, for the repository. */
 static bool use_docker_config(sl_arena *arena, json_t *repository, const char *text)
 {
@@ -55,7 +46,7 @@ static void use_saved_login(sl_arena *arena, json_t *repository)
     };
     const char *text = NULL;
     for (size_t i = 0; i < SL_COUNT(paths); i++)
-        if (read_text(arena, paths[i], &text, NULL) == 0 &&
+        if (sl_file_text(arena, paths[i], &text, NULL) == 0 &&
             use_docker_config(arena, repository, text))
             return;
 }
@@ -71,7 +62,7 @@ static int use_flags(const sl_args *args, json_t *repository, sl_error *err)
     };
     for (size_t i = 0; i < SL_COUNT(files); i++) {
         const char *text = NULL;
-        int r = files[i][1] ? read_text(args->arena, files[i][1], &text, err) : 0;
+        int r = files[i][1] ? sl_file_text(args->arena, files[i][1], &text, err) : 0;
         if (r < 0)
             return r;
         if (text)

@@ -1,6 +1,13 @@
 #include "io/deadline.h"
 
+#include <stdatomic.h>
+
 #include "base/clock.h"
+
+bool sl_flag_is_set(void *flag)
+{
+    return *(atomic_bool *)flag;
+}
 
 sl_deadline sl_deadline_within(sl_deadline deadline, int64_t ms)
 {

@@ -14,6 +14,9 @@ typedef struct sl_deadline {
     void *userdata;
 } sl_deadline;
 
+/* A `cancelled` for userdata that is an atomic_bool. */
+bool sl_flag_is_set(void *flag);
+
 /* The same deadline, but no later than `ms` from now. */
 sl_deadline sl_deadline_within(sl_deadline deadline, int64_t ms);
 

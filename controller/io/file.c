@@ -34,6 +34,15 @@ int sl_file_read(const char *path, size_t max_bytes, sl_buf *out, sl_error *err)
     return sl_error_set(err, -E2BIG, "%s: larger than %zu bytes", path, max_bytes);
 }
 
+int sl_file_text(sl_arena *arena, const char *path, const char **ret, sl_error *err)
+{
+    SL_AUTO_BUF text = {0};
+    int r = sl_file_read(path, SL_MIB, &text, err);
+    if (r == 0)
+        *ret = sl_arena_own(arena, sl_buf_take(&text));
+    return r;
+}
+
 static int write_all(int fd, const char *bytes, size_t length)
 {
     while (length > 0) {

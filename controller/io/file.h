@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/arena.h"
 #include "base/buf.h"
 #include "base/error.h"
 
@@ -12,6 +13,8 @@ void sl_close(int *fd);
 
 /* Appends the file to `out`, or fails with -E2BIG. */
 int sl_file_read(const char *path, size_t max_bytes, sl_buf *out, sl_error *err);
+/* The same for up to 1 MiB, as a string in the arena. */
+int sl_file_text(sl_arena *arena, const char *path, const char **ret, sl_error *err);
 /* Atomic: a reader sees the old file or all of the new one. */
 int sl_file_write(const char *path, const void *bytes, size_t length, mode_t mode, sl_error *err);
 

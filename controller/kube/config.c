@@ -20,15 +20,6 @@ typedef struct source {
 } source;
 typedef SL_LIST(source) sources;
 
-static int read_text(sl_arena *arena, const char *path, const char **ret, sl_error *err)
-{
-    SL_AUTO_BUF text = {0};
-    int r = sl_file_read(path, SL_MIB, &text, err);
-    if (r == 0)
-        *ret = sl_arena_own(arena, sl_buf_take(&text));
-    return r;
-}
-
 static const char *beside(source from, const char *path)
 {
     const char *slash = strrchr(from.path, '/');
@@ -53,7 +44,7 @@ static const char *pem_field(source from, const char *key)
     const char *pem = base64_field(from.field, sl_arena_format(arena, "%s-data", key));
     const char *path = beside(from, sl_field_str(from.field, key, NULL));
     sl_error why;
-    if (!pem && path && read_text(arena, path, &pem, &why) < 0)
+    if (!pem && path && sl_file_text(arena, path, &pem, &why) < 0)
         sl_field_fail(sl_field_at(from.field, key), "%s", why.text);
     return pem;
 }
@@ -230,9 +221,9 @@ static int load_in_cluster(sl_arena *arena, const char *host, sl_kube_config *re
         .token_file = SERVICE_ACCOUNT "/token",
         .in_cluster = true,
     };
-    int r = read_text(arena, SERVICE_ACCOUNT "/ca.crt", &config.tls.ca, err);
+    int r = sl_file_text(arena, SERVICE_ACCOUNT "/ca.crt", &config.tls.ca, err);
     if (r == 0)
-        r = read_text(arena, SERVICE_ACCOUNT "/namespace", &config.namespace, err);
+        r = sl_file_text(arena, SERVICE_ACCOUNT "/namespace", &config.namespace, err);
     if (r < 0)
         return sl_error_wrap(err, r, "mount the pod's service account, or pass --kubeconfig");
     config.namespace = sl_trim(sl_arena_strdup(arena, config.namespace));

@@ -93,12 +93,6 @@ static void adopt_output(sl_credentials *credentials, const exec_run *run)
     adopt(credentials, NULL, 0);
 }
 
-static bool is_cancelled(void *userdata)
-{
-    const exec_run *run = userdata;
-    return run->cancelled;
-}
-
 static void run_program(uv_work_t *work)
 {
     exec_run *run = work->data;
@@ -138,7 +132,7 @@ static void start_program(sl_credentials *credentials)
         .argv = copy_strings(&run->arena, credentials->config->exec.argv),
         .env = copy_strings(&run->arena, credentials->config->exec.env),
         .max_bytes = SL_MIB,
-        .deadline = {sl_monotonic_ms() + EXEC_TIMEOUT_MS, is_cancelled, run},
+        .deadline = {sl_monotonic_ms() + EXEC_TIMEOUT_MS, sl_flag_is_set, &run->cancelled},
     };
     credentials->running = run;
     uv_queue_work(credentials->loop, &run->work, run_program, program_ended);

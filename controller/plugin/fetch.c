@@ -53,11 +53,6 @@ static int install(sl_fetch *fetch, const sl_buf *bytes)
     return sl_shelf_add(&fetch->arena, fetch->shelf, bytes, &fetch->program, &fetch->why);
 }
 
-static bool is_cancelled(void *userdata)
-{
-    return ((sl_fetch *)userdata)->cancelled;
-}
-
 static int download(sl_fetch *fetch)
 {
     fetch->program = sl_shelf_find(&fetch->arena, fetch->shelf, fetch->entry.sha256);
@@ -68,7 +63,7 @@ static int download(sl_fetch *fetch)
         .headers = fetch->headers,
         .follow_redirects = true,
         .max_bytes = SL_SHELF_MAX_BYTES,
-        .deadline = {sl_monotonic_ms() + DOWNLOAD_MS, is_cancelled, fetch},
+        .deadline = {sl_monotonic_ms() + DOWNLOAD_MS, sl_flag_is_set, &fetch->cancelled},
     };
     SL_AUTO_RESPONSE response = {0};
     int r = sl_http_send(&request, &response, &fetch->why);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "io/handle.h"
 #include "plugin/child.h"
 #include "plugin/handshake.h"
 
@@ -38,7 +39,7 @@ static void fail(sl_launch *launch, int code, const sl_error *why)
         launch->code = code;
         launch->failure = *why;
     }
-    uv_timer_start(&launch->next_turn, on_next_turn, 0, 0);
+    sl_timer_in(&launch->next_turn, on_next_turn, 0);
 }
 
 static bool on_line(const char *line, void *userdata)
@@ -58,7 +59,7 @@ static bool on_line(const char *line, void *userdata)
         return false;
     }
     sl_handshake_parse(&launch->arena, line, &launch->handshake, NULL);
-    uv_timer_start(&launch->next_turn, on_next_turn, 0, 0);
+    sl_timer_in(&launch->next_turn, on_next_turn, 0);
     return true;
 }
 
@@ -152,8 +153,7 @@ sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *sec
     launch->subject = sl_arena_format(&launch->arena, "plugin %s", program->name);
     launch->env = environment(&launch->arena, host, program);
     launch->secret_forms = sl_arena_json(&launch->arena, json_incref(secret_forms));
-    uv_timer_init(host->loop, &launch->next_turn);
-    launch->next_turn.data = launch;
+    sl_timer_init(host->loop, &launch->next_turn, launch);
     start_child(launch, program->path, program->args, &launch->plugin);
     return launch;
 }

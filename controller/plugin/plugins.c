@@ -10,6 +10,7 @@
 #include "base/metrics.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/handle.h"
 #include "plugin/supervisor.h"
 
 static const sl_metric calls_metric = {"sluice_plugin_calls_total",
@@ -97,7 +98,7 @@ static void finish(sl_plugins_call *call, int code, const char *why, json_t *bod
                  : code == -EBADMSG   ? "invalid"
                  : code == -ESHUTDOWN ? "disabled"
                                       : "error");
-    uv_timer_start(&call->timer, on_delivery, 0, 0);
+    sl_timer_in(&call->timer, on_delivery, 0);
 }
 
 static void apply_timing(const sl_plugins_call *call, json_t *body)
@@ -178,7 +179,7 @@ static void route(sl_plugins_call *call)
     }
     call->configured = true;
     call->timing = sl_supervisor_entry(supervisor)->timing;
-    uv_timer_start(&call->timer, on_waited_too_long, (uint64_t)call->timing.timeout_ms, 0);
+    sl_timer_in(&call->timer, on_waited_too_long, call->timing.timeout_ms);
     sl_supervisor_wait(supervisor, &call->waiter);
 }
 
@@ -198,8 +199,7 @@ sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wan
     call->plugin = sl_arena_strdup(&call->arena, sl_or(wanted->plugin, ""));
     call->request = sl_arena_json(&call->arena, json_deep_copy(wanted->request));
     call->secrets = sl_arena_json(&call->arena, json_deep_copy(wanted->secrets));
-    uv_timer_init(plugins->host.loop, &call->timer);
-    call->timer.data = call;
+    sl_timer_init(plugins->host.loop, &call->timer, call);
     LIST_INSERT_HEAD(&plugins->calls, call, link);
     route(call);
     return call;

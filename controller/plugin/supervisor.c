@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "io/handle.h"
 #include "plugin/fetch.h"
 
 #define FIRST_BACKOFF_MS 250
@@ -80,7 +81,7 @@ static void fail(sl_supervisor *supervisor, const char *why)
     sl_log(SL_LOG_ERROR, supervisor->subject, "%s (backing off for %s)", why,
            sl_duration_format(pause_ms).text);
     sl_replace(&supervisor->last_failure, why);
-    uv_timer_start(&supervisor->backoff, on_backoff_over, (uint64_t)pause_ms, 0);
+    sl_timer_in(&supervisor->backoff, on_backoff_over, pause_ms);
     release_waiters(supervisor, -EHOSTDOWN, why);
 }
 
@@ -182,8 +183,7 @@ sl_supervisor *sl_supervisor_new(sl_host *host)
     sl_supervisor *supervisor = sl_alloc(sizeof *supervisor);
     supervisor->host = host;
     TAILQ_INIT(&supervisor->waiters);
-    uv_timer_init(host->loop, &supervisor->backoff);
-    supervisor->backoff.data = supervisor;
+    sl_timer_init(host->loop, &supervisor->backoff, supervisor);
     return supervisor;
 }
 
