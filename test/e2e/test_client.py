@@ -1,17 +1,13 @@
 """The Kubernetes client against the real API server: credentials, paging and broken connections."""
 
-import socket
 import subprocess
 import sys
-import threading
 import time
 from base64 import b64encode
-from contextlib import suppress
 
-import pytest
 import yaml
 
-from sluice_sandbox import environment
+from sluice_sandbox import Relay, environment
 from support import Reply, wait_for
 from support.identity import client_certificate
 
@@ -143,49 +139,15 @@ def test_resumes_after_the_api_server_restarts(sandbox, kube, controller):
     wait_for(controller._ready)
 
 
-class Relay:
-    """Passes TCP on to the API server. Connections that are muted stay open and pass nothing."""
-
-    def __init__(self, port):
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self._target = ("127.0.0.1", port)
-        self.server = f"https://127.0.0.1:{self._listener.getsockname()[1]}"
-        self.connections = []
-        self.muted = set()
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def close(self):
-        self._listener.close()
-
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                near, far = self._listener.accept()[0], socket.create_connection(self._target)
-                self.connections.append(near)
-                for ends in ((near, far), (far, near)):
-                    threading.Thread(target=self._pump, args=(near, *ends), daemon=True).start()
-
-    def _pump(self, connection, source, sink):
-        with suppress(OSError), source:
-            while data := source.recv(65536):
-                if connection not in self.muted:
-                    sink.sendall(data)
-
-
-@pytest.fixture
-def relay(sandbox):
-    started = Relay(int(sandbox.cluster.server.rpartition(":")[2]))
-    yield started
-    started.close()
-
-
-def test_leaves_a_connection_that_went_silent(kube, controller, relay):
-    rewrite(controller, server=relay.server)
-    start(controller)
-    assert_answered(kube, "before")
-    relay.muted.add(relay.connections[0])  # the one for requests; watches have their own
-    assert_answered(kube, "after")
-    assert len(relay.connections) > 2
+def test_leaves_a_connection_that_went_silent(sandbox, kube, controller):
+    with Relay(sandbox.cluster) as relay:
+        rewrite(controller, server=relay.server)
+        start(controller)
+        assert_answered(kube, "before")
+        for_requests, _ = relay.connections()  # watches have their own
+        for_requests.mute()
+        assert_answered(kube, "after")
+        assert for_requests.abandoned
 
 
 def test_waits_as_long_as_a_429_asks(kube, controller, http_server):

@@ -40,7 +40,7 @@ class Cluster:
         metrics_address: where the kubelet serves its pods' counters.
     """
 
-    def __init__(self, workspace: Workspace, name: str, etcd: str) -> None:
+    def __init__(self, workspace: Workspace, name: str, etcd: str, flags: Sequence[str]) -> None:
         self.name = name
         self.directory = workspace.directory / name
         self.certificate = self.directory / "server.crt"
@@ -49,6 +49,7 @@ class Cluster:
         self.metrics_address = f"127.0.0.1:{free_port()}"
         self._workspace = workspace
         self._etcd = etcd
+        self._flags = flags
         self._port = free_port()
         self.server = f"https://127.0.0.1:{self._port}"
 
@@ -58,12 +59,14 @@ class Cluster:
         self.kube = Kube(self.kubeconfig)
         self._api_server = self._spawn_api_server()
 
-    def finish_starting(self, crds: Sequence[Path], pod_start: float) -> None:
-        """Waits for the API server, installs CRDs, and starts what makes pods."""
+    def finish_starting(self, crds: Sequence[Path], pod_start: float, bare: bool) -> None:
+        """Waits for the API server, installs CRDs, and unless bare starts what makes pods."""
         self._wait_for_api_server()
         # The garbage collector looks for new kinds only twice a minute, so these go in first.
         if crds:
             self.install_crds(crds)
+        if bare:
+            return
         kubelet = [sys.executable, "-m", "sluice_sandbox.kubelet"]
         self._spawn("kubelet", *kubelet, self.kubeconfig, self.metrics_address, str(pod_start))
         self._spawn(
@@ -104,9 +107,11 @@ class Cluster:
             self._api_server = self._spawn_api_server()
             self._wait_for_api_server()
 
-    def write_kubeconfig(self, path: Path, token: str, namespace: str = "default") -> Path:
+    def write_kubeconfig(
+        self, path: Path, token: str, namespace: str = "default", server: str = ""
+    ) -> Path:
         authority = b64encode(self.certificate.read_bytes()).decode()
-        cluster = {"server": self.server, "certificate-authority-data": authority}
+        cluster = {"server": server or self.server, "certificate-authority-data": authority}
         context = {"cluster": self.name, "user": self.name, "namespace": namespace}
         config = {
             "apiVersion": "v1",
@@ -167,6 +172,7 @@ class Cluster:
             f"--audit-log-path={self.directory}/audit.log",
             "--audit-log-maxsize=0",
             "--profiling=false",
+            *self._flags,
         )
 
     def _wait_for_api_server(self) -> None:

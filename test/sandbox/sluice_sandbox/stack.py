@@ -18,33 +18,43 @@ class Sandbox:
     """Starts the stack, with the CRDs in the files or folders `crds` installed.
 
     Every pod stays Pending for `pod_start` seconds, as if its image were being pulled.
+    A `bare` cluster has no controller manager and no kubelet, so only its clients write to it.
     The sandbox lives until close(), the end of a `with` block or the end of this process.
 
     Attributes:
         cluster: the first cluster. `clusters` has all of them, by name.
+        etcd: its URL. A cluster keeps its objects under /NAME.
         registry: HOST:PORT of an OCI registry that speaks plain HTTP.
         workspace: the directory with every log; its spawn() ties more processes to the sandbox.
     """
 
     def __init__(
-        self, crds: Sequence[Path] = (), *, pod_start: float = 0, scrape_interval: str = "500ms"
+        self,
+        crds: Sequence[Path] = (),
+        *,
+        pod_start: float = 0,
+        bare: bool = False,
+        scrape_interval: str = "500ms",
+        api_server_flags: Sequence[str] = (),
     ) -> None:
         self.workspace = Workspace()
         self.directory = self.workspace.directory
         self.clusters: dict[str, Cluster] = {}
         self.registry = f"127.0.0.1:{free_port()}"
         self._crds = crds
+        self._api_server_flags = api_server_flags
         self._pod_start = pod_start
-        self._etcd = f"http://127.0.0.1:{free_port()}"
+        self._bare = bare
+        self.etcd = f"http://127.0.0.1:{free_port()}"
         self._prometheus_address = f"127.0.0.1:{free_port()}"
         self._scraped = 0
         self._kept = False
         try:
-            self._spawn_etcd().wait_until(lambda: http_get(f"{self._etcd}/health"))
+            self._spawn_etcd().wait_until(lambda: http_get(f"{self.etcd}/health"))
             registry = self._spawn_registry()
             self.cluster = self._launch_cluster("local")
             self._prometheus = self._spawn_prometheus(scrape_interval)
-            self.cluster.finish_starting(crds, pod_start)
+            self.cluster.finish_starting(crds, pod_start, bare)
             registry.wait_until(lambda: http_get(f"http://{self.registry}/v2/"))
         except BaseException:
             self.close()
@@ -68,7 +78,7 @@ class Sandbox:
     def add_clusters(self, *names: str) -> list[Cluster]:
         """Returns more clusters, first starting side by side those that are new."""
         for cluster in [self._launch_cluster(name) for name in names if name not in self.clusters]:
-            cluster.finish_starting(self._crds, self._pod_start)
+            cluster.finish_starting(self._crds, self._pod_start, self._bare)
         return [self.clusters[name] for name in names]
 
     @property
@@ -136,7 +146,8 @@ class Sandbox:
         return [float(sample["value"][1]) for sample in json.loads(http_get(url))["data"]["result"]]
 
     def _launch_cluster(self, name: str) -> Cluster:
-        cluster = self.clusters[name] = Cluster(self.workspace, name, self._etcd)
+        cluster = Cluster(self.workspace, name, self.etcd, self._api_server_flags)
+        self.clusters[name] = cluster
         targets = [
             {"targets": [each.metrics_address], "labels": {"cluster": each.name}}
             for each in self.clusters.values()
@@ -149,8 +160,8 @@ class Sandbox:
         argv = [
             "etcd",
             f"--data-dir={self.directory}/etcd",
-            f"--listen-client-urls={self._etcd}",
-            f"--advertise-client-urls={self._etcd}",
+            f"--listen-client-urls={self.etcd}",
+            f"--advertise-client-urls={self.etcd}",
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
