@@ -11,17 +11,18 @@ static int allow(sl_pass *pass, void *version, sl_error *err)
 
 static int run(const sl_args *args)
 {
-    sl_error err;
     SL_AUTO_SESSION *session = NULL;
-    if (sl_session_open(args, &session, &err) < 0)
-        return sl_fail("%s", err.text);
     sl_ref ref;
+    int code = sl_session_open_on(args, &session, &ref);
+    if (code != SL_EXIT_OK)
+        return code;
     const char *object = args->operands.items[0];
-    if (sl_session_ref(session, object, &ref, NULL) < 0 || ref.kind == &sl_kind_rollout)
+    if (ref.kind == &sl_kind_rollout)
         return sl_misuse(args, "\"%s\" is not applicationset/NAME or application/NAME", object);
 
+    sl_error err;
     const char *version = args->operands.count > 1 ? args->operands.items[1] : NULL;
-    if (sl_session_run(session, &ref, allow, (void *)version, &err) < 0)
+    if (sl_session_run(session, ref, allow, (void *)version, &err) < 0)
         return sl_fail("%s", err.text);
     printf("%s: %s may be offered again\n", object, sl_or(version, "every version"));
     return SL_EXIT_OK;

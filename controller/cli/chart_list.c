@@ -79,25 +79,22 @@ static void print_table(const json_t *rows)
 
 static int run(const sl_args *args)
 {
-    sl_error err;
     SL_AUTO_SESSION *session = NULL;
-    if (sl_session_open(args, &session, &err) < 0)
-        return sl_fail("%s", err.text);
     sl_ref ref;
-    bool one = args->operands.count > 0;
-    if (one && sl_session_ref(session, args->operands.items[0], &ref, &err) < 0)
-        return sl_misuse(args, "%s", err.text);
+    int code = sl_session_open_on(args, &session, &ref);
+    if (code != SL_EXIT_OK)
+        return code;
 
+    sl_error err;
     json_t *rows = sl_arena_json(args->arena, json_array());
-    if (sl_session_run(session, one ? &ref : NULL, collect, rows, &err) < 0)
+    if (sl_session_run(session, ref, collect, rows, &err) < 0)
         return sl_fail("%s", err.text);
     if (sl_arg_on(args, "json"))
         puts(sl_arena_own(args->arena, sl_json_dump(rows)));
     else if (json_array_size(rows))
         print_table(rows);
     else
-        fprintf(stderr, "No chart-version annotation was found in namespace %s.\n",
-                sl_session_namespace(session));
+        fprintf(stderr, "No chart-version annotation was found in namespace %s.\n", ref.namespace);
     return SL_EXIT_OK;
 }
 

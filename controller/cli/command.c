@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -34,6 +35,17 @@ const char *sl_arg(const sl_args *args, const char *flag)
 bool sl_arg_on(const sl_args *args, const char *flag)
 {
     return sl_equal(sl_arg(args, flag), "true");
+}
+
+int sl_arg_duration(const sl_args *args, const char *flag, int64_t least_ms, int64_t *ret_ms)
+{
+    const char *text = sl_arg(args, flag);
+    sl_error err;
+    if (text && sl_duration_parse(text, ret_ms, &err) < 0)
+        return sl_misuse(args, "--%s: %s", flag, err.text);
+    if (text && *ret_ms < least_ms)
+        return sl_misuse(args, "--%s must be at least %s", flag, sl_duration_format(least_ms).text);
+    return SL_EXIT_OK;
 }
 
 int sl_fail(const char *format, ...)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/arena.h"
@@ -51,6 +52,8 @@ const char *sl_arg(const sl_args *args, const char *flag);
 /* All values of a flag that may be repeated. */
 sl_strings sl_arg_all(const sl_args *args, const char *flag);
 bool sl_arg_on(const sl_args *args, const char *flag);
+/* Returns an exit code. *ret_ms is left alone if the flag has neither a value nor a fallback. */
+int sl_arg_duration(const sl_args *args, const char *flag, int64_t least_ms, int64_t *ret_ms);
 
 /* Both print one line on standard error, and return the exit code. */
 int sl_fail(const char *format, ...) SL_PRINTF(1, 2);

@@ -72,24 +72,10 @@ static sl_strings add_words(const sl_args *args, const char *flag, sl_strings wo
     sl_strings given = sl_arg_all(args, flag);
     const char *text = given.count ? sl_join(args->arena, given, ",") : sl_arg(args, flag);
     sl_strings pieces = sl_split(args->arena, text, ',');
-    SL_EACH (piece, pieces) {
-        bool known = false;
-        SL_EACH (word, words)
-            known |= sl_equal(*word, *piece);
-        if (!known)
+    SL_EACH (piece, pieces)
+        if (!sl_contains(words, *piece))
             *SL_PUSH(args->arena, words) = *piece;
-    }
     return words;
-}
-
-static int read_duration(const sl_args *args, const char *flag, int64_t least_ms, int64_t *ret_ms)
-{
-    sl_error err;
-    if (sl_duration_parse(sl_arg(args, flag), ret_ms, &err) < 0)
-        return sl_misuse(args, "--%s: %s", flag, err.text);
-    if (*ret_ms < least_ms)
-        return sl_misuse(args, "--%s must be at least %s", flag, sl_duration_format(least_ms).text);
-    return SL_EXIT_OK;
 }
 
 static int configure_log(const sl_args *args)
@@ -138,14 +124,13 @@ static int read_flags(const sl_args *args, sl_engine_options *options)
 
     options->controllers = add_words(args, "controllers", (sl_strings){0});
     sl_strings known = sl_split(args->arena, CONTROLLERS, ',');
-    *SL_PUSH(args->arena, known) = NULL;
     SL_EACH (name, options->controllers)
-        if (!sl_one_of(*name, known.items))
+        if (!sl_contains(known, *name))
             return sl_misuse(args, "--controllers: \"%s\" is not one of " CONTROLLERS, *name);
 
     if (configure_log(args) ||
-        read_duration(args, "chart-interval", 100, &settings->chart_interval_ms) ||
-        read_duration(args, "lease-duration", 2 * SL_SECOND, &options->lease_duration_ms))
+        sl_arg_duration(args, "chart-interval", 100, &settings->chart_interval_ms) ||
+        sl_arg_duration(args, "lease-duration", 2 * SL_SECOND, &options->lease_duration_ms))
         return SL_EXIT_MISUSE;
     options->lease_duration_ms -= options->lease_duration_ms % SL_SECOND;
     return SL_EXIT_OK;

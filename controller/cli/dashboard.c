@@ -2,9 +2,9 @@
 
 #include "base/encode.h"
 #include "base/text.h"
+#include "cli/look.h"
 #include "cli/order.h"
 #include "cli/subcommands.h"
-#include "outline/outline.h"
 
 /* The session has a loop of its own, so that a handler can wait for the cluster. Between requests
  * it is run this often, to keep up with its watches. */
@@ -14,18 +14,7 @@
 typedef struct viewer {
     sl_session *session;
     const char *namespace; /* of the overview; NULL for all */
-    json_t *outline;
 } viewer;
-
-static int outline_pass(sl_pass *pass, void *userdata, sl_error *err)
-{
-    (void)err;
-    viewer *self = userdata;
-    json_decref(self->outline);
-    self->outline =
-        json_incref(pass->self ? sl_outline(pass, pass->self) : sl_overview(pass, self->namespace));
-    return 0;
-}
 
 static int find(const char *namespace, const char *object, sl_ref *ret, sl_error *err)
 {
@@ -39,14 +28,10 @@ static int find(const char *namespace, const char *object, sl_ref *ret, sl_error
 static int look(const char *namespace, const char *object, json_t **ret, sl_error *err,
                 void *userdata)
 {
-    viewer *self = userdata;
-    sl_ref ref;
+    const viewer *self = userdata;
+    sl_ref ref = {.namespace = self->namespace};
     int r = object ? find(namespace, object, &ref, err) : 0;
-    if (r == 0)
-        r = sl_session_run(self->session, object ? &ref : NULL, outline_pass, self, err);
-    if (r == 0)
-        *ret = json_incref(self->outline);
-    return r;
+    return r < 0 ? r : sl_look(self->session, ref, ret, err);
 }
 
 static int order(const char *namespace, const char *object, const char *verb, sl_error *err,
@@ -125,10 +110,7 @@ static int run(const sl_args *args)
     SL_AUTO_SESSION *session = NULL;
     if (sl_session_open(args, &session, &err) < 0)
         return sl_fail("%s", err.text);
-    viewer self = {session, sl_arg(args, "namespace")};
-    int code = serve(args, &self);
-    json_decref(self.outline);
-    return code;
+    return serve(args, &(viewer){session, sl_arg(args, "namespace")});
 }
 
 const sl_subcommand sl_dashboard_command = {

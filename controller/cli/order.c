@@ -36,7 +36,7 @@ static int obey(sl_pass *pass, void *order, sl_error *err)
 
 int sl_order_give(sl_session *session, sl_ref object, sl_order order, sl_error *err)
 {
-    return sl_session_run(session, &object, obey, &order, err);
+    return sl_session_run(session, object, obey, &order, err);
 }
 
 static int run(const sl_args *args)
@@ -46,15 +46,13 @@ static int run(const sl_args *args)
     const char *revision = sl_arg(args, "to-revision");
     if (revision && (!sl_parse_int(revision, &order.to_revision) || order.to_revision < 0))
         return sl_misuse(args, "--to-revision must be a revision's number");
-    sl_ref object;
-    sl_error err;
-    if (sl_ref_parse(args->operands.items[0], &object, &err) < 0)
-        return sl_misuse(args, "%s", err.text);
 
     SL_AUTO_SESSION *session = NULL;
-    if (sl_session_open(args, &session, &err) < 0)
-        return sl_fail("%s", err.text);
-    object.namespace = sl_session_namespace(session);
+    sl_ref object;
+    int code = sl_session_open_on(args, &session, &object);
+    if (code != SL_EXIT_OK)
+        return code;
+    sl_error err;
     if (sl_order_give(session, object, order, &err) < 0)
         return sl_fail("%s", err.text);
     printf("%s %s\n", args->operands.items[0], verbs[order.verb].done);

@@ -44,11 +44,7 @@ static int read_inputs(sl_driver *driver, const sl_args *args)
     if (resource && read_mapping(args->arena, resource, NULL, &driver->resource, &err) < 0)
         return sl_misuse(args, "--resource: %s", err.text);
 
-    if (sl_duration_parse(sl_arg(args, "timeout"), &driver->options.start_ms, &err) < 0)
-        return sl_misuse(args, "--timeout: %s", err.text);
-    if (driver->options.start_ms <= 0)
-        return sl_misuse(args, "--timeout must be more than 0");
-    return SL_EXIT_OK;
+    return sl_arg_duration(args, "timeout", 1, &driver->options.start_ms);
 }
 
 /* A bare name is a file here, else a bundled plugin, else a program on PATH, such as `python3`. */

@@ -16,7 +16,6 @@ struct sl_session {
     uv_timer_t timer;
     sl_kube_config cluster;
     sl_settings settings;
-    const char *namespace;
     sl_cache *cache;
     bool changed, timed_out;
 };
@@ -46,10 +45,9 @@ int sl_session_open(const sl_args *args, sl_session **ret, sl_error *err)
     if (r < 0)
         return r;
 
-    session->namespace =
-        sl_or(sl_arg(args, "namespace"), sl_or(session->cluster.namespace, "default"));
     session->settings = (sl_settings){
-        .home_namespace = sl_or(sl_arg(args, "home-namespace"), session->namespace),
+        .home_namespace =
+            sl_or(sl_arg(args, "namespace"), sl_or(session->cluster.namespace, "default")),
         .config_map = "sluice-config",
         .chart_interval_ms = SL_MINUTE,
     };
@@ -77,16 +75,6 @@ void sl_session_close(sl_session **pointer)
     uv_loop_close(&session->loop);
 }
 
-const char *sl_session_namespace(const sl_session *session)
-{
-    return session->namespace;
-}
-
-uv_loop_t *sl_session_loop(sl_session *session)
-{
-    return &session->loop;
-}
-
 int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err)
 {
     static const struct {
@@ -110,12 +98,16 @@ int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err)
         err, -EINVAL, "\"%s\" is not rollout/NAME, applicationset/NAME or application/NAME", text);
 }
 
-int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_error *err)
+int sl_session_open_on(const sl_args *args, sl_session **ret, sl_ref *ret_object)
 {
-    int r = sl_ref_parse(text, ret, err);
-    if (r == 0)
-        ret->namespace = session->namespace;
-    return r;
+    sl_error err;
+    *ret_object = (sl_ref){0};
+    if (args->operands.count && sl_ref_parse(args->operands.items[0], ret_object, &err) < 0)
+        return sl_misuse(args, "%s", err.text);
+    if (sl_session_open(args, ret, &err) < 0)
+        return sl_fail("%s", err.text);
+    ret_object->namespace = (*ret)->settings.home_namespace;
+    return SL_EXIT_OK;
 }
 
 static void on_timeout(uv_timer_t *timer)
@@ -190,7 +182,7 @@ static int send_writes(sl_session *session, sl_pass *pass, sl_error *err)
 }
 
 /* -EINPROGRESS if the pass read something that is still loading. */
-static int run_once(sl_session *session, const sl_ref *self, sl_session_fn *fn, void *userdata,
+static int run_once(sl_session *session, sl_ref self, sl_session_fn *fn, void *userdata,
                     sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
@@ -201,10 +193,10 @@ static int run_once(sl_session *session, const sl_ref *self, sl_session_fn *fn, 
                     .memo = sl_arena_json(&arena, json_object()),
                     .store = sl_cache_store(session->cache)};
     session->changed = false;
-    pass.self = self ? sl_get(&pass, *self) : NULL;
-    int r = self && !pass.self
+    pass.self = self.kind ? sl_get(&pass, self) : NULL;
+    int r = self.kind && !pass.self
                 ? sl_error_set(err, -ENOENT, "%s not found; is the namespace (-n) right?",
-                               sl_ref_text(&arena, *self))
+                               sl_ref_text(&arena, self))
                 : fn(&pass, userdata, err);
 
     SL_EACH (table, pass.tables)
@@ -216,7 +208,7 @@ static int run_once(sl_session *session, const sl_ref *self, sl_session_fn *fn, 
     return r < 0 ? r : send_writes(session, &pass, err);
 }
 
-int sl_session_run(sl_session *session, const sl_ref *self, sl_session_fn *fn, void *userdata,
+int sl_session_run(sl_session *session, sl_ref self, sl_session_fn *fn, void *userdata,
                    sl_error *err)
 {
     for (int conflicts = 0;;) {

@@ -8,27 +8,25 @@
 
 typedef struct sl_session sl_session;
 
-/* From SL_CLUSTER_FLAGS and SL_NAMESPACE_FLAG, and from --home-namespace if the command has it. */
+/* From SL_CLUSTER_FLAGS and SL_NAMESPACE_FLAG. */
 int sl_session_open(const sl_args *args, sl_session **ret, sl_error *err);
 void sl_session_close(sl_session **pointer);
 #define SL_AUTO_SESSION SL_CLEANUP(sl_session_close) sl_session
 
-/* The flag's, else the context's, else "default". */
-const char *sl_session_namespace(const sl_session *session);
-uv_loop_t *sl_session_loop(sl_session *session);
+/* Opens it for the object that the first operand names; without one, the reference has no kind. Its
+ * namespace is the flag's, else the context's, else "default". Returns an exit code. */
+int sl_session_open_on(const sl_args *args, sl_session **ret, sl_ref *ret_object);
 
 /* Turns "rollout/NAME", "applicationset/NAME" or "application/NAME", in any of kubectl's spellings,
  * into a reference without a namespace. It borrows from the text. */
 int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err);
-/* The same in the session's namespace. */
-int sl_session_ref(const sl_session *session, const char *text, sl_ref *ret, sl_error *err);
 
 /* It may run several times, so it should keep its output until the last. */
 typedef int sl_session_fn(sl_pass *pass, void *userdata, sl_error *err);
 
 /* Runs fn over the object until all that it reads is loaded, then sends its writes and events, and
- * starts over after a conflict. With a NULL `self` the pass has no object. */
-int sl_session_run(sl_session *session, const sl_ref *self, sl_session_fn *fn, void *userdata,
+ * starts over after a conflict. If `self` has no kind, the pass has no object. */
+int sl_session_run(sl_session *session, sl_ref self, sl_session_fn *fn, void *userdata,
                    sl_error *err);
 
 /* Runs the loop until the cache has changed since the last pass, or for timeout_ms. Returns whether

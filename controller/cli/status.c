@@ -5,45 +5,47 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/session.h"
+#include "cli/look.h"
 #include "cli/subcommands.h"
 #include "cli/tree.h"
-#include "outline/outline.h"
 
 /* Changes come in bursts, and nobody reads faster than this. */
 #define REDRAW_MS 200
 #define CLEAR_SCREEN "\033[H\033[2J"
 
 typedef struct view {
-    sl_ref object;         /* its kind is NULL for the overview */
-    const char *namespace; /* of the overview; NULL for all */
+    sl_ref object; /* as sl_look() takes it */
     bool as_json, terminal, colour, follows, waits;
-    json_t *nodes; /* the newest */
+    int64_t error_timeout_ms;
+    int64_t give_up_ms; /* on the Error that the object is in; 0 if it is in none */
+    json_t *nodes;      /* the newest */
     char *shown;
 } view;
 
-static int look(sl_pass *pass, void *userdata, sl_error *err)
+static int look(sl_session *session, view *v, sl_error *err)
 {
-    (void)err;
-    view *v = userdata;
-    json_decref(v->nodes);
-    v->nodes = pass->self ? json_pack("[O]", sl_outline(pass, pass->self))
-                          : json_incref(sl_overview(pass, v->namespace));
-    return 0;
+    json_t *seen = NULL;
+    int r = sl_look(session, v->object, &seen, err);
+    if (r == 0) {
+        json_decref(v->nodes);
+        v->nodes = v->object.kind ? json_pack("[o]", seen) : seen;
+    }
+    return r;
 }
 
 static char *render(const view *v)
 {
     sl_buf out = {0};
     const json_t *root = json_array_get(v->nodes, 0);
+    const char *namespace = v->object.namespace;
     if (v->as_json) {
         SL_AUTO_FREE char *text = sl_json_dump(v->object.kind ? root : v->nodes);
         sl_buf_printf(&out, "%s\n", text);
     } else if (!root) {
         sl_buf_printf(&out, "No Rollouts, Applications or ApplicationSets in %s%s.\n",
-                      v->namespace ? "namespace " : "", sl_or(v->namespace, "any namespace"));
+                      namespace ? "namespace " : "", sl_or(namespace, "any namespace"));
     } else {
-        sl_tree_draw(&out, v->nodes, v->colour, !v->object.kind && !v->namespace);
+        sl_tree_draw(&out, v->nodes, v->colour, !v->object.kind && !namespace);
     }
     return sl_buf_take(&out);
 }
@@ -74,28 +76,43 @@ static void show_progress(view *v)
     sl_replace(&v->shown, text.data);
 }
 
+/* An Error may pass, or be older than the edit that mends it, so it counts only once it has lasted
+ * while we watched. */
+static bool error_has_lasted(view *v)
+{
+    int64_t now_ms = sl_monotonic_ms();
+    if (!sl_equal(sl_json_str(json_array_get(v->nodes, 0), "phase"), "Error"))
+        v->give_up_ms = 0;
+    else if (!v->give_up_ms)
+        v->give_up_ms = now_ms + v->error_timeout_ms;
+    return v->give_up_ms && now_ms >= v->give_up_ms;
+}
+
 static int conclude(view *v, const char *outcome)
 {
     const json_t *root = json_array_get(v->nodes, 0);
+    const char *phase = sl_json_str(root, "phase");
     show(v);
     if (sl_equal(outcome, "succeeded"))
         return SL_EXIT_OK;
-    return sl_fail("%s%s is %s", outcome ? "" : "timed out: ", v->object.name,
-                   sl_json_str(root, "phase"));
+    if (sl_equal(phase, "Error"))
+        return sl_fail("%s has an error: %s", v->object.name,
+                       sl_or(sl_json_str(root, "message"), "no cause is given"));
+    return sl_fail("%s%s is %s", outcome ? "" : "timed out: ", v->object.name, phase);
 }
 
 static int follow(sl_session *session, view *v, int64_t deadline_ms)
 {
     for (;;) {
         sl_error err;
-        int r = sl_session_run(session, v->object.kind ? &v->object : NULL, look, v, &err);
+        int r = look(session, v, &err);
         bool late = sl_monotonic_ms() >= deadline_ms;
         /* Once it has begun, it sits out an API server's restart. */
         if (r < 0 && (!v->shown || r == -ENOENT || late))
             return sl_fail("%s", err.text);
 
         const char *outcome = sl_json_str(json_array_get(v->nodes, 0), "outcome");
-        if (r == 0 && v->waits && (outcome || late))
+        if (r == 0 && v->waits && (outcome || late || error_has_lasted(v)))
             return conclude(v, outcome);
         if (r == 0 && v->waits && (!v->terminal || v->as_json))
             show_progress(v);
@@ -105,37 +122,38 @@ static int follow(sl_session *session, view *v, int64_t deadline_ms)
             return SL_EXIT_OK;
 
         sl_session_idle(session, REDRAW_MS);
-        sl_session_wait(session, deadline_ms - sl_monotonic_ms());
+        int64_t wake_ms =
+            r == 0 && v->give_up_ms ? SL_MIN(v->give_up_ms, deadline_ms) : deadline_ms;
+        sl_session_wait(session, wake_ms - sl_monotonic_ms());
     }
 }
 
 static int run(const sl_args *args)
 {
-    const char *output = sl_arg(args, "output"), *timeout = sl_arg(args, "timeout");
+    const char *output = sl_arg(args, "output");
     view v = {.as_json = sl_equal(output, "json"),
               .terminal = isatty(STDOUT_FILENO),
               .waits = sl_arg_on(args, "wait")};
     v.colour = v.terminal && sl_empty(getenv("NO_COLOR")) && !sl_equal(getenv("TERM"), "dumb");
     v.follows = v.waits || sl_arg_on(args, "watch");
 
-    sl_error err;
     int64_t timeout_ms = 0;
     if (!sl_one_of(output, SL_STRINGS("text", "json")))
         return sl_misuse(args, "--output must be text or json");
-    if (timeout && sl_duration_parse(timeout, &timeout_ms, &err) < 0)
-        return sl_misuse(args, "--timeout: %s", err.text);
+    if (sl_arg_duration(args, "timeout", 0, &timeout_ms) ||
+        sl_arg_duration(args, "error-timeout", 0, &v.error_timeout_ms))
+        return SL_EXIT_MISUSE;
     if (v.waits && args->operands.count == 0)
         return sl_misuse(args, "--wait needs KIND/NAME");
-    if (args->operands.count && sl_ref_parse(args->operands.items[0], &v.object, &err) < 0)
-        return sl_misuse(args, "%s", err.text);
 
     SL_AUTO_SESSION *session = NULL;
-    if (sl_session_open(args, &session, &err) < 0)
-        return sl_fail("%s", err.text);
-    v.object.namespace = sl_session_namespace(session);
-    v.namespace = sl_arg_on(args, "all-namespaces") ? NULL : v.object.namespace;
+    int code = sl_session_open_on(args, &session, &v.object);
+    if (code != SL_EXIT_OK)
+        return code;
+    if (!v.object.kind && sl_arg_on(args, "all-namespaces"))
+        v.object.namespace = NULL;
 
-    int code = follow(session, &v, timeout_ms > 0 ? sl_monotonic_ms() + timeout_ms : INT64_MAX);
+    code = follow(session, &v, timeout_ms > 0 ? sl_monotonic_ms() + timeout_ms : INT64_MAX);
     json_decref(v.nodes);
     free(v.shown);
     return code;
@@ -157,6 +175,8 @@ const sl_subcommand sl_status_command = {
             {"watch", 'w', NULL, "Show it again whenever it changes"},
             {"wait", 0, NULL, "Wait for the release to end; exit 0 if it succeeded, else 1"},
             {"timeout", 0, "DURATION", "Stop watching, or fail the wait, after this long"},
+            {"error-timeout", 0, "DURATION", "Fail the wait once an Error has lasted this long",
+             "30s"},
             {"output", 'o', "FORMAT", "text or json", "text"},
             {0},
         },

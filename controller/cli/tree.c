@@ -47,9 +47,8 @@ static const char *title_of(canvas *c, const json_t *node, bool namespace)
     if (sl_one_of(kind, SL_STRINGS("Step", "Analysis")))
         return name;
     bool is_object = !sl_one_of(kind, SL_STRINGS("Chart", "Wave", "Gate", "Metric", "Call"));
-    for (char *letter = kind; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    const char *title = sl_arena_format(&c->arena, "%s%c%s", kind, is_object ? '/' : ' ', name);
+    const char *title =
+        sl_arena_format(&c->arena, "%s%c%s", sl_lower(kind), is_object ? '/' : ' ', name);
     return namespace ? sl_arena_format(&c->arena, "%s  %s", sl_json_str(node, "namespace"), title)
                      : title;
 }

@@ -6,6 +6,5 @@
 
 #include "base/buf.h"
 
-/* `nodes` is an array. With `namespaces`, the names of its own elements are prefixed with theirs.
- */
+/* `nodes` is an array. With `namespaces`, its own elements are shown with theirs. */
 void sl_tree_draw(sl_buf *out, const json_t *nodes, bool colour, bool namespaces);

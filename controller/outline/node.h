@@ -3,6 +3,8 @@
 
 #include "outline/outline.h"
 
+#define SL_UNSEEN_CHANGE "the controller has not yet seen the last change"
+
 typedef struct sl_node_text {
     const char *kind, *name, *phase;
     const char *detail;  /* a few words: a version, a weight */
@@ -16,7 +18,7 @@ json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node
 
 /* Each adds a node for the object. A `deep` one has children. */
 json_t *sl_outline_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep);
-json_t *sl_outline_application(sl_pass *pass, json_t *parent, const json_t *app, bool deep);
+json_t *sl_outline_application(sl_pass *pass, const json_t *app, bool deep);
 json_t *sl_outline_set(sl_pass *pass, const sl_object *set, bool deep);
 
 /* Adds a node for each metric of an AnalysisRun. */

@@ -50,7 +50,7 @@ static json_t *outline(sl_pass *pass, const sl_object *object, bool deep)
     if (object->ref.kind == &sl_kind_rollout)
         return sl_outline_rollout(pass, NULL, object, deep);
     if (object->ref.kind == &sl_kind_application)
-        return sl_outline_application(pass, NULL, object->json, deep);
+        return sl_outline_application(pass, object->json, deep);
     return sl_outline_set(pass, object, deep);
 }
 

@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "model/meta.h"
 #include "outline/node.h"
-
-#define REVISION "rollout.argoproj.io/revision"
+#include "plan/rollout/context.h"
 
 /* What the steps of one Rollout have in common. */
 typedef struct canary {
     sl_pass *pass;
     const json_t *rollout, *status;
+    const char *revision;
     sl_objects runs;
     int64_t index;
     bool aborted;
@@ -66,9 +66,8 @@ static const json_t *run_of(const canary *c, const char *index)
 {
     const sl_object *newest = NULL;
     SL_EACH (run, c->runs) {
-        bool ours =
-            sl_equal(sl_label(run->json, "step-index"), index) &&
-            sl_equal(sl_annotation(run->json, REVISION), sl_annotation(c->rollout, REVISION));
+        bool ours = sl_equal(sl_label(run->json, "step-index"), index) &&
+                    sl_equal(sl_annotation(run->json, SL_REVISION_ANNOTATION), c->revision);
         if (ours && (!newest || sl_created_ms(run->json) >= sl_created_ms(newest->json)))
             newest = run;
     }
@@ -131,7 +130,7 @@ static void add_step(const canary *c, json_t *parent, json_t *step, int64_t inde
         sl_json_at(c->status, "pauseConditions") || sl_json_bool(c->rollout, "spec", "paused");
     sl_node_text text = {"Step", what, "Pending"};
     if (index < c->index)
-        text.phase = sl_equal(sl_annotation(c->rollout, REVISION), "1") ? "Skipped" : "Done";
+        text.phase = sl_equal(c->revision, "1") ? "Skipped" : "Done";
     else if (index == c->index && !c->aborted)
         text.phase = paused ? "Paused" : "Running";
 
@@ -161,7 +160,7 @@ static sl_objects owned_if_allowed(sl_pass *pass, const sl_object *rollout, cons
 
 static void add_replica_set(const canary *c, json_t *parent, const json_t *set)
 {
-    const char *hash = sl_label(set, "rollouts-pod-template-hash");
+    const char *hash = sl_label(set, SL_HASH_LABEL);
     const char *role = sl_equal(hash, sl_json_str(c->status, "stableRS"))         ? "stable"
                        : sl_equal(hash, sl_json_str(c->status, "currentPodHash")) ? "canary"
                                                                                   : "old";
@@ -188,13 +187,29 @@ static bool restart_is_ahead(const canary *c)
     return asked > done && asked <= c->pass->now_ms / SL_SECOND + 1;
 }
 
-/* The status's own phase may be older than the spec, or than a person's retry or restart. */
+/* An edit of the workload that holds the template leaves the Rollout's generation as it is. If the
+ * reader may not see the workload, the status has to be believed. */
+static bool workload_is_ahead(const canary *c)
+{
+    sl_rollout_spec spec;
+    if (!sl_json_at(c->rollout, "spec", "workloadRef") || sl_condition(c->rollout, "InvalidSpec") ||
+        sl_rollout_spec_parse(c->pass->arena, (json_t *)c->rollout, &spec, NULL) < 0)
+        return false;
+    sl_ref ref = {NULL, spec.workload.kind, sl_namespace(c->rollout), spec.workload.name};
+    const sl_object *workload = sl_unwatchable(c->pass, ref) ? NULL : sl_get(c->pass, ref);
+    int64_t observed = 0;
+    sl_parse_int(sl_json_str(c->status, "workloadObservedGeneration"), &observed);
+    return workload && observed != sl_generation(workload->json);
+}
+
+/* The status's own phase may be older than the spec or the workload, or than a person's retry or
+ * restart. */
 static const char *phase_of(const canary *c)
 {
     int64_t observed = 0;
     sl_parse_int(sl_json_str(c->status, "observedGeneration"), &observed);
     bool retried = !c->aborted && sl_after(sl_json_str(c->status, "message"), "RolloutAborted");
-    if (observed < sl_generation(c->rollout) || retried)
+    if (observed < sl_generation(c->rollout) || retried || workload_is_ahead(c))
         return NULL;
     const char *phase = sl_json_str(c->status, "phase");
     return sl_equal(phase, "Healthy") && restart_is_ahead(c) ? "Progressing" : phase;
@@ -205,12 +220,15 @@ json_t *sl_outline_rollout(sl_pass *pass, json_t *parent, const sl_object *rollo
     const json_t *status = sl_json_at(rollout->json, "status");
     const json_t *strategy = sl_json_at(rollout->json, "spec", "strategy", "canary");
     const json_t *steps = sl_json_at(strategy, "steps");
-    canary c = {pass, rollout->json, status, .index = sl_json_int(status, "currentStepIndex"),
+    canary c = {pass,
+                rollout->json,
+                status,
+                sl_annotation(rollout->json, SL_REVISION_ANNOTATION),
+                .index = sl_json_int(status, "currentStepIndex"),
                 .aborted = sl_json_bool(status, "abort")};
 
     const char *phase = phase_of(&c);
-    const char *detail =
-        sl_text(pass, "revision %s", sl_or(sl_annotation(c.rollout, REVISION), "1"));
+    const char *detail = sl_text(pass, "revision %s", sl_or(c.revision, "1"));
     if (!c.aborted && c.index < (int64_t)json_array_size(steps))
         detail = sl_text(pass, "%s, step %" PRId64 " of %zu", detail, c.index + 1,
                          json_array_size(steps));
@@ -218,8 +236,7 @@ json_t *sl_outline_rollout(sl_pass *pass, json_t *parent, const sl_object *rollo
         pass, parent, c.rollout,
         (sl_node_text){.phase = phase,
                        .detail = detail,
-                       .message = phase ? sl_json_str(status, "message")
-                                        : "the controller has not yet seen the last change"});
+                       .message = phase ? sl_json_str(status, "message") : SL_UNSEEN_CHANGE});
     if (!parent && sl_one_of(phase, SL_STRINGS("Healthy", "Degraded")))
         sl_json_set_str(node, "outcome", sl_equal(phase, "Healthy") ? "succeeded" : "failed");
     if (!deep)

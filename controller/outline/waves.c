@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/cluster.h"
 #include "model/meta.h"
 #include "outline/node.h"
 #include "plan/chart/chart.h"
@@ -97,8 +98,8 @@ static sl_node_text application_text(sl_pass *pass, const json_t *app)
 static bool deploys_here(const json_t *app)
 {
     const json_t *destination = sl_json_at(app, "spec", "destination");
-    return sl_equal(sl_json_str(destination, "name"), "in-cluster") ||
-           sl_after(sl_json_str(destination, "server"), "https://kubernetes.default.svc");
+    return sl_equal(sl_json_str(destination, "name"), SL_IN_CLUSTER_NAME) ||
+           sl_after(sl_json_str(destination, "server"), SL_IN_CLUSTER_SERVER);
 }
 
 /* A Rollout of this cluster in full. Anything else only if it needs attention, and in the words of
@@ -138,14 +139,18 @@ static bool status_is_current(const json_t *app)
 {
     const json_t *spec = sl_json_at(app, "spec");
     const json_t *compared = sl_json_at(app, "status", "sync", "comparedTo");
+    for (const char *const *part = SL_STRINGS("server", "name", "namespace"); *part; part++)
+        if (!sl_equal(sl_json_str(spec, "destination", *part),
+                      sl_json_str(compared, "destination", *part)))
+            return false;
     const char *key = sl_json_at(spec, "sources") ? "sources" : "source";
     return sl_json_equal(sl_json_at(spec, key), sl_json_at(compared, key));
 }
 
-json_t *sl_outline_application(sl_pass *pass, json_t *parent, const json_t *app, bool deep)
+json_t *sl_outline_application(sl_pass *pass, const json_t *app, bool deep)
 {
     sl_node_text text = application_text(pass, app);
-    json_t *node = add_application(pass, parent, app, text, deep);
+    json_t *node = add_application(pass, NULL, app, text, deep);
     if (status_is_current(app) &&
         sl_one_of(text.phase, SL_STRINGS("Healthy", "Degraded", "Failed")))
         sl_json_set_str(node, "outcome", sl_equal(text.phase, "Healthy") ? "succeeded" : "failed");
@@ -233,8 +238,7 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
     if (*stable && !sl_equal(stable, text.detail))
         text.detail = sl_text(pass, "%s (stable: %s)", text.detail, stable);
     if (sl_json_int(set, "status", "observedGeneration") < sl_generation(set))
-        return (sl_node_text){.detail = text.detail,
-                              "the controller has not yet seen the last change"};
+        return (sl_node_text){.detail = text.detail, SL_UNSEEN_CHANGE};
     if (sl_equal(sl_json_str(error, "status"), "True"))
         return (sl_node_text){.phase = "Error", text.detail, sl_json_str(error, "message")};
     if (sl_json_bool(release, "retry") && !sl_equal(text.phase, "RollingBack"))

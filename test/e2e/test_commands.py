@@ -82,6 +82,22 @@ def test_wait_exits_by_the_outcome(kube, controller, sluice):
     wait_for(lambda: images(kube) == {"web:2": 2})
 
 
+def test_wait_gives_up_on_an_error_that_lasts(kube, controller, sluice):
+    controller.start("--controllers=application")
+    kube.apply("""
+        apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {name: web}
+        spec:
+          project: absent
+          source: {repoURL: "https://git.example/web", path: .}
+          destination: {name: in-cluster}
+    """)
+    failed = sluice("status", "app/web", "--wait", "--error-timeout=500ms", check=False)
+    assert failed.returncode == 1
+    assert re.fullmatch(r"sluice: web has an error: .*absent.*\n", failed.stderr)
+
+
 def test_watch_prints_each_change(sandbox, kube, controller, sluice):
     controller.start(*CANARIES)
     release(kube, PAUSE)

@@ -1,4 +1,4 @@
-/* When `sluice status --wait` takes an Application's release to have ended, and how. */
+/* When `sluice status --wait` takes a release to have ended, and how. */
 #include "base/text.h"
 #include "outline/outline.h"
 #include "support/scene.h"
@@ -16,6 +16,8 @@ static const struct row {
     {"Degraded", "{health: {status: Degraded}}", "{phase: Degraded, outcome: failed}"},
     {"OutOfSync", "{sync: {status: OutOfSync}}", "{phase: OutOfSync, outcome: null}"},
     {"a status of an older spec", "{sync: {comparedTo: {source: {path: b}}}}", "{outcome: null}"},
+    {"a status of another destination", "{sync: {comparedTo: {destination: {namespace: old}}}}",
+     "{outcome: null}"},
     {"a sync failed", "{sync: {status: OutOfSync}, operationState: {phase: Error}}",
      "{phase: Failed, outcome: failed}"},
     {"a hook failed after all was applied", FAILED("{revision: r1, source: {path: a}}"),
@@ -31,6 +33,11 @@ static void draw(sl_pass *pass)
     json_object_set(pass->memo, "node", sl_outline(pass, pass->self));
 }
 
+static json_t *outline_of(scene *s, const sl_kind *kind)
+{
+    return json_object_get(scene_plan(s, draw, kind, "web")->memo, "node");
+}
+
 static void check(void **state)
 {
     const struct row *row = *state;
@@ -38,11 +45,29 @@ static void check(void **state)
     scene_add(&s, &sl_kind_application, healthy);
     scene_edit(&s, &sl_kind_application, "web",
                sl_arena_format(&s.arena, "{status: %s}", row->status));
-    const sl_pass *pass = scene_plan(&s, draw, &sl_kind_application, "web");
-    assert_json_has(json_object_get(pass->memo, "node"), row->want);
+    assert_json_has(outline_of(&s, &sl_kind_application), row->want);
+}
+
+static void a_rollout_waits_for_an_edit_of_its_workload(void **state)
+{
+    (void)state;
+    SCENE(s);
+    scene_add(
+        &s, &sl_kind_rollout,
+        "{metadata: {name: web}, spec: {strategy: {canary: {}},"
+        " workloadRef: {apiVersion: apps/v1, kind: Deployment, name: pods}},"
+        " status: {phase: Healthy, observedGeneration: '1', workloadObservedGeneration: '1'}}");
+    scene_add(&s, &sl_kind_deployment, "{metadata: {name: pods, generation: 2}}");
+    assert_json_has(outline_of(&s, &sl_kind_rollout), "{phase: Pending, outcome: null}");
+
+    scene_edit(&s, &sl_kind_rollout, "web", "{status: {workloadObservedGeneration: '2'}}");
+    assert_json_has(outline_of(&s, &sl_kind_rollout), "{phase: Healthy, outcome: succeeded}");
 }
 
 int main(void)
 {
-    return RUN_ROWS(rows, check);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_rollout_waits_for_an_edit_of_its_workload),
+    };
+    return RUN_ROWS(rows, check) + cmocka_run_group_tests(tests, NULL, NULL);
 }
