@@ -6,15 +6,24 @@ if(NOT PYTEST)
     message(FATAL_ERROR "pytest is missing: run scripts/setup, or pass -DBUILD_TESTING=OFF")
 endif()
 
+# ctest starts the costliest first, so that no long test is left to run alone at the end.
+set(longest package demo client high_availability plugin_supervision chart_updates appset_clusters
+            application observability dashboard sandbox_command writing_plugins manual story)
+
 file(GLOB e2e_files CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS e2e_files)
     get_filename_component(name ${file} NAME_WE)
-    string(REGEX REPLACE "^test_" "e2e." name ${name})
-    add_test(NAME ${name} COMMAND ${PYTEST} ${file})
-    set_tests_properties(${name} PROPERTIES
+    string(REGEX REPLACE "^test_" "" name ${name})
+    list(FIND longest ${name} rank)
+    set(cost 30)
+    if(rank GREATER_EQUAL 0)
+        math(EXPR cost "100 - ${rank}")
+    endif()
+    add_test(NAME e2e.${name} COMMAND ${PYTEST} ${file})
+    set_tests_properties(e2e.${name} PROPERTIES
         LABELS e2e
         TIMEOUT 900
-        COST 60
+        COST ${cost}
         ENVIRONMENT "SLUICE_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
