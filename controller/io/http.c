@@ -1,6 +1,5 @@
 #include "io/http.h"
 
-#include <ctype.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -101,8 +100,7 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *userdata)
         json_object_clear(t->response.headers);
     } else if (colon) {
         *colon = '\0';
-        for (char *c = name; *c; c++)
-            *c = (char)tolower((unsigned char)*c);
+        sl_lower(name);
         const char *earlier = sl_json_str(t->response.headers, name);
         SL_AUTO_FREE char *value =
             sl_format("%s%s%s", sl_or(earlier, ""), earlier ? ", " : "", sl_trim(colon + 1));

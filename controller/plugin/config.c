@@ -99,18 +99,6 @@ static sl_plugin_entry read_defaults(sl_field *object)
     return defaults;
 }
 
-static const char *unescape_path(sl_arena *arena, const char *escaped)
-{
-    char *path = sl_arena_strdup(arena, escaped), *out = path;
-    for (const char *in = escaped; *in; in++) {
-        bool code = *in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2]);
-        *out++ = (char)(code ? strtol((char[]){in[1], in[2], '\0'}, NULL, 16) : *in);
-        in += code ? 2 : 0;
-    }
-    *out = '\0';
-    return path;
-}
-
 static void read_location(sl_field *item, sl_plugin_entry *entry)
 {
     sl_field *field = sl_field_at(item, "location");
@@ -124,7 +112,8 @@ static void read_location(sl_field *item, sl_plugin_entry *entry)
         entry->location = url;
     } else if (!sl_empty(file) || !sl_empty(socket)) {
         entry->source = file ? SL_PLUGIN_FILE : SL_PLUGIN_SIDECAR;
-        entry->location = unescape_path(item->arena, file ? file : socket);
+        const char *path = file ? file : socket;
+        entry->location = sl_arena_own(item->arena, sl_url_unescape(path, strlen(path)));
     } else {
         sl_field_fail(field,
                       "must be a URL that begins with file://, https://, http:// or unix://");

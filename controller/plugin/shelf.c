@@ -1,6 +1,5 @@
 #include "plugin/shelf.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
@@ -21,10 +20,7 @@ static bool begins_with_digest(const char *name)
 
 const char *sl_shelf_find(sl_arena *arena, const char *folder, const char *sha256)
 {
-    char *name = sl_arena_strdup(arena, sl_or(sha256, ""));
-    for (char *c = name; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-
+    const char *name = sl_lower(sl_arena_strdup(arena, sl_or(sha256, "")));
     const char *path = sl_arena_format(arena, "%s/%s", folder, name);
     SL_AUTO_BUF bytes = {0};
     if (!begins_with_digest(name) || sl_file_read(path, SL_SHELF_MAX_BYTES, &bytes, NULL) < 0 ||
