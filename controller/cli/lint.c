@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/regex.h"
 #include "base/text.h"
@@ -102,20 +103,23 @@ static void check_object(linter *l, const char *prefix, json_t *object)
         return;
     }
 
+    size_t faults = l->faults;
     if (sl_regex_test("^[A-Z][A-Za-z0-9]*$", kind, NULL) != 1)
         report(l, prefix, object, "kind: must be a capitalised word, such as Rollout");
     if (sl_equal(kind, "Experiment") && same_group(version, sl_kind_rollout.api_version))
         report(l, prefix, object, "kind: is not supported");
 
-    size_t faults = l->faults;
     bool ours = false;
     for (size_t i = 0; i < SL_COUNT(checks) && l->faults == faults; i++) {
-        if (!sl_equal(kind, checks[i].kind->name) ||
+        if (strcasecmp(kind, checks[i].kind->name) != 0 ||
             !same_group(version, checks[i].kind->api_version))
             continue;
         ours = true;
         sl_error err;
-        if (!sl_equal(version, checks[i].kind->api_version))
+        if (!sl_equal(kind, checks[i].kind->name))
+            report(l, prefix, object,
+                   sl_arena_format(l->arena, "kind: must be %s", checks[i].kind->name));
+        else if (!sl_equal(version, checks[i].kind->api_version))
             report(l, prefix, object, "apiVersion: must be argoproj.io/v1alpha1");
         else if (checks[i].validate(l->arena, object, &err) < 0)
             report(l, prefix, object, err.text);

@@ -215,6 +215,7 @@ def test_lint_reads_files_as_people_save_them(tmp_path, encoding):
         ("io/v1alpha1", "io/v2", "2: Rollout cart: apiVersion: must be"),
         ("file:///", "ftp://", "27: ConfigMap sluice-config: data.stepPlugins[0].location: "),
         ("kind: Rollout", "kind: rollout", "3: rollout cart: kind: must be"),
+        ("kind: Rollout", "kind: RollOut", "3: RollOut cart: kind: must be Rollout"),
         ("*labels", "*nothing", "9: alias of an anchor"),
     ],
 )
