@@ -157,9 +157,10 @@ static int read_alias(reader *in, int depth, json_t **ret)
     if (!value)
         return refuse(in, -EINVAL, "alias of an anchor that is not defined above it");
     int r = charge_tree(in, value, depth);
-    if (r == 0)
-        *ret = json_incref(value);
-    return r;
+    if (r < 0)
+        return r;
+    *ret = json_incref(value);
+    return 0;
 }
 
 static int read_elements(reader *in, int depth, json_t *array)
