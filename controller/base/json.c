@@ -5,33 +5,58 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/clock.h"
+#include "base/json_read.h"
 #include "base/text.h"
 
-#define PARSE_FLAGS (JSON_DECODE_ANY | JSON_ALLOW_NUL)
+/* An API server takes 10,000 levels, and a list or a status adds a few. */
+#define MAX_STORED_DEPTH 10100
+
+static const sl_json_rules foreign = {SL_JSON_MAX_DEPTH, SL_JSON_MAX_VALUES};
+static const sl_json_rules stored = {MAX_STORED_DEPTH, SIZE_MAX};
+static const sl_json_rules reply = {MAX_STORED_DEPTH, SIZE_MAX, .from_cluster = true};
+
+static int explain(const char *text, size_t length, sl_error *err)
+{
+    json_error_t why;
+    json_auto_t *value = json_loadb(
+        text ? text : "", length, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &why);
+    /* jansson quotes the input, which may be a secret. */
+    char *quote = strstr(why.text, " near '");
+    if (quote)
+        *quote = '\0';
+    return sl_error_set(err, -EINVAL, "not JSON: line %d, column %d: %s", why.line, why.column,
+                        why.text);
+}
 
 int sl_json_parse(const char *text, size_t length, json_t **ret, sl_error *err)
 {
-    json_error_t why;
-    text = text ? text : "";
-    json_t *value = json_loadb(text, length, PARSE_FLAGS, &why);
-    if (!value && json_error_code(&why) == json_error_numeric_overflow)
-        value = json_loadb(text, length, PARSE_FLAGS | JSON_DECODE_INT_AS_REAL, &why);
-    if (!value) {
-        /* jansson quotes the input, which may be a secret. */
-        char *quote = strstr(why.text, " near '");
-        if (quote)
-            *quote = '\0';
-        return sl_error_set(err, -EINVAL, "not JSON: line %d, column %d: %s", why.line, why.column,
-                            why.text);
-    }
-    *ret = value;
-    return 0;
+    int r = sl_json_read(text, length, foreign, ret);
+    if (r == -E2BIG)
+        return sl_error_set(err, r, "the JSON has more than %d values", SL_JSON_MAX_VALUES);
+    if (r == -ELOOP)
+        return sl_error_set(err, -EINVAL, "the JSON is nested deeper than %d", SL_JSON_MAX_DEPTH);
+    return r < 0 ? explain(text, length, err) : 0;
 }
 
 json_t *sl_json_load(const char *text)
 {
     json_t *value = NULL;
-    return text && sl_json_parse(text, strlen(text), &value, NULL) == 0 ? value : NULL;
+    sl_json_read(text, strlen(sl_or(text, "")), foreign, &value);
+    return value;
+}
+
+json_t *sl_json_load_stored(const char *text)
+{
+    json_t *value = NULL;
+    sl_json_read(text, strlen(sl_or(text, "")), stored, &value);
+    return value;
+}
+
+json_t *sl_json_load_reply(const char *text, size_t length)
+{
+    json_t *value = NULL;
+    sl_json_read(text, length, reply, &value);
+    return value;
 }
 
 static int append(const char *bytes, size_t length, void *buf)

@@ -9,11 +9,19 @@
 #include "base/encode.h"
 #include "base/error.h"
 
-/* Any JSON value, nested at most 2,048 deep. Strings may hold NULs. An integer beyond 64 bits turns
- * all of the document's numbers into reals. */
+#define SL_JSON_MAX_DEPTH 2048
+#define SL_JSON_MAX_VALUES 250000 /* which take some 64 MiB at the worst */
+
+/* Any JSON value within those limits. Strings may hold NULs. An integer beyond 64 bits becomes a
+ * real. */
 int sl_json_parse(const char *text, size_t length, json_t **ret, sl_error *err);
-/* For text that is known to be JSON; NULL if it is not. */
+/* The same, but NULL for any fault. */
 json_t *sl_json_load(const char *text);
+/* For what sl_json_dump() wrote, which may be as large and as deep as an API server allows. */
+json_t *sl_json_load_stored(const char *text);
+/* The same for what an API server sent: an object, a list or a watch event. It leaves out
+ * managedFields. */
+json_t *sl_json_load_reply(const char *text, size_t length);
 /* Compact, keys in their own order. "null" for NULL. */
 char *sl_json_dump(const json_t *value) SL_NONNULL;
 /* Of the compact text with sorted keys. */

@@ -99,7 +99,7 @@ static void repeat_lookup(uv_timer_t *timer)
 {
     ask *self = timer->data;
     sl_ask what = self->what;
-    json_auto_t *payload = sl_json_load(self->payload);
+    json_auto_t *payload = sl_json_load_stored(self->payload);
     *payload_of(&what) = payload;
     self->outdated = false;
     send_ask(self, &what);

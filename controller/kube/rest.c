@@ -107,24 +107,14 @@ static int code_of(const sl_rest_request *request, long status, const json_t *bo
     }
 }
 
-static void drop_managed_fields(json_t *object)
-{
-    json_object_del(json_object_get(object, "metadata"), "managedFields");
-    SL_JSON_EACH (item, json_object_get(object, "items"))
-        json_object_del(json_object_get(item, "metadata"), "managedFields");
-}
-
 sl_reply sl_rest_decode(sl_arena *arena, const sl_rest_request *request, long status,
                         const sl_buf *body)
 {
-    json_t *json = NULL;
-    sl_json_parse(body->data, body->length, &json, NULL);
-    sl_arena_json(arena, json);
+    json_t *json = sl_arena_json(arena, sl_json_load_reply(body->data, body->length));
 
     if (status / 100 == 2) {
         if (!json_is_object(json))
             return (sl_reply){-EIO, "the server's answer is not JSON: is it a Kubernetes API?"};
-        drop_managed_fields(json);
         return (sl_reply){.body = json};
     }
     const char *message = sl_json_str(json, "message");

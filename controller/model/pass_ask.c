@@ -16,7 +16,7 @@ static const sl_reply *reply_to(sl_pass *pass, const sl_ask *ask)
     sl_reply *reply = SL_NEW(pass->arena, sl_reply, 1);
     *reply = answer->reply;
     reply->error = sl_arena_strdup(pass->arena, reply->error);
-    reply->body = sl_keep(pass, sl_json_load(answer->body_text));
+    reply->body = sl_keep(pass, sl_json_load_stored(answer->body_text));
     return reply;
 }
 

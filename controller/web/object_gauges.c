@@ -140,7 +140,7 @@ static sample_fn *sampler_for(const sl_table *table)
 
 static remembered *describe(const sl_entry *entry, sample_fn *fn, const sl_settings *settings)
 {
-    json_auto_t *object = sl_json_load(entry->text);
+    json_auto_t *object = sl_json_load_stored(entry->text);
     sampler s = {object};
     if (sl_equal(sl_label(object, SL_INSTANCE_ID_LABEL), settings->instance_id))
         fn(&s);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/buf.h"
 #include "base/json.h"
 #include "support/check.h"
 
@@ -43,7 +44,16 @@ static const struct text {
     {"any value", " 1.5 ", "1.5"},
     {"keys in their own order", "{\"b\": 1, \"a\": 2}", "{\"b\":1,\"a\":2}"},
     {"an escaped NUL", "\"a\\u0000b\"", "\"a\\u0000b\""},
-    {"an integer beyond 64 bits", "100000000000000000000", "1e20"},
+    {"an integer beyond 64 bits", "[100000000000000000000, 1]", "[1e20,1]"},
+    {"the ends of 64 bits", "[9223372036854775807,-9223372036854775808]",
+     "[9223372036854775807,-9223372036854775808]"},
+    {"escapes in keys and values", "{\"\\u00e9\\\"\": \"\\\\\"}", "{\"é\\\"\":\"\\\\\"}"},
+    {"the last of two equal keys", "{\"a\": 1, \"a\": 2}", "{\"a\":2}"},
+    {"a NUL in a key", "{\"a\\u0000\": 1}", .error = "NUL byte in object key"},
+    {"a leading zero", "01", .error = "invalid token"},
+    {"a comma too many", "[1,]", .error = "column 4"},
+    {"a string that does not end", "\"a\\\"", .error = "premature end"},
+    {"bytes that are not UTF-8", "\"\xff\"", .error = "unable to decode"},
     {"nothing", "", .error = "not JSON: line 1"},
     {"more after the value", "{} {}", .error = "end of file expected"},
     {"a fault is placed but not quoted", "{\n\"token\": hunter}", .error = "line 2, column 15"},
@@ -63,6 +73,49 @@ static void check_text(void **state)
     }
     SL_AUTO_FREE char *text = sl_json_dump(value);
     assert_string_equal(text, row->want);
+}
+
+static const struct text replies[] = {
+    {"an object", "{\"metadata\":{\"managedFields\":[{\"a\":\"]\\\"\"}],\"name\":\"n\"}}",
+     "{\"metadata\":{\"name\":\"n\"}}"},
+    {"a list", "{\"items\":[{\"metadata\":{\"managedFields\":[]}}]}",
+     "{\"items\":[{\"metadata\":{}}]}"},
+    {"an event", "{\"object\":{\"metadata\":{\"managedFields\":[]}}}",
+     "{\"object\":{\"metadata\":{}}}"},
+    {"a user's data stays", "{\"spec\":{\"metadata\":{\"managedFields\":[]}}}",
+     "{\"spec\":{\"metadata\":{\"managedFields\":[]}}}"},
+    {"a NUL in a key", "{\"a\\u0000\":1}", "{\"a?\":1}"},
+    {"cut short", "{\"metadata\":{\"managedFields\":[{\"", "null"},
+};
+
+static void check_reply(void **state)
+{
+    const struct text *row = *state;
+    json_auto_t *value = sl_json_load_reply(row->text, strlen(row->text));
+    SL_AUTO_FREE char *text = sl_json_dump(value);
+    assert_string_equal(text, row->want);
+}
+
+static void foreign_text_has_limits_that_stored_text_has_not(void **state)
+{
+    (void)state;
+    SL_AUTO_BUF deep = {0}, wide = {0};
+    for (int i = 0; i < 2 * 10000; i++)
+        sl_buf_putc(&deep, i < 10000 ? '[' : ']');
+    for (int i = 0; i < SL_JSON_MAX_VALUES; i++)
+        sl_buf_puts(&wide, i ? ",0" : "[0");
+    sl_buf_putc(&wide, ']');
+
+    json_t *none = NULL;
+    sl_error err;
+    assert_int_equal(sl_json_parse(deep.data, deep.length, &none, &err), -EINVAL);
+    assert_contains(err.text, "nested deeper than 2048");
+    assert_int_equal(sl_json_parse(wide.data, wide.length, &none, &err), -E2BIG);
+    assert_contains(err.text, "more than 250000 values");
+
+    json_auto_t *tall = sl_json_load_stored(deep.data), *broad = sl_json_load_stored(wide.data);
+    assert_non_null(tall);
+    assert_int_equal(json_array_size(broad), SL_JSON_MAX_VALUES);
 }
 
 static void a_merge_drops_new_nulls_and_shares_nothing(void **state)
@@ -108,11 +161,12 @@ static void a_digest_ignores_order_alone(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(foreign_text_has_limits_that_stored_text_has_not),
         cmocka_unit_test(a_merge_drops_new_nulls_and_shares_nothing),
         cmocka_unit_test(a_real_equals_its_integer),
         cmocka_unit_test(setters_remove_what_is_empty),
         cmocka_unit_test(a_digest_ignores_order_alone),
     };
     return RUN_ROWS(changes, check_change) + RUN_ROWS(texts, check_text) +
-           cmocka_run_group_tests(tests, NULL, NULL);
+           RUN_ROWS(replies, check_reply) + cmocka_run_group_tests(tests, NULL, NULL);
 }

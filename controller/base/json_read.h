@@ -1,0 +1,18 @@
+/* json_read.h: text to jansson's values. Every pass parses what it reads, which makes this the
+ * controller's hottest code, and jansson's own reader takes three times as long. That one would
+ * also fail a whole list for one object that the API server has accepted. Others use base/json.h.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+typedef struct sl_json_rules {
+    size_t max_depth, max_values;
+    /* The text is a Kubernetes object, list or watch event. Its managedFields are passed over, and
+     * a NUL in a key, which jansson cannot hold, becomes '?'. */
+    bool from_cluster;
+} sl_json_rules;
+
+/* Returns 0, -E2BIG past max_values, -ELOOP past max_depth, or -EINVAL. */
+int sl_json_read(const char *text, size_t length, sl_json_rules rules, json_t **ret);

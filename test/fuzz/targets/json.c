@@ -1,0 +1,19 @@
+/* Input: JSON. jansson's own reader is the judge. */
+#include "base/json.h"
+#include "fuzz.h"
+
+void fuzz_one(fuzz_input *in)
+{
+    const size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL;
+    json_auto_t *exact = json_loadb(in->text, in->length, flags, NULL);
+    json_auto_t *rounded = json_loadb(in->text, in->length, flags | JSON_DECODE_INT_AS_REAL, NULL);
+
+    json_auto_t *value = NULL;
+    sl_error err = {0};
+    bool refused = fuzz_refused(sl_json_parse(in->text, in->length, &value, &err), &err);
+    REQUIRE(refused == !rounded);
+    REQUIRE(exact ? json_equal(value, exact) : sl_json_equal(value, rounded));
+
+    json_auto_t *reply = sl_json_load_reply(in->text, in->length);
+    REQUIRE(refused || reply);
+}
