@@ -46,12 +46,7 @@ static void on_timer(uv_timer_t *timer);
 static json_t *home_object(const sl_table *table, const char *name)
 {
     const sl_entry *entry = sl_table_get(table, table->scope.namespace, name);
-    return entry ? sl_json_load(entry->text) : NULL;
-}
-
-json_t *sl_engine_config(const sl_engine *engine)
-{
-    return home_object(engine->config_maps, engine->options.settings.config_map);
+    return entry ? sl_json_load_stored(entry->text) : NULL;
 }
 
 json_t *sl_engine_secret(const sl_engine *engine, const char *name)
@@ -68,7 +63,7 @@ static json_t *plugin_secret(const char *name, void *userdata)
 
 static void configure_plugins(sl_engine *engine)
 {
-    json_auto_t *config = sl_engine_config(engine);
+    json_auto_t *config = home_object(engine->config_maps, engine->options.settings.config_map);
     engine->config_changed = false;
     sl_map_done(&engine->plugin_secrets, NULL);
 

@@ -41,8 +41,7 @@ size_t sl_engine_backlog(const sl_engine *engine);
 /* Lent until the loop runs again. */
 const sl_store *sl_engine_store(const sl_engine *engine);
 
-/* The controller's ConfigMap, or a Secret of the home namespace: a new reference, or NULL. */
-json_t *sl_engine_config(const sl_engine *engine);
+/* A Secret of the home namespace: a new reference, or NULL. */
 json_t *sl_engine_secret(const sl_engine *engine, const char *name);
 
 /* Repeats now the lookups whose job has this topic, and returns how many there are. A standby

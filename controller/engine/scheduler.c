@@ -1,22 +1,17 @@
 #include "engine/scheduler.h"
 
-#include <sys/queue.h>
 #include <time.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "engine/queue.h"
 #include "engine/topics.h"
 #include "io/handle.h"
 #include "kube/events.h"
 #include "model/meta.h"
 
-/* More writes in flight would only wait inside the server, growing stale. Objects wait unplanned
- * instead, which also folds all the changes that they meet meanwhile into one pass. Only the home
- * cluster's count, or another one that has gone silent would stop all planning. */
-#define MAX_WRITING 8
 /* How long passes may keep the loop from its sockets. */
 #define SLICE_MS 10
 /* After a costly pass an object rests this many times as long, so that a large one that changes all
@@ -37,6 +32,7 @@ typedef struct turn {
     uint64_t planned_at;
     size_t written;
     sl_sending *sending;
+    bool stalled;
 } turn;
 
 /* One object, as one planner's concern. */
@@ -50,11 +46,11 @@ typedef struct task {
     json_t *memo;
 
     turn *turn;
-    bool queued, woken; /* woken: it needs another pass, but cannot be queued yet */
+    sl_ticket ticket;
+    bool woken; /* it needs another pass, but cannot be queued yet */
     int64_t rest_until_ms;
     int64_t conflicts, refusals; /* since it last had nothing to write */
     char *refusal;
-    TAILQ_ENTRY(task) link;
 } task;
 
 struct sl_scheduler {
@@ -63,8 +59,7 @@ struct sl_scheduler {
     sl_map tasks;
     sl_topics topics;
     sl_asks asks;
-    TAILQ_HEAD(, task) queue;
-    size_t backlog, writing;
+    sl_queue queue;
 };
 
 static void run_queue(uv_idle_t *idle);
@@ -74,7 +69,7 @@ static void wake(void *pointer)
 {
     task *self = pointer;
     sl_scheduler *scheduler = self->scheduler;
-    if (self->queued)
+    if (self->ticket.waits_in)
         return;
     int64_t rest_ms = self->rest_until_ms - sl_monotonic_ms();
     self->woken = self->turn || rest_ms > 0;
@@ -83,22 +78,13 @@ static void wake(void *pointer)
             sl_timer_in(&self->timer, on_timer, rest_ms);
         return;
     }
-    self->queued = true;
-    TAILQ_INSERT_TAIL(&scheduler->queue, self, link);
-    scheduler->backlog++;
+    sl_queue_join(&scheduler->queue, &self->ticket);
     uv_idle_start(&scheduler->idle, run_queue);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
     wake(timer->data);
-}
-
-static void dequeue(task *self)
-{
-    TAILQ_REMOVE(&self->scheduler->queue, self, link);
-    self->scheduler->backlog--;
-    self->queued = false;
 }
 
 static void turn_free(turn *done)
@@ -125,8 +111,7 @@ static void task_free(void *pointer)
             sl_sending_cancel(self->turn->sending);
         turn_free(self->turn);
     }
-    if (self->queued)
-        dequeue(self);
+    sl_queue_leave(&self->scheduler->queue, &self->ticket);
     forget_object(self);
     sl_topics_subscribe(&self->scheduler->topics, &self->interest, self, NULL, 0);
     free(self->key);
@@ -210,11 +195,23 @@ static void fail_turn(task *self, const sl_request *write, const sl_reply *reply
 
 static void on_written(const sl_reply *reply, void *userdata);
 
+static void on_stall(uv_timer_t *timer)
+{
+    task *self = timer->data;
+    self->turn->stalled = true;
+    sl_queue_stalled(&self->scheduler->queue, &self->ticket);
+    uv_idle_start(&self->scheduler->idle, run_queue);
+}
+
 static void write_next(task *self)
 {
     turn *current = self->turn;
     const sl_request *write = &current->pass.writes.items[current->written];
-    self->scheduler->writing += sl_empty(write->ref.cluster);
+    /* Another cluster has its own client, and may be silent for long. */
+    if (sl_empty(write->ref.cluster)) {
+        sl_queue_writing(&self->scheduler->queue, &self->ticket);
+        sl_timer_in(&self->timer, on_stall, SL_STALL_MS);
+    }
     current->sending =
         sl_cache_send(self->scheduler->options.cache, SL_LANE_WRITES, write, on_written, self);
 }
@@ -227,20 +224,19 @@ static void on_written(const sl_reply *reply, void *userdata)
     const sl_request *write = &current->pass.writes.items[current->written];
     bool done = reply->code == 0 || (reply->code == -ENOENT && write->verb == SL_DELETE);
     current->sending = NULL;
-    scheduler->writing -= sl_empty(write->ref.cluster);
+    uv_timer_stop(&self->timer);
+    sl_queue_written(&self->ticket, current->stalled);
     uv_idle_start(&scheduler->idle, run_queue);
 
-    if (done) {
-        sl_pass_wrote(&current->pass, current->written, reply->body);
-        if (++current->written < current->pass.writes.count) {
-            write_next(self);
-            return;
-        }
-    }
-    if (done)
-        finish_turn(self);
-    else
+    if (!done) {
         fail_turn(self, write, reply);
+        return;
+    }
+    sl_pass_wrote(&current->pass, current->written, reply->body);
+    if (++current->written < current->pass.writes.count)
+        write_next(self);
+    else
+        finish_turn(self);
 }
 
 static const sl_answer *answer_for(const sl_ask *ask, void *userdata)
@@ -268,6 +264,7 @@ static void plan(task *self, sl_pass *pass)
 
     pass->memo = self->memo ? SL_TAKE(self->memo) : json_object();
     pass->refusal = sl_arena_strdup(pass->arena, self->refusal);
+    pass->busy = sl_queue_busy(&self->scheduler->queue, &self->ticket, sl_monotonic_ms());
     double started = thread_seconds();
     self->planner->plan(pass);
     double seconds = thread_seconds() - started;
@@ -322,12 +319,11 @@ static void run_queue(uv_idle_t *idle)
     sl_scheduler *scheduler = idle->data;
     int64_t until_ms = sl_monotonic_ms() + SLICE_MS;
     do {
-        task *next = TAILQ_FIRST(&scheduler->queue);
-        if (!next || scheduler->writing >= MAX_WRITING) {
+        task *next = sl_queue_next(&scheduler->queue, sl_monotonic_ms());
+        if (!next) {
             uv_idle_stop(idle);
             return;
         }
-        dequeue(next);
         take_turn(next);
     } while (sl_monotonic_ms() < until_ms);
 }
@@ -335,8 +331,8 @@ static void run_queue(uv_idle_t *idle)
 /* A task that exists is woken by its own subscription to its object. */
 static void adopt(sl_scheduler *scheduler, const sl_planner *planner, const sl_entry *entry)
 {
-    SL_AUTO_FREE char *key =
-        sl_format("%d %s/%s", (int)(planner - sl_planners), entry->namespace, entry->name);
+    SL_AUTO_FREE char *key = sl_format("%s %s %s/%s", planner->name, planner->kind->plural,
+                                       entry->namespace, entry->name);
     if (!entry->text || sl_map_get(&scheduler->tasks, key))
         return;
 
@@ -344,6 +340,7 @@ static void adopt(sl_scheduler *scheduler, const sl_planner *planner, const sl_e
     sl_timer_init(scheduler->idle.loop, &self->timer, self);
     self->scheduler = scheduler;
     self->planner = planner;
+    self->ticket = (sl_ticket){.holder = self, .group = planner};
     self->key = sl_strdup(key);
     self->namespace = sl_strdup(entry->namespace);
     self->name = sl_strdup(entry->name);
@@ -367,7 +364,6 @@ sl_scheduler *sl_scheduler_new(uv_loop_t *loop, const sl_scheduler_options *opti
     scheduler->idle.data = scheduler;
     scheduler->options = *options;
     scheduler->asks = (sl_asks){loop, options->cache, options->plugins, options->jobs, wake};
-    TAILQ_INIT(&scheduler->queue);
 
     SL_EACH (duty, options->duties) {
         SL_MAP_EACH (slot, &duty->table->entries)
@@ -381,6 +377,7 @@ void sl_scheduler_close(sl_scheduler *scheduler)
     if (!scheduler)
         return;
     sl_map_done(&scheduler->tasks, task_free);
+    sl_queue_done(&scheduler->queue);
     sl_topics_done(&scheduler->topics);
     sl_asks_done(&scheduler->asks);
     sl_handle_free(&scheduler->idle);
@@ -398,5 +395,5 @@ bool sl_scheduler_reads(const sl_scheduler *scheduler, const sl_table *table)
 
 size_t sl_scheduler_backlog(const sl_scheduler *scheduler)
 {
-    return scheduler->backlog;
+    return scheduler->queue.waiting;
 }

@@ -50,7 +50,7 @@ static json_t *cluster_secret(sl_cache *cache, const char *name)
     const sl_table *secrets =
         sl_cache_watch(cache, sl_store_table(&cache->store, secrets_ref(cache)));
     const sl_entry *entry = sl_table_get(secrets, cache->options.home_namespace, name);
-    return entry ? sl_json_load(entry->text) : NULL;
+    return entry ? sl_json_load_stored(entry->text) : NULL;
 }
 
 static remote *remote_new(sl_cache *cache, const char *name)
@@ -179,9 +179,8 @@ static bool concerns(const sl_table *table, sl_ref ref)
 /* `object` is what the server now has, or NULL if it has nothing. */
 static void take_in(sl_table *table, const sl_sending *sending, const json_t *object)
 {
-    json_auto_t *copy = json_deep_copy(object);
-    if (copy)
-        sl_table_wrote(table, copy);
+    if (object)
+        sl_table_wrote(table, object);
     else
         sl_table_deleted(table, sending->written.namespace, sending->written.name, sending->uid);
 }

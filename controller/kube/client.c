@@ -20,8 +20,11 @@
 /* The server allows 100 streams on a connection. */
 #define WATCHES_PER_TRANSPORT 90
 
+/* Stalled requests give up their places, until a lane has this many times its width in flight. */
+#define OVERBOOKING 4
+
 static const size_t lane_width[SL_LANE_COUNT] = {
-    [SL_LANE_WRITES] = 16, [SL_LANE_ASKS] = 8,           [SL_LANE_LISTS] = 4,
+    [SL_LANE_WRITES] = 32, [SL_LANE_ASKS] = 8,           [SL_LANE_LISTS] = 4,
     [SL_LANE_EVENTS] = 1,  [SL_LANE_WATCHES] = SIZE_MAX,
 };
 
@@ -36,6 +39,7 @@ struct sl_exchange {
     sl_arena arena;
     sl_rest_request request;
     int64_t timeout_ms, started_ms;
+    int64_t stalls_at_ms; /* monotonic */
     sl_watch_event_cb *on_event;
     sl_reply_cb *cb;
     void *userdata;
@@ -140,8 +144,7 @@ static void on_watch_data(CURL *curl, sl_buf *body, void *userdata)
     size_t used = 0;
     for (const char *end; (end = memchr(body->data + used, '\n', body->length - used));) {
         size_t length = (size_t)(end - body->data) - used;
-        json_auto_t *event = NULL;
-        sl_json_parse(body->data + used, length, &event, NULL);
+        json_auto_t *event = sl_json_load_reply(body->data + used, length);
         used += length + 1;
         if (length > 0)
             exchange->on_event(event, exchange->userdata);
@@ -288,10 +291,38 @@ static bool launch(sl_exchange *exchange)
     TAILQ_REMOVE(&its->queued, exchange, link);
     TAILQ_INSERT_TAIL(&its->flying, exchange, link);
     its->in_flight++;
+    exchange->stalls_at_ms = sl_monotonic_ms() + SL_STALL_MS;
     exchange->transfer =
         sl_transfer_start(transport_for(client, exchange->lane), curl_for(exchange, &tls), headers,
                           exchange->timeout_ms, exchange->on_event ? &streamed : &whole, exchange);
     return true;
+}
+
+/* How long until the lane has a free place, unless a request lands before. */
+static int64_t wait_for_place_ms(const lane *its, size_t width)
+{
+    if (its->in_flight < width)
+        return 0;
+    if (its->in_flight / OVERBOOKING >= width)
+        return INT64_MAX;
+    const sl_exchange *oldest_placed = TAILQ_FIRST(&its->flying);
+    for (size_t i = width; i < its->in_flight; i++)
+        oldest_placed = TAILQ_NEXT(oldest_placed, link);
+    return oldest_placed->stalls_at_ms - sl_monotonic_ms();
+}
+
+/* Returns how long until there is more to launch, or INT64_MAX if something will kick the client.
+ */
+static int64_t fill_lane(lane *its, size_t width)
+{
+    while (!TAILQ_EMPTY(&its->queued)) {
+        int64_t wait_ms = wait_for_place_ms(its, width);
+        if (wait_ms > 0)
+            return wait_ms;
+        if (!launch(TAILQ_FIRST(&its->queued)))
+            break;
+    }
+    return INT64_MAX;
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -302,12 +333,13 @@ static void on_timer(uv_timer_t *timer)
         sl_timer_in(timer, on_timer, pause_ms);
         return;
     }
+    int64_t again_ms = INT64_MAX;
     for (size_t i = 0; i < SL_LANE_COUNT; i++) {
-        lane *its = &client->lanes[i];
-        while (its->in_flight < lane_width[i] && !TAILQ_EMPTY(&its->queued))
-            if (!launch(TAILQ_FIRST(&its->queued)))
-                return;
+        int64_t wait_ms = fill_lane(&client->lanes[i], lane_width[i]);
+        again_ms = SL_MIN(again_ms, wait_ms);
     }
+    if (again_ms != INT64_MAX && !uv_is_active((uv_handle_t *)timer))
+        sl_timer_in(timer, on_timer, again_ms);
 }
 
 sl_exchange *sl_client_send(sl_client *client, sl_lane which, const sl_request *request,

@@ -7,6 +7,9 @@
 #include "kube/config.h"
 #include "model/effect.h"
 
+/* A request that takes longer has stalled, as in a slow admission webhook, and others go past. */
+#define SL_STALL_MS 2000
+
 typedef struct sl_client sl_client;
 typedef struct sl_exchange sl_exchange;
 
@@ -23,7 +26,7 @@ typedef enum sl_lane {
 
 /* The reply is lent. */
 typedef void sl_reply_cb(const sl_reply *reply, void *userdata);
-/* One event of a watch. It is lent, and may be changed. */
+/* One event of a watch. It is lent. */
 typedef void sl_watch_event_cb(json_t *event, void *userdata);
 /* Whether this process may change the cluster at this very moment. */
 typedef bool sl_fence_fn(void *userdata);

@@ -14,7 +14,7 @@
 static const sl_metric events_total = {"sluice_events_total",
                                        "Events recorded, by the object's kind, type and reason."};
 
-const char *sl_log_subject(sl_arena *arena, const json_t *object)
+static const char *log_subject(sl_arena *arena, const json_t *object)
 {
     char *subject = sl_arena_format(arena, "%s %s/%s", sl_json_str(object, "kind"),
                                     sl_or(sl_namespace(object), ""), sl_name(object));
@@ -66,11 +66,11 @@ void sl_event_send(sl_client *client, const json_t *object, const sl_event *even
 {
     SL_AUTO_ARENA arena = {0};
     bool warning = event->severity == SL_WARNING;
-    sl_log(warning ? SL_LOG_WARN : SL_LOG_INFO, sl_log_subject(&arena, object), "%s: %s",
+    sl_log(warning ? SL_LOG_WARN : SL_LOG_INFO, log_subject(&arena, object), "%s: %s",
            event->reason, event->message);
     sl_metric_count(&events_total, SL_STRINGS("kind", sl_json_str(object, "kind"), "type",
                                               type_of(event), "reason", event->reason));
-    if (sl_client_load(client, SL_LANE_EVENTS) >= MAX_QUEUED_EVENTS)
+    if (event->severity == SL_QUIET || sl_client_load(client, SL_LANE_EVENTS) >= MAX_QUEUED_EVENTS)
         return;
 
     sl_request request = sl_event_request(&arena, object, event);

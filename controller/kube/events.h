@@ -8,6 +8,3 @@ sl_request sl_event_request(sl_arena *arena, const json_t *object, const sl_even
 
 /* Logs the event and queues it. `object` is what it is about. */
 void sl_event_send(sl_client *client, const json_t *object, const sl_event *event);
-
-/* "rollout shop/cart", as the subject of a log line. It lives as long as the arena. */
-const char *sl_log_subject(sl_arena *arena, const json_t *object);

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "io/handle.h"
 #include "model/meta.h"
@@ -16,14 +17,16 @@
 #define LIFE_SPREAD_S 30
 #define FIRST_RETRY_MS 100
 #define LONGEST_RETRY_MS (5 * SL_SECOND)
+/* Longer than a connection may take to be made. */
+#define SURELY_OPEN_MS (20 * SL_SECOND)
 
 struct sl_watch {
     uv_timer_t timer;
     sl_client *client;
     sl_table *table;
     sl_exchange *exchange;
-    sl_map listed;    /* the keys that the pages so far have held */
     bool must_list;   /* there is no version to resume from */
+    bool forbidden;   /* the last watch was, which a list that works does not disprove */
     int64_t failures; /* in a row */
     int64_t opened_ms;
 };
@@ -72,29 +75,33 @@ static void on_page(const sl_reply *reply, void *userdata)
         return;
     }
 
-    SL_JSON_EACH (item, json_object_get(reply->body, "items")) {
-        SL_AUTO_FREE char *key =
-            sl_format("%s/%s", sl_or(sl_namespace(item), ""), sl_or(sl_name(item), ""));
-        sl_map_put(&watch->listed, key, watch);
-        sl_table_put(watch->table, item);
-    }
+    SL_JSON_EACH (item, json_object_get(reply->body, "items"))
+        sl_table_list_item(watch->table, item);
     const char *token = sl_json_str(reply->body, "metadata", "continue");
     if (!sl_empty(token)) {
         list_page(watch, token);
         return;
     }
-    sl_table_retain(watch->table, &watch->listed, sl_version(reply->body));
-    sl_map_done(&watch->listed, NULL);
+    sl_table_list_end(watch->table, sl_version(reply->body));
     watch->must_list = false;
     sl_timer_in(&watch->timer, resume, 0);
-    sl_table_set_state(watch->table, SL_TABLE_READY, NULL);
+    if (!watch->forbidden)
+        sl_table_set_state(watch->table, SL_TABLE_READY, NULL);
 }
 
 static void list_page(sl_watch *watch, const char *token)
 {
+    if (!token)
+        sl_table_list_begin(watch->table);
     json_auto_t *query = json_pack("{s:s, s:s*}", "limit", PAGE_SIZE, "continue", token);
     sl_request request = request_for(watch, query);
     watch->exchange = sl_client_send(watch->client, SL_LANE_LISTS, &request, on_page, watch);
+}
+
+static void expire(sl_watch *watch)
+{
+    sl_log(SL_LOG_DEBUG, watch->table->scope.kind->plural, "watch expired, so listing again");
+    watch->must_list = true;
 }
 
 static void on_event(json_t *event, void *userdata)
@@ -106,7 +113,7 @@ static void on_event(json_t *event, void *userdata)
     /* An expired version arrives as an ERROR event inside a successful response. */
     if (!sl_one_of(type, SL_STRINGS("ADDED", "MODIFIED", "DELETED", "BOOKMARK"))) {
         sl_exchange_cancel(SL_TAKE(watch->exchange));
-        watch->must_list = true;
+        expire(watch);
         retry_later(watch);
         return;
     }
@@ -122,22 +129,30 @@ static void on_end(const sl_reply *reply, void *userdata)
 {
     sl_watch *watch = userdata;
     watch->exchange = NULL;
-    if (sl_monotonic_ms() - watch->opened_ms > 2 * LONGEST_RETRY_MS)
+    watch->forbidden = reply->code == -EACCES;
+    if (reply->code != -ETIMEDOUT && sl_monotonic_ms() - watch->opened_ms > SURELY_OPEN_MS)
         watch->failures = 0;
 
     /* One broken connection is routine. After a second, the table can no longer be trusted. */
     if (reply->code == -ESTALE)
-        watch->must_list = true;
-    else if (reply->code < 0 && watch->failures > 0)
+        expire(watch);
+    else if (reply->code < 0 && (watch->failures > 0 || watch->forbidden))
         mark_failed(watch, reply);
     retry_later(watch);
+}
+
+/* A server says nothing when it accepts a watch, but refuses one at once. */
+static void on_not_refused(uv_timer_t *timer)
+{
+    sl_watch *watch = timer->data;
+    watch->forbidden = false;
+    sl_table_set_state(watch->table, SL_TABLE_READY, NULL);
 }
 
 static void resume(uv_timer_t *timer)
 {
     sl_watch *watch = timer->data;
     if (watch->must_list) {
-        sl_map_done(&watch->listed, NULL);
         list_page(watch, NULL);
         return;
     }
@@ -152,6 +167,8 @@ static void resume(uv_timer_t *timer)
     watch->opened_ms = sl_monotonic_ms();
     watch->exchange =
         sl_client_watch(watch->client, &request, life_s * SL_SECOND, on_event, on_end, watch);
+    if (watch->forbidden)
+        sl_timer_in(timer, on_not_refused, SL_STALL_MS);
 }
 
 sl_watch *sl_watch_start(uv_loop_t *loop, sl_client *client, sl_table *table)
@@ -165,7 +182,7 @@ sl_watch *sl_watch_start(uv_loop_t *loop, sl_client *client, sl_table *table)
 
 void sl_watch_distrust(sl_watch *watch, const char *problem)
 {
-    if (watch->table->state == SL_TABLE_FAILED)
+    if (watch->table->state == SL_TABLE_FAILED && !watch->forbidden)
         return;
     if (watch->exchange)
         sl_exchange_cancel(SL_TAKE(watch->exchange));
@@ -177,6 +194,5 @@ void sl_watch_stop(sl_watch *watch)
 {
     if (watch->exchange)
         sl_exchange_cancel(watch->exchange);
-    sl_map_done(&watch->listed, NULL);
     sl_handle_free(&watch->timer);
 }

@@ -83,6 +83,7 @@ typedef struct sl_ask {
 typedef enum sl_severity {
     SL_NORMAL,
     SL_WARNING,
+    SL_QUIET, /* logged and counted as normal, but not worth a write */
 } sl_severity;
 
 typedef struct sl_event {

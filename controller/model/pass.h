@@ -42,6 +42,9 @@ typedef struct sl_pass {
     /* Why the server refused a write of the last pass, unless that was a mere conflict; or NULL.
      * The engine logs it, records an event and backs off. A planner may show it as well. */
     const char *refusal;
+    /* Objects of this kind have lately had to wait for their turn to write: what can wait, should.
+     */
+    bool busy;
 
     /* The rest is for whoever drives the planner. */
     sl_store *store;
@@ -92,10 +95,6 @@ const char *sl_unwatchable(sl_pass *pass, sl_ref ref);
 
 /* A key of the controller's ConfigMap, or NULL. */
 const char *sl_config(sl_pass *pass, const char *key);
-
-/* An object that came in a reply, such as a pod, so that it can be written to. */
-const sl_object *sl_object_from(sl_pass *pass, const char *cluster, const sl_kind *kind,
-                                json_t *json);
 
 /* ---- Writes.
  *

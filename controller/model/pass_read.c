@@ -64,7 +64,7 @@ static sl_object object_of(sl_pass *pass, sl_ref where, const sl_entry *entry)
 json_t *sl_parsed(sl_pass *pass, sl_object *object)
 {
     if (!object->json)
-        object->json = sl_keep(pass, sl_json_load(object->text));
+        object->json = sl_keep(pass, sl_json_load_stored(object->text));
     return object->json;
 }
 
@@ -149,15 +149,4 @@ const char *sl_config(sl_pass *pass, const char *key)
     const sl_object *map =
         sl_get(pass, sl_at_home(pass, &sl_kind_config_map, pass->settings->config_map));
     return map ? sl_json_str(map->json, "data", key) : NULL;
-}
-
-const sl_object *sl_object_from(sl_pass *pass, const char *cluster, const sl_kind *kind,
-                                json_t *json)
-{
-    sl_object *object = SL_NEW(pass->arena, sl_object, 1);
-    *object = (sl_object){.ref = {cluster, kind, sl_namespace(json), sl_name(json)},
-                          .uid = sl_uid(json),
-                          .version = sl_version(json),
-                          .json = json};
-    return object;
 }

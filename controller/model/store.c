@@ -140,39 +140,54 @@ static void swap(sl_table *table, const char *key, sl_entry *after)
 }
 
 /* List items come without a kind, and objects watched as metadata with the wrong one. */
-static char *trimmed_text(const sl_kind *kind, json_t *object)
+static char *trimmed_text(const sl_kind *kind, const json_t *object)
 {
-    json_t *metadata = json_object_get(object, "metadata");
-    json_object_del(metadata, "managedFields");
-    json_auto_t *kept =
-        kind->metadata_only ? json_pack("{s:O}", "metadata", metadata) : json_incref(object);
+    json_t *metadata = sl_json_at(object, "metadata");
+    json_auto_t *kept = kind->metadata_only
+                            ? json_pack("{s:o}", "metadata", json_deep_copy(metadata))
+                            : json_copy((json_t *)object);
     /* kubectl keeps a copy of the whole object here, a Secret's data included. */
     if (kind->metadata_only)
-        json_object_del(json_object_get(metadata, "annotations"), SL_LAST_APPLIED);
+        json_object_del(sl_json_at(kept, "metadata", "annotations"), SL_LAST_APPLIED);
     sl_json_set_str(kept, "apiVersion", kind->api_version);
     sl_json_set_str(kept, "kind", kind->name);
     return sl_json_dump(kept);
 }
 
-void sl_table_put(sl_table *table, json_t *object)
+static bool is_news(const sl_entry *known, const json_t *object)
+{
+    return !known || (known->version < sl_version(object) &&
+                      (known->text || !sl_equal(known->uid, sl_uid(object))));
+}
+
+static void take_in(sl_table *table, const json_t *object, bool listed)
 {
     if (sl_empty(sl_name(object)))
         return;
     SL_AUTO_FREE char *key = entry_key(table, sl_namespace(object), sl_name(object));
-    const sl_entry *known = sl_map_get(&table->entries, key);
-    uint64_t version = sl_version(object);
-    if (known &&
-        (known->version >= version || (!known->text && sl_equal(known->uid, sl_uid(object)))))
+    sl_entry *known = sl_map_get(&table->entries, key);
+    bool overruled = listed && known && known->heard == SL_HEARD_BEFORE_LIST;
+    if (listed && known)
+        known->heard = SL_HEARD_IN_LIST;
+    if (!overruled && !is_news(known, object))
         return;
 
     SL_AUTO_FREE char *text = trimmed_text(table->scope.kind, object);
+    if (overruled && sl_equal(known->text, text))
+        return;
     swap(table, key,
          entry_new((sl_entry){.namespace = sl_namespace(object),
                               .name = sl_name(object),
                               .uid = sl_uid(object),
                               .owner = sl_json_str(sl_controller_of(object), "uid"),
                               .text = text,
-                              .version = version}));
+                              .version = sl_version(object),
+                              .heard = listed ? SL_HEARD_IN_LIST : SL_HEARD_SINCE}));
+}
+
+void sl_table_put(sl_table *table, const json_t *object)
+{
+    take_in(table, object, false);
 }
 
 void sl_table_remove(sl_table *table, const json_t *object)
@@ -183,17 +198,29 @@ void sl_table_remove(sl_table *table, const json_t *object)
         swap(table, key, NULL);
 }
 
-void sl_table_retain(sl_table *table, const sl_map *listed, uint64_t version)
+void sl_table_list_begin(sl_table *table)
+{
+    SL_MAP_EACH (slot, &table->entries)
+        ((sl_entry *)slot->value)->heard = SL_HEARD_BEFORE_LIST;
+}
+
+void sl_table_list_item(sl_table *table, const json_t *object)
+{
+    take_in(table, object, true);
+}
+
+void sl_table_list_end(sl_table *table, uint64_t version)
 {
     SL_MAP_EACH (slot, &table->entries) {
         const sl_entry *entry = slot->value;
-        if (entry->version <= version && !sl_map_get(listed, slot->key))
+        if (entry->heard == SL_HEARD_BEFORE_LIST ||
+            (entry->heard == SL_HEARD_SINCE && entry->version <= version))
             swap(table, slot->key, NULL);
     }
     table->version = version;
 }
 
-void sl_table_wrote(sl_table *table, json_t *object)
+void sl_table_wrote(sl_table *table, const json_t *object)
 {
     /* If the watch is past this version, it has told us of it, and perhaps of a deletion since. */
     if (sl_version(object) > table->version)
@@ -206,9 +233,9 @@ void sl_table_deleted(sl_table *table, const char *namespace, const char *name, 
     if (!known || !sl_equal(known->uid, uid))
         return;
     SL_AUTO_FREE char *key = entry_key(table, namespace, name);
+    sl_heard heard = known->heard == SL_HEARD_IN_LIST ? SL_HEARD_IN_LIST : SL_HEARD_SINCE;
     swap(table, key,
-         entry_new((sl_entry){
-             .namespace = namespace, .name = name, .uid = uid, .version = known->version}));
+         entry_new((sl_entry){namespace, name, uid, .version = known->version, .heard = heard}));
 }
 
 uint64_t sl_topic(const sl_table *table, sl_aspect aspect, const char *key, const char *subkey)

@@ -9,13 +9,21 @@
 #include "base/map.h"
 #include "model/kind.h"
 
-/* One allocation. It is replaced, never changed. */
+/* When an entry was heard of, as against the last list that was asked for. */
+typedef enum sl_heard {
+    SL_HEARD_SINCE,
+    SL_HEARD_BEFORE_LIST,
+    SL_HEARD_IN_LIST,
+} sl_heard;
+
+/* One allocation. A change of the object replaces it. */
 typedef struct sl_entry {
     const char *namespace, *name, *uid;
     const char *owner;        /* the UID of its controller, or "" */
-    const char *text;         /* without managedFields; NULL once we have deleted the object */
+    const char *text;         /* NULL once we have deleted the object */
     uint64_t version;         /* resourceVersion */
     struct sl_entry *sibling; /* the next with the same owner */
+    sl_heard heard;
 } sl_entry;
 
 typedef enum sl_table_state {
@@ -61,16 +69,19 @@ void sl_table_set_state(sl_table *table, sl_table_state state, const char *probl
 
 const sl_entry *sl_table_get(const sl_table *table, const char *namespace, const char *name);
 
-/* Takes in an object, unless the table has it at that version or a later one. It trims `object` to
- * what the table holds. */
-void sl_table_put(sl_table *table, json_t *object);
+/* Takes in an object, unless the table has it at that version or a later one. */
+void sl_table_put(sl_table *table, const json_t *object);
 /* A watch saw the object go, at the version that it carries. */
 void sl_table_remove(sl_table *table, const json_t *object);
-/* A list at `version` found only the "namespace/name" keys of `listed`. */
-void sl_table_retain(sl_table *table, const sl_map *listed, uint64_t version);
+
+/* A list is asked for, brings its objects, and ends at `version`. It overrules all that the table
+ * held at its beginning, even later versions, which only a restore of etcd can have taken back. */
+void sl_table_list_begin(sl_table *table);
+void sl_table_list_item(sl_table *table, const json_t *object);
+void sl_table_list_end(sl_table *table, uint64_t version);
 
 /* Our own write was answered with this object. */
-void sl_table_wrote(sl_table *table, json_t *object);
+void sl_table_wrote(sl_table *table, const json_t *object);
 /* Our own delete removed the object. It stays hidden until the watch has caught up. */
 void sl_table_deleted(sl_table *table, const char *namespace, const char *name, const char *uid);
 

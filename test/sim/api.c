@@ -80,17 +80,11 @@ sl_objects sim_api_list(sim_api *api, sl_arena *arena, sl_ref ref)
 void sim_api_load(sim_api *api, sl_table *table)
 {
     SL_AUTO_ARENA arena = {0};
-    sl_map listed = {0};
     sl_objects objects = sim_api_list(api, &arena, table->scope);
-    SL_EACH (object, objects) {
-        sl_table_put(table, sl_arena_json(&arena, json_deep_copy(object->json)));
-        sl_map_put(&listed,
-                   sl_arena_format(&arena, "%s/%s", sl_or(sl_namespace(object->json), ""),
-                                   object->ref.name),
-                   api);
-    }
-    sl_table_retain(table, &listed, api->version);
-    sl_map_done(&listed, NULL);
+    sl_table_list_begin(table);
+    SL_EACH (object, objects)
+        sl_table_list_item(table, object->json);
+    sl_table_list_end(table, api->version);
     sl_table_set_state(table, SL_TABLE_READY, NULL);
 }
 

@@ -19,13 +19,13 @@ static struct {
     bool enough;
 } seen;
 
-/* Writes conflict for ever, lists change nothing, and watches and deletes get no answer. */
+/* Writes conflict for ever, lists expire and so change nothing, and deletes get no answer. */
 static void answer(const char *request, sl_buf *response)
 {
     if (sl_after(request, "PATCH"))
         server_respond(response, 409, "", "{\"reason\": \"Conflict\"}");
-    else if (sl_after(request, "GET") && !strstr(request, "watch=true"))
-        server_respond(response, 200, "", "{}");
+    else if (sl_after(request, "GET"))
+        server_respond(response, 410, "", "{}");
 }
 
 static void on_change(const sl_table *table, const sl_entry *before, const sl_entry *after,

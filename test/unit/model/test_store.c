@@ -12,6 +12,7 @@ typedef struct news {
         WATCHED_GO,
         WROTE,
         DELETED,
+        ASKED, /* for a list */
         LISTED,
         NOT_LISTED,
     } how;
@@ -21,7 +22,7 @@ typedef struct news {
 
 static const struct row {
     const char *name;
-    news news[4];
+    news news[5];
     uint64_t held; /* its version afterwards; 0 if it is gone */
     int changes;
 } rows[] = {
@@ -34,15 +35,27 @@ static const struct row {
      0,
      2},
     {"a late event after our delete", {{WATCHED, "a", 1}, {DELETED, "a"}, {WATCHED, "a", 2}}, 0, 2},
-    {"a late list after our delete", {{WATCHED, "a", 1}, {DELETED, "a"}, {LISTED, "a", 2}}, 0, 2},
+    {"a late list after our delete",
+     {{WATCHED, "a", 1}, {ASKED}, {DELETED, "a"}, {LISTED, "a", 2}},
+     0,
+     2},
     {"a new object of the same name", {{WATCHED, "a", 1}, {DELETED, "a"}, {WROTE, "b", 3}}, 3, 3},
     {"the old object's end after the new one's start",
      {{WATCHED, "a", 1}, {WROTE, "b", 3}, {WATCHED_GO, "a", 2}},
      3,
      2},
     {"our delete of the old object", {{WATCHED, "b", 3}, {DELETED, "a"}}, 3, 1},
-    {"a list that lacks it", {{WATCHED, "a", 1}, {NOT_LISTED, "", 2}}, 0, 2},
-    {"a list from before our create", {{WROTE, "a", 3}, {NOT_LISTED, "", 2}}, 3, 1},
+    {"a list that lacks it", {{WATCHED, "a", 1}, {ASKED}, {NOT_LISTED, "", 2}}, 0, 2},
+    {"a list from before our create", {{ASKED}, {WROTE, "a", 3}, {NOT_LISTED, "", 2}}, 3, 1},
+    {"a list from after another's delete", {{ASKED}, {WROTE, "a", 3}, {NOT_LISTED, "", 4}}, 0, 2},
+    {"a list from before our update", {{ASKED}, {WROTE, "a", 3}, {LISTED, "a", 2}}, 3, 1},
+    {"a list of the same is no change", {{WATCHED, "a", 5}, {ASKED}, {LISTED, "a", 5}}, 5, 1},
+    {"a restore takes back an update", {{WATCHED, "a", 9}, {ASKED}, {LISTED, "a", 4}}, 4, 2},
+    {"a restore takes back a create", {{WROTE, "a", 9}, {ASKED}, {NOT_LISTED, "", 4}}, 0, 2},
+    {"a restore takes back a delete",
+     {{WATCHED, "a", 3}, {DELETED, "a"}, {ASKED}, {LISTED, "a", 3}},
+     3,
+     3},
 };
 
 static void hear(sl_table *table, const news *item)
@@ -50,23 +63,23 @@ static void hear(sl_table *table, const news *item)
     json_auto_t *object =
         json_pack("{s:{s:s, s:s, s:s, s:o}}", "metadata", "namespace", "shop", "name", "cart",
                   "uid", item->uid, "resourceVersion", json_sprintf("%" PRIu64, item->version));
-    sl_map listed = {0};
     if (item->how == WATCHED || item->how == WATCHED_GO)
         table->version = item->version;
-    if (item->how == WATCHED || item->how == LISTED)
-        sl_table_put(table, object);
     if (item->how == LISTED)
-        sl_map_put(&listed, "shop/cart", object);
+        sl_table_list_item(table, object);
 
-    if (item->how == WATCHED_GO)
+    if (item->how == WATCHED)
+        sl_table_put(table, object);
+    else if (item->how == WATCHED_GO)
         sl_table_remove(table, object);
     else if (item->how == WROTE)
         sl_table_wrote(table, object);
     else if (item->how == DELETED)
         sl_table_deleted(table, "shop", "cart", item->uid);
-    else if (item->how != WATCHED)
-        sl_table_retain(table, &listed, item->version);
-    sl_map_done(&listed, NULL);
+    else if (item->how == ASKED)
+        sl_table_list_begin(table);
+    else
+        sl_table_list_end(table, item->version);
 }
 
 static void count(const sl_table *table, const sl_entry *before, const sl_entry *after,
@@ -94,7 +107,7 @@ static json_t *held_as(const sl_kind *kind)
 {
     SL_CLEANUP(sl_store_done) sl_store store = {0};
     json_auto_t *object =
-        yaml("{data: {key: secret}, metadata: {namespace: shop, name: cart, managedFields: [{}],"
+        yaml("{data: {key: secret}, metadata: {namespace: shop, name: cart,"
              " annotations: {kubectl.kubernetes.io/last-applied-configuration: secret}}}");
     sl_table *table = sl_store_table(&store, (sl_ref){NULL, kind, "shop"});
     sl_table_put(table, object);
@@ -106,7 +119,7 @@ static void holds_no_more_than_the_kind_asks_for(void **state)
     (void)state;
     sl_kind kind = sl_kind_secret;
     json_auto_t *whole = held_as(&kind);
-    assert_json_has(whole, "{kind: Secret, data: {key: secret}, metadata: {managedFields: null}}");
+    assert_json_has(whole, "{kind: Secret, data: {key: secret}}");
     kind.metadata_only = true;
     json_auto_t *part = held_as(&kind);
     assert_json(part, "{apiVersion: v1, kind: Secret,"

@@ -1,0 +1,91 @@
+#include "engine/queue.h"
+#include "support/check.h"
+
+#define MANY (3 * (size_t)SL_WRITERS_PER_LINE)
+
+static const char apps, sets;
+
+static void join_all(sl_queue *queue, sl_ticket *tickets, size_t count, const void *group)
+{
+    for (size_t i = 0; i < count; i++) {
+        tickets[i] = (sl_ticket){&tickets[i], group};
+        sl_queue_join(queue, &tickets[i]);
+    }
+}
+
+/* Lets all that may go begin a write, and counts them. */
+static size_t start_writers(sl_queue *queue)
+{
+    size_t count = 0;
+    for (sl_ticket *next; (next = sl_queue_next(queue, 0)); count++)
+        sl_queue_writing(queue, next);
+    return count;
+}
+
+static void a_line_waits_for_its_writers_and_keeps_its_order(void **state)
+{
+    (void)state;
+    SL_CLEANUP(sl_queue_done) sl_queue queue = {0};
+    sl_ticket many[MANY];
+    join_all(&queue, many, MANY, &apps);
+    sl_queue_join(&queue, &many[0]);
+    assert_false(sl_queue_busy(&queue, &many[0], 0));
+
+    assert_int_equal(start_writers(&queue), SL_WRITERS_PER_LINE);
+    assert_int_equal(queue.waiting, MANY - SL_WRITERS_PER_LINE);
+    assert_true(sl_queue_busy(&queue, &many[0], 0));
+    assert_false(sl_queue_busy(&queue, &many[0], 60000));
+
+    sl_queue_leave(&queue, &many[SL_WRITERS_PER_LINE]);
+    sl_queue_written(&many[0], false);
+    assert_ptr_equal(sl_queue_next(&queue, 0), &many[SL_WRITERS_PER_LINE + 1]);
+}
+
+static void a_full_line_holds_up_no_other(void **state)
+{
+    (void)state;
+    SL_CLEANUP(sl_queue_done) sl_queue queue = {0};
+    sl_ticket many[MANY], set;
+    join_all(&queue, many, MANY, &apps);
+    start_writers(&queue);
+    join_all(&queue, &set, 1, &sets);
+    assert_ptr_equal(sl_queue_next(&queue, 0), &set);
+    assert_false(sl_queue_busy(&queue, &set, 0));
+}
+
+static void objects_that_stalled_hold_up_only_each_other(void **state)
+{
+    (void)state;
+    SL_CLEANUP(sl_queue_done) sl_queue queue = {0};
+    sl_ticket bad[MANY], good;
+    join_all(&queue, bad, MANY, &apps);
+    for (sl_ticket *next; (next = sl_queue_next(&queue, 0));) {
+        sl_queue_writing(&queue, next);
+        sl_queue_stalled(&queue, next);
+    }
+    assert_int_equal(queue.waiting, 0);
+
+    for (size_t i = 0; i < MANY; i++) {
+        sl_queue_written(&bad[i], true);
+        sl_queue_join(&queue, &bad[i]);
+    }
+    assert_int_equal(start_writers(&queue), SL_WRITERS_PER_LINE);
+    join_all(&queue, &good, 1, &apps);
+    assert_ptr_equal(sl_queue_next(&queue, 0), &good);
+
+    /* One quick write clears an object's name. */
+    sl_queue_written(&bad[0], false);
+    assert_int_equal(start_writers(&queue), 1);
+    sl_queue_join(&queue, &bad[0]);
+    assert_ptr_equal(sl_queue_next(&queue, 0), &bad[0]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_line_waits_for_its_writers_and_keeps_its_order),
+        cmocka_unit_test(a_full_line_holds_up_no_other),
+        cmocka_unit_test(objects_that_stalled_hold_up_only_each_other),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
