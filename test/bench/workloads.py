@@ -1,5 +1,6 @@
 """The work that is measured. Each function returns its figures by name."""
 
+import statistics
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,13 +8,18 @@ from contextlib import closing
 
 from contenders import METRIC_PLUGIN, STEP_PLUGIN, Running
 from sluice_sandbox import Kube, Object
-
-Figures = dict[str, float]
+from table import Figures
 
 REPLICAS = 2
+# Argo Rollouts searches a namespace in every pass, so one with a thousand would be unfair to it.
+PER_NAMESPACE = 10
 PATIENCE = 900  # seconds without a change
-PLUGIN_STEP = {"plugin": {"name": STEP_PLUGIN, "config": {"phase": "Successful", "now": True}}}
-ANALYSIS_STEP = {"analysis": {"templates": [{"templateName": "check"}]}}
+IDLE = 1  # seconds, in which a rate limit fills up again
+PLUGIN_STEP: Object = {
+    "plugin": {"name": STEP_PLUGIN, "config": {"phase": "Successful", "now": True}}
+}
+ANALYSIS_STEP: Object = {"analysis": {"templates": [{"templateName": "check"}]}}
+STEPS: list[Object] = [{"setWeight": 50}, PLUGIN_STEP, ANALYSIS_STEP, {"setWeight": 100}]
 METRIC = {
     "name": "check",
     "successCondition": "result < 1",
@@ -22,7 +28,9 @@ METRIC = {
 
 
 def _object(api_version: str, kind: str, name: str, **spec: object) -> Object:
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
+    """A name begins with that of its namespace."""
+    metadata = {"name": name, "namespace": name.partition("-")[0]}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
 
 
 def _pods(name: str, image: str, replicas: int) -> Object:
@@ -42,7 +50,7 @@ def _until_all(
 ) -> float:
     """Runs start(), and returns the seconds until done() has been true of `count` objects."""
     finished = set()
-    with closing(kube.watch(kind, timeout=PATIENCE)) as events, ThreadPoolExecutor(1) as pool:
+    with closing(kube.watch(kind, "", timeout=PATIENCE)) as events, ThreadPoolExecutor(1) as pool:
         began = time.monotonic()
         starting = pool.submit(start)
         for _, obj in events:
@@ -55,9 +63,11 @@ def _until_all(
     return seconds
 
 
-def _release(kube: Kube, names: list[str], steps: list[Object], image: str) -> float:
+def _release(
+    kube: Kube, names: list[str], steps: list[Object], image: str, replicas: int = REPLICAS
+) -> float:
     def apply(name: str) -> None:
-        spec = _pods(name, image, REPLICAS) | {"strategy": {"canary": {"steps": steps}}}
+        spec = _pods(name, image, replicas) | {"strategy": {"canary": {"steps": steps}}}
         kube.apply(_object("argoproj.io/v1alpha1", "Rollout", name, **spec))
 
     def is_healthy(rollout: Object) -> bool:
@@ -71,39 +81,45 @@ def _release(kube: Kube, names: list[str], steps: list[Object], image: str) -> f
     return _until_all(kube, "Rollout", len(names), lambda: _for_each(names, apply), is_healthy)
 
 
-def _writes_when_quiet(running: Running) -> int:
-    """Events may be sent long after the release, and they count too."""
-    before, after = -1, running.writes()
-    while after != before:
-        time.sleep(2)
-        before, after = after, running.writes()
-    return after
-
-
 def _names(count: int) -> list[str]:
-    return [f"web-{number}" for number in range(count)]
+    return [f"team{number // PER_NAMESPACE}-web{number}" for number in range(count)]
+
+
+def _make_namespaces(kube: Kube, count: int) -> list[str]:
+    names = sorted({name.partition("-")[0] for name in _names(count)})
+    for name in names:
+        kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+    return names
+
+
+def settle(kube: Kube, count: int, replicas: int = REPLICAS) -> None:
+    """Brings about so many Healthy Rollouts."""
+    for namespace in _make_namespaces(kube, count):
+        template = _object("argoproj.io/v1alpha1", "AnalysisTemplate", "check", metrics=[METRIC])
+        kube.apply(template | {"metadata": {"name": "check", "namespace": namespace}})
+    _release(kube, _names(count), STEPS, "web:1", replicas)
 
 
 def fleet(kube: Kube, running: Running, count: int) -> Figures:
-    steps: list[Object] = [{"setWeight": 50}, PLUGIN_STEP, ANALYSIS_STEP, {"setWeight": 100}]
-    kube.apply(_object("argoproj.io/v1alpha1", "AnalysisTemplate", "check", metrics=[METRIC]))
-    _release(kube, _names(count), steps, "web:1")
-    writes = _writes_when_quiet(running)
+    settle(kube, count)
+    writes = running.writes_when_quiet()
     cpu = running.cpu_seconds()
-    seconds = _release(kube, _names(count), steps, "web:2")
+    seconds = _release(kube, _names(count), STEPS, "web:2")
     return {
         "Time until all are Healthy, s": seconds,
-        "API writes per release": (_writes_when_quiet(running) - writes) / count,
+        "API writes per release": (running.writes_when_quiet() - writes) / count,
         "CPU time, s": running.cpu_seconds() - cpu,
         "Peak memory, MiB": running.peak_mib,
     }
 
 
 def ten_steps(kube: Kube) -> Figures:
-    """The first release starts the plugin, and the second is timed."""
-    steps: list[Object] = [PLUGIN_STEP] * 10
-    times = [_release(kube, ["solo"], steps, f"solo:{number}") for number in range(3)]
-    return {"One release of ten plugin steps, s": times[-1]}
+    """The median of nine releases, after one to have pods and one to start the plugin."""
+    times = []
+    for number in range(11):
+        times.append(_release(kube, ["default-solo"], [PLUGIN_STEP] * 10, f"solo:{number}"))
+        time.sleep(IDLE)
+    return {"One release of ten plugin steps, s": statistics.median(times[2:])}
 
 
 def floor(kube: Kube, count: int) -> Figures:
@@ -128,6 +144,7 @@ def floor(kube: Kube, count: int) -> Figures:
 
         return _until_all(kube, "ReplicaSet", count * len(sizes), start, is_there)
 
+    _make_namespaces(kube, count)
     scale(("-old", 2))
     rounds = [("-new", 1), ("-old", 1), ("-new", 2), ("-old", 0)]
     return {"Time until all are Healthy, s": sum(scale(each) for each in rounds)}

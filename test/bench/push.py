@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """How long after `helm push` an Application's targetRevision changes, by notification alone.
 
 The clock starts when the registry stores the tag, by its file's time, and stops when a watch on the
@@ -9,15 +8,11 @@ import argparse
 import json
 import os
 import statistics
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(CHECKOUT / "test/sandbox"))
-
-from sluice_sandbox import SLUICE_CRDS, Kube, Sandbox, free_port, http_get  # noqa: E402
+from sluice_sandbox import SLUICE_CRDS, Kube, Sandbox, free_port, http_get
 
 SECRET = "benchmark"
 
@@ -86,12 +81,12 @@ def measure(sandbox: Sandbox, sluice: Path, pushes: int) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sluice", type=Path, default=CHECKOUT / "build/bin/sluice")
+    parser = argparse.ArgumentParser(prog="scripts/bench push", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--pushes", type=int, default=21)
     args = parser.parse_args()
     with Sandbox([SLUICE_CRDS]) as sandbox:
-        delays = measure(sandbox, args.sluice.resolve(), args.pushes)
+        delays = measure(sandbox, args.build / "bin/sluice", args.pushes)
     print(
         f"push to targetRevision: median {statistics.median(delays) * 1000:.0f} ms, "
         f"longest {max(delays) * 1000:.0f} ms, over {len(delays)} pushes; "
