@@ -1,30 +1,36 @@
 """The Kubernetes client against the real API server: credentials, paging and broken connections."""
 
+import json
+import ssl
 import subprocess
 import sys
+import threading
 import time
 from base64 import b64encode
 
+import pytest
 import yaml
 
 from sluice_sandbox import Relay, environment
-from support import Reply, wait_for
-from support.identity import client_certificate
+from support import HttpServer, Reply, rollout, wait_for
+from support.identity import client_certificate, grant, is_allowed
 
 ANY_PORT = ("--listen", "127.0.0.1:0")
 
 
-def probe(kube, name):
-    """Creates the smallest object that the controller answers: a run that ends in Error."""
-    metric = {"name": "m", "consecutiveErrorLimit": 0, "provider": {"nowhere": {"a": "b"}}}
-    kube.create(
-        {
-            "apiVersion": "argoproj.io/v1alpha1",
-            "kind": "AnalysisRun",
-            "metadata": {"name": name},
-            "spec": {"metrics": [metric]},
-        }
-    )
+def failing_run(name, value="b", **labels):
+    """The smallest object that the controller answers: a run that ends in Error."""
+    metric = {"name": "m", "consecutiveErrorLimit": 0, "provider": {"nowhere": {"a": value}}}
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "AnalysisRun",
+        "metadata": {"name": name, "labels": labels},
+        "spec": {"metrics": [metric]},
+    }
+
+
+def probe(kube, name, **labels):
+    kube.create(failing_run(name, **labels))
 
 
 def assert_answered(kube, name):
@@ -148,6 +154,100 @@ def test_leaves_a_connection_that_went_silent(sandbox, kube, controller):
         for_requests.mute()
         assert_answered(kube, "after")
         assert for_requests.abandoned
+
+
+@pytest.mark.parametrize(
+    "value", ["[" * 9000 + "]" * 9000, '{"a\\u0000": 1}', "1e20"], ids=["deep", "nul", "huge"]
+)
+def test_an_odd_object_that_the_server_took_harms_no_other(sandbox, kube, controller, value):
+    def kubectl(*args, stdin=""):  # Python's own JSON cannot go as deep
+        return sandbox.cluster.kubectl("-n", kube.namespace, *args, stdin=stdin)
+
+    def create(name):
+        text = json.dumps(failing_run(name, "VALUE")).replace('"VALUE"', value)
+        kubectl("create", "--raw", kube.path("AnalysisRun"), "-f", "-", stdin=text)
+
+    try:
+        create("listed")
+        start(controller)
+        create("watched")
+        assert_answered(kube, "plain")
+        phases = ("get", "analysisruns", "-o", "jsonpath={.items[*].status.phase}")
+        wait_for(lambda: kubectl(*phases) == "Error Error Error")
+    finally:
+        kubectl("delete", "analysisruns", "--all")
+
+
+def test_writes_that_hang_in_a_webhook_hold_up_no_other_object(sandbox, kube, controller):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(sandbox.cluster.certificate, sandbox.cluster.key)
+    released = threading.Event()
+
+    def admit(request):
+        review = request.json()
+        if not review["request"]["dryRun"]:
+            released.wait()
+        return Reply(
+            200, {**review, "response": {"uid": review["request"]["uid"], "allowed": True}}
+        )
+
+    def is_in_force():
+        path = kube.path("AnalysisRun", "stuck-0") + "?dryRun=All"
+        kube.request(
+            "PATCH", path, {"status": {"phase": "Running"}}, "application/merge-patch+json"
+        )
+        return server.requests
+
+    with HttpServer(tls) as server:
+        authority = b64encode(sandbox.cluster.certificate.read_bytes()).decode()
+        rule = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["analysisruns"]}
+        webhook = {
+            "name": "slow.example.com",
+            "clientConfig": {"url": server.route("/", admit), "caBundle": authority},
+            "rules": [{**rule, "operations": ["UPDATE"]}],
+            "objectSelector": {"matchLabels": {"stuck": kube.namespace}},
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "timeoutSeconds": 30,
+        }
+        kube.create(
+            {
+                "apiVersion": "admissionregistration.k8s.io/v1",
+                "kind": "ValidatingWebhookConfiguration",
+                "metadata": {"name": kube.namespace},
+                "webhooks": [webhook],
+            }
+        )
+        for number in range(12):
+            probe(kube, f"stuck-{number}", stuck=kube.namespace)
+        wait_for(is_in_force)
+        start(controller)
+
+        assert_answered(kube, "free")
+        assert not [write for write in controller.writes() if "analysisruns stuck" in write]
+        released.set()
+        wait_for(lambda: all(r["status"]["phase"] == "Error" for r in kube.list("AnalysisRun")))
+
+
+@pytest.mark.forbidden("replicasets")
+def test_a_kind_that_may_be_listed_but_not_watched_stays_failed(kube, controller):
+    def refusals():
+        return [r for r in controller.requests() if r["responseStatus"]["code"] == 403]
+
+    for role in kube.list("ClusterRole"):
+        if role["metadata"]["name"].startswith("sluice"):
+            for rule in role.get("rules") or []:
+                if "replicasets" in rule["resources"]:
+                    rule["verbs"] = [verb for verb in rule["verbs"] if verb != "watch"]
+            kube.patch("ClusterRole", role["metadata"]["name"], {"rules": role["rules"]})
+    wait_for(lambda: not is_allowed(kube, verb="watch", group="apps", resource="replicasets"))
+    controller.start("--controllers", "rollout")
+    kube.apply(rollout("web"))
+    wait_for(lambda: len(refusals()) >= 4)
+    assert controller.log().count('cannot watch resource "replicasets"') == 1
+
+    grant(kube)
+    kube.wait_for("Rollout", "web", phase="Healthy")
 
 
 def test_waits_as_long_as_a_429_asks(kube, controller, http_server):
