@@ -184,7 +184,8 @@ static void run_steps(sl_rollout *ro)
         follow_held_analysis(ro);
     while (!unwatched && !is_held(ro) && !background_is_starting(ro) &&
            status->step < ro->track.steps.count && run_step(ro))
-        status->step++;
+        sl_record(ro->pass, SL_QUIET, "RolloutStepCompleted", "Rollout %s completed",
+                  step_name(ro, status->step++));
 }
 
 static void skip_steps(sl_rollout *ro, const char *reason)
@@ -195,24 +196,10 @@ static void skip_steps(sl_rollout *ro, const char *reason)
     sl_analysis_drop(&ro->track, &ro->status.background);
 }
 
-/* An event costs a write, so there is none for what another event or an entry in the status says.
- */
-static void record_steps(const sl_rollout *ro, size_t first)
-{
-    for (size_t i = ro->status.step; i-- > first && !ro->track.state.paused_ms;) {
-        const sl_step *step = &ro->track.steps.items[i];
-        if (step->kind == SL_STEP_OTHER || step->kind == SL_STEP_ANALYSIS) {
-            sl_record(ro->pass, SL_NORMAL, "RolloutStepCompleted", "Rollout %s completed",
-                      step_name(ro, i));
-            return;
-        }
-    }
-}
-
 static void advance(sl_rollout *ro)
 {
     sl_rollout_status *status = &ro->status;
-    size_t count = ro->track.steps.count, first = status->step;
+    size_t count = ro->track.steps.count;
     const char *shortcut = status->promote_full ? "Full promotion requested" : ro->shortcut;
     if (shortcut)
         skip_steps(ro, shortcut);
@@ -221,8 +208,6 @@ static void advance(sl_rollout *ro)
 
     if (ro->current == ro->stable || status->abort)
         return;
-    if (!shortcut)
-        record_steps(ro, first);
     if (status->step == count && !is_held(ro) && canary_is_up(ro, ro->spec.replicas)) {
         sl_release_promote(
             ro, sl_or(shortcut, sl_text(ro->pass, "Completed all %zu canary steps", count)));

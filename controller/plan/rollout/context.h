@@ -1,6 +1,7 @@
 /* context.h: all that one pass knows about a Rollout, and all that it has decided so far. */
 #pragma once
 
+#include "base/encode.h"
 #include "plan/rollout/sizing.h"
 #include "plan/rollout/spec.h"
 #include "plan/rollout/status.h"
@@ -59,6 +60,7 @@ typedef struct sl_rollout {
     sl_rollout_spec spec;
     sl_rollout_status was;
     const sl_object *holder; /* of the pod template: self, or its workload */
+    sl_digest template_digest;
     sl_replica_sets sets;    /* oldest first */
     sl_replica_set *current; /* for the template in the spec */
     sl_replica_set *stable;  /* may be the current one */

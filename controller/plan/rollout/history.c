@@ -15,32 +15,30 @@ static int newest_first(const void *left, const void *right)
                         : (a->version < b->version) - (a->version > b->version);
 }
 
-static sl_objects earlier_runs(const sl_rollout *ro)
+sl_objects sl_history_runs(const sl_rollout *ro)
 {
     sl_pass *pass = ro->pass;
-    sl_objects owned = sl_owned(pass, pass->self, &sl_kind_analysis_run), earlier = {0};
+    sl_objects owned = sl_owned_unparsed(pass, pass->self, &sl_kind_analysis_run), earlier = {0};
     SL_EACH (run, owned)
         if (!sl_equal(run->ref.name, sl_json_str(ro->status.track.analysis, "name")) &&
             !sl_equal(run->ref.name, sl_json_str(ro->status.background, "name")) &&
-            !sl_being_deleted(run->json))
+            !sl_being_deleted(sl_parsed(pass, run)))
             *SL_PUSH(pass->arena, earlier) = *run;
     if (earlier.count > 1)
         qsort(earlier.items, earlier.count, sizeof *earlier.items, newest_first);
     return earlier;
 }
 
-void sl_history_stop_strays(sl_rollout *ro)
+void sl_history_stop_strays(sl_rollout *ro, sl_objects runs)
 {
-    sl_objects runs = earlier_runs(ro);
     SL_EACH (run, runs)
         if (!sl_analysis_finished(sl_json_str(run->json, "status", "phase")))
             sl_analysis_stop(&ro->track, run->ref.name);
 }
 
-static void prune_runs(const sl_rollout *ro)
+static void prune_runs(const sl_rollout *ro, sl_objects runs)
 {
     int64_t successful = ro->spec.successful_runs_kept, others = ro->spec.unsuccessful_runs_kept;
-    sl_objects runs = earlier_runs(ro);
     SL_EACH (run, runs) {
         const char *phase = sl_json_str(run->json, "status", "phase");
         if (!sl_analysis_finished(phase))
@@ -65,8 +63,8 @@ static void prune_replica_sets(const sl_rollout *ro)
     }
 }
 
-void sl_history_prune(const sl_rollout *ro)
+void sl_history_prune(const sl_rollout *ro, sl_objects runs)
 {
     prune_replica_sets(ro);
-    prune_runs(ro);
+    prune_runs(ro, runs);
 }

@@ -61,7 +61,7 @@ static void begin(sl_rollout *ro)
     if (!new_template)
         return;
 
-    sl_record(ro->pass, SL_NORMAL, "RolloutUpdated",
+    sl_record(ro->pass, SL_QUIET, "RolloutUpdated",
               "Rollout updated to revision %" PRId64 " (ReplicaSet %s)", ro->current->revision,
               ro->current->name);
     if (ro->stable && ro->shortcut && ro->spec.canary.steps.count)

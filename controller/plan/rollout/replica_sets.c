@@ -162,10 +162,10 @@ static bool preferable(const sl_rollout *ro, const sl_replica_set *set, const sl
 
 static sl_replica_set *find_by_digest(const sl_rollout *ro)
 {
-    sl_digest digest = sl_json_digest(ro->spec.template);
     sl_replica_set *best = NULL;
     SL_EACH (set, ro->sets)
-        if (sl_equal(sl_annotation(set->object->json, SL_TEMPLATE_DIGEST_ANNOTATION), digest.hex) &&
+        if (sl_equal(sl_annotation(set->object->json, SL_TEMPLATE_DIGEST_ANNOTATION),
+                     ro->template_digest.hex) &&
             preferable(ro, set, best))
             best = set;
     return best;
@@ -209,6 +209,7 @@ int sl_replica_sets_observe(sl_rollout *ro, sl_error *err)
     if (!ro->sets.count && adopt_orphans(ro))
         return -EINPROGRESS;
 
+    ro->template_digest = sl_json_digest(ro->spec.template);
     sl_replica_set *found = find_by_digest(ro);
     int r = found ? 0 : find_by_content(ro, &found, err);
     if (r < 0)

@@ -38,8 +38,7 @@ static void make_current(const sl_rollout *ro, json_t *manifest)
     sl_pass *pass = ro->pass;
     json_t *annotations = sl_json_ensure(manifest, "metadata", "annotations");
     inherit_annotations(ro, annotations);
-    sl_json_set_str(annotations, SL_TEMPLATE_DIGEST_ANNOTATION,
-                    sl_json_digest(ro->spec.template).hex);
+    sl_json_set_str(annotations, SL_TEMPLATE_DIGEST_ANNOTATION, ro->template_digest.hex);
 
     const char *before = sl_json_str(annotations, SL_REVISION_ANNOTATION);
     const char *history = sl_or(sl_json_str(annotations, SL_REVISION_HISTORY_ANNOTATION), "");
@@ -89,11 +88,21 @@ static void give_role(const sl_rollout *ro, const sl_replica_set *set, json_t *m
     }
 }
 
+/* The parts that may be written. Most passes leave the template alone, and then it is only lent. */
+static json_t *working_copy(const sl_rollout *ro, const sl_replica_set *set)
+{
+    const json_t *json = set->object->json;
+    json_t *spec = sl_json_at(json, "spec");
+    bool template_may_change = ro->spec.canary.anti_affinity || role_changed(ro, set, json);
+    return sl_pack(ro->pass, "{s:{s:o*}, s:o*}", "metadata", "annotations",
+                   json_copy(sl_json_at(json, "metadata", "annotations")), "spec",
+                   template_may_change ? json_deep_copy(spec) : json_copy(spec));
+}
+
 static json_t *manifest_for(const sl_rollout *ro, const sl_replica_set *set)
 {
     sl_pass *pass = ro->pass;
-    json_t *manifest = set->object ? sl_keep(pass, json_deep_copy(set->object->json))
-                                   : sl_replica_set_manifest(ro, set->hash);
+    json_t *manifest = set->object ? working_copy(ro, set) : sl_replica_set_manifest(ro, set->hash);
     json_object_set_new(sl_json_ensure(manifest, "spec"), "replicas", json_integer(set->pods.next));
     if (set == ro->current)
         make_current(ro, manifest);
@@ -156,7 +165,8 @@ static void write_set(const sl_rollout *ro, const sl_replica_set *set)
     for (const char *const *key = SL_STRINGS("replicas", "minReadySeconds", "template"); *key;
          key++) {
         json_t *wanted = sl_json_at(manifest, "spec", *key);
-        if (!sl_json_equal(sl_json_at(set->object->json, "spec", *key), wanted))
+        const json_t *found = sl_json_at(set->object->json, "spec", *key);
+        if (found != wanted && !sl_json_equal(found, wanted))
             add_operation(operations, sl_text(pass, "/spec/%s", *key), wanted);
     }
     sl_annotation_operations(pass, operations, set->object->json,

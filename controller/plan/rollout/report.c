@@ -7,10 +7,13 @@
 #include "plan/rollout/progress.h"
 #include "plan/rollout/replica_writes.h"
 
-/* While pods come and go and nothing else happens, the counts are written at most this often. */
-#define COUNTS_INTERVAL_MS SL_SECOND
-#define LAST_WRITE "statusWrittenAt"
-#define NEW_SPEC "statusWasForNewSpec"
+/* While pods come and go and nothing else happens, the counts wait this long for a write that has
+ * more to say. Behind a queue, every change would outlast the shorter time and cost its own. */
+#define COUNTS_DELAY_MS SL_SECOND
+#define BUSY_COUNTS_DELAY_MS (20 * SL_SECOND)
+/* In the memo. */
+#define STALE_SINCE "countsStaleSince"
+#define RESCALED "rescaled"
 
 /* Whoever sees Degraded should find the Services switched and the steps undone, unless that is
  * slow. */
@@ -164,29 +167,36 @@ static bool only_counts_changed(const sl_rollout *ro)
                          sl_json_at(ro->pass->self->json, "status"));
 }
 
-/* Whoever changed the spec, such as an HPA, is told at once when the pods that it asked for exist.
+/* Whoever changed `replicas`, such as an HPA, is told at once when the pods that it asked for exist.
  */
 static bool counts_are_due(const sl_rollout *ro)
 {
+    sl_pass *pass = ro->pass;
     bool all_exist = true;
     SL_EACH (set, ro->sets)
         all_exist &= set->pods.existing == set->pods.next;
-    const json_t *memo = ro->pass->memo;
-    return (all_exist && sl_json_bool(memo, NEW_SPEC)) ||
-           sl_reached(ro->pass, sl_json_int(memo, LAST_WRITE) + COUNTS_INTERVAL_MS);
+    if (all_exist && sl_json_bool(pass->memo, RESCALED))
+        return true;
+    if (!sl_json_int(pass->memo, STALE_SINCE))
+        sl_json_set_int(pass->memo, STALE_SINCE, pass->now_ms);
+    return sl_reached(pass, sl_json_int(pass->memo, STALE_SINCE) +
+                                (pass->busy ? BUSY_COUNTS_DELAY_MS : COUNTS_DELAY_MS));
 }
 
 static void write_status(const sl_rollout *ro)
 {
     sl_pass *pass = ro->pass;
     json_t *json = sl_rollout_status_json(pass, &ro->status);
-    if (sl_json_equal(json, sl_json_at(pass->self->json, "status")))
+    bool differs = !sl_json_equal(json, sl_json_at(pass->self->json, "status"));
+    bool progressing = sl_equal(ro->status.phase, "Progressing");
+    if (differs && progressing && only_counts_changed(ro) && !counts_are_due(ro))
         return;
-    if (sl_equal(ro->status.phase, "Progressing") && only_counts_changed(ro) && !counts_are_due(ro))
+    json_object_del(pass->memo, STALE_SINCE);
+    if (!differs)
         return;
-    sl_json_set_int(pass->memo, LAST_WRITE, pass->now_ms);
-    sl_json_set_bool(pass->memo, NEW_SPEC,
-                     ro->status.observed_generation != ro->was.observed_generation);
+    sl_json_set_bool(pass->memo, RESCALED,
+                     progressing && !ro->restarted_steps &&
+                         ro->status.observed_generation != ro->was.observed_generation);
     sl_set_status(pass, json);
 }
 

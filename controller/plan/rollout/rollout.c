@@ -58,7 +58,10 @@ static void stamp_self(const sl_rollout *ro)
 {
     sl_pass *pass = ro->pass;
     const json_t *self = pass->self->json;
-    json_t *wanted = sl_keep(pass, json_deep_copy(self));
+    json_t *found = sl_pack(pass, "{s:{s:O*}, s:{s:O*}}", "metadata", "annotations",
+                            sl_json_at(self, "metadata", "annotations"), "spec", "replicas",
+                            sl_json_at(self, "spec", "replicas"));
+    json_t *wanted = sl_keep(pass, json_deep_copy(found));
     json_t *annotations = sl_json_ensure(wanted, "metadata", "annotations");
     sl_json_set_str(annotations, SL_REVISION_ANNOTATION,
                     sl_text(pass, "%" PRId64, ro->current->revision));
@@ -67,7 +70,7 @@ static void stamp_self(const sl_rollout *ro)
                         sl_text(pass, "%" PRId64, sl_generation(ro->holder->json)));
     json_object_set_new(sl_json_ensure(wanted, "spec"), "replicas",
                         json_integer(ro->spec.replicas));
-    sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(self, wanted)));
+    sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(found, wanted)));
 }
 
 /* The status comes first: it records what the rest is about to do, and its precondition voids the
@@ -78,12 +81,13 @@ static void act(sl_rollout *ro)
     sl_report(ro);
     sl_replica_sets_write(ro);
     sl_services_switch(ro);
-    sl_history_stop_strays(ro);
+    sl_objects earlier_runs = sl_history_runs(ro);
+    sl_history_stop_strays(ro, earlier_runs);
     sl_track_act(&ro->track);
     stamp_self(ro);
     sl_workload_scale_down(ro);
     sl_relabel_pods(ro);
-    sl_history_prune(ro);
+    sl_history_prune(ro, earlier_runs);
 }
 
 /* A chart's objects arrive in any order. One that is missing gets a moment to appear before the

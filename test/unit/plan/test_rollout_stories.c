@@ -25,6 +25,8 @@ typedef struct beat {
         VERDICT, /* of the AnalysisRun that the status names under `text` */
         FORGET,  /* the controller restarts */
         REFUSE,  /* as IMAGE, but AnalysisRuns are refused at first, which must hold step 1 */
+        BUSY,    /* from now on the controller has a queue of writes */
+        COST,    /* so many writes, events included, since the last COST; NULL for any number */
         HAS,     /* the status has this */
         SAYS,    /* the message contains this */
         PODS,    /* "image=count ..." of the ReplicaSets that have any, by image */
@@ -137,6 +139,20 @@ static const story stories[] = {
      {{SPEC, "{strategy: {canary: {replicaProgressThreshold: {type: Pods, value: 0}}}}"},
       {IMAGE, "bad"}, {HAS, "{phase: Paused}"}}},
 
+    {"a release writes its turning points and no more",
+     "[{setWeight: 50}, {plugin: {name: a}}, " ANALYSIS ", {setWeight: 100}]",
+     {{SPEC, "{replicas: 2}"}, {WAIT, "1h"}, {COST}, {IMAGE, "2"}, {ANSWER, "Run", PASSES},
+      {VERDICT, STEP_RUN, "Successful"}, {HAS, "{phase: Healthy, updatedReplicas: 2}"},
+      {WAIT, "1h"}, {COST, "12"}}},
+    {"counts alone wait a second", HALF_THEN_PAUSE,
+     {{IMAGE, "bad"}, {HAS, "{updatedReplicas: null}"}, {COST}, {WAIT, "1s"},
+      {HAS, "{updatedReplicas: 2, replicas: 5}"}, {COST, "1"}}},
+    {"counts wait longer behind a queue", HALF_THEN_PAUSE,
+     {{BUSY}, {IMAGE, "bad"}, {WAIT, "19s"}, {HAS, "{updatedReplicas: null}"}, {WAIT, "1s"},
+      {HAS, "{updatedReplicas: 2}"}}},
+    {"whoever scales is told at once", HALF_THEN_PAUSE,
+     {{BUSY}, {IMAGE, "bad"}, {SPEC, "{replicas: 8}"}, {HAS, "{HPAReplicas: 10}"}}},
+
     {"plugins run in turn", TWO_PLUGINS,
      {{IMAGE, "2"}, {HAS, "{canary: {stepPluginStatuses: [{index: 1, name: a, operation: Run}]}}"},
       {ANSWER, "Run", PASSES}, {CALLS, "Run", "{step_index: 2, config_json: '{\"k\":1}'}"},
@@ -227,14 +243,16 @@ static const char *image_of(const json_t *holder)
         json_array_get(sl_json_at(holder, "spec", "template", "spec", "containers"), 0), "image");
 }
 
-/* Plays the ReplicaSet controller, and says whether there was anything to do. */
+/* Plays the ReplicaSet controller, and says whether there was anything to do. New pods take a
+ * second turn to become available. */
 static bool run_pods(scene *s)
 {
     bool any = false;
     sl_objects sets = owned(s, &sl_kind_replica_set);
     SL_EACH (set, sets) {
         json_int_t count = sl_json_int(set->json, "spec", "replicas");
-        json_int_t up = sl_equal(image_of(set->json), "bad") ? 0 : count;
+        json_int_t old = SL_MIN(sl_json_int(set->json, "status", "replicas"), count);
+        json_int_t up = sl_equal(image_of(set->json), "bad") ? 0 : old;
         json_t *status = sl_arena_pack(&s->arena, "{s:I, s:I, s:I}", "replicas", count,
                                        "readyReplicas", up, "availableReplicas", up);
         if (sl_json_equal(status, sl_json_at(set->json, "status")))
@@ -265,12 +283,26 @@ static bool answer_dry_run(scene *s)
     return asked;
 }
 
+static struct {
+    bool busy;
+    int64_t cost;
+} engine;
+
+static void plan(sl_pass *pass)
+{
+    pass->busy = engine.busy;
+    sl_rollout_plan(pass);
+}
+
 static void settle(scene *s)
 {
     for (int passes = 0;; passes++) {
         assert_true(passes < 60);
-        const sl_pass *pass = scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
+        const sl_pass *pass = scene_plan(s, plan, &sl_kind_rollout, "web");
         check_status_goes_first(pass);
+        engine.cost += (int64_t)pass->writes.count;
+        SL_EACH (event, pass->events)
+            engine.cost += event->severity != SL_QUIET;
         bool asked = answer_dry_run(s);
         scene_apply(s);
         if (!run_pods(s) && !asked && !pass->writes.count && pass->wake_ms != s->now_ms)
@@ -376,6 +408,13 @@ static void check_runs(scene *s, const char *want)
     assert_json_has(list, want);
 }
 
+static void check_cost(const char *want)
+{
+    if (want)
+        assert_int_equal(engine.cost, strtol(want, NULL, 10));
+    engine.cost = 0;
+}
+
 static void happen(scene *s, const beat *b)
 {
     if (b->what == SPEC || b->what == STATUS)
@@ -406,6 +445,10 @@ static void play(scene *s, const beat *b)
 {
     if (b->what == WAIT)
         wait_for(s, b->text);
+    else if (b->what == BUSY)
+        engine.busy = true;
+    else if (b->what == COST)
+        check_cost(b->text);
     else if (b->what == HAS)
         assert_json_has(sl_json_at(web(s), "status"), b->text);
     else if (b->what == SAYS)
@@ -424,6 +467,7 @@ static void check_story(void **state)
 {
     const story *row = *state;
     SCENE(s);
+    engine.busy = false;
     scene_add(
         &s, &sl_kind_analysis_template,
         "{metadata: {name: errors}, spec: {metrics: [{name: errors, provider: {web: {url: x}}}]}}");
