@@ -171,7 +171,8 @@ static void follow_held_analysis(sl_rollout *ro)
         ro->track.state = before;
 }
 
-static void run_steps(sl_rollout *ro)
+/* True while a background analysis is due and has no run. */
+static bool run_steps(sl_rollout *ro)
 {
     sl_rollout_status *status = &ro->status;
     resume(ro);
@@ -182,10 +183,14 @@ static void run_steps(sl_rollout *ro)
 
     if (is_held(ro) && !status->abort)
         follow_held_analysis(ro);
-    while (!unwatched && !is_held(ro) && !background_is_starting(ro) &&
-           status->step < ro->track.steps.count && run_step(ro))
+    while (!unwatched && !is_held(ro)) {
+        unwatched = background_is_starting(ro);
+        if (unwatched || status->step == ro->track.steps.count || !run_step(ro))
+            break;
         sl_record(ro->pass, SL_QUIET, "RolloutStepCompleted", "Rollout %s completed",
                   step_name(ro, status->step++));
+    }
+    return unwatched;
 }
 
 static void skip_steps(sl_rollout *ro, const char *reason)
@@ -196,23 +201,24 @@ static void skip_steps(sl_rollout *ro, const char *reason)
     sl_analysis_drop(&ro->track, &ro->status.background);
 }
 
-static void advance(sl_rollout *ro)
+/* Returns as run_steps() does. */
+static bool advance(sl_rollout *ro)
 {
     sl_rollout_status *status = &ro->status;
     size_t count = ro->track.steps.count;
     const char *shortcut = status->promote_full ? "Full promotion requested" : ro->shortcut;
     if (shortcut)
         skip_steps(ro, shortcut);
-    else
-        run_steps(ro);
+    else if (run_steps(ro))
+        return true;
 
-    if (ro->current == ro->stable || status->abort)
-        return;
-    if (status->step == count && !is_held(ro) && canary_is_up(ro, ro->spec.replicas)) {
+    if (ro->current != ro->stable && status->step == count && !is_held(ro) &&
+        canary_is_up(ro, ro->spec.replicas)) {
         sl_release_promote(
             ro, sl_or(shortcut, sl_text(ro->pass, "Completed all %zu canary steps", count)));
         skip_steps(ro, "the release is complete");
     }
+    return false;
 }
 
 /* ---- The goal. */
@@ -226,12 +232,13 @@ static void route(sl_rollout *ro, const char *service, const sl_replica_set *set
 void sl_canary_decide(sl_rollout *ro)
 {
     const sl_canary_spec *canary = &ro->spec.canary;
-    if (!ro->status.abort)
-        advance(ro);
+    bool unwatched = !ro->status.abort && advance(ro);
 
     bool aborted = ro->status.abort;
-    ro->goal.sizes =
-        aborted ? (sl_split_sizes){0, ro->spec.replicas} : sizes_at(ro, ro->status.step);
+    int64_t replicas = ro->spec.replicas, present = ro->current->pods.requested;
+    ro->goal.sizes = aborted ? (sl_split_sizes){0, replicas} : sizes_at(ro, ro->status.step);
+    if (unwatched && ro->goal.sizes.current > present)
+        ro->goal.sizes = (sl_split_sizes){present, replicas - present};
     ro->goal.frozen = ro->spec.paused || ro->status.inconclusive_ms;
     ro->current->metadata = canary->canary_metadata;
     ro->stable->metadata = canary->stable_metadata;

@@ -24,7 +24,7 @@ typedef struct beat {
         ANSWER,  /* `text` is a method; `more` its response, or "!" and an error */
         VERDICT, /* of the AnalysisRun that the status names under `text` */
         FORGET,  /* the controller restarts */
-        REFUSE,  /* as IMAGE, but AnalysisRuns are refused at first, which must hold step 1 */
+        REFUSE,  /* as IMAGE, but AnalysisRuns are refused at first, which must hold the canary */
         BUSY,    /* from now on the controller has a queue of writes */
         COST,    /* so many writes, events included, since the last COST; NULL for any number */
         HAS,     /* the status has this */
@@ -212,8 +212,10 @@ static const story stories[] = {
     {"a background analysis ends with the release", HALF_THEN_PAUSE,
      {{SPEC, BACKGROUND}, {RUNS, "[]"}, {IMAGE, "2"}, {ORDER, "promote"},
       {RUNS, "[{metadata: {labels: {rollout-type: Background}}, spec: {terminate: true}}]"}}},
-    {"no step passes while the background analysis cannot be created", "[{setWeight: 50}]",
+    {"nothing moves while the background analysis cannot be created", "[{setWeight: 50}]",
      {{SPEC, BACKGROUND}, {REFUSE, "2"}, {PODS, "2=4"}}},
+    {"a canary with no steps waits for its background analysis too", "[]",
+     {{SPEC, BACKGROUND}, {REFUSE, "2"}, {PODS, "2=4"}, {RUNS, "[{}]"}}},
     {"a background analysis starts at its step", "[{pause: {}}, {pause: {}}]",
      {{SPEC, BACKGROUND}, {SPEC, "{strategy: {canary: {analysis: {startingStep: 1}}}}"}, {IMAGE, "2"},
       {RUNS, "[]"}, {ORDER, "promote"}, {VERDICT, BACKGROUND_RUN, "Error"},
@@ -332,6 +334,19 @@ static void set_image(scene *s, const char *image, bool as_rollback)
     scene_put(s, NULL, &sl_kind_rollout, json_array_get(manifests, 0));
 }
 
+static const char *pod_counts(scene *s)
+{
+    sl_strings counts = {0};
+    sl_objects sets = owned(s, &sl_kind_replica_set);
+    SL_EACH (set, sets)
+        if (sl_json_int(set->json, "spec", "replicas"))
+            *SL_PUSH(&s->arena, counts) =
+                sl_arena_format(&s->arena, "%s=%" PRId64, image_of(set->json),
+                                sl_json_int(set->json, "spec", "replicas"));
+    sl_sort(counts);
+    return sl_join(&s->arena, counts, " ");
+}
+
 static void refuse_runs(scene *s, const char *image)
 {
     set_image(s, image, false);
@@ -344,7 +359,9 @@ static void refuse_runs(scene *s, const char *image)
         scene_apply(s);
         run_pods(s);
     }
-    assert_json_has(web(s), "{status: {phase: Progressing, currentStepIndex: 0}}");
+    assert_json_has(web(s), "{status: {phase: Progressing}}");
+    assert_int_equal(sl_json_int(web(s), "status", "currentStepIndex"), 0);
+    assert_string_equal(pod_counts(s), "1=4");
 }
 
 static sl_order order;
@@ -376,19 +393,6 @@ static void answer(scene *s, const char *method, const char *response)
         scene_refuse(s, scene_asked(s, method), code, error);
     else
         scene_answer(s, scene_asked(s, method), response);
-}
-
-static const char *pod_counts(scene *s)
-{
-    sl_strings counts = {0};
-    sl_objects sets = owned(s, &sl_kind_replica_set);
-    SL_EACH (set, sets)
-        if (sl_json_int(set->json, "spec", "replicas"))
-            *SL_PUSH(&s->arena, counts) =
-                sl_arena_format(&s->arena, "%s=%" PRId64, image_of(set->json),
-                                sl_json_int(set->json, "spec", "replicas"));
-    sl_sort(counts);
-    return sl_join(&s->arena, counts, " ");
 }
 
 static void check_calls(scene *s, const char *method, const char *request)
