@@ -10,7 +10,8 @@
 #define SL_REVISION_ANNOTATION "rollout.argoproj.io/revision"
 
 typedef struct sl_replica_set {
-    const sl_object *object; /* NULL if it has yet to be created */
+    const sl_object *object; /* NULL if it has yet to be created, or is lost */
+    bool lost;               /* the status calls it stable, but it is gone, template and all */
     const char *name, *hash;
     int64_t revision;
     int64_t created_ms, first_revision; /* its age; the second settles ties within a second */

@@ -55,7 +55,7 @@ static void prune_replica_sets(const sl_rollout *ro)
     int64_t places = ro->spec.revisions_kept;
     for (size_t i = ro->sets.count; i-- > 0;) {
         const sl_replica_set *set = &ro->sets.items[i];
-        if (set == ro->current || set == ro->stable)
+        if (set == ro->current || set == ro->stable || set->lost)
             continue;
         if (places-- <= 0 && !set->pods.requested && !set->pods.existing &&
             !sl_replica_set_needs_metadata(ro, set))

@@ -9,7 +9,7 @@
 
 bool sl_release_goes_back(const sl_rollout *ro)
 {
-    return ro->stable && ro->current <= ro->stable;
+    return ro->stable && !ro->stable->lost && ro->current <= ro->stable;
 }
 
 bool sl_release_was_aborted(const sl_rollout *ro)

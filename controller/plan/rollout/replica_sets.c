@@ -1,5 +1,6 @@
 #include "plan/rollout/replica_sets.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -203,6 +204,19 @@ static sl_replica_set *add_new(sl_rollout *ro)
     return set;
 }
 
+/* With no release under way, the loss of the stable ReplicaSet leaves nothing to protect, and the
+ * template starts afresh. Otherwise the canary must not inherit its place. */
+static void note_loss(sl_rollout *ro)
+{
+    const char *hash = ro->was.stable_hash;
+    if (ro->stable || !hash || (sl_status_promoted(&ro->was) && !ro->was.abort))
+        return;
+    ptrdiff_t current = ro->current - ro->sets.items;
+    ro->stable = SL_PUSH(ro->pass->arena, ro->sets);
+    *ro->stable = (sl_replica_set){.name = name_for(ro->pass, hash), .hash = hash, .lost = true};
+    ro->current = &ro->sets.items[current];
+}
+
 int sl_replica_sets_observe(sl_rollout *ro, sl_error *err)
 {
     ro->sets = sl_replica_sets_read(ro->pass);
@@ -216,6 +230,7 @@ int sl_replica_sets_observe(sl_rollout *ro, sl_error *err)
         return r;
     ro->current = found ? found : add_new(ro);
     ro->stable = sl_replica_set_by_hash(ro->sets, ro->was.stable_hash);
+    note_loss(ro);
 
     /* A ReplicaSet that is used again becomes the newest revision. */
     int64_t newest = 0;

@@ -178,7 +178,7 @@ static void write_set(const sl_rollout *ro, const sl_replica_set *set)
 static bool is_in_use(const sl_rollout *ro, const sl_replica_set *set)
 {
     if (!set->object)
-        return !ro->status.abort;
+        return !set->lost && !ro->status.abort;
     return set == ro->current || set->pods.requested || sl_replica_set_needs_metadata(ro, set);
 }
 
@@ -186,7 +186,8 @@ static bool is_in_use(const sl_rollout *ro, const sl_replica_set *set)
  * new one last, so that one which the server refuses holds back no other. */
 void sl_replica_sets_write(const sl_rollout *ro)
 {
-    write_set(ro, ro->stable);
+    if (!ro->stable->lost)
+        write_set(ro, ro->stable);
     SL_EACH (set, ro->sets)
         if (set != ro->stable && is_in_use(ro, set))
             write_set(ro, set);

@@ -129,13 +129,30 @@ static void set_degraded(sl_rollout *ro, const char *detail)
         join(ro->pass, sl_text(ro->pass, "%s: %s", progress->reason, progress->message), detail));
 }
 
+static void set_stable_missing(sl_rollout *ro)
+{
+    sl_pass *pass = ro->pass;
+    const char *loss = sl_text(pass,
+                               "the stable ReplicaSet %s is gone: put its template back, or "
+                               "promote --full",
+                               ro->stable->name);
+    if (ro->status.abort)
+        set_degraded(ro, loss);
+    else
+        set_phase(
+            ro, "Degraded",
+            join(pass, sl_text(pass, "StableReplicaSetMissing: %s", loss), ro->goal.waiting_for));
+}
+
 static void decide_phase(sl_rollout *ro)
 {
     sl_pass *pass = ro->pass;
     const sl_rollout_status *status = &ro->status;
     const char *waiting = waits_for(ro), *trouble = sl_track_trouble(&ro->track);
     bool undoing = ro->undoing || ro->switches.count;
-    if (status->abort && undoing && !sl_reached(pass, status->aborted_ms + UNDO_GRACE_MS))
+    if (ro->stable->lost && (status->abort || !(status->promote_full || ro->shortcut)))
+        set_stable_missing(ro);
+    else if (status->abort && undoing && !sl_reached(pass, status->aborted_ms + UNDO_GRACE_MS))
         set_phase(ro, "Progressing", "aborted; the release is being undone");
     else if (status->abort)
         set_degraded(

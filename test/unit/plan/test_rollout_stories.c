@@ -25,6 +25,7 @@ typedef struct beat {
         VERDICT, /* of the AnalysisRun that the status names under `text` */
         FORGET,  /* the controller restarts */
         REFUSE,  /* as IMAGE, but AnalysisRuns are refused at first, which must hold the canary */
+        DELETE,  /* the ReplicaSet of this image */
         BUSY,    /* from now on the controller has a queue of writes */
         COST,    /* so many writes, events included, since the last COST; NULL for any number */
         HAS,     /* the status has this */
@@ -138,6 +139,21 @@ static const story stories[] = {
     {"a threshold lets a step end early", "[{setWeight: 50}, {pause: {}}]",
      {{SPEC, "{strategy: {canary: {replicaProgressThreshold: {type: Pods, value: 0}}}}"},
       {IMAGE, "bad"}, {HAS, "{phase: Paused}"}}},
+    {"a canary does not inherit the place of a deleted stable ReplicaSet", HALF_THEN_PAUSE,
+     {{IMAGE, "2"}, {DELETE, "1"}, {WAIT, "1h"}, {PODS, "2=2"}, {HAS, "{phase: Degraded}"},
+      {SAYS, "StableReplicaSetMissing: the stable ReplicaSet web-"}, {IMAGE, "1"}, {PODS, "1=4"},
+      {HAS, "{phase: Healthy}"}}},
+    {"nor does an aborted one, until a person says so", HALF_THEN_PAUSE,
+     {{SPEC, "{revisionHistoryLimit: 0}"}, {IMAGE, "2"}, {ORDER, "abort"}, {DELETE, "1"}, {PODS, ""},
+      {HAS, "{phase: Degraded, abort: true}"}, {SAYS, "is gone: put its template back"},
+      {ORDER, "promote --full"}, {PODS, "2=4"}, {HAS, "{phase: Healthy}"}}},
+    {"an abort keeps the last pods that serve", HALF_THEN_PAUSE,
+     {{IMAGE, "2"}, {DELETE, "1"}, {ORDER, "abort"}, {PODS, "2=2"}}},
+    {"a canary that passes its steps replaces a deleted stable ReplicaSet", "[{plugin: {name: a}}]",
+     {{IMAGE, "2"}, {DELETE, "1"}, {PODS, ""}, {ANSWER, "Run", PASSES}, {PODS, "2=4"},
+      {HAS, "{phase: Healthy}"}}},
+    {"between releases a deleted ReplicaSet is made again", HALF_THEN_PAUSE,
+     {{DELETE, "1"}, {PODS, "1=4"}, {HAS, "{phase: Healthy}"}}},
 
     {"a release writes its turning points and no more",
      "[{setWeight: 50}, {plugin: {name: a}}, " ANALYSIS ", {setWeight: 100}]",
@@ -364,6 +380,14 @@ static void refuse_runs(scene *s, const char *image)
     assert_string_equal(pod_counts(s), "1=4");
 }
 
+static void delete_set(scene *s, const char *image)
+{
+    sl_objects sets = owned(s, &sl_kind_replica_set);
+    SL_EACH (set, sets)
+        if (sl_equal(image_of(set->json), image))
+            sl_table_remove(sl_store_table(&s->store, set->ref), set->json);
+}
+
 static sl_order order;
 
 static void obey(sl_pass *pass)
@@ -431,6 +455,8 @@ static void happen(scene *s, const beat *b)
         set_image(s, b->text, b->what == BACK_TO);
     else if (b->what == REFUSE)
         refuse_runs(s, b->text);
+    else if (b->what == DELETE)
+        delete_set(s, b->text);
     else if (b->what == ORDER)
         give_order(s, b->text);
     else if (b->what == ANSWER)
