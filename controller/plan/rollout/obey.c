@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "model/meta.h"
+#include "plan/rollout/release.h"
 #include "plan/rollout/replica_sets.h"
 #include "plan/rollout/rollout.h"
 #include "plan/rollout/template.h"
@@ -29,16 +30,22 @@ static void unpause(const sl_rollout *ro)
 
 /* The status is about the release that the person means only once it has caught up with the spec.
  */
-static bool has_release(const sl_rollout *ro)
+static bool status_lags(sl_rollout *ro)
 {
-    return !sl_status_promoted(&ro->was) ||
-           ro->was.observed_generation != sl_generation(ro->pass->self->json);
+    sl_workload_observe(ro, NULL);
+    return !sl_status_is_current(&ro->was, ro->pass->self->json, sl_workload_of(ro));
 }
 
-static int promote_fully(const sl_rollout *ro, sl_error *err)
+static int promote_fully(sl_rollout *ro, sl_error *err)
 {
-    if (!sl_status_promoted(&ro->was))
-        change_status(ro->pass, sl_pack(ro->pass, "{s:b, s:n}", "promoteFull", true, "abort"));
+    sl_pass *pass = ro->pass;
+    bool lags = status_lags(ro);
+    if (lags)
+        sl_patch(pass, pass->self,
+                 sl_pack(pass, "{s:{s:{s:s}}}", "metadata", "annotations", SL_PROMOTE_ANNOTATION,
+                         sl_json_digest(ro->spec.template).hex));
+    if (lags || !sl_status_promoted(&ro->was))
+        change_status(pass, sl_pack(pass, "{s:b, s:n}", "promoteFull", true, "abort"));
     else if (!ro->spec.paused)
         return sl_error_set(err, -EALREADY, "there is no release to promote");
     unpause(ro);
@@ -68,9 +75,9 @@ static int promote(const sl_rollout *ro, sl_error *err)
     return 0;
 }
 
-static int abort_release(const sl_rollout *ro, sl_error *err)
+static int abort_release(sl_rollout *ro, sl_error *err)
 {
-    if (!has_release(ro))
+    if (sl_status_promoted(&ro->was) && !status_lags(ro))
         return sl_error_set(err, -EALREADY,
                             "there is no release to abort; undo goes back to the last");
     /* Without abortedAt it is a new abort, which also holds for a template that has just arrived.

@@ -33,10 +33,16 @@ static const char *shortcut_for(const sl_rollout *ro)
  * acted on, a different hash therefore means nothing. */
 static bool steps_changed(const sl_rollout *ro)
 {
-    const sl_rollout_status *was = &ro->was;
-    bool acted_on = was->observed_generation == sl_generation(ro->pass->self->json) &&
-                    !was->conditions[SL_INVALID_SPEC].status;
-    return !acted_on && !sl_equal(was->steps_hash, ro->status.steps_hash);
+    return !sl_status_is_current(&ro->was, ro->pass->self->json, NULL) &&
+           !sl_equal(ro->was.steps_hash, ro->status.steps_hash);
+}
+
+/* Whether a full promotion that is found beside a new spec was meant for it. In doubt it was not:
+ * that would skip the steps of a template that nobody has vouched for. */
+static bool promotion_carries_over(const sl_rollout *ro)
+{
+    const char *meant = sl_annotation(ro->pass->self->json, SL_PROMOTE_ANNOTATION);
+    return meant ? sl_equal(meant, ro->template_digest.hex) : sl_status_promoted(&ro->was);
 }
 
 static void start_over(sl_rollout *ro, const char *reason)
@@ -55,7 +61,13 @@ static void begin(sl_rollout *ro)
     bool new_template = !sl_equal(ro->was.current_hash, status->current_hash);
     /* An abort that has not been taken in yet may well be meant for this release, so it holds. */
     status->abort = status->abort && !status->aborted_ms;
-    status->promote_full = false;
+    if (status->promote_full && !promotion_carries_over(ro)) {
+        status->promote_full = false;
+        sl_record(ro->pass, SL_NORMAL, "PromotionSuperseded",
+                  "The spec has changed, so promote --full again to skip the steps of revision "
+                  "%" PRId64,
+                  ro->current->revision);
+    }
     start_over(ro, new_template ? "a newer revision replaced this one" : "the steps were changed");
     ro->restarted_steps = true;
     if (!new_template)

@@ -4,6 +4,10 @@
 
 #include "plan/rollout/context.h"
 
+/* On a Rollout, until the controller has seen it: the digest of the template that promoteFull was
+ * set for, when the status was still about an earlier spec. */
+#define SL_PROMOTE_ANNOTATION "sluice.dev/promote-template"
+
 /* Takes in a new template, new steps, and what people have written to the status. */
 void sl_release_open(sl_rollout *ro);
 

@@ -7,6 +7,7 @@
 #include "model/meta.h"
 #include "plan/rollout/hash.h"
 #include "plan/rollout/template.h"
+#include "plan/rollout/workload.h"
 
 static int64_t leading_number(const char *text)
 {
@@ -145,12 +146,9 @@ static int stored_form(const sl_rollout *ro, json_t **ret, sl_error *err)
 /* Whether the controller before us had seen this very spec, and found it in this ReplicaSet. */
 static bool vouched_for(const sl_rollout *ro, const sl_replica_set *set)
 {
-    const sl_rollout_status *was = &ro->was;
-    return sl_equal(set->hash, was->current_hash) &&
+    return sl_equal(set->hash, ro->was.current_hash) &&
            !sl_annotation(set->object->json, SL_TEMPLATE_DIGEST_ANNOTATION) &&
-           !was->conditions[SL_INVALID_SPEC].status &&
-           was->observed_generation == sl_generation(ro->pass->self->json) &&
-           (!ro->spec.workload.kind || was->workload_generation == sl_generation(ro->holder->json));
+           sl_status_is_current(&ro->was, ro->pass->self->json, sl_workload_of(ro));
 }
 
 /* Of two that run the template, the one that is in use. */

@@ -65,6 +65,7 @@ static void stamp_self(const sl_rollout *ro)
     json_t *annotations = sl_json_ensure(wanted, "metadata", "annotations");
     sl_json_set_str(annotations, SL_REVISION_ANNOTATION,
                     sl_text(pass, "%" PRId64, ro->current->revision));
+    json_object_del(annotations, SL_PROMOTE_ANNOTATION);
     if (ro->spec.workload.kind)
         sl_json_set_str(annotations, WORKLOAD_GENERATION_ANNOTATION,
                         sl_text(pass, "%" PRId64, sl_generation(ro->holder->json)));

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/json.h"
+#include "model/meta.h"
 
 static const char *const condition_types[SL_CONDITION_TYPES] = {
     "Available", "Progressing", "Healthy", "Completed", "Paused", "ReplicaFailure", "InvalidSpec"};
@@ -171,6 +171,14 @@ json_t *sl_rollout_status_json(sl_pass *pass, const sl_rollout_status *status)
     sl_json_set_str(json, "phase", status->phase);
     sl_json_set_str(json, "message", status->message);
     return json;
+}
+
+bool sl_status_is_current(const sl_rollout_status *status, const json_t *rollout,
+                          const json_t *workload)
+{
+    return status->observed_generation == sl_generation(rollout) &&
+           !status->conditions[SL_INVALID_SPEC].status &&
+           (!workload || status->workload_generation == sl_generation(workload));
 }
 
 void sl_condition_set(sl_rollout_condition *condition, const char *status, const char *reason,

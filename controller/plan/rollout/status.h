@@ -64,6 +64,11 @@ json_t *sl_rollout_status_json(sl_pass *pass, const sl_rollout_status *status);
 void sl_condition_set(sl_rollout_condition *condition, const char *status, const char *reason,
                       const char *message, int64_t now_ms);
 
+/* Whether the status comes of acting on the spec that `rollout` has now. A workload that holds the
+ * template counts as part of the spec; pass NULL to leave it out. */
+bool sl_status_is_current(const sl_rollout_status *status, const json_t *rollout,
+                          const json_t *workload);
+
 static inline bool sl_status_promoted(const sl_rollout_status *status)
 {
     return status->stable_hash && sl_equal(status->stable_hash, status->current_hash);

@@ -28,6 +28,11 @@ int sl_workload_observe(sl_rollout *ro, sl_error *err)
     return 0;
 }
 
+const json_t *sl_workload_of(const sl_rollout *ro)
+{
+    return ro->spec.workload.kind && ro->holder ? ro->holder->json : NULL;
+}
+
 void sl_workload_scale_down(const sl_rollout *ro)
 {
     if (ro->spec.workload.scale_down == SL_SCALE_DOWN_NEVER || ro->current->revision != 1)

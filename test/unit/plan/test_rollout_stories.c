@@ -23,6 +23,7 @@ typedef struct beat {
         WAIT,
         ANSWER,  /* `text` is a method; `more` its response, or "!" and an error */
         VERDICT, /* of the AnalysisRun that the status names under `text` */
+        DOWN,    /* the controller stops until FORGET */
         FORGET,  /* the controller restarts */
         REFUSE,  /* as IMAGE, but AnalysisRuns are refused at first, which must hold the canary */
         DELETE,  /* the ReplicaSet of this image */
@@ -79,6 +80,19 @@ static const story stories[] = {
     {"an abort overrides a full promotion", HALF_THEN_PAUSE,
      {{IMAGE, "bad"}, {ORDER, "promote --full"}, {STATUS, "{abort: true}"}, {PODS, "1=4"},
       {HAS, "{phase: Degraded, promoteFull: null}"}}},
+    {"a full promotion holds for a template that the controller has yet to see", HALF_THEN_PAUSE,
+     {{DOWN}, {IMAGE, "2"}, {ORDER, "promote --full"}, {FORGET}, {PODS, "2=4"},
+      {IMAGE, "3"}, {DOWN}, {IMAGE, "4"}, {ORDER, "promote --full"}, {FORGET}, {PODS, "4=4"},
+      {IMAGE, "bad"}, {ORDER, "promote --full"}, {IMAGE, "5"}, {PODS, "4=2 5=2"}}},
+    {"and for one that it has refused so far", HALF_THEN_PAUSE,
+     {{SPEC, "{strategy: {canary: {canaryService: gone}}}"}, {IMAGE, "2"}, {WAIT, "5s"},
+      {ORDER, "promote --full"}, {SPEC, "{strategy: {canary: {canaryService: null}}}"},
+      {PODS, "2=4"}}},
+    {"but not for a later one", HALF_THEN_PAUSE,
+     {{DOWN}, {IMAGE, "2"}, {ORDER, "promote --full"}, {IMAGE, "3"}, {FORGET}, {PODS, "1=2 3=2"},
+      {DOWN}, {ORDER, "promote --full"}, {IMAGE, "2"}, {FORGET}, {PODS, "1=2 2=2"}}},
+    {"between releases, promoteFull can only be meant for the new template", HALF_THEN_PAUSE,
+     {{DOWN}, {IMAGE, "2"}, {STATUS, "{promoteFull: true}"}, {FORGET}, {PODS, "2=4"}}},
     {"aborting a finished Rollout does nothing", HALF_THEN_PAUSE,
      {{STATUS, "{abort: true}"}, {HAS, "{phase: Healthy, abort: null}"}}},
     {"spec.paused freezes everything", HALF_THEN_PAUSE,
@@ -302,7 +316,7 @@ static bool answer_dry_run(scene *s)
 }
 
 static struct {
-    bool busy;
+    bool down, busy;
     int64_t cost;
 } engine;
 
@@ -314,7 +328,7 @@ static void plan(sl_pass *pass)
 
 static void settle(scene *s)
 {
-    for (int passes = 0;; passes++) {
+    for (int passes = 0; !engine.down; passes++) {
         assert_true(passes < 60);
         const sl_pass *pass = scene_plan(s, plan, &sl_kind_rollout, "web");
         check_status_goes_first(pass);
@@ -443,6 +457,12 @@ static void check_cost(const char *want)
     engine.cost = 0;
 }
 
+static void restart(scene *s)
+{
+    sl_map_done(&s->memos, NULL);
+    engine.down = false;
+}
+
 static void happen(scene *s, const beat *b)
 {
     if (b->what == SPEC || b->what == STATUS)
@@ -466,7 +486,7 @@ static void happen(scene *s, const beat *b)
             s, &sl_kind_analysis_run, sl_json_str(web(s), "status", "canary", b->text, "name"),
             sl_arena_format(&s->arena, "{status: {phase: %s, message: as measured}}", b->more));
     else
-        sl_map_done(&s->memos, NULL);
+        restart(s);
     s->now_ms++;
     settle(s);
 }
@@ -475,6 +495,8 @@ static void play(scene *s, const beat *b)
 {
     if (b->what == WAIT)
         wait_for(s, b->text);
+    else if (b->what == DOWN)
+        engine.down = true;
     else if (b->what == BUSY)
         engine.busy = true;
     else if (b->what == COST)
@@ -497,7 +519,7 @@ static void check_story(void **state)
 {
     const story *row = *state;
     SCENE(s);
-    engine.busy = false;
+    engine.down = engine.busy = false;
     scene_add(
         &s, &sl_kind_analysis_template,
         "{metadata: {name: errors}, spec: {metrics: [{name: errors, provider: {web: {url: x}}}]}}");
