@@ -78,6 +78,16 @@ def test_a_step_keeps_its_id_across_a_kill_and_is_undone(kube, controller, sluic
     assert len({request.json()["executionId"] for request in http_server.requests}) == 4
 
 
+def test_a_foreground_deletion_terminates_the_step(kube, controller, http_server):
+    controller.start(*CANARIES_ONLY)
+    steps = [webhook(http_server.reply("/a", 202))]
+    healthy(kube, rollout(steps=steps, pod={"stop-after": "20s"}))
+    set_image(kube, "web:2")
+    wait_for(lambda: calls(http_server))
+    kube.delete("Rollout", "web", propagationPolicy="Foreground")
+    wait_for(lambda: ("terminate", 0) in calls(http_server))
+
+
 def test_plugin_steps_cost_one_status_write_each(kube, controller, http_server):
     secret = {"secretKeyRef": {"name": "hook", "key": "url"}}
     url = http_server.reply("/check")

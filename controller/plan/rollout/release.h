@@ -14,6 +14,10 @@ void sl_release_open(sl_rollout *ro);
 void sl_release_abort(sl_rollout *ro, const char *reason);
 void sl_release_promote(sl_rollout *ro, const char *reason);
 
+/* The whole pass over a Rollout that is being deleted: its plugins are told, for as long as it
+ * lasts. No finalizer makes it last, since that would hang under any other controller, or none. */
+void sl_release_abandon(sl_pass *pass);
+
 /* Whether the stored status already tells of the abort of this very attempt. */
 bool sl_release_was_aborted(const sl_rollout *ro);
 

@@ -104,8 +104,10 @@ static bool may_still_appear(sl_pass *pass, bool missing)
 
 void sl_rollout_plan(sl_pass *pass)
 {
-    if (sl_being_deleted(pass->self->json))
+    if (sl_being_deleted(pass->self->json)) {
+        sl_release_abandon(pass);
         return;
+    }
 
     sl_rollout ro = {pass};
     sl_error why;
