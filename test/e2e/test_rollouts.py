@@ -230,8 +230,8 @@ def test_a_restart_obeys_a_disruption_budget(kube, controller):
     assert not pod_uids(kube) & old
 
 
-def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice):
-    manifest = rollout(steps=HALF_THEN_PAUSE)
+def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice, http_server):
+    manifest = rollout(steps=[webhook(http_server.reply("/check")), *HALF_THEN_PAUSE])
     pods = {key: manifest["spec"].pop(key) for key in ("selector", "template")}
     deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}}
     kube.apply({**deployment, "spec": {"replicas": 2, **pods}})
@@ -247,6 +247,7 @@ def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice):
 
     set_image(kube, "web:2", kind="Deployment")
     kube.wait_for("Rollout", "web", phase="Paused")
+    assert http_server.requests[0].json()["images"] == {"main": "web:2"}
     sluice("undo", "rollout/web")
     kube.wait_for("Rollout", "web", phase="Healthy")
     wait_for(lambda: images(kube) == {"web:1": 2})

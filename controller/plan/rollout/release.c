@@ -5,6 +5,7 @@
 #include "model/meta.h"
 #include "model/rollback.h"
 #include "plan/rollout/hash.h"
+#include "plan/rollout/workload.h"
 #include "plan/step/analysis_step.h"
 
 bool sl_release_goes_back(const sl_rollout *ro)
@@ -103,6 +104,7 @@ static void name_track(sl_rollout *ro)
     const char *revision = sl_text(pass, "%" PRId64, ro->current->revision);
     json_t *labels = sl_pack(pass, "{s:s}", SL_HASH_LABEL, ro->current->hash);
     json_object_update(labels, sl_json_at(ro->spec.selector, "matchLabels"));
+    ro->track.resource = sl_workload_resolved(ro);
     ro->track.new_revision = ro->current->hash;
     ro->track.run_prefix = sl_text(pass, "%s-%s", ro->current->name, revision);
     ro->track.run_labels = labels;

@@ -33,6 +33,18 @@ const json_t *sl_workload_of(const sl_rollout *ro)
     return ro->spec.workload.kind && ro->holder ? ro->holder->json : NULL;
 }
 
+json_t *sl_workload_resolved(const sl_rollout *ro)
+{
+    if (!sl_workload_of(ro))
+        return NULL;
+    json_t *resolved = sl_keep(ro->pass, json_copy(ro->pass->self->json));
+    json_t *spec = json_copy(sl_json_at(resolved, "spec"));
+    json_object_set(spec, "template", ro->spec.template);
+    json_object_set(spec, "selector", ro->spec.selector);
+    json_object_set_new(resolved, "spec", spec);
+    return resolved;
+}
+
 void sl_workload_scale_down(const sl_rollout *ro)
 {
     if (ro->spec.workload.scale_down == SL_SCALE_DOWN_NEVER || ro->current->revision != 1)

@@ -6,8 +6,10 @@
 /* Sets ro->holder, and with a workloadRef fills in the spec's template and selector. */
 int sl_workload_observe(sl_rollout *ro, sl_error *err);
 
-/* Scales the Deployment down as `scaleDown` says, during the Rollout's first revision only. */
-void sl_workload_scale_down(const sl_rollout *ro);
-
 /* The workload that was observed; NULL if there is none. */
 const json_t *sl_workload_of(const sl_rollout *ro);
+/* The Rollout with its workload's template and selector in its spec; NULL if it has no workload. */
+json_t *sl_workload_resolved(const sl_rollout *ro);
+
+/* Scales the Deployment down as `scaleDown` says, during the Rollout's first revision only. */
+void sl_workload_scale_down(const sl_rollout *ro);

@@ -132,7 +132,8 @@ static json_t *request_for(const sl_track *track, const sl_plugin_entry *entry,
                               self->ref.kind->name, "namespace", self->ref.namespace, "name",
                               self->ref.name, "uid", self->uid, "plugin_name", entry->plugin,
                               "execution_id", execution_id(track, run));
-    set_dumped(pass, sl_json_at(request, "resource"), "json", self->json);
+    set_dumped(pass, sl_json_at(request, "resource"), "json",
+               track->resource ? track->resource : self->json);
     sl_json_set_int(request, "step_index", (int64_t)entry->index);
     set_dumped(pass, request, "config_json", config);
     set_dumped(pass, request, "status_json", run->status);

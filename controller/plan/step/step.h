@@ -52,6 +52,7 @@ typedef struct sl_track {
 
     /* For StepRequest, and for an analysis argument's podTemplateHashValue. */
     const char *stable_revision, *new_revision;
+    json_t *resource;   /* what plugins are shown in place of the owner; optional */
     int64_t wave_index; /* gates only */
     json_t *targets;    /* gates only: a list of plugin.proto's Target in its JSON form */
 
