@@ -10,7 +10,7 @@
 /* While pods come and go and nothing else happens, the counts wait this long for a write that has
  * more to say. Behind a queue, every change would outlast the shorter time and cost its own. */
 #define COUNTS_DELAY_MS SL_SECOND
-#define BUSY_COUNTS_DELAY_MS (20 * SL_SECOND)
+#define BUSY_COUNTS_DELAY_MS SL_MINUTE
 /* In the memo. */
 #define STALE_SINCE "countsStaleSince"
 #define RESCALED "rescaled"

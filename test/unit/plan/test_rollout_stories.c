@@ -178,10 +178,10 @@ static const story stories[] = {
      {{IMAGE, "bad"}, {HAS, "{updatedReplicas: null}"}, {COST}, {WAIT, "1s"},
       {HAS, "{updatedReplicas: 2, replicas: 5}"}, {COST, "1"}}},
     {"counts wait longer behind a queue", HALF_THEN_PAUSE,
-     {{BUSY}, {IMAGE, "bad"}, {WAIT, "19s"}, {HAS, "{updatedReplicas: null}"}, {WAIT, "1s"},
+     {{BUSY}, {IMAGE, "bad"}, {WAIT, "59s"}, {HAS, "{updatedReplicas: null}"}, {WAIT, "1s"},
       {HAS, "{updatedReplicas: 2}"}}},
     {"whoever scales is told at once", HALF_THEN_PAUSE,
-     {{BUSY}, {IMAGE, "bad"}, {SPEC, "{replicas: 8}"}, {HAS, "{HPAReplicas: 10}"}}},
+     {{BUSY}, {IMAGE, "bad"}, {SPEC, "{replicas: 8}"}, {HAS, "{HPAReplicas: 8, updatedReplicas: 4}"}}},
 
     {"plugins run in turn", TWO_PLUGINS,
      {{IMAGE, "2"}, {HAS, "{canary: {stepPluginStatuses: [{index: 1, name: a, operation: Run}]}}"},
