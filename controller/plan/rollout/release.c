@@ -159,8 +159,11 @@ void sl_release_abandon(sl_pass *pass)
     sl_rollout_status status = sl_rollout_status_read(pass->self->json);
     sl_rollout_spec spec = {0};
     sl_rollout_spec_parse(pass->arena, pass->self->json, &spec, NULL);
-    sl_track track = {pass, spec.canary.steps, {.plugins = status.track.plugins},
-                      status.stable_hash, status.current_hash};
+    sl_track track = {pass,
+                      spec.canary.steps,
+                      {.plugins = status.track.plugins},
+                      status.stable_hash,
+                      status.current_hash};
     sl_track_skip(&track, SIZE_MAX, "the Rollout was deleted");
     sl_track_settle(&track);
     if (track.state.plugins == status.track.plugins)

@@ -184,7 +184,8 @@ static bool only_counts_changed(const sl_rollout *ro)
                          sl_json_at(ro->pass->self->json, "status"));
 }
 
-/* Whoever changed `replicas`, such as an HPA, is told at once when the pods that it asked for exist.
+/* Whoever changed `replicas`, such as an HPA, is told at once when the pods that it asked for
+ * exist.
  */
 static bool counts_are_due(const sl_rollout *ro)
 {
