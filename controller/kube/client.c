@@ -15,6 +15,8 @@
 
 #define REQUEST_TIMEOUT_MS (35 * SL_SECOND) /* a little more than the server allows a write */
 #define WATCH_GRACE_MS (10 * SL_SECOND)
+#define PULSE_MS (20 * SL_SECOND)
+#define PULSE_TIMEOUT_MS (15 * SL_SECOND)
 #define MAX_THROTTLED_TRIES 10
 #define MAX_RETRY_AFTER_MS SL_MINUTE
 /* The server allows 100 streams on a connection. */
@@ -44,6 +46,7 @@ struct sl_exchange {
     sl_reply_cb *cb;
     void *userdata;
 
+    sl_transport *via;     /* NULL for any of its lane */
     sl_transfer *transfer; /* NULL while it is queued */
     bool *cancelled;       /* while on_event runs */
     bool reauthenticated;
@@ -69,6 +72,7 @@ struct sl_client {
     /* Writes would starve watches on the same connection, until the server dropped them. */
     sl_transport *requests;
     SL_LIST(sl_transport *) watches;
+    uv_timer_t *pulse;
     lane lanes[SL_LANE_COUNT];
     int64_t paused_until_ms;
     sl_arena arena;
@@ -253,9 +257,12 @@ static CURL *curl_for(const sl_exchange *exchange, const sl_tls *tls)
     return curl;
 }
 
-static sl_transport *transport_for(sl_client *client, sl_lane which)
+static sl_transport *transport_for(const sl_exchange *exchange)
 {
-    if (which != SL_LANE_WATCHES)
+    sl_client *client = exchange->client;
+    if (exchange->via)
+        return exchange->via;
+    if (exchange->lane != SL_LANE_WATCHES)
         return client->requests;
     SL_EACH (transport, client->watches)
         if (sl_transport_load(*transport) < WATCHES_PER_TRANSPORT)
@@ -293,7 +300,7 @@ static bool launch(sl_exchange *exchange)
     its->in_flight++;
     exchange->stalls_at_ms = sl_monotonic_ms() + SL_STALL_MS;
     exchange->transfer =
-        sl_transfer_start(transport_for(client, exchange->lane), curl_for(exchange, &tls), headers,
+        sl_transfer_start(transport_for(exchange), curl_for(exchange, &tls), headers,
                           exchange->timeout_ms, exchange->on_event ? &streamed : &whole, exchange);
     return true;
 }
@@ -364,10 +371,34 @@ sl_exchange *sl_client_watch(sl_client *client, const sl_request *request, int64
     return exchange;
 }
 
+static void ignore_reply(const sl_reply *reply, void *userdata)
+{
+    (void)reply, (void)userdata;
+}
+
+/* Idle watches and a dead connection look the same, and a proxy answers TCP's keep-alives for a
+ * server that is gone. So something is asked on each connection. Any answer will do, and a timeout
+ * resets it. This path is exempt from the server's fair queueing. */
+static void take_pulse(uv_timer_t *timer)
+{
+    sl_client *client = timer->data;
+    SL_EACH (transport, client->watches) {
+        if (sl_transport_load(*transport) == 0)
+            continue;
+        sl_exchange *exchange = sl_client_send(
+            client, SL_LANE_WATCHES, &(sl_request){SL_GET, .path = "/livez"}, ignore_reply, NULL);
+        exchange->via = *transport;
+        exchange->timeout_ms = PULSE_TIMEOUT_MS;
+    }
+}
+
 static sl_client *client_new(uv_loop_t *loop)
 {
     sl_client *client = sl_alloc(sizeof *client);
     sl_timer_init(loop, &client->timer, client);
+    client->pulse = sl_alloc(sizeof *client->pulse);
+    sl_timer_init(loop, client->pulse, client);
+    uv_timer_start(client->pulse, take_pulse, PULSE_MS, PULSE_MS);
     client->requests = sl_transport_new(loop);
     for (size_t i = 0; i < SL_LANE_COUNT; i++) {
         TAILQ_INIT(&client->lanes[i].queued);
@@ -422,6 +453,7 @@ void sl_client_close(sl_client *client)
         sl_credentials_close(client->credentials);
     curl_slist_free_all(client->connect_to);
     sl_arena_done(&client->arena);
+    sl_handle_free(client->pulse);
     sl_handle_free(&client->timer);
 }
 

@@ -15,6 +15,7 @@ from sluice_sandbox import Relay, environment
 from support import HttpServer, Reply, rollout, wait_for
 from support.identity import client_certificate, grant, is_allowed
 
+INSTANCE_ID = "argo-rollouts.argoproj.io/controller-instance-id"
 ANY_PORT = ("--listen", "127.0.0.1:0")
 
 
@@ -145,15 +146,23 @@ def test_resumes_after_the_api_server_restarts(sandbox, kube, controller):
     wait_for(controller._ready)
 
 
-def test_leaves_a_connection_that_went_silent(sandbox, kube, controller):
-    with Relay(sandbox.cluster) as relay:
-        rewrite(controller, server=relay.server)
-        start(controller)
-        assert_answered(kube, "before")
-        for_requests, _ = relay.connections()  # watches have their own
-        for_requests.mute()
-        assert_answered(kube, "after")
-        assert for_requests.abandoned
+def test_leaves_a_connection_that_went_silent(sandbox, kube, controllers):
+    """Two controllers wait out their 35 s together: one loses its requests, one its watches."""
+    with Relay(sandbox.cluster) as first, Relay(sandbox.cluster) as second:
+        muted = []
+        for name, relay, place in (("requests", first, 0), ("watches", second, 1)):
+            controller = controllers()
+            rewrite(controller, server=relay.server)
+            controller.start("--controllers=analysis", f"--instance-id={name}")
+            probe(kube, f"before-{name}", **{INSTANCE_ID: name})
+            kube.wait_for("AnalysisRun", f"before-{name}", phase="Error")
+            muted.append(relay.connections()[place])
+            muted[-1].mute()
+            probe(kube, name, **{INSTANCE_ID: name})
+
+        for name in ("watches", "requests"):
+            kube.wait_for("AnalysisRun", name, phase="Error", timeout=75)  # a watch lasts 90 s
+        assert all(each.lost_bytes and each.abandoned for each in muted)
 
 
 @pytest.mark.parametrize(
@@ -265,3 +274,18 @@ def test_waits_as_long_as_a_429_asks(kube, controller, http_server):
     start(controller)
     wait_for(lambda: len(arrivals) > 1)
     assert arrivals[1] - arrivals[0] > 1.9
+
+
+# Last, because the sandbox makes no pods afterwards.
+def test_goes_on_after_a_restore_of_etcd(sandbox, kube, controller):
+    probe(kube, "undone")
+    metadata = {"name": "sluice"}
+    kube.create({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata})
+    sandbox.back_up_etcd()
+    controller.start("--controllers=analysis", "--leader-elect", "--lease-duration=3s")
+    kube.wait_for("AnalysisRun", "undone", phase="Error")
+    kube.patch("AnalysisRun", "undone", {"metadata": {"annotations": {"lost": "yes"}}})
+
+    sandbox.restore_etcd()
+    assert "annotations" not in kube.wait_for("AnalysisRun", "undone", phase="Error")["metadata"]
+    assert_answered(kube, "new")

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import shutil
+import signal
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -46,11 +48,12 @@ class Sandbox:
         self._pod_start = pod_start
         self._bare = bare
         self.etcd = f"http://127.0.0.1:{free_port()}"
+        self._etcd_peer = f"http://127.0.0.1:{free_port()}"
         self._prometheus_address = f"127.0.0.1:{free_port()}"
         self._scraped = 0
         self._kept = False
         try:
-            self._spawn_etcd().wait_until(lambda: http_get(f"{self.etcd}/health"))
+            self._start_etcd()
             registry = self._spawn_registry()
             self.cluster = self._launch_cluster("local")
             self._prometheus = self._spawn_prometheus(scrape_interval)
@@ -80,6 +83,27 @@ class Sandbox:
         for cluster in [self._launch_cluster(name) for name in names if name not in self.clusters]:
             cluster.finish_starting(self._crds, self._pod_start, self._bare)
         return [self.clusters[name] for name in names]
+
+    def back_up_etcd(self) -> None:
+        self._etcd.popen.send_signal(signal.SIGSTOP)
+        try:
+            shutil.copytree(self.directory / "etcd", self.directory / "etcd-backup")
+        finally:
+            self._etcd.popen.send_signal(signal.SIGCONT)
+
+    def restore_etcd(self) -> None:
+        """Takes every cluster back to the backup, resourceVersions and all, and uses that up.
+
+        The controller manager's caches never recover from it, so neither do workloads.
+        """
+        for cluster in self.clusters.values():
+            cluster.stop_api_server()
+        self._etcd.kill()
+        shutil.rmtree(self.directory / "etcd")
+        (self.directory / "etcd-backup").rename(self.directory / "etcd")
+        self._start_etcd()
+        for cluster in self.clusters.values():
+            cluster.start_api_server()
 
     @property
     def prometheus(self) -> str:
@@ -155,8 +179,8 @@ class Sandbox:
         self._write_json("targets.new", targets).replace(self.directory / "targets.json")
         return cluster
 
-    def _spawn_etcd(self) -> Process:
-        peer = f"http://127.0.0.1:{free_port()}"
+    def _start_etcd(self) -> None:
+        peer = self._etcd_peer
         argv = [
             "etcd",
             f"--data-dir={self.directory}/etcd",
@@ -169,7 +193,8 @@ class Sandbox:
             # Without these, a watch that names no resourceVersion times out on older etcd.
             "--experimental-watch-progress-notify-interval=1s",
         ]
-        return self.workspace.spawn("etcd", argv)
+        self._etcd = self.workspace.spawn("etcd", argv)
+        self._etcd.wait_until(lambda: http_get(f"{self.etcd}/health"))
 
     def _spawn_registry(self) -> Process:
         storage = {"rootdirectory": str(self.directory / "registry")}
