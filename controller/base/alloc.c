@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -52,4 +53,16 @@ void sl_replace(char **slot, const char *text)
     char *copy = sl_strdup(text);
     free(*slot);
     *slot = copy;
+}
+
+/* A sanitizer brings an allocator of its own, and this with it. */
+size_t sanitizer_heap_bytes(void) __asm__("__sanitizer_get_current_allocated_bytes")
+    __attribute__((weak));
+
+size_t sl_heap_bytes(void)
+{
+    if (sanitizer_heap_bytes)
+        return sanitizer_heap_bytes();
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
 }

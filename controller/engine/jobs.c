@@ -54,12 +54,6 @@ struct sl_jobs {
 
 static void dispatch(uv_timer_t *timer);
 
-static bool is_cancelled(void *userdata)
-{
-    const sl_job_run *run = userdata;
-    return run->cancelled;
-}
-
 static void thread_main(void *userdata)
 {
     sl_job_run *run = userdata;
@@ -109,7 +103,8 @@ static void launch(sl_job_run *run)
     run->reply.started_ms = sl_now_ms();
 
     if (run->type) {
-        sl_deadline deadline = {sl_monotonic_ms() + run->type->timeout_ms, is_cancelled, run};
+        sl_deadline deadline = {sl_monotonic_ms() + run->type->timeout_ms, sl_flag_is_set,
+                                &run->cancelled};
         run->context = (sl_job_context){deadline, run->jobs->cache_folder};
         run->has_thread = uv_thread_create(&run->thread, thread_main, run) == 0;
     }

@@ -1,9 +1,11 @@
 #include "web/monitor.h"
 
+#include "base/alloc.h"
 #include "base/metrics.h"
 
 static const sl_metric build_info = {"sluice_build_info", "Always 1; its label is the version."};
 static const sl_metric leader = {"sluice_leader", "1 while this replica leads, else 0."};
+static const sl_metric heap_bytes = {"sluice_heap_bytes", "Memory that is allocated and in use."};
 static const sl_metric queue_depth = {"sluice_queue_depth", "Objects that wait to be planned."};
 
 static void serve_health(sl_web_request *request, sl_web_response *response, void *engine)
@@ -38,6 +40,7 @@ static void serve_metrics(sl_web_request *request, sl_web_response *response, vo
     write_gauge(out, &build_info, SL_STRINGS("version", SLUICE_VERSION), 1);
     write_gauge(out, &leader, NULL, sl_engine_leading(engine));
     write_gauge(out, &queue_depth, NULL, (double)sl_engine_backlog(engine));
+    write_gauge(out, &heap_bytes, NULL, (double)sl_heap_bytes());
     sl_metrics_write(out);
     /* A standby sees the same objects, and would double every sum. */
     if (sl_engine_leading(engine))

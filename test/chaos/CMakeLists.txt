@@ -2,8 +2,7 @@
 cmake_path(GET PYTEST PARENT_PATH venv)
 add_test(NAME chaos.round
          COMMAND ${venv}/python3 ${CMAKE_CURRENT_SOURCE_DIR}/chaos.py --build ${PROJECT_BINARY_DIR}
-                 --releases 6 --quiet 2 --without "connection silent"
-                 --without "watches expired")
+                 --releases 6 --quiet 2 --without "connection silent")
 set_tests_properties(chaos.round PROPERTIES
     LABELS e2e
     TIMEOUT 900

@@ -22,10 +22,12 @@ from team import Team
 from waiting import Finding
 
 LEAST_ROUNDS_FOR_LEVEL = 6
-MEMORY_SLACK = 1.1
+# How far each figure may rise. Which releases are bad, and so what is cached, differs by round.
+SLACK = {"heap_kib": 1.05, "resident_kib": 1.1, "descriptors": 1, "threads": 1, "children": 1}
 
 
-def perform(player: Player, rounds: list[Round], faults: set[str], quiet: float) -> None:
+def perform(player: Player, rounds: list[Round], faults: set[str], quiet: float) -> list[Footprint]:
+    """Returns the last controller's footprint after each of its rounds."""
     began = time.monotonic()
     struck: Counter[str] = Counter()
     survived: Counter[str] = Counter()  # by the last controller
@@ -52,11 +54,9 @@ def perform(player: Player, rounds: list[Round], faults: set[str], quiet: float)
     for fault in sorted(faults):
         print(f"  {fault}: {struck[fault]}, of which the last controller met {survived[fault]}")
     check_struck(faults, struck, "in the whole run")
-    if len(footprints) < LEAST_ROUNDS_FOR_LEVEL:
-        print("Too few rounds to judge memory and descriptors.")
-        return
-    check_struck(faults - {CONTROLLER_KILLED}, survived, "in the last controller's life")
-    check_level(footprints)
+    if len(footprints) >= LEAST_ROUNDS_FOR_LEVEL:
+        check_struck(faults - {CONTROLLER_KILLED}, survived, "in the last controller's life")
+    return footprints
 
 
 def check_struck(faults: set[str], struck: Counter[str], when: str) -> None:
@@ -64,13 +64,18 @@ def check_struck(faults: set[str], struck: Counter[str], when: str) -> None:
         raise Finding(f"there is no evidence of these faults {when}: {', '.join(missed)}")
 
 
-def check_level(footprints: list[Footprint]) -> None:
-    """The last two rounds may not both end above all of the first three."""
-    for figure in asdict(footprints[0]):
+def check_level(footprints: list[Footprint], sanitized: bool) -> None:
+    """The last two rounds may not both end above the first three."""
+    if len(footprints) < LEAST_ROUNDS_FOR_LEVEL:
+        print("Too few rounds to judge memory and descriptors.")
+        return
+    # A sanitizer keeps freed memory, and a record of each stack and thread that it has seen.
+    figures = [figure for figure in SLACK if not (sanitized and figure == "resident_kib")]
+    for figure in figures:
         values = [getattr(each, figure) for each in footprints]
-        if min(values[-2:]) > max(values[:3]) * (MEMORY_SLACK if figure == "mib" else 1):
+        if min(values[-2:]) > max(values[:3]) * SLACK[figure]:
             raise Finding(f"the controller's {figure} grew: {values}")
-    print("Memory, descriptors, threads and children are level.")
+    print("Level:", ", ".join(figures))
 
 
 def keep_evidence(sandbox: Sandbox, history: History, folder: Path) -> None:
@@ -126,9 +131,11 @@ def main() -> None:
             stage = Stage(rng, sandbox.cluster, relay, controller, history, cache)
             apps = [release.app for release in rounds[0].releases]
             player = Player(stage, Team(sandbox, history, examiner), examiner, apps)
-            perform(player, rounds, faults, args.quiet)
+            footprints = perform(player, rounds, faults, args.quiet)
+            sanitizers = controller.sanitizers()
             controller.stop()
-            print("The controller exited cleanly, and no sanitizer has reported anything.")
+            print(f"A clean exit, and no report. Sanitizers: {', '.join(sanitizers) or 'none'}.")
+            check_level(footprints, bool(sanitizers))
         except Finding as finding:
             evidence = build / f"test/chaos/seed-{args.seed}"
             keep_evidence(sandbox, history, evidence)

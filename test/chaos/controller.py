@@ -19,14 +19,15 @@ _REPORT = re.compile(r"^.*(?:(?:ERROR|WARNING|FATAL): \w+Sanitizer|: runtime err
 
 @dataclass(frozen=True)
 class Footprint:
-    mib: float  # resident, without the programs' own files
+    heap_kib: int
+    resident_kib: int  # without the program's own files
     descriptors: int
     threads: int
     children: int
 
     def __str__(self) -> str:
         counts = f"{self.descriptors} descriptors, {self.threads} threads, {self.children} children"
-        return f"{self.mib:.1f} MiB, {counts}"
+        return f"heap {self.heap_kib} KiB, resident {self.resident_kib} KiB, {counts}"
 
 
 class Controller:
@@ -45,11 +46,10 @@ class Controller:
             *(f"--cache-dir={cache}", "--chart-interval=1s", "--log-level=debug"),
             *("--leader-elect", "--lease-duration=3s"),
         ]
-        # Plugins inherit these. Freed memory is held back to catch its use, so the limit on that
-        # decides how soon the process stops growing.
+        # Plugins inherit these.
         reports = f"log_path={sandbox.directory}/sanitizer"
         self._env = {
-            "ASAN_OPTIONS": f"{reports}:detect_leaks=1:quarantine_size_mb=32",
+            "ASAN_OPTIONS": f"{reports}:detect_leaks=1",
             "UBSAN_OPTIONS": f"{reports}:print_stacktrace=1",
             "TSAN_OPTIONS": f"{reports}:suppressions={Path(__file__).with_name('tsan.supp')}",
         }
@@ -105,12 +105,20 @@ class Controller:
             and event.get("objectRef", {}).get("resource") != "leases"
         ]
 
+    def sanitizers(self) -> list[str]:
+        """Returns those whose run-time library is loaded."""
+        maps = Path(f"/proc/{self._process.popen.pid}/maps").read_text()
+        return [name for name in ("ASan", "UBSan", "TSan") if f"/lib{name.lower()}." in maps]
+
     def footprint(self) -> Footprint:
         folder = Path(f"/proc/{self._process.popen.pid}")
         status = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
+        descriptors = len(os.listdir(folder / "fd"))
+        metrics = http_get(f"http://{self._address}/metrics").decode()
         return Footprint(
-            int(status["RssAnon"].split()[0]) / 1024,
-            len(os.listdir(folder / "fd")),
+            int(float(metrics.partition("\nsluice_heap_bytes ")[2].split()[0])) // 1024,
+            int(status["RssAnon"].split()[0]),
+            descriptors,
             int(status["Threads"]),
             len(self._children()),
         )
