@@ -6,6 +6,7 @@
 #include "lang/glob.h"
 #include "model/cluster.h"
 #include "model/meta.h"
+#include "model/project.h"
 
 #define DAY_MS (24 * SL_HOUR)
 #define MAX_DURATION_MS (366 * DAY_MS)
@@ -136,7 +137,7 @@ static const char *objection(sl_pass *pass, windows all, const json_t *applicati
 
 const char *sl_windows_deny(sl_pass *pass, const json_t *application, sl_sync_request request)
 {
-    const char *name = sl_or(sl_json_str(application, "spec", "project"), "default");
+    const char *name = sl_project_name(sl_json_at(application, "spec"));
     const sl_object *project = sl_get(pass, sl_at_home(pass, &sl_kind_app_project, name));
     if (!project)
         return NULL;

@@ -93,14 +93,14 @@ def test_a_review_branch_over_https(controller, kube, charts, origin, tmp_path):
         keep_in_git(
             kube, charts, origin, url, write_back_method="git:secret:push", git_branch=branch
         )
-        kube.apply(secret("push", username=USER, password="stale-password"))
+        kube.apply(secret("push", url=url, username=USER, password="stale-password"))
         config = {"git.user": "Chart bot", "git.email": "bot@example.com"}
         controller.start("--controllers", "chart", *QUICK, config=config)
         wait_for_chart(kube, error="add its authority")
 
         controller.configure({"127.0.0.1": authority.ca.read_text()}, "argocd-tls-certs-cm")
         wait_for_chart(kube, error="check the password")
-        kube.apply(secret("push", username=USER, password=PASSWORD))
+        kube.apply(secret("push", url=url, username=USER, password=PASSWORD))
         wait_for_chart(kube, version="1.0.0", error=None, message="on branch update-web-1.1.0")
 
     log = origin.git("log", "--format=%an <%ae>", "main..update-web-1.1.0")

@@ -108,7 +108,7 @@ def test_secrets_are_found_and_may_be_rotated(sandbox, controller, kube, charts,
     login["stringData"] |= {"url": host, "ca.crt": authority.ca.read_text()}
     kube.apply(login)
     docker = {".dockerconfigjson": json.dumps({"auths": {host: {"auth": BASIC.split()[1]}}})}
-    kube.apply(secret("pull", login=f"{USER}:{PASSWORD}", **docker))
+    kube.apply(secret("pull", url=host, login=f"{USER}:{PASSWORD}", **docker))
 
     kube.apply(synced_here(following("web", source), kube.namespace))
     kube.apply(following("docker", source, pull_secret="pullsecret:pull"))

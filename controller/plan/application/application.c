@@ -57,7 +57,7 @@ static int admit(sl_app *app, sl_error *err)
     sl_pass *pass = app->pass;
     int r = sl_app_spec_parse(pass->arena, app->next, &app->spec, err);
     if (r == 0)
-        r = sl_project_read(pass, app->spec.project, &app->project, err);
+        r = sl_app_project_read(pass, app->spec.project, &app->project, err);
     if (r == 0)
         r = find_cluster(app, err);
     if (r == 0)
@@ -75,11 +75,9 @@ static sl_desire find_desire(sl_app *app)
     sl_target *target = SL_NEW(pass->arena, sl_target, 1);
     sl_desire desire = {0};
     sl_error why;
-    int r = sl_sources_resolve(pass, app->spec.sources, app->spec.project,
+    int r = sl_sources_resolve(pass, app->spec.sources, &app->project,
                                sl_app_first_seen(app, "refresh", refresh), &desire.revisions, &why);
     if (r == 0)
-        return desire;
-    if (r > 0)
         r = sl_target_load(app, app->spec.sources, desire.revisions, app->spec.options, target,
                            &why);
     if (r == 0)

@@ -62,7 +62,7 @@ static sl_outcome run_hooks(sl_attempt *attempt, sl_sync_phase phase)
     sl_app *app = attempt->app;
     sl_target *target = SL_NEW(app->pass->arena, sl_target, 1);
     sl_error why;
-    int r = sl_project_read(app->pass, app->spec.project, &app->project, &why);
+    int r = sl_app_project_read(app->pass, app->spec.project, &app->project, &why);
     if (r == 0)
         r = sl_target_load_synced(app, target, &why);
     if (r == -EINPROGRESS)

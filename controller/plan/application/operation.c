@@ -191,12 +191,10 @@ static int pin(sl_app *app, const sl_operation *operation, sl_revisions *ret, sl
         if (named.count > 0)
             copy->target_revision = named.items[wanted.count - 1].id;
     }
-    int r = sl_project_allow_sources(pass->arena, &app->project, wanted, err);
-    if (r == 0)
-        r = sl_sources_resolve(pass, wanted, app->spec.project,
+    int r = sl_sources_resolve(pass, wanted, &app->project,
                                sl_app_first_seen(app, "operation", requested(app)), ret, err);
-    if (r <= 0)
-        return r < 0 ? r : -EINPROGRESS;
+    if (r < 0)
+        return r;
     sl_operation_pin(requested(app), operation->sources, *ret);
     json_object_set_new(state_of(app), "operation", json_deep_copy(requested(app)));
     return 0;

@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "lang/glob.h"
-#include "model/source_repos.h"
 #include "model/window.h"
 #include "plan/application/application.h"
 
@@ -38,43 +37,22 @@ int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err)
     return sl_field_check(spec, err);
 }
 
-static int deny(const sl_project *project, const char *list, const char *what, const char *name,
-                sl_error *err)
+int sl_app_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err)
 {
-    return sl_error_set(err, -EPERM, "AppProject %s: spec.%s does not allow %s %s", project->name,
-                        list, what, name);
-}
-
-int sl_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err)
-{
-    *ret = (sl_project){name};
-    const sl_object *object = sl_get(pass, sl_at_home(pass, &sl_kind_app_project, name));
-    if (!object && sl_equal(name, "default"))
-        return 0;
-    if (!object)
-        return sl_error_set(err, -ENOENT, "there is no AppProject %s in the namespace %s", name,
-                            pass->settings->home_namespace);
-    int r = sl_app_project_validate(pass->arena, object->json, err);
-    if (r < 0)
-        return sl_error_wrap(err, r, "AppProject %s", name);
-    ret->spec = sl_json_ensure(object->json, "spec");
-
-    const char *namespace = pass->self->ref.namespace;
-    if (sl_equal(namespace, pass->settings->home_namespace))
-        return 0;
-    SL_JSON_EACH (pattern, sl_json_at(ret->spec, "sourceNamespaces"))
-        if (sl_glob_match(json_string_value(pattern), namespace))
-            return 0;
-    return deny(ret, "sourceNamespaces", "Applications in", namespace, err);
+    int r = sl_project_read(pass, name, pass->self->ref.namespace, ret, err);
+    if (r < 0 || !ret->spec)
+        return r;
+    r = sl_app_project_validate(pass->arena, sl_pack(pass, "{s:O}", "spec", ret->spec), err);
+    return r < 0 ? sl_error_wrap(err, r, "AppProject %s", name) : 0;
 }
 
 int sl_project_allow_sources(sl_arena *arena, const sl_project *project, sl_sources sources,
                              sl_error *err)
 {
-    const json_t *patterns = sl_json_at(project->spec, "sourceRepos");
+    const json_t *patterns = sl_project_source_repos(arena, project);
     SL_EACH (source, sources)
-        if (project->spec && !sl_source_repos_allow(arena, patterns, source->url))
-            return deny(project, "sourceRepos", "the repoURL of", source->field, err);
+        if (!sl_source_repos_allow(arena, patterns, source->url))
+            return sl_project_deny(project, "sourceRepos", "the repoURL of", source->field, err);
     return 0;
 }
 
@@ -151,8 +129,8 @@ int sl_project_allow_object(const sl_project *project, const sl_known_cluster *c
     const json_t *allowed = sl_json_at(project->spec, white);
     bool allows_all = !project->spec || (namespace && !allowed);
     if (!allows_all && !lists(allowed, group, kind, name))
-        return deny(project, white, "this", kind, err);
+        return sl_project_deny(project, white, "this", kind, err);
     if (lists(sl_json_at(project->spec, black), group, kind, name))
-        return deny(project, black, "this", kind, err);
+        return sl_project_deny(project, black, "this", kind, err);
     return namespace ? sl_project_allow_place(project, cluster, namespace, err) : 0;
 }

@@ -4,14 +4,8 @@
 #include "model/cluster.h"
 #include "plan/source/source.h"
 
-typedef struct sl_project {
-    const char *name;
-    json_t *spec; /* checked; NULL for a `default` that does not exist, which allows all */
-} sl_project;
-
-/* Fails if the project is missing or invalid, or does not take Applications from self's namespace.
- */
-int sl_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err);
+/* sl_project_read() for self, which also fails if the project has what Sluice does not enforce. */
+int sl_app_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err);
 
 /* Each fails with -EPERM, and names the list that objects. */
 

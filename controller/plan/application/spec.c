@@ -147,7 +147,8 @@ int sl_app_spec_parse(sl_arena *arena, json_t *application, sl_app_spec *ret, sl
     sl_field_only(spec, SL_STRINGS("project", "source", "sources", "destination", "syncPolicy",
                                    "ignoreDifferences", "revisionHistoryLimit", "info"));
     *ret = (sl_app_spec){.options.propagation = "Foreground"};
-    ret->project = sl_or(sl_field_str(spec, "project", NULL), "default");
+    sl_field_str(spec, "project", NULL);
+    ret->project = sl_project_name(spec->value);
     ret->sources = sl_sources_parse(spec);
     ret->destination = sl_destination_parse(sl_field_at(spec, "destination"));
     ret->history_limit = sl_field_int(spec, "revisionHistoryLimit", 10, 0, INT32_MAX);

@@ -12,13 +12,12 @@ static int add_source(sl_app *app, const sl_source *source, sl_revision revision
 {
     sl_pass *pass = app->pass;
     json_t *repository = NULL;
-    int r =
-        sl_repository_find(pass, source->url, source->chart, app->spec.project, &repository, err);
+    int r = sl_repository_find(pass, source->url, source->chart, &app->project, &repository, err);
     if (r < 0)
         return sl_error_wrap(err, r, "%s", source->field);
     if (source->type == SL_SOURCE_GIT) {
         sl_json_set(input, "keyring", sl_keyring(pass, app->spec.project));
-        sl_json_set(input, "sourceRepos", sl_json_at(app->project.spec, "sourceRepos"));
+        sl_json_set(input, "sourceRepos", sl_project_source_repos(pass->arena, &app->project));
     }
 
     const char *digest = source->type == SL_SOURCE_OCI_URL ? revision.id : revision.digest;
@@ -188,9 +187,7 @@ int sl_target_load(sl_app *app, sl_sources sources, sl_revisions revisions, sl_s
                    sl_target *ret, sl_error *err)
 {
     json_t *objects = NULL;
-    int r = sl_project_allow_sources(app->pass->arena, &app->project, sources, err);
-    if (r == 0)
-        r = render(app, sources, revisions, &objects, err);
+    int r = render(app, sources, revisions, &objects, err);
     if (r < 0)
         return r;
 

@@ -4,33 +4,31 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "model/git_listing.h"
+#include "model/reply.h"
 #include "model/repository.h"
-#include "model/revision.h"
 #include "plan/appset/refresh.h"
 #include "plan/appset/row.h"
+#include "plan/source/source.h"
 
 #define DEFAULT_INTERVAL_SECONDS 180
-#define REFRESH_POLL_MS 100 /* an answer that is the same as the last wakes nobody */
 
 /* `origin` is {url, revision, project, interval}. */
 static int find_commit(sl_pass *pass, const json_t *origin, json_t **ret_repository,
                        const char **ret, sl_error *err)
 {
-    int r = sl_repository_find(pass, sl_json_str(origin, "url"), NULL,
-                               sl_json_str(origin, "project"), ret_repository, err);
-    if (r < 0)
-        return r;
-    const char *revision = sl_json_str(origin, "revision");
-    int64_t since_ms = sl_is_commit(revision) ? 0 : appset_refresh_since(pass);
-    int64_t max_age_ms =
-        since_ms ? SL_MAX(pass->now_ms - since_ms, 1) : sl_json_int(origin, "interval") * SL_SECOND;
-    const sl_reply *reply = sl_lookup_commit(pass, *ret_repository, revision, max_age_ms);
-    if (reply && reply->started_ms < since_ms)
-        sl_wake_at(pass, pass->now_ms + REFRESH_POLL_MS);
-    if (!reply || reply->started_ms < since_ms)
-        return -EINPROGRESS;
-    *ret = sl_json_str(reply->body, "commit");
-    return reply->code < 0 ? sl_error_set(err, reply->code, "%s", reply->error) : 0;
+    sl_source source = {SL_SOURCE_GIT, sl_json_str(origin, "url"),
+                        .target_revision = sl_json_str(origin, "revision")};
+    sl_freshness freshness = {sl_json_int(origin, "interval") * SL_SECOND,
+                              appset_refresh_since(pass)};
+    sl_project project;
+    sl_revision revision = {0};
+    int r = sl_project_of_template(pass, origin, &project, err);
+    if (r == 0)
+        r = sl_repository_find(pass, source.url, NULL, &project, ret_repository, err);
+    if (r == 0)
+        r = sl_source_resolve(pass, &source, *ret_repository, freshness, &revision, err);
+    *ret = revision.id;
+    return r;
 }
 
 bool appset_commits_stand(sl_pass *pass, const json_t *inputs)
@@ -47,14 +45,14 @@ bool appset_commits_stand(sl_pass *pass, const json_t *inputs)
 
 static json_t *origin_of(const appset_generation *generation, sl_field *git)
 {
-    /* A project that differs from row to row cannot choose the credentials that make the rows. */
-    const char *project = sl_json_str(generation->spec->template, "spec", "project");
+    const char *project = sl_or(sl_json_str(git->value, "template", "spec", "project"),
+                                sl_json_str(generation->spec->template, "spec", "project"));
     int64_t interval =
         sl_field_int(git, "requeueAfterSeconds", DEFAULT_INTERVAL_SECONDS, 0, INT32_MAX);
-    return sl_arena_pack(
-        generation->arena, "{s:s?, s:s, s:s?, s:I}", "url", sl_json_str(git->value, "repoURL"),
-        "revision", sl_or(sl_json_str(git->value, "revision"), "HEAD"), "project",
-        project && !strstr(project, "{{") ? project : NULL, "interval", (json_int_t)interval);
+    return sl_arena_pack(generation->arena, "{s:s?, s:s, s:s?, s:I}", "url",
+                         sl_json_str(git->value, "repoURL"), "revision",
+                         sl_or(sl_json_str(git->value, "revision"), "HEAD"), "project", project,
+                         "interval", (json_int_t)interval);
 }
 
 static int fetch_listing(appset_generation *generation, sl_field *git, json_t **ret, sl_error *err)
@@ -76,10 +74,10 @@ static int fetch_listing(appset_generation *generation, sl_field *git, json_t **
     sl_json_set(job.input, "directories", sl_json_at(git->value, "directories"));
     sl_json_set(job.input, "files", sl_json_at(git->value, "files"));
     const sl_reply *reply = sl_lookup_job(pass, job, 0);
-    if (!reply)
-        return -EINPROGRESS;
-    *ret = reply->body;
-    return reply->code < 0 ? sl_error_set(err, reply->code, "%s", reply->error) : 0;
+    r = sl_reply_check(reply, err);
+    if (r == 0)
+        *ret = reply->body;
+    return r;
 }
 
 static void set_name(sl_arena *arena, json_t *facts, const char *key, const char *path)

@@ -17,16 +17,20 @@ static const sl_revisions *resolve_origin(appset_run *run, appset_member *member
     sl_field *field = sl_field_at(sl_field_root(pass->arena, appset_wished(run, member)), "spec");
     sl_sources sources = sl_sources_parse(field);
     sl_revisions *revisions = SL_NEW(pass->arena, sl_revisions, 1);
+    sl_project project;
     sl_error why;
     int r = sl_field_check(field, &why);
     if (r == 0)
-        r = sl_sources_resolve(pass, sources,
-                               sl_or(sl_json_str(field->value, "project"), "default"),
-                               appset_refresh_since(pass), revisions, &why);
-    run->waiting |= r == 0;
-    if (r < 0 && !member->left_out)
+        r = sl_project_read(pass, sl_project_name(field->value), pass->self->ref.namespace,
+                            &project, &why);
+    if (r == 0)
+        r = sl_sources_resolve(pass, sources, &project, appset_refresh_since(pass), revisions,
+                               &why);
+    if (r == -EINPROGRESS)
+        run->waiting = true;
+    else if (r < 0 && !member->left_out)
         appset_complain(run, "SourceResolutionError", "%s: %s", member->name, why.text);
-    return r > 0 ? revisions : NULL;
+    return r == 0 ? revisions : NULL;
 }
 
 /* Whether the revisions of all that count are known. Most members share their origin. */

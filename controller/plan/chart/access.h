@@ -8,7 +8,6 @@
 int sl_chart_repository(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
                         json_t **ret, sl_error *err);
 
-/* Gives the repository the credentials of a Secret beside the object. With a key they are its
- * "user:password"; without, the Secret is a Docker config or like a repository Secret. */
+/* sl_repository_use_secret() with a Secret beside the object. */
 int sl_chart_use_secret(sl_pass *pass, json_t *repository, const char *name, const char *key,
                         sl_error *err);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/reply.h"
 #include "model/revision.h"
 
 #define MAX_REASONS 8
@@ -28,13 +29,6 @@ typedef struct walk {
     int impostors;
     sl_chart_choice choice;
 } walk;
-
-int sl_chart_reply_check(const sl_reply *reply, sl_error *err)
-{
-    if (!reply)
-        return -EINPROGRESS;
-    return reply->code < 0 ? sl_error_set(err, reply->code, "%s", reply->error) : 0;
-}
 
 static void pass_over(walk *w, const char *version, const char *reason)
 {
@@ -133,7 +127,7 @@ static int consider(walk *w, const char *version, sl_error *err)
 
     const sl_reply *chart =
         sl_lookup_chart(pass, w->repository, version, pass->settings->chart_interval_ms);
-    int r = sl_chart_reply_check(chart, err);
+    int r = sl_reply_check(chart, err);
     if ((r == -EMEDIUMTYPE || r == -ENOENT) && ++w->impostors <= MAX_IMPOSTORS) {
         pass_over(w, version, r == -ENOENT ? "listed, but not there" : "not a Helm chart");
         return 0;
@@ -176,7 +170,7 @@ int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart
 {
     const sl_reply *listing =
         sl_lookup_versions(pass, repository, pass->settings->chart_interval_ms);
-    int r = sl_chart_reply_check(listing, err);
+    int r = sl_reply_check(listing, err);
     if (r < 0)
         return r;
 

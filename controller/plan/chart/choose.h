@@ -15,6 +15,3 @@ typedef struct sl_chart_choice {
  * lookups are answered. */
 int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
                     json_t *repository, const json_t *record, sl_chart_choice *ret, sl_error *err);
-
-/* 0 if the reply is a success, -EINPROGRESS if there is none yet, and else its failure. */
-int sl_chart_reply_check(const sl_reply *reply, sl_error *err);

@@ -253,7 +253,7 @@ int sl_chart_policy_parse(sl_arena *arena, json_t *object, sl_chart_policy *ret,
     if (sl_json_at(spec->value, "template"))
         spec = sl_field_at(sl_field_at(spec, "template"), "spec");
     sl_chart_policy policy = {
-        .project = sl_field_str(spec, "project", NULL),
+        .spec = spec->value,
         .min_age_ms = sl_field_duration(p.annotations, MIN_AGE, 0),
         .max_wait_ms = sl_field_duration(p.annotations, MAX_WAIT, SL_HOUR),
         .git = parse_git(&p),

@@ -30,7 +30,7 @@ typedef struct sl_chart_git {
 
 typedef struct sl_chart_policy {
     SL_LIST(sl_chart_rule) rules;
-    const char *project;
+    const json_t *spec; /* the Application's, or the template's */
     int64_t min_age_ms, max_wait_ms;
     sl_chart_git git;
 } sl_chart_policy;

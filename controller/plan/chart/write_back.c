@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "lang/template.h"
 #include "model/meta.h"
+#include "model/reply.h"
 #include "model/repository.h"
 #include "model/revision.h"
 #include "plan/chart/access.h"
@@ -72,9 +73,13 @@ static int start_job(sl_pass *pass, const sl_chart_policy *policy, sl_job *ret, 
                             "annotation must say where its manifest is");
 
     const char *url = sl_or(git->url, sl_json_str(source, "repoURL"));
-    const char *project = source ? sl_json_str(application, "spec", "project") : policy->project;
+    sl_project project;
     json_t *repository = NULL;
-    int r = sl_repository_find(pass, url, NULL, project, &repository, err);
+    int r = source ? sl_project_read(pass, sl_project_name(sl_json_at(application, "spec")),
+                                     sl_namespace(application), &project, err)
+                   : sl_project_of_template(pass, policy->spec, &project, err);
+    if (r == 0)
+        r = sl_repository_find(pass, url, NULL, &project, &repository, err);
     if (r == 0 && git->secret)
         r = sl_chart_use_secret(pass, repository, git->secret, NULL, err);
     if (r < 0)
@@ -159,7 +164,7 @@ int sl_chart_write_back(sl_pass *pass, const sl_chart_policy *policy, const sl_c
     if (r == 0) {
         describe_edit(pass, rule, record, choice, job.input);
         const sl_reply *reply = call_until_done(pass, rule->name, job);
-        r = sl_chart_reply_check(reply, err);
+        r = sl_reply_check(reply, err);
         if (r == 0)
             *ret = reply->body;
     }

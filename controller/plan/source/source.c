@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/reply.h"
 #include "model/repository.h"
 #include "model/revision.h"
 #include "plan/source/tool.h"
@@ -103,43 +104,42 @@ static const sl_reply *look_up(sl_pass *pass, const sl_source *source, json_t *r
                : sl_lookup_chart(pass, repository, source->target_revision, max_age_ms);
 }
 
-static int resolve(sl_pass *pass, const sl_source *source, const char *project,
-                   int64_t not_before_ms, sl_revision *ret, sl_error *err)
+int sl_source_resolve(sl_pass *pass, const sl_source *source, json_t *repository,
+                      sl_freshness freshness, sl_revision *ret, sl_error *err)
 {
-    json_t *repository = NULL;
-    int r = sl_repository_find(pass, source->url, source->chart, project, &repository, err);
-    if (r < 0)
-        return r;
-
-    const sl_reply *reply = look_up(pass, source, repository, pass->settings->chart_interval_ms);
+    const sl_reply *reply = look_up(pass, source, repository, freshness.max_age_ms);
     bool can_move = source->type != SL_SOURCE_GIT || !sl_is_commit(source->target_revision);
-    if (reply && can_move && reply->started_ms < not_before_ms) {
+    if (reply && can_move && reply->started_ms < freshness.not_before_ms) {
         look_up(pass, source, repository, FRESH_AGE_MS);
         sl_wake_at(pass, pass->now_ms + FRESHNESS_POLL_MS);
-        return 0;
+        return -EINPROGRESS;
     }
-    if (!reply)
-        return 0;
-    if (reply->code < 0)
-        return sl_error_set(err, reply->code, "%s", reply->error);
-    *ret = revision_of(source, reply->body);
-    return 1;
+    int r = sl_reply_check(reply, err);
+    if (r == 0)
+        *ret = revision_of(source, reply->body);
+    return r;
 }
 
-int sl_sources_resolve(sl_pass *pass, sl_sources sources, const char *project,
+int sl_sources_resolve(sl_pass *pass, sl_sources sources, const sl_project *project,
                        int64_t not_before_ms, sl_revisions *ret, sl_error *err)
 {
+    sl_freshness freshness = {pass->settings->chart_interval_ms, not_before_ms};
     sl_revisions revisions = {0};
-    int result = 1;
+    bool waiting = false;
     SL_EACH (source, sources) {
-        int r = resolve(pass, source, project, not_before_ms, SL_PUSH(pass->arena, revisions), err);
-        if (r < 0)
+        json_t *repository = NULL;
+        int r = sl_repository_find(pass, source->url, source->chart, project, &repository, err);
+        if (r == 0)
+            r = sl_source_resolve(pass, source, repository, freshness,
+                                  SL_PUSH(pass->arena, revisions), err);
+        if (r < 0 && r != -EINPROGRESS)
             return sl_error_wrap(err, r, "%s", source->field);
-        result = SL_MIN(result, r);
+        waiting |= r == -EINPROGRESS;
     }
-    if (result > 0)
-        *ret = revisions;
-    return result;
+    if (waiting)
+        return -EINPROGRESS;
+    *ret = revisions;
+    return 0;
 }
 
 static void write_one_or_all(json_t *holder, bool plural, const char *one, const char *all,

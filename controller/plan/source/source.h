@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/field.h"
-#include "model/pass.h"
+#include "model/project.h"
 
 typedef enum sl_source_type {
     SL_SOURCE_GIT,
@@ -42,10 +42,18 @@ typedef struct sl_revision {
 /* One for each source, in order. */
 typedef SL_LIST(sl_revision) sl_revisions;
 
-/* Finds out by lookups what each source's targetRevision means now. `project` chooses among
- * repository Secrets. Answers from before not_before_ms do not count; 0 takes any.
- * Returns 1, 0 while a lookup is under way, or an error that begins with the source's field. */
-int sl_sources_resolve(sl_pass *pass, sl_sources sources, const char *project,
+typedef struct sl_freshness {
+    int64_t max_age_ms;    /* between looks */
+    int64_t not_before_ms; /* answers from before then do not count; 0 takes any */
+} sl_freshness;
+
+/* Finds out by a lookup what the source's targetRevision means now in its repository, which is from
+ * sl_repository_find(). Fails with -EINPROGRESS until it is answered. */
+int sl_source_resolve(sl_pass *pass, const sl_source *source, json_t *repository,
+                      sl_freshness freshness, sl_revision *ret, sl_error *err);
+
+/* The same for all at once, at every --chart-interval. Errors begin with the source's field. */
+int sl_sources_resolve(sl_pass *pass, sl_sources sources, const sl_project *project,
                        int64_t not_before_ms, sl_revisions *ret, sl_error *err);
 
 /* The value of an operation's `info` item, or NULL if it has none of that name. */

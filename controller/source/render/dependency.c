@@ -7,8 +7,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "model/project.h"
 #include "model/repository.h"
-#include "model/source_repos.h"
 #include "source/chart.h"
 
 #define MAX_DEPTH 8
@@ -60,8 +60,7 @@ static int download(const sl_tree *tree, const char *url, const char *name, cons
 {
     if (!strstr(url, "://"))
         return sl_error_set(err, -EINVAL, "the repository \"%.200s\" is not a URL", url);
-    const json_t *patterns = sl_json_at(tree->input, "sourceRepos");
-    if (patterns && !sl_source_repos_allow(tree->arena, patterns, url))
+    if (!sl_source_repos_allow(tree->arena, sl_json_at(tree->input, "sourceRepos"), url))
         return sl_error_set(err, -EPERM,
                             "the AppProject's spec.sourceRepos does not allow its repository");
     if (strstr(name, ".."))

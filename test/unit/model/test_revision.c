@@ -25,8 +25,9 @@ static void look_up(sl_pass *pass)
 {
     const json_t *data = sl_json_at(pass->self->json, "data");
     json_t *repository = NULL;
-    assert_int_equal(
-        sl_repository_find(pass, sl_json_str(data, "url"), "web", NULL, &repository, NULL), 0);
+    assert_int_equal(sl_repository_find(pass, sl_json_str(data, "url"), "web", &(sl_project){0},
+                                        &repository, NULL),
+                     0);
     const sl_reply *reply = sl_lookup_chart(pass, repository, sl_json_str(data, "revision"), 0);
     if (reply && reply->code == 0)
         sl_json_set_str(pass->memo, "got",

@@ -167,6 +167,39 @@ static void a_failing_generator_deletes_nothing(scene *s)
     assert_string_equal(names(s), "a1 a2 b1 b2");
 }
 
+#define NO_SOURCES "{metadata: {name: default}, spec: {}}"
+
+static void a_generator_reads_only_what_the_project_allows(scene *s)
+{
+    scene_add(s, &sl_kind_app_project, NO_SOURCES);
+    start(s, "generators: [" GIT(DIRECTORIES) "]");
+    assert_null(scene_asked(s, "git-"));
+    assert_contains(web_condition(s, "ErrorOccurred"),
+                    "spec.generators[0].git: AppProject default: spec.sourceRepos does not allow");
+}
+
+static void so_does_a_release(scene *s)
+{
+    scene_add(s, &sl_kind_app_project, NO_SOURCES);
+    start(s, ROLLING_SYNC("", "", ""));
+    assert_null(scene_asked(s, "git-"));
+    assert_contains(web_condition(s, "ErrorOccurred"), "a1: spec.source: AppProject default");
+}
+
+static void a_project_that_varies_is_no_way_out_except_at_home(scene *s)
+{
+    scene_add(s, &sl_kind_app_project, NO_SOURCES);
+    start(s, "template: {spec: {project: '{{path}}'}}, generators: [" GIT(DIRECTORIES) "]");
+    assert_non_null(scene_asked(s, "git-listing"));
+
+    s->settings.home_namespace = "sluice";
+    scene_add(s, &sl_kind_app_project,
+              "{metadata: {name: default, namespace: sluice}, spec: {sourceNamespaces: [shop]}}");
+    web_settle(s);
+    assert_null(scene_asked(s, "git-"));
+    assert_contains(web_condition(s, "ErrorOccurred"), "spec.sourceRepos does not allow");
+}
+
 static void a_slip_in_the_name_deletes_nothing(scene *s)
 {
     start(s, "");
@@ -351,6 +384,9 @@ static void the_preview_shows_waves_and_what_it_cannot(scene *s)
 
 static const web_story stories[] = {
     STORY(a_failing_generator_deletes_nothing),
+    STORY(a_generator_reads_only_what_the_project_allows),
+    STORY(so_does_a_release),
+    STORY(a_project_that_varies_is_no_way_out_except_at_home),
     STORY(a_slip_in_the_name_deletes_nothing),
     STORY(a_name_that_two_rows_claim_goes_to_neither),
     STORY(a_new_commit_or_cluster_generates_again),

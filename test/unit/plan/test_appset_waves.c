@@ -178,7 +178,7 @@ static void a_deny_window_is_named(scene *s)
 {
     web_released(s, PLAIN);
     scene_add(s, &sl_kind_app_project,
-              "{metadata: {name: default}, spec: {syncWindows:"
+              "{metadata: {name: default}, spec: {sourceRepos: ['*'], syncWindows:"
               " [{kind: deny, schedule: '0 12 * * *', duration: 3h, applications: [a2]}]}}");
     web_push(s, 'b');
     web_succeed(s, "a1");

@@ -134,6 +134,49 @@ static void check_row(void **state)
     assert_int_equal(w.writes, 1);
 }
 
+/* In base64: "p", "u:p", "r.example" and "s.example". */
+#define PASSWORD "password: cA==, login: dTpw"
+#define FOR_IT "url: ci5leGFtcGxl"
+#define FOR_ANOTHER "url: cy5leGFtcGxl"
+
+static const struct secret_row {
+    const char *name, *reference, *labels, *data, *error;
+} secrets[] = {
+    {"a password for this registry", "pullsecret:s", "", PASSWORD "," FOR_IT},
+    {"a key for this registry", "secret:s#login", "", PASSWORD "," FOR_IT},
+    {"a password that names no address", "pullsecret:s", "", PASSWORD,
+     "Secret s does not say that it is for oci://r.example/c/web"},
+    {"a key of any Secret", "secret:s#login", "", PASSWORD, "does not say that it is for"},
+    {"one for another registry", "secret:s#login", "", PASSWORD "," FOR_ANOTHER,
+     "does not say that it is for"},
+    {"a repository Secret", "pullsecret:s", "argocd.argoproj.io/secret-type: repository",
+     PASSWORD "," FOR_IT, "Secret s is a repository Secret"},
+};
+
+static void check_secret(void **state)
+{
+    const struct secret_row *row = *state;
+    WORLD(w, FOLLOW("*"), "1.0.0");
+    scene_edit(&w.s, SET, "web",
+               sl_arena_format(&w.s.arena,
+                               "metadata: {annotations: {" UPDATER "pull-secret: '%s'}}",
+                               row->reference));
+    scene_plan(&w.s, sl_chart_plan, SET, "web");
+    scene_answer(&w.s, scene_asked(&w.s, "secrets/s"),
+                 sl_arena_format(&w.s.arena, "{metadata: {name: s, labels: {%s}}, data: {%s}}",
+                                 row->labels, row->data));
+    scene_plan(&w.s, sl_chart_plan, SET, "web");
+    scene_apply(&w.s);
+
+    const sl_ask *listing = scene_asked(&w.s, SL_JOB_CHART_VERSIONS);
+    if (row->error) {
+        assert_null(listing);
+        assert_contains(sl_json_str(report(&w), "error"), row->error);
+    } else {
+        assert_json_has(listing->job.input, "{repository: {password: p}}");
+    }
+}
+
 static void a_version_ages_through_an_outage_and_a_restart(void **state)
 {
     (void)state;
@@ -276,18 +319,34 @@ static void a_range_that_is_put_back_starts_no_write_war(void **state)
     assert_json_has(report(&w), "{version: 1.x, refused: {1.2.0: set back}}");
 }
 
-static void a_secret_with_a_destination_of_its_own_is_sent_nowhere_else(void **state)
+static void a_registry_that_the_project_forbids_is_not_asked(void **state)
 {
     (void)state;
-    WORLD(w, FOLLOW("*") "," UPDATER "pull-secret: 'pullsecret:other'", "1.0.0");
-    scene_plan(&w.s, sl_chart_plan, SET, "web");
-    scene_answer(&w.s, &w.s.pass.asks.items[0],
-                 "{metadata: {name: other, labels: {argocd.argoproj.io/secret-type: repository}},"
-                 " data: {password: cGFzcw==}}");
-    scene_plan(&w.s, sl_chart_plan, SET, "web");
+    WORLD(w, FOLLOW("*"), "1.0.0");
+    scene_add(&w.s, &sl_kind_app_project,
+              "{metadata: {name: default}, spec: {sourceRepos: ['r.example/other']}}");
+    settle(&w, "1.1.0");
     assert_null(scene_asked(&w.s, SL_JOB_CHART_VERSIONS));
-    scene_apply(&w.s);
-    assert_contains(sl_json_str(report(&w), "error"), "Secret other is a repository Secret");
+    assert_contains(sl_json_str(report(&w), "error"),
+                    "spec.sourceRepos does not allow the repository oci://r.example/c/web");
+
+    scene_edit(&w.s, &sl_kind_app_project, "default", "{spec: {sourceRepos: ['r.example/*']}}");
+    settle(&w, "1.1.0");
+    assert_version(&w, "1.1.0");
+}
+
+static void nor_is_a_commit_made_where_it_forbids(void **state)
+{
+    (void)state;
+    WORLD(w,
+          FOLLOW("*") "," UPDATER "write-back-method: git," UPDATER
+                      "git-repository: 'https://g.example/ops'",
+          "1.0.0");
+    scene_add(&w.s, &sl_kind_app_project,
+              "{metadata: {name: default}, spec: {sourceRepos: ['r.example/*']}}");
+    settle(&w, "1.1.0");
+    assert_null(w.commit);
+    assert_contains(sl_json_str(report(&w), "error"), "the repository https://g.example/ops");
 }
 
 static void a_dry_run_tells_once_and_changes_nothing(void **state)
@@ -361,10 +420,12 @@ int main(void)
         cmocka_unit_test(a_ripe_version_stays_ripe_while_it_waits_for_a_release),
         cmocka_unit_test(a_ripe_version_stays_ripe_while_it_is_committed),
         cmocka_unit_test(a_range_that_is_put_back_starts_no_write_war),
-        cmocka_unit_test(a_secret_with_a_destination_of_its_own_is_sent_nowhere_else),
+        cmocka_unit_test(a_registry_that_the_project_forbids_is_not_asked),
+        cmocka_unit_test(nor_is_a_commit_made_where_it_forbids),
         cmocka_unit_test(a_dry_run_tells_once_and_changes_nothing),
         cmocka_unit_test(a_commit_is_retried_and_then_made_no_more),
         cmocka_unit_test(the_state_goes_with_the_annotation),
     };
-    return RUN_ROWS(rows, check_row) + cmocka_run_group_tests(stories, NULL, NULL);
+    return RUN_ROWS(rows, check_row) + RUN_ROWS(secrets, check_secret) +
+           cmocka_run_group_tests(stories, NULL, NULL);
 }
