@@ -165,6 +165,29 @@ json_t *sl_field_selector(sl_field *object, const char *key)
     return selector->value;
 }
 
+typedef int places_parser(sl_arena *arena, const char *text, const sl_places **ret, sl_error *err);
+
+static void add_places(sl_field *list, places_parser *parse, sl_place_list *all)
+{
+    for (size_t i = 0; i < sl_field_count(list); i++) {
+        sl_field *item = sl_field_item(list, i);
+        const sl_places *places = NULL;
+        sl_error why;
+        if (parse(list->arena, sl_field_required(item, NULL), &places, &why) < 0)
+            sl_field_fail(item, "%s", why.text);
+        else
+            *SL_PUSH(list->arena, *all) = places;
+    }
+}
+
+sl_place_list sl_field_places(sl_field *object)
+{
+    sl_place_list all = {0};
+    add_places(sl_field_at(object, "jsonPointers"), sl_places_from_pointer, &all);
+    add_places(sl_field_at(object, "jqPathExpressions"), sl_places_from_jq, &all);
+    return all;
+}
+
 sl_amount sl_field_amount(sl_field *object, const char *key, sl_amount fallback)
 {
     sl_field *field = sl_field_at(object, key);

@@ -17,6 +17,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "lang/places.h"
 
 typedef struct sl_field {
     json_t *value; /* NULL if absent or null */
@@ -50,6 +51,10 @@ sl_strings sl_field_strings(sl_field *object, const char *key);
 json_t *sl_field_string_map(sl_field *object, const char *key);
 /* A LabelSelector with known operators, for sl_selector_matches(); NULL if absent. */
 json_t *sl_field_selector(sl_field *object, const char *key);
+
+/* What an object's `jsonPointers` and `jqPathExpressions` name. */
+typedef SL_LIST(const sl_places *) sl_place_list;
+sl_place_list sl_field_places(sl_field *object);
 
 /* Kubernetes' "3" or "25%". */
 typedef struct sl_amount {

@@ -59,9 +59,31 @@ static bool contains(const json_t *strings, const char *text)
     return false;
 }
 
-bool sl_has_finalizer(const json_t *object, const char *finalizer)
+static const char *suffix_after(const json_t *finalizer, const char *name)
 {
-    return contains(sl_json_at(object, "metadata", "finalizers"), finalizer);
+    const char *rest = sl_after(json_string_value(finalizer), name);
+    return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+const char *sl_finalizer(const json_t *object, const char *name)
+{
+    SL_JSON_EACH (finalizer, sl_json_at(object, "metadata", "finalizers"))
+        if (suffix_after(finalizer, name))
+            return suffix_after(finalizer, name);
+    return NULL;
+}
+
+void sl_set_finalizer(json_t *object, const char *name, bool present)
+{
+    if (present == (sl_finalizer(object, name) != NULL))
+        return;
+    json_auto_t *kept = json_array();
+    SL_JSON_EACH (finalizer, sl_json_at(object, "metadata", "finalizers"))
+        if (!suffix_after(finalizer, name))
+            json_array_append(kept, finalizer);
+    if (present)
+        json_array_append_new(kept, json_string(name));
+    sl_json_set(sl_json_ensure(object, "metadata"), "finalizers", kept);
 }
 
 json_t *sl_controller_of(const json_t *object)
@@ -85,6 +107,12 @@ void sl_set_controller(json_t *object, const json_t *owner)
 json_t *sl_condition(const json_t *object, const char *type)
 {
     return sl_json_find(sl_json_at(object, "status", "conditions"), "type", type);
+}
+
+json_t *sl_condition_that_is(const json_t *object, const char *type, const char *status)
+{
+    json_t *condition = sl_condition(object, type);
+    return sl_equal(sl_json_str(condition, "status"), status) ? condition : NULL;
 }
 
 char *sl_secret_value(const json_t *secret, const char *key)

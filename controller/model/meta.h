@@ -19,7 +19,12 @@ int64_t sl_created_ms(const json_t *object);
 /* resourceVersion as the number that it is; 0 if there is none. */
 uint64_t sl_version(const json_t *object);
 bool sl_being_deleted(const json_t *object);
-bool sl_has_finalizer(const json_t *object, const char *finalizer);
+
+/* What follows the name in the object's finalizer of that name: "", or a suffix such as
+ * "/background". NULL if it has none. */
+const char *sl_finalizer(const json_t *object, const char *name);
+/* Adds it unless it is there in some form, or removes every form. */
+void sl_set_finalizer(json_t *object, const char *name, bool present);
 
 /* The owner reference that is marked as the controller. */
 json_t *sl_controller_of(const json_t *object);
@@ -28,6 +33,8 @@ void sl_set_controller(json_t *object, const json_t *owner);
 
 /* The entry of status.conditions with this type. */
 json_t *sl_condition(const json_t *object, const char *type);
+/* The same, but only if its status is this: "True" or "False". */
+json_t *sl_condition_that_is(const json_t *object, const char *type, const char *status);
 
 /* A Secret's value, decoded. The caller frees it. NULL if there is no such key. */
 char *sl_secret_value(const json_t *secret, const char *key);

@@ -6,10 +6,9 @@
 #pragma once
 
 #include "base/json.h"
+#include "model/argo.h"
 #include "plan/application/project.h"
 #include "plan/application/spec.h"
-
-#define SL_ARGOCD "argocd.argoproj.io/"
 
 typedef struct sl_app {
     sl_pass *pass;

@@ -7,7 +7,6 @@
 #include "plan/application/cascade.h"
 #include "plan/application/operation.h"
 
-#define REFRESH_ANNOTATION SL_ARGOCD "refresh"
 /* How often a mere change of words is written, as when pods come up one by one. */
 #define CHATTER_MS (3 * SL_SECOND)
 
@@ -19,27 +18,6 @@ int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err)
     return r < 0 || !sl_json_at(object, "operation")
                ? r
                : sl_operation_parse(arena, object, &spec, &operation, err);
-}
-
-int sl_application_obey(sl_pass *pass, const sl_order *order, sl_error *err)
-{
-    const sl_object *self = pass->self;
-    json_t *next = sl_keep(pass, json_deep_copy(self->json));
-    if (order->verb == SL_ORDER_SYNC) {
-        if (sl_being_deleted(self->json))
-            return sl_error_set(err, -EINVAL, "it is being deleted");
-        json_t *person = sl_pack(pass, "{s:s}", "username", "sluice-cli");
-        json_object_set(next, "operation", sl_operation_new(pass, person, order->prune));
-        int r = sl_application_validate(pass->arena, next, err);
-        if (r < 0)
-            return r;
-    } else if (order->verb != SL_ORDER_ABORT) {
-        return sl_error_set(err, -ENOTSUP, "an Application takes only sync and abort");
-    } else if (json_object_del(next, "operation") < 0) {
-        return sl_error_set(err, -EINVAL, "no sync is running");
-    }
-    sl_patch(pass, self, sl_keep(pass, sl_json_diff(self->json, next)));
-    return 0;
 }
 
 static int find_cluster(sl_app *app, sl_error *err)
@@ -71,7 +49,7 @@ static int admit(sl_app *app, sl_error *err)
 static sl_desire find_desire(sl_app *app)
 {
     sl_pass *pass = app->pass;
-    const json_t *refresh = sl_json_at(app->next, "metadata", "annotations", REFRESH_ANNOTATION);
+    const json_t *refresh = sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION);
     sl_target *target = SL_NEW(pass->arena, sl_target, 1);
     sl_desire desire = {0};
     sl_error why;
@@ -135,7 +113,7 @@ static void write_status(sl_app *app, const sl_progress *progress)
 
 static void end_refresh(sl_app *app)
 {
-    json_object_del(sl_json_at(app->next, "metadata", "annotations"), REFRESH_ANNOTATION);
+    json_object_del(sl_json_at(app->next, "metadata", "annotations"), SL_REFRESH_ANNOTATION);
 }
 
 static void reconcile(sl_app *app, sl_progress *progress)

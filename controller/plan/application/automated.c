@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "model/window.h"
 #include "plan/application/operation.h"
+#include "plan/source/operation.h"
 
 /* An `info` item: a digest of all else that an automated sync depends on. */
 #define SETTINGS_INFO "sluice.dev/settings"
-#define DEFAULT_RETRIES 5
 /* Repairs slow down when they come one after another, as in a fight with another controller. */
 #define FIRST_HEAL_WAIT_MS SL_SECOND
 #define LONGEST_HEAL_WAIT_MS (5 * SL_MINUTE)
@@ -19,7 +19,7 @@ static json_t *operation_for(sl_app *app, const sl_target *target)
     json_t *operation =
         sl_operation_new(pass, sl_pack(pass, "{s:b}", "automated", true), app->spec.prune);
     json_object_update_missing(operation,
-                               sl_pack(pass, "{s:{s:i}}", "retry", "limit", DEFAULT_RETRIES));
+                               sl_pack(pass, "{s:{s:i}}", "retry", "limit", SL_AUTOMATED_RETRIES));
     sl_operation_pin(operation, target->sources, target->revisions);
 
     const json_t *spec = sl_json_at(app->next, "spec");
@@ -49,8 +49,8 @@ static bool has_tried(const json_t *state, const json_t *wanted)
                *revision = plural ? "revisions" : "revision";
     return sl_json_equal(sl_json_at(done, source), sl_json_at(wanted, "sync", source)) &&
            sl_json_equal(sl_json_at(done, revision), sl_json_at(wanted, "sync", revision)) &&
-           !sl_json_bool(earlier, "sync", "dryRun") && !sl_json_at(earlier, "sync", "resources") &&
-           same_info(earlier, wanted, SL_DIGESTS_INFO) && same_info(earlier, wanted, SETTINGS_INFO);
+           sl_operation_is_whole(earlier) && same_info(earlier, wanted, SL_DIGESTS_INFO) &&
+           same_info(earlier, wanted, SETTINGS_INFO);
 }
 
 /* A sync of ours that is stuck on a bad revision must not hold up the one that mends it. But a hook

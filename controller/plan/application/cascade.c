@@ -6,34 +6,9 @@
 #include "plan/application/report.h"
 #include "plan/application/sync.h"
 
-#define RESOURCES_FINALIZER "resources-finalizer.argocd.argoproj.io"
-#define PRE_DELETE_FINALIZER "pre-delete-finalizer.argocd.argoproj.io"
-#define POST_DELETE_FINALIZER "post-delete-finalizer.argocd.argoproj.io"
 /* Most deletions are over sooner, and need no write to say that they go on. */
 #define QUIET_MS (3 * SL_SECOND)
 #define TRY_AGAIN_MS (10 * SL_SECOND)
-
-/* Each has forms with a suffix, such as "/background". Returns the suffix, or NULL. */
-static const char *find_finalizer(const json_t *application, const char *name)
-{
-    SL_JSON_EACH (finalizer, sl_json_at(application, "metadata", "finalizers"))
-        if (sl_after(json_string_value(finalizer), name))
-            return sl_after(json_string_value(finalizer), name);
-    return NULL;
-}
-
-static void set_finalizer(sl_app *app, const char *name, bool wanted)
-{
-    if (wanted == (find_finalizer(app->next, name) != NULL))
-        return;
-    json_t *kept = sl_pack(app->pass, "[]");
-    SL_JSON_EACH (finalizer, sl_json_at(app->next, "metadata", "finalizers"))
-        if (!sl_after(json_string_value(finalizer), name))
-            json_array_append(kept, finalizer);
-    if (wanted)
-        json_array_append_new(kept, json_string(name));
-    sl_json_set(sl_json_at(app->next, "metadata"), "finalizers", kept);
-}
 
 static bool has_hooks(const sl_target *target, sl_sync_phase phase)
 {
@@ -45,9 +20,11 @@ static bool has_hooks(const sl_target *target, sl_sync_phase phase)
 
 void sl_cascade_note_hooks(sl_app *app, const sl_target *target)
 {
-    bool cascades = find_finalizer(app->next, RESOURCES_FINALIZER);
-    set_finalizer(app, PRE_DELETE_FINALIZER, cascades && has_hooks(target, SL_PRE_DELETE));
-    set_finalizer(app, POST_DELETE_FINALIZER, cascades && has_hooks(target, SL_POST_DELETE));
+    bool cascades = sl_finalizer(app->next, SL_RESOURCES_FINALIZER);
+    sl_set_finalizer(app->next, SL_PRE_DELETE_FINALIZER,
+                     cascades && has_hooks(target, SL_PRE_DELETE));
+    sl_set_finalizer(app->next, SL_POST_DELETE_FINALIZER,
+                     cascades && has_hooks(target, SL_POST_DELETE));
 }
 
 static int64_t deleted_ms(const sl_app *app)
@@ -83,7 +60,7 @@ static sl_outcome run_hooks(sl_attempt *attempt, sl_sync_phase phase)
 static sl_outcome delete_objects(sl_attempt *attempt)
 {
     sl_app *app = attempt->app;
-    bool background = sl_equal(find_finalizer(app->next, RESOURCES_FINALIZER), "/background");
+    bool background = sl_equal(sl_finalizer(app->next, SL_RESOURCES_FINALIZER), "/background");
     sl_inventory inventory = sl_inventory_take(app, NULL, NULL);
     SL_EACH (item, inventory) {
         if (!sl_resource_is_ours(app, item->resource) ||
@@ -116,7 +93,7 @@ static sl_outcome delete_objects(sl_attempt *attempt)
 /* A person who took the resources' finalizer away means to leave all as it is, hooks included. */
 static sl_outcome before_objects(sl_attempt *attempt)
 {
-    return find_finalizer(attempt->app->next, RESOURCES_FINALIZER)
+    return sl_finalizer(attempt->app->next, SL_RESOURCES_FINALIZER)
                ? run_hooks(attempt, SL_PRE_DELETE)
                : SL_OUTCOME_SUCCEEDED;
 }
@@ -136,15 +113,15 @@ static const struct stage {
     const char *finalizer;
     sl_outcome (*run)(sl_attempt *attempt);
 } stages[] = {
-    {PRE_DELETE_FINALIZER, before_objects},
-    {RESOURCES_FINALIZER, delete_objects},
-    {POST_DELETE_FINALIZER, after_objects},
+    {SL_PRE_DELETE_FINALIZER, before_objects},
+    {SL_RESOURCES_FINALIZER, delete_objects},
+    {SL_POST_DELETE_FINALIZER, after_objects},
 };
 
 static const struct stage *stage_of(const json_t *application)
 {
     for (size_t i = 0; i < SL_COUNT(stages); i++)
-        if (find_finalizer(application, stages[i].finalizer))
+        if (sl_finalizer(application, stages[i].finalizer))
             return &stages[i];
     return NULL;
 }
@@ -182,7 +159,7 @@ void sl_cascade(sl_app *app)
 
     bool done = outcome == SL_OUTCOME_SUCCEEDED && !app->unreachable;
     if (done)
-        set_finalizer(app, stage->finalizer, false);
+        sl_set_finalizer(app->next, stage->finalizer, false);
     report(app, &attempt, outcome, stage->finalizer);
     sl_app_write(app);
 

@@ -1,91 +1,17 @@
 #include "plan/application/compare.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "lang/glob.h"
 #include "model/meta.h"
 #include "model/rollback.h"
-#include "model/secret.h"
+#include "plan/application/apply.h"
+#include "plan/application/ignore.h"
 
-/* Argo CD's, so that either can take over from the other and still remove what leaves a source. */
-#define FIELD_MANAGER "argocd-controller"
-#define CANARY_LABEL "rollouts-pod-template-hash"
 #define ASK_AGAIN_MS (10 * SL_SECOND)
 
 /* ---- What does not count. */
-
-static bool rule_covers(const sl_ignore_rule *rule, const sl_resource *resource)
-{
-    return sl_glob_match(rule->group, resource->group) &&
-           sl_glob_match(rule->kind, resource->id.kind) &&
-           (!rule->namespace || sl_equal(rule->namespace, resource->id.namespace)) &&
-           (!rule->name || sl_equal(rule->name, resource->id.name));
-}
-
-bool sl_has_ignore_rule(const sl_app *app, const sl_resource *resource)
-{
-    SL_EACH (rule, app->spec.ignored)
-        if (rule_covers(rule, resource))
-            return true;
-    return false;
-}
-
-/* Autoscalers are watched only once some replicas differ, and count whoever made them. */
-static bool is_autoscaled(sl_app *app, const sl_manifest *manifest)
-{
-    const sl_resource *resource = manifest->resource;
-    const json_t *wanted = sl_json_at(manifest->object, "spec", "replicas");
-    if (!wanted || !resource->live || !resource->id.namespace ||
-        sl_json_equal(wanted, sl_json_at(resource->live, "spec", "replicas")))
-        return false;
-
-    const sl_kind kind = {"autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers",
-                          .namespaced = true, .by_namespace = resource->ref.kind->by_namespace};
-    sl_ref ref = {app->cluster->id, sl_kind_copy(app->pass->arena, &kind), resource->id.namespace};
-    if (sl_unwatchable(app->pass, ref))
-        return false;
-    sl_objects autoscalers = sl_list(app->pass, ref);
-    SL_EACH (autoscaler, autoscalers) {
-        const json_t *scaled = sl_json_at(autoscaler->json, "spec", "scaleTargetRef");
-        if (sl_equal(sl_json_str(scaled, "kind"), resource->id.kind) &&
-            sl_equal(sl_json_str(scaled, "name"), resource->id.name))
-            return true;
-    }
-    return false;
-}
-
-static void add_pointer(sl_arena *arena, sl_place_list *places, const char *pointer)
-{
-    sl_places_from_pointer(arena, pointer, SL_PUSH(arena, *places), NULL);
-}
-
-sl_place_list sl_ignored_places(sl_app *app, const sl_manifest *manifest, bool by_rule)
-{
-    sl_arena *arena = app->pass->arena;
-    const json_t *selector = sl_json_at(manifest->object, "spec", "selector");
-    sl_place_list places = {0};
-    if (sl_after(manifest->resource->key, "/Service:") && !sl_json_at(selector, CANARY_LABEL))
-        add_pointer(arena, &places, "/spec/selector/" CANARY_LABEL);
-    if (is_autoscaled(app, manifest))
-        add_pointer(arena, &places, "/spec/replicas");
-    SL_EACH (rule, app->spec.ignored)
-        if (by_rule && rule_covers(rule, manifest->resource))
-            SL_EACH (place, rule->places)
-                *SL_PUSH(arena, places) = *place;
-    return places;
-}
-
-json_t *sl_manifest_keeping(sl_pass *pass, const sl_manifest *manifest, sl_place_list places,
-                            const json_t *live)
-{
-    json_t *body = sl_keep(pass, json_deep_copy(manifest->object));
-    SL_EACH (place, places)
-        sl_places_copy(*place, live, body);
-    return body;
-}
 
 /* Ours, and those that controllers keep changing, each time at the cost of a dry run. */
 static const char *const bookkeeping[] = {
@@ -93,7 +19,7 @@ static const char *const bookkeeping[] = {
     SL_ROLLBACK_ANNOTATION,
     SL_ATTEMPT_ANNOTATION,
     "deployment.kubernetes.io/revision",
-    "rollout.argoproj.io/revision",
+    SL_REVISION_ANNOTATION,
     "autoscaling.alpha.kubernetes.io/conditions",
     "autoscaling.alpha.kubernetes.io/current-metrics",
 };
@@ -172,40 +98,6 @@ void sl_compare_retain(sl_app *app, const json_t *keys)
 }
 
 /* ---- Asking the server. */
-
-sl_request sl_manifest_apply(sl_pass *pass, const sl_manifest *manifest, json_t *body, bool dry_run)
-{
-    json_t *query = manifest->role.options.skip_validation
-                        ? sl_pack(pass, "{s:s}", "fieldValidation", "Ignore")
-                        : NULL;
-    sl_ref ref = manifest->resource->ref;
-    ref.name = sl_name(body);
-    return (sl_request){
-        SL_APPLY, ref, .query = query, .body = body, .manager = FIELD_MANAGER, .dry_run = dry_run};
-}
-
-bool sl_reply_is_invalid(const sl_reply *reply)
-{
-    /* An apply with a field that the schema lacks is answered with 500. */
-    return reply->code == -EINVAL ||
-           (reply->code == -EIO && strstr(reply->error, "failed to create typed patch object"));
-}
-
-const char *sl_manifest_refusal(sl_pass *pass, const sl_manifest *manifest, const sl_reply *reply)
-{
-    if (!sl_after(manifest->resource->key, "/Secret:"))
-        return reply->error;
-    json_t *secrets = sl_pack(pass, "[]"), *value;
-    const char *key;
-    json_object_foreach (sl_json_at(manifest->object, "data"), key, value) {
-        if (!json_is_string(value) && !json_is_null(value))
-            return sl_text(pass, "data.%s: must be a string in base64", key);
-        const char *plain = sl_arena_own(pass->arena, sl_secret_value(manifest->object, key));
-        json_array_append(secrets, value);
-        json_array_append_new(secrets, sl_json_text(sl_or(plain, "")));
-    }
-    return sl_redact(pass->arena, reply->error, secrets);
-}
 
 static sl_match dry_run(sl_app *app, const sl_manifest *manifest, sl_place_list ignored,
                         const char *occasion, const char **ret_error)

@@ -22,21 +22,3 @@ sl_match sl_compare(sl_app *app, const sl_manifest *manifest, const char **ret_e
 void sl_compare_note_applied(sl_app *app, const sl_manifest *manifest, json_t *result);
 /* Forgets the resources whose keys are not members of `keys`. */
 void sl_compare_retain(sl_app *app, const json_t *keys);
-
-/* The places in the manifest's live object that are another controller's: a canary's selector on a
- * Service, and an autoscaler's replicas. With `by_rule`, those of spec.ignoreDifferences too. */
-sl_place_list sl_ignored_places(sl_app *app, const sl_manifest *manifest, bool by_rule);
-bool sl_has_ignore_rule(const sl_app *app, const sl_resource *resource);
-
-/* A copy of the manifest with what `live`, which may be NULL, has in those places. */
-json_t *sl_manifest_keeping(sl_pass *pass, const sl_manifest *manifest, sl_place_list places,
-                            const json_t *live);
-
-/* The server-side apply of `body`. */
-sl_request sl_manifest_apply(sl_pass *pass, const sl_manifest *manifest, json_t *body,
-                             bool dry_run);
-
-/* Whether the server found the object itself wrong, so that nothing but a change can help. */
-bool sl_reply_is_invalid(const sl_reply *reply);
-/* The server's words, unless they might quote a Secret. */
-const char *sl_manifest_refusal(sl_pass *pass, const sl_manifest *manifest, const sl_reply *reply);

@@ -25,12 +25,6 @@ const char *sl_health_name(sl_health_status status)
     return names[status];
 }
 
-static json_t *condition_that_is(const json_t *object, const char *type, const char *status)
-{
-    json_t *condition = sl_condition(object, type);
-    return sl_equal(sl_json_str(condition, "status"), status) ? condition : NULL;
-}
-
 static sl_health because(sl_health_status status, const json_t *cause)
 {
     return (sl_health){status, sl_or(sl_json_str(cause, "message"), sl_json_str(cause, "reason"))};
@@ -52,7 +46,7 @@ static sl_health of_deployment(sl_arena *arena, const json_t *object)
 {
     const json_t *status = sl_json_at(object, "status");
     const json_t *progress = sl_condition(object, "Progressing");
-    const json_t *failure = condition_that_is(object, "ReplicaFailure", "True");
+    const json_t *failure = sl_condition_that_is(object, "ReplicaFailure", "True");
     int64_t wanted = wanted_replicas(object), updated = sl_json_int(status, "updatedReplicas");
     if (sl_json_bool(object, "spec", "paused"))
         return (sl_health){SL_SUSPENDED, "it is paused"};
@@ -102,7 +96,7 @@ static sl_health of_daemon_set(sl_arena *arena, const json_t *object)
 
 static sl_health of_replica_set(sl_arena *arena, const json_t *object)
 {
-    const json_t *failure = condition_that_is(object, "ReplicaFailure", "True");
+    const json_t *failure = sl_condition_that_is(object, "ReplicaFailure", "True");
     int64_t available = sl_json_int(object, "status", "availableReplicas");
     if (failure)
         return because(SL_DEGRADED, failure);
@@ -114,12 +108,12 @@ static sl_health of_replica_set(sl_arena *arena, const json_t *object)
 static sl_health of_job(sl_arena *arena, const json_t *object)
 {
     (void)arena;
-    const json_t *condition = condition_that_is(object, "Failed", "True");
+    const json_t *condition = sl_condition_that_is(object, "Failed", "True");
     if (condition)
         return because(SL_DEGRADED, condition);
-    if (condition_that_is(object, "Complete", "True"))
+    if (sl_condition_that_is(object, "Complete", "True"))
         return healthy;
-    condition = condition_that_is(object, "Suspended", "True");
+    condition = sl_condition_that_is(object, "Suspended", "True");
     return condition ? because(SL_SUSPENDED, condition)
                      : (sl_health){SL_PROGRESSING, "it is running"};
 }
@@ -162,7 +156,7 @@ static sl_health of_pod(sl_arena *arena, const json_t *object)
         return of_failed_pod(arena, object);
     if (trouble)
         return because(serves ? SL_DEGRADED : SL_PROGRESSING, trouble);
-    if (serves && condition_that_is(object, "Ready", "True"))
+    if (serves && sl_condition_that_is(object, "Ready", "True"))
         return healthy;
     return (sl_health){SL_PROGRESSING, serves ? "it is not ready" : "it has not finished"};
 }
@@ -209,7 +203,7 @@ static sl_health of_autoscaler(sl_arena *arena, const json_t *object)
 static sl_health of_api_service(sl_arena *arena, const json_t *object)
 {
     (void)arena;
-    return condition_that_is(object, "Available", "True")
+    return sl_condition_that_is(object, "Available", "True")
                ? healthy
                : because(SL_PROGRESSING, sl_condition(object, "Available"));
 }
@@ -231,7 +225,7 @@ static sl_health of_phase(sl_arena *arena, const json_t *object)
 
 static sl_health of_rollout(sl_arena *arena, const json_t *object)
 {
-    const char *noticed = sl_annotation(object, "rollout.argoproj.io/workload-generation");
+    const char *noticed = sl_annotation(object, SL_WORKLOAD_GENERATION_ANNOTATION);
     if (sl_json_at(object, "spec", "workloadRef") && noticed &&
         !sl_equal(noticed, sl_json_str(object, "status", "workloadObservedGeneration")))
         return unseen_template;
@@ -243,8 +237,8 @@ static sl_health of_conditions(sl_arena *arena, const json_t *object)
 {
     (void)arena;
     const json_t *ready = sl_condition(object, "Ready");
-    const json_t *stalled = condition_that_is(object, "Stalled", "True");
-    const json_t *working = condition_that_is(object, "Reconciling", "True");
+    const json_t *stalled = sl_condition_that_is(object, "Stalled", "True");
+    const json_t *working = sl_condition_that_is(object, "Reconciling", "True");
     const json_t *cause = stalled ? stalled : working ? working : ready;
     if (!cause)
         return (sl_health){SL_HEALTH_NONE};
@@ -253,8 +247,9 @@ static sl_health of_conditions(sl_arena *arena, const json_t *object)
         return unseen_spec;
     if (stalled)
         return because(SL_DEGRADED, stalled);
-    return !working && condition_that_is(object, "Ready", "True") ? healthy
-                                                                  : because(SL_PROGRESSING, cause);
+    return !working && sl_condition_that_is(object, "Ready", "True")
+               ? healthy
+               : because(SL_PROGRESSING, cause);
 }
 
 static const struct check {

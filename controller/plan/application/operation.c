@@ -8,6 +8,7 @@
 #include "model/rollback.h"
 #include "model/window.h"
 #include "plan/application/cascade.h"
+#include "plan/source/operation.h"
 
 #define SYNCING "syncing"
 #define MAX_MESSAGE_BYTES 1024
@@ -104,7 +105,7 @@ static void add_history(sl_app *app, const sl_target *target)
 {
     sl_pass *pass = app->pass;
     const json_t *state = state_of(app), *old = sl_json_at(app->status, "history");
-    const json_t *last = json_array_get(old, json_array_size(old) - 1);
+    const json_t *last = sl_last_in_history(app->next);
     json_t *entry =
         sl_pack(pass, "{s:I, s:O*, s:O*, s:O*}", "id",
                 (json_int_t)(last ? sl_json_int(last, "id") + 1 : 0), "deployStartedAt",

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/meta.h"
 #include "plan/application/compare.h"
+#include "plan/source/operation.h"
 
 #define MAX_HEALTH_BYTES 768
 #define MAX_NAMED 5
@@ -230,9 +231,8 @@ sl_findings sl_app_report(sl_app *app, sl_desire desire, sl_inventory inventory)
 static bool synced_everything(const sl_app *app)
 {
     const json_t *state = sl_json_at(app->status, "operationState");
-    const json_t *sync = sl_json_at(state, "operation", "sync");
-    return sl_equal(sl_json_str(state, "phase"), "Succeeded") && !sl_json_bool(sync, "dryRun") &&
-           json_array_size(sl_json_at(sync, "resources")) == 0;
+    return sl_equal(sl_json_str(state, "phase"), "Succeeded") &&
+           sl_operation_is_whole(sl_json_at(state, "operation"));
 }
 
 void sl_app_report_drift(sl_app *app)

@@ -3,8 +3,6 @@
 
 #include "plan/application/app.h"
 
-#define SL_TRACKING_ANNOTATION SL_ARGOCD "tracking-id"
-
 typedef struct sl_identity {
     const char *api_version, *kind;
     const char *namespace; /* NULL if it is cluster-scoped */

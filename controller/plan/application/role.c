@@ -1,8 +1,8 @@
 #include "plan/application/role.h"
 
 #include "base/text.h"
+#include "model/argo.h"
 #include "model/meta.h"
-#include "plan/application/app.h"
 
 const char *const sl_sync_phase_names[SL_SYNC_PHASES] = {"PreSync",  "Sync",      "PostSync",
                                                          "SyncFail", "PreDelete", "PostDelete"};

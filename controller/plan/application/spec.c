@@ -113,21 +113,6 @@ static void parse_policy(sl_field *policy, sl_app_spec *spec)
         spec->namespace_metadata = metadata->value;
 }
 
-typedef int places_parser(sl_arena *, const char *, const sl_places **, sl_error *);
-
-static void parse_places(sl_field *list, places_parser *parse, sl_place_list *out)
-{
-    for (size_t i = 0; i < sl_field_count(list); i++) {
-        sl_field *item = sl_field_item(list, i);
-        const sl_places *places = NULL;
-        sl_error why;
-        if (parse(list->arena, sl_field_str(item, NULL, ""), &places, &why) < 0)
-            sl_field_fail(item, "%s", why.text);
-        else
-            *SL_PUSH(list->arena, *out) = places;
-    }
-}
-
 static sl_ignore_rule parse_ignore_rule(sl_field *field)
 {
     sl_field_only(field, SL_STRINGS("group", "kind", "namespace", "name", "jsonPointers",
@@ -136,8 +121,7 @@ static sl_ignore_rule parse_ignore_rule(sl_field *field)
                            .kind = sl_field_required(field, "kind"),
                            .namespace = sl_or(sl_field_str(field, "namespace", NULL), NULL),
                            .name = sl_or(sl_field_str(field, "name", NULL), NULL)};
-    parse_places(sl_field_at(field, "jsonPointers"), sl_places_from_pointer, &rule.places);
-    parse_places(sl_field_at(field, "jqPathExpressions"), sl_places_from_jq, &rule.places);
+    rule.places = sl_field_places(field);
     return rule;
 }
 

@@ -2,7 +2,6 @@
  * fields. */
 #pragma once
 
-#include "lang/places.h"
 #include "model/cluster.h"
 #include "plan/source/source.h"
 
@@ -26,8 +25,6 @@ typedef struct sl_retry {
     int64_t limit; /* negative for none */
     int64_t first_ms, factor, longest_ms;
 } sl_retry;
-
-typedef SL_LIST(const sl_places *) sl_place_list;
 
 typedef struct sl_ignore_rule {
     const char *group, *kind;     /* patterns */

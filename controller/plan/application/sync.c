@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/meta.h"
+#include "plan/application/apply.h"
 #include "plan/application/compare.h"
+#include "plan/application/ignore.h"
 
 #define APPROVAL_ANNOTATION SL_ARGOCD "deletion-approved"
 /* Waves that people write fit in 32 bits, so these come before and after all of theirs. */

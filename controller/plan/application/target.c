@@ -3,8 +3,10 @@
 #include "base/text.h"
 #include "model/meta.h"
 #include "model/render.h"
+#include "model/reply.h"
 #include "model/repository.h"
 #include "plan/application/discovery.h"
+#include "plan/source/operation.h"
 
 /* Sets *ret_job to the source's own job, for its host. */
 static int add_source(sl_app *app, const sl_source *source, sl_revision revision, json_t *input,
@@ -49,12 +51,10 @@ static int render(sl_app *app, sl_sources sources, sl_revisions revisions, json_
     /* Its inputs cannot move, so it has no topic and never grows stale. */
     const sl_reply *reply =
         sl_lookup_job(pass, (sl_job){SL_JOB_RENDER, job.host, .input = input}, 0);
-    if (!reply)
-        return -EINPROGRESS;
-    if (reply->code < 0)
-        return sl_error_set(err, -EIO, "%s", reply->error);
-    *ret = reply->body;
-    return 0;
+    int r = sl_reply_check(reply, err);
+    if (r == 0)
+        *ret = reply->body;
+    return r;
 }
 
 static bool defines(const json_t *crd, const char *group, const char *kind)
@@ -206,11 +206,8 @@ int sl_target_load_synced(sl_app *app, sl_target *ret, sl_error *err)
     sl_pass *pass = app->pass;
     json_t *state = sl_json_at(app->status, "operationState");
     /* An operation that could not be tried has no result, and has changed nothing. */
-    if (!sl_json_at(state, "syncResult")) {
-        const json_t *history = sl_json_at(app->status, "history");
-        state = sl_pack(pass, "{s:O*}", "syncResult",
-                        json_array_get(history, json_array_size(history) - 1));
-    }
+    if (!sl_json_at(state, "syncResult"))
+        state = sl_pack(pass, "{s:O*}", "syncResult", sl_last_in_history(app->next));
     sl_field *result = sl_field_root(pass->arena, sl_json_at(state, "syncResult"));
     sl_sources sources = sl_sources_parse(result);
     json_t *pin = sl_pack(pass, "{s:O?, s:O?}", "sync", result->value, "info",

@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "model/meta.h"
+#include "plan/application/apply.h"
 #include "plan/application/compare.h"
 #include "plan/application/health.h"
+#include "plan/application/ignore.h"
 
 #define MAX_RESULT_BYTES 512
 /* A finished hook must stay until we have seen how it ended, even across a restart. */
@@ -19,6 +21,16 @@ sl_task_state sl_task_state_of(const sl_task *task)
         if (sl_equal(sl_json_str(task->result, "hookPhase"), state_names[state]))
             return (sl_task_state)state;
     return SL_TASK_UNSENT;
+}
+
+/* For a task that has a result. A NULL message leaves the one that it has. */
+static void settle(sl_attempt *attempt, sl_task *task, sl_task_state state, const char *message)
+{
+    sl_arena *arena = attempt->app->pass->arena;
+    sl_json_set_str(task->result, "hookPhase", state_names[state]);
+    if (message)
+        sl_json_set_str(task->result, "message",
+                        sl_arena_own(arena, sl_abridge(message, MAX_RESULT_BYTES)));
 }
 
 void sl_task_note(sl_attempt *attempt, sl_task *task, sl_task_state state, const char *status,
@@ -36,16 +48,7 @@ void sl_task_note(sl_attempt *attempt, sl_task *task, sl_task_state state, const
         json_array_append(attempt->results, task->result);
     }
     sl_json_set_str(task->result, "status", status);
-    sl_task_settle(attempt, task, state, message);
-}
-
-void sl_task_settle(sl_attempt *attempt, sl_task *task, sl_task_state state, const char *message)
-{
-    sl_arena *arena = attempt->app->pass->arena;
-    sl_json_set_str(task->result, "hookPhase", state_names[state]);
-    if (message)
-        sl_json_set_str(task->result, "message",
-                        sl_arena_own(arena, sl_abridge(message, MAX_RESULT_BYTES)));
+    settle(attempt, task, state, message);
 }
 
 void sl_task_fail(sl_attempt *attempt, sl_task *task, const char *message)
@@ -223,16 +226,16 @@ void sl_task_follow(sl_attempt *attempt, sl_task *task)
         return;
     }
     if (!task->resource->live) {
-        sl_task_settle(attempt, task, SL_TASK_FAILED, "it was deleted during the sync");
+        settle(attempt, task, SL_TASK_FAILED, "it was deleted during the sync");
         return;
     }
 
     sl_health health = sl_resource_health(attempt->app, task->resource);
     const char *cause = sl_or(health.message, sl_health_name(health.status));
     if (health.status <= SL_HEALTHY || (task->role.ignore_health && !task->role.hook))
-        sl_task_settle(attempt, task, SL_TASK_SUCCEEDED, NULL);
+        settle(attempt, task, SL_TASK_SUCCEEDED, NULL);
     else if (health.status == SL_DEGRADED)
-        sl_task_settle(attempt, task, SL_TASK_FAILED, cause);
+        settle(attempt, task, SL_TASK_FAILED, cause);
     else
         wait_for(attempt, task, cause);
 }

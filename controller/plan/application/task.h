@@ -36,8 +36,6 @@ sl_task_state sl_task_state_of(const sl_task *task);
 /* `status` is Synced, SyncFailed, Pruned or PruneSkipped. */
 void sl_task_note(sl_attempt *attempt, sl_task *task, sl_task_state state, const char *status,
                   const char *message);
-/* For a task that has a result. A NULL message leaves the one that it has. */
-void sl_task_settle(sl_attempt *attempt, sl_task *task, sl_task_state state, const char *message);
 void sl_task_fail(sl_attempt *attempt, sl_task *task, const char *message);
 void sl_task_fail_unserved(sl_attempt *attempt, sl_task *task);
 

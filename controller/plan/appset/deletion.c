@@ -1,25 +1,23 @@
 /* The end of a set. Kubernetes deletes what it owns, unless its finalizer asks for more care. */
 #include "base/text.h"
+#include "model/argo.h"
 #include "model/meta.h"
 #include "plan/appset/run.h"
 
-static void set_finalizer(sl_pass *pass, bool present)
+static void set_finalizer(sl_pass *pass, const char *name, bool present)
 {
-    json_t *finalizers = sl_pack(pass, "[]");
-    SL_JSON_EACH (finalizer, sl_json_at(pass->self->json, "metadata", "finalizers"))
-        if (!sl_equal(json_string_value(finalizer), APPSET_RESOURCES_FINALIZER))
-            json_array_append(finalizers, finalizer);
-    if (present)
-        json_array_append_new(finalizers, json_string(APPSET_RESOURCES_FINALIZER));
-    sl_patch(pass, pass->self, sl_pack(pass, "{s:{s:O}}", "metadata", "finalizers", finalizers));
+    json_t *before = sl_pack(pass, "{s:O}", "metadata", sl_json_at(pass->self->json, "metadata"));
+    json_t *after = sl_keep(pass, json_deep_copy(before));
+    sl_set_finalizer(after, name, present);
+    sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(before, after)));
 }
 
 bool appset_guard_deletion(appset_run *run)
 {
     bool missing = run->spec.strategy.deletes_in_reverse &&
-                   !sl_has_finalizer(run->pass->self->json, APPSET_RESOURCES_FINALIZER);
+                   !sl_finalizer(run->pass->self->json, SL_RESOURCES_FINALIZER);
     if (missing)
-        set_finalizer(run->pass, true);
+        set_finalizer(run->pass, SL_RESOURCES_FINALIZER, true);
     return missing;
 }
 
@@ -41,12 +39,9 @@ static void delete_last_wave(appset_run *run, sl_objects applications)
     SL_EACH (application, applications)
         if (wave_of(run, application) == last && !awaited)
             awaited = application->ref.name;
-    json_t *status = sl_keep(pass, json_deep_copy(sl_json_at(pass->self->json, "status")));
-    if (sl_json_at(status, "release")) {
-        sl_json_set_str(sl_json_at(status, "release"), "message",
-                        sl_text(pass, "deleting, last step first; waiting for %s to go", awaited));
-        sl_set_status(pass, status);
-    }
+    run->release.message =
+        sl_text(pass, "deleting, last step first; waiting for %s to go", awaited);
+    appset_release_write(pass, &run->release);
     SL_EACH (application, applications)
         if (wave_of(run, application) == last && !sl_being_deleted(application->json))
             sl_delete(pass, application);
@@ -55,7 +50,7 @@ static void delete_last_wave(appset_run *run, sl_objects applications)
 void appset_dismantle(appset_run *run)
 {
     sl_pass *pass = run->pass;
-    if (!sl_has_finalizer(pass->self->json, APPSET_RESOURCES_FINALIZER))
+    if (!sl_finalizer(pass->self->json, SL_RESOURCES_FINALIZER))
         return;
     sl_objects applications = sl_owned(pass, pass->self, &sl_kind_application);
     if (!run->spec.may_delete) {
@@ -65,5 +60,5 @@ void appset_dismantle(appset_run *run)
         delete_last_wave(run, applications);
         return;
     }
-    set_finalizer(pass, false);
+    set_finalizer(pass, SL_RESOURCES_FINALIZER, false);
 }

@@ -2,79 +2,17 @@
  * Notices wait in the status until they are delivered, so a restart may repeat one but loses none.
  * A release never waits for them. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "base/yaml.h"
-#include "model/meta.h"
 #include "model/post.h"
+#include "plan/appset/receivers.h"
 #include "plan/appset/run.h"
 
-#define CONFIG_KEY "notifications"
 #define MEMO "delivery"
 #define MAX_NOTICES 20
 #define MAX_MESSAGE_BYTES 1024
 #define MAX_TRIES 5
-
-typedef struct receiver {
-    const char *name, *url;
-    bool slack;
-    sl_strings phases; /* empty for all */
-    json_t *headers;
-} receiver;
-
-typedef SL_LIST(receiver) receivers;
-
-/* A string, or {secretKeyRef: {name, key}} for a Secret in the home namespace. */
-static const char *read_secret_or_text(sl_pass *pass, sl_field *field)
-{
-    if (!json_is_object(field->value))
-        return sl_field_required(field, NULL);
-    sl_field_only(field, SL_STRINGS("secretKeyRef"));
-    sl_field *ref = sl_field_at(field, "secretKeyRef");
-    const char *name = sl_field_required(ref, "name"), *key = sl_field_required(ref, "key");
-    const sl_object *secret = sl_get(pass, sl_at_home(pass, &sl_kind_secret, name));
-    char *value = secret ? sl_arena_own(pass->arena, sl_secret_value(secret->json, key)) : NULL;
-    if (!value)
-        sl_field_fail(ref, "there is no Secret %s with the key %s", name, key);
-    return value ? sl_trim(value) : "";
-}
-
-static receiver parse_receiver(sl_pass *pass, sl_field *field)
-{
-    sl_field_only(field, SL_STRINGS("name", "url", "format", "phases", "headers"));
-    receiver to = {
-        .name = sl_field_str(field, "name", sl_field_path(field)),
-        .url = read_secret_or_text(pass, sl_field_at(field, "url")),
-        .slack = sl_field_choice(field, "format", 0, SL_STRINGS("json", "slack")),
-        .phases = sl_field_strings(field, "phases"),
-        .headers = sl_pack(pass, "{}"),
-    };
-    for (size_t i = 0; i < to.phases.count; i++)
-        sl_field_choice(
-            sl_field_item(sl_field_at(field, "phases"), i), NULL, 0,
-            SL_STRINGS("Progressing", "Paused", "Healthy", "Halted", "RollingBack", "RolledBack"));
-    sl_field *headers = sl_field_at(field, "headers");
-    const char *name;
-    json_t *value;
-    json_object_foreach (headers->value, name, value)
-        sl_json_set_str(to.headers, name, read_secret_or_text(pass, sl_field_at(headers, name)));
-    return to;
-}
-
-static int read_receivers(sl_pass *pass, const char *text, receivers *ret, sl_error *err)
-{
-    json_t *parsed = NULL;
-    int r = sl_yaml_parse(text, strlen(text), &parsed, err);
-    if (r < 0)
-        return sl_error_wrap(err, r, CONFIG_KEY);
-    sl_field *list = sl_field_at(
-        sl_field_root(pass->arena, sl_pack(pass, "{s:o}", CONFIG_KEY, parsed)), CONFIG_KEY);
-    for (size_t i = 0; i < sl_field_count(list); i++)
-        *SL_PUSH(pass->arena, *ret) = parse_receiver(pass, sl_field_item(list, i));
-    return sl_field_check(list, err);
-}
 
 /* ---- One notice to one receiver. */
 
@@ -85,7 +23,7 @@ static const char *slack_escaped(sl_arena *arena, const char *text)
     return sl_arena_own(arena, sl_replace_all(text, ">", "&gt;"));
 }
 
-static json_t *body_for(sl_pass *pass, const receiver *to, json_t *notice)
+static json_t *body_for(sl_pass *pass, const appset_receiver *to, json_t *notice)
 {
     sl_ref self = pass->self->ref;
     if (!to->slack) {
@@ -103,7 +41,7 @@ static json_t *body_for(sl_pass *pass, const receiver *to, json_t *notice)
     return sl_pack(pass, "{s:s}", "text", slack_escaped(pass->arena, text));
 }
 
-static bool wants(const receiver *to, const json_t *notice)
+static bool wants(const appset_receiver *to, const json_t *notice)
 {
     SL_EACH (phase, to->phases)
         if (sl_equal(*phase, sl_json_str(notice, "phase")))
@@ -112,7 +50,7 @@ static bool wants(const receiver *to, const json_t *notice)
 }
 
 /* `progress` is {tries, next, over}. True once it is delivered or given up. */
-static bool deliver(sl_pass *pass, const receiver *to, json_t *notice, const char *id,
+static bool deliver(sl_pass *pass, const appset_receiver *to, json_t *notice, const char *id,
                     json_t *progress)
 {
     if (sl_json_bool(progress, "over") || !wants(to, notice))
@@ -142,7 +80,7 @@ static bool deliver(sl_pass *pass, const receiver *to, json_t *notice, const cha
 
 /* ---- The queue. Each receiver gets its notices in order, whatever the others do. */
 
-static json_t *undelivered(sl_pass *pass, receivers all, json_t *notices)
+static json_t *undelivered(sl_pass *pass, appset_receivers all, json_t *notices)
 {
     json_t *memo = sl_json_ensure(pass->memo, MEMO), *left = sl_pack(pass, "[]");
     bool *behind = SL_NEW(pass->arena, bool, all.count + 1);
@@ -193,10 +131,9 @@ void appset_notify(appset_run *run)
     if (release->phase == APPSET_PHASE_NONE || (!changed && !release->notices))
         return;
 
-    const char *config = sl_or(sl_config(pass, CONFIG_KEY), "");
-    receivers all = {0};
+    appset_receivers all = {0};
     sl_error why;
-    int r = read_receivers(pass, config, &all, &why);
+    int r = appset_receivers_read(pass, &all, &why);
     if (r < 0)
         appset_complain(run, "NotificationError", "ConfigMap %s: %s", pass->settings->config_map,
                         why.text);

@@ -91,7 +91,7 @@ int sl_appset_obey(sl_pass *pass, const sl_order *order, sl_error *err)
                                          [SL_ORDER_PAUSE] = "paused",
                                          [SL_ORDER_ABORT] = "aborted",
                                          [SL_ORDER_RETRY] = "retried"};
-    json_t *status = sl_json_at(pass->self->json, "status");
+    const json_t *status = sl_json_at(pass->self->json, "status");
     appset_release release = appset_release_read(pass->arena, status);
     if (release.phase == APPSET_PHASE_NONE)
         return sl_error_set(err, -EINVAL,
@@ -101,9 +101,7 @@ int sl_appset_obey(sl_pass *pass, const sl_order *order, sl_error *err)
     if (r < 0)
         return r;
 
-    status = sl_keep(pass, json_copy(status));
-    sl_json_set(status, "release", appset_release_json(pass->arena, &release));
-    sl_set_status(pass, status);
+    appset_release_write(pass, &release);
     sl_record(pass, SL_NORMAL, "Ordered", "A person %s release %s%s", events[order->verb],
               release.current.id, order->full ? " past all its gates" : "");
     return 0;

@@ -1,8 +1,9 @@
 #include "plan/appset/refresh.h"
 
+#include "model/argo.h"
 #include "model/meta.h"
 
-#define ANNOTATION "argocd.argoproj.io/application-set-refresh"
+#define ANNOTATION SL_ARGOCD "application-set-refresh"
 #define MEMO "refreshSince"
 
 int64_t appset_refresh_since(sl_pass *pass)

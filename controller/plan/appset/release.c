@@ -140,3 +140,12 @@ json_t *appset_release_json(sl_arena *arena, const appset_release *release)
     sl_json_set(json, "notices", release->notices);
     return json;
 }
+
+void appset_release_write(sl_pass *pass, const appset_release *release)
+{
+    if (release->phase == APPSET_PHASE_NONE)
+        return;
+    json_t *status = sl_keep(pass, json_copy(sl_json_at(pass->self->json, "status")));
+    sl_json_set(status, "release", appset_release_json(pass->arena, release));
+    sl_set_status(pass, status);
+}

@@ -63,6 +63,9 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status);
 /* NULL in APPSET_PHASE_NONE. */
 json_t *appset_release_json(sl_arena *arena, const appset_release *release);
 
+/* Writes it, and leaves the rest of self's status as it is. */
+void appset_release_write(sl_pass *pass, const appset_release *release);
+
 sl_track_state appset_track_read(const json_t *holder);
 void appset_track_write(json_t *holder, sl_track_state track);
 

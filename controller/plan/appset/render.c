@@ -6,6 +6,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "model/argo.h"
 #include "model/meta.h"
 #include "plan/appset/row.h"
 #include "plan/source/source.h"
@@ -16,13 +17,13 @@
 
 /* A generator's template overrides the set's, except where it is empty: Argo CD's CRD makes people
  * write `project: ""` there. */
-static json_t * override(sl_arena *arena, json_t *base, json_t *own)
+static json_t *overridden(sl_arena *arena, json_t *base, json_t *own)
 {
     if (json_is_object(own) && json_is_object(base)) {
         json_t *both = sl_arena_json(arena, json_copy(base)), *member;
         const char *key;
         json_object_foreach (own, key, member)
-            json_object_set(both, key, override(arena, json_object_get(base, key), member));
+            json_object_set(both, key, overridden(arena, json_object_get(base, key), member));
         return both;
     }
     bool empty = !own || json_is_null(own) || (json_is_string(own) && !json_string_length(own)) ||
@@ -30,15 +31,15 @@ static json_t * override(sl_arena *arena, json_t *base, json_t *own)
     return empty && base ? base : own;
 }
 
-static void add_missing(json_t *strings, const json_t *more)
+void appset_add_finalizer(json_t *application, json_t *finalizer)
 {
-    SL_JSON_EACH (added, more) {
-        bool present = false;
-        SL_JSON_EACH (string, strings)
-            present |= json_equal(string, added);
-        if (!present)
-            json_array_append(strings, added);
-    }
+    json_t *metadata = sl_json_ensure(application, "metadata");
+    SL_JSON_EACH (present, sl_json_at(metadata, "finalizers"))
+        if (json_equal(present, finalizer))
+            return;
+    if (!sl_json_at(metadata, "finalizers"))
+        json_object_set_new(metadata, "finalizers", json_array());
+    json_array_append(sl_json_at(metadata, "finalizers"), finalizer);
 }
 
 /* An Application's lists are replaced whole by a strategic merge, all but its finalizers. */
@@ -61,8 +62,8 @@ static int apply_patch(const appset_generation *generation, json_t *row, json_t 
         return r;
 
     json_t *patched = sl_arena_json(generation->arena, sl_json_merge(*application, patch));
-    add_missing(sl_json_at(patched, "metadata", "finalizers"),
-                sl_json_at(*application, "metadata", "finalizers"));
+    SL_JSON_EACH (finalizer, sl_json_at(*application, "metadata", "finalizers"))
+        appset_add_finalizer(patched, finalizer);
     sl_json_set(sl_json_ensure(patched, "spec"), "project",
                 sl_json_at(*application, "spec", "project"));
     *application = patched;
@@ -81,7 +82,7 @@ static int render_row(const appset_generation *generation, json_t *template, jso
 
     json_t *metadata = sl_json_ensure(application, "metadata");
     if (!spec->preserves_resources && json_array_size(sl_json_at(metadata, "finalizers")) == 0)
-        json_object_set_new(metadata, "finalizers", json_pack("[s]", APPSET_RESOURCES_FINALIZER));
+        json_object_set_new(metadata, "finalizers", json_pack("[s]", SL_RESOURCES_FINALIZER));
     if (spec->template_patch && (r = apply_patch(generation, row, &application, err)) < 0)
         return sl_error_wrap(err, r, "spec.templatePatch");
     json_object_del(sl_json_at(application, "metadata"), "namespace");
@@ -103,8 +104,8 @@ static int render_entry(appset_generation *generation, sl_field *entry, appset_r
                             APPSET_MAX_APPLICATIONS);
 
     rendering->reason = APPSET_TEMPLATE_FAILED;
-    json_t *template = override(generation->arena, generation->spec->template,
-                                sl_json_at(appset_generator_of(entry)->value, "template"));
+    json_t *template = overridden(generation->arena, generation->spec->template,
+                                  sl_json_at(appset_generator_of(entry)->value, "template"));
     SL_JSON_EACH (row, rows) {
         r = render_row(generation, template, row, &application, err);
         if (r < 0) {

@@ -24,6 +24,9 @@ typedef struct appset_rendering {
  * have fewer Applications. Results live in the generation's arena. */
 int appset_render(appset_generation *generation, appset_rendering *ret, sl_error *err);
 
+/* Unless it has one of exactly that spelling. */
+void appset_add_finalizer(json_t *application, json_t *finalizer);
+
 /* Why the API server would refuse a rendered Application's name or labels, or NULL. */
 const char *appset_application_fault(sl_arena *arena, const json_t *application);
 

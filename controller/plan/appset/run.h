@@ -118,7 +118,8 @@ void appset_hold_automation(json_t *spec);
 /* succession.c: loads the release, and begins another if the set has changed or a person retries.
  * False if there is none to go on with. */
 bool appset_choose_release(appset_run *run);
-/* Deletes the snapshots and the AnalysisRuns that the status no longer needs. */
+
+/* retention.c: deletes the snapshots and the AnalysisRuns that the status no longer needs. */
 void appset_forget_releases(appset_run *run);
 
 /* verdict.c: where each member stands. */
@@ -154,6 +155,11 @@ void appset_notify(appset_run *run);
 /* status.c: finds each member's entry in the last status, and writes the next. */
 void appset_recall(appset_run *run);
 void appset_write_status(appset_run *run);
+
+/* operations.c: the operation that syncs a member to its target. */
+json_t *appset_delivery(const appset_run *run, const appset_member *member);
+/* Its last sync over again, with its marks, whatever release that was. */
+json_t *appset_repair(const appset_run *run, const appset_member *member);
 
 /* writes.c: creates, changes and deletes Applications. */
 void appset_write_applications(appset_run *run);

@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/argo.h"
 #include "model/meta.h"
+#include "plan/source/operation.h"
 
 uint64_t appset_tag_hash(const char *tag)
 {
@@ -49,23 +51,16 @@ static json_t *as_carried_out(sl_arena *arena, const json_t *state)
                         resolved ? result : asked, sl_json_at(state, "operation", "info"));
 }
 
-static bool is_whole(const json_t *operation)
-{
-    return operation && !sl_json_bool(operation, "sync", "dryRun") &&
-           json_array_size(sl_json_at(operation, "sync", "resources")) == 0;
-}
-
 json_t *appset_last_in_history(sl_arena *arena, const json_t *application)
 {
-    const json_t *history = sl_json_at(application, "status", "history");
-    const json_t *last = json_array_get(history, json_array_size(history) - 1);
+    const json_t *last = sl_last_in_history(application);
     return last ? as_operation(arena, last, last, NULL) : NULL;
 }
 
 json_t *appset_last_sync(sl_arena *arena, const json_t *application, bool tried)
 {
     const json_t *state = sl_json_at(application, "status", "operationState");
-    if (is_whole(sl_json_at(state, "operation"))) {
+    if (sl_operation_is_whole(sl_json_at(state, "operation"))) {
         bool counts = tried || sl_equal(sl_json_str(state, "phase"), "Succeeded");
         return counts ? as_carried_out(arena, state) : NULL;
     }
@@ -93,7 +88,7 @@ static appset_operation operation_of(sl_arena *arena, const json_t *application)
         .running = sl_equal(phase, "Running"),
         .failed = !asked && sl_one_of(phase, SL_STRINGS("Failed", "Error")),
         .manual = request && !sl_json_bool(request, "initiatedBy", "automated"),
-        .whole = is_whole(request),
+        .whole = sl_operation_is_whole(request),
         .tag = appset_tag_hash(sl_operation_info(request, APPSET_RELEASE_INFO)),
         .content = content_of(arena, as_carried_out(arena, state)),
         .started_ms = sl_time_parse(sl_json_str(state, "startedAt")),
@@ -188,7 +183,7 @@ appset_sighting appset_sighting_of(sl_arena *arena, const json_t *application)
         .spec = appset_hash_spec(sl_json_at(application, "spec")),
         .place = appset_hash_spec(sl_json_at(application, "spec", "destination")),
         .deleting = sl_being_deleted(application),
-        .refreshing = sl_annotation(application, APPSET_REFRESH) != NULL,
+        .refreshing = sl_annotation(application, SL_REFRESH_ANNOTATION) != NULL,
         .left_out_until_ms = left_out_until(application),
         .operation = operation_of(arena, application),
         .synced = content_of(arena, appset_last_sync(arena, application, false)),

@@ -6,7 +6,6 @@
 
 /* On an Application: "true", or the time until which the set leaves it alone. */
 #define APPSET_LEAVE_OUT "sluice.dev/leave-out"
-#define APPSET_REFRESH "argocd.argoproj.io/refresh"
 
 /* `info` items of the set's operations: which attempt at which release sent it, and how many
  * repairs have come in a row. */

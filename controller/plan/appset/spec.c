@@ -108,27 +108,11 @@ static void parse_templating(sl_field *field, appset_spec *spec)
     }
 }
 
-typedef int places_fn(sl_arena *arena, const char *text, const sl_places **ret, sl_error *err);
-
-static void parse_places(sl_field *list, places_fn *parse, appset_ignore *ignore)
-{
-    for (size_t i = 0; i < sl_field_count(list); i++) {
-        sl_field *item = sl_field_item(list, i);
-        const sl_places *places = NULL;
-        sl_error why;
-        if (parse(list->arena, sl_field_required(item, NULL), &places, &why) < 0)
-            sl_field_fail(item, "%s", why.text);
-        else
-            *SL_PUSH(list->arena, ignore->places) = places;
-    }
-}
-
 static appset_ignore parse_ignore(sl_field *field)
 {
     sl_field_only(field, SL_STRINGS("name", "jsonPointers", "jqPathExpressions"));
     appset_ignore ignore = {.name = sl_field_str(field, "name", NULL)};
-    parse_places(sl_field_at(field, "jsonPointers"), sl_places_from_pointer, &ignore);
-    parse_places(sl_field_at(field, "jqPathExpressions"), sl_places_from_jq, &ignore);
+    ignore.places = sl_field_places(field);
     return ignore;
 }
 

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "base/json.h"
-#include "lang/places.h"
 #include "lang/template.h"
 #include "model/field.h"
 #include "plan/step/step.h"
 
 #define APPSET_NO_WAVE SIZE_MAX
-#define APPSET_RESOURCES_FINALIZER "resources-finalizer.argocd.argoproj.io"
 
 /* What reaches the Applications wave by wave. */
 typedef enum appset_staging {
@@ -37,7 +35,7 @@ typedef struct appset_strategy {
 /* An entry of ignoreApplicationDifferences. */
 typedef struct appset_ignore {
     const char *name; /* NULL for every Application */
-    SL_LIST(const sl_places *) places;
+    sl_place_list places;
 } appset_ignore;
 
 typedef struct appset_spec {

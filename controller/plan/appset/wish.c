@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "model/argo.h"
 #include "model/meta.h"
 #include "plan/appset/render.h"
 #include "plan/appset/run.h"
@@ -17,7 +18,7 @@ static bool listed(sl_strings list, const char *text)
 static bool is_controllers_annotation(const char *key)
 {
     return sl_after(key, "sluice.dev/") ||
-           sl_one_of(key, SL_STRINGS(APPSET_REFRESH, "argocd.argoproj.io/hydrate",
+           sl_one_of(key, SL_STRINGS(SL_REFRESH_ANNOTATION, SL_ARGOCD "hydrate",
                                      "notified.notifications.argoproj.io"));
 }
 
@@ -37,16 +38,10 @@ static void keep_live_metadata(const appset_spec *spec, const json_t *live, json
 
 static void keep_hook_finalizers(const json_t *live, json_t *wished)
 {
-    json_t *metadata = sl_json_at(wished, "metadata");
     SL_JSON_EACH (finalizer, sl_json_at(live, "metadata", "finalizers")) {
         const char *name = json_string_value(finalizer);
-        bool for_hooks =
-            sl_after(name, "pre-delete-finalizer.") || sl_after(name, "post-delete-finalizer.");
-        if (!for_hooks || sl_has_finalizer(wished, name))
-            continue;
-        if (!sl_json_at(metadata, "finalizers"))
-            json_object_set_new(metadata, "finalizers", json_array());
-        json_array_append(sl_json_at(metadata, "finalizers"), finalizer);
+        if (sl_after(name, SL_PRE_DELETE_FINALIZER) || sl_after(name, SL_POST_DELETE_FINALIZER))
+            appset_add_finalizer(wished, finalizer);
     }
 }
 

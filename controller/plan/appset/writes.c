@@ -4,69 +4,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/argo.h"
 #include "model/meta.h"
-#include "model/rollback.h"
 #include "plan/appset/run.h"
 
 /* So that a failure or an abort is not kept waiting behind thousands of writes. */
 #define MAX_WRITES 100
-#define DEFAULT_RETRIES 5
 #define REFRESH_AFTER_MS (2 * SL_SECOND)
-#define REPAIRS_FORGOTTEN_AFTER_MS (10 * SL_MINUTE)
-
-/* ---- Operations. */
-
-static json_t *operation_new(sl_pass *pass, const json_t *spec, const char *reason)
-{
-    const json_t *policy = sl_json_at(spec, "syncPolicy");
-    json_t *retry = sl_keep(pass, json_deep_copy(sl_json_at(policy, "retry")));
-    /* With it, Argo CD would retry at the newest revision, which no earlier wave may have had. */
-    json_object_del(retry, "refresh");
-    json_t *operation = sl_pack(pass, "{s:{s:s, s:b}, s:O}", "initiatedBy", "username",
-                                "applicationset-controller", "automated", true, "retry",
-                                retry ? retry : sl_pack(pass, "{s:i}", "limit", DEFAULT_RETRIES));
-    json_t *sync = sl_json_ensure(operation, "sync");
-    sl_json_set_bool(sync, "prune", sl_json_bool(policy, "automated", "prune"));
-    sl_json_set(sync, "syncOptions", sl_json_at(policy, "syncOptions"));
-    sl_operation_set_info(operation, "Reason", reason);
-    return operation;
-}
-
-static json_t *delivery(const appset_run *run, const appset_member *member)
-{
-    sl_pass *pass = run->pass;
-    bool rollback = appset_reversed(&run->release);
-    sl_revisions revisions;
-    json_t *spec = appset_entry_spec(pass->arena, member->target, &revisions);
-    json_t *operation =
-        operation_new(pass, spec,
-                      sl_text(pass, "ApplicationSet %s, step %zu%s", pass->self->ref.name,
-                              member->wave + 1, rollback ? ", rolling back" : ""));
-    sl_operation_pin(operation, sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
-    sl_operation_set_info(operation, APPSET_RELEASE_INFO, appset_tag(run, rollback));
-    if (rollback)
-        sl_operation_set_info(operation, SL_ROLLBACK_INFO, run->release.stable.id);
-    return operation;
-}
-
-/* The last sync over again, with its marks, whatever release that was. */
-static json_t *repair(const appset_run *run, const appset_member *member, const json_t *live)
-{
-    sl_pass *pass = run->pass;
-    const appset_operation *last = &member->seen->operation;
-    json_t *again = appset_last_sync(pass->arena, live, true);
-    json_t *operation = operation_new(pass, sl_json_at(live, "spec"), "repairing drift");
-    json_object_update(sl_json_at(operation, "sync"), sl_json_at(again, "sync"));
-    SL_JSON_EACH (item, sl_json_at(again, "info"))
-        if (sl_after(sl_json_str(item, "name"), "sluice.dev/"))
-            sl_operation_set_info(operation, sl_json_str(item, "name"),
-                                  sl_or(sl_json_str(item, "value"), ""));
-
-    bool in_a_row = pass->now_ms < last->finished_ms + REPAIRS_FORGOTTEN_AFTER_MS;
-    sl_operation_set_info(operation, APPSET_REPAIR_INFO,
-                          sl_text(pass, "%" PRId64, in_a_row ? last->repairs + 1 : 1));
-    return operation;
-}
 
 /* Under RollingUpdate an Application syncs itself, except to roll back or to try again. */
 static bool delivers_by_operation(const appset_run *run, const appset_member *member)
@@ -126,7 +70,7 @@ static void create(const appset_run *run, appset_member *member, json_t *spec)
     sl_set_controller(application, pass->self->json);
     json_object_set(application, "spec", spec);
     if (delivers_by_operation(run, member))
-        json_object_set(application, "operation", delivery(run, member));
+        json_object_set(application, "operation", appset_delivery(run, member));
     sl_create(pass, NULL, &sl_kind_application, application);
 }
 
@@ -155,9 +99,9 @@ static void ask_for_fresh_health(sl_pass *pass, const appset_member *member)
 {
     if (member->verdict.needs_fresh_health && !member->seen->refreshing &&
         sl_reached(pass, member->seen->operation.finished_ms + REFRESH_AFTER_MS))
-        sl_patch(
-            pass, member->live,
-            sl_pack(pass, "{s:{s:{s:s}}}", "metadata", "annotations", APPSET_REFRESH, "normal"));
+        sl_patch(pass, member->live,
+                 sl_pack(pass, "{s:{s:{s:s}}}", "metadata", "annotations", SL_REFRESH_ANNOTATION,
+                         "normal"));
 }
 
 /* A JSON Patch, since a merge patch would leave parts of an older operation in place, and cannot
@@ -179,9 +123,9 @@ static void update(const appset_run *run, appset_member *member, json_t *spec)
     if (spec)
         put(patch, "/spec", spec);
     if (delivers_by_operation(run, member))
-        put(patch, "/operation", delivery(run, member));
+        put(patch, "/operation", appset_delivery(run, member));
     else if (member->action == APPSET_REPAIR)
-        put(patch, "/operation", repair(run, member, sl_parsed(pass, member->live)));
+        put(patch, "/operation", appset_repair(run, member));
     else if (member->action == APPSET_TERMINATE)
         put(patch, "/status/operationState/phase", sl_pack(pass, "s", "Terminating"));
     sl_write(pass, (sl_request){SL_JSON_PATCH, member->live->ref, .body = patch});

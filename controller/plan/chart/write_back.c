@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "lang/template.h"
+#include "model/argo.h"
 #include "model/meta.h"
 #include "model/reply.h"
 #include "model/repository.h"
@@ -28,7 +29,7 @@ static bool syncs(const json_t *application, sl_ref object)
 static const json_t *syncing_application(sl_pass *pass)
 {
     const json_t *object = pass->self->json;
-    const char *id = sl_or(sl_annotation(object, "argocd.argoproj.io/tracking-id"),
+    const char *id = sl_or(sl_annotation(object, SL_TRACKING_ANNOTATION),
                            sl_label(object, "app.kubernetes.io/instance"));
     if (sl_empty(id))
         return NULL;

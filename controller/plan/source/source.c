@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/buf.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -163,53 +162,4 @@ void sl_revisions_write(json_t *holder, sl_sources sources, sl_revisions revisio
     SL_EACH (revision, revisions)
         json_array_append_new(values, json_string(revision->id));
     write_one_or_all(holder, sources.plural, "revision", "revisions", values);
-}
-
-const char *sl_operation_info(const json_t *operation, const char *name)
-{
-    const json_t *item = sl_json_find(sl_json_at(operation, "info"), "name", name);
-    return item ? sl_or(sl_json_str(item, "value"), "") : NULL;
-}
-
-void sl_operation_set_info(json_t *operation, const char *name, const char *value)
-{
-    if (!json_is_array(sl_json_at(operation, "info")))
-        json_object_set_new(operation, "info", json_array());
-    json_t *info = sl_json_at(operation, "info"), *item = sl_json_find(info, "name", name);
-    if (item)
-        json_object_set_new(item, "value", json_string(value));
-    else
-        json_array_append_new(info, json_pack("{s:s, s:s}", "name", name, "value", value));
-}
-
-void sl_operation_pin(json_t *operation, sl_sources sources, sl_revisions revisions)
-{
-    json_t *sync = sl_json_ensure(operation, "sync");
-    sl_sources_write(sync, sources);
-    sl_revisions_write(sync, sources, revisions);
-
-    SL_AUTO_BUF digests = {0};
-    SL_EACH (revision, revisions)
-        sl_buf_printf(&digests, "%s%s", revision == revisions.items ? "" : ",",
-                      sl_or(revision->digest, ""));
-    sl_operation_set_info(operation, SL_DIGESTS_INFO, sl_buf_text(&digests));
-}
-
-sl_revisions sl_operation_revisions(sl_arena *arena, const json_t *operation, size_t source_count)
-{
-    json_t *ids = sl_json_at(operation, "sync", "revisions");
-    if (json_array_size(ids) == 0)
-        ids = sl_arena_pack(arena, "[O*]", sl_json_at(operation, "sync", "revision"));
-    if (json_array_size(ids) != source_count)
-        return (sl_revisions){0};
-
-    char *digests = sl_arena_strdup(arena, sl_operation_info(operation, SL_DIGESTS_INFO));
-    sl_revisions revisions = {0};
-    SL_JSON_EACH (id, ids) {
-        if (sl_empty(json_string_value(id)))
-            return (sl_revisions){0};
-        *SL_PUSH(arena, revisions) =
-            (sl_revision){json_string_value(id), sl_or(strsep(&digests, ","), ""), ""};
-    }
-    return revisions;
 }

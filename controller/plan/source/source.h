@@ -56,22 +56,6 @@ int sl_source_resolve(sl_pass *pass, const sl_source *source, json_t *repository
 int sl_sources_resolve(sl_pass *pass, sl_sources sources, const sl_project *project,
                        int64_t not_before_ms, sl_revisions *ret, sl_error *err);
 
-/* The value of an operation's `info` item, or NULL if it has none of that name. */
-const char *sl_operation_info(const json_t *operation, const char *name);
-void sl_operation_set_info(json_t *operation, const char *name, const char *value);
-
-/* An `info` item of an operation: the digest of each source's revision, joined by commas. A chart
- * is fetched by its digest, so other content under the same version is never applied. */
-#define SL_DIGESTS_INFO "sluice.dev/digests"
-
-/* Makes an Application's `operation` sync exactly these: sets sync.source(s), sync.revision(s) and
- * the info item above, and leaves the rest. */
-void sl_operation_pin(json_t *operation, sl_sources sources, sl_revisions revisions);
-
-/* The reverse: the revisions that an operation names, with their digests if it has them. There are
- * none unless it names one for each of `source_count` sources. */
-sl_revisions sl_operation_revisions(sl_arena *arena, const json_t *operation, size_t source_count);
-
 /* Set `source` or `sources`, and `revision` or `revisions`, of a status entry. */
 void sl_sources_write(json_t *holder, sl_sources sources);
 void sl_revisions_write(json_t *holder, sl_sources sources, sl_revisions revisions);

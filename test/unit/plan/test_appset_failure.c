@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "model/meta.h"
 #include "model/rollback.h"
-#include "plan/source/source.h"
+#include "plan/source/operation.h"
 #include "support/appset_stage.h"
 
 #define ROLLS_BACK "onFailure: Rollback,"

@@ -289,7 +289,8 @@ static void reverse_deletion_takes_the_last_wave_first(scene *s)
     assert_string_equal(names(s), "a1 a2");
     web_settle(s);
     assert_string_equal(names(s), "");
-    assert_json_has(scene_get(s, &sl_kind_application_set, "web"), "{metadata: {finalizers: []}}");
+    assert_json_has(scene_get(s, &sl_kind_application_set, "web"),
+                    "{metadata: {finalizers: null}}");
 }
 
 static void install_crd(scene *s, const char *schema)
