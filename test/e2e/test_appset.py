@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from support import CHECKOUT, holds, wait_for
+from support import CHECKOUT, Reply, holds, wait_for
 from support.waves import ChartInGit, application_set, listed, release, step
 
 pytestmark = pytest.mark.apply_role
@@ -91,6 +91,21 @@ def test_a_rollback_does_not_repeat_canary_steps(kube, controller, sluice, tmp_p
     sluice("abort", "applicationset/web")
     release(kube, "RolledBack")
     assert edition(kube, "test") == "1"
+
+
+def test_a_set_that_is_deleted_terminates_its_gate(kube, controller, http_server, tmp_path):
+    chart = ChartInGit(tmp_path / "ops")
+    url = http_server.route("/gate", lambda r: Reply(202 if r.json()["event"] == "run" else 200))
+    steps = [step("a", gates=[{"plugin": {"name": "webhook", "config": {"url": url}}}])]
+    kube.apply(application_set(listed(test="a"), chart.source(), here(kube), steps))
+    controller.start("--chart-interval=1s")
+    release(kube, "Healthy", chart.head)
+    chart.commit()
+    wait_for(lambda: http_server.requests)
+
+    kube.delete("ApplicationSet", "web")
+    wait_for(lambda: kube.find("ApplicationSet", "web") is None)
+    assert http_server.requests[-1].json()["event"] == "terminate"
 
 
 def test_git_generators_follow_the_repository(kube, controller, tmp_path):

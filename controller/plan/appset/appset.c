@@ -41,6 +41,7 @@ void sl_appset_plan(sl_pass *pass)
     appset_notify(&run);
 
     appset_write_status(&run);
+    appset_guard_gates(&run);
     SL_EACH (track, run.tracks)
         sl_track_act(*track);
     appset_write_applications(&run);

@@ -1,11 +1,17 @@
-/* The end of a set. Kubernetes deletes what it owns, unless its finalizer asks for more care. */
+/* The end of a set. Kubernetes deletes what it owns, unless a finalizer asks for more care. */
 #include "base/text.h"
 #include "model/argo.h"
 #include "model/meta.h"
 #include "plan/appset/run.h"
 
+/* Held only while a gate's plugin would be left waiting, so that a set can otherwise be deleted
+ * when no controller runs. */
+#define GATES_FINALIZER "sluice.dev/gates"
+
 static void set_finalizer(sl_pass *pass, const char *name, bool present)
 {
+    if (present == (sl_finalizer(pass->self->json, name) != NULL))
+        return;
     json_t *before = sl_pack(pass, "{s:O}", "metadata", sl_json_at(pass->self->json, "metadata"));
     json_t *after = sl_keep(pass, json_deep_copy(before));
     sl_set_finalizer(after, name, present);
@@ -19,6 +25,24 @@ bool appset_guard_deletion(appset_run *run)
     if (missing)
         set_finalizer(run->pass, SL_RESOURCES_FINALIZER, true);
     return missing;
+}
+
+void appset_guard_gates(appset_run *run)
+{
+    set_finalizer(run->pass, GATES_FINALIZER, appset_gates_are_open(&run->release));
+}
+
+static void close_gates(appset_run *run)
+{
+    appset_release *release = &run->release;
+    run->snapshot = appset_gates_snapshot(run, release->current.id);
+    appset_snapshot_load(run->pass, release->stable.id, &run->stable, NULL);
+    appset_gates_close(run, "the ApplicationSet is being deleted");
+    release->message = "deleting; telling the plugins of its gates";
+    appset_release_write(run->pass, release);
+    SL_EACH (track, run->tracks)
+        sl_track_act(*track);
+    appset_guard_gates(run);
 }
 
 static size_t wave_of(const appset_run *run, const sl_object *application)
@@ -50,6 +74,10 @@ static void delete_last_wave(appset_run *run, sl_objects applications)
 void appset_dismantle(appset_run *run)
 {
     sl_pass *pass = run->pass;
+    if (sl_finalizer(pass->self->json, GATES_FINALIZER)) {
+        close_gates(run);
+        return;
+    }
     if (!sl_finalizer(pass->self->json, SL_RESOURCES_FINALIZER))
         return;
     sl_objects applications = sl_owned(pass, pass->self, &sl_kind_application);

@@ -189,15 +189,26 @@ appset_gate_result appset_gates_run(appset_run *run, bool may_start)
 
 /* ---- Stopping. */
 
+/* A deletion in the foreground takes the snapshots first, and the spec is then all there is. */
+const appset_snapshot *appset_gates_snapshot(appset_run *run, const char *id)
+{
+    const appset_snapshot *snapshot = NULL;
+    appset_snapshot_load(run->pass, id, &snapshot, NULL);
+    if (snapshot || !id || !sl_being_deleted(run->pass->self->json))
+        return snapshot;
+    appset_snapshot *stand_in = SL_NEW(run->pass->arena, appset_snapshot, 1);
+    *stand_in = (appset_snapshot){id, run->spec.strategy};
+    return stand_in;
+}
+
 static bool settle_retired(appset_run *run)
 {
     sl_pass *pass = run->pass;
     json_t *left = sl_pack(pass, "[]");
     SL_JSON_EACH (retired, run->release.retired) {
-        const appset_snapshot *snapshot = NULL;
+        const appset_snapshot *snapshot = appset_gates_snapshot(run, sl_json_str(retired, "id"));
         size_t wave = (size_t)sl_json_int(retired, "step") - 1;
-        if (appset_snapshot_load(pass, sl_json_str(retired, "id"), &snapshot, NULL) < 0 ||
-            !snapshot || wave >= snapshot->strategy.waves.count)
+        if (!snapshot || wave >= snapshot->strategy.waves.count)
             continue;
         sl_track *track = track_new(run, snapshot, wave, appset_track_read(retired));
         if (sl_track_settle(track))
@@ -240,10 +251,20 @@ bool appset_gates_settle(appset_run *run)
     return settle_retired(run) && settled;
 }
 
-static bool has_calls_to_make(const sl_track *track)
+/* Terminate and Abort, that is. */
+static bool has_calls_to_make(sl_track_state track)
 {
-    SL_JSON_EACH (entry, track->state.plugins)
+    SL_JSON_EACH (entry, track.plugins)
         if (!sl_equal(sl_json_str(entry, "operation"), "Run") && !sl_json_at(entry, "finishedAt"))
+            return true;
+    return false;
+}
+
+/* Whether the wave is at a plugin gate that has begun. One that was promoted is behind it. */
+static bool is_running(const appset_wave_record *wave)
+{
+    SL_JSON_EACH (entry, wave->track.plugins)
+        if ((size_t)sl_json_int(entry, "index") == wave->gate && !sl_json_at(entry, "finishedAt"))
             return true;
     return false;
 }
@@ -256,7 +277,7 @@ void appset_gates_retire(appset_run *run, const char *reason)
     for (size_t wave = count; wave-- > 0;) {
         sl_track *track = track_new(run, run->snapshot, wave, release->waves.items[wave].track);
         sl_track_skip(track, SIZE_MAX, reason);
-        if (!has_calls_to_make(track) || json_array_size(release->retired) >= MAX_RETIRED)
+        if (!has_calls_to_make(track->state) || json_array_size(release->retired) >= MAX_RETIRED)
             continue;
         json_t *retired =
             json_pack("{s:s, s:I}", "id", run->snapshot->id, "step", (json_int_t)wave + 1);
@@ -265,4 +286,19 @@ void appset_gates_retire(appset_run *run, const char *reason)
             sl_keep(run->pass, release->retired ? json_copy(release->retired) : json_array());
         json_array_append_new(release->retired, retired);
     }
+}
+
+bool appset_gates_close(appset_run *run, const char *reason)
+{
+    appset_gates_retire(run, reason);
+    run->release.waves.count = 0;
+    return settle_retired(run);
+}
+
+bool appset_gates_are_open(const appset_release *release)
+{
+    SL_EACH (wave, release->waves)
+        if (has_calls_to_make(wave->track) || (!release->failure && is_running(wave)))
+            return true;
+    return release->retired;
 }

@@ -146,7 +146,13 @@ appset_gate_result appset_gates_run(appset_run *run, bool may_start);
 bool appset_gates_settle(appset_run *run);
 /* Hands what still runs over to release.retired, before another attempt begins. */
 void appset_gates_retire(appset_run *run, const char *reason);
-/* The labels of the AnalysisRuns of gates. */
+/* The same when none will begin, and then tells them. True once no plugin is left to tell. */
+bool appset_gates_close(appset_run *run, const char *reason);
+/* Whether a plugin is at work for the release, or has yet to be told that it should not be. */
+bool appset_gates_are_open(const appset_release *release);
+/* The snapshot that has the gates of the release with this id, or NULL. */
+const appset_snapshot *appset_gates_snapshot(appset_run *run, const char *id);
+/* The label of the AnalysisRuns of gates. */
 #define APPSET_ATTEMPT_LABEL "sluice.dev/attempt"
 
 /* notify.c: records a change of phase, and delivers the notices of earlier ones. */
@@ -166,5 +172,7 @@ void appset_write_applications(appset_run *run);
 
 /* deletion.c: puts on the finalizer that the spec needs. True if that takes a write. */
 bool appset_guard_deletion(appset_run *run);
+/* Puts on or takes off the one for open gates. It follows the status, and precedes any call. */
+void appset_guard_gates(appset_run *run);
 /* For a set that is being deleted. */
 void appset_dismantle(appset_run *run);

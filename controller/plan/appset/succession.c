@@ -205,9 +205,7 @@ static void follow_the_spec(appset_run *run)
 
 static void end_staging(appset_run *run)
 {
-    appset_gates_retire(run, "the set no longer has waves");
-    run->release.waves.count = 0;
-    if (appset_gates_settle(run))
+    if (appset_gates_close(run, "the set no longer has waves"))
         run->release = (appset_release){0};
 }
 

@@ -10,6 +10,8 @@
 #define TICKET "gates: [{plugin: {name: ticket, config: {queue: ops}}}]"
 #define SOAK "gates: [{pause: {duration: 10m}}]"
 #define PASS "{phase: PHASE_SUCCESSFUL}"
+#define DELETED "{metadata: {deletionTimestamp: '2026-01-05T14:00:00Z'}}"
+#define RUNNING "{phase: PHASE_RUNNING, requeue_after_ms: 60000}"
 #define PINNED(letter)                                                                             \
     "template: {spec: {source: {targetRevision: " letter letter letter letter "}}}"
 #define A "aaaaaaaaaa"
@@ -76,7 +78,7 @@ static void gates_run_when_only_a_later_wave_changes(scene *s)
 static void a_newer_release_terminates_the_gate(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
-    json_t *run = web_reply(s, "Run", "{phase: PHASE_RUNNING, requeue_after_ms: 60000}");
+    json_t *run = web_reply(s, "Run", RUNNING);
     web_push(s, 'c');
     assert_syncing(s, "a1:c a2:c");
     web_succeed(s, "a1 a2");
@@ -86,6 +88,63 @@ static void a_newer_release_terminates_the_gate(scene *s)
     assert_true(json_equal(sl_json_at(run, "targets"), sl_json_at(end, "targets")));
     json_t *next = web_reply(s, "Run", PASS);
     assert_false(json_equal(sl_json_at(run, "execution_id"), sl_json_at(next, "execution_id")));
+}
+
+static bool is_held(scene *s)
+{
+    return sl_finalizer(scene_get(s, &sl_kind_application_set, "web"), "sluice.dev/gates");
+}
+
+static void only_an_open_gate_holds_a_deletion(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC("", TICKET, TICKET));
+    assert_true(is_held(s));
+    web_reply(s, "Run", PASS);
+    assert_false(is_held(s));
+
+    web_succeed(s, "b1 b2");
+    web_reply(s, "Run", RUNNING);
+    order(s, SL_ORDER_ABORT);
+    assert_true(is_held(s));
+    web_reply(s, "Terminate", PASS);
+    assert_false(is_held(s));
+}
+
+static void a_deletion_terminates_the_gate(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
+    json_t *run = web_reply(s, "Run", RUNNING);
+    scene_edit(s, &sl_kind_application_set, "web", DELETED);
+    web_settle(s);
+    web_restart(s);
+    assert_true(is_held(s));
+    json_t *end = web_reply(s, "Terminate", PASS);
+    assert_json_has(end, "{reason: the ApplicationSet is being deleted}");
+    assert_true(json_equal(sl_json_at(run, "execution_id"), sl_json_at(end, "execution_id")));
+    assert_true(json_equal(sl_json_at(run, "targets"), sl_json_at(end, "targets")));
+    assert_false(is_held(s));
+}
+
+static void even_without_its_snapshot_and_at_most_three_times(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
+    web_reply(s, "Run", RUNNING);
+    scene_edit(s, &sl_kind_application_set, "web", DELETED);
+    sl_table *parts =
+        sl_store_table(&s->store, (sl_ref){NULL, &sl_kind_controller_revision, SCENE_NAMESPACE});
+    sl_table_list_begin(parts);
+    sl_table_list_end(parts, s->version);
+    web_restart(s);
+    for (int tries = 0; tries < 3; tries++) {
+        assert_true(is_held(s));
+        const sl_ask *ask = scene_asked(s, "StepPlugin/Terminate");
+        assert_non_null(ask);
+        assert_json_has(ask->call.request, "{config_json: '{\"queue\":\"ops\"}'}");
+        scene_refuse(s, ask, -EIO, "the plugin crashed");
+        web_settle(s);
+        web_wait(s, SL_MINUTE);
+    }
+    assert_false(is_held(s));
 }
 
 static void a_halted_release_stays_halted_until_retried(scene *s)
@@ -291,6 +350,9 @@ static const web_story stories[] = {
     STORY(a_failed_analysis_fails_the_release),
     STORY(gates_run_when_only_a_later_wave_changes),
     STORY(a_newer_release_terminates_the_gate),
+    STORY(only_an_open_gate_holds_a_deletion),
+    STORY(a_deletion_terminates_the_gate),
+    STORY(even_without_its_snapshot_and_at_most_three_times),
     STORY(a_halted_release_stays_halted_until_retried),
     STORY(a_retry_repeats_a_failed_sync_once),
     STORY(illness_from_before_the_release_does_not_fail_it),
