@@ -9,16 +9,11 @@
 #define MAX_HEALTH_BYTES 768
 #define MAX_NAMED 5
 
-/* "A, B and 7 more"; NULL for none. */
+/* NULL for none. */
 static const char *name_some(sl_pass *pass, sl_strings names, const char *what)
 {
-    if (names.count == 0)
-        return NULL;
-    size_t shown = SL_MIN(names.count, MAX_NAMED);
-    const char *more =
-        shown < names.count ? sl_text(pass, " and %zu more", names.count - shown) : "";
-    return sl_text(pass, "%s: %s%s", what,
-                   sl_join(pass->arena, (sl_strings){names.items, shown}, ", "), more);
+    return names.count ? sl_text(pass, "%s: %s", what, sl_join_some(pass->arena, names, MAX_NAMED))
+                       : NULL;
 }
 
 static json_t *health_entry(sl_pass *pass, sl_health health)

@@ -2,6 +2,7 @@
  * generator's inputs change, and a dossier on each Application until it or its draft does. So a
  * pass that one Application caused parses that one alone. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -73,6 +74,17 @@ static const dossier *dossier_on(const appset_run *run, appset_member *member, u
         sl_json_bool(pass->memo, DRAFTS, "duplicates", member->name))
         snprintf(made.wish.fault, sizeof made.wish.fault, APPSET_DUPLICATE_NAME, member->name);
     return appset_memo_put(memo, member->name, &made, sizeof made);
+}
+
+static int compare_with_member(const void *name, const void *member)
+{
+    return strcmp(name, (*(const appset_member *const *)member)->name);
+}
+
+bool appset_is_member(const appset_run *run, const char *name)
+{
+    return run->members.count > 0 && bsearch(name, run->members.items, run->members.count,
+                                             sizeof(appset_member *), compare_with_member);
 }
 
 bool appset_is_left_out(sl_pass *pass, const appset_sighting *seen)

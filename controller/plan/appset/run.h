@@ -107,6 +107,7 @@ bool appset_check_nothing_dropped(appset_run *run);
 
 /* fleet.c: finds the members, and with `generate` what is wished of them. */
 void appset_muster(appset_run *run, bool generate);
+bool appset_is_member(const appset_run *run, const char *name);
 bool appset_is_left_out(sl_pass *pass, const appset_sighting *seen);
 
 /* wish.c: the Application that a member should be: {metadata, spec}. */

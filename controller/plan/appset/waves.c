@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "plan/appset/run.h"
 
+#define MAX_NAMED 5
+
 static bool holds_up(const appset_member *member)
 {
     return !member->verdict.exempt && member->verdict.state != APPSET_STATE_HEALTHY;
@@ -204,6 +206,30 @@ static void rest(appset_run *run)
 
 /* ---- Backwards. */
 
+static const char *but_for(const appset_run *run, sl_strings names, const char *why)
+{
+    return names.count ? sl_text(run->pass, "; not rolled back, %s: %s", why,
+                                 sl_join_some(run->pass->arena, names, MAX_NAMED))
+                       : "";
+}
+
+/* A rollback makes no Application and deletes none, since the set's spec says which there are. */
+static const char *describe_leftovers(const appset_run *run)
+{
+    sl_arena *arena = run->pass->arena;
+    sl_strings added = {0}, removed = {0};
+    SL_EACH (each, run->members) {
+        const appset_operation *last = &(*each)->seen->operation;
+        if (!(*each)->stable && (last->busy || last->started_ms))
+            *SL_PUSH(arena, added) = (*each)->name;
+    }
+    for (const char *name = NULL; run->stable && (name = appset_snapshot_next(run->stable, name));)
+        if (!appset_is_member(run, name))
+            *SL_PUSH(arena, removed) = name;
+    return sl_text(run->pass, "%s%s", but_for(run, added, "as they have no earlier release"),
+                   but_for(run, removed, "as the set no longer has them"));
+}
+
 static void go_backwards(appset_run *run, bool gates_undone)
 {
     appset_release *release = &run->release;
@@ -219,7 +245,7 @@ static void go_backwards(appset_run *run, bool gates_undone)
         release->phase = APPSET_PHASE_HALTED;
 
     if (release->phase != APPSET_PHASE_ROLLING_BACK)
-        release->message = release->failure;
+        release->message = sl_text(run->pass, "%s%s", release->failure, describe_leftovers(run));
     else
         release->message =
             sl_text(run->pass, "%s; rolling back at %s%s", release->failure,

@@ -232,6 +232,17 @@ static void a_rollback_returns_the_template_and_leaves_the_set(scene *s)
     assert_json_has(scene_get(s, &sl_kind_application_set, "web"), "{spec: {" PINNED(B) "}}");
 }
 
+static void a_rollback_names_what_it_leaves_added_and_removed(scene *s)
+{
+    web_released(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
+    web_edit(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: a3, wave: a},"
+                " {name: b1, wave: b}, {name: b3, wave: b}]}}]");
+    web_end_sync(s, "a3", "Succeeded", "Degraded");
+    assert_release(s, "RolledBack",
+                   "; not rolled back, as they have no earlier release: a3"
+                   "; not rolled back, as the set no longer has them: a2, b2");
+}
+
 static void a_rollback_undoes_a_superseded_release_too(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, "", "maxUpdate: 1"));
@@ -359,6 +370,7 @@ static const web_story stories[] = {
     STORY(a_timeout_does_not_count_a_pause),
     STORY(a_rollback_goes_last_wave_first),
     STORY(a_rollback_returns_the_template_and_leaves_the_set),
+    STORY(a_rollback_names_what_it_leaves_added_and_removed),
     STORY(a_rollback_undoes_a_superseded_release_too),
     STORY(a_rollback_needs_neither_source_nor_valid_spec),
     STORY(a_newer_release_waits_for_the_rollback_unless_promoted),
