@@ -116,6 +116,45 @@ static void a_hook_that_still_runs_or_fails_is_no_success(void **state)
     assert_changes(&s, "apply a, apply smoke, apply alarm");
 }
 
+/* Those of the first delete that is among a pass's writes. */
+static const json_t *preconditions_of_delete(stage *s)
+{
+    for (int passes = 0; passes < 100; passes++, stage_step(s)) {
+        const sl_pass *pass = scene_plan(&s->scene, s->planner, &sl_kind_application, "web");
+        SL_EACH (write, pass->writes)
+            if (write->verb == SL_DELETE)
+                return sl_json_at(write->body, "preconditions");
+    }
+    return NULL;
+}
+
+static void complete_and_see_deleted(stage *s, const char *hook)
+{
+    stage_change(s, "jobs", hook, COMPLETE);
+    const char *uid = sl_uid(stage_object(s, "jobs", hook));
+    assert_json(preconditions_of_delete(s), sl_arena_format(&s->scene.arena, "{uid: %s}", uid));
+    stage_run(s);
+    assert_null(stage_object(s, "jobs", hook));
+}
+
+/* A Job's controller may still be writing its status, and no later pass would try again. */
+static void a_spent_hook_is_deleted_whatever_its_version(void **state)
+{
+    (void)state;
+    STAGE(s, "{operation: {sync: {}},"
+             " metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}}");
+    stage_commit(&s, MANIFEST("batch/v1", "Job", "smoke",
+                              "argocd.argoproj.io/hook: PostSync,"
+                              "argocd.argoproj.io/hook-delete-policy: HookSucceeded",
+                              "spec: {}") "," HOOK("backup", "PreDelete"));
+    stage_run(&s);
+    complete_and_see_deleted(&s, "smoke");
+
+    stage_edit(&s, "metadata: {deletionTimestamp: '2026-01-05T12:00:00Z'}");
+    stage_run(&s);
+    complete_and_see_deleted(&s, "backup");
+}
+
 static void retries_back_off_and_end(void **state)
 {
     (void)state;
@@ -430,6 +469,7 @@ int main(void)
         cmocka_unit_test(an_object_is_listed_before_it_is_applied),
         cmocka_unit_test(a_restart_at_any_pass_runs_each_hook_once),
         cmocka_unit_test(a_hook_that_still_runs_or_fails_is_no_success),
+        cmocka_unit_test(a_spent_hook_is_deleted_whatever_its_version),
         cmocka_unit_test(retries_back_off_and_end),
         cmocka_unit_test(terminating_stops_a_running_hook),
         cmocka_unit_test(a_selector_that_moves_during_a_sync_is_not_set_back),
