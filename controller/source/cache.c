@@ -2,19 +2,27 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "io/file.h"
 
-#define KEEP_MS (24 * SL_HOUR)
+/* Longer than any job, so it is what a killed process left. */
+#define SCRATCH_KEEP_MS SL_HOUR
+
+static bool is_unused_for(const char *path, int64_t ms, struct stat *info)
+{
+    return lstat(path, info) == 0 && info->st_mtime * SL_SECOND < sl_now_ms() - ms;
+}
 
 bool sl_cache_is_stale(const char *path)
 {
-    struct stat info;
-    return lstat(path, &info) == 0 && info.st_mtime * SL_SECOND < sl_now_ms() - KEEP_MS;
+    return is_unused_for(path, SL_CACHE_KEEP_MS, &(struct stat){0});
 }
 
 bool sl_cache_touch(const char *path)
@@ -22,14 +30,45 @@ bool sl_cache_touch(const char *path)
     return utimensat(AT_FDCWD, path, NULL, 0) == 0;
 }
 
-void sl_cache_sweep(const char *shelf)
+static void let_go(void *fd)
+{
+    sl_close(fd);
+}
+
+bool sl_cache_hold(sl_arena *arena, const char *folder)
+{
+    int *fd = SL_NEW(arena, int, 1);
+    *fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    sl_arena_defer(arena, let_go, fd);
+    struct stat held, named;
+    return *fd >= 0 && TEMP_FAILURE_RETRY(flock(*fd, LOCK_SH)) == 0 && fstat(*fd, &held) == 0 &&
+           stat(folder, &named) == 0 && held.st_ino == named.st_ino && sl_cache_touch(folder);
+}
+
+/* It loses its name first, so that half a folder is never taken for the whole. */
+static void retire(const char *folder)
+{
+    SL_AUTO_FREE char *doomed = sl_format("%s~", folder);
+    SL_AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool moved = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && rename(folder, doomed) == 0;
+    sl_close(&fd);
+    if (moved)
+        sl_folder_remove(doomed);
+}
+
+void sl_cache_sweep(const char *shelf, int64_t keep_ms)
 {
     DIR *folder = opendir(shelf);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         SL_AUTO_FREE char *path = sl_format("%s/%s", shelf, entry->d_name);
-        if (entry->d_name[0] != '.' && sl_cache_is_stale(path))
+        struct stat info;
+        if (entry->d_name[0] == '.' || !is_unused_for(path, keep_ms, &info))
+            continue;
+        if (S_ISDIR(info.st_mode) && !sl_ends_with(path, "~"))
+            retire(path);
+        else
             sl_folder_remove(path);
     }
     closedir(folder);
@@ -45,7 +84,7 @@ int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *s
         int r = sl_folder_make(folder, err);
         if (r < 0)
             return r;
-        sl_cache_sweep(folder);
+        sl_cache_sweep(folder, SL_CACHE_KEEP_MS);
     }
     *ret = path;
     return 0;
@@ -60,12 +99,12 @@ int sl_cache_scratch(sl_arena *arena, const sl_job_context *context, const char 
                      sl_error *err)
 {
     const char *shelf = sl_arena_format(arena, "%s/scratch", context->cache_folder);
-    sl_cache_sweep(shelf);
+    sl_cache_sweep(shelf, SCRATCH_KEEP_MS);
     char *folder = NULL;
     int r = sl_folder_make_unique(shelf, &folder, err);
     if (r < 0)
         return r;
     sl_arena_defer(arena, discard, folder);
-    *ret = folder;
-    return 0;
+    *ret = sl_arena_own(arena, realpath(folder, NULL));
+    return *ret ? 0 : sl_error_errno(err, "%s", shelf);
 }

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "source/job.h"
+
+#define SL_CACHE_KEEP_MS (24 * SL_HOUR)
 
 /* The path for a file or folder, which may not be there yet. What is there counts as used now.
  *
@@ -14,11 +17,13 @@ int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *s
 
 /* Counts what is at `path` as used now. False if nothing is there. */
 bool sl_cache_touch(const char *path);
+/* The same for a folder, which is then not swept before the arena is done. */
+bool sl_cache_hold(sl_arena *arena, const char *folder);
 /* Whether something is there that has not been used for a day. */
 bool sl_cache_is_stale(const char *path);
-/* Removes all such things from a folder. */
-void sl_cache_sweep(const char *shelf);
+/* Removes from a folder all that has not been used for that long. */
+void sl_cache_sweep(const char *shelf, int64_t keep_ms);
 
-/* An empty private folder, which goes with the arena. */
+/* The real path of an empty private folder, which goes with the arena. */
 int sl_cache_scratch(sl_arena *arena, const sl_job_context *context, const char **ret,
                      sl_error *err);

@@ -1,14 +1,9 @@
 #include "source/git.h"
 
-#include <fts.h>
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "io/file.h"
 #include "lang/semver.h"
 #include "source/git_client.h"
 
@@ -71,54 +66,5 @@ int sl_git_commit_job(sl_job_context *context, json_t *input, json_t **ret, sl_e
     r = resolve(&git, sl_or(sl_json_str(input, "revision"), "HEAD"), &commit, err);
     if (r == 0)
         *ret = json_pack("{s:s}", "commit", commit);
-    return sl_remote_finish(&git.remote, r, err);
-}
-
-/* One that leads nowhere cannot be read, and is removed so that nothing is written through it. */
-static bool link_is_safe(const char *root, const char *link)
-{
-    SL_AUTO_FREE char *target = realpath(link, NULL);
-    if (!target)
-        return unlink(link) == 0;
-    const char *rest = sl_after(target, root);
-    return rest && (!*rest || *rest == '/');
-}
-
-static int check_links(const char *folder, sl_error *err)
-{
-    SL_AUTO_FREE char *root = realpath(folder, NULL);
-    FTS *tree = root ? fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
-    if (!tree)
-        return sl_error_errno(err, "cannot read the checkout");
-
-    int r = 0;
-    for (const FTSENT *entry; r == 0 && (entry = fts_read(tree));)
-        if (entry->fts_info == FTS_SL && !link_is_safe(root, entry->fts_path))
-            r = sl_error_set(err, -EPERM, "%s is a link that leads out of the repository",
-                             entry->fts_path + strlen(root) + 1);
-    fts_close(tree);
-    return r;
-}
-
-int sl_git_checkout(sl_job_context *context, const json_t *repository, const char *commit,
-                    const char *folder, sl_error *err)
-{
-    SL_AUTO_ARENA arena = {0};
-    sl_git git;
-    int r = sl_git_open(&arena, context, repository, &git, err);
-    if (r < 0)
-        return r;
-
-    r = sl_git_use_clone(&git, err);
-    if (r == 0)
-        r = sl_git_fetch(&git, commit, &commit, err);
-    if (r == 0)
-        r = sl_folder_make(folder, err);
-    if (r == 0)
-        r = sl_git_run(&git,
-                       SL_STRINGS("--work-tree", folder, "read-tree", "--reset", "-u", commit),
-                       NULL, err);
-    if (r == 0)
-        r = check_links(folder, err);
     return sl_remote_finish(&git.remote, r, err);
 }

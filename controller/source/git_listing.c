@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "lang/glob.h"
-#include "source/git.h"
+#include "source/checkout.h"
 
 #define MAX_PATHS 10000
 #define MAX_FILE_BYTES SL_MIB
@@ -43,11 +43,12 @@ static void close_walk(FTS **walk)
         fts_close(*walk);
 }
 
-static int find_paths(sl_arena *arena, char *root, const json_t *patterns, bool files,
+static int find_paths(sl_arena *arena, const char *root, const json_t *patterns, bool files,
                       sl_strings *ret, sl_error *err)
 {
     SL_CLEANUP(close_walk)
-    FTS *walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    FTS *walk =
+        fts_open((char *[]){sl_arena_strdup(arena, root), NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     if (!walk)
         return sl_error_errno(err, "cannot list the checkout");
 
@@ -75,7 +76,7 @@ static int find_paths(sl_arena *arena, char *root, const json_t *patterns, bool 
     return 0;
 }
 
-/* The checkout's folder differs each time, so no error may name it. */
+/* The checkout's folder means nothing to people, so no error names it. */
 static int add_file(const char *root, const char *path, size_t *total, json_t *listing,
                     sl_error *err)
 {
@@ -96,14 +97,12 @@ static int add_file(const char *root, const char *path, size_t *total, json_t *l
 int sl_git_listing_job(sl_job_context *context, json_t *input, json_t **ret, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
-    SL_AUTO_FOLDER char *root = NULL;
+    const char *root = NULL;
     const json_t *files = sl_json_at(input, "files");
     sl_strings paths = {0};
 
-    int r = sl_folder_make_unique(context->cache_folder, &root, err);
-    if (r >= 0)
-        r = sl_git_checkout(context, sl_json_at(input, "repository"), sl_json_str(input, "commit"),
-                            root, err);
+    int r = sl_git_borrow(&arena, context, sl_json_at(input, "repository"),
+                          sl_json_str(input, "commit"), &root, err);
     if (r >= 0)
         r = find_paths(&arena, root, files ? files : sl_json_at(input, "directories"),
                        files != NULL, &paths, err);

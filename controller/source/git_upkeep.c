@@ -37,7 +37,8 @@ void sl_git_collect_garbage(sl_git *git)
 {
     if (!is_due(git))
         return;
-    sl_cache_sweep(sl_arena_format(git->remote.arena, "%s/" SL_GIT_MARKERS, git->clone));
+    sl_cache_sweep(sl_arena_format(git->remote.arena, "%s/" SL_GIT_MARKERS, git->clone),
+                   SL_CACHE_KEEP_MS);
     sl_git_run(git,
                SL_STRINGS("-c", "gc.packRefs=false", "-c", "gc.writeCommitGraph=false", "-c",
                           "repack.writeBitmaps=false", "gc", "--quiet", "--force",

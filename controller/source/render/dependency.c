@@ -12,6 +12,8 @@
 #include "source/chart.h"
 
 #define MAX_DEPTH 8
+#define WANTED_IN SL_STRINGS("Chart.yaml", "requirements.yaml")
+#define LOCKED_IN SL_STRINGS("Chart.lock", "requirements.lock")
 
 static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_error *err);
 
@@ -38,6 +40,13 @@ static bool is_vendored(const sl_tree *tree, const char *charts, const char *nam
     bool archived = glob(archives, GLOB_NOSORT, NULL, &found) == 0;
     globfree(&found);
     return archived || sl_tree_has(tree, charts, name);
+}
+
+static bool is_missing(const sl_tree *tree, const char *chart, const json_t *dependency)
+{
+    return !sl_empty(sl_json_str(dependency, "repository")) &&
+           !is_vendored(tree, sl_tree_join(tree, chart, "charts"),
+                        sl_or(sl_json_str(dependency, "name"), ""));
 }
 
 static int link_local(const sl_tree *tree, const char *chart, const char *path, const char *place,
@@ -90,11 +99,9 @@ static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_
     if (depth > MAX_DEPTH)
         return sl_error_set(err, -ELOOP, "they are nested more than %d deep", MAX_DEPTH);
     json_t *wanted = NULL, *locked = NULL;
-    int r =
-        read_dependencies(tree, chart, SL_STRINGS("Chart.yaml", "requirements.yaml"), &wanted, err);
+    int r = read_dependencies(tree, chart, WANTED_IN, &wanted, err);
     if (r == 0)
-        r = read_dependencies(tree, chart, SL_STRINGS("Chart.lock", "requirements.lock"), &locked,
-                              err);
+        r = read_dependencies(tree, chart, LOCKED_IN, &locked, err);
     const char *charts = sl_tree_join(tree, chart, "charts");
     if (r == 0 && json_array_size(wanted) > 0)
         r = sl_folder_make(charts, err);
@@ -104,7 +111,7 @@ static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_
         const char *name = sl_or(sl_json_str(dependency, "name"), "");
         const char *url = sl_json_str(dependency, "repository");
         const char *slot = sl_arena_format(tree->arena, "dependency-%zu", i);
-        if (sl_empty(url) || is_vendored(tree, charts, name) || sl_tree_has(tree, charts, slot))
+        if (!is_missing(tree, chart, dependency) || sl_tree_has(tree, charts, slot))
             continue;
 
         const char *place = sl_tree_join(tree, charts, slot), *path = sl_after(url, "file://");
@@ -117,7 +124,15 @@ static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_
     return r;
 }
 
-int sl_dependencies_fetch(const sl_tree *tree, sl_error *err)
+int sl_dependencies_fetch(sl_tree *tree, sl_error *err)
 {
-    return complete_chart(tree, tree->folder, 0, err);
+    json_t *wanted = NULL;
+    int r = read_dependencies(tree, tree->folder, WANTED_IN, &wanted, err);
+    bool complete = true;
+    SL_JSON_EACH (dependency, wanted)
+        complete &= !is_missing(tree, tree->folder, dependency);
+    if (r < 0 || complete)
+        return r;
+    r = sl_tree_unshare(tree, err);
+    return r < 0 ? r : complete_chart(tree, tree->folder, 0, err);
 }

@@ -5,4 +5,4 @@
 #include "source/render/tree.h"
 
 /* Adds to charts/ of the chart in the tree's folder whatever it needs and lacks. */
-int sl_dependencies_fetch(const sl_tree *tree, sl_error *err);
+int sl_dependencies_fetch(sl_tree *tree, sl_error *err);

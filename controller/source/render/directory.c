@@ -49,18 +49,15 @@ int sl_render_directory(sl_tree *tree, sl_error *err)
     if (r < 0)
         return r;
 
-    size_t total = 0;
     SL_EACH (file, files) {
         if (sl_ends_with(*file, ".jsonnet"))
             return sl_error_set(err, -ENOTSUP, "%s: Jsonnet is not supported", *file);
         SL_AUTO_BUF text = {0};
-        r = sl_file_read(*file, SL_YAML_MAX_BYTES, &text, err);
+        r = sl_deadline_check(&tree->context->deadline, err);
+        if (r == 0)
+            r = sl_file_read(*file, SL_YAML_MAX_BYTES, &text, err);
         if (r < 0)
             return r;
-        total += text.length;
-        if (total > SL_YAML_MAX_BYTES)
-            return sl_error_set(err, -E2BIG, "the manifests are larger than %zu MiB",
-                                SL_YAML_MAX_BYTES / SL_MIB);
         r = strstr(sl_buf_text(&text), SKIP_MARK) ? 0 : sl_tree_collect(tree, &text, err);
         if (r < 0)
             return sl_error_wrap(err, r, "%s", *file);

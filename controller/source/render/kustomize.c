@@ -118,12 +118,15 @@ static int64_t count_of(const json_t *replicas)
     return count;
 }
 
-/* Does what `kustomize edit` would, on our private copy. */
-static int edit(const sl_tree *tree, const char *path, sl_error *err)
+/* Does what `kustomize edit` would, on a private copy. */
+static int edit(sl_tree *tree, sl_error *err)
 {
     const json_t *options = sl_json_at(tree->spec, "kustomize");
     json_t *kustomization = NULL;
-    int r = sl_tree_read(tree, path, &kustomization, err);
+    int r = sl_tree_unshare(tree, err);
+    const char *path = sl_kustomization_in(tree, tree->folder);
+    if (r == 0)
+        r = sl_tree_read(tree, path, &kustomization, err);
     if (r < 0)
         return r;
     if (!json_is_object(kustomization))
@@ -247,10 +250,9 @@ static int check_bases(const sl_tree *tree, const char *folder, content holds, j
 
 int sl_render_kustomize(sl_tree *tree, sl_error *err)
 {
-    const char *path = sl_kustomization_in(tree, tree->folder);
-    if (!path)
+    if (!sl_kustomization_in(tree, tree->folder))
         return sl_error_set(err, -ENOENT, "path: it has no kustomization.yaml");
-    int r = json_object_size(sl_json_at(tree->spec, "kustomize")) ? edit(tree, path, err) : 0;
+    int r = json_object_size(sl_json_at(tree->spec, "kustomize")) ? edit(tree, err) : 0;
     if (r == 0)
         r = check_bases(tree, tree->folder, OBJECTS, sl_arena_json(tree->arena, json_object()),
                         err);

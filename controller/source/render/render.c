@@ -1,12 +1,10 @@
 #include "source/render/render.h"
 
-#include <stdlib.h>
-
 #include "base/json.h"
 #include "base/text.h"
-#include "io/file.h"
+#include "source/cache.h"
 #include "source/chart.h"
-#include "source/git.h"
+#include "source/checkout.h"
 #include "source/render/tree.h"
 
 typedef SL_LIST(sl_tree) trees;
@@ -16,14 +14,15 @@ static bool is_git(const sl_tree *tree)
     return sl_equal(sl_json_str(tree->source, "repository", "type"), "git");
 }
 
-static int fetch(sl_tree *tree, sl_error *err)
+static int fetch(sl_tree *tree, size_t number, sl_error *err)
 {
     const json_t *repository = sl_json_at(tree->source, "repository");
     const char *revision = sl_json_str(tree->source, "revision");
     const char *digest = sl_or(sl_json_str(tree->source, "digest"), NULL);
-    return is_git(tree)
-               ? sl_git_checkout(tree->context, repository, revision, tree->root, err)
-               : sl_chart_fetch(tree->context, repository, revision, digest, tree->root, err);
+    if (is_git(tree))
+        return sl_git_borrow(tree->arena, tree->context, repository, revision, &tree->root, err);
+    tree->root = sl_arena_format(tree->arena, "%s/source-%zu", tree->scratch, number);
+    return sl_chart_fetch(tree->context, repository, revision, digest, tree->root, err);
 }
 
 /* Files in which tools such as Argo CD Image Updater keep parameters. */
@@ -97,11 +96,10 @@ static int render_all(sl_tree common, sl_error *err)
         *tree = common;
         tree->source = source;
         tree->spec = sl_json_at(source, "spec");
-        tree->root = sl_arena_format(common.arena, "%s/source-%zu", common.scratch, all.count);
-        tree->folder = tree->root;
-        int r = fetch(tree, err);
+        int r = fetch(tree, all.count, err);
         if (r < 0)
             return r;
+        tree->folder = tree->root;
         if (sl_json_str(tree->spec, "ref"))
             sl_json_set_str(refs, sl_json_str(tree->spec, "ref"), tree->root);
     }
@@ -115,20 +113,13 @@ static int render_all(sl_tree common, sl_error *err)
 
 int sl_render_job(sl_job_context *context, json_t *input, json_t **ret, sl_error *err)
 {
-    SL_AUTO_FOLDER char *folder = NULL;
-    int r = sl_folder_make_unique(context->cache_folder, &folder, err);
-    if (r < 0)
-        return r;
     SL_AUTO_ARENA arena = {0};
-    const char *scratch = sl_arena_own(&arena, realpath(folder, NULL));
-    if (!scratch)
-        return sl_error_errno(err, "%s", context->cache_folder);
-
-    json_auto_t *manifests = json_array();
-    r = render_all((sl_tree){&arena, context, input, .scratch = scratch, .manifests = manifests},
-                   err);
-    if (r < 0)
-        return r;
-    *ret = json_incref(manifests);
-    return 0;
+    sl_tree_output output = {sl_arena_json(&arena, json_array())};
+    sl_tree common = {&arena, context, input, .output = &output};
+    int r = sl_cache_scratch(&arena, context, &common.scratch, err);
+    if (r == 0)
+        r = render_all(common, err);
+    if (r == 0)
+        *ret = json_incref(output.manifests);
+    return r;
 }

@@ -1,4 +1,4 @@
-/* render.h: runs helm or kustomize, or reads plain YAML, on private copies of the sources. */
+/* render.h: runs helm or kustomize, or reads plain YAML. */
 #pragma once
 
 #include "source/job.h"

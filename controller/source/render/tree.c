@@ -11,8 +11,21 @@
 #include "io/run.h"
 #include "model/meta.h"
 #include "model/render.h"
+#include "source/checkout.h"
 
 #define VARIABLE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+int sl_tree_unshare(sl_tree *tree, sl_error *err)
+{
+    char *root = NULL;
+    int r = sl_folder_make_unique(tree->scratch, &root, err);
+    if (r < 0)
+        return r;
+    tree->folder = sl_arena_format(tree->arena, "%s%s", root, sl_after(tree->folder, tree->root));
+    tree->root = sl_arena_own(tree->arena, root);
+    return sl_git_checkout(tree->context, sl_json_at(tree->source, "repository"),
+                           sl_json_str(tree->source, "revision"), root, err);
+}
 
 const char *sl_tree_join(const sl_tree *tree, const char *folder, const char *name)
 {
@@ -116,6 +129,18 @@ const char *sl_tree_expand(const sl_tree *tree, const char *text)
     return sl_arena_own(tree->arena, sl_buf_take(&out));
 }
 
+static int add_manifest(sl_tree_output *output, json_t *manifest, sl_error *err)
+{
+    if (json_array_size(output->manifests) == SL_MAX_MANIFESTS)
+        return sl_error_set(err, -E2BIG, "there are more than %d objects", SL_MAX_MANIFESTS);
+    output->bytes += json_dumpb(manifest, NULL, 0, JSON_COMPACT);
+    if (output->bytes > SL_YAML_MAX_BYTES)
+        return sl_error_set(err, -E2BIG, "the manifests are larger than %zu MiB",
+                            SL_YAML_MAX_BYTES / SL_MIB);
+    json_array_append(output->manifests, manifest);
+    return 0;
+}
+
 static int collect(sl_tree *tree, json_t *documents, sl_error *err)
 {
     SL_JSON_EACH (document, documents) {
@@ -128,13 +153,9 @@ static int collect(sl_tree *tree, json_t *documents, sl_error *err)
                                 sl_or(sl_name(document), ""),
                                 sl_empty(kind) ? "kind" : "apiVersion");
 
-        int r = 0;
-        if (sl_ends_with(kind, "List") && json_object_get(document, "items"))
-            r = collect(tree, sl_json_at(document, "items"), err);
-        else if (json_array_size(tree->manifests) == SL_MAX_MANIFESTS)
-            r = sl_error_set(err, -E2BIG, "there are more than %d objects", SL_MAX_MANIFESTS);
-        else
-            json_array_append(tree->manifests, document);
+        int r = sl_ends_with(kind, "List") && json_object_get(document, "items")
+                    ? collect(tree, sl_json_at(document, "items"), err)
+                    : add_manifest(tree->output, document, err);
         if (r < 0)
             return r;
     }

@@ -7,6 +7,12 @@
 #include "base/buf.h"
 #include "source/job.h"
 
+/* The job's result, which all of its sources add to. */
+typedef struct sl_tree_output {
+    json_t *manifests;
+    size_t bytes; /* as JSON, with every alias expanded */
+} sl_tree_output;
+
 typedef struct sl_tree {
     sl_arena *arena;
     sl_job_context *context;
@@ -17,16 +23,20 @@ typedef struct sl_tree {
     const char *folder;  /* what `path` names */
     const char *scratch; /* for files of our own */
     const json_t *refs;  /* the root of each source that has a `ref`, by that name */
-    json_t *manifests;   /* the job's result */
+    sl_tree_output *output;
 } sl_tree;
 
-/* Each appends to tree->manifests. */
+/* Each appends to the output. */
 int sl_render_helm(sl_tree *tree, sl_error *err);
 int sl_render_kustomize(sl_tree *tree, sl_error *err);
 int sl_render_directory(sl_tree *tree, sl_error *err);
 
 /* The path of the kustomization in a folder, or NULL. */
 const char *sl_kustomization_in(const sl_tree *tree, const char *folder);
+
+/* A Git source's files are shared with other jobs. Call this before changing any: it moves `root`
+ * and `folder` to a checkout of the tree's own. */
+int sl_tree_unshare(sl_tree *tree, sl_error *err);
 
 /* "folder/name" */
 const char *sl_tree_join(const sl_tree *tree, const char *folder, const char *name);

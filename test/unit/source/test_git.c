@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "io/run.h"
+#include "source/checkout.h"
 #include "source/git.h"
 #include "source/git_write.h"
 #include "support/check.h"
@@ -194,6 +195,33 @@ static void a_clone_in_use_drops_only_the_commits_that_are_not(void **state)
     assert_string_equal(sh(&p, "ls ../0"), "apps.yaml");
 }
 
+static const char *borrow_main(place *p, sl_arena *arena)
+{
+    const char *folder = NULL;
+    sl_git_borrow(arena, &p->context, p->repository, resolve(p, "main"), &folder, &p->err);
+    assert_string_equal(p->err.text, "");
+    return sl_arena_strdup(&p->arena, folder);
+}
+
+static void a_shared_checkout_goes_soon_but_not_while_it_is_read(void **state)
+{
+    (void)state;
+    PLACE(p);
+    SL_AUTO_ARENA reader = {0};
+    const char *held = borrow_main(&p, &p.arena);
+    commit_file(&p, "second", "");
+    const char *idle = borrow_main(&p, &reader);
+    assert_string_equal(borrow_main(&p, &reader), idle);
+    sl_arena_done(&reader);
+
+    sh(&p, "touch -d '10 minutes ago' ../cache/checkouts/*");
+    commit_file(&p, "third", "");
+    borrow_main(&p, &reader);
+    assert_string_equal(sh(&p, sl_arena_format(&p.arena, "ls %s", held)), "apps.yaml");
+    assert_int_equal(access(idle, F_OK), -1);
+    assert_string_equal(sh(&p, "ls ../cache/checkouts | wc -l"), "2");
+}
+
 static void a_link_out_of_the_tree_is_refused(void **state)
 {
     (void)state;
@@ -274,6 +302,7 @@ int main(void)
         cmocka_unit_test(jobs_check_out_at_once_and_then_from_the_cache),
         cmocka_unit_test(the_locks_of_a_killed_fetch_block_nothing),
         cmocka_unit_test(a_clone_in_use_drops_only_the_commits_that_are_not),
+        cmocka_unit_test(a_shared_checkout_goes_soon_but_not_while_it_is_read),
         cmocka_unit_test(a_link_out_of_the_tree_is_refused),
         cmocka_unit_test(commits_one_scalar_once),
         cmocka_unit_test(a_review_branch_is_started_and_then_added_to),

@@ -15,6 +15,11 @@
 #define SCHEMA(target) "{\"allOf\": [{\"$ref\": \"" target "\"}]}"
 #define URL "https://example.invalid/a"
 #define ALLOWED "oci://example.invalid/team"
+#define TEN(x) x x x x x x x x x x
+/* 10 MB, once its aliases are expanded. */
+#define BULKY                                                                                      \
+    "{apiVersion: v1, kind: A, a: &a " TEN(TEN(TEN("x"))) ", b: &b [" TEN(                         \
+        TEN("*a,")) "], c: [" TEN(TEN("*b,")) "]}"
 #define TREE                                                                                       \
     {                                                                                              \
         "b.yml", OBJECT("b"), "a.yaml", OBJECT("a"), "sub/c.yaml", OBJECT("c"), "README.md", "# {" \
@@ -60,6 +65,14 @@ static const struct row {
      "{}",
      .error = ": a.yaml: the object \"a\" has no apiVersion"},
     {"broken YAML", {"sub/a.yaml", "a: b\n  c: d"}, "path: sub", .error = ": sub/a.yaml: line 2: "},
+    {"files that are each small enough",
+     {"a.yaml", BULKY, "b.yaml", BULKY, "c.yaml", BULKY, "d.yaml", BULKY},
+     "{}",
+     .error = "d.yaml: the manifests are larger than 32 MiB"},
+    {"a kustomization that is edited",
+     {"kustomization.yaml", "resources: [..]"},
+     "kustomize: {namePrefix: a}",
+     .error = ": kustomization.yaml: resources[0]: .. is outside of the source"},
     {"Jsonnet", {"a.jsonnet", "{}"}, "{}", .error = "Jsonnet is not supported"},
     {"a missing path", TREE, "path: typo", .error = "path: typo is not in the source"},
     {"a file as the path", TREE, "path: a.yaml", .error = "a.yaml is a file, not a folder"},
@@ -139,6 +152,16 @@ static const struct row {
      .error = "dependency a: . holds the chart"},
 };
 
+static const char *sh(sl_arena *arena, const char *folder, const char *script)
+{
+    sl_command command = {SL_STRINGS("sh", "-ec", script),
+                          SL_STRINGS("GIT_CONFIG_GLOBAL=/dev/null", "EMAIL=test@example.com"),
+                          folder};
+    sl_buf output = {0};
+    assert_int_equal(sl_run(&command, &output, NULL), 0);
+    return sl_trim(sl_arena_own(arena, sl_buf_take(&output)));
+}
+
 static const char *commit_files(sl_arena *arena, const char *origin, const char *const *files)
 {
     assert_int_equal(sl_folder_make(sl_arena_format(arena, "%s/sub", origin), NULL), 0);
@@ -146,14 +169,8 @@ static const char *commit_files(sl_arena *arena, const char *origin, const char 
         assert_int_equal(sl_file_write(sl_arena_format(arena, "%s/%s", origin, files[0]), files[1],
                                        strlen(files[1]), 0600, NULL),
                          0);
-    sl_command command = {
-        SL_STRINGS(
-            "sh", "-ec",
-            "git init -q; git add -A; git -c user.name=test commit -qm all; git rev-parse HEAD"),
-        SL_STRINGS("GIT_CONFIG_GLOBAL=/dev/null", "EMAIL=test@example.com"), origin};
-    sl_buf output = {0};
-    assert_int_equal(sl_run(&command, &output, NULL), 0);
-    return sl_trim(sl_arena_own(arena, sl_buf_take(&output)));
+    return sh(arena, origin,
+              "git init -q; git add -A; git -c user.name=test commit -qm all; git rev-parse HEAD");
 }
 
 static void check_row(void **state)
@@ -169,11 +186,19 @@ static void check_row(void **state)
                       commit_files(&arena, origin, row->files), "repository", "type", "git", "url",
                       "file://", origin);
 
+    sh(&arena, root, "mkdir -p scratch/left-by-a-kill; touch -d '2 hours ago' scratch/*");
+
     json_auto_t *manifests = NULL;
     sl_error err = {""};
     int r = sl_render_job(&(sl_job_context){.cache_folder = root}, input, &manifests, &err);
     assert_contains(err.text, sl_or(row->error, ""));
     assert_string_equal(r < 0 && !row->error ? err.text : "", "");
+
+    /* What other jobs share is as it was, and nothing else stays behind. */
+    assert_string_equal(
+        sh(&arena, root,
+           "git -C origin --work-tree=\"$PWD\"/$(echo checkouts/*) status --short; ls scratch"),
+        "");
 
     sl_strings names = {0};
     SL_JSON_EACH (manifest, manifests)

@@ -1,0 +1,105 @@
+#include "source/checkout.h"
+
+#include <fts.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "source/cache.h"
+#include "source/git_client.h"
+
+#define SHELF "checkouts"
+/* They are large, and wanted only while a commit is news. */
+#define KEEP_MS (5 * SL_MINUTE)
+
+/* One that leads nowhere cannot be read, and is removed so that nothing is written through it. */
+static bool link_is_safe(const char *root, const char *link)
+{
+    SL_AUTO_FREE char *target = realpath(link, NULL);
+    if (!target)
+        return unlink(link) == 0;
+    const char *rest = sl_after(target, root);
+    return rest && (!*rest || *rest == '/');
+}
+
+static int check_links(const char *folder, sl_error *err)
+{
+    SL_AUTO_FREE char *root = realpath(folder, NULL);
+    FTS *tree = root ? fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
+    if (!tree)
+        return sl_error_errno(err, "cannot read the checkout");
+
+    int r = 0;
+    for (const FTSENT *entry; r == 0 && (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_SL && !link_is_safe(root, entry->fts_path))
+            r = sl_error_set(err, -EPERM, "%s is a link that leads out of the repository",
+                             entry->fts_path + strlen(root) + 1);
+    fts_close(tree);
+    return r;
+}
+
+int sl_git_checkout(sl_job_context *context, const json_t *repository, const char *commit,
+                    const char *folder, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    sl_git git;
+    int r = sl_git_open(&arena, context, repository, &git, err);
+    if (r < 0)
+        return r;
+
+    r = sl_git_use_clone(&git, err);
+    if (r == 0)
+        r = sl_git_fetch(&git, commit, &commit, err);
+    if (r == 0)
+        r = sl_folder_make(folder, err);
+    if (r == 0)
+        r = sl_git_run(&git,
+                       SL_STRINGS("--work-tree", folder, "read-tree", "--reset", "-u", commit),
+                       NULL, err);
+    if (r == 0)
+        r = check_links(folder, err);
+    return sl_remote_finish(&git.remote, r, err);
+}
+
+/* A machine that lost power may have kept a checkout's names and not their contents. That would
+ * read as a source with nothing in it, so no checkout outlasts a boot. */
+static const char *key_of(sl_arena *arena, const char *commit)
+{
+    SL_AUTO_BUF boot = {0};
+    sl_file_read("/proc/sys/kernel/random/boot_id", SL_KIB, &boot, NULL);
+    return sl_arena_format(arena, "%s %s", sl_or(commit, ""), sl_buf_text(&boot));
+}
+
+/* Made aside, so that it is whole or absent. If another job is quicker, its checkout serves. */
+static int share(sl_job_context *context, const json_t *repository, const char *commit,
+                 const char *path, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    sl_cache_sweep(sl_arena_format(&arena, "%s/" SHELF, context->cache_folder), KEEP_MS);
+    const char *fresh = NULL;
+    int r = sl_cache_scratch(&arena, context, &fresh, err);
+    if (r == 0)
+        r = sl_git_checkout(context, repository, commit, fresh, err);
+    if (r == 0 && rename(fresh, path) < 0 && errno != ENOTEMPTY && errno != EEXIST)
+        r = sl_error_errno(err, "cannot put a checkout in the cache");
+    return r;
+}
+
+int sl_git_borrow(sl_arena *arena, sl_job_context *context, const json_t *repository,
+                  const char *commit, const char **ret, sl_error *err)
+{
+    const char *path = NULL;
+    int r = sl_cache_entry(arena, context, SHELF, repository, key_of(arena, commit), &path, err);
+    if (r == 0 && !sl_cache_hold(arena, path)) {
+        r = share(context, repository, commit, path, err);
+        if (r == 0 && !sl_cache_hold(arena, path))
+            r = sl_error_set(err, -EIO, "cannot use a checkout in the cache");
+    }
+    if (r < 0)
+        return r;
+    *ret = sl_arena_own(arena, realpath(path, NULL));
+    return *ret ? 0 : sl_error_errno(err, "%s", path);
+}
