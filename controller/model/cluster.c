@@ -119,8 +119,5 @@ int sl_cluster_find(sl_known_clusters clusters, sl_destination destination,
 
 bool sl_cluster_has_namespace(const sl_known_cluster *cluster, const char *namespace)
 {
-    SL_EACH (listed, cluster->namespaces)
-        if (sl_equal(*listed, namespace))
-            return true;
-    return cluster->namespaces.count == 0;
+    return cluster->namespaces.count == 0 || sl_contains(cluster->namespaces, namespace);
 }

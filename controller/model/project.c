@@ -1,6 +1,5 @@
 #include "model/project.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -62,9 +61,7 @@ json_t *sl_project_source_repos(sl_arena *arena, const sl_project *project)
 /* One repository has many spellings, and a rule that denies it must catch them all. */
 static const char *normal_url(sl_arena *arena, const char *url)
 {
-    char *text = sl_arena_strdup(arena, sl_or(sl_after(url, "oci://"), sl_or(url, "")));
-    for (char *at = text; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    char *text = sl_lower(sl_arena_strdup(arena, sl_or(sl_after(url, "oci://"), sl_or(url, ""))));
     while (sl_ends_with(text, "/"))
         text[strlen(text) - 1] = '\0';
     if (sl_ends_with(text, ".git"))

@@ -113,7 +113,7 @@ static const char *quote(sl_arena *arena, const sl_http_response *response)
     if (sl_empty(words))
         return "";
     SL_AUTO_FREE char *line = sl_strndup(words, strcspn(words, "\r\n"));
-    return sl_arena_format(arena, " (%s)", sl_arena_own(arena, sl_clip(line, MAX_QUOTE_BYTES)));
+    return sl_arena_format(arena, " (%s)", sl_arena_clip(arena, line, MAX_QUOTE_BYTES));
 }
 
 static int64_t pause_asked_ms(const sl_http_response *response)

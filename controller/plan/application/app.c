@@ -44,7 +44,7 @@ void sl_app_condition(sl_app *app, const char *type, const char *message)
     sl_pass *pass = app->pass;
     json_t *all = sl_json_at(app->status, "conditions"), *old = sl_json_find(all, "type", type);
     if (message)
-        message = sl_arena_own(pass->arena, sl_clip(message, MAX_CONDITION_BYTES));
+        message = sl_arena_clip(pass->arena, message, MAX_CONDITION_BYTES);
     if (old && message) {
         sl_json_set_str(old, "message", message);
         return;

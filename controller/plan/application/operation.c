@@ -37,7 +37,7 @@ static bool has_begun(const sl_app *app)
 static void say(sl_app *app, const char *message)
 {
     sl_json_set_str(state_of(app), "message",
-                    sl_arena_own(app->pass->arena, sl_clip(message, MAX_MESSAGE_BYTES)));
+                    sl_arena_clip(app->pass->arena, message, MAX_MESSAGE_BYTES));
 }
 
 json_t *sl_operation_new(sl_pass *pass, json_t *initiator, bool prune)

@@ -19,7 +19,7 @@ static const char *name_some(sl_pass *pass, sl_strings names, const char *what)
 static json_t *health_entry(sl_pass *pass, sl_health health)
 {
     const char *message = health.status > SL_HEALTHY && !sl_empty(health.message)
-                              ? sl_arena_own(pass->arena, sl_clip(health.message, MAX_HEALTH_BYTES))
+                              ? sl_arena_clip(pass->arena, health.message, MAX_HEALTH_BYTES)
                               : NULL;
     return sl_pack(pass, "{s:s*, s:s*}", "status", sl_health_name(health.status), "message",
                    message);

@@ -102,8 +102,7 @@ static json_t *shown_gates(appset_run *run, size_t wave)
 static void show(appset_run *run, json_t *gate, const char *phase, const char *message)
 {
     sl_json_set_str(gate, "phase", phase);
-    sl_json_set_str(gate, "message",
-                    sl_arena_own(run->pass->arena, sl_clip(message, MAX_MESSAGE_BYTES)));
+    sl_json_set_str(gate, "message", sl_arena_clip(run->pass->arena, message, MAX_MESSAGE_BYTES));
 }
 
 static const char *words_for(const sl_track *track, size_t index, sl_step_result result)

@@ -43,10 +43,7 @@ static json_t *body_for(sl_pass *pass, const appset_receiver *to, json_t *notice
 
 static bool wants(const appset_receiver *to, const json_t *notice)
 {
-    SL_EACH (phase, to->phases)
-        if (sl_equal(*phase, sl_json_str(notice, "phase")))
-            return true;
-    return to->phases.count == 0;
+    return to->phases.count == 0 || sl_contains(to->phases, sl_json_str(notice, "phase"));
 }
 
 /* `progress` is {tries, next, over}. True once it is delivered or given up. */
@@ -103,7 +100,7 @@ static void announce(appset_run *run, bool has_receivers)
     sl_pass *pass = run->pass;
     appset_release *release = &run->release;
     const char *phase = appset_phase_name(release->phase);
-    const char *message = sl_arena_own(pass->arena, sl_clip(release->message, MAX_MESSAGE_BYTES));
+    const char *message = sl_arena_clip(pass->arena, release->message, MAX_MESSAGE_BYTES);
     sl_record(pass, release->failure ? SL_WARNING : SL_NORMAL, sl_text(pass, "Release%s", phase),
               "Release %s: %s", release->current.id, message);
     if (!has_receivers)

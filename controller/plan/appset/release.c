@@ -109,23 +109,18 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status)
     return release;
 }
 
-static void set_clipped(sl_arena *arena, json_t *json, const char *key, const char *text)
-{
-    sl_json_set_str(json, key, sl_arena_own(arena, sl_clip(text, MAX_MESSAGE_BYTES)));
-}
-
 json_t *appset_release_json(sl_arena *arena, const appset_release *release)
 {
     if (release->phase == APPSET_PHASE_NONE)
         return NULL;
     json_t *json = edition_json(arena, &release->current), *waves = sl_arena_pack(arena, "[]");
     sl_json_set_str(json, "phase", phases[release->phase]);
-    set_clipped(arena, json, "message", release->message);
+    sl_json_set_str(json, "message", sl_arena_clip(arena, release->message, MAX_MESSAGE_BYTES));
     sl_json_set(json, "stable", edition_json(arena, &release->stable));
     sl_json_set_int(json, "attempt", release->attempt);
     sl_json_set_time(json, "startedAt", release->started_ms);
     sl_json_set_time(json, "failedAt", release->failed_ms);
-    set_clipped(arena, json, "failure", release->failure);
+    sl_json_set_str(json, "failure", sl_arena_clip(arena, release->failure, MAX_MESSAGE_BYTES));
     sl_json_set_int(json, "step", (int64_t)release->wave + 1);
     SL_EACH (wave, release->waves)
         json_array_append_new(waves, wave_json(wave));

@@ -191,7 +191,7 @@ appset_sighting appset_sighting_of(sl_arena *arena, const json_t *application)
     read_comparison(arena, application, &seen);
     read_health(sl_json_at(application, "status"), &seen);
     const char *note =
-        sl_arena_own(arena, sl_clip(note_of(arena, application, &seen), sizeof seen.note - 1));
+        sl_arena_clip(arena, note_of(arena, application, &seen), sizeof seen.note - 1);
     snprintf(seen.note, sizeof seen.note, "%s", note);
     return seen;
 }

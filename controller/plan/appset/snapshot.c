@@ -193,11 +193,10 @@ sl_strings appset_snapshot_ids(sl_pass *pass)
 
 void appset_snapshots_keep(sl_pass *pass, sl_strings ids)
 {
-    *SL_PUSH(pass->arena, ids) = NULL;
     sl_objects parts = all_parts(pass);
     SL_EACH (part, parts) {
         const char *id = id_of(pass, part);
-        if (sl_one_of(id, ids.items))
+        if (sl_contains(ids, id))
             continue;
         json_object_del(sl_json_at(pass->memo, MEMO), id);
         sl_delete(pass, part);
@@ -219,7 +218,7 @@ const char *appset_snapshot_next(const appset_snapshot *snapshot, const char *na
 
 json_t *appset_entry_spec(sl_arena *arena, const appset_entry *entry, sl_revisions *ret_revisions)
 {
-    json_t *record = sl_arena_json(arena, sl_json_load(entry->text + entry->record_offset));
+    json_t *record = sl_arena_json(arena, sl_json_load_stored(entry->text + entry->record_offset));
     if (ret_revisions)
         *ret_revisions = revisions_in(arena, record);
     return sl_json_ensure(record, "spec");

@@ -110,11 +110,10 @@ static void add_condition(const appset_run *run, json_t *list, const char *type,
                *since = sl_json_str(before, "lastTransitionTime");
     if (!since || !sl_equal(status, sl_json_str(before, "status")))
         since = sl_text(pass, "%s", sl_time_format(pass->now_ms).text);
-    json_array_append_new(list,
-                          json_pack("{s:s, s:s, s:s, s:s, s:s}", "type", type, "status", status,
-                                    "reason", reason, "message",
-                                    sl_arena_own(pass->arena, sl_clip(message, MAX_MESSAGE_BYTES)),
-                                    "lastTransitionTime", since));
+    json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s, s:s}", "type", type, "status",
+                                          status, "reason", reason, "message",
+                                          sl_arena_clip(pass->arena, message, MAX_MESSAGE_BYTES),
+                                          "lastTransitionTime", since));
 }
 
 /* What is allowed, but is seldom meant. */

@@ -7,14 +7,6 @@
 #include "plan/appset/render.h"
 #include "plan/appset/run.h"
 
-static bool listed(sl_strings list, const char *text)
-{
-    SL_EACH (item, list)
-        if (sl_equal(*item, text))
-            return true;
-    return false;
-}
-
 static bool is_controllers_annotation(const char *key)
 {
     return sl_after(key, "sluice.dev/") ||
@@ -27,12 +19,12 @@ static void keep_live_metadata(const appset_spec *spec, const json_t *live, json
     const char *key;
     json_t *value, *labels = sl_json_at(live, "metadata", "labels");
     json_object_foreach (labels, key, value)
-        if (listed(spec->preserved_labels, key))
+        if (sl_contains(spec->preserved_labels, key))
             json_object_set(sl_json_ensure(metadata, "labels"), key, value);
 
     json_t *annotations = sl_json_at(live, "metadata", "annotations");
     json_object_foreach (annotations, key, value)
-        if (listed(spec->preserved_annotations, key) || is_controllers_annotation(key))
+        if (sl_contains(spec->preserved_annotations, key) || is_controllers_annotation(key))
             json_object_set(sl_json_ensure(metadata, "annotations"), key, value);
 }
 
@@ -64,7 +56,7 @@ static void keep_ignored(const appset_spec *spec, const json_t *live, json_t *wi
 
 static json_t *draft_of(const appset_run *run, const appset_member *member)
 {
-    return sl_keep(run->pass, sl_json_load(member->draft));
+    return sl_keep(run->pass, sl_json_load_stored(member->draft));
 }
 
 void appset_hold_automation(json_t *spec)
@@ -156,7 +148,7 @@ appset_wish appset_wish_of(const appset_run *run, appset_member *member)
     wish.in_two_waves = wish.wave != APPSET_NO_WAVE &&
                         appset_wave_of(strategy, labels, wish.wave + 1) != APPSET_NO_WAVE;
     const char *fault =
-        sl_arena_own(pass->arena, sl_clip(fault_of(pass, member, wished), sizeof wish.fault - 1));
+        sl_arena_clip(pass->arena, fault_of(pass, member, wished), sizeof wish.fault - 1);
     snprintf(wish.fault, sizeof wish.fault, "%s", fault);
     return wish;
 }

@@ -41,9 +41,8 @@ static const json_t *syncing_application(sl_pass *pass)
         ref.namespace = name;
         ref.name = underscore + 1;
     }
-    bool watched = !underscore;
-    SL_EACH (namespace, pass->settings->application_namespaces)
-        watched = watched || sl_equal(*namespace, ref.namespace);
+    bool watched =
+        !underscore || sl_contains(pass->settings->application_namespaces, ref.namespace);
     const sl_object *found = watched ? sl_get(pass, ref) : NULL;
     return found && syncs(found->json, pass->self->ref) ? found->json : NULL;
 }
