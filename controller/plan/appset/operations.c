@@ -43,12 +43,23 @@ json_t *appset_delivery(const appset_run *run, const appset_member *member)
     return operation;
 }
 
+/* What an Application that was lost ran before. */
+static json_t *stable_sync(sl_pass *pass, const appset_member *member)
+{
+    sl_revisions revisions;
+    json_t *spec = appset_entry_spec(pass->arena, member->stable, &revisions);
+    json_t *operation = sl_pack(pass, "{}");
+    sl_operation_pin(operation, sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
+    return operation;
+}
+
 json_t *appset_repair(const appset_run *run, const appset_member *member)
 {
     sl_pass *pass = run->pass;
     const json_t *live = sl_parsed(pass, member->live);
     const appset_operation *last = &member->seen->operation;
-    json_t *again = appset_last_sync(pass->arena, live, true);
+    json_t *again = appset_is_lost(run, member) ? stable_sync(pass, member)
+                                                : appset_last_sync(pass->arena, live, true);
     json_t *operation = operation_new(pass, sl_json_at(live, "spec"), "repairing drift");
     json_object_update(sl_json_at(operation, "sync"), sl_json_at(again, "sync"));
     SL_JSON_EACH (item, sl_json_at(again, "info"))

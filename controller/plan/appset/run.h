@@ -127,6 +127,8 @@ void appset_forget_releases(appset_run *run);
 void appset_judge(appset_run *run);
 /* Whether the release delivers something else to a member of it than the stable one did. */
 bool appset_changes(const appset_member *member);
+/* Whether it has been deleted since the stable release, and so runs nothing at all. */
+bool appset_is_lost(const appset_run *run, const appset_member *member);
 /* What the release's operations carry as APPSET_RELEASE_INFO. */
 const char *appset_tag(const appset_run *run, bool rollback);
 
@@ -165,7 +167,8 @@ void appset_write_status(appset_run *run);
 
 /* operations.c: the operation that syncs a member to its target. */
 json_t *appset_delivery(const appset_run *run, const appset_member *member);
-/* Its last sync over again, with its marks, whatever release that was. */
+/* Its last sync over again, with its marks, whatever release that was; or if it is lost, the stable
+ * release. */
 json_t *appset_repair(const appset_run *run, const appset_member *member);
 
 /* writes.c: creates, changes and deletes Applications. */

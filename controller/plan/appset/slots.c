@@ -80,12 +80,14 @@ static bool needs_repair(const appset_run *run, const appset_member *member)
     const appset_sighting *seen = member->seen;
     const appset_operation *last = &seen->operation;
     if (!member->wish || !member->wish->heals || member->wish->fault[0] || member->left_out ||
-        member->action != APPSET_DO_NOTHING || !member->target || seen->deleting || last->busy)
+        member->action != APPSET_DO_NOTHING || !member->target || !member->live || seen->deleting ||
+        last->busy)
         return false;
     /* A repair goes to the destination in the spec, which may belong to a release that waits. */
     if (last->tag != run->release_tag && (!member->stable || member->stable->place != seen->place))
         return false;
-    if (last->failed ? last->repairs == 0 : !seen->drifted || !seen->synced.sources)
+    bool drifted = last->failed ? last->repairs > 0 : seen->drifted && seen->synced.sources;
+    if (!drifted && !appset_is_lost(run, member))
         return false;
     return sl_reached(run->pass,
                       last->finished_ms + sl_backoff_ms(last->repairs + 1, FIRST_REPAIR_DELAY_MS,

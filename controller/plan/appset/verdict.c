@@ -19,6 +19,15 @@ bool appset_changes(const appset_member *member)
            !appset_content_is(member->stable->content, member->released->content);
 }
 
+/* RollingSync makes it again at once, and it then stands there empty. */
+bool appset_is_lost(const appset_run *run, const appset_member *member)
+{
+    const appset_sighting *seen = member->seen;
+    bool empty = run->strategy.staging == APPSET_STAGES_SYNCS && !seen->operation.started_ms &&
+                 seen->health == APPSET_HEALTH_OTHER;
+    return member->stable && (!member->live || empty);
+}
+
 /* Argo CD drops the milliseconds of its times, so they can seem earlier than they were. */
 static bool not_before(int64_t their_ms, int64_t our_ms)
 {
@@ -187,6 +196,8 @@ static appset_verdict judge_backwards(const appset_run *run, const appset_member
     const appset_operation *operation = &seen->operation;
     if (operation->busy)
         return busy(member);
+    if (appset_is_lost(run, member))
+        return due();
     bool spec_is_back =
         run->strategy.staging == APPSET_STAGES_SYNCS || seen->spec == member->target->spec;
     bool touched = !spec_is_back || operation->tag == run->release_tag ||
@@ -213,10 +224,10 @@ static appset_verdict judge(const appset_run *run, const appset_member *member)
         return waiting("left out by its annotation " APPSET_LEAVE_OUT);
     if (member->wave == APPSET_NO_WAVE)
         return waiting(member->released ? "it is in no step" : "it is not in this release");
-    if (backwards && (!member->live || member->seen->deleting || !member->target))
+    if (backwards && !member->target)
         return (appset_verdict){APPSET_STATE_WAITING, "it has no earlier release", .exempt = true};
     if (member->seen->deleting)
-        return waiting("it is being deleted");
+        return (appset_verdict){APPSET_STATE_WAITING, "it is being deleted", .exempt = backwards};
     if (member->wish && member->wish->fault[0])
         return waiting(member->wish->fault);
     return backwards ? judge_backwards(run, member) : judge_forwards(run, member);

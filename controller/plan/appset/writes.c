@@ -28,6 +28,13 @@ typedef struct spec_choice {
     const appset_entry *entry; /* with neither, it keeps the spec that it has */
 } spec_choice;
 
+static bool is_kept_waiting(const appset_run *run, const appset_member *member)
+{
+    const appset_release *release = &run->release;
+    return !run->just_begun && (release->phase == APPSET_PHASE_HALTED ||
+                                (appset_under_way(release) && member->wave > release->wave));
+}
+
 static spec_choice choose_spec(const appset_run *run, const appset_member *member)
 {
     const appset_release *release = &run->release;
@@ -42,6 +49,8 @@ static spec_choice choose_spec(const appset_run *run, const appset_member *membe
     case APPSET_STAGES_SYNCS:
         return (spec_choice){!run->waiting && !run->just_begun && !appset_reversed(release)};
     case APPSET_STAGES_SPECS:
+        if (!member->live && is_kept_waiting(run, member))
+            return (spec_choice){.entry = member->stable};
         return (spec_choice){run->up_to_date && release->phase == APPSET_PHASE_HEALTHY &&
                              member->wave == APPSET_NO_WAVE};
     default:
@@ -138,7 +147,7 @@ static void write_member(const appset_run *run, appset_member *member)
     json_t *spec = new_spec(run, member);
     if (member->live)
         update(run, member, spec);
-    else if (spec && run->generated)
+    else if (spec)
         create(run, member, spec);
 }
 

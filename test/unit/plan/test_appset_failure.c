@@ -272,6 +272,45 @@ static void a_newer_release_waits_for_the_rollback_unless_promoted(scene *s)
     assert_syncing(s, "a1:c a2:c");
 }
 
+static void one_that_is_deleted_gets_the_release_that_was_rolled_back_to(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
+    web_delete(s, "b1");
+    order(s, SL_ORDER_ABORT);
+    assert_syncing(s, "b1:a");
+    web_succeed(s, "b1 a1 a2");
+    assert_release(s, "RolledBack", "aborted");
+    web_delete(s, "a2");
+    assert_syncing(s, "a2:a");
+}
+
+static void and_with_self_heal_while_a_release_keeps_it_waiting(scene *s)
+{
+    first_wave_has_b(
+        s, "template: {spec: {syncPolicy: {automated: {selfHeal: true}}}}, " ROLLING_SYNC("", SOAK,
+                                                                                          ""));
+    web_delete(s, "b1");
+    assert_syncing(s, "b1:a");
+    web_succeed(s, "b1");
+    order(s, SL_ORDER_ABORT);
+    web_delete(s, "a1");
+    assert_syncing(s, "a1:a");
+}
+
+static void rolling_update_makes_it_again_with_the_stable_spec(scene *s)
+{
+    web_released(s, PINNED(A) ", " ROLLING_UPDATE(ROLLS_BACK, "maxUpdate: 1", ""));
+    web_edit(s, PINNED(B));
+    web_delete(s, "b1");
+    assert_json_has(web_app(s, "b1"), "{spec: {source: {targetRevision: " A A A A "}}}");
+    web_succeed(s, "b1");
+    order(s, SL_ORDER_ABORT);
+    web_succeed(s, "a1");
+    assert_release(s, "RolledBack", "aborted");
+    web_delete(s, "b2");
+    assert_json_has(web_app(s, "b2"), "{spec: {source: {targetRevision: " A A A A "}}}");
+}
+
 static void a_first_release_can_only_halt(scene *s)
 {
     web_add(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
@@ -374,6 +413,9 @@ static const web_story stories[] = {
     STORY(a_rollback_undoes_a_superseded_release_too),
     STORY(a_rollback_needs_neither_source_nor_valid_spec),
     STORY(a_newer_release_waits_for_the_rollback_unless_promoted),
+    STORY(one_that_is_deleted_gets_the_release_that_was_rolled_back_to),
+    STORY(and_with_self_heal_while_a_release_keeps_it_waiting),
+    STORY(rolling_update_makes_it_again_with_the_stable_spec),
     STORY(a_first_release_can_only_halt),
     STORY(rolling_update_rolls_back_with_a_marked_sync),
     STORY(rolling_update_refuses_to_roll_back_a_branch),

@@ -121,6 +121,13 @@ void web_report(scene *s, const char *name, const char *yaml_text)
     web_settle(s);
 }
 
+void web_delete(scene *s, const char *name)
+{
+    sl_ref ref = {NULL, &sl_kind_application, SCENE_NAMESPACE};
+    sl_table_remove(sl_store_table(&s->store, ref), web_app(s, name));
+    web_settle(s);
+}
+
 static void end_sync(scene *s, const char *name, const char *phase, const char *health)
 {
     json_t *app = web_app(s, name), *spec = sl_json_at(app, "spec");

@@ -30,6 +30,7 @@ void web_wait(scene *s, int64_t ms);
 void web_restart(scene *s);
 /* Merges YAML into an Application. */
 void web_report(scene *s, const char *name, const char *yaml_text);
+void web_delete(scene *s, const char *name);
 /* Ends the sync of each named Application in this phase and health. One without an operation syncs
  * itself, if the branch or its spec has moved. */
 void web_end_sync(scene *s, const char *names, const char *phase, const char *health);
