@@ -55,16 +55,14 @@ static size_t wave_of(const appset_run *run, const sl_object *application)
 static void delete_last_wave(appset_run *run, sl_objects applications)
 {
     sl_pass *pass = run->pass;
-    size_t last = 0;
+    const sl_object *awaited = &applications.items[0];
     SL_EACH (application, applications)
-        last = SL_MAX(last, wave_of(run, application));
+        if (wave_of(run, application) > wave_of(run, awaited))
+            awaited = application;
+    size_t last = wave_of(run, awaited);
 
-    const char *awaited = NULL;
-    SL_EACH (application, applications)
-        if (wave_of(run, application) == last && !awaited)
-            awaited = application->ref.name;
     run->release.message =
-        sl_text(pass, "deleting, last step first; waiting for %s to go", awaited);
+        sl_text(pass, "deleting, last step first; waiting for %s to go", awaited->ref.name);
     appset_release_write(pass, &run->release);
     SL_EACH (application, applications)
         if (wave_of(run, application) == last && !sl_being_deleted(application->json))
