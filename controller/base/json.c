@@ -6,6 +6,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/json_read.h"
+#include "base/json_write.h"
 #include "base/text.h"
 
 /* An API server takes 10,000 levels, and a list or a status adds a few. */
@@ -18,8 +19,8 @@ static const sl_json_rules reply = {MAX_STORED_DEPTH, SIZE_MAX, .from_cluster = 
 static int explain(const char *text, size_t length, sl_error *err)
 {
     json_error_t why;
-    json_auto_t *value = json_loadb(
-        text ? text : "", length, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &why);
+    size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL;
+    json_decref(json_loadb(text ? text : "", length, flags, &why));
     /* jansson quotes the input, which may be a secret. */
     char *quote = strstr(why.text, " near '");
     if (quote)
@@ -59,29 +60,18 @@ json_t *sl_json_load_reply(const char *text, size_t length)
     return value;
 }
 
-static int append(const char *bytes, size_t length, void *buf)
-{
-    sl_buf_append(buf, bytes, length);
-    return 0;
-}
-
-static char *dump(const json_t *value, size_t flags)
-{
-    sl_buf out = {0};
-    json_dump_callback(value ? value : json_null(), append, &out,
-                       JSON_COMPACT | JSON_ENCODE_ANY | flags);
-    return sl_buf_take(&out);
-}
-
 char *sl_json_dump(const json_t *value)
 {
-    return dump(value, 0);
+    sl_buf text = {0};
+    sl_json_write(&text, value, false);
+    return sl_buf_take(&text);
 }
 
 sl_digest sl_json_digest(const json_t *value)
 {
-    SL_AUTO_FREE char *text = dump(value, JSON_SORT_KEYS);
-    return sl_sha256(text, strlen(text));
+    SL_AUTO_BUF text = {0};
+    sl_json_write(&text, value, true);
+    return sl_sha256(text.data, text.length);
 }
 
 json_t *sl_json_walk(const json_t *value, const char *const *keys)

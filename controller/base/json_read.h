@@ -1,6 +1,7 @@
 /* json_read.h: text to jansson's values. Every pass parses what it reads, which makes this the
- * controller's hottest code, and jansson's own reader takes three times as long. That one would
- * also fail a whole list for one object that the API server has accepted. Others use base/json.h.
+ * controller's hottest code, and jansson's own reader takes nearly three times as long. That one
+ * would also fail a whole list for one object that the API server has accepted. Others use
+ * base/json.h.
  */
 #pragma once
 

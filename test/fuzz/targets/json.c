@@ -1,6 +1,16 @@
-/* Input: JSON. jansson's own reader is the judge. */
+/* Input: JSON. jansson's own reader and writer are the judges. */
 #include "base/json.h"
+#include "base/json_write.h"
+#include "base/text.h"
 #include "fuzz.h"
+
+static void check_writing(sl_arena *arena, const json_t *value, bool sort_keys)
+{
+    size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | (sort_keys ? JSON_SORT_KEYS : 0);
+    SL_AUTO_BUF text = {0};
+    sl_json_write(&text, value, sort_keys);
+    REQUIRE(sl_equal(text.data, sl_arena_own(arena, json_dumps(value, flags))));
+}
 
 void fuzz_one(fuzz_input *in)
 {
@@ -16,4 +26,8 @@ void fuzz_one(fuzz_input *in)
 
     json_auto_t *reply = sl_json_load_reply(in->text, in->length);
     REQUIRE(refused || reply);
+    if (refused)
+        return;
+    check_writing(in->arena, value, false);
+    check_writing(in->arena, value, true);
 }

@@ -48,6 +48,8 @@ static const struct text {
     {"the ends of 64 bits", "[9223372036854775807,-9223372036854775808]",
      "[9223372036854775807,-9223372036854775808]"},
     {"escapes in keys and values", "{\"\\u00e9\\\"\": \"\\\\\"}", "{\"é\\\"\":\"\\\\\"}"},
+    {"control characters", "\"\\u001f\\n\\/\"", "\"\\u001F\\n/\""},
+    {"the longest real", "-2.2250738585072014e-308", "-2.2250738585072014e-308"},
     {"the last of two equal keys", "{\"a\": 1, \"a\": 2}", "{\"a\":2}"},
     {"a NUL in a key", "{\"a\\u0000\": 1}", .error = "NUL byte in object key"},
     {"a leading zero", "01", .error = "invalid token"},
