@@ -44,7 +44,7 @@ class Controller:
         self._argv = [
             *(str(program), "controller", f"--kubeconfig={path}", f"--listen={self._address}"),
             *(f"--cache-dir={cache}", "--chart-interval=1s", "--log-level=debug"),
-            *("--leader-elect", "--lease-duration=3s"),
+            *("--leader-elect", "--lease-duration=5s"),
         ]
         # Plugins inherit these.
         reports = f"log_path={sandbox.directory}/sanitizer"

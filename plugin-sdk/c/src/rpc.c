@@ -15,6 +15,16 @@
 
 #define MAX_REQUEST_BYTES (64 << 20)
 
+#ifdef __SANITIZE_THREAD__
+/* An rpc comes back from its handler through gRPC's queue, where the sanitizer cannot follow. */
+#include <sanitizer/tsan_interface.h>
+#define RETURN_RPC __tsan_release
+#define RECLAIM_RPC __tsan_acquire
+#else
+#define RETURN_RPC (void)
+#define RECLAIM_RPC (void)
+#endif
+
 struct sluice__server {
     const sluice_plugin *plugin;
     grpc_server *grpc;
@@ -103,6 +113,7 @@ static void send_reply(rpc *r, grpc_status_code code, grpc_slice response)
         {.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = r->response},
     };
     r->progress.handle = on_sent;
+    RETURN_RPC(&r->progress);
     require_started(grpc_call_start_batch(r->grpc, ops, ok ? 3 : 2, &r->progress, NULL));
     grpc_slice_unref(message);
 }
@@ -212,6 +223,7 @@ static void *drain_queue(void *arg)
         if (completion.tag == server) {
             stopped = true;
         } else {
+            RECLAIM_RPC(completion.tag);
             const event *e = completion.tag;
             e->handle(e->rpc, completion.success);
         }
