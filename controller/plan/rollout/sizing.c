@@ -29,7 +29,8 @@ sl_split_sizes sl_split_for(sl_bounds bounds, int64_t weight)
     int64_t up = (replicas * weight + 99) / 100, down = replicas * weight / 100;
     int64_t best = 0, best_total = 0;
     for (int64_t total = replicas; total <= replicas + (bounds.surge > 0); total++) {
-        int64_t lowest = total * weight % 100 == 50 ? up : down;
+        /* A tie rounds up, unless that leaves the stable side with nothing. */
+        int64_t lowest = total * weight % 100 == 50 && (single || up < total) ? up : down;
         for (int64_t canary = up; canary >= lowest; canary--) {
             if (!single && (canary == 0 || canary == total))
                 continue;

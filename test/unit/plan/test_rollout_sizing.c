@@ -10,6 +10,7 @@ static const struct split_row {
     {"without surge a half rounds up", 10, 25, 0, {3, 7}},
     {"a small weight still gets a pod", 10, 5, 3, {1, 10}},
     {"a large weight leaves a stable pod", 10, 99, 0, {9, 1}},
+    {"a half does not round up to all the pods", 10, 95, 0, {9, 1}},
     {"half of an odd number", 3, 50, 1, {2, 2}},
     {"one replica with surge", 1, 10, 1, {1, 1}},
     {"one replica without surge stays", 1, 10, 0, {0, 1}},
