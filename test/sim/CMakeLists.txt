@@ -1,9 +1,24 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c scenarios/*.c)
-add_executable(sim ${sources})
-target_include_directories(sim PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(sim PRIVATE sluice_engine)
+add_library(sim_api STATIC api/kinds.c api/patch.c api/script.c api/server.c)
+target_include_directories(sim_api PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sim_api PUBLIC sluice_model)
 
-add_test(NAME sim.faults COMMAND sim --scenario canary --runs 100)
-add_test(NAME sim.crashes COMMAND sim --scenario canary --runs 4 --crash-everywhere)
-add_test(NAME sim.waves COMMAND sim --scenario waves --runs 10)
-set_tests_properties(sim.faults sim.crashes sim.waves PROPERTIES LABELS sim TIMEOUT 900 COST 60)
+add_executable(sim_relay api/relay.c)
+target_link_libraries(sim_relay PRIVATE sim_api sluice_kube)
+
+# What fakes/ defines is found before the libraries are searched, so their own stays out. If the
+# linker finds a function twice, the engine has begun to use one that the fake of its header lacks.
+file(GLOB sources CONFIGURE_DEPENDS *.c fakes/*.c scenarios/*.c)
+add_executable(sim ${sources})
+target_link_libraries(sim PRIVATE sim_api sluice_engine)
+target_link_options(sim PRIVATE LINKER:--wrap=clock_gettime,--wrap=malloc_trim)
+
+function(sim_test name)
+  add_test(NAME sim.${name} COMMAND sim ${ARGN})
+  set_tests_properties(sim.${name} PROPERTIES LABELS sim TIMEOUT 900 COST 60)
+endfunction()
+
+sim_test(canary --scenario canary --runs 50)
+sim_test(chart --scenario chart --runs 15)
+sim_test(waves --scenario waves --runs 3)
+sim_test(story --scenario story --runs 3)
+sim_test(crashes --scenario canary --crash-everywhere)

@@ -1,18 +1,16 @@
-/* controller.h: the engine's part in a simulated run. It keeps the rules of model/pass.h, but takes
- * one step at a time, in any order that a real network would allow, and with its faults. */
+/* controller.h: the controller's process. It is the real engine, with its scheduler, cache and
+ * watches, linked against fakes/ instead of libuv, the HTTP client, the plugins and the jobs. */
 #pragma once
 
 #include "world.h"
 
 void sim_controller_start(world *w);
-/* Loses all that it held in memory. Requests that it had sent may still arrive. */
-void sim_controller_crash(world *w);
+/* For good. Its memory is freed once the agenda is empty. */
 void sim_controller_stop(world *w);
 
-/* Each takes one step, and returns false if there is none to take. */
-bool sim_controller_watch(world *w);
-bool sim_controller_work(world *w);
-bool sim_controller_answer(world *w);
+/* Marks a moment at which the controller may be killed, and returns whether it was. It then starts
+ * again a little later. Not to be called from inside the engine. */
+bool sim_crashes(world *w, sim_fault moment);
 
-/* When one of these will next have something to do, if nothing else happens; else INT64_MAX. */
-int64_t sim_controller_next_ms(const world *w);
+/* A webhook says that something was pushed to the repository with this path. */
+void sim_webhook(world *w, const char *path);

@@ -4,5 +4,5 @@
 
 #include "world.h"
 
-/* Takes one small step, and returns false if there is none to take. */
-bool sim_kubernetes_step(world *w);
+/* Call it for every change. What follows from it happens later, in small steps. */
+void sim_kubernetes_notice(world *w, const sim_change *change);

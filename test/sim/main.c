@@ -1,88 +1,115 @@
-/* The simulator's command line. See docs/contributing.md. */
+/* The simulator's command line. See docs/testing.md. */
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/text.h"
-#include "scenarios/scenarios.h"
+#include "run.h"
 
 #define MAX_REPORTS 20
 
-static const scenario *const scenarios[] = {&sim_canary, &sim_waves};
+static const sim_scenario *const scenarios[] = {&sim_canary, &sim_chart, &sim_waves, &sim_story};
 
+typedef struct batch {
+    sim_options options;
+    const char *only; /* a scenario's name */
+    int64_t first, runs;
+    bool crash_everywhere, fail_fast;
+} batch;
+
+/* Of one scenario. */
 typedef struct tally {
     int64_t passed, failed;
+    int64_t faults[SIM_FAULT_COUNT];
 } tally;
 
 static int64_t run(sim_options options, tally *total)
 {
     sl_error err;
-    int64_t effects = sim_run(&options, &err);
-    if (effects >= 0)
+    int64_t crash_points = sim_run(&options, total->faults, &err);
+    if (crash_points >= 0) {
         total->passed++;
-    else if (++total->failed <= MAX_REPORTS)
-        printf("%s\n  replay: sim --scenario %s --seed %" PRIu64 " --crash-at %" PRId64
-               "%s --verbose\n",
-               err.text, options.scenario->name, options.seed, options.crash_at,
-               options.faults ? "" : " --no-faults");
-    return effects;
+    } else if (++total->failed <= MAX_REPORTS) {
+        printf("%s\n  replay: sim --scenario %s --seed %" PRIu64 "%s", err.text,
+               options.scenario->name, options.seed, options.faults ? "" : " --no-faults");
+        if (options.crash_at)
+            printf(" --crash-at %" PRId64, options.crash_at);
+        puts(" --verbose");
+    }
+    return crash_points;
 }
 
-/* The same run again and again, with a crash before and after each of its effects in turn. */
-static void crash_everywhere(sim_options options, tally *total)
+static tally run_batch(batch b)
 {
-    options.faults = false;
-    int64_t effects = run(options, total);
-    for (options.crash_at = 1; options.crash_at <= effects; options.crash_at++)
-        run(options, total);
+    tally total = {0};
+    for (int64_t n = 0; n < b.runs && !(b.fail_fast && total.failed); n++) {
+        sim_options options = b.options;
+        options.seed = (uint64_t)(b.first + n);
+        int64_t crash_points = run(options, &total);
+        for (options.crash_at = 1; b.crash_everywhere && options.crash_at <= crash_points;
+             options.crash_at++)
+            run(options, &total);
+    }
+    return total;
 }
 
-static int usage(void)
+static void report(const batch *b, const tally *total)
 {
-    fputs("usage: sim [--scenario NAME] [--seed FIRST] [--runs N] [--no-faults] [--verbose]\n"
-          "           [--crash-at EFFECT | --crash-everywhere]\n",
-          stderr);
-    return 2;
+    printf("%s: %" PRId64 " passed, %" PRId64 " failed\n", b->options.scenario->name, total->passed,
+           total->failed);
+    for (size_t i = 0; b->options.faults && b->runs > 1 && i < SIM_FAULT_COUNT; i++) {
+        if (total->faults[i])
+            printf("%10" PRId64 "  %s\n", total->faults[i], sim_fault_names[i]);
+        else
+            printf("%10s  %s\n", "never", sim_fault_names[i]);
+    }
 }
 
-int main(int argc, char **argv)
+static bool parse(int argc, char **argv, batch *b)
 {
     static const struct option flags[] = {
         {"scenario", required_argument, NULL, 'c'},   {"seed", required_argument, NULL, 's'},
         {"runs", required_argument, NULL, 'r'},       {"crash-at", required_argument, NULL, 'a'},
-        {"no-faults", no_argument, NULL, 'n'},        {"verbose", no_argument, NULL, 'v'},
-        {"crash-everywhere", no_argument, NULL, 'e'}, {0}};
+        {"crash-everywhere", no_argument, NULL, 'e'}, {"no-faults", no_argument, NULL, 'n'},
+        {"fail-fast", no_argument, NULL, 'f'},        {"verbose", no_argument, NULL, 'v'},
+        {"record", no_argument, NULL, 'o'},           {0}};
 
-    sim_options options = {.faults = true};
-    const char *only = NULL;
-    int64_t first = 1, runs = 1;
-    bool everywhere = false;
     for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
-        int64_t *number = flag == 's'   ? &first
-                          : flag == 'r' ? &runs
-                          : flag == 'a' ? &options.crash_at
+        int64_t *number = flag == 's'   ? &b->first
+                          : flag == 'r' ? &b->runs
+                          : flag == 'a' ? &b->options.crash_at
                                         : NULL;
         if (flag == '?' || (number && !sl_parse_int(optarg, number)))
-            return usage();
-        only = flag == 'c' ? optarg : only;
-        options.faults &= flag != 'n';
-        options.verbose |= flag == 'v';
-        everywhere |= flag == 'e';
+            return false;
+        b->only = flag == 'c' ? optarg : b->only;
+        b->crash_everywhere |= flag == 'e';
+        b->fail_fast |= flag == 'f';
+        b->options.faults &= flag != 'n' && flag != 'e';
+        b->options.verbose |= flag == 'v';
+        b->options.recording = flag == 'o' ? stdout : b->options.recording;
     }
+    return optind == argc && b->runs > 0;
+}
 
-    tally total = {0};
-    for (size_t i = 0; i < SL_COUNT(scenarios); i++) {
-        options.scenario = scenarios[i];
-        for (int64_t n = 0; n < runs && (!only || sl_equal(only, scenarios[i]->name)); n++) {
-            options.seed = (uint64_t)(first + n);
-            if (everywhere)
-                crash_everywhere(options, &total);
-            else
-                run(options, &total);
-        }
+int main(int argc, char **argv)
+{
+    batch b = {{.faults = true}, .first = 1, .runs = 1};
+    bool valid = parse(argc, argv, &b), failed = false;
+    setlinebuf(stdout);
+    for (size_t i = 0; valid && i < SL_COUNT(scenarios); i++) {
+        if (b.only && !sl_equal(b.only, scenarios[i]->name))
+            continue;
+        b.options.scenario = scenarios[i];
+        tally total = run_batch(b);
+        if (!b.options.recording)
+            report(&b, &total);
+        failed |= total.failed > 0;
     }
-    if (total.passed + total.failed == 0)
-        return usage();
-    printf("%" PRId64 " passed, %" PRId64 " failed\n", total.passed, total.failed);
-    return total.failed > 0;
+    if (b.options.scenario)
+        return failed;
+    fputs("usage: sim [--scenario canary|chart|waves|story] [--seed FIRST] [--runs N]\n"
+          "           [--no-faults] [--crash-at MOMENT | --crash-everywhere]\n"
+          "           [--fail-fast] [--verbose | --record]\n",
+          stderr);
+    return 2;
 }

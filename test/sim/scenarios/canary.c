@@ -1,24 +1,38 @@
-/* One Rollout with random bounds and steps, which people edit, scale and command at any time. No
- * plan may exceed the surge, break the availability bound or skip a step. */
+/* One Rollout with random bounds and steps, which people edit, scale, command and recreate at any
+ * time. No plan may exceed the surge, break the availability bound, skip a step or lose an order.
+ */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "fakes/fakes.h"
 #include "model/meta.h"
+#include "people.h"
 #include "plan/rollout/rollout.h"
-#include "scenarios/scenarios.h"
+#include "promises.h"
+#include "scenario.h"
+#include "scenarios/parts.h"
 
 #define NAME "cart"
+#define PLUGIN "acme/check"
 #define HASH_LABEL "rollouts-pod-template-hash"
+#define UNSUPPORTED "trafficRouting"
 
 typedef struct canary {
     int64_t surge_percent, unavailable; /* the latter is a count */
-    int revisions;
+    int images;
+    /* The versions that the controller may be acting on: the last that it wrote, and all since. */
+    SL_LIST(const json_t *) current;
+
     bool aborted;       /* a person's last word was abort */
-    bool promoted;      /* a person has promoted since the current step began */
+    bool abort_ordered; /* the abort that stands is a person's */
+    bool promoted;      /* a person has promoted since the current step began, */
+    bool resumed;       /* and at a moment when it was paused there */
+    bool robbed;        /* a person has deleted a ReplicaSet, with its pods */
     int64_t attempt_ms; /* when the steps last started from the first */
     int64_t step_ms;    /* when the current step began */
-    json_t *passes;     /* when the plugin last passed each "HASH STEP" */
+    json_t *passes;     /* by "HASH STEP": when its plugin passed, or its analysis that did began */
 } canary;
 
 static json_t *rollout_of(world *w)
@@ -26,90 +40,131 @@ static json_t *rollout_of(world *w)
     return sim_get(w, &sl_kind_rollout, NAME);
 }
 
-static sl_objects all_of(world *w, const sl_kind *kind)
+static sl_objects owned(world *w, const sl_kind *kind)
 {
-    return sim_api_list(&w->api, &w->arena, (sl_ref){.kind = kind});
+    return sim_owned(w, rollout_of(w), kind);
 }
 
 static const json_t *set_with(world *w, const char *hash)
 {
-    sl_objects sets = all_of(w, &sl_kind_replica_set);
+    sl_objects sets = owned(w, &sl_kind_replica_set);
     SL_EACH (set, sets)
         if (sl_equal(sl_label(set->json, HASH_LABEL), hash))
             return set->json;
     return NULL;
 }
 
-/* An image's name tells its fate: a "-bad" one fails its gates, and a "-stuck" one never starts. */
-static const char *image_of(const json_t *holder)
+static const json_t *stable_set(world *w)
 {
-    return sl_json_str(
-        json_array_get(sl_json_at(holder, "spec", "template", "spec", "containers"), 0), "image");
+    return set_with(w, sl_json_str(rollout_of(w), "status", "stableRS"));
 }
 
-static bool runs(world *w, const json_t *set)
+/* An image's name tells its fate: a "-bad" one fails its steps, and a "-stuck" one never starts. */
+static bool is_bad(const json_t *holder)
 {
-    (void)w;
-    return !sl_ends_with(image_of(set), "-stuck");
+    return sl_ends_with(sim_image_of(holder), "-bad");
+}
+
+static bool runs(const json_t *holder)
+{
+    return !sl_ends_with(sim_image_of(holder), "-stuck");
+}
+
+static bool is_invalid(const json_t *rollout)
+{
+    return sl_json_at(sim_canary_of(rollout), UNSUPPORTED);
+}
+
+static json_t *random_step(world *w)
+{
+    switch (sim_pick(w, 6)) {
+    case 0:
+        return sim_yaml(w, "{setWeight: %" PRId64 "}", sim_pick(w, 101));
+    case 1:
+        return sim_yaml(w, "{setWeight: %" PRId64 "}", 10 * sim_pick(w, 11));
+    case 2:
+        return sim_yaml(w, "{pause: {duration: %" PRId64 "s}}", 1 + sim_pick(w, 5));
+    case 3:
+        return sim_yaml(w, "{pause: {}}");
+    case 4:
+        return sim_plugin_step(w, PLUGIN);
+    default:
+        return sim_analysis_step(w, "valueFrom: {podTemplateHashValue: Latest}");
+    }
 }
 
 static json_t *random_steps(world *w)
 {
-    const char *analysis = "{analysis: {templates: [{templateName: errors}],"
-                           " args: [{name: hash, valueFrom: {podTemplateHashValue: Latest}}]}}";
-    json_t *steps = sim_yaml(w, "[]");
-    for (int64_t count = 1 + sim_pick(w, 6); count > 0; count--) {
-        const char *choices[] = {
-            sim_text(w, "{setWeight: %" PRId64 "}", sim_pick(w, 101)),
-            sim_text(w, "{setWeight: %" PRId64 "}", 10 * sim_pick(w, 11)),
-            sim_text(w, "{pause: {duration: %" PRId64 "s}}", 1 + sim_pick(w, 5)),
-            "{pause: {}}",
-            "{plugin: {name: acme/check}}",
-            analysis,
-        };
-        json_array_append(steps, sim_yaml(w, "%s", choices[sim_pick(w, SL_COUNT(choices))]));
-    }
+    json_t *steps = sim_pack(w, "[]");
+    for (int64_t count = 1 + sim_pick(w, 6); count > 0; count--)
+        json_array_append(steps, random_step(w));
     return steps;
+}
+
+static void create(world *w, const char *image)
+{
+    const canary *c = w->state;
+    json_t *rollout = sim_rollout(w, NAME, image);
+    sl_json_set_int(sl_json_at(rollout, "spec"), "replicas", 1 + sim_pick(w, 12));
+    json_object_del(sl_json_at(rollout, "spec"), "progressDeadlineSeconds");
+    json_object_update(sim_canary_of(rollout),
+                       sim_yaml(w, "{maxSurge: '%" PRId64 "%%', maxUnavailable: %" PRId64 "}",
+                                c->surge_percent, c->unavailable));
+    sl_json_set(sim_canary_of(rollout), "steps", random_steps(w));
+    sim_create(w, &sl_kind_rollout, rollout);
 }
 
 static void begin(world *w)
 {
     canary *c = w->state = SL_NEW(&w->arena, canary, 1);
-    *c = (canary){25 * sim_pick(w, 5), sim_pick(w, 4), .passes = sim_yaml(w, "{}")};
+    c->surge_percent = 25 * sim_pick(w, 5);
+    c->unavailable = sim_pick(w, 4);
     c->unavailable += !c->surge_percent && !c->unavailable;
-
-    sim_create(
-        w, &sl_kind_analysis_template,
-        sim_yaml(w, "{metadata: {name: errors}, spec: {args: [{name: hash}], metrics: [{name: m,"
-                    " count: 2, interval: 1s, successCondition: 'result < 0.5',"
-                    " provider: {plugin: {acme/errors: {hash: '{{args.hash}}'}}}}]}}"));
-    json_t *rollout = sim_yaml(
-        w,
-        "{metadata: {name: " NAME "}, spec: {replicas: %" PRId64 ", revisionHistoryLimit: 1,"
-        " selector: {matchLabels: {app: cart}},"
-        " template: {metadata: {labels: {app: cart}}, spec: {containers: [{name: c, image: v0}]}},"
-        " strategy: {canary: {maxSurge: '%" PRId64 "%%', maxUnavailable: %" PRId64 "}}}}",
-        1 + sim_pick(w, 12), c->surge_percent, c->unavailable);
-    sl_json_set(sl_json_at(rollout, "spec", "strategy", "canary"), "steps", random_steps(w));
-    sim_create(w, &sl_kind_rollout, rollout);
+    c->passes = sim_pack(w, "{}");
+    sim_create_analysis_template(w);
+    create(w, "v0");
 }
 
 /* ---- People and plugins. */
 
 static void order(world *w, sl_order given)
 {
-    canary *c = w->state;
-    bool was_promoted = c->promoted;
+    canary *c = w->state, was = *c;
     c->promoted |= given.verb == SL_ORDER_PROMOTE;
-    if (!sim_order(w, &sl_kind_rollout, NAME, sl_rollout_obey, given))
-        c->promoted = was_promoted;
-    else if (given.verb != SL_ORDER_PAUSE && (given.verb != SL_ORDER_PROMOTE || given.full))
+    c->resumed |=
+        given.verb == SL_ORDER_PROMOTE && sl_json_at(rollout_of(w), "status", "pauseConditions");
+    if (!sim_order(w, &sl_kind_rollout, NAME, sl_rollout_obey, given)) {
+        *c = was;
+        return;
+    }
+    if (given.verb != SL_ORDER_PAUSE && (given.verb != SL_ORDER_PROMOTE || given.full))
         c->aborted = given.verb == SL_ORDER_ABORT;
+    c->abort_ordered |= given.verb == SL_ORDER_ABORT;
 }
 
 static void edit(world *w, json_t *spec)
 {
-    sim_edit(w, &sl_kind_rollout, NAME, sl_arena_pack(&w->arena, "{s:O}", "spec", spec));
+    sim_edit(w, &sl_kind_rollout, NAME, sim_pack(w, "{s:O}", "spec", spec));
+}
+
+static void edit_canary(world *w, const char *key, json_t *value)
+{
+    edit(w, sim_pack(w, "{s:{s:{s:O?}}}", "strategy", "canary", key, value));
+}
+
+static void set_image(world *w, const char *image)
+{
+    ((canary *)w->state)->aborted = false;
+    edit(w, sim_yaml(w, "{template: {spec: {containers: [{name: c, image: %s}]}}}", image));
+}
+
+/* With the stable image, so that the new one's first ReplicaSet finds its name taken. */
+static void recreate(world *w)
+{
+    const char *image = sl_or(sim_image_of(stable_set(w)), "v0");
+    ((canary *)w->state)->aborted = false;
+    sim_delete(w, &sl_kind_rollout, NAME);
+    create(w, image);
 }
 
 static void meddle(world *w, int turn)
@@ -120,112 +175,128 @@ static void meddle(world *w, int turn)
         {SL_ORDER_RETRY},   {SL_ORDER_PAUSE},   {SL_ORDER_UNDO}};
     static const char *const fates[] = {"", "", "", "-bad", "-stuck"};
     canary *c = w->state;
-    int64_t choice = turn == 0 ? 0 : sim_pick(w, 12);
+    int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
 
-    if (choice < 3) {
-        c->aborted = false;
-        edit(w, sim_yaml(w, "{template: {spec: {containers: [{name: c, image: v%d%s}]}}}",
-                         ++c->revisions, fates[sim_pick(w, SL_COUNT(fates))]));
-    } else if (choice < 5) {
+    if (is_invalid(rollout_of(w)) && choice % 2) {
+        edit_canary(w, UNSUPPORTED, NULL);
+    } else if (choice < 20) {
+        set_image(w, sim_text(w, "v%d%s", ++c->images, SIM_ANY(w, fates)));
+    } else if (choice < 34) {
         edit(w, sim_yaml(w, "{replicas: %" PRId64 "}", 1 + sim_pick(w, 12)));
-    } else if (choice < 6) {
+    } else if (choice < 40) {
         c->aborted = false;
-        edit(w, sl_arena_pack(&w->arena, "{s:{s:{s:O}}}", "strategy", "canary", "steps",
-                              random_steps(w)));
+        edit_canary(w, "steps", random_steps(w));
+    } else if (choice < 44) {
+        edit_canary(w, UNSUPPORTED, sim_yaml(w, "{nginx: {stableIngress: cart}}"));
+    } else if (choice < 47) {
+        recreate(w);
+    } else if (choice < 50) {
+        c->robbed = true;
+        sim_delete_any(w, owned(w, &sl_kind_replica_set));
+    } else if (choice < 54) {
+        sim_delete_any(w, owned(w, &sl_kind_analysis_run));
     } else {
-        order(w, orders[sim_pick(w, SL_COUNT(orders))]);
+        order(w, SIM_ANY(w, orders));
     }
+}
+
+static const char *pass_key(world *w, const char *hash, int64_t index)
+{
+    return sim_text(w, "%s %" PRId64, hash, index);
 }
 
 static sl_reply serve(world *w, const sl_ask *ask)
 {
     canary *c = w->state;
-    const json_t *request = ask->call.request;
-    if (sl_equal(ask->call.method, "MetricPlugin/Run")) {
-        json_auto_t *config = sl_json_load(sl_json_str(request, "config_json"));
-        bool bad = sl_ends_with(image_of(set_with(w, sl_json_str(config, "hash"))), "-bad");
-        return (sl_reply){.body = sim_yaml(w, "{number: %s}", bad ? "0.9" : "0.1")};
-    }
-    if (!sl_equal(ask->call.method, "StepPlugin/Run"))
-        return (sl_reply){.body = sim_yaml(w, "{phase: PHASE_SUCCESSFUL}")};
+    const char *hash = sim_metric_subject(w, &ask->call);
+    if (hash)
+        return sim_measurement(w, !is_bad(set_with(w, hash)));
 
-    const char *hash = sl_json_str(request, "new_revision");
-    if (sim_chance(w, 50))
-        return (sl_reply){.body = sim_yaml(w, "{phase: %s, requeue_after_ms: 1000}",
-                                           sim_chance(w, 80) ? "PHASE_RUNNING" : "PHASE_ERROR")};
-    if (sl_ends_with(image_of(set_with(w, hash)), "-bad"))
-        return (sl_reply){.body = sim_yaml(w, "{phase: PHASE_FAILED}")};
-    sl_json_set_int(c->passes, sim_text(w, "%s %" PRId64, hash, sl_json_int(request, "step_index")),
-                    w->now_ms);
-    return (sl_reply){.body = sim_yaml(w, "{phase: PHASE_SUCCESSFUL}")};
+    sl_reply reply;
+    if (!sim_is_verdict_due(w, &ask->call, &reply))
+        return reply;
+    hash = sl_json_str(ask->call.request, "new_revision");
+    bool passes = !is_bad(set_with(w, hash));
+    if (passes)
+        sl_json_set_int(c->passes, pass_key(w, hash, sl_json_int(ask->call.request, "step_index")),
+                        w->now_ms);
+    return sim_verdict(w, passes);
 }
 
 /* ---- What must hold after every write. */
 
+static int64_t replicas_of(const json_t *holder)
+{
+    return sl_json_int(holder, "spec", "replicas");
+}
+
 /* The pods that are available, and that the ReplicaSet has not been told to remove. */
 static int64_t serving(const json_t *set)
 {
-    return SL_MIN(sl_json_int(set, "spec", "replicas"),
-                  sl_json_int(set, "status", "availableReplicas"));
+    return SL_MIN(replicas_of(set), sl_json_int(set, "status", "availableReplicas"));
 }
 
-/* The bounds are those of the spec that was planned from: nobody can obey a later one. */
+/* The bounds of any spec that it may have planned from will do: nobody can obey a later one. */
 static void check_bounds(world *w, const sim_change *change)
 {
     const canary *c = w->state;
-    int64_t replicas = sl_json_int(change->pass->self->json, "spec", "replicas");
-    int64_t most = replicas + (replicas * c->surge_percent + 99) / 100,
-            least = replicas - c->unavailable;
+    int64_t most = 0, least = INT64_MAX;
+    SL_EACH (rollout, c->current) {
+        int64_t replicas = replicas_of(*rollout);
+        if (is_invalid(*rollout))
+            continue;
+        most = SL_MAX(most, replicas + (replicas * c->surge_percent + 99) / 100);
+        least = SL_MIN(least, replicas - c->unavailable);
+    }
+    if (!most)
+        sim_fail(w, "%s is touched while the spec is refused", change->ref.name);
 
     int64_t requested = 0, available = 0;
-    sl_objects sets = all_of(w, &sl_kind_replica_set);
+    sl_objects sets = owned(w, &sl_kind_replica_set);
     SL_EACH (set, sets) {
-        requested += sl_json_int(set->json, "spec", "replicas");
+        requested += replicas_of(set->json);
         available += serving(set->json);
     }
-    bool grew = sl_json_int(change->after, "spec", "replicas") >
-                sl_json_int(change->before, "spec", "replicas");
-    if (grew && requested > most)
+    if (replicas_of(change->after) > replicas_of(change->before) && requested > most)
         sim_fail(w, "the surge is exceeded: %" PRId64 " pods where %" PRId64 " are allowed",
                  requested, most);
-    if (serving(change->after) < serving(change->before) && available < least)
+    if (serving(change->after) < serving(change->before) && available < least && !c->robbed)
         sim_fail(w, "only %" PRId64 " pods stay available where %" PRId64 " must", available,
                  least);
 }
 
-static bool analysis_passed(world *w, const char *hash, int64_t index)
+static void note_analysis(world *w, const json_t *run)
 {
-    const canary *c = w->state;
-    sl_objects analyses = all_of(w, &sl_kind_analysis_run);
-    SL_EACH (run, analyses)
-        if (sl_equal(sl_label(run->json, HASH_LABEL), hash) &&
-            sl_equal(sl_label(run->json, "step-index"), sim_text(w, "%" PRId64, index)) &&
-            sl_equal(sl_json_str(run->json, "status", "phase"), "Successful") &&
-            !sl_json_bool(run->json, "spec", "terminate") &&
-            sl_created_ms(run->json) + SL_SECOND > c->attempt_ms)
-            return true;
-    return false;
+    canary *c = w->state;
+    int64_t index = 0;
+    if (sl_equal(sl_json_str(run, "status", "phase"), "Successful") &&
+        !sl_json_bool(run, "spec", "terminate") &&
+        sl_parse_int(sl_label(run, "step-index"), &index))
+        sl_json_set_int(c->passes, pass_key(w, sl_label(run, HASH_LABEL), index),
+                        sl_created_ms(run));
 }
 
 static bool step_is_earned(world *w, const json_t *rollout, int64_t index)
 {
     const canary *c = w->state;
     const char *hash = sl_json_str(rollout, "status", "currentPodHash");
-    const json_t *step =
-        json_array_get(sl_json_at(rollout, "spec", "strategy", "canary", "steps"), (size_t)index);
-    int64_t pause_ms = 0;
+    const json_t *step = json_array_get(sl_json_at(sim_canary_of(rollout), "steps"), (size_t)index);
+    int64_t passed_ms = sl_json_int(c->passes, pass_key(w, hash, index)), pause_ms = 0;
 
-    if (sl_json_at(step, "plugin"))
-        return sl_json_int(c->passes, sim_text(w, "%s %" PRId64, hash, index)) >= c->step_ms;
-    if (sl_json_at(step, "analysis"))
-        return analysis_passed(w, hash, index);
+    if (sl_json_at(step, "pause") && c->promoted)
+        return true;
+    if (sl_json_bool(rollout, "spec", "paused"))
+        return false;
     if (sl_json_at(step, "pause"))
-        return c->promoted ||
-               (sl_duration_parse(sl_json_str(step, "pause", "duration"), &pause_ms, NULL) == 0 &&
-                w->now_ms >= c->step_ms + pause_ms);
+        return sl_duration_parse(sl_json_str(step, "pause", "duration"), &pause_ms, NULL) == 0 &&
+               w->now_ms >= c->step_ms + pause_ms;
+    if (sl_json_at(step, "plugin"))
+        return passed_ms >= c->step_ms;
+    if (sl_json_at(step, "analysis"))
+        return passed_ms + SL_SECOND > c->attempt_ms;
     /* One pod short is allowed for, since the nearest share may lie below the weight. */
-    int64_t share = sl_json_int(rollout, "spec", "replicas") * sl_json_int(step, "setWeight") / 100;
-    return serving(set_with(w, hash)) >= share - 1;
+    int64_t share = replicas_of(rollout) * sl_json_int(step, "setWeight") / 100;
+    return serving(set_with(w, hash)) >= share - 1 || c->robbed;
 }
 
 static bool differs(const json_t *before, const json_t *after, const char *key)
@@ -233,59 +304,109 @@ static bool differs(const json_t *before, const json_t *after, const char *key)
     return !sl_json_equal(sl_json_at(before, key), sl_json_at(after, key));
 }
 
+static void begin_step(canary *c, int64_t at_ms)
+{
+    c->step_ms = at_ms;
+    c->promoted = c->resumed = false;
+}
+
 static void check_steps(world *w, const sim_change *change)
 {
     canary *c = w->state;
     const json_t *before = sl_json_at(change->before, "status"),
                  *after = sl_json_at(change->after, "status");
+    const char *stable = sl_json_str(before, "stableRS"),
+               *hash = sl_json_str(after, "currentPodHash");
     int64_t index = sl_json_int(before, "currentStepIndex"),
             reached = sl_json_int(after, "currentStepIndex");
-    int64_t planned_ms = change->pass ? change->pass->now_ms : w->now_ms;
+    int64_t at_ms = change->planned_ms ? change->planned_ms : w->now_ms;
 
-    bool anew = differs(before, after, "currentPodHash") ||
-                differs(before, after, "currentStepHash") || differs(before, after, "abortedAt");
-    if (anew) {
+    if (differs(before, after, "currentPodHash") || differs(before, after, "currentStepHash") ||
+        differs(before, after, "abortedAt")) {
         index = 0;
-        c->attempt_ms = c->step_ms = planned_ms;
-        c->promoted = false;
+        c->attempt_ms = at_ms;
+        begin_step(c, at_ms);
     }
-    bool excused = !change->pass || !sl_json_at(before, "stableRS") ||
-                   sl_json_bool(before, "promoteFull") ||
-                   sl_equal(sl_json_str(before, "stableRS"), sl_json_str(after, "currentPodHash"));
+    bool excused = !change->planned_ms || !stable || sl_json_bool(before, "promoteFull") ||
+                   sl_annotation(change->before, "sluice.dev/promote-template") ||
+                   sl_equal(stable, hash);
     for (; index < reached; index++) {
         if (!excused && !step_is_earned(w, change->after, index))
             sim_fail(w, "step %" PRId64 " was skipped", index);
-        c->step_ms = planned_ms;
-        c->promoted = false;
+        begin_step(c, at_ms);
     }
 
-    size_t count =
-        json_array_size(sl_json_at(change->after, "spec", "strategy", "canary", "steps"));
-    if (differs(before, after, "stableRS") && !excused && (size_t)reached < count)
+    size_t count = json_array_size(sl_json_at(sim_canary_of(change->after), "steps"));
+    if (stable && differs(before, after, "stableRS") && !excused && (size_t)reached < count)
         sim_fail(w, "the canary became stable at step %" PRId64, reached);
-    if (differs(before, after, "stableRS") && c->aborted && sl_json_at(before, "stableRS"))
+    if (stable && differs(before, after, "stableRS") && c->aborted)
         sim_fail(w, "the canary became stable after a person's abort");
     /* An abort that finds nothing to abort is dropped. */
-    if (sl_equal(sl_json_str(after, "stableRS"), sl_json_str(after, "currentPodHash")) &&
-        change->pass)
+    if (sl_equal(sl_json_str(after, "stableRS"), hash) && change->planned_ms)
         c->aborted = false;
+    c->abort_ordered &= sl_json_bool(after, "abort");
+}
+
+static void check_rollout(world *w, const sim_change *change)
+{
+    canary *c = w->state;
+    if (change->planned_ms) {
+        c->current.count = 0;
+        if (differs(change->before, change->after, "spec"))
+            sim_fail(w, "the controller changes the spec");
+    }
+    *SL_PUSH(&w->arena, c->current) = change->after;
+    check_steps(w, change);
 }
 
 static void check(world *w, const sim_change *change)
 {
-    if (sl_equal(change->ref.kind->name, "ReplicaSet") && change->pass)
+    if (sim_is(change, &sl_kind_rollout, NAME) && change->after)
+        check_rollout(w, change);
+    const char *owner = sl_json_str(sl_controller_of(sim_change_object(change)), "uid");
+    if (!owner || !sl_equal(owner, sl_uid(rollout_of(w))))
+        return;
+    if (sim_is(change, &sl_kind_replica_set, NULL) && change->planned_ms)
         check_bounds(w, change);
-    if (sl_equal(change->ref.kind->name, "Rollout") && change->before)
-        check_steps(w, change);
+    if (sim_is(change, &sl_kind_analysis_run, NULL))
+        note_analysis(w, change->after);
 }
 
 /* ---- The end. */
 
-static void check_undone(world *w, const json_t *status)
+static void check_only_stable_runs(world *w, const char *when)
 {
-    const json_t *entries = sl_json_at(status, "canary", "stepPluginStatuses");
+    const json_t *stable = stable_set(w);
+    sl_objects sets = owned(w, &sl_kind_replica_set);
+    SL_EACH (set, sets) {
+        int64_t wanted = set->json == stable ? replicas_of(rollout_of(w)) : 0;
+        if (replicas_of(set->json) != wanted || serving(set->json) != wanted)
+            sim_fail(w, "%s, %s is without the %" PRId64 " pods that it should have", when,
+                     set->ref.name, wanted);
+    }
+}
+
+static void check_hung(world *w)
+{
+    const json_t *rollout = rollout_of(w), *stable = stable_set(w);
+    if (sl_json_bool(rollout, "status", "abort") && !sl_json_bool(rollout, "spec", "paused") &&
+        !is_invalid(rollout) && stable && runs(stable))
+        check_only_stable_runs(w, "after an abort while plugins hang");
+}
+
+static void check_aborted(world *w, const json_t *rollout)
+{
+    const canary *c = w->state;
+    const char *message = sl_or(sl_json_str(rollout, "status", "message"), "");
+    if (!c->abort_ordered && !strstr(message, SIM_INJECTED)) {
+        if (!is_bad(rollout))
+            sim_fail(w, "a good release is aborted: %s", message);
+        sim_check_says(w, "an aborted Rollout", message,
+                       strstr(message, PLUGIN) ? SIM_VERDICT : "error-rate");
+    }
+
     int64_t owed = 0;
-    SL_JSON_EACH (entry, entries) {
+    SL_JSON_EACH (entry, sl_json_at(rollout, "status", "canary", "stepPluginStatuses")) {
         const char *operation = sl_json_str(entry, "operation");
         owed += sl_equal(operation, "Run") && !sl_equal(sl_json_str(entry, "phase"), "Failed");
         owed -= sl_equal(operation, "Abort") && sl_json_at(entry, "finishedAt");
@@ -294,37 +415,58 @@ static void check_undone(world *w, const json_t *status)
         sim_fail(w, "the aborted release has %" PRId64 " plugin steps that were not undone", owed);
 }
 
-static bool conclude(world *w)
+/* Does what the Rollout says that it waits for, if anything. */
+static bool nudge(world *w)
 {
-    const canary *c = w->state;
-    const json_t *rollout = rollout_of(w), *status = sl_json_at(rollout, "status");
-    const char *phase = sl_json_str(status, "phase");
-    bool aborted = sl_json_bool(status, "abort"), stuck = !runs(w, rollout);
+    canary *c = w->state;
+    const json_t *rollout = rollout_of(w), *stable = stable_set(w);
+    const char *message = sl_json_str(rollout, "status", "message");
+    bool paused = sl_equal(sl_json_str(rollout, "status", "phase"), "Paused");
 
-    if (sl_json_bool(rollout, "spec", "paused")) {
+    if (is_invalid(rollout)) {
+        sim_check_says(w, "a refused Rollout", message, UNSUPPORTED);
+        edit_canary(w, UNSUPPORTED, NULL);
+    } else if (sl_json_bool(rollout, "spec", "paused")) {
         edit(w, sim_yaml(w, "{paused: false}"));
+    } else if (!stable || !runs(stable)) {
+        if (!c->robbed)
+            sim_fail(w, "no stable pods are left: %s", sl_or(message, ""));
+        if (!runs(rollout))
+            set_image(w, sim_text(w, "v%d", ++c->images));
+        else
+            order(w, (sl_order){SL_ORDER_PROMOTE, true});
+    } else if (paused) {
+        if (c->resumed)
+            sim_fail(w, "a promotion was lost");
+        order(w, (sl_order){SL_ORDER_PROMOTE});
+    } else if (!runs(rollout) && !sl_json_bool(rollout, "status", "abort")) {
+        order(w, (sl_order){SL_ORDER_ABORT});
+    } else {
         return false;
-    }
-    if (sl_equal(phase, "Paused") || (stuck && !aborted)) {
-        order(w, (sl_order){sl_equal(phase, "Paused") ? SL_ORDER_PROMOTE : SL_ORDER_ABORT});
-        return false;
-    }
-    const json_t *stable = set_with(w, sl_json_str(status, "stableRS"));
-    if (!sl_equal(phase, aborted ? "Degraded" : "Healthy"))
-        sim_fail(w, "it came to rest %s: %s", phase, sl_or(sl_json_str(status, "message"), ""));
-    if (!aborted && (c->aborted || !sl_equal(image_of(stable), image_of(rollout))))
-        sim_fail(w, "it is Healthy on %s, which is not what was asked for", image_of(stable));
-    if (aborted)
-        check_undone(w, status);
-
-    sl_objects sets = all_of(w, &sl_kind_replica_set);
-    SL_EACH (set, sets) {
-        int64_t wanted = set->json == stable ? sl_json_int(rollout, "spec", "replicas") : 0;
-        if (sl_json_int(set->json, "spec", "replicas") != wanted || serving(set->json) != wanted)
-            sim_fail(w, "%s came to rest without the %" PRId64 " pods that it should have",
-                     set->ref.name, wanted);
     }
     return true;
 }
 
-const scenario sim_canary = {"canary", begin, meddle, serve, check, conclude, runs};
+static bool conclude(world *w)
+{
+    if (nudge(w))
+        return false;
+
+    const canary *c = w->state;
+    const json_t *rollout = rollout_of(w), *status = sl_json_at(rollout, "status");
+    const char *phase = sl_json_str(status, "phase"), *image = sim_image_of(stable_set(w));
+    bool aborted = sl_json_bool(status, "abort");
+    if (!sl_equal(phase, aborted ? "Degraded" : "Healthy"))
+        sim_fail(w, "it came to rest %s: %s", phase, sl_or(sl_json_str(status, "message"), ""));
+    if (aborted)
+        check_aborted(w, rollout);
+    else if (c->aborted || !sl_equal(image, sim_image_of(rollout)))
+        sim_fail(w, "it is Healthy on %s, which is not what was asked for", image);
+    check_only_stable_runs(w, "at rest");
+    if (owned(w, &sl_kind_replica_set).count > 3)
+        sim_fail(w, "more ReplicaSets are kept than revisionHistoryLimit allows");
+    return true;
+}
+
+const sim_scenario sim_canary = {"canary",   begin,    meddle, serve,      check,
+                                 check_hung, conclude, runs,   .pace = 400};

@@ -1,17 +1,27 @@
-/* An ApplicationSet of canaries in three waves, with gates between them, while people push commits
- * and give orders. What has a release is judged by the Rollouts, and not by what the set says: no
- * wave may get one early, exceed maxUpdate, or roll back out of turn. */
+/* An ApplicationSet of canaries in three waves, with gates between them, while people push, give
+ * orders and delete things. What has a release is judged by the Rollouts, and not by what the set
+ * says: no wave may get one early, exceed maxUpdate, or roll back out of turn.
+ *
+ * In `waves` the source is Git, and a plugin judges each canary. `story` goes the whole way, from a
+ * new tag in a registry to each canary's AnalysisRun. */
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "controller.h"
+#include "fakes/fakes.h"
 #include "model/meta.h"
 #include "model/render.h"
+#include "model/revision.h"
+#include "people.h"
 #include "plan/appset/appset.h"
-#include "scenarios/scenarios.h"
+#include "promises.h"
+#include "scenario.h"
+#include "scenarios/parts.h"
 
 #define NAME "web"
+#define GATE "acme/gate"
 #define WAVES 3
 #define MAX_EDITIONS 16
 #define SOAK_MS (3 * SL_SECOND)
@@ -22,7 +32,7 @@ static const struct {
 } apps[] = {{"a", 0}, {"b1", 1}, {"b2", 1}, {"c", 2}};
 #define APPS SL_COUNT(apps)
 
-/* A commit. Its number is its hash, and the image that it renders. */
+/* A commit or a version of the chart. Its number is the image that it renders. */
 typedef struct edition {
     enum {
         GOOD,
@@ -33,37 +43,26 @@ typedef struct edition {
     size_t victim;            /* the app, or the wave, where it fails */
     int64_t healthy_ms[APPS]; /* when each was first Healthy on it */
     bool gate_passed[WAVES];
-    bool excused; /* from its gates: it is the first, or a person has promoted it */
-    bool aborted;
+    bool excused; /* from its gates: it is a set's first, or a person has promoted it */
+    bool aborted; /* and neither promoted nor retried since */
 } edition;
 
 typedef struct waves {
-    bool stages_specs, rolls_back;
+    bool from_chart, stages_specs, rolls_back;
     int64_t head;
     edition editions[MAX_EDITIONS];
-    int64_t newest[APPS]; /* that each has been given */
+    bool paused;
+    struct {
+        int64_t last, newest; /* editions that it has been given */
+        bool in_flight;       /* it has not been Healthy since it was given the last */
+        bool recreated;       /* so it began again with a first revision, which has no steps */
+    } rollouts[APPS];
 } waves;
-
-static const char *commit_of(world *w, int64_t number)
-{
-    return sim_text(w, "%039" PRId64 "f", number);
-}
-
-static int64_t number_in(const char *text)
-{
-    return strtoll(sl_or(text, "0"), NULL, 10);
-}
-
-static int64_t edition_of(const json_t *rollout)
-{
-    const json_t *containers = sl_json_at(rollout, "spec", "template", "spec", "containers");
-    return number_in(sl_json_str(json_array_get(containers, 0), "image"));
-}
 
 static size_t index_of(const char *name)
 {
     size_t app = 0;
-    while (app < APPS - 1 && !sl_equal(apps[app].name, name))
+    while (app < APPS && !sl_equal(apps[app].name, name))
         app++;
     return app;
 }
@@ -73,62 +72,104 @@ static json_t *rollout_of(world *w, size_t app)
     return sim_get(w, &sl_kind_rollout, apps[app].name);
 }
 
-static json_t *release_of(world *w)
+static int64_t edition_of(const json_t *rollout)
 {
-    return sl_json_at(sim_get(w, &sl_kind_application_set, NAME), "status", "release");
+    return sim_edition(sim_image_of(rollout));
+}
+
+static json_t *release_in(const json_t *set)
+{
+    return sl_json_at(set, "status", "release");
+}
+
+static json_t *set_of(world *w)
+{
+    return sim_get(w, &sl_kind_application_set, NAME);
 }
 
 static int64_t released_edition(const json_t *release)
 {
-    return number_in(sl_json_str(json_array_get(sl_json_at(release, "versions"), 0), "revision"));
+    return sim_edition(sl_json_str(json_array_get(sl_json_at(release, "versions"), 0), "revision"));
+}
+
+static json_t *source_of(world *w)
+{
+    const waves *self = w->state;
+    if (self->from_chart)
+        return sim_yaml(w, "{repoURL: registry.test/charts, chart: web, targetRevision: %s}",
+                        sim_version(w, self->head));
+    return sim_yaml(w, "{repoURL: 'https://git.test/ops.git', path: web, targetRevision: %s}",
+                    self->stages_specs ? sim_commit(w, self->head) : "main");
+}
+
+static void create(world *w)
+{
+    waves *self = w->state;
+    self->paused = false;
+    for (int64_t number = 0; number <= self->head; number++)
+        self->editions[number].aborted = false;
+    json_t *elements = sim_pack(w, "[]"), *steps = sim_pack(w, "[]");
+    for (size_t app = 0; app < APPS; app++)
+        json_array_append(elements,
+                          sim_yaml(w, "{name: %s, wave: w%d}", apps[app].name, apps[app].wave));
+    for (int wave = 0; wave < WAVES; wave++) {
+        json_t *step = sim_yaml(w,
+                                "{matchExpressions: [{key: wave, operator: In, values: [w%d]}],"
+                                " maxUpdate: 1, timeout: 10h, gates: [{pause: {duration: 3s}}]}",
+                                wave);
+        json_array_append(sl_json_at(step, "gates"), sim_plugin_step(w, GATE));
+        json_array_append(steps, step);
+    }
+
+    json_t *set = sim_yaml(
+        w,
+        "{metadata: {name: " NAME "}, spec: {strategy: {type: %s, onFailure: %s}, template: {"
+        " metadata: {name: '{{name}}', labels: {wave: '{{wave}}'}},"
+        " spec: {project: default, destination: {name: in-cluster, namespace: " SIM_NAMESPACE "},"
+        " syncPolicy: {automated: {prune: true, selfHeal: true}, retry: {limit: 4}}}}}}",
+        self->stages_specs ? "RollingUpdate" : "RollingSync",
+        self->rolls_back ? "Rollback" : "Halt");
+    json_t *spec = sl_json_at(set, "spec");
+    sl_json_set(spec, "generators", sim_pack(w, "[{s:{s:O}}]", "list", "elements", elements));
+    sl_json_set(sl_json_at(spec, "template", "spec"), "source", source_of(w));
+    sl_json_set(
+        sl_json_ensure(spec, "strategy", self->stages_specs ? "rollingUpdate" : "rollingSync"),
+        "steps", steps);
+    if (self->from_chart)
+        sl_json_set_str(sl_json_ensure(set, "metadata", "annotations"),
+                        "argocd-image-updater.argoproj.io/chart-version", "^1");
+    sim_create(w, &sl_kind_application_set, set);
 }
 
 static void begin(world *w)
 {
     waves *self = w->state = SL_NEW(&w->arena, waves, 1);
-    *self = (waves){sim_chance(w, 30), sim_chance(w, 70), 1, .editions[1].excused = true};
-
-    json_t *elements = sim_yaml(w, "[]"), *steps = sim_yaml(w, "[]");
-    for (size_t app = 0; app < APPS; app++)
-        json_array_append(elements,
-                          sim_yaml(w, "{name: %s, wave: w%d}", apps[app].name, apps[app].wave));
-    for (int wave = 0; wave < WAVES; wave++)
-        json_array_append(
-            steps, sim_yaml(w,
-                            "{matchExpressions: [{key: wave, operator: In, values: [w%d]}],"
-                            " maxUpdate: 1, timeout: 15m,"
-                            " gates: [{pause: {duration: 3s}}, {plugin: {name: acme/gate}}]}",
-                            wave));
-    json_t *set = sim_yaml(
-        w,
-        "{metadata: {name: " NAME "}, spec: {generators: [{list: {}}],"
-        " strategy: {type: %s, onFailure: %s}, template: {"
-        " metadata: {name: '{{name}}', labels: {wave: '{{wave}}'}},"
-        " spec: {project: default, destination: {name: in-cluster, namespace: " SIM_NAMESPACE "},"
-        " source: {repoURL: 'https://git.test/ops.git', path: web, targetRevision: %s},"
-        " syncPolicy: {automated: {prune: true, selfHeal: true}, retry: {limit: 4}}}}}}",
-        self->stages_specs ? "RollingUpdate" : "RollingSync",
-        self->rolls_back ? "Rollback" : "Halt", self->stages_specs ? commit_of(w, 1) : "main");
-    json_t *spec = sl_json_at(set, "spec");
-    sl_json_set(sl_json_at(json_array_get(sl_json_at(spec, "generators"), 0), "list"), "elements",
-                elements);
-    sl_json_set(
-        sl_json_ensure(spec, "strategy", self->stages_specs ? "rollingUpdate" : "rollingSync"),
-        "steps", steps);
-    sim_create(w, &sl_kind_application_set, set);
+    self->from_chart = w->scenario == &sim_story;
+    self->stages_specs = sim_chance(w, 35);
+    self->rolls_back = sim_chance(w, 70);
+    self->head = 1;
+    sim_create_analysis_template(w);
+    create(w);
 }
 
-/* ---- People, plugins and the repository. */
+/* ---- People, plugins and the source. */
 
 static void order(world *w, sl_order given)
 {
     waves *self = w->state;
-    edition *subject = &self->editions[released_edition(release_of(w))];
-    bool ends_a_pause = sl_json_bool(release_of(w), "paused") && !given.full;
+    const json_t *release = release_in(set_of(w));
+    edition *subject = &self->editions[released_edition(release)];
     if (!sim_order(w, &sl_kind_application_set, NAME, sl_appset_obey, given))
         return;
-    subject->excused |= given.verb == SL_ORDER_PROMOTE && !ends_a_pause;
-    subject->aborted |= given.verb == SL_ORDER_ABORT;
+
+    bool abort_pending = sl_json_bool(release, "abort");
+    if (given.verb == SL_ORDER_PROMOTE) {
+        subject->excused |= given.full || !(self->paused || abort_pending);
+        subject->aborted &= !abort_pending;
+    } else if (given.verb != SL_ORDER_PAUSE) {
+        subject->aborted = given.verb == SL_ORDER_ABORT;
+    }
+    self->paused = given.verb == SL_ORDER_PAUSE || (self->paused && given.verb != SL_ORDER_PROMOTE);
 }
 
 static void push(world *w)
@@ -139,12 +180,20 @@ static void push(world *w)
     pushed->victim = (size_t)sim_pick(w, pushed->fate == FAILS_GATE ? WAVES : (int64_t)APPS);
     sim_trace(w, "a person pushes edition %" PRId64 ", fate %d at %zu", self->head, pushed->fate,
               pushed->victim);
-    json_t *patch = self->stages_specs
-                        ? sim_yaml(w, "{spec: {template: {spec: {source: {targetRevision: %s}}}}}",
-                                   commit_of(w, self->head))
-                        : sim_yaml(w, "{metadata: {annotations: "
-                                      "{argocd.argoproj.io/application-set-refresh: 'true'}}}");
-    sim_edit(w, &sl_kind_application_set, NAME, patch);
+    if (self->stages_specs && !self->from_chart)
+        sim_edit(
+            w, &sl_kind_application_set, NAME,
+            sim_pack(w, "{s:{s:{s:{s:O}}}}", "spec", "template", "spec", "source", source_of(w)));
+    else if (sim_chance(w, 85))
+        sim_webhook(w, self->from_chart ? "charts/web" : "ops");
+}
+
+/* A set that lingers, to end a gate, is made again in a later turn. */
+static void recreate(world *w)
+{
+    sim_delete(w, &sl_kind_application_set, NAME);
+    if (!set_of(w))
+        create(w);
 }
 
 static void meddle(world *w, int turn)
@@ -152,38 +201,61 @@ static void meddle(world *w, int turn)
     static const sl_order orders[] = {{SL_ORDER_PROMOTE}, {SL_ORDER_PROMOTE, true},
                                       {SL_ORDER_PAUSE},   {SL_ORDER_ABORT},
                                       {SL_ORDER_RETRY},   {SL_ORDER_RETRY}};
-    if (turn == 0 || sim_chance(w, 50))
+    const char *app = SIM_ANY(w, apps).name;
+    int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
+    if (!set_of(w))
+        create(w);
+    else if (choice < 28)
         push(w);
+    else if (choice < 32)
+        sim_edit(w, &sl_kind_rollout, app, sim_yaml(w, "{spec: {replicas: 2}}"));
+    else if (choice < 35)
+        sim_delete(w, &sl_kind_rollout, app);
+    else if (choice < 38)
+        sim_delete(w, &sl_kind_application, app);
+    else if (choice < 40)
+        recreate(w);
     else
-        order(w, orders[sim_pick(w, SL_COUNT(orders))]);
+        order(w, SIM_ANY(w, orders));
 }
 
-static sl_reply render(world *w, const json_t *input)
+static sl_reply render(world *w, const sl_job *job)
 {
     const waves *self = w->state;
-    const char *name = sl_json_str(input, "name");
-    int64_t number =
-        number_in(sl_json_str(json_array_get(sl_json_at(input, "sources"), 0), "revision"));
+    const char *name = sl_json_str(job->input, "name");
+    int64_t number = sim_edition_to_render(job);
     if (self->editions[number].fate == FAILS_TO_RENDER &&
         self->editions[number].victim == index_of(name))
-        return (sl_reply){-EINVAL, "the template is broken"};
-    return (sl_reply){.body = sim_yaml(w,
-                                       "[{apiVersion: argoproj.io/v1alpha1, kind: Rollout, "
-                                       "metadata: {name: %s}, spec: {replicas: 1,"
-                                       " selector: {matchLabels: {app: %s}}, strategy: {canary: "
-                                       "{steps: [{plugin: {name: acme/canary}}]}},"
-                                       " template: {metadata: {labels: {app: %s}}, spec: "
-                                       "{containers: [{name: c, image: '%" PRId64 "'}]}}}}]",
-                                       name, name, name, number)};
+        return (sl_reply){-EINVAL, SIM_BROKEN};
+
+    json_t *rollout = sim_rollout(w, name, sim_text(w, "%" PRId64, number));
+    json_t *step = self->from_chart
+                       ? sim_analysis_step(w, sim_text(w, "value: '%" PRId64 " %s'", number, name))
+                       : sim_plugin_step(w, "acme/canary");
+    sl_json_set(sim_canary_of(rollout), "steps", sim_pack(w, "[O]", step));
+    return (sl_reply){.body = sim_pack(w, "[O]", rollout)};
 }
 
-static bool canary_passes(world *w, const json_t *request)
+static sl_reply run_job(world *w, const sl_job *job)
 {
     const waves *self = w->state;
-    json_auto_t *rollout = sl_json_load(sl_json_str(request, "resource", "json"));
-    size_t app = index_of(sl_name(rollout));
-    int64_t number = edition_of(rollout);
-    if (number < self->newest[app] && number == edition_of(rollout_of(w, app)))
+    if (sl_equal(job->name, SL_JOB_RENDER))
+        return render(w, job);
+    if (sl_equal(job->name, SL_JOB_CHART_DIGEST))
+        return sim_digest(w, job);
+    if (sl_equal(job->name, SL_JOB_GIT_COMMIT))
+        return (sl_reply){.body = sim_pack(w, "{s:s}", "commit", sim_commit(w, self->head))};
+
+    sl_strings tags = {0};
+    for (int64_t number = self->head; number > 0; number--)
+        *SL_PUSH(&w->arena, tags) = sim_version(w, number);
+    return (sl_reply){.body = sim_pack(w, "{s:s}", "versions", sl_join(&w->arena, tags, " "))};
+}
+
+static bool canary_passes(world *w, size_t app, int64_t number)
+{
+    const waves *self = w->state;
+    if (number < self->rollouts[app].newest && number == edition_of(rollout_of(w, app)))
         sim_fail(w, "%s repeats its canary steps on the way back", apps[app].name);
     return self->editions[number].fate != FAILS_CANARY || self->editions[number].victim != app;
 }
@@ -192,7 +264,7 @@ static bool gate_passes(world *w, const json_t *request)
 {
     waves *self = w->state;
     const json_t *target = json_array_get(sl_json_at(request, "targets"), 0);
-    edition *subject = &self->editions[number_in(
+    edition *subject = &self->editions[sim_edition(
         json_string_value(json_array_get(sl_json_at(target, "new_versions"), 0)))];
     int wave = (int)sl_json_int(request, "wave_index");
     for (size_t app = 0; app < APPS; app++) {
@@ -207,91 +279,163 @@ static bool gate_passes(world *w, const json_t *request)
 
 static sl_reply serve(world *w, const sl_ask *ask)
 {
-    const waves *self = w->state;
-    if (ask->target == SL_ASK_JOB && sl_equal(ask->job.name, SL_JOB_RENDER))
-        return render(w, ask->job.input);
     if (ask->target == SL_ASK_JOB)
-        return (sl_reply){.body = sim_yaml(w, "{commit: %s}", commit_of(w, self->head))};
+        return run_job(w, &ask->job);
+    const char *subject = sim_metric_subject(w, &ask->call);
+    if (subject)
+        return sim_measurement(
+            w, canary_passes(w, index_of(strchr(subject, ' ') + 1), sim_edition(subject)));
 
-    const json_t *request = ask->call.request;
-    bool passes = true;
-    if (sl_equal(ask->call.method, "StepPlugin/Run")) {
-        if (sim_chance(w, 40))
-            return (sl_reply){.body =
-                                  sim_yaml(w, "{phase: PHASE_RUNNING, requeue_after_ms: 1000}")};
-        passes = sl_equal(ask->call.plugin, "acme/gate") ? gate_passes(w, request)
-                                                         : canary_passes(w, request);
-    }
-    return (sl_reply){.body = sim_yaml(w, "{phase: PHASE_%s}", passes ? "SUCCESSFUL" : "FAILED")};
+    sl_reply reply;
+    if (!sim_is_verdict_due(w, &ask->call, &reply))
+        return reply;
+    if (sl_equal(ask->call.plugin, GATE))
+        return sim_verdict(w, gate_passes(w, ask->call.request));
+    json_auto_t *rollout = sl_json_load(sl_json_str(ask->call.request, "resource", "json"));
+    return sim_verdict(w, canary_passes(w, index_of(sl_name(rollout)), edition_of(rollout)));
 }
 
 /* ---- What must hold after every write. */
 
-static bool is_healthy(const json_t *rollout)
-{
-    return sl_equal(sl_json_str(rollout, "status", "phase"), "Healthy") &&
-           number_in(sl_json_str(rollout, "status", "observedGeneration")) ==
-               sl_generation(rollout);
-}
-
 static void check_delivery(world *w, size_t app, int64_t from, int64_t to)
 {
-    const edition *given = &((const waves *)w->state)->editions[to];
+    const waves *self = w->state;
+    const edition *given = &self->editions[to];
     const char *what =
         sim_text(w, "%s goes from edition %" PRId64 " to %" PRId64, apps[app].name, from, to);
     for (size_t other = 0; other < APPS; other++) {
-        const json_t *rollout = rollout_of(w, other);
         int wave = apps[other].wave;
         if (wave < apps[app].wave && !given->healthy_ms[other])
             sim_fail(w, "%s before %s was Healthy on it", what, apps[other].name);
         if (wave < apps[app].wave && !given->gate_passed[wave] && !given->excused)
             sim_fail(w, "%s before the gate after wave %d", what, wave);
-        if (wave == apps[app].wave && other != app && rollout && !is_healthy(rollout))
+        if (wave == apps[app].wave && other != app && self->rollouts[other].in_flight)
             sim_fail(w, "%s while %s is in flight", what, apps[other].name);
-        if (wave > apps[app].wave && to < from && edition_of(rollout) > to)
+        if (wave > apps[app].wave && to < from && edition_of(rollout_of(w, other)) > to)
             sim_fail(w, "%s before %s has gone back", what, apps[other].name);
     }
 }
 
-static void check(world *w, const sim_change *change)
+static void check_rollout(world *w, size_t app, const json_t *rollout)
 {
     waves *self = w->state;
-    if (!change->after || !sl_equal(change->ref.kind->name, "Rollout"))
+    int64_t from = self->rollouts[app].last, to = edition_of(rollout);
+    if (!rollout) {
+        self->rollouts[app].in_flight = false;
+        self->rollouts[app].recreated = true;
         return;
-    size_t app = index_of(change->ref.name);
-    int64_t from = edition_of(change->before), to = edition_of(change->after);
-    if (from != to)
+    }
+    if (from != to) {
         check_delivery(w, app, from, to);
-    self->newest[app] = SL_MAX(self->newest[app], to);
-    if (is_healthy(change->after) && !self->editions[to].healthy_ms[app])
-        self->editions[to].healthy_ms[app] = w->now_ms;
+        self->rollouts[app].last = to;
+        self->rollouts[app].newest = SL_MAX(self->rollouts[app].newest, to);
+        self->rollouts[app].in_flight = true;
+    }
+    if (sim_is_healthy(rollout)) {
+        self->rollouts[app].in_flight = false;
+        if (!self->editions[to].healthy_ms[app])
+            self->editions[to].healthy_ms[app] = w->now_ms;
+    }
+}
+
+static void check_release(world *w, const json_t *before, const json_t *after)
+{
+    waves *self = w->state;
+    edition *subject = &self->editions[released_edition(after)];
+    subject->excused |= !sl_json_at(after, "stable");
+    if (subject->aborted && sl_equal(sl_json_str(after, "phase"), "Healthy"))
+        sim_fail(w, "a release succeeds after a person's abort");
+    if (self->paused && !sl_json_bool(after, "paused"))
+        sim_fail(w, "a person's pause is lost");
+    if (self->paused && sl_json_int(after, "attempt") == sl_json_int(before, "attempt") &&
+        sl_json_int(after, "step") > sl_json_int(before, "step"))
+        sim_fail(w, "the next wave opens while a person has paused the set");
+}
+
+static void check(world *w, const sim_change *change)
+{
+    if (sim_is(change, &sl_kind_rollout, NULL) && index_of(change->ref.name) < APPS)
+        check_rollout(w, index_of(change->ref.name), change->after);
+    if (sim_is(change, &sl_kind_application_set, NAME) && change->planned_ms && change->after)
+        check_release(w, release_in(change->before), release_in(change->after));
+}
+
+/* ---- The end. */
+
+static bool may_succeed(const waves *self, const edition *head)
+{
+    return head->fate == GOOD || (head->fate == FAILS_GATE && head->excused) ||
+           (head->fate == FAILS_CANARY && self->rollouts[head->victim].recreated);
+}
+
+static void check_failure(world *w, const edition *head, const json_t *release)
+{
+    const waves *self = w->state;
+    const char *phase = sl_json_str(release, "phase"), *message = sl_json_str(release, "message");
+    bool goes_back =
+        self->rolls_back && sl_json_at(release, "stable") && !sl_json_bool(release, "endRollback");
+    if (!sl_equal(phase, goes_back ? "RolledBack" : "Halted") ||
+        (head->fate == GOOD && !head->aborted))
+        sim_fail(w, "edition %" PRId64 " ends %s: %s", self->head, phase, message);
+
+    const char *cause = head->fate == FAILS_TO_RENDER                    ? SIM_BROKEN
+                        : head->fate == FAILS_CANARY && self->from_chart ? "error-rate"
+                                                                         : SIM_VERDICT;
+    if (!head->aborted)
+        sim_check_says(w, "a failed release", message, cause);
+}
+
+/* Does what the set says that it waits for, if anything. */
+static bool nudge(world *w, const json_t *release)
+{
+    const waves *self = w->state;
+    const char *message = sl_or(sl_json_str(release, "message"), "");
+    bool failed = sl_one_of(sl_json_str(release, "phase"), SL_STRINGS("Halted", "RolledBack"));
+    if (!set_of(w))
+        create(w);
+    else if (self->paused)
+        order(w, (sl_order){SL_ORDER_PROMOTE});
+    /* No sync begins that could fail, so it would wait for its timeout. */
+    else if (self->stages_specs && !sl_json_at(release, "failure") && strstr(message, SIM_BROKEN))
+        order(w, (sl_order){SL_ORDER_ABORT});
+    /* The faults have used up the tries of a sync or a metric. */
+    else if (failed && strstr(message, SIM_INJECTED))
+        order(w, (sl_order){SL_ORDER_RETRY});
+    else
+        return false;
+    return true;
 }
 
 static bool conclude(world *w)
 {
     const waves *self = w->state;
-    const json_t *release = release_of(w);
-    const char *phase = sl_json_str(release, "phase"), *message = sl_json_str(release, "message");
-    if (sl_json_bool(release, "paused")) {
-        order(w, (sl_order){SL_ORDER_PROMOTE});
+    const json_t *set = set_of(w), *release = release_in(set);
+    const char *phase = sl_json_str(release, "phase");
+    if (sl_being_deleted(set))
+        sim_fail(w, "its deletion does not end");
+    if (nudge(w, release))
         return false;
-    }
 
     const edition *head = &self->editions[self->head];
-    bool gave_up = sl_json_bool(release, "endRollback");
-    const char *failed = self->rolls_back && !gave_up ? "RolledBack" : "Halted";
-    bool may_succeed = head->fate == GOOD || (head->fate == FAILS_GATE && head->excused);
-    bool may_fail = head->fate != GOOD || head->aborted;
-    if (released_edition(release) != self->head ||
-        !((may_succeed && sl_equal(phase, "Healthy")) || (may_fail && sl_equal(phase, failed))))
-        sim_fail(w, "edition %" PRId64 " ends %s: %s", self->head, phase, message);
+    if (released_edition(release) != self->head)
+        sim_fail(w, "edition %" PRId64 " is never released; it is %s: %s", self->head, phase,
+                 sl_json_str(release, "message"));
+    if (!sl_equal(phase, "Healthy"))
+        check_failure(w, head, release);
+    else if (!may_succeed(self, head))
+        sim_fail(w, "edition %" PRId64 " is bad, and ends Healthy", self->head);
 
     int64_t stable = released_edition(sl_json_at(release, "stable"));
-    for (size_t app = 0; app < APPS && !gave_up && !sl_equal(phase, "Halted"); app++)
-        if (edition_of(rollout_of(w, app)) != stable || !is_healthy(rollout_of(w, app)))
+    for (size_t app = 0; app < APPS && !sl_equal(phase, "Halted"); app++)
+        if (edition_of(rollout_of(w, app)) != stable || !sim_is_healthy(rollout_of(w, app)))
             sim_fail(w, "the set is %s, and %s is not Healthy on edition %" PRId64, phase,
                      apps[app].name, stable);
+    if (sim_owned(w, set, &sl_kind_controller_revision).count > 2)
+        sim_fail(w, "more releases are kept than this one and the stable one");
     return true;
 }
 
-const scenario sim_waves = {"waves", begin, meddle, serve, check, conclude};
+const sim_scenario sim_waves = {"waves",     begin, meddle, serve, check, .conclude = conclude,
+                                .pace = 1500};
+const sim_scenario sim_story = {"story",     begin, meddle, serve, check, .conclude = conclude,
+                                .pace = 1500};

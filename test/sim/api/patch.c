@@ -1,4 +1,4 @@
-#include "json_patch.h"
+#include "api/patch.h"
 
 #include "base/json.h"
 #include "base/text.h"
@@ -51,4 +51,42 @@ json_t *sim_json_patch(const json_t *target, const json_t *operations)
         if (!operate(copy, operation))
             return NULL;
     return json_incref(copy);
+}
+
+json_t *sim_merge_patch(json_t *target, const json_t *patch)
+{
+    if (!json_is_object(patch))
+        return json_deep_copy(patch);
+    json_t *merged = json_is_object(target) ? json_copy(target) : json_object(), *value;
+    const char *key;
+    json_object_foreach ((json_t *)patch, key, value) {
+        if (json_is_null(value))
+            json_object_del(merged, key);
+        else
+            json_object_set_new(merged, key, sim_merge_patch(json_object_get(merged, key), value));
+    }
+    return merged;
+}
+
+static json_t *without_dropped(json_t *target, const json_t *last, const json_t *body)
+{
+    json_t *rest = json_copy(target), *value;
+    const char *key;
+    json_object_foreach ((json_t *)last, key, value) {
+        json_t *present = json_object_get(target, key), *wanted = json_object_get(body, key);
+        if (json_is_object(present)) {
+            present = without_dropped(present, value, wanted);
+            json_object_set_new(rest, key, present);
+        }
+        if (!wanted &&
+            (json_is_object(present) ? !json_object_size(present) : sl_json_equal(present, value)))
+            json_object_del(rest, key);
+    }
+    return rest;
+}
+
+json_t *sim_apply(json_t *target, const json_t *last, const json_t *body)
+{
+    json_auto_t *rest = without_dropped(target, last, body);
+    return sim_merge_patch(rest, body);
 }

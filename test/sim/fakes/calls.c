@@ -1,0 +1,159 @@
+/* plugin/plugins.h and engine/jobs.h. The scenario gives the answers, if they get through. */
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "controller.h"
+#include "engine/jobs.h"
+#include "fakes/fakes.h"
+#include "model/secret.h"
+#include "plugin/plugins.h"
+#include "scenario.h"
+
+#define DEADLINE_MS (30 * SL_SECOND)
+#define ERROR_BACKOFF_MS (30 * SL_SECOND)
+
+typedef struct flight {
+    world *world;
+    sl_reply_cb *cb;
+    void *userdata;
+    sl_arena arena;
+    sl_ask ask;
+    sl_reply reply;
+    int64_t started_ms;
+    bool arrived;
+} flight;
+
+static void flight_free(flight *self)
+{
+    sim_cancel(self->world, self);
+    sl_arena_done(&self->arena);
+    free(self);
+}
+
+static void land(void *subject)
+{
+    flight *self = subject;
+    self->reply.started_ms = self->started_ms;
+    self->reply.backoff_ms = self->ask.target == SL_ASK_PLUGIN ? ERROR_BACKOFF_MS : 0;
+    self->cb(&self->reply, self->userdata);
+    flight_free(self);
+}
+
+/* As the plugins' host does, it redacts the secrets that it was told of, and no others. */
+static sl_reply serve(flight *self)
+{
+    sl_reply reply = self->world->scenario->serve(self->world, &self->ask);
+    const char *message = sl_json_str(reply.body, "message");
+    if (message && self->ask.target == SL_ASK_PLUGIN)
+        sl_json_set_str(reply.body, "message",
+                        sl_redact(&self->arena, message, self->ask.call.secrets));
+    return reply;
+}
+
+static void arrive(void *subject)
+{
+    flight *self = subject;
+    world *w = self->world;
+    bool to_plugin = self->ask.target == SL_ASK_PLUGIN;
+    if (to_plugin && w->faults.plugins_hang) {
+        sim_after(w, 10 * SL_SECOND, arrive, self);
+        return;
+    }
+
+    /* A crash cancels the flight, which frees it. */
+    self->arrived = true;
+    if (to_plugin && sim_crashes(w, SIM_CRASH_BEFORE_CALL))
+        return;
+    self->reply =
+        sim_strikes(w, SIM_CALL_FAILS) ? (sl_reply){-EIO, "it has died" SIM_INJECTED} : serve(self);
+    if (to_plugin && sim_crashes(w, SIM_CRASH_AFTER_CALL))
+        return;
+
+    bool lost = sim_strikes(w, SIM_CALL_REPLY_LOST);
+    if (lost)
+        self->reply = (sl_reply){-ETIMEDOUT, "no answer in time" SIM_INJECTED};
+    sim_after(w, lost ? DEADLINE_MS : sim_latency_ms(w), land, self);
+}
+
+static flight *take_off(world *w, sl_reply_cb *cb, void *userdata)
+{
+    flight *self = sl_alloc(sizeof *self);
+    *self = (flight){w, cb, userdata, .started_ms = w->now_ms};
+    sim_after(w, sim_latency_ms(w), arrive, self);
+    return self;
+}
+
+static json_t *copy_json(flight *self, const json_t *value)
+{
+    return sl_arena_json(&self->arena, json_deep_copy(value));
+}
+
+/* ---- Plugins. The handle of all of them is the world. */
+
+int sl_plugins_new(uv_loop_t *loop, const sl_plugins_options *options, sl_plugins **ret,
+                   sl_error *err)
+{
+    (void)options, (void)err;
+    *ret = loop->data;
+    return 0;
+}
+
+void sl_plugins_close(sl_plugins *plugins)
+{
+    (void)plugins;
+}
+
+int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
+                         void *userdata, sl_error *err)
+{
+    (void)plugins, (void)data, (void)secret, (void)userdata, (void)err;
+    return 0;
+}
+
+sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wanted,
+                                  sl_plugins_cb *cb, void *userdata)
+{
+    flight *self = take_off((world *)plugins, cb, userdata);
+    self->ask =
+        (sl_ask){.target = SL_ASK_PLUGIN,
+                 .call = {sl_arena_strdup(&self->arena, wanted->plugin),
+                          sl_arena_strdup(&self->arena, wanted->method),
+                          copy_json(self, wanted->request), copy_json(self, wanted->secrets)}};
+    return (sl_plugins_call *)self;
+}
+
+/* The plugin may get the call all the same. */
+void sl_plugins_cancel(sl_plugins_call *call)
+{
+    flight *self = (flight *)call;
+    if (!self->arrived && sim_chance(self->world, 50))
+        serve(self);
+    flight_free(self);
+}
+
+/* ---- Jobs. */
+
+sl_jobs *sl_jobs_new(uv_loop_t *loop, const char *cache_folder)
+{
+    (void)cache_folder;
+    return loop->data;
+}
+
+void sl_jobs_close(sl_jobs *jobs)
+{
+    (void)jobs;
+}
+
+sl_job_run *sl_jobs_start(sl_jobs *jobs, const sl_job *job, sl_reply_cb *cb, void *userdata)
+{
+    flight *self = take_off((world *)jobs, cb, userdata);
+    self->ask = (sl_ask){
+        .target = SL_ASK_JOB,
+        .job = {sl_arena_strdup(&self->arena, job->name), .input = copy_json(self, job->input)}};
+    return (sl_job_run *)self;
+}
+
+void sl_job_cancel(sl_job_run *run)
+{
+    flight_free((flight *)run);
+}

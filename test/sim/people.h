@@ -1,0 +1,15 @@
+/* people.h: what people do. They reach the API server at once, and meet no fault. */
+#pragma once
+
+#include "model/order.h"
+#include "world.h"
+
+void sim_create(world *w, const sl_kind *kind, json_t *object);
+/* These do nothing if there is no such object. */
+void sim_edit(world *w, const sl_kind *kind, const char *name, json_t *patch);
+void sim_delete(world *w, const sl_kind *kind, const char *name);
+/* Deletes one of these, if there is any. */
+void sim_delete_any(world *w, sl_objects objects);
+
+/* As the command line does it. Returns whether the order was accepted. */
+bool sim_order(world *w, const sl_kind *kind, const char *name, sl_order_fn *obey, sl_order order);

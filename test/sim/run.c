@@ -1,0 +1,150 @@
+#include "run.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "controller.h"
+#include "fakes/fakes.h"
+#include "kubernetes.h"
+#include "promises.h"
+
+#define START_MS INT64_C(1767614400000)
+/* Longer than any wait in a scenario, and than the default progress deadline. */
+#define SILENCE_MS (15 * SL_MINUTE)
+/* Longer than a silent watch and the longest back-off together. */
+#define RECOVERY_MS (4 * SL_MINUTE)
+#define MAX_STEPS_TO_REST 300000
+#define MAX_TURNS 8
+#define MAX_NUDGES 50
+
+static void trace_change(world *w, const sim_change *change)
+{
+    json_auto_t *diff = sl_json_diff(change->before, change->after);
+    SL_AUTO_FREE char *text = sl_json_dump(diff);
+    sim_print(w, "%s %s %s: %s", change->planned_ms ? "SLUICE" : "someone",
+              !change->after   ? "deletes"
+              : change->before ? "changes"
+                               : "creates",
+              sl_ref_text(&w->arena, change->ref), change->after ? text : "");
+}
+
+static bool was_deleted(const world *w, sl_ref ref)
+{
+    SL_EACH (change, w->api.log)
+        if (!change->after && sim_is(change, ref.kind, ref.name))
+            return true;
+    return false;
+}
+
+static void on_change(const sim_change *change, void *userdata)
+{
+    world *w = userdata;
+    if (w->verbose)
+        trace_change(w, change);
+    if (!change->before && was_deleted(w, change->ref))
+        sim_note(w, SIM_RECREATED);
+    if (change->planned_ms && change->after)
+        sim_check_written(w, change);
+    w->scenario->check(w, change);
+    sim_kubernetes_notice(w, change);
+    sim_network_notice(w);
+}
+
+static void run_for(world *w, int64_t ms, int64_t steps)
+{
+    int64_t until_ms = w->now_ms + ms;
+    while (steps-- > 0 && !w->failure && sim_step(w, until_ms))
+        ;
+}
+
+/* Runs until the controller has written nothing for SILENCE_MS. */
+static void come_to_rest(world *w)
+{
+    int64_t since_ms = w->now_ms;
+    for (int steps = 0; !w->failure && sim_step(w, SL_MAX(since_ms, w->last_write_ms) + SILENCE_MS);
+         steps++)
+        if (steps == MAX_STEPS_TO_REST)
+            sim_fail(w, "the controller never comes to rest");
+}
+
+/* Anything from no time at all to a whole release, with short whiles as likely as long ones. */
+static void run_a_while(world *w)
+{
+    run_for(w, SL_MINUTE, sim_pick(w, 2 * w->scenario->pace >> sim_pick(w, 7)));
+}
+
+static void first_release(world *w, bool faults)
+{
+    sim_promises_begin(w);
+    w->scenario->begin(w);
+    if (faults && sim_chance(w, 25)) {
+        sim_faults_begin(w);
+        run_a_while(w);
+        sim_faults_end(w);
+    }
+    come_to_rest(w);
+}
+
+static void storm(world *w, bool faults)
+{
+    int64_t turns = 1 + sim_pick(w, MAX_TURNS), hang_turn = sim_pick(w, 4 * turns);
+    if (faults)
+        sim_faults_begin(w);
+    for (int turn = 0; turn < turns && !w->failure; turn++) {
+        if (faults && turn == hang_turn) {
+            sim_note(w, SIM_PLUGINS_HANG);
+            w->faults.plugins_hang = true;
+        }
+        w->scenario->meddle(w, turn);
+        run_a_while(w);
+    }
+    run_for(w, SL_MINUTE, sim_pick(w, w->scenario->pace));
+    sim_faults_end(w);
+    sim_trace(w, "the faults end");
+
+    if (w->faults.plugins_hang && w->scenario->check_hung) {
+        run_for(w, RECOVERY_MS, MAX_STEPS_TO_REST);
+        w->scenario->check_hung(w);
+    }
+    w->faults.plugins_hang = false;
+}
+
+static void conclude(world *w)
+{
+    int nudges = 0;
+    do {
+        come_to_rest(w);
+        if (++nudges > MAX_NUDGES)
+            sim_fail(w, "the release does not end, whatever a person does");
+    } while (!w->failure && !w->scenario->conclude(w));
+    sim_check_neighbours(w);
+}
+
+int64_t sim_run(const sim_options *options, int64_t counts[SIM_FAULT_COUNT], sl_error *err)
+{
+    static const char *home[] = {SIM_NAMESPACE};
+    world w = {.scenario = options->scenario,
+               .random = options->seed,
+               .started_ms = START_MS,
+               .now_ms = START_MS,
+               .api = {&w.arena, &w.now_ms, options->recording, on_change, &w},
+               .faults = {.crash_at = options->crash_at, .counts = counts},
+               .settings = {.home_namespace = SIM_NAMESPACE,
+                            .config_map = "sluice-config",
+                            .application_namespaces = {home, 1},
+                            .chart_interval_ms = SL_MINUTE},
+               .verbose = options->verbose};
+    sim_controller_start(&w);
+    first_release(&w, options->faults);
+    storm(&w, options->faults);
+    conclude(&w);
+    int64_t r = w.failure ? sl_error_set(err, -EINVAL, "%s", w.failure) : w.faults.crash_points;
+
+    sim_controller_stop(&w);
+    while (w.agenda.count > 0)
+        sim_step(&w, INT64_MAX);
+    sim_api_done(&w.api);
+    sl_arena_done(&w.arena);
+    return r;
+}

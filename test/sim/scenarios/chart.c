@@ -1,0 +1,333 @@
+/* One Application that follows a chart, while people push versions, set them back, sync, abort and
+ * tamper with what it deployed. Only an allowed version that is old enough may be pinned, a sync
+ * keeps the order of its waves, and nothing is deleted that is not the Application's. */
+#include "plan/chart/chart.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "controller.h"
+#include "fakes/fakes.h"
+#include "model/meta.h"
+#include "model/render.h"
+#include "model/revision.h"
+#include "people.h"
+#include "plan/application/application.h"
+#include "plan/rollout/rollout.h"
+#include "promises.h"
+#include "scenario.h"
+#include "scenarios/parts.h"
+
+#define NAME "cart"
+#define MAX_EDITIONS 16
+#define TRACKING_ID "argocd.argoproj.io/tracking-id"
+
+typedef struct edition {
+    enum {
+        GOOD,
+        FAILS_TO_RENDER,
+        NOT_A_CHART,
+        NOT_ALLOWED, /* by the constraint: its tag is 1.N.0-rc */
+    } fate;
+    int64_t pushed_ms;
+    bool was_healthy;
+} edition;
+
+typedef struct chart {
+    int64_t min_age_ms;
+    bool cascades;
+    int64_t head;
+    edition editions[MAX_EDITIONS];
+    bool pinned;     /* the version that it has is the controller's choice */
+    int64_t refused; /* the newest that was pinned, and then set back */
+    bool aborted;    /* some sync was */
+    bool abandoned;  /* an Application has gone without its objects, which the next need not know */
+} chart;
+
+static json_t *app_of(world *w)
+{
+    return sim_get(w, &sl_kind_application, NAME);
+}
+
+static int64_t wanted_by(const json_t *app)
+{
+    return sim_edition(sl_json_str(app, "spec", "source", "targetRevision"));
+}
+
+static bool may_be_pinned(const edition *subject)
+{
+    return subject->fate <= FAILS_TO_RENDER;
+}
+
+static void create(world *w)
+{
+    chart *self = w->state;
+    self->pinned = false;
+    self->refused = 0;
+    sim_create(w, &sl_kind_application,
+               sim_yaml(w,
+                        "{metadata: {name: " NAME ", finalizers: [%s], annotations: {"
+                        " argocd-image-updater.argoproj.io/chart-version: '^1',"
+                        " sluice.dev/chart-min-age: %s}}, spec: {project: default,"
+                        " destination: {name: in-cluster, namespace: " SIM_NAMESPACE "},"
+                        " source: {repoURL: registry.test/charts, chart: cart,"
+                        "  targetRevision: 1.1.0},"
+                        " syncPolicy: {automated: {prune: true, selfHeal: true}}}}",
+                        self->cascades ? "resources-finalizer.argocd.argoproj.io" : "",
+                        sl_duration_format(self->min_age_ms).text));
+}
+
+static void begin(world *w)
+{
+    chart *self = w->state = SL_NEW(&w->arena, chart, 1);
+    self->min_age_ms = sim_pick(w, 2) * 5 * SL_SECOND;
+    self->cascades = sim_chance(w, 50);
+    self->head = 1;
+    /* url: registry.test/charts, username: ci, password: SIM_SECRET */
+    sim_create(w, &sl_kind_secret,
+               sim_yaml(w, "{metadata: {name: registry,"
+                           " labels: {argocd.argoproj.io/secret-type: repository}},"
+                           " data: {url: cmVnaXN0cnkudGVzdC9jaGFydHM=, username: Y2k=,"
+                           " password: aHVudGVyMg==}}"));
+    create(w);
+}
+
+/* ---- People, the registry and the plugin. */
+
+static void push(world *w)
+{
+    chart *self = w->state;
+    edition *pushed = &self->editions[++self->head];
+    pushed->fate = sim_chance(w, 75) ? GOOD : FAILS_TO_RENDER + sim_pick(w, 3);
+    pushed->pushed_ms = w->now_ms;
+    sim_trace(w, "a person pushes edition %" PRId64 ", fate %d", self->head, pushed->fate);
+    if (sim_chance(w, 85))
+        sim_webhook(w, "charts/cart");
+}
+
+static void set_back(world *w)
+{
+    chart *self = w->state;
+    int64_t present = wanted_by(app_of(w)), earlier = 1 + sim_pick(w, present - 1);
+    if (earlier >= present || !may_be_pinned(&self->editions[earlier]))
+        return;
+    self->refused = self->pinned ? present : self->refused;
+    self->pinned = false;
+    sim_edit(w, &sl_kind_application, NAME,
+             sim_yaml(w, "{spec: {source: {targetRevision: %s}}}", sim_version(w, earlier)));
+}
+
+static int allow_all(sl_pass *pass, const sl_order *order, sl_error *err)
+{
+    (void)order;
+    return sl_chart_allow(pass, NULL, err);
+}
+
+static void order(world *w, sl_order_verb verb)
+{
+    chart *self = w->state;
+    sl_order given = {verb, .prune = true};
+    if (verb == SL_ORDER_PROMOTE)
+        sim_order(w, &sl_kind_rollout, NAME, sl_rollout_obey, given);
+    else if (verb == SL_ORDER_RETRY && sim_order(w, &sl_kind_application, NAME, allow_all, given))
+        self->refused = 0;
+    else if (verb != SL_ORDER_RETRY &&
+             sim_order(w, &sl_kind_application, NAME, sl_application_obey, given))
+        self->aborted |= verb == SL_ORDER_ABORT;
+}
+
+static void meddle(world *w, int turn)
+{
+    static const sl_order_verb verbs[] = {SL_ORDER_SYNC, SL_ORDER_ABORT, SL_ORDER_PROMOTE,
+                                          SL_ORDER_RETRY};
+    chart *self = w->state;
+    int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
+    if (!app_of(w)) {
+        create(w);
+    } else if (choice < 25) {
+        push(w);
+    } else if (choice < 40) {
+        set_back(w);
+    } else if (choice < 48) {
+        sim_edit(w, &sl_kind_config_map, "settings", sim_yaml(w, "{data: {edition: '0'}}"));
+    } else if (choice < 60) {
+        sim_delete(w, &sl_kind_config_map, "extra");
+        if (!sim_get(w, &sl_kind_config_map, "extra"))
+            sim_create(w, &sl_kind_config_map, sim_yaml(w, "{metadata: {name: extra}}"));
+    } else if (choice < 64) {
+        sim_delete(w, &sl_kind_rollout, NAME);
+    } else if (choice < 70) {
+        sim_delete(w, &sl_kind_application, NAME);
+        self->abandoned = !self->cascades;
+        if (!app_of(w))
+            create(w);
+    } else {
+        order(w, SIM_ANY(w, verbs));
+    }
+}
+
+static json_t *config_map(world *w, const char *name, int wave, int64_t number)
+{
+    return sim_yaml(w,
+                    "{apiVersion: v1, kind: ConfigMap, data: {edition: '%" PRId64 "'}, metadata:"
+                    " {name: %s, annotations: {argocd.argoproj.io/sync-wave: '%d'}}}",
+                    number, name, wave);
+}
+
+/* A Rollout, then `settings`. Every other edition has `extra` too, so the rest prune it. */
+static sl_reply render(world *w, int64_t number)
+{
+    if (((const chart *)w->state)->editions[number].fate == FAILS_TO_RENDER)
+        return (sl_reply){-EINVAL, SIM_BROKEN};
+    json_t *rollout = sim_rollout(w, NAME, sim_text(w, "%" PRId64, number));
+    sl_json_set(sim_canary_of(rollout), "steps",
+                sim_pack(w, "[O]", sim_plugin_step(w, "acme/check")));
+    return (sl_reply){.body =
+                          sim_pack(w, "[O, O, O*]", rollout, config_map(w, "settings", 1, number),
+                                   number % 2 ? config_map(w, "extra", 0, number) : NULL)};
+}
+
+static sl_reply list_versions(world *w)
+{
+    const chart *self = w->state;
+    sl_strings tags = {0};
+    for (int64_t number = self->head; number > 0; number--)
+        *SL_PUSH(&w->arena, tags) =
+            sim_text(w, "%s%s", sim_version(w, number),
+                     self->editions[number].fate == NOT_ALLOWED ? "-rc" : "");
+    return (sl_reply){.body = sim_pack(w, "{s:s}", "versions", sl_join(&w->arena, tags, " "))};
+}
+
+static sl_reply serve(world *w, const sl_ask *ask)
+{
+    const chart *self = w->state;
+    sl_reply reply;
+    if (ask->target == SL_ASK_PLUGIN)
+        return sim_is_verdict_due(w, &ask->call, &reply) ? sim_verdict(w, true) : reply;
+    if (sl_equal(ask->job.name, SL_JOB_RENDER))
+        return render(w, sim_edition_to_render(&ask->job));
+    if (sl_equal(ask->job.name, SL_JOB_CHART_VERSIONS))
+        return list_versions(w);
+    if (self->editions[sim_edition(sl_json_str(ask->job.input, "version"))].fate == NOT_A_CHART)
+        return (sl_reply){-EMEDIUMTYPE, "it is an image"};
+    return sim_digest(w, &ask->job);
+}
+
+/* ---- What must hold after every write. */
+
+static void check_pin(world *w, int64_t from, int64_t to)
+{
+    chart *self = w->state;
+    const edition *chosen = &self->editions[to];
+    const char *objection = to < from                ? "is older"
+                            : !may_be_pinned(chosen) ? "is not an allowed chart"
+                            : to <= self->refused    ? "a person has refused"
+                            : w->now_ms < chosen->pushed_ms + self->min_age_ms ? "is too young"
+                                                                               : NULL;
+    if (objection)
+        sim_fail(w, "edition %" PRId64 " is replaced by %" PRId64 ", which %s", from, to,
+                 objection);
+    self->pinned = true;
+}
+
+static bool is_by_hand(const json_t *holder)
+{
+    return sl_json_at(holder, "operation", "initiatedBy", "username");
+}
+
+static void check_application(world *w, const json_t *before, const json_t *after)
+{
+    if (wanted_by(before) != wanted_by(after))
+        check_pin(w, wanted_by(before), wanted_by(after));
+    const json_t *state = sl_json_at(after, "status", "operationState");
+    if (is_by_hand(before) && !is_by_hand(after) && !sl_being_deleted(after) &&
+        (!is_by_hand(state) || !sl_json_at(state, "finishedAt")))
+        sim_fail(w, "a person's sync was lost");
+}
+
+static int64_t edition_in(const json_t *config)
+{
+    return sim_edition(sl_json_str(config, "data", "edition"));
+}
+
+static void check(world *w, const sim_change *change)
+{
+    chart *self = w->state;
+    if (sim_is(change, &sl_kind_rollout, NAME) && sim_is_healthy(change->after))
+        self->editions[sim_edition(sim_image_of(change->after))].was_healthy = true;
+    if (!change->planned_ms)
+        return;
+
+    if (sim_is(change, &sl_kind_application, NAME) && change->after)
+        check_application(w, change->before, change->after);
+    if (sim_is(change, &sl_kind_config_map, "settings") && change->after &&
+        edition_in(change->after) != edition_in(change->before) &&
+        !self->editions[edition_in(change->after)].was_healthy)
+        sim_fail(w, "the second sync wave of edition %" PRId64 " comes before the first is Healthy",
+                 edition_in(change->after));
+    if (sim_is(change, &sl_kind_config_map, NULL) &&
+        (!change->after || sl_being_deleted(change->after)) &&
+        !sl_annotation(change->before, TRACKING_ID))
+        sim_fail(w, "a ConfigMap is deleted that is not the Application's");
+}
+
+/* ---- The end. */
+
+static bool is_ours(world *w, const sl_kind *kind, const char *name)
+{
+    return sl_annotation(sim_get(w, kind, name), TRACKING_ID);
+}
+
+static void check_deployed(world *w, const json_t *app)
+{
+    const chart *self = w->state;
+    int64_t number = wanted_by(app);
+    bool has_extra = is_ours(w, &sl_kind_config_map, "extra");
+    const json_t *rollout = sim_get(w, &sl_kind_rollout, NAME);
+    const char *sync = sl_json_str(app, "status", "sync", "status"),
+               *health = sl_json_str(app, "status", "health", "status");
+    if (!sl_equal(sync, "Synced") || !sl_equal(health, "Healthy") || sl_json_at(app, "operation"))
+        sim_fail(w, "it came to rest %s and %s: %s", sync, health,
+                 sl_or(sl_json_str(app, "status", "operationState", "message"), ""));
+    if (!sim_is_healthy(rollout) || sim_edition(sim_image_of(rollout)) != number ||
+        edition_in(sim_get(w, &sl_kind_config_map, "settings")) != number ||
+        (number % 2 ? !has_extra : has_extra && !self->abandoned))
+        sim_fail(w, "it says Synced, but edition %" PRId64 " is not what is deployed", number);
+}
+
+static bool conclude(world *w)
+{
+    const chart *self = w->state;
+    const json_t *app = app_of(w);
+    if (!app) {
+        if (is_ours(w, &sl_kind_rollout, NAME) || is_ours(w, &sl_kind_config_map, "settings") ||
+            is_ours(w, &sl_kind_config_map, "extra"))
+            sim_fail(w, "a cascading deletion has left something behind");
+        return true;
+    }
+    if (sl_being_deleted(app))
+        sim_fail(w, "its deletion does not end");
+
+    int64_t newest = self->head;
+    while (!may_be_pinned(&self->editions[newest]))
+        newest--;
+    if (newest > self->refused && wanted_by(app) != newest)
+        sim_fail(w, "edition %" PRId64 " is never pinned", newest);
+
+    const char *failure = sl_json_str(sl_condition(app, "SyncError"), "message");
+    if (self->editions[wanted_by(app)].fate == FAILS_TO_RENDER) {
+        sim_check_says(w, "an Application that does not render",
+                       sl_json_str(sl_condition(app, "ComparisonError"), "message"), SIM_BROKEN);
+    } else if (failure && (self->aborted || strstr(failure, SIM_INJECTED))) {
+        order(w, SL_ORDER_SYNC);
+        return false;
+    } else {
+        check_deployed(w, app);
+    }
+    return true;
+}
+
+const sim_scenario sim_chart = {"chart",    begin, meddle, serve, check, .conclude = conclude,
+                                .pace = 400};

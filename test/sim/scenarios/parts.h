@@ -1,0 +1,41 @@
+/* parts.h: what several scenarios use. */
+#pragma once
+
+#include "world.h"
+
+/* Why a plugin fails a step, and why a chart does not render. A status must repeat these. */
+#define SIM_VERDICT "the smoke tests fail"
+#define SIM_BROKEN "the template is broken"
+
+/* A Rollout with one pod, no steps, and a progress deadline that no run reaches. */
+json_t *sim_rollout(world *w, const char *name, const char *image);
+json_t *sim_canary_of(const json_t *rollout);
+/* Of a Rollout or a ReplicaSet. */
+const char *sim_image_of(const json_t *holder);
+/* Whether a Rollout is Healthy on the spec that it has now. */
+bool sim_is_healthy(const json_t *rollout);
+
+/* A step or gate whose config has a secret in it. */
+json_t *sim_plugin_step(world *w, const char *plugin);
+/* Whether a plugin's call is answered with a verdict. If not, *ret is the answer: that it is still
+ * running, an error, or that a Terminate or an Abort is done. */
+bool sim_is_verdict_due(world *w, const sl_plugin_call *call, sl_reply *ret);
+sl_reply sim_verdict(world *w, bool passes);
+
+/* The AnalysisTemplate `errors`, whose metric plugin is told the argument `subject`. */
+void sim_create_analysis_template(world *w);
+/* `argument` is the YAML of its value or valueFrom. */
+json_t *sim_analysis_step(world *w, const char *argument);
+/* What a call of that metric is about; NULL if the call is another. */
+const char *sim_metric_subject(world *w, const sl_plugin_call *call);
+sl_reply sim_measurement(world *w, bool passes);
+
+/* In a registry, edition N of a chart is version 1.N.0; in Git it is a commit with that number. */
+const char *sim_version(world *w, int64_t edition);
+const char *sim_commit(world *w, int64_t edition);
+/* From either, or from an image that is a number. */
+int64_t sim_edition(const char *revision);
+/* The edition that a render job is asked for. */
+int64_t sim_edition_to_render(const sl_job *job);
+/* The answer to a job that asks for a chart's digest. */
+sl_reply sim_digest(world *w, const sl_job *job);
