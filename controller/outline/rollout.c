@@ -4,9 +4,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/argo.h"
 #include "model/meta.h"
 #include "outline/node.h"
-#include "plan/rollout/context.h"
+#include "plan/rollout/spec.h"
 
 /* What the steps of one Rollout have in common. */
 typedef struct canary {

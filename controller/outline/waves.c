@@ -229,7 +229,7 @@ static const char *versions_of(sl_pass *pass, const json_t *release)
 static sl_node_text set_text(sl_pass *pass, const json_t *set)
 {
     const json_t *release = sl_json_at(set, "status", "release");
-    const json_t *error = sl_condition(set, "ErrorOccurred");
+    const json_t *error = sl_condition_that_is(set, "ErrorOccurred", "True");
     sl_node_text text = {.phase = release ? sl_json_str(release, "phase") : "Healthy",
                          versions_of(pass, release),
                          sl_json_str(release, "message")};
@@ -239,7 +239,7 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
         text.detail = sl_text(pass, "%s (stable: %s)", text.detail, stable);
     if (sl_json_int(set, "status", "observedGeneration") < sl_generation(set))
         return (sl_node_text){.detail = text.detail, SL_UNSEEN_CHANGE};
-    if (sl_equal(sl_json_str(error, "status"), "True"))
+    if (error)
         return (sl_node_text){.phase = "Error", text.detail, sl_json_str(error, "message")};
     if (sl_json_bool(release, "retry") && !sl_equal(text.phase, "RollingBack"))
         return (sl_node_text){.detail = text.detail, "a retry is about to begin"};

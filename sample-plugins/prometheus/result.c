@@ -67,7 +67,7 @@ static void keep_warnings(sl_arena *arena, const json_t *warnings, json_t *metad
         *SL_PUSH(arena, quoted) =
             sl_arena_format(arena, "\"%s\"", sl_or(json_string_value(warning), ""));
     sl_json_set_str(metadata, "warnings",
-                    sl_arena_own(arena, sl_clip(sl_join(arena, quoted, ", "), MAX_WARNING_BYTES)));
+                    sl_arena_clip(arena, sl_join(arena, quoted, ", "), MAX_WARNING_BYTES));
 }
 
 sluice_phase reply_with_result(sluice_call *call, const sluice_metric *metric, const json_t *answer)
