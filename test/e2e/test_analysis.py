@@ -1,15 +1,14 @@
 """AnalysisRuns against a real API server, Prometheus, Job controller and plugins."""
 
 import json
-import re
 import sys
 
 import pytest
 import yaml
 
-from support import CHECKOUT, holds, rollout, wait_for
+from support import CHECKOUT, examples, holds, rollout, secret, wait_for
+from support.releases import CANARIES
 
-ONLY = "--controllers=rollout,analysis"
 SLOW_PLUGIN = {
     "name": "acme/slow",
     "location": f"file://{sys.executable}",
@@ -45,12 +44,12 @@ def job(script, image="test:1"):
 
 
 def test_the_documented_template_passes_one_canary_and_stops_another(sandbox, kube, controller):
-    blocks = re.findall("```yaml\n(.*?)```", (CHECKOUT / "docs/analysis.md").read_text(), re.DOTALL)
+    blocks = examples("analysis.md")
     template = yaml.safe_load(blocks[0])
     template["spec"]["metrics"][0]["provider"]["prometheus"]["address"] = sandbox.prometheus
     steps = [{"setWeight": 50}, *yaml.safe_load(blocks[1])]
     kube.apply(template)
-    controller.start(ONLY)
+    controller.start(*CANARIES)
 
     for name in ("good", "bad"):
         kube.apply(rollout(name, steps=steps))
@@ -77,7 +76,7 @@ def test_answers_without_data_do_not_pass(sandbox, kube, controller, http_server
             **fields,
         }
 
-    controller.start(ONLY)
+    controller.start(*CANARIES)
     once = {"consecutiveErrorLimit": 0}
     start_run(kube, "nan", prometheus("vector(0) / 0", failureCondition="result[0] > 0.05"))
     start_run(kube, "empty", prometheus("no_such_series", successCondition="result[0] < 1", **once))
@@ -98,7 +97,7 @@ def test_answers_without_data_do_not_pass(sandbox, kube, controller, http_server
 
 def test_a_run_writes_once_a_round_and_then_expires(kube, controller, http_server):
     url = http_server.reply("/rate", body={"rate": 0.99})
-    controller.start(ONLY)
+    controller.start(*CANARIES)
     start_run(kube, "run", web(url, "result.rate > 0.95", count=3, interval="100ms"))
     assert ended(kube, "run")["phase"] == "Successful"
     assert len(http_server.requests) == 3
@@ -113,10 +112,9 @@ def test_a_run_writes_once_a_round_and_then_expires(kube, controller, http_serve
 
 
 def test_a_secret_reaches_the_provider_and_nothing_else(kube, controller, http_server):
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}}
-    kube.apply({**secret, "stringData": {"api": "hunter2"}})
+    kube.apply(secret("keys", api="hunter2"))
     url = http_server.reply("/check", body="bad token hunter2")
-    controller.start(ONLY)
+    controller.start(*CANARIES)
     args = [{"name": "token", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "api"}}}]
     start_run(kube, "run", web(url + "?token={{args.token}}", 'result == "ok"'), args=args)
 
@@ -128,7 +126,7 @@ def test_a_secret_reaches_the_provider_and_nothing_else(kube, controller, http_s
 
 
 def test_jobs(kube, controller):
-    controller.start(ONLY)
+    controller.start(*CANARIES)
     start_run(kube, "passes", job("exit 0"))
     start_run(kube, "fails", job("exit 1"), job("sleep 3600"))
     start_run(kube, "stuck", job("exit 0", image="does-not-exist"))
@@ -142,7 +140,7 @@ def test_jobs(kube, controller):
 @pytest.fixture
 def slow(controller, tmp_path):
     """Starts the controller with the slow plugin. Returns a metric for it, and its journal."""
-    controller.start(ONLY, config={"metricProviderPlugins": [SLOW_PLUGIN]})
+    controller.start(*CANARIES, config={"metricProviderPlugins": [SLOW_PLUGIN]})
     (tmp_path / "journal").touch()
     metric = {"provider": {"plugin": {"acme/slow": {"folder": str(tmp_path)}}}}
     return metric, lambda: (tmp_path / "journal").read_text().splitlines()

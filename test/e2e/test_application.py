@@ -8,7 +8,7 @@ from base64 import b64encode
 import pytest
 
 from sluice_sandbox import environment
-from support import holds, rollout, wait_for
+from support import holds, rollout, secret, wait_for
 from support.applications import (
     application,
     condition,
@@ -16,6 +16,7 @@ from support.applications import (
     config_map,
     deployment,
     service,
+    set_version,
     settled,
 )
 from support.identity import client_certificate
@@ -33,10 +34,6 @@ WEB = {
 def chart_source(charts, version, **more):
     url = charts.url.removeprefix("oci://")
     return {"repoURL": url, "chart": "web", "targetRevision": version, **more}
-
-
-def set_version(kube, version):
-    kube.patch("Application", "web", {"spec": {"source": {"targetRevision": version}}})
 
 
 def image_of(kube):
@@ -89,13 +86,13 @@ def test_a_chart_is_applied_upgraded_pruned_and_deleted(kube, controller, charts
 
 
 def test_at_rest_and_after_a_restart_it_writes_nothing(kube, controller, charts, namespace):
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "web"}}
-    charts.push("web", "1.0.0", {**WEB, "secret.yaml": {**secret, "stringData": {"a": "b"}}})
+    charts.push("web", "1.0.0", {**WEB, "secret.yaml": secret("web", a="b")})
     controller.start()
     source = {"repoURL": f"{charts.url}/web", "path": ".", "targetRevision": "1.x"}
     kube.apply(application("web", namespace, source))
     assert settled(kube, "web")["status"]["sync"]["revision"].startswith("sha256:")
     wait_for(lambda: "create events" in " ".join(controller.writes()))
+    controller.stop()  # or a further event could follow the count
     writes, rehearsed = controller.writes(), len(dry_runs(controller))
 
     controller.restart()
@@ -236,6 +233,7 @@ def test_a_missing_helm_and_a_dead_registry_say_what_to_do(
         kube.apply(application("lost", namespace, source))
         message = condition(kube, "lost", "ComparisonError")
     assert host in message and "check" in message and "\n" not in message
+    assert "connect" in message or "reach" in message
 
     (tmp_path / "helm").symlink_to(shutil.which("helm", path=environment()["PATH"]))
     settled(kube, "web")
@@ -294,8 +292,8 @@ def test_a_cluster_that_lists_namespaces_needs_rights_in_those_alone_however_it_
     )
     credential = tmp_path / "credential.json"
     credential.write_text(json.dumps({"kind": "ExecCredential", "status": {"token": token}}))
-    secret = east.secret()
-    tls = json.loads(secret["stringData"]["config"])["tlsClientConfig"]
+    cluster = east.secret()
+    tls = json.loads(cluster["stringData"]["config"])["tlsClientConfig"]
     logins = {
         "1.0.0": {"bearerToken": token},
         "1.1.0": {"tlsClientConfig": tls | {"certData": certificate, "keyData": key}},
@@ -305,8 +303,8 @@ def test_a_cluster_that_lists_namespaces_needs_rights_in_those_alone_however_it_
 
     def log_in(login):
         config = json.dumps({"tlsClientConfig": tls} | login)
-        secret["stringData"] |= {"config": config, "namespaces": namespace}
-        kube.apply(secret)
+        cluster["stringData"] |= {"config": config, "namespaces": namespace}
+        kube.apply(cluster)
 
     for version, login in logins.items():
         charts.push("web", version, WEB)

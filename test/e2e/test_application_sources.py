@@ -1,13 +1,12 @@
 """Sources as helm, kustomize and git really render them, and the example in the manual."""
 
 import json
-import re
 
 import pytest
 import yaml
 
 from sluice_sandbox import run
-from support import CHECKOUT, Reply
+from support import Reply, examples, secret
 from support.applications import Manifests, application, condition, config_map, deployment, settled
 
 pytestmark = pytest.mark.apply_role
@@ -37,14 +36,7 @@ def chart_files(folder, name, **more):
 
 
 def repository_secret(url, **keys):
-    labels = {"argocd.argoproj.io/secret-type": "repository"}
-    metadata = {"name": "ops", "labels": labels}
-    return {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": metadata,
-        "stringData": {"url": url, **keys},
-    }
+    return secret("ops", "repository", url=url, **keys)
 
 
 def test_values_come_from_several_sources_in_order(kube, repo, charts, namespace):
@@ -203,8 +195,7 @@ def test_a_packed_subcharts_schema_may_refer_to_itself_alone(
 
 
 def test_the_example_in_the_manual_syncs(kube, controller, charts, namespace):
-    page = (CHECKOUT / "docs/applications.md").read_text()
-    example = re.search(r"```yaml\n(.*?)```", page, re.S)[1]
+    example = examples("applications.md")[0]
     charts.push(
         "cart", "1.2.0", {"cm.yaml": config_map("cart", {"pods": "{{ .Values.replicas }}"})}
     )

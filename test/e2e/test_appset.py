@@ -1,19 +1,14 @@
 """ApplicationSets in one real cluster. The unit tests have the breadth."""
 
-import re
-
 import pytest
 import yaml
 
-from support import CHECKOUT, Reply, holds, wait_for
+from support import CHECKOUT, Reply, examples, holds, secret, wait_for
 from support.waves import ChartInGit, application_set, listed, release, step
 
 pytestmark = pytest.mark.apply_role
 
-MANUAL = (CHECKOUT / "docs/applicationsets.md").read_text()
-EXAMPLES = re.findall("```yaml\n(.*?)```", MANUAL, re.DOTALL)
-
-
+EXAMPLES = examples("applicationsets.md")
 REFRESH = {"argocd.argoproj.io/application-set-refresh": "true"}
 
 
@@ -38,15 +33,14 @@ def error(kube, words):
 def test_the_manual_shows_what_lint_prints(sluice, tmp_path):
     (tmp_path / "web.yaml").write_text(EXAMPLES[0])
     printed = sluice("lint", "--preview", tmp_path / "web.yaml").stdout
-    assert re.search("```text\n(.*?)```", MANUAL, re.DOTALL)[1] in printed
+    assert examples("applicationsets.md", "text")[0] in printed
 
 
 def test_people_steer_a_release_and_a_receiver_hears_of_it(
     kube, controller, sluice, http_server, tmp_path
 ):
     chart = ChartInGit(tmp_path / "ops")
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "slack"}}
-    kube.apply({**secret, "stringData": {"url": http_server.reply("/slack")}})
+    kube.apply(secret("slack", url=http_server.reply("/slack")))
     steps = [step("a", gates=[{"pause": {}}]), step("b")]
     kube.apply(
         application_set(

@@ -6,13 +6,12 @@ they are disturbed.
 
 import os
 import random
-import re
 import time
 
 import pytest
 import yaml
 
-from support import CHECKOUT, Reply, wait_for
+from support import Reply, examples, wait_for
 from support.waves import ChartInGit, Witness, application_set, check_waves, release, step
 
 pytestmark = pytest.mark.apply_role
@@ -100,8 +99,7 @@ def test_rolling_sync_keeps_its_order_through_restarts_commits_and_a_bad_canary(
             onFailure="Rollback",
         )
     )
-    manual = (CHECKOUT / "docs/analysis.md").read_text()
-    template = yaml.safe_load(re.search("```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    template = yaml.safe_load(examples("analysis.md")[0])
     template["spec"]["metrics"][0]["provider"]["prometheus"]["address"] = sandbox.prometheus
     fleet["west"].apply(template)
     for name in ("east", "west"):

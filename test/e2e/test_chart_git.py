@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from support import holds, wait_for
+from support import holds, secret, wait_for
 from support.applications import application
 from support.git_servers import Origin
 from support.registries import (
@@ -16,7 +16,6 @@ from support.registries import (
     USER,
     following,
     following_set,
-    secret,
     wait_for_chart,
 )
 from support.tls import Authority, HttpsServer

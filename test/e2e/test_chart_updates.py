@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import threading
 import time
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 import yaml
 
 from sluice_sandbox import free_port, run
-from support import CHECKOUT, Reply, holds, wait_for
+from support import CHECKOUT, Reply, examples, holds, secret, wait_for
 from support.http_server import HttpServer
 from support.registries import (
     BASIC,
@@ -24,7 +23,6 @@ from support.registries import (
     following,
     following_set,
     forward,
-    secret,
     start_registry,
     wait_for_chart,
 )
@@ -83,8 +81,7 @@ def test_a_push_is_deployed_and_a_person_can_set_it_back(controller, kube, chart
 
 
 def test_the_manuals_example_ages_a_version_across_a_restart(controller, kube, charts):
-    manual = (CHECKOUT / "docs/charts.md").read_text()
-    example = re.search(r"```yaml\n(.*?)```", manual, re.S)[1]
+    example = examples("charts.md")[0]
     kube.apply(example.replace("registry.example.com/charts", charts.url.removeprefix("oci://")))
     charts.push("web", "1.2.1", TEMPLATES)
     controller.start(*ALONE)
@@ -103,8 +100,7 @@ def test_secrets_are_found_and_may_be_rotated(sandbox, controller, kube, charts,
     host = start_registry(sandbox, authority)
     charts.push("web", "1.1.0", TEMPLATES)
     source = {"repoURL": f"{host}/{kube.namespace}", "chart": "web"}
-    manual = (CHECKOUT / "docs/repositories.md").read_text()
-    login = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.S)[1])
+    login = yaml.safe_load(examples("repositories.md")[0])
     login["stringData"] |= {"url": host, "ca.crt": authority.ca.read_text()}
     kube.apply(login)
     docker = {".dockerconfigjson": json.dumps({"auths": {host: {"auth": BASIC.split()[1]}}})}

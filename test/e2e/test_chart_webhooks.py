@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from support import holds, wait_for
-from support.registries import TEMPLATES, following, secret, start_registry, wait_for_chart
+from support import holds, secret, wait_for
+from support.registries import TEMPLATES, following, start_registry, wait_for_chart
 
 SECRET = "shared-secret"
 FLAGS = ("--controllers", "chart", "--chart-interval", "1h")

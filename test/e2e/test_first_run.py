@@ -7,40 +7,11 @@ import pytest
 
 from sluice_sandbox import SLUICE_CRDS, free_port
 
-pytestmark = pytest.mark.apply_role
-
-CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\n"
-
 
 def assert_one_line(output, *facts):
     assert len(output.splitlines()) == 1, output
     for fact in facts:
         assert re.search(fact, output), output
-
-
-def application(namespace, repository):
-    return {
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "Application",
-        "metadata": {"name": "web"},
-        "spec": {
-            "project": "default",
-            "source": {"repoURL": repository, "chart": "web", "targetRevision": "1.0.0"},
-            "destination": {"name": "in-cluster", "namespace": namespace},
-            "syncPolicy": {"automated": {}},
-        },
-    }
-
-
-def allow_plain_http(kube, repository):
-    metadata = {"name": "charts", "labels": {"argocd.argoproj.io/secret-type": "repository"}}
-    data = {"type": "helm", "url": repository, "enableOCI": "true", "insecureOCIForceHttp": "true"}
-    kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
-
-
-def complaint(kube):
-    app = kube.wait_for("Application", "web", lambda app: app["status"]["conditions"])
-    return "\n".join(condition["message"] for condition in app["status"]["conditions"])
 
 
 @pytest.mark.parametrize("command", ["controller", "status"])
@@ -76,22 +47,6 @@ def test_missing_crds(sandbox, sluice):
         sandbox.cluster.install_crds([SLUICE_CRDS])
     assert done.returncode == 1
     assert_one_line(done.stderr, "CRD", "kubectl apply", "controller/deploy/crds")
-
-
-def test_a_missing_helm(kube, namespace, controller, charts, tmp_path):
-    charts.push("web", "1.0.0", {"cm.yaml": CONFIG_MAP})
-    allow_plain_http(kube, repository := charts.url.removeprefix("oci://"))
-    controller.start(env={"PATH": str(tmp_path)})
-    kube.apply(application(namespace, repository))
-    assert_one_line(complaint(kube), "helm", "PATH", "install")
-
-
-def test_an_unreachable_registry(kube, namespace, controller):
-    host = f"127.0.0.1:{free_port()}"
-    allow_plain_http(kube, f"{host}/charts")
-    controller.start()
-    kube.apply(application(namespace, f"{host}/charts"))
-    assert_one_line(complaint(kube), host, "connect|reach", "check")
 
 
 def test_an_experiment_says_that_it_will_not_run(kube):

@@ -9,9 +9,9 @@ from datetime import datetime
 import pytest
 
 from story import Shop
-from support import holds, identity, rollout, wait_for
+from support import holds, identity, rollout, secret, wait_for
 from support.api_proxy import ApiProxy
-from support.applications import application, config_map, settled
+from support.applications import application, config_map, set_version, settled
 from support.releases import CANARIES, release
 from support.rollouts import healthy, images, set_image
 from support.unruly import Unruly
@@ -69,19 +69,13 @@ def elect(controller, controllers):
 def web_chart(kube, charts):
     """Returns an Application's source, which names version 1.0.0."""
     url = charts.url.removeprefix("oci://")
-    metadata = {"name": "charts", "labels": {"argocd.argoproj.io/secret-type": "repository"}}
-    data = {"type": "helm", "url": url, "enableOCI": "true", "insecureOCIForceHttp": "true"}
-    kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+    kube.apply(secret("charts", "repository", url=url, insecureOCIForceHttp="true"))
     charts.push("web", "1.0.0", stamped("kept"))
     return {"repoURL": url, "chart": "web", "targetRevision": "1.0.0"}
 
 
 def stamped(*names):
     return {f"{name}.yaml": config_map(name, {"version": "{{ .Chart.Version }}"}) for name in names}
-
-
-def set_version(kube, version):
-    kube.patch("Application", "web", {"spec": {"source": {"targetRevision": version}}})
 
 
 @pytest.mark.apply_role
@@ -201,8 +195,7 @@ def test_sigterm_hands_over_at_once(kube, controller, elect):
 
 
 def test_a_standby_passes_webhooks_on(kube, elect, charts, web_chart):
-    metadata, data = {"name": "sluice-webhook"}, {"secret": "shared"}
-    kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+    kube.apply(secret("sluice-webhook", secret="shared"))
     app = application("web", kube.namespace, web_chart)
     app["metadata"]["annotations"] = {"argocd-image-updater.argoproj.io/chart-version": "^1"}
     kube.apply(app)

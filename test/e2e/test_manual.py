@@ -8,21 +8,17 @@ import pytest
 import yaml
 
 from sluice_sandbox import run
-from support import CHECKOUT, SLUICE
+from support import CHECKOUT, SLUICE, examples
 from support.controller import check_for_sanitizer_report
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(page, language):
-    return re.findall(f"^```{language}\\b[^\n]*\n(.*?)^```$", page.read_text(), re.M | re.S)
-
-
 def test_the_tutorial():
     script = [
         "trap 'kill %1; wait; cat sluice.log' EXIT",
-        *blocks(CHECKOUT / "docs/tutorial.md", "sh"),
+        *examples("tutorial.md", "sh"),
         "kubectl get rollouts -A -o 'jsonpath=images: {..image}'",
     ]
     done = subprocess.run(
@@ -43,7 +39,7 @@ def test_the_tutorial():
 
 @each_page
 def test_manifests_are_valid(page):
-    manifests = [block for block in blocks(page, "yaml") if block.startswith("apiVersion:")]
+    manifests = [block for block in examples(page) if block.startswith("apiVersion:")]
     done = subprocess.run(
         [SLUICE, "lint", "-"],
         input="---\n".join(manifests),
@@ -55,7 +51,7 @@ def test_manifests_are_valid(page):
 
 
 def test_the_overlay(tmp_path):
-    (overlay,) = blocks(CHECKOUT / "docs/install.md", "yaml")
+    (overlay,) = examples("install.md")
     (tmp_path / "controller").symlink_to(CHECKOUT / "controller")
     (tmp_path / "overlay").mkdir()
     (tmp_path / "overlay/kustomization.yaml").write_text(overlay)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import CHECKOUT, SLUICE, Reply, holds, wait_for
+from support import SLUICE, Reply, examples, holds, secret, wait_for
 from support.releases import CANARIES, command, release, wait_for_message, wait_until_released
 from support.unruly import UNRULY, Unruly, children_of, is_running, write_program
 
@@ -68,10 +68,6 @@ def sidecars(tmp_path_factory, unruly):
 
 def digest(content):
     return hashlib.sha256(content).hexdigest()
-
-
-def secret(name, **data):
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data}
 
 
 def assert_held_at_step(status):
@@ -425,7 +421,7 @@ def test_the_manuals_config_map(start, kube, unruly, http_server, sidecars):
     program = unruly.script()
     http_server.reply("/change-ticket-1.4.0", body=program)
     sidecars()
-    text = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/plugins.md").read_text(), re.S)[1]
+    text = examples("plugins.md")[0]
     text = re.sub(r"sha256: \w+", f"sha256: {digest(program)}", text)
     text = text.replace("https://downloads.example.com", http_server.url)
     text = text.replace("/run/plugins/smoke-test.sock", str(sidecars.socket))

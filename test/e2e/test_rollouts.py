@@ -1,10 +1,10 @@
 """Canaries on a real control plane. The planner's many cases are in test_rollout_stories.c."""
 
-import re
 import time
 
-from support import CHECKOUT, holds, rollout, wait_for
-from support.rollouts import CANARIES_ONLY, HASH, healthy, images, live_pods, pod_uids, set_image
+from support import examples, holds, rollout, secret, wait_for
+from support.releases import CANARIES
+from support.rollouts import HASH, healthy, images, live_pods, pod_uids, set_image
 
 HALF_THEN_PAUSE = [{"setWeight": 50}, {"pause": {}}]
 
@@ -36,10 +36,9 @@ def stays_silent(controller):
 
 
 def test_the_manuals_example(kube, controller, sluice, http_server):
-    manual = (CHECKOUT / "docs/rollouts.md").read_text()
-    example = re.search('^```yaml title="rollout"\n(.*?)^```$', manual, re.M | re.S)[1]
+    (example,) = examples("rollouts.md", title="rollout")
     http_server.reply("/smoke-tests")
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     healthy(kube, example.replace("http://checks.example", http_server.url))
 
     set_image(kube, "cart:2", "cart")
@@ -59,7 +58,7 @@ def test_a_step_keeps_its_id_across_a_kill_and_is_undone(kube, controller, sluic
         webhook(http_server.reply("/a")),
         webhook(http_server.reply("/b", 202, {"message": "still testing"}), interval="1s"),
     ]
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     healthy(kube, rollout(steps=steps))
     set_image(kube, "web:2")
     kube.wait_for("Rollout", "web", message="step 3/3 (plugin webhook): still testing")
@@ -79,7 +78,7 @@ def test_a_step_keeps_its_id_across_a_kill_and_is_undone(kube, controller, sluic
 
 
 def test_a_foreground_deletion_terminates_the_step(kube, controller, http_server):
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     steps = [webhook(http_server.reply("/a", 202))]
     healthy(kube, rollout(steps=steps, pod={"stop-after": "20s"}))
     set_image(kube, "web:2")
@@ -89,18 +88,10 @@ def test_a_foreground_deletion_terminates_the_step(kube, controller, http_server
 
 
 def test_plugin_steps_cost_one_status_write_each(kube, controller, http_server):
-    secret = {"secretKeyRef": {"name": "hook", "key": "url"}}
-    url = http_server.reply("/check")
-    kube.apply(
-        {
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": "hook"},
-            "stringData": {"url": url},
-        }
-    )
-    controller.start(*CANARIES_ONLY)
-    healthy(kube, rollout(steps=[*[webhook(secret)] * 10, {"pause": {}}]))
+    reference = {"secretKeyRef": {"name": "hook", "key": "url"}}
+    kube.apply(secret("hook", url=http_server.reply("/check")))
+    controller.start(*CANARIES)
+    healthy(kube, rollout(steps=[*[webhook(reference)] * 10, {"pause": {}}]))
     stays_silent(controller)
 
     before = len(controller.writes())
@@ -122,7 +113,7 @@ def test_a_failed_analysis_aborts_and_says_why(kube, controller, http_server):
               successCondition: result.rate < 0.1
               provider: {{web: {{url: "{url}"}}}}
     """)
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     healthy(
         kube,
         rollout(
@@ -159,7 +150,7 @@ def test_services_and_pod_metadata_follow_the_roles(kube, controller, sluice):
         "canaryMetadata": {"labels": {"role": "canary", "new": "yes"}},
         "antiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": {"weight": 7}},
     }
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     old = healthy(kube, rollout(steps=HALF_THEN_PAUSE, canary=canary))["status"]["stableRS"]
     set_image(kube, "web:2")
     new = kube.wait_for("Rollout", "web", phase="Paused")["status"]["currentPodHash"]
@@ -186,7 +177,7 @@ def test_services_and_pod_metadata_follow_the_roles(kube, controller, sluice):
 
 
 def test_a_restart_and_a_scale_down_share_max_unavailable(kube, controller, sluice):
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     canary = {"maxUnavailable": 1}
     healthy(kube, rollout(replicas=6, canary=canary, pod={"ready-after": "300ms"}))
     old, ready = pod_uids(kube), pod_uids(kube)
@@ -217,7 +208,7 @@ def test_a_restart_obeys_a_disruption_budget(kube, controller):
             "spec": budget,
         }
     )
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     healthy(kube, rollout())
     old = pod_uids(kube)
     soon = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 1))
@@ -241,7 +232,7 @@ def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice, http_s
         "name": "web",
         "scaleDown": "progressively",
     }
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     healthy(kube, manifest)
     wait_for(lambda: kube.get("Deployment", "web")["spec"]["replicas"] == 0)
 
@@ -255,7 +246,7 @@ def test_a_rollout_takes_over_from_a_deployment(kube, controller, sluice, http_s
 
 
 def test_scaling_works_in_mid_release(sandbox, namespace, kube, controller):
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     healthy(kube, rollout(replicas=4, steps=[{"setWeight": 25}, {"pause": {}}]))
     set_image(kube, "web:2")
     kube.wait_for("Rollout", "web", phase="Paused")
@@ -266,7 +257,7 @@ def test_scaling_works_in_mid_release(sandbox, namespace, kube, controller):
 
 
 def test_what_cannot_run_is_named_and_harms_nothing(kube, controller):
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     healthy(kube, rollout())
     pods = pod_uids(kube)
 
@@ -287,7 +278,7 @@ def test_what_cannot_run_is_named_and_harms_nothing(kube, controller):
 
 
 def test_a_rollout_that_is_made_again_adopts_its_pods(kube, controller):
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     healthy(kube, rollout())
     pods = pod_uids(kube)
     kube.delete("Rollout", "web", propagationPolicy="Orphan")

@@ -1,15 +1,13 @@
 """Each sample takes its example from docs/sample-plugins.md, and passes `sluice plugin check`."""
 
 import json
-import re
 
 import pytest
 import yaml
 
-from support import CHECKOUT
+from support import examples
 from support.plugin_process import PLUGINS, PluginProcess, go_plugin
 
-MANUAL = (CHECKOUT / "docs/sample-plugins.md").read_text()
 METRICS = ("prometheus", "web")
 
 
@@ -18,7 +16,7 @@ def sample(request, sandbox, http_server):
     """A sample's path and its example, with this test's servers in it."""
     name = request.param
     http_server.reply("*", body={"checks": [{"name": "errors", "rate": 0.01}]})
-    example = re.search(f'^```yaml title="{name}"\n(.*?)^```$', MANUAL, re.M | re.S)[1]
+    (example,) = examples("sample-plugins.md", title=name)
     example = example.replace("http://prometheus.monitoring:9090", sandbox.prometheus)
     config = yaml.safe_load(example.replace("http://checks.example", http_server.url))
     assert config.get("url", config.get("address", http_server.url)).startswith("http://127.0.0.1:")

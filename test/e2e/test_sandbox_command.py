@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from sluice_sandbox import Kube, environment, http_get
-from support import CHECKOUT, wait_for
+from support import CHECKOUT, examples, wait_for
 
 SANDBOX = CHECKOUT / "scripts/sandbox"
 
@@ -100,9 +99,7 @@ def test_a_part_that_fails_to_start_is_named_with_its_own_words(temp, tmp_path):
 
 
 def test_the_python_example_of_the_manual(temp):
-    example = re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/sandbox.md").read_text(), re.S)[
-        0
-    ]
+    example = examples("sandbox.md", "python")[0]
     subprocess.run(
         [sys.executable, "-c", example], env={**environment(), "TMPDIR": temp}, check=True
     )

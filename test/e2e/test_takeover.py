@@ -5,7 +5,8 @@ import time
 from copy import deepcopy
 
 from support import holds, rollout, wait_for
-from support.rollouts import CANARIES_ONLY, HASH, images, pod_uids
+from support.releases import CANARIES
+from support.rollouts import HASH, images, pod_uids
 
 REVISION = "rollout.argoproj.io/revision"
 ANALYSIS = {"analysis": {"templates": [{"templateName": "errors"}]}}
@@ -93,7 +94,7 @@ def test_every_state_is_carried_on_with_the_same_pods(kube, controller, sluice, 
     names = ("healthy", "paused", "aborted", "calling", "measuring")
     before = {name: pod_uids(kube, name) for name in names}
 
-    controller.start(*CANARIES_ONLY)
+    controller.start(*CANARIES)
     kube.wait_for("Rollout", "healthy", phase="Healthy", currentPodHash="old1")
     kube.wait_for("Rollout", "paused", phase="Paused", currentStepIndex=1, pauseConditions=pause)
     kube.wait_for("Rollout", "aborted", phase="Degraded", currentPodHash="old2")
@@ -125,7 +126,7 @@ def test_a_live_argo_controller_is_left_alone(kube, controller):
     )
     try:
         kube.apply(rollout())
-        controller.start(*CANARIES_ONLY)
+        controller.start(*CANARIES)
         wait_for(lambda: kube.events("web")[0]["reason"] == "ManagedByArgoRollouts")
         holds(lambda: "status" not in kube.get("Rollout", "web"))
     finally:

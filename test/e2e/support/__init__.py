@@ -4,7 +4,8 @@ from .charts import Charts
 from .client import Client, Remote
 from .controller import Controller
 from .http_server import HttpServer, Reply, Request
-from .manifests import rollout
+from .manifests import rollout, secret
+from .manual import examples
 from .paths import BUILD, CHECKOUT, SLUICE, require
 from .waiting import holds, wait_for
 
@@ -19,8 +20,10 @@ __all__ = [
     "Remote",
     "Reply",
     "Request",
+    "examples",
     "holds",
     "require",
     "rollout",
+    "secret",
     "wait_for",
 ]

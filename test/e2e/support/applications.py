@@ -65,6 +65,10 @@ def settled(kube, name, revision=None, sync="Synced", health="Healthy", phase="S
     return kube.wait_for("Application", name, is_settled)
 
 
+def set_version(kube, version, name="web"):
+    kube.patch("Application", name, {"spec": {"source": {"targetRevision": version}}})
+
+
 def conditions(app):
     return {each["type"]: each["message"] for each in app["status"].get("conditions", [])}
 

@@ -20,3 +20,10 @@ def rollout(name="web", *, steps=(), image="web:1", replicas=2, pod=None, canary
             **spec,
         },
     }
+
+
+def secret(name, kind=None, **keys):
+    """kind is its Argo CD secret-type, such as "repository"."""
+    labels = {"argocd.argoproj.io/secret-type": kind} if kind else {}
+    metadata = {"name": name, "labels": labels}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": keys}

@@ -27,12 +27,6 @@ TEMPLATES = {
 UPDATER = "argocd-image-updater.argoproj.io/"
 
 
-def secret(name, kind=None, **keys):
-    labels = {"argocd.argoproj.io/secret-type": kind} if kind else {}
-    metadata = {"name": name, "labels": labels}
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": keys}
-
-
 def following(name, source, constraint="*", **annotations):
     """An Application at version 1.0.0. `annotations` are Image Updater's, with _ for -."""
     annotations = {"chart_version": constraint, **annotations}

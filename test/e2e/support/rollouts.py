@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-CANARIES_ONLY = ("--controllers", "rollout,analysis")
 HASH = "rollouts-pod-template-hash"
 
 

@@ -25,8 +25,6 @@ class Authority:
 
 class HttpsServer(HttpServer):
     def __init__(self, authority):
-        super().__init__()
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(authority.cert, authority.key)
-        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
-        self.url = f"https://{self.address}"
+        super().__init__(context)

@@ -26,7 +26,7 @@ def wait_for(condition, what=None, timeout=90):
                 return last
         except (AssertionError, LookupError, ConnectionError, ApiError) as error:
             last = error
-        for guard in guards:
+        for guard in tuple(guards):  # a server's thread may wait too
             guard()
         if time.monotonic() > deadline:
             pytest.fail(f"waited {timeout} s for {what or _source(condition)}\nlast saw: {last!r}")
