@@ -110,7 +110,9 @@ static sluice_phase measure(sluice_call *call, const sluice_metric *metric)
     if (send_query(call, &cfg, sl_buf_text(&form), &response, &err) < 0)
         return sluice_reply_error(call, "%s", err.text);
 
-    json_auto_t *answer = sl_json_load(sl_buf_text(&response.body));
+    json_auto_t *answer = NULL;
+    if (sl_json_parse(sl_buf_text(&response.body), response.body.length, &answer, &err) == -E2BIG)
+        return sluice_reply_error(call, "the result: %s; aggregate it in the query", err.text);
     if (response.status / 100 != 2 || !sl_equal(sl_json_str(answer, "status"), "success"))
         return sluice_reply_error(call, "%s answered %s",
                                   sl_arena_own(&arena, sl_url_origin(cfg.address)),

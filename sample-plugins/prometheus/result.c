@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-#define MAX_SAMPLES 100000
 #define MAX_WARNING_BYTES 1024
 
 typedef struct samples {
@@ -21,8 +20,6 @@ static int add_sample(samples *all, const json_t *sample, sl_error *err)
     double value = sl_empty(text) ? 0 : strtod(text, &end);
     if (!end || *end)
         return sl_error_set(err, -EINVAL, "a sample of the result is not a number");
-    if (all->values.count == MAX_SAMPLES)
-        return sl_error_set(err, -E2BIG, "the result has more than %d samples", MAX_SAMPLES);
     *SL_PUSH(all->arena, all->values) = value;
     return 0;
 }

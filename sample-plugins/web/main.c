@@ -65,10 +65,13 @@ static sluice_phase reply_with_value(sluice_call *call, const config *cfg, const
 
     /* Text is judged by the conditions too: a 200 that says DOWN must not pass. */
     json_auto_t *document = NULL;
-    if (sl_json_parse(text, body->length, &document, NULL) < 0)
+    sl_error err;
+    int r = sl_json_parse(text, body->length, &document, &err);
+    if (r == -E2BIG)
+        return sluice_reply_error(call, "the response: %s", err.text);
+    if (r < 0)
         return sluice_reply_text(call, text);
 
-    sl_error err;
     json_auto_t *matches = NULL;
     if (sl_jsonpath_find(cfg->path, document, &matches, &err) < 0)
         return sluice_reply_error(call, "jsonPath: %s", err.text);

@@ -153,6 +153,11 @@ def test_web_values(web, http_server, body, path, reply):
     assert web.measure({"url": http_server.reply("/m", body=body), "jsonPath": path}) == reply
 
 
+def test_web_does_not_take_too_much_json_for_text(web, http_server):
+    url = http_server.reply("/m", body=[0] * 250_001)
+    assert error(web.measure({"url": url})).startswith("the response: ")
+
+
 def test_web_reports_a_refusal_without_its_url(web, http_server):
     url = http_server.reply("/m", 500, "broken") + "?key=secret"
     assert error(web.measure({"url": url})) == f"{http_server.url} answered 500: broken"
@@ -355,7 +360,7 @@ def vector(*series, **more):
         (vector({"histogram": [0, {"count": "1"}]}), "native histogram"),
         (vector({"value": [0, "1x"]}), "not a number"),
         (vector({}), "not a number"),
-        (vector({"values": [[0, "1"]] * 100_001}), "more than 100000 samples"),
+        (vector({"values": [[0, "1"]] * 84_000}), "values; aggregate it in the query"),
     ],
     ids=["html", "histogram", "text", "nothing", "too many"],
 )
