@@ -124,12 +124,6 @@ static const char *why_stuck(sl_pass *pass, const json_t *job)
     return NULL;
 }
 
-static const json_t *true_condition(const json_t *job, const char *type)
-{
-    const json_t *condition = sl_condition(job, type);
-    return sl_equal(sl_json_str(condition, "status"), "True") ? condition : NULL;
-}
-
 /* The cache can lag behind a Job that was just made, so only the server can say that it is gone. */
 static sl_measuring confirm_loss(sl_pass *pass, sl_ref ref, sl_reading *ret)
 {
@@ -149,12 +143,12 @@ static sl_measuring follow(const sl_series *series, sl_reading *ret)
     const sl_object *found = problem ? NULL : sl_get(pass, ref);
     const json_t *job = found ? found->json : NULL;
 
-    const json_t *failure = true_condition(job, "Failed");
+    const json_t *failure = sl_condition_that_is(job, "Failed", "True");
     if (failure)
         return report(ret, SL_VERDICT_FAILED,
                       sl_text(pass, "Job %s failed: %s", name,
                               sl_or(sl_json_str(failure, "message"), "it gives no reason")));
-    if (true_condition(job, "Complete"))
+    if (sl_condition_that_is(job, "Complete", "True"))
         return report(ret, SL_VERDICT_SUCCESSFUL, NULL);
     if (series->run->stopping)
         return report(ret, SL_VERDICT_INCONCLUSIVE, SL_TERMINATED);

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "base/encode.h"
+#include "model/argo.h"
 #include "plan/rollout/sizing.h"
 #include "plan/rollout/spec.h"
 #include "plan/rollout/status.h"
-
-#define SL_HASH_LABEL "rollouts-pod-template-hash"
-#define SL_REVISION_ANNOTATION "rollout.argoproj.io/revision"
 
 typedef struct sl_replica_set {
     const sl_object *object; /* NULL if it has yet to be created, or is lost */

@@ -6,14 +6,7 @@
 #include "model/meta.h"
 #include "plan/rollout/progress.h"
 #include "plan/rollout/replica_writes.h"
-
-/* While pods come and go and nothing else happens, the counts wait this long for a write that has
- * more to say. Behind a queue, every change would outlast the shorter time and cost its own. */
-#define COUNTS_DELAY_MS SL_SECOND
-#define BUSY_COUNTS_DELAY_MS SL_MINUTE
-/* In the memo. */
-#define STALE_SINCE "countsStaleSince"
-#define RESCALED "rescaled"
+#include "plan/rollout/status_write.h"
 
 /* Whoever sees Degraded should find the Services switched and the steps undone, unless that is
  * slow. */
@@ -168,55 +161,7 @@ static void decide_phase(sl_rollout *ro)
         set_phase(ro, waiting ? "Progressing" : "Healthy", join(pass, waiting, trouble));
 }
 
-/* ---- Writing. */
-
-/* Whether only the counts of pods, and what follows from them alone, differ from what is stored. */
-static bool only_counts_changed(const sl_rollout *ro)
-{
-    sl_rollout_status same_counts = ro->status;
-    same_counts.pods = ro->was.pods;
-    same_counts.conditions[SL_AVAILABLE] = ro->was.conditions[SL_AVAILABLE];
-    same_counts.conditions[SL_PROGRESSING].updated_ms =
-        ro->was.conditions[SL_PROGRESSING].updated_ms;
-    if (!ro->goal.waiting_for)
-        same_counts.message = ro->was.message;
-    return sl_json_equal(sl_rollout_status_json(ro->pass, &same_counts),
-                         sl_json_at(ro->pass->self->json, "status"));
-}
-
-/* Whoever changed `replicas`, such as an HPA, is told at once when the pods that it asked for
- * exist.
- */
-static bool counts_are_due(const sl_rollout *ro)
-{
-    sl_pass *pass = ro->pass;
-    bool all_exist = true;
-    SL_EACH (set, ro->sets)
-        all_exist &= set->pods.existing == set->pods.next;
-    if (all_exist && sl_json_bool(pass->memo, RESCALED))
-        return true;
-    if (!sl_json_int(pass->memo, STALE_SINCE))
-        sl_json_set_int(pass->memo, STALE_SINCE, pass->now_ms);
-    return sl_reached(pass, sl_json_int(pass->memo, STALE_SINCE) +
-                                (pass->busy ? BUSY_COUNTS_DELAY_MS : COUNTS_DELAY_MS));
-}
-
-static void write_status(const sl_rollout *ro)
-{
-    sl_pass *pass = ro->pass;
-    json_t *json = sl_rollout_status_json(pass, &ro->status);
-    bool differs = !sl_json_equal(json, sl_json_at(pass->self->json, "status"));
-    bool progressing = sl_equal(ro->status.phase, "Progressing");
-    if (differs && progressing && only_counts_changed(ro) && !counts_are_due(ro))
-        return;
-    json_object_del(pass->memo, STALE_SINCE);
-    if (!differs)
-        return;
-    sl_json_set_bool(pass->memo, RESCALED,
-                     progressing && !ro->restarted_steps &&
-                         ro->status.observed_generation != ro->was.observed_generation);
-    sl_set_status(pass, json);
-}
+/* ---- The whole status. */
 
 static void record_pause(const sl_rollout *ro)
 {
@@ -244,7 +189,7 @@ void sl_report(sl_rollout *ro)
     sl_duration_update(ro);
     decide_phase(ro);
     record_pause(ro);
-    write_status(ro);
+    sl_status_write(ro);
 }
 
 void sl_report_invalid(sl_pass *pass, const char *why)

@@ -23,15 +23,9 @@ static bool is_due(const sl_rollout *ro)
            sl_reached(ro->pass, at_ms);
 }
 
-static const json_t *ready_condition(const json_t *pod)
-{
-    const json_t *ready = sl_condition(pod, "Ready");
-    return sl_equal(sl_json_str(ready, "status"), "True") ? ready : NULL;
-}
-
 static bool is_available(const sl_rollout *ro, const sl_pod *pod)
 {
-    const json_t *ready = ready_condition(pod->json);
+    const json_t *ready = sl_condition_that_is(pod->json, "Ready", "True");
     int64_t settle_ms = sl_json_int(pod->set->object->json, "spec", "minReadySeconds") * SL_SECOND;
     return ready &&
            (!settle_ms || sl_time_parse(sl_json_str(ready, "lastTransitionTime")) + settle_ms <=
@@ -121,7 +115,7 @@ static json_t *choose_victims(const sl_rollout *ro)
     for (int stable = 1; stable >= 0; stable--)
         SL_EACH (pod, ro->restart.pods)
             if (is_old(ro, pod) && (pod->set == ro->stable) == stable &&
-                (!ready_condition(pod->json) || spare-- > 0))
+                (!sl_condition_that_is(pod->json, "Ready", "True") || spare-- > 0))
                 json_array_append_new(victims, json_pack("{s:s, s:s}", "name", sl_name(pod->json),
                                                          "uid", sl_uid(pod->json)));
     return victims;

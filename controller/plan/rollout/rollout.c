@@ -16,7 +16,6 @@
 #include "plan/rollout/services.h"
 #include "plan/rollout/workload.h"
 
-#define WORKLOAD_GENERATION_ANNOTATION "rollout.argoproj.io/workload-generation"
 #define MISSING_SINCE "missingSince"
 #define MISSING_GRACE_MS (2 * SL_SECOND)
 
@@ -67,7 +66,7 @@ static void stamp_self(const sl_rollout *ro)
                     sl_text(pass, "%" PRId64, ro->current->revision));
     json_object_del(annotations, SL_PROMOTE_ANNOTATION);
     if (ro->spec.workload.kind)
-        sl_json_set_str(annotations, WORKLOAD_GENERATION_ANNOTATION,
+        sl_json_set_str(annotations, SL_WORKLOAD_GENERATION_ANNOTATION,
                         sl_text(pass, "%" PRId64, sl_generation(ro->holder->json)));
     json_object_set_new(sl_json_ensure(wanted, "spec"), "replicas",
                         json_integer(ro->spec.replicas));
