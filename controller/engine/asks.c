@@ -118,10 +118,24 @@ static void schedule_lookup(ask *self)
                 self->outdated ? 0 : self->landed_ms + wait_ms - sl_monotonic_ms());
 }
 
+/* A list carries the whole cluster's version, with which no answer would be the same as the last.
+ */
+static char *body_text(const ask *self, const sl_reply *reply)
+{
+    if (reply->code < 0 || !reply->body)
+        return NULL;
+    if (self->what.target != SL_ASK_CLUSTER ||
+        !sl_ends_with(sl_json_str(reply->body, "kind"), "List"))
+        return sl_json_dump(reply->body);
+    json_auto_t *version = json_pack("{s:{s:n}}", "metadata", "resourceVersion");
+    json_auto_t *list = sl_json_merge(reply->body, version);
+    return sl_json_dump(list);
+}
+
 static void on_reply(const sl_reply *reply, void *userdata)
 {
     ask *self = userdata;
-    SL_AUTO_FREE char *body = reply->code == 0 && reply->body ? sl_json_dump(reply->body) : NULL;
+    SL_AUTO_FREE char *body = body_text(self, reply);
     bool same = self->answered_at && reply->code == self->answer.reply.code &&
                 sl_equal(reply->error, self->error) && sl_equal(body, self->body);
 

@@ -131,7 +131,8 @@ const sl_reply *sl_call_job(sl_pass *pass, const char *id, sl_job job);
 
 /* A lookup changes nothing. It is shared by all objects that ask the same, repeated with back-off
  * while it fails, and refreshed when older than max_age_ms (0: never). Meanwhile the last reply
- * stands, and the askers are woken only if the new one differs. */
+ * stands, and the askers are woken only if the new one differs. A list comes without its own
+ * resourceVersion. */
 
 const sl_reply *sl_lookup_cluster(sl_pass *pass, sl_request request, int64_t max_age_ms);
 const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms);

@@ -63,9 +63,12 @@ const sl_reply *sl_lookup_cluster(sl_pass *pass, sl_request request, int64_t max
 {
     json_t *rest = sl_pack(pass, "[i, b, s?, s?, O?, O?]", request.verb, request.dry_run,
                            request.subresource, request.manager, request.query, request.body);
-    const char *id = sl_text(pass, "%s%s %s", sl_or(request.ref.cluster, ""),
-                             request.path ? request.path : sl_ref_path(pass->arena, request.ref),
-                             sl_json_digest(rest).hex);
+    /* A body can be large, or a secret. */
+    const char *details = request.body ? sl_text(pass, "%s", sl_json_digest(rest).hex)
+                                       : sl_arena_own(pass->arena, sl_json_dump(rest));
+    const char *id =
+        sl_text(pass, "%s%s %s", sl_or(request.ref.cluster, ""),
+                request.path ? request.path : sl_ref_path(pass->arena, request.ref), details);
     return ask_for(pass, (sl_ask){id, true, max_age_ms, SL_ASK_CLUSTER, .request = request});
 }
 

@@ -19,11 +19,26 @@ static struct {
     bool enough;
 } seen;
 
+#define CHANGING_POLL 4
+static int polls; /* on the server's thread */
+
+/* Every list has a new version, and one of them has an item. */
+static void answer_poll(sl_buf *response)
+{
+    polls++;
+    SL_AUTO_FREE char *list = sl_format(
+        "{\"kind\": \"PodList\", \"metadata\": {\"resourceVersion\": \"%d\"}, \"items\": [%s]}",
+        polls, polls >= CHANGING_POLL ? "{}" : "");
+    server_respond(response, 200, "", list);
+}
+
 /* Writes conflict for ever, lists expire and so change nothing, and deletes get no answer. */
 static void answer(const char *request, sl_buf *response)
 {
     if (sl_after(request, "PATCH"))
         server_respond(response, 409, "", "{\"reason\": \"Conflict\"}");
+    else if (sl_after(request, "GET /polled"))
+        answer_poll(response);
     else if (sl_after(request, "GET"))
         server_respond(response, 410, "", "{}");
 }
@@ -121,10 +136,26 @@ static void writes_to_a_silent_cluster_hold_up_no_other_pass(void **state)
     assert_true(seen.gap_ms < 30 * SL_SECOND);
 }
 
+static void plan_polling(sl_pass *pass)
+{
+    const sl_reply *reply = sl_lookup_cluster(pass, (sl_request){SL_GET, .path = "/polled"}, 1);
+    bool found = reply && json_array_size(sl_json_at(reply->body, "items")) > 0;
+    note_pass(found ? seen.passes + 1 : 0);
+}
+
+static void a_list_of_the_same_items_wakes_nobody(void **state)
+{
+    (void)state;
+    run(plan_polling, 1);
+    /* With no answer, with the first, and with the one that differs. */
+    assert_in_range(seen.passes, 2, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_conflict_backs_off_even_when_the_pass_wanted_another_at_once),
+        cmocka_unit_test(a_list_of_the_same_items_wakes_nobody),
         cmocka_unit_test(writes_to_a_silent_cluster_hold_up_no_other_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
