@@ -2,9 +2,11 @@
 # only layers that do no I/O. Other builds compile them too, so that they stay in step.
 file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
 
-add_library(sluice_fuzz STATIC fuzz.c ${PROJECT_SOURCE_DIR}/controller/plugin/handshake.c)
+set(plugin ${PROJECT_SOURCE_DIR}/controller/plugin)
+add_library(sluice_fuzz STATIC fuzz.c ${plugin}/handshake.c ${plugin}/message.c ${plugin}/method.c
+                               ${plugin}/redact.c)
 target_include_directories(sluice_fuzz PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(sluice_fuzz PUBLIC sluice_lang)
+target_link_libraries(sluice_fuzz PUBLIC sluice_model sluice_proto)
 
 foreach(source ${targets})
   get_filename_component(name ${source} NAME_WE)
@@ -18,4 +20,3 @@ foreach(source ${targets})
 endforeach()
 
 target_link_libraries(fuzz_manifest PRIVATE sluice_plan)
-target_link_libraries(fuzz_webhook PRIVATE sluice_model)
