@@ -89,7 +89,8 @@ static int read_embedded(sl_arena *arena, json_t *reply, const char *field, cons
         return json_array_size(forms) ? sl_error_set(err, -EBADMSG, "%s: not valid JSON", field)
                                       : sl_error_wrap(err, -EBADMSG, "%s: not valid JSON", field);
     json_t *clean = sl_redact_json(arena, sl_arena_json(arena, *ret), forms);
-    if (!json_equal(clean, *ret))
+    /* Of two equal keys the first is in the text alone. */
+    if (!json_equal(clean, *ret) || !sl_equal(sl_redact_text(arena, text, forms), text))
         sl_json_set_str(reply, field, sl_arena_own(arena, sl_json_dump(clean)));
     return 0;
 }

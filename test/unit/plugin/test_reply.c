@@ -68,8 +68,10 @@ static const struct reply_row {
     {"another call's secret is hidden in words, and not in data", METRIC,
      "{message: bad hunter2, text: hunter2}", "{message: 'bad *****', text: hunter2}",
      .others_secret = "hunter2"},
+    {"a secret under a key that is repeated", METRIC, "{json: '{\"a\": \"hunter2\", \"a\": 1}'}",
+     "{json: '{\"a\":1}'}", .secret = "hunter2"},
     {"a secret that looks like syntax", STEP,
-     "{phase: PHASE_SUCCESSFUL, status_json: '{\"a\": 1}'}", .secret = ":"},
+     "{phase: PHASE_SUCCESSFUL, status_json: '{\"a\":1}'}", .secret = ":"},
     {"a secret that looks like a phase", STEP, "{phase: PHASE_FAILED}", .secret = "FAILED"},
 };
 
