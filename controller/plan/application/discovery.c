@@ -134,16 +134,21 @@ json_t *sl_discover_capabilities(sl_app *app)
     json_t *all = groups(app, USUAL_AGE_MS), *known = sl_json_at(pass->memo, "capabilities");
     if (!version || !all)
         return known;
-    sl_digest basis = sl_json_digest(sl_pack(pass, "[s, O]", version, all));
-    if (known && (sl_equal(sl_json_str(pass->memo, "capabilities basis"), basis.hex) ||
+    sl_strings served = {0};
+    SL_JSON_EACH (group, all)
+        SL_JSON_EACH (each, sl_json_at(group, "versions"))
+            *SL_PUSH(pass->arena, served) = sl_or(sl_json_str(each, "groupVersion"), "");
+    uint64_t basis = sl_hash(SL_HASH_SEED, version);
+    SL_EACH (each, served)
+        basis = sl_hash(basis, *each);
+    if (known && (sl_json_int(pass->memo, "capabilities basis") == (int64_t)basis ||
                   sl_json_at(pass->self->json, "operation")))
         return known;
 
     sl_strings names = {0};
     list_version(app, "v1", &names);
-    SL_JSON_EACH (group, all)
-        SL_JSON_EACH (served, sl_json_at(group, "versions"))
-            list_version(app, sl_or(sl_json_str(served, "groupVersion"), ""), &names);
+    SL_EACH (each, served)
+        list_version(app, *each, &names);
     if (app->discovering)
         return known;
 
@@ -152,6 +157,6 @@ json_t *sl_discover_capabilities(sl_app *app)
     known = sl_pack(pass, "{s:s#, s:s}", "kubeVersion", version, (int)strcspn(version, "-+"),
                     "apiVersions", sl_join(pass->arena, names, ","));
     sl_json_set(pass->memo, "capabilities", known);
-    sl_json_set_str(pass->memo, "capabilities basis", basis.hex);
+    sl_json_set_int(pass->memo, "capabilities basis", (int64_t)basis);
     return known;
 }
