@@ -1,5 +1,7 @@
 #include "model/window.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "lang/cron.h"
@@ -133,6 +135,15 @@ static const char *objection(sl_pass *pass, windows all, const json_t *applicati
             closed = w;
     }
     return closed && !allowed ? sl_text(pass, "%s is closed", closed->title) : NULL;
+}
+
+bool sl_windows_exist(sl_pass *pass)
+{
+    sl_objects projects = sl_list_unparsed(pass, sl_at_home(pass, &sl_kind_app_project, NULL));
+    SL_EACH (project, projects)
+        if (strstr(project->text, "\"syncWindows\""))
+            return true;
+    return false;
 }
 
 const char *sl_windows_deny(sl_pass *pass, const json_t *application, sl_sync_request request)

@@ -15,6 +15,9 @@ typedef struct sl_sync_request {
     bool underway; /* it began while it was allowed */
 } sl_sync_request;
 
+/* Whether any project may have some. It parses none, so it can spare many calls of the next. */
+bool sl_windows_exist(sl_pass *pass);
+
 /* Why the windows of an Application's project deny a sync now, naming the window; or NULL. A window
  * that cannot be read denies. The pass wakes when the answer may change. */
 const char *sl_windows_deny(sl_pass *pass, const json_t *application, sl_sync_request request);

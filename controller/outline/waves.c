@@ -5,6 +5,7 @@
 #include "model/cluster.h"
 #include "model/meta.h"
 #include "outline/node.h"
+#include "plan/appset/appset.h"
 #include "plan/chart/chart.h"
 
 /* In a larger set only the apps that are in trouble or under way are opened, since each may cost a
@@ -197,10 +198,8 @@ static void add_waves(sl_pass *pass, json_t *root, const sl_object *set)
                                    sl_json_int(step, "healthy"),
                                    sl_json_int(step, "applications"))});
 
-    json_t *entries = sl_keep(pass, json_object());
-    SL_JSON_EACH (entry, sl_json_at(set->json, "status", "applicationStatus"))
-        json_object_set(entries, sl_or(sl_json_str(entry, "application"), ""), entry);
     sl_objects apps = sl_owned(pass, set, &sl_kind_application);
+    const json_t *entries = sl_appset_roster(pass->arena, set->json, apps);
     SL_EACH (app, apps) {
         const json_t *entry = json_object_get(entries, app->ref.name);
         int64_t number = 0;

@@ -76,6 +76,12 @@ static inline bool appset_under_way(const appset_release *release)
     return release->phase == APPSET_PHASE_PROGRESSING || release->phase == APPSET_PHASE_PAUSED;
 }
 
+/* Forwards or back. */
+static inline bool appset_moving(const appset_release *release)
+{
+    return appset_under_way(release) || release->phase == APPSET_PHASE_ROLLING_BACK;
+}
+
 static inline bool appset_reversed(const appset_release *release)
 {
     return release->phase == APPSET_PHASE_ROLLING_BACK ||

@@ -91,6 +91,7 @@ typedef struct appset_run {
     appset_members *waves;    /* one for each of the strategy's */
     bool up_to_date;          /* the release is known to be what the set describes */
     bool just_begun;
+    bool has_windows; /* some project may */
     uint64_t release_tag, rollback_tag;
     SL_LIST(sl_track *) tracks; /* to act on after the status is written */
     sl_track **wave_tracks;     /* those among them that are the release's, by wave */

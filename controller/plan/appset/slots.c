@@ -13,6 +13,8 @@ typedef struct slots {
 
 static const char *window_objection(const appset_run *run, appset_member *member)
 {
+    if (!run->has_windows)
+        return NULL;
     sl_pass *pass = run->pass;
     json_t *application = sl_pack(pass, "{s:{s:s, s:s}, s:O}", "metadata", "name", member->name,
                                   "namespace", pass->self->ref.namespace, "spec",

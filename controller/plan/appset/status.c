@@ -14,6 +14,7 @@
  * each of them. That keeps the cost of a release in proportion to the set's size. */
 #define NEWS_DELAY_MS_EACH 2
 #define SMALL_SET 25
+#define LARGE_SET 100
 #define WRITTEN_AT "statusWrittenAt"
 
 static const char *const states[] = {"Waiting", "Pending", "Progressing", "Healthy"};
@@ -75,6 +76,17 @@ static json_t *entry_of(const appset_run *run, const appset_member *member)
     return entry;
 }
 
+/* Each wave and each slot waits for a write of the status, which takes as long as it is large. So
+ * while a large set is at work, it leaves out those that are done or only wait for their turn. */
+static bool is_worth_listing(const appset_run *run, const appset_member *member)
+{
+    const appset_verdict *verdict = &member->verdict;
+    bool at_work = appset_moving(&run->release) && run->release.phase != APPSET_PHASE_PAUSED;
+    bool idle = verdict->state == APPSET_STATE_HEALTHY ||
+                (verdict->state == APPSET_STATE_WAITING && verdict->due);
+    return !member->seen->deleting && !(idle && at_work && run->members.count > LARGE_SET);
+}
+
 static json_t *application_list(const appset_run *run)
 {
     /* When not all fit, Pending ones come first: they are the record of maxUpdate's slots. */
@@ -85,7 +97,7 @@ static json_t *application_list(const appset_run *run)
     for (size_t rank = 0; rank < SL_COUNT(by_interest); rank++)
         for (size_t i = 0; i < run->members.count; i++) {
             const appset_member *member = run->members.items[i];
-            if (member->verdict.state != by_interest[rank] || member->seen->deleting)
+            if (member->verdict.state != by_interest[rank] || !is_worth_listing(run, member))
                 continue;
             bytes += ENTRY_OVERHEAD_BYTES + strlen(member->name) + strlen(message_of(run, member)) +
                      (member->target ? member->target->record_offset : 0);
@@ -153,7 +165,7 @@ static void add_release_conditions(const appset_run *run, json_t *list)
     if (release->phase == APPSET_PHASE_NONE)
         return;
 
-    bool moving = appset_under_way(release) || release->phase == APPSET_PHASE_ROLLING_BACK;
+    bool moving = appset_moving(release);
     const char *reason = moving             ? "ApplicationSetModified"
                          : release->failure ? appset_phase_name(release->phase)
                                             : "ApplicationSetRolloutComplete";

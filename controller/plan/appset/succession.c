@@ -32,11 +32,23 @@ static const sl_revisions *resolve_origin(appset_run *run, appset_member *member
     return r == 0 ? revisions : NULL;
 }
 
+/* `origins` has the first member of each. */
+static const sl_revisions *resolve_once(appset_run *run, appset_member *member, sl_map *origins)
+{
+    const char *key = sl_text(run->pass, "%" PRIx64 " %d", member->wish->origin, member->left_out);
+    const appset_member *first = sl_map_get(origins, key);
+    if (first)
+        return first->revisions;
+    sl_map_put(origins, key, member);
+    return resolve_origin(run, member);
+}
+
 /* Whether the revisions of all that count are known. Most members share their origin. */
 static bool resolve(appset_run *run)
 {
     static const sl_revisions unpinned = {0};
     sl_map origins = {0};
+    const appset_member *last = NULL;
     bool complete = true;
     SL_EACH (each, run->members) {
         appset_member *member = *each;
@@ -44,12 +56,10 @@ static bool resolve(appset_run *run)
             member->revisions = &unpinned;
             continue;
         }
-        const char *key =
-            sl_text(run->pass, "%" PRIx64 " %d", member->wish->origin, member->left_out);
-        const appset_member *first = sl_map_get(&origins, key);
-        member->revisions = first ? first->revisions : resolve_origin(run, member);
-        if (!first)
-            sl_map_put(&origins, key, member);
+        bool like_last = last && last->wish->origin == member->wish->origin &&
+                         last->left_out == member->left_out;
+        member->revisions = like_last ? last->revisions : resolve_once(run, member, &origins);
+        last = member;
         complete &= member->revisions || member->left_out;
     }
     sl_map_done(&origins, NULL);

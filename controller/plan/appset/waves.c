@@ -1,6 +1,7 @@
 /* The release's course: forwards wave by wave, or after a failure to a halt or back. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/window.h"
 #include "plan/appset/run.h"
 
 #define MAX_NAMED 5
@@ -258,6 +259,7 @@ static void go_backwards(appset_run *run, bool gates_undone)
 void appset_steer(appset_run *run)
 {
     appset_release *release = &run->release;
+    run->has_windows = sl_windows_exist(run->pass);
     take_stock(run);
     if (appset_under_way(release))
         go_forwards(run);

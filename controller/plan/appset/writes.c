@@ -8,8 +8,14 @@
 #include "model/meta.h"
 #include "plan/appset/run.h"
 
-/* So that a failure or an abort is not kept waiting behind thousands of writes. */
+/* A pass's writes go one after another, and the next pass waits for them all. So there are few when
+ * a release moves: an abort, or the next wave, must not be kept waiting. Chores are the writes that
+ * the release does not wait for. */
 #define MAX_WRITES 100
+#define MAX_ACTIONS 20
+#define MAX_CHORES 3
+/* A pass takes time with the set's size, so a huge set gets through its chores in this many. */
+#define MOST_PASSES 400
 #define REFRESH_AFTER_MS (2 * SL_SECOND)
 
 /* Under RollingUpdate an Application syncs itself, except to roll back or to try again. */
@@ -152,14 +158,14 @@ static void write_member(const appset_run *run, appset_member *member)
 }
 
 /* A slip in the template's name would make strays of all, so any trouble stays the deletions. */
-static void delete_strays(const appset_run *run)
+static void delete_strays(const appset_run *run, size_t limit)
 {
     sl_pass *pass = run->pass;
     if (!run->generated || !run->spec.may_delete ||
         sl_equal(run->trouble.reason, "ApplicationValidationError"))
         return;
     SL_EACH (stray, run->strays) {
-        if (pass->writes.count >= MAX_WRITES)
+        if (pass->writes.count >= limit)
             return;
         appset_sighting seen = appset_sighting_of(pass->arena, sl_parsed(pass, stray));
         if (seen.deleting || appset_is_left_out(pass, &seen))
@@ -184,18 +190,29 @@ static void rotate_writes(sl_pass *pass, size_t first)
     memcpy(pass->writes.items + first, rotated, count * sizeof *rotated);
 }
 
+/* How many writes this pass may make, when one of a release that moves may make `few`. */
+static size_t room(const appset_run *run, size_t few)
+{
+    /* After a refusal, a few that are refused again must not fill every pass. */
+    if (!appset_moving(&run->release) || run->pass->refusal)
+        return MAX_WRITES;
+    return SL_MAX(run->members.count / MOST_PASSES, few);
+}
+
 void appset_write_applications(appset_run *run)
 {
     sl_pass *pass = run->pass;
-    size_t first = pass->writes.count;
-    /* Those with an action come first: the release waits for them. */
-    for (int urgent = 1; urgent >= 0; urgent--)
-        SL_EACH (member, run->members)
-            if (((*member)->action != APPSET_DO_NOTHING) == urgent &&
-                pass->writes.count < MAX_WRITES)
-                write_member(run, *member);
-    delete_strays(run);
+    size_t first = pass->writes.count, limit = first + room(run, MAX_ACTIONS);
+    SL_EACH (member, run->members)
+        if ((*member)->action != APPSET_DO_NOTHING && pass->writes.count < limit)
+            write_member(run, *member);
+
+    limit = first + room(run, MAX_CHORES);
+    SL_EACH (member, run->members)
+        if ((*member)->action == APPSET_DO_NOTHING && pass->writes.count < limit)
+            write_member(run, *member);
+    delete_strays(run, limit);
     rotate_writes(pass, first);
-    if (pass->writes.count >= MAX_WRITES)
+    if (pass->writes.count >= limit)
         sl_wake_at(pass, pass->now_ms);
 }

@@ -336,15 +336,8 @@ static void a_snapshot_from_the_future_is_left_alone(scene *s)
 
 static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
 {
-    json_t *set = web_set(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
-    json_t *elements =
-        sl_json_at(json_array_get(sl_json_at(set, "spec", "generators"), 0), "list", "elements");
-    for (int i = 0; i < 3000; i++)
-        json_array_append_new(
-            elements, json_pack("{s:o, s:s}", "name", json_sprintf("c%040d", i), "wave", "b"));
-    web_add(s, "");
-    scene_put(s, NULL, &sl_kind_application_set, set);
-    web_settle(s);
+    web_add_many(s, 3000);
+    web_edit(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
     assert_syncing(s, "a1:a");
 
     sl_objects parts =
@@ -352,7 +345,6 @@ static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
     assert_true(parts.count > 1);
     SL_EACH (part, parts)
         assert_true(strlen(part->text) < SL_MIB);
-    assert_true(strlen(sl_arena_own(&s->arena, sl_json_dump(web_status(s)))) < SL_MIB);
     assert_json_has(sl_json_at(web_status(s), "release", "steps"),
                     "[{applications: 2}, {applications: 3002}]");
 
@@ -362,6 +354,10 @@ static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
     assert_syncing(s, "a2:a");
     assert_ptr_equal(drafts, sl_json_at(s->pass.memo, "drafts"));
     assert_ptr_equal(dossier, sl_json_at(s->pass.memo, "dossiers", "b1"));
+
+    assert_null(web_order(s, (sl_order){SL_ORDER_PAUSE}));
+    size_t bytes = strlen(sl_arena_own(&s->arena, sl_json_dump(web_status(s))));
+    assert_in_range(bytes, 400 * SL_KIB, SL_MIB);
 }
 
 static void the_preview_shows_waves_and_what_it_cannot(scene *s)

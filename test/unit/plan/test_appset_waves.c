@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/meta.h"
+#include "plan/appset/appset.h"
 #include "support/appset_stage.h"
 
 #define PLAIN ROLLING_SYNC("", "", "")
@@ -331,6 +332,36 @@ static void a_retry_may_not_move_to_a_newer_revision(scene *s)
     assert_json_has(web_app(s, "a1"), "operation: {retry: {limit: 2, refresh: null}}");
 }
 
+static void a_large_set_at_work_lists_only_what_is_under_way(scene *s)
+{
+    web_add_many(s, 100);
+    web_edit(s, ONE_BY_ONE);
+    assert_json_has(web_status(s), "{applicationStatus: [{application: a1, status: Pending}],"
+                                   " release: {steps: [{applications: 2}, {applications: 102}]}}");
+    sl_objects all = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
+    assert_json_has(sl_appset_roster(&s->arena, scene_get(s, &sl_kind_application_set, "web"), all),
+                    "{a1: {step: '1', status: Pending}, a2: {step: '1', status: null},"
+                    " b1: {step: '2', status: Waiting}}");
+
+    assert_null(web_order(s, (sl_order){SL_ORDER_PAUSE}));
+    assert_int_equal(json_array_size(sl_json_at(web_status(s), "applicationStatus")), 104);
+}
+
+static void specs_for_later_waves_go_a_few_at_a_time(scene *s)
+{
+    web_add_many(s, 30);
+    web_edit(s, PLAIN);
+    scene_edit(s, &sl_kind_application_set, "web", "{spec: {" VALUES("x: 1") "}}");
+    for (int passes = 0; passes < 20; passes++) {
+        assert_in_range(
+            scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web")->writes.count, 0, 5);
+        scene_apply(s);
+    }
+    sl_objects all = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
+    SL_EACH (app, all)
+        assert_json_has(app->json, "{spec: {source: {helm: {values: 'x: 1'}}}}");
+}
+
 static const web_story stories[] = {
     STORY(waves_go_in_order),
     STORY(nothing_is_written_at_rest),
@@ -358,6 +389,8 @@ static const web_story stories[] = {
     STORY(an_unreachable_source_is_named_and_holds_the_release),
     STORY(rolling_update_stages_specs),
     STORY(one_in_no_step_is_never_synced),
+    STORY(a_large_set_at_work_lists_only_what_is_under_way),
+    STORY(specs_for_later_waves_go_a_few_at_a_time),
 };
 
 int main(void)

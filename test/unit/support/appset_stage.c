@@ -58,6 +58,19 @@ void web_add(scene *s, const char *members)
     scene_put(s, NULL, &sl_kind_application_set, web_set(s, members));
 }
 
+void web_add_many(scene *s, int count)
+{
+    json_t *set = web_set(s, "");
+    json_t *elements =
+        sl_json_at(json_array_get(sl_json_at(set, "spec", "generators"), 0), "list", "elements");
+    for (int i = 0; i < count; i++)
+        json_array_append_new(
+            elements, json_pack("{s:o, s:s}", "name", json_sprintf("c%040d", i), "wave", "b"));
+    move_branch(s, 'a');
+    scene_put(s, NULL, &sl_kind_application_set, set);
+    web_settle(s);
+}
+
 void web_released(scene *s, const char *members)
 {
     web_add(s, members);

@@ -19,7 +19,10 @@
 /* The set, with these members merged into its spec. Nothing is planned yet. */
 json_t *web_set(scene *s, const char *members);
 void web_add(scene *s, const char *members);
-/* The same, taken through its first release, of commit a. */
+/* One without waves, settled, with that many more Applications for wave b. Their names are long,
+ * and begin with c. */
+void web_add_many(scene *s, int count);
+/* web_add(), taken through its first release, of commit a. */
 void web_released(scene *s, const char *members);
 
 /* All of these then plan until nothing more is written. */
