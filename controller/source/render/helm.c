@@ -185,7 +185,7 @@ int sl_render_helm(sl_tree *tree, sl_error *err)
         r = add_inline_values(&helm, err);
     if (r == 0)
         r = add_parameters(&helm, err);
-    if (r == 0 && sl_equal(sl_json_str(tree->source, "repository", "type"), "git"))
+    if (r == 0 && sl_tree_is_git(tree))
         r = sl_dependencies_fetch(tree, err);
     if (r == 0 && !sl_json_bool(helm.options, "skipSchemaValidation"))
         r = sl_schemas_confine(tree, err);

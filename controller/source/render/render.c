@@ -9,17 +9,12 @@
 
 typedef SL_LIST(sl_tree) trees;
 
-static bool is_git(const sl_tree *tree)
-{
-    return sl_equal(sl_json_str(tree->source, "repository", "type"), "git");
-}
-
 static int fetch(sl_tree *tree, size_t number, sl_error *err)
 {
     const json_t *repository = sl_json_at(tree->source, "repository");
     const char *revision = sl_json_str(tree->source, "revision");
     const char *digest = sl_or(sl_json_str(tree->source, "digest"), NULL);
-    if (is_git(tree))
+    if (sl_tree_is_git(tree))
         return sl_git_borrow(tree->arena, tree->context, repository, revision, &tree->root, err);
     tree->root = sl_arena_format(tree->arena, "%s/source-%zu", tree->scratch, number);
     return sl_chart_fetch(tree->context, repository, revision, digest, tree->root, err);
@@ -50,7 +45,7 @@ static bool asks_for(const sl_tree *tree, const char *tool)
 
 static int render(sl_tree *tree, sl_error *err)
 {
-    if (!is_git(tree))
+    if (!sl_tree_is_git(tree))
         return sl_render_helm(tree, err);
     const char *path = sl_or(sl_json_str(tree->spec, "path"), NULL);
     if (!path && sl_json_at(tree->spec, "ref"))

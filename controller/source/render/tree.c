@@ -15,6 +15,11 @@
 
 #define VARIABLE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+bool sl_tree_is_git(const sl_tree *tree)
+{
+    return sl_equal(sl_json_str(tree->source, "repository", "type"), "git");
+}
+
 int sl_tree_unshare(sl_tree *tree, sl_error *err)
 {
     char *root = NULL;

@@ -34,6 +34,8 @@ int sl_render_directory(sl_tree *tree, sl_error *err);
 /* The path of the kustomization in a folder, or NULL. */
 const char *sl_kustomization_in(const sl_tree *tree, const char *folder);
 
+bool sl_tree_is_git(const sl_tree *tree);
+
 /* A Git source's files are shared with other jobs. Call this before changing any: it moves `root`
  * and `folder` to a checkout of the tree's own. */
 int sl_tree_unshare(sl_tree *tree, sl_error *err);
