@@ -46,15 +46,21 @@ static int admit(sl_app *app, sl_error *err)
     return r;
 }
 
+/* Since when the annotation has asked for a look at the source; 0 if it is not there. */
+static int64_t refresh_since(sl_app *app)
+{
+    return sl_app_first_seen(
+        app, "refresh", sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION));
+}
+
 static sl_desire find_desire(sl_app *app)
 {
     sl_pass *pass = app->pass;
-    const json_t *refresh = sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION);
     sl_target *target = SL_NEW(pass->arena, sl_target, 1);
     sl_desire desire = {0};
     sl_error why;
-    int r = sl_sources_resolve(pass, app->spec.sources, &app->project,
-                               sl_app_first_seen(app, "refresh", refresh), &desire.revisions, &why);
+    int r = sl_sources_resolve(pass, app->spec.sources, &app->project, refresh_since(app),
+                               &desire.revisions, &why);
     if (r == 0)
         r = sl_target_load(app, app->spec.sources, desire.revisions, app->spec.options, target,
                            &why);
@@ -107,6 +113,9 @@ static void write_status(sl_app *app, const sl_progress *progress)
         return;
     sl_json_set_time(app->status, "reconciledAt", pass->now_ms);
     sl_app_write(app);
+    /* An annotation that this write takes off may be back by the next pass, as a new wish. */
+    if (!sl_annotation(app->next, SL_REFRESH_ANNOTATION))
+        sl_app_first_seen(app, "refresh", NULL);
     sl_operation_conclude(app, progress);
     announce_errors(app);
 }

@@ -42,10 +42,10 @@ void sl_appset_plan(sl_pass *pass)
 
     appset_write_status(&run);
     appset_guard_gates(&run);
+    if (!run.waiting)
+        appset_refresh_end(pass);
     SL_EACH (track, run.tracks)
         sl_track_act(*track);
     appset_write_applications(&run);
     appset_forget_releases(&run);
-    if (!run.waiting)
-        appset_refresh_end(pass);
 }

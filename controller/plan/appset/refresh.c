@@ -17,7 +17,10 @@ int64_t appset_refresh_since(sl_pass *pass)
 
 void appset_refresh_end(sl_pass *pass)
 {
-    if (appset_refresh_since(pass))
-        sl_patch(pass, pass->self,
-                 sl_pack(pass, "{s:{s:{s:n}}}", "metadata", "annotations", ANNOTATION));
+    if (!appset_refresh_since(pass))
+        return;
+    /* It may be back by the next pass, and is then a new wish. */
+    json_object_del(pass->memo, MEMO);
+    sl_patch(pass, pass->self,
+             sl_pack(pass, "{s:{s:{s:n}}}", "metadata", "annotations", ANNOTATION));
 }

@@ -426,6 +426,22 @@ static void repairs_in_a_row_slow_down(void **state)
     }
 }
 
+static void a_refresh_that_follows_another_at_once_looks_again(void **state)
+{
+    (void)state;
+    static const char refresh[] = "argocd.argoproj.io/refresh";
+    static const char wish[] = "metadata: {annotations: {argocd.argoproj.io/refresh: normal}}";
+    STAGE(s, wish);
+    stage_commit(&s, CONFIG("a", "1"));
+    while (sl_annotation(stage_app(&s), refresh))
+        assert_true(stage_step(&s));
+
+    s.hold = "git-commit";
+    stage_edit(&s, wish);
+    wait_ms(&s, SL_SECOND);
+    assert_non_null(sl_annotation(stage_app(&s), refresh));
+}
+
 static void a_kind_that_cannot_be_watched_is_reported(void **state)
 {
     (void)state;
@@ -486,6 +502,7 @@ int main(void)
         cmocka_unit_test(another_applications_object_can_fail_a_sync),
         cmocka_unit_test(a_window_holds_an_operation_until_it_ends),
         cmocka_unit_test(repairs_in_a_row_slow_down),
+        cmocka_unit_test(a_refresh_that_follows_another_at_once_looks_again),
         cmocka_unit_test(a_kind_that_cannot_be_watched_is_reported),
         cmocka_unit_test(a_delete_that_is_refused_is_shown_and_tried_again),
     };

@@ -294,6 +294,27 @@ static void an_unreachable_source_is_named_and_holds_the_release(scene *s)
     assert_release(s, "Progressing", "a1: spec.source: connection refused");
 }
 
+#define REFRESH "argocd.argoproj.io/application-set-refresh"
+
+static bool refresh_lasts_a_pass(scene *s)
+{
+    scene_edit(s, &sl_kind_application_set, "web",
+               "metadata: {annotations: {" REFRESH ": 'true'}}");
+    scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
+    scene_apply(s);
+    return sl_annotation(scene_get(s, &sl_kind_application_set, "web"), REFRESH);
+}
+
+static void each_refresh_waits_for_a_look_of_its_own(scene *s)
+{
+    web_released(s, PLAIN);
+    assert_true(refresh_lasts_a_pass(s));
+    scene_answer(s, scene_asked(s, "git-commit"), "{commit: " COMMIT_B "}");
+    assert_false(refresh_lasts_a_pass(s));
+    s->now_ms += SL_SECOND;
+    assert_true(refresh_lasts_a_pass(s));
+}
+
 static void rolling_update_stages_specs(scene *s)
 {
     web_add(s, ROLLING_UPDATE("", "maxUpdate: 0", "maxUpdate: 1"));
@@ -387,6 +408,7 @@ static const web_story stories[] = {
     STORY(a_sync_by_hand_is_not_undone),
     STORY(what_runs_at_adoption_is_the_stable_release),
     STORY(an_unreachable_source_is_named_and_holds_the_release),
+    STORY(each_refresh_waits_for_a_look_of_its_own),
     STORY(rolling_update_stages_specs),
     STORY(one_in_no_step_is_never_synced),
     STORY(a_large_set_at_work_lists_only_what_is_under_way),
