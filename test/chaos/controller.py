@@ -43,7 +43,7 @@ class Controller:
         self._address = f"127.0.0.1:{free_port()}"
         self._argv = [
             *(str(program), "controller", f"--kubeconfig={path}", f"--listen={self._address}"),
-            *(f"--cache-dir={cache}", "--chart-interval=1s", "--log-level=debug"),
+            *(f"--cache-dir={cache}", "--chart-interval=2s", "--log-level=debug"),
             *("--leader-elect", "--lease-duration=5s"),
         ]
         # Plugins inherit these.
