@@ -8,9 +8,17 @@ target_link_libraries(sim_relay PRIVATE sim_api sluice_kube)
 # What fakes/ defines is found before the libraries are searched, so their own stays out. If the
 # linker finds a function twice, the engine has begun to use one that the fake of its header lacks.
 file(GLOB sources CONFIGURE_DEPENDS *.c fakes/*.c scenarios/*.c)
-add_executable(sim ${sources})
-target_link_libraries(sim PRIVATE sim_api sluice_engine)
-target_link_options(sim PRIVATE LINKER:--wrap=clock_gettime,--wrap=malloc_trim)
+add_library(sim_world OBJECT ${sources})
+target_link_libraries(sim_world PUBLIC sim_api sluice_engine)
+target_link_options(sim_world PUBLIC LINKER:--wrap=clock_gettime,--wrap=malloc_trim)
+add_executable(sim)
+target_link_libraries(sim PRIVATE sim_world)
+
+# planted_bugs.py writes this file, which in the same way takes the place of the one that it copies.
+set(planted ${CMAKE_CURRENT_BINARY_DIR}/planted.c)
+set_source_files_properties(${planted} PROPERTIES GENERATED ON)
+add_executable(sim_planted EXCLUDE_FROM_ALL ${planted})
+target_link_libraries(sim_planted PRIVATE sim_world)
 
 function(sim_test name)
   add_test(NAME sim.${name} COMMAND sim ${ARGN})

@@ -7,6 +7,8 @@
 #include "run.h"
 
 #define MAX_REPORTS 20
+/* In this many runs every fault strikes, unless the scenario gives it no chance. */
+#define ENOUGH_RUNS 250
 
 static const sim_scenario *const scenarios[] = {&sim_canary, &sim_chart, &sim_waves, &sim_story};
 
@@ -53,16 +55,18 @@ static tally run_batch(batch b)
     return total;
 }
 
-static void report(const batch *b, const tally *total)
+/* Returns whether all is well. */
+static bool report(const batch *b, const tally *total)
 {
+    bool well = total->failed == 0;
     printf("%s: %" PRId64 " passed, %" PRId64 " failed\n", b->options.scenario->name, total->passed,
            total->failed);
     for (size_t i = 0; b->options.faults && b->runs > 1 && i < SIM_FAULT_COUNT; i++) {
-        if (total->faults[i])
-            printf("%10" PRId64 "  %s\n", total->faults[i], sim_fault_names[i]);
-        else
-            printf("%10s  %s\n", "never", sim_fault_names[i]);
+        printf("%10" PRId64 "  %s%s\n", total->faults[i], sim_fault_names[i],
+               total->faults[i] ? "" : ": NEVER");
+        well &= total->faults[i] > 0 || total->passed < ENOUGH_RUNS;
     }
+    return well;
 }
 
 static bool parse(int argc, char **argv, batch *b)
@@ -101,9 +105,7 @@ int main(int argc, char **argv)
             continue;
         b.options.scenario = scenarios[i];
         tally total = run_batch(b);
-        if (!b.options.recording)
-            report(&b, &total);
-        failed |= total.failed > 0;
+        failed |= b.options.recording ? total.failed > 0 : !report(&b, &total);
     }
     if (b.options.scenario)
         return failed;

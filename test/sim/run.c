@@ -58,11 +58,11 @@ static void run_for(world *w, int64_t ms, int64_t steps)
         ;
 }
 
-/* Runs until the controller has written nothing for SILENCE_MS. */
-static void come_to_rest(world *w)
+/* Runs until the controller has written nothing for that long. */
+static void come_to_rest(world *w, int64_t silence_ms)
 {
     int64_t since_ms = w->now_ms;
-    for (int steps = 0; !w->failure && sim_step(w, SL_MAX(since_ms, w->last_write_ms) + SILENCE_MS);
+    for (int steps = 0; !w->failure && sim_step(w, SL_MAX(since_ms, w->last_write_ms) + silence_ms);
          steps++)
         if (steps == MAX_STEPS_TO_REST)
             sim_fail(w, "the controller never comes to rest");
@@ -83,7 +83,7 @@ static void first_release(world *w, bool faults)
         run_a_while(w);
         sim_faults_end(w);
     }
-    come_to_rest(w);
+    come_to_rest(w, 10 * SL_SECOND);
 }
 
 static void storm(world *w, bool faults)
@@ -114,10 +114,11 @@ static void conclude(world *w)
 {
     int nudges = 0;
     do {
-        come_to_rest(w);
+        come_to_rest(w, SILENCE_MS);
         if (++nudges > MAX_NUDGES)
             sim_fail(w, "the release does not end, whatever a person does");
-    } while (!w->failure && !w->scenario->conclude(w));
+    } while (!w->failure && w->scenario->nudge(w));
+    w->scenario->check_end(w);
     sim_check_neighbours(w);
 }
 

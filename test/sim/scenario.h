@@ -8,17 +8,19 @@ typedef struct sim_scenario {
     const char *name;
     /* Creates the objects, and sets world->state. */
     void (*begin)(world *w);
-    /* A person does something. `turn` counts from 0, and the first comes when all is at rest. */
+    /* A person does something. `turn` counts from 0, and the first comes after the first release.
+     */
     void (*meddle)(world *w, int turn);
     /* Answers a plugin call or a job, which the controller may have given up meanwhile. */
     sl_reply (*serve)(world *w, const sl_ask *ask);
-    /* After every change to an object. Like the next two, it breaks a promise by sim_fail(). */
+    /* After every change to an object. A check that fails calls sim_fail(). */
     void (*check)(world *w, const sim_change *change);
     /* Optional. For minutes there has been no fault, except that no plugin has answered. */
     void (*check_hung)(world *w);
-    /* The faults are over and nothing has been written for a long while. Either checks the end, or
-     * has a person do what the release waits for and returns false. */
-    bool (*conclude)(world *w);
+    /* The faults are over, and nothing has been written for a long while. If the status says that
+     * it waits for a person, has one do that and returns true. */
+    bool (*nudge)(world *w);
+    void (*check_end)(world *w);
     /* Optional: whether the pods of this ReplicaSet can become ready. */
     bool (*runs)(const json_t *replica_set);
     /* About how many appointments one release takes. People act at most twice as far apart. */

@@ -19,7 +19,8 @@
 typedef struct sim_network {
     world *world;
     bool cut;
-    int64_t cause_ms; /* of the exchange whose callback is running */
+    int64_t cause_ms;         /* of the exchange whose callback is running */
+    int64_t stalled_until_ms; /* no watch event comes before then */
     TAILQ_HEAD(, sl_exchange) exchanges;
 } sim_network;
 
@@ -101,31 +102,42 @@ static void end_watch(void *subject)
                    json_sprintf("%" PRIu64, watch->version)));
 }
 
+static int64_t lag_ms(world *w)
+{
+    return sim_pick(w, 100 << sim_pick(w, 7));
+}
+
 static void await_change(sl_exchange *watch)
 {
     world *w = watch->world;
     bool was_caught_up = watch->caught_up;
     watch->caught_up = !sim_api_next_change(&w->api, watch->request.ref, &watch->version);
     if (!watch->caught_up)
-        sim_after(w, sim_pick(w, sim_strikes(w, SIM_WATCH_LAGS) ? 100 << sim_pick(w, 7) : 20),
-                  deliver, watch);
+        sim_after(w, sim_strikes(w, SIM_WATCH_LAGS) ? lag_ms(w) : sim_pick(w, 20), deliver, watch);
     else if (!was_caught_up)
         sim_after(w, watch->ends_ms - w->now_ms, end_watch, watch);
+}
+
+/* The only way in which Kubernetes drops events: it says so, and a list must make up for them. */
+static void expire(void *subject)
+{
+    answer(subject, (sl_reply){0});
+    emit(subject, "ERROR", json_pack("{s:i}", "code", 410));
 }
 
 static void deliver(void *subject)
 {
     sl_exchange *watch = subject;
     world *w = watch->world;
-    if (sim_strikes(w, SIM_WATCH_BREAKS)) {
+    if (w->now_ms < w->network->stalled_until_ms) {
+        sim_after(w, w->network->stalled_until_ms - w->now_ms + sim_pick(w, 500), deliver, watch);
+    } else if (sim_strikes(w, SIM_WATCH_BREAKS)) {
         answer(watch, reset);
     } else if (sim_strikes(w, SIM_WATCH_GOES_SILENT)) {
         watch->reply = timed_out;
         sim_after(w, watch->ends_ms + WATCH_GRACE_MS - w->now_ms, land, watch);
     } else if (sim_strikes(w, SIM_EVENTS_DROPPED)) {
-        /* The only way in which Kubernetes drops them: it says so, and a list must make up. */
-        answer(watch, (sl_reply){0});
-        emit(watch, "ERROR", json_pack("{s:i}", "code", 410));
+        sim_after(w, lag_ms(w), expire, watch);
     } else {
         const sim_change *change =
             sim_api_next_change(&w->api, watch->request.ref, &watch->version);
@@ -202,8 +214,11 @@ static void arrive(void *subject)
         reply = serve(exchange);
         if (matters && sim_crashes(w, SIM_CRASH_AFTER_WRITE))
             return;
-        if (sim_strikes(w, SIM_REPLY_LOST))
+        if (sim_strikes(w, SIM_REPLY_LOST)) {
             reply = sim_chance(w, 10) ? timed_out : reset;
+            /* Else a watch would nearly always tell at once what the reply did not. */
+            w->network->stalled_until_ms = w->now_ms + lag_ms(w);
+        }
     }
     answer(exchange, reply);
 }

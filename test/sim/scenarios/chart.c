@@ -128,7 +128,7 @@ static int allow_all(sl_pass *pass, const sl_order *order, sl_error *err)
 static void order(world *w, sl_order_verb verb)
 {
     chart *self = w->state;
-    sl_order given = {verb, .prune = true};
+    sl_order given = {verb, .full = verb == SL_ORDER_PROMOTE, .prune = true};
     if (verb == SL_ORDER_PROMOTE)
         sim_order(w, &sl_kind_rollout, NAME, sl_rollout_obey, given);
     else if (verb == SL_ORDER_RETRY && sim_order(w, &sl_kind_application, NAME, allow_all, given))
@@ -166,6 +166,17 @@ static void meddle(world *w, int turn)
     } else {
         order(w, SIM_ANY(w, verbs));
     }
+}
+
+/* A sync that has failed is not tried again. */
+static bool nudge(world *w)
+{
+    const chart *self = w->state;
+    const char *failure = sl_json_str(sl_condition(app_of(w), "SyncError"), "message");
+    if (!failure || !(self->aborted || strstr(failure, SIM_INJECTED)))
+        return false;
+    order(w, SL_ORDER_SYNC);
+    return true;
 }
 
 static json_t *config_map(world *w, const char *name, int wave, int64_t number)
@@ -297,7 +308,7 @@ static void check_deployed(world *w, const json_t *app)
         sim_fail(w, "it says Synced, but edition %" PRId64 " is not what is deployed", number);
 }
 
-static bool conclude(world *w)
+static void check_end(world *w)
 {
     const chart *self = w->state;
     const json_t *app = app_of(w);
@@ -305,7 +316,7 @@ static bool conclude(world *w)
         if (is_ours(w, &sl_kind_rollout, NAME) || is_ours(w, &sl_kind_config_map, "settings") ||
             is_ours(w, &sl_kind_config_map, "extra"))
             sim_fail(w, "a cascading deletion has left something behind");
-        return true;
+        return;
     }
     if (sl_being_deleted(app))
         sim_fail(w, "its deletion does not end");
@@ -316,18 +327,12 @@ static bool conclude(world *w)
     if (newest > self->refused && wanted_by(app) != newest)
         sim_fail(w, "edition %" PRId64 " is never pinned", newest);
 
-    const char *failure = sl_json_str(sl_condition(app, "SyncError"), "message");
-    if (self->editions[wanted_by(app)].fate == FAILS_TO_RENDER) {
+    if (self->editions[wanted_by(app)].fate == FAILS_TO_RENDER)
         sim_check_says(w, "an Application that does not render",
                        sl_json_str(sl_condition(app, "ComparisonError"), "message"), SIM_BROKEN);
-    } else if (failure && (self->aborted || strstr(failure, SIM_INJECTED))) {
-        order(w, SL_ORDER_SYNC);
-        return false;
-    } else {
+    else
         check_deployed(w, app);
-    }
-    return true;
 }
 
-const sim_scenario sim_chart = {"chart",    begin, meddle, serve, check, .conclude = conclude,
-                                .pace = 400};
+const sim_scenario sim_chart = {"chart", begin,          meddle,    serve,
+                                check,   .nudge = nudge, check_end, .pace = 400};

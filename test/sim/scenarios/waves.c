@@ -4,93 +4,17 @@
  *
  * In `waves` the source is Git, and a plugin judges each canary. `story` goes the whole way, from a
  * new tag in a registry to each canary's AnalysisRun. */
-#include <inttypes.h>
+#include "scenarios/waves.h"
+
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "controller.h"
 #include "fakes/fakes.h"
-#include "model/meta.h"
 #include "model/render.h"
 #include "model/revision.h"
 #include "people.h"
 #include "plan/appset/appset.h"
-#include "promises.h"
 #include "scenario.h"
-#include "scenarios/parts.h"
-
-#define NAME "web"
-#define GATE "acme/gate"
-#define WAVES 3
-#define MAX_EDITIONS 16
-#define SOAK_MS (3 * SL_SECOND)
-
-static const struct {
-    const char *name;
-    int wave;
-} apps[] = {{"a", 0}, {"b1", 1}, {"b2", 1}, {"c", 2}};
-#define APPS SL_COUNT(apps)
-
-/* A commit or a version of the chart. Its number is the image that it renders. */
-typedef struct edition {
-    enum {
-        GOOD,
-        FAILS_CANARY,
-        FAILS_GATE,
-        FAILS_TO_RENDER,
-    } fate;
-    size_t victim;            /* the app, or the wave, where it fails */
-    int64_t healthy_ms[APPS]; /* when each was first Healthy on it */
-    bool gate_passed[WAVES];
-    bool excused; /* from its gates: it is a set's first, or a person has promoted it */
-    bool aborted; /* and neither promoted nor retried since */
-} edition;
-
-typedef struct waves {
-    bool from_chart, stages_specs, rolls_back;
-    int64_t head;
-    edition editions[MAX_EDITIONS];
-    bool paused;
-    struct {
-        int64_t last, newest; /* editions that it has been given */
-        bool in_flight;       /* it has not been Healthy since it was given the last */
-        bool recreated;       /* so it began again with a first revision, which has no steps */
-    } rollouts[APPS];
-} waves;
-
-static size_t index_of(const char *name)
-{
-    size_t app = 0;
-    while (app < APPS && !sl_equal(apps[app].name, name))
-        app++;
-    return app;
-}
-
-static json_t *rollout_of(world *w, size_t app)
-{
-    return sim_get(w, &sl_kind_rollout, apps[app].name);
-}
-
-static int64_t edition_of(const json_t *rollout)
-{
-    return sim_edition(sim_image_of(rollout));
-}
-
-static json_t *release_in(const json_t *set)
-{
-    return sl_json_at(set, "status", "release");
-}
-
-static json_t *set_of(world *w)
-{
-    return sim_get(w, &sl_kind_application_set, NAME);
-}
-
-static int64_t released_edition(const json_t *release)
-{
-    return sim_edition(sl_json_str(json_array_get(sl_json_at(release, "versions"), 0), "revision"));
-}
 
 static json_t *source_of(world *w)
 {
@@ -295,100 +219,10 @@ static sl_reply serve(world *w, const sl_ask *ask)
     return sim_verdict(w, canary_passes(w, index_of(sl_name(rollout)), edition_of(rollout)));
 }
 
-/* ---- What must hold after every write. */
-
-static void check_delivery(world *w, size_t app, int64_t from, int64_t to)
+static bool nudge(world *w)
 {
     const waves *self = w->state;
-    const edition *given = &self->editions[to];
-    const char *what =
-        sim_text(w, "%s goes from edition %" PRId64 " to %" PRId64, apps[app].name, from, to);
-    for (size_t other = 0; other < APPS; other++) {
-        int wave = apps[other].wave;
-        if (wave < apps[app].wave && !given->healthy_ms[other])
-            sim_fail(w, "%s before %s was Healthy on it", what, apps[other].name);
-        if (wave < apps[app].wave && !given->gate_passed[wave] && !given->excused)
-            sim_fail(w, "%s before the gate after wave %d", what, wave);
-        if (wave == apps[app].wave && other != app && self->rollouts[other].in_flight)
-            sim_fail(w, "%s while %s is in flight", what, apps[other].name);
-        if (wave > apps[app].wave && to < from && edition_of(rollout_of(w, other)) > to)
-            sim_fail(w, "%s before %s has gone back", what, apps[other].name);
-    }
-}
-
-static void check_rollout(world *w, size_t app, const json_t *rollout)
-{
-    waves *self = w->state;
-    int64_t from = self->rollouts[app].last, to = edition_of(rollout);
-    if (!rollout) {
-        self->rollouts[app].in_flight = false;
-        self->rollouts[app].recreated = true;
-        return;
-    }
-    if (from != to) {
-        check_delivery(w, app, from, to);
-        self->rollouts[app].last = to;
-        self->rollouts[app].newest = SL_MAX(self->rollouts[app].newest, to);
-        self->rollouts[app].in_flight = true;
-    }
-    if (sim_is_healthy(rollout)) {
-        self->rollouts[app].in_flight = false;
-        if (!self->editions[to].healthy_ms[app])
-            self->editions[to].healthy_ms[app] = w->now_ms;
-    }
-}
-
-static void check_release(world *w, const json_t *before, const json_t *after)
-{
-    waves *self = w->state;
-    edition *subject = &self->editions[released_edition(after)];
-    subject->excused |= !sl_json_at(after, "stable");
-    if (subject->aborted && sl_equal(sl_json_str(after, "phase"), "Healthy"))
-        sim_fail(w, "a release succeeds after a person's abort");
-    if (self->paused && !sl_json_bool(after, "paused"))
-        sim_fail(w, "a person's pause is lost");
-    if (self->paused && sl_json_int(after, "attempt") == sl_json_int(before, "attempt") &&
-        sl_json_int(after, "step") > sl_json_int(before, "step"))
-        sim_fail(w, "the next wave opens while a person has paused the set");
-}
-
-static void check(world *w, const sim_change *change)
-{
-    if (sim_is(change, &sl_kind_rollout, NULL) && index_of(change->ref.name) < APPS)
-        check_rollout(w, index_of(change->ref.name), change->after);
-    if (sim_is(change, &sl_kind_application_set, NAME) && change->planned_ms && change->after)
-        check_release(w, release_in(change->before), release_in(change->after));
-}
-
-/* ---- The end. */
-
-static bool may_succeed(const waves *self, const edition *head)
-{
-    return head->fate == GOOD || (head->fate == FAILS_GATE && head->excused) ||
-           (head->fate == FAILS_CANARY && self->rollouts[head->victim].recreated);
-}
-
-static void check_failure(world *w, const edition *head, const json_t *release)
-{
-    const waves *self = w->state;
-    const char *phase = sl_json_str(release, "phase"), *message = sl_json_str(release, "message");
-    bool goes_back =
-        self->rolls_back && sl_json_at(release, "stable") && !sl_json_bool(release, "endRollback");
-    if (!sl_equal(phase, goes_back ? "RolledBack" : "Halted") ||
-        (head->fate == GOOD && !head->aborted))
-        sim_fail(w, "edition %" PRId64 " ends %s: %s", self->head, phase, message);
-
-    const char *cause = head->fate == FAILS_TO_RENDER                    ? SIM_BROKEN
-                        : head->fate == FAILS_CANARY && self->from_chart ? "error-rate"
-                                                                         : SIM_VERDICT;
-    if (!head->aborted)
-        sim_check_says(w, "a failed release", message, cause);
-}
-
-/* Does what the set says that it waits for, if anything. */
-static bool nudge(world *w, const json_t *release)
-{
-    const waves *self = w->state;
+    const json_t *release = release_in(set_of(w));
     const char *message = sl_or(sl_json_str(release, "message"), "");
     bool failed = sl_one_of(sl_json_str(release, "phase"), SL_STRINGS("Halted", "RolledBack"));
     if (!set_of(w))
@@ -406,36 +240,7 @@ static bool nudge(world *w, const json_t *release)
     return true;
 }
 
-static bool conclude(world *w)
-{
-    const waves *self = w->state;
-    const json_t *set = set_of(w), *release = release_in(set);
-    const char *phase = sl_json_str(release, "phase");
-    if (sl_being_deleted(set))
-        sim_fail(w, "its deletion does not end");
-    if (nudge(w, release))
-        return false;
-
-    const edition *head = &self->editions[self->head];
-    if (released_edition(release) != self->head)
-        sim_fail(w, "edition %" PRId64 " is never released; it is %s: %s", self->head, phase,
-                 sl_json_str(release, "message"));
-    if (!sl_equal(phase, "Healthy"))
-        check_failure(w, head, release);
-    else if (!may_succeed(self, head))
-        sim_fail(w, "edition %" PRId64 " is bad, and ends Healthy", self->head);
-
-    int64_t stable = released_edition(sl_json_at(release, "stable"));
-    for (size_t app = 0; app < APPS && !sl_equal(phase, "Halted"); app++)
-        if (edition_of(rollout_of(w, app)) != stable || !sim_is_healthy(rollout_of(w, app)))
-            sim_fail(w, "the set is %s, and %s is not Healthy on edition %" PRId64, phase,
-                     apps[app].name, stable);
-    if (sim_owned(w, set, &sl_kind_controller_revision).count > 2)
-        sim_fail(w, "more releases are kept than this one and the stable one");
-    return true;
-}
-
-const sim_scenario sim_waves = {"waves",     begin, meddle, serve, check, .conclude = conclude,
-                                .pace = 1500};
-const sim_scenario sim_story = {"story",     begin, meddle, serve, check, .conclude = conclude,
-                                .pace = 1500};
+const sim_scenario sim_waves = {"waves",     begin,          meddle,          serve,
+                                waves_check, .nudge = nudge, waves_check_end, .pace = 1500};
+const sim_scenario sim_story = {"story",     begin,          meddle,          serve,
+                                waves_check, .nudge = nudge, waves_check_end, .pace = 1500};

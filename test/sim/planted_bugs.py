@@ -1,0 +1,130 @@
+"""Plants bugs in the controller, one at a time, and fails unless the simulator catches each.
+
+Usage: planted_bugs.py BUILD_FOLDER [NAME...]
+
+The checkout is left alone: a changed copy of one file is linked in place of the original.
+"""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+CONTROLLER = Path(__file__).resolve().parents[2] / "controller"
+MAX_RUNS = 2000
+
+
+@dataclass(frozen=True)
+class Bug:
+    name: str
+    scenario: str
+    file: str
+    right: str  # occurs exactly once in the file
+    wrong: str
+
+
+BUGS = (
+    Bug(
+        "a-patch-names-no-version",
+        "canary",
+        "model/pass_write.c",
+        'sl_json_set_str(sl_json_ensure(body, "metadata"), "resourceVersion",',
+        'sl_json_set_str(sl_pack(pass, "{}"), "resourceVersion",',
+    ),
+    Bug(
+        "a-prune-has-no-precondition",
+        "chart",
+        "plan/application/resource.c",
+        '"preconditions", "uid",',
+        '"unread", "uid",',
+    ),
+    Bug(
+        "a-wave-trusts-old-health",
+        "waves",
+        "plan/application/health.c",
+        "return number < generation;",
+        "return number < generation && !number;",
+    ),
+    Bug(
+        "max-update-forgets-those-in-flight",
+        "waves",
+        "plan/appset/slots.c",
+        "room.taken += (*member)->verdict.in_flight;",
+        "(void)member;",
+    ),
+    Bug(
+        "a-plugin-error-passes-the-step",
+        "canary",
+        "plan/step/plugin_run.c",
+        "entry->disabled || entry->phase == SL_PLUGIN_SUCCESSFUL",
+        "entry->phase == SL_PLUGIN_ERROR || entry->phase == SL_PLUGIN_SUCCESSFUL",
+    ),
+    Bug(
+        "a-lost-reply-is-not-read-back",
+        "canary",
+        "kube/cache.c",
+        "sending->written.name && (reply->code == -ETIMEDOUT || reply->code == -EIO)",
+        "sending->written.name && reply->code == -ENOTSUP",
+    ),
+    Bug(
+        "a-list-keeps-what-was-deleted",
+        "canary",
+        "kube/watch.c",
+        "sl_table_list_end(watch->table, sl_version(reply->body));",
+        "watch->table->version = sl_version(reply->body);",
+    ),
+    Bug(
+        "a-version-that-was-set-back-is-pinned-again",
+        "chart",
+        "plan/chart/record.c",
+        "if (is_set_back(rule->revision, before))",
+        "if (is_set_back(before, before))",
+    ),
+    Bug(
+        "a-secret-is-not-redacted",
+        "canary",
+        "model/secret.c",
+        "json_array_append_new(secrets, json_string(value));",
+        "(void)secrets;",
+    ),
+)
+
+
+def catch(bug: Bug, build: Path) -> str:
+    """Returns the simulator's complaint, and ends the program if there is none."""
+    source = (CONTROLLER / bug.file).read_text()
+    if source.count(bug.right) != 1:
+        sys.exit(f"{bug.name} no longer applies: {bug.file} must have `{bug.right}` once")
+    (build / "test/sim/planted.c").write_text(source.replace(bug.right, bug.wrong))
+
+    command: list[str | Path] = ["cmake", "--build", build, "--target", "sim_planted"]
+    built = subprocess.run(command, capture_output=True, text=True, check=False)
+    if built.returncode != 0:
+        sys.exit(f"{bug.name} no longer compiles:\n{built.stdout}{built.stderr}")
+
+    flags = ["--scenario", bug.scenario, "--runs", str(MAX_RUNS), "--fail-fast"]
+    ran = run(build / "test/sim/sim_planted", flags)
+    if "replay:" not in ran.stdout:
+        sys.exit(f"{bug.name} was not caught:\n{ran.stdout}")
+    complaint, replay = ran.stdout.splitlines()[:2]
+    flags = replay.split()[2:-1]
+    if run(build / "test/sim/sim", flags).returncode != 0:
+        sys.exit(f"{bug.name}: `sim {' '.join(flags)}` fails without it too")
+    return f"{' '.join(flags)}: {complaint}"
+
+
+def run(program: Path, flags: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([program, *flags], stdout=subprocess.PIPE, text=True, check=False)
+
+
+def main() -> None:
+    build, *names = sys.argv[1:] or sys.exit(__doc__)
+    if unknown := set(names) - {bug.name for bug in BUGS}:
+        sys.exit(f"no such bug: {', '.join(sorted(unknown))}")
+    for bug in BUGS:
+        if bug.name in names or not names:
+            print(f"caught {bug.name}\n    {catch(bug, Path(build))}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
