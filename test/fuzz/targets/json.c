@@ -1,4 +1,6 @@
 /* Input: JSON. jansson's own reader and writer are the judges. */
+#include <string.h>
+
 #include "base/json.h"
 #include "base/json_write.h"
 #include "base/text.h"
@@ -21,13 +23,13 @@ void fuzz_one(fuzz_input *in)
     json_auto_t *value = NULL;
     sl_error err = {0};
     bool refused = fuzz_refused(sl_json_parse(in->text, in->length, &value, &err), &err);
-    REQUIRE(refused == !rounded);
-    REQUIRE(exact ? json_equal(value, exact) : sl_json_equal(value, rounded));
+    REQUIRE(refused == (!rounded || memchr(in->text, '\0', in->length)));
 
     json_auto_t *reply = sl_json_load_reply(in->text, in->length);
     REQUIRE(refused || reply);
     if (refused)
         return;
+    REQUIRE(exact ? json_equal(value, exact) : sl_json_equal(value, rounded));
     check_writing(in->arena, value, false);
     check_writing(in->arena, value, true);
 }

@@ -120,6 +120,15 @@ static void foreign_text_has_limits_that_stored_text_has_not(void **state)
     assert_int_equal(json_array_size(broad), SL_JSON_MAX_VALUES);
 }
 
+static void a_nul_after_a_number_is_refused_with_a_reason(void **state)
+{
+    (void)state;
+    json_t *none = NULL;
+    sl_error err;
+    assert_int_equal(sl_json_parse("3\0", 2, &none, &err), -EINVAL);
+    assert_contains(err.text, "NUL byte");
+}
+
 static void a_merge_drops_new_nulls_and_shares_nothing(void **state)
 {
     (void)state;
@@ -164,6 +173,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(foreign_text_has_limits_that_stored_text_has_not),
+        cmocka_unit_test(a_nul_after_a_number_is_refused_with_a_reason),
         cmocka_unit_test(a_merge_drops_new_nulls_and_shares_nothing),
         cmocka_unit_test(a_real_equals_its_integer),
         cmocka_unit_test(setters_remove_what_is_empty),
