@@ -70,8 +70,8 @@ static const struct reply_row {
      .others_secret = "hunter2"},
     {"a secret under a key that is repeated", METRIC, "{json: '{\"a\": \"hunter2\", \"a\": 1}'}",
      "{json: '{\"a\":1}'}", .secret = "hunter2"},
-    {"a secret that looks like syntax", STEP,
-     "{phase: PHASE_SUCCESSFUL, status_json: '{\"a\":1}'}", .secret = ":"},
+    {"a secret that looks like syntax", STEP, "{phase: PHASE_SUCCESSFUL, status_json: '{\"a\":1}'}",
+     .secret = ":"},
     {"a secret that looks like a phase", STEP, "{phase: PHASE_FAILED}", .secret = "FAILED"},
 };
 
