@@ -140,7 +140,7 @@ def twins(sandbox, kube):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "seed"), [("canary", 1), ("canary", 2), ("chart", 1), ("chart", 2), ("story", 1)]
+    ("scenario", "seed"), [("canary", 2), ("canary", 3), ("chart", 1), ("chart", 2), ("story", 1)]
 )
 def test_a_recorded_run(twins, namespace, scenario, seed):
     command = [SIM / "sim", f"--scenario={scenario}", f"--seed={seed}", "--record"]
@@ -148,7 +148,7 @@ def test_a_recorded_run(twins, namespace, scenario, seed):
     requests = map(json.loads, script.replace("shop", namespace).splitlines())
     # The rest are polls, and the lists that begin watches.
     requests = [request for request in requests if request.get("name") or "body" in request]
-    assert len(requests) > 30
+    assert {"Rollout", "ReplicaSet"} <= {request["kind"] for request in requests}
     for request in requests:
         twins.send(**request)
 

@@ -47,7 +47,7 @@ static int relay(sl_arena *arena, sl_client *client, sl_error *err)
     size_t room = 0;
     for (ssize_t length; (length = getline(&text, &room, stdin)) > 0;) {
         json_auto_t *line = NULL;
-        sl_request request;
+        sl_request request = {0};
         int r = sl_json_parse(text, (size_t)length, &line, err);
         if (r == 0)
             r = sim_script_read(line, &request, err);
