@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
-#include "base/clock.h"
 #include "base/json_read.h"
 #include "base/json_write.h"
 #include "base/text.h"

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "base/encode.h"
 #include "base/error.h"
 
@@ -34,6 +35,7 @@ json_t *sl_json_walk(const json_t *value, const char *const *keys);
 #define sl_json_str(value, ...) json_string_value(sl_json_at(value, __VA_ARGS__))
 #define sl_json_int(value, ...) sl_json_to_int(sl_json_at(value, __VA_ARGS__))
 #define sl_json_bool(value, ...) sl_json_to_bool(sl_json_at(value, __VA_ARGS__))
+#define sl_json_time(value, ...) sl_time_parse(sl_json_str(value, __VA_ARGS__))
 int64_t sl_json_to_int(const json_t *value);
 bool sl_json_to_bool(const json_t *value);
 

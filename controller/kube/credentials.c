@@ -82,7 +82,7 @@ static void adopt_output(sl_credentials *credentials, const exec_run *run)
     json_auto_t *printed = run->code == 0 ? sl_json_load(sl_buf_text(&run->output)) : NULL;
     json_t *status = sl_json_at(printed, "status");
     if (sl_json_str(status, "token") || sl_json_str(status, "clientKeyData")) {
-        int64_t expiry = sl_time_parse(sl_json_str(status, "expirationTimestamp"));
+        int64_t expiry = sl_json_time(status, "expirationTimestamp");
         adopt(credentials, status, expiry ? expiry - EXPIRY_MARGIN_MS : INT64_MAX);
         return;
     }

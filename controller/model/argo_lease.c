@@ -26,8 +26,8 @@ static const sl_reply *leases_in(sl_pass *pass, const char *namespace)
 static bool is_held(sl_pass *pass, const json_t *lease)
 {
     const json_t *spec = sl_json_at(lease, "spec");
-    int64_t ends_ms = sl_time_parse(sl_json_str(spec, "renewTime")) +
-                      sl_json_int(spec, "leaseDurationSeconds") * SL_SECOND;
+    int64_t ends_ms =
+        sl_json_time(spec, "renewTime") + sl_json_int(spec, "leaseDurationSeconds") * SL_SECOND;
     return !sl_empty(sl_json_str(spec, "holderIdentity")) && !sl_reached(pass, ends_ms);
 }
 

@@ -38,7 +38,7 @@ int64_t sl_generation(const json_t *object)
 
 int64_t sl_created_ms(const json_t *object)
 {
-    return sl_time_parse(sl_json_str(object, "metadata", "creationTimestamp"));
+    return sl_json_time(object, "metadata", "creationTimestamp");
 }
 
 uint64_t sl_version(const json_t *object)

@@ -183,8 +183,8 @@ static void add_replica_set(const canary *c, json_t *parent, const json_t *set)
 /* `sluice restart` names the next second, and the controller says nothing until that has come. */
 static bool restart_is_ahead(const canary *c)
 {
-    int64_t asked = sl_time_parse(sl_json_str(c->rollout, "spec", "restartAt")) / SL_SECOND;
-    int64_t done = sl_time_parse(sl_json_str(c->status, "restartedAt")) / SL_SECOND;
+    int64_t asked = sl_json_time(c->rollout, "spec", "restartAt") / SL_SECOND;
+    int64_t done = sl_json_time(c->status, "restartedAt") / SL_SECOND;
     return asked > done && asked <= c->pass->now_ms / SL_SECOND + 1;
 }
 

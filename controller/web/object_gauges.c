@@ -118,7 +118,7 @@ static void sample_set(sampler *s)
         return;
     sample(s, RELEASE_INFO, SL_STRINGS("phase", sl_or(sl_json_str(release, "phase"), "")), 1);
     sample(s, RELEASE_WAVE, NULL, sl_json_int(release, "step"));
-    sample(s, RELEASE_START, NULL, sl_time_parse(sl_json_str(release, "startedAt")) / SL_SECOND);
+    sample(s, RELEASE_START, NULL, sl_json_time(release, "startedAt") / SL_SECOND);
 }
 
 typedef void sample_fn(sampler *s);

@@ -125,7 +125,7 @@ static bool gathering(const sl_analysis_run *run, const json_t *stored)
 
 static void note_start(sl_analysis_run *run)
 {
-    if (sl_time_parse(sl_json_str(run->status, "startedAt")) || has_ended(run->status))
+    if (sl_json_time(run->status, "startedAt") || has_ended(run->status))
         return;
     int64_t since_ms = sl_json_int(run->pass->memo, "gathering");
     sl_json_set_time(run->status, "startedAt", since_ms ? since_ms : run->pass->now_ms);
@@ -137,7 +137,7 @@ static bool has_expired(const sl_analysis_run *run)
     int64_t ttl_ms = verdict == SL_VERDICT_SUCCESSFUL ? run->spec.ttl_success_ms
                      : verdict == SL_VERDICT_FAILED   ? run->spec.ttl_failure_ms
                                                       : run->spec.ttl_other_ms;
-    int64_t completed_ms = sl_time_parse(sl_json_str(run->status, "completedAt"));
+    int64_t completed_ms = sl_json_time(run->status, "completedAt");
     return has_ended(run->status) && completed_ms && ttl_ms >= 0 && !run->calling &&
            sl_reached(run->pass, completed_ms + ttl_ms);
 }

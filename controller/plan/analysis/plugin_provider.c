@@ -153,8 +153,7 @@ static bool adds_nothing(const sl_series *series, const sl_reading *reading)
 static sl_measuring resume(const sl_series *series, sl_reading *ret)
 {
     json_t *schedule = schedule_of(series, "Resume");
-    int64_t due_ms =
-        SL_MAX(sl_json_int(schedule, "due"), sl_time_parse(sl_json_str(series->last, "resumeAt")));
+    int64_t due_ms = SL_MAX(sl_json_int(schedule, "due"), sl_json_time(series->last, "resumeAt"));
     outcome got =
         sl_reached(series->run->pass, due_ms) ? call(series, "Resume", due_ms, ret) : PENDING;
     if (got == PENDING)

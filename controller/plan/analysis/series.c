@@ -34,7 +34,7 @@ bool sl_series_due(const sl_series *series)
     if (run->stopping)
         return false;
     if (!series->last)
-        return sl_reached(run->pass, sl_time_parse(sl_json_str(run->status, "startedAt")) +
+        return sl_reached(run->pass, sl_json_time(run->status, "startedAt") +
                                          series->metric->initial_delay_ms);
 
     int64_t wait_ms = series->metric->interval_ms;
@@ -42,7 +42,7 @@ bool sl_series_due(const sl_series *series)
         int64_t backoff_ms = sl_json_int(sl_series_notes(series), "backoff");
         wait_ms = backoff_ms ? SL_MIN(backoff_ms, ERROR_RETRY_MS) : ERROR_RETRY_MS;
     }
-    return sl_reached(run->pass, sl_time_parse(sl_json_str(series->last, "finishedAt")) + wait_ms);
+    return sl_reached(run->pass, sl_json_time(series->last, "finishedAt") + wait_ms);
 }
 
 /* ---- Arguments. */

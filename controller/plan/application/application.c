@@ -107,7 +107,7 @@ static void write_status(sl_app *app, const sl_progress *progress)
         return;
     if (sl_json_equal(before, app->next))
         return;
-    int64_t written_ms = sl_time_parse(sl_json_str(before, "status", "reconciledAt"));
+    int64_t written_ms = sl_json_time(before, "status", "reconciledAt");
     if (is_chatter(before, app->next) &&
         !sl_reached(pass, SL_MIN(written_ms, pass->now_ms) + CHATTER_MS))
         return;

@@ -66,7 +66,7 @@ static bool may_give_way(const sl_app *app, const json_t *state)
 
 static bool heal_is_due(sl_app *app, const json_t *state, json_t *operation)
 {
-    int64_t last_ms = sl_time_parse(sl_json_str(state, "finishedAt"));
+    int64_t last_ms = sl_json_time(state, "finishedAt");
     int64_t heals = sl_json_int(state, "operation", "sync", "autoHealAttemptsCount");
     if (app->pass->now_ms - last_ms > CALM_MS)
         heals = 0;

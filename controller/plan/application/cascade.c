@@ -29,7 +29,7 @@ void sl_cascade_note_hooks(sl_app *app, const sl_target *target)
 
 static int64_t deleted_ms(const sl_app *app)
 {
-    return sl_time_parse(sl_json_str(app->next, "metadata", "deletionTimestamp"));
+    return sl_json_time(app->next, "metadata", "deletionTimestamp");
 }
 
 /* Nothing is stored: the hooks themselves show how far they are, so one that failed is run again

@@ -320,7 +320,7 @@ static void attempt_sync(sl_app *app, const sl_operation *operation, const sl_ta
 static bool resume(sl_app *app, const sl_operation *operation)
 {
     json_t *state = state_of(app);
-    int64_t failed_ms = sl_time_parse(sl_json_str(state, "finishedAt"));
+    int64_t failed_ms = sl_json_time(state, "finishedAt");
     if (!failed_ms)
         return true;
     if (!sl_reached(app->pass,

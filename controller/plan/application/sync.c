@@ -109,7 +109,7 @@ void sl_sync_prepare(sl_attempt *attempt, const sl_operation *operation, sl_inve
 static void check_prune(sl_attempt *attempt, const sl_operation *operation, sl_task *task)
 {
     sl_app *app = attempt->app;
-    int64_t started_ms = sl_time_parse(sl_json_str(app->status, "operationState", "startedAt"));
+    int64_t started_ms = sl_json_time(app->status, "operationState", "startedAt");
     if (!may_prune(operation, task))
         sl_task_note(attempt, task, SL_TASK_SUCCEEDED, "PruneSkipped",
                      operation->prune ? "its annotations keep it" : "pruning is off");

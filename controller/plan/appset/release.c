@@ -16,11 +16,6 @@ const char *appset_phase_name(appset_phase phase)
     return phases[phase];
 }
 
-static int64_t time_at(const json_t *holder, const char *key)
-{
-    return sl_time_parse(sl_json_str(holder, key));
-}
-
 static size_t count_at(const json_t *holder, const char *key)
 {
     return (size_t)SL_MAX(sl_json_int(holder, key), 0);
@@ -28,7 +23,7 @@ static size_t count_at(const json_t *holder, const char *key)
 
 sl_track_state appset_track_read(const json_t *holder)
 {
-    return (sl_track_state){time_at(holder, "gatePausedAt"), sl_json_at(holder, "analysisRun"),
+    return (sl_track_state){sl_json_time(holder, "gatePausedAt"), sl_json_at(holder, "analysisRun"),
                             sl_json_at(holder, "stepPluginStatuses")};
 }
 
@@ -42,7 +37,7 @@ void appset_track_write(json_t *holder, sl_track_state track)
 static appset_edition edition_read(const json_t *json)
 {
     return (appset_edition){sl_json_str(json, "id"), sl_json_int(json, "generation"),
-                            time_at(json, "finishedAt"), sl_json_at(json, "versions")};
+                            sl_json_time(json, "finishedAt"), sl_json_at(json, "versions")};
 }
 
 static json_t *edition_json(sl_arena *arena, const appset_edition *edition)
@@ -59,7 +54,7 @@ static appset_wave_record wave_read(sl_arena *arena, json_t *json)
 {
     return (appset_wave_record){
         .phase = sl_field_choice(sl_field_root(arena, json), "phase", 0, wave_phases),
-        .started_ms = time_at(json, "startedAt"),
+        .started_ms = sl_json_time(json, "startedAt"),
         .excused_ms = sl_json_int(json, "pausedMilliseconds"),
         .gate = count_at(json, "gatesOver"),
         .promoted = count_at(json, "gatesPromoted"),
@@ -92,11 +87,11 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status)
         .current = edition_read(json),
         .stable = edition_read(sl_json_at(json, "stable")),
         .attempt = sl_json_int(json, "attempt"),
-        .started_ms = time_at(json, "startedAt"),
-        .failed_ms = time_at(json, "failedAt"),
+        .started_ms = sl_json_time(json, "startedAt"),
+        .failed_ms = sl_json_time(json, "failedAt"),
         .failure = sl_json_str(json, "failure"),
         .wave = SL_MAX(count_at(json, "step"), 1) - 1,
-        .paused_ms = time_at(json, "pausedAt"),
+        .paused_ms = sl_json_time(json, "pausedAt"),
         .abort = sl_json_bool(json, "abort"),
         .retry = sl_json_bool(json, "retry"),
         .skip_gates = sl_json_bool(json, "promoteFull"),

@@ -91,8 +91,8 @@ static appset_operation operation_of(sl_arena *arena, const json_t *application)
         .whole = sl_operation_is_whole(request),
         .tag = appset_tag_hash(sl_operation_info(request, APPSET_RELEASE_INFO)),
         .content = content_of(arena, as_carried_out(arena, state)),
-        .started_ms = sl_time_parse(sl_json_str(state, "startedAt")),
-        .finished_ms = sl_time_parse(sl_json_str(state, "finishedAt")),
+        .started_ms = sl_json_time(state, "startedAt"),
+        .finished_ms = sl_json_time(state, "finishedAt"),
     };
     sl_parse_int(sl_operation_info(request, APPSET_REPAIR_INFO), &operation.repairs);
     return operation;
@@ -134,7 +134,7 @@ static void read_health(const json_t *status, appset_sighting *seen)
         seen->health = APPSET_MOVING;
 
     /* Argo CD's times are whole seconds, and two that are equal prove no order. */
-    int64_t reconciled_ms = sl_time_parse(sl_json_str(status, "reconciledAt"));
+    int64_t reconciled_ms = sl_json_time(status, "reconciledAt");
     int64_t finished_ms = seen->operation.finished_ms;
     seen->health_postdates_sync =
         reconciled_ms > finished_ms || (reconciled_ms == finished_ms && finished_ms % SL_SECOND);

@@ -63,7 +63,7 @@ static const char *wait_for_release(const update *u)
     if (!sl_one_of(phase, SL_STRINGS("Progressing", "Paused", "RollingBack")))
         return NULL;
 
-    int64_t since_ms = sl_time_parse(sl_json_str(u->record, "waitingSince"));
+    int64_t since_ms = sl_json_time(u->record, "waitingSince");
     if (!since_ms)
         since_ms = pass->now_ms;
     int64_t until_ms = since_ms + u->policy->max_wait_ms;

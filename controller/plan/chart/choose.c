@@ -96,7 +96,7 @@ static const char *barred(const walk *w, const sl_semver *version)
 /* Whether the version is still too young, in which case its clock is kept. */
 static bool is_ageing(walk *w, const char *version, json_t *seen)
 {
-    int64_t ripe_ms = sl_time_parse(sl_json_str(seen, "at")) + w->min_age_ms;
+    int64_t ripe_ms = sl_json_time(seen, "at") + w->min_age_ms;
     if (sl_reached(w->pass, ripe_ms))
         return false;
     sl_json_set(w->choice.first_seen, version, seen);

@@ -27,9 +27,8 @@ static bool is_available(const sl_rollout *ro, const sl_pod *pod)
 {
     const json_t *ready = sl_condition_that_is(pod->json, "Ready", "True");
     int64_t settle_ms = sl_json_int(pod->set->object->json, "spec", "minReadySeconds") * SL_SECOND;
-    return ready &&
-           (!settle_ms || sl_time_parse(sl_json_str(ready, "lastTransitionTime")) + settle_ms <=
-                              ro->pass->now_ms);
+    return ready && (!settle_ms ||
+                     sl_json_time(ready, "lastTransitionTime") + settle_ms <= ro->pass->now_ms);
 }
 
 static const sl_reply *evict(sl_pass *pass, const json_t *victim)

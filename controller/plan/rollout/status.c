@@ -13,11 +13,6 @@ static const char *text_at(const json_t *object, const char *key)
     return sl_or(sl_json_str(object, key), NULL);
 }
 
-static int64_t time_at(const json_t *object, const char *key)
-{
-    return sl_time_parse(sl_json_str(object, key));
-}
-
 /* Generations are strings in a Rollout's status. */
 static int64_t generation_at(const json_t *object, const char *key)
 {
@@ -27,17 +22,17 @@ static int64_t generation_at(const json_t *object, const char *key)
 
 static int64_t pause_start(const json_t *status, const char *reason)
 {
-    return time_at(sl_json_find(sl_json_at(status, "pauseConditions"), "reason", reason),
-                   "startTime");
+    return sl_json_time(sl_json_find(sl_json_at(status, "pauseConditions"), "reason", reason),
+                        "startTime");
 }
 
 static sl_rollout_duration read_duration(const json_t *json)
 {
     return (sl_rollout_duration){
-        .started_ms = time_at(json, "rolloutStartedAt"),
-        .finished_ms = time_at(json, "finishedAt"),
+        .started_ms = sl_json_time(json, "rolloutStartedAt"),
+        .finished_ms = sl_json_time(json, "finishedAt"),
         .outcome = text_at(json, "completionStatus"),
-        .waiting_since_ms = time_at(json, "manualPauseStartedAt"),
+        .waiting_since_ms = sl_json_time(json, "manualPauseStartedAt"),
         .waited_seconds = sl_json_int(json, "totalManualPauseDurationSeconds"),
         .has_waited = sl_json_at(json, "totalManualPauseDurationSeconds"),
     };
@@ -46,8 +41,8 @@ static sl_rollout_duration read_duration(const json_t *json)
 static sl_rollout_condition read_condition(const json_t *json)
 {
     return (sl_rollout_condition){text_at(json, "status"), text_at(json, "reason"),
-                                  text_at(json, "message"), time_at(json, "lastUpdateTime"),
-                                  time_at(json, "lastTransitionTime")};
+                                  text_at(json, "message"), sl_json_time(json, "lastUpdateTime"),
+                                  sl_json_time(json, "lastTransitionTime")};
 }
 
 sl_rollout_status sl_rollout_status_read(const json_t *rollout)
@@ -65,7 +60,7 @@ sl_rollout_status sl_rollout_status_read(const json_t *rollout)
         .has_steps = sl_json_at(json, "currentStepIndex"),
         .abort = sl_json_bool(json, "abort"),
         .promote_full = sl_json_bool(json, "promoteFull"),
-        .aborted_ms = time_at(json, "abortedAt"),
+        .aborted_ms = sl_json_time(json, "abortedAt"),
         .controller_pause = sl_json_bool(json, "controllerPause"),
         .inconclusive_ms = pause_start(json, SL_PAUSE_INCONCLUSIVE),
         .track = {pause_start(json, SL_PAUSE_STEP),
@@ -74,7 +69,7 @@ sl_rollout_status sl_rollout_status_read(const json_t *rollout)
         .background = sl_json_at(canary, "currentBackgroundAnalysisRunStatus"),
         .pods = {sl_json_int(json, "replicas"), sl_json_int(json, "updatedReplicas"),
                  sl_json_int(json, "readyReplicas"), sl_json_int(json, "availableReplicas")},
-        .restarted_ms = time_at(json, "restartedAt"),
+        .restarted_ms = sl_json_time(json, "restartedAt"),
         .duration = read_duration(sl_json_at(json, "duration")),
         .phase = text_at(json, "phase"),
         .message = text_at(json, "message"),
