@@ -121,7 +121,7 @@ static const struct row {
      "200 deep",
      {{"? "}, {"k", 100000}, {"\n: ["}, {"1,", 100000}, {"[", 999}}},
     {"a nested index", read_index, "200 deep", {{"entries: "}, {"[", 1000000}}},
-    {"nested JSON", read_json, "depth", {{"[", 1000000}}},
+    {"nested JSON", read_json, "nested deeper", {{"[", 1000000}}},
 
     {"nested parentheses in a template", render, "100 deep", {{"{{"}, {"(", 500000}}},
     {"nested blocks in a template", render, "100 deep", {{"{{if 1}}", 100000}}},
