@@ -60,13 +60,6 @@ BUGS = (
         "entry->phase == SL_PLUGIN_ERROR || entry->phase == SL_PLUGIN_SUCCESSFUL",
     ),
     Bug(
-        "a-lost-reply-is-not-read-back",
-        "canary",
-        "kube/cache.c",
-        "sending->written.name && (reply->code == -ETIMEDOUT || reply->code == -EIO)",
-        "sending->written.name && reply->code == -ENOTSUP",
-    ),
-    Bug(
         "a-list-keeps-what-was-deleted",
         "canary",
         "kube/watch.c",
