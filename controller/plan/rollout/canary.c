@@ -201,27 +201,19 @@ static void skip_steps(sl_rollout *ro, const char *reason)
     sl_analysis_drop(&ro->track, &ro->status.background);
 }
 
-/* The old pods take only moments to go, so the promotion waits for them and shares a write with
- * Healthy. It cannot if a Service must leave them first, or if they may have to stay for long. */
-static bool promotion_is_due(const sl_rollout *ro)
-{
-    const sl_canary_spec *canary = &ro->spec.canary;
-    return ro->current != ro->stable && ro->status.step == canary->steps.count && !is_held(ro) &&
-           canary_is_up(ro, ro->spec.replicas) &&
-           (!ro->stable->pods.existing || canary->stable_service || canary->has_threshold);
-}
-
 /* Returns as run_steps() does. */
 static bool advance(sl_rollout *ro)
 {
+    sl_rollout_status *status = &ro->status;
     size_t count = ro->track.steps.count;
-    const char *shortcut = ro->status.promote_full ? "Full promotion requested" : ro->shortcut;
+    const char *shortcut = status->promote_full ? "Full promotion requested" : ro->shortcut;
     if (shortcut)
         skip_steps(ro, shortcut);
     else if (run_steps(ro))
         return true;
 
-    if (promotion_is_due(ro)) {
+    if (ro->current != ro->stable && status->step == count && !is_held(ro) &&
+        canary_is_up(ro, ro->spec.replicas)) {
         sl_release_promote(
             ro, sl_or(shortcut, sl_text(ro->pass, "Completed all %zu canary steps", count)));
         skip_steps(ro, "the release is complete");
