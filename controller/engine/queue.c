@@ -3,6 +3,8 @@
 #include "base/clock.h"
 
 #define BUSY_FOR_MS (5 * SL_SECOND)
+/* Longer than the back-off of a write that keeps failing. */
+#define SLOW_FOR_MS SL_MINUTE
 
 struct sl_line {
     const void *group; /* NULL for the slow ones */
@@ -29,10 +31,11 @@ static sl_line *line_for(sl_queue *queue, const sl_ticket *ticket)
     return *SL_PUSH(&queue->arena, queue->lines) = line;
 }
 
-void sl_queue_join(sl_queue *queue, sl_ticket *ticket)
+void sl_queue_join(sl_queue *queue, sl_ticket *ticket, int64_t now_ms)
 {
     if (ticket->waits_in)
         return;
+    ticket->slow &= now_ms - ticket->written_ms < SLOW_FOR_MS;
     ticket->waits_in = line_for(queue, ticket);
     TAILQ_INSERT_TAIL(&ticket->waits_in->tickets, ticket, link);
     queue->waiting++;
@@ -71,16 +74,18 @@ void sl_queue_writing(sl_queue *queue, sl_ticket *ticket)
 
 void sl_queue_stalled(sl_queue *queue, sl_ticket *ticket)
 {
-    sl_queue_written(ticket, true);
+    ticket->writes_in->writers--;
+    ticket->slow = true;
     sl_queue_writing(queue, ticket);
 }
 
-void sl_queue_written(sl_ticket *ticket, bool stalled)
+void sl_queue_written(sl_ticket *ticket, bool stalled, int64_t now_ms)
 {
     if (ticket->writes_in)
         ticket->writes_in->writers--;
     ticket->writes_in = NULL;
     ticket->slow = stalled;
+    ticket->written_ms = now_ms;
 }
 
 bool sl_queue_busy(sl_queue *queue, const sl_ticket *ticket, int64_t now_ms)

@@ -5,8 +5,8 @@
  * unplanned folds all the changes that it meets meanwhile into one pass.
  *
  * Each planner has a line, so a set never waits behind its own thousand Applications. One more is
- * for the objects whose last write stalled, as in a slow admission webhook: they hold up only each
- * other. */
+ * for the objects whose write has just stalled, as in a slow admission webhook: they hold up only
+ * each other. */
 #pragma once
 
 #include <stdbool.h>
@@ -33,6 +33,7 @@ typedef struct sl_ticket {
     const void *group; /* the objects of a group share a line */
 
     bool slow;
+    int64_t written_ms;
     sl_line *waits_in, *writes_in;
     TAILQ_ENTRY(sl_ticket) link;
 } sl_ticket;
@@ -40,7 +41,7 @@ typedef struct sl_ticket {
 void sl_queue_done(sl_queue *queue);
 
 /* Both do nothing if it is so already. */
-void sl_queue_join(sl_queue *queue, sl_ticket *ticket);
+void sl_queue_join(sl_queue *queue, sl_ticket *ticket, int64_t now_ms);
 void sl_queue_leave(sl_queue *queue, sl_ticket *ticket);
 /* Takes the next ticket out and returns its holder, or NULL if none may go now. */
 void *sl_queue_next(sl_queue *queue, int64_t now_ms);
@@ -48,7 +49,7 @@ void *sl_queue_next(sl_queue *queue, int64_t now_ms);
 /* A write leaves, perhaps takes too long, and is answered. */
 void sl_queue_writing(sl_queue *queue, sl_ticket *ticket);
 void sl_queue_stalled(sl_queue *queue, sl_ticket *ticket);
-void sl_queue_written(sl_ticket *ticket, bool stalled);
+void sl_queue_written(sl_ticket *ticket, bool stalled, int64_t now_ms);
 
 /* Whether the ticket's line has lately had to wait for its writers. */
 bool sl_queue_busy(sl_queue *queue, const sl_ticket *ticket, int64_t now_ms);

@@ -78,7 +78,7 @@ static void wake(void *pointer)
             sl_timer_in(&self->timer, on_timer, rest_ms);
         return;
     }
-    sl_queue_join(&scheduler->queue, &self->ticket);
+    sl_queue_join(&scheduler->queue, &self->ticket, sl_monotonic_ms());
     uv_idle_start(&scheduler->idle, run_queue);
 }
 
@@ -225,7 +225,7 @@ static void on_written(const sl_reply *reply, void *userdata)
     bool done = reply->code == 0 || (reply->code == -ENOENT && write->verb == SL_DELETE);
     current->sending = NULL;
     uv_timer_stop(&self->timer);
-    sl_queue_written(&self->ticket, current->stalled);
+    sl_queue_written(&self->ticket, current->stalled, sl_monotonic_ms());
     uv_idle_start(&scheduler->idle, run_queue);
 
     if (!done) {

@@ -9,7 +9,7 @@ static void join_all(sl_queue *queue, sl_ticket *tickets, size_t count, const vo
 {
     for (size_t i = 0; i < count; i++) {
         tickets[i] = (sl_ticket){&tickets[i], group};
-        sl_queue_join(queue, &tickets[i]);
+        sl_queue_join(queue, &tickets[i], 0);
     }
 }
 
@@ -28,7 +28,7 @@ static void a_line_waits_for_its_writers_and_keeps_its_order(void **state)
     SL_CLEANUP(sl_queue_done) sl_queue queue = {0};
     sl_ticket many[MANY];
     join_all(&queue, many, MANY, &apps);
-    sl_queue_join(&queue, &many[0]);
+    sl_queue_join(&queue, &many[0], 0);
     assert_false(sl_queue_busy(&queue, &many[0], 0));
 
     assert_int_equal(start_writers(&queue), SL_WRITERS_PER_LINE);
@@ -37,7 +37,7 @@ static void a_line_waits_for_its_writers_and_keeps_its_order(void **state)
     assert_false(sl_queue_busy(&queue, &many[0], 60000));
 
     sl_queue_leave(&queue, &many[SL_WRITERS_PER_LINE]);
-    sl_queue_written(&many[0], false);
+    sl_queue_written(&many[0], false, 0);
     assert_ptr_equal(sl_queue_next(&queue, 0), &many[SL_WRITERS_PER_LINE + 1]);
 }
 
@@ -66,18 +66,23 @@ static void objects_that_stalled_hold_up_only_each_other(void **state)
     assert_int_equal(queue.waiting, 0);
 
     for (size_t i = 0; i < MANY; i++) {
-        sl_queue_written(&bad[i], true);
-        sl_queue_join(&queue, &bad[i]);
+        sl_queue_written(&bad[i], true, 0);
+        sl_queue_join(&queue, &bad[i], 0);
     }
     assert_int_equal(start_writers(&queue), SL_WRITERS_PER_LINE);
     join_all(&queue, &good, 1, &apps);
     assert_ptr_equal(sl_queue_next(&queue, 0), &good);
 
     /* One quick write clears an object's name. */
-    sl_queue_written(&bad[0], false);
+    sl_queue_written(&bad[0], false, 0);
     assert_int_equal(start_writers(&queue), 1);
-    sl_queue_join(&queue, &bad[0]);
+    sl_queue_join(&queue, &bad[0], 0);
     assert_ptr_equal(sl_queue_next(&queue, 0), &bad[0]);
+
+    /* So does a minute without one. */
+    sl_queue_leave(&queue, &bad[MANY - 1]);
+    sl_queue_join(&queue, &bad[MANY - 1], 60000);
+    assert_ptr_equal(sl_queue_next(&queue, 60000), &bad[MANY - 1]);
 }
 
 int main(void)
