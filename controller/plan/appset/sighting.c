@@ -183,6 +183,7 @@ appset_sighting appset_sighting_of(sl_arena *arena, const json_t *application)
         .spec = appset_hash_spec(sl_json_at(application, "spec")),
         .place = appset_hash_spec(sl_json_at(application, "spec", "destination")),
         .deleting = sl_being_deleted(application),
+        .created_ms = sl_created_ms(application),
         .refreshing = sl_annotation(application, SL_REFRESH_ANNOTATION) != NULL,
         .left_out_until_ms = left_out_until(application),
         .operation = operation_of(arena, application),

@@ -34,7 +34,7 @@ typedef struct appset_operation {
 typedef struct appset_sighting {
     uint64_t spec, place; /* of its spec, and of the destination in it */
     bool deleting, refreshing;
-    int64_t left_out_until_ms;
+    int64_t created_ms, left_out_until_ms;
 
     appset_operation operation;
     appset_content synced;   /* what its last whole sync delivered, if that succeeded */

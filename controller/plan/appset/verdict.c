@@ -196,7 +196,10 @@ static appset_verdict judge_backwards(const appset_run *run, const appset_member
     const appset_operation *operation = &seen->operation;
     if (operation->busy)
         return busy(member);
-    if (appset_is_lost(run, member))
+    /* One that was made again may have kept its resources, and with them the failed release. */
+    bool made_again = !operation->started_ms && run->strategy.staging == APPSET_STAGES_SYNCS &&
+                      not_before(seen->created_ms, run->release.started_ms);
+    if (made_again || appset_is_lost(run, member))
         return due();
     bool spec_is_back =
         run->strategy.staging == APPSET_STAGES_SYNCS || seen->spec == member->target->spec;

@@ -214,7 +214,7 @@ static const char *but_for(const appset_run *run, sl_strings names, const char *
                        : "";
 }
 
-/* A rollback makes no Application and deletes none, since the set's spec says which there are. */
+/* The set's spec says which Applications there are, so a rollback neither adds nor removes any. */
 static const char *describe_leftovers(const appset_run *run)
 {
     sl_arena *arena = run->pass->arena;

@@ -284,6 +284,17 @@ static void one_that_is_deleted_gets_the_release_that_was_rolled_back_to(scene *
     assert_syncing(s, "a2:a");
 }
 
+static void even_if_its_resources_outlived_it(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
+    web_delete(s, "b1");
+    order(s, SL_ORDER_ABORT);
+    web_delete(s, "a1");
+    web_report(s, "a1", "status: {health: {status: Healthy}}");
+    web_succeed(s, "b1");
+    assert_syncing(s, "a1:a a2:a");
+}
+
 static void and_with_self_heal_while_a_release_keeps_it_waiting(scene *s)
 {
     first_wave_has_b(
@@ -414,6 +425,7 @@ static const web_story stories[] = {
     STORY(a_rollback_needs_neither_source_nor_valid_spec),
     STORY(a_newer_release_waits_for_the_rollback_unless_promoted),
     STORY(one_that_is_deleted_gets_the_release_that_was_rolled_back_to),
+    STORY(even_if_its_resources_outlived_it),
     STORY(and_with_self_heal_while_a_release_keeps_it_waiting),
     STORY(rolling_update_makes_it_again_with_the_stable_spec),
     STORY(a_first_release_can_only_halt),
