@@ -41,11 +41,12 @@ void sl_appset_plan(sl_pass *pass)
     appset_notify(&run);
 
     appset_write_status(&run);
-    appset_guard_gates(&run);
-    if (!run.waiting)
-        appset_refresh_end(pass);
     SL_EACH (track, run.tracks)
         sl_track_act(*track);
     appset_write_applications(&run);
+    /* Late, so that a policy which refuses these cannot keep a rollback from its syncs. */
+    appset_guard_gates(&run);
+    if (!run.waiting)
+        appset_refresh_end(pass);
     appset_forget_releases(&run);
 }

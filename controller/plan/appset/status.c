@@ -77,14 +77,16 @@ static json_t *entry_of(const appset_run *run, const appset_member *member)
 }
 
 /* Each wave and each slot waits for a write of the status, which takes as long as it is large. So
- * while a large set is at work, it leaves out those that are done or only wait for their turn. */
+ * while a large set is at work, it leaves out those that are done or only wait for their turn.
+ * RollingUpdate cannot: its entries are the only record of each Application's generation. */
 static bool is_worth_listing(const appset_run *run, const appset_member *member)
 {
     const appset_verdict *verdict = &member->verdict;
     bool at_work = appset_moving(&run->release) && run->release.phase != APPSET_PHASE_PAUSED;
     bool idle = verdict->state == APPSET_STATE_HEALTHY ||
                 (verdict->state == APPSET_STATE_WAITING && verdict->due);
-    return !member->seen->deleting && !(idle && at_work && run->members.count > LARGE_SET);
+    bool brief = run->members.count > LARGE_SET && run->strategy.staging != APPSET_STAGES_SPECS;
+    return !member->seen->deleting && !(idle && at_work && brief);
 }
 
 static json_t *application_list(const appset_run *run)
