@@ -25,7 +25,7 @@ def calls(http_server):
 
 
 def stays_silent(controller):
-    """Waits for the writes that are under way, then fails on any other."""
+    """Waits until it has written nothing for longer than it saves up counts."""
 
     def quiet():
         before = controller.writes()
