@@ -38,8 +38,8 @@ static bool steps_changed(const sl_rollout *ro)
            !sl_equal(ro->was.steps_hash, ro->status.steps_hash);
 }
 
-/* Whether a full promotion that is found beside a new spec was meant for it. In doubt it was not:
- * that would skip the steps of a template that nobody has vouched for. */
+/* Whether a full promotion that is found beside a new spec was meant for it. One that names no
+ * template was, only if there was no release for it to be meant for. */
 static bool promotion_carries_over(const sl_rollout *ro)
 {
     const char *meant = sl_annotation(ro->pass->self->json, SL_PROMOTE_ANNOTATION);
@@ -157,13 +157,15 @@ void sl_release_promote(sl_rollout *ro, const char *reason)
 void sl_release_abandon(sl_pass *pass)
 {
     sl_rollout_status status = sl_rollout_status_read(pass->self->json);
-    sl_rollout_spec spec = {0};
-    sl_rollout_spec_parse(pass->arena, pass->self->json, &spec, NULL);
+    sl_rollout ro = {.pass = pass};
+    sl_rollout_spec_parse(pass->arena, pass->self->json, &ro.spec, NULL);
+    sl_workload_observe(&ro, NULL);
     sl_track track = {pass,
-                      spec.canary.steps,
+                      ro.spec.canary.steps,
                       {.plugins = status.track.plugins},
                       status.stable_hash,
                       status.current_hash};
+    track.resource = sl_workload_resolved(&ro);
     sl_track_skip(&track, SIZE_MAX, "the Rollout was deleted");
     sl_track_settle(&track);
     if (track.state.plugins == status.track.plugins)
