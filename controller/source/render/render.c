@@ -69,14 +69,22 @@ static int render(sl_tree *tree, sl_error *err)
     return sl_render_directory(tree, err);
 }
 
+static void leave_out(const sl_tree *tree, const char *folder, sl_error *err)
+{
+    for (const char *const *name = SL_STRINGS(sl_tree_join(tree, folder, ""), folder); *name;
+         name++)
+        sl_error_format(err, "%s", sl_arena_own(tree->arena, sl_replace_all(err->text, *name, "")));
+}
+
 /* A folder's name differs from run to run, and an error must not. */
 static int blame(const sl_tree *tree, int code, sl_error *err)
 {
-    const char *const *names = SL_STRINGS(sl_tree_join(tree, tree->root, ""), tree->root,
-                                          sl_tree_join(tree, tree->scratch, ""));
-    for (; *names; names++)
-        sl_error_format(err, "%s",
-                        sl_arena_own(tree->arena, sl_replace_all(err->text, *names, "")));
+    leave_out(tree, tree->root, err);
+    const char *ref;
+    json_t *root;
+    json_object_foreach ((json_t *)tree->refs, ref, root)
+        leave_out(tree, json_string_value(root), err);
+    leave_out(tree, tree->scratch, err);
     return sl_error_wrap(err, code, "%s at %.19s", sl_json_str(tree->source, "repository", "url"),
                          sl_json_str(tree->source, "revision"));
 }
