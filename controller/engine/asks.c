@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "io/handle.h"
+#include "model/meta.h"
 
 #define FIRST_RETRY_MS SL_SECOND
 #define LONGEST_RETRY_MS SL_MINUTE
@@ -124,11 +125,10 @@ static char *body_text(const ask *self, const sl_reply *reply)
 {
     if (reply->code < 0 || !reply->body)
         return NULL;
-    if (self->what.target != SL_ASK_CLUSTER ||
-        !sl_ends_with(sl_json_str(reply->body, "kind"), "List"))
+    if (self->what.target != SL_ASK_CLUSTER || sl_name(reply->body))
         return sl_json_dump(reply->body);
-    json_auto_t *version = json_pack("{s:{s:n}}", "metadata", "resourceVersion");
-    json_auto_t *list = sl_json_merge(reply->body, version);
+    json_auto_t *list = json_deep_copy(reply->body);
+    json_object_del(sl_json_at(list, "metadata"), "resourceVersion");
     return sl_json_dump(list);
 }
 
