@@ -19,6 +19,7 @@
 #define REST_FACTOR 8
 #define COSTLY_MS 2
 #define LONGEST_REST_MS 150
+#define BUSY_POLL_MS (2 * SL_SECOND)
 
 static const sl_metric pass_seconds = {"sluice_pass_duration_seconds",
                                        "Processor time that planning passes took."};
@@ -49,6 +50,7 @@ typedef struct task {
     sl_ticket ticket;
     bool woken; /* it needs another pass, but cannot be queued yet */
     int64_t rest_until_ms;
+    int64_t busy_until_ms;       /* the longest that it waits for its line to clear */
     int64_t conflicts, refusals; /* since it last had nothing to write */
     char *refusal;
 } task;
@@ -85,6 +87,16 @@ static void wake(void *pointer)
 static void on_timer(uv_timer_t *timer)
 {
     wake(timer->data);
+}
+
+static void on_busy_poll(uv_timer_t *timer)
+{
+    task *self = timer->data;
+    int64_t now_ms = sl_monotonic_ms(), left_ms = self->busy_until_ms - now_ms;
+    if (left_ms > 0 && sl_queue_busy(&self->scheduler->queue, &self->ticket, now_ms))
+        sl_timer_in(timer, on_busy_poll, SL_MIN(left_ms, BUSY_POLL_MS));
+    else
+        wake(self);
 }
 
 static void turn_free(turn *done)
@@ -124,9 +136,13 @@ static void task_free(void *pointer)
 /* Ends the turn. The next comes when the object is woken, or at the latest in `again_ms`. */
 static void end_turn(task *self, int64_t again_ms)
 {
+    bool polls = self->turn->pass.wake_when_not_busy;
     turn_free(SL_TAKE(self->turn));
-    if (again_ms != INT64_MAX)
-        sl_timer_in(&self->timer, on_timer, again_ms);
+    if (again_ms != INT64_MAX) {
+        self->busy_until_ms = sl_monotonic_ms() + again_ms;
+        sl_timer_in(&self->timer, polls ? on_busy_poll : on_timer,
+                    polls ? SL_MIN(again_ms, BUSY_POLL_MS) : again_ms);
+    }
     if (self->woken)
         wake(self);
 }

@@ -58,6 +58,7 @@ typedef struct sl_pass {
     SL_LIST(sl_ask) asks;
     SL_LIST(sl_event) events;
     int64_t wake_ms;
+    bool wake_when_not_busy;
 } sl_pass;
 
 typedef void sl_planner_fn(sl_pass *pass);
@@ -148,6 +149,8 @@ void sl_record(sl_pass *pass, sl_severity severity, const char *reason, const ch
 void sl_wake_at(sl_pass *pass, int64_t at_ms);
 /* Whether that time has come. If not, wakes then. */
 bool sl_reached(sl_pass *pass, int64_t at_ms);
+/* If this pass is `busy`, plan again soon after that ends. It goes with sl_wake_at(). */
+void sl_wake_when_not_busy(sl_pass *pass);
 
 /* ---- For whoever drives the planner. */
 

@@ -127,3 +127,8 @@ bool sl_reached(sl_pass *pass, int64_t at_ms)
         sl_wake_at(pass, at_ms);
     return pass->now_ms >= at_ms;
 }
+
+void sl_wake_when_not_busy(sl_pass *pass)
+{
+    pass->wake_when_not_busy = pass->busy;
+}

@@ -7,7 +7,6 @@
  * more to say. Behind a queue, every change would outlast the shorter time and cost its own. */
 #define COUNTS_DELAY_MS SL_SECOND
 #define BUSY_COUNTS_DELAY_MS SL_MINUTE
-#define BUSY_RECHECK_MS (10 * SL_SECOND) /* nothing says when the queue has gone */
 /* In the memo. */
 #define STALE_SINCE "countsStaleSince"
 #define RESCALED "rescaled"
@@ -39,8 +38,7 @@ static bool counts_are_due(const sl_rollout *ro)
         return true;
     if (!sl_json_int(pass->memo, STALE_SINCE))
         sl_json_set_int(pass->memo, STALE_SINCE, pass->now_ms);
-    if (pass->busy)
-        sl_wake_at(pass, pass->now_ms + BUSY_RECHECK_MS);
+    sl_wake_when_not_busy(pass);
     return sl_reached(pass, sl_json_int(pass->memo, STALE_SINCE) +
                                 (pass->busy ? BUSY_COUNTS_DELAY_MS : COUNTS_DELAY_MS));
 }

@@ -32,11 +32,13 @@ static void answer_poll(sl_buf *response)
     server_respond(response, 200, "", list);
 }
 
-/* Writes conflict for ever, lists expire and so change nothing, and deletes get no answer. */
+/* Patches conflict for ever, lists expire and so change nothing, and deletes get no answer. */
 static void answer(const char *request, sl_buf *response)
 {
     if (sl_after(request, "PATCH"))
         server_respond(response, 409, "", "{\"reason\": \"Conflict\"}");
+    else if (sl_after(request, "POST"))
+        server_respond(response, 201, "", "{}");
     else if (sl_after(request, "GET /polled"))
         answer_poll(response);
     else if (sl_after(request, "GET"))
@@ -151,11 +153,32 @@ static void a_list_of_the_same_items_wakes_nobody(void **state)
     assert_in_range(seen.passes, 2, 3);
 }
 
+/* Each object writes once. The last to be planned finds its line busy, and would wait an hour. */
+static void plan_patiently(sl_pass *pass)
+{
+    if (seen.passes < OBJECTS - 1) {
+        sl_write(pass, (sl_request){SL_CREATE, .path = "/made"});
+    } else {
+        assert_int_equal(pass->busy, seen.passes == OBJECTS - 1);
+        sl_wake_at(pass, pass->now_ms + SL_HOUR);
+        sl_wake_when_not_busy(pass);
+    }
+    note_pass(OBJECTS + 1);
+}
+
+static void a_pass_can_wait_for_its_line_to_clear(void **state)
+{
+    (void)state;
+    run(plan_patiently, OBJECTS);
+    assert_int_equal(seen.passes, OBJECTS + 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_conflict_backs_off_even_when_the_pass_wanted_another_at_once),
         cmocka_unit_test(a_list_of_the_same_items_wakes_nobody),
+        cmocka_unit_test(a_pass_can_wait_for_its_line_to_clear),
         cmocka_unit_test(writes_to_a_silent_cluster_hold_up_no_other_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
