@@ -65,14 +65,29 @@ static void offer_slot(appset_run *run, appset_member *member, slots *room)
     verdict->why = "its turn has come";
 }
 
+/* Of several that look unwell, as after an outage, the last one synced is the one still in flight.
+ */
+static const appset_member *last_disturbed(appset_members members)
+{
+    const appset_member *last = NULL;
+    SL_EACH (each, members) {
+        const appset_member *member = *each;
+        if (member->verdict.due && priority_of(member) == 1 &&
+            (!last || member->seen->operation.started_ms > last->seen->operation.started_ms))
+            last = member;
+    }
+    return last;
+}
+
 static void deliver(appset_run *run, appset_members members, slots *room)
 {
     SL_EACH (member, members)
         if ((*member)->verdict.obstructed)
             (*member)->action = APPSET_TERMINATE;
-    for (int priority = 0; priority <= 2; priority++)
+    const appset_member *last = last_disturbed(members);
+    for (int rank = 0; rank <= 4; rank++)
         SL_EACH (member, members)
-            if ((*member)->verdict.due && priority_of(*member) == priority)
+            if ((*member)->verdict.due && 2 * priority_of(*member) - (*member == last) == rank)
                 offer_slot(run, *member, room);
 }
 
