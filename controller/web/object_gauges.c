@@ -69,7 +69,7 @@ static const char *rollout_phase(const json_t *rollout)
                                                {"ReplicaSetCreateError", "Error"},
                                                {"ProgressDeadlineExceeded", "Timeout"},
                                                {"RolloutAborted", "Abort"}};
-    if (sl_condition(rollout, "InvalidSpec"))
+    if (sl_condition_that_is(rollout, "InvalidSpec", "True"))
         return "InvalidSpec";
     for (size_t i = 0; i < SL_COUNT(by_reason); i++)
         if (sl_equal(sl_json_str(sl_condition(rollout, "Progressing"), "reason"), by_reason[i][0]))

@@ -192,6 +192,18 @@ void sl_report(sl_rollout *ro)
     sl_status_write(ro);
 }
 
+/* The rest may be of a strategy that the struct does not know, so it is left as it is. */
+static void write_verdict_only(sl_pass *pass, const sl_rollout_status *status)
+{
+    json_t *ours = sl_rollout_status_json(pass, status), *changes = sl_pack(pass, "{}");
+    for (const char *const *key =
+             SL_STRINGS("observedGeneration", "phase", "message", "conditions");
+         *key; key++)
+        sl_json_set(changes, *key, sl_json_at(ours, *key));
+    sl_set_status(pass,
+                  sl_keep(pass, sl_json_merge(sl_json_at(pass->self->json, "status"), changes)));
+}
+
 void sl_report_invalid(sl_pass *pass, const char *why)
 {
     sl_rollout_status status = sl_rollout_status_read(pass->self->json);
@@ -202,13 +214,18 @@ void sl_report_invalid(sl_pass *pass, const char *why)
     status.observed_generation = sl_generation(pass->self->json);
     status.phase = "Degraded";
     status.message = sl_text(pass, "InvalidSpec: %s", why);
+    write_verdict_only(pass, &status);
+}
 
-    /* The rest may be of a strategy that the struct does not know, so it is left as it is. */
-    json_t *ours = sl_rollout_status_json(pass, &status), *changes = sl_pack(pass, "{}");
-    for (const char *const *key =
-             SL_STRINGS("observedGeneration", "phase", "message", "conditions");
-         *key; key++)
-        sl_json_set(changes, *key, sl_json_at(ours, *key));
-    sl_set_status(pass,
-                  sl_keep(pass, sl_json_merge(sl_json_at(pass->self->json, "status"), changes)));
+void sl_report_unreadable(sl_pass *pass, const char *why)
+{
+    sl_rollout_status status = sl_rollout_status_read(pass->self->json);
+    if (status.observed_generation == sl_generation(pass->self->json) &&
+        sl_one_of(status.phase, SL_STRINGS("Healthy", "Degraded")))
+        return; /* nothing waits */
+    sl_condition_set(&status.conditions[SL_INVALID_SPEC], "Unknown", "Unreadable", why,
+                     pass->now_ms);
+    status.phase = "Progressing";
+    status.message = why;
+    write_verdict_only(pass, &status);
 }

@@ -11,3 +11,6 @@ void sl_report(sl_rollout *ro);
 
 /* Says why nothing is done, and changes nothing else. */
 void sl_report_invalid(sl_pass *pass, const char *why);
+/* The same when the API server withholds something that the spec names. That is no verdict on the
+ * release, so it is never the reason for Degraded. */
+void sl_report_unreadable(sl_pass *pass, const char *why);

@@ -113,6 +113,10 @@ void sl_rollout_plan(sl_pass *pass)
     int r = observe(&ro, &why);
     if (may_still_appear(pass, r == -ENOENT) || r == -EINPROGRESS)
         return;
+    if (r == -EAGAIN) {
+        sl_report_unreadable(pass, sl_arena_strdup(pass->arena, why.text));
+        return;
+    }
     if (r < 0) {
         sl_report_invalid(pass, sl_arena_strdup(pass->arena, why.text));
         return;

@@ -15,8 +15,8 @@ int sl_workload_observe(sl_rollout *ro, sl_error *err)
     const char *problem = sl_unwatchable(pass, ref);
     ro->holder = problem ? NULL : sl_get(pass, ref);
     if (!ro->holder)
-        return sl_error_set(err, -ENOENT, "spec.workloadRef: %s: %s", sl_ref_text(pass->arena, ref),
-                            sl_or(problem, "not found"));
+        return sl_error_set(err, problem ? -EAGAIN : -ENOENT, "spec.workloadRef: %s: %s",
+                            sl_ref_text(pass->arena, ref), sl_or(problem, "not found"));
 
     spec->template = sl_pod_template_of(ro->holder->json);
     if (!spec->selector)

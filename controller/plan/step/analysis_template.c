@@ -113,7 +113,7 @@ static int merge_referenced(builder *b, const json_t *holder, sl_error *err)
 
         const char *problem = sl_unwatchable(b->pass, ref);
         if (problem)
-            return sl_error_set(err, -ENOENT, "cannot read %s: %s", name, problem);
+            return sl_error_set(err, -EAGAIN, "cannot read %s: %s", name, problem);
         const sl_object *template = sl_get(b->pass, ref);
         if (!template)
             return sl_error_set(err, -ENOENT, "%s not found", name);

@@ -30,7 +30,7 @@ void sl_analysis_block_check(sl_field *block, bool background);
 
 /* Reads the templates from the cache, those without clusterScope from self's namespace, and merges
  * them with the block; a `fieldRef` reads self. The spec has been validated, and lives in the
- * pass's arena. Fails with -ENOENT if a template is missing, else -EINVAL; the text names the
- * template, and the caller adds the block's path. It asks for nothing and writes nothing, so it
- * also serves to validate a block ahead of its step. */
+ * pass's arena. Fails with -ENOENT if a template is missing, -EAGAIN if it cannot be read now, else
+ * -EINVAL; the text names the template, and the caller adds the block's path. It asks for nothing
+ * and writes nothing, so it also serves to validate a block ahead of its step. */
 int sl_analysis_spec_build(sl_pass *pass, const sl_analysis_use *use, json_t **ret, sl_error *err);

@@ -228,6 +228,10 @@ static void happen(scene *s, const beat *b)
         refuse_runs(s, b->text);
     else if (b->what == DELETE)
         delete_set(s, b->text);
+    else if (b->what == OUTAGE)
+        sl_table_set_state(
+            sl_store_table(&s->store, (sl_ref){NULL, &sl_kind_analysis_template, SCENE_NAMESPACE}),
+            b->text ? SL_TABLE_FAILED : SL_TABLE_READY, b->text);
     else if (b->what == ORDER)
         give_order(s, b->text);
     else if (b->what == ANSWER)
