@@ -75,6 +75,17 @@ def test_values_come_from_several_sources_in_order(kube, repo, charts, namespace
     assert data["rollouts"] == "true"
 
 
+def test_an_error_names_a_refs_file_without_its_scratch_folder(kube, repo, charts, namespace):
+    charts.push("web", "1.0.0", {"values.yaml": VALUES})
+    repo.publish(files={"prod/values.yaml": {}})
+    helm = {"valueFiles": ["$ops/prod"]}
+    chart = {"repoURL": f"{charts.url}/web", "path": ".", "targetRevision": "1.0.0", "helm": helm}
+    kube.apply(
+        application("web", namespace, [chart, {"repoURL": repo.folder.as_uri(), "ref": "ops"}])
+    )
+    assert "helm.valueFiles[0]: prod: Is a directory" in condition(kube, "web", "ComparisonError")
+
+
 def test_a_helm_repository_gives_the_newest_in_a_range(
     kube, controller, charts, namespace, http_server, tmp_path
 ):

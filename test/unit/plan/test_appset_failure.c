@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/meta.h"
 #include "model/rollback.h"
+#include "plan/appset/appset.h"
 #include "plan/source/operation.h"
 #include "support/appset_stage.h"
 
@@ -217,6 +218,24 @@ static void a_rollback_goes_last_wave_first(scene *s)
     assert_syncing(s, "a1:c a2:c");
 }
 
+/* A write that is refused drops those after it. */
+static void a_rollback_does_not_wait_for_a_patch_of_the_set(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, TICKET, ""));
+    web_reply(s, "Run", RUNNING);
+    scene_edit(s, &sl_kind_application, "a1", "{status: {health: {status: Degraded}}}");
+    for (int passes = 0; passes < 10; passes++) {
+        scene_edit(s, &sl_kind_application_set, "web", "{metadata: {finalizers: null}}");
+        scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
+        for (size_t i = 0; i < s->pass.writes.count; i++)
+            if (sl_json_at(s->pass.writes.items[i].body, "metadata", "finalizers") &&
+                !s->pass.writes.items[i].subresource)
+                s->pass.writes.count = i;
+        scene_apply(s);
+    }
+    assert_syncing(s, "a1:a a2:a");
+}
+
 static void a_rollback_returns_the_template_and_leaves_the_set(scene *s)
 {
     web_released(s, ROLLING_SYNC(ROLLS_BACK, "maxUpdate: 1", ""));
@@ -419,6 +438,7 @@ static const web_story stories[] = {
     STORY(illness_from_before_the_release_does_not_fail_it),
     STORY(a_timeout_does_not_count_a_pause),
     STORY(a_rollback_goes_last_wave_first),
+    STORY(a_rollback_does_not_wait_for_a_patch_of_the_set),
     STORY(a_rollback_returns_the_template_and_leaves_the_set),
     STORY(a_rollback_names_what_it_leaves_added_and_removed),
     STORY(a_rollback_undoes_a_superseded_release_too),

@@ -132,6 +132,18 @@ static void a_newer_revision_goes_first_where_the_last_is_in_flight(scene *s)
     assert_syncing(s, "a2:c");
 }
 
+/* As after an outage, which left a1's health behind. */
+static void of_two_that_look_unwell_the_last_one_synced_goes_first(scene *s)
+{
+    web_released(s, ONE_BY_ONE);
+    web_push(s, 'b');
+    web_succeed(s, "a1");
+    web_end_sync(s, "a2", "Succeeded", "Progressing");
+    web_report(s, "a1", "{status: {health: {status: Progressing}}}");
+    web_push(s, 'c');
+    assert_syncing(s, "a2:c");
+}
+
 static void one_that_stays_out_of_sync_gets_one_operation(scene *s)
 {
     web_released(s, HEALING PLAIN);
@@ -368,6 +380,14 @@ static void a_large_set_at_work_lists_only_what_is_under_way(scene *s)
     assert_int_equal(json_array_size(sl_json_at(web_status(s), "applicationStatus")), 104);
 }
 
+static void but_under_rolling_update_it_lists_all(scene *s)
+{
+    web_add_many(s, 100);
+    web_edit(s, ROLLING_UPDATE("", "maxUpdate: 1", "") ", " VALUES("x: 1"));
+    assert_release(s, "Progressing", "step 1");
+    assert_int_equal(json_array_size(sl_json_at(web_status(s), "applicationStatus")), 104);
+}
+
 static void specs_for_later_waves_go_a_few_at_a_time(scene *s)
 {
     web_add_many(s, 30);
@@ -393,6 +413,7 @@ static const web_story stories[] = {
     STORY(health_from_before_the_sync_does_not_count),
     STORY(a_newer_revision_starts_over),
     STORY(a_newer_revision_goes_first_where_the_last_is_in_flight),
+    STORY(of_two_that_look_unwell_the_last_one_synced_goes_first),
     STORY(one_that_stays_out_of_sync_gets_one_operation),
     STORY(a_waiting_wave_is_repaired_to_its_own_revision),
     STORY(drift_stays_without_self_heal),
@@ -412,6 +433,7 @@ static const web_story stories[] = {
     STORY(rolling_update_stages_specs),
     STORY(one_in_no_step_is_never_synced),
     STORY(a_large_set_at_work_lists_only_what_is_under_way),
+    STORY(but_under_rolling_update_it_lists_all),
     STORY(specs_for_later_waves_go_a_few_at_a_time),
 };
 

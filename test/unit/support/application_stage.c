@@ -203,3 +203,24 @@ const char *stage_changes(stage *s)
     s->changes = (sl_strings){0};
     return text;
 }
+
+const char *stage_message(stage *s)
+{
+    return sl_json_str(stage_app(s), "status", "operationState", "message");
+}
+
+void stage_bring_up(stage *s)
+{
+    stage_change(s, "deployments", "web",
+                 sl_arena_format(
+                     &s->scene.arena,
+                     "status: {observedGeneration: %d, updatedReplicas: 1, availableReplicas: 1}",
+                     (int)sl_generation(stage_object(s, "deployments", "web"))));
+    stage_run(s);
+}
+
+void stage_wait(stage *s, int64_t ms)
+{
+    s->scene.now_ms += ms;
+    stage_run(s);
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "plan/application/application.h"
 #include "support/scene.h"
 
 #define AUTOMATED "spec: {syncPolicy: {automated: {prune: true, selfHeal: true}}}"
@@ -12,6 +13,15 @@
     "{apiVersion: " version ", kind: " kind ", metadata: {name: " name ", annotations: {" marks    \
     "}}, " rest "}"
 #define CONFIG(name, value) MANIFEST("v1", "ConfigMap", name, "", "data: {v: '" value "'}")
+#define WEB(image) MANIFEST("apps/v1", "Deployment", "web", "", "spec: {image: '" image "'}")
+#define HOOK(name, phases)                                                                         \
+    MANIFEST("batch/v1", "Job", name, "argocd.argoproj.io/hook: '" phases "'", "spec: {}")
+
+/* An operation for the first commit, with more `info`. */
+#define FIRST_COMMIT "c000000000000000000000000000000000000001"
+#define PINNED(rest)                                                                               \
+    "operation: {initiatedBy: {automated: true}, sync: {revision: " FIRST_COMMIT                   \
+    "}, info: [{name: sluice.dev/digests, value: ''}" rest "]}"
 
 typedef struct stage {
     scene scene;
@@ -41,11 +51,19 @@ void stage_commit(stage *s, const char *manifests);
 bool stage_step(stage *s);
 /* Steps until nothing more happens without time passing. */
 void stage_run(stage *s);
+void stage_wait(stage *s, int64_t ms);
+/* Makes the pod of WEB available, and runs. */
+void stage_bring_up(stage *s);
 /* Loses all that a controller has in memory. */
 void stage_restart(stage *s);
 
 /* What was done to the cluster since the last call: "apply a, delete b". */
 const char *stage_changes(stage *s);
+/* That of the last operation. */
+const char *stage_message(stage *s);
+
+#define assert_status(s, want) assert_json_has(sl_json_at(stage_app(s), "status"), want)
+#define assert_changes(s, want) assert_string_equal(stage_changes(s), want)
 
 /* An object of the cluster, by its plural; and a change to one, as by another controller. */
 json_t *stage_object(stage *s, const char *plural, const char *name);

@@ -192,6 +192,13 @@ static void check_calls(scene *s, const char *method, const char *request)
         assert_json_has(ask->call.request, request);
 }
 
+static void check_shown(scene *s, const char *method, const char *want)
+{
+    const json_t *request = scene_asked(s, method)->call.request;
+    json_auto_t *rollout = sl_json_load(sl_json_str(request, "resource", "json"));
+    assert_json_has(rollout, want);
+}
+
 static void check_runs(scene *s, const char *want)
 {
     json_auto_t *list = json_array();
@@ -264,6 +271,8 @@ static void play(scene *s, const beat *b)
         assert_string_equal(pod_counts(s), b->text);
     else if (b->what == CALLS)
         check_calls(s, b->text, b->more);
+    else if (b->what == SHOWS)
+        check_shown(s, b->text, b->more);
     else if (b->what == RUNS)
         check_runs(s, b->text);
     else
@@ -278,6 +287,9 @@ void check_story(void **state)
     scene_add(
         &s, &sl_kind_analysis_template,
         "{metadata: {name: errors}, spec: {metrics: [{name: errors, provider: {web: {url: x}}}]}}");
+    scene_add(&s, &sl_kind_deployment,
+              "{metadata: {name: other}, spec: {template: {metadata: {labels: {app: web}}, spec: "
+              "{containers: [{name: main, image: other}]}}}}");
     scene_add(
         &s, &sl_kind_rollout,
         sl_arena_format(&s.arena,

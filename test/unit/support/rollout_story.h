@@ -1,6 +1,7 @@
 /* rollout_story.h: the story of one Rollout, "web", told as a list of things that happen and things
  * that must then be so. It begins Healthy, with 4 pods of the image "1". After each happening the
- * planner runs until it has nothing more to write. */
+ * planner runs until it has nothing more to write. Beside it are the AnalysisTemplate "errors" and
+ * the Deployment "other". */
 #pragma once
 
 typedef struct beat {
@@ -26,6 +27,7 @@ typedef struct beat {
         SAYS,    /* the message contains this */
         PODS,    /* "image=count ..." of the ReplicaSets that have any, by image */
         CALLS, /* a call of method `text` is in flight with `more` in its request; or none at all */
+        SHOWS, /* the Rollout that the call of method `text` carries has `more` */
         RUNS,  /* the AnalysisRuns, by name, have this */
     } what;
     const char *text, *more;
