@@ -309,6 +309,8 @@ static bool lags_its_workload(sl_app *app, const sl_resource *rollout)
                       rollout->id.namespace, sl_json_str(ref, "name")};
     if (!sl_after(rollout->key, "argoproj.io/Rollout:") || !id.api_version || !id.kind || !id.name)
         return false;
+    if (sl_condition(rollout->live, "InvalidSpec"))
+        return false; /* its own message says why it does not move */
     return is_behind(sl_json_at(rollout->live, "status", "workloadObservedGeneration"),
                      sl_generation(sl_resource_find(app, id)->live));
 }

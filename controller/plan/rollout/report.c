@@ -7,6 +7,7 @@
 #include "plan/rollout/progress.h"
 #include "plan/rollout/replica_writes.h"
 #include "plan/rollout/status_write.h"
+#include "plan/rollout/workload.h"
 
 /* Whoever sees Degraded should find the Services switched and the steps undone, unless that is
  * slow. */
@@ -193,9 +194,10 @@ void sl_report(sl_rollout *ro)
 }
 
 /* The rest may be of a strategy that the struct does not know, so it is left as it is. */
-static void write_verdict_only(sl_pass *pass, const sl_rollout_status *status)
+static void write_verdict_only(sl_pass *pass, sl_rollout_status status)
 {
-    json_t *ours = sl_rollout_status_json(pass, status), *changes = sl_pack(pass, "{}");
+    status.observed_generation = sl_generation(pass->self->json);
+    json_t *ours = sl_rollout_status_json(pass, &status), *changes = sl_pack(pass, "{}");
     for (const char *const *key =
              SL_STRINGS("observedGeneration", "phase", "message", "conditions");
          *key; key++)
@@ -211,21 +213,22 @@ void sl_report_invalid(sl_pass *pass, const char *why)
     if (!condition->status || !sl_equal(condition->message, why))
         sl_record(pass, SL_WARNING, "InvalidSpec", "%s", why);
     sl_condition_set(condition, "True", "InvalidSpec", why, pass->now_ms);
-    status.observed_generation = sl_generation(pass->self->json);
     status.phase = "Degraded";
     status.message = sl_text(pass, "InvalidSpec: %s", why);
-    write_verdict_only(pass, &status);
+    write_verdict_only(pass, status);
 }
 
-void sl_report_unreadable(sl_pass *pass, const char *why)
+void sl_report_unreadable(const sl_rollout *ro, const char *why)
 {
-    sl_rollout_status status = sl_rollout_status_read(pass->self->json);
-    if (status.observed_generation == sl_generation(pass->self->json) &&
+    sl_pass *pass = ro->pass;
+    sl_rollout_status status = ro->was;
+    bool retried = status.aborted_ms && !status.abort;
+    if (sl_status_is_current(&status, pass->self->json, sl_workload_of(ro)) && !retried &&
         sl_one_of(status.phase, SL_STRINGS("Healthy", "Degraded")))
         return; /* nothing waits */
     sl_condition_set(&status.conditions[SL_INVALID_SPEC], "Unknown", "Unreadable", why,
                      pass->now_ms);
     status.phase = "Progressing";
     status.message = why;
-    write_verdict_only(pass, &status);
+    write_verdict_only(pass, status);
 }

@@ -13,4 +13,4 @@ void sl_report(sl_rollout *ro);
 void sl_report_invalid(sl_pass *pass, const char *why);
 /* The same when the API server withholds something that the spec names. That is no verdict on the
  * release, so it is never the reason for Degraded. */
-void sl_report_unreadable(sl_pass *pass, const char *why);
+void sl_report_unreadable(const sl_rollout *ro, const char *why);

@@ -19,6 +19,13 @@
 #define MISSING_SINCE "missingSince"
 #define MISSING_GRACE_MS (2 * SL_SECOND)
 
+/* A new template ends an abort, unless that has not been taken in yet. */
+static bool stays_aborted(const sl_rollout *ro)
+{
+    return ro->was.abort &&
+           (!ro->was.aborted_ms || sl_equal(ro->was.current_hash, ro->current->hash));
+}
+
 static int observe(sl_rollout *ro, sl_error *err)
 {
     sl_pass *pass = ro->pass;
@@ -29,7 +36,7 @@ static int observe(sl_rollout *ro, sl_error *err)
     if (r == 0)
         r = sl_replica_sets_observe(ro, err);
     /* The way back to the stable pods needs neither Services nor analysis templates. */
-    if (r < 0 || (ro->was.abort && sl_equal(ro->was.current_hash, ro->current->hash)))
+    if (r < 0 || stays_aborted(ro))
         return r;
     r = sl_services_check(ro, err);
     return r < 0 ? r : sl_canary_check(ro, err);
@@ -114,7 +121,7 @@ void sl_rollout_plan(sl_pass *pass)
     if (may_still_appear(pass, r == -ENOENT) || r == -EINPROGRESS)
         return;
     if (r == -EAGAIN) {
-        sl_report_unreadable(pass, sl_arena_strdup(pass->arena, why.text));
+        sl_report_unreadable(&ro, sl_arena_strdup(pass->arena, why.text));
         return;
     }
     if (r < 0) {

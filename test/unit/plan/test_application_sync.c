@@ -102,6 +102,12 @@ static void a_rollout_must_have_seen_its_workload(void **state)
     stage_wait(&s, SL_MINUTE);
     assert_status(&s, "health: {status: Progressing, message: 'Rollout shop/web: its controller "
                       "has not seen the new template yet'}");
+
+    stage_change(
+        &s, "rollouts", "web",
+        "status: {phase: Degraded, message: no Service, conditions: [{type: InvalidSpec}]}");
+    stage_run(&s);
+    assert_status(&s, "health: {status: Degraded, message: 'Rollout shop/web: no Service'}");
 }
 
 static void a_source_that_hangs_hides_no_ill_health_and_stops_no_pinned_sync(void **state)
