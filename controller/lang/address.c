@@ -68,6 +68,8 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
     if (out.host[strspn(out.host, HOST_CHARACTERS)] || *out.host == '-' ||
         (!*out.host && !sl_equal(out.scheme, "file")))
         return sl_error_set(err, -EINVAL, "the URL has no valid host name");
+    if (strstr(text, "%00"))
+        return sl_error_set(err, -EINVAL, "the URL has an escaped NUL in it");
     /* It would match one repository's Secret and project, and then lead to another. */
     if (strstr(sl_arena_format(arena, "/%s/", decode(arena, end, strlen(end))), "/../"))
         return sl_error_set(err, -EINVAL, "the URL has \"..\" in its path");

@@ -28,7 +28,8 @@ static const char *put_class(sl_buf *regex, const char *at)
     return at;
 }
 
-static bool match(const char *pattern, const char *text, const char *any)
+/* 1, 0, or -EINVAL for a malformed pattern. */
+static int match(const char *pattern, const char *text, const char *any)
 {
     if (!strpbrk(pattern, "*?[{\\"))
         return sl_equal(pattern, text);
@@ -45,7 +46,7 @@ static bool match(const char *pattern, const char *text, const char *any)
         } else if (*at == '[') {
             /* PCRE2 would take the bracket that ends an empty class as a member of it. */
             if (at[1 + (at[1] == '!' || at[1] == '^')] == ']')
-                return false;
+                return -EINVAL;
             at = put_class(&regex, at);
         } else if (*at == '{') {
             sl_buf_puts(&regex, "(?:");
@@ -59,15 +60,20 @@ static bool match(const char *pattern, const char *text, const char *any)
         }
     }
     sl_buf_puts(&regex, ")\\z");
-    return sl_regex_test(sl_buf_text(&regex), sl_or(text, ""), NULL) > 0;
+    return sl_regex_test(sl_buf_text(&regex), sl_or(text, ""), NULL);
+}
+
+bool sl_glob_valid(const char *pattern)
+{
+    return match(sl_or(pattern, ""), "", ".") >= 0;
 }
 
 bool sl_glob_match(const char *pattern, const char *text)
 {
-    return sl_equal(pattern, "*") || match(sl_or(pattern, ""), text, ".");
+    return sl_equal(pattern, "*") || match(sl_or(pattern, ""), text, ".") > 0;
 }
 
 bool sl_glob_match_path(const char *pattern, const char *path)
 {
-    return match(sl_or(pattern, ""), path, "[^/]");
+    return match(sl_or(pattern, ""), path, "[^/]") > 0;
 }

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+bool sl_glob_valid(const char *pattern);
+
 /* `*` matches any text. */
 bool sl_glob_match(const char *pattern, const char *text);
 /* `*` and `?` stop at a slash, and `**` does not. */

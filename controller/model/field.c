@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "lang/glob.h"
 
 static sl_field *field_new(sl_arena *arena, sl_field *parent, json_t *value)
 {
@@ -131,6 +132,24 @@ sl_strings sl_field_strings(sl_field *object, const char *key)
     for (size_t i = 0; i < sl_field_count(array); i++)
         *SL_PUSH(array->arena, strings) = sl_field_str(sl_field_item(array, i), NULL, "");
     return strings;
+}
+
+const char *sl_field_glob(sl_field *object, const char *key)
+{
+    sl_field *field = key ? sl_field_at(object, key) : object;
+    const char *pattern = sl_field_str(field, NULL, NULL);
+    if (!sl_glob_valid(pattern))
+        sl_field_fail(field, "\"%.200s\" is not a valid pattern: check its brackets and braces",
+                      pattern);
+    return pattern;
+}
+
+sl_strings sl_field_globs(sl_field *object, const char *key)
+{
+    sl_field *array = sl_field_at(object, key);
+    for (size_t i = 0; i < sl_field_count(array); i++)
+        sl_field_glob(sl_field_item(array, i), NULL);
+    return sl_field_strings(object, key);
 }
 
 json_t *sl_field_string_map(sl_field *object, const char *key)

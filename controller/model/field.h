@@ -47,6 +47,9 @@ const char *sl_field_required(sl_field *object, const char *key) SL_NONNULL;
 /* The index of the string among `choices`. */
 int sl_field_choice(sl_field *object, const char *key, int fallback, const char *const *choices);
 sl_strings sl_field_strings(sl_field *object, const char *key);
+/* For lang/glob.h. A malformed pattern is a fault, since one that denies would deny nothing. */
+const char *sl_field_glob(sl_field *object, const char *key);
+sl_strings sl_field_globs(sl_field *object, const char *key);
 /* An object whose members are all strings, such as labels; NULL if absent. */
 json_t *sl_field_string_map(sl_field *object, const char *key);
 /* A LabelSelector with known operators, for sl_selector_matches(); NULL if absent. */

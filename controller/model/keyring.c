@@ -1,11 +1,11 @@
 #include "model/keyring.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "lang/glob.h"
 #include "model/cluster.h"
 #include "model/meta.h"
 
@@ -272,7 +272,7 @@ static int use_helper(sl_arena *arena, json_t *repository, const char *text, con
         return sl_error_set(err, -EINVAL, "must map host names to helpers");
 
     json_object_foreach (helpers, pattern, helper) {
-        if (fnmatch(pattern, host, 0) != 0)
+        if (!sl_glob_match(pattern, host))
             continue;
         if (sl_empty(json_string_value(helper)))
             return sl_error_set(err, -EINVAL, "%s: must be the name of a helper", pattern);

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/encode.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "lang/address.h"
 #include "lang/glob.h"
 
 #define DEFAULT_PROJECT "default"
@@ -58,24 +60,45 @@ json_t *sl_project_source_repos(sl_arena *arena, const sl_project *project)
     return project->spec && !patterns ? sl_arena_pack(arena, "[]") : patterns;
 }
 
+static const char *replace(sl_arena *arena, const char *text, const char *from, const char *to)
+{
+    while (strstr(text, from))
+        text = sl_arena_own(arena, sl_replace_all(text, from, to));
+    return text;
+}
+
+/* Without a login, or the port that the scheme implies. A pattern for hosts is no address. */
+static const char *plain_url(sl_arena *arena, const char *url)
+{
+    sl_address address;
+    if (sl_address_parse(arena, url, &address, NULL) < 0)
+        return url;
+    const char *implied = sl_equal(address.scheme, "http")  ? ":80"
+                          : sl_equal(address.scheme, "ssh") ? ":22"
+                                                            : ":443";
+    if (!sl_ends_with(address.host, implied))
+        return address.text;
+    const char *port = strcasestr(address.text, address.host) + strlen(address.hostname);
+    return sl_arena_format(arena, "%.*s%s", (int)(port - address.text), address.text,
+                           port + strlen(implied));
+}
+
 /* One repository has many spellings, and a rule that denies it must catch them all. */
 static const char *normal_url(sl_arena *arena, const char *url)
 {
-    char *text = sl_lower(sl_arena_strdup(arena, sl_or(sl_after(url, "oci://"), sl_or(url, ""))));
-    while (sl_ends_with(text, "/"))
-        text[strlen(text) - 1] = '\0';
-    if (sl_ends_with(text, ".git"))
-        text[strlen(text) - strlen(".git")] = '\0';
-    return text;
+    url = plain_url(arena, sl_or(sl_after(url, "oci://"), sl_or(url, "")));
+    url = sl_arena_own(arena, sl_url_unescape(url, strlen(url)));
+    return sl_address_fold(arena, replace(arena, replace(arena, url, "/./", "/"), "//", "/"));
 }
 
 bool sl_source_repos_allow(sl_arena *arena, const json_t *patterns, const char *url)
 {
     if (!patterns)
         return true;
-    url = normal_url(arena, url);
     /* The server would resolve these, and so leave the folder that a pattern names. */
-    bool climbs = strstr(url, "/..") || strstr(url, "%2e"), allowed = false;
+    bool climbs = strstr(sl_or(url, ""), "/..") || strcasestr(sl_or(url, ""), "%2e"),
+         allowed = false;
+    url = normal_url(arena, url);
     SL_JSON_EACH (entry, patterns) {
         const char *denied = sl_after(json_string_value(entry), "!");
         const char *pattern = normal_url(arena, denied ? denied : json_string_value(entry));

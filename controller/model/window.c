@@ -33,9 +33,9 @@ static window parse_window(sl_field *field)
     const char *duration = sl_field_required(field, "duration");
     window w = {.zone = sl_or(sl_field_str(field, "timeZone", NULL), "UTC"),
                 .duration_ms = sl_field_duration(field, "duration", 0),
-                .applications = sl_field_strings(field, "applications"),
-                .clusters = sl_field_strings(field, "clusters"),
-                .namespaces = sl_field_strings(field, "namespaces"),
+                .applications = sl_field_globs(field, "applications"),
+                .clusters = sl_field_globs(field, "clusters"),
+                .namespaces = sl_field_globs(field, "namespaces"),
                 .deny = sl_field_choice(field, "kind", 0, SL_STRINGS("allow", "deny")) == 1,
                 .needs_all = sl_field_bool(field, "andOperator", false),
                 .manual_sync = sl_field_bool(field, "manualSync", false),

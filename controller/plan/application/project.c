@@ -12,7 +12,7 @@ static void check_entries(sl_field *spec, const char *key, const char *const *me
     for (size_t i = 0; i < sl_field_count(list); i++) {
         sl_field_only(sl_field_item(list, i), members);
         for (const char *const *member = members; *member; member++)
-            sl_field_str(sl_field_item(list, i), *member, NULL);
+            sl_field_glob(sl_field_item(list, i), *member);
     }
 }
 
@@ -25,8 +25,8 @@ int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err)
                                    "clusterResourceBlacklist", "namespaceResourceWhitelist",
                                    "namespaceResourceBlacklist", "syncWindows", "roles",
                                    "orphanedResources"));
-    sl_field_strings(spec, "sourceRepos");
-    sl_field_strings(spec, "sourceNamespaces");
+    sl_field_globs(spec, "sourceRepos");
+    sl_field_globs(spec, "sourceNamespaces");
     sl_field_bool(spec, "permitOnlyProjectScopedClusters", false);
     check_entries(spec, "destinations", SL_STRINGS("server", "name", "namespace"));
     check_entries(spec, "clusterResourceWhitelist", SL_STRINGS("group", "kind", "name"));

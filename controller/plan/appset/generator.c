@@ -32,6 +32,7 @@ static size_t check_patterns(sl_field *patterns)
         sl_field *pattern = sl_field_item(patterns, i);
         sl_field_only(pattern, SL_STRINGS("path", "exclude"));
         sl_field_required(pattern, "path");
+        sl_field_glob(pattern, "path");
         sl_field_bool(pattern, "exclude", false);
     }
     return count;

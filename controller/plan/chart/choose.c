@@ -1,11 +1,10 @@
 #include "plan/chart/choose.h"
 
-#include <fnmatch.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "lang/glob.h"
 #include "model/reply.h"
 #include "model/revision.h"
 
@@ -50,7 +49,7 @@ static const char *filtered(const sl_chart_rule *rule, const char *version)
         sl_regex_find(rule->allow_tags, tag, 0, NULL, NULL) != 1)
         return "not matched by allow-tags";
     SL_EACH (pattern, rule->ignore_tags)
-        if (fnmatch(*pattern, version, 0) == 0 || fnmatch(*pattern, tag, 0) == 0)
+        if (sl_glob_match(*pattern, version) || sl_glob_match(*pattern, tag))
             return "matched by ignore-tags";
     return NULL;
 }

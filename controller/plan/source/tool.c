@@ -99,7 +99,8 @@ static void check_directory(sl_field *directory)
 {
     sl_field_only(directory, SL_STRINGS("recurse", "include", "exclude", "jsonnet"));
     sl_field_bool(directory, "recurse", false);
-    check_strings(directory, SL_STRINGS("include", "exclude"));
+    sl_field_glob(directory, "include");
+    sl_field_glob(directory, "exclude");
     /* Argo CD's own tools write an empty one. */
     sl_field *jsonnet = sl_field_at(directory, "jsonnet");
     if (json_object_size(jsonnet->value) > 0)

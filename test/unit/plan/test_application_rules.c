@@ -72,6 +72,12 @@ static const struct project_row {
     {"a star stops at a slash", "sourceRepos: ['https://git.example.com/*'], " ANYWHERE,
      "sourceRepos"},
     {"a denial wins", "sourceRepos: ['*', '!https://*/team/**'], " ANYWHERE, "sourceRepos"},
+    {"a denial that is no pattern", ANY_REPO ", destinations: [{server: '*', namespace: '!a{b,c'}]",
+     "spec.destinations[0].namespace: \"!a{b,c\" is not a valid pattern"},
+    {"a window with one",
+     OPEN
+     ", syncWindows: [{kind: deny, schedule: '0 0 * * *', duration: 1h, applications: ['[a']}]",
+     "syncWindows[0].applications[0]"},
     {"a cluster by name", ANY_REPO ", destinations: [{name: in-*, namespace: shop}]"},
     {"another cluster", ANY_REPO ", destinations: [{name: east, namespace: '*'}]",
      "spec.destinations"},
