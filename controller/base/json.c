@@ -75,6 +75,14 @@ sl_digest sl_json_digest(const json_t *value)
     return sl_sha256(text.data, text.length);
 }
 
+const char *sl_json_plain(sl_arena *arena, const json_t *value)
+{
+    if (json_is_real(value))
+        return sl_arena_format(arena, "%.15g", json_real_value(value));
+    return json_is_string(value) ? json_string_value(value)
+                                 : sl_arena_own(arena, sl_json_dump(value));
+}
+
 json_t *sl_json_walk(const json_t *value, const char *const *keys)
 {
     json_t *found = NULL;

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/arena.h"
 #include "base/clock.h"
 #include "base/encode.h"
 #include "base/error.h"
@@ -25,6 +26,8 @@ json_t *sl_json_load_stored(const char *text);
 json_t *sl_json_load_reply(const char *text, size_t length);
 /* Compact, keys in their own order. "null" for NULL. */
 char *sl_json_dump(const json_t *value) SL_NONNULL;
+/* A string as it is, a real to 15 digits, and anything else as JSON. It lives as long as both. */
+const char *sl_json_plain(sl_arena *arena, const json_t *value);
 /* Of the compact text with sorted keys. */
 sl_digest sl_json_digest(const json_t *value);
 

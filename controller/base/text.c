@@ -34,6 +34,11 @@ bool sl_ends_with(const char *text, const char *suffix)
     return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+size_t sl_hex_length(const char *text)
+{
+    return strspn(sl_or(text, ""), "0123456789abcdef");
+}
+
 char *sl_trim(char *text)
 {
     while (isspace((unsigned char)*text))

@@ -25,6 +25,9 @@ bool sl_one_of(const char *text, const char *const *choices);
 const char *sl_after(const char *text, const char *prefix);
 bool sl_ends_with(const char *text, const char *suffix);
 
+/* How many lower-case hex digits it begins with. */
+size_t sl_hex_length(const char *text);
+
 /* Cuts white space from both ends, in place; returns the new start. */
 char *sl_trim(char *text);
 /* Of ASCII letters, in place; returns the text. */

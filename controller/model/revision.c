@@ -81,7 +81,7 @@ const sl_reply *sl_lookup_chart(sl_pass *pass, json_t *repository, const char *r
 
 bool sl_is_commit(const char *revision)
 {
-    return revision && strlen(revision) == 40 && strspn(revision, "0123456789abcdef") == 40;
+    return revision && sl_hex_length(revision) == 40 && !revision[40];
 }
 
 const sl_reply *sl_lookup_commit(sl_pass *pass, json_t *repository, const char *revision,

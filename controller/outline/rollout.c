@@ -19,12 +19,6 @@ typedef struct canary {
     bool aborted;
 } canary;
 
-static const char *scalar_text(sl_pass *pass, const json_t *value)
-{
-    return json_is_string(value) ? json_string_value(value)
-                                 : sl_arena_own(pass->arena, sl_json_dump(value));
-}
-
 /* A value that is one number with a long fraction, in brackets or not, is cut to four digits. */
 static const char *rounded(sl_pass *pass, const char *value)
 {
@@ -145,7 +139,7 @@ static void add_step(const canary *c, json_t *parent, json_t *step, int64_t inde
         if (sl_equal(what, "setWeight"))
             text.name = sl_text(pass, "setWeight %" PRId64 "%%", sl_json_int(step, what));
         else if (duration)
-            text.name = sl_text(pass, "pause %s", scalar_text(pass, duration));
+            text.name = sl_text(pass, "pause %s", sl_json_plain(pass->arena, duration));
         else if (sl_equal(what, "pause") && sl_equal(text.phase, "Paused"))
             text.message =
                 sl_text(pass, "waits for `sluice promote rollout/%s`", sl_name(c->rollout));

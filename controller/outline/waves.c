@@ -18,7 +18,7 @@ static const char *revision_text(sl_pass *pass, const char *revision, const json
     if (sl_after(revision, "sha256:"))
         revision = sl_or(sl_json_str(source, "targetRevision"), revision);
     const char *digits = sl_or(sl_after(revision, "sha256:"), sl_or(revision, ""));
-    bool hash = strspn(digits, "0123456789abcdef") >= 40;
+    bool hash = sl_hex_length(digits) >= 40;
     return hash ? sl_arena_strndup(pass->arena, digits, 8) : revision;
 }
 

@@ -35,10 +35,8 @@ const char *sl_plugin_list_key(sl_plugin_role role)
 /* Argo reads `args: [--port, 8080]` as two strings. */
 static const char *read_word(sl_field *field)
 {
-    if (json_is_integer(field->value) || json_is_boolean(field->value))
-        return sl_arena_own(field->arena, sl_json_dump(field->value));
-    if (json_is_real(field->value))
-        return sl_arena_format(field->arena, "%.15g", json_real_value(field->value));
+    if (json_is_number(field->value) || json_is_boolean(field->value))
+        return sl_json_plain(field->arena, field->value);
     return sl_field_str(field, NULL, "");
 }
 

@@ -15,7 +15,7 @@
 
 static bool begins_with_digest(const char *name)
 {
-    return strspn(name, "0123456789abcdef") == DIGEST_LENGTH;
+    return sl_hex_length(name) == DIGEST_LENGTH;
 }
 
 const char *sl_shelf_find(sl_arena *arena, const char *folder, const char *sha256)

@@ -158,5 +158,5 @@ const char *sl_content_digest(sl_arena *arena, const sl_buf *content)
 bool sl_is_digest(const char *text)
 {
     const char *hex = sl_after(text, "sha256:");
-    return hex && strlen(hex) == 64 && strspn(hex, "0123456789abcdef") == 64;
+    return hex && sl_hex_length(hex) == 64 && !hex[64];
 }

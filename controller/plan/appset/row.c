@@ -8,15 +8,6 @@
 
 #define MAX_NAME_LENGTH 253
 
-static const char *scalar_text(sl_arena *arena, const json_t *value)
-{
-    if (json_is_string(value))
-        return json_string_value(value);
-    if (json_is_real(value))
-        return sl_arena_format(arena, "%.15g", json_real_value(value));
-    return json_is_null(value) ? "" : sl_arena_own(arena, sl_json_dump(value));
-}
-
 static void flatten(sl_arena *arena, const char *path, json_t *value, json_t *flat)
 {
     const char *dot = *path ? "." : "", *key;
@@ -28,7 +19,8 @@ static void flatten(sl_arena *arena, const char *path, json_t *value, json_t *fl
         SL_JSON_EACH (element, value)
             flatten(arena, sl_arena_format(arena, "%s.%zu", path, element_index), element, flat);
     } else {
-        json_object_set_new(flat, path, sl_json_text(scalar_text(arena, value)));
+        json_object_set_new(flat, path,
+                            sl_json_text(json_is_null(value) ? "" : sl_json_plain(arena, value)));
     }
 }
 

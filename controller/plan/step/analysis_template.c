@@ -151,10 +151,8 @@ static const json_t *follow(sl_arena *arena, const json_t *value, const char *pa
 static const char *field_text(const builder *b, const char *path)
 {
     const json_t *value = follow(b->pass->arena, b->pass->self->json, path);
-    if (json_is_string(value))
-        return json_string_value(value);
-    if (json_is_number(value) || json_is_boolean(value))
-        return sl_arena_own(b->pass->arena, sl_json_dump(value));
+    if (json_is_string(value) || json_is_number(value) || json_is_boolean(value))
+        return sl_json_plain(b->pass->arena, value);
     if (value)
         return NULL;
     /* As in Kubernetes' downward API, a label or annotation that is not set is empty. */
