@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "source/cache.h"
-#include "source/git_client.h"
+#include "source/git_clone.h"
 
 #define SHELF "checkouts"
 /* They are large, and wanted only while a commit is news. */

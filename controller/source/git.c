@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "lang/semver.h"
-#include "source/git_client.h"
+#include "source/git_clone.h"
 
 #define SHORTEST_COMMIT 7
 
@@ -47,7 +47,7 @@ static int resolve(sl_git *git, const char *revision, const char **ret, sl_error
     if (*ret)
         return 0;
 
-    size_t digits = strspn(revision, "0123456789abcdef");
+    size_t digits = sl_hex_length(revision);
     if (digits < SHORTEST_COMMIT || revision[digits])
         return sl_error_set(err, -ENOENT, "no branch, tag or commit matches \"%s\"", revision);
     r = sl_git_use_clone(git, err);

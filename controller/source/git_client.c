@@ -1,9 +1,6 @@
 #include "source/git_client.h"
 
-#include <fcntl.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -13,13 +10,10 @@
 #include "io/run.h"
 #include "model/revision.h"
 #include "source/cache.h"
-#include "source/git_upkeep.h"
-
-#define LOCK_POLL_MS 20
 
 /* ---- The environment. */
 
-static void set_variable(sl_git *git, const char *name, const char *value)
+void sl_git_setenv(sl_git *git, const char *name, const char *value)
 {
     sl_arena *arena = git->remote.arena;
     *SL_PUSH(arena, git->env) = sl_arena_format(arena, "%s=%s", name, value);
@@ -93,13 +87,13 @@ static int configure_ssh(sl_git *git, sl_error *err)
                      err);
 
     bool insecure = sl_json_bool(remote->repository, "insecure");
-    set_variable(git, "GIT_SSH_COMMAND",
-                 sl_arena_format(remote->arena,
-                                 "ssh -F none -i \"$HOME/key\" -o IdentitiesOnly=yes "
-                                 "-o IdentityAgent=none -o BatchMode=yes -o LogLevel=ERROR "
-                                 "-o 'UserKnownHostsFile=${HOME}/known_hosts' "
-                                 "-o StrictHostKeyChecking=%s",
-                                 insecure ? "no" : "yes"));
+    sl_git_setenv(git, "GIT_SSH_COMMAND",
+                  sl_arena_format(remote->arena,
+                                  "ssh -F none -i \"$HOME/key\" -o IdentitiesOnly=yes "
+                                  "-o IdentityAgent=none -o BatchMode=yes -o LogLevel=ERROR "
+                                  "-o 'UserKnownHostsFile=${HOME}/known_hosts' "
+                                  "-o StrictHostKeyChecking=%s",
+                                  insecure ? "no" : "yes"));
     return r;
 }
 
@@ -111,15 +105,15 @@ static void isolate(sl_git *git)
             *SL_PUSH(arena, git->env) = sl_arena_strndup(arena, *variable, strcspn(*variable, "="));
     *SL_PUSH(arena, git->env) = "XDG_CONFIG_HOME";
     *SL_PUSH(arena, git->env) = "SSH_ASKPASS";
-    set_variable(git, "HOME", git->home);
-    set_variable(git, "LC_ALL", "C");
-    set_variable(git, "GIT_CONFIG_NOSYSTEM", "1");
-    set_variable(git, "GIT_TERMINAL_PROMPT", "0");
-    set_variable(git, "GIT_LITERAL_PATHSPECS", "1");
-    set_variable(git, "GIT_ALLOW_PROTOCOL",
-                 sl_arena_format(arena, "%s:https", git->remote.address.scheme));
-    set_variable(git, "GIT_DIR", git->home);
-    set_variable(git, "GIT_INDEX_FILE", sl_arena_format(arena, "%s/index", git->home));
+    sl_git_setenv(git, "HOME", git->home);
+    sl_git_setenv(git, "LC_ALL", "C");
+    sl_git_setenv(git, "GIT_CONFIG_NOSYSTEM", "1");
+    sl_git_setenv(git, "GIT_TERMINAL_PROMPT", "0");
+    sl_git_setenv(git, "GIT_LITERAL_PATHSPECS", "1");
+    sl_git_setenv(git, "GIT_ALLOW_PROTOCOL",
+                  sl_arena_format(arena, "%s:https", git->remote.address.scheme));
+    sl_git_setenv(git, "GIT_DIR", git->home);
+    sl_git_setenv(git, "GIT_INDEX_FILE", sl_arena_format(arena, "%s/index", git->home));
 }
 
 static void export_config(sl_git *git, json_t *config)
@@ -129,11 +123,11 @@ static void export_config(sl_git *git, json_t *config)
     json_t *value;
     int count = 0;
     json_object_foreach (config, key, value) {
-        set_variable(git, sl_arena_format(arena, "GIT_CONFIG_KEY_%d", count), key);
-        set_variable(git, sl_arena_format(arena, "GIT_CONFIG_VALUE_%d", count++),
-                     json_string_value(value));
+        sl_git_setenv(git, sl_arena_format(arena, "GIT_CONFIG_KEY_%d", count), key);
+        sl_git_setenv(git, sl_arena_format(arena, "GIT_CONFIG_VALUE_%d", count++),
+                      json_string_value(value));
     }
-    set_variable(git, "GIT_CONFIG_COUNT", sl_arena_format(arena, "%d", count));
+    sl_git_setenv(git, "GIT_CONFIG_COUNT", sl_arena_format(arena, "%d", count));
 }
 
 int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *repository, sl_git *ret,
@@ -247,106 +241,4 @@ int sl_git_list_refs(sl_git *git, json_t **ret, sl_error *err)
     }
     *ret = refs;
     return 0;
-}
-
-/* ---- The clone. */
-
-int sl_git_use_clone(sl_git *git, sl_error *err)
-{
-    const sl_remote *remote = &git->remote;
-    int r = sl_cache_entry(remote->arena, remote->context, "git", remote->repository, "",
-                           &git->clone, err);
-    if (r == 0 && access(git->clone, F_OK) < 0) {
-        /* Made aside, so that it is whole or absent. If another job is quicker, its clone serves.
-         */
-        const char *fresh = sl_arena_format(remote->arena, "%s/clone", git->home);
-        set_variable(git, "GIT_DIR", fresh);
-        r = sl_git_run(git, SL_STRINGS("init", "--quiet", "--bare", "--template="), NULL, err);
-        if (r == 0 && rename(fresh, git->clone) < 0 && errno != ENOTEMPTY && errno != EEXIST)
-            r = sl_error_errno(err, "cannot make a clone in the cache");
-    }
-    if (r == 0)
-        set_variable(git, "GIT_DIR", git->clone);
-    return r;
-}
-
-/* The lock lasts until *ret is closed. */
-static int lock_clone(const sl_git *git, int *ret, sl_error *err)
-{
-    *ret = open(git->clone, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    while (*ret < 0 || flock(*ret, LOCK_EX | LOCK_NB) < 0) {
-        if (errno != EWOULDBLOCK)
-            return sl_error_errno(err, "cannot lock the clone");
-        int r = sl_deadline_check(&git->remote.context->deadline, err);
-        if (r < 0)
-            return sl_error_wrap(err, r, "waiting for another fetch");
-        poll(NULL, 0, LOCK_POLL_MS);
-    }
-    return 0;
-}
-
-/* A fetch that was cut short may leave a commit without its files. A reference is written last, so
- * only a commit that has one of its own is known to be whole. */
-static const char *marker(const sl_git *git, const char *commit)
-{
-    return sl_arena_format(git->remote.arena, SL_GIT_MARKERS "/%s", commit);
-}
-
-static bool is_fetched(const sl_git *git, const char *commit)
-{
-    SL_AUTO_FREE char *path = sl_format("%s/%s", git->clone, marker(git, commit));
-    return sl_is_commit(commit) && sl_cache_touch(path);
-}
-
-static int fetch(sl_git *git, const char *refspec, const char *another, sl_error *err)
-{
-    return sl_git_run(git,
-                      SL_STRINGS("fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
-                                 "--prune", "--", sl_remote_get(&git->remote, "url"), refspec,
-                                 another),
-                      NULL, err);
-}
-
-/* For a short name, and for a server that will not be asked for a commit by its name. */
-static int fetch_everything(sl_git *git, const char *commit, const char **ret, sl_error *err)
-{
-    int r = fetch(git, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", err);
-    if (r < 0)
-        return r;
-    const char *name = sl_arena_format(git->remote.arena, "%s^{commit}", commit);
-    r = sl_git_run(git, SL_STRINGS("rev-parse", "--quiet", "--verify", name), ret, err);
-    if (r == -ECHILD)
-        return sl_error_set(err, -ENOENT, "it has no commit %s", commit);
-    return r < 0 ? r
-                 : sl_git_run(git, SL_STRINGS("update-ref", marker(git, *ret), *ret), NULL, err);
-}
-
-static int fetch_commit(sl_git *git, const char *commit, const char **ret, sl_error *err)
-{
-    if (sl_is_commit(commit)) {
-        SL_AUTO_FREE char *refspec = sl_format("%s:%s", commit, marker(git, commit));
-        int r = fetch(git, refspec, NULL, err);
-        if (r != -ECHILD)
-            return r;
-    }
-    return fetch_everything(git, commit, ret, err);
-}
-
-int sl_git_fetch(sl_git *git, const char *commit, const char **ret, sl_error *err)
-{
-    *ret = commit;
-    if (sl_empty(commit) || commit[strspn(commit, "0123456789abcdef")])
-        return sl_error_set(err, -EINVAL, "\"%s\" is not a commit", sl_or(commit, ""));
-    if (is_fetched(git, commit))
-        return 0;
-
-    SL_AUTO_CLOSE int lock = -1;
-    int r = lock_clone(git, &lock, err);
-    if (r < 0 || is_fetched(git, commit))
-        return r;
-    sl_git_clear_locks(git);
-    r = fetch_commit(git, commit, ret, err);
-    if (r == 0 && is_fetched(git, *ret))
-        sl_git_collect_garbage(git);
-    return r;
 }

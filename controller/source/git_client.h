@@ -1,4 +1,4 @@
-/* git_client.h: runs `git` against one repository, in a bare clone that the cache keeps. It sees
+/* git_client.h: runs `git` against one repository. It sees
  * none of the user's or the system's configuration, and gets its credentials through private files
  * and the environment. Results live in the arena. */
 #pragma once
@@ -16,8 +16,8 @@ typedef struct sl_git {
 int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *repository, sl_git *ret,
                 sl_error *err);
 
-/* Makes the clone if it is new. Commands that need objects come after this. */
-int sl_git_use_clone(sl_git *git, sl_error *err);
+/* For all later commands. */
+void sl_git_setenv(sl_git *git, const char *name, const char *value);
 
 /* `args` follow the word "git". `input` may be NULL, and so may `output`. */
 int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf *output,
@@ -28,6 +28,3 @@ int sl_git_run(sl_git *git, const char *const *args, const char **ret, sl_error 
 /* The server's HEAD, branches and tags, as {NAME: commit}, with annotated tags peeled. The member
  * "symref" is the name of the branch that HEAD stands for. */
 int sl_git_list_refs(sl_git *git, json_t **ret, sl_error *err);
-
-/* Brings a commit into the clone unless it is there, and gives its full name. */
-int sl_git_fetch(sl_git *git, const char *commit, const char **ret, sl_error *err);

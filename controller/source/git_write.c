@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "lang/yaml_edit.h"
-#include "source/git_client.h"
+#include "source/git_clone.h"
 
 #define MAX_PUSHES 5
 #define MAX_CANDIDATES 500
