@@ -11,6 +11,7 @@
 #include "plan/appset/appset.h"
 #include "plan/chart/chart.h"
 #include "plan/rollout/rollout.h"
+#include "plugin/config.h"
 
 static int (*const validators[])(sl_arena *, json_t *, sl_error *) = {
     sl_rollout_validate,     sl_analysis_validate, sl_application_validate,
@@ -34,6 +35,11 @@ void fuzz_one(fuzz_input *in)
     sl_error err = {""};
     for (size_t i = 0; i < SL_COUNT(validators); i++)
         fuzz_refused(validators[i](in->arena, object, &err), &err);
+
+    sl_plugin_config plugins = {0};
+    fuzz_refused(sl_plugin_config_update(&plugins, sl_json_at(object, "data"), &err), &err);
+    sl_plugin_config_entries(&plugins, in->arena);
+    sl_plugin_config_done(&plugins);
 
     SL_AUTO_BUF preview = {0};
     if (sl_appset_validate(in->arena, object, &err) == 0)

@@ -1,4 +1,5 @@
-/* Input: the bytes of a plugin's reply, to a step and to a measurement that were given a secret. */
+/* Input: the bytes of a plugin's reply, to a step and to a measurement that were given a secret;
+ * and of a line that it prints. */
 #include <string.h>
 
 #include "base/json.h"
@@ -32,6 +33,7 @@ void fuzz_one(fuzz_input *in)
 {
     json_t *forms = sl_arena_pack(in->arena, "[]");
     sl_redact_learn(forms, sl_arena_pack(in->arena, "[s]", SECRET));
+    REQUIRE(!strstr(sl_redact_fragment(in->arena, in->text, forms), SECRET));
     check_reply(in, "StepPlugin/Run", forms);
     check_reply(in, "MetricPlugin/Run", forms);
 }

@@ -11,6 +11,7 @@
 #include "lang/condition.h"
 #include "lang/helm_index.h"
 #include "lang/jsonpath.h"
+#include "lang/semver.h"
 #include "lang/template.h"
 #include "support/check.h"
 
@@ -72,6 +73,13 @@ static int test(const sl_buf *text, sl_error *err)
     return sl_condition_test(text->data, (sl_condition_input){SL_INT(1)}, err);
 }
 
+static int constrain(const sl_buf *text, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    const sl_constraint *constraint = NULL;
+    return sl_constraint_parse(&arena, text->data, &constraint, err);
+}
+
 static int search(const sl_buf *text, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
@@ -121,6 +129,8 @@ static const struct row {
      "200 deep",
      {{"? "}, {"k", 100000}, {"\n: ["}, {"1,", 100000}, {"[", 999}}},
     {"a nested index", read_index, "200 deep", {{"entries: "}, {"[", 1000000}}},
+    {"much text", read_values, "32 MiB", {{"# a comment, of which there are many\n", 999999}}},
+    {"many values in JSON", read_json, "250000 values", {{"["}, {"{},", 999999}}},
     {"nested JSON", read_json, "nested deeper", {{"[", 1000000}}},
 
     {"nested parentheses in a template", render, "100 deep", {{"{{"}, {"(", 500000}}},
@@ -182,6 +192,7 @@ static const struct row {
      {{"let a = [1, 1]; let b = [a, a, a, a, a, a, a, a]; let c = map(1..999, b);"},
       {"let d = map(1..999, c); let e = map(1..999, d); e == map(e, #)"}}},
 
+    {"a long constraint", constrain, "512", {{"1.x || ", 1000000}}},
     {"descents within descents", search, "4000000", {{"{"}, {"..*", 20}, {"}"}}},
 };
 
