@@ -104,12 +104,11 @@ class Running:
 
     def memory_mib(self) -> float:
         """Proportional set size, so that a library that two processes share counts once."""
-        kib = 0
-        for pid in self._family():
-            with suppress(OSError):
-                lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-                kib += sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
-        return kib / 1024
+        return self._sum_mib("smaps_rollup", "Pss:")
+
+    def resident_mib(self) -> float:
+        """An upper bound: each process's own highest resident size, shared libraries and all."""
+        return self._sum_mib("status", "VmHWM:")
 
     def writes(self) -> int:
         """Those that the API server has answered, refused ones too, except for Leases."""
@@ -128,6 +127,14 @@ class Running:
             event["verb"] in _WRITES and event.get("objectRef", {}).get("resource") != "leases"
             for event in self._cluster.audit_log(USER)
         )
+
+    def _sum_mib(self, file: str, label: str) -> float:
+        kib = 0
+        for pid in self._family():
+            with suppress(OSError):
+                lines = Path(f"/proc/{pid}/{file}").read_text().splitlines()
+                kib += sum(int(line.split()[1]) for line in lines if line.startswith(label))
+        return kib / 1024
 
     def _sample(self) -> None:
         while not self._stopped.wait(0.5):

@@ -37,6 +37,7 @@ def measure(contender: Contender, sandbox: Sandbox, count: int) -> Figures:
         return {
             "Start-up, s": seconds,
             "Peak memory, MiB": running.peak_mib,
+            "Resident peaks added up, MiB": running.resident_mib(),
             "API writes, from its start": running.writes(),
             f"CPU time in {REST} s of rest, s": running.cpu_seconds() - cpu,
         }

@@ -110,6 +110,7 @@ def fleet(kube: Kube, running: Running, count: int) -> Figures:
         "API writes per release": (running.writes_when_quiet() - writes) / count,
         "CPU time, s": running.cpu_seconds() - cpu,
         "Peak memory, MiB": running.peak_mib,
+        "Resident peaks added up, MiB": running.resident_mib(),
     }
 
 
@@ -125,26 +126,26 @@ def ten_steps(kube: Kube) -> Figures:
 def floor(kube: Kube, count: int) -> Figures:
     """The fleet's ReplicaSet changes with no controller, in rounds that wait for their pods."""
 
-    def scale(*sizes: tuple[str, int]) -> float:
-        def apply(name: str) -> None:
-            for suffix, replicas in sizes:
-                spec = _pods(name + suffix, "web", replicas)
-                kube.apply(_object("apps/v1", "ReplicaSet", name + suffix, **spec))
+    def scale(suffix: str, size: int, *, create: bool = False) -> float:
+        def write(name: str) -> None:
+            spec = _pods(name + suffix, "web", size)
+            replica_set = _object("apps/v1", "ReplicaSet", name + suffix, **spec)
+            if create:
+                kube.create(replica_set)
+            else:
+                namespace = replica_set["metadata"]["namespace"]
+                kube.patch("ReplicaSet", name + suffix, {"spec": {"replicas": size}}, namespace)
 
         def is_there(replica_set: Object) -> bool:
             status = replica_set["status"]
             pods = (status["replicas"], status.get("availableReplicas", 0))
-            return any(
-                replica_set["metadata"]["name"].endswith(suffix) and pods == (size, size)
-                for suffix, size in sizes
-            )
+            return bool(replica_set["metadata"]["name"].endswith(suffix) and pods == (size, size))
 
-        def start() -> None:
-            _for_each(_names(count), apply)
-
-        return _until_all(kube, "ReplicaSet", count * len(sizes), start, is_there)
+        return _until_all(
+            kube, "ReplicaSet", count, lambda: _for_each(_names(count), write), is_there
+        )
 
     _make_namespaces(kube, count)
-    scale(("-old", 2))
-    rounds = [("-new", 1), ("-old", 1), ("-new", 2), ("-old", 0)]
-    return {"Time until all are Healthy, s": sum(scale(each) for each in rounds)}
+    scale("-old", 2, create=True)
+    rounds = [scale("-new", 1, create=True), scale("-old", 1), scale("-new", 2), scale("-old", 0)]
+    return {"Time until all are Healthy, s": sum(rounds)}
