@@ -9,6 +9,8 @@
 /* Most deletions are over sooner, and need no write to say that they go on. */
 #define QUIET_MS (3 * SL_SECOND)
 #define TRY_AGAIN_MS (10 * SL_SECOND)
+/* For a write that was on its way when the deletion came. */
+#define LANDING_MS (3 * SL_SECOND)
 
 static bool has_hooks(const sl_target *target, sl_sync_phase phase)
 {
@@ -57,6 +59,21 @@ static sl_outcome run_hooks(sl_attempt *attempt, sl_sync_phase phase)
     return sl_attempt_run(attempt, phase, phase, NULL);
 }
 
+/* A sync that was cut short may have made objects that the cache has yet to hear of. */
+static sl_outcome await_stragglers(sl_app *app, sl_inventory inventory)
+{
+    const char *phase = sl_json_str(app->status, "operationState", "phase");
+    if (!phase || sl_equal(phase, "Succeeded"))
+        return SL_OUTCOME_SUCCEEDED;
+    const json_t *deletion = sl_json_at(app->next, "metadata", "deletionTimestamp");
+    if (!sl_reached(app->pass, sl_app_first_seen(app, "deletion", deletion) + LANDING_MS))
+        return SL_OUTCOME_WAITING;
+    SL_EACH (item, inventory)
+        if (!item->resource->live)
+            sl_resource_confirm_absent(app, item->resource);
+    return SL_OUTCOME_SUCCEEDED;
+}
+
 static sl_outcome delete_objects(sl_attempt *attempt)
 {
     sl_app *app = attempt->app;
@@ -79,7 +96,7 @@ static sl_outcome delete_objects(sl_attempt *attempt)
                                                                .wave = -item->role.wave};
     }
     if (attempt->tasks.count == 0)
-        return SL_OUTCOME_SUCCEEDED;
+        return await_stragglers(app, inventory);
     if (sl_app_blind(app))
         return SL_OUTCOME_WAITING;
 

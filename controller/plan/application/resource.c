@@ -22,11 +22,14 @@ const char *sl_resource_title(sl_arena *arena, sl_identity id)
                            id.namespace ? "/" : "", id.name);
 }
 
+static bool is_in_reach(const sl_app *app, sl_ref ref)
+{
+    return ref.kind && (ref.kind->namespaced ? sl_cluster_has_namespace(app->cluster, ref.namespace)
+                                             : app->cluster->cluster_resources);
+}
+
 static json_t *read_live(sl_app *app, sl_ref ref)
 {
-    if (ref.kind->namespaced ? !sl_cluster_has_namespace(app->cluster, ref.namespace)
-                             : !app->cluster->cluster_resources)
-        return NULL;
     const char *problem = sl_unwatchable(app->pass, ref);
     if (problem) {
         app->unreachable = app->unreachable ? app->unreachable : problem;
@@ -53,7 +56,7 @@ sl_resource *sl_resource_find(sl_app *app, sl_identity id)
         key,
         sl_resource_title(arena, id),
         {app->cluster->id, sl_discover_kind(app, id.api_version, id.kind), id.namespace, id.name}};
-    if (resource->ref.kind)
+    if (is_in_reach(app, resource->ref))
         resource->live = read_live(app, resource->ref);
     sl_map_put(&app->resources, versioned, resource);
     return resource;
@@ -81,6 +84,21 @@ sl_identity sl_entry_identity(sl_arena *arena, const json_t *entry)
                          copy_of(arena, entry, "kind"),
                          sl_or(copy_of(arena, entry, "namespace"), NULL),
                          copy_of(arena, entry, "name")};
+}
+
+void sl_resource_confirm_absent(sl_app *app, const sl_resource *resource)
+{
+    if (!is_in_reach(app, resource->ref))
+        return;
+    const sl_reply *reply = sl_app_call(app, sl_text(app->pass, "absent %s", resource->key),
+                                        (sl_request){SL_GET, resource->ref});
+    if (!reply || reply->code == -ENOENT)
+        return;
+    sl_app_call_again(app, reply->started_ms + READ_AGAIN_MS);
+    if (reply->code == 0)
+        app->busy = true; /* the watch is about to bring it */
+    else
+        app->unreachable = reply->error;
 }
 
 json_t *sl_resource_whole(sl_app *app, const sl_resource *resource, const char *occasion,

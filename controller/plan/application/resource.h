@@ -27,6 +27,10 @@ const char *sl_resource_title(sl_arena *arena, sl_identity id);
 json_t *sl_resource_entry(sl_pass *pass, const sl_resource *resource);
 sl_identity sl_entry_identity(sl_arena *arena, const json_t *entry);
 
+/* Asks the server about an object that the cache lacks. The pass is `busy` unless that lacks it
+ * too. */
+void sl_resource_confirm_absent(sl_app *app, const sl_resource *resource);
+
 /* All of a live object, which may take a call: one for each `occasion`, or with NULL one for each
  * version of the object. NULL until it is answered, and with *ret_error if it failed. */
 json_t *sl_resource_whole(sl_app *app, const sl_resource *resource, const char *occasion,

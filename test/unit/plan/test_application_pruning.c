@@ -149,6 +149,31 @@ static void a_delete_that_is_refused_is_shown_and_tried_again(void **state)
     assert_json_has(stage_app(&s), "metadata: {finalizers: null}");
 }
 
+static void a_deletion_waits_for_what_a_broken_off_sync_has_made(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    stage_edit(&s, "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}");
+    stage_commit(&s, CONFIG("a", "1"));
+    s.hold = " apply ";
+    stage_run(&s);
+    s.hold = " absent ";
+    stage_edit(&s, "metadata: {deletionTimestamp: '2026-01-05T12:00:00Z'}");
+    stage_run(&s);
+    stage_wait(&s, 5 * SL_SECOND);
+    scene_answer(&s.scene, scene_asked(&s.scene, "configmaps/a"), "metadata: {name: a}");
+    stage_run(&s);
+    assert_non_null(sl_json_at(stage_app(&s), "metadata", "finalizers"));
+
+    s.hold = NULL;
+    stage_change(&s, "configmaps", "a",
+                 "metadata: {name: a, annotations: {argocd.argoproj.io/tracking-id: "
+                 "'web:/ConfigMap:shop/a'}}");
+    stage_wait(&s, SL_MINUTE);
+    assert_changes(&s, "delete a");
+    assert_json_has(stage_app(&s), "metadata: {finalizers: null}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +185,7 @@ int main(void)
         cmocka_unit_test(the_destinations_namespace_is_not_pruned),
         cmocka_unit_test(an_empty_source_prunes_only_with_leave),
         cmocka_unit_test(a_delete_that_is_refused_is_shown_and_tried_again),
+        cmocka_unit_test(a_deletion_waits_for_what_a_broken_off_sync_has_made),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -160,6 +160,8 @@ static void answer(stage *s, const sl_ask *ask)
     const json_t *live = guard ? object_at(s, ask->request.ref) : NULL;
     if (live && guard != sl_version(live))
         scene_refuse(world, ask, -ESTALE, "the object has been modified");
+    else if (ask->request.verb == SL_GET && !ask->request.path && !serve(s, &ask->request))
+        scene_refuse(world, ask, -ENOENT, "not found");
     else
         scene_answer(world, ask,
                      sl_arena_own(&world->arena, sl_json_dump(serve(s, &ask->request))));
