@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .kube import Kube, Object
-from .processes import Process, Workspace, free_port, run
+from .processes import LAZY_GO_GC, Process, Workspace, free_port, run
 
 ADMIN = "sandbox-admin"
 
@@ -181,4 +181,4 @@ class Cluster:
         )
 
     def _spawn(self, name: str, *argv: str | Path) -> Process:
-        return self._workspace.spawn(f"{self.name}-{name}", argv)
+        return self._workspace.spawn(f"{self.name}-{name}", argv, LAZY_GO_GC)

@@ -20,6 +20,9 @@ START_TIMEOUT = 180.0  # seconds; generous, because test machines are often over
 _PACKAGE = Path(__file__).resolve().parent
 _port_claims: list[socket.socket] = []
 
+# For the control plane: a sixth less processor time, for some 300 MiB more memory.
+LAZY_GO_GC = {"GOGC": "400"}
+
 
 class SandboxError(Exception):
     """A part of the sandbox failed. The text is meant for people."""

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from .cluster import Cluster
-from .processes import Process, Workspace, free_port, http_get, run
+from .processes import LAZY_GO_GC, Process, Workspace, free_port, http_get, run
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 SLUICE_CRDS = CHECKOUT / "controller/deploy/crds"
@@ -193,7 +193,7 @@ class Sandbox:
             # Without these, a watch that names no resourceVersion times out on older etcd.
             "--experimental-watch-progress-notify-interval=1s",
         ]
-        self._etcd = self.workspace.spawn("etcd", argv)
+        self._etcd = self.workspace.spawn("etcd", argv, LAZY_GO_GC)
         self._etcd.wait_until(lambda: http_get(f"{self.etcd}/health"))
 
     def _spawn_registry(self) -> Process:
