@@ -66,6 +66,7 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
         .path = strip_slashes(sl_arena_strdup(arena, end + scp)),
     };
     if (out.host[strspn(out.host, HOST_CHARACTERS)] || *out.host == '-' ||
+        (*out.host == '[' && !strchr(out.host, ']')) ||
         (!*out.host && !sl_equal(out.scheme, "file")))
         return sl_error_set(err, -EINVAL, "the URL has no valid host name");
     if (strstr(text, "%00"))
@@ -75,7 +76,7 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
         return sl_error_set(err, -EINVAL, "the URL has \"..\" in its path");
 
     size_t name_length = *out.host == '[' ? strcspn(out.host, "]") + 1 : strcspn(out.host, ":");
-    out.hostname = sl_arena_strndup(arena, out.host, SL_MIN(name_length, strlen(out.host)));
+    out.hostname = sl_arena_strndup(arena, out.host, name_length);
     const char *port = out.host + strlen(out.hostname);
     if (*port && (*port != ':' || port[1 + strspn(port + 1, "0123456789")]))
         return sl_error_set(err, -EINVAL, "the URL's port is not a number");

@@ -19,6 +19,7 @@ static const struct row {
     {"SSH's port", "!ssh://git@git.example/evil/*", "ssh://git@git.example:22/evil/repo"},
     {"a rule with the port", "https://git.example:443/ops/*", "https://git.example/ops/a", true},
     {"a login that looks like the host", "https://git.example*/**", "https://git.example@evil/a"},
+    {"a bracket left open", "git.example/**", "[::git.example:443"},
     {"a scheme", "!http://**", "https://git.example/ops/a", true},
     {"a folder", "file:///srv/git/*", "file:///srv/git/ops", true},
     {"a hidden way out", "https://git.example/ops/*", "https://git.example/ops/a%00/../../evil"},
