@@ -1,9 +1,8 @@
 #include "plan/step/analysis_template.h"
 
-#include <string.h>
-
 #include "base/json.h"
 #include "base/text.h"
+#include "lang/field_path.h"
 #include "model/analysis.h"
 
 #define MAX_TEMPLATES 100
@@ -129,28 +128,10 @@ static int merge_referenced(builder *b, const json_t *holder, sl_error *err)
 
 /* ---- Arguments. */
 
-/* Follows spec.containers[0].image or metadata.labels['a.b/c']. */
-static const json_t *follow(sl_arena *arena, const json_t *value, const char *path)
-{
-    while (*(path += strspn(path, ".[]"))) {
-        bool quoted = *path == '\'';
-        path += quoted;
-        size_t length = strcspn(path, quoted ? "'" : ".[]");
-        const char *key = sl_arena_strndup(arena, path, length);
-        path += length + (path[length] == '\'');
-
-        int64_t index = 0;
-        value = json_is_array(value) && sl_parse_int(key, &index)
-                    ? json_array_get(value, (size_t)index)
-                    : sl_json_at(value, key);
-    }
-    return value;
-}
-
 /* NULL unless the path leads to a string, a number or a boolean. */
 static const char *field_text(const builder *b, const char *path)
 {
-    const json_t *value = follow(b->pass->arena, b->pass->self->json, path);
+    const json_t *value = sl_field_path_follow(b->pass->arena, b->pass->self->json, path);
     if (json_is_string(value) || json_is_number(value) || json_is_boolean(value))
         return sl_json_plain(b->pass->arena, value);
     if (value)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "io/file.h"
+#include "lang/image.h"
 #include "source/render/tree.h"
 
 /* kustomize takes its keys in any case. */
@@ -50,25 +51,11 @@ static void put_named(json_t *list, json_t *entry)
     json_array_append_new(list, entry);
 }
 
-/* Cuts `text` at the separator, and returns what followed it. */
-static char *cut_at(char *separator)
-{
-    if (!separator)
-        return NULL;
-    *separator = '\0';
-    return separator + 1;
-}
-
-/* "[NAME=]IMAGE[:TAG][@DIGEST]" */
 static json_t *image_entry(const sl_tree *tree, const char *text)
 {
-    char *name = sl_arena_strdup(tree->arena, sl_tree_expand(tree, text));
-    char *renamed = cut_at(strchr(name, '=')), *image = renamed ? renamed : name;
-    const char *digest = cut_at(strchr(image, '@'));
-    char *last_part = strrchr(image, '/');
-    const char *tag = cut_at(strchr(last_part ? last_part : image, ':'));
-    return json_pack("{s:s, s:s*, s:s*, s:s*}", "name", name, "newName", renamed, "newTag", tag,
-                     "digest", digest);
+    sl_image image = sl_image_parse(tree->arena, sl_tree_expand(tree, text));
+    return json_pack("{s:s, s:s*, s:s*, s:s*}", "name", image.name, "newName", image.new_name,
+                     "newTag", image.tag, "digest", image.digest);
 }
 
 /* Adds the source's map of that name to `into`. */

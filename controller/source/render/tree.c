@@ -9,11 +9,10 @@
 #include "base/yaml.h"
 #include "io/file.h"
 #include "io/run.h"
+#include "lang/variables.h"
 #include "model/meta.h"
 #include "model/render.h"
 #include "source/checkout.h"
-
-#define VARIABLE_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 bool sl_tree_is_git(const sl_tree *tree)
 {
@@ -92,10 +91,10 @@ int sl_tree_read(const sl_tree *tree, const char *path, json_t **ret, sl_error *
     return 0;
 }
 
-static const char *variable(const sl_tree *tree, const char *name)
+const char *sl_tree_expand(const sl_tree *tree, const char *text)
 {
     const char *revision = sl_or(sl_json_str(tree->source, "revision"), "");
-    const char *const table[][2] = {
+    const sl_variable variables[] = {
         {"ARGOCD_APP_NAME", sl_json_str(tree->input, "name")},
         {"ARGOCD_APP_NAMESPACE", sl_json_str(tree->input, "namespace")},
         {"ARGOCD_APP_PROJECT_NAME", sl_json_str(tree->input, "project")},
@@ -106,32 +105,9 @@ static const char *variable(const sl_tree *tree, const char *name)
         {"ARGOCD_APP_SOURCE_REPO_URL", sl_json_str(tree->source, "repository", "url")},
         {"ARGOCD_APP_SOURCE_TARGET_REVISION", sl_json_str(tree->spec, "targetRevision")},
         {"KUBE_VERSION", sl_json_str(tree->input, "kubeVersion")},
+        {0},
     };
-    for (size_t i = 0; i < SL_COUNT(table); i++)
-        if (sl_equal(name, table[i][0]))
-            return sl_or(table[i][1], "");
-    return NULL;
-}
-
-const char *sl_tree_expand(const sl_tree *tree, const char *text)
-{
-    sl_buf out = {0};
-    for (const char *at = sl_or(text, ""); *at;) {
-        bool braced = at[0] == '$' && at[1] == '{';
-        const char *name = at + 1 + braced;
-        size_t length = *at == '$' ? strspn(name, VARIABLE_LETTERS) : 0;
-        const char *value = length && (!braced || name[length] == '}')
-                                ? variable(tree, sl_arena_strndup(tree->arena, name, length))
-                                : NULL;
-        if (value) {
-            sl_buf_puts(&out, value);
-            at = name + length + braced;
-        } else {
-            sl_buf_putc(&out, *at);
-            at += sl_after(at, "$$") ? 2 : 1;
-        }
-    }
-    return sl_arena_own(tree->arena, sl_buf_take(&out));
+    return sl_variables_expand(tree->arena, sl_or(text, ""), variables);
 }
 
 static int add_manifest(sl_tree_output *output, json_t *manifest, sl_error *err)
