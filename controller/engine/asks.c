@@ -11,6 +11,11 @@
 
 #define FIRST_RETRY_MS SL_SECOND
 #define LONGEST_RETRY_MS SL_MINUTE
+#define SECOND_LOOK_MS SL_SECOND
+
+/* What a refresh still calls for. It takes two looks, because the CNCF registry announces a tag
+ * before it has stored it. */
+typedef enum owed { OWED_NOTHING, OWED_SECOND_LOOK, OWED_FIRST_LOOK } owed;
 
 typedef struct ask {
     uv_timer_t repeat;
@@ -23,8 +28,8 @@ typedef struct ask {
     char *payload;
     sl_arena arena;
 
-    void *flight;  /* the handle of the target, while it is under way */
-    bool outdated; /* it must be repeated as soon as it lands */
+    void *flight; /* the handle of the target, while it is under way */
+    owed owed;
     int64_t failures;
 
     uint64_t answered_at; /* 0 until it is */
@@ -102,7 +107,7 @@ static void repeat_lookup(uv_timer_t *timer)
     sl_ask what = self->what;
     json_auto_t *payload = sl_json_load_stored(self->payload);
     *payload_of(&what) = payload;
-    self->outdated = false;
+    self->owed = self->owed == OWED_FIRST_LOOK ? OWED_SECOND_LOOK : OWED_NOTHING;
     send_ask(self, &what);
 }
 
@@ -112,11 +117,14 @@ static void schedule_lookup(ask *self)
     if (self->failures > 0) {
         int64_t longest = wait_ms ? SL_MIN(wait_ms, LONGEST_RETRY_MS) : LONGEST_RETRY_MS;
         wait_ms = sl_backoff_ms(self->failures, FIRST_RETRY_MS, longest);
+    } else if (self->owed == OWED_SECOND_LOOK) {
+        wait_ms = wait_ms ? SL_MIN(wait_ms, SECOND_LOOK_MS) : SECOND_LOOK_MS;
     }
-    if (self->flight || (!wait_ms && !self->outdated))
+    bool at_once = self->owed == OWED_FIRST_LOOK;
+    if (self->flight || (!wait_ms && !at_once))
         return;
     sl_timer_in(&self->repeat, repeat_lookup,
-                self->outdated ? 0 : self->landed_ms + wait_ms - sl_monotonic_ms());
+                at_once ? 0 : self->landed_ms + wait_ms - sl_monotonic_ms());
 }
 
 /* A list carries the whole cluster's version, with which no answer would be the same as the last.
@@ -252,7 +260,7 @@ size_t sl_asks_refresh(sl_asks *asks, const char *topic)
         const sl_ask *what = &each->what;
         if (what->target != SL_ASK_JOB || !what->job.topic || !sl_equal(what->job.topic, topic))
             continue;
-        each->outdated = true;
+        each->owed = OWED_FIRST_LOOK;
         schedule_lookup(each);
         count++;
     }

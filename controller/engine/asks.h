@@ -36,5 +36,5 @@ const sl_answer *sl_asks_answer(const sl_asks *asks, const void *holder, const s
 void sl_asks_hold(sl_asks *asks, sl_holds *holds, void *holder, const sl_ask *wanted, size_t count,
                   uint64_t planned_at);
 
-/* Repeats now the lookups whose job has this topic, and returns how many there are. */
+/* Repeats the lookups whose job has this topic, now and a second later. Returns how many. */
 size_t sl_asks_refresh(sl_asks *asks, const char *topic);

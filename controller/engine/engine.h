@@ -44,6 +44,6 @@ const sl_store *sl_engine_store(const sl_engine *engine);
 /* A Secret of the home namespace: a new reference, or NULL. */
 json_t *sl_engine_secret(const sl_engine *engine, const char *name);
 
-/* Repeats now the lookups whose job has this topic, and returns how many there are. A standby
- * passes the topic on to the leader, which counts as one. */
+/* Repeats the lookups whose job has this topic, and returns how many there are. A standby passes
+ * the topic on to the leader, which counts as one. */
 size_t sl_engine_refresh(sl_engine *engine, const char *topic);

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from support import holds, secret, wait_for
-from support.registries import TEMPLATES, following, start_registry, wait_for_chart
+from support import Reply, holds, secret, wait_for
+from support.registries import TEMPLATES, following, forward, start_registry, wait_for_chart
 
 SECRET = "shared-secret"
 FLAGS = ("--controllers", "chart", "--chart-interval", "1h")
@@ -27,8 +27,8 @@ def post(controller, payload, headers=None, query=""):
         return connection.getresponse().status
 
 
-def registry_event(action):
-    return {"events": [{"action": action, "target": {"repository": "acme/web", "tag": "9.0.0"}}]}
+def registry_event(action, path="acme/web"):
+    return {"events": [{"action": action, "target": {"repository": path, "tag": "9.0.0"}}]}
 
 
 @pytest.fixture
@@ -55,7 +55,31 @@ def test_the_real_registrys_notification_moves_the_version(sandbox, controller, 
     wait_for_chart(kube, version="1.1.0")
 
 
-def test_each_sender_triggers_a_look_and_none_is_believed(controller, kube, looks):
+def test_a_tag_stored_after_its_notification_is_found(
+    sandbox, controller, kube, charts, http_server
+):
+    path, lagging = f"{kube.namespace}/web", []
+
+    def registry(request):
+        if lagging and "/tags/" in request.path:
+            return lagging.pop()
+        return forward(sandbox.registry, request)
+
+    http_server.route("*", registry)
+    charts.push("web", "1.0.0", TEMPLATES)
+    kube.apply(secret("sluice-webhook", secret=SECRET))
+    kube.apply(following("web", {"repoURL": f"oci://{http_server.address}/{path}"}))
+    controller.start(*FLAGS)
+    wait_for_chart(kube, version="1.0.0")
+
+    charts.push("web", "1.1.0", TEMPLATES)
+    lagging.append(Reply(200, {"tags": ["1.0.0"]}))
+    assert post(controller, registry_event("push", path), BEARER) == 200
+    wait_for_chart(kube, version="1.1.0")
+    assert not lagging
+
+
+def test_each_sender_triggers_two_looks_and_none_is_believed(controller, kube, looks):
     harbor = {"repository": {"repo_full_name": "acme/web"}, "resources": [{"tag": "9.0.0"}]}
     package = {"name": "web", "namespace": "Acme", "package_type": "CONTAINER"}
     ref = {"ref": "refs/heads/main"}
@@ -75,9 +99,9 @@ def test_each_sender_triggers_a_look_and_none_is_believed(controller, kube, look
             {"headers": {"X-Gitlab-Token": SECRET}},
         ),
     }
-    for count, (name, (payload, how)) in enumerate(senders.items(), start=2):
+    for count, (name, (payload, how)) in enumerate(senders.items(), start=1):
         assert post(controller, payload, **how) == 200, name
-        wait_for(lambda count=count: looks() == count, f"a look for {name}")
+        wait_for(lambda count=count: looks() == 1 + 2 * count, f"looks for {name}")
     assert kube.get("Application", "web")["spec"]["source"]["targetRevision"] == "1.0.0"
 
 
