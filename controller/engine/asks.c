@@ -15,7 +15,11 @@
 
 /* What a refresh still calls for. It takes two looks, because the CNCF registry announces a tag
  * before it has stored it. */
-typedef enum owed { OWED_NOTHING, OWED_SECOND_LOOK, OWED_FIRST_LOOK } owed;
+typedef enum owed {
+    OWED_NOTHING,
+    OWED_SECOND_LOOK,
+    OWED_FIRST_LOOK
+} owed;
 
 typedef struct ask {
     uv_timer_t repeat;
@@ -117,9 +121,9 @@ static void schedule_lookup(ask *self)
     if (self->failures > 0) {
         int64_t longest = wait_ms ? SL_MIN(wait_ms, LONGEST_RETRY_MS) : LONGEST_RETRY_MS;
         wait_ms = sl_backoff_ms(self->failures, FIRST_RETRY_MS, longest);
-    } else if (self->owed == OWED_SECOND_LOOK) {
-        wait_ms = wait_ms ? SL_MIN(wait_ms, SECOND_LOOK_MS) : SECOND_LOOK_MS;
     }
+    if (self->owed == OWED_SECOND_LOOK)
+        wait_ms = wait_ms ? SL_MIN(wait_ms, SECOND_LOOK_MS) : SECOND_LOOK_MS;
     bool at_once = self->owed == OWED_FIRST_LOOK;
     if (self->flight || (!wait_ms && !at_once))
         return;

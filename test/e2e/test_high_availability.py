@@ -194,7 +194,7 @@ def test_sigterm_hands_over_at_once(kube, controller, elect):
     assert f"_{standby.pid}_" in kube.get("Lease", "sluice")["spec"]["holderIdentity"]
 
 
-def test_a_standby_passes_webhooks_on(kube, elect, charts, web_chart):
+def test_a_standby_passes_webhooks_on(kube, controller, elect, charts, web_chart):
     kube.apply(secret("sluice-webhook", secret="shared"))
     app = application("web", kube.namespace, web_chart)
     app["metadata"]["annotations"] = {"argocd-image-updater.argoproj.io/chart-version": "^1"}
@@ -205,13 +205,17 @@ def test_a_standby_passes_webhooks_on(kube, elect, charts, web_chart):
     def version():
         return kube.get("Application", "web")["spec"]["source"]["targetRevision"]
 
+    def looks():
+        return controller.metrics()['sluice_job_duration_seconds_count{type="chart-versions"}']
+
     wait_for(lambda: version() == "1.1.0")
     for pushed in ("1.2.0", "1.3.0"):
+        both_looks = looks() + 2  # or else this push's second look could find the next
         charts.push("web", pushed, {})
         body = f'{{"repository": "{kube.namespace}/web"}}'.encode()
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         direct.open(f"{standby.url}/webhook?secret=shared", body).close()
-        wait_for(lambda pushed=pushed: version() == pushed)
+        wait_for(lambda want=(pushed, both_looks): (version(), looks()) == want)
 
 
 def rollouts_reported_by(controller):
