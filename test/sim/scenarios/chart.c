@@ -43,6 +43,7 @@ typedef struct chart {
     bool pinned;     /* the version that it has is the controller's choice */
     int64_t refused; /* the newest that was pinned, and then set back */
     bool aborted;    /* some sync was */
+    bool deleted;    /* a person has deleted one of its objects */
     bool abandoned;  /* an Application has gone without its objects, which the next need not know */
 } chart;
 
@@ -154,10 +155,12 @@ static void meddle(world *w, int turn)
         sim_edit(w, &sl_kind_config_map, "settings", sim_yaml(w, "{data: {edition: '0'}}"));
     } else if (choice < 60) {
         sim_delete(w, &sl_kind_config_map, "extra");
+        self->deleted = true;
         if (!sim_get(w, &sl_kind_config_map, "extra"))
             sim_create(w, &sl_kind_config_map, sim_yaml(w, "{metadata: {name: extra}}"));
     } else if (choice < 64) {
         sim_delete(w, &sl_kind_rollout, NAME);
+        self->deleted = true;
     } else if (choice < 70) {
         sim_delete(w, &sl_kind_application, NAME);
         self->abandoned = !self->cascades;
@@ -168,15 +171,16 @@ static void meddle(world *w, int turn)
     }
 }
 
-/* A sync that has failed is not tried again. */
+/* A sync that has failed is not tried again. A person repeats only one that had cause to fail. */
 static bool nudge(world *w)
 {
     const chart *self = w->state;
     const char *failure = sl_json_str(sl_condition(app_of(w), "SyncError"), "message");
-    if (!failure || !(self->aborted || strstr(failure, SIM_INJECTED)))
-        return false;
-    order(w, SL_ORDER_SYNC);
-    return true;
+    bool had_cause = failure && (self->aborted || strstr(failure, SIM_INJECTED) ||
+                                 (self->deleted && strstr(failure, "deleted during the sync")));
+    if (had_cause)
+        order(w, SL_ORDER_SYNC);
+    return had_cause;
 }
 
 static json_t *config_map(world *w, const char *name, int wave, int64_t number)
