@@ -150,7 +150,11 @@ static const char *described(sl_arena *arena, const char *state, const char *cau
 static const char *note_of(sl_arena *arena, const json_t *application, const appset_sighting *seen)
 {
     const json_t *status = sl_json_at(application, "status");
-    if (seen->operation.busy || seen->operation.failed) {
+    /* A spec that cannot be rendered begins no sync, so the last one would stand for ever. */
+    const json_t *broken = sl_condition(application, "ComparisonError");
+    bool superseded = broken && seen->compared.sources &&
+                      seen->compared.sources != seen->operation.content.sources;
+    if (seen->operation.busy || (seen->operation.failed && !superseded)) {
         bool begun = seen->operation.started_ms != 0;
         return described(arena, seen->operation.busy ? "syncing" : "sync failed",
                          begun ? sl_json_str(status, "operationState", "message") : NULL);

@@ -7,8 +7,18 @@
 #define FIRST_REPAIR_DELAY_MS SL_SECOND
 #define LONGEST_REPAIR_DELAY_MS (5 * SL_MINUTE)
 
+/* The order in which those that are due are served. */
+typedef enum rank {
+    PROMISED,
+    SYNCING,
+    LAST_DISTURBED,
+    DISTURBED,
+    WELL
+} rank;
+
 typedef struct slots {
     size_t cap, taken;
+    size_t given; /* of those taken, by the release: not by a sync that began before its turn */
 } slots;
 
 static const char *window_objection(const appset_run *run, appset_member *member)
@@ -37,27 +47,33 @@ static bool is_disturbed(const appset_member *member)
             seen->health == APPSET_MOVING || seen->health == APPSET_DEGRADED);
 }
 
-static int priority_of(const appset_member *member)
+static rank rank_of(const appset_member *member, const appset_member *last)
 {
-    if (member->verdict.in_flight || was_promised_a_slot(member))
-        return 0;
-    return is_disturbed(member) ? 1 : 2;
+    if (was_promised_a_slot(member))
+        return PROMISED;
+    if (member->verdict.in_flight)
+        return SYNCING;
+    if (!is_disturbed(member))
+        return WELL;
+    return member == last ? LAST_DISTURBED : DISTURBED;
 }
 
-static void offer_slot(appset_run *run, appset_member *member, slots *room)
+static void offer_slot(appset_run *run, appset_member *member, rank its, slots *room)
 {
     appset_verdict *verdict = &member->verdict;
     if (room->cap == 0) {
         verdict->why = "maxUpdate is 0, so a person syncs it";
         return;
     }
-    if (!verdict->in_flight && room->taken >= room->cap) {
+    if ((its <= SYNCING ? room->given : room->taken) >= room->cap) {
         verdict->why = "waiting for a slot of maxUpdate";
         return;
     }
     verdict->why = window_objection(run, member);
-    if (!verdict->in_flight && (!verdict->why || priority_of(member) < 2))
-        room->taken++;
+    if (!verdict->why || its != WELL) {
+        room->taken += !verdict->in_flight;
+        room->given++;
+    }
     if (verdict->why)
         return;
     member->action = APPSET_DELIVER;
@@ -72,7 +88,7 @@ static const appset_member *last_disturbed(appset_members members)
     const appset_member *last = NULL;
     SL_EACH (each, members) {
         const appset_member *member = *each;
-        if (member->verdict.due && priority_of(member) == 1 &&
+        if (member->verdict.due && rank_of(member, NULL) == DISTURBED &&
             (!last || member->seen->operation.started_ms > last->seen->operation.started_ms))
             last = member;
     }
@@ -85,10 +101,10 @@ static void deliver(appset_run *run, appset_members members, slots *room)
         if ((*member)->verdict.obstructed)
             (*member)->action = APPSET_TERMINATE;
     const appset_member *last = last_disturbed(members);
-    for (int rank = 0; rank <= 4; rank++)
+    for (rank turn = PROMISED; turn <= WELL; turn++)
         SL_EACH (member, members)
-            if ((*member)->verdict.due && 2 * priority_of(*member) - (*member == last) == rank)
-                offer_slot(run, *member, room);
+            if ((*member)->verdict.due && rank_of(*member, last) == turn)
+                offer_slot(run, *member, turn, room);
 }
 
 /* RollingSync turns automated sync off, so selfHeal falls to the set. */
@@ -130,8 +146,10 @@ void appset_fill_slots(appset_run *run, size_t wave, bool may_deliver)
     slots room = {appset_wave_cap(&run->strategy, wave, members.count)};
     if (appset_reversed(&run->release))
         room.cap = SL_MAX(room.cap, 1);
-    SL_EACH (member, members)
+    SL_EACH (member, members) {
         room.taken += (*member)->verdict.in_flight;
+        room.given += (*member)->verdict.in_flight && !(*member)->verdict.due;
+    }
 
     if (may_deliver)
         deliver(run, members, &room);

@@ -170,10 +170,13 @@ static void go_forwards(appset_run *run)
         look_for_failure(run);
     if (release->failure)
         return;
+    size_t was_open = release->wave;
     appset_gate_result gate = advance(run);
     if (gate.verdict == SL_STEP_FAILED)
         fail(run, release->wave, gate.message);
-    else if (appset_under_way(release))
+    else if (release->wave > was_open) /* after a retry, it may open with one that has failed */
+        look_for_failure(run);
+    if (appset_under_way(release))
         check_timeout(run, gate);
     if (!appset_under_way(release))
         return;

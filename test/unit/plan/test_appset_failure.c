@@ -172,6 +172,17 @@ static void a_retry_repeats_a_failed_sync_once(scene *s)
     assert_release(s, "Halted", "a1: sync failed");
 }
 
+static void a_retry_spreads_nothing_in_a_wave_that_is_still_failing(scene *s)
+{
+    web_released(s, ROLLING_UPDATE("", "", "maxUpdate: 1"));
+    web_edit(s, "template: {spec: {source: {path: new}}}");
+    web_succeed(s, "a1 a2");
+    web_end_sync(s, "b1", "Succeeded", "Degraded");
+    order(s, SL_ORDER_RETRY);
+    assert_release(s, "Halted", "step 2, b1: Degraded");
+    assert_json_has(web_app(s, "b2"), "{spec: {source: {path: web}}}");
+}
+
 static void illness_from_before_the_release_does_not_fail_it(scene *s)
 {
     web_released(s, ROLLING_SYNC("", "", ""));
@@ -435,6 +446,7 @@ static const web_story stories[] = {
     STORY(even_without_its_snapshot_and_at_most_three_times),
     STORY(a_halted_release_stays_halted_until_retried),
     STORY(a_retry_repeats_a_failed_sync_once),
+    STORY(a_retry_spreads_nothing_in_a_wave_that_is_still_failing),
     STORY(illness_from_before_the_release_does_not_fail_it),
     STORY(a_timeout_does_not_count_a_pause),
     STORY(a_rollback_goes_last_wave_first),

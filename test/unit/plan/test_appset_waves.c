@@ -347,6 +347,29 @@ static void rolling_update_stages_specs(scene *s)
     assert_contains(web_condition(s, "InvalidRolloutConfig"), "reach every wave at once");
 }
 
+static void one_that_heals_itself_still_waits_for_a_slot(scene *s)
+{
+    web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
+    web_edit(s, VALUES("x: 1"));
+    web_report(s, "a2", "{operation: {initiatedBy: {automated: true}, sync: {}}}");
+    assert_non_null(sl_json_at(web_app(s, "a1"), "spec", "source", "helm"));
+    assert_null(sl_json_at(web_app(s, "a2"), "spec", "source", "helm"));
+    /* It need not end that sync first, which may be stuck on what the release mends. */
+    web_succeed(s, "a1");
+    assert_non_null(sl_json_at(web_app(s, "a2"), "spec", "source", "helm"));
+}
+
+static void a_spec_that_does_not_render_is_named_before_an_older_failure(scene *s)
+{
+    web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
+    web_end_sync(s, "a1", "Failed", "Healthy");
+    web_edit(s, VALUES("x: 1"));
+    web_report(s, "a1",
+               "{status: {conditions: [{type: ComparisonError, message: no such value}], sync:"
+               " {status: Unknown, comparedTo: {source: {helm: {values: 'x: 1'}}}}}}");
+    assert_release(s, "Progressing", "a1: ComparisonError: no such value");
+}
+
 static void one_in_no_step_is_never_synced(scene *s)
 {
     web_add(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: b1, wave: b},"
@@ -431,6 +454,8 @@ static const web_story stories[] = {
     STORY(an_unreachable_source_is_named_and_holds_the_release),
     STORY(each_refresh_waits_for_a_look_of_its_own),
     STORY(rolling_update_stages_specs),
+    STORY(one_that_heals_itself_still_waits_for_a_slot),
+    STORY(a_spec_that_does_not_render_is_named_before_an_older_failure),
     STORY(one_in_no_step_is_never_synced),
     STORY(a_large_set_at_work_lists_only_what_is_under_way),
     STORY(but_under_rolling_update_it_lists_all),
