@@ -150,7 +150,7 @@ static const char *described(sl_arena *arena, const char *state, const char *cau
 static const char *note_of(sl_arena *arena, const json_t *application, const appset_sighting *seen)
 {
     const json_t *status = sl_json_at(application, "status");
-    /* A spec that cannot be rendered begins no sync, so the last one would stand for ever. */
+    /* A spec that cannot be rendered begins no sync, so what the last one did would hide it. */
     const json_t *broken = sl_condition(application, "ComparisonError");
     bool superseded = broken && seen->compared.sources &&
                       seen->compared.sources != seen->operation.content.sources;
@@ -159,7 +159,7 @@ static const char *note_of(sl_arena *arena, const json_t *application, const app
         return described(arena, seen->operation.busy ? "syncing" : "sync failed",
                          begun ? sl_json_str(status, "operationState", "message") : NULL);
     }
-    if (seen->health != APPSET_DEGRADED)
+    if (seen->health != APPSET_DEGRADED || superseded)
         SL_JSON_EACH (condition, sl_json_at(status, "conditions"))
             if (sl_ends_with(sl_json_str(condition, "type"), "Error"))
                 return described(arena, sl_json_str(condition, "type"),

@@ -220,6 +220,15 @@ static appset_verdict judge_backwards(const appset_run *run, const appset_member
     return due();
 }
 
+/* What it began keeps running, and so keeps its slot, until it is gone. No rollback waits for it.
+ */
+static appset_verdict being_deleted(const appset_sighting *seen, bool backwards)
+{
+    bool at_work = seen->operation.busy || seen->health == APPSET_MOVING;
+    return (appset_verdict){APPSET_STATE_WAITING, "it is being deleted",
+                            .in_flight = at_work && !backwards, .exempt = backwards};
+}
+
 static appset_verdict judge(const appset_run *run, const appset_member *member)
 {
     bool backwards = appset_reversed(&run->release);
@@ -230,7 +239,7 @@ static appset_verdict judge(const appset_run *run, const appset_member *member)
     if (backwards && !member->target)
         return (appset_verdict){APPSET_STATE_WAITING, "it has no earlier release", .exempt = true};
     if (member->seen->deleting)
-        return (appset_verdict){APPSET_STATE_WAITING, "it is being deleted", .exempt = backwards};
+        return being_deleted(member->seen, backwards);
     if (member->wish && member->wish->fault[0])
         return waiting(member->wish->fault);
     return backwards ? judge_backwards(run, member) : judge_forwards(run, member);

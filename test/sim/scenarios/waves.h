@@ -32,6 +32,7 @@ typedef struct edition {
     int64_t healthy_ms[APPS]; /* when each was first Healthy on it */
     bool gate_passed[WAVES];
     bool excused; /* from its gates: it is a set's first, or a person has promoted it */
+    bool untried; /* its victim was first deployed with it, which runs no canary */
     bool aborted; /* and neither promoted nor retried since */
 } edition;
 

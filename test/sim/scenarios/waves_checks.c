@@ -34,6 +34,7 @@ static void check_rollout(world *w, size_t app, const sim_change *change)
     /* One that was deleted comes back with the stable release, and waits for no turn. */
     if (!change->before && to < from)
         from = self->rollouts[app].last = self->rollouts[app].newest = to;
+    self->editions[to].untried |= !change->before && app == self->editions[to].victim;
     if (from != to) {
         check_delivery(w, app, from, to);
         self->rollouts[app].last = to;
@@ -74,7 +75,8 @@ void waves_check(world *w, const sim_change *change)
 static bool may_succeed(const waves *self, const edition *head)
 {
     return head->fate == GOOD || (head->fate == FAILS_GATE && head->excused) ||
-           (head->fate == FAILS_CANARY && self->rollouts[head->victim].recreated);
+           (head->fate == FAILS_CANARY &&
+            (head->untried || self->rollouts[head->victim].recreated));
 }
 
 static void check_failure(world *w, const edition *head, const json_t *release)

@@ -232,6 +232,17 @@ static void one_that_is_being_deleted_gets_nothing(scene *s)
     assert_null(sl_json_find(sl_json_at(web_status(s), "applicationStatus"), "application", "a1"));
 }
 
+static void but_it_keeps_a_slot_that_it_has_until_it_is_gone(scene *s)
+{
+    web_released(s, ONE_BY_ONE);
+    web_push(s, 'b');
+    web_end_sync(s, "a1", "Succeeded", "Progressing");
+    web_report(s, "a1", "{metadata: {deletionTimestamp: '2026-01-05T13:00:00Z'}}");
+    assert_syncing(s, "");
+    web_delete(s, "a1");
+    assert_syncing(s, "a1:b");
+}
+
 static void an_earlier_wave_that_falls_ill_holds_the_next(scene *s)
 {
     web_released(s, ONE_BY_ONE);
@@ -362,7 +373,7 @@ static void one_that_heals_itself_still_waits_for_a_slot(scene *s)
 static void a_spec_that_does_not_render_is_named_before_an_older_failure(scene *s)
 {
     web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
-    web_end_sync(s, "a1", "Failed", "Healthy");
+    web_end_sync(s, "a1", "Failed", "Degraded");
     web_edit(s, VALUES("x: 1"));
     web_report(s, "a1",
                "{status: {conditions: [{type: ComparisonError, message: no such value}], sync:"
@@ -446,6 +457,7 @@ static const web_story stories[] = {
     STORY(a_retry_may_not_move_to_a_newer_revision),
     STORY(a_removed_application_gives_up_its_slot),
     STORY(one_that_is_being_deleted_gets_nothing),
+    STORY(but_it_keeps_a_slot_that_it_has_until_it_is_gone),
     STORY(an_earlier_wave_that_falls_ill_holds_the_next),
     STORY(one_that_is_left_out_catches_up_later),
     STORY(max_update_zero_waits_for_a_person),
