@@ -89,6 +89,7 @@ static appset_operation operation_of(sl_arena *arena, const json_t *application)
         .failed = !asked && sl_one_of(phase, SL_STRINGS("Failed", "Error")),
         .manual = request && !sl_json_bool(request, "initiatedBy", "automated"),
         .whole = sl_operation_is_whole(request),
+        .heals = sl_json_int(request, "sync", "autoHealAttemptsCount") > 0,
         .tag = appset_tag_hash(sl_operation_info(request, APPSET_RELEASE_INFO)),
         .content = content_of(arena, as_carried_out(arena, state)),
         .started_ms = sl_json_time(state, "startedAt"),
@@ -147,23 +148,35 @@ static const char *described(sl_arena *arena, const char *state, const char *cau
                : sl_arena_format(arena, "%s: %s", state, cause);
 }
 
+static const char *said_by(sl_arena *arena, const json_t *condition)
+{
+    return described(arena, sl_json_str(condition, "type"), sl_json_str(condition, "message"));
+}
+
+/* The condition that keeps a new spec from being synced. What the last sync did would hide it. */
+static const json_t *obstacle_to_sync(const json_t *application, const appset_sighting *seen)
+{
+    const json_t *invalid = sl_condition(application, "InvalidSpecError");
+    bool is_new =
+        seen->compared.sources && seen->compared.sources != seen->operation.content.sources;
+    return invalid || !is_new ? invalid : sl_condition(application, "ComparisonError");
+}
+
 static const char *note_of(sl_arena *arena, const json_t *application, const appset_sighting *seen)
 {
     const json_t *status = sl_json_at(application, "status");
-    /* A spec that cannot be rendered begins no sync, so what the last one did would hide it. */
-    const json_t *broken = sl_condition(application, "ComparisonError");
-    bool superseded = broken && seen->compared.sources &&
-                      seen->compared.sources != seen->operation.content.sources;
-    if (seen->operation.busy || (seen->operation.failed && !superseded)) {
+    const json_t *obstacle = seen->operation.busy ? NULL : obstacle_to_sync(application, seen);
+    if (obstacle)
+        return said_by(arena, obstacle);
+    if (seen->operation.busy || seen->operation.failed) {
         bool begun = seen->operation.started_ms != 0;
         return described(arena, seen->operation.busy ? "syncing" : "sync failed",
                          begun ? sl_json_str(status, "operationState", "message") : NULL);
     }
-    if (seen->health != APPSET_DEGRADED || superseded)
+    if (seen->health != APPSET_DEGRADED)
         SL_JSON_EACH (condition, sl_json_at(status, "conditions"))
             if (sl_ends_with(sl_json_str(condition, "type"), "Error"))
-                return described(arena, sl_json_str(condition, "type"),
-                                 sl_json_str(condition, "message"));
+                return said_by(arena, condition);
     if (seen->health == APPSET_HEALTHY && seen->out_of_sync)
         return described(arena, "OutOfSync",
                          sl_json_str(sl_condition(application, "PruneWarning"), "message"));

@@ -25,6 +25,7 @@ typedef enum appset_health {
 typedef struct appset_operation {
     bool busy, running, failed;
     bool manual, whole;
+    bool heals;   /* it is the Application's own selfHeal */
     uint64_t tag; /* of APPSET_RELEASE_INFO; 0 unless the set sent it */
     int64_t repairs;
     appset_content content;

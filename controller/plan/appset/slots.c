@@ -13,12 +13,12 @@ typedef enum rank {
     SYNCING,
     LAST_DISTURBED,
     DISTURBED,
+    HEALING,
     WELL
 } rank;
 
 typedef struct slots {
     size_t cap, taken;
-    size_t given; /* of those taken, by the release: not by a sync that began before its turn */
 } slots;
 
 static const char *window_objection(const appset_run *run, appset_member *member)
@@ -52,7 +52,7 @@ static rank rank_of(const appset_member *member, const appset_member *last)
     if (was_promised_a_slot(member))
         return PROMISED;
     if (member->verdict.in_flight)
-        return SYNCING;
+        return member->seen->operation.heals ? HEALING : SYNCING;
     if (!is_disturbed(member))
         return WELL;
     return member == last ? LAST_DISTURBED : DISTURBED;
@@ -65,15 +65,13 @@ static void offer_slot(appset_run *run, appset_member *member, rank its, slots *
         verdict->why = "maxUpdate is 0, so a person syncs it";
         return;
     }
-    if ((its <= SYNCING ? room->given : room->taken) >= room->cap) {
+    if (room->taken >= room->cap) {
         verdict->why = "waiting for a slot of maxUpdate";
         return;
     }
     verdict->why = window_objection(run, member);
-    if (!verdict->why || its != WELL) {
-        room->taken += !verdict->in_flight;
-        room->given++;
-    }
+    if (!verdict->why || its != WELL)
+        room->taken++;
     if (verdict->why)
         return;
     member->action = APPSET_DELIVER;
@@ -146,10 +144,9 @@ void appset_fill_slots(appset_run *run, size_t wave, bool may_deliver)
     slots room = {appset_wave_cap(&run->strategy, wave, members.count)};
     if (appset_reversed(&run->release))
         room.cap = SL_MAX(room.cap, 1);
-    SL_EACH (member, members) {
-        room.taken += (*member)->verdict.in_flight;
-        room.given += (*member)->verdict.in_flight && !(*member)->verdict.due;
-    }
+    /* One that is due has to ask, even if it is syncing: it may only be healing itself. */
+    SL_EACH (member, members)
+        room.taken += (*member)->verdict.in_flight && !(*member)->verdict.due;
 
     if (may_deliver)
         deliver(run, members, &room);

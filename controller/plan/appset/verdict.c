@@ -220,13 +220,15 @@ static appset_verdict judge_backwards(const appset_run *run, const appset_member
     return due();
 }
 
-/* What it began keeps running, and so keeps its slot, until it is gone. No rollback waits for it.
- */
-static appset_verdict being_deleted(const appset_sighting *seen, bool backwards)
+/* What it began keeps running, so it keeps its slot while the release waits for it to go. No
+ * rollback or repair waits for a deletion, which may never end. */
+static appset_verdict being_deleted(const appset_run *run, const appset_sighting *seen)
 {
-    bool at_work = seen->operation.busy || seen->health == APPSET_MOVING;
+    bool at_work = seen->operation.busy || seen->health == APPSET_MOVING ||
+                   (seen->operation.started_ms && !seen->health_postdates_sync);
     return (appset_verdict){APPSET_STATE_WAITING, "it is being deleted",
-                            .in_flight = at_work && !backwards, .exempt = backwards};
+                            .in_flight = at_work && appset_under_way(&run->release),
+                            .exempt = appset_reversed(&run->release)};
 }
 
 static appset_verdict judge(const appset_run *run, const appset_member *member)
@@ -239,7 +241,7 @@ static appset_verdict judge(const appset_run *run, const appset_member *member)
     if (backwards && !member->target)
         return (appset_verdict){APPSET_STATE_WAITING, "it has no earlier release", .exempt = true};
     if (member->seen->deleting)
-        return being_deleted(member->seen, backwards);
+        return being_deleted(run, member->seen);
     if (member->wish && member->wish->fault[0])
         return waiting(member->wish->fault);
     return backwards ? judge_backwards(run, member) : judge_forwards(run, member);

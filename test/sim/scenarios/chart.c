@@ -40,11 +40,11 @@ typedef struct chart {
     bool cascades;
     int64_t head;
     edition editions[MAX_EDITIONS];
-    bool pinned;     /* the version that it has is the controller's choice */
-    int64_t refused; /* the newest that was pinned, and then set back */
-    bool aborted;    /* some sync was */
-    bool deleted;    /* a person has deleted one of its objects */
-    bool abandoned;  /* an Application has gone without its objects, which the next need not know */
+    bool pinned;                         /* the version that it has is the controller's choice */
+    int64_t refused;                     /* the newest that was pinned, and then set back */
+    bool aborted;                        /* some sync was */
+    bool extra_deleted, rollout_deleted; /* by a person */
+    bool abandoned; /* an Application has gone without its objects, which the next need not know */
 } chart;
 
 static json_t *app_of(world *w)
@@ -155,12 +155,12 @@ static void meddle(world *w, int turn)
         sim_edit(w, &sl_kind_config_map, "settings", sim_yaml(w, "{data: {edition: '0'}}"));
     } else if (choice < 60) {
         sim_delete(w, &sl_kind_config_map, "extra");
-        self->deleted = true;
+        self->extra_deleted = true;
         if (!sim_get(w, &sl_kind_config_map, "extra"))
             sim_create(w, &sl_kind_config_map, sim_yaml(w, "{metadata: {name: extra}}"));
     } else if (choice < 64) {
         sim_delete(w, &sl_kind_rollout, NAME);
-        self->deleted = true;
+        self->rollout_deleted = true;
     } else if (choice < 70) {
         sim_delete(w, &sl_kind_application, NAME);
         self->abandoned = !self->cascades;
@@ -176,8 +176,10 @@ static bool nudge(world *w)
 {
     const chart *self = w->state;
     const char *failure = sl_json_str(sl_condition(app_of(w), "SyncError"), "message");
-    bool had_cause = failure && (self->aborted || strstr(failure, SIM_INJECTED) ||
-                                 (self->deleted && strstr(failure, "deleted during the sync")));
+    bool had_cause =
+        failure && (self->aborted || strstr(failure, SIM_INJECTED) ||
+                    (self->extra_deleted && strstr(failure, "/extra: it was deleted")) ||
+                    (self->rollout_deleted && strstr(failure, "/" NAME ": it was deleted")));
     if (had_cause)
         order(w, SL_ORDER_SYNC);
     return had_cause;

@@ -9,6 +9,7 @@
 #define ONE_BY_ONE ROLLING_SYNC("", "maxUpdate: 1", "maxUpdate: 50%")
 #define HEALING "template: {spec: {syncPolicy: {automated: {selfHeal: true}}}}, "
 #define DRIFTED "{status: {conditions: [{type: DriftWarning}]}}"
+#define SELF_HEAL "{operation: {initiatedBy: {automated: true}, sync: {autoHealAttemptsCount: 1}}}"
 #define COMMIT_B "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
 #define VALUES(text) "template: {spec: {source: {helm: {values: '" text "'}}}}"
 
@@ -362,12 +363,33 @@ static void one_that_heals_itself_still_waits_for_a_slot(scene *s)
 {
     web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
     web_edit(s, VALUES("x: 1"));
-    web_report(s, "a2", "{operation: {initiatedBy: {automated: true}, sync: {}}}");
+    web_report(s, "a2", SELF_HEAL);
     assert_non_null(sl_json_at(web_app(s, "a1"), "spec", "source", "helm"));
     assert_null(sl_json_at(web_app(s, "a2"), "spec", "source", "helm"));
     /* It need not end that sync first, which may be stuck on what the release mends. */
     web_succeed(s, "a1");
     assert_non_null(sl_json_at(web_app(s, "a2"), "spec", "source", "helm"));
+}
+
+static void and_a_newer_release_goes_first_to_the_running_canary(scene *s)
+{
+    web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
+    web_edit(s, VALUES("x: 1"));
+    web_end_sync(s, "a1", "Succeeded", "Progressing");
+    web_report(s, "a2", SELF_HEAL);
+    web_edit(s, VALUES("x: 2"));
+    assert_json_has(web_app(s, "a1"), "{spec: {source: {helm: {values: 'x: 2'}}}}");
+    assert_null(sl_json_at(web_app(s, "a2"), "spec", "source", "helm"));
+}
+
+static void a_stuck_deletion_holds_up_no_repair(scene *s)
+{
+    web_released(s, HEALING ONE_BY_ONE);
+    web_report(s, "a1",
+               "{metadata: {deletionTimestamp: '2026-01-05T13:00:00Z'},"
+               " status: {health: {status: Progressing}}}");
+    web_report(s, "a2", DRIFTED);
+    assert_syncing(s, "a2:a");
 }
 
 static void a_spec_that_does_not_render_is_named_before_an_older_failure(scene *s)
@@ -376,9 +398,12 @@ static void a_spec_that_does_not_render_is_named_before_an_older_failure(scene *
     web_end_sync(s, "a1", "Failed", "Degraded");
     web_edit(s, VALUES("x: 1"));
     web_report(s, "a1",
-               "{status: {conditions: [{type: ComparisonError, message: no such value}], sync:"
+               "{status: {conditions: [{type: SyncError, message: old},"
+               " {type: ComparisonError, message: no such value}], sync:"
                " {status: Unknown, comparedTo: {source: {helm: {values: 'x: 1'}}}}}}");
     assert_release(s, "Progressing", "a1: ComparisonError: no such value");
+    web_report(s, "a1", "{status: {conditions: [{type: InvalidSpecError, message: no project}]}}");
+    assert_release(s, "Progressing", "a1: InvalidSpecError: no project");
 }
 
 static void one_in_no_step_is_never_synced(scene *s)
@@ -467,6 +492,8 @@ static const web_story stories[] = {
     STORY(each_refresh_waits_for_a_look_of_its_own),
     STORY(rolling_update_stages_specs),
     STORY(one_that_heals_itself_still_waits_for_a_slot),
+    STORY(and_a_newer_release_goes_first_to_the_running_canary),
+    STORY(a_stuck_deletion_holds_up_no_repair),
     STORY(a_spec_that_does_not_render_is_named_before_an_older_failure),
     STORY(one_in_no_step_is_never_synced),
     STORY(a_large_set_at_work_lists_only_what_is_under_way),
