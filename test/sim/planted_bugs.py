@@ -49,7 +49,7 @@ BUGS = (
         "max-update-forgets-those-in-flight",
         "waves",
         "plan/appset/slots.c",
-        "room.taken += (*member)->verdict.in_flight;",
+        "room.taken += (*member)->verdict.in_flight && !(*member)->verdict.due;",
         "(void)member;",
     ),
     Bug(

@@ -125,16 +125,26 @@ static bool needs_repair(const appset_run *run, const appset_member *member)
                                                         LONGEST_REPAIR_DELAY_MS));
 }
 
-static void repair(appset_run *run, appset_members members, slots *room)
+/* In a wave that waits, the one that an earlier release has left at work, and so in its slot. */
+static const appset_member *left_at_work(appset_members members)
 {
+    const appset_member *last = last_disturbed(members);
+    return last && last->seen->health == APPSET_MOVING ? last : NULL;
+}
+
+static void repair(appset_run *run, appset_members members, const appset_member *holder,
+                   slots *room)
+{
+    room->taken += holder != NULL;
     SL_EACH (each, members) {
         appset_member *member = *each;
-        bool has_room = member->verdict.in_flight || room->taken < room->cap;
+        bool has_slot = member->verdict.in_flight || member == holder;
+        bool has_room = has_slot || room->taken < room->cap;
         if (room->cap == 0 || !has_room || !needs_repair(run, member) ||
             window_objection(run, member))
             continue;
         member->action = APPSET_REPAIR;
-        room->taken += !member->verdict.in_flight;
+        room->taken += !has_slot;
     }
 }
 
@@ -155,5 +165,5 @@ void appset_fill_slots(appset_run *run, size_t wave, bool may_deliver)
             if ((*member)->verdict.due && was_promised_a_slot(*member))
                 (*member)->verdict.state = APPSET_STATE_PENDING;
     if (run->strategy.staging == APPSET_STAGES_SYNCS && !run->just_begun)
-        repair(run, members, &room);
+        repair(run, members, may_deliver ? NULL : left_at_work(members), &room);
 }

@@ -392,6 +392,20 @@ static void a_stuck_deletion_holds_up_no_repair(scene *s)
     assert_syncing(s, "a2:a");
 }
 
+static void a_repair_waits_for_the_canary_of_a_superseded_release(scene *s)
+{
+    web_released(s, HEALING ONE_BY_ONE);
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2 b1");
+    web_end_sync(s, "b2", "Succeeded", "Progressing");
+    web_push(s, 'c');
+    web_report(s, "b1", DRIFTED);
+    web_wait(s, SL_MINUTE);
+    assert_syncing(s, "a1:c");
+    web_report(s, "b2", "{status: {health: {status: Healthy}}}");
+    assert_syncing(s, "a1:c b1:b");
+}
+
 static void a_spec_that_does_not_render_is_named_before_an_older_failure(scene *s)
 {
     web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
@@ -494,6 +508,7 @@ static const web_story stories[] = {
     STORY(one_that_heals_itself_still_waits_for_a_slot),
     STORY(and_a_newer_release_goes_first_to_the_running_canary),
     STORY(a_stuck_deletion_holds_up_no_repair),
+    STORY(a_repair_waits_for_the_canary_of_a_superseded_release),
     STORY(a_spec_that_does_not_render_is_named_before_an_older_failure),
     STORY(one_in_no_step_is_never_synced),
     STORY(a_large_set_at_work_lists_only_what_is_under_way),
