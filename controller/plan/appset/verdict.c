@@ -220,8 +220,8 @@ static appset_verdict judge_backwards(const appset_run *run, const appset_member
     return due();
 }
 
-/* What it began keeps running, so it keeps its slot while the release waits for it to go. No
- * rollback or repair waits for a deletion, which may never end. */
+/* What it began keeps running, so it keeps its slot while the release waits for it to go. At
+ * other times it has none, since a deletion may never end. */
 static appset_verdict being_deleted(const appset_run *run, const appset_sighting *seen)
 {
     bool at_work = seen->operation.busy || seen->health == APPSET_MOVING ||

@@ -1,17 +1,11 @@
-/* The order of waves, maxUpdate, and what counts as having a release. */
+/* The order of waves, and what counts as having a release. */
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/meta.h"
 #include "plan/appset/appset.h"
 #include "support/appset_stage.h"
 
-#define PLAIN ROLLING_SYNC("", "", "")
-#define ONE_BY_ONE ROLLING_SYNC("", "maxUpdate: 1", "maxUpdate: 50%")
-#define HEALING "template: {spec: {syncPolicy: {automated: {selfHeal: true}}}}, "
-#define DRIFTED "{status: {conditions: [{type: DriftWarning}]}}"
-#define SELF_HEAL "{operation: {initiatedBy: {automated: true}, sync: {autoHealAttemptsCount: 1}}}"
 #define COMMIT_B "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
-#define VALUES(text) "template: {spec: {source: {helm: {values: '" text "'}}}}"
 
 static void waves_go_in_order(scene *s)
 {
@@ -54,32 +48,6 @@ static void the_last_wave_noticing_a_commit_starts_nothing(scene *s)
     assert_syncing(s, "a1:b a2:b");
 }
 
-static void max_update_holds_across_a_restart(scene *s)
-{
-    web_released(s, ONE_BY_ONE);
-    web_push(s, 'b');
-    assert_syncing(s, "a1:b");
-    web_end_sync(s, "a1", "Succeeded", "Progressing");
-    web_restart(s);
-    assert_syncing(s, "");
-    web_report(s, "a1", "{status: {health: {status: Healthy}}}");
-    web_succeed(s, "a2");
-    assert_syncing(s, "b1:b");
-}
-
-static void a_slot_stays_taken_while_its_write_is_unseen(scene *s)
-{
-    web_released(s, ONE_BY_ONE);
-    web_push(s, 'b');
-    web_succeed(s, "a1");
-    assert_syncing(s, "a2:b");
-    /* As if neither the reply nor the event had come. */
-    scene_edit(s, &sl_kind_application, "a2", "{operation: null}");
-    scene_edit(s, &sl_kind_application_set, "web", "{spec: {" VALUES("x: 1") "}}");
-    web_settle(s);
-    assert_syncing(s, "a2:b");
-}
-
 static void a_running_hook_holds_the_next_wave(scene *s)
 {
     web_released(s, PLAIN);
@@ -120,31 +88,7 @@ static void a_newer_revision_starts_over(scene *s)
     assert_syncing(s, "b1:c");
 }
 
-static void a_newer_revision_goes_first_where_the_last_is_in_flight(scene *s)
-{
-    web_released(s, ONE_BY_ONE);
-    web_push(s, 'b');
-    web_succeed(s, "a1");
-    web_end_sync(s, "a2", "Running", "Progressing");
-    web_push(s, 'c');
-    assert_syncing(s, "");
-    assert_json_has(web_app(s, "a2"), "{status: {operationState: {phase: Terminating}}}");
-    web_report(s, "a2", "{status: {operationState: {phase: Failed}}}");
-    assert_syncing(s, "a2:c");
-}
-
 /* As after an outage, which left a1's health behind. */
-static void of_two_that_look_unwell_the_last_one_synced_goes_first(scene *s)
-{
-    web_released(s, ONE_BY_ONE);
-    web_push(s, 'b');
-    web_succeed(s, "a1");
-    web_end_sync(s, "a2", "Succeeded", "Progressing");
-    web_report(s, "a1", "{status: {health: {status: Progressing}}}");
-    web_push(s, 'c');
-    assert_syncing(s, "a2:c");
-}
-
 static void one_that_stays_out_of_sync_gets_one_operation(scene *s)
 {
     web_released(s, HEALING PLAIN);
@@ -213,37 +157,6 @@ static void an_operation_owes_nothing_to_the_last(scene *s)
                     "{operation: {sync: {prune: null, resources: null, revision: " COMMIT_B "}}}");
 }
 
-static void a_removed_application_gives_up_its_slot(scene *s)
-{
-    web_released(s, ONE_BY_ONE);
-    web_push(s, 'b');
-    web_edit(s, "generators: [{list: {elements: [{name: a2, wave: a}, {name: b1, wave: b}]}}]");
-    assert_null(web_app(s, "a1"));
-    assert_syncing(s, "a2:b");
-    assert_json_has(web_status(s), "{release: {attempt: 2},"
-                                   " applicationStatus: [{application: a2}, {application: b1}]}");
-}
-
-static void one_that_is_being_deleted_gets_nothing(scene *s)
-{
-    web_released(s, ONE_BY_ONE);
-    web_report(s, "a1", "{metadata: {deletionTimestamp: '2026-01-05T13:00:00Z'}}");
-    web_push(s, 'b');
-    assert_syncing(s, "a2:b");
-    assert_null(sl_json_find(sl_json_at(web_status(s), "applicationStatus"), "application", "a1"));
-}
-
-static void but_it_keeps_a_slot_that_it_has_until_it_is_gone(scene *s)
-{
-    web_released(s, ONE_BY_ONE);
-    web_push(s, 'b');
-    web_end_sync(s, "a1", "Succeeded", "Progressing");
-    web_report(s, "a1", "{metadata: {deletionTimestamp: '2026-01-05T13:00:00Z'}}");
-    assert_syncing(s, "");
-    web_delete(s, "a1");
-    assert_syncing(s, "a1:b");
-}
-
 static void an_earlier_wave_that_falls_ill_holds_the_next(scene *s)
 {
     web_released(s, ONE_BY_ONE);
@@ -265,18 +178,6 @@ static void one_that_is_left_out_catches_up_later(scene *s)
     assert_release(s, "Healthy", "released");
     web_wait(s, SL_HOUR);
     assert_syncing(s, "a2:b");
-}
-
-static void max_update_zero_waits_for_a_person(scene *s)
-{
-    web_released(s, PLAIN);
-    web_edit(s, ROLLING_SYNC("", "", "maxUpdate: 0"));
-    web_push(s, 'b');
-    web_succeed(s, "a1 a2");
-    assert_syncing(s, "");
-    assert_release(s, "Progressing", "b1: maxUpdate is 0");
-    web_succeed(s, "b1 b2");
-    assert_release(s, "Healthy", "released");
 }
 
 static void a_sync_by_hand_is_not_undone(scene *s)
@@ -359,53 +260,6 @@ static void rolling_update_stages_specs(scene *s)
     assert_contains(web_condition(s, "InvalidRolloutConfig"), "reach every wave at once");
 }
 
-static void one_that_heals_itself_still_waits_for_a_slot(scene *s)
-{
-    web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
-    web_edit(s, VALUES("x: 1"));
-    web_report(s, "a2", SELF_HEAL);
-    assert_non_null(sl_json_at(web_app(s, "a1"), "spec", "source", "helm"));
-    assert_null(sl_json_at(web_app(s, "a2"), "spec", "source", "helm"));
-    /* It need not end that sync first, which may be stuck on what the release mends. */
-    web_succeed(s, "a1");
-    assert_non_null(sl_json_at(web_app(s, "a2"), "spec", "source", "helm"));
-}
-
-static void and_a_newer_release_goes_first_to_the_running_canary(scene *s)
-{
-    web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
-    web_edit(s, VALUES("x: 1"));
-    web_end_sync(s, "a1", "Succeeded", "Progressing");
-    web_report(s, "a2", SELF_HEAL);
-    web_edit(s, VALUES("x: 2"));
-    assert_json_has(web_app(s, "a1"), "{spec: {source: {helm: {values: 'x: 2'}}}}");
-    assert_null(sl_json_at(web_app(s, "a2"), "spec", "source", "helm"));
-}
-
-static void a_stuck_deletion_holds_up_no_repair(scene *s)
-{
-    web_released(s, HEALING ONE_BY_ONE);
-    web_report(s, "a1",
-               "{metadata: {deletionTimestamp: '2026-01-05T13:00:00Z'},"
-               " status: {health: {status: Progressing}}}");
-    web_report(s, "a2", DRIFTED);
-    assert_syncing(s, "a2:a");
-}
-
-static void a_repair_waits_for_the_canary_of_a_superseded_release(scene *s)
-{
-    web_released(s, HEALING ONE_BY_ONE);
-    web_push(s, 'b');
-    web_succeed(s, "a1 a2 b1");
-    web_end_sync(s, "b2", "Succeeded", "Progressing");
-    web_push(s, 'c');
-    web_report(s, "b1", DRIFTED);
-    web_wait(s, SL_MINUTE);
-    assert_syncing(s, "a1:c");
-    web_report(s, "b2", "{status: {health: {status: Healthy}}}");
-    assert_syncing(s, "a1:c b1:b");
-}
-
 static void a_spec_that_does_not_render_is_named_before_an_older_failure(scene *s)
 {
     web_released(s, ROLLING_UPDATE("", "maxUpdate: 1", ""));
@@ -480,13 +334,9 @@ static const web_story stories[] = {
     STORY(waves_go_in_order),
     STORY(nothing_is_written_at_rest),
     STORY(the_last_wave_noticing_a_commit_starts_nothing),
-    STORY(max_update_holds_across_a_restart),
-    STORY(a_slot_stays_taken_while_its_write_is_unseen),
     STORY(a_running_hook_holds_the_next_wave),
     STORY(health_from_before_the_sync_does_not_count),
     STORY(a_newer_revision_starts_over),
-    STORY(a_newer_revision_goes_first_where_the_last_is_in_flight),
-    STORY(of_two_that_look_unwell_the_last_one_synced_goes_first),
     STORY(one_that_stays_out_of_sync_gets_one_operation),
     STORY(a_waiting_wave_is_repaired_to_its_own_revision),
     STORY(drift_stays_without_self_heal),
@@ -494,21 +344,13 @@ static const web_story stories[] = {
     STORY(a_deny_window_is_named),
     STORY(an_operation_owes_nothing_to_the_last),
     STORY(a_retry_may_not_move_to_a_newer_revision),
-    STORY(a_removed_application_gives_up_its_slot),
-    STORY(one_that_is_being_deleted_gets_nothing),
-    STORY(but_it_keeps_a_slot_that_it_has_until_it_is_gone),
     STORY(an_earlier_wave_that_falls_ill_holds_the_next),
     STORY(one_that_is_left_out_catches_up_later),
-    STORY(max_update_zero_waits_for_a_person),
     STORY(a_sync_by_hand_is_not_undone),
     STORY(what_runs_at_adoption_is_the_stable_release),
     STORY(an_unreachable_source_is_named_and_holds_the_release),
     STORY(each_refresh_waits_for_a_look_of_its_own),
     STORY(rolling_update_stages_specs),
-    STORY(one_that_heals_itself_still_waits_for_a_slot),
-    STORY(and_a_newer_release_goes_first_to_the_running_canary),
-    STORY(a_stuck_deletion_holds_up_no_repair),
-    STORY(a_repair_waits_for_the_canary_of_a_superseded_release),
     STORY(a_spec_that_does_not_render_is_named_before_an_older_failure),
     STORY(one_in_no_step_is_never_synced),
     STORY(a_large_set_at_work_lists_only_what_is_under_way),

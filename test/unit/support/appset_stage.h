@@ -16,6 +16,13 @@
 #define ROLLING_SYNC(more, a, b) WEB_STRATEGY("RollingSync", "rollingSync", more, a, b)
 #define ROLLING_UPDATE(more, a, b) WEB_STRATEGY("RollingUpdate", "rollingUpdate", more, a, b)
 
+/* Parts of a spec, and of an Application, that many stories use. */
+#define PLAIN ROLLING_SYNC("", "", "")
+#define ONE_BY_ONE ROLLING_SYNC("", "maxUpdate: 1", "maxUpdate: 50%")
+#define HEALING "template: {spec: {syncPolicy: {automated: {selfHeal: true}}}}, "
+#define DRIFTED "{status: {conditions: [{type: DriftWarning}]}}"
+#define VALUES(text) "template: {spec: {source: {helm: {values: '" text "'}}}}"
+
 /* The set, with these members merged into its spec. Nothing is planned yet. */
 json_t *web_set(scene *s, const char *members);
 void web_add(scene *s, const char *members);
