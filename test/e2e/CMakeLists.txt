@@ -7,8 +7,9 @@ if(NOT PYTEST)
 endif()
 
 # ctest starts the costliest first, so that no long test is left to run alone at the end.
-set(longest package demo client high_availability plugin_supervision chart_updates appset_clusters
-            application observability dashboard sandbox_command writing_plugins manual story)
+set(longest package upgrade demo client high_availability plugin_supervision chart_updates
+            appset_clusters application observability dashboard sandbox_command writing_plugins
+            upgrade_plugins upgrade_interfaces manual story)
 
 file(GLOB e2e_files CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS e2e_files)
@@ -19,10 +20,14 @@ foreach(file IN LISTS e2e_files)
     if(rank GREATER_EQUAL 0)
         math(EXPR cost "100 - ${rank}")
     endif()
+    set(timeout 900)
+    if(name MATCHES "^upgrade")
+        set(timeout 1500) # the first on a machine builds the last release, and the others wait
+    endif()
     add_test(NAME e2e.${name} COMMAND ${PYTEST} ${file})
     set_tests_properties(e2e.${name} PROPERTIES
         LABELS e2e
-        TIMEOUT 900
+        TIMEOUT ${timeout}
         COST ${cost}
         ENVIRONMENT "SLUICE_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()

@@ -1,0 +1,80 @@
+"""The last release, built from the repository's history and kept in the cache."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from sluice_sandbox import run
+
+from .paths import CHECKOUT
+
+COMMIT = "9fd611c6f9742e752201d8351ec5c61b8fd0ba64"
+
+_CMAKE_OPTIONS = (
+    "-GNinja",
+    "-DBUILD_TESTING=OFF",
+    "-DSLUICE_GO_PLUGINS=OFF",
+    "-DCMAKE_BUILD_TYPE=Debug",
+    # The release cannot be mended for the warnings of a later compiler, and it has -Werror.
+    "-DCMAKE_C_FLAGS_DEBUG=-O0 -w",
+)
+
+
+@dataclass(frozen=True)
+class Released:
+    """source is the commit's tree. build is its CMake build, which will do as $SLUICE_BUILD."""
+
+    source: Path
+    build: Path
+
+    @property
+    def sluice(self):
+        return self.build / "bin/sluice"
+
+    @property
+    def crds(self):
+        return self.source / "controller/deploy/crds"
+
+
+def released():
+    """Returns the release, built once on each machine. Skips the test if the clone lacks it."""
+    if not _in_history():
+        pytest.skip(f"the upgrade from {COMMIT[:7]}: this clone does not have that commit")
+    folder = _cache() / "released" / COMMIT
+    release = Released(folder / "source", folder / "build")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            _build(release)
+            (folder / "complete").touch()
+    return release
+
+
+def _in_history():
+    command = ["git", "-C", CHECKOUT, "cat-file", "-e", f"{COMMIT}^{{commit}}"]
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def _cache():
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("SLUICE_CACHE") or caches / "sluice").resolve()
+
+
+def _build(release):
+    release.source.mkdir(parents=True)
+    archive = release.source.with_suffix(".tar")
+    run("git", "-C", CHECKOUT, "archive", f"--output={archive}", COMMIT)
+    run("tar", "-xf", archive, "-C", release.source)
+    archive.unlink()
+    # Ninja reports errors on its standard output, which pytest shows and run() would not.
+    subprocess.run(
+        ["cmake", "-S", release.source, "-B", release.build, *_CMAKE_OPTIONS], check=True
+    )
+    subprocess.run(["cmake", "--build", release.build], check=True)

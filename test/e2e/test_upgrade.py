@@ -1,0 +1,19 @@
+"""What the last release stored carries on under today's controller, and no pod restarts."""
+
+import pytest
+
+from support.upgrade import installed_release
+from support.upgrade_states import STATES
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    with installed_release(tmp_path_factory.mktemp("upgrade")) as site:
+        site.enter(STATES)
+        site.upgrade()
+        yield site
+
+
+@pytest.mark.parametrize("state", STATES, ids=lambda state: state.__name__)
+def test_it_carries_on(upgraded, state):
+    upgraded.finish(state)
