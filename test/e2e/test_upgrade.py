@@ -7,9 +7,11 @@ from support.upgrade_states import STATES
 
 
 @pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
+def upgraded(request, tmp_path_factory):
+    """One release and one upgrade, for all the states that are selected."""
+    tests = [test for test in request.session.items if test.module is request.module]
     with installed_release(tmp_path_factory.mktemp("upgrade")) as site:
-        site.enter(STATES)
+        site.enter([test.callspec.params["state"] for test in tests])
         site.upgrade()
         yield site
 

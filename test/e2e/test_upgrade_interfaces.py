@@ -37,7 +37,7 @@ def commands(program):
 def flags(program, command):
     """Returns each spelling of each flag, with "=" after it if it takes a value."""
     printed = run(program, *command.split(), "--help")
-    rows = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)( [A-Z][A-Z:=/_]+)?", printed, re.M)
+    rows = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)( [A-Z][A-Z:=/_]*(?= ))?", printed, re.M)
     return {name + "=" * bool(value) for *names, value in rows for name in names if name}
 
 
@@ -102,6 +102,7 @@ def json_outputs(site, address):
         "status NAME": [site.sluice("status", each, "-o", "json") for each in objects],
         "chart list": [site.sluice("chart", "list", "--json")],
         "chart resolve": [site.sluice("chart", "resolve", chart, "^1", "--json", "--plain-http")],
+        "log": re.findall(r"^\{.*\}$", site.log_since_start(), re.M),
         "/api/outline": [ask(address, "GET", f"/api/outline{each}", token)[1] for each in queries],
     }
 
@@ -133,7 +134,7 @@ def observe(site):
 @pytest.fixture(scope="module")
 def observed(tmp_path_factory):
     """The release's Interfaces and today's, over the same objects."""
-    with installed_release(tmp_path_factory.mktemp("upgrade")) as site:
+    with installed_release(tmp_path_factory.mktemp("upgrade"), "--log-format=json") as site:
         site.enter(STATES)
         old = observe(site)
         site.upgrade()

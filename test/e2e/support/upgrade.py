@@ -24,11 +24,14 @@ _IDENTITY_KINDS = ("ServiceAccount", "Role", "RoleBinding", "ClusterRole", "Clus
 
 
 @contextmanager
-def installed_release(folder):
-    """Yields an Installation in a sandbox of its own, with the release's controller running."""
+def installed_release(folder, *flags):
+    """Yields an Installation in a sandbox of its own, with the release's controller running.
+
+    flags are for both controllers.
+    """
     release = released()
     with Sandbox([release.crds]) as sandbox, HttpServer() as http_server:
-        installation = Installation(release, sandbox, http_server, folder)
+        installation = Installation(release, sandbox, http_server, folder, flags)
         try:
             installation.install_roles(release.sluice)
             installation.start(release.sluice)
@@ -45,7 +48,7 @@ class Installation:
     A state is a generator function of an Installation: see upgrade_states.
     """
 
-    def __init__(self, release, sandbox, http_server, folder):
+    def __init__(self, release, sandbox, http_server, folder, flags):
         self.release = release
         self.sandbox = sandbox
         self.http_server = http_server
@@ -57,6 +60,8 @@ class Installation:
         self.kubeconfig = sandbox.cluster.write_kubeconfig(
             folder / "kubeconfig", sandbox.cluster.token, HOME
         )
+        self._flags = flags
+        self._log_start = 0
         self._entered = {}
 
         # The plugin is not upgraded: it keeps the release's SDK.
@@ -80,8 +85,12 @@ class Installation:
         """Replaces the controller. The new one inherits the Lease and the cache folder."""
         self.controller.stop()
         self.program = program
+        self._log_start = len(self.controller.log())
         flags = ("--leader-elect", "--chart-interval=2s", f"--cache-dir={self.folder / 'cache'}")
-        self.controller.start(*flags, program=program)
+        self.controller.start(*flags, *self._flags, program=program)
+
+    def log_since_start(self):
+        return self.controller.log()[self._log_start :]
 
     def upgrade(self):
         self.install_crds(SLUICE)

@@ -123,6 +123,20 @@ def rollout_at_a_timed_pause(site):
     check_ends(kube, name, before, "Healthy")
 
 
+def rollout_that_a_person_paused(site):
+    kube, name = site.kube, "held"
+    begin(kube, name, [HALF], pod={"ready": "false"})
+    wait_for_pods(kube, name, "web:1", "web:1", "web:2")
+    site.sluice("pause", f"rollout/{name}")
+    kube.wait_for("Rollout", name, phase="Paused")
+    before = position(kube, name)
+    yield
+    check_unmoved(kube, name, before)
+    site.sluice("promote", f"rollout/{name}")
+    ready_pods_until(kube, name, lambda: position(kube, name)["phase"] == "Healthy")
+    check_ends(kube, name, before, "Healthy")
+
+
 def aborted_rollout(site):
     kube, name = site.kube, "aborted"
     begin(kube, name, [HALF, PAUSE])
@@ -212,6 +226,20 @@ def step_analysis_with_a_running_job(site):
     steer(kube, "job-metric", "run-for", "0s")
     check_ends(kube, name, before, "Healthy")
     assert run_phases(kube, name) == {run: "Successful"}
+
+
+def step_analysis_that_was_inconclusive(site):
+    kube, name = site.kube, "unsure"
+    provider = {"web": {"url": site.http_server.reply(f"/{name}", body={"rate": 5})}}
+    conditions = {"successCondition": "result.rate < 1", "failureCondition": "result.rate > 9"}
+    begin(kube, name, [HALF, {"analysis": template(kube, name, provider=provider, **conditions)}])
+    before = halfway(kube, name, "Paused")
+    (run,) = run_phases(kube, name)
+    yield
+    check_unmoved(kube, name, before)
+    assert run_phases(kube, name) == {run: "Inconclusive"}
+    site.sluice("promote", f"rollout/{name}")
+    check_ends(kube, name, before, "Healthy")
 
 
 def background_analysis_that_passes(site):

@@ -76,13 +76,13 @@ class Set:
             check_kept(self.there[app], "web", before["pods"][app], f"web:{tag}")
 
 
-def second_release(site, name, steps, canary=(), **options):
+def second_release(site, name, steps):
     """Returns a set that has finished with web:1, and whose repository has moved on to web:2."""
     repo = repository(site, name)
     repo.publish(rollout())
-    made = Set(site, name, repo.source(), steps, **options)
-    made.reach("Healthy", **dict.fromkeys(made.there, 1))
-    repo.publish(rollout(image="web:2", steps=canary))
+    made = Set(site, name, repo.source(), steps)
+    made.reach("Healthy", test=1, live=1)
+    repo.publish(rollout(image="web:2"))
     return made
 
 
@@ -145,23 +145,23 @@ def set_at_an_analysis_gate(site):
     assert run_phases(kube, name) == {run: "Successful"}
 
 
-def capped_wave(site, name, kind):
-    """Returns a set with one of its two Applications in flight, at its canary's pause."""
-    waves, steps = {"east": "a", "west": "a"}, [step("a", maxUpdate=1)]
-    shop = second_release(site, name, steps, [HALF, PAUSE], waves=waves, kind=kind)
-    (first,) = wait_for(lambda: [app for app, k in shop.there.items() if pods(k, "web", "web:2")])
-    (second,) = shop.there.keys() - {first}
-    at_the_canarys_pause(shop.there[first])
-    return shop, first, second
-
-
 def at_the_canarys_pause(kube):
     kube.wait_for("Rollout", "web", phase="Paused")
     wait_for_pods(kube, "web", "web:1", "web:2")
 
 
-def capped_wave_with_an_application_in_flight(site):
-    shop, first, second = capped_wave(site, "capped", "RollingSync")
+def _capped_wave(site, name, kind):
+    """One of two Applications has the only slot, and is at its canary's pause."""
+    repo = repository(site, name)
+    source = repo.source(targetRevision=repo.publish(rollout()))
+    waves, steps = {"east": "a", "west": "a"}, [step("a", maxUpdate=1)]
+    shop = Set(site, name, source, steps, waves, kind=kind)
+    shop.reach("Healthy", east=1, west=1)
+    source = {"targetRevision": repo.publish(rollout(image="web:2", steps=[HALF, PAUSE]))}
+    site.kube.patch("ApplicationSet", name, {"spec": {"template": {"spec": {"source": source}}}})
+    (first,) = wait_for(lambda: [app for app, k in shop.there.items() if pods(k, "web", "web:2")])
+    (second,) = shop.there.keys() - {first}
+    at_the_canarys_pause(shop.there[first])
     before = shop.rest()
     yield
     shop.check_unmoved(before)
@@ -171,6 +171,32 @@ def capped_wave_with_an_application_in_flight(site):
     site.sluice("promote", "rollout/web", "-n", shop.there[second].namespace)
     shop.reach("Healthy", east=2, west=2)
     shop.check_kept(before, **{first: 2})
+
+
+def capped_rolling_sync_with_an_application_in_flight(site):
+    yield from _capped_wave(site, "capped", "RollingSync")
+
+
+def capped_rolling_update_with_an_application_in_flight(site):
+    yield from _capped_wave(site, "staged", "RollingUpdate")
+
+
+def set_that_a_person_paused(site):
+    repo = repository(site, "held")
+    repo.publish(rollout())
+    shop = Set(site, "held", repo.source(), [step("a"), step("b")])
+    shop.reach("Healthy", test=1, live=1)
+    first = shop.release()["id"]
+    shop.order("pause")
+    refresh_set(site.kube, "held")
+    repo.publish(rollout(image="web:2"))
+    wait_for(lambda: shop.release()["id"] != first)
+    shop.reach("Paused", test=1, live=1)
+    before = shop.rest()
+    yield
+    shop.check_unmoved(before)
+    shop.order("promote")
+    shop.reach("Healthy", test=2, live=2)
 
 
 def halted_set(site):
