@@ -12,20 +12,22 @@ from pathlib import Path, PurePath
 LAYERS = (
     "cli",
     "web",
-    "outline",
+    "status_tree",
     "engine",
     "plan",
     "plugin",
     "kube",
     "source",
     "io",
-    "model",
+    "domain",
+    "pass",
+    "api",
     "lang",
     "base",
 )
-FOR_PLANNERS = ("model", "lang", "base")
+FOR_PLANNERS = ("domain", "pass", "api", "lang", "base")
 FOR_PLUGINS = ("io", "lang", "base")
-SHARED_BY_PLANNERS = ("plan/step", "plan/source")
+SHARED_BY_PLANNERS = ("plan/step", "plan/source", "plan/replicaset")
 
 
 def allowed(source: PurePath) -> tuple[str, ...]:

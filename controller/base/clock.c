@@ -97,7 +97,7 @@ static const char *read_term(const char *text, double *total_ms)
     if (end == text || end != text + strspn(text, "0123456789."))
         return NULL;
     for (size_t i = 0; i < SL_COUNT(units); i++) {
-        const char *rest = sl_after(end, units[i].name);
+        const char *rest = sl_skip_prefix(end, units[i].name);
         if (rest) {
             *total_ms += number * units[i].ms;
             return rest;

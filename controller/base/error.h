@@ -6,6 +6,12 @@
 
 #include "base/macro.h"
 
+/* Failures for which errno has no name. Each borrows a number that no system call of ours gives. */
+#define SL_EDISABLED ESHUTDOWN   /* the plugin is disabled in the ConfigMap */
+#define SL_ENOTCHART EMEDIUMTYPE /* the artifact is not a Helm chart */
+#define SL_EWRONGKIND EPROTOTYPE /* the program is another kind of plugin */
+#define SL_EOFFLINE ENOTCONN     /* the work needs a cluster, and the command has none */
+
 typedef struct sl_error {
     char text[1024]; /* always valid UTF-8 */
 } sl_error;

@@ -17,7 +17,7 @@
 /* Any JSON value within those limits. Strings may hold NULs. An integer beyond 64 bits becomes a
  * real. */
 int sl_json_parse(const char *text, size_t length, json_t **ret, sl_error *err);
-/* The same, but NULL for any fault. */
+/* The same, but NULL for any error. */
 json_t *sl_json_load(const char *text);
 /* For what sl_json_dump() wrote, which may be as large and as deep as an API server allows. */
 json_t *sl_json_load_stored(const char *text);
@@ -32,7 +32,7 @@ const char *sl_json_plain(sl_arena *arena, const json_t *value);
 sl_digest sl_json_digest(const json_t *value);
 
 /* The value under a path of keys: sl_json_at(pod, "spec", "containers"). What is absent, null or of
- * another type gives NULL, 0 or false. To read what people wrote, use model/field.h instead. */
+ * another type gives NULL, 0 or false. To read what people wrote, use api/field.h instead. */
 json_t *sl_json_walk(const json_t *value, const char *const *keys);
 #define sl_json_at(value, ...) sl_json_walk(value, SL_STRINGS(__VA_ARGS__))
 #define sl_json_str(value, ...) json_string_value(sl_json_at(value, __VA_ARGS__))

@@ -13,7 +13,7 @@ typedef struct reader {
     const char *at, *end;
     sl_json_rules left; /* what remains of the limits */
     sl_buf keys;        /* of the members being read, outermost first, each ended by a NUL */
-    int fault;
+    int error;
 } reader;
 
 /* What a value is to Kubernetes. */
@@ -170,7 +170,7 @@ static bool read_element(reader *in, json_t *array, role parent)
 static json_t *read_container(reader *in, role as)
 {
     if (in->left.max_depth == 0) {
-        in->fault = -ELOOP;
+        in->error = -ELOOP;
         return NULL;
     }
     bool is_object = *in->at++ == '{';
@@ -191,7 +191,7 @@ static json_t *read_container(reader *in, role as)
 static json_t *read_value(reader *in, role as)
 {
     if (in->left.max_values-- == 0) {
-        in->fault = -E2BIG;
+        in->error = -E2BIG;
         return NULL;
     }
     switch (peek(in)) {
@@ -215,11 +215,11 @@ int sl_json_read(const char *text, size_t length, sl_json_rules rules, json_t **
 {
     if (length == 0)
         return -EINVAL;
-    reader in = {text, text + length, rules, .fault = -EINVAL};
+    reader in = {text, text + length, rules, .error = -EINVAL};
     json_auto_t *value = read_value(&in, rules.from_cluster ? RESOURCE : OTHER);
     sl_buf_done(&in.keys);
     if (!value || peek(&in) || in.at < in.end)
-        return in.fault;
+        return in.error;
     *ret = SL_TAKE(value);
     return 0;
 }

@@ -20,7 +20,7 @@ bool sl_one_of(const char *text, const char *const *choices)
     return false;
 }
 
-const char *sl_after(const char *text, const char *prefix)
+const char *sl_skip_prefix(const char *text, const char *prefix)
 {
     text = sl_or(text, "");
     size_t length = strlen(prefix);

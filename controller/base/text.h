@@ -22,7 +22,7 @@ bool sl_equal(const char *a, const char *b);
 /* sl_one_of(phase, SL_STRINGS("Failed", "Error")) */
 bool sl_one_of(const char *text, const char *const *choices);
 /* What follows the prefix, or NULL when text does not start with it. */
-const char *sl_after(const char *text, const char *prefix);
+const char *sl_skip_prefix(const char *text, const char *prefix);
 bool sl_ends_with(const char *text, const char *suffix);
 
 /* How many lower-case hex digits it begins with. */

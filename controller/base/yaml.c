@@ -34,7 +34,7 @@ static json_t *plain_number(const char *text)
         return NULL;
     SL_AUTO_FREE char *digits = sl_replace_all(text, "_", "");
     const char *magnitude = digits + (*digits == '+' || *digits == '-');
-    int base = sl_after(magnitude, "0b") ? 2 : sl_after(magnitude, "0o") ? 8 : 0;
+    int base = sl_skip_prefix(magnitude, "0b") ? 2 : sl_skip_prefix(magnitude, "0o") ? 8 : 0;
     const char *start = base ? magnitude + 2 : digits;
 
     char *end = NULL;

@@ -18,7 +18,7 @@ static void add_rows(sl_pass *pass, const sl_object *object, json_t *rows)
     const char *kind = object->ref.kind == &sl_kind_application ? "application" : "applicationset";
     json_t *report = sl_chart_report(pass->arena, object->json);
     SL_JSON_EACH (row, report)
-        sl_json_set_str(row, "object", sl_text(pass, "%s/%s", kind, object->ref.name));
+        sl_json_set_str(row, "object", sl_sprintf(pass, "%s/%s", kind, object->ref.name));
     json_array_extend(rows, report);
 }
 
@@ -32,7 +32,7 @@ static int collect(sl_pass *pass, void *rows, sl_error *err)
     }
     const sl_kind *kinds[] = {&sl_kind_application_set, &sl_kind_application};
     for (size_t i = 0; i < SL_COUNT(kinds); i++) {
-        sl_objects objects = sl_list(pass, sl_at_home(pass, kinds[i], NULL));
+        sl_objects objects = sl_list(pass, sl_ref_in_controller_namespace(pass, kinds[i], NULL));
         SL_EACH (object, objects)
             add_rows(pass, object, rows);
     }

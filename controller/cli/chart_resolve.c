@@ -5,11 +5,11 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/subcommands.h"
+#include "domain/repository.h"
+#include "domain/revision.h"
 #include "io/file.h"
 #include "lang/address.h"
 #include "lang/semver.h"
-#include "model/repository.h"
-#include "model/revision.h"
 #include "source/chart.h"
 
 #define TIMEOUT_MS (2 * SL_MINUTE)
@@ -79,7 +79,7 @@ static int use_flags(const sl_args *args, json_t *repository, sl_error *err)
 
 static int open_reference(sl_arena *arena, const char *reference, json_t **ret, sl_error *err)
 {
-    if (sl_after(reference, "oci://"))
+    if (sl_skip_prefix(reference, "oci://"))
         return sl_repository_open(arena, NULL, reference, NULL, ret, err);
     const char *slash = strrchr(reference, '/');
     if (!slash || slash == reference || slash[-1] == '/' || !slash[1])
@@ -110,7 +110,7 @@ static int resolve(sl_arena *arena, sl_job_context *context, json_t *repository,
         }
         sl_json_set_str(input, "version", version);
         r = sl_chart_digest_job(context, input, ret, err);
-        if (r != -EMEDIUMTYPE && r != -ENOENT)
+        if (r != -SL_ENOTCHART && r != -ENOENT)
             return r;
     }
     return sl_error_set(err, -ENOENT, "%s has no chart that the constraint allows",

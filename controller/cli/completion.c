@@ -25,7 +25,7 @@ static const struct {
 
 static void offer(const char *word, const char *typed)
 {
-    if (sl_after(word, typed))
+    if (sl_skip_prefix(word, typed))
         puts(word);
 }
 
@@ -50,9 +50,9 @@ static void offer_words(sl_arena *arena, sl_strings words)
         words.count ? sl_arena_format(arena, "%s ", sl_join(arena, words, " ")) : "";
     const char *last_offer = NULL;
     for (const sl_subcommand *const *command = sl_subcommands; *command; command++) {
-        const char *rest = sl_after((*command)->name, before);
+        const char *rest = sl_skip_prefix((*command)->name, before);
         const char *next = rest ? sl_arena_strndup(arena, rest, strcspn(rest, " ")) : NULL;
-        if (sl_after(before, sl_arena_format(arena, "%s ", (*command)->name)))
+        if (sl_skip_prefix(before, sl_arena_format(arena, "%s ", (*command)->name)))
             offer_arguments(arena, *command, typed);
         else if (next && !sl_equal(next, last_offer))
             offer(last_offer = next, typed);

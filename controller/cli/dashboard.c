@@ -2,8 +2,8 @@
 
 #include "base/encode.h"
 #include "base/text.h"
-#include "cli/look.h"
-#include "cli/order.h"
+#include "cli/fetch_tree.h"
+#include "cli/release_commands.h"
 #include "cli/subcommands.h"
 
 /* The session has a loop of its own, so that a handler can wait for the cluster. Between requests
@@ -25,17 +25,17 @@ static int find(const char *namespace, const char *object, sl_ref *ret, sl_error
     return r;
 }
 
-static int look(const char *namespace, const char *object, json_t **ret, sl_error *err,
-                void *userdata)
+static int fetch_tree(const char *namespace, const char *object, json_t **ret, sl_error *err,
+                      void *userdata)
 {
     const viewer *self = userdata;
     sl_ref ref = {.namespace = self->namespace};
     int r = object ? find(namespace, object, &ref, err) : 0;
-    return r < 0 ? r : sl_look(self->session, ref, ret, err);
+    return r < 0 ? r : sl_fetch_tree(self->session, ref, ret, err);
 }
 
-static int order(const char *namespace, const char *object, const char *verb, sl_error *err,
-                 void *userdata)
+static int command(const char *namespace, const char *object, const char *verb, sl_error *err,
+                   void *userdata)
 {
     const viewer *self = userdata;
     if (!sl_one_of(verb, SL_STRINGS("promote", "abort", "retry")))
@@ -43,7 +43,8 @@ static int order(const char *namespace, const char *object, const char *verb, sl
     sl_ref ref;
     int r = find(namespace, object, &ref, err);
     return r < 0 ? r
-                 : sl_order_give(self->session, ref, (sl_order){sl_order_verb_named(verb)}, err);
+                 : sl_command_send(self->session, ref, (sl_command){sl_command_verb_named(verb)},
+                                   err);
 }
 
 static void pump(uv_timer_t *timer)
@@ -80,7 +81,7 @@ static int serve(const sl_args *args, viewer *self)
 {
     sl_error err;
     json_auto_t *overview = NULL;
-    if (look(NULL, NULL, &overview, &err, self) < 0)
+    if (fetch_tree(NULL, NULL, &overview, &err, self) < 0)
         return sl_fail("%s%s", err.text, self->namespace ? "" : "; to see one namespace, pass -n");
 
     unsigned char noise[32];
@@ -94,7 +95,7 @@ static int serve(const sl_args *args, viewer *self)
     const char *address = sl_arena_format(args->arena, "127.0.0.1:%s", sl_arg(args, "port"));
     int r = sl_server_new(&loop, address, &server, &err);
     if (r == 0) {
-        sl_dashboard dashboard = {token, look, order, self};
+        sl_dashboard dashboard = {token, fetch_tree, command, self};
         sl_dashboard_serve(&dashboard, server, args->arena);
         printf("The dashboard is at http://%s/#token=%s\n", sl_server_address(server), token);
         fflush(stdout);

@@ -20,7 +20,7 @@ static void print_files(const sl_args *args, const char *prefix)
     };
 
     for (const sl_embedded *file = sl_manifest_files; file->name; file++) {
-        if (!sl_after(file->name, prefix) || sl_ends_with(file->name, "kustomization.yaml"))
+        if (!sl_skip_prefix(file->name, prefix) || sl_ends_with(file->name, "kustomization.yaml"))
             continue;
         const char *text = file->text;
         for (size_t i = 0; i < SL_COUNT(edits); i++)

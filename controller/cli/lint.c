@@ -2,12 +2,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "api/meta.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "cli/subcommands.h"
 #include "io/file.h"
-#include "model/meta.h"
 #include "plan/analysis/analysis.h"
 #include "plan/application/application.h"
 #include "plan/appset/appset.h"
@@ -46,16 +46,16 @@ static const struct {
 typedef struct linter {
     sl_arena *arena;
     bool preview;
-    size_t checked, faults;
+    size_t checked, errors;
 
     const char *file;
     json_t *lines; /* of the current document */
 } linter;
 
-/* A fault begins with a field's path. If the field is missing, its nearest ancestor stands in. */
-static int64_t line_of(const linter *l, const char *prefix, const char *fault)
+/* A error begins with a field's path. If the field is missing, its nearest ancestor stands in. */
+static int64_t line_of(const linter *l, const char *prefix, const char *error)
 {
-    char *path = sl_arena_format(l->arena, "%s%.*s", prefix, (int)strcspn(fault, ": "), fault);
+    char *path = sl_arena_format(l->arena, "%s%.*s", prefix, (int)strcspn(error, ": "), error);
     for (size_t end = strlen(path); end > 0; end--) {
         if (path[end] && !strchr(".[", path[end]))
             continue;
@@ -66,12 +66,12 @@ static int64_t line_of(const linter *l, const char *prefix, const char *fault)
     return sl_json_int(l->lines, "");
 }
 
-static void report(linter *l, const char *prefix, const json_t *object, const char *fault)
+static void report(linter *l, const char *prefix, const json_t *object, const char *error)
 {
-    l->faults++;
-    printf("%s:%" PRId64 ": %s %s: %s\n", l->file, line_of(l, prefix, fault),
+    l->errors++;
+    printf("%s:%" PRId64 ": %s %s: %s\n", l->file, line_of(l, prefix, error),
            sl_or(sl_json_str(object, "kind"), "document"), sl_or(sl_name(object), "without a name"),
-           fault);
+           error);
 }
 
 static void preview(linter *l, const char *prefix, json_t *set)
@@ -103,14 +103,14 @@ static void check_object(linter *l, const char *prefix, json_t *object)
         return;
     }
 
-    size_t faults = l->faults;
+    size_t errors = l->errors;
     if (sl_regex_test("^[A-Z][A-Za-z0-9]*$", kind, NULL) != 1)
         report(l, prefix, object, "kind: must be a capitalised word, such as Rollout");
     if (sl_equal(kind, "Experiment") && same_group(version, sl_kind_rollout.api_version))
         report(l, prefix, object, "kind: is not supported");
 
     bool ours = false;
-    for (size_t i = 0; i < SL_COUNT(checks) && l->faults == faults; i++) {
+    for (size_t i = 0; i < SL_COUNT(checks) && l->errors == errors; i++) {
         if (strcasecmp(kind, checks[i].kind->name) != 0 ||
             !same_group(version, checks[i].kind->api_version))
             continue;
@@ -125,7 +125,7 @@ static void check_object(linter *l, const char *prefix, json_t *object)
             report(l, prefix, object, err.text);
     }
     l->checked += ours;
-    if (l->preview && ours && l->faults == faults && sl_equal(kind, "ApplicationSet"))
+    if (l->preview && ours && l->errors == errors && sl_equal(kind, "ApplicationSet"))
         preview(l, prefix, object);
 }
 
@@ -139,11 +139,11 @@ static void check_file(linter *l, const char *path)
     l->file = piped ? "(standard input)" : path;
 
     if (sl_file_read(piped ? "/dev/stdin" : path, SL_YAML_MAX_BYTES, &text, &err) < 0) {
-        l->faults++;
+        l->errors++;
         printf("%s\n", err.text);
     } else if (sl_yaml_parse_all(text.data, text.length, &documents, &lines, &err) < 0) {
-        l->faults++;
-        printf("%s:%s\n", l->file, sl_after(err.text, "line "));
+        l->errors++;
+        printf("%s:%s\n", l->file, sl_skip_prefix(err.text, "line "));
     }
     SL_JSON_EACH (document, documents) {
         l->lines = json_array_get(lines, document_index);
@@ -156,9 +156,9 @@ static int run(const sl_args *args)
     linter l = {args->arena, sl_arg_on(args, "preview")};
     SL_EACH (path, args->operands)
         check_file(&l, *path);
-    printf("%zu object%s checked, %zu fault%s\n", l.checked, l.checked == 1 ? "" : "s", l.faults,
-           l.faults == 1 ? "" : "s");
-    return l.faults ? SL_EXIT_FAILED : SL_EXIT_OK;
+    printf("%zu object%s checked, %zu fault%s\n", l.checked, l.checked == 1 ? "" : "s", l.errors,
+           l.errors == 1 ? "" : "s");
+    return l.errors ? SL_EXIT_FAILED : SL_EXIT_OK;
 }
 
 const sl_subcommand sl_lint_command = {

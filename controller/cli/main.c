@@ -14,7 +14,7 @@ static int list_commands(FILE *out, const char *prefix)
 {
     int count = 0;
     for (const sl_subcommand *const *command = sl_subcommands; *command; command++) {
-        if (!sl_after((*command)->name, prefix))
+        if (!sl_skip_prefix((*command)->name, prefix))
             continue;
         if (count++ == 0)
             fputs("Sluice carries a Helm chart to production, and stops it when it is bad.\n\n"

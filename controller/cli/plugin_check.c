@@ -50,7 +50,7 @@ static bool report(checker *c, const char *name, verdict v)
 
 static sl_driver_call *send_call(checker *c, const char *method, json_t *request)
 {
-    const char *service = c->role == SL_STEP_PLUGIN ? "StepPlugin" : "MetricPlugin";
+    const char *service = c->role == SL_ROLE_STEP ? "StepPlugin" : "MetricPlugin";
     return sl_driver_send(&c->driver, sl_arena_format(c->driver.arena, "%s/%s", service, method),
                           request);
 }
@@ -103,7 +103,7 @@ static verdict check_repeat(checker *c)
     const char *before = sl_reply_phase(c->first), *now = sl_reply_phase(again);
     const char *const *verdicts = SL_STRINGS("SUCCESSFUL", "FAILED");
     /* A measurement may rightly differ from the last. */
-    if (c->role == SL_STEP_PLUGIN && sl_one_of(before, verdicts) && sl_one_of(now, verdicts) &&
+    if (c->role == SL_ROLE_STEP && sl_one_of(before, verdicts) && sl_one_of(now, verdicts) &&
         !sl_equal(before, now))
         return VERDICT(c, FAIL,
                        "the same request was answered %s and then %s; any call can be repeated, so "
@@ -121,13 +121,13 @@ static verdict check_continue(checker *c)
 {
     if (!sl_equal(sl_reply_phase(c->first), "RUNNING"))
         return (verdict){SKIP, "the first Run did not answer RUNNING"};
-    const char *method = c->role == SL_STEP_PLUGIN ? "Run" : "Resume";
+    const char *method = c->role == SL_ROLE_STEP ? "Run" : "Resume";
     return judge(c, sl_driver_await(send_call(c, method, next_request(c))));
 }
 
 static verdict clean_up(checker *c, const char *method, json_t *request)
 {
-    if (c->role == SL_STEP_PLUGIN)
+    if (c->role == SL_ROLE_STEP)
         sl_json_set_str(request, "reason", "sluice plugin check");
     return judge(c, sl_driver_await(send_call(c, method, request)));
 }
@@ -281,8 +281,8 @@ static int run(const sl_args *args)
     if (code != SL_EXIT_OK)
         return code;
     if (check_start(&c)) {
-        check_service(&c, SL_STEP_PLUGIN, step_checks);
-        check_service(&c, SL_METRIC_PLUGIN, metric_checks);
+        check_service(&c, SL_ROLE_STEP, step_checks);
+        check_service(&c, SL_ROLE_METRIC, metric_checks);
         report(&c, "shutdown", check_shutdown(&c));
     }
     sl_driver_close(&c.driver);

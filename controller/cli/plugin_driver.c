@@ -38,7 +38,7 @@ static int read_inputs(sl_driver *driver, const sl_args *args)
     sl_error err;
     const char *config = sl_arg(args, "config"), *resource = sl_arg(args, "resource");
     json_t *value = NULL;
-    if (config && read_mapping(args->arena, sl_after(config, "@"), config, &value, &err) < 0)
+    if (config && read_mapping(args->arena, sl_skip_prefix(config, "@"), config, &value, &err) < 0)
         return sl_misuse(args, "--config: %s", err.text);
     driver->config_json = value ? sl_arena_own(args->arena, sl_json_dump(value)) : "";
     if (resource && read_mapping(args->arena, resource, NULL, &driver->resource, &err) < 0)
@@ -73,11 +73,11 @@ static int read_program(sl_driver *driver, const sl_args *args)
             return sl_misuse(args, "--env takes NAME=VALUE");
 
     driver->kind_given = kind;
-    driver->options.socket = sl_after(operand, "unix://");
+    driver->options.socket = sl_skip_prefix(operand, "unix://");
     driver->options.program = (sl_program){
         .name = sl_or(sl_arg(args, "name"), basename(operand)),
-        .role = sl_equal(kind, "metric") ? SL_METRIC_PLUGIN : SL_STEP_PLUGIN,
-        .path = find_program(args->arena, sl_or(sl_after(operand, "file://"), operand)),
+        .role = sl_equal(kind, "metric") ? SL_ROLE_METRIC : SL_ROLE_STEP,
+        .path = find_program(args->arena, sl_or(sl_skip_prefix(operand, "file://"), operand)),
         .args = {args->operands.items + 1, args->operands.count - 1},
         .env = env,
     };
@@ -141,11 +141,11 @@ static bool start_once(sl_driver *driver)
 
 bool sl_driver_start(sl_driver *driver)
 {
-    if (start_once(driver) || driver->kind_given || driver->down_code != -EPROTOTYPE)
+    if (start_once(driver) || driver->kind_given || driver->down_code != -SL_EWRONGKIND)
         return driver->instance;
 
     fputs("sluice: trying it as a metric plugin for Argo Rollouts (--kind metric)\n", stderr);
-    driver->options.program.role = SL_METRIC_PLUGIN;
+    driver->options.program.role = SL_ROLE_METRIC;
     return start_once(driver);
 }
 
@@ -153,15 +153,15 @@ bool sl_driver_serves(const sl_driver *driver, sl_plugin_role role)
 {
     if (driver->kind_given)
         return role == driver->options.program.role;
-    return sl_json_bool(driver->about, role == SL_STEP_PLUGIN ? "serves_steps" : "serves_metrics");
+    return sl_json_bool(driver->about, role == SL_ROLE_STEP ? "serves_steps" : "serves_metrics");
 }
 
 static json_t *example_object(sl_arena *arena, sl_plugin_role role)
 {
-    return sl_arena_pack(
-        arena, "{s:s, s:s, s:{s:s, s:s, s:s}, s:{}, s:{}}", "apiVersion", "argoproj.io/v1alpha1",
-        "kind", role == SL_STEP_PLUGIN ? "Rollout" : "AnalysisRun", "metadata", "namespace",
-        "default", "name", "example", "uid", EXAMPLE_UID, "spec", "status");
+    return sl_arena_pack(arena, "{s:s, s:s, s:{s:s, s:s, s:s}, s:{}, s:{}}", "apiVersion",
+                         "argoproj.io/v1alpha1", "kind",
+                         role == SL_ROLE_STEP ? "Rollout" : "AnalysisRun", "metadata", "namespace",
+                         "default", "name", "example", "uid", EXAMPLE_UID, "spec", "status");
 }
 
 static json_t *describe_resource(sl_driver *driver, sl_plugin_role role)
@@ -191,7 +191,7 @@ json_t *sl_driver_request(sl_driver *driver, sl_plugin_role role)
     sl_json_set(request, "resource", describe_resource(driver, role));
     sl_json_set_str(request, "plugin_name", driver->options.program.name);
     sl_json_set_str(request, "config_json", driver->config_json);
-    if (role == SL_STEP_PLUGIN) {
+    if (role == SL_ROLE_STEP) {
         sl_json_set_str(request, "execution_id", id);
         sl_json_set_str(request, "stable_revision", "stable");
         sl_json_set_str(request, "new_revision", "new");
@@ -277,5 +277,5 @@ void sl_driver_sleep(sl_driver *driver, int64_t ms)
 
 const char *sl_reply_phase(const sl_reply *reply)
 {
-    return sl_or(sl_after(sl_json_str(reply->body, "phase"), "PHASE_"), "");
+    return sl_or(sl_skip_prefix(sl_json_str(reply->body, "phase"), "PHASE_"), "");
 }

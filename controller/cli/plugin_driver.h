@@ -2,7 +2,7 @@
  * called by the controller's own code, behind calls that block. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/subcommand.h"
 #include "plugin/instance.h"
 
 /* clang-format off */

@@ -105,7 +105,7 @@ static void on_interrupt(uv_signal_t *interrupt, int signal_number)
 
 static int drive(session *s, int64_t max_calls, bool then_abort)
 {
-    s->request = sl_driver_request(&s->driver, s->step ? SL_STEP_PLUGIN : SL_METRIC_PLUGIN);
+    s->request = sl_driver_request(&s->driver, s->step ? SL_ROLE_STEP : SL_ROLE_METRIC);
     uv_signal_init(&s->driver.loop, &s->interrupt);
     s->interrupt.data = s;
     uv_signal_start_oneshot(&s->interrupt, on_interrupt, SIGINT);
@@ -131,8 +131,8 @@ static int start_and_drive(session *s, const sl_args *args, int64_t max_calls)
     puts("> Plugin/InitPlugin\n<");
     print_fields(driver->about, NULL);
 
-    s->step = sl_driver_serves(driver, SL_STEP_PLUGIN);
-    if (!s->step && !sl_driver_serves(driver, SL_METRIC_PLUGIN))
+    s->step = sl_driver_serves(driver, SL_ROLE_STEP);
+    if (!s->step && !sl_driver_serves(driver, SL_ROLE_METRIC))
         return sl_fail("the plugin says that it serves neither steps nor metrics; give --kind");
     if (!s->step && sl_arg_on(args, "abort"))
         return sl_misuse(args, "--abort is for steps");

@@ -1,10 +1,11 @@
 /* session.h: a command's view of a cluster. It runs passes as the engine does, over a cache of just
- * the kinds and namespaces that they read, so commands are planners too. Passes get no asks. */
+ * the kinds and namespaces that they read, so commands are planners too. Passes get no async calls.
+ */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/subcommand.h"
 #include "kube/cache.h"
-#include "model/pass.h"
+#include "pass/pass.h"
 
 typedef struct sl_session sl_session;
 

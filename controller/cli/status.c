@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/look.h"
+#include "cli/fetch_tree.h"
 #include "cli/subcommands.h"
 #include "cli/tree.h"
 
@@ -14,7 +14,7 @@
 #define CLEAR_SCREEN "\033[H\033[2J"
 
 typedef struct view {
-    sl_ref object; /* as sl_look() takes it */
+    sl_ref object; /* as sl_fetch_tree() takes it */
     bool as_json, terminal, colour, follows, waits;
     int64_t error_timeout_ms;
     int64_t give_up_ms; /* on the Error that the object is in; 0 if it is in none */
@@ -25,7 +25,7 @@ typedef struct view {
 static int look(sl_session *session, view *v, sl_error *err)
 {
     json_t *seen = NULL;
-    int r = sl_look(session, v->object, &seen, err);
+    int r = sl_fetch_tree(session, v->object, &seen, err);
     if (r == 0) {
         json_decref(v->nodes);
         v->nodes = v->object.kind ? json_pack("[o]", seen) : seen;

@@ -1,7 +1,7 @@
 /* subcommands.h: every subcommand of `sluice`, in the order that help lists them. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/subcommand.h"
 
 /* clang-format off */
 #define SL_SUBCOMMANDS(X) \

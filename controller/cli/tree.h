@@ -1,4 +1,4 @@
-/* tree.h: an outline, or a list of them, as text for a terminal or a pipe. */
+/* tree.h: a status tree, or a list of them, as text for a terminal or a pipe. */
 #pragma once
 
 #include <jansson.h>

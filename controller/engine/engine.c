@@ -25,7 +25,7 @@ struct sl_engine {
     sl_lease *lease;
     sl_scheduler *scheduler;
 
-    sl_duties duties;
+    sl_registrations registrations;
     SL_LIST(const sl_table *) needed; /* to be ready */
     const sl_table *config_maps, *secrets, *leases;
 
@@ -37,7 +37,7 @@ struct sl_engine {
     } state;
     bool config_changed;
     sl_map plugin_secrets; /* the names that the plugins' configuration refers to */
-    char *config_fault;    /* the last one logged */
+    char *config_error;    /* the last one logged */
     int64_t sweep_at_ms, drain_until_ms;
 };
 
@@ -70,10 +70,10 @@ static void configure_plugins(sl_engine *engine)
     sl_error err;
     int r = sl_plugins_configure(engine->plugins, sl_json_at(config, "data"), plugin_secret, engine,
                                  &err);
-    if (r < 0 && !sl_equal(engine->config_fault, err.text))
+    if (r < 0 && !sl_equal(engine->config_error, err.text))
         sl_event_send(sl_cache_client(engine->cache, NULL), config,
                       &(sl_event){SL_WARNING, "InvalidConfig", err.text});
-    sl_replace(&engine->config_fault, r < 0 ? err.text : NULL);
+    sl_replace(&engine->config_error, r < 0 ? err.text : NULL);
 }
 
 bool sl_engine_leading(const sl_engine *engine)
@@ -95,7 +95,7 @@ static void set_leading(bool leading, void *userdata)
         return;
     engine->scheduler = sl_scheduler_new(
         engine->timer.loop,
-        &(sl_scheduler_options){&engine->options.settings, engine->duties, engine->cache,
+        &(sl_scheduler_options){&engine->options.settings, engine->registrations, engine->cache,
                                 engine->plugins, engine->jobs, fence, engine});
 }
 
@@ -172,7 +172,7 @@ static void engine_free(sl_engine *engine)
     sl_cache_close(engine->cache);
     sl_map_done(&engine->plugin_secrets, NULL);
     sl_arena_done(&engine->arena);
-    free(engine->config_fault);
+    free(engine->config_error);
     sl_handle_free(&engine->timer);
 }
 
@@ -181,7 +181,7 @@ static void drain(sl_engine *engine)
 {
     const sl_client *home = sl_cache_client(engine->cache, NULL);
     int64_t late_ms = sl_monotonic_ms() - engine->drain_until_ms;
-    bool sending = sl_client_load(home, SL_LANE_WRITES) || sl_client_load(home, SL_LANE_ASKS) ||
+    bool sending = sl_client_load(home, SL_LANE_WRITES) || sl_client_load(home, SL_LANE_CALLS) ||
                    sl_client_load(home, SL_LANE_EVENTS);
     bool waiting = sending && late_ms < 0;
     if (!waiting && engine->lease) {
@@ -261,7 +261,7 @@ static void take_on(sl_engine *engine, const sl_planner *planner)
     for (size_t i = 0; i < SL_MAX(namespaces.count, 1); i++) {
         const sl_table *table =
             need(engine, planner->kind, namespaces.count ? namespaces.items[i] : NULL);
-        *SL_PUSH(&engine->arena, engine->duties) = (sl_duty){planner, table};
+        *SL_PUSH(&engine->arena, engine->registrations) = (sl_registration){planner, table};
     }
 }
 
@@ -320,8 +320,8 @@ const sl_store *sl_engine_store(const sl_engine *engine)
 
 bool sl_engine_plans(const sl_engine *engine, const sl_table *table)
 {
-    SL_EACH (duty, engine->duties)
-        if (duty->table == table)
+    SL_EACH (registration, engine->registrations)
+        if (registration->table == table)
             return true;
     return false;
 }

@@ -5,8 +5,8 @@
 #include <uv.h>
 
 #include "kube/config.h"
-#include "model/settings.h"
-#include "model/store.h"
+#include "pass/settings.h"
+#include "pass/store.h"
 
 typedef struct sl_engine sl_engine;
 

@@ -1,6 +1,6 @@
 #include "engine/planner_table.h"
 
-#include "model/argo_lease.h"
+#include "domain/argo_lease.h"
 #include "plan/analysis/analysis.h"
 #include "plan/application/application.h"
 #include "plan/appset/appset.h"

@@ -1,7 +1,7 @@
 /* planner_table.h: which planner looks after which kind. */
 #pragma once
 
-#include "model/pass.h"
+#include "pass/pass.h"
 
 typedef struct sl_planner {
     const char *name; /* as in --controllers; it has a row for each of its kinds */

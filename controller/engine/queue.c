@@ -6,9 +6,9 @@
 /* Longer than the back-off of a write that keeps failing. */
 #define SLOW_FOR_MS SL_MINUTE
 
-struct sl_line {
+struct sl_subqueue {
     const void *group; /* NULL for the slow ones */
-    TAILQ_HEAD(, sl_ticket) tickets;
+    TAILQ_HEAD(, sl_queue_item) items;
     size_t writers;
     int64_t busy_until_ms;
 };
@@ -19,76 +19,76 @@ void sl_queue_done(sl_queue *queue)
     *queue = (sl_queue){0};
 }
 
-static sl_line *line_for(sl_queue *queue, const sl_ticket *ticket)
+static sl_subqueue *subqueue_for(sl_queue *queue, const sl_queue_item *item)
 {
-    const void *group = ticket->slow ? NULL : ticket->group;
-    SL_EACH (line, queue->lines)
-        if ((*line)->group == group)
-            return *line;
-    sl_line *line = SL_NEW(&queue->arena, sl_line, 1);
-    line->group = group;
-    TAILQ_INIT(&line->tickets);
-    return *SL_PUSH(&queue->arena, queue->lines) = line;
+    const void *group = item->slow ? NULL : item->group;
+    SL_EACH (subqueue, queue->subqueues)
+        if ((*subqueue)->group == group)
+            return *subqueue;
+    sl_subqueue *subqueue = SL_NEW(&queue->arena, sl_subqueue, 1);
+    subqueue->group = group;
+    TAILQ_INIT(&subqueue->items);
+    return *SL_PUSH(&queue->arena, queue->subqueues) = subqueue;
 }
 
-void sl_queue_join(sl_queue *queue, sl_ticket *ticket, int64_t now_ms)
+void sl_queue_join(sl_queue *queue, sl_queue_item *item, int64_t now_ms)
 {
-    if (ticket->waits_in)
+    if (item->waits_in)
         return;
-    ticket->slow &= now_ms - ticket->written_ms < SLOW_FOR_MS;
-    ticket->waits_in = line_for(queue, ticket);
-    TAILQ_INSERT_TAIL(&ticket->waits_in->tickets, ticket, link);
+    item->slow &= now_ms - item->written_ms < SLOW_FOR_MS;
+    item->waits_in = subqueue_for(queue, item);
+    TAILQ_INSERT_TAIL(&item->waits_in->items, item, link);
     queue->waiting++;
 }
 
-void sl_queue_leave(sl_queue *queue, sl_ticket *ticket)
+void sl_queue_leave(sl_queue *queue, sl_queue_item *item)
 {
-    if (!ticket->waits_in)
+    if (!item->waits_in)
         return;
-    TAILQ_REMOVE(&ticket->waits_in->tickets, ticket, link);
-    ticket->waits_in = NULL;
+    TAILQ_REMOVE(&item->waits_in->items, item, link);
+    item->waits_in = NULL;
     queue->waiting--;
 }
 
 void *sl_queue_next(sl_queue *queue, int64_t now_ms)
 {
-    for (size_t i = 0; i < queue->lines.count; i++) {
-        queue->served = (queue->served + 1) % queue->lines.count;
-        sl_line *line = queue->lines.items[queue->served];
-        sl_ticket *first = TAILQ_FIRST(&line->tickets);
-        if (first && line->writers < SL_WRITERS_PER_LINE) {
+    for (size_t i = 0; i < queue->subqueues.count; i++) {
+        queue->served = (queue->served + 1) % queue->subqueues.count;
+        sl_subqueue *subqueue = queue->subqueues.items[queue->served];
+        sl_queue_item *first = TAILQ_FIRST(&subqueue->items);
+        if (first && subqueue->writers < SL_WRITERS_PER_SUBQUEUE) {
             sl_queue_leave(queue, first);
             return first->holder;
         }
         if (first)
-            line->busy_until_ms = now_ms + BUSY_FOR_MS;
+            subqueue->busy_until_ms = now_ms + BUSY_FOR_MS;
     }
     return NULL;
 }
 
-void sl_queue_writing(sl_queue *queue, sl_ticket *ticket)
+void sl_queue_writing(sl_queue *queue, sl_queue_item *item)
 {
-    ticket->writes_in = line_for(queue, ticket);
-    ticket->writes_in->writers++;
+    item->writes_in = subqueue_for(queue, item);
+    item->writes_in->writers++;
 }
 
-void sl_queue_stalled(sl_queue *queue, sl_ticket *ticket)
+void sl_queue_stalled(sl_queue *queue, sl_queue_item *item)
 {
-    ticket->writes_in->writers--;
-    ticket->slow = true;
-    sl_queue_writing(queue, ticket);
+    item->writes_in->writers--;
+    item->slow = true;
+    sl_queue_writing(queue, item);
 }
 
-void sl_queue_written(sl_ticket *ticket, bool stalled, int64_t now_ms)
+void sl_queue_written(sl_queue_item *item, bool stalled, int64_t now_ms)
 {
-    if (ticket->writes_in)
-        ticket->writes_in->writers--;
-    ticket->writes_in = NULL;
-    ticket->slow = stalled;
-    ticket->written_ms = now_ms;
+    if (item->writes_in)
+        item->writes_in->writers--;
+    item->writes_in = NULL;
+    item->slow = stalled;
+    item->written_ms = now_ms;
 }
 
-bool sl_queue_busy(sl_queue *queue, const sl_ticket *ticket, int64_t now_ms)
+bool sl_queue_busy(sl_queue *queue, const sl_queue_item *item, int64_t now_ms)
 {
-    return now_ms < line_for(queue, ticket)->busy_until_ms;
+    return now_ms < subqueue_for(queue, item)->busy_until_ms;
 }

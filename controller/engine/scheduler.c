@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/metrics.h"
@@ -10,7 +11,6 @@
 #include "engine/topics.h"
 #include "io/handle.h"
 #include "kube/events.h"
-#include "model/meta.h"
 
 /* How long passes may keep the loop from its sockets. */
 #define SLICE_MS 10
@@ -27,14 +27,14 @@ static const sl_metric failed_writes = {"sluice_write_failures_total",
                                         "Passes that ended in a conflict or a refusal."};
 
 /* A pass, for as long as its writes are under way. */
-typedef struct turn {
+typedef struct active_pass {
     sl_arena arena;
     sl_pass pass;
     uint64_t planned_at;
     size_t written;
     sl_sending *sending;
     bool stalled;
-} turn;
+} active_pass;
 
 /* One object, as one planner's concern. */
 typedef struct task {
@@ -43,11 +43,11 @@ typedef struct task {
     const sl_planner *planner;
     char *key, *namespace, *name, *uid;
     sl_interest interest;
-    sl_holds holds;
+    sl_call_refs refs;
     json_t *memo;
 
-    turn *turn;
-    sl_ticket ticket;
+    active_pass *active_pass;
+    sl_queue_item queue_item;
     bool woken; /* it needs another pass, but cannot be queued yet */
     int64_t rest_until_ms;
     int64_t busy_until_ms;       /* the longest that it waits for its line to clear */
@@ -60,7 +60,7 @@ struct sl_scheduler {
     sl_scheduler_options options;
     sl_map tasks;
     sl_topics topics;
-    sl_asks asks;
+    sl_async_calls calls;
     sl_queue queue;
 };
 
@@ -71,16 +71,16 @@ static void wake(void *pointer)
 {
     task *self = pointer;
     sl_scheduler *scheduler = self->scheduler;
-    if (self->ticket.waits_in)
+    if (self->queue_item.waits_in)
         return;
     int64_t rest_ms = self->rest_until_ms - sl_monotonic_ms();
-    self->woken = self->turn || rest_ms > 0;
+    self->woken = self->active_pass || rest_ms > 0;
     if (self->woken) {
-        if (!self->turn)
+        if (!self->active_pass)
             sl_timer_in(&self->timer, on_timer, rest_ms);
         return;
     }
-    sl_queue_join(&scheduler->queue, &self->ticket, sl_monotonic_ms());
+    sl_queue_join(&scheduler->queue, &self->queue_item, sl_monotonic_ms());
     uv_idle_start(&scheduler->idle, run_queue);
 }
 
@@ -93,13 +93,13 @@ static void on_busy_poll(uv_timer_t *timer)
 {
     task *self = timer->data;
     int64_t now_ms = sl_monotonic_ms(), left_ms = self->busy_until_ms - now_ms;
-    if (left_ms > 0 && sl_queue_busy(&self->scheduler->queue, &self->ticket, now_ms))
+    if (left_ms > 0 && sl_queue_busy(&self->scheduler->queue, &self->queue_item, now_ms))
         sl_timer_in(timer, on_busy_poll, SL_MIN(left_ms, BUSY_POLL_MS));
     else
         wake(self);
 }
 
-static void turn_free(turn *done)
+static void active_pass_free(active_pass *done)
 {
     sl_pass_done(&done->pass);
     sl_arena_done(&done->arena);
@@ -109,7 +109,7 @@ static void turn_free(turn *done)
 /* Forgets all that belonged to the object that had this name. */
 static void forget_object(task *self)
 {
-    sl_asks_hold(&self->scheduler->asks, &self->holds, self, NULL, 0, 0);
+    sl_async_calls_replace(&self->scheduler->calls, &self->refs, self, NULL, 0, 0);
     json_decref(SL_TAKE(self->memo));
     sl_replace(&self->refusal, NULL);
     self->conflicts = self->refusals = 0;
@@ -118,12 +118,12 @@ static void forget_object(task *self)
 static void task_free(void *pointer)
 {
     task *self = pointer;
-    if (self->turn) {
-        if (self->turn->sending)
-            sl_sending_cancel(self->turn->sending);
-        turn_free(self->turn);
+    if (self->active_pass) {
+        if (self->active_pass->sending)
+            sl_sending_cancel(self->active_pass->sending);
+        active_pass_free(self->active_pass);
     }
-    sl_queue_leave(&self->scheduler->queue, &self->ticket);
+    sl_queue_leave(&self->scheduler->queue, &self->queue_item);
     forget_object(self);
     sl_topics_subscribe(&self->scheduler->topics, &self->interest, self, NULL, 0);
     free(self->key);
@@ -134,10 +134,10 @@ static void task_free(void *pointer)
 }
 
 /* Ends the turn. The next comes when the object is woken, or at the latest in `again_ms`. */
-static void end_turn(task *self, int64_t again_ms)
+static void end_pass(task *self, int64_t again_ms)
 {
-    bool polls = self->turn->pass.wake_when_not_busy;
-    turn_free(SL_TAKE(self->turn));
+    bool polls = self->active_pass->pass.wake_when_not_busy;
+    active_pass_free(SL_TAKE(self->active_pass));
     if (again_ms != INT64_MAX) {
         self->busy_until_ms = sl_monotonic_ms() + again_ms;
         sl_timer_in(&self->timer, polls ? on_busy_poll : on_timer,
@@ -152,17 +152,17 @@ static int64_t until_wanted(const sl_pass *pass)
     return pass->wake_ms ? SL_MAX(pass->wake_ms - sl_now_ms(), 1) : INT64_MAX;
 }
 
-static void finish_turn(task *self)
+static void finish_pass(task *self)
 {
     sl_scheduler *scheduler = self->scheduler;
-    const sl_pass *pass = &self->turn->pass;
+    const sl_pass *pass = &self->active_pass->pass;
     if (!scheduler->options.fence(scheduler->options.userdata)) {
-        end_turn(self, SL_SECOND);
+        end_pass(self, SL_SECOND);
         return;
     }
 
-    sl_asks_hold(&scheduler->asks, &self->holds, self, pass->asks.items, pass->asks.count,
-                 self->turn->planned_at);
+    sl_async_calls_replace(&scheduler->calls, &self->refs, self, pass->calls.items,
+                           pass->calls.count, self->active_pass->planned_at);
     SL_EACH (event, pass->events)
         sl_event_send(sl_cache_client(scheduler->options.cache, NULL), pass->self->json, event);
     if (pass->writes.count == 0)
@@ -170,17 +170,17 @@ static void finish_turn(task *self)
     else
         self->conflicts = 0;
     sl_replace(&self->refusal, NULL);
-    end_turn(self, until_wanted(pass));
+    end_pass(self, until_wanted(pass));
 }
 
 static void report_refusal(task *self, const sl_request *write, const sl_reply *reply)
 {
-    sl_pass *pass = &self->turn->pass;
+    sl_pass *pass = &self->active_pass->pass;
     const char *what = write->path ? write->path : sl_ref_text(pass->arena, write->ref);
     const char *verb = write->verb == SL_CREATE   ? "create"
                        : write->verb == SL_DELETE ? "delete"
                                                   : "update";
-    const char *refusal = sl_text(pass, "cannot %s %s: %s", verb, what, reply->error);
+    const char *refusal = sl_sprintf(pass, "cannot %s %s: %s", verb, what, reply->error);
     if (sl_equal(self->refusal, refusal))
         return;
     sl_replace(&self->refusal, refusal);
@@ -188,7 +188,7 @@ static void report_refusal(task *self, const sl_request *write, const sl_reply *
                   &(sl_event){SL_WARNING, "ReconciliationError", refusal});
 }
 
-static void fail_turn(task *self, const sl_request *write, const sl_reply *reply)
+static void fail_pass(task *self, const sl_request *write, const sl_reply *reply)
 {
     /* A conflict means that the cache is behind, and its catching up will wake us. */
     bool conflict = reply->code == -ESTALE || reply->code == -EEXIST || reply->code == -ECANCELED ||
@@ -205,8 +205,8 @@ static void fail_turn(task *self, const sl_request *write, const sl_reply *reply
         self->rest_until_ms = sl_monotonic_ms() + SL_MIN(again_ms, 2 * SL_SECOND);
     }
     /* A pass that wanted the next one at once counted on its writes. */
-    const sl_pass *pass = &self->turn->pass;
-    end_turn(self, pass->wake_ms > pass->now_ms ? SL_MIN(again_ms, until_wanted(pass)) : again_ms);
+    const sl_pass *pass = &self->active_pass->pass;
+    end_pass(self, pass->wake_ms > pass->now_ms ? SL_MIN(again_ms, until_wanted(pass)) : again_ms);
 }
 
 static void on_written(const sl_reply *reply, void *userdata);
@@ -214,18 +214,18 @@ static void on_written(const sl_reply *reply, void *userdata);
 static void on_stall(uv_timer_t *timer)
 {
     task *self = timer->data;
-    self->turn->stalled = true;
-    sl_queue_stalled(&self->scheduler->queue, &self->ticket);
+    self->active_pass->stalled = true;
+    sl_queue_stalled(&self->scheduler->queue, &self->queue_item);
     uv_idle_start(&self->scheduler->idle, run_queue);
 }
 
 static void write_next(task *self)
 {
-    turn *current = self->turn;
+    active_pass *current = self->active_pass;
     const sl_request *write = &current->pass.writes.items[current->written];
     /* Another cluster has its own client, and may be silent for long. */
     if (sl_empty(write->ref.cluster)) {
-        sl_queue_writing(&self->scheduler->queue, &self->ticket);
+        sl_queue_writing(&self->scheduler->queue, &self->queue_item);
         sl_timer_in(&self->timer, on_stall, SL_STALL_MS);
     }
     current->sending =
@@ -236,29 +236,29 @@ static void on_written(const sl_reply *reply, void *userdata)
 {
     task *self = userdata;
     sl_scheduler *scheduler = self->scheduler;
-    turn *current = self->turn;
+    active_pass *current = self->active_pass;
     const sl_request *write = &current->pass.writes.items[current->written];
     bool done = reply->code == 0 || (reply->code == -ENOENT && write->verb == SL_DELETE);
     current->sending = NULL;
     uv_timer_stop(&self->timer);
-    sl_queue_written(&self->ticket, current->stalled, sl_monotonic_ms());
+    sl_queue_written(&self->queue_item, current->stalled, sl_monotonic_ms());
     uv_idle_start(&scheduler->idle, run_queue);
 
     if (!done) {
-        fail_turn(self, write, reply);
+        fail_pass(self, write, reply);
         return;
     }
     sl_pass_wrote(&current->pass, current->written, reply->body);
     if (++current->written < current->pass.writes.count)
         write_next(self);
     else
-        finish_turn(self);
+        finish_pass(self);
 }
 
-static const sl_answer *answer_for(const sl_ask *ask, void *userdata)
+static const sl_answer *answer_for(const sl_async_call *async_call, void *userdata)
 {
     const task *self = userdata;
-    return sl_asks_answer(&self->scheduler->asks, self, ask);
+    return sl_async_calls_answer(&self->scheduler->calls, self, async_call);
 }
 
 static double thread_seconds(void)
@@ -280,7 +280,7 @@ static void plan(task *self, sl_pass *pass)
 
     pass->memo = self->memo ? SL_TAKE(self->memo) : json_object();
     pass->refusal = sl_arena_strdup(pass->arena, self->refusal);
-    pass->busy = sl_queue_busy(&self->scheduler->queue, &self->ticket, sl_monotonic_ms());
+    pass->busy = sl_queue_busy(&self->scheduler->queue, &self->queue_item, sl_monotonic_ms());
     double started = thread_seconds();
     self->planner->plan(pass);
     double seconds = thread_seconds() - started;
@@ -294,16 +294,16 @@ static void plan(task *self, sl_pass *pass)
     sl_keep(pass, pass->memo);
 }
 
-static void take_turn(task *self)
+static void start_pass(task *self)
 {
     sl_scheduler *scheduler = self->scheduler;
     sl_cache *cache = scheduler->options.cache;
     uv_timer_stop(&self->timer);
-    self->turn = sl_alloc(sizeof *self->turn);
-    self->turn->planned_at = scheduler->asks.answers;
+    self->active_pass = sl_alloc(sizeof *self->active_pass);
+    self->active_pass->planned_at = scheduler->calls.answers;
 
-    sl_pass *pass = &self->turn->pass;
-    *pass = (sl_pass){.arena = &self->turn->arena,
+    sl_pass *pass = &self->active_pass->pass;
+    *pass = (sl_pass){.arena = &self->active_pass->arena,
                       .settings = scheduler->options.settings,
                       .now_ms = sl_now_ms(),
                       .store = sl_cache_store(cache),
@@ -323,9 +323,9 @@ static void take_turn(task *self)
         sl_cache_watch(cache, *table);
 
     if (pass->missing)
-        end_turn(self, INT64_MAX);
+        end_pass(self, INT64_MAX);
     else if (pass->writes.count == 0)
-        finish_turn(self);
+        finish_pass(self);
     else
         write_next(self);
 }
@@ -340,7 +340,7 @@ static void run_queue(uv_idle_t *idle)
             uv_idle_stop(idle);
             return;
         }
-        take_turn(next);
+        start_pass(next);
     } while (sl_monotonic_ms() < until_ms);
 }
 
@@ -356,7 +356,7 @@ static void adopt(sl_scheduler *scheduler, const sl_planner *planner, const sl_e
     sl_timer_init(scheduler->idle.loop, &self->timer, self);
     self->scheduler = scheduler;
     self->planner = planner;
-    self->ticket = (sl_ticket){.holder = self, .group = planner};
+    self->queue_item = (sl_queue_item){.holder = self, .group = planner};
     self->key = sl_strdup(key);
     self->namespace = sl_strdup(entry->namespace);
     self->name = sl_strdup(entry->name);
@@ -368,9 +368,9 @@ void sl_scheduler_notice(sl_scheduler *scheduler, const sl_table *table, const s
                          const sl_entry *after)
 {
     sl_topics_publish(&scheduler->topics, table, before, after, wake);
-    SL_EACH (duty, scheduler->options.duties)
-        if (duty->table == table && after && !before)
-            adopt(scheduler, duty->planner, after);
+    SL_EACH (registration, scheduler->options.registrations)
+        if (registration->table == table && after && !before)
+            adopt(scheduler, registration->planner, after);
 }
 
 sl_scheduler *sl_scheduler_new(uv_loop_t *loop, const sl_scheduler_options *options)
@@ -379,11 +379,12 @@ sl_scheduler *sl_scheduler_new(uv_loop_t *loop, const sl_scheduler_options *opti
     uv_idle_init(loop, &scheduler->idle);
     scheduler->idle.data = scheduler;
     scheduler->options = *options;
-    scheduler->asks = (sl_asks){loop, options->cache, options->plugins, options->jobs, wake};
+    scheduler->calls =
+        (sl_async_calls){loop, options->cache, options->plugins, options->jobs, wake};
 
-    SL_EACH (duty, options->duties) {
-        SL_MAP_EACH (slot, &duty->table->entries)
-            adopt(scheduler, duty->planner, slot->value);
+    SL_EACH (registration, options->registrations) {
+        SL_MAP_EACH (slot, &registration->table->entries)
+            adopt(scheduler, registration->planner, slot->value);
     }
     return scheduler;
 }
@@ -395,13 +396,13 @@ void sl_scheduler_close(sl_scheduler *scheduler)
     sl_map_done(&scheduler->tasks, task_free);
     sl_queue_done(&scheduler->queue);
     sl_topics_done(&scheduler->topics);
-    sl_asks_done(&scheduler->asks);
+    sl_async_calls_done(&scheduler->calls);
     sl_handle_free(&scheduler->idle);
 }
 
 size_t sl_scheduler_refresh(sl_scheduler *scheduler, const char *topic)
 {
-    return sl_asks_refresh(&scheduler->asks, topic);
+    return sl_async_calls_refresh(&scheduler->calls, topic);
 }
 
 bool sl_scheduler_reads(const sl_scheduler *scheduler, const sl_table *table)

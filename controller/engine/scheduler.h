@@ -2,22 +2,22 @@
  * object has one pass under way at most. Only the leader has a scheduler. Loop thread only. */
 #pragma once
 
-#include "engine/asks.h"
+#include "engine/async_calls.h"
 #include "engine/planner_table.h"
 
 typedef struct sl_scheduler sl_scheduler;
 
 /* A planner, and a table whose objects it plans. */
-typedef struct sl_duty {
+typedef struct sl_registration {
     const sl_planner *planner;
     const sl_table *table;
-} sl_duty;
-typedef SL_LIST(sl_duty) sl_duties;
+} sl_registration;
+typedef SL_LIST(sl_registration) sl_registrations;
 
 /* All of it is borrowed. */
 typedef struct sl_scheduler_options {
     const sl_settings *settings;
-    sl_duties duties;
+    sl_registrations registrations;
     sl_cache *cache;
     sl_plugins *plugins;
     sl_jobs *jobs;
@@ -34,7 +34,7 @@ void sl_scheduler_close(sl_scheduler *scheduler);
 void sl_scheduler_notice(sl_scheduler *scheduler, const sl_table *table, const sl_entry *before,
                          const sl_entry *after);
 
-/* As sl_asks_refresh(). */
+/* As sl_async_calls_refresh(). */
 size_t sl_scheduler_refresh(sl_scheduler *scheduler, const char *topic);
 /* Whether the last pass over any object read this table. */
 bool sl_scheduler_reads(const sl_scheduler *scheduler, const sl_table *table);

@@ -1,11 +1,11 @@
-/* topics.h: who is to be woken for what. model/store.h says what a topic is. */
+/* topics.h: who is to be woken for what. pass/store.h says what a topic is. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "model/store.h"
+#include "pass/store.h"
 
 /* Starts as {0}. */
 typedef struct sl_topics {

@@ -96,7 +96,7 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *userdata)
 
     SL_AUTO_FREE char *name = sl_strndup(bytes, size * count);
     char *colon = strchr(name, ':');
-    if (sl_after(name, "HTTP/")) {
+    if (sl_skip_prefix(name, "HTTP/")) {
         json_object_clear(t->response.headers);
     } else if (colon) {
         *colon = '\0';
@@ -213,7 +213,7 @@ static int redirect(sl_arena *arena, sl_http_request *request, const sl_http_res
     const char *url = sl_arena_own(arena, sl_url_resolve(request->url, location));
     SL_AUTO_FREE char *from = sl_url_origin(request->url);
     SL_AUTO_FREE char *to = sl_url_origin(url);
-    if (!to || (sl_after(from, "https:") && !sl_after(to, "https:")))
+    if (!to || (sl_skip_prefix(from, "https:") && !sl_skip_prefix(to, "https:")))
         return sl_error_set(err, -EIO, "%s: redirects to a malformed or insecure address", from);
 
     request->url = url;
@@ -260,7 +260,7 @@ int sl_http_send(const sl_http_request *original, sl_http_response *ret, sl_erro
 
     for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
         SL_AUTO_FREE char *origin = sl_url_origin(request.url);
-        if (!sl_after(origin, "http://") && !sl_after(origin, "https://"))
+        if (!sl_skip_prefix(origin, "http://") && !sl_skip_prefix(origin, "https://"))
             return sl_error_set(err, -EINVAL, "the address is not an http:// or https:// URL");
 
         sl_http_response response = {0};

@@ -44,15 +44,15 @@ char **sl_environment(sl_arena *arena, const char *const *changes)
 }
 
 /* Returns an errno, as posix_spawn does. */
-static int spawn(const sl_command *command, const int fds[3], pid_t *ret)
+static int spawn(const sl_process *process, const int fds[3], pid_t *ret)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     for (int i = 0; i < 3; i++)
         posix_spawn_file_actions_adddup2(&actions, fds[i], i);
     posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-    if (command->directory)
-        posix_spawn_file_actions_addchdir_np(&actions, command->directory);
+    if (process->directory)
+        posix_spawn_file_actions_addchdir_np(&actions, process->directory);
 
     /* A session of its own gives it a process group to kill, and no terminal to prompt on. */
     sigset_t none, all;
@@ -66,8 +66,8 @@ static int spawn(const sl_command *command, const int fds[3], pid_t *ret)
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
     SL_AUTO_ARENA arena = {0};
-    int code = posix_spawnp(ret, command->argv[0], &actions, &attributes,
-                            (char *const *)command->argv, sl_environment(&arena, command->env));
+    int code = posix_spawnp(ret, process->argv[0], &actions, &attributes,
+                            (char *const *)process->argv, sl_environment(&arena, process->env));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return code;
@@ -81,12 +81,12 @@ static bool has_exited(pid_t pid)
 
 /* Reads both pipes until the program has exited and they have nothing more. It does not wait for
  * them to close, since a daemon that the program started may hold them for ever. */
-static int collect(const sl_command *command, pid_t pid, struct pollfd pipes[2], sl_buf sinks[2],
+static int collect(const sl_process *process, pid_t pid, struct pollfd pipes[2], sl_buf sinks[2],
                    sl_error *err)
 {
-    size_t limit = command->max_bytes ? command->max_bytes : 32 * SL_MIB;
+    size_t limit = process->max_bytes ? process->max_bytes : 32 * SL_MIB;
     for (;;) {
-        int r = sl_deadline_check(&command->deadline, err);
+        int r = sl_deadline_check(&process->deadline, err);
         if (r < 0)
             return r;
         bool exited = has_exited(pid);
@@ -110,11 +110,11 @@ static int collect(const sl_command *command, pid_t pid, struct pollfd pipes[2],
     }
 }
 
-static int judge(int status, sl_buf *complaint, sl_error *err)
+static int judge(int status, sl_buf *error_output, sl_error *err)
 {
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return 0;
-    const char *words = complaint->data ? sl_trim(complaint->data) : "";
+    const char *words = error_output->data ? sl_trim(error_output->data) : "";
     if (*words)
         return sl_error_set(err, -ECHILD, "%s", words);
     if (WIFSIGNALED(status))
@@ -122,12 +122,12 @@ static int judge(int status, sl_buf *complaint, sl_error *err)
     return sl_error_set(err, -ECHILD, "exited with status %d", WEXITSTATUS(status));
 }
 
-static int supervise(const sl_command *command, pid_t pid, int out, int errors, sl_buf *output,
+static int supervise(const sl_process *process, pid_t pid, int out, int errors, sl_buf *output,
                      sl_error *err)
 {
     struct pollfd pipes[2] = {{.fd = out, .events = POLLIN}, {.fd = errors, .events = POLLIN}};
     sl_buf sinks[2] = {0};
-    int r = collect(command, pid, pipes, sinks, err);
+    int r = collect(process, pid, pipes, sinks, err);
 
     /* Not yet reaped, so the id is still this group's. */
     kill(-pid, SIGKILL);
@@ -153,20 +153,20 @@ static int make_pipe(int *ret_read, int *ret_write)
     return 0;
 }
 
-int sl_run(const sl_command *command, sl_buf *output, sl_error *err)
+int sl_run(const sl_process *process, sl_buf *output, sl_error *err)
 {
-    const char *program = command->argv[0];
+    const char *program = process->argv[0];
 
     /* Input comes from a file in memory, so there is no pipe to keep fed. */
     SL_AUTO_CLOSE int in = memfd_create("input", MFD_CLOEXEC);
     SL_AUTO_CLOSE int out = -1, errors = -1, child_out = -1, child_errors = -1;
-    const char *input = sl_or(command->input, "");
+    const char *input = sl_or(process->input, "");
     if (in < 0 || pwrite(in, input, strlen(input), 0) != (ssize_t)strlen(input) ||
         make_pipe(&out, &child_out) < 0 || make_pipe(&errors, &child_errors) < 0)
         return sl_error_errno(err, "cannot start %s", program);
 
     pid_t pid = 0;
-    errno = spawn(command, (int[]){in, child_out, child_errors}, &pid);
+    errno = spawn(process, (int[]){in, child_out, child_errors}, &pid);
     if (errno == ENOENT && !strchr(program, '/'))
         return sl_error_set(err, -ENOENT, "%s is not installed: put it on PATH", program);
     if (errno)
@@ -174,6 +174,6 @@ int sl_run(const sl_command *command, sl_buf *output, sl_error *err)
     sl_close(&child_out);
     sl_close(&child_errors);
 
-    int r = supervise(command, pid, out, errors, output, err);
+    int r = supervise(process, pid, out, errors, output, err);
     return r < 0 ? sl_error_wrap(err, r, "%s", program) : 0;
 }

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "io/deadline.h"
 
-typedef struct sl_command {
+typedef struct sl_process {
     const char *const *argv; /* NULL-terminated; argv[0] is looked up on PATH. No secrets here. */
     /* NULL-terminated changes to our environment: "NAME=value" sets, and "NAME" removes. */
     const char *const *env;
@@ -13,13 +13,13 @@ typedef struct sl_command {
     const char *input;    /* for its standard input, which is otherwise empty */
     size_t max_bytes;     /* of its standard output; 32 MiB unless it is given */
     sl_deadline deadline; /* past it, the program's whole process group is killed */
-} sl_command;
+} sl_process;
 
 /* Appends the program's standard output to `output`, which may be NULL. Fails with -ENOENT if there
  * is no such program, -ETIMEDOUT, -ECANCELED, -E2BIG, or -ECHILD if it exits with anything but 0,
  * in which case the text is the end of its standard error. */
-int sl_run(const sl_command *command, sl_buf *output, sl_error *err);
+int sl_run(const sl_process *process, sl_buf *output, sl_error *err);
 
-/* Our environment with `changes` made as in sl_command.env. It lives as long as the arena. */
+/* Our environment with `changes` made as in sl_process.env. It lives as long as the arena. */
 struct sl_arena;
 char **sl_environment(struct sl_arena *arena, const char *const *changes);

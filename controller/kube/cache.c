@@ -1,10 +1,10 @@
 #include "kube/cache.h"
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "io/handle.h"
 #include "kube/watch.h"
-#include "model/meta.h"
 
 typedef struct remote {
     sl_client *client;

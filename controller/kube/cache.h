@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kube/client.h"
-#include "model/store.h"
+#include "pass/store.h"
 
 typedef struct sl_cache sl_cache;
 typedef struct sl_sending sl_sending;

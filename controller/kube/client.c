@@ -26,7 +26,7 @@
 #define OVERBOOKING 4
 
 static const size_t lane_width[SL_LANE_COUNT] = {
-    [SL_LANE_WRITES] = 32, [SL_LANE_ASKS] = 8,           [SL_LANE_LISTS] = 4,
+    [SL_LANE_WRITES] = 32, [SL_LANE_CALLS] = 8,          [SL_LANE_LISTS] = 4,
     [SL_LANE_EVENTS] = 1,  [SL_LANE_WATCHES] = SIZE_MAX,
 };
 
@@ -412,7 +412,7 @@ static void expect_server_name(sl_client *client)
 {
     const sl_kube_config *config = client->config;
     SL_AUTO_FREE char *origin = sl_url_origin(config->server);
-    const char *address = sl_after(origin, "https://");
+    const char *address = sl_skip_prefix(origin, "https://");
     if (!address)
         return;
     const char *path = strchrnul(config->server + strlen("https://"), '/');

@@ -5,7 +5,7 @@
 #include <uv.h>
 
 #include "kube/config.h"
-#include "model/effect.h"
+#include "pass/effect.h"
 
 /* A request that takes longer has stalled, as in a slow admission webhook, and others go past. */
 #define SL_STALL_MS 2000
@@ -17,7 +17,7 @@ typedef struct sl_exchange sl_exchange;
  * thousand objects never stands in the way of an abort. */
 typedef enum sl_lane {
     SL_LANE_WRITES,
-    SL_LANE_ASKS,
+    SL_LANE_CALLS,
     SL_LANE_LISTS,
     SL_LANE_EVENTS, /* one at a time, which keeps their order */
     SL_LANE_WATCHES,

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "api/field.h"
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "io/file.h"
-#include "model/field.h"
-#include "model/meta.h"
 
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount"
 

@@ -21,7 +21,7 @@ typedef struct exec_run {
     sl_credentials *owner; /* NULL once that is closed */
     atomic_bool cancelled;
     sl_arena arena;
-    sl_command command;
+    sl_process command;
     sl_buf output;
     int code;
     sl_error err;
@@ -128,7 +128,7 @@ static void start_program(sl_credentials *credentials)
     exec_run *run = sl_alloc(sizeof *run);
     run->owner = credentials;
     run->work.data = run;
-    run->command = (sl_command){
+    run->command = (sl_process){
         .argv = copy_strings(&run->arena, credentials->config->exec.argv),
         .env = copy_strings(&run->arena, credentials->config->exec.env),
         .max_bytes = SL_MIB,

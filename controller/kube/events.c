@@ -3,11 +3,11 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "model/meta.h"
 
 #define MAX_QUEUED_EVENTS 5000
 

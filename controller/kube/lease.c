@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "io/handle.h"
-#include "model/meta.h"
 
 #define RENEWALS_PER_DURATION 5
 #define RETRY_MS 500
@@ -28,7 +28,7 @@ struct sl_lease {
     int64_t sent_ms, next_try_ms, held_until_ms;
     bool leading, resigning, handing_over;
     uint64_t relay_version; /* the last one heard */
-    char *complaint;        /* the last one logged */
+    char *last_error;       /* the last one logged */
 };
 
 static void step(uv_timer_t *timer);
@@ -105,14 +105,14 @@ static void on_reply(const sl_reply *reply, void *userdata)
         see(lease, reply->body);
         lease->held_until_ms = lease->sent_ms + duration_ms * 2 / 3;
         lease->next_try_ms = lease->sent_ms + duration_ms / RENEWALS_PER_DURATION;
-        sl_replace(&lease->complaint, NULL);
+        sl_replace(&lease->last_error, NULL);
         set_leading(lease, sl_monotonic_ms() < lease->held_until_ms);
     } else if ((reply->code == -ENOENT || reply->code == -ESTALE) && lease->seen) {
         /* The table's is taken next, even if it looks older, as it does once etcd is restored. */
         see(lease, NULL);
     } else if (reply->code != -EEXIST && reply->code != -ECANCELED &&
-               !sl_equal(lease->complaint, reply->error)) {
-        sl_replace(&lease->complaint, reply->error);
+               !sl_equal(lease->last_error, reply->error)) {
+        sl_replace(&lease->last_error, reply->error);
         sl_log(SL_LOG_WARN, "lease", "cannot write %s: %s", lease->options.name, reply->error);
     }
 }
@@ -242,6 +242,6 @@ void sl_lease_close(sl_lease *lease)
     json_decref(lease->seen);
     free(lease->identity);
     free(lease->relay_name);
-    free(lease->complaint);
+    free(lease->last_error);
     sl_handle_free(&lease->timer);
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kube/client.h"
-#include "model/store.h"
+#include "pass/store.h"
 
 typedef struct sl_lease sl_lease;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "model/effect.h"
+#include "pass/effect.h"
 
 typedef struct sl_rest_request {
     const char *method;

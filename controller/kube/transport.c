@@ -19,24 +19,24 @@ struct sl_transfer {
     void *userdata;
 
     sl_buf body;
-    bool ended, has_news;
+    bool ended, is_ready;
     int code;
     const char *why;
-    TAILQ_ENTRY(sl_transfer) in_all, in_news;
+    TAILQ_ENTRY(sl_transfer) in_all, in_ready;
 };
 
 struct sl_transport {
     uv_timer_t timer;
     CURLM *multi;
     size_t load;
-    TAILQ_HEAD(, sl_transfer) all, news;
+    TAILQ_HEAD(, sl_transfer) all, ready;
 };
 
 static void announce(sl_transfer *transfer)
 {
-    if (!transfer->has_news)
-        TAILQ_INSERT_TAIL(&transfer->transport->news, transfer, in_news);
-    transfer->has_news = true;
+    if (!transfer->is_ready)
+        TAILQ_INSERT_TAIL(&transfer->transport->ready, transfer, in_ready);
+    transfer->is_ready = true;
 }
 
 static void end(sl_transfer *transfer, int code, const char *why)
@@ -55,8 +55,8 @@ void sl_transfer_cancel(sl_transfer *transfer)
 {
     sl_transport *transport = transfer->transport;
     end(transfer, -ECANCELED, NULL);
-    if (transfer->has_news)
-        TAILQ_REMOVE(&transport->news, transfer, in_news);
+    if (transfer->is_ready)
+        TAILQ_REMOVE(&transport->ready, transfer, in_ready);
     TAILQ_REMOVE(&transport->all, transfer, in_all);
     transport->load--;
     curl_easy_cleanup(transfer->curl);
@@ -68,9 +68,9 @@ void sl_transfer_cancel(sl_transfer *transfer)
 /* A transfer or a transport that a callback closes stays in memory until the loop's next turn. */
 static void deliver(sl_transport *transport)
 {
-    for (sl_transfer *transfer; (transfer = TAILQ_FIRST(&transport->news));) {
-        TAILQ_REMOVE(&transport->news, transfer, in_news);
-        transfer->has_news = false;
+    for (sl_transfer *transfer; (transfer = TAILQ_FIRST(&transport->ready));) {
+        TAILQ_REMOVE(&transport->ready, transfer, in_ready);
+        transfer->is_ready = false;
         if (transfer->handler->data && transfer->body.length)
             transfer->handler->data(transfer->curl, &transfer->body, transfer->userdata);
         if (!transfer->ended || uv_is_closing((uv_handle_t *)&transfer->deadline))
@@ -140,8 +140,8 @@ static int on_timer_change(CURLM *multi, long ms, void *userdata)
 {
     (void)multi;
     sl_transport *transport = userdata;
-    if (ms >= 0 || !TAILQ_EMPTY(&transport->news))
-        sl_timer_in(&transport->timer, on_timer, TAILQ_EMPTY(&transport->news) ? ms : 0);
+    if (ms >= 0 || !TAILQ_EMPTY(&transport->ready))
+        sl_timer_in(&transport->timer, on_timer, TAILQ_EMPTY(&transport->ready) ? ms : 0);
     else
         uv_timer_stop(&transport->timer);
     return 0;
@@ -161,7 +161,7 @@ sl_transport *sl_transport_new(uv_loop_t *loop)
     sl_transport *transport = sl_alloc(sizeof *transport);
     sl_timer_init(loop, &transport->timer, transport);
     TAILQ_INIT(&transport->all);
-    TAILQ_INIT(&transport->news);
+    TAILQ_INIT(&transport->ready);
     open_multi(transport);
     return transport;
 }

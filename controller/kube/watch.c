@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <malloc.h>
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "io/handle.h"
-#include "model/meta.h"
 
 /* A page is parsed as a whole, and takes some fifteen times its size until it is stored. */
 #define PAGE_SIZE "100"
@@ -45,7 +45,7 @@ static void mark_failed(sl_watch *watch, const sl_reply *reply)
     SL_AUTO_ARENA arena = {0};
     const sl_kind *kind = watch->table->scope.kind;
     const char *problem = reply->error;
-    if (reply->code == -ENOENT && sl_after(kind->api_version, "argoproj.io/"))
+    if (reply->code == -ENOENT && sl_skip_prefix(kind->api_version, "argoproj.io/"))
         problem = sl_arena_format(&arena,
                                   "the CRD %s.argoproj.io is not installed: run `sluice install "
                                   "--crds | kubectl apply --server-side -f -`, or apply "

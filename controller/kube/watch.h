@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kube/client.h"
-#include "model/store.h"
+#include "pass/store.h"
 
 typedef struct sl_watch sl_watch;
 

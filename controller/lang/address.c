@@ -89,7 +89,7 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
 
 bool sl_address_is_loopback(const sl_address *address)
 {
-    const char *rest = sl_after(address->hostname, "127.");
+    const char *rest = sl_skip_prefix(address->hostname, "127.");
     return (rest && !rest[strspn(rest, "0123456789.")]) ||
            sl_one_of(address->hostname, SL_STRINGS("localhost", "[::1]"));
 }

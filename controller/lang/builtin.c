@@ -29,8 +29,8 @@ bool sl_builtin_takes_count(sl_work *work, const sl_builtin *builtin, size_t cou
 
     size_t bound = count < least ? least : declared;
     const char *side = count < least ? "at least " : "at most ";
-    sl_fault(work, "%s takes %s%zu argument%s, not %zu", builtin->name, mark ? side : "", bound,
-             bound == 1 ? "" : "s", count);
+    sl_work_set_error(work, "%s takes %s%zu argument%s, not %zu", builtin->name, mark ? side : "",
+                      bound, bound == 1 ? "" : "s", count);
     return false;
 }
 
@@ -51,8 +51,8 @@ bool sl_builtin_takes(sl_work *work, const sl_builtin *builtin, size_t index, sl
     char letter = sl_builtin_parameter(builtin, index);
     for (size_t i = 0; i < SL_COUNT(kinds) && type != SL_TYPE_ANY; i++) {
         if (kinds[i].letter == letter && type != kinds[i].types[0] && type != kinds[i].types[1]) {
-            sl_fault(work, "argument %zu of %s must be %s, not %s", index + 1, builtin->name,
-                     kinds[i].name, sl_type_name(type));
+            sl_work_set_error(work, "argument %zu of %s must be %s, not %s", index + 1,
+                              builtin->name, kinds[i].name, sl_type_name(type));
             return false;
         }
     }
@@ -82,7 +82,7 @@ sl_regex *sl_work_regex(sl_work *work, const char *pattern)
     sl_error why;
     if (sl_spend(work, REGEX_STEPS + strlen(pattern)) &&
         sl_regex_compile(work->arena, pattern, &regex, &why) < 0)
-        sl_fault(work, "%s", why.text);
+        sl_work_set_error(work, "%s", why.text);
     return regex && sl_spend(work, sl_regex_size(regex) / SL_BYTES_PER_STEP) ? regex : NULL;
 }
 
@@ -94,7 +94,7 @@ bool sl_work_search(sl_work *work, sl_regex *regex, const char *text, size_t off
     sl_error why;
     int r = sl_regex_find(regex, text, offset, ret, &why);
     if (r < 0)
-        sl_fault(work, "%s", why.text);
+        sl_work_set_error(work, "%s", why.text);
     return sl_spend(work, sl_regex_cost(regex) / MATCH_STEPS_PER_STEP) && r > 0;
 }
 

@@ -24,16 +24,16 @@ typedef struct sl_builtin {
 /* The letter of the parameter that this argument goes to. */
 char sl_builtin_parameter(const sl_builtin *builtin, size_t index);
 
-/* Both record a fault if the answer is no. SL_TYPE_ANY suits every parameter. */
+/* Both record an error if the answer is no. SL_TYPE_ANY suits every parameter. */
 bool sl_builtin_takes_count(sl_work *work, const sl_builtin *builtin, size_t count);
 bool sl_builtin_takes(sl_work *work, const sl_builtin *builtin, size_t index, sl_type type);
 
-/* Checks the arguments, pays for reading them, and puts the function's name before its fault. */
+/* Checks the arguments, pays for reading them, and puts the function's name before its error. */
 sl_value sl_builtin_call(sl_work *work, const sl_builtin *builtin, sl_values args);
 
-/* NULL after a fault. */
+/* NULL after an error. */
 sl_regex *sl_work_regex(sl_work *work, const char *pattern);
-/* The first match at or after `offset`. False if there is none, and after a fault. */
+/* The first match at or after `offset`. False if there is none, and after an error. */
 bool sl_work_search(sl_work *work, sl_regex *regex, const char *text, size_t offset,
                     sl_regex_match *ret);
 

@@ -12,10 +12,10 @@
 /* What a condition sees as `result`. */
 typedef struct sl_condition_input {
     sl_value value;
-    bool numbers; /* a list declared to hold floats, so comparing one with text is a fault */
+    bool numbers; /* a list declared to hold floats, so comparing one with text is an error */
 } sl_condition_input;
 
-/* Finds the faults that do not depend on the result: syntax, names and types. */
+/* Finds the errors that do not depend on the result: syntax, names and types. */
 int sl_condition_check(const char *text, sl_error *err);
 
 /* Whether it is well formed and calls that function anywhere. */

@@ -39,7 +39,7 @@ static void visit(const sl_yaml_place *place, void *userdata)
         entry->version = sl_arena_strdup(in->arena, value);
     else if (place->depth == 4 && sl_equal(key, "digest"))
         entry->digest =
-            sl_arena_format(in->arena, "sha256:%s", sl_or(sl_after(value, "sha256:"), value));
+            sl_arena_format(in->arena, "sha256:%s", sl_or(sl_skip_prefix(value, "sha256:"), value));
     else if (place->depth == 5 && sl_equal(key, "urls") && !entry->url)
         entry->url = sl_arena_strdup(in->arena, value);
 }

@@ -44,7 +44,7 @@ sl_value sl_scan_number(sl_work *work, const char **cursor, bool octal)
     errno = 0;
     long long integer = strtoll(start, &end, base ? base : octal && *text == '0' ? 8 : 10);
     if (errno || *end || end == start)
-        return sl_fault(work, "%.40s is not a number that fits 64 bits", text);
+        return sl_work_set_error(work, "%.40s is not a number that fits 64 bits", text);
     return SL_INT(integer);
 }
 
@@ -106,11 +106,12 @@ sl_value sl_scan_string(sl_work *work, const char **cursor)
     bool raw = quote == '`';
     while (**cursor != quote) {
         if (!**cursor || (**cursor == '\n' && !raw))
-            return sl_fault(work, "the string has no closing %c", quote);
+            return sl_work_set_error(work, "the string has no closing %c", quote);
         char c = *(*cursor)++;
         if (c == '\\' && !raw) {
             if (!scan_escape(cursor, &text))
-                return sl_fault(work, "the string has a bad escape; write a backslash as \\\\");
+                return sl_work_set_error(work,
+                                         "the string has a bad escape; write a backslash as \\\\");
         } else if (c != '\r' || !raw) {
             sl_buf_putc(&text, c);
         }

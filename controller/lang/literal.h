@@ -3,7 +3,7 @@
 
 #include "lang/value.h"
 
-/* Both read at *cursor and move it past what they read. Bad text is a fault. */
+/* Both read at *cursor and move it past what they read. Bad text is an error. */
 
 /* 42, 1_000, 0x2a, 0o52, 0b11, .5, 1e-3, without a sign. With `octal`, 052 is 42 too. */
 sl_value sl_scan_number(sl_work *work, const char **cursor, bool octal);

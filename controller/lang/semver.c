@@ -179,7 +179,7 @@ static const char *scan_relation(const char *text, relation *ret)
                  {">", ABOVE},    {"<", BELOW},     {"=", EQUAL}};
     *ret = EQUAL;
     for (size_t i = 0; i < SL_COUNT(signs); i++) {
-        const char *rest = sl_after(text, signs[i].sign);
+        const char *rest = sl_skip_prefix(text, signs[i].sign);
         if (rest) {
             *ret = signs[i].relation;
             return skip_space(rest);
@@ -219,7 +219,7 @@ int sl_constraint_parse(sl_arena *arena, const char *text, const sl_constraint *
     alternative terms = {0};
     for (const char *end, *at = text; (end = scan_terms(arena, skip_space(at), &terms));) {
         at = skip_space(end);
-        if (!*at || sl_after(at, "||")) {
+        if (!*at || sl_skip_prefix(at, "||")) {
             *SL_PUSH(arena, constraint->alternatives) = terms;
             terms = (alternative){0};
             if (!*at) {

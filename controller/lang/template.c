@@ -13,7 +13,7 @@
 
 int sl_template_option(sl_template_options *options, const char *option, sl_error *err)
 {
-    const char *mode = sl_after(option, "missingkey=");
+    const char *mode = sl_skip_prefix(option, "missingkey=");
     if (!sl_one_of(mode, SL_STRINGS("default", "invalid", "zero", "error")))
         return sl_error_set(err, -EINVAL,
                             "\"%.64s\" is not one of missingkey=default, missingkey=invalid, "
@@ -52,7 +52,7 @@ typedef struct walk {
     sl_template_options options;
     sl_error *err;
     int64_t steps; /* that are left */
-    sl_buf path;   /* after a fault, of the string at fault */
+    sl_buf path;   /* after an error, of the string at error */
 } walk;
 
 /* Argo CD passes these as maps of strings, so templates count on "" for a key that they lack. */

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 
-sl_value sl_fault(sl_work *work, const char *format, ...)
+sl_value sl_work_set_error(sl_work *work, const char *format, ...)
 {
     if (work->code)
         return SL_NIL;

@@ -56,9 +56,9 @@ typedef struct sl_members {
 #define SL_FLOAT(x) ((sl_value){SL_TYPE_FLOAT, .real = (x)})
 #define SL_STRING(x) ((sl_value){SL_TYPE_STRING, .text = (x)})
 
-/* ---- One evaluation: its memory, what it may still spend, and its first fault.
+/* ---- One evaluation: its memory, what it may still spend, and its first error.
  *
- * After a fault every function here gives up at once, so callers need check only where they loop.
+ * After an error every function here gives up at once, so callers need check only where they loop.
  * Whatever takes time or memory costs steps, which is what keeps both bounded. */
 
 #define SL_VALUE_MAX_DEPTH 100
@@ -69,13 +69,13 @@ typedef struct sl_work {
     sl_arena *arena;
     int64_t steps; /* that are left */
     int depth;
-    size_t at;       /* the offset in the source that is being worked on; a fault freezes it */
+    size_t at;       /* the offset in the source that is being worked on; an error freezes it */
     int code;        /* 0, -EINVAL, or -E2BIG past a limit */
     const char *why; /* when code is not 0 */
 } sl_work;
 
-/* Records the fault, unless there is one already. Returns nil. */
-sl_value sl_fault(sl_work *work, const char *format, ...) SL_PRINTF(2, 3);
+/* Records the error, unless there is one already. Returns nil. */
+sl_value sl_work_set_error(sl_work *work, const char *format, ...) SL_PRINTF(2, 3);
 void sl_work_at(sl_work *work, size_t offset);
 /* These four say whether the work may go on. */
 bool sl_spend(sl_work *work, size_t steps);
@@ -86,7 +86,7 @@ bool sl_spend_bytes(sl_work *work, size_t length);
 /* Each call that returns true is paired with sl_ascend(). */
 bool sl_descend(sl_work *work);
 void sl_ascend(sl_work *work);
-/* Returns the fault's code, and gives its text as "line 2, column 7: why"; the line is left out if
+/* Returns the error's code, and gives its text as "line 2, column 7: why"; the line is left out if
  * the source has only one. */
 int sl_work_report(const sl_work *work, const char *source, sl_error *err);
 

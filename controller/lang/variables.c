@@ -29,7 +29,7 @@ const char *sl_variables_expand(sl_arena *arena, const char *text, const sl_vari
             at = name + length + braced;
         } else {
             sl_buf_putc(&out, *at);
-            at += sl_after(at, "$$") ? 2 : 1;
+            at += sl_skip_prefix(at, "$$") ? 2 : 1;
         }
     }
     return sl_arena_own(arena, sl_buf_take(&out));

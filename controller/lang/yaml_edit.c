@@ -99,7 +99,8 @@ int sl_yaml_edit(const sl_buf *text, size_t document, const json_t *path, const 
         return sl_error_set(err, -ENOENT, "the value is absent, or comes from an alias");
 
     const sl_yaml_place *place = &s.places.items[document];
-    const char *start = skip_characters(sl_or(sl_after(all, BYTE_ORDER_MARK), all), place->start);
+    const char *start =
+        skip_characters(sl_or(sl_skip_prefix(all, BYTE_ORDER_MARK), all), place->start);
     const char *end = skip_characters(start, place->end - place->start);
     const char *old = last_occurrence(start, end, place->scalar);
     SL_AUTO_BUF changed = {0};

@@ -65,8 +65,8 @@ static char *close_outputs(sl_child *child)
     if (!child->out)
         return NULL;
     SL_AUTO_FREE char *printed = sl_output_close(SL_TAKE(child->out));
-    char *complained = sl_output_close(SL_TAKE(child->errors));
-    return complained ? complained : SL_TAKE(printed);
+    char *error_output = sl_output_close(SL_TAKE(child->errors));
+    return error_output ? error_output : SL_TAKE(printed);
 }
 
 static bool group_is_empty(pid_t group)

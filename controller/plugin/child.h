@@ -16,7 +16,7 @@ typedef struct sl_child_options {
     const char *subject; /* of its lines in the log */
     const char *program;
     sl_strings args;
-    sl_strings env; /* changes, as in sl_command.env */
+    sl_strings env; /* changes, as in sl_process.env */
     json_t *secret_forms;
     sl_output_filter *on_line; /* of its standard output; it must not stop the child */
     /* `how` is such as "exited with status 1: its last words". The child is gone by then. */

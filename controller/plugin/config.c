@@ -3,19 +3,19 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "api/field.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "model/field.h"
 #include "plugin/handshake.h"
 
 #define DEFAULTS_KEY "pluginDefaults"
 #define TUNING_KEYS "timeout", "defaultRequeue", "minRequeue", "errorBackoff", "env"
 #define MAX_NAME_LENGTH 253
 
-static const sl_plugin_entry built_in_defaults = {
+static const sl_plugin_spec built_in_defaults = {
     .timing = {.timeout_ms = 30 * SL_SECOND,
                .default_requeue_ms = 30 * SL_SECOND,
                .min_requeue_ms = SL_SECOND,
@@ -23,13 +23,13 @@ static const sl_plugin_entry built_in_defaults = {
 };
 
 static const char *const *const bundled[SL_PLUGIN_ROLES] = {
-    [SL_STEP_PLUGIN] = SL_STRINGS("webhook"),
-    [SL_METRIC_PLUGIN] = SL_STRINGS("prometheus", "web"),
+    [SL_ROLE_STEP] = SL_STRINGS("webhook"),
+    [SL_ROLE_METRIC] = SL_STRINGS("prometheus", "web"),
 };
 
 const char *sl_plugin_list_key(sl_plugin_role role)
 {
-    return role == SL_STEP_PLUGIN ? "stepPlugins" : "metricProviderPlugins";
+    return role == SL_ROLE_STEP ? "stepPlugins" : "metricProviderPlugins";
 }
 
 /* Argo reads `args: [--port, 8080]` as two strings. */
@@ -79,7 +79,7 @@ static void read_time(sl_field *object, const char *key, int64_t least_ms, int64
 }
 
 /* Reads over what the entry has from the defaults. */
-static void read_tuning(sl_field *object, sl_plugin_entry *entry)
+static void read_tuning(sl_field *object, sl_plugin_spec *entry)
 {
     read_time(object, "timeout", 1, &entry->timing.timeout_ms);
     read_time(object, "defaultRequeue", 1, &entry->timing.default_requeue_ms);
@@ -89,23 +89,23 @@ static void read_tuning(sl_field *object, sl_plugin_entry *entry)
     read_env(sl_field_at(object, "env"), &entry->env);
 }
 
-static sl_plugin_entry read_defaults(sl_field *object)
+static sl_plugin_spec read_defaults(sl_field *object)
 {
-    sl_plugin_entry defaults = built_in_defaults;
+    sl_plugin_spec defaults = built_in_defaults;
     sl_field_only(object, SL_STRINGS(TUNING_KEYS));
     read_tuning(object, &defaults);
     return defaults;
 }
 
-static void read_location(sl_field *item, sl_plugin_entry *entry)
+static void read_location(sl_field *item, sl_plugin_spec *entry)
 {
     sl_field *field = sl_field_at(item, "location");
     if (!field->value && sl_one_of(entry->name, bundled[entry->role]))
         return;
 
     const char *url = sl_field_required(field, NULL);
-    const char *file = sl_after(url, "file://"), *socket = sl_after(url, "unix://");
-    if (sl_after(url, "http://") || sl_after(url, "https://")) {
+    const char *file = sl_skip_prefix(url, "file://"), *socket = sl_skip_prefix(url, "unix://");
+    if (sl_skip_prefix(url, "http://") || sl_skip_prefix(url, "https://")) {
         entry->source = SL_PLUGIN_DOWNLOAD;
         entry->location = url;
     } else if (!sl_empty(file) || !sl_empty(socket)) {
@@ -141,7 +141,7 @@ static const char *read_secret_name(sl_field *source)
     return sl_field_required(reference, "name");
 }
 
-static sl_plugin_entry read_entry(sl_field *item, sl_plugin_entry entry)
+static sl_plugin_spec read_entry(sl_field *item, sl_plugin_spec entry)
 {
     /* Argo accepts `type`, and then overwrites it with the list's. */
     sl_field_only(item, SL_STRINGS("name", "location", "sha256", "args", "disabled", "headersFrom",
@@ -163,7 +163,7 @@ static sl_plugin_entry read_entry(sl_field *item, sl_plugin_entry entry)
     return entry;
 }
 
-bool sl_plugin_entries_have(const sl_plugin_entries *entries, sl_plugin_role role, const char *name)
+bool sl_plugin_specs_have(const sl_plugin_specs *entries, sl_plugin_role role, const char *name)
 {
     SL_EACH (entry, *entries)
         if (entry->role == role && sl_equal(entry->name, name))
@@ -171,20 +171,20 @@ bool sl_plugin_entries_have(const sl_plugin_entries *entries, sl_plugin_role rol
     return false;
 }
 
-static void read_list(sl_field *list, sl_plugin_role role, sl_plugin_entry defaults,
-                      sl_plugin_entries *entries)
+static void read_list(sl_field *list, sl_plugin_role role, sl_plugin_spec defaults,
+                      sl_plugin_specs *entries)
 {
     defaults.role = role;
     for (size_t i = 0; i < sl_field_count(list); i++) {
         sl_field *item = sl_field_item(list, i);
-        sl_plugin_entry entry = read_entry(item, defaults);
-        if (sl_plugin_entries_have(entries, role, entry.name))
+        sl_plugin_spec entry = read_entry(item, defaults);
+        if (sl_plugin_specs_have(entries, role, entry.name))
             sl_field_fail(sl_field_at(item, "name"), "\"%s\" is listed twice", entry.name);
         *SL_PUSH(list->arena, *entries) = entry;
     }
     for (const char *const *name = bundled[role]; *name; name++) {
         defaults.name = *name;
-        if (!sl_plugin_entries_have(entries, role, *name))
+        if (!sl_plugin_specs_have(entries, role, *name))
             *SL_PUSH(list->arena, *entries) = defaults;
     }
 }
@@ -195,10 +195,10 @@ static sl_field *under_key(sl_arena *arena, const char *key, json_t *value)
     return sl_field_at(sl_field_root(arena, sl_arena_pack(arena, "{s:O*}", key, value)), key);
 }
 
-sl_plugin_entries sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena)
+sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena)
 {
-    sl_plugin_entry defaults = read_defaults(under_key(arena, DEFAULTS_KEY, config->defaults));
-    sl_plugin_entries entries = {0};
+    sl_plugin_spec defaults = read_defaults(under_key(arena, DEFAULTS_KEY, config->defaults));
+    sl_plugin_specs entries = {0};
     for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++)
         read_list(under_key(arena, sl_plugin_list_key(role), config->lists[role]), role, defaults,
                   &entries);
@@ -211,7 +211,7 @@ sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config)
     return read_defaults(sl_field_root(&arena, config->defaults)).timing;
 }
 
-/* A key whose text is not YAML gives a field with that fault. */
+/* A key whose text is not YAML gives a field with that error. */
 static sl_field *parse_key(sl_arena *arena, json_t *data, const char *key)
 {
     const char *text = sl_or(sl_json_str(data, key), "");
@@ -224,12 +224,12 @@ static sl_field *parse_key(sl_arena *arena, json_t *data, const char *key)
     return field;
 }
 
-/* Returns the field's fault, or else puts its value in force. */
-static const char *accept_key(sl_field *field, json_t **in_force, sl_strings *faults)
+/* Returns the field's error, or else puts its value in force. */
+static const char *accept_key(sl_field *field, json_t **in_force, sl_strings *errors)
 {
     sl_error why;
     if (sl_field_check(field, &why) < 0)
-        return *SL_PUSH(field->arena, *faults) = sl_arena_strdup(field->arena, why.text);
+        return *SL_PUSH(field->arena, *errors) = sl_arena_strdup(field->arena, why.text);
     json_decref(*in_force);
     *in_force = json_incref(field->value);
     return NULL;
@@ -238,17 +238,17 @@ static const char *accept_key(sl_field *field, json_t **in_force, sl_strings *fa
 int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
-    sl_strings faults = {0};
+    sl_strings errors = {0};
 
     sl_field *defaults = parse_key(&arena, data, DEFAULTS_KEY);
     read_defaults(defaults);
-    accept_key(defaults, &config->defaults, &faults);
+    accept_key(defaults, &config->defaults, &errors);
     for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
         sl_field *list = parse_key(&arena, data, sl_plugin_list_key(role));
-        read_list(list, role, built_in_defaults, &(sl_plugin_entries){0});
-        sl_replace(&config->faults[role], accept_key(list, &config->lists[role], &faults));
+        read_list(list, role, built_in_defaults, &(sl_plugin_specs){0});
+        sl_replace(&config->errors[role], accept_key(list, &config->lists[role], &errors));
     }
-    return faults.count ? sl_error_set(err, -EINVAL, "%s", sl_join(&arena, faults, "; ")) : 0;
+    return errors.count ? sl_error_set(err, -EINVAL, "%s", sl_join(&arena, errors, "; ")) : 0;
 }
 
 void sl_plugin_config_done(sl_plugin_config *config)
@@ -256,14 +256,14 @@ void sl_plugin_config_done(sl_plugin_config *config)
     json_decref(config->defaults);
     for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
         json_decref(config->lists[role]);
-        free(config->faults[role]);
+        free(config->errors[role]);
     }
     *config = (sl_plugin_config){0};
 }
 
-sl_plugin_entry sl_plugin_entry_copy(sl_arena *arena, const sl_plugin_entry *entry)
+sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry)
 {
-    sl_plugin_entry copy = *entry;
+    sl_plugin_spec copy = *entry;
     copy.name = sl_arena_strdup(arena, entry->name);
     copy.location = sl_arena_strdup(arena, entry->location);
     copy.sha256 = sl_arena_strdup(arena, entry->sha256);
@@ -281,7 +281,7 @@ static bool same_strings(sl_strings a, sl_strings b)
     return a.count == b.count;
 }
 
-bool sl_plugin_entry_same_process(const sl_plugin_entry *a, const sl_plugin_entry *b)
+bool sl_plugin_spec_same_process(const sl_plugin_spec *a, const sl_plugin_spec *b)
 {
     return a->source == b->source && sl_equal(a->location, b->location) &&
            sl_equal(a->sha256, b->sha256) && same_strings(a->args, b->args) &&

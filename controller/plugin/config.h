@@ -9,7 +9,7 @@ typedef struct sl_plugin_timing {
     int64_t timeout_ms, default_requeue_ms, min_requeue_ms, error_backoff_ms;
 } sl_plugin_timing;
 
-typedef struct sl_plugin_entry {
+typedef struct sl_plugin_spec {
     const char *name;
     sl_plugin_role role;
     enum {
@@ -25,14 +25,14 @@ typedef struct sl_plugin_entry {
     sl_strings env; /* "NAME=value", the defaults first */
     bool disabled;
     sl_plugin_timing timing;
-} sl_plugin_entry;
+} sl_plugin_spec;
 
-typedef SL_LIST(sl_plugin_entry) sl_plugin_entries;
+typedef SL_LIST(sl_plugin_spec) sl_plugin_specs;
 
 /* The last good value of each key. Starts as {0}, which has only the bundled plugins. */
 typedef struct sl_plugin_config {
     json_t *defaults, *lists[SL_PLUGIN_ROLES];
-    char *faults[SL_PLUGIN_ROLES]; /* why a list in force is not the one in the ConfigMap */
+    char *errors[SL_PLUGIN_ROLES]; /* why a list in force is not the one in the ConfigMap */
 } sl_plugin_config;
 
 void sl_plugin_config_done(sl_plugin_config *config);
@@ -42,10 +42,9 @@ void sl_plugin_config_done(sl_plugin_config *config);
 int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *err);
 
 /* All plugins, bundled ones too. They live in the arena. */
-sl_plugin_entries sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena);
+sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena);
 
-bool sl_plugin_entries_have(const sl_plugin_entries *entries, sl_plugin_role role,
-                            const char *name);
+bool sl_plugin_specs_have(const sl_plugin_specs *entries, sl_plugin_role role, const char *name);
 /* What holds for a plugin that says nothing of its own. */
 sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config);
 
@@ -53,6 +52,6 @@ sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config);
 const char *sl_plugin_list_key(sl_plugin_role role);
 
 /* A copy that lives in the arena. */
-sl_plugin_entry sl_plugin_entry_copy(sl_arena *arena, const sl_plugin_entry *entry);
+sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry);
 /* False if a process that was started for one cannot stand in for the other. */
-bool sl_plugin_entry_same_process(const sl_plugin_entry *a, const sl_plugin_entry *b);
+bool sl_plugin_spec_same_process(const sl_plugin_spec *a, const sl_plugin_spec *b);

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "io/http.h"
-#include "plugin/shelf.h"
+#include "plugin/download_cache.h"
 
 #define DOWNLOAD_MS (10 * SL_MINUTE)
 
@@ -25,9 +25,9 @@ struct sl_fetch {
 
     /* The thread's, until it is done. */
     sl_arena arena;
-    sl_plugin_entry entry;
+    sl_plugin_spec entry;
     json_t *headers, *wanted;
-    const char *shelf;
+    const char *download_cache;
     const char *program;
     sl_error why;
 };
@@ -49,20 +49,22 @@ static int install(sl_fetch *fetch, const sl_buf *bytes)
     if (r < 0)
         return r;
     /* First, in case the disk is full. */
-    sl_shelf_prune(fetch->shelf, fetch->wanted);
-    return sl_shelf_add(&fetch->arena, fetch->shelf, bytes, &fetch->program, &fetch->why);
+    sl_download_cache_prune(fetch->download_cache, fetch->wanted);
+    return sl_download_cache_add(&fetch->arena, fetch->download_cache, bytes, &fetch->program,
+                                 &fetch->why);
 }
 
 static int download(sl_fetch *fetch)
 {
-    fetch->program = sl_shelf_find(&fetch->arena, fetch->shelf, fetch->entry.sha256);
+    fetch->program =
+        sl_download_cache_find(&fetch->arena, fetch->download_cache, fetch->entry.sha256);
     if (fetch->program)
         return 0;
     sl_http_request request = {
         .url = fetch->entry.location,
         .headers = fetch->headers,
         .follow_redirects = true,
-        .max_bytes = SL_SHELF_MAX_BYTES,
+        .max_bytes = SL_DOWNLOAD_MAX_BYTES,
         .deadline = {sl_monotonic_ms() + DOWNLOAD_MS, sl_flag_is_set, &fetch->cancelled},
     };
     SL_AUTO_RESPONSE response = {0};
@@ -91,7 +93,7 @@ static int use_file(sl_fetch *fetch, const char *path)
     bool executable = access(path, X_OK) == 0;
     if (!executable || fetch->entry.sha256) {
         SL_AUTO_BUF bytes = {0};
-        int r = sl_file_read(path, SL_SHELF_MAX_BYTES, &bytes, &fetch->why);
+        int r = sl_file_read(path, SL_DOWNLOAD_MAX_BYTES, &bytes, &fetch->why);
         if (r < 0)
             return r;
         if (!executable)
@@ -107,7 +109,7 @@ static int use_file(sl_fetch *fetch, const char *path)
 static void *work(void *userdata)
 {
     sl_fetch *fetch = userdata;
-    const sl_plugin_entry *entry = &fetch->entry;
+    const sl_plugin_spec *entry = &fetch->entry;
     if (entry->source == SL_PLUGIN_DOWNLOAD)
         download(fetch);
     else
@@ -134,16 +136,16 @@ static void on_done(uv_async_t *done)
     uv_close((uv_handle_t *)done, on_closed);
 }
 
-sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_entry *entry, const json_t *headers,
+sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_spec *entry, const json_t *headers,
                          sl_fetch_cb *cb, void *userdata)
 {
     sl_fetch *fetch = sl_alloc(sizeof *fetch);
     fetch->cb = cb;
     fetch->userdata = userdata;
-    fetch->entry = sl_plugin_entry_copy(&fetch->arena, entry);
+    fetch->entry = sl_plugin_spec_copy(&fetch->arena, entry);
     fetch->headers = sl_arena_json(&fetch->arena, json_deep_copy(headers));
     fetch->wanted = sl_arena_json(&fetch->arena, json_deep_copy(host->digests));
-    fetch->shelf = sl_arena_format(&fetch->arena, "%s/plugins", host->cache_folder);
+    fetch->download_cache = sl_arena_format(&fetch->arena, "%s/plugins", host->cache_folder);
     uv_async_init(host->loop, &fetch->done, on_done);
     fetch->done.data = fetch;
 

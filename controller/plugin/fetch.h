@@ -12,7 +12,7 @@ typedef void sl_fetch_cb(const char *program, const char *why, void *userdata);
 
 /* Not for a sidecar. Copies what it needs; headers is an object of strings for a download, or NULL.
  * cb runs exactly once, later, unless the fetch is cancelled first. */
-sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_entry *entry, const json_t *headers,
+sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_spec *entry, const json_t *headers,
                          sl_fetch_cb *cb, void *userdata);
 /* Accepts NULL. */
 void sl_fetch_cancel(sl_fetch *fetch);

@@ -19,7 +19,7 @@ enum {
 const char *sl_socket_target(sl_arena *arena, const char *path)
 {
     /* After two slashes, gRPC would expect a host. */
-    while (sl_after(path, "//"))
+    while (sl_skip_prefix(path, "//"))
         path++;
     SL_AUTO_FREE char *escaped = sl_url_escape(path);
     SL_AUTO_FREE char *with_slashes = sl_replace_all(escaped, "%2F", "/");
@@ -39,7 +39,7 @@ static const char *loopback_target(sl_arena *arena, const char *address)
     if (sl_equal(host, "localhost"))
         host = "127.0.0.1";
     struct in_addr parsed;
-    if (!sl_after(host, "127.") || inet_pton(AF_INET, host, &parsed) != 1)
+    if (!sl_skip_prefix(host, "127.") || inet_pton(AF_INET, host, &parsed) != 1)
         return NULL;
     return sl_arena_format(arena, "ipv4:%s%s", host, colon);
 }

@@ -13,7 +13,7 @@
 
 #define PROBE_MS (5 * SL_SECOND)
 /* A crash shows first as a closed socket. The exit, which says why, gets this long to follow. */
-#define EXIT_NEWS_MS 500
+#define EXIT_WAIT_MS 500
 /* A server may give up on a call a moment before we do. */
 #define DEADLINE_SLACK_MS 20
 
@@ -23,7 +23,7 @@ struct sl_instance_exchange {
     sl_instance_request options; /* without the request and the secrets */
     json_t *secret_forms;
     int64_t sent_ms;
-    sl_rpc_call *call; /* NULL while it waits for news of an exit */
+    sl_rpc_call *call; /* NULL while it waits to learn whether the process has exited */
     char *unavailable; /* what to say if none comes */
 };
 
@@ -37,7 +37,7 @@ struct sl_instance {
     sl_channel *channel;
     LIST_HEAD(, sl_instance_exchange) exchanges;
     sl_rpc_call *probe;
-    uv_timer_t timer; /* for one thing at a time: the handshake, InitPlugin's verdict, or news */
+    uv_timer_t timer; /* for one thing at a time: the handshake, InitPlugin's answer, or an exit */
     bool ready, retired;
 
     int init_code;
@@ -112,7 +112,7 @@ static void probe(sl_instance *instance)
                          &(sl_buf){0}, PROBE_MS, on_probe_result, instance);
 }
 
-static void on_no_exit_news(uv_timer_t *timer)
+static void on_exit_wait_over(uv_timer_t *timer)
 {
     sl_instance *instance = timer->data;
     for (sl_instance_exchange *each = LIST_FIRST(&instance->exchanges), *next; each; each = next) {
@@ -138,7 +138,7 @@ static int explain_status(const sl_instance_exchange *exchange, const sl_rpc_res
                             instance->ready ? "lost the connection to" : "cannot connect to",
                             instance->target);
     if (result->status == GRPC_STATUS_RESOURCE_EXHAUSTED &&
-        sl_after(result->details, "Received message larger than max"))
+        sl_skip_prefix(result->details, "Received message larger than max"))
         return sl_error_set(err, -E2BIG, "the request or the reply of %s is larger than %zu MiB",
                             method, SL_RPC_MAX_REPLY_BYTES / SL_MIB);
     if (result->status == GRPC_STATUS_UNIMPLEMENTED)
@@ -174,7 +174,7 @@ static void on_result(const sl_rpc_result *result, void *userdata)
     if (result->status == GRPC_STATUS_UNAVAILABLE) {
         exchange->unavailable = sl_strdup(why.text);
         if (!uv_is_active((uv_handle_t *)&instance->timer))
-            sl_timer_in(&instance->timer, on_no_exit_news, instance->launch ? EXIT_NEWS_MS : 0);
+            sl_timer_in(&instance->timer, on_exit_wait_over, instance->launch ? EXIT_WAIT_MS : 0);
         return;
     }
     exchange_finish(exchange, (sl_reply){r, r < 0 ? why.text : NULL, body});

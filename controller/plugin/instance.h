@@ -3,7 +3,7 @@
  * Loop thread only. No callback runs from within a call to this module. */
 #pragma once
 
-#include "model/effect.h"
+#include "pass/effect.h"
 #include "plugin/launch.h"
 
 typedef struct sl_instance sl_instance;
@@ -40,7 +40,7 @@ typedef struct sl_instance_request {
     json_t *request;
     const json_t *secrets;
     int64_t timeout_ms;
-    /* Gets the reply as model/effect.h has it, but for the timing, which is the supervisor's. It
+    /* Gets the reply as pass/effect.h has it, but for the timing, which is the supervisor's. It
      * runs exactly once unless the call is cancelled, and must not call this module. */
     void (*on_reply)(const sl_reply *reply, void *userdata);
     void *userdata;

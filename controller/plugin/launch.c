@@ -74,7 +74,7 @@ static void on_child_exit(sl_child *child, const char *how, void *userdata)
     if (early && sl_ends_with(how, WRONG_COOKIE)) {
         sl_error_format(&why, "did not start: it refuses Argo Rollouts' handshake cookie, as a "
                               "metric plugin does when it is listed as a step, and the reverse");
-        fail(launch, -EPROTOTYPE, &why);
+        fail(launch, -SL_EWRONGKIND, &why);
         return;
     }
     sl_error_format(&why, "%s%s %s", early ? "did not start: " : "",
@@ -139,7 +139,7 @@ static sl_strings environment(sl_arena *arena, const sl_host *host, const sl_pro
         *SL_PUSH(arena, env) = sl_arena_strdup(arena, *variable);
     *SL_PUSH(arena, env) = "SLUICE_PLUGIN=1";
     *SL_PUSH(arena, env) = "PLUGIN_PROTOCOL_VERSIONS=1";
-    *SL_PUSH(arena, env) = program->role == SL_STEP_PLUGIN
+    *SL_PUSH(arena, env) = program->role == SL_ROLE_STEP
                                ? "ARGO_ROLLOUTS_RPC_PLUGIN=step"
                                : "ARGO_ROLLOUTS_RPC_PLUGIN=metricprovider";
     return env;

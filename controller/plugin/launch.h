@@ -23,8 +23,8 @@ typedef struct sl_launch_events {
     void (*failed)(int code, const char *why, void *userdata);
 } sl_launch_events;
 
-/* Copies the program, and shares secret_forms (see redact.h). The code of a failure is -EPROTOTYPE
- * if it is a plugin for Argo Rollouts in the other role. */
+/* Copies the program, and shares secret_forms (see redact.h). The code of a failure is
+ * -SL_EWRONGKIND if it is a plugin for Argo Rollouts in the other role. */
 sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *secret_forms,
                            const sl_launch_events *events, void *userdata);
 

@@ -1,4 +1,4 @@
-/* message.h: protobuf messages to and from the JSON form that model/effect.h describes. Both ways
+/* message.h: protobuf messages to and from the JSON form that pass/effect.h describes. Both ways
  * walk protobuf-c's descriptors, so a field added to plugin.proto needs no code here. */
 #pragma once
 

@@ -14,13 +14,13 @@
 
 static const sl_method methods[] = {
     {"Plugin/InitPlugin", SL_PLUGIN_ROLES, MESSAGES(init_plugin)},
-    {"StepPlugin/Run", SL_STEP_PLUGIN, MESSAGES(step)},
-    {"StepPlugin/Terminate", SL_STEP_PLUGIN, MESSAGES(step), .optional = true},
-    {"StepPlugin/Abort", SL_STEP_PLUGIN, MESSAGES(step), .optional = true},
-    {"MetricPlugin/Run", SL_METRIC_PLUGIN, MESSAGES(metric)},
-    {"MetricPlugin/Resume", SL_METRIC_PLUGIN, MESSAGES(metric)},
-    {"MetricPlugin/Terminate", SL_METRIC_PLUGIN, MESSAGES(metric), .optional = true},
-    {"MetricPlugin/GarbageCollect", SL_METRIC_PLUGIN, MESSAGES(garbage_collect), .optional = true},
+    {"StepPlugin/Run", SL_ROLE_STEP, MESSAGES(step)},
+    {"StepPlugin/Terminate", SL_ROLE_STEP, MESSAGES(step), .optional = true},
+    {"StepPlugin/Abort", SL_ROLE_STEP, MESSAGES(step), .optional = true},
+    {"MetricPlugin/Run", SL_ROLE_METRIC, MESSAGES(metric)},
+    {"MetricPlugin/Resume", SL_ROLE_METRIC, MESSAGES(metric)},
+    {"MetricPlugin/Terminate", SL_ROLE_METRIC, MESSAGES(metric), .optional = true},
+    {"MetricPlugin/GarbageCollect", SL_ROLE_METRIC, MESSAGES(garbage_collect), .optional = true},
 };
 
 const sl_method *sl_method_find(const char *name)
@@ -34,7 +34,7 @@ const sl_method *sl_method_find(const char *name)
 static int check_phase(const sl_method *method, json_t *reply, sl_error *err)
 {
     const char *phase = sl_json_str(reply, "phase");
-    bool step = method->role == SL_STEP_PLUGIN;
+    bool step = method->role == SL_ROLE_STEP;
     if (step && sl_equal(phase, "PHASE_INCONCLUSIVE"))
         return sl_error_set(err, -EBADMSG, "phase: INCONCLUSIVE is for measurements, not steps");
     if (phase || !protobuf_c_message_descriptor_get_field_by_name(method->response, "phase"))

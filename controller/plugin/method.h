@@ -13,8 +13,8 @@
 #define SL_PLUGIN_MAX_STATE_DEPTH 64
 
 typedef enum sl_plugin_role {
-    SL_STEP_PLUGIN,
-    SL_METRIC_PLUGIN,
+    SL_ROLE_STEP,
+    SL_ROLE_METRIC,
     SL_PLUGIN_ROLES,
 } sl_plugin_role;
 

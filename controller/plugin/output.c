@@ -41,7 +41,7 @@ struct sl_output {
 static bool is_headline(const char *line)
 {
     const char *error = strstr(line, "Error: ");
-    return sl_after(line, "panic: ") || sl_after(line, "fatal error: ") ||
+    return sl_skip_prefix(line, "panic: ") || sl_skip_prefix(line, "fatal error: ") ||
            (error && error < strchr(line, ' '));
 }
 

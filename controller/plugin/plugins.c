@@ -93,11 +93,11 @@ static void finish(sl_plugins_call *call, int code, const char *why, json_t *bod
     call->reply.error = sl_arena_strdup(&call->arena, why);
     call->reply.body = sl_arena_json(&call->arena, json_incref(body));
     call->reply.backoff_ms = call->timing.error_backoff_ms;
-    record(call, code == 0            ? "ok"
-                 : code == -ETIMEDOUT ? "timeout"
-                 : code == -EBADMSG   ? "invalid"
-                 : code == -ESHUTDOWN ? "disabled"
-                                      : "error");
+    record(call, code == 0               ? "ok"
+                 : code == -ETIMEDOUT    ? "timeout"
+                 : code == -EBADMSG      ? "invalid"
+                 : code == -SL_EDISABLED ? "disabled"
+                                         : "error");
     sl_timer_in(&call->timer, on_delivery, 0);
 }
 
@@ -105,7 +105,7 @@ static void apply_timing(const sl_plugins_call *call, json_t *body)
 {
     if (!sl_equal(sl_json_str(body, "phase"), "PHASE_RUNNING"))
         return;
-    const char *key = call->method->role == SL_STEP_PLUGIN ? "requeue_after_ms" : "resume_after_ms";
+    const char *key = call->method->role == SL_ROLE_STEP ? "requeue_after_ms" : "resume_after_ms";
     int64_t asked_ms = sl_json_int(body, key);
     int64_t wait_ms = asked_ms ? asked_ms : call->timing.default_requeue_ms;
     sl_json_set_int(body, key, SL_MAX(wait_ms, call->timing.min_requeue_ms));
@@ -157,10 +157,10 @@ static void on_waited_too_long(uv_timer_t *timer)
 static const char *explain_absence(sl_plugins_call *call)
 {
     sl_plugin_role role = call->method->role;
-    const char *fault = call->plugins->config.faults[role];
-    if (fault)
+    const char *error = call->plugins->config.errors[role];
+    if (error)
         return sl_arena_format(&call->arena, "not configured, as the ConfigMap is invalid: %s",
-                               fault);
+                               error);
     return sl_arena_format(&call->arena, "not configured: add it to %s in the ConfigMap",
                            sl_plugin_list_key(role));
 }
@@ -215,7 +215,7 @@ void sl_plugins_cancel(sl_plugins_call *call)
 }
 
 /* As sl_supervisor_configure() takes them: every key of every Secret is a header. */
-static json_t *read_headers(sl_arena *arena, const sl_plugin_entry *entry,
+static json_t *read_headers(sl_arena *arena, const sl_plugin_spec *entry,
                             sl_plugins_secret_fn *find_secret, void *userdata)
 {
     if (entry->source != SL_PLUGIN_DOWNLOAD || entry->disabled)
@@ -239,11 +239,11 @@ static json_t *read_headers(sl_arena *arena, const sl_plugin_entry *entry,
     return headers;
 }
 
-static void remove_unlisted(sl_plugins *plugins, sl_plugin_entries entries)
+static void remove_unlisted(sl_plugins *plugins, sl_plugin_specs entries)
 {
     for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
         SL_MAP_EACH (each, &plugins->supervisors[role]) {
-            if (sl_plugin_entries_have(&entries, role, each->key))
+            if (sl_plugin_specs_have(&entries, role, each->key))
                 continue;
             sl_log(SL_LOG_INFO, NULL, "plugin %s is no longer configured", each->key);
             sl_supervisor_free(each->value);
@@ -252,7 +252,7 @@ static void remove_unlisted(sl_plugins *plugins, sl_plugin_entries entries)
     }
 }
 
-static void note_digests(sl_host *host, sl_plugin_entries entries)
+static void note_digests(sl_host *host, sl_plugin_specs entries)
 {
     json_decref(host->digests);
     host->digests = json_array();
@@ -266,7 +266,7 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
 {
     SL_AUTO_ARENA arena = {0};
     int r = sl_plugin_config_update(&plugins->config, data, err);
-    sl_plugin_entries entries = sl_plugin_config_entries(&plugins->config, &arena);
+    sl_plugin_specs entries = sl_plugin_config_entries(&plugins->config, &arena);
     remove_unlisted(plugins, entries);
     note_digests(&plugins->host, entries);
     SL_EACH (entry, entries) {

@@ -4,7 +4,7 @@
 #include <uv.h>
 
 #include "base/error.h"
-#include "model/effect.h"
+#include "pass/effect.h"
 
 typedef struct sl_plugins sl_plugins;
 typedef struct sl_plugins_call sl_plugins_call;
@@ -38,7 +38,7 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
 typedef void sl_plugins_cb(const sl_reply *reply, void *userdata);
 
 /* Copies what it needs. cb runs exactly once, later, unless the call is cancelled first; the handle
- * is valid until then. model/effect.h describes the call and its reply. */
+ * is valid until then. pass/effect.h describes the call and its reply. */
 sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wanted,
                                   sl_plugins_cb *cb, void *userdata);
 void sl_plugins_cancel(sl_plugins_call *call);

@@ -5,7 +5,7 @@
 #include "base/encode.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "model/secret.h"
+#include "domain/secret.h"
 
 /* A shorter piece of a secret, such as a line that is only "}", would be found everywhere. */
 #define MIN_PIECE_LENGTH 8

@@ -41,12 +41,13 @@ static _Noreturn void run_janitor(const char *folder)
 
     sl_arena arena = {0};
     group_list groups = {0};
-    pid_t news = 0;
-    while (TEMP_FAILURE_RETRY(recv(SL_REEXEC_SOCKET_FD, &news, sizeof news, 0)) == sizeof news) {
-        if (news > 1)
-            *SL_PUSH(&arena, groups) = news;
+    pid_t message = 0;
+    while (TEMP_FAILURE_RETRY(recv(SL_REEXEC_SOCKET_FD, &message, sizeof message, 0)) ==
+           sizeof message) {
+        if (message > 1)
+            *SL_PUSH(&arena, groups) = message;
         else
-            forget_group(&groups, -news);
+            forget_group(&groups, -message);
     }
     SL_EACH (group, groups)
         kill(-*group, SIGKILL);

@@ -24,7 +24,7 @@ static const sl_metric restarts_metric = {
 struct sl_supervisor {
     sl_host *host;
     sl_arena arena; /* of the next three */
-    sl_plugin_entry entry;
+    sl_plugin_spec entry;
     json_t *headers;
     const char *subject;
 
@@ -113,7 +113,7 @@ static void on_down(int code, const char *why, void *userdata)
 
 static void start_instance(sl_supervisor *supervisor)
 {
-    const sl_plugin_entry *entry = &supervisor->entry;
+    const sl_plugin_spec *entry = &supervisor->entry;
     if (supervisor->restarting)
         sl_metric_count(&restarts_metric, SL_STRINGS("plugin", entry->name));
     supervisor->restarting = false;
@@ -162,7 +162,7 @@ static void advance(sl_supervisor *supervisor)
         retire_instance(supervisor);
 
     if (supervisor->entry.disabled) {
-        release_waiters(supervisor, -ESHUTDOWN, "it is disabled in the ConfigMap");
+        release_waiters(supervisor, -SL_EDISABLED, "it is disabled in the ConfigMap");
     } else if (supervisor->ready) {
         release_waiters(supervisor, 0, NULL);
     } else if (uv_is_active((uv_handle_t *)&supervisor->backoff)) {
@@ -187,11 +187,11 @@ sl_supervisor *sl_supervisor_new(sl_host *host)
     return supervisor;
 }
 
-static void store_entry(sl_supervisor *supervisor, const sl_plugin_entry *entry, json_t *headers)
+static void store_entry(sl_supervisor *supervisor, const sl_plugin_spec *entry, json_t *headers)
 {
     sl_arena *arena = &supervisor->arena;
     sl_arena_done(arena);
-    supervisor->entry = sl_plugin_entry_copy(arena, entry);
+    supervisor->entry = sl_plugin_spec_copy(arena, entry);
     supervisor->headers = sl_arena_json(arena, json_incref(headers));
     supervisor->subject = sl_arena_format(arena, "plugin %s", entry->name);
 }
@@ -200,7 +200,7 @@ static void store_entry(sl_supervisor *supervisor, const sl_plugin_entry *entry,
  */
 static void begin_anew(sl_supervisor *supervisor)
 {
-    const sl_plugin_entry *entry = &supervisor->entry;
+    const sl_plugin_spec *entry = &supervisor->entry;
     retire_instance(supervisor);
     forget_program(supervisor);
     uv_timer_stop(&supervisor->backoff);
@@ -211,11 +211,11 @@ static void begin_anew(sl_supervisor *supervisor)
         start_fetch(supervisor);
 }
 
-void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_entry *entry,
+void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_spec *entry,
                              json_t *headers)
 {
     bool first = !supervisor->entry.name;
-    bool changed = !first && !sl_plugin_entry_same_process(&supervisor->entry, entry);
+    bool changed = !first && !sl_plugin_spec_same_process(&supervisor->entry, entry);
     bool new_credentials = !supervisor->program && !sl_json_equal(supervisor->headers, headers);
     store_entry(supervisor, entry, headers);
     if (changed)
@@ -226,7 +226,7 @@ void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_entry *e
     advance(supervisor);
 }
 
-const sl_plugin_entry *sl_supervisor_entry(const sl_supervisor *supervisor)
+const sl_plugin_spec *sl_supervisor_entry(const sl_supervisor *supervisor)
 {
     return &supervisor->entry;
 }

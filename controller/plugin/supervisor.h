@@ -28,9 +28,9 @@ void sl_supervisor_free(sl_supervisor *supervisor);
 
 /* Copies the entry. `headers` is for a download: an object of strings, or a string that says why
  * they cannot be had. */
-void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_entry *entry,
+void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_spec *entry,
                              json_t *headers);
-const sl_plugin_entry *sl_supervisor_entry(const sl_supervisor *supervisor);
+const sl_plugin_spec *sl_supervisor_entry(const sl_supervisor *supervisor);
 
 void sl_supervisor_wait(sl_supervisor *supervisor, sl_waiter *waiter);
 /* Leaves the line, if it is in one. */

@@ -56,13 +56,13 @@ static void retire(const char *folder)
         sl_folder_remove(doomed);
 }
 
-void sl_cache_sweep(const char *shelf, int64_t keep_ms)
+void sl_cache_sweep(const char *subfolder, int64_t keep_ms)
 {
-    DIR *folder = opendir(shelf);
+    DIR *folder = opendir(subfolder);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        SL_AUTO_FREE char *path = sl_format("%s/%s", shelf, entry->d_name);
+        SL_AUTO_FREE char *path = sl_format("%s/%s", subfolder, entry->d_name);
         struct stat info;
         if (entry->d_name[0] == '.' || !is_unused_for(path, keep_ms, &info))
             continue;
@@ -74,10 +74,10 @@ void sl_cache_sweep(const char *shelf, int64_t keep_ms)
     closedir(folder);
 }
 
-int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *shelf,
+int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *subfolder,
                    const json_t *repository, const char *key, const char **ret, sl_error *err)
 {
-    const char *folder = sl_arena_format(arena, "%s/%s", context->cache_folder, shelf);
+    const char *folder = sl_arena_format(arena, "%s/%s", context->cache_folder, subfolder);
     json_t *identity = sl_arena_pack(arena, "[O, s]", repository, key);
     const char *path = sl_arena_format(arena, "%s/%s", folder, sl_json_digest(identity).hex);
     if (!sl_cache_touch(path)) {
@@ -98,13 +98,13 @@ static void discard(void *folder)
 int sl_cache_scratch(sl_arena *arena, const sl_job_context *context, const char **ret,
                      sl_error *err)
 {
-    const char *shelf = sl_arena_format(arena, "%s/scratch", context->cache_folder);
-    sl_cache_sweep(shelf, SCRATCH_KEEP_MS);
+    const char *subfolder = sl_arena_format(arena, "%s/scratch", context->cache_folder);
+    sl_cache_sweep(subfolder, SCRATCH_KEEP_MS);
     char *folder = NULL;
-    int r = sl_folder_make_unique(shelf, &folder, err);
+    int r = sl_folder_make_unique(subfolder, &folder, err);
     if (r < 0)
         return r;
     sl_arena_defer(arena, discard, folder);
     *ret = sl_arena_own(arena, realpath(folder, NULL));
-    return *ret ? 0 : sl_error_errno(err, "%s", shelf);
+    return *ret ? 0 : sl_error_errno(err, "%s", subfolder);
 }

@@ -1,5 +1,5 @@
-/* cache.h: what jobs keep on disk between runs, on a shelf for each kind of thing. Whatever has not
- * been used for a day is removed as new entries arrive. */
+/* cache.h: what jobs keep on disk between runs, in a subfolder for each kind of thing. Whatever has
+ * not been used for a day is removed as new entries arrive. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,7 +12,7 @@
  *
  * Entries are kept apart by repository and credential, so that nobody is served from the cache what
  * the server would have refused them. */
-int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *shelf,
+int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *subfolder,
                    const json_t *repository, const char *key, const char **ret, sl_error *err);
 
 /* Counts what is at `path` as used now. False if nothing is there. */
@@ -22,7 +22,7 @@ bool sl_cache_hold(sl_arena *arena, const char *folder);
 /* Whether something is there that has not been used for a day. */
 bool sl_cache_is_stale(const char *path);
 /* Removes from a folder all that has not been used for that long. */
-void sl_cache_sweep(const char *shelf, int64_t keep_ms);
+void sl_cache_sweep(const char *subfolder, int64_t keep_ms);
 
 /* The real path of an empty private folder, which goes with the arena. */
 int sl_cache_scratch(sl_arena *arena, const sl_job_context *context, const char **ret,

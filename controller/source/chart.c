@@ -2,9 +2,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/revision.h"
 #include "io/file.h"
 #include "lang/semver.h"
-#include "model/revision.h"
 #include "source/cache.h"
 #include "source/chart_client.h"
 #include "source/unpack.h"

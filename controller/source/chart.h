@@ -1,11 +1,11 @@
 /* chart.h: Helm charts in OCI registries and Helm repositories, through our own client, so that no
- * credential ever reaches helm. `repository` is as in model/repository.h. All of it blocks, and any
- * number of jobs may call it at once. */
+ * credential ever reaches helm. `repository` is as in domain/repository.h. All of it blocks, and
+ * any number of jobs may call it at once. */
 #pragma once
 
 #include "source/job.h"
 
-/* The jobs that model/revision.h describes. */
+/* The jobs that domain/revision.h describes. */
 sl_job_fn sl_chart_versions_job, sl_chart_digest_job;
 
 /* Unpacks a chart into `folder`, which is made if need be, so that FOLDER/Chart.yaml is there. The

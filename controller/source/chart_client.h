@@ -7,7 +7,7 @@
 typedef struct sl_chart_client {
     /* Every tag, as a version would be written. `digests` gets those that come with the list. */
     int (*list)(sl_remote *remote, sl_strings *ret, json_t *digests, sl_error *err);
-    /* Fails with -ENOENT if there is no such version, and -EMEDIUMTYPE if it is not a chart. */
+    /* Fails with -ENOENT if there is no such version, and -SL_ENOTCHART if it is not a chart. */
     int (*digest)(sl_remote *remote, const char *version, const char **ret, sl_error *err);
     /* The chart's archive, verified to be what that digest stands for. */
     int (*download)(sl_remote *remote, const char *version, const char *digest, sl_buf *ret,

@@ -11,8 +11,8 @@
 #include "source/cache.h"
 #include "source/git_clone.h"
 
-#define SHELF "checkouts"
-/* They are large, and wanted only while a commit is news. */
+#define SUBFOLDER "checkouts"
+/* They are large, and wanted only while a commit is new. */
 #define KEEP_MS (5 * SL_MINUTE)
 
 /* One that leads nowhere cannot be read, and is removed so that nothing is written through it. */
@@ -21,7 +21,7 @@ static bool link_is_safe(const char *root, const char *link)
     SL_AUTO_FREE char *target = realpath(link, NULL);
     if (!target)
         return unlink(link) == 0;
-    const char *rest = sl_after(target, root);
+    const char *rest = sl_skip_prefix(target, root);
     return rest && (!*rest || *rest == '/');
 }
 
@@ -78,7 +78,7 @@ static int share(sl_job_context *context, const json_t *repository, const char *
                  const char *path, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
-    sl_cache_sweep(sl_arena_format(&arena, "%s/" SHELF, context->cache_folder), KEEP_MS);
+    sl_cache_sweep(sl_arena_format(&arena, "%s/" SUBFOLDER, context->cache_folder), KEEP_MS);
     const char *fresh = NULL;
     int r = sl_cache_scratch(&arena, context, &fresh, err);
     if (r == 0)
@@ -92,7 +92,8 @@ int sl_git_borrow(sl_arena *arena, sl_job_context *context, const json_t *reposi
                   const char *commit, const char **ret, sl_error *err)
 {
     const char *path = NULL;
-    int r = sl_cache_entry(arena, context, SHELF, repository, key_of(arena, commit), &path, err);
+    int r =
+        sl_cache_entry(arena, context, SUBFOLDER, repository, key_of(arena, commit), &path, err);
     if (r == 0 && !sl_cache_hold(arena, path)) {
         r = share(context, repository, commit, path, err);
         if (r == 0 && !sl_cache_hold(arena, path))

@@ -15,8 +15,8 @@ static const char *newest_tag(sl_arena *arena, json_t *refs, const sl_constraint
     const char *name;
     json_t *commit;
     json_object_foreach (refs, name, commit)
-        if (sl_after(name, "refs/tags/"))
-            *SL_PUSH(arena, tags) = sl_after(name, "refs/tags/");
+        if (sl_skip_prefix(name, "refs/tags/"))
+            *SL_PUSH(arena, tags) = sl_skip_prefix(name, "refs/tags/");
     return sl_constraint_first(range, sl_semver_sort(arena, tags));
 }
 
@@ -29,7 +29,7 @@ static const char *commit_at(sl_arena *arena, const json_t *refs, const char *fo
 /* A name comes before a range, since "1.x" is a common name for a branch. */
 static const char *match_ref(sl_arena *arena, json_t *refs, const char *revision)
 {
-    if (sl_equal(revision, "HEAD") || sl_after(revision, "refs/"))
+    if (sl_equal(revision, "HEAD") || sl_skip_prefix(revision, "refs/"))
         return sl_json_str(refs, revision);
     const char *commit = sl_or(commit_at(arena, refs, "refs/heads/", revision),
                                commit_at(arena, refs, "refs/tags/", revision));

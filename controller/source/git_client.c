@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/revision.h"
 #include "io/file.h"
 #include "io/run.h"
-#include "model/revision.h"
 #include "source/cache.h"
 
 /* ---- The environment. */
@@ -101,7 +101,7 @@ static void isolate(sl_git *git)
 {
     sl_arena *arena = git->remote.arena;
     for (char **variable = environ; *variable; variable++)
-        if (sl_after(*variable, "GIT_"))
+        if (sl_skip_prefix(*variable, "GIT_"))
             *SL_PUSH(arena, git->env) = sl_arena_strndup(arena, *variable, strcspn(*variable, "="));
     *SL_PUSH(arena, git->env) = "XDG_CONFIG_HOME";
     *SL_PUSH(arena, git->env) = "SSH_ASKPASS";
@@ -146,7 +146,7 @@ int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *reposito
     isolate(&git);
     if (sl_equal(git.remote.address.scheme, "ssh"))
         r = configure_ssh(&git, err);
-    else if (sl_after(git.remote.address.scheme, "http"))
+    else if (sl_skip_prefix(git.remote.address.scheme, "http"))
         r = configure_http(&git, config, err);
     if (r < 0)
         return sl_remote_finish(&git.remote, r, err);
@@ -176,8 +176,8 @@ static void explain(const sl_git *git, sl_error *err)
         const char *rest = timing ? strstr(timing, " ms: ") : NULL;
         if (rest)
             *line = sl_arena_format(arena, "%.*s%s", (int)(timing - *line), *line, rest + 3);
-        if (!sl_after(*line, "hint:") && !sl_after(*line, "Please make sure") &&
-            !sl_after(*line, "and the repository exists"))
+        if (!sl_skip_prefix(*line, "hint:") && !sl_skip_prefix(*line, "Please make sure") &&
+            !sl_skip_prefix(*line, "and the repository exists"))
             *SL_PUSH(arena, kept) = *line;
     }
     for (size_t i = 0; i < SL_COUNT(advice); i++)
@@ -199,7 +199,7 @@ int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf 
         *SL_PUSH(arena, env) = *variable;
     *SL_PUSH(arena, env) = NULL;
 
-    sl_command command = {argv.items, env.items, .input = input,
+    sl_process command = {argv.items, env.items, .input = input,
                           .deadline = git->remote.context->deadline};
     int r = sl_run(&command, output, err);
     if (r == -ECHILD && err)
@@ -237,7 +237,7 @@ int sl_git_list_refs(sl_git *git, json_t **ret, sl_error *err)
         if (sl_is_commit(value))
             sl_json_set_str(refs, sl_arena_strndup(arena, name, strcspn(name, "^")), value);
         else if (sl_equal(name, "HEAD"))
-            sl_json_set_str(refs, "symref", sl_after(value, "ref: "));
+            sl_json_set_str(refs, "symref", sl_skip_prefix(value, "ref: "));
     }
     *ret = refs;
     return 0;

@@ -7,8 +7,8 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "domain/revision.h"
 #include "io/file.h"
-#include "model/revision.h"
 #include "source/cache.h"
 #include "source/git_upkeep.h"
 

@@ -16,11 +16,11 @@
 
 static bool matches(const char *pattern, const char *path, bool is_file)
 {
-    pattern = sl_or(sl_after(pattern, "./"), pattern);
+    pattern = sl_or(sl_skip_prefix(pattern, "./"), pattern);
     if (!is_file)
         return sl_glob_match_path(pattern, path);
     /* As in Git, a directory's name stands for all that is under it. */
-    const char *rest = sl_after(path, pattern);
+    const char *rest = sl_skip_prefix(path, pattern);
     return sl_glob_match(pattern, path) || (rest && (*rest == '/' || sl_ends_with(pattern, "/")));
 }
 

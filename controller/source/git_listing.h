@@ -1,4 +1,4 @@
-/* git_listing.h: the job that model/git_listing.h describes. */
+/* git_listing.h: the job that domain/jobs.h describes. */
 #pragma once
 
 #include "source/job.h"

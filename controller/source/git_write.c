@@ -217,7 +217,7 @@ static int find_parent(writer *w, sl_error *err)
     const char *base = sl_or(given(w, "branch"), "HEAD");
     if (sl_equal(base, "HEAD"))
         base = sl_or(sl_json_str(refs, "symref"), base);
-    base = sl_or(sl_after(base, "refs/heads/"), base);
+    base = sl_or(sl_skip_prefix(base, "refs/heads/"), base);
     w->branch = sl_or(given(w, "reviewBranch"), base);
     w->parent =
         sl_or(sl_json_str(refs, full_name(w, w->branch)), sl_json_str(refs, full_name(w, base)));

@@ -1,4 +1,4 @@
-/* post.h: the job that model/post.h describes. */
+/* post.h: the job that domain/jobs.h describes. */
 #pragma once
 
 #include "source/job.h"

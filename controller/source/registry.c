@@ -141,7 +141,7 @@ static int next_page(const registry *reg, const sl_http_response *response, cons
     *target = link ? sl_arena_own(arena, sl_url_resolve(here, link)) : NULL;
     if (link && (!*target || sl_equal(*target, here)))
         return sl_error_set(err, -EBADMSG, "the link to the next page of tags leads nowhere");
-    if (link && !reg->plain && !sl_after(*target, "https:"))
+    if (link && !reg->plain && !sl_skip_prefix(*target, "https:"))
         return sl_error_set(err, -EBADMSG, "the link to the next page of tags has no TLS");
     return 0;
 }
@@ -221,7 +221,7 @@ static int find_archive(sl_arena *arena, const sl_buf *text, const char **ret, s
     *ret = sl_json_str(layer, "digest");
     if (!sl_equal(sl_json_str(manifest, "config", "mediaType"), CHART_CONFIG) ||
         !sl_is_digest(*ret))
-        return sl_error_set(err, -EMEDIUMTYPE, "not a Helm chart");
+        return sl_error_set(err, -SL_ENOTCHART, "not a Helm chart");
     return 0;
 }
 

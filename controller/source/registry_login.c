@@ -20,7 +20,7 @@ static int ask_helper(sl_remote *remote, const char *helper, login *ret, sl_erro
                               ? helper
                               : sl_arena_format(remote->arena, "docker-credential-%s", helper);
     bool hub = sl_equal(remote->address.host, "docker.io");
-    sl_command command = {
+    sl_process command = {
         .argv = SL_STRINGS(program, "get"),
         .input = hub ? "https://index.docker.io/v1/" : remote->address.host,
         .max_bytes = SL_MIB,
@@ -101,7 +101,7 @@ static int get_token(sl_remote *remote, const char *origin, const json_t *challe
     SL_AUTO_FREE char *realm = sl_url_origin(sl_json_str(challenge, "realm"));
     if (!realm)
         return sl_error_set(err, -EBADMSG, "the registry asks for a token but not where from");
-    if (sl_after(origin, "https:") && !sl_after(realm, "https:"))
+    if (sl_skip_prefix(origin, "https:") && !sl_skip_prefix(realm, "https:"))
         return sl_error_set(err, -EACCES,
                             "the registry has its tokens at %s, without TLS, so no credentials "
                             "were sent; correct its realm",

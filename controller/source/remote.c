@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "model/repository.h"
-#include "model/secret.h"
+#include "domain/repository.h"
+#include "domain/secret.h"
 
 #define REQUEST_MS (30 * SL_SECOND)
 #define DEFAULT_HOLD_MS (30 * SL_SECOND)
@@ -157,6 +157,6 @@ const char *sl_content_digest(sl_arena *arena, const sl_buf *content)
 
 bool sl_is_digest(const char *text)
 {
-    const char *hex = sl_after(text, "sha256:");
+    const char *hex = sl_skip_prefix(text, "sha256:");
     return hex && sl_hex_length(hex) == 64 && !hex[64];
 }

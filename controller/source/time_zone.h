@@ -3,5 +3,5 @@
 
 #include "source/job.h"
 
-/* SL_JOB_TIME_ZONE of model/window.h. */
+/* SL_JOB_TIME_ZONE of domain/window.h. */
 sl_job_fn sl_time_zone_job;

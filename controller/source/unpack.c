@@ -36,7 +36,7 @@ static int unpack_entry(struct archive *reader, struct archive_entry *entry, con
     if (archive_entry_filetype(entry) == AE_IFDIR)
         return 0;
     const char *name = sl_or(archive_entry_pathname(entry), "");
-    const char *inner = strchr(sl_or(sl_after(name, "./"), name), '/');
+    const char *inner = strchr(sl_or(sl_skip_prefix(name, "./"), name), '/');
     SL_AUTO_FREE char *steps = sl_format("/%s/", name);
     if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) || !inner ||
         *name == '/' || strstr(steps, "/../"))

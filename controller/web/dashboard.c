@@ -49,31 +49,32 @@ static void fail(sl_web_response *response, int code, const sl_error *err)
     sl_buf_puts(&response->body, err->text);
 }
 
-static void serve_outline(sl_web_request *request, sl_web_response *response, void *userdata)
+static void serve_status_tree(sl_web_request *request, sl_web_response *response, void *userdata)
 {
     const sl_dashboard *dashboard = userdata;
     if (!admit(dashboard, request, response))
         return;
-    json_auto_t *outline = NULL;
+    json_auto_t *tree = NULL;
     sl_error err;
-    int r = dashboard->look(sl_web_query(request, "namespace"), sl_web_query(request, "object"),
-                            &outline, &err, dashboard->userdata);
+    int r =
+        dashboard->fetch_tree(sl_web_query(request, "namespace"), sl_web_query(request, "object"),
+                              &tree, &err, dashboard->userdata);
     if (r < 0) {
         fail(response, r, &err);
         return;
     }
     response->content_type = "application/json";
-    sl_buf_puts(&response->body, sl_arena_own(&request->arena, sl_json_dump(outline)));
+    sl_buf_puts(&response->body, sl_arena_own(&request->arena, sl_json_dump(tree)));
 }
 
-static void serve_order(sl_web_request *request, sl_web_response *response, void *userdata)
+static void serve_command(sl_web_request *request, sl_web_response *response, void *userdata)
 {
     const sl_dashboard *dashboard = userdata;
     if (!admit(dashboard, request, response))
         return;
     sl_error err;
-    int r = dashboard->order(sl_web_query(request, "namespace"), sl_web_query(request, "object"),
-                             sl_web_query(request, "verb"), &err, dashboard->userdata);
+    int r = dashboard->command(sl_web_query(request, "namespace"), sl_web_query(request, "object"),
+                               sl_web_query(request, "verb"), &err, dashboard->userdata);
     if (r < 0)
         fail(response, r, &err);
 }
@@ -83,8 +84,8 @@ void sl_dashboard_serve(sl_dashboard *dashboard, sl_server *server, sl_arena *ar
     for (const sl_embedded *file = sl_dashboard_files; file->name; file++) {
         const char *path =
             sl_equal(file->name, "index.html") ? "/" : sl_arena_format(arena, "/%s", file->name);
-        sl_server_route(server, (sl_route){"GET", path, serve_file, (void *)file});
+        sl_server_route(server, (sl_web_route){"GET", path, serve_file, (void *)file});
     }
-    sl_server_route(server, (sl_route){"GET", "/api/outline", serve_outline, dashboard});
-    sl_server_route(server, (sl_route){"POST", "/api/order", serve_order, dashboard});
+    sl_server_route(server, (sl_web_route){"GET", "/api/outline", serve_status_tree, dashboard});
+    sl_server_route(server, (sl_web_route){"POST", "/api/order", serve_command, dashboard});
 }

@@ -11,12 +11,12 @@
 /* `object` is "KIND/NAME". */
 typedef struct sl_dashboard {
     const char *token;
-    /* Sets *ret to a new reference: the object's outline, or with NULL the overview. */
-    int (*look)(const char *namespace, const char *object, json_t **ret, sl_error *err,
-                void *userdata);
+    /* Sets *ret to a new reference: the object's status tree, or with NULL the overview. */
+    int (*fetch_tree)(const char *namespace, const char *object, json_t **ret, sl_error *err,
+                      void *userdata);
     /* The verb is "promote", "abort" or "retry". */
-    int (*order)(const char *namespace, const char *object, const char *verb, sl_error *err,
-                 void *userdata);
+    int (*command)(const char *namespace, const char *object, const char *verb, sl_error *err,
+                   void *userdata);
     void *userdata;
 } sl_dashboard;
 

@@ -55,7 +55,7 @@ void sl_monitor_done(sl_monitor *monitor)
 void sl_monitor_serve(sl_monitor *monitor, sl_server *server, sl_engine *engine)
 {
     monitor->engine = engine;
-    sl_server_route(server, (sl_route){"GET", "/healthz", serve_health, engine});
-    sl_server_route(server, (sl_route){"GET", "/readyz", serve_readiness, engine});
-    sl_server_route(server, (sl_route){"GET", "/metrics", serve_metrics, monitor});
+    sl_server_route(server, (sl_web_route){"GET", "/healthz", serve_health, engine});
+    sl_server_route(server, (sl_web_route){"GET", "/readyz", serve_readiness, engine});
+    sl_server_route(server, (sl_web_route){"GET", "/metrics", serve_metrics, monitor});
 }

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "model/meta.h"
 
 /* Those without the sluice_ prefix have the names, labels and meanings of Argo Rollouts' own. */
 enum {

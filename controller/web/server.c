@@ -17,14 +17,14 @@ struct sl_server {
     uv_poll_t *poll;
     struct MHD_Daemon *daemon;
     const char *address;
-    SL_LIST(sl_route) routes;
+    SL_LIST(sl_web_route) routes;
     sl_arena arena;
 };
 
 /* A request whose body is still coming. */
 typedef struct pending {
     sl_web_request request;
-    sl_route route;
+    sl_web_route route;
 } pending;
 
 const char *sl_web_header(const sl_web_request *request, const char *name)
@@ -205,7 +205,7 @@ void sl_server_close(sl_server *server)
     sl_handle_free(&server->timer);
 }
 
-void sl_server_route(sl_server *server, sl_route route)
+void sl_server_route(sl_server *server, sl_web_route route)
 {
     *SL_PUSH(&server->arena, server->routes) = route;
 }

@@ -30,12 +30,12 @@ typedef struct sl_web_response {
 
 typedef void sl_web_handler(sl_web_request *request, sl_web_response *response, void *userdata);
 
-typedef struct sl_route {
+typedef struct sl_web_route {
     const char *method, *path; /* GET also answers HEAD */
     sl_web_handler *handler;
     void *userdata;
     size_t max_body_bytes; /* a larger request gets 413 */
-} sl_route;
+} sl_web_route;
 
 /* Listens on "HOST:PORT". No host means every address, and port 0 any free one. */
 int sl_server_new(uv_loop_t *loop, const char *address, sl_server **ret, sl_error *err);
@@ -43,6 +43,6 @@ int sl_server_new(uv_loop_t *loop, const char *address, sl_server **ret, sl_erro
 void sl_server_close(sl_server *server);
 
 /* The strings are borrowed. */
-void sl_server_route(sl_server *server, sl_route route);
+void sl_server_route(sl_server *server, sl_web_route route);
 /* The "HOST:PORT" that it listens on. */
 const char *sl_server_address(const sl_server *server);

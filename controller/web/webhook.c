@@ -5,14 +5,14 @@
 #include <openssl/hmac.h>
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/push.h"
-#include "model/repository.h"
+#include "domain/repository.h"
+#include "web/push.h"
 
 #define SECRET_NAME "sluice-webhook"
 #define SECRET_KEY "secret"
@@ -55,7 +55,7 @@ static bool is_signed(const sl_web_request *request, const char *secret)
 static bool knows_secret(const sl_web_request *request, const char *secret)
 {
     const char *authorization = sl_web_header(request, "Authorization");
-    return same_secret(sl_or(sl_after(authorization, "Bearer "), authorization), secret) ||
+    return same_secret(sl_or(sl_skip_prefix(authorization, "Bearer "), authorization), secret) ||
            same_secret(sl_web_header(request, "X-Gitlab-Token"), secret) ||
            same_secret(sl_web_query(request, "secret"), secret) || is_signed(request, secret);
 }
@@ -120,5 +120,6 @@ static void on_request(sl_web_request *request, sl_web_response *response, void 
 void sl_webhook_serve(sl_webhook *webhook, sl_server *server, sl_engine *engine)
 {
     webhook->engine = engine;
-    sl_server_route(server, (sl_route){"POST", "/webhook", on_request, webhook, MAX_BODY_BYTES});
+    sl_server_route(server,
+                    (sl_web_route){"POST", "/webhook", on_request, webhook, MAX_BODY_BYTES});
 }

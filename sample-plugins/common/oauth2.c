@@ -37,7 +37,7 @@ static sl_digest cache_key(const oauth2_client *client)
     return sl_json_digest(identity);
 }
 
-static char *recall(const oauth2_client *client)
+static char *cached_token(const oauth2_client *client)
 {
     sl_digest key = cache_key(client);
     pthread_mutex_lock(&lock);
@@ -104,7 +104,7 @@ static int ask(const oauth2_client *client, const sl_http_request *like, bool in
 int oauth2_authorization(const oauth2_client *client, const sl_http_request *like, char **ret,
                          sl_error *err)
 {
-    *ret = recall(client);
+    *ret = cached_token(client);
     if (*ret)
         return 0;
 

@@ -11,7 +11,7 @@
 
 static bool take(const char **at, const char *token)
 {
-    const char *rest = sl_after(*at + strspn(*at, SPACE), token);
+    const char *rest = sl_skip_prefix(*at + strspn(*at, SPACE), token);
     if (rest)
         *at = rest;
     return rest != NULL;

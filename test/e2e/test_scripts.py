@@ -138,7 +138,7 @@ def test_setup_names_a_download_that_fails(setup, http_server, tmp_path):
     ("source", "header", "allowed"),
     [
         ("controller/engine/a.c", "plan/rollout/rollout.h", True),
-        ("controller/base/a.c", "model/object.h", False),
+        ("controller/base/a.c", "pass/pass.h", False),
         ("controller/plan/rollout/a.c", "plan/step/step.h", True),
         ("controller/plan/rollout/a.c", "plan/analysis/analysis.h", False),
         ("controller/plan/rollout/a.c", "io/http.h", False),

@@ -7,7 +7,7 @@ set(samples ${PROJECT_SOURCE_DIR}/sample-plugins)
 add_library(sluice_fuzz STATIC fuzz.c ${plugin}/config.c ${plugin}/handshake.c ${plugin}/message.c
                                ${plugin}/method.c ${plugin}/redact.c ${samples}/prometheus/moment.c)
 target_include_directories(sluice_fuzz PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${samples})
-target_link_libraries(sluice_fuzz PUBLIC sluice_model sluice_proto)
+target_link_libraries(sluice_fuzz PUBLIC sluice_domain sluice_proto)
 
 foreach(source ${targets})
   get_filename_component(name ${source} NAME_WE)
@@ -20,4 +20,5 @@ foreach(source ${targets})
   target_link_libraries(fuzz_${name} PRIVATE sluice_fuzz)
 endforeach()
 
+target_sources(fuzz_webhook PRIVATE ${PROJECT_SOURCE_DIR}/controller/web/push.c)
 target_link_libraries(fuzz_manifest PRIVATE sluice_plan)

@@ -1,6 +1,6 @@
 add_library(sim_api STATIC api/kinds.c api/patch.c api/script.c api/server.c)
 target_include_directories(sim_api PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(sim_api PUBLIC sluice_model)
+target_link_libraries(sim_api PUBLIC sluice_domain)
 
 add_executable(sim_relay api/relay.c)
 target_link_libraries(sim_relay PRIVATE sim_api sluice_kube)

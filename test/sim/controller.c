@@ -1,9 +1,9 @@
 #include "controller.h"
 
 #include "base/clock.h"
+#include "domain/repository.h"
 #include "engine/engine.h"
 #include "fakes/fakes.h"
-#include "model/repository.h"
 
 typedef struct sim_controller {
     uv_loop_t loop;

@@ -1,27 +1,27 @@
 #include "kubernetes.h"
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "scenario.h"
 
 /* An object to look at again. */
-typedef struct chore {
+typedef struct pending_work {
     world *world;
     sl_ref ref;
-} chore;
+} pending_work;
 
 static void schedule(world *w, sl_ref ref, sim_action *action)
 {
-    chore *added = SL_NEW(&w->arena, chore, 1);
-    *added = (chore){w, ref};
+    pending_work *added = SL_NEW(&w->arena, pending_work, 1);
+    *added = (pending_work){w, ref};
     sim_after(w, sim_pick(w, sim_chance(w, 10) ? 2 * SL_SECOND : 60), action, added);
 }
 
 /* Takes the status one step nearer to the spec. */
 static void run_pods(void *subject)
 {
-    const chore *self = subject;
+    const pending_work *self = subject;
     world *w = self->world;
     const json_t *set = sim_api_get(&w->api, self->ref);
     json_int_t wanted = sl_json_int(set, "spec", "replicas"), generation = sl_generation(set);
@@ -60,7 +60,7 @@ static void release(world *w, const sl_object *object)
 /* Deletes one object that has lost its owner, or lets one go that has waited for its dependents. */
 static void collect(void *subject)
 {
-    world *w = ((const chore *)subject)->world;
+    world *w = ((const pending_work *)subject)->world;
     SL_AUTO_ARENA arena = {0};
     sl_objects all = sim_api_list(&w->api, &arena, (sl_ref){0});
     SL_EACH (object, all) {

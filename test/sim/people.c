@@ -1,7 +1,7 @@
 #include "people.h"
 
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
 
 static void act(world *w, sl_request request)
 {
@@ -43,12 +43,14 @@ static void load(world *w, sl_table *table)
     sl_table_set_state(table, SL_TABLE_READY, NULL);
 }
 
-bool sim_order(world *w, const sl_kind *kind, const char *name, sl_order_fn *obey, sl_order order)
+bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn *apply_command,
+                 sl_command command)
 {
     static const char *const verbs[] = {
-        [SL_ORDER_PROMOTE] = "promote", [SL_ORDER_PAUSE] = "pause", [SL_ORDER_ABORT] = "abort",
-        [SL_ORDER_RETRY] = "retry",     [SL_ORDER_UNDO] = "undo",   [SL_ORDER_RESTART] = "restart",
-        [SL_ORDER_SYNC] = "sync"};
+        [SL_COMMAND_PROMOTE] = "promote", [SL_COMMAND_PAUSE] = "pause",
+        [SL_COMMAND_ABORT] = "abort",     [SL_COMMAND_RETRY] = "retry",
+        [SL_COMMAND_UNDO] = "undo",       [SL_COMMAND_RESTART] = "restart",
+        [SL_COMMAND_SYNC] = "sync"};
     SL_CLEANUP(sl_store_done) sl_store store = {0};
     sl_pass pass = {0};
     sl_error err = {"not found"};
@@ -61,17 +63,17 @@ bool sim_order(world *w, const sl_kind *kind, const char *name, sl_order_fn *obe
             .arena = &w->arena, .settings = &w->settings, .now_ms = w->now_ms, .store = &store};
         pass.self = sl_get(&pass, sim_ref(kind, name));
         if (pass.self)
-            r = obey(&pass, &order, &err);
+            r = apply_command(&pass, &command, &err);
     } while (pass.missing);
 
-    sim_trace(w, "a person runs `%s%s %s`: %s", verbs[order.verb], order.full ? " --full" : "",
+    sim_trace(w, "a person runs `%s%s %s`: %s", verbs[command.verb], command.full ? " --full" : "",
               name, r < 0 ? err.text : "accepted");
     for (size_t i = 0; r == 0 && i < pass.writes.count; i++) {
         act(w, pass.writes.items[i]);
         sl_pass_wrote(&pass, i, sim_api_get(&w->api, pass.writes.items[i].ref));
     }
-    if (r == 0 && (order.verb == SL_ORDER_ABORT || order.verb == SL_ORDER_PROMOTE))
-        sim_note(w, order.verb == SL_ORDER_ABORT ? SIM_ABORT : SIM_PROMOTE);
+    if (r == 0 && (command.verb == SL_COMMAND_ABORT || command.verb == SL_COMMAND_PROMOTE))
+        sim_note(w, command.verb == SL_COMMAND_ABORT ? SIM_ABORT : SIM_PROMOTE);
     sl_pass_done(&pass);
     return r == 0;
 }

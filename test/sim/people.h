@@ -1,7 +1,7 @@
 /* people.h: what people do. They reach the API server at once, and meet no fault. */
 #pragma once
 
-#include "model/order.h"
+#include "pass/command.h"
 #include "world.h"
 
 void sim_create(world *w, const sl_kind *kind, json_t *object);
@@ -12,4 +12,5 @@ void sim_delete(world *w, const sl_kind *kind, const char *name);
 void sim_delete_any(world *w, sl_objects objects);
 
 /* As the command line does it. Returns whether the order was accepted. */
-bool sim_order(world *w, const sl_kind *kind, const char *name, sl_order_fn *obey, sl_order order);
+bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn *apply_command,
+                 sl_command command);

@@ -27,7 +27,7 @@ BUGS = (
     Bug(
         "a-patch-names-no-version",
         "canary",
-        "model/pass_write.c",
+        "pass/write.c",
         'sl_json_set_str(sl_json_ensure(body, "metadata"), "resourceVersion",',
         'sl_json_set_str(sl_pack(pass, "{}"), "resourceVersion",',
     ),
@@ -48,7 +48,7 @@ BUGS = (
     Bug(
         "max-update-forgets-those-in-flight",
         "waves",
-        "plan/appset/slots.c",
+        "plan/appset/release/slots.c",
         "room.taken += (*member)->verdict.in_flight && !(*member)->verdict.due;",
         "(void)member;",
     ),
@@ -76,7 +76,7 @@ BUGS = (
     Bug(
         "a-secret-is-not-redacted",
         "canary",
-        "model/secret.c",
+        "domain/secret.c",
         "json_array_append_new(secrets, json_string(value));",
         "(void)secrets;",
     ),

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "people.h"
 
 #define SECRET_IN_BASE64 "aHVudGVyMg=="

@@ -12,7 +12,7 @@ typedef struct sim_scenario {
      */
     void (*meddle)(world *w, int turn);
     /* Answers a plugin call or a job, which the controller may have given up meanwhile. */
-    sl_reply (*serve)(world *w, const sl_ask *ask);
+    sl_reply (*serve)(world *w, const sl_async_call *call);
     /* After every change to an object. A check that fails calls sim_fail(). */
     void (*check)(world *w, const sim_change *change);
     /* Optional. For minutes there has been no fault, except that no plugin has answered. */

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "model/meta.h"
 
 /* SplitMix64. */
 int64_t sim_pick(world *w, int64_t bound)

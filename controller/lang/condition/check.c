@@ -29,7 +29,7 @@ static const scope *find(const scope *names, const char *name)
     return names;
 }
 
-/* Leaves the work pointing at `expr` itself, for the faults that follow. */
+/* Leaves the work pointing at `expr` itself, for the errors that follow. */
 static shape check_part(sl_work *work, const sl_expr *expr, size_t index, const scope *names)
 {
     shape part = check(work, expr->parts.items[index], names);
@@ -40,14 +40,15 @@ static shape check_part(sl_work *work, const sl_expr *expr, size_t index, const 
 static void require(sl_work *work, const char *what, sl_type type, sl_type wanted)
 {
     if (type != wanted && type != SL_TYPE_ANY)
-        sl_fault(work, "%s must be %s, not %s", what, sl_type_name(wanted), sl_type_name(type));
+        sl_work_set_error(work, "%s must be %s, not %s", what, sl_type_name(wanted),
+                          sl_type_name(type));
 }
 
 static void require_comparable(sl_work *work, sl_type a, sl_type b)
 {
     bool open = a == SL_TYPE_ANY || b == SL_TYPE_ANY || a == SL_TYPE_NIL || b == SL_TYPE_NIL;
     if (!open && a != b && !(sl_type_is_number(a) && sl_type_is_number(b)))
-        sl_fault(work, "cannot compare %s with %s", sl_type_name(a), sl_type_name(b));
+        sl_work_set_error(work, "cannot compare %s with %s", sl_type_name(a), sl_type_name(b));
 }
 
 static shape either(shape a, shape b)
@@ -65,17 +66,19 @@ static shape check_variable(sl_work *work, const sl_expr *expr, const scope *nam
     if (found)
         return found->shape;
     if (*expr->name == '#')
-        sl_fault(work, "%.40s means nothing here; # belongs in all() and the like, #index in map()",
-                 expr->name);
+        sl_work_set_error(
+            work, "%.40s means nothing here; # belongs in all() and the like, #index in map()",
+            expr->name);
     else
-        sl_fault(work, "unknown name %.40s; the measured value is called result", expr->name);
+        sl_work_set_error(work, "unknown name %.40s; the measured value is called result",
+                          expr->name);
     return just(SL_TYPE_ANY);
 }
 
 static shape check_let(sl_work *work, const sl_expr *expr, const scope *names)
 {
     if (find(names, expr->name) || sl_expr_function_find(expr->name))
-        sl_fault(work, "the name %.40s is taken", expr->name);
+        sl_work_set_error(work, "the name %.40s is taken", expr->name);
     return check_part(work, expr, 1, &(scope){expr->name, check_part(work, expr, 0, names), names});
 }
 
@@ -145,7 +148,7 @@ static shape check_member(sl_work *work, const sl_expr *expr, const scope *names
     else if (container.type == SL_TYPE_MAP)
         require(work, "the key of a map", key, SL_TYPE_STRING);
     else if (container.type != SL_TYPE_ANY && container.type != SL_TYPE_NIL)
-        sl_fault(work, "%s has no members", sl_type_name(container.type));
+        sl_work_set_error(work, "%s has no members", sl_type_name(container.type));
     return just(container.item);
 }
 
@@ -182,7 +185,7 @@ static shape check_call(sl_work *work, const sl_expr *call, const scope *names)
 {
     const sl_expr_function *function = sl_expr_function_find(call->name);
     if (!function)
-        sl_fault(work, "unknown function %.40s", call->name);
+        sl_work_set_error(work, "unknown function %.40s", call->name);
     if (!function || !sl_builtin_takes_count(work, &function->builtin, call->parts.count))
         return just(SL_TYPE_ANY);
     if (function->each)

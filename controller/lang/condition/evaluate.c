@@ -11,7 +11,7 @@ typedef struct scope {
 
 static sl_value evaluate(sl_work *work, const sl_expr *expr, const scope *names);
 
-/* Leaves the work pointing at `expr` itself, for the faults that follow. */
+/* Leaves the work pointing at `expr` itself, for the errors that follow. */
 static sl_value part(sl_work *work, const sl_expr *expr, size_t index, const scope *names)
 {
     sl_value value = evaluate(work, expr->parts.items[index], names);
@@ -22,7 +22,7 @@ static sl_value part(sl_work *work, const sl_expr *expr, size_t index, const sco
 static bool truth(sl_work *work, sl_value value)
 {
     if (value.type != SL_TYPE_BOOL)
-        sl_fault(work, "expected true or false, not %s", sl_type_name(value.type));
+        sl_work_set_error(work, "expected true or false, not %s", sl_type_name(value.type));
     return value.type == SL_TYPE_BOOL && value.flag;
 }
 
@@ -31,7 +31,7 @@ static int64_t index_of(sl_work *work, sl_value value)
 {
     if (sl_type_is_number(value.type))
         return sl_value_integer(value);
-    sl_fault(work, "an index must be a number, not %s", sl_type_name(value.type));
+    sl_work_set_error(work, "an index must be a number, not %s", sl_type_name(value.type));
     return 0;
 }
 
@@ -63,7 +63,8 @@ static sl_value map_of_parts(sl_work *work, const sl_expr *expr, const scope *na
 static sl_value signed_number(sl_work *work, const sl_expr *expr, sl_value value)
 {
     if (!sl_type_is_number(value.type))
-        return sl_fault(work, "cannot apply %s to %s", expr->name, sl_type_name(value.type));
+        return sl_work_set_error(work, "cannot apply %s to %s", expr->name,
+                                 sl_type_name(value.type));
     if (*expr->name == '+')
         return value;
     return value.type == SL_TYPE_INT ? SL_INT(0 - (uint64_t)value.integer) : SL_FLOAT(-value.real);
@@ -86,13 +87,14 @@ static sl_value fetch(sl_work *work, sl_value container, sl_value key)
         return found ? *found : SL_NIL;
     }
     if (container.type != SL_TYPE_LIST)
-        return sl_fault(work, "cannot read %.40s of %s",
-                        key.type == SL_TYPE_STRING ? key.text : "an item",
-                        sl_type_name(container.type));
+        return sl_work_set_error(work, "cannot read %.40s of %s",
+                                 key.type == SL_TYPE_STRING ? key.text : "an item",
+                                 sl_type_name(container.type));
 
     int64_t index = index_of(work, key), count = (int64_t)container.list->count;
     if (index >= count || index < -count)
-        return sl_fault(work, "there is no item %" PRId64 " in a list of %" PRId64, index, count);
+        return sl_work_set_error(work, "there is no item %" PRId64 " in a list of %" PRId64, index,
+                                 count);
     return container.list->items[index < 0 ? index + count : index];
 }
 
@@ -119,7 +121,7 @@ static sl_value slice(sl_work *work, const sl_expr *expr, const scope *names)
     int64_t first = index_of(work, part(work, expr, 1, names));
     int64_t last = index_of(work, part(work, expr, 2, names));
     if (whole.type != SL_TYPE_LIST && whole.type != SL_TYPE_STRING)
-        return sl_fault(work, "cannot slice %s", sl_type_name(whole.type));
+        return sl_work_set_error(work, "cannot slice %s", sl_type_name(whole.type));
 
     size_t length = whole.type == SL_TYPE_LIST ? whole.list->count : strlen(whole.text);
     size_t to = clamp(last, length), from = SL_MIN(clamp(first, length), to);

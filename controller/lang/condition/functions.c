@@ -66,7 +66,7 @@ static SL_BUILTIN(map)
 static bool expect_number(sl_work *work, sl_value value)
 {
     if (!sl_type_is_number(value.type))
-        sl_fault(work, "%s is not a number", sl_type_name(value.type));
+        sl_work_set_error(work, "%s is not a number", sl_type_name(value.type));
     return !work->code;
 }
 
@@ -189,7 +189,7 @@ static SL_BUILTIN(to_int)
     if (args[0].type != SL_TYPE_STRING)
         return expect_number(work, args[0]) ? SL_INT(sl_value_integer(args[0])) : SL_NIL;
     if (!sl_parse_int(args[0].text, &integer))
-        return sl_fault(work, "the string is not a whole number");
+        return sl_work_set_error(work, "the string is not a whole number");
     return SL_INT(integer);
 }
 
@@ -199,7 +199,7 @@ static SL_BUILTIN(to_float)
     if (args[0].type != SL_TYPE_STRING)
         return expect_number(work, args[0]) ? SL_FLOAT(sl_value_real(args[0])) : SL_NIL;
     if (!sl_parse_float(args[0].text, &real))
-        return sl_fault(work, "the string is not a number");
+        return sl_work_set_error(work, "the string is not a number");
     return SL_FLOAT(real);
 }
 
@@ -213,7 +213,7 @@ static SL_BUILTIN(from_json)
     json_t *json = NULL;
     size_t length = strlen(args[0].text);
     if (sl_spend(work, length) && sl_json_parse(args[0].text, length, &json, NULL) < 0)
-        return sl_fault(work, "the string is not JSON");
+        return sl_work_set_error(work, "the string is not JSON");
     return sl_value_from_json(work->arena, sl_arena_json(work->arena, json));
 }
 
@@ -229,7 +229,7 @@ static SL_BUILTIN(length)
     case SL_TYPE_MAP:
         return SL_INT(args[0].map->count);
     default:
-        return sl_fault(work, "%s has no length", sl_type_name(args[0].type));
+        return sl_work_set_error(work, "%s has no length", sl_type_name(args[0].type));
     }
 }
 
@@ -245,7 +245,7 @@ static SL_BUILTIN(or_default)
 
 static SL_BUILTIN(has_prefix)
 {
-    return SL_BOOL(sl_after(args[0].text, args[1].text) != NULL);
+    return SL_BOOL(sl_skip_prefix(args[0].text, args[1].text) != NULL);
 }
 
 static SL_BUILTIN(has_suffix)

@@ -9,10 +9,10 @@
 static const char *skip_blanks(const char *text)
 {
     for (;;) {
-        const char *close = sl_after(text, "/*") ? strstr(text + 2, "*/") : NULL;
+        const char *close = sl_skip_prefix(text, "/*") ? strstr(text + 2, "*/") : NULL;
         if (close)
             text = close + 2;
-        else if (sl_after(text, "//"))
+        else if (sl_skip_prefix(text, "//"))
             text += strcspn(text, "\n");
         else if (isspace((unsigned char)*text))
             text++;
@@ -30,7 +30,7 @@ static size_t symbol_length(const char *text)
 {
     static const char *const pairs[] = {"==", "!=", "<=", ">=", "&&", "||", "**", "??", "?.", ".."};
     for (size_t i = 0; i < SL_COUNT(pairs); i++)
-        if (sl_after(text, pairs[i]))
+        if (sl_skip_prefix(text, pairs[i]))
             return 2;
     return strchr("+-*/%^<>!?:;,.|=()[]{}", *text) ? 1 : 0;
 }
@@ -49,7 +49,7 @@ static sl_expr_token next_token(sl_work *work, const char **cursor)
         return (sl_expr_token){SL_TOKEN_WORD};
     }
     if (!symbol_length(c))
-        sl_fault(work, "unexpected character %c", *c);
+        sl_work_set_error(work, "unexpected character %c", *c);
     *cursor += symbol_length(c);
     return (sl_expr_token){SL_TOKEN_SYMBOL};
 }

@@ -15,5 +15,5 @@ typedef struct sl_expr_token {
     sl_value value;   /* of a literal */
 } sl_expr_token;
 
-/* The last token is always SL_TOKEN_END, after a fault too. */
+/* The last token is always SL_TOKEN_END, after an error too. */
 const sl_expr_token *sl_expr_lex(sl_work *work, const char *text);

@@ -61,8 +61,8 @@ sl_type sl_operator_type(sl_work *work, const sl_expr *binary, sl_type left, sl_
 {
     sl_type type = result_type(binary->op, left, right);
     if (type == SL_TYPE_NIL)
-        sl_fault(work, "cannot apply %s to %s and %s", binary->name, sl_type_name(left),
-                 sl_type_name(right));
+        sl_work_set_error(work, "cannot apply %s to %s and %s", binary->name, sl_type_name(left),
+                          sl_type_name(right));
     return type;
 }
 
@@ -121,7 +121,7 @@ static sl_value on_numbers(sl_work *work, sl_operator op, sl_value a, sl_value b
         return range(work, a.integer, b.integer);
     default:
         if (b.integer == 0)
-            return sl_fault(work, "integer division by zero");
+            return sl_work_set_error(work, "integer division by zero");
         return SL_INT(b.integer == -1 ? 0 : a.integer % b.integer);
     }
 }
@@ -144,7 +144,7 @@ static sl_value on_strings(sl_work *work, sl_operator op, const char *a, const c
     case SL_OP_CONTAINS:
         return SL_BOOL(strstr(a, b) != NULL);
     case SL_OP_STARTS_WITH:
-        return SL_BOOL(sl_after(a, b) != NULL);
+        return SL_BOOL(sl_skip_prefix(a, b) != NULL);
     case SL_OP_ENDS_WITH:
         return SL_BOOL(sl_ends_with(a, b));
     default:

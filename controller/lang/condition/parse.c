@@ -74,9 +74,9 @@ static void expected(parser *p, const char *what)
 {
     sl_work_at(p->work, p->token->at);
     if (p->token->kind == SL_TOKEN_END)
-        sl_fault(p->work, "expected %s, but the condition ends", what);
+        sl_work_set_error(p->work, "expected %s, but the condition ends", what);
     else
-        sl_fault(p->work, "expected %s, not %.40s", what, p->token->text);
+        sl_work_set_error(p->work, "expected %s, not %.40s", what, p->token->text);
 }
 
 static void expect(parser *p, const char *text)
@@ -208,7 +208,7 @@ static sl_expr *parse_member(parser *p, const sl_expr *container)
     const sl_expr_token *name = expect_name(p);
     if (sees(p, "(")) {
         sl_work_at(p->work, name->at);
-        sl_fault(p->work, "methods such as %.40s() are not supported", name->text);
+        sl_work_set_error(p->work, "methods such as %.40s() are not supported", name->text);
     }
     return add(p, node(p, SL_EXPR_MEMBER, name, container),
                literal(p, name, SL_STRING(name->text)));
@@ -285,7 +285,7 @@ static const sl_expr *parse_binary(parser *p, enum precedence least)
             break;
         if (coalesced && infix->op != SL_OP_COALESCE) {
             sl_work_at(p->work, p->token->at);
-            sl_fault(p->work, "put parentheses around ?? or %s", infix->text);
+            sl_work_set_error(p->work, "put parentheses around ?? or %s", infix->text);
         }
         coalesced = infix->op == SL_OP_COALESCE;
         accept(p, "not");

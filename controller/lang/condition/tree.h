@@ -1,5 +1,5 @@
 /* tree.h: a parsed condition, and the three stages that it goes through: parse, check, evaluate.
- * Each reports faults through its sl_work, and does nothing if there is one already. */
+ * Each reports errors through its sl_work, and does nothing if there is one already. */
 #pragma once
 
 #include "lang/builtin.h"
@@ -72,7 +72,7 @@ typedef struct sl_expr_function {
 
 /* Never NULL. */
 const sl_expr *sl_expr_parse(sl_work *work, const char *text);
-/* As in expr-lang, a mismatch of types that are known beforehand is a fault even where the
+/* As in expr-lang, a mismatch of types that are known beforehand is an error even where the
  * expression would not be evaluated, and even for `==`. input is NULL if it is not known. */
 void sl_expr_check(sl_work *work, const sl_expr *expr, const sl_condition_input *input);
 /* Only for a tree that passed the check. */
@@ -81,8 +81,8 @@ sl_value sl_expr_evaluate(sl_work *work, const sl_expr *expr, sl_value result);
 /* NULL if there is none of that name. */
 const sl_expr_function *sl_expr_function_find(const char *name);
 
-/* What the operator gives for operands of these types, which may be SL_TYPE_ANY. A mismatch is a
- * fault. Not for ||, && and ??, which the evaluator applies itself. */
+/* What the operator gives for operands of these types, which may be SL_TYPE_ANY. A mismatch is an
+ * error. Not for ||, && and ??, which the evaluator applies itself. */
 sl_type sl_operator_type(sl_work *work, const sl_expr *binary, sl_type left, sl_type right);
 sl_value sl_operator_apply(sl_work *work, const sl_expr *binary, sl_value left, sl_value right);
 /* These two are for numbers only. */

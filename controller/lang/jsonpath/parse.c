@@ -24,7 +24,7 @@ static int expected(const parser *p, const char *what)
 
 static bool take(parser *p, const char *token)
 {
-    const char *rest = sl_after(p->at + strspn(p->at, SPACE), token);
+    const char *rest = sl_skip_prefix(p->at + strspn(p->at, SPACE), token);
     if (rest)
         p->at = rest;
     return rest != NULL;

@@ -89,7 +89,7 @@ static SL_BUILTIN(ternary)
 
 static SL_BUILTIN(fail)
 {
-    return sl_fault(work, "%.500s", args[0].text);
+    return sl_work_set_error(work, "%.500s", args[0].text);
 }
 
 /* ---- Comparison. */
@@ -97,8 +97,9 @@ static SL_BUILTIN(fail)
 static void mismatch(sl_work *work, sl_value a, sl_value b)
 {
     bool numbers = sl_type_is_number(a.type) && sl_type_is_number(b.type);
-    sl_fault(work, "cannot compare %s with %s%s", sl_type_name(a.type), sl_type_name(b.type),
-             numbers ? "; numbers in the data are floats, so convert with int or float64" : "");
+    sl_work_set_error(
+        work, "cannot compare %s with %s%s", sl_type_name(a.type), sl_type_name(b.type),
+        numbers ? "; numbers in the data are floats, so convert with int or float64" : "");
 }
 
 static SL_BUILTIN(eq)
@@ -159,7 +160,7 @@ static SL_BUILTIN(length)
         return SL_INT(args[0].list->count);
     if (args[0].type == SL_TYPE_MAP)
         return SL_INT(args[0].map->count);
-    return sl_fault(work, "%s has no length", sl_type_name(args[0].type));
+    return sl_work_set_error(work, "%s has no length", sl_type_name(args[0].type));
 }
 
 static sl_value item_of(sl_work *work, sl_value container, sl_value key)
@@ -170,10 +171,10 @@ static sl_value item_of(sl_work *work, sl_value container, sl_value key)
     }
     if ((container.type != SL_TYPE_LIST && container.type != SL_TYPE_STRING) ||
         key.type != SL_TYPE_INT)
-        return sl_fault(work, "cannot index %s with %s", sl_type_name(container.type),
-                        sl_type_name(key.type));
+        return sl_work_set_error(work, "cannot index %s with %s", sl_type_name(container.type),
+                                 sl_type_name(key.type));
     if (key.integer < 0 || key.integer >= length(work, &container, 1).integer)
-        return sl_fault(work, "%" PRId64 " is out of range", key.integer);
+        return sl_work_set_error(work, "%" PRId64 " is out of range", key.integer);
     return container.type == SL_TYPE_LIST ? container.list->items[key.integer]
                                           : SL_INT((unsigned char)container.text[key.integer]);
 }
@@ -182,7 +183,7 @@ static SL_BUILTIN(index_into)
 {
     sl_value value = args[0];
     if (value.type == SL_TYPE_NIL)
-        return sl_fault(work, "there is nothing to index");
+        return sl_work_set_error(work, "there is nothing to index");
     for (size_t i = 1; i < count; i++)
         value = item_of(work, value, args[i]);
     return value;

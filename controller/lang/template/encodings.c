@@ -78,7 +78,7 @@ static void write_value(writer *w, sl_value value)
     else if (value.type == SL_TYPE_STRING)
         write_string(w, value.text);
     else if (value.type == SL_TYPE_FLOAT && !isfinite(value.real))
-        sl_fault(w->work, "JSON cannot hold NaN or an infinity");
+        sl_work_set_error(w->work, "JSON cannot hold NaN or an infinity");
     else if (value.type == SL_TYPE_FLOAT)
         sl_print_float(&w->out, value.real, SL_FLOAT_DECIMAL);
     else
@@ -136,7 +136,8 @@ static sl_value must_parse(sl_work *work, parse_fn *parser, const char *text)
 {
     sl_value value;
     sl_error why;
-    return parse(work, parser, text, &value, &why) < 0 ? sl_fault(work, "%s", why.text) : value;
+    return parse(work, parser, text, &value, &why) < 0 ? sl_work_set_error(work, "%s", why.text)
+                                                       : value;
 }
 
 static SL_BUILTIN(must_from_json)
@@ -148,8 +149,8 @@ static sl_value parse_yaml(sl_work *work, const char *text, sl_value empty)
 {
     sl_value value = must_parse(work, sl_yaml_parse, text);
     if (value.type != SL_TYPE_NIL && value.type != empty.type)
-        return sl_fault(work, "the YAML holds a %s, not a %s", sl_type_name(value.type),
-                        sl_type_name(empty.type));
+        return sl_work_set_error(work, "the YAML holds a %s, not a %s", sl_type_name(value.type),
+                                 sl_type_name(empty.type));
     return value.type == SL_TYPE_NIL ? empty : value;
 }
 
@@ -176,7 +177,7 @@ static SL_BUILTIN(base64_decode)
     size_t length = 0;
     char *text = sl_arena_own(work->arena, sl_base64_decode(args[0].text, &length));
     if (!text || strlen(text) != length)
-        return sl_fault(work, "the argument is not the base64 of any text");
+        return sl_work_set_error(work, "the argument is not the base64 of any text");
     return SL_STRING(text);
 }
 

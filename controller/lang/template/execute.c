@@ -38,7 +38,7 @@ static void declare(machine *m, const char *name, sl_value value)
     m->variables = declared;
 }
 
-/* After a fault, a place that nothing reads. */
+/* After an error, a place that nothing reads. */
 static sl_value *place_of(machine *m, const char *name)
 {
     size_t passed = 0;
@@ -46,7 +46,7 @@ static sl_value *place_of(machine *m, const char *name)
     for (; found && strcmp(found->name, name) != 0; passed++)
         found = found->earlier;
     if (!found)
-        sl_fault(m->work, "undefined variable %.64s", name);
+        sl_work_set_error(m->work, "undefined variable %.64s", name);
     sl_spend(m->work, passed / VARIABLES_PER_STEP);
     return found ? &found->value : SL_NEW(m->work->arena, sl_value, 1);
 }
@@ -63,11 +63,12 @@ static sl_value follow_fields(machine *m, sl_value value, sl_strings fields)
         if (value.type == SL_TYPE_NIL && !null_member && m->options.missing != SL_MISSING_ERROR)
             return SL_NIL;
         if (value.type != SL_TYPE_MAP)
-            return sl_fault(m->work, "cannot read .%.64s of %s", *field, sl_type_name(value.type));
+            return sl_work_set_error(m->work, "cannot read .%.64s of %s", *field,
+                                     sl_type_name(value.type));
 
         const sl_value *member = sl_members_get(value, *field);
         if (!member && m->options.missing == SL_MISSING_ERROR)
-            return sl_fault(m->work, "map has no entry for key \"%.64s\"", *field);
+            return sl_work_set_error(m->work, "map has no entry for key \"%.64s\"", *field);
         if (!member && m->options.missing == SL_MISSING_NO_VALUE)
             return SL_NIL;
         value = member ? *member : sl_template_zero(value);
@@ -127,9 +128,9 @@ static sl_value run_stage(machine *m, sl_stage stage, const sl_value *piped, sl_
     if (head->kind == SL_TERM_FUNCTION && !head->fields.count)
         return call(m, stage.items, stage.count, piped, dot);
     if (stage.count > 1 || piped)
-        return sl_fault(m->work, "only a function can take arguments");
+        return sl_work_set_error(m->work, "only a function can take arguments");
     if (head->kind == SL_TERM_LITERAL && head->value.type == SL_TYPE_NIL)
-        return sl_fault(m->work, "nil can only be an argument");
+        return sl_work_set_error(m->work, "nil can only be an argument");
     return run_term(m, head, dot);
 }
 
@@ -175,8 +176,8 @@ static size_t turns_over(machine *m, sl_value value, size_t variables)
     if (value.type == SL_TYPE_INT && variables < 2)
         return (size_t)SL_MAX(value.integer, 0);
     if (value.type != SL_TYPE_NIL)
-        sl_fault(m->work, "cannot range over %s%s", sl_type_name(value.type),
-                 variables < 2 ? "" : " with two variables");
+        sl_work_set_error(m->work, "cannot range over %s%s", sl_type_name(value.type),
+                          variables < 2 ? "" : " with two variables");
     return 0;
 }
 
@@ -221,7 +222,7 @@ static void run_call(machine *m, const sl_action *action, sl_value dot)
 {
     const sl_definition *callee = sl_template_definition(m->work, m->template, action->text);
     if (!callee)
-        sl_fault(m->work, "template \"%.64s\" is not defined", action->text);
+        sl_work_set_error(m->work, "template \"%.64s\" is not defined", action->text);
     else
         run_template(m, callee->body,
                      action->pipeline ? run_pipeline(m, action->pipeline, dot) : SL_NIL);

@@ -51,7 +51,7 @@ static SL_BUILTIN(slice)
     int64_t from = count > 1 ? sl_template_integer(work, args[1]) : 0;
     int64_t to = count > 2 ? sl_template_integer(work, args[2]) : length;
     if (from < 0 || from > to || to > length)
-        return sl_fault(work, "%" PRId64 " to %" PRId64 " is out of range", from, to);
+        return sl_work_set_error(work, "%" PRId64 " to %" PRId64 " is out of range", from, to);
     return sl_list_slice(work, args[0], (size_t)from, (size_t)to);
 }
 
@@ -76,7 +76,7 @@ static SL_BUILTIN(has)
     if (args[1].type == SL_TYPE_LIST)
         return SL_BOOL(is_among(work, args[0], args[1].list->items, args[1].list->count));
     if (args[1].type != SL_TYPE_NIL)
-        return sl_fault(work, "cannot search %s", sl_type_name(args[1].type));
+        return sl_work_set_error(work, "cannot search %s", sl_type_name(args[1].type));
     return SL_BOOL(false);
 }
 

@@ -89,11 +89,12 @@ static SL_BUILTIN(dig)
     sl_value value = args[count - 1];
     for (size_t i = 0; i + 2 < count; i++)
         if (args[i].type != SL_TYPE_STRING)
-            return sl_fault(work, "a key must be a string, not %s", sl_type_name(args[i].type));
+            return sl_work_set_error(work, "a key must be a string, not %s",
+                                     sl_type_name(args[i].type));
     for (size_t i = 0; i + 2 < count; i++) {
         if (value.type != SL_TYPE_MAP)
-            return sl_fault(work, "cannot read %.64s of %s", args[i].text,
-                            sl_type_name(value.type));
+            return sl_work_set_error(work, "cannot read %.64s of %s", args[i].text,
+                                     sl_type_name(value.type));
         const sl_value *member = sl_members_get(value, args[i].text);
         if (!member)
             return args[count - 2];

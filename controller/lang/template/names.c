@@ -70,9 +70,9 @@ static SL_BUILTIN(semver_compare)
     sl_error why;
     sl_spend(work, strlen(args[0].text));
     if (sl_constraint_parse(work->arena, args[0].text, &constraint, &why) < 0)
-        return sl_fault(work, "%s", why.text);
+        return sl_work_set_error(work, "%s", why.text);
     if (!sl_semver_parse(args[1].text, &version))
-        return sl_fault(work, "\"%.64s\" is not a version", args[1].text);
+        return sl_work_set_error(work, "\"%.64s\" is not a version", args[1].text);
     return SL_BOOL(sl_constraint_allows(constraint, &version));
 }
 
@@ -98,7 +98,7 @@ static SL_BUILTIN(slugify)
     if (args[count - 1].type != SL_TYPE_STRING ||
         (count > 1 && (args[0].type != SL_TYPE_INT || args[0].integer < 0)) ||
         (count > 2 && args[1].type != SL_TYPE_BOOL))
-        return sl_fault(work, "write it as slugify [LENGTH [true|false]] NAME");
+        return sl_work_set_error(work, "write it as slugify [LENGTH [true|false]] NAME");
     size_t limit = count > 1 ? (size_t)args[0].integer : DEFAULT_SLUG_LENGTH;
     bool at_word = count < 3 || args[1].flag;
 

@@ -90,7 +90,7 @@ static sl_value divide(sl_work *work, const sl_value *args, bool remainder)
 {
     int64_t a = sl_template_integer(work, args[0]), b = sl_template_integer(work, args[1]);
     if (b == 0)
-        return sl_fault(work, "division by zero");
+        return sl_work_set_error(work, "division by zero");
     if (b == -1)
         return SL_INT(remainder ? 0 : 0 - (uint64_t)a);
     return SL_INT(remainder ? a % b : a / b);

@@ -26,7 +26,8 @@ static void close_action(parser *p)
     sl_reader_skip(in);
     sl_reader_mark(in);
     if (!sl_reader_at_close(in)) {
-        sl_fault(in->work, *in->cursor ? "expected }}" : "an action is not closed with }}");
+        sl_work_set_error(in->work,
+                          *in->cursor ? "expected }}" : "an action is not closed with }}");
     } else if (*in->cursor == '}') {
         in->cursor += strlen("}}");
     } else {
@@ -59,7 +60,7 @@ static void skip_comment(parser *p)
     if (end)
         p->in.cursor = end + 2;
     if (!end || !sl_reader_at_close(&p->in))
-        sl_fault(p->in.work, "a comment must end with */}}");
+        sl_work_set_error(p->in.work, "a comment must end with */}}");
     close_action(p);
 }
 
@@ -67,9 +68,9 @@ static void require_end(parser *p, ending how, size_t opened_at)
 {
     if (how == END_OF_TEXT) {
         sl_work_at(p->in.work, opened_at);
-        sl_fault(p->in.work, "this block has no {{end}}");
+        sl_work_set_error(p->in.work, "this block has no {{end}}");
     } else if (how == ELSE) {
-        sl_fault(p->in.work, "unexpected {{else}}");
+        sl_work_set_error(p->in.work, "unexpected {{else}}");
     }
 }
 
@@ -115,7 +116,7 @@ static const char *parse_template_name(parser *p)
 {
     sl_reader_skip(&p->in);
     if (*p->in.cursor != '"' && *p->in.cursor != '`')
-        sl_fault(p->in.work, "expected the name of a template, in quotes");
+        sl_work_set_error(p->in.work, "expected the name of a template, in quotes");
     return p->in.work->code ? "" : sl_or(sl_scan_string(p->in.work, &p->in.cursor).text, "");
 }
 
@@ -156,7 +157,7 @@ static void parse_definition(parser *p, const char *name, size_t at)
     else if (is_blank(earlier->body))
         earlier->body = body;
     else if (!is_blank(body))
-        sl_fault(work, "template \"%.64s\" is defined twice", name);
+        sl_work_set_error(work, "template \"%.64s\" is defined twice", name);
 }
 
 /* A block is a call of the template that it goes on to define. */
@@ -193,7 +194,7 @@ static sl_action parse_action(parser *p)
         close_action(p);
     } else if (action.kind == SL_ACTION_BREAK || action.kind == SL_ACTION_CONTINUE) {
         if (!p->loops)
-            sl_fault(p->in.work, "{{%s}} is outside any {{range}}", keywords[action.kind]);
+            sl_work_set_error(p->in.work, "{{%s}} is outside any {{range}}", keywords[action.kind]);
         close_action(p);
     } else {
         parse_block(p, &action);
@@ -206,7 +207,7 @@ static ending parse_actions(parser *p, sl_actions *into)
     sl_reader *in = &p->in;
     while (open_action(p, into)) {
         size_t at = sl_reader_mark(in);
-        if (sl_after(in->cursor, "/*")) {
+        if (sl_skip_prefix(in->cursor, "/*")) {
             skip_comment(p);
         } else if (sl_reader_keyword(in, "else")) {
             return ELSE;
@@ -216,7 +217,7 @@ static ending parse_actions(parser *p, sl_actions *into)
             return END;
         } else if (sl_reader_keyword(in, "define")) {
             if (in->work->depth > 0)
-                sl_fault(in->work, "{{define}} cannot stand inside a block");
+                sl_work_set_error(in->work, "{{define}} cannot stand inside a block");
             const char *name = parse_template_name(p);
             close_action(p);
             parse_definition(p, name, at);
@@ -233,6 +234,6 @@ sl_template sl_template_parse(sl_work *work, const char *text)
     parser p = {{work, text, text}};
     ending how = parse_actions(&p, &p.template.body);
     if (how != END_OF_TEXT)
-        sl_fault(work, "unexpected {{%s}}", how == END ? "end" : "else");
+        sl_work_set_error(work, "unexpected {{%s}}", how == END ? "end" : "else");
     return p.template;
 }

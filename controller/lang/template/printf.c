@@ -58,7 +58,7 @@ static void format_integer(sl_work *work, sl_buf *out, directive d, int64_t numb
     SL_AUTO_BUF text = {0};
     if (d.verb == 'c') {
         if (!number)
-            sl_fault(work, "text cannot hold a NUL");
+            sl_work_set_error(work, "text cannot hold a NUL");
         sl_rune_put(&text, (uint32_t)SL_MIN((uint64_t)number, UINT32_MAX));
         put_padded(out, &d, "", sl_buf_text(&text));
         return;
@@ -150,7 +150,7 @@ static void format(sl_work *work, sl_buf *out, const directive *d, sl_value valu
     if (value.type >= SL_TYPE_LIST) {
         format_container(work, out, d, value);
     } else if (strchr(only_in_go[value.type], d->verb)) {
-        sl_fault(work, "%%%c of %s is not supported", d->verb, go_type(value));
+        sl_work_set_error(work, "%%%c of %s is not supported", d->verb, go_type(value));
     } else if (!strchr(verbs[value.type], d->verb)) {
         directive plain = *d;
         plain.verb = 'v';
@@ -178,7 +178,7 @@ static int read_number(sl_work *work, const char **cursor, int fallback)
     long number = strtol(*cursor, &end, 10);
     *cursor = end;
     if (number > MAX_WIDTH)
-        sl_fault(work, "a number in the format is above %d", MAX_WIDTH);
+        sl_work_set_error(work, "a number in the format is above %d", MAX_WIDTH);
     return (int)SL_MIN(number, MAX_WIDTH);
 }
 
@@ -198,15 +198,16 @@ static directive read_directive(sl_work *work, const char **cursor, int *index)
         (*cursor)++;
         *index = read_number(work, cursor, 0);
         if (!*index || **cursor != ']')
-            sl_fault(work, "an argument's index is written as [1]");
+            sl_work_set_error(work, "an argument's index is written as [1]");
         *cursor += **cursor == ']';
     }
 
     d.verb = **cursor;
     d.plus &= d.verb != 'v';
     if (!d.verb || !strchr("%vtdboxXcefgsq", d.verb))
-        sl_fault(work, "the format has a verb that is not one of %%v %%t %%d %%b %%o %%x %%X %%c "
-                       "%%e %%f %%g %%s %%q %%%%");
+        sl_work_set_error(
+            work, "the format has a verb that is not one of %%v %%t %%d %%b %%o %%x %%X %%c "
+                  "%%e %%f %%g %%s %%q %%%%");
     else
         (*cursor)++;
     return d;

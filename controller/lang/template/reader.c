@@ -23,7 +23,8 @@ size_t sl_reader_mark(sl_reader *reader)
 bool sl_reader_at_close(const sl_reader *reader)
 {
     const char *c = reader->cursor;
-    return sl_after(c, "}}") || (is_one_of(*c, SL_TEMPLATE_SPACES) && sl_after(c + 1, "-}}"));
+    return sl_skip_prefix(c, "}}") ||
+           (is_one_of(*c, SL_TEMPLATE_SPACES) && sl_skip_prefix(c + 1, "-}}"));
 }
 
 void sl_reader_skip(sl_reader *reader)
@@ -43,7 +44,7 @@ static size_t word_length(const char *text)
 static bool accept(sl_reader *reader, const char *symbol)
 {
     sl_reader_skip(reader);
-    const char *rest = sl_after(reader->cursor, symbol);
+    const char *rest = sl_skip_prefix(reader->cursor, symbol);
     if (rest)
         reader->cursor = rest;
     return rest;
@@ -70,7 +71,7 @@ static void require_declared(sl_reader *reader, const char *name)
     while (variable && sl_spend(reader->work, 1) && !sl_equal(variable->name, name))
         variable = variable->earlier;
     if (!variable && !sl_equal(name, "$"))
-        sl_fault(reader->work, "undefined variable %.64s", name);
+        sl_work_set_error(reader->work, "undefined variable %.64s", name);
 }
 
 /* ---- Operands. */
@@ -89,7 +90,8 @@ static sl_value read_character(sl_reader *reader)
 {
     const char *text = sl_scan_string(reader->work, &reader->cursor).text;
     if (reader->work->code || sl_rune_count(text) != 1)
-        return sl_fault(reader->work, "single quotes hold one character; put text in \" or `");
+        return sl_work_set_error(reader->work,
+                                 "single quotes hold one character; put text in \" or `");
     return SL_INT(sl_rune_next(&text));
 }
 
@@ -112,7 +114,7 @@ static sl_term read_word(sl_reader *reader)
 
     const sl_builtin *function = sl_template_function(word);
     if (!function)
-        return literal(sl_fault(reader->work, "function \"%.64s\" is not defined", word));
+        return literal(sl_work_set_error(reader->work, "function \"%.64s\" is not defined", word));
     return (sl_term){SL_TERM_FUNCTION, .function = function};
 }
 
@@ -133,11 +135,11 @@ static sl_term read_base(sl_reader *reader)
         return (sl_term){SL_TERM_DOT};
     }
     if (!accept(reader, "("))
-        return literal(sl_fault(reader->work, "unexpected %c", *c));
+        return literal(sl_work_set_error(reader->work, "unexpected %c", *c));
 
     const sl_pipeline *inner = sl_reader_pipeline(reader, false);
     if (!accept(reader, ")"))
-        sl_fault(reader->work, "a parenthesis is not closed");
+        sl_work_set_error(reader->work, "a parenthesis is not closed");
     return (sl_term){SL_TERM_PIPELINE, .pipeline = inner};
 }
 
@@ -156,10 +158,11 @@ static sl_term read_term(sl_reader *reader)
     char next = *reader->cursor;
     sl_reader_mark(reader);
     if (term.fields.count && is_one_of(next, "-/"))
-        sl_fault(reader->work, "a field's name cannot hold %c; write index .map \"the%ckey\"", next,
-                 next);
+        sl_work_set_error(reader->work,
+                          "a field's name cannot hold %c; write index .map \"the%ckey\"", next,
+                          next);
     if (next && !is_one_of(next, SL_TEMPLATE_SPACES "|)") && !sl_reader_at_close(reader))
-        sl_fault(reader->work, "unexpected %c", next & 0x80 ? '?' : next);
+        sl_work_set_error(reader->work, "unexpected %c", next & 0x80 ? '?' : next);
     return term;
 }
 
@@ -183,7 +186,7 @@ static sl_stage read_stage(sl_reader *reader, bool piped)
     const sl_term *head = stage.items;
     sl_work_at(reader->work, head->at);
     if (piped && !head->fields.count && head->kind <= SL_TERM_LITERAL)
-        sl_fault(reader->work, "only a function can follow |");
+        sl_work_set_error(reader->work, "only a function can follow |");
     return stage;
 }
 
@@ -225,7 +228,7 @@ const sl_pipeline *sl_reader_pipeline(sl_reader *reader, bool in_range)
     }
     sl_reader_mark(reader);
     if (!pipeline->stages.count)
-        sl_fault(reader->work, "a value is missing");
+        sl_work_set_error(reader->work, "a value is missing");
     sl_ascend(reader->work);
     return pipeline;
 }

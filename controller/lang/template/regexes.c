@@ -91,7 +91,7 @@ static void put_group(const search *s, sl_buf *out, const char *pattern, const c
         sl_buf_append(out, s->text + s->match.groups[number].start,
                       s->match.groups[number].end - s->match.groups[number].start);
     else if (numbered || strstr(pattern, sl_arena_format(s->work->arena, "<%s>", name)))
-        sl_fault(s->work, "only the groups $0 to $9 can be used, not $%.40s", name);
+        sl_work_set_error(s->work, "only the groups $0 to $9 can be used, not $%.40s", name);
 }
 
 /* $1 and ${1} are groups, and $$ is a dollar. A group that does not exist is empty. */

@@ -18,7 +18,7 @@ static SL_BUILTIN(contains)
 
 static SL_BUILTIN(has_prefix)
 {
-    return SL_BOOL(sl_after(args[1].text, args[0].text) != NULL);
+    return SL_BOOL(sl_skip_prefix(args[1].text, args[0].text) != NULL);
 }
 
 static SL_BUILTIN(has_suffix)
@@ -28,7 +28,7 @@ static SL_BUILTIN(has_suffix)
 
 static SL_BUILTIN(trim_prefix)
 {
-    const char *rest = sl_after(args[1].text, args[0].text);
+    const char *rest = sl_skip_prefix(args[1].text, args[0].text);
     return rest ? SL_STRING(rest) : args[1];
 }
 
@@ -71,7 +71,7 @@ static SL_BUILTIN(substring)
     else if (end < 0 || end > length)
         end = length;
     if (start > end || end > length)
-        return sl_fault(work, "%" PRId64 " to %" PRId64 " is out of range", start, end);
+        return sl_work_set_error(work, "%" PRId64 " to %" PRId64 " is out of range", start, end);
     return sl_string_copy(work, args[2].text + start, (size_t)(end - start));
 }
 
@@ -109,7 +109,7 @@ static SL_BUILTIN(no_space)
 static SL_BUILTIN(repeat)
 {
     if (args[0].integer < 0)
-        return sl_fault(work, "the count is negative");
+        return sl_work_set_error(work, "the count is negative");
     sl_buf out = {0};
     for (int64_t i = 0; i < args[0].integer && *args[1].text && sl_work_fits(work, out.length); i++)
         sl_buf_puts(&out, args[1].text);

@@ -39,7 +39,7 @@ static void emit(writer *w, yaml_event_t *event, int made)
     if (made && w->work->code)
         yaml_event_delete(event);
     else if (!made || !yaml_emitter_emit(&w->emitter, event))
-        sl_fault(w->work, "the value cannot be written as YAML");
+        sl_work_set_error(w->work, "the value cannot be written as YAML");
 }
 
 static void emit_scalar(writer *w, const char *text, yaml_scalar_style_t style)
@@ -126,7 +126,7 @@ static void emit_list(writer *w, const sl_values *list)
 static const char *plain_text(sl_work *work, sl_value value)
 {
     if (value.type == SL_TYPE_FLOAT && !isfinite(value.real))
-        sl_fault(work, "NaN and the infinities cannot be written");
+        sl_work_set_error(work, "NaN and the infinities cannot be written");
     if (value.type == SL_TYPE_FLOAT && (double)sl_value_integer(value) == value.real)
         value = SL_INT(sl_value_integer(value));
     return value.type == SL_TYPE_NIL ? "null" : sl_value_text(work, value);

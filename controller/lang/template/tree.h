@@ -1,4 +1,4 @@
-/* tree.h: a parsed Go template. Parsing and executing report faults through their sl_work. */
+/* tree.h: a parsed Go template. Parsing and executing report errors through their sl_work. */
 #pragma once
 
 #include "lang/builtin.h"

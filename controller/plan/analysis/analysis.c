@@ -1,60 +1,60 @@
 #include "plan/analysis/analysis.h"
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/analysis/run.h"
 
 /* How long a write may wait for the replies that are on their way, so as to carry them too. A run
  * of quick measurements then costs one write for each round, however many metrics it has. */
 #define GATHER_MS 500
 
-static const sl_provider *provider_of(const sl_analysis_metric *metric)
+static const analysis_provider *provider_of(const sl_analysis_metric *metric)
 {
-    return metric->plugin ? &sl_plugin_provider : &sl_job_provider;
+    return metric->plugin ? &analysis_plugin_provider : &analysis_job_provider;
 }
 
 static bool has_ended(const json_t *status)
 {
-    return sl_verdict_of(status) != SL_VERDICT_RUNNING;
+    return analysis_verdict_of(status) != ANALYSIS_VERDICT_RUNNING;
 }
 
 /* The first verdict is final: a Rollout may have acted on it. */
-static void end_run(sl_analysis_run *run, sl_verdict verdict, const char *message)
+static void end_run(analysis_run *run, analysis_verdict verdict, const char *message)
 {
     run->stopping = true;
     if (has_ended(run->status))
         return;
-    sl_json_set_str(run->status, "phase", sl_verdict_name(verdict));
+    sl_json_set_str(run->status, "phase", analysis_verdict_name(verdict));
     sl_json_set_str(run->status, "message", message);
     sl_json_set_time(run->status, "completedAt", run->pass->now_ms);
 
     /* A plain success needs no event: the status says it all. */
     if (message)
-        sl_record(run->pass, SL_WARNING,
-                  verdict == SL_VERDICT_SUCCESSFUL
-                      ? "AnalysisRunUnproven"
-                      : sl_text(run->pass, "AnalysisRun%s", sl_verdict_name(verdict)),
-                  "%s", message);
+        sl_emit_event(run->pass, SL_WARNING,
+                      verdict == ANALYSIS_VERDICT_SUCCESSFUL
+                          ? "AnalysisRunUnproven"
+                          : sl_sprintf(run->pass, "AnalysisRun%s", analysis_verdict_name(verdict)),
+                      "%s", message);
 }
 
 /* Returns whether the metric has nothing more to do. */
-static bool advance(sl_analysis_run *run, const sl_analysis_metric *metric)
+static bool advance(analysis_run *run, const sl_analysis_metric *metric)
 {
-    sl_series series = sl_series_in(run, metric, run->status);
+    analysis_series series = analysis_series_in(run, metric, run->status);
     if (has_ended(series.result))
         return true;
 
-    sl_reading reading = {0};
-    sl_measuring state = provider_of(metric)->measure(&series, &reading);
-    if (state == SL_MEASURING_READ)
-        sl_series_record(&series, &reading);
-    bool idle = state != SL_MEASURING_WAIT && !series.open;
-    sl_series_assess(&series, idle);
+    analysis_reading reading = {0};
+    analysis_measuring state = provider_of(metric)->measure(&series, &reading);
+    if (state == ANALYSIS_MEASURING_READ)
+        analysis_series_record(&series, &reading);
+    bool idle = state != ANALYSIS_MEASURING_WAIT && !series.open;
+    analysis_series_assess(&series, idle);
     return has_ended(series.result) || (run->stopping && idle);
 }
 
-static bool advance_all(sl_analysis_run *run)
+static bool advance_all(analysis_run *run)
 {
     bool all_done = true;
     SL_EACH (metric, run->spec.metrics)
@@ -63,33 +63,33 @@ static bool advance_all(sl_analysis_run *run)
 }
 
 /* A bad verdict does not wait for the other metrics: they are wound up after it. */
-static void end_if_bad(sl_analysis_run *run)
+static void end_if_bad(analysis_run *run)
 {
     const char *why = NULL;
-    sl_verdict worst = sl_analysis_run_worst(run, &why);
-    if (worst != SL_VERDICT_SUCCESSFUL)
+    analysis_verdict worst = analysis_run_worst(run, &why);
+    if (worst != ANALYSIS_VERDICT_SUCCESSFUL)
         end_run(run, worst, why);
 }
 
 /* Reads the Secrets between measurements too, which keeps their lookups alive. Returns why they
  * cannot be read for the time being, or NULL. */
-static const char *check_secrets(sl_analysis_run *run)
+static const char *check_secrets(analysis_run *run)
 {
     json_t *args = NULL;
     sl_error why;
-    int r = run->stopping ? 0 : sl_analysis_run_args(run, &args, &why);
-    if (sl_secret_fault_lasts(r))
-        end_run(run, SL_VERDICT_ERROR,
-                sl_text(run->pass, "Unable to resolve metric arguments: %s", why.text));
+    int r = run->stopping ? 0 : analysis_run_args(run, &args, &why);
+    if (analysis_secret_error_lasts(r))
+        end_run(run, ANALYSIS_VERDICT_ERROR,
+                sl_sprintf(run->pass, "Unable to resolve metric arguments: %s", why.text));
     run->calling |= r == -EINPROGRESS;
     return r < 0 && r != -EINPROGRESS ? sl_arena_strdup(run->pass->arena, why.text) : NULL;
 }
 
-static void measure(sl_analysis_run *run)
+static void measure(analysis_run *run)
 {
     run->stopping = run->spec.terminate || has_ended(run->status);
     end_if_bad(run);
-    const char *obstacle = check_secrets(run);
+    const char *blocked_reason = check_secrets(run);
 
     bool was_stopping = run->stopping;
     bool all_done = advance_all(run);
@@ -97,18 +97,18 @@ static void measure(sl_analysis_run *run)
     if (run->stopping && !was_stopping)
         advance_all(run);
     if (all_done)
-        end_run(run, SL_VERDICT_SUCCESSFUL, sl_analysis_run_caveats(run));
+        end_run(run, ANALYSIS_VERDICT_SUCCESSFUL, analysis_run_caveats(run));
 
     if (!has_ended(run->status)) {
         sl_json_set_str(run->status, "phase", "Running");
-        sl_json_set_str(run->status, "message", sl_or(obstacle, sl_analysis_run_progress(run)));
+        sl_json_set_str(run->status, "message", sl_or(blocked_reason, analysis_run_progress(run)));
     }
-    sl_analysis_run_summarise(run);
+    analysis_run_summarise(run);
 }
 
 /* Whether to leave the status unwritten for now. Nothing is lost: the next pass asks the same
  * questions and finds the same replies. */
-static bool gathering(const sl_analysis_run *run, const json_t *stored)
+static bool gathering(const analysis_run *run, const json_t *stored)
 {
     json_t *memo = run->pass->memo;
     if (!run->calling || has_ended(run->status) || sl_json_equal(stored, run->status)) {
@@ -117,13 +117,13 @@ static bool gathering(const sl_analysis_run *run, const json_t *stored)
     }
     if (!sl_json_at(memo, "gathering"))
         sl_json_set_int(memo, "gathering", run->pass->now_ms);
-    if (!sl_reached(run->pass, sl_json_int(memo, "gathering") + GATHER_MS))
+    if (!sl_wait_until(run->pass, sl_json_int(memo, "gathering") + GATHER_MS))
         return true;
     json_object_del(memo, "gathering");
     return false;
 }
 
-static void note_start(sl_analysis_run *run)
+static void note_start(analysis_run *run)
 {
     if (sl_json_time(run->status, "startedAt") || has_ended(run->status))
         return;
@@ -131,15 +131,15 @@ static void note_start(sl_analysis_run *run)
     sl_json_set_time(run->status, "startedAt", since_ms ? since_ms : run->pass->now_ms);
 }
 
-static bool has_expired(const sl_analysis_run *run)
+static bool has_expired(const analysis_run *run)
 {
-    sl_verdict verdict = sl_verdict_of(run->status);
-    int64_t ttl_ms = verdict == SL_VERDICT_SUCCESSFUL ? run->spec.ttl_success_ms
-                     : verdict == SL_VERDICT_FAILED   ? run->spec.ttl_failure_ms
-                                                      : run->spec.ttl_other_ms;
+    analysis_verdict verdict = analysis_verdict_of(run->status);
+    int64_t ttl_ms = verdict == ANALYSIS_VERDICT_SUCCESSFUL ? run->spec.ttl_success_ms
+                     : verdict == ANALYSIS_VERDICT_FAILED   ? run->spec.ttl_failure_ms
+                                                            : run->spec.ttl_other_ms;
     int64_t completed_ms = sl_json_time(run->status, "completedAt");
     return has_ended(run->status) && completed_ms && ttl_ms >= 0 && !run->calling &&
-           sl_reached(run->pass, completed_ms + ttl_ms);
+           sl_wait_until(run->pass, completed_ms + ttl_ms);
 }
 
 void sl_analysis_plan(sl_pass *pass)
@@ -149,7 +149,7 @@ void sl_analysis_plan(sl_pass *pass)
         return;
 
     const json_t *stored = sl_json_at(self->json, "status");
-    sl_analysis_run run = {
+    analysis_run run = {
         pass, .secrets = sl_keep(pass, json_array()),
         .status = sl_keep(pass, json_is_object(stored) ? json_deep_copy(stored) : json_object())};
     note_start(&run);
@@ -159,7 +159,8 @@ void sl_analysis_plan(sl_pass *pass)
     if (valid)
         measure(&run);
     else
-        end_run(&run, SL_VERDICT_ERROR, sl_text(pass, "Analysis spec invalid: %s", why.text));
+        end_run(&run, ANALYSIS_VERDICT_ERROR,
+                sl_sprintf(pass, "Analysis spec invalid: %s", why.text));
 
     if (!gathering(&run, stored))
         sl_set_status(pass, run.status);
@@ -168,7 +169,7 @@ void sl_analysis_plan(sl_pass *pass)
         return;
     }
     for (size_t i = 0; valid && i < run.spec.metrics.count; i++) {
-        sl_series series = sl_series_in(&run, &run.spec.metrics.items[i], stored);
+        analysis_series series = analysis_series_in(&run, &run.spec.metrics.items[i], stored);
         provider_of(series.metric)->tidy(&series);
     }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/pass.h"
+#include "pass/pass.h"
 
 void sl_analysis_plan(sl_pass *pass);
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/analysis/run.h"
 
 #define UID_LABEL "analysisrun.argoproj.io/uid"
@@ -16,28 +16,29 @@
 static const sl_kind job_kind = {"batch/v1", "Job", "jobs", true, true, .selector = UID_LABEL};
 
 /* UID.METRIC.NUMBER, with a digest for a metric whose own name would not do. */
-static const char *next_name(const sl_series *series)
+static const char *next_name(const analysis_series *series)
 {
     sl_pass *pass = series->run->pass;
     const char *metric = series->metric->name;
-    const char *name = sl_text(pass, "%s.%s.%" PRId64, pass->self->uid, metric, series->number);
+    const char *name = sl_sprintf(pass, "%s.%s.%" PRId64, pass->self->uid, metric, series->number);
     if (strlen(name) <= MAX_NAME_LENGTH && *metric != '-' && !sl_ends_with(metric, "-") &&
         !metric[strspn(metric, "abcdefghijklmnopqrstuvwxyz0123456789-")])
         return name;
-    return sl_text(pass, "%s.%.12s.%" PRId64, pass->self->uid,
-                   sl_sha256(metric, strlen(metric)).hex, series->number);
+    return sl_sprintf(pass, "%s.%.12s.%" PRId64, pass->self->uid,
+                      sl_sha256(metric, strlen(metric)).hex, series->number);
 }
 
-static sl_measuring report(sl_reading *ret, sl_verdict verdict, const char *message)
+static analysis_measuring report(analysis_reading *ret, analysis_verdict verdict,
+                                 const char *message)
 {
     ret->verdict = verdict;
     ret->message = message;
-    return SL_MEASURING_READ;
+    return ANALYSIS_MEASURING_READ;
 }
 
 /* ---- Beginning. */
 
-static json_t *new_job(const sl_series *series, const json_t *config, const char *name)
+static json_t *new_job(const analysis_series *series, const json_t *config, const char *name)
 {
     sl_pass *pass = series->run->pass;
     const sl_object *self = pass->self;
@@ -60,46 +61,47 @@ static json_t *new_job(const sl_series *series, const json_t *config, const char
 }
 
 /* It is a call and not a write, so that a refusal is the measurement's Error, and is redacted. */
-static sl_measuring begin(const sl_series *series, sl_reading *ret)
+static analysis_measuring begin(const analysis_series *series, analysis_reading *ret)
 {
     sl_pass *pass = series->run->pass;
     json_t *filled = NULL;
     sl_error why;
-    int r = sl_series_fill(series, &filled, &why);
+    int r = analysis_series_fill(series, &filled, &why);
     if (r < 0)
-        return sl_secret_fault_lasts(r)
-                   ? report(ret, SL_VERDICT_ERROR, sl_arena_strdup(pass->arena, why.text))
-                   : SL_MEASURING_WAIT;
+        return analysis_secret_error_lasts(r)
+                   ? report(ret, ANALYSIS_VERDICT_ERROR, sl_arena_strdup(pass->arena, why.text))
+                   : ANALYSIS_MEASURING_WAIT;
 
     const char *name = next_name(series);
     json_t *job = new_job(series, sl_analysis_provider_config(series->metric, filled), name);
     const sl_reply *reply = sl_call_cluster(
-        pass, name, (sl_request){SL_CREATE, sl_beside(pass, &job_kind, name), .body = job});
+        pass, name,
+        (sl_request){SL_CREATE, sl_ref_in_namespace(pass, &job_kind, name), .body = job});
     if (!reply) {
         series->run->calling = true;
-        return SL_MEASURING_WAIT;
+        return ANALYSIS_MEASURING_WAIT;
     }
     if (reply->code < 0 && reply->code != -EEXIST)
-        return report(ret, SL_VERDICT_ERROR,
-                      sl_text(pass, "cannot create Job %s: %s", name, reply->error));
+        return report(ret, ANALYSIS_VERDICT_ERROR,
+                      sl_sprintf(pass, "cannot create Job %s: %s", name, reply->error));
 
     ret->started_ms = reply->started_ms;
     ret->metadata =
         sl_pack(pass, "{s:s, s:s}", "job-name", name, "job-namespace", pass->self->ref.namespace);
-    return report(ret, SL_VERDICT_RUNNING, NULL);
+    return report(ret, ANALYSIS_VERDICT_RUNNING, NULL);
 }
 
 /* ---- Following. */
 
-static const char *pull_trouble(sl_pass *pass, const json_t *pod, const char *statuses)
+static const char *pull_error(sl_pass *pass, const json_t *pod, const char *statuses)
 {
     SL_JSON_EACH (container, sl_json_at(pod, "status", statuses)) {
         const json_t *waiting = sl_json_at(container, "state", "waiting");
         const char *reason = sl_json_str(waiting, "reason");
         if (sl_one_of(reason, SL_STRINGS("ErrImagePull", "ImagePullBackOff", "InvalidImageName")))
-            return sl_text(pass, "container %s of pod %s cannot start: %s: %s",
-                           sl_or(sl_json_str(container, "name"), ""), sl_name(pod), reason,
-                           sl_or(sl_json_str(waiting, "message"), "no message"));
+            return sl_sprintf(pass, "container %s of pod %s cannot start: %s: %s",
+                              sl_or(sl_json_str(container, "name"), ""), sl_name(pod), reason,
+                              sl_or(sl_json_str(waiting, "message"), "no message"));
     }
     return NULL;
 }
@@ -111,79 +113,80 @@ static const char *why_stuck(sl_pass *pass, const json_t *job)
         return NULL;
     const char *selector =
         sl_arena_own(pass->arena, sl_selector_text(sl_json_at(job, "spec", "selector")));
-    sl_request list = {SL_GET, sl_beside(pass, &sl_kind_pod, NULL),
+    sl_request list = {SL_GET, sl_ref_in_namespace(pass, &sl_kind_pod, NULL),
                        .query = sl_pack(pass, "{s:s}", "labelSelector", selector)};
     const sl_reply *reply = sl_lookup_cluster(pass, list, POD_CHECK_MS);
 
     SL_JSON_EACH (pod, sl_json_at(reply ? reply->body : NULL, "items")) {
-        const char *trouble = sl_or(pull_trouble(pass, pod, "initContainerStatuses"),
-                                    pull_trouble(pass, pod, "containerStatuses"));
-        if (trouble)
-            return trouble;
+        const char *error = sl_or(pull_error(pass, pod, "initContainerStatuses"),
+                                  pull_error(pass, pod, "containerStatuses"));
+        if (error)
+            return error;
     }
     return NULL;
 }
 
 /* The cache can lag behind a Job that was just made, so only the server can say that it is gone. */
-static sl_measuring confirm_loss(sl_pass *pass, sl_ref ref, sl_reading *ret)
+static analysis_measuring confirm_loss(sl_pass *pass, sl_ref ref, analysis_reading *ret)
 {
     const sl_reply *reply = sl_lookup_cluster(pass, (sl_request){SL_GET, ref}, POD_CHECK_MS);
     if (reply && (reply->code == -ENOENT || (reply->body && !sl_label(reply->body, UID_LABEL))))
-        return report(ret, SL_VERDICT_ERROR,
-                      sl_text(pass, "Job %s was deleted before its outcome was seen", ref.name));
-    return SL_MEASURING_WAIT;
+        return report(ret, ANALYSIS_VERDICT_ERROR,
+                      sl_sprintf(pass, "Job %s was deleted before its outcome was seen", ref.name));
+    return ANALYSIS_MEASURING_WAIT;
 }
 
-static sl_measuring follow(const sl_series *series, sl_reading *ret)
+static analysis_measuring follow(const analysis_series *series, analysis_reading *ret)
 {
     sl_pass *pass = series->run->pass;
     const char *name = sl_or(sl_json_str(series->last, "metadata", "job-name"), next_name(series));
-    sl_ref ref = sl_beside(pass, &job_kind, name);
+    sl_ref ref = sl_ref_in_namespace(pass, &job_kind, name);
     const char *problem = sl_unwatchable(pass, ref);
     const sl_object *found = problem ? NULL : sl_get(pass, ref);
     const json_t *job = found ? found->json : NULL;
 
     const json_t *failure = sl_condition_that_is(job, "Failed", "True");
     if (failure)
-        return report(ret, SL_VERDICT_FAILED,
-                      sl_text(pass, "Job %s failed: %s", name,
-                              sl_or(sl_json_str(failure, "message"), "it gives no reason")));
+        return report(ret, ANALYSIS_VERDICT_FAILED,
+                      sl_sprintf(pass, "Job %s failed: %s", name,
+                                 sl_or(sl_json_str(failure, "message"), "it gives no reason")));
     if (sl_condition_that_is(job, "Complete", "True"))
-        return report(ret, SL_VERDICT_SUCCESSFUL, NULL);
+        return report(ret, ANALYSIS_VERDICT_SUCCESSFUL, NULL);
     if (series->run->stopping)
-        return report(ret, SL_VERDICT_INCONCLUSIVE, SL_TERMINATED);
+        return report(ret, ANALYSIS_VERDICT_INCONCLUSIVE, ANALYSIS_TERMINATED);
     if (problem)
-        return report(ret, SL_VERDICT_RUNNING, sl_text(pass, "cannot watch Jobs: %s", problem));
+        return report(ret, ANALYSIS_VERDICT_RUNNING,
+                      sl_sprintf(pass, "cannot watch Jobs: %s", problem));
     if (!job)
         return confirm_loss(pass, ref, ret);
     const char *stuck = why_stuck(pass, job);
-    return report(ret, stuck ? SL_VERDICT_INCONCLUSIVE : SL_VERDICT_RUNNING, stuck);
+    return report(ret, stuck ? ANALYSIS_VERDICT_INCONCLUSIVE : ANALYSIS_VERDICT_RUNNING, stuck);
 }
 
-static sl_measuring measure(const sl_series *series, sl_reading *ret)
+static analysis_measuring measure(const analysis_series *series, analysis_reading *ret)
 {
     if (series->open)
         return follow(series, ret);
-    return sl_series_due(series) ? begin(series, ret) : SL_MEASURING_IDLE;
+    return analysis_series_due(series) ? begin(series, ret) : ANALYSIS_MEASURING_IDLE;
 }
 
 /* ---- Deleting. */
 
 /* A Job stays for its logs as long as its measurement does, unless that was terminated. */
-static bool is_needed(const sl_series *stored, const char *name)
+static bool is_needed(const analysis_series *stored, const char *name)
 {
     SL_JSON_EACH (measurement, sl_json_at(stored->result, "measurements"))
         if (sl_equal(sl_json_str(measurement, "metadata", "job-name"), name))
-            return !sl_equal(sl_json_str(measurement, "message"), SL_TERMINATED);
-    bool ended =
-        sl_verdict_of(sl_json_at(stored->run->pass->self->json, "status")) != SL_VERDICT_RUNNING;
+            return !sl_equal(sl_json_str(measurement, "message"), ANALYSIS_TERMINATED);
+    bool ended = analysis_verdict_of(sl_json_at(stored->run->pass->self->json, "status")) !=
+                 ANALYSIS_VERDICT_RUNNING;
     return !ended && sl_equal(name, next_name(stored));
 }
 
-static void tidy(const sl_series *stored)
+static void tidy(const analysis_series *stored)
 {
     sl_pass *pass = stored->run->pass;
-    if (sl_unwatchable(pass, sl_beside(pass, &job_kind, NULL)))
+    if (sl_unwatchable(pass, sl_ref_in_namespace(pass, &job_kind, NULL)))
         return;
     sl_objects jobs = sl_owned(pass, pass->self, &job_kind);
     SL_EACH (job, jobs)
@@ -192,4 +195,4 @@ static void tidy(const sl_series *stored)
             sl_delete(pass, job);
 }
 
-const sl_provider sl_job_provider = {measure, tidy};
+const analysis_provider analysis_job_provider = {measure, tidy};

@@ -3,9 +3,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/secret.h"
 #include "lang/condition.h"
 #include "lang/print.h"
-#include "model/secret.h"
 #include "plan/analysis/run.h"
 
 #define MAX_QUOTED_BYTES 200
@@ -61,7 +61,7 @@ typedef struct condition {
 } condition;
 
 typedef struct trial {
-    const sl_analysis_run *run;
+    const analysis_run *run;
     sample sample;
     condition success, failure;
 } trial;
@@ -79,7 +79,7 @@ static bool is_empty(sl_value value)
 }
 
 /* 1 or 0; or an error, which `reading` then explains. */
-static int test(const trial *t, const condition *c, sl_reading *reading)
+static int test(const trial *t, const condition *c, analysis_reading *reading)
 {
     sl_error why;
     int r = c->text ? sl_condition_test(c->text, t->sample.input, &why) : 0;
@@ -88,32 +88,33 @@ static int test(const trial *t, const condition *c, sl_reading *reading)
 
     /* The error may quote a piece of a Secret, and redaction finds only whole ones. */
     const char *cause = sl_equal(c->text, c->shown) ? why.text : "the cause would show a Secret";
-    reading->verdict = SL_VERDICT_ERROR;
-    reading->message =
-        sl_text(t->run->pass, "%scould not evaluate %s \"%s\" on %s: %s",
-                is_empty(t->sample.input.value) ? "no data: the result is empty, so Sluice " : "",
-                c->field, brief(t, c->shown), brief(t, t->sample.text), cause);
+    reading->verdict = ANALYSIS_VERDICT_ERROR;
+    reading->message = sl_sprintf(
+        t->run->pass, "%scould not evaluate %s \"%s\" on %s: %s",
+        is_empty(t->sample.input.value) ? "no data: the result is empty, so Sluice " : "", c->field,
+        brief(t, c->shown), brief(t, t->sample.text), cause);
     return r;
 }
 
-static void apply_conditions(const trial *t, sl_reading *reading)
+static void apply_conditions(const trial *t, analysis_reading *reading)
 {
     int succeeds = test(t, &t->success, reading);
     int fails = succeeds < 0 ? succeeds : test(t, &t->failure, reading);
     if (fails < 0)
         return;
     if (!fails && (succeeds || !t->success.text)) {
-        reading->verdict = SL_VERDICT_SUCCESSFUL;
+        reading->verdict = ANALYSIS_VERDICT_SUCCESSFUL;
         return;
     }
 
     const condition *decisive = fails ? &t->failure : &t->success;
-    reading->verdict = fails || !t->failure.text ? SL_VERDICT_FAILED : SL_VERDICT_INCONCLUSIVE;
+    reading->verdict =
+        fails || !t->failure.text ? ANALYSIS_VERDICT_FAILED : ANALYSIS_VERDICT_INCONCLUSIVE;
     const char *message =
-        sl_text(t->run->pass, "the value %s %s %s \"%s\"", brief(t, t->sample.text),
-                fails ? "meets" : "does not meet", decisive->field, brief(t, decisive->shown));
+        sl_sprintf(t->run->pass, "the value %s %s %s \"%s\"", brief(t, t->sample.text),
+                   fails ? "meets" : "does not meet", decisive->field, brief(t, decisive->shown));
     reading->message =
-        reading->message ? sl_text(t->run->pass, "%s; %s", message, reading->message) : message;
+        reading->message ? sl_sprintf(t->run->pass, "%s; %s", message, reading->message) : message;
 }
 
 static bool expects_nan(const condition *c)
@@ -123,26 +124,26 @@ static bool expects_nan(const condition *c)
 
 /* Every comparison with NaN is false, so a failureCondition alone would pass a canary that has had
  * no traffic at all. */
-static void guard_against_nan(const trial *t, sl_reading *reading)
+static void guard_against_nan(const trial *t, analysis_reading *reading)
 {
-    if (!t->sample.has_nan || reading->verdict == SL_VERDICT_RUNNING ||
-        reading->verdict == SL_VERDICT_ERROR || expects_nan(&t->success) ||
+    if (!t->sample.has_nan || reading->verdict == ANALYSIS_VERDICT_RUNNING ||
+        reading->verdict == ANALYSIS_VERDICT_ERROR || expects_nan(&t->success) ||
         expects_nan(&t->failure))
         return;
-    reading->verdict = SL_MAX(reading->verdict, SL_VERDICT_INCONCLUSIVE);
-    reading->message = sl_text(
+    reading->verdict = SL_MAX(reading->verdict, ANALYSIS_VERDICT_INCONCLUSIVE);
+    reading->message = sl_sprintf(
         t->run->pass, "no data: the value is %s, and no condition tests for that with isNaN",
         brief(t, t->sample.text));
 }
 
-static sl_verdict stated_verdict(const char *phase)
+static analysis_verdict stated_verdict(const char *phase)
 {
     static const char *const phases[] = {"PHASE_RUNNING", "PHASE_SUCCESSFUL", "PHASE_INCONCLUSIVE",
                                          "PHASE_ERROR", "PHASE_FAILED"};
     for (size_t i = 0; i < SL_COUNT(phases); i++)
         if (sl_equal(phase, phases[i]))
-            return (sl_verdict)i;
-    return SL_VERDICT_ERROR;
+            return (analysis_verdict)i;
+    return ANALYSIS_VERDICT_ERROR;
 }
 
 static condition condition_of(const json_t *filled, const char *field, const char *shown)
@@ -150,7 +151,8 @@ static condition condition_of(const json_t *filled, const char *field, const cha
     return (condition){field, sl_or(sl_json_str(filled, field), NULL), shown};
 }
 
-sl_reading sl_judge(const sl_series *series, const json_t *filled, const json_t *response)
+analysis_reading analysis_judge(const analysis_series *series, const json_t *filled,
+                                const json_t *response)
 {
     const sl_analysis_metric *metric = series->metric;
     sl_pass *pass = series->run->pass;
@@ -159,18 +161,19 @@ sl_reading sl_judge(const sl_series *series, const json_t *filled, const json_t 
                condition_of(filled, "failureCondition", metric->failure_condition)};
 
     const char *phase = sl_json_str(response, "phase");
-    sl_reading reading = {.verdict = stated_verdict(phase),
-                          .message = sl_json_str(response, "message"),
-                          .value = t.sample.text,
-                          .metadata = sl_json_at(response, "metadata"),
-                          .result_metadata = sl_json_at(response, "result_metadata"),
-                          .resume_ms = pass->now_ms + sl_json_int(response, "resume_after_ms")};
+    analysis_reading reading = {.verdict = stated_verdict(phase),
+                                .message = sl_json_str(response, "message"),
+                                .value = t.sample.text,
+                                .metadata = sl_json_at(response, "metadata"),
+                                .result_metadata = sl_json_at(response, "result_metadata"),
+                                .resume_ms =
+                                    pass->now_ms + sl_json_int(response, "resume_after_ms")};
     if (!phase && t.sample.text)
         apply_conditions(&t, &reading);
-    else if (reading.verdict == SL_VERDICT_ERROR)
-        reading.message = sl_text(pass, "plugin %s: %s", metric->plugin,
-                                  phase ? sl_or(reading.message, "an error without a message")
-                                        : "it answered with neither a phase nor a value");
+    else if (reading.verdict == ANALYSIS_VERDICT_ERROR)
+        reading.message = sl_sprintf(pass, "plugin %s: %s", metric->plugin,
+                                     phase ? sl_or(reading.message, "an error without a message")
+                                           : "it answered with neither a phase nor a value");
     guard_against_nan(&t, &reading);
     return reading;
 }

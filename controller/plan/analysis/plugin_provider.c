@@ -15,7 +15,7 @@ static const char *dump(sl_pass *pass, const json_t *value)
     return value ? sl_arena_own(pass->arena, sl_json_dump(value)) : "";
 }
 
-static json_t *new_request(const sl_series *series, const json_t *filled)
+static json_t *new_request(const analysis_series *series, const json_t *filled)
 {
     sl_pass *pass = series->run->pass;
     const sl_object *self = pass->self;
@@ -29,29 +29,30 @@ static json_t *new_request(const sl_series *series, const json_t *filled)
 }
 
 /* `turn` tells apart the calls of one method for one measurement. */
-static const sl_reply *ask(const sl_series *series, const char *method, int64_t turn,
-                           json_t *request)
+static const sl_reply *call_plugin(const analysis_series *series, const char *method, int64_t turn,
+                                   json_t *request)
 {
     sl_pass *pass = series->run->pass;
     const char *id =
-        sl_text(pass, "%s %s %" PRId64, method,
-                sl_or(sl_json_str(request, "measurement_id"), series->metric->name), turn);
+        sl_sprintf(pass, "%s %s %" PRId64, method,
+                   sl_or(sl_json_str(request, "measurement_id"), series->metric->name), turn);
     return sl_call_plugin(pass, id,
                           (sl_plugin_call){series->metric->plugin,
-                                           sl_text(pass, "MetricPlugin/%s", method), request,
+                                           sl_sprintf(pass, "MetricPlugin/%s", method), request,
                                            series->run->secrets});
 }
 
-static const char *describe_failure(const sl_series *series, const sl_reply *reply)
+static const char *describe_failure(const analysis_series *series, const sl_reply *reply)
 {
     sl_pass *pass = series->run->pass;
     const char *plugin = series->metric->plugin;
     if (reply->code == -ENOENT)
-        return sl_text(pass,
-                       "no metric plugin is named \"%s\": add one, with its name and location, to "
-                       "metricProviderPlugins in ConfigMap %s/%s",
-                       plugin, pass->settings->home_namespace, pass->settings->config_map);
-    return sl_text(pass, "plugin %s: %s", plugin, reply->error);
+        return sl_sprintf(
+            pass,
+            "no metric plugin is named \"%s\": add one, with its name and location, to "
+            "metricProviderPlugins in ConfigMap %s/%s",
+            plugin, pass->settings->home_namespace, pass->settings->config_map);
+    return sl_sprintf(pass, "plugin %s: %s", plugin, reply->error);
 }
 
 typedef enum outcome {
@@ -60,88 +61,91 @@ typedef enum outcome {
     UNANSWERED, /* the reading is an Error that says why */
 } outcome;
 
-static outcome call(const sl_series *series, const char *method, int64_t turn, sl_reading *ret)
+static outcome call(const analysis_series *series, const char *method, int64_t turn,
+                    analysis_reading *ret)
 {
     sl_pass *pass = series->run->pass;
     json_t *filled = NULL;
     sl_error why;
-    int r = sl_series_fill(series, &filled, &why);
+    int r = analysis_series_fill(series, &filled, &why);
     if (r < 0) {
-        *ret = (sl_reading){SL_VERDICT_ERROR, sl_arena_strdup(pass->arena, why.text)};
-        return sl_secret_fault_lasts(r) ? UNANSWERED : PENDING;
+        *ret = (analysis_reading){ANALYSIS_VERDICT_ERROR, sl_arena_strdup(pass->arena, why.text)};
+        return analysis_secret_error_lasts(r) ? UNANSWERED : PENDING;
     }
 
     json_t *request = new_request(series, filled);
     sl_json_set_str(
         request, "measurement_id",
-        sl_text(pass, "%s.%s.%" PRId64, pass->self->uid, series->metric->name, series->number));
+        sl_sprintf(pass, "%s.%s.%" PRId64, pass->self->uid, series->metric->name, series->number));
     if (series->open) {
         sl_json_set(request, "metadata", sl_json_at(series->last, "metadata"));
         sl_json_set_str(request, "measurement_json", dump(pass, series->last));
     } else {
-        sl_json_set_int(sl_series_notes(series), "Run", series->number);
+        sl_json_set_int(analysis_series_notes(series), "Run", series->number);
     }
-    const sl_reply *reply = ask(series, method, turn, request);
+    const sl_reply *reply = call_plugin(series, method, turn, request);
     if (!reply) {
         series->run->calling = true;
         return PENDING;
     }
 
-    sl_json_set_int(sl_series_notes(series), "backoff", reply->backoff_ms);
+    sl_json_set_int(analysis_series_notes(series), "backoff", reply->backoff_ms);
     if (reply->code < 0)
-        *ret = (sl_reading){SL_VERDICT_ERROR, describe_failure(series, reply)};
+        *ret = (analysis_reading){ANALYSIS_VERDICT_ERROR, describe_failure(series, reply)};
     else if (sl_equal(method, "Terminate") && !json_object_size(reply->body))
-        *ret = (sl_reading){SL_VERDICT_SUCCESSFUL};
+        *ret = (analysis_reading){ANALYSIS_VERDICT_SUCCESSFUL};
     else
-        *ret = sl_judge(series, filled, reply->body);
+        *ret = analysis_judge(series, filled, reply->body);
     ret->started_ms = reply->started_ms;
     return reply->code < 0 ? UNANSWERED : ANSWERED;
 }
 
 /* A Run in flight is heard out even when the run stops: it may have begun something that will have
  * to be terminated. */
-static sl_measuring begin(const sl_series *series, sl_reading *ret)
+static analysis_measuring begin(const analysis_series *series, analysis_reading *ret)
 {
-    bool in_flight = sl_json_int(sl_series_notes(series), "Run") == series->number;
-    if (!in_flight && !sl_series_due(series))
-        return SL_MEASURING_IDLE;
-    return call(series, "Run", 0, ret) == PENDING ? SL_MEASURING_WAIT : SL_MEASURING_READ;
+    bool in_flight = sl_json_int(analysis_series_notes(series), "Run") == series->number;
+    if (!in_flight && !analysis_series_due(series))
+        return ANALYSIS_MEASURING_IDLE;
+    return call(series, "Run", 0, ret) == PENDING ? ANALYSIS_MEASURING_WAIT
+                                                  : ANALYSIS_MEASURING_READ;
 }
 
 /* When a method is next to be called for this measurement, and how often it has failed. If a
  * restart loses that, the plugin is only called sooner. */
-static json_t *schedule_of(const sl_series *series, const char *method)
+static json_t *schedule_of(const analysis_series *series, const char *method)
 {
-    json_t *schedule = sl_json_ensure(sl_series_notes(series), method);
+    json_t *schedule = sl_json_ensure(analysis_series_notes(series), method);
     if (sl_json_int(schedule, "number") != series->number)
         json_object_clear(schedule);
     sl_json_set_int(schedule, "number", series->number);
     return schedule;
 }
 
-static sl_measuring call_again_at(const sl_series *series, json_t *schedule, int64_t due_ms)
+static analysis_measuring call_again_at(const analysis_series *series, json_t *schedule,
+                                        int64_t due_ms)
 {
     sl_json_set_int(schedule, "due", due_ms);
     sl_wake_at(series->run->pass, due_ms);
-    return SL_MEASURING_WAIT;
+    return ANALYSIS_MEASURING_WAIT;
 }
 
 /* READ once the attempts are used up, for the caller's Error to be recorded. */
-static sl_measuring retry(const sl_series *series, json_t *schedule)
+static analysis_measuring retry(const analysis_series *series, json_t *schedule)
 {
     int64_t failures = sl_json_int(schedule, "failures") + 1;
     if (failures >= MAX_ATTEMPTS)
-        return SL_MEASURING_READ;
+        return ANALYSIS_MEASURING_READ;
     sl_json_set_int(schedule, "failures", failures);
-    int64_t longest_ms = SL_MAX(sl_json_int(sl_series_notes(series), "backoff"), 1);
+    int64_t longest_ms = SL_MAX(sl_json_int(analysis_series_notes(series), "backoff"), 1);
     return call_again_at(series, schedule,
                          series->run->pass->now_ms +
                              sl_backoff_ms(failures, SL_MIN(SL_SECOND, longest_ms), longest_ms));
 }
 
-static bool adds_nothing(const sl_series *series, const sl_reading *reading)
+static bool adds_nothing(const analysis_series *series, const analysis_reading *reading)
 {
-    return reading->verdict == SL_VERDICT_RUNNING &&
+    return reading->verdict == ANALYSIS_VERDICT_RUNNING &&
            sl_equal(reading->message, sl_json_str(series->last, "message")) &&
            sl_equal(reading->value, sl_json_str(series->last, "value")) &&
            (!reading->metadata ||
@@ -150,14 +154,14 @@ static bool adds_nothing(const sl_series *series, const sl_reading *reading)
             sl_json_equal(reading->result_metadata, sl_json_at(series->result, "metadata")));
 }
 
-static sl_measuring resume(const sl_series *series, sl_reading *ret)
+static analysis_measuring resume(const analysis_series *series, analysis_reading *ret)
 {
     json_t *schedule = schedule_of(series, "Resume");
     int64_t due_ms = SL_MAX(sl_json_int(schedule, "due"), sl_json_time(series->last, "resumeAt"));
     outcome got =
-        sl_reached(series->run->pass, due_ms) ? call(series, "Resume", due_ms, ret) : PENDING;
+        sl_wait_until(series->run->pass, due_ms) ? call(series, "Resume", due_ms, ret) : PENDING;
     if (got == PENDING)
-        return SL_MEASURING_WAIT;
+        return ANALYSIS_MEASURING_WAIT;
     if (got == UNANSWERED)
         return retry(series, schedule);
 
@@ -165,29 +169,29 @@ static sl_measuring resume(const sl_series *series, sl_reading *ret)
     ret->resume_ms = SL_MAX(ret->resume_ms, due_ms + 1);
     /* Polling a slow measurement costs no writes. */
     return adds_nothing(series, ret) ? call_again_at(series, schedule, ret->resume_ms)
-                                     : SL_MEASURING_READ;
+                                     : ANALYSIS_MEASURING_READ;
 }
 
-static sl_measuring terminate(const sl_series *series, sl_reading *ret)
+static analysis_measuring terminate(const analysis_series *series, analysis_reading *ret)
 {
     sl_pass *pass = series->run->pass;
     json_t *schedule = schedule_of(series, "Terminate");
     int64_t due_ms = sl_json_int(schedule, "due");
-    if (!sl_reached(pass, due_ms) || call(series, "Terminate", due_ms, ret) == PENDING)
-        return SL_MEASURING_WAIT;
+    if (!sl_wait_until(pass, due_ms) || call(series, "Terminate", due_ms, ret) == PENDING)
+        return ANALYSIS_MEASURING_WAIT;
 
-    if (ret->verdict == SL_VERDICT_RUNNING || ret->verdict == SL_VERDICT_ERROR) {
-        ret->verdict = SL_VERDICT_ERROR;
-        ret->message = sl_text(pass, "could not terminate the measurement: %s",
-                               sl_or(ret->message, "it is still running"));
+    if (ret->verdict == ANALYSIS_VERDICT_RUNNING || ret->verdict == ANALYSIS_VERDICT_ERROR) {
+        ret->verdict = ANALYSIS_VERDICT_ERROR;
+        ret->message = sl_sprintf(pass, "could not terminate the measurement: %s",
+                                  sl_or(ret->message, "it is still running"));
         return retry(series, schedule);
     }
-    if (ret->verdict != SL_VERDICT_FAILED)
-        ret->message = SL_TERMINATED;
-    return SL_MEASURING_READ;
+    if (ret->verdict != ANALYSIS_VERDICT_FAILED)
+        ret->message = ANALYSIS_TERMINATED;
+    return ANALYSIS_MEASURING_READ;
 }
 
-static sl_measuring measure(const sl_series *series, sl_reading *ret)
+static analysis_measuring measure(const analysis_series *series, analysis_reading *ret)
 {
     if (!series->open)
         return begin(series, ret);
@@ -196,20 +200,20 @@ static sl_measuring measure(const sl_series *series, sl_reading *ret)
 
 /* Once each time that measurements were dropped, by the process that took them. A call that is
  * missed or fails is made up for by the next. */
-static void tidy(const sl_series *stored)
+static void tidy(const analysis_series *stored)
 {
-    json_t *notes = sl_series_notes(stored);
+    json_t *notes = analysis_series_notes(stored);
     int64_t kept = (int64_t)json_array_size(sl_json_at(stored->result, "measurements"));
     int64_t dropped = stored->number - !stored->open - kept;
     json_t *filled = NULL;
     if (dropped <= sl_json_int(notes, "collected") || !sl_json_at(notes, "Run") ||
-        sl_series_fill(stored, &filled, NULL) < 0)
+        analysis_series_fill(stored, &filled, NULL) < 0)
         return;
 
     json_t *request = new_request(stored, filled);
     sl_json_set_int(request, "keep", kept);
-    if (ask(stored, "GarbageCollect", dropped, request))
+    if (call_plugin(stored, "GarbageCollect", dropped, request))
         sl_json_set_int(notes, "collected", dropped);
 }
 
-const sl_provider sl_plugin_provider = {measure, tidy};
+const analysis_provider analysis_plugin_provider = {measure, tidy};

@@ -4,103 +4,104 @@
  * has to be written before it is taken, and after a restart the same one is simply taken again. */
 #pragma once
 
-#include "model/analysis.h"
-#include "model/pass.h"
+#include "domain/analysis.h"
+#include "pass/pass.h"
 
 /* The final ones are in order, from best to worst. */
-typedef enum sl_verdict {
-    SL_VERDICT_RUNNING,
-    SL_VERDICT_SUCCESSFUL,
-    SL_VERDICT_INCONCLUSIVE,
-    SL_VERDICT_ERROR,
-    SL_VERDICT_FAILED,
-} sl_verdict;
+typedef enum analysis_verdict {
+    ANALYSIS_VERDICT_RUNNING,
+    ANALYSIS_VERDICT_SUCCESSFUL,
+    ANALYSIS_VERDICT_INCONCLUSIVE,
+    ANALYSIS_VERDICT_ERROR,
+    ANALYSIS_VERDICT_FAILED,
+} analysis_verdict;
 
-const char *sl_verdict_name(sl_verdict verdict);
+const char *analysis_verdict_name(analysis_verdict verdict);
 /* The `phase` of a status, a result or a measurement. One that is absent or unknown is running. */
-sl_verdict sl_verdict_of(const json_t *holder);
+analysis_verdict analysis_verdict_of(const json_t *holder);
 /* Its counter in a result or a summary, such as "failed". */
-const char *sl_verdict_counter(sl_verdict verdict);
+const char *analysis_verdict_counter(analysis_verdict verdict);
 
 /* The message of a measurement that was cut short. */
-#define SL_TERMINATED "Metric Terminated"
+#define ANALYSIS_TERMINATED "Metric Terminated"
 
-typedef struct sl_analysis_run {
+typedef struct analysis_run {
     sl_pass *pass;
     sl_analysis spec;
     json_t *status; /* a copy, which the pass brings up to date */
     bool stopping;  /* no measurement may begin, and those under way are to end */
     bool calling;   /* a reply is awaited, and may well come in a moment */
     json_t *secrets;
-} sl_analysis_run;
+} analysis_run;
 
 /* A metric and how far it has come. */
-typedef struct sl_series {
-    sl_analysis_run *run;
+typedef struct analysis_series {
+    analysis_run *run;
     const sl_analysis_metric *metric;
     json_t *result; /* NULL before its first measurement */
     json_t *last;   /* its latest measurement, or NULL */
     bool open;      /* that one is still under way */
     int64_t number; /* of the measurement under way, or else of the next; from 1 */
-} sl_series;
+} analysis_series;
 
 /* What a provider has learnt about a measurement. */
-typedef struct sl_reading {
-    sl_verdict verdict;
+typedef struct analysis_reading {
+    analysis_verdict verdict;
     const char *message, *value;
     json_t *metadata, *result_metadata; /* NULL leaves them as they are */
     int64_t started_ms, resume_ms;
-} sl_reading;
+} analysis_reading;
 
 /* ---- series.c: the record of a metric. */
 
 /* `status` is the run's working copy, or the one that is stored. */
-sl_series sl_series_in(sl_analysis_run *run, const sl_analysis_metric *metric,
-                       const json_t *status);
+analysis_series analysis_series_in(analysis_run *run, const sl_analysis_metric *metric,
+                                   const json_t *status);
 /* Opens, updates or closes the current measurement, counts it, and drops the oldest. */
-void sl_series_record(sl_series *series, const sl_reading *reading);
+void analysis_series_record(analysis_series *series, const analysis_reading *reading);
 /* Whether the next measurement is due. If not, wakes then. */
-bool sl_series_due(const sl_series *series);
+bool analysis_series_due(const analysis_series *series);
 /* The metric's part of the pass's memo. */
-json_t *sl_series_notes(const sl_series *series);
+json_t *analysis_series_notes(const analysis_series *series);
 /* The metric with every argument filled in. Fails as sl_secret_read() does. */
-int sl_series_fill(const sl_series *series, json_t **ret, sl_error *err);
+int analysis_series_fill(const analysis_series *series, json_t **ret, sl_error *err);
 /* The values of all arguments, as data for a template. Fails as sl_secret_read() does. */
-int sl_analysis_run_args(sl_analysis_run *run, json_t **ret, sl_error *err);
+int analysis_run_args(analysis_run *run, json_t **ret, sl_error *err);
 /* Whether that failure will last until a person acts. */
-bool sl_secret_fault_lasts(int code);
+bool analysis_secret_error_lasts(int code);
 
 /* ---- verdict.c: from measurements to verdicts. */
 
 /* Gives the metric its verdict, once it has one. `idle` says that no measurement is under way. */
-void sl_series_assess(sl_series *series, bool idle);
+void analysis_series_assess(analysis_series *series, bool idle);
 /* The worst verdict so far, leaving out dry runs; Successful if there is none. *ret_why explains
  * one that is worse. */
-sl_verdict sl_analysis_run_worst(sl_analysis_run *run, const char **ret_why);
+analysis_verdict analysis_run_worst(analysis_run *run, const char **ret_why);
 /* Why a Successful verdict proves less than it seems to, or NULL. */
-const char *sl_analysis_run_caveats(sl_analysis_run *run);
+const char *analysis_run_caveats(analysis_run *run);
 /* What keeps a running run from going well, or NULL. */
-const char *sl_analysis_run_progress(sl_analysis_run *run);
-void sl_analysis_run_summarise(sl_analysis_run *run);
+const char *analysis_run_progress(analysis_run *run);
+void analysis_run_summarise(analysis_run *run);
 
 /* ---- judge.c */
 
 /* Reads a MetricResponse, and applies the conditions of `filled` unless it brings a verdict. */
-sl_reading sl_judge(const sl_series *series, const json_t *filled, const json_t *response);
+analysis_reading analysis_judge(const analysis_series *series, const json_t *filled,
+                                const json_t *response);
 
 /* ---- The providers. */
 
-typedef enum sl_measuring {
-    SL_MEASURING_IDLE, /* nothing is under way */
-    SL_MEASURING_WAIT,
-    SL_MEASURING_READ, /* there is a reading to record */
-} sl_measuring;
+typedef enum analysis_measuring {
+    ANALYSIS_MEASURING_IDLE, /* nothing is under way */
+    ANALYSIS_MEASURING_WAIT,
+    ANALYSIS_MEASURING_READ, /* there is a reading to record */
+} analysis_measuring;
 
-typedef struct sl_provider {
+typedef struct analysis_provider {
     /* Begins a measurement if one is due, and goes on with or ends one that has begun. */
-    sl_measuring (*measure)(const sl_series *series, sl_reading *ret);
+    analysis_measuring (*measure)(const analysis_series *series, analysis_reading *ret);
     /* Frees what the stored status no longer needs; the series was read from that. */
-    void (*tidy)(const sl_series *stored);
-} sl_provider;
+    void (*tidy)(const analysis_series *stored);
+} analysis_provider;
 
-extern const sl_provider sl_plugin_provider, sl_job_provider;
+extern const analysis_provider analysis_plugin_provider, analysis_job_provider;

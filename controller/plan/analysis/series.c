@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/secret.h"
 #include "lang/template.h"
-#include "model/secret.h"
 #include "plan/analysis/run.h"
 
 #define ERROR_RETRY_MS (10 * SL_SECOND)
@@ -10,49 +10,51 @@
 /* For all of a run's measurements: half of what etcd takes in one object. */
 #define MAX_HISTORY_BYTES (768 * SL_KIB)
 
-sl_series sl_series_in(sl_analysis_run *run, const sl_analysis_metric *metric, const json_t *status)
+analysis_series analysis_series_in(analysis_run *run, const sl_analysis_metric *metric,
+                                   const json_t *status)
 {
     json_t *result = sl_json_find(sl_json_at(status, "metricResults"), "name", metric->name);
     json_t *measurements = sl_json_at(result, "measurements");
     json_t *last = json_array_get(measurements, json_array_size(measurements) - 1);
-    return (sl_series){run,
-                       metric,
-                       result,
-                       last,
-                       .open = last && sl_verdict_of(last) == SL_VERDICT_RUNNING,
-                       .number = sl_json_int(result, "count") + sl_json_int(result, "error") + 1};
+    return (analysis_series){run,
+                             metric,
+                             result,
+                             last,
+                             .open = last && analysis_verdict_of(last) == ANALYSIS_VERDICT_RUNNING,
+                             .number =
+                                 sl_json_int(result, "count") + sl_json_int(result, "error") + 1};
 }
 
-json_t *sl_series_notes(const sl_series *series)
+json_t *analysis_series_notes(const analysis_series *series)
 {
     return sl_json_ensure(series->run->pass->memo, "metrics", series->metric->name);
 }
 
-bool sl_series_due(const sl_series *series)
+bool analysis_series_due(const analysis_series *series)
 {
-    const sl_analysis_run *run = series->run;
+    const analysis_run *run = series->run;
     if (run->stopping)
         return false;
     if (!series->last)
-        return sl_reached(run->pass, sl_json_time(run->status, "startedAt") +
-                                         series->metric->initial_delay_ms);
+        return sl_wait_until(run->pass, sl_json_time(run->status, "startedAt") +
+                                            series->metric->initial_delay_ms);
 
     int64_t wait_ms = series->metric->interval_ms;
-    if (sl_verdict_of(series->last) == SL_VERDICT_ERROR) {
-        int64_t backoff_ms = sl_json_int(sl_series_notes(series), "backoff");
+    if (analysis_verdict_of(series->last) == ANALYSIS_VERDICT_ERROR) {
+        int64_t backoff_ms = sl_json_int(analysis_series_notes(series), "backoff");
         wait_ms = backoff_ms ? SL_MIN(backoff_ms, ERROR_RETRY_MS) : ERROR_RETRY_MS;
     }
-    return sl_reached(run->pass, sl_json_time(series->last, "finishedAt") + wait_ms);
+    return sl_wait_until(run->pass, sl_json_time(series->last, "finishedAt") + wait_ms);
 }
 
 /* ---- Arguments. */
 
-bool sl_secret_fault_lasts(int code)
+bool analysis_secret_error_lasts(int code)
 {
     return code == -ENOENT || code == -EINVAL || code == -EACCES || code == -E2BIG;
 }
 
-int sl_analysis_run_args(sl_analysis_run *run, json_t **ret, sl_error *err)
+int analysis_run_args(analysis_run *run, json_t **ret, sl_error *err)
 {
     json_t *args = sl_keep(run->pass, json_copy(run->spec.args));
     json_array_clear(run->secrets);
@@ -61,7 +63,7 @@ int sl_analysis_run_args(sl_analysis_run *run, json_t **ret, sl_error *err)
         const char *value = "";
         sl_error why;
         int r = sl_secret_read(run->pass, arg->name, arg->key, run->secrets, &value, &why);
-        if (r < 0 && !sl_secret_fault_lasts(code))
+        if (r < 0 && !analysis_secret_error_lasts(code))
             code = sl_error_set(err, r, "%s: %s", arg->tag, why.text);
         json_object_set_new(args, arg->tag, json_string(value));
     }
@@ -69,10 +71,10 @@ int sl_analysis_run_args(sl_analysis_run *run, json_t **ret, sl_error *err)
     return code;
 }
 
-int sl_series_fill(const sl_series *series, json_t **ret, sl_error *err)
+int analysis_series_fill(const analysis_series *series, json_t **ret, sl_error *err)
 {
     json_t *args = NULL, *filled = NULL;
-    int r = sl_analysis_run_args(series->run, &args, err);
+    int r = analysis_run_args(series->run, &args, err);
     if (r >= 0)
         r = sl_template_render_json(series->metric->written, args, (sl_template_options){0},
                                     &filled, err);
@@ -90,7 +92,7 @@ static json_t *append(json_t *holder, const char *key, json_t *item)
     return item;
 }
 
-static void set_text(const sl_analysis_run *run, json_t *measurement, const char *key,
+static void set_text(const analysis_run *run, json_t *measurement, const char *key,
                      const char *text)
 {
     sl_arena *arena = run->pass->arena;
@@ -103,16 +105,16 @@ static void count(json_t *result, const char *counter, bool counts)
     sl_json_set_int(result, counter, counts ? sl_json_int(result, counter) + 1 : 0);
 }
 
-static void tally(json_t *result, sl_verdict verdict)
+static void tally(json_t *result, analysis_verdict verdict)
 {
-    count(result, sl_verdict_counter(verdict), true);
-    if (verdict != SL_VERDICT_ERROR)
+    count(result, analysis_verdict_counter(verdict), true);
+    if (verdict != ANALYSIS_VERDICT_ERROR)
         count(result, "count", true);
-    count(result, "consecutiveError", verdict == SL_VERDICT_ERROR);
-    count(result, "consecutiveSuccess", verdict == SL_VERDICT_SUCCESSFUL);
+    count(result, "consecutiveError", verdict == ANALYSIS_VERDICT_ERROR);
+    count(result, "consecutiveSuccess", verdict == ANALYSIS_VERDICT_SUCCESSFUL);
 }
 
-static void trim(const sl_series *series)
+static void trim(const analysis_series *series)
 {
     json_t *measurements = sl_json_at(series->result, "measurements");
     size_t room = MAX_HISTORY_BYTES / series->run->spec.metrics.count;
@@ -122,9 +124,9 @@ static void trim(const sl_series *series)
         json_array_remove(measurements, 0);
 }
 
-void sl_series_record(sl_series *series, const sl_reading *reading)
+void analysis_series_record(analysis_series *series, const analysis_reading *reading)
 {
-    sl_analysis_run *run = series->run;
+    analysis_run *run = series->run;
     int64_t now_ms = run->pass->now_ms;
     if (!series->result) {
         series->result =
@@ -138,8 +140,8 @@ void sl_series_record(sl_series *series, const sl_reading *reading)
                          reading->started_ms ? reading->started_ms : now_ms);
     }
 
-    bool done = reading->verdict != SL_VERDICT_RUNNING;
-    sl_json_set_str(series->last, "phase", sl_verdict_name(reading->verdict));
+    bool done = reading->verdict != ANALYSIS_VERDICT_RUNNING;
+    sl_json_set_str(series->last, "phase", analysis_verdict_name(reading->verdict));
     set_text(run, series->last, "message", reading->message);
     set_text(run, series->last, "value", reading->value);
     sl_json_set_time(series->last, "resumeAt", done ? 0 : reading->resume_ms);
@@ -152,5 +154,5 @@ void sl_series_record(sl_series *series, const sl_reading *reading)
     if (done)
         tally(series->result, reading->verdict);
     trim(series);
-    *series = sl_series_in(run, series->metric, run->status);
+    *series = analysis_series_in(run, series->metric, run->status);
 }

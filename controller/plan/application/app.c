@@ -11,10 +11,10 @@
 
 static void release(void *app)
 {
-    sl_map_done(&((sl_app *)app)->resources, NULL);
+    sl_map_done(&((app_context *)app)->resources, NULL);
 }
 
-sl_app *sl_app_open(sl_pass *pass)
+app_context *app_open(sl_pass *pass)
 {
     /* A call is made once for its id, so all ids hold the time of their round, which moves on
      * between passes. */
@@ -23,23 +23,23 @@ sl_app *sl_app_open(sl_pass *pass)
                         SL_MAX(pass->now_ms, sl_json_int(pass->memo, "round") + 1));
 
     sl_ref self = pass->self->ref;
-    sl_app *app = SL_NEW(pass->arena, sl_app, 1);
+    app_context *app = SL_NEW(pass->arena, app_context, 1);
     app->pass = pass;
     app->next = sl_keep(pass, json_deep_copy(pass->self->json));
     app->status = sl_json_ensure(app->next, "status");
     app->instance = sl_equal(self.namespace, pass->settings->home_namespace)
                         ? self.name
-                        : sl_text(pass, "%s_%s", self.namespace, self.name);
+                        : sl_sprintf(pass, "%s_%s", self.namespace, self.name);
     sl_arena_defer(pass->arena, release, app);
     return app;
 }
 
-bool sl_app_blind(const sl_app *app)
+bool app_view_incomplete(const app_context *app)
 {
     return app->discovering || app->unreachable || app->pass->missing;
 }
 
-void sl_app_condition(sl_app *app, const char *type, const char *message)
+void app_condition(app_context *app, const char *type, const char *message)
 {
     sl_pass *pass = app->pass;
     json_t *all = sl_json_at(app->status, "conditions"), *old = sl_json_find(all, "type", type);
@@ -61,7 +61,7 @@ void sl_app_condition(sl_app *app, const char *type, const char *message)
     sl_json_set(app->status, "conditions", kept);
 }
 
-int64_t sl_app_first_seen(sl_app *app, const char *key, const json_t *value)
+int64_t app_first_seen(app_context *app, const char *key, const json_t *value)
 {
     json_t *memo = app->pass->memo;
     if (!value) {
@@ -76,34 +76,34 @@ int64_t sl_app_first_seen(sl_app *app, const char *key, const json_t *value)
     return sl_json_int(memo, key, "at");
 }
 
-const sl_reply *sl_app_call(sl_app *app, const char *id, sl_request request)
+const sl_reply *app_call(app_context *app, const char *id, sl_request request)
 {
     sl_pass *pass = app->pass;
-    id = sl_text(pass, "%" PRId64 " %s %s", sl_app_round_began(app), sl_or(app->cluster->id, ""),
-                 id);
+    id = sl_sprintf(pass, "%" PRId64 " %s %s", app_round_began(app), sl_or(app->cluster->id, ""),
+                    id);
     const sl_reply *reply = sl_call_cluster(pass, id, request);
     if (reply && reply->code == -ESTALE) {
-        sl_app_call_again(app, reply->started_ms + CONFLICT_PAUSE_MS);
+        app_call_again(app, reply->started_ms + CONFLICT_PAUSE_MS);
         reply = NULL;
     }
     app->busy |= !reply;
     return reply;
 }
 
-void sl_app_call_again(sl_app *app, int64_t at_ms)
+void app_call_again(app_context *app, int64_t at_ms)
 {
-    if (!sl_reached(app->pass, at_ms))
+    if (!sl_wait_until(app->pass, at_ms))
         return;
     json_object_set_new(app->pass->memo, "again", json_true());
     sl_wake_at(app->pass, at_ms);
 }
 
-int64_t sl_app_round_began(const sl_app *app)
+int64_t app_round_began(const app_context *app)
 {
     return sl_json_int(app->pass->memo, "round");
 }
 
-void sl_app_write(sl_app *app)
+void app_write(app_context *app)
 {
     sl_pass *pass = app->pass;
     sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(pass->self->json, app->next)));

@@ -5,17 +5,17 @@
  * or write need to check. */
 #pragma once
 
+#include "api/argo.h"
 #include "base/json.h"
-#include "model/argo.h"
 #include "plan/application/project.h"
 #include "plan/application/spec.h"
 
-typedef struct sl_app {
+typedef struct app_context {
     sl_pass *pass;
     json_t *next;         /* the Application as this pass will leave it */
     json_t *status;       /* of `next` */
     const char *instance; /* its name in tracking ids */
-    sl_app_spec spec;
+    app_spec spec;
     sl_project project;
     const sl_known_cluster *cluster;
     sl_map resources; /* for resource.c */
@@ -23,27 +23,27 @@ typedef struct sl_app {
     bool discovering;        /* what the destination serves is not yet known */
     bool busy;               /* a call to it is under way */
     const char *unreachable; /* why it cannot be read */
-} sl_app;
+} app_context;
 
 /* Starts on pass->self, with the spec, the project and the cluster still to be read. */
-sl_app *sl_app_open(sl_pass *pass) SL_NONNULL;
+app_context *app_open(sl_pass *pass) SL_NONNULL;
 
 /* Whether "not found" may be untrue in this pass, so that nothing may be concluded or done. */
-bool sl_app_blind(const sl_app *app);
+bool app_view_incomplete(const app_context *app);
 
 /* Sets a condition, or with NULL clears it. */
-void sl_app_condition(sl_app *app, const char *type, const char *message);
+void app_condition(app_context *app, const char *type, const char *message);
 
 /* When this process first saw `value` under `key`; 0 for NULL, which forgets it. */
-int64_t sl_app_first_seen(sl_app *app, const char *key, const json_t *value);
+int64_t app_first_seen(app_context *app, const char *key, const json_t *value);
 
 /* A call to the destination. NULL, and `busy`, until it is answered. One that met a conflict is
  * made again, so build each pass's request from what that pass sees. */
-const sl_reply *sl_app_call(sl_app *app, const char *id, sl_request request);
+const sl_reply *app_call(app_context *app, const char *id, sl_request request);
 /* Has the calls that are still asked for made again, at that time. */
-void sl_app_call_again(sl_app *app, int64_t at_ms);
+void app_call_again(app_context *app, int64_t at_ms);
 /* When they were last made again; 0 if never. */
-int64_t sl_app_round_began(const sl_app *app);
+int64_t app_round_began(const app_context *app);
 
 /* Writes what differs between `next` and the Application, in one patch. */
-void sl_app_write(sl_app *app);
+void app_write(app_context *app);

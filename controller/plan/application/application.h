@@ -2,8 +2,8 @@
  * whether it is there and healthy. docs/applications.md is the manual. */
 #pragma once
 
-#include "model/order.h"
-#include "model/pass.h"
+#include "pass/command.h"
+#include "pass/pass.h"
 
 void sl_application_plan(sl_pass *pass);
 
@@ -12,4 +12,4 @@ int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err);
 int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err);
 
 /* Takes `sync`, and `abort`, which ends a sync. */
-sl_order_fn sl_application_obey;
+sl_command_fn sl_application_apply_command;

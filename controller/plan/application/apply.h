@@ -4,10 +4,11 @@
 #include "plan/application/target.h"
 
 /* The server-side apply of `body`. */
-sl_request sl_manifest_apply(sl_pass *pass, const sl_manifest *manifest, json_t *body,
-                             bool dry_run);
+sl_request app_manifest_apply(sl_pass *pass, const app_manifest *manifest, json_t *body,
+                              bool dry_run);
 
 /* Whether the server found the object itself wrong, so that nothing but a change can help. */
-bool sl_reply_is_invalid(const sl_reply *reply);
+bool app_reply_is_invalid(const sl_reply *reply);
 /* The server's words, unless they might quote a Secret. */
-const char *sl_manifest_refusal(sl_pass *pass, const sl_manifest *manifest, const sl_reply *reply);
+const char *app_manifest_refusal(sl_pass *pass, const app_manifest *manifest,
+                                 const sl_reply *reply);

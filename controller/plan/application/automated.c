@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/window.h"
+#include "domain/window.h"
 #include "plan/application/operation.h"
 #include "plan/source/operation.h"
 
@@ -13,11 +13,11 @@
 #define LONGEST_HEAL_WAIT_MS (5 * SL_MINUTE)
 #define CALM_MS (2 * LONGEST_HEAL_WAIT_MS)
 
-static json_t *operation_for(sl_app *app, const sl_target *target)
+static json_t *operation_for(app_context *app, const app_target *target)
 {
     sl_pass *pass = app->pass;
     json_t *operation =
-        sl_operation_new(pass, sl_pack(pass, "{s:b}", "automated", true), app->spec.prune);
+        app_operation_new(pass, sl_pack(pass, "{s:b}", "automated", true), app->spec.prune);
     json_object_update_missing(operation,
                                sl_pack(pass, "{s:{s:i}}", "retry", "limit", SL_AUTOMATED_RETRIES));
     sl_operation_pin(operation, target->sources, target->revisions);
@@ -27,7 +27,7 @@ static json_t *operation_for(sl_app *app, const sl_target *target)
         sl_pack(pass, "[O?, O?, O?]", sl_json_at(spec, "destination"),
                 sl_json_at(spec, "syncPolicy"), sl_json_at(spec, "ignoreDifferences"));
     sl_operation_set_info(operation, SETTINGS_INFO,
-                          sl_text(pass, "%.16s", sl_json_digest(settings).hex));
+                          sl_sprintf(pass, "%.16s", sl_json_digest(settings).hex));
     return operation;
 }
 
@@ -55,7 +55,7 @@ static bool has_tried(const json_t *state, const json_t *wanted)
 
 /* A sync of ours that is stuck on a bad revision must not hold up the one that mends it. But a hook
  * that runs, such as a migration, is left to finish. */
-static bool may_give_way(const sl_app *app, const json_t *state)
+static bool may_give_way(const app_context *app, const json_t *state)
 {
     const json_t *stored = sl_json_at(app->pass->self->json, "operation");
     SL_JSON_EACH (result, sl_json_at(state, "syncResult", "resources"))
@@ -64,52 +64,53 @@ static bool may_give_way(const sl_app *app, const json_t *state)
     return sl_operation_info(stored, SETTINGS_INFO) && !app->busy;
 }
 
-static bool heal_is_due(sl_app *app, const json_t *state, json_t *operation)
+static bool heal_is_due(app_context *app, const json_t *state, json_t *operation)
 {
     int64_t last_ms = sl_json_time(state, "finishedAt");
     int64_t heals = sl_json_int(state, "operation", "sync", "autoHealAttemptsCount");
     if (app->pass->now_ms - last_ms > CALM_MS)
         heals = 0;
     sl_json_set_int(sl_json_at(operation, "sync"), "autoHealAttemptsCount", heals + 1);
-    return sl_reached(app->pass,
-                      last_ms + sl_backoff_ms(heals + 1, FIRST_HEAL_WAIT_MS, LONGEST_HEAL_WAIT_MS));
+    return sl_wait_until(
+        app->pass, last_ms + sl_backoff_ms(heals + 1, FIRST_HEAL_WAIT_MS, LONGEST_HEAL_WAIT_MS));
 }
 
 /* Returns the text of SyncError, or NULL. */
-static const char *consider(sl_app *app, const sl_target *target, sl_findings findings, bool denied)
+static const char *consider(app_context *app, const app_target *target, app_findings findings,
+                            bool denied)
 {
     const json_t *state = sl_json_at(app->status, "operationState");
     json_t *operation = operation_for(app, target);
     bool tried = has_tried(state, operation);
     if (sl_json_at(app->next, "operation")) {
         if (!tried && !denied && may_give_way(app, state))
-            sl_operation_begin(app, operation);
+            app_operation_begin(app, operation);
         return NULL;
     }
 
     if (findings.to_apply == 0 && (findings.to_prune == 0 || !app->spec.prune))
         return NULL;
-    if (sl_target_is_empty(target) && !app->spec.allow_empty)
-        return SL_EMPTY_TARGET;
+    if (app_target_is_empty(target) && !app->spec.allow_empty)
+        return APP_EMPTY_TARGET;
     if (tried && !sl_equal(sl_json_str(state, "phase"), "Succeeded"))
-        return sl_text(app->pass,
-                       "the last sync failed, and is not tried again until something changes or "
-                       "you run `sluice sync`: %s",
-                       sl_or(sl_json_str(state, "message"), ""));
+        return sl_sprintf(app->pass,
+                          "the last sync failed, and is not tried again until something changes or "
+                          "you run `sluice sync`: %s",
+                          sl_or(sl_json_str(state, "message"), ""));
     /* The pass that ends an operation leaves that on record for whoever asked for it. */
     if (denied || sl_json_at(app->pass->self->json, "operation"))
         return NULL;
     if (!tried || (app->spec.self_heal && heal_is_due(app, state, operation)))
-        sl_operation_begin(app, operation);
+        app_operation_begin(app, operation);
     return NULL;
 }
 
-void sl_automate(sl_app *app, sl_desire desire, sl_findings findings)
+void app_automate(app_context *app, app_desired desired, app_findings findings)
 {
     const char *denial = sl_windows_deny(app->pass, app->next, (sl_sync_request){0});
-    sl_app_condition(app, "SyncWindowWarning", denial);
-    if (!app->spec.automated || desire.error)
-        sl_app_condition(app, "SyncError", NULL);
+    app_condition(app, "SyncWindowWarning", denial);
+    if (!app->spec.automated || desired.error)
+        app_condition(app, "SyncError", NULL);
     else if (findings.complete)
-        sl_app_condition(app, "SyncError", consider(app, desire.target, findings, denial));
+        app_condition(app, "SyncError", consider(app, desired.target, findings, denial));
 }

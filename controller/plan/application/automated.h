@@ -4,4 +4,4 @@
 #include "plan/application/report.h"
 
 /* Begins an operation if one is due, or says in a condition why not. */
-void sl_automate(sl_app *app, sl_desire desire, sl_findings findings);
+void app_automate(app_context *app, app_desired desired, app_findings findings);

@@ -1,8 +1,8 @@
 #include "plan/application/cascade.h"
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/application/report.h"
 #include "plan/application/sync.h"
 
@@ -12,7 +12,7 @@
 /* For a write that was on its way when the deletion came. */
 #define LANDING_MS (3 * SL_SECOND)
 
-static bool has_hooks(const sl_target *target, sl_sync_phase phase)
+static bool has_hooks(const app_target *target, app_sync_phase phase)
 {
     SL_EACH (manifest, target->manifests)
         if (manifest->role.runs_in[phase])
@@ -20,115 +20,115 @@ static bool has_hooks(const sl_target *target, sl_sync_phase phase)
     return false;
 }
 
-void sl_cascade_note_hooks(sl_app *app, const sl_target *target)
+void app_cascade_note_hooks(app_context *app, const app_target *target)
 {
     bool cascades = sl_finalizer(app->next, SL_RESOURCES_FINALIZER);
     sl_set_finalizer(app->next, SL_PRE_DELETE_FINALIZER,
-                     cascades && has_hooks(target, SL_PRE_DELETE));
+                     cascades && has_hooks(target, APP_PRE_DELETE));
     sl_set_finalizer(app->next, SL_POST_DELETE_FINALIZER,
-                     cascades && has_hooks(target, SL_POST_DELETE));
+                     cascades && has_hooks(target, APP_POST_DELETE));
 }
 
-static int64_t deleted_ms(const sl_app *app)
+static int64_t deleted_ms(const app_context *app)
 {
     return sl_json_time(app->next, "metadata", "deletionTimestamp");
 }
 
 /* Nothing is stored: the hooks themselves show how far they are, so one that failed is run again
  * when a person deletes it. */
-static sl_outcome run_hooks(sl_attempt *attempt, sl_sync_phase phase)
+static app_outcome run_hooks(app_attempt *attempt, app_sync_phase phase)
 {
-    sl_app *app = attempt->app;
-    sl_target *target = SL_NEW(app->pass->arena, sl_target, 1);
+    app_context *app = attempt->app;
+    app_target *target = SL_NEW(app->pass->arena, app_target, 1);
     sl_error why;
-    int r = sl_app_project_read(app->pass, app->spec.project, &app->project, &why);
+    int r = app_project_read(app->pass, app->spec.project, &app->project, &why);
     if (r == 0)
-        r = sl_target_load_synced(app, target, &why);
+        r = app_target_load_synced(app, target, &why);
     if (r == -EINPROGRESS)
-        return SL_OUTCOME_WAITING;
+        return APP_OUTCOME_WAITING;
     if (r < 0) {
-        attempt->message =
-            sl_text(app->pass, "cannot get its %s hooks: %s", sl_sync_phase_names[phase], why.text);
-        return SL_OUTCOME_FAILED;
+        attempt->message = sl_sprintf(app->pass, "cannot get its %s hooks: %s",
+                                      app_sync_phase_names[phase], why.text);
+        return APP_OUTCOME_FAILED;
     }
 
     attempt->target = target;
     SL_EACH (manifest, target->manifests)
-        sl_attempt_add(attempt, manifest);
-    sl_attempt_order(attempt);
-    return sl_attempt_run(attempt, phase, phase, NULL);
+        app_attempt_add(attempt, manifest);
+    app_attempt_order(attempt);
+    return app_attempt_run(attempt, phase, phase, NULL);
 }
 
 /* A sync that was cut short may have made objects that the cache has yet to hear of. */
-static sl_outcome await_stragglers(sl_app *app, sl_inventory inventory)
+static app_outcome await_stragglers(app_context *app, app_inventory inventory)
 {
     const char *phase = sl_json_str(app->status, "operationState", "phase");
     if (!phase || sl_equal(phase, "Succeeded"))
-        return SL_OUTCOME_SUCCEEDED;
+        return APP_OUTCOME_SUCCEEDED;
     const json_t *deletion = sl_json_at(app->next, "metadata", "deletionTimestamp");
-    if (!sl_reached(app->pass, sl_app_first_seen(app, "deletion", deletion) + LANDING_MS))
-        return SL_OUTCOME_WAITING;
+    if (!sl_wait_until(app->pass, app_first_seen(app, "deletion", deletion) + LANDING_MS))
+        return APP_OUTCOME_WAITING;
     SL_EACH (item, inventory)
         if (!item->resource->live)
-            sl_resource_confirm_absent(app, item->resource);
-    return SL_OUTCOME_SUCCEEDED;
+            app_resource_confirm_absent(app, item->resource);
+    return APP_OUTCOME_SUCCEEDED;
 }
 
-static sl_outcome delete_objects(sl_attempt *attempt)
+static app_outcome delete_objects(app_attempt *attempt)
 {
-    sl_app *app = attempt->app;
+    app_context *app = attempt->app;
     bool background = sl_equal(sl_finalizer(app->next, SL_RESOURCES_FINALIZER), "/background");
-    sl_inventory inventory = sl_inventory_take(app, NULL, NULL);
+    app_inventory inventory = app_inventory_take(app, NULL, NULL);
     SL_EACH (item, inventory) {
-        if (!sl_resource_is_ours(app, item->resource) ||
-            item->role.options.to_delete == SL_CONSENT_REFUSED)
+        if (!app_resource_is_ours(app, item->resource) ||
+            item->role.options.to_delete == APP_CONSENT_REFUSED)
             continue;
-        if (item->role.options.to_delete == SL_CONSENT_ASK &&
-            !sl_deletion_is_approved(app, deleted_ms(app))) {
-            attempt->message = sl_deletion_question(app->pass, item->resource);
-            return SL_OUTCOME_WAITING;
+        if (item->role.options.to_delete == APP_CONSENT_ASK &&
+            !app_deletion_is_approved(app, deleted_ms(app))) {
+            attempt->message = app_deletion_question(app->pass, item->resource);
+            return APP_OUTCOME_WAITING;
         }
         item->role.hook = false;
         item->role.options.propagation = background ? "Background" : "Foreground";
-        *SL_PUSH(app->pass->arena, attempt->tasks) = (sl_task){.resource = item->resource,
-                                                               .role = item->role,
-                                                               .phase = SL_SYNC,
-                                                               .wave = -item->role.wave};
+        *SL_PUSH(app->pass->arena, attempt->tasks) = (app_task){.resource = item->resource,
+                                                                .role = item->role,
+                                                                .phase = APP_SYNC,
+                                                                .wave = -item->role.wave};
     }
     if (attempt->tasks.count == 0)
         return await_stragglers(app, inventory);
-    if (sl_app_blind(app))
-        return SL_OUTCOME_WAITING;
+    if (app_view_incomplete(app))
+        return APP_OUTCOME_WAITING;
 
-    sl_attempt_order(attempt);
-    if (sl_attempt_run(attempt, SL_SYNC, SL_SYNC, NULL) == SL_OUTCOME_FAILED)
-        return SL_OUTCOME_FAILED;
-    sl_task_follow(attempt, &attempt->tasks.items[0]);
-    return SL_OUTCOME_WAITING;
+    app_attempt_order(attempt);
+    if (app_attempt_run(attempt, APP_SYNC, APP_SYNC, NULL) == APP_OUTCOME_FAILED)
+        return APP_OUTCOME_FAILED;
+    app_task_follow(attempt, &attempt->tasks.items[0]);
+    return APP_OUTCOME_WAITING;
 }
 
 /* A person who took the resources' finalizer away means to leave all as it is, hooks included. */
-static sl_outcome before_objects(sl_attempt *attempt)
+static app_outcome before_objects(app_attempt *attempt)
 {
     return sl_finalizer(attempt->app->next, SL_RESOURCES_FINALIZER)
-               ? run_hooks(attempt, SL_PRE_DELETE)
-               : SL_OUTCOME_SUCCEEDED;
+               ? run_hooks(attempt, APP_PRE_DELETE)
+               : APP_OUTCOME_SUCCEEDED;
 }
 
 /* The same, which shows by now in objects that are still there. */
-static sl_outcome after_objects(sl_attempt *attempt)
+static app_outcome after_objects(app_attempt *attempt)
 {
-    sl_inventory inventory = sl_inventory_take(attempt->app, NULL, NULL);
+    app_inventory inventory = app_inventory_take(attempt->app, NULL, NULL);
     SL_EACH (item, inventory)
-        if (sl_item_is_prunable(attempt->app, item) &&
-            item->role.options.to_delete != SL_CONSENT_REFUSED)
-            return SL_OUTCOME_SUCCEEDED;
-    return run_hooks(attempt, SL_POST_DELETE);
+        if (app_item_is_prunable(attempt->app, item) &&
+            item->role.options.to_delete != APP_CONSENT_REFUSED)
+            return APP_OUTCOME_SUCCEEDED;
+    return run_hooks(attempt, APP_POST_DELETE);
 }
 
 static const struct stage {
     const char *finalizer;
-    sl_outcome (*run)(sl_attempt *attempt);
+    app_outcome (*run)(app_attempt *attempt);
 } stages[] = {
     {SL_PRE_DELETE_FINALIZER, before_objects},
     {SL_RESOURCES_FINALIZER, delete_objects},
@@ -143,45 +143,47 @@ static const struct stage *stage_of(const json_t *application)
     return NULL;
 }
 
-bool sl_cascade_is_due(const json_t *application)
+bool app_cascade_is_due(const json_t *application)
 {
     return stage_of(application);
 }
 
-static void report(sl_app *app, sl_attempt *attempt, sl_outcome outcome, const char *finalizer)
+static void report(app_context *app, app_attempt *attempt, app_outcome outcome,
+                   const char *finalizer)
 {
     sl_pass *pass = app->pass;
     const char *cause = app->unreachable;
-    if (!cause && outcome == SL_OUTCOME_FAILED) {
-        sl_attempt_has_failed(attempt);
+    if (!cause && outcome == APP_OUTCOME_FAILED) {
+        app_attempt_has_failed(attempt);
         cause = attempt->message;
-        sl_app_call_again(app, sl_app_round_began(app) + TRY_AGAIN_MS);
+        app_call_again(app, app_round_began(app) + TRY_AGAIN_MS);
     }
-    sl_app_condition(
+    app_condition(
         app, "DeletionError",
-        cause ? sl_text(pass, "%s; to give up, remove the finalizer %s", cause, finalizer) : NULL);
-    if (cause || (attempt->message && sl_reached(pass, deleted_ms(app) + QUIET_MS)))
-        sl_app_report_health(app, (sl_health){SL_PROGRESSING, sl_or(cause, attempt->message)});
+        cause ? sl_sprintf(pass, "%s; to give up, remove the finalizer %s", cause, finalizer)
+              : NULL);
+    if (cause || (attempt->message && sl_wait_until(pass, deleted_ms(app) + QUIET_MS)))
+        app_report_health(app, (app_health){APP_PROGRESSING, sl_or(cause, attempt->message)});
 }
 
-void sl_cascade(sl_app *app)
+void app_cascade(app_context *app)
 {
     sl_pass *pass = app->pass;
     const struct stage *stage = stage_of(app->next);
-    sl_attempt attempt = {app, .id = sl_text(pass, "%.8s", pass->self->uid),
-                          .results = sl_pack(pass, "[]")};
-    sl_outcome outcome = stage->run(&attempt);
-    if (app->busy || (sl_app_blind(app) && !app->unreachable))
+    app_attempt attempt = {app, .id = sl_sprintf(pass, "%.8s", pass->self->uid),
+                           .results = sl_pack(pass, "[]")};
+    app_outcome outcome = stage->run(&attempt);
+    if (app->busy || (app_view_incomplete(app) && !app->unreachable))
         return;
 
-    bool done = outcome == SL_OUTCOME_SUCCEEDED && !app->unreachable;
+    bool done = outcome == APP_OUTCOME_SUCCEEDED && !app->unreachable;
     if (done)
         sl_set_finalizer(app->next, stage->finalizer, false);
     report(app, &attempt, outcome, stage->finalizer);
-    sl_app_write(app);
+    app_write(app);
 
     /* The hooks go only now, or a restart would take them for not yet run. */
     SL_EACH (task, attempt.tasks)
-        if (done && task->result && sl_resource_is_ours(app, task->resource))
-            sl_write(pass, sl_spent_hook_deletion(pass, task->resource));
+        if (done && task->result && app_resource_is_ours(app, task->resource))
+            sl_write(pass, app_spent_hook_deletion(pass, task->resource));
 }

@@ -6,11 +6,11 @@
 #include "plan/application/target.h"
 
 /* Whether the Application has any of these finalizers. */
-bool sl_cascade_is_due(const json_t *application);
+bool app_cascade_is_due(const json_t *application);
 
 /* Takes a deletion that is due as far as it goes in this pass, and writes. */
-void sl_cascade(sl_app *app);
+void app_cascade(app_context *app);
 
 /* Sets the finalizers for the delete hooks of a target that has just been synced, so that a
  * deletion needs the source only if it has any. */
-void sl_cascade_note_hooks(sl_app *app, const sl_target *target);
+void app_cascade_note_hooks(app_context *app, const app_target *target);

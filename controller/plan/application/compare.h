@@ -7,18 +7,18 @@
 #include "plan/application/target.h"
 
 /* Marks an object that a sync makes anew with the attempt that made it. */
-#define SL_ATTEMPT_ANNOTATION "sluice.dev/sync-attempt"
+#define APP_ATTEMPT_ANNOTATION "sluice.dev/sync-attempt"
 
-typedef enum sl_match {
-    SL_MATCH_PENDING,
-    SL_MATCH_SAME,
-    SL_MATCH_DIFFERENT, /* or missing */
-    SL_MATCH_UNKNOWN,   /* the server did not say; *ret_error is why */
-} sl_match;
+typedef enum app_match {
+    APP_MATCH_PENDING,
+    APP_MATCH_SAME,
+    APP_MATCH_DIFFERENT, /* or missing */
+    APP_MATCH_UNKNOWN,   /* the server did not say; *ret_error is why */
+} app_match;
 
-sl_match sl_compare(sl_app *app, const sl_manifest *manifest, const char **ret_error);
+app_match app_compare(app_context *app, const app_manifest *manifest, const char **ret_error);
 
 /* The server has answered an apply of the manifest with this object. */
-void sl_compare_note_applied(sl_app *app, const sl_manifest *manifest, json_t *result);
+void app_compare_note_applied(app_context *app, const app_manifest *manifest, json_t *result);
 /* Forgets the resources whose keys are not members of `keys`. */
-void sl_compare_retain(sl_app *app, const json_t *keys);
+void app_compare_retain(app_context *app, const json_t *keys);

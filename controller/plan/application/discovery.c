@@ -7,16 +7,16 @@
 #include "base/text.h"
 
 #define USUAL_AGE_MS (5 * SL_MINUTE)
-#define DOUBTED_AGE_MS (10 * SL_SECOND)
+#define SUSPECT_AGE_MS (10 * SL_SECOND)
 #define SYNCING_AGE_MS 500 /* a sync may be waiting for its own CRD to be served */
 
-const char *sl_group_of(sl_arena *arena, const char *api_version)
+const char *app_group_of(sl_arena *arena, const char *api_version)
 {
     const char *slash = strchr(api_version, '/');
     return sl_arena_strndup(arena, api_version, slash ? (size_t)(slash - api_version) : 0);
 }
 
-static const sl_reply *ask(sl_app *app, const char *path, int64_t max_age_ms)
+static const sl_reply *look_up(app_context *app, const char *path, int64_t max_age_ms)
 {
     sl_request request = {SL_GET, {app->cluster->id}, .path = path};
     const sl_reply *reply = sl_lookup_cluster(app->pass, request, max_age_ms);
@@ -24,46 +24,46 @@ static const sl_reply *ask(sl_app *app, const char *path, int64_t max_age_ms)
     return reply;
 }
 
-static json_t *answer(sl_app *app, const char *path, int64_t max_age_ms)
+static json_t *answer(app_context *app, const char *path, int64_t max_age_ms)
 {
-    const sl_reply *reply = ask(app, path, max_age_ms);
+    const sl_reply *reply = look_up(app, path, max_age_ms);
     if (reply && reply->code < 0) {
         app->unreachable = app->unreachable ? app->unreachable : reply->error;
-        ask(app, path, DOUBTED_AGE_MS);
+        look_up(app, path, SUSPECT_AGE_MS);
     }
     return reply ? reply->body : NULL;
 }
 
-static json_t *groups(sl_app *app, int64_t max_age_ms)
+static json_t *groups(app_context *app, int64_t max_age_ms)
 {
     return sl_json_at(answer(app, "/apis", max_age_ms), "groups");
 }
 
-static json_t *group_of(sl_app *app, const char *api_version, int64_t max_age_ms)
+static json_t *group_of(app_context *app, const char *api_version, int64_t max_age_ms)
 {
     return sl_json_find(groups(app, max_age_ms), "name",
-                        sl_group_of(app->pass->arena, api_version));
+                        app_group_of(app->pass->arena, api_version));
 }
 
 /* Only what the server has listed is asked for, so no manifest's text gets into a path, and no
  * missing kind makes a lookup fail and back off. */
-static const char *path_of(sl_app *app, const char *api_version, int64_t max_age_ms)
+static const char *path_of(app_context *app, const char *api_version, int64_t max_age_ms)
 {
     if (sl_equal(api_version, "v1"))
         return "/api/v1";
     const json_t *versions = sl_json_at(group_of(app, api_version, max_age_ms), "versions");
     return sl_json_find(versions, "groupVersion", api_version)
-               ? sl_text(app->pass, "/apis/%s", api_version)
+               ? sl_sprintf(app->pass, "/apis/%s", api_version)
                : NULL;
 }
 
-static json_t *resources_of(sl_app *app, const char *api_version, int64_t max_age_ms)
+static json_t *resources_of(app_context *app, const char *api_version, int64_t max_age_ms)
 {
     const char *path = path_of(app, api_version, max_age_ms);
     return path ? sl_json_at(answer(app, path, max_age_ms), "resources") : NULL;
 }
 
-const char *sl_discover_version(sl_app *app, const char *api_version)
+const char *app_discover_version(app_context *app, const char *api_version)
 {
     const json_t *group = group_of(app, api_version, USUAL_AGE_MS);
     return path_of(app, api_version, USUAL_AGE_MS)
@@ -71,10 +71,10 @@ const char *sl_discover_version(sl_app *app, const char *api_version)
                : sl_or(sl_json_str(group, "preferredVersion", "groupVersion"), api_version);
 }
 
-void sl_discover_again(sl_app *app, const char *api_version)
+void app_discover_again(app_context *app, const char *api_version)
 {
     bool syncing = sl_json_at(app->next, "operation") && !app->unreachable;
-    resources_of(app, api_version, syncing ? SYNCING_AGE_MS : DOUBTED_AGE_MS);
+    resources_of(app, api_version, syncing ? SYNCING_AGE_MS : SUSPECT_AGE_MS);
 }
 
 static bool is_subresource(const json_t *resource)
@@ -89,7 +89,7 @@ static bool is_bulky(const char *api_version, const char *kind)
                                        : sl_equal(api_version, sl_kind_crd.api_version);
 }
 
-const sl_kind *sl_discover_kind(sl_app *app, const char *api_version, const char *kind)
+const sl_kind *app_discover_kind(app_context *app, const char *api_version, const char *kind)
 {
     const json_t *resources = resources_of(app, api_version, USUAL_AGE_MS);
     SL_JSON_EACH (resource, resources) {
@@ -98,36 +98,36 @@ const sl_kind *sl_discover_kind(sl_app *app, const char *api_version, const char
         const char *plural = sl_json_str(resource, "name");
         bool namespaced = sl_json_bool(resource, "namespaced");
         sl_kind *found = SL_NEW(app->pass->arena, sl_kind, 1);
-        *found = (sl_kind){
-            api_version,
-            kind,
-            plural,
-            namespaced,
-            .has_status = sl_json_find(resources, "name", sl_text(app->pass, "%s/status", plural)),
-            .by_namespace = namespaced && app->cluster->namespaces.count > 0,
-            .metadata_only = is_bulky(api_version, kind)};
+        *found = (sl_kind){api_version,
+                           kind,
+                           plural,
+                           namespaced,
+                           .has_status = sl_json_find(resources, "name",
+                                                      sl_sprintf(app->pass, "%s/status", plural)),
+                           .by_namespace = namespaced && app->cluster->namespaces.count > 0,
+                           .metadata_only = is_bulky(api_version, kind)};
         return found;
     }
     return NULL;
 }
 
 /* A group whose server is down must not hold up every chart, so its kinds are left out. */
-static void list_version(sl_app *app, const char *api_version, sl_strings *names)
+static void list_version(app_context *app, const char *api_version, sl_strings *names)
 {
     const char *path = path_of(app, api_version, USUAL_AGE_MS);
-    const sl_reply *reply = path ? ask(app, path, USUAL_AGE_MS) : NULL;
+    const sl_reply *reply = path ? look_up(app, path, USUAL_AGE_MS) : NULL;
     if (!reply)
         return;
     *SL_PUSH(app->pass->arena, *names) = api_version;
     SL_JSON_EACH (resource, sl_json_at(reply->body, "resources"))
         if (!is_subresource(resource))
-            *SL_PUSH(app->pass->arena, *names) =
-                sl_text(app->pass, "%s/%s", api_version, sl_or(sl_json_str(resource, "kind"), ""));
+            *SL_PUSH(app->pass->arena, *names) = sl_sprintf(
+                app->pass, "%s/%s", api_version, sl_or(sl_json_str(resource, "kind"), ""));
 }
 
 /* Listing every kind takes a lookup for each group, so the result is kept until the groups change,
  * and through a sync, which may itself add one and should not see its manifests change. */
-json_t *sl_discover_capabilities(sl_app *app)
+json_t *app_discover_capabilities(app_context *app)
 {
     sl_pass *pass = app->pass;
     const char *version = sl_json_str(answer(app, "/version", USUAL_AGE_MS), "gitVersion");

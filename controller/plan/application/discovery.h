@@ -4,16 +4,16 @@
 #include "plan/application/app.h"
 
 /* The kind, set up to be watched as cheaply as it can be; NULL if it is not served. */
-const sl_kind *sl_discover_kind(sl_app *app, const char *api_version, const char *kind);
+const sl_kind *app_discover_kind(app_context *app, const char *api_version, const char *kind);
 
 /* `api_version` if it is served, else the version that its group prefers, if there is one. */
-const char *sl_discover_version(sl_app *app, const char *api_version);
+const char *app_discover_version(app_context *app, const char *api_version);
 
 /* Has the answers about this version looked at again soon, since they seem out of date. */
-void sl_discover_again(sl_app *app, const char *api_version);
+void app_discover_again(app_context *app, const char *api_version);
 
 /* {kubeVersion, apiVersions}, for Helm's Capabilities; NULL until it is known. */
-json_t *sl_discover_capabilities(sl_app *app);
+json_t *app_discover_capabilities(app_context *app);
 
 /* "apps" of "apps/v1", and "" of "v1". */
-const char *sl_group_of(sl_arena *arena, const char *api_version);
+const char *app_group_of(sl_arena *arena, const char *api_version);

@@ -3,37 +3,37 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/application/discovery.h"
 
 /* How long a new custom object without a status is taken to be waiting for its controller. Some
  * kinds never get one. */
 #define FIRST_STATUS_MS (5 * SL_SECOND)
 
-static const sl_health healthy = {SL_HEALTHY};
-static const sl_health unseen_spec = {SL_PROGRESSING,
-                                      "its controller has not seen the new spec yet"};
-static const sl_health unseen_template = {SL_PROGRESSING,
-                                          "its controller has not seen the new template yet"};
+static const app_health healthy = {APP_HEALTHY};
+static const app_health unseen_spec = {APP_PROGRESSING,
+                                       "its controller has not seen the new spec yet"};
+static const app_health unseen_template = {APP_PROGRESSING,
+                                           "its controller has not seen the new template yet"};
 
-const char *sl_health_name(sl_health_status status)
+const char *app_health_name(app_health_status status)
 {
     static const char *const names[] = {NULL,      "Healthy",  "Suspended", "Progressing",
                                         "Missing", "Degraded", "Unknown"};
     return names[status];
 }
 
-static sl_health because(sl_health_status status, const json_t *cause)
+static app_health because(app_health_status status, const json_t *cause)
 {
-    return (sl_health){status, sl_or(sl_json_str(cause, "message"), sl_json_str(cause, "reason"))};
+    return (app_health){status, sl_or(sl_json_str(cause, "message"), sl_json_str(cause, "reason"))};
 }
 
-static sl_health so_far(sl_arena *arena, int64_t count, int64_t total, const char *what)
+static app_health so_far(sl_arena *arena, int64_t count, int64_t total, const char *what)
 {
-    return (sl_health){
-        SL_PROGRESSING,
+    return (app_health){
+        APP_PROGRESSING,
         sl_arena_format(arena, "%" PRId64 " of %" PRId64 " pods are %s", count, total, what)};
 }
 
@@ -42,18 +42,18 @@ static int64_t wanted_replicas(const json_t *object)
     return sl_json_at(object, "spec", "replicas") ? sl_json_int(object, "spec", "replicas") : 1;
 }
 
-static sl_health of_deployment(sl_arena *arena, const json_t *object)
+static app_health of_deployment(sl_arena *arena, const json_t *object)
 {
     const json_t *status = sl_json_at(object, "status");
     const json_t *progress = sl_condition(object, "Progressing");
     const json_t *failure = sl_condition_that_is(object, "ReplicaFailure", "True");
     int64_t wanted = wanted_replicas(object), updated = sl_json_int(status, "updatedReplicas");
     if (sl_json_bool(object, "spec", "paused"))
-        return (sl_health){SL_SUSPENDED, "it is paused"};
+        return (app_health){APP_SUSPENDED, "it is paused"};
     if (sl_equal(sl_json_str(progress, "reason"), "ProgressDeadlineExceeded"))
-        return because(SL_DEGRADED, failure ? failure : progress);
+        return because(APP_DEGRADED, failure ? failure : progress);
     if (failure)
-        return because(SL_PROGRESSING, failure);
+        return because(APP_PROGRESSING, failure);
     if (updated < wanted)
         return so_far(arena, updated, wanted, "updated");
     if (sl_json_int(status, "replicas") > updated)
@@ -68,7 +68,7 @@ static bool updates_on_delete(const json_t *object)
     return sl_equal(sl_json_str(object, "spec", "updateStrategy", "type"), "OnDelete");
 }
 
-static sl_health of_stateful_set(sl_arena *arena, const json_t *object)
+static app_health of_stateful_set(sl_arena *arena, const json_t *object)
 {
     int64_t wanted = wanted_replicas(object),
             ready = sl_json_int(object, "status", "readyReplicas");
@@ -81,7 +81,7 @@ static sl_health of_stateful_set(sl_arena *arena, const json_t *object)
     return healthy;
 }
 
-static sl_health of_daemon_set(sl_arena *arena, const json_t *object)
+static app_health of_daemon_set(sl_arena *arena, const json_t *object)
 {
     const json_t *status = sl_json_at(object, "status");
     int64_t wanted = sl_json_int(status, "desiredNumberScheduled");
@@ -94,37 +94,37 @@ static sl_health of_daemon_set(sl_arena *arena, const json_t *object)
     return healthy;
 }
 
-static sl_health of_replica_set(sl_arena *arena, const json_t *object)
+static app_health of_replica_set(sl_arena *arena, const json_t *object)
 {
     const json_t *failure = sl_condition_that_is(object, "ReplicaFailure", "True");
     int64_t available = sl_json_int(object, "status", "availableReplicas");
     if (failure)
-        return because(SL_DEGRADED, failure);
+        return because(APP_DEGRADED, failure);
     return available < wanted_replicas(object)
                ? so_far(arena, available, wanted_replicas(object), "available")
                : healthy;
 }
 
-static sl_health of_job(sl_arena *arena, const json_t *object)
+static app_health of_job(sl_arena *arena, const json_t *object)
 {
     (void)arena;
     const json_t *condition = sl_condition_that_is(object, "Failed", "True");
     if (condition)
-        return because(SL_DEGRADED, condition);
+        return because(APP_DEGRADED, condition);
     if (sl_condition_that_is(object, "Complete", "True"))
         return healthy;
     condition = sl_condition_that_is(object, "Suspended", "True");
-    return condition ? because(SL_SUSPENDED, condition)
-                     : (sl_health){SL_PROGRESSING, "it is running"};
+    return condition ? because(APP_SUSPENDED, condition)
+                     : (app_health){APP_PROGRESSING, "it is running"};
 }
 
 /* Why a container that is meant to keep running does not, or NULL. */
-static const json_t *container_trouble(const json_t *pod)
+static const json_t *container_error(const json_t *pod)
 {
     SL_JSON_EACH (container, sl_json_at(pod, "status", "containerStatuses")) {
         const json_t *waiting = sl_json_at(container, "state", "waiting");
         const char *reason = sl_json_str(waiting, "reason");
-        if (sl_after(reason, "Err") || sl_ends_with(reason, "Error") ||
+        if (sl_skip_prefix(reason, "Err") || sl_ends_with(reason, "Error") ||
             sl_ends_with(reason, "BackOff"))
             return waiting;
         if (!sl_json_bool(container, "ready") && sl_json_at(container, "lastState", "terminated"))
@@ -133,55 +133,56 @@ static const json_t *container_trouble(const json_t *pod)
     return NULL;
 }
 
-static sl_health of_failed_pod(sl_arena *arena, const json_t *pod)
+static app_health of_failed_pod(sl_arena *arena, const json_t *pod)
 {
     SL_JSON_EACH (container, sl_json_at(pod, "status", "containerStatuses")) {
         int64_t code = sl_json_int(container, "state", "terminated", "exitCode");
         if (code != 0 && !sl_json_str(pod, "status", "message"))
-            return (sl_health){SL_DEGRADED,
-                               sl_arena_format(arena, "the container %s exited with %" PRId64,
-                                               sl_or(sl_json_str(container, "name"), ""), code)};
+            return (app_health){APP_DEGRADED,
+                                sl_arena_format(arena, "the container %s exited with %" PRId64,
+                                                sl_or(sl_json_str(container, "name"), ""), code)};
     }
-    return because(SL_DEGRADED, sl_json_at(pod, "status"));
+    return because(APP_DEGRADED, sl_json_at(pod, "status"));
 }
 
-static sl_health of_pod(sl_arena *arena, const json_t *object)
+static app_health of_pod(sl_arena *arena, const json_t *object)
 {
     const char *phase = sl_json_str(object, "status", "phase");
     bool serves = sl_equal(sl_or(sl_json_str(object, "spec", "restartPolicy"), "Always"), "Always");
-    const json_t *trouble = container_trouble(object);
+    const json_t *error = container_error(object);
     if (sl_equal(phase, "Succeeded"))
         return healthy;
     if (sl_equal(phase, "Failed"))
         return of_failed_pod(arena, object);
-    if (trouble)
-        return because(serves ? SL_DEGRADED : SL_PROGRESSING, trouble);
+    if (error)
+        return because(serves ? APP_DEGRADED : APP_PROGRESSING, error);
     if (serves && sl_condition_that_is(object, "Ready", "True"))
         return healthy;
-    return (sl_health){SL_PROGRESSING, serves ? "it is not ready" : "it has not finished"};
+    return (app_health){APP_PROGRESSING, serves ? "it is not ready" : "it has not finished"};
 }
 
-static sl_health of_load_balancer(sl_arena *arena, const json_t *object)
+static app_health of_load_balancer(sl_arena *arena, const json_t *object)
 {
     (void)arena;
     bool needs_address = sl_equal(sl_json_str(object, "kind"), "Ingress") ||
                          sl_equal(sl_json_str(object, "spec", "type"), "LoadBalancer");
     return needs_address &&
                    !json_array_size(sl_json_at(object, "status", "loadBalancer", "ingress"))
-               ? (sl_health){SL_PROGRESSING, "it has no address yet"}
+               ? (app_health){APP_PROGRESSING, "it has no address yet"}
                : healthy;
 }
 
-static sl_health of_volume_claim(sl_arena *arena, const json_t *object)
+static app_health of_volume_claim(sl_arena *arena, const json_t *object)
 {
     (void)arena;
     const char *phase = sl_json_str(object, "status", "phase");
     if (sl_equal(phase, "Lost"))
-        return (sl_health){SL_DEGRADED, "its volume is lost"};
-    return sl_equal(phase, "Bound") ? healthy : (sl_health){SL_PROGRESSING, "it is not bound yet"};
+        return (app_health){APP_DEGRADED, "its volume is lost"};
+    return sl_equal(phase, "Bound") ? healthy
+                                    : (app_health){APP_PROGRESSING, "it is not bound yet"};
 }
 
-static sl_health of_autoscaler(sl_arena *arena, const json_t *object)
+static app_health of_autoscaler(sl_arena *arena, const json_t *object)
 {
     /* autoscaling/v1 has no field for them. */
     const char *text = sl_annotation(object, "autoscaling.alpha.kubernetes.io/conditions");
@@ -190,26 +191,26 @@ static sl_health of_autoscaler(sl_arena *arena, const json_t *object)
     bool working = false;
     SL_JSON_EACH (condition, conditions) {
         const char *reason = sl_json_str(condition, "reason");
-        if (sl_after(reason, "FailedGet") ||
+        if (sl_skip_prefix(reason, "FailedGet") ||
             sl_one_of(reason, SL_STRINGS("FailedUpdateScale", "InvalidSelector")))
-            return because(SL_DEGRADED, condition);
+            return because(APP_DEGRADED, condition);
         working |=
             sl_equal(sl_json_str(condition, "status"), "True") &&
             sl_one_of(sl_json_str(condition, "type"), SL_STRINGS("AbleToScale", "ScalingLimited"));
     }
-    return working ? healthy : (sl_health){SL_PROGRESSING, "it cannot scale yet"};
+    return working ? healthy : (app_health){APP_PROGRESSING, "it cannot scale yet"};
 }
 
-static sl_health of_api_service(sl_arena *arena, const json_t *object)
+static app_health of_api_service(sl_arena *arena, const json_t *object)
 {
     (void)arena;
     return sl_condition_that_is(object, "Available", "True")
                ? healthy
-               : because(SL_PROGRESSING, sl_condition(object, "Available"));
+               : because(APP_PROGRESSING, sl_condition(object, "Available"));
 }
 
 /* Rollouts, AnalysisRuns and Workflows all say it in their phase. */
-static sl_health of_phase(sl_arena *arena, const json_t *object)
+static app_health of_phase(sl_arena *arena, const json_t *object)
 {
     (void)arena;
     const json_t *status = sl_json_at(object, "status");
@@ -217,13 +218,13 @@ static sl_health of_phase(sl_arena *arena, const json_t *object)
     if (sl_one_of(phase, SL_STRINGS("Healthy", "Successful", "Succeeded")))
         return healthy;
     if (sl_one_of(phase, SL_STRINGS("Degraded", "Failed", "Error")))
-        return because(SL_DEGRADED, status);
+        return because(APP_DEGRADED, status);
     if (sl_equal(phase, "Paused"))
-        return because(SL_SUSPENDED, status);
-    return because(sl_equal(phase, "Inconclusive") ? SL_HEALTH_UNKNOWN : SL_PROGRESSING, status);
+        return because(APP_SUSPENDED, status);
+    return because(sl_equal(phase, "Inconclusive") ? APP_HEALTH_UNKNOWN : APP_PROGRESSING, status);
 }
 
-static sl_health of_rollout(sl_arena *arena, const json_t *object)
+static app_health of_rollout(sl_arena *arena, const json_t *object)
 {
     const char *noticed = sl_annotation(object, SL_WORKLOAD_GENERATION_ANNOTATION);
     if (sl_json_at(object, "spec", "workloadRef") && noticed &&
@@ -233,7 +234,7 @@ static sl_health of_rollout(sl_arena *arena, const json_t *object)
 }
 
 /* The conventions of kstatus, which most operators follow. */
-static sl_health of_conditions(sl_arena *arena, const json_t *object)
+static app_health of_conditions(sl_arena *arena, const json_t *object)
 {
     (void)arena;
     const json_t *ready = sl_condition(object, "Ready");
@@ -241,20 +242,20 @@ static sl_health of_conditions(sl_arena *arena, const json_t *object)
     const json_t *working = sl_condition_that_is(object, "Reconciling", "True");
     const json_t *cause = stalled ? stalled : working ? working : ready;
     if (!cause)
-        return (sl_health){SL_HEALTH_NONE};
+        return (app_health){APP_HEALTH_NONE};
     if (sl_json_at(cause, "observedGeneration") &&
         sl_json_int(cause, "observedGeneration") < sl_generation(object))
         return unseen_spec;
     if (stalled)
-        return because(SL_DEGRADED, stalled);
+        return because(APP_DEGRADED, stalled);
     return !working && sl_condition_that_is(object, "Ready", "True")
                ? healthy
-               : because(SL_PROGRESSING, cause);
+               : because(APP_PROGRESSING, cause);
 }
 
 static const struct check {
     const char *group, *kind;
-    sl_health (*judge)(sl_arena *arena, const json_t *object);
+    app_health (*judge)(sl_arena *arena, const json_t *object);
     bool observes; /* its controller always sets status.observedGeneration */
 } checks[] = {
     {"apps", "Deployment", of_deployment, .observes = true},
@@ -282,59 +283,60 @@ static bool is_behind(const json_t *observed, int64_t generation)
     return number < generation;
 }
 
-sl_health sl_health_of(sl_arena *arena, const json_t *object)
+app_health app_health_of(sl_arena *arena, const json_t *object)
 {
     if (sl_being_deleted(object))
-        return (sl_health){SL_PROGRESSING, "it is being deleted"};
-    const char *group = sl_group_of(arena, sl_or(sl_json_str(object, "apiVersion"), ""));
+        return (app_health){APP_PROGRESSING, "it is being deleted"};
+    const char *group = app_group_of(arena, sl_or(sl_json_str(object, "apiVersion"), ""));
     struct check check = {.judge = of_conditions};
     for (size_t i = 0; i < SL_COUNT(checks); i++)
         if (sl_equal(group, checks[i].group) &&
             sl_equal(sl_json_str(object, "kind"), checks[i].kind))
             check = checks[i];
 
-    sl_health health = check.judge(arena, object);
+    app_health health = check.judge(arena, object);
     const json_t *observed = sl_json_at(object, "status", "observedGeneration");
-    if (health.status != SL_HEALTH_NONE && (observed || check.observes) &&
+    if (health.status != APP_HEALTH_NONE && (observed || check.observes) &&
         is_behind(observed, sl_generation(object)))
         return unseen_spec;
     return health;
 }
 
 /* A Rollout's own generation does not move when the workload that holds its template changes. */
-static bool lags_its_workload(sl_app *app, const sl_resource *rollout)
+static bool lags_its_workload(app_context *app, const app_resource *rollout)
 {
     const json_t *ref = sl_json_at(rollout->live, "spec", "workloadRef");
-    sl_identity id = {sl_json_str(ref, "apiVersion"), sl_json_str(ref, "kind"),
-                      rollout->id.namespace, sl_json_str(ref, "name")};
-    if (!sl_after(rollout->key, "argoproj.io/Rollout:") || !id.api_version || !id.kind || !id.name)
+    app_identity id = {sl_json_str(ref, "apiVersion"), sl_json_str(ref, "kind"),
+                       rollout->id.namespace, sl_json_str(ref, "name")};
+    if (!sl_skip_prefix(rollout->key, "argoproj.io/Rollout:") || !id.api_version || !id.kind ||
+        !id.name)
         return false;
     if (sl_condition(rollout->live, "InvalidSpec"))
         return false; /* its own message says why it does not move */
     return is_behind(sl_json_at(rollout->live, "status", "workloadObservedGeneration"),
-                     sl_generation(sl_resource_find(app, id)->live));
+                     sl_generation(app_resource_find(app, id)->live));
 }
 
-static bool awaits_first_status(sl_app *app, const sl_resource *resource)
+static bool awaits_first_status(app_context *app, const app_resource *resource)
 {
     bool custom = strchr(resource->group, '.') && !sl_ends_with(resource->group, ".k8s.io");
     return custom && resource->ref.kind->has_status && !sl_json_at(resource->live, "status") &&
-           !sl_reached(app->pass, sl_created_ms(resource->live) + FIRST_STATUS_MS);
+           !sl_wait_until(app->pass, sl_created_ms(resource->live) + FIRST_STATUS_MS);
 }
 
-sl_health sl_resource_health(sl_app *app, const sl_resource *resource)
+app_health app_resource_health(app_context *app, const app_resource *resource)
 {
     if (!resource->live)
-        return (sl_health){SL_MISSING};
+        return (app_health){APP_MISSING};
     const char *error = NULL;
-    const json_t *object = sl_after(resource->key, "/Pod:")
-                               ? sl_resource_whole(app, resource, NULL, &error)
+    const json_t *object = sl_skip_prefix(resource->key, "/Pod:")
+                               ? app_resource_whole(app, resource, NULL, &error)
                                : resource->live;
     if (!object)
-        return (sl_health){error ? SL_HEALTH_UNKNOWN : SL_PROGRESSING, error};
+        return (app_health){error ? APP_HEALTH_UNKNOWN : APP_PROGRESSING, error};
     if (lags_its_workload(app, resource))
         return unseen_template;
     if (awaits_first_status(app, resource))
-        return (sl_health){SL_PROGRESSING, "its controller has not seen it yet"};
-    return sl_health_of(app->pass->arena, object);
+        return (app_health){APP_PROGRESSING, "its controller has not seen it yet"};
+    return app_health_of(app->pass->arena, object);
 }

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "lang/glob.h"
 
-static bool rule_covers(const sl_ignore_rule *rule, const sl_resource *resource)
+static bool rule_covers(const app_ignore_rule *rule, const app_resource *resource)
 {
     return sl_glob_match(rule->group, resource->group) &&
            sl_glob_match(rule->kind, resource->id.kind) &&
@@ -11,7 +11,7 @@ static bool rule_covers(const sl_ignore_rule *rule, const sl_resource *resource)
            (!rule->name || sl_equal(rule->name, resource->id.name));
 }
 
-bool sl_has_ignore_rule(const sl_app *app, const sl_resource *resource)
+bool app_has_ignore_rule(const app_context *app, const app_resource *resource)
 {
     SL_EACH (rule, app->spec.ignored)
         if (rule_covers(rule, resource))
@@ -20,9 +20,9 @@ bool sl_has_ignore_rule(const sl_app *app, const sl_resource *resource)
 }
 
 /* Autoscalers are watched only once some replicas differ, and count whoever made them. */
-static bool is_autoscaled(sl_app *app, const sl_manifest *manifest)
+static bool is_autoscaled(app_context *app, const app_manifest *manifest)
 {
-    const sl_resource *resource = manifest->resource;
+    const app_resource *resource = manifest->resource;
     const json_t *wanted = sl_json_at(manifest->object, "spec", "replicas");
     if (!wanted || !resource->live || !resource->id.namespace ||
         sl_json_equal(wanted, sl_json_at(resource->live, "spec", "replicas")))
@@ -43,32 +43,33 @@ static bool is_autoscaled(sl_app *app, const sl_manifest *manifest)
     return false;
 }
 
-static void add_pointer(sl_arena *arena, sl_place_list *places, const char *pointer)
+static void add_pointer(sl_arena *arena, sl_field_paths_list *paths, const char *pointer)
 {
-    sl_places_from_pointer(arena, pointer, SL_PUSH(arena, *places), NULL);
+    sl_field_paths_from_pointer(arena, pointer, SL_PUSH(arena, *paths), NULL);
 }
 
-sl_place_list sl_ignored_places(sl_app *app, const sl_manifest *manifest, bool by_rule)
+sl_field_paths_list app_ignored_paths(app_context *app, const app_manifest *manifest, bool by_rule)
 {
     sl_arena *arena = app->pass->arena;
     const json_t *selector = sl_json_at(manifest->object, "spec", "selector");
-    sl_place_list places = {0};
-    if (sl_after(manifest->resource->key, "/Service:") && !sl_json_at(selector, SL_HASH_LABEL))
-        add_pointer(arena, &places, "/spec/selector/" SL_HASH_LABEL);
+    sl_field_paths_list paths = {0};
+    if (sl_skip_prefix(manifest->resource->key, "/Service:") &&
+        !sl_json_at(selector, SL_HASH_LABEL))
+        add_pointer(arena, &paths, "/spec/selector/" SL_HASH_LABEL);
     if (is_autoscaled(app, manifest))
-        add_pointer(arena, &places, "/spec/replicas");
+        add_pointer(arena, &paths, "/spec/replicas");
     SL_EACH (rule, app->spec.ignored)
         if (by_rule && rule_covers(rule, manifest->resource))
-            SL_EACH (place, rule->places)
-                *SL_PUSH(arena, places) = *place;
-    return places;
+            SL_EACH (path, rule->paths)
+                *SL_PUSH(arena, paths) = *path;
+    return paths;
 }
 
-json_t *sl_manifest_keeping(sl_pass *pass, const sl_manifest *manifest, sl_place_list places,
-                            const json_t *live)
+json_t *app_manifest_keeping(sl_pass *pass, const app_manifest *manifest, sl_field_paths_list paths,
+                             const json_t *live)
 {
     json_t *body = sl_keep(pass, json_deep_copy(manifest->object));
-    SL_EACH (place, places)
-        sl_places_copy(*place, live, body);
+    SL_EACH (path, paths)
+        sl_field_paths_copy(*path, live, body);
     return body;
 }

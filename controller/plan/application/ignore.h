@@ -5,9 +5,9 @@
 
 /* The places in the manifest's live object that are another controller's: a canary's selector on a
  * Service, and an autoscaler's replicas. With `by_rule`, those of spec.ignoreDifferences too. */
-sl_place_list sl_ignored_places(sl_app *app, const sl_manifest *manifest, bool by_rule);
-bool sl_has_ignore_rule(const sl_app *app, const sl_resource *resource);
+sl_field_paths_list app_ignored_paths(app_context *app, const app_manifest *manifest, bool by_rule);
+bool app_has_ignore_rule(const app_context *app, const app_resource *resource);
 
 /* A copy of the manifest with what `live`, which may be NULL, has in those places. */
-json_t *sl_manifest_keeping(sl_pass *pass, const sl_manifest *manifest, sl_place_list places,
-                            const json_t *live);
+json_t *app_manifest_keeping(sl_pass *pass, const app_manifest *manifest, sl_field_paths_list paths,
+                             const json_t *live);

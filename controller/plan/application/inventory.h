@@ -4,23 +4,24 @@
 
 #include "plan/application/target.h"
 
-typedef struct sl_item {
-    sl_resource *resource;
-    const sl_manifest *desired; /* by the spec; or NULL */
-    json_t *recorded;           /* its entry in status.resources, or NULL */
-    sl_role role;               /* by its manifest, or else by the live object */
-    bool syncing;               /* the running operation has a manifest for it */
-    bool synced;                /* the last operation applied it, and succeeded */
-} sl_item;
+typedef struct app_item {
+    app_resource *resource;
+    const app_manifest *desired; /* by the spec; or NULL */
+    json_t *recorded;            /* its entry in status.resources, or NULL */
+    app_role role;               /* by its manifest, or else by the live object */
+    bool syncing;                /* the running operation has a manifest for it */
+    bool synced;                 /* the last operation applied it, and succeeded */
+} app_item;
 
-typedef SL_LIST(sl_item) sl_inventory;
+typedef SL_LIST(app_item) app_inventory;
 
 /* What the status lists and the two targets have, by key. Either may be NULL. */
-sl_inventory sl_inventory_take(sl_app *app, const sl_target *desired, const sl_target *syncing);
+app_inventory app_inventory_take(app_context *app, const app_target *desired,
+                                 const app_target *syncing);
 
 /* Whether a sync without it would prune it: it exists, is ours, and is neither a hook nor the
  * namespace of the destination. */
-bool sl_item_is_prunable(const sl_app *app, const sl_item *item);
+bool app_item_is_prunable(const app_context *app, const app_item *item);
 
 /* Whether the Application's status, as it is stored, lists all that the target would apply. */
-bool sl_inventory_has_recorded(sl_app *app, const sl_target *target);
+bool app_inventory_has_recorded(app_context *app, const app_target *target);

@@ -2,23 +2,23 @@
 
 #include <inttypes.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/rollback.h"
-#include "model/window.h"
+#include "domain/rollback.h"
+#include "domain/window.h"
 #include "plan/application/cascade.h"
 #include "plan/source/operation.h"
 
 #define SYNCING "syncing"
 #define MAX_MESSAGE_BYTES 1024
 
-static json_t *requested(const sl_app *app)
+static json_t *requested(const app_context *app)
 {
     return sl_json_at(app->next, "operation");
 }
 
-static json_t *state_of(const sl_app *app)
+static json_t *state_of(const app_context *app)
 {
     return sl_json_at(app->status, "operationState");
 }
@@ -28,19 +28,19 @@ static bool is_running(const json_t *state)
     return sl_one_of(sl_json_str(state, "phase"), SL_STRINGS("Running", "Terminating"));
 }
 
-static bool has_begun(const sl_app *app)
+static bool has_begun(const app_context *app)
 {
     return is_running(state_of(app)) &&
            sl_json_equal(sl_json_at(state_of(app), "operation"), requested(app));
 }
 
-static void say(sl_app *app, const char *message)
+static void say(app_context *app, const char *message)
 {
     sl_json_set_str(state_of(app), "message",
                     sl_arena_clip(app->pass->arena, message, MAX_MESSAGE_BYTES));
 }
 
-json_t *sl_operation_new(sl_pass *pass, json_t *initiator, bool prune)
+json_t *app_operation_new(sl_pass *pass, json_t *initiator, bool prune)
 {
     const json_t *policy = sl_json_at(pass->self->json, "spec", "syncPolicy");
     return sl_pack(pass, "{s:O, s:O*, s:{s:O*, s:O*}}", "initiatedBy", initiator, "retry",
@@ -48,7 +48,7 @@ json_t *sl_operation_new(sl_pass *pass, json_t *initiator, bool prune)
                    "syncOptions", sl_json_at(policy, "syncOptions"));
 }
 
-void sl_operation_begin(sl_app *app, json_t *operation)
+void app_operation_begin(app_context *app, json_t *operation)
 {
     json_object_set(app->next, "operation", operation);
     json_object_set_new(app->status, "operationState",
@@ -59,7 +59,7 @@ void sl_operation_begin(sl_app *app, json_t *operation)
 
 /* ---- Endings. */
 
-static void finish(sl_app *app, const char *phase, const char *message, sl_progress *progress)
+static void finish(app_context *app, const char *phase, const char *message, app_progress *progress)
 {
     sl_json_set_str(state_of(app), "phase", phase);
     sl_json_set_time(state_of(app), "finishedAt", app->pass->now_ms);
@@ -68,15 +68,15 @@ static void finish(sl_app *app, const char *phase, const char *message, sl_progr
     progress->verdict = phase;
 }
 
-void sl_operation_refuse(sl_app *app, const char *cause, sl_progress *progress)
+void app_operation_refuse(app_context *app, const char *cause, app_progress *progress)
 {
     if (requested(app) && !has_begun(app))
-        sl_operation_begin(app, requested(app));
+        app_operation_begin(app, requested(app));
     if (is_running(state_of(app)))
         finish(app, "Error", cause, progress);
 }
 
-static int64_t back_off_ms(sl_retry retry, int64_t retries)
+static int64_t back_off_ms(app_retry retry, int64_t retries)
 {
     int64_t wait_ms = retry.first_ms;
     for (int64_t i = 1; i < SL_MIN(retries, 64) && wait_ms < retry.longest_ms; i++)
@@ -84,24 +84,26 @@ static int64_t back_off_ms(sl_retry retry, int64_t retries)
     return SL_MIN(wait_ms, retry.longest_ms);
 }
 
-static void fail_attempt(sl_app *app, const sl_operation *operation, const char *phase,
-                         const char *cause, sl_progress *progress)
+static void fail_attempt(app_context *app, const app_operation *operation, const char *phase,
+                         const char *cause, app_progress *progress)
 {
     sl_pass *pass = app->pass;
     int64_t retries = sl_json_int(state_of(app), "retryCount");
     if (operation->retry.limit >= 0 && retries >= operation->retry.limit) {
         finish(app, phase,
-               retries ? sl_text(pass, "%s (tried %" PRId64 " times)", cause, retries + 1) : cause,
+               retries ? sl_sprintf(pass, "%s (tried %" PRId64 " times)", cause, retries + 1)
+                       : cause,
                progress);
         return;
     }
     sl_json_set_int(state_of(app), "retryCount", retries + 1);
     sl_json_set_time(state_of(app), "finishedAt", pass->now_ms);
-    say(app, sl_text(pass, "retry %" PRId64 " in %s: %s", retries + 1,
-                     sl_duration_format(back_off_ms(operation->retry, retries + 1)).text, cause));
+    say(app,
+        sl_sprintf(pass, "retry %" PRId64 " in %s: %s", retries + 1,
+                   sl_duration_format(back_off_ms(operation->retry, retries + 1)).text, cause));
 }
 
-static void add_history(sl_app *app, const sl_target *target)
+static void add_history(app_context *app, const app_target *target)
 {
     sl_pass *pass = app->pass;
     const json_t *state = state_of(app), *old = sl_json_at(app->status, "history");
@@ -122,7 +124,7 @@ static void add_history(sl_app *app, const sl_target *target)
     sl_json_set(app->status, "history", history);
 }
 
-static void succeed(sl_app *app, const sl_operation *operation, sl_progress *progress)
+static void succeed(app_context *app, const app_operation *operation, app_progress *progress)
 {
     bool heals = sl_json_int(requested(app), "sync", "autoHealAttemptsCount") > 0;
     SL_JSON_EACH (result, progress->attempt.results)
@@ -132,13 +134,13 @@ static void succeed(sl_app *app, const sl_operation *operation, sl_progress *pro
         return;
     sl_json_set(sl_json_at(state_of(app), "syncResult"), "managedNamespaceMetadata",
                 app->spec.namespace_metadata);
-    sl_cascade_note_hooks(app, &progress->target);
+    app_cascade_note_hooks(app, &progress->target);
     if (!heals)
         add_history(app, &progress->target);
 }
 
 /* Hooks that still run are stopped with it. */
-static void terminate(sl_app *app, sl_progress *progress)
+static void terminate(app_context *app, app_progress *progress)
 {
     progress->attempt.results = sl_pack(app->pass, "[]");
     SL_JSON_EACH (result, sl_json_at(state_of(app), "syncResult", "resources")) {
@@ -147,40 +149,40 @@ static void terminate(sl_app *app, sl_progress *progress)
             continue;
         sl_json_set_str(result, "hookPhase", "Failed");
         sl_json_set_str(result, "message", "terminated");
-        sl_identity id = sl_entry_identity(app->pass->arena, result);
+        app_identity id = app_entry_identity(app->pass->arena, result);
         *SL_PUSH(app->pass->arena, progress->attempt.tasks) =
-            (sl_task){.resource = sl_resource_find(app, id),
-                      .role = {.hook = true, .discard_on_failure = true},
-                      .result = result};
+            (app_task){.resource = app_resource_find(app, id),
+                       .role = {.hook = true, .discard_on_failure = true},
+                       .result = result};
     }
-    progress->outcome = SL_OUTCOME_FAILED;
+    progress->outcome = APP_OUTCOME_FAILED;
     finish(app, "Failed", "the sync was terminated", progress);
 }
 
-void sl_operation_conclude(sl_app *app, const sl_progress *progress)
+void app_operation_conclude(app_context *app, const app_progress *progress)
 {
-    if (progress->outcome != SL_OUTCOME_WAITING)
-        sl_sync_discard_hooks(&progress->attempt, progress->outcome);
+    if (progress->outcome != APP_OUTCOME_WAITING)
+        app_sync_discard_hooks(&progress->attempt, progress->outcome);
     if (!progress->verdict)
         return;
     const json_t *state = state_of(app), *sync = sl_json_at(state, "operation", "sync");
     const json_t *first = json_array_get(sl_json_at(sync, "revisions"), 0);
     const char *revision = sl_or(sl_json_str(sync, "revision"), json_string_value(first));
-    sl_record(app->pass, sl_equal(progress->verdict, "Succeeded") ? SL_NORMAL : SL_WARNING,
-              "OperationCompleted", "%s%s%s: %s", progress->verdict, revision ? " at " : "",
-              sl_or(revision, ""), sl_json_str(state, "message"));
+    sl_emit_event(app->pass, sl_equal(progress->verdict, "Succeeded") ? SL_NORMAL : SL_WARNING,
+                  "OperationCompleted", "%s%s%s: %s", progress->verdict, revision ? " at " : "",
+                  sl_or(revision, ""), sl_json_str(state, "message"));
 }
 
 /* ---- An attempt. */
 
 /* Whoever asks for a sync means the source as it is now, not as it was at our last look. */
-static int pin(sl_app *app, const sl_operation *operation, sl_revisions *ret, sl_error *err)
+static int pin(app_context *app, const app_operation *operation, sl_revisions *ret, sl_error *err)
 {
     sl_pass *pass = app->pass;
     sl_revisions named = sl_operation_revisions(
         pass->arena, sl_json_at(pass->self->json, "operation"), operation->sources.count);
     if (named.count > 0 && sl_operation_info(requested(app), SL_DIGESTS_INFO)) {
-        sl_app_first_seen(app, "operation", NULL);
+        app_first_seen(app, "operation", NULL);
         *ret = named;
         return 0;
     }
@@ -193,7 +195,7 @@ static int pin(sl_app *app, const sl_operation *operation, sl_revisions *ret, sl
             copy->target_revision = named.items[wanted.count - 1].id;
     }
     int r = sl_sources_resolve(pass, wanted, &app->project,
-                               sl_app_first_seen(app, "operation", requested(app)), ret, err);
+                               app_first_seen(app, "operation", requested(app)), ret, err);
     if (r < 0)
         return r;
     sl_operation_pin(requested(app), operation->sources, *ret);
@@ -201,7 +203,7 @@ static int pin(sl_app *app, const sl_operation *operation, sl_revisions *ret, sl
     return 0;
 }
 
-static void mark_rollback(sl_pass *pass, const sl_target *target)
+static void mark_rollback(sl_pass *pass, const app_target *target)
 {
     json_t *objects = sl_pack(pass, "[]");
     SL_EACH (manifest, target->manifests)
@@ -209,19 +211,19 @@ static void mark_rollback(sl_pass *pass, const sl_target *target)
     sl_rollback_mark(objects);
 }
 
-static int load(sl_app *app, const sl_operation *operation, sl_target *ret, sl_error *err)
+static int load(app_context *app, const app_operation *operation, app_target *ret, sl_error *err)
 {
     sl_revisions revisions = {0};
     int r = pin(app, operation, &revisions, err);
     if (r == 0)
-        r = sl_target_load(app, operation->sources, revisions, operation->options, ret, err);
+        r = app_target_load(app, operation->sources, revisions, operation->options, ret, err);
     if (r == 0 && sl_operation_info(requested(app), SL_ROLLBACK_INFO))
         mark_rollback(app->pass, ret);
     return r;
 }
 
 /* Results gather in the memo, and reach the status only when the sync waits or ends. */
-static json_t *notes_for(sl_app *app, const char *attempt)
+static json_t *notes_for(app_context *app, const char *attempt)
 {
     json_t *memo = app->pass->memo, *notes = sl_json_at(memo, "attempt");
     if (sl_equal(sl_json_str(notes, "id"), attempt))
@@ -236,70 +238,72 @@ static json_t *notes_for(sl_app *app, const char *attempt)
     return notes;
 }
 
-static const char *attempt_id(const sl_app *app)
+static const char *attempt_id(const app_context *app)
 {
     json_t *basis =
         sl_pack(app->pass, "[s, O?, O?]", app->pass->self->uid,
                 sl_json_at(state_of(app), "startedAt"), sl_json_at(state_of(app), "retryCount"));
-    return sl_text(app->pass, "%.12s", sl_json_digest(basis).hex);
+    return sl_sprintf(app->pass, "%.12s", sl_json_digest(basis).hex);
 }
 
 /* The operation, its revisions and all that it may create are stored before anything is applied. */
-static bool is_recorded(sl_app *app, const sl_target *target)
+static bool is_recorded(app_context *app, const app_target *target)
 {
     const json_t *stored = sl_json_at(app->pass->self->json, "status", "operationState");
     return sl_json_equal(sl_json_at(stored, "startedAt"), sl_json_at(state_of(app), "startedAt")) &&
            sl_json_equal(sl_json_at(stored, "operation"), requested(app)) &&
-           sl_inventory_has_recorded(app, target);
+           app_inventory_has_recorded(app, target);
 }
 
-static const char *window_in_the_way(sl_app *app, const sl_operation *operation, bool underway)
+static const char *window_in_the_way(app_context *app, const app_operation *operation,
+                                     bool underway)
 {
     sl_sync_request request = {.manual = !operation->automated, .underway = underway};
     const char *denial = operation->dry_run ? NULL : sl_windows_deny(app->pass, app->next, request);
-    return denial ? sl_text(app->pass, "waiting: %s", denial) : NULL;
+    return denial ? sl_sprintf(app->pass, "waiting: %s", denial) : NULL;
 }
 
-static sl_outcome run(sl_app *app, const sl_operation *operation, json_t *notes,
-                      sl_attempt *attempt)
+static app_outcome run(app_context *app, const app_operation *operation, json_t *notes,
+                       app_attempt *attempt)
 {
     bool checked = sl_json_bool(notes, "checked");
     attempt->message =
         window_in_the_way(app, operation, checked || json_array_size(attempt->results) > 0);
     if (attempt->message || !is_recorded(app, attempt->target))
-        return SL_OUTCOME_WAITING;
+        return APP_OUTCOME_WAITING;
 
     const json_t *stored =
         sl_json_at(app->pass->self->json, "status", "operationState", "syncResult", "resources");
     /* After a restart in mid-sync, a failure that is stored must still get its SyncFail hooks. */
-    bool was_failing = sl_json_equal(stored, attempt->results) && sl_attempt_has_failed(attempt);
+    bool was_failing = sl_json_equal(stored, attempt->results) && app_attempt_has_failed(attempt);
     if (!checked && !was_failing) {
-        sl_outcome outcome = sl_sync_check(attempt, operation, !sl_json_bool(notes, "interrupts"));
-        if (outcome != SL_OUTCOME_SUCCEEDED || operation->dry_run || sl_app_blind(app))
+        app_outcome outcome =
+            app_sync_check(attempt, operation, !sl_json_bool(notes, "interrupts"));
+        if (outcome != APP_OUTCOME_SUCCEEDED || operation->dry_run || app_view_incomplete(app))
             return outcome;
     }
     sl_json_set_bool(notes, "checked", true);
     attempt->message = NULL;
-    return sl_sync_run(attempt, operation, stored ? stored : sl_pack(app->pass, "[]"));
+    return app_sync_run(attempt, operation, stored ? stored : sl_pack(app->pass, "[]"));
 }
 
-static void attempt_sync(sl_app *app, const sl_operation *operation, const sl_target *desired,
-                         sl_progress *progress)
+static void attempt_sync(app_context *app, const app_operation *operation,
+                         const app_target *desired, app_progress *progress)
 {
-    const sl_target *target = &progress->target;
+    const app_target *target = &progress->target;
     const char *id = attempt_id(app);
     json_t *notes = notes_for(app, id);
     /* A pass that turns out to be blind must leave no trace, so it works on a copy. */
-    json_t *draft = sl_keep(app->pass, json_deep_copy(notes));
-    sl_attempt *attempt = &progress->attempt;
-    *attempt = (sl_attempt){app, target, id, sl_json_at(draft, "results")};
-    sl_sync_prepare(attempt, operation, sl_inventory_take(app, desired, target));
-    sl_outcome outcome =
-        sl_app_blind(app) ? SL_OUTCOME_WAITING : run(app, operation, draft, attempt);
-    if (sl_app_blind(app))
+    json_t *notes_copy = sl_keep(app->pass, json_deep_copy(notes));
+    app_attempt *attempt = &progress->attempt;
+    *attempt = (app_attempt){app, target, id, sl_json_at(notes_copy, "results")};
+    app_sync_prepare(attempt, operation, app_inventory_take(app, desired, target));
+    app_outcome outcome =
+        app_view_incomplete(app) ? APP_OUTCOME_WAITING : run(app, operation, notes_copy, attempt);
+    if (app_view_incomplete(app))
         return;
-    sl_json_set_bool(draft, "ended", outcome != SL_OUTCOME_WAITING);
-    json_object_set_new(app->pass->memo, "attempt", json_deep_copy(draft));
+    sl_json_set_bool(notes_copy, "ended", outcome != APP_OUTCOME_WAITING);
+    json_object_set_new(app->pass->memo, "attempt", json_deep_copy(notes_copy));
 
     json_t *result = sl_json_ensure(state_of(app), "syncResult");
     sl_sources_write(result, target->sources);
@@ -308,30 +312,30 @@ static void attempt_sync(sl_app *app, const sl_operation *operation, const sl_ta
     sl_json_set(result, "resources", attempt->results);
 
     progress->outcome = outcome;
-    if (outcome == SL_OUTCOME_SUCCEEDED)
+    if (outcome == APP_OUTCOME_SUCCEEDED)
         succeed(app, operation, progress);
-    else if (outcome == SL_OUTCOME_FAILED)
+    else if (outcome == APP_OUTCOME_FAILED)
         fail_attempt(app, operation, "Failed", attempt->message, progress);
     else
         say(app, sl_or(attempt->message, SYNCING));
 }
 
 /* Whether the back-off, if there is one, is over. */
-static bool resume(sl_app *app, const sl_operation *operation)
+static bool resume(app_context *app, const app_operation *operation)
 {
     json_t *state = state_of(app);
     int64_t failed_ms = sl_json_time(state, "finishedAt");
     if (!failed_ms)
         return true;
-    if (!sl_reached(app->pass,
-                    failed_ms + back_off_ms(operation->retry, sl_json_int(state, "retryCount"))))
+    if (!sl_wait_until(app->pass,
+                       failed_ms + back_off_ms(operation->retry, sl_json_int(state, "retryCount"))))
         return false;
     json_object_del(state, "finishedAt");
     json_object_del(sl_json_at(state, "syncResult"), "resources");
     return true;
 }
 
-void sl_operation_advance(sl_app *app, const sl_target *desired, sl_progress *progress)
+void app_operation_advance(app_context *app, const app_target *desired, app_progress *progress)
 {
     progress->attempt.app = app;
     bool stopped = has_begun(app) && sl_equal(sl_json_str(state_of(app), "phase"), "Terminating");
@@ -340,19 +344,19 @@ void sl_operation_advance(sl_app *app, const sl_target *desired, sl_progress *pr
             terminate(app, progress);
         else
             json_object_del(app->pass->memo, "attempt");
-        sl_app_first_seen(app, "operation", NULL);
+        app_first_seen(app, "operation", NULL);
         return;
     }
 
-    sl_operation operation;
+    app_operation operation;
     sl_error why;
-    if (sl_operation_parse(app->pass->arena, app->pass->self->json, &app->spec, &operation, &why) <
+    if (app_operation_parse(app->pass->arena, app->pass->self->json, &app->spec, &operation, &why) <
         0) {
-        sl_operation_refuse(app, why.text, progress);
+        app_operation_refuse(app, why.text, progress);
         return;
     }
     if (!has_begun(app))
-        sl_operation_begin(app, requested(app));
+        app_operation_begin(app, requested(app));
     bool due = resume(app, &operation);
 
     /* During a back-off too, which keeps its render from being forgotten. */
@@ -364,6 +368,6 @@ void sl_operation_advance(sl_app *app, const sl_target *desired, sl_progress *pr
     else if (r != -EINPROGRESS)
         fail_attempt(app, &operation, "Error", why.text, progress);
     if (app->unreachable && is_running(state_of(app)))
-        say(app, sl_text(app->pass, "waiting for the cluster %s: %s", app->cluster->name,
-                         app->unreachable));
+        say(app, sl_sprintf(app->pass, "waiting for the cluster %s: %s", app->cluster->name,
+                            app->unreachable));
 }

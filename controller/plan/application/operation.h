@@ -12,24 +12,24 @@
 #include "plan/application/sync.h"
 
 /* What a pass has done about the operation. Starts as {0}. */
-typedef struct sl_progress {
-    sl_target target;
-    sl_attempt attempt; /* its target is NULL unless the operation's is loaded */
-    sl_outcome outcome;
+typedef struct app_progress {
+    app_target target;
+    app_attempt attempt; /* its target is NULL unless the operation's is loaded */
+    app_outcome outcome;
     const char *verdict; /* the phase in which the operation has ended in this pass, or NULL */
-} sl_progress;
+} app_progress;
 
 /* Takes the operation, if there is one, as far as it goes in this pass. `desired` may be NULL. */
-void sl_operation_advance(sl_app *app, const sl_target *desired, sl_progress *progress);
+void app_operation_advance(app_context *app, const app_target *desired, app_progress *progress);
 
 /* Lists what must follow the write that records the progress. */
-void sl_operation_conclude(sl_app *app, const sl_progress *progress);
+void app_operation_conclude(app_context *app, const app_progress *progress);
 
 /* Ends the operation, if there is one, in Error. */
-void sl_operation_refuse(sl_app *app, const char *cause, sl_progress *progress);
+void app_operation_refuse(app_context *app, const char *cause, app_progress *progress);
 
 /* Sets `operation`, and starts it. */
-void sl_operation_begin(sl_app *app, json_t *operation);
+void app_operation_begin(app_context *app, json_t *operation);
 
 /* An operation that syncs as the spec's policy says, with no revision yet. */
-json_t *sl_operation_new(sl_pass *pass, json_t *initiator, bool prune);
+json_t *app_operation_new(sl_pass *pass, json_t *initiator, bool prune);

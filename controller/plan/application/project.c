@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/window.h"
 #include "lang/glob.h"
-#include "model/window.h"
 #include "plan/application/application.h"
 
 static void check_entries(sl_field *spec, const char *key, const char *const *members)
@@ -37,7 +37,7 @@ int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err)
     return sl_field_check(spec, err);
 }
 
-int sl_app_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err)
+int app_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err)
 {
     int r = sl_project_read(pass, name, pass->self->ref.namespace, ret, err);
     if (r < 0 || !ret->spec)
@@ -46,8 +46,8 @@ int sl_app_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_err
     return r < 0 ? sl_error_wrap(err, r, "AppProject %s", name) : 0;
 }
 
-int sl_project_allow_sources(sl_arena *arena, const sl_project *project, sl_sources sources,
-                             sl_error *err)
+int app_project_allow_sources(sl_arena *arena, const sl_project *project, sl_sources sources,
+                              sl_error *err)
 {
     const json_t *patterns = sl_project_source_repos(arena, project);
     SL_EACH (source, sources)
@@ -64,7 +64,7 @@ typedef enum match {
 
 static match match_of(const char *pattern, const char *text)
 {
-    const char *negated = sl_after(pattern, "!");
+    const char *negated = sl_skip_prefix(pattern, "!");
     if (negated)
         return sl_glob_match(negated, text) ? EXCLUDED : MATCH;
     return sl_glob_match(pattern, text) ? MATCH : NO_MATCH;
@@ -88,8 +88,8 @@ static bool allows_destination(const sl_project *project, const sl_known_cluster
     return allowed && (own || !sl_json_bool(project->spec, "permitOnlyProjectScopedClusters"));
 }
 
-int sl_project_allow_place(const sl_project *project, const sl_known_cluster *cluster,
-                           const char *namespace, sl_error *err)
+int app_project_allow_destination(const sl_project *project, const sl_known_cluster *cluster,
+                                  const char *namespace, sl_error *err)
 {
     if (cluster->project && !sl_equal(cluster->project, project->name))
         return sl_error_set(err, -EPERM, "the cluster %s is for the project %s alone",
@@ -116,9 +116,9 @@ static bool lists(const json_t *list, const char *group, const char *kind, const
     return false;
 }
 
-int sl_project_allow_object(const sl_project *project, const sl_known_cluster *cluster,
-                            const char *group, const char *kind, const char *namespace,
-                            const char *name, sl_error *err)
+int app_project_allow_object(const sl_project *project, const sl_known_cluster *cluster,
+                             const char *group, const char *kind, const char *namespace,
+                             const char *name, sl_error *err)
 {
     if (!namespace && !cluster->cluster_resources)
         return sl_error_set(err, -EPERM,
@@ -132,5 +132,5 @@ int sl_project_allow_object(const sl_project *project, const sl_known_cluster *c
         return sl_project_deny(project, white, "this", kind, err);
     if (lists(sl_json_at(project->spec, black), group, kind, name))
         return sl_project_deny(project, black, "this", kind, err);
-    return namespace ? sl_project_allow_place(project, cluster, namespace, err) : 0;
+    return namespace ? app_project_allow_destination(project, cluster, namespace, err) : 0;
 }

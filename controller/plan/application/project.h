@@ -1,20 +1,20 @@
-/* project.h: what an AppProject lets its Applications do. model/window.h has when. */
+/* project.h: what an AppProject lets its Applications do. domain/window.h has when. */
 #pragma once
 
-#include "model/cluster.h"
+#include "domain/cluster.h"
 #include "plan/source/source.h"
 
 /* sl_project_read() for self, which also fails if the project has what Sluice does not enforce. */
-int sl_app_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err);
+int app_project_read(sl_pass *pass, const char *name, sl_project *ret, sl_error *err);
 
 /* Each fails with -EPERM, and names the list that objects. */
 
-int sl_project_allow_sources(sl_arena *arena, const sl_project *project, sl_sources sources,
-                             sl_error *err);
+int app_project_allow_sources(sl_arena *arena, const sl_project *project, sl_sources sources,
+                              sl_error *err);
 /* It also holds the cluster to what its own Secret allows. `namespace` may be NULL. */
-int sl_project_allow_place(const sl_project *project, const sl_known_cluster *cluster,
-                           const char *namespace, sl_error *err);
+int app_project_allow_destination(const sl_project *project, const sl_known_cluster *cluster,
+                                  const char *namespace, sl_error *err);
 /* `namespace` is NULL for a cluster-scoped object. */
-int sl_project_allow_object(const sl_project *project, const sl_known_cluster *cluster,
-                            const char *group, const char *kind, const char *namespace,
-                            const char *name, sl_error *err);
+int app_project_allow_object(const sl_project *project, const sl_known_cluster *cluster,
+                             const char *group, const char *kind, const char *namespace,
+                             const char *name, sl_error *err);

@@ -5,27 +5,27 @@
 #include "plan/application/inventory.h"
 
 /* What the spec asks for, as far as that is known in this pass. */
-typedef struct sl_desire {
-    const sl_target *target; /* NULL while it is being found out, and after an error */
+typedef struct app_desired {
+    const app_target *target; /* NULL while it is being found out, and after an error */
     const char *error;
     sl_revisions revisions; /* none until they are resolved */
-} sl_desire;
+} app_desired;
 
 /* What a sync of the desired target would do. */
-typedef struct sl_findings {
+typedef struct app_findings {
     size_t to_apply, to_prune;
     bool complete; /* else the counts mean nothing */
-} sl_findings;
+} app_findings;
 
 /* While the desire is not known, the sync status stays as it was, and only health is brought up to
  * date: a slow registry must not hide a failing workload. */
-sl_findings sl_app_report(sl_app *app, sl_desire desire, sl_inventory inventory);
+app_findings app_report(app_context *app, app_desired desired, app_inventory inventory);
 
 /* Says that nothing is known, and why. */
-void sl_app_report_unknown(sl_app *app, const char *condition, const char *cause);
+void app_report_unknown(app_context *app, const char *condition, const char *cause);
 
 /* Sets DriftWarning while the live objects differ from what the last operation applied, whatever
  * the spec has come to say since. */
-void sl_app_report_drift(sl_app *app);
+void app_report_drift(app_context *app);
 
-void sl_app_report_health(sl_app *app, sl_health health);
+void app_report_health(app_context *app, app_health health);

@@ -1,19 +1,20 @@
 #include "plan/application/role.h"
 
+#include "api/argo.h"
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/argo.h"
-#include "model/meta.h"
 
-const char *const sl_sync_phase_names[SL_SYNC_PHASES] = {"PreSync",  "Sync",      "PostSync",
-                                                         "SyncFail", "PreDelete", "PostDelete"};
+const char *const app_sync_phase_names[APP_SYNC_PHASES] = {"PreSync",  "Sync",      "PostSync",
+                                                           "SyncFail", "PreDelete", "PostDelete"};
 
 /* Helm's other hooks, for tests and rollbacks, have no place in a sync. */
 static const struct helm_hook {
     const char *name;
-    sl_sync_phase phase;
+    app_sync_phase phase;
 } helm_hooks[] = {
-    {"pre-install", SL_PRE_SYNC},   {"pre-upgrade", SL_PRE_SYNC},  {"post-install", SL_POST_SYNC},
-    {"post-upgrade", SL_POST_SYNC}, {"pre-delete", SL_PRE_DELETE}, {"post-delete", SL_POST_DELETE},
+    {"pre-install", APP_PRE_SYNC},   {"pre-upgrade", APP_PRE_SYNC},
+    {"post-install", APP_POST_SYNC}, {"post-upgrade", APP_POST_SYNC},
+    {"pre-delete", APP_PRE_DELETE},  {"post-delete", APP_POST_DELETE},
 };
 
 /* The words of Argo CD's annotation, or else of Helm's. */
@@ -24,12 +25,12 @@ static sl_strings words_of(sl_arena *arena, const json_t *object, const char *ke
     return sl_split(arena, sl_or(sl_annotation(object, key), helm), ',');
 }
 
-static bool read_hook(const char *word, sl_role *role)
+static bool read_hook(const char *word, app_role *role)
 {
     for (size_t i = 0; i < SL_COUNT(helm_hooks); i++)
         role->runs_in[helm_hooks[i].phase] |= sl_equal(word, helm_hooks[i].name);
-    for (size_t phase = 0; phase < SL_SYNC_PHASES; phase++) {
-        if (sl_equal(word, sl_sync_phase_names[phase])) {
+    for (size_t phase = 0; phase < APP_SYNC_PHASES; phase++) {
+        if (sl_equal(word, app_sync_phase_names[phase])) {
             role->runs_in[phase] = true;
             return true;
         }
@@ -37,7 +38,7 @@ static bool read_hook(const char *word, sl_role *role)
     return sl_equal(word, "Skip");
 }
 
-static int parse_hooks(sl_arena *arena, const json_t *object, sl_role *role, sl_error *err)
+static int parse_hooks(sl_arena *arena, const json_t *object, app_role *role, sl_error *err)
 {
     sl_strings policies =
         words_of(arena, object, SL_ARGOCD "hook-delete-policy", "helm.sh/hook-delete-policy");
@@ -49,32 +50,32 @@ static int parse_hooks(sl_arena *arena, const json_t *object, sl_role *role, sl_
 
     sl_strings hooks = words_of(arena, object, SL_ARGOCD "hook", "helm.sh/hook");
     role->hook = hooks.count > 0 && !sl_equal(hooks.items[0], "crd-install");
-    role->runs_in[SL_SYNC] = !role->hook;
+    role->runs_in[APP_SYNC] = !role->hook;
     SL_EACH (hook, hooks)
         if (!read_hook(*hook, role) && !sl_empty(sl_annotation(object, SL_ARGOCD "hook")))
             return sl_error_set(err, -EINVAL, SL_ARGOCD "hook: \"%.64s\" is not a hook", *hook);
     return 0;
 }
 
-static int parse_options(sl_arena *arena, const json_t *object, sl_role *role, sl_error *err)
+static int parse_options(sl_arena *arena, const json_t *object, app_role *role, sl_error *err)
 {
     sl_strings comparing = words_of(arena, object, SL_ARGOCD "compare-options", NULL);
     SL_EACH (option, comparing)
         role->ignore_extraneous |= sl_equal(*option, "IgnoreExtraneous");
     role->ignore_health = sl_equal(sl_annotation(object, SL_ARGOCD "ignore-healthcheck"), "true");
     if (sl_equal(sl_annotation(object, "helm.sh/resource-policy"), "keep"))
-        role->options.to_prune = role->options.to_delete = SL_CONSENT_REFUSED;
+        role->options.to_prune = role->options.to_delete = APP_CONSENT_REFUSED;
 
     int r = 0;
     sl_strings options = words_of(arena, object, SL_ARGOCD "sync-options", NULL);
     SL_EACH (option, options)
-        if (!sl_sync_option(&role->options, *option))
+        if (!app_sync_option(&role->options, *option))
             r = sl_error_set(err, -EINVAL, SL_ARGOCD "sync-options: \"%.64s\" is not supported",
                              *option);
     return r;
 }
 
-static int parse_wave(sl_arena *arena, const json_t *object, sl_role *role, sl_error *err)
+static int parse_wave(sl_arena *arena, const json_t *object, app_role *role, sl_error *err)
 {
     sl_strings words = words_of(arena, object, SL_ARGOCD "sync-wave", "helm.sh/hook-weight");
     int64_t wave = 0;
@@ -86,10 +87,10 @@ static int parse_wave(sl_arena *arena, const json_t *object, sl_role *role, sl_e
     return 0;
 }
 
-int sl_role_parse(sl_arena *arena, const json_t *object, sl_sync_options options, sl_role *ret,
-                  sl_error *err)
+int app_role_parse(sl_arena *arena, const json_t *object, app_sync_options options, app_role *ret,
+                   sl_error *err)
 {
-    *ret = (sl_role){.options = options};
+    *ret = (app_role){.options = options};
     int of_hooks = parse_hooks(arena, object, ret, err);
     int of_options = parse_options(arena, object, ret, err);
     int of_wave = parse_wave(arena, object, ret, err);

@@ -5,28 +5,28 @@
 #include "plan/application/spec.h"
 
 /* In the order in which they run. */
-typedef enum sl_sync_phase {
-    SL_PRE_SYNC,
-    SL_SYNC,
-    SL_POST_SYNC,
-    SL_SYNC_FAIL,
-    SL_PRE_DELETE,
-    SL_POST_DELETE,
-    SL_SYNC_PHASES,
-} sl_sync_phase;
+typedef enum app_sync_phase {
+    APP_PRE_SYNC,
+    APP_SYNC,
+    APP_POST_SYNC,
+    APP_SYNC_FAIL,
+    APP_PRE_DELETE,
+    APP_POST_DELETE,
+    APP_SYNC_PHASES,
+} app_sync_phase;
 
-extern const char *const sl_sync_phase_names[SL_SYNC_PHASES];
+extern const char *const app_sync_phase_names[APP_SYNC_PHASES];
 
-typedef struct sl_role {
+typedef struct app_role {
     bool hook;
-    bool runs_in[SL_SYNC_PHASES]; /* none, for a hook that is skipped */
+    bool runs_in[APP_SYNC_PHASES]; /* none, for a hook that is skipped */
     bool discard_on_success, discard_on_failure;
     int64_t wave;
-    sl_sync_options options;
+    app_sync_options options;
     bool ignore_extraneous, ignore_health;
-} sl_role;
+} app_role;
 
 /* `options` are the Application's, which the object's own override. Fills in *ret as far as it can
  * even when it fails. */
-int sl_role_parse(sl_arena *arena, const json_t *object, sl_sync_options options, sl_role *ret,
-                  sl_error *err);
+int app_role_parse(sl_arena *arena, const json_t *object, app_sync_options options, app_role *ret,
+                   sl_error *err);

@@ -13,25 +13,25 @@ static const struct flag_option {
     size_t offset;
     bool inverted;
 } flag_options[] = {
-    {"CreateNamespace=", offsetof(sl_sync_options, create_namespace)},
-    {"ApplyOutOfSyncOnly=", offsetof(sl_sync_options, out_of_sync_only)},
-    {"RespectIgnoreDifferences=", offsetof(sl_sync_options, respect_ignored)},
-    {"FailOnSharedResource=", offsetof(sl_sync_options, fail_on_shared)},
-    {"Replace=", offsetof(sl_sync_options, replace)},
-    {"Force=", offsetof(sl_sync_options, force)},
-    {"PruneLast=", offsetof(sl_sync_options, prune_last)},
-    {"SkipDryRunOnMissingResource=", offsetof(sl_sync_options, kind_may_be_missing)},
-    {"Validate=", offsetof(sl_sync_options, skip_validation), .inverted = true},
+    {"CreateNamespace=", offsetof(app_sync_options, create_namespace)},
+    {"ApplyOutOfSyncOnly=", offsetof(app_sync_options, out_of_sync_only)},
+    {"RespectIgnoreDifferences=", offsetof(app_sync_options, respect_ignored)},
+    {"FailOnSharedResource=", offsetof(app_sync_options, fail_on_shared)},
+    {"Replace=", offsetof(app_sync_options, replace)},
+    {"Force=", offsetof(app_sync_options, force)},
+    {"PruneLast=", offsetof(app_sync_options, prune_last)},
+    {"SkipDryRunOnMissingResource=", offsetof(app_sync_options, kind_may_be_missing)},
+    {"Validate=", offsetof(app_sync_options, skip_validation), .inverted = true},
 };
 
 /* A misspelt value keeps the object, since a prune or a deletion goes on despite the error. */
-static bool read_consent(const char *value, sl_consent *ret)
+static bool read_consent(const char *value, app_consent *ret)
 {
     if (!value)
         return false;
-    *ret = sl_equal(value, "true")      ? SL_CONSENT_GIVEN
-           : sl_equal(value, "confirm") ? SL_CONSENT_ASK
-                                        : SL_CONSENT_REFUSED;
+    *ret = sl_equal(value, "true")      ? APP_CONSENT_GIVEN
+           : sl_equal(value, "confirm") ? APP_CONSENT_ASK
+                                        : APP_CONSENT_REFUSED;
     return sl_one_of(value, SL_STRINGS("true", "false", "confirm"));
 }
 
@@ -48,10 +48,10 @@ static bool read_propagation(const char *value, const char **ret)
     return false;
 }
 
-bool sl_sync_option(sl_sync_options *options, const char *text)
+bool app_sync_option(app_sync_options *options, const char *text)
 {
     for (size_t i = 0; i < SL_COUNT(flag_options); i++) {
-        const char *value = sl_after(text, flag_options[i].prefix);
+        const char *value = sl_skip_prefix(text, flag_options[i].prefix);
         if (sl_one_of(value, SL_STRINGS("true", "false"))) {
             *(bool *)((char *)options + flag_options[i].offset) =
                 sl_equal(value, "true") != flag_options[i].inverted;
@@ -59,24 +59,25 @@ bool sl_sync_option(sl_sync_options *options, const char *text)
         }
     }
     /* Every apply is server-side, so the last two change nothing. */
-    return read_consent(sl_after(text, "Prune="), &options->to_prune) ||
-           read_consent(sl_after(text, "Delete="), &options->to_delete) ||
-           read_propagation(sl_after(text, "PrunePropagationPolicy="), &options->propagation) ||
+    return read_consent(sl_skip_prefix(text, "Prune="), &options->to_prune) ||
+           read_consent(sl_skip_prefix(text, "Delete="), &options->to_delete) ||
+           read_propagation(sl_skip_prefix(text, "PrunePropagationPolicy="),
+                            &options->propagation) ||
            sl_one_of(text, SL_STRINGS("ServerSideApply=true", "ServerSideApply=false"));
 }
 
-static void parse_options(sl_field *holder, sl_sync_options *options)
+static void parse_options(sl_field *holder, app_sync_options *options)
 {
     sl_field *list = sl_field_at(holder, "syncOptions");
     for (size_t i = 0; i < sl_field_count(list); i++) {
         sl_field *item = sl_field_item(list, i);
         const char *text = sl_field_str(item, NULL, "");
-        if (!sl_sync_option(options, text))
+        if (!app_sync_option(options, text))
             sl_field_fail(item, "\"%.64s\" is not supported", text);
     }
 }
 
-static sl_retry parse_retry(sl_field *retry)
+static app_retry parse_retry(sl_field *retry)
 {
     sl_field_only(retry, SL_STRINGS("limit", "backoff", "refresh"));
     if (sl_field_bool(retry, "refresh", false))
@@ -85,13 +86,13 @@ static sl_retry parse_retry(sl_field *retry)
                       "way to a newer revision anyway");
     sl_field *backoff = sl_field_at(retry, "backoff");
     sl_field_only(backoff, SL_STRINGS("duration", "factor", "maxDuration"));
-    return (sl_retry){.limit = sl_field_int(retry, "limit", 0, INT32_MIN, INT32_MAX),
-                      .first_ms = sl_field_duration(backoff, "duration", 5 * SL_SECOND),
-                      .factor = sl_field_int(backoff, "factor", 2, 1, 1000),
-                      .longest_ms = sl_field_duration(backoff, "maxDuration", 3 * SL_MINUTE)};
+    return (app_retry){.limit = sl_field_int(retry, "limit", 0, INT32_MIN, INT32_MAX),
+                       .first_ms = sl_field_duration(backoff, "duration", 5 * SL_SECOND),
+                       .factor = sl_field_int(backoff, "factor", 2, 1, 1000),
+                       .longest_ms = sl_field_duration(backoff, "maxDuration", 3 * SL_MINUTE)};
 }
 
-static void parse_policy(sl_field *policy, sl_app_spec *spec)
+static void parse_policy(sl_field *policy, app_spec *spec)
 {
     sl_field_only(policy,
                   SL_STRINGS("automated", "syncOptions", "retry", "managedNamespaceMetadata"));
@@ -113,24 +114,24 @@ static void parse_policy(sl_field *policy, sl_app_spec *spec)
         spec->namespace_metadata = metadata->value;
 }
 
-static sl_ignore_rule parse_ignore_rule(sl_field *field)
+static app_ignore_rule parse_ignore_rule(sl_field *field)
 {
     sl_field_only(field, SL_STRINGS("group", "kind", "namespace", "name", "jsonPointers",
                                     "jqPathExpressions"));
-    sl_ignore_rule rule = {.group = sl_field_str(field, "group", ""),
-                           .kind = sl_field_required(field, "kind"),
-                           .namespace = sl_or(sl_field_str(field, "namespace", NULL), NULL),
-                           .name = sl_or(sl_field_str(field, "name", NULL), NULL)};
-    rule.places = sl_field_places(field);
+    app_ignore_rule rule = {.group = sl_field_str(field, "group", ""),
+                            .kind = sl_field_required(field, "kind"),
+                            .namespace = sl_or(sl_field_str(field, "namespace", NULL), NULL),
+                            .name = sl_or(sl_field_str(field, "name", NULL), NULL)};
+    rule.paths = sl_field_ignored_paths(field);
     return rule;
 }
 
-int sl_app_spec_parse(sl_arena *arena, json_t *application, sl_app_spec *ret, sl_error *err)
+int app_spec_parse(sl_arena *arena, json_t *application, app_spec *ret, sl_error *err)
 {
     sl_field *spec = sl_field_at(sl_field_root(arena, application), "spec");
     sl_field_only(spec, SL_STRINGS("project", "source", "sources", "destination", "syncPolicy",
                                    "ignoreDifferences", "revisionHistoryLimit", "info"));
-    *ret = (sl_app_spec){.options.propagation = "Foreground"};
+    *ret = (app_spec){.options.propagation = "Foreground"};
     sl_field_str(spec, "project", NULL);
     ret->project = sl_project_name(spec->value);
     ret->sources = sl_sources_parse(spec);
@@ -145,7 +146,7 @@ int sl_app_spec_parse(sl_arena *arena, json_t *application, sl_app_spec *ret, sl
     return sl_field_check(spec, err);
 }
 
-static void parse_strategy(sl_field *strategy, sl_operation *operation)
+static void parse_strategy(sl_field *strategy, app_operation *operation)
 {
     sl_field_only(strategy, SL_STRINGS("apply", "hook"));
     sl_field *apply = sl_field_at(strategy, "apply");
@@ -175,8 +176,8 @@ static void check_revisions(sl_field *sync, size_t source_count)
                       source_count);
 }
 
-int sl_operation_parse(sl_arena *arena, json_t *application, const sl_app_spec *spec,
-                       sl_operation *ret, sl_error *err)
+int app_operation_parse(sl_arena *arena, json_t *application, const app_spec *spec,
+                        app_operation *ret, sl_error *err)
 {
     sl_field *operation = sl_field_at(sl_field_root(arena, application), "operation");
     sl_field_only(operation, SL_STRINGS("sync", "initiatedBy", "info", "retry"));
@@ -187,7 +188,7 @@ int sl_operation_parse(sl_arena *arena, json_t *application, const sl_app_spec *
     if (!sync->value)
         sl_field_fail(sync, "is required");
 
-    *ret = (sl_operation){.sources = spec->sources, .options = spec->options};
+    *ret = (app_operation){.sources = spec->sources, .options = spec->options};
     if (sl_json_at(sync->value, "source") || json_array_size(sl_json_at(sync->value, "sources")))
         ret->sources = sl_sources_parse(sync);
     check_revisions(sync, ret->sources.count);

@@ -1,16 +1,16 @@
 #include "plan/application/target.h"
 
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/render.h"
-#include "model/reply.h"
-#include "model/repository.h"
+#include "domain/jobs.h"
+#include "domain/repository.h"
+#include "pass/reply.h"
 #include "plan/application/discovery.h"
 #include "plan/source/operation.h"
 
 /* Sets *ret_job to the source's own job, for its host. */
-static int add_source(sl_app *app, const sl_source *source, sl_revision revision, json_t *input,
-                      sl_job *ret_job, sl_error *err)
+static int add_source(app_context *app, const sl_source *source, sl_revision revision,
+                      json_t *input, sl_job *ret_job, sl_error *err)
 {
     sl_pass *pass = app->pass;
     json_t *repository = NULL;
@@ -30,11 +30,11 @@ static int add_source(sl_app *app, const sl_source *source, sl_revision revision
     return 0;
 }
 
-static int render(sl_app *app, sl_sources sources, sl_revisions revisions, json_t **ret,
+static int render(app_context *app, sl_sources sources, sl_revisions revisions, json_t **ret,
                   sl_error *err)
 {
     sl_pass *pass = app->pass;
-    json_t *capabilities = sl_discover_capabilities(app);
+    json_t *capabilities = app_discover_capabilities(app);
     if (!capabilities)
         return -EINPROGRESS;
     json_t *input =
@@ -64,14 +64,14 @@ static bool defines(const json_t *crd, const char *group, const char *kind)
            sl_equal(sl_json_str(crd, "spec", "names", "kind"), kind);
 }
 
-static bool is_namespaced(sl_app *app, const json_t *objects, sl_identity id)
+static bool is_namespaced(app_context *app, const json_t *objects, app_identity id)
 {
-    const sl_kind *kind = sl_discover_kind(app, id.api_version, id.kind);
+    const sl_kind *kind = app_discover_kind(app, id.api_version, id.kind);
     if (kind)
         return kind->namespaced;
     if (!app->discovering)
-        sl_discover_again(app, id.api_version);
-    const char *group = sl_group_of(app->pass->arena, id.api_version);
+        app_discover_again(app, id.api_version);
+    const char *group = app_group_of(app->pass->arena, id.api_version);
     SL_JSON_EACH (object, objects)
         if (defines(object, group, id.kind))
             return !sl_equal(sl_json_str(object, "spec", "scope"), "Cluster");
@@ -98,9 +98,9 @@ static int encode_string_data(json_t *secret, sl_error *err)
 }
 
 /* Takes out what is the server's to set, as in a manifest that was saved from `kubectl get`. */
-static int tidy(const sl_app *app, const sl_manifest *manifest, sl_error *err)
+static int tidy(const app_context *app, const app_manifest *manifest, sl_error *err)
 {
-    const sl_resource *resource = manifest->resource;
+    const app_resource *resource = manifest->resource;
     json_t *object = manifest->object, *metadata = sl_json_ensure(object, "metadata");
     const char *const *key =
         SL_STRINGS("creationTimestamp", "resourceVersion", "uid", "generation", "managedFields");
@@ -108,14 +108,14 @@ static int tidy(const sl_app *app, const sl_manifest *manifest, sl_error *err)
         json_object_del(metadata, *key);
     json_object_del(object, "status");
     sl_json_set_str(metadata, "namespace", resource->id.namespace);
-    if (!sl_resource_is_crd(resource))
+    if (!app_resource_is_crd(resource))
         sl_json_set_str(sl_json_ensure(metadata, "annotations"), SL_TRACKING_ANNOTATION,
-                        sl_resource_tracking_id(app, resource));
-    return sl_after(resource->key, "/Secret:") ? encode_string_data(object, err) : 0;
+                        app_resource_tracking_id(app, resource));
+    return sl_skip_prefix(resource->key, "/Secret:") ? encode_string_data(object, err) : 0;
 }
 
-static int identify(sl_app *app, const json_t *objects, const sl_manifest *manifest,
-                    sl_identity *id, sl_error *err)
+static int identify(app_context *app, const json_t *objects, const app_manifest *manifest,
+                    app_identity *id, sl_error *err)
 {
     const json_t *object = manifest->object;
     if (sl_empty(sl_name(object)) && (!manifest->role.hook || !*id->name))
@@ -130,15 +130,15 @@ static int identify(sl_app *app, const json_t *objects, const sl_manifest *manif
     }
     if (app->discovering)
         return -EINPROGRESS;
-    return sl_project_allow_object(&app->project, app->cluster,
-                                   sl_group_of(app->pass->arena, id->api_version), id->kind,
-                                   id->namespace, id->name, err);
+    return app_project_allow_object(&app->project, app->cluster,
+                                    app_group_of(app->pass->arena, id->api_version), id->kind,
+                                    id->namespace, id->name, err);
 }
 
-static void keep(sl_arena *arena, sl_target *target, sl_manifest manifest)
+static void keep(sl_arena *arena, app_target *target, app_manifest manifest)
 {
     const char *key = manifest.resource->key;
-    const sl_manifest *earlier = sl_name(manifest.object) ? sl_target_find(target, key) : NULL;
+    const app_manifest *earlier = sl_name(manifest.object) ? app_target_find(target, key) : NULL;
     if (earlier && !earlier->role.hook && !manifest.role.hook) {
         target->repeated = manifest.resource->title;
         target->manifests.items[earlier - target->manifests.items] = manifest;
@@ -150,23 +150,23 @@ static void keep(sl_arena *arena, sl_target *target, sl_manifest manifest)
     *SL_PUSH(arena, target->manifests) = manifest;
 }
 
-static bool ever_runs(const sl_role *role)
+static bool ever_runs(const app_role *role)
 {
-    for (size_t phase = 0; phase < SL_SYNC_PHASES; phase++)
+    for (size_t phase = 0; phase < APP_SYNC_PHASES; phase++)
         if (role->runs_in[phase])
             return true;
     return false;
 }
 
-static int add_manifest(sl_app *app, const json_t *objects, json_t *object, sl_sync_options options,
-                        sl_target *target, sl_error *err)
+static int add_manifest(app_context *app, const json_t *objects, json_t *object,
+                        app_sync_options options, app_target *target, sl_error *err)
 {
     sl_arena *arena = app->pass->arena;
     const char *prefix = sl_or(sl_json_str(object, "metadata", "generateName"), "");
-    sl_identity id = {sl_json_str(object, "apiVersion"), sl_json_str(object, "kind"),
-                      .name = sl_or(sl_name(object), prefix)};
-    sl_manifest manifest = {object};
-    int r = sl_role_parse(arena, object, options, &manifest.role, err);
+    app_identity id = {sl_json_str(object, "apiVersion"), sl_json_str(object, "kind"),
+                       .name = sl_or(sl_name(object), prefix)};
+    app_manifest manifest = {object};
+    int r = app_role_parse(arena, object, options, &manifest.role, err);
     if (r == 0 && !ever_runs(&manifest.role))
         return 0;
     if (r == 0)
@@ -174,34 +174,34 @@ static int add_manifest(sl_app *app, const json_t *objects, json_t *object, sl_s
     if (r == -EINPROGRESS)
         return 0;
     if (r == 0) {
-        manifest.resource = sl_resource_find(app, id);
+        manifest.resource = app_resource_find(app, id);
         r = tidy(app, &manifest, err);
     }
     if (r < 0)
-        return sl_error_wrap(err, r, "%s", sl_resource_title(arena, id));
+        return sl_error_wrap(err, r, "%s", app_resource_title(arena, id));
     keep(arena, target, manifest);
     return 0;
 }
 
-int sl_target_load(sl_app *app, sl_sources sources, sl_revisions revisions, sl_sync_options options,
-                   sl_target *ret, sl_error *err)
+int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions,
+                    app_sync_options options, app_target *ret, sl_error *err)
 {
     json_t *objects = NULL;
     int r = render(app, sources, revisions, &objects, err);
     if (r < 0)
         return r;
 
-    sl_target target = {sources, revisions, .keys = sl_pack(app->pass, "{}")};
+    app_target target = {sources, revisions, .keys = sl_pack(app->pass, "{}")};
     for (size_t i = 0; r == 0 && i < json_array_size(objects); i++)
         r = add_manifest(app, objects, json_array_get(objects, i), options, &target, err);
-    if (sl_app_blind(app))
+    if (app_view_incomplete(app))
         return -EINPROGRESS;
     if (r == 0)
         *ret = target;
     return r;
 }
 
-int sl_target_load_synced(sl_app *app, sl_target *ret, sl_error *err)
+int app_target_load_synced(app_context *app, app_target *ret, sl_error *err)
 {
     sl_pass *pass = app->pass;
     json_t *state = sl_json_at(app->status, "operationState");
@@ -215,16 +215,16 @@ int sl_target_load_synced(sl_app *app, sl_target *ret, sl_error *err)
     sl_revisions revisions = sl_operation_revisions(pass->arena, pin, sources.count);
     if (sl_field_check(result, NULL) < 0 || revisions.count == 0)
         return sl_error_set(err, -ENOENT, "nothing has been synced");
-    return sl_target_load(app, sources, revisions, app->spec.options, ret, err);
+    return app_target_load(app, sources, revisions, app->spec.options, ret, err);
 }
 
-const sl_manifest *sl_target_find(const sl_target *target, const char *key)
+const app_manifest *app_target_find(const app_target *target, const char *key)
 {
     const json_t *index = json_object_get(target->keys, key);
     return index ? &target->manifests.items[json_integer_value(index)] : NULL;
 }
 
-const sl_manifest *sl_target_crd_of(const sl_target *target, const sl_resource *resource)
+const app_manifest *app_target_crd_of(const app_target *target, const app_resource *resource)
 {
     SL_EACH (manifest, target->manifests)
         if (defines(manifest->object, resource->group, resource->id.kind))
@@ -232,7 +232,7 @@ const sl_manifest *sl_target_crd_of(const sl_target *target, const sl_resource *
     return NULL;
 }
 
-bool sl_target_is_empty(const sl_target *target)
+bool app_target_is_empty(const app_target *target)
 {
     SL_EACH (manifest, target->manifests)
         if (!manifest->role.hook)

@@ -4,45 +4,45 @@
 
 #include "plan/application/target.h"
 
-typedef enum sl_task_state {
-    SL_TASK_UNSENT,
-    SL_TASK_RUNNING, /* applied, but not yet healthy; deleted, but not yet gone */
-    SL_TASK_SUCCEEDED,
-    SL_TASK_FAILED,
-} sl_task_state;
+typedef enum app_task_state {
+    APP_TASK_UNSENT,
+    APP_TASK_RUNNING, /* applied, but not yet healthy; deleted, but not yet gone */
+    APP_TASK_SUCCEEDED,
+    APP_TASK_FAILED,
+} app_task_state;
 
-typedef struct sl_task {
-    const sl_manifest *manifest; /* NULL to prune */
-    sl_resource *resource;
-    sl_role role;
-    sl_sync_phase phase;
+typedef struct app_task {
+    const app_manifest *manifest; /* NULL to prune */
+    app_resource *resource;
+    app_role role;
+    app_sync_phase phase;
     int64_t wave;
     json_t *result; /* its entry in the attempt's results, once it has one */
-} sl_task;
+} app_task;
 
-typedef SL_LIST(sl_task) sl_tasks;
+typedef SL_LIST(app_task) app_tasks;
 
 /* One try at a sync. */
-typedef struct sl_attempt {
-    sl_app *app;
-    const sl_target *target;
+typedef struct app_attempt {
+    app_context *app;
+    const app_target *target;
     const char *id;
     json_t *results; /* as in syncResult.resources */
-    sl_tasks tasks;
+    app_tasks tasks;
     const char *message; /* what it waits for, or why it failed */
-} sl_attempt;
+} app_attempt;
 
-sl_task_state sl_task_state_of(const sl_task *task);
+app_task_state app_task_state_of(const app_task *task);
 /* `status` is Synced, SyncFailed, Pruned or PruneSkipped. */
-void sl_task_note(sl_attempt *attempt, sl_task *task, sl_task_state state, const char *status,
-                  const char *message);
-void sl_task_fail(sl_attempt *attempt, sl_task *task, const char *message);
-void sl_task_fail_unserved(sl_attempt *attempt, sl_task *task);
+void app_task_note(app_attempt *attempt, app_task *task, app_task_state state, const char *status,
+                   const char *message);
+void app_task_fail(app_attempt *attempt, app_task *task, const char *message);
+void app_task_fail_unserved(app_attempt *attempt, app_task *task);
 
 /* Whether its object is deleted and made anew by each attempt, as hooks are. */
-bool sl_task_renews(const sl_task *task);
+bool app_task_renews(const app_task *task);
 
 /* Moves an unsent task on. It takes several passes. */
-void sl_task_send(sl_attempt *attempt, sl_task *task);
+void app_task_send(app_attempt *attempt, app_task *task);
 /* Moves a running one on, or says in the attempt's message why it cannot yet. */
-void sl_task_follow(sl_attempt *attempt, sl_task *task);
+void app_task_follow(app_attempt *attempt, app_task *task);

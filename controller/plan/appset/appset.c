@@ -1,16 +1,16 @@
 #include "plan/appset/appset.h"
 
-#include "model/meta.h"
-#include "plan/appset/refresh.h"
+#include "api/meta.h"
+#include "plan/appset/generate/refresh.h"
 #include "plan/appset/run.h"
 
-void appset_complain(appset_run *run, const char *reason, const char *format, ...)
+void appset_set_error(appset_run *run, const char *reason, const char *format, ...)
 {
-    if (run->trouble.reason)
+    if (run->error.reason)
         return;
     va_list args;
     va_start(args, format);
-    run->trouble = (appset_trouble){reason, sl_arena_vformat(run->pass->arena, format, args)};
+    run->error = (appset_error){reason, sl_arena_vformat(run->pass->arena, format, args)};
     va_end(args);
 }
 
@@ -19,30 +19,30 @@ void sl_appset_plan(sl_pass *pass)
     json_t *self = pass->self->json;
     appset_run run = {pass,
                       .release = appset_release_read(pass->arena, sl_json_at(self, "status"))};
-    sl_error fault;
-    bool valid = appset_spec_parse(pass->arena, self, &run.spec, &fault) == 0;
+    sl_error error;
+    bool valid = appset_spec_parse(pass->arena, self, &run.spec, &error) == 0;
     if (sl_being_deleted(self)) {
-        appset_dismantle(&run);
+        appset_finalize(&run);
         return;
     }
 
     bool usable = appset_check_crd(&run);
     if (!valid)
-        appset_complain(&run, "ApplicationSetRolloutError", "%s", fault.text);
+        appset_set_error(&run, "ApplicationSetRolloutError", "%s", error.text);
     usable = usable && valid && appset_check_nothing_dropped(&run);
     if (usable && appset_guard_deletion(&run))
         return;
 
     /* A release needs only its snapshot, so it can fail and roll back whatever is wrong above. */
-    appset_muster(&run, usable);
-    appset_recall(&run);
-    if (appset_choose_release(&run))
-        appset_steer(&run);
+    appset_collect_apps(&run, usable);
+    appset_load_previous_status(&run);
+    if (appset_select_release(&run))
+        appset_advance(&run);
     appset_notify(&run);
 
     appset_write_status(&run);
-    SL_EACH (track, run.tracks)
-        sl_track_act(*track);
+    SL_EACH (runner, run.runners)
+        sl_step_runner_act(*runner);
     appset_write_applications(&run);
     /* Late, so that a policy which refuses these cannot keep a rollback from its syncs. */
     appset_guard_gates(&run);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buf.h"
-#include "model/order.h"
-#include "model/pass.h"
+#include "pass/command.h"
+#include "pass/pass.h"
 
 void sl_appset_plan(sl_pass *pass);
 
@@ -17,7 +17,7 @@ int sl_appset_preview(sl_arena *arena, json_t *object, sl_buf *out, sl_error *er
 /* For people: the entry of status.applicationStatus for each of the set's Applications, by name.
  * For one that a large set leaves out, it has what can be inferred: its step, and if that is yet to
  * open, the status Waiting. */
-json_t *sl_appset_roster(sl_arena *arena, json_t *set, sl_objects applications);
+json_t *sl_appset_app_statuses(sl_arena *arena, json_t *set, sl_objects applications);
 
 /* Pause, promote, abort and retry. */
-sl_order_fn sl_appset_obey;
+sl_command_fn sl_appset_apply_command;

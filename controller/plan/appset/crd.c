@@ -37,7 +37,7 @@ static bool keeps_our_fields(const json_t *crd)
 static const json_t *inspect(appset_run *run, const sl_object *crd)
 {
     sl_pass *pass = run->pass;
-    const char *version = sl_text(pass, "%" PRIu64, crd->version);
+    const char *version = sl_sprintf(pass, "%" PRIu64, crd->version);
     if (sl_equal(sl_json_str(pass->memo, MEMO, "version"), version))
         return sl_json_at(pass->memo, MEMO);
 
@@ -46,8 +46,8 @@ static const json_t *inspect(appset_run *run, const sl_object *crd)
     const sl_reply *reply = sl_lookup_cluster(pass, get, 0);
     run->waiting |= !reply;
     if (reply && reply->code < 0)
-        appset_complain(run, "UnsupportedCRD", "cannot read the CRD " CRD_NAME ": %s",
-                        reply->error);
+        appset_set_error(run, "UnsupportedCRD", "cannot read the CRD " CRD_NAME ": %s",
+                         reply->error);
     if (!reply || reply->code < 0)
         return NULL;
     json_object_set_new(
@@ -63,9 +63,9 @@ static bool has_settled(appset_run *run)
     sl_pass *pass = run->pass;
     if (sl_json_int(pass->memo, MEMO_SETTLED_AT) == INT64_MAX)
         sl_json_set_int(pass->memo, MEMO_SETTLED_AT, pass->now_ms + SETTLE_MS);
-    if (sl_reached(pass, sl_json_int(pass->memo, MEMO_SETTLED_AT)))
+    if (sl_wait_until(pass, sl_json_int(pass->memo, MEMO_SETTLED_AT)))
         return true;
-    appset_complain(run, "UnsupportedCRD", "waiting for the API server to take up the new CRD");
+    appset_set_error(run, "UnsupportedCRD", "waiting for the API server to take up the new CRD");
     return false;
 }
 
@@ -84,11 +84,11 @@ bool appset_check_crd(appset_run *run)
     if (sl_json_bool(finding, "ours"))
         return has_settled(run);
     sl_json_set_int(run->pass->memo, MEMO_SETTLED_AT, INT64_MAX);
-    appset_complain(run, "UnsupportedCRD",
-                    "the installed CRD " CRD_NAME " drops gates, onFailure and status.release, "
-                    "as Argo CD's does, so nothing is synced. Install Sluice's with `kubectl "
-                    "apply --server-side --force-conflicts -f "
-                    "controller/deploy/crds/applicationsets.yaml`, then apply this set again");
+    appset_set_error(run, "UnsupportedCRD",
+                     "the installed CRD " CRD_NAME " drops gates, onFailure and status.release, "
+                     "as Argo CD's does, so nothing is synced. Install Sluice's with `kubectl "
+                     "apply --server-side --force-conflicts -f "
+                     "controller/deploy/crds/applicationsets.yaml`, then apply this set again");
     return false;
 }
 
@@ -114,7 +114,7 @@ bool appset_check_nothing_dropped(appset_run *run)
         if (appset_snapshot_load(run->pass, *id, &snapshot, NULL) < 0 || !snapshot ||
             !has_safeguards(&snapshot->strategy))
             continue;
-        appset_complain(
+        appset_set_error(
             run, "UnsupportedCRD",
             "spec.strategy: its gates and onFailure were dropped while another CRD was "
             "installed, so nothing is synced. Apply this set again; or to go on without "

@@ -1,16 +1,16 @@
 /* What can be said of a set without a cluster. */
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/appset/appset.h"
-#include "plan/appset/render.h"
+#include "plan/appset/generate/render.h"
 #include "plan/source/source.h"
 
 static int check_application(sl_arena *arena, const appset_strategy *strategy, json_t *application,
                              sl_error *err)
 {
-    const char *fault = appset_application_fault(arena, application);
-    if (fault)
-        return sl_error_set(err, -EINVAL, "%s", fault);
+    const char *error = appset_application_error(arena, application);
+    if (error)
+        return sl_error_set(err, -EINVAL, "%s", error);
 
     sl_field *root =
         sl_field_root(arena, sl_arena_pack(arena, "{s:{s:O}}", "spec", "template", application));

@@ -1,9 +1,9 @@
 #include "plan/appset/spec.h"
 
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "plan/appset/fingerprint.h"
-#include "plan/appset/generator.h"
+#include "plan/appset/apps/fingerprint.h"
+#include "plan/appset/generate/generator.h"
 
 #define MAX_WAVES 100
 
@@ -36,7 +36,7 @@ static appset_wave parse_wave(sl_field *step)
     sl_field_only(step, SL_STRINGS("matchExpressions", "maxUpdate", "timeout", "gates"));
     appset_wave wave = {.selector = parse_selector(step)};
     wave.capped = sl_field_at(step, "maxUpdate")->value != NULL;
-    wave.max_update = sl_field_amount(step, "maxUpdate", (sl_amount){0});
+    wave.max_update = sl_field_int_or_percent(step, "maxUpdate", (sl_int_or_percent){0});
     wave.timeout_ms = sl_field_duration(step, "timeout", 0);
     wave.gates = parse_gates(sl_field_at(step, "gates"));
     return wave;
@@ -112,7 +112,7 @@ static appset_ignore parse_ignore(sl_field *field)
 {
     sl_field_only(field, SL_STRINGS("name", "jsonPointers", "jqPathExpressions"));
     appset_ignore ignore = {.name = sl_field_str(field, "name", NULL)};
-    ignore.places = sl_field_places(field);
+    ignore.paths = sl_field_ignored_paths(field);
     return ignore;
 }
 
@@ -168,7 +168,7 @@ size_t appset_wave_cap(const appset_strategy *strategy, size_t wave, size_t size
         return SIZE_MAX;
     if (limits->max_update.value == 0)
         return strategy->staging == APPSET_STAGES_SPECS ? SIZE_MAX : 0;
-    int64_t cap = sl_amount_of(limits->max_update, (int64_t)size, false);
+    int64_t cap = sl_int_or_percent_of(limits->max_update, (int64_t)size, false);
     return (size_t)SL_MAX(cap, 1);
 }
 

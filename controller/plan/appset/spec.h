@@ -1,9 +1,9 @@
 /* spec.h: an ApplicationSet's spec, checked and typed. */
 #pragma once
 
+#include "api/field.h"
 #include "base/json.h"
 #include "lang/template.h"
-#include "model/field.h"
 #include "plan/step/step.h"
 
 #define APPSET_NO_WAVE SIZE_MAX
@@ -18,7 +18,7 @@ typedef enum appset_staging {
 typedef struct appset_wave {
     json_t *selector;
     bool capped;
-    sl_amount max_update;
+    sl_int_or_percent max_update;
     int64_t timeout_ms; /* 0 for none */
     sl_steps gates;
 } appset_wave;
@@ -35,7 +35,7 @@ typedef struct appset_strategy {
 /* An entry of ignoreApplicationDifferences. */
 typedef struct appset_ignore {
     const char *name; /* NULL for every Application */
-    sl_place_list places;
+    sl_field_paths_list paths;
 } appset_ignore;
 
 typedef struct appset_spec {
@@ -49,10 +49,10 @@ typedef struct appset_spec {
     SL_LIST(appset_ignore) ignores;
 } appset_spec;
 
-/* Fills in *ret even when it fails, with the fallbacks of the faulty fields. */
+/* Fills in *ret even when it fails, with the fallbacks of the invalid fields. */
 int appset_spec_parse(sl_arena *arena, json_t *object, appset_spec *ret, sl_error *err);
 
-/* Faults stay in the field. */
+/* Errors stay in the field. */
 appset_strategy appset_strategy_parse(sl_field *field);
 
 /* The first wave from `first` on that selects these labels, or APPSET_NO_WAVE. */

@@ -1,9 +1,9 @@
 /* The set's status. */
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/appset/run.h"
 
 #define MAX_LIST_BYTES (512 * SL_KIB) /* etcd takes 1.5 MiB, and the spec needs its share */
@@ -12,7 +12,7 @@
 
 /* A large status is costly to write, so mere news of Applications is saved up for this long for
  * each of them. That keeps the cost of a release in proportion to the set's size. */
-#define NEWS_DELAY_MS_EACH 2
+#define PROGRESS_DELAY_MS_EACH 2
 #define SMALL_SET 25
 #define LARGE_SET 100
 #define WRITTEN_AT "statusWrittenAt"
@@ -21,7 +21,7 @@ static const char *const states[] = {"Waiting", "Pending", "Progressing", "Healt
 
 /* ---- applicationStatus. */
 
-void appset_recall(appset_run *run)
+void appset_load_previous_status(appset_run *run)
 {
     const json_t *list = sl_json_at(run->pass->self->json, "status", "applicationStatus");
     size_t next = 0;
@@ -35,7 +35,7 @@ void appset_recall(appset_run *run)
     }
 }
 
-static const char *message_of(const appset_run *run, const appset_member *member)
+static const char *message_of(const appset_run *run, const appset_app *member)
 {
     if (member->verdict.why || member->verdict.state == APPSET_STATE_HEALTHY)
         return sl_or(member->verdict.why, "");
@@ -43,10 +43,10 @@ static const char *message_of(const appset_run *run, const appset_member *member
                                                      : "waiting for its turn";
 }
 
-static int64_t generation_of(const appset_run *run, const appset_member *member)
+static int64_t generation_of(const appset_run *run, const appset_app *member)
 {
     const appset_release *release = &run->release;
-    uint64_t spec = member->seen->spec;
+    uint64_t spec = member->observed->spec;
     if (member->released && spec == member->released->spec && !appset_reversed(release))
         return release->current.generation;
     if (member->stable && spec == member->stable->spec)
@@ -54,13 +54,13 @@ static int64_t generation_of(const appset_run *run, const appset_member *member)
     return sl_json_int(member->before, "observedGeneration");
 }
 
-static json_t *entry_of(const appset_run *run, const appset_member *member)
+static json_t *entry_of(const appset_run *run, const appset_app *member)
 {
     sl_pass *pass = run->pass;
     const char *state = states[member->verdict.state];
     const char *since = sl_json_str(member->before, "lastTransitionTime");
     if (!since || !sl_equal(state, sl_json_str(member->before, "status")))
-        since = sl_text(pass, "%s", sl_time_format(pass->now_ms).text);
+        since = sl_sprintf(pass, "%s", sl_time_format(pass->now_ms).text);
     json_t *revisions = json_array();
     sl_strings ids = sl_split(pass->arena, member->target ? member->target->text : NULL, ',');
     SL_EACH (id, ids)
@@ -68,9 +68,9 @@ static json_t *entry_of(const appset_run *run, const appset_member *member)
 
     json_t *entry = json_pack(
         "{s:s, s:s, s:s, s:o, s:s, s:o}", "application", member->name, "status", state, "step",
-        member->wave == APPSET_NO_WAVE ? "-1" : sl_text(pass, "%zu", member->wave + 1), "message",
-        sl_json_text(message_of(run, member)), "lastTransitionTime", since, "targetRevisions",
-        revisions);
+        member->wave == APPSET_NO_WAVE ? "-1" : sl_sprintf(pass, "%zu", member->wave + 1),
+        "message", sl_json_text(message_of(run, member)), "lastTransitionTime", since,
+        "targetRevisions", revisions);
     if (run->strategy.staging == APPSET_STAGES_SPECS)
         sl_json_set_int(entry, "observedGeneration", generation_of(run, member));
     return entry;
@@ -79,14 +79,14 @@ static json_t *entry_of(const appset_run *run, const appset_member *member)
 /* Each wave and each slot waits for a write of the status, which takes as long as it is large. So
  * while a large set is at work, it leaves out those that are done or only wait for their turn.
  * RollingUpdate cannot: its entries are the only record of each Application's generation. */
-static bool is_worth_listing(const appset_run *run, const appset_member *member)
+static bool is_worth_listing(const appset_run *run, const appset_app *member)
 {
     const appset_verdict *verdict = &member->verdict;
     bool at_work = appset_moving(&run->release) && run->release.phase != APPSET_PHASE_PAUSED;
     bool idle = verdict->state == APPSET_STATE_HEALTHY ||
                 (verdict->state == APPSET_STATE_WAITING && verdict->due);
     bool brief = run->members.count > LARGE_SET && run->strategy.staging != APPSET_STAGES_SPECS;
-    return !member->seen->deleting && !(idle && at_work && brief);
+    return !member->observed->deleting && !(idle && at_work && brief);
 }
 
 static json_t *application_list(const appset_run *run)
@@ -98,7 +98,7 @@ static json_t *application_list(const appset_run *run)
     size_t bytes = 0;
     for (size_t rank = 0; rank < SL_COUNT(by_interest); rank++)
         for (size_t i = 0; i < run->members.count; i++) {
-            const appset_member *member = run->members.items[i];
+            const appset_app *member = run->members.items[i];
             if (member->verdict.state != by_interest[rank] || !is_worth_listing(run, member))
                 continue;
             bytes += ENTRY_OVERHEAD_BYTES + strlen(member->name) + strlen(message_of(run, member)) +
@@ -123,7 +123,7 @@ static void add_condition(const appset_run *run, json_t *list, const char *type,
     const char *status = holds ? "True" : "False",
                *since = sl_json_str(before, "lastTransitionTime");
     if (!since || !sl_equal(status, sl_json_str(before, "status")))
-        since = sl_text(pass, "%s", sl_time_format(pass->now_ms).text);
+        since = sl_sprintf(pass, "%s", sl_time_format(pass->now_ms).text);
     json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s, s:s}", "type", type, "status",
                                           status, "reason", reason, "message",
                                           sl_arena_clip(pass->arena, message, MAX_MESSAGE_BYTES),
@@ -131,16 +131,18 @@ static void add_condition(const appset_run *run, json_t *list, const char *type,
 }
 
 /* What is allowed, but is seldom meant. */
-static const char *doubt(const appset_run *run)
+static const char *find_warning(const appset_run *run)
 {
     SL_EACH (each, run->members) {
-        const appset_member *member = *each;
-        if (member->wish->wave == APPSET_NO_WAVE)
-            return sl_text(run->pass, "no step selects %s, so no wave waits for it", member->name);
-        if (member->wish->in_two_waves)
-            return sl_text(run->pass, "two steps select %s; it belongs to the first", member->name);
-        if (member->wish->follows_moving_revision)
-            return sl_text(
+        const appset_app *member = *each;
+        if (member->desired->wave == APPSET_NO_WAVE)
+            return sl_sprintf(run->pass, "no step selects %s, so no wave waits for it",
+                              member->name);
+        if (member->desired->in_two_waves)
+            return sl_sprintf(run->pass, "two steps select %s; it belongs to the first",
+                              member->name);
+        if (member->desired->follows_moving_revision)
+            return sl_sprintf(
                 run->pass,
                 "%s follows a branch or a range. RollingUpdate stages only specs, so new "
                 "commits and versions reach every wave at once; RollingSync stages them",
@@ -148,22 +150,22 @@ static const char *doubt(const appset_run *run)
     }
     for (size_t wave = 0; run->up_to_date && wave < run->strategy.waves.count; wave++)
         if (run->waves[wave].count == 0)
-            return sl_text(run->pass, "step %zu selects no Application", wave + 1);
+            return sl_sprintf(run->pass, "step %zu selects no Application", wave + 1);
     return NULL;
 }
 
 static void add_release_conditions(const appset_run *run, json_t *list)
 {
     const appset_release *release = &run->release;
-    bool invalid = sl_equal(run->trouble.reason, "ApplicationSetRolloutError");
-    const char *objection = invalid ? run->trouble.message : NULL;
+    bool invalid = sl_equal(run->error.reason, "ApplicationSetRolloutError");
+    const char *warning = invalid ? run->error.message : NULL;
     if (!invalid && run->generated && run->spec.strategy.waves.count > 0)
-        objection = doubt(run);
-    if (objection || release->phase != APPSET_PHASE_NONE)
-        add_condition(run, list, "InvalidRolloutConfig", objection != NULL,
-                      objection ? "ApplicationSetInvalidRolloutConfig"
-                                : "ApplicationSetValidRolloutConfig",
-                      sl_or(objection, "the steps are valid"));
+        warning = find_warning(run);
+    if (warning || release->phase != APPSET_PHASE_NONE)
+        add_condition(run, list, "InvalidRolloutConfig", warning != NULL,
+                      warning ? "ApplicationSetInvalidRolloutConfig"
+                              : "ApplicationSetValidRolloutConfig",
+                      sl_or(warning, "the steps are valid"));
     if (release->phase == APPSET_PHASE_NONE)
         return;
 
@@ -176,23 +178,23 @@ static void add_release_conditions(const appset_run *run, json_t *list)
 
 static json_t *conditions(const appset_run *run)
 {
-    const appset_trouble *trouble = &run->trouble;
-    const char *words = sl_or(trouble->message, "all Applications are generated");
+    const appset_error *error = &run->error;
+    const char *words = sl_or(error->message, "all Applications are generated");
     json_t *list = sl_pack(run->pass, "[]");
-    add_condition(run, list, "ErrorOccurred", trouble->reason != NULL,
-                  sl_or(trouble->reason, "ApplicationSetUpToDate"), words);
+    add_condition(run, list, "ErrorOccurred", error->reason != NULL,
+                  sl_or(error->reason, "ApplicationSetUpToDate"), words);
     add_condition(run, list, "ParametersGenerated", run->generated,
                   run->generated ? "ParametersGenerated" : "ErrorOccurred",
                   run->generated ? "the generators have run" : words);
-    add_condition(run, list, "ResourcesUpToDate", !trouble->reason,
-                  trouble->reason ? "ErrorOccurred" : "ApplicationSetUpToDate", words);
+    add_condition(run, list, "ResourcesUpToDate", !error->reason,
+                  error->reason ? "ErrorOccurred" : "ApplicationSetUpToDate", words);
     add_release_conditions(run, list);
     return list;
 }
 
 /* ---- The write. */
 
-static json_t *without_news(sl_pass *pass, const json_t *release)
+static json_t *without_progress(sl_pass *pass, const json_t *release)
 {
     json_t *rest = sl_keep(pass, json_deep_copy(release));
     json_object_del(rest, "message");
@@ -212,29 +214,29 @@ static bool has_decided(const appset_run *run, const json_t *release)
             !sl_equal(sl_json_str((*member)->before, "status"), "Pending"))
             return true;
     const json_t *before = sl_json_at(pass->self->json, "status", "release");
-    return !sl_json_equal(without_news(pass, before), without_news(pass, release));
+    return !sl_json_equal(without_progress(pass, before), without_progress(pass, release));
 }
 
-static bool news_can_wait(const appset_run *run)
+static bool progress_update_can_wait(const appset_run *run)
 {
-    if (run->waiting && !run->trouble.reason)
+    if (run->waiting && !run->error.reason)
         return true;
-    int64_t delay_ms = NEWS_DELAY_MS_EACH * (int64_t)run->members.count;
+    int64_t delay_ms = PROGRESS_DELAY_MS_EACH * (int64_t)run->members.count;
     return run->members.count > SMALL_SET &&
-           !sl_reached(run->pass, sl_json_int(run->pass->memo, WRITTEN_AT) + delay_ms);
+           !sl_wait_until(run->pass, sl_json_int(run->pass->memo, WRITTEN_AT) + delay_ms);
 }
 
 static void explain(appset_run *run)
 {
     appset_release *release = &run->release;
     if (run->pass->refusal)
-        appset_complain(run, "UpdateApplicationError", "%s", run->pass->refusal);
-    if (!run->waves && run->trouble.message)
-        release->message = run->trouble.message;
-    else if (run->trouble.message)
-        release->message = sl_text(run->pass, "%s; %s", run->trouble.message, release->message);
-    if (run->gate_trouble)
-        release->message = sl_text(run->pass, "%s; %s", release->message, run->gate_trouble);
+        appset_set_error(run, "UpdateApplicationError", "%s", run->pass->refusal);
+    if (!run->waves && run->error.message)
+        release->message = run->error.message;
+    else if (run->error.message)
+        release->message = sl_sprintf(run->pass, "%s; %s", run->error.message, release->message);
+    if (run->gate_error)
+        release->message = sl_sprintf(run->pass, "%s; %s", release->message, run->gate_error);
 }
 
 void appset_write_status(appset_run *run)
@@ -242,7 +244,7 @@ void appset_write_status(appset_run *run)
     sl_pass *pass = run->pass;
     explain(run);
     json_t *release = appset_release_json(pass->arena, &run->release);
-    if (!has_decided(run, release) && news_can_wait(run))
+    if (!has_decided(run, release) && progress_update_can_wait(run))
         return;
 
     json_t *status = sl_pack(pass, "{}");

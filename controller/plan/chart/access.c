@@ -1,12 +1,12 @@
 #include "plan/chart/access.h"
 
-#include "model/reply.h"
-#include "model/repository.h"
+#include "domain/repository.h"
+#include "pass/reply.h"
 
 int sl_chart_use_secret(sl_pass *pass, json_t *repository, const char *name, const char *key,
                         sl_error *err)
 {
-    sl_request request = {SL_GET, sl_beside(pass, &sl_kind_secret, name)};
+    sl_request request = {SL_GET, sl_ref_in_namespace(pass, &sl_kind_secret, name)};
     const sl_reply *secret = sl_lookup_cluster(pass, request, pass->settings->chart_interval_ms);
     int r = sl_reply_check(secret, err);
     return r < 0 ? r : sl_repository_use_secret(repository, secret->body, key, err);

@@ -2,7 +2,7 @@
  * with -EINPROGRESS until the Secret has been read. */
 #pragma once
 
-#include "model/pass.h"
+#include "pass/pass.h"
 #include "plan/chart/policy.h"
 
 int sl_chart_repository(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,

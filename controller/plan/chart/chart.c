@@ -1,9 +1,9 @@
 #include "plan/chart/chart.h"
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/revision.h"
+#include "domain/revision.h"
 #include "plan/chart/access.h"
 #include "plan/chart/choose.h"
 #include "plan/chart/record.h"
@@ -19,12 +19,12 @@ typedef struct update {
     sl_chart_choice choice;
 } update;
 
-/* Sets a member, and says whether that is news. */
+/* Sets a member, and says whether it changed. */
 static bool change(json_t *object, const char *key, const char *text)
 {
-    bool news = !sl_empty(text) && !sl_equal(sl_json_str(object, key), text);
+    bool changed = !sl_empty(text) && !sl_equal(sl_json_str(object, key), text);
     sl_json_set_str(object, key, text);
-    return news;
+    return changed;
 }
 
 /* The digest of the version that the object has. It is for the record, so a version that is gone
@@ -36,8 +36,8 @@ static int note_digest(const update *u, const sl_reply *current)
     bool known = sl_json_at(u->record, "digest");
     const char *digest = sl_json_str(current->body, "digest");
     if (change(u->record, "digest", digest) && known)
-        sl_record(u->pass, SL_WARNING, "ChartReplaced", "%s %s was pushed again, and is now %s",
-                  u->rule->name, u->rule->revision, digest);
+        sl_emit_event(u->pass, SL_WARNING, "ChartReplaced", "%s %s was pushed again, and is now %s",
+                      u->rule->name, u->rule->revision, digest);
     return 0;
 }
 
@@ -67,11 +67,11 @@ static const char *wait_for_release(const update *u)
     if (!since_ms)
         since_ms = pass->now_ms;
     int64_t until_ms = since_ms + u->policy->max_wait_ms;
-    if (sl_reached(pass, until_ms))
+    if (sl_wait_until(pass, until_ms))
         return NULL;
     sl_json_set_time(u->record, "waitingSince", since_ms);
-    return sl_text(pass, "%s waits for the release in progress, until %s at the latest",
-                   u->choice.version, sl_time_format(until_ms).text);
+    return sl_sprintf(pass, "%s waits for the release in progress, until %s at the latest",
+                      u->choice.version, sl_time_format(until_ms).text);
 }
 
 static void pin(const update *u)
@@ -85,8 +85,8 @@ static void pin(const update *u)
     sl_json_set_str(u->record, "version", choice->version);
     sl_json_set_str(u->record, "digest", choice->digest);
     json_object_del(u->record, "committed");
-    sl_record(u->pass, SL_NORMAL, "ChartUpdated", "%s: %s to %s (%s)", u->rule->name,
-              u->rule->revision, choice->version, choice->digest);
+    sl_emit_event(u->pass, SL_NORMAL, "ChartUpdated", "%s: %s to %s (%s)", u->rule->name,
+                  u->rule->revision, choice->version, choice->digest);
 }
 
 static int commit(const update *u, sl_error *err)
@@ -97,9 +97,10 @@ static int commit(const update *u, sl_error *err)
     if (r < 0)
         return r;
     sl_json_set(u->record, "committed", committed);
-    sl_record(u->pass, SL_NORMAL, "ChartUpdated", "%s: %s to %s (%s), in commit %s on branch %s",
-              u->rule->name, u->rule->revision, u->choice.version, u->choice.digest,
-              sl_json_str(committed, "commit"), sl_json_str(committed, "branch"));
+    sl_emit_event(u->pass, SL_NORMAL, "ChartUpdated",
+                  "%s: %s to %s (%s), in commit %s on branch %s", u->rule->name, u->rule->revision,
+                  u->choice.version, u->choice.digest, sl_json_str(committed, "commit"),
+                  sl_json_str(committed, "branch"));
     return 0;
 }
 
@@ -108,17 +109,19 @@ static const char *remark(const update *u)
 {
     const json_t *committed = sl_json_at(u->record, "committed");
     if (committed)
-        return sl_text(u->pass, "%s is on branch %s in Git, and has not been synced from there yet",
-                       sl_or(sl_json_str(committed, "version"), "?"),
-                       sl_or(sl_json_str(committed, "branch"), "?"));
+        return sl_sprintf(u->pass,
+                          "%s is on branch %s in Git, and has not been synced from there yet",
+                          sl_or(sl_json_str(committed, "version"), "?"),
+                          sl_or(sl_json_str(committed, "branch"), "?"));
     const char *revision = sl_json_str(u->record, "version");
     if (sl_json_at(u->record, "refused", revision))
-        return sl_text(u->pass,
-                       "%s was rolled back and is refused; push a newer version, or `sluice retry`",
-                       revision);
+        return sl_sprintf(
+            u->pass, "%s was rolled back and is refused; push a newer version, or `sluice retry`",
+            revision);
     if (!u->choice.newest)
-        return sl_text(u->pass, "neither %s nor any newer version is allowed; it is never lowered",
-                       u->rule->revision);
+        return sl_sprintf(u->pass,
+                          "neither %s nor any newer version is allowed; it is never lowered",
+                          u->rule->revision);
     return NULL;
 }
 
@@ -131,10 +134,10 @@ static int act(const update *u, sl_error *err)
         return 0;
     }
     if (version && u->pass->settings->chart_dry_run) {
-        const char *message = sl_text(u->pass, "%s: would update %s to %s (%s)", u->rule->name,
-                                      u->rule->revision, version, u->choice.digest);
+        const char *message = sl_sprintf(u->pass, "%s: would update %s to %s (%s)", u->rule->name,
+                                         u->rule->revision, version, u->choice.digest);
         if (change(u->record, "message", message))
-            sl_record(u->pass, SL_NORMAL, "ChartDryRun", "%s", message);
+            sl_emit_event(u->pass, SL_NORMAL, "ChartDryRun", "%s", message);
         return 0;
     }
 
@@ -167,7 +170,7 @@ static bool follow(update *u)
     if (r == -EINPROGRESS)
         return false;
     if (change(u->record, "error", r < 0 ? err.text : NULL))
-        sl_record(u->pass, SL_WARNING, "ChartError", "%s", err.text);
+        sl_emit_event(u->pass, SL_WARNING, "ChartError", "%s", err.text);
     return true;
 }
 
@@ -178,7 +181,7 @@ static void follow_all(sl_pass *pass, json_t *state, json_t *wanted)
     sl_error err;
     int r = sl_chart_policy_parse(pass->arena, pass->self->json, &policy, &err);
     if (change(state, "error", r < 0 ? err.text : NULL))
-        sl_record(pass, SL_WARNING, "ChartError", "%s", err.text);
+        sl_emit_event(pass, SL_WARNING, "ChartError", "%s", err.text);
     if (r < 0)
         return;
 

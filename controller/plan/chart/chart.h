@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/pass.h"
+#include "pass/pass.h"
 
 #define SL_CHART_STATE "sluice.dev/chart-state"
 

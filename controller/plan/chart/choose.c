@@ -4,13 +4,13 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/revision.h"
 #include "lang/glob.h"
-#include "model/reply.h"
-#include "model/revision.h"
+#include "pass/reply.h"
 
 #define MAX_REASONS 8
 #define MAX_AGEING 32
-#define MAX_IMPOSTORS 20 /* tags that look like versions and are not charts */
+#define MAX_NON_CHARTS 20 /* tags that look like versions and are not charts */
 
 /* One walk down the versions, from the newest to the current one. */
 typedef struct walk {
@@ -25,7 +25,7 @@ typedef struct walk {
     const char *barrier_text, *barrier_reason;
     sl_semver barrier;
 
-    int impostors;
+    int non_charts;
     sl_chart_choice choice;
 } walk;
 
@@ -85,22 +85,22 @@ static const char *barred(const walk *w, const sl_semver *version)
 {
     int order = w->barrier_text ? sl_semver_compare(version, &w->barrier) : 1;
     if (order == 0)
-        return sl_text(w->pass, "%s, and not offered again until `sluice chart allow`",
-                       w->barrier_reason);
+        return sl_sprintf(w->pass, "%s, and not offered again until `sluice chart allow`",
+                          w->barrier_reason);
     return order > 0 ? NULL
-                     : sl_text(w->pass, "older than %s, which was %s", w->barrier_text,
-                               w->barrier_reason);
+                     : sl_sprintf(w->pass, "older than %s, which was %s", w->barrier_text,
+                                  w->barrier_reason);
 }
 
 /* Whether the version is still too young, in which case its clock is kept. */
 static bool is_ageing(walk *w, const char *version, json_t *seen)
 {
     int64_t ripe_ms = sl_json_time(seen, "at") + w->min_age_ms;
-    if (sl_reached(w->pass, ripe_ms))
+    if (sl_wait_until(w->pass, ripe_ms))
         return false;
     sl_json_set(w->choice.first_seen, version, seen);
     w->choice.newest = sl_or(w->choice.newest, version);
-    pass_over(w, version, sl_text(w->pass, "too young until %s", sl_time_format(ripe_ms).text));
+    pass_over(w, version, sl_sprintf(w->pass, "too young until %s", sl_time_format(ripe_ms).text));
     return true;
 }
 
@@ -127,7 +127,7 @@ static int consider(walk *w, const char *version, sl_error *err)
     const sl_reply *chart =
         sl_lookup_chart(pass, w->repository, version, pass->settings->chart_interval_ms);
     int r = sl_reply_check(chart, err);
-    if ((r == -EMEDIUMTYPE || r == -ENOENT) && ++w->impostors <= MAX_IMPOSTORS) {
+    if ((r == -SL_ENOTCHART || r == -ENOENT) && ++w->non_charts <= MAX_NON_CHARTS) {
         pass_over(w, version, r == -ENOENT ? "listed, but not there" : "not a Helm chart");
         return 0;
     }
@@ -137,7 +137,7 @@ static int consider(walk *w, const char *version, sl_error *err)
     /* What was pushed again with other content has not been aged at all. */
     const char *digest = sl_json_str(chart->body, "digest");
     if (w->min_age_ms && !sl_equal(sl_json_str(seen, "digest"), digest)) {
-        const char *now = sl_text(pass, "%s", sl_time_format(pass->now_ms).text);
+        const char *now = sl_sprintf(pass, "%s", sl_time_format(pass->now_ms).text);
         is_ageing(w, version, sl_pack(pass, "{s:s, s:s?}", "at", now, "digest", digest));
         return 0;
     }

@@ -1,7 +1,7 @@
 /* choose.h: which version comes next, and why no newer one does. */
 #pragma once
 
-#include "model/pass.h"
+#include "pass/pass.h"
 #include "plan/chart/policy.h"
 
 typedef struct sl_chart_choice {

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "api/field.h"
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/field.h"
-#include "model/meta.h"
-#include "model/repository.h"
+#include "domain/repository.h"
 #include "plan/chart/chart.h"
 
 #define UPDATER "argocd-image-updater.argoproj.io/"
@@ -24,7 +24,7 @@ typedef struct parser {
 /* For "NAME.chart-version" its NAME, for "chart-version" "", and for any other key NULL. */
 static const char *followed_name(sl_arena *arena, const char *key)
 {
-    const char *rest = sl_after(key, UPDATER);
+    const char *rest = sl_skip_prefix(key, UPDATER);
     if (sl_equal(rest, "chart-version"))
         return "";
     if (!sl_ends_with(rest, ".chart-version"))
@@ -82,7 +82,8 @@ static void parse_pull_secret(const parser *p, sl_chart_rule *rule)
 {
     sl_field *field = setting(p, rule->name, "pull-secret");
     const char *text = text_of(field);
-    const char *docker = sl_after(text, "pullsecret:"), *plain = sl_after(text, "secret:");
+    const char *docker = sl_skip_prefix(text, "pullsecret:"),
+               *plain = sl_skip_prefix(text, "secret:");
     const char *hash = plain ? strchr(plain, '#') : NULL;
     if (docker) {
         rule->pull_secret = secret_name(p, field, docker);
@@ -105,7 +106,7 @@ static void parse_filters(const parser *p, sl_chart_rule *rule)
         sl_field_fail(field, "%s", err.text);
 
     field = setting(p, rule->name, "allow-tags");
-    const char *allow = text_of(field), *pattern = sl_after(allow, "regexp:");
+    const char *allow = text_of(field), *pattern = sl_skip_prefix(allow, "regexp:");
     if (pattern && sl_regex_compile(p->arena, pattern, &rule->allow_tags, &err) < 0)
         sl_field_fail(field, "%s", err.text);
     if (!pattern && !sl_one_of(allow, SL_STRINGS("", "any")))
@@ -123,7 +124,7 @@ static void parse_filters(const parser *p, sl_chart_rule *rule)
 static sl_chart_git parse_git(const parser *p)
 {
     sl_field *field = sl_field_at(p->annotations, UPDATER "write-back-method");
-    const char *method = text_of(field), *secret = sl_after(method, "git:secret:");
+    const char *method = text_of(field), *secret = sl_skip_prefix(method, "git:secret:");
     sl_chart_git git = {.enabled = secret || sl_one_of(method, SL_STRINGS("git", "git:repocreds"))};
     if (!git.enabled && !sl_one_of(method, SL_STRINGS("", "argocd")))
         sl_field_fail(field, "must be argocd, git, git:repocreds or git:secret:NAME");
@@ -144,19 +145,19 @@ static sl_chart_git parse_git(const parser *p)
     git.review_branch = branches[length] ? sl_or(branches + length + 1, NULL) : NULL;
 
     field = sl_field_at(p->annotations, UPDATER "write-back-target");
-    git.path = sl_after(text_of(field), "manifest:");
+    git.path = sl_skip_prefix(text_of(field), "manifest:");
     if (field->value && sl_empty(git.path))
         sl_field_fail(field, "must be manifest:PATH, a file or folder with this object's manifest");
     return git;
 }
 
 /* A misspelt min-age must not let a version through at once. */
-static void refuse_strays(const parser *p, const sl_chart_policy *policy)
+static void refuse_unknown_annotations(const parser *p, const sl_chart_policy *policy)
 {
     const char *key;
     json_t *value;
     json_object_foreach (p->annotations->value, key, value) {
-        if (sl_after(key, "sluice.dev/chart-") &&
+        if (sl_skip_prefix(key, "sluice.dev/chart-") &&
             !sl_one_of(key, SL_STRINGS(MIN_AGE, MAX_WAIT, SL_CHART_STATE)))
             sl_field_fail(sl_field_at(p->annotations, key),
                           "is not known; there are " MIN_AGE " and " MAX_WAIT);
@@ -186,7 +187,7 @@ static json_t *path_to(sl_arena *arena, const sl_field *field)
 /* NULL if the source is not a chart. */
 static const char *chart_name(sl_arena *arena, const char *url, const char *chart)
 {
-    if (!sl_after(url, "oci://"))
+    if (!sl_skip_prefix(url, "oci://"))
         return sl_or(chart, NULL);
     sl_strings steps = sl_split(arena, url, '/');
     return steps.items[steps.count - 1];
@@ -265,7 +266,7 @@ int sl_chart_policy_parse(sl_arena *arena, json_t *object, sl_chart_policy *ret,
         parse_source(&p, sl_field_item(sources, i), &policy);
     if (count == 0)
         parse_source(&p, sl_field_at(spec, "source"), &policy);
-    refuse_strays(&p, &policy);
+    refuse_unknown_annotations(&p, &policy);
 
     *ret = policy;
     return sl_field_check(root, err);

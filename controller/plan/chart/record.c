@@ -1,8 +1,8 @@
 #include "plan/chart/record.h"
 
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/repository.h"
+#include "domain/repository.h"
 #include "plan/chart/chart.h"
 
 #define MAX_REFUSED 20
@@ -65,9 +65,9 @@ static void refuse(sl_pass *pass, const sl_chart_rule *rule, json_t *refused, co
     if (json_object_size(refused) >= MAX_REFUSED)
         json_object_del(refused, json_object_iter_key(json_object_iter(refused)));
     sl_json_set_str(refused, version, reason);
-    sl_record(pass, SL_NORMAL, "ChartRefused",
-              "%s %s was %s, and is not offered again until `sluice chart allow`", rule->name,
-              version, reason);
+    sl_emit_event(pass, SL_NORMAL, "ChartRefused",
+                  "%s %s was %s, and is not offered again until `sluice chart allow`", rule->name,
+                  version, reason);
 }
 
 json_t *sl_chart_observe(sl_pass *pass, const sl_chart_rule *rule, const json_t *state)
@@ -144,7 +144,7 @@ int sl_chart_allow(sl_pass *pass, const char *version, sl_error *err)
             err, -EINVAL, "%s is still its version: `sluice retry` releases it again", rolled_back);
     if (!found)
         return sl_error_set(err, -ENOENT, "%s refused; `sluice chart list` shows what is",
-                            version ? sl_text(pass, "%s is not", version) : "no version is");
+                            version ? sl_sprintf(pass, "%s is not", version) : "no version is");
 
     json_t *patch = sl_keep(pass, json_object());
     sl_chart_state_write(pass, state, patch);

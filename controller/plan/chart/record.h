@@ -2,7 +2,7 @@
  * written in the same request as the version, so the two never disagree. */
 #pragma once
 
-#include "model/pass.h"
+#include "pass/pass.h"
 #include "plan/chart/policy.h"
 
 /* The annotation's JSON, to change at will: {error, charts: {NAME: record}}. Empty if it is absent

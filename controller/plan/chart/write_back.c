@@ -2,15 +2,15 @@
 
 #include <string.h>
 
+#include "api/argo.h"
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "domain/repository.h"
+#include "domain/revision.h"
 #include "lang/template.h"
-#include "model/argo.h"
-#include "model/meta.h"
-#include "model/reply.h"
-#include "model/repository.h"
-#include "model/revision.h"
+#include "pass/reply.h"
 #include "plan/chart/access.h"
 
 static bool syncs(const json_t *application, sl_ref object)
@@ -34,7 +34,7 @@ static const json_t *syncing_application(sl_pass *pass)
     if (sl_empty(id))
         return NULL;
     char *name = sl_arena_strndup(pass->arena, id, strcspn(id, ":"));
-    sl_ref ref = sl_at_home(pass, &sl_kind_application, name);
+    sl_ref ref = sl_ref_in_controller_namespace(pass, &sl_kind_application, name);
     char *underscore = strchr(name, '_');
     if (underscore) {
         *underscore = '\0';
@@ -55,7 +55,7 @@ static const json_t *git_source(sl_pass *pass, const json_t *application, const 
         sources = sl_pack(pass, "[O?]", sl_json_at(application, "spec", "source"));
     SL_JSON_EACH (source, sources) {
         const char *own = sl_json_str(source, "repoURL");
-        if (sl_json_str(source, "path") && !sl_after(own, "oci://") &&
+        if (sl_json_str(source, "path") && !sl_skip_prefix(own, "oci://") &&
             sl_equal(sl_or(url, own), own))
             return source;
     }
@@ -100,7 +100,7 @@ static int start_job(sl_pass *pass, const sl_chart_policy *policy, sl_job *ret, 
 static int name_review_branch(sl_pass *pass, const char *template, const sl_chart_rule *rule,
                               const char *version, json_t *input, sl_error *err)
 {
-    const char *change = sl_text(pass, "%s %s %s", pass->self->ref.name, rule->name, version);
+    const char *change = sl_sprintf(pass, "%s %s %s", pass->self->ref.name, rule->name, version);
     json_t *data = sl_pack(pass, "{s:s, s:s, s:s, s:s, s:[{s:s, s:s, s:s, s:s}]}", "AppName",
                            pass->self->ref.name, "Chart", rule->name, "Version", version, "SHA256",
                            sl_sha256(change, strlen(change)).hex, "Images", "Name", rule->name,
@@ -121,7 +121,7 @@ static void describe_edit(sl_pass *pass, const sl_chart_rule *rule, const json_t
 {
     sl_ref self = pass->self->ref;
     const char *committed = sl_json_str(record, "committed", "version");
-    const char *message = sl_text(
+    const char *message = sl_sprintf(
         pass, "Update %s to %s in %s %s\n\n%s allows it (was %s).\n\nChart: %s\nDigest: %s\n",
         rule->name, choice->version, self.kind->name, self.name, rule->constraint_text,
         sl_or(committed, rule->revision), sl_json_str(record, "repository"), choice->digest);
@@ -136,15 +136,15 @@ static void describe_edit(sl_pass *pass, const sl_chart_rule *rule, const json_t
 static const sl_reply *call_until_done(sl_pass *pass, const char *chart, sl_job job)
 {
     json_t *memo = sl_json_ensure(pass->memo, "commits", chart);
-    const char *edit = sl_text(pass, "%s", sl_json_digest(job.input).hex);
+    const char *edit = sl_sprintf(pass, "%s", sl_json_digest(job.input).hex);
     int64_t failures =
         sl_equal(sl_json_str(memo, "edit"), edit) ? sl_json_int(memo, "failures") : 0;
     sl_json_set_str(memo, "edit", edit);
 
     const sl_reply *reply =
-        sl_call_job(pass, sl_text(pass, "%s %lld", edit, (long long)failures), job);
+        sl_call_job(pass, sl_sprintf(pass, "%s %lld", edit, (long long)failures), job);
     int64_t wait_ms = sl_backoff_ms(failures + 1, SL_SECOND, pass->settings->chart_interval_ms);
-    if (reply && reply->code < 0 && sl_reached(pass, reply->started_ms + wait_ms)) {
+    if (reply && reply->code < 0 && sl_wait_until(pass, reply->started_ms + wait_ms)) {
         failures++;
         sl_wake_at(pass, pass->now_ms);
     }

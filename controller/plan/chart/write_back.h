@@ -2,7 +2,7 @@
  * whatever syncs that to change the object. */
 #pragma once
 
-#include "model/pass.h"
+#include "pass/pass.h"
 #include "plan/chart/choose.h"
 
 /* Makes the commit, trying again with back-off, and sets *ret to {version, commit, branch}. Fails

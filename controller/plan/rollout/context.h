@@ -1,9 +1,9 @@
 /* context.h: all that one pass knows about a Rollout, and all that it has decided so far. */
 #pragma once
 
+#include "api/argo.h"
 #include "base/encode.h"
-#include "model/argo.h"
-#include "plan/rollout/sizing.h"
+#include "plan/replicaset/sizing.h"
 #include "plan/rollout/spec.h"
 #include "plan/rollout/status.h"
 
@@ -20,44 +20,44 @@ typedef struct sl_replica_set {
 
 typedef SL_LIST(sl_replica_set) sl_replica_sets;
 
-typedef struct sl_pod {
+typedef struct rollout_pod {
     json_t *json;
     sl_replica_set *set;
-} sl_pod;
+} rollout_pod;
 
-typedef SL_LIST(sl_pod) sl_pods;
+typedef SL_LIST(rollout_pod) rollout_pods;
 
-typedef struct sl_route {
+typedef struct rollout_service_target {
     const char *service;
     const sl_replica_set *set;
-} sl_route;
+} rollout_service_target;
 
-typedef struct sl_switch {
+typedef struct rollout_selector_change {
     const sl_object *service;
     const char *hash;
-} sl_switch;
+} rollout_selector_change;
 
 /* Where a strategy wants the Rollout to be for now. */
-typedef struct sl_goal {
+typedef struct rollout_goal {
     sl_split_sizes sizes;
     bool frozen; /* no ReplicaSet is resized */
-    SL_LIST(sl_route) routes;
+    SL_LIST(rollout_service_target) service_targets;
 
     const char *waiting_for; /* for the Rollout's message; NULL if only for pods */
     enum {
-        SL_DEADLINE_RUNS,
-        SL_DEADLINE_OFF,    /* the step ends when it ends */
-        SL_DEADLINE_HELD,   /* a plugin has just said that it waits */
-        SL_DEADLINE_RESUME, /* a plugin has just said something else */
+        ROLLOUT_DEADLINE_RUNS,
+        ROLLOUT_DEADLINE_OFF,    /* the step ends when it ends */
+        ROLLOUT_DEADLINE_HELD,   /* a plugin has just said that it waits */
+        ROLLOUT_DEADLINE_RESUME, /* a plugin has just said something else */
     } deadline;
-} sl_goal;
+} rollout_goal;
 
-typedef struct sl_rollout {
+typedef struct rollout_context {
     sl_pass *pass;
 
     /* Observed. */
-    sl_rollout_spec spec;
-    sl_rollout_status was;
+    rollout_spec spec;
+    rollout_status was;
     const sl_object *holder; /* of the pod template: self, or its workload */
     sl_digest template_digest;
     sl_replica_sets sets;    /* oldest first */
@@ -66,14 +66,14 @@ typedef struct sl_rollout {
     struct {
         bool listed;     /* a restart is due, and `pods` is fresh */
         bool counts_lag; /* a ReplicaSet's status still counts pods that were evicted */
-        sl_pods pods;
+        rollout_pods pods;
     } restart;
 
     /* Decided. */
-    sl_rollout_status status;
-    sl_track track; /* its state goes back into the status at the end */
-    sl_goal goal;
-    SL_LIST(sl_switch) switches;
+    rollout_status status;
+    sl_step_runner runner; /* its state goes back into the status at the end */
+    rollout_goal goal;
+    SL_LIST(rollout_selector_change) selector_changes;
     bool restarted_steps;     /* for a new template or new steps */
     bool retried;             /* after an abort */
     const char *abort_reason; /* if this pass aborts */
@@ -82,6 +82,6 @@ typedef struct sl_rollout {
     bool undoing;             /* plugins have still to be told that their steps are over */
     struct {
         const sl_replica_set *set; /* whose pods get their role's metadata now, or NULL */
-        sl_pods pods;
+        rollout_pods pods;
     } relabel;
-} sl_rollout;
+} rollout_context;

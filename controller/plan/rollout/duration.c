@@ -2,14 +2,14 @@
 #include "plan/rollout/progress.h"
 #include "plan/rollout/release.h"
 
-static bool waits_for_a_person(const sl_rollout *ro)
+static bool waits_for_a_person(const rollout_context *ro)
 {
-    bool open_ended = ro->track.state.paused_ms &&
-                      ro->track.steps.items[ro->status.step].pause_ms == SL_PAUSE_FOR_EVER;
+    bool open_ended = ro->runner.state.paused_ms &&
+                      ro->runner.steps.items[ro->status.step].pause_ms == SL_PAUSE_FOR_EVER;
     return ro->spec.paused || ro->status.inconclusive_ms || open_ended;
 }
 
-static void count_waiting(sl_rollout_duration *duration, bool waiting, int64_t now_ms)
+static void count_waiting(rollout_duration *duration, bool waiting, int64_t now_ms)
 {
     if (waiting && !duration->waiting_since_ms)
         duration->waiting_since_ms = now_ms;
@@ -20,25 +20,25 @@ static void count_waiting(sl_rollout_duration *duration, bool waiting, int64_t n
     }
 }
 
-static bool is_open(const sl_rollout_duration *duration)
+static bool is_open(const rollout_duration *duration)
 {
     return duration->started_ms && !duration->finished_ms;
 }
 
-void sl_duration_update(sl_rollout *ro)
+void rollout_duration_update(rollout_context *ro)
 {
-    sl_rollout_duration *duration = &ro->status.duration;
+    rollout_duration *duration = &ro->status.duration;
     int64_t now_ms = ro->pass->now_ms;
     bool complete = ro->current == ro->stable && ro->current->object &&
                     ro->current->pods.available >= ro->spec.replicas;
 
     /* Going back from a release under way is how that release ends, not a new one. */
     if (ro->restarted_steps && is_open(duration) && ro->was.stable_hash &&
-        sl_release_goes_back(ro) && !sl_equal(ro->was.current_hash, ro->current->hash) &&
+        rollout_release_goes_back(ro) && !sl_equal(ro->was.current_hash, ro->current->hash) &&
         ro->current->object)
         duration->outcome = ro->shortcut ? "FastRolledBack" : "RolledBack";
     else if ((ro->restarted_steps || ro->retried) && !complete)
-        *duration = (sl_rollout_duration){.started_ms = now_ms};
+        *duration = (rollout_duration){.started_ms = now_ms};
     if (!is_open(duration))
         return;
 

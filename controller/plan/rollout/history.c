@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/meta.h"
+#include "api/meta.h"
 #include "plan/rollout/replica_sets.h"
 #include "plan/rollout/replica_writes.h"
 #include "plan/step/analysis_step.h"
@@ -15,12 +15,12 @@ static int newest_first(const void *left, const void *right)
                         : (a->version < b->version) - (a->version > b->version);
 }
 
-sl_objects sl_history_runs(const sl_rollout *ro)
+sl_objects rollout_history_runs(const rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
     sl_objects owned = sl_owned_unparsed(pass, pass->self, &sl_kind_analysis_run), earlier = {0};
     SL_EACH (run, owned)
-        if (!sl_equal(run->ref.name, sl_json_str(ro->status.track.analysis, "name")) &&
+        if (!sl_equal(run->ref.name, sl_json_str(ro->status.runner.analysis, "name")) &&
             !sl_equal(run->ref.name, sl_json_str(ro->status.background, "name")) &&
             !sl_being_deleted(sl_parsed(pass, run)))
             *SL_PUSH(pass->arena, earlier) = *run;
@@ -29,14 +29,14 @@ sl_objects sl_history_runs(const sl_rollout *ro)
     return earlier;
 }
 
-void sl_history_stop_strays(sl_rollout *ro, sl_objects runs)
+void rollout_history_stop_obsolete(rollout_context *ro, sl_objects runs)
 {
     SL_EACH (run, runs)
         if (!sl_analysis_finished(sl_json_str(run->json, "status", "phase")))
-            sl_analysis_stop(&ro->track, run->ref.name);
+            sl_analysis_stop(&ro->runner, run->ref.name);
 }
 
-static void prune_runs(const sl_rollout *ro, sl_objects runs)
+static void prune_runs(const rollout_context *ro, sl_objects runs)
 {
     int64_t successful = ro->spec.successful_runs_kept, others = ro->spec.unsuccessful_runs_kept;
     SL_EACH (run, runs) {
@@ -50,7 +50,7 @@ static void prune_runs(const sl_rollout *ro, sl_objects runs)
     }
 }
 
-static void prune_replica_sets(const sl_rollout *ro)
+static void prune_replica_sets(const rollout_context *ro)
 {
     int64_t places = ro->spec.revisions_kept;
     for (size_t i = ro->sets.count; i-- > 0;) {
@@ -63,7 +63,7 @@ static void prune_replica_sets(const sl_rollout *ro)
     }
 }
 
-void sl_history_prune(const sl_rollout *ro, sl_objects runs)
+void rollout_history_prune(const rollout_context *ro, sl_objects runs)
 {
     prune_replica_sets(ro);
     prune_runs(ro, runs);

@@ -4,15 +4,15 @@
 #include "plan/rollout/context.h"
 
 /* Whether the current ReplicaSet is the stable one, and has all the pods and no other has any. */
-bool sl_progress_is_healthy(const sl_rollout *ro);
-bool sl_progress_is_paused(const sl_rollout *ro);
+bool rollout_progress_is_healthy(const rollout_context *ro);
+bool rollout_progress_is_paused(const rollout_context *ro);
 
 /* Whether the progress deadline has passed; if it is running, wakes when it will. */
-bool sl_progress_timed_out(const sl_rollout *ro);
-const char *sl_progress_timeout_message(const sl_rollout *ro);
+bool rollout_progress_timed_out(const rollout_context *ro);
+const char *rollout_progress_timeout_message(const rollout_context *ro);
 
 /* Sets the Progressing condition, whose lastUpdateTime is where the deadline counts from. */
-void sl_progress_update(sl_rollout *ro);
+void rollout_progress_update(rollout_context *ro);
 
 /* Keeps status.duration. */
-void sl_duration_update(sl_rollout *ro);
+void rollout_duration_update(rollout_context *ro);

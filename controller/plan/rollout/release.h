@@ -6,20 +6,20 @@
 
 /* On a Rollout, until the controller has seen it: the digest of the template that promoteFull was
  * set for, when the status was still about an earlier spec. */
-#define SL_PROMOTE_ANNOTATION "sluice.dev/promote-template"
+#define ROLLOUT_PROMOTE_ANNOTATION "sluice.dev/promote-template"
 
 /* Takes in a new template, new steps, and what people have written to the status. */
-void sl_release_open(sl_rollout *ro);
+void rollout_release_open(rollout_context *ro);
 
-void sl_release_abort(sl_rollout *ro, const char *reason);
-void sl_release_promote(sl_rollout *ro, const char *reason);
+void rollout_release_abort(rollout_context *ro, const char *reason);
+void rollout_release_promote(rollout_context *ro, const char *reason);
 
 /* The whole pass over a Rollout that is being deleted: its plugins are told, for as long as it
  * lasts. No finalizer makes it last, since that would hang under any other controller, or none. */
-void sl_release_abandon(sl_pass *pass);
+void rollout_release_abandon(sl_pass *pass);
 
 /* Whether the stored status already tells of the abort of this very attempt. */
-bool sl_release_was_aborted(const sl_rollout *ro);
+bool rollout_release_was_aborted(const rollout_context *ro);
 
 /* Whether the current ReplicaSet is the stable one, or older. */
-bool sl_release_goes_back(const sl_rollout *ro);
+bool rollout_release_goes_back(const rollout_context *ro);

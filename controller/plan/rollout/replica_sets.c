@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/meta.h"
-#include "plan/rollout/hash.h"
-#include "plan/rollout/template.h"
+#include "api/meta.h"
+#include "plan/replicaset/hash.h"
+#include "plan/replicaset/template.h"
 #include "plan/rollout/workload.h"
 
 static int64_t leading_number(const char *text)
@@ -25,8 +25,8 @@ static sl_replica_set replica_set_from(const sl_object *object)
         .hash = sl_label(json, SL_HASH_LABEL),
         .revision = leading_number(revision),
         .created_ms = sl_created_ms(json),
-        .first_revision =
-            leading_number(sl_or(sl_annotation(json, SL_REVISION_HISTORY_ANNOTATION), revision)),
+        .first_revision = leading_number(
+            sl_or(sl_annotation(json, ROLLOUT_REVISION_HISTORY_ANNOTATION), revision)),
         .ready = sl_json_int(status, "readyReplicas"),
         .pods = {requested, sl_json_int(status, "replicas"),
                  sl_json_int(status, "availableReplicas"), .next = requested},
@@ -65,10 +65,10 @@ sl_replica_set *sl_replica_set_by_hash(sl_replica_sets sets, const char *hash)
 
 static const char *name_for(sl_pass *pass, const char *hash)
 {
-    return sl_text(pass, "%s-%s", pass->self->ref.name, hash);
+    return sl_sprintf(pass, "%s-%s", pass->self->ref.name, hash);
 }
 
-json_t *sl_replica_set_manifest(const sl_rollout *ro, const char *hash)
+json_t *sl_replica_set_manifest(const rollout_context *ro, const char *hash)
 {
     sl_pass *pass = ro->pass;
     json_t *template = sl_keep(pass, json_deep_copy(ro->spec.template));
@@ -86,14 +86,14 @@ json_t *sl_replica_set_manifest(const sl_rollout *ro, const char *hash)
 }
 
 /* A Rollout that was deleted with --cascade=orphan and made again takes its pods back. */
-static bool adopt_orphans(const sl_rollout *ro)
+static bool adopt_orphans(const rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
-    sl_objects all = sl_list_unparsed(pass, sl_beside(pass, &sl_kind_replica_set, NULL));
+    sl_objects all = sl_list_unparsed(pass, sl_ref_in_namespace(pass, &sl_kind_replica_set, NULL));
     const char *prefix = name_for(pass, "");
     bool any = false;
     SL_EACH (object, all) {
-        const char *hash = sl_after(object->ref.name, prefix);
+        const char *hash = sl_skip_prefix(object->ref.name, prefix);
         const json_t *json = hash ? sl_parsed(pass, object) : NULL;
         if (!json || sl_controller_of(json) || sl_being_deleted(json) ||
             !sl_equal(sl_label(json, SL_HASH_LABEL), hash) ||
@@ -108,7 +108,7 @@ static bool adopt_orphans(const sl_rollout *ro)
 }
 
 /* Rules out most ReplicaSets without asking the server, by what it never fills in. */
-static bool could_run(const sl_rollout *ro, const json_t *bare)
+static bool could_run(const rollout_context *ro, const json_t *bare)
 {
     const json_t *wanted = sl_json_at(ro->spec.template, "spec", "containers");
     const json_t *found = sl_json_at(bare, "spec", "containers");
@@ -128,11 +128,12 @@ static bool could_run(const sl_rollout *ro, const json_t *bare)
 
 /* The template as the server would store it, which is the only form that can be compared with a
  * ReplicaSet's: it has defaults, and quantities in one spelling. */
-static int stored_form(const sl_rollout *ro, json_t **ret, sl_error *err)
+static int stored_form(const rollout_context *ro, json_t **ret, sl_error *err)
 {
     sl_pass *pass = ro->pass;
     json_t *probe = sl_replica_set_manifest(ro, "dry-run");
-    sl_request request = {SL_CREATE, sl_beside(pass, &sl_kind_replica_set, sl_name(probe)),
+    sl_request request = {SL_CREATE,
+                          sl_ref_in_namespace(pass, &sl_kind_replica_set, sl_name(probe)),
                           .body = probe, .dry_run = true};
     const sl_reply *reply = sl_lookup_cluster(pass, request, 0);
     if (reply && (reply->code == -EINVAL || reply->code == -EACCES))
@@ -144,33 +145,34 @@ static int stored_form(const sl_rollout *ro, json_t **ret, sl_error *err)
 }
 
 /* Whether the controller before us had seen this very spec, and found it in this ReplicaSet. */
-static bool vouched_for(const sl_rollout *ro, const sl_replica_set *set)
+static bool vouched_for(const rollout_context *ro, const sl_replica_set *set)
 {
     return sl_equal(set->hash, ro->was.current_hash) &&
-           !sl_annotation(set->object->json, SL_TEMPLATE_DIGEST_ANNOTATION) &&
-           sl_status_is_current(&ro->was, ro->pass->self->json, sl_workload_of(ro));
+           !sl_annotation(set->object->json, ROLLOUT_TEMPLATE_DIGEST_ANNOTATION) &&
+           rollout_status_is_current(&ro->was, ro->pass->self->json, rollout_workload_of(ro));
 }
 
 /* Of two that run the template, the one that is in use. */
-static bool preferable(const sl_rollout *ro, const sl_replica_set *set, const sl_replica_set *best)
+static bool preferable(const rollout_context *ro, const sl_replica_set *set,
+                       const sl_replica_set *best)
 {
     return !best || sl_equal(set->hash, ro->was.current_hash) ||
            (sl_equal(set->hash, ro->was.stable_hash) &&
             !sl_equal(best->hash, ro->was.current_hash));
 }
 
-static sl_replica_set *find_by_digest(const sl_rollout *ro)
+static sl_replica_set *find_by_digest(const rollout_context *ro)
 {
     sl_replica_set *best = NULL;
     SL_EACH (set, ro->sets)
-        if (sl_equal(sl_annotation(set->object->json, SL_TEMPLATE_DIGEST_ANNOTATION),
+        if (sl_equal(sl_annotation(set->object->json, ROLLOUT_TEMPLATE_DIGEST_ANNOTATION),
                      ro->template_digest.hex) &&
             preferable(ro, set, best))
             best = set;
     return best;
 }
 
-static int find_by_content(const sl_rollout *ro, sl_replica_set **ret, sl_error *err)
+static int find_by_content(const rollout_context *ro, sl_replica_set **ret, sl_error *err)
 {
     sl_replica_set *best = NULL, *vouched = NULL;
     json_t *wanted = NULL;
@@ -191,11 +193,11 @@ static int find_by_content(const sl_rollout *ro, sl_replica_set **ret, sl_error 
     return 0;
 }
 
-static sl_replica_set *add_new(sl_rollout *ro)
+static sl_replica_set *add_new(rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
     const char *hash = sl_template_hash(pass, ro->spec.template, ro->status.collisions);
-    while (sl_get(pass, sl_beside(pass, &sl_kind_replica_set, name_for(pass, hash))))
+    while (sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_replica_set, name_for(pass, hash))))
         hash = sl_template_hash(pass, ro->spec.template, ++ro->status.collisions);
     sl_replica_set *set = SL_PUSH(pass->arena, ro->sets);
     *set = (sl_replica_set){.name = name_for(pass, hash), .hash = hash};
@@ -204,10 +206,10 @@ static sl_replica_set *add_new(sl_rollout *ro)
 
 /* With no release under way, the loss of the stable ReplicaSet leaves nothing to protect, and the
  * template starts afresh. Otherwise the canary must not inherit its place. */
-static void note_loss(sl_rollout *ro)
+static void note_loss(rollout_context *ro)
 {
     const char *hash = ro->was.stable_hash;
-    if (ro->stable || !hash || (sl_status_promoted(&ro->was) && !ro->was.abort))
+    if (ro->stable || !hash || (rollout_status_promoted(&ro->was) && !ro->was.abort))
         return;
     ptrdiff_t current = ro->current - ro->sets.items;
     ro->stable = SL_PUSH(ro->pass->arena, ro->sets);
@@ -215,7 +217,7 @@ static void note_loss(sl_rollout *ro)
     ro->current = &ro->sets.items[current];
 }
 
-int sl_replica_sets_observe(sl_rollout *ro, sl_error *err)
+int sl_replica_sets_observe(rollout_context *ro, sl_error *err)
 {
     ro->sets = sl_replica_sets_read(ro->pass);
     if (!ro->sets.count && adopt_orphans(ro))

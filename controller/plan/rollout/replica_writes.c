@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "model/meta.h"
+#include "api/meta.h"
+#include "plan/replicaset/template.h"
 #include "plan/rollout/replica_sets.h"
 #include "plan/rollout/resize.h"
-#include "plan/rollout/template.h"
 
 #define DESIRED_REPLICAS_ANNOTATION "rollout.argoproj.io/desired-replicas"
 #define MAX_HISTORY_BYTES 2000
@@ -19,33 +19,33 @@ static void set_json(sl_pass *pass, json_t *annotations, const char *key, const 
 
 static void set_number(sl_pass *pass, json_t *annotations, const char *key, int64_t number)
 {
-    sl_json_set_str(annotations, key, sl_text(pass, "%" PRId64, number));
+    sl_json_set_str(annotations, key, sl_sprintf(pass, "%" PRId64, number));
 }
 
 /* Such as kubernetes.io/change-cause, by which people tell revisions apart. */
-static void inherit_annotations(const sl_rollout *ro, json_t *annotations)
+static void inherit_annotations(const rollout_context *ro, json_t *annotations)
 {
     const char *key;
     json_t *value;
     json_object_foreach (sl_json_at(ro->pass->self->json, "metadata", "annotations"), key, value)
-        if (!sl_after(key, "rollout.argoproj.io/") && !sl_after(key, "sluice.dev/") &&
+        if (!sl_skip_prefix(key, "rollout.argoproj.io/") && !sl_skip_prefix(key, "sluice.dev/") &&
             !sl_one_of(key, SL_STRINGS(SL_LAST_APPLIED, "notified.notifications.argoproj.io")))
             json_object_set(annotations, key, value);
 }
 
-static void make_current(const sl_rollout *ro, json_t *manifest)
+static void make_current(const rollout_context *ro, json_t *manifest)
 {
     sl_pass *pass = ro->pass;
     json_t *annotations = sl_json_ensure(manifest, "metadata", "annotations");
     inherit_annotations(ro, annotations);
-    sl_json_set_str(annotations, SL_TEMPLATE_DIGEST_ANNOTATION, ro->template_digest.hex);
+    sl_json_set_str(annotations, ROLLOUT_TEMPLATE_DIGEST_ANNOTATION, ro->template_digest.hex);
 
     const char *before = sl_json_str(annotations, SL_REVISION_ANNOTATION);
-    const char *history = sl_or(sl_json_str(annotations, SL_REVISION_HISTORY_ANNOTATION), "");
-    const char *revision = sl_text(pass, "%" PRId64, ro->current->revision);
+    const char *history = sl_or(sl_json_str(annotations, ROLLOUT_REVISION_HISTORY_ANNOTATION), "");
+    const char *revision = sl_sprintf(pass, "%" PRId64, ro->current->revision);
     if (before && !sl_equal(before, revision) && strlen(history) < MAX_HISTORY_BYTES)
-        sl_json_set_str(annotations, SL_REVISION_HISTORY_ANNOTATION,
-                        sl_text(pass, "%s%s%s", history, *history ? "," : "", before));
+        sl_json_set_str(annotations, ROLLOUT_REVISION_HISTORY_ANNOTATION,
+                        sl_sprintf(pass, "%s%s%s", history, *history ? "," : "", before));
     sl_json_set_str(annotations, SL_REVISION_ANNOTATION, revision);
 
     json_t *spec = sl_json_ensure(manifest, "spec");
@@ -56,21 +56,22 @@ static void make_current(const sl_rollout *ro, json_t *manifest)
                           ro->current == ro->stable ? NULL : ro->stable->hash);
 }
 
-static bool role_changed(const sl_rollout *ro, const sl_replica_set *set, const json_t *manifest)
+static bool role_changed(const rollout_context *ro, const sl_replica_set *set,
+                         const json_t *manifest)
 {
     return !sl_json_equal(sl_role_metadata_in(ro->pass, manifest, SL_ROLE_METADATA_ANNOTATION),
                           set->metadata);
 }
 
-bool sl_replica_set_needs_metadata(const sl_rollout *ro, const sl_replica_set *set)
+bool sl_replica_set_needs_metadata(const rollout_context *ro, const sl_replica_set *set)
 {
     return set->object && (role_changed(ro, set, set->object->json) ||
-                           sl_annotation(set->object->json, SL_STALE_METADATA_ANNOTATION));
+                           sl_annotation(set->object->json, ROLLOUT_STALE_METADATA_ANNOTATION));
 }
 
 /* The template changes first, so that no pod can be made with the old metadata after relabel.c has
  * been through those that exist. */
-static void give_role(const sl_rollout *ro, const sl_replica_set *set, json_t *manifest)
+static void give_role(const rollout_context *ro, const sl_replica_set *set, json_t *manifest)
 {
     sl_pass *pass = ro->pass;
     if (!role_changed(ro, set, manifest))
@@ -82,14 +83,14 @@ static void give_role(const sl_rollout *ro, const sl_replica_set *set, json_t *m
                           set == ro->current ? sl_json_at(ro->spec.template, "metadata") : NULL);
     set_json(pass, annotations, SL_ROLE_METADATA_ANNOTATION, set->metadata);
     if (set->pods.requested) {
-        json_t *stale = sl_role_metadata_in(pass, manifest, SL_STALE_METADATA_ANNOTATION);
-        set_json(pass, annotations, SL_STALE_METADATA_ANNOTATION,
+        json_t *stale = sl_role_metadata_in(pass, manifest, ROLLOUT_STALE_METADATA_ANNOTATION);
+        set_json(pass, annotations, ROLLOUT_STALE_METADATA_ANNOTATION,
                  sl_keep(pass, sl_json_merge(stale ? stale : sl_pack(pass, "{}"), before)));
     }
 }
 
 /* The parts that may be written. Most passes leave the template alone, and then it is only lent. */
-static json_t *working_copy(const sl_rollout *ro, const sl_replica_set *set)
+static json_t *working_copy(const rollout_context *ro, const sl_replica_set *set)
 {
     const json_t *json = set->object->json;
     json_t *spec = sl_json_at(json, "spec");
@@ -99,7 +100,7 @@ static json_t *working_copy(const sl_rollout *ro, const sl_replica_set *set)
                    template_may_change ? json_deep_copy(spec) : json_copy(spec));
 }
 
-static json_t *manifest_for(const sl_rollout *ro, const sl_replica_set *set)
+static json_t *manifest_for(const rollout_context *ro, const sl_replica_set *set)
 {
     sl_pass *pass = ro->pass;
     json_t *manifest = set->object ? working_copy(ro, set) : sl_replica_set_manifest(ro, set->hash);
@@ -120,8 +121,8 @@ static void add_operation(json_t *operations, const char *path, json_t *value)
                                                 "path", path, "value", gone ? NULL : value));
 }
 
-void sl_annotation_operations(sl_pass *pass, json_t *operations, const json_t *object,
-                              json_t *wanted)
+void rollout_annotation_operations(sl_pass *pass, json_t *operations, const json_t *object,
+                                   json_t *wanted)
 {
     const json_t *present = sl_json_at(object, "metadata", "annotations");
     if (!present) {
@@ -133,21 +134,21 @@ void sl_annotation_operations(sl_pass *pass, json_t *operations, const json_t *o
     json_t *value, *changes = sl_keep(pass, sl_json_diff(present, wanted));
     json_object_foreach (changes, key, value)
         add_operation(operations,
-                      sl_text(pass, "/metadata/annotations/%s",
-                              sl_arena_own(pass->arena, sl_replace_all(key, "/", "~1"))),
+                      sl_sprintf(pass, "/metadata/annotations/%s",
+                                 sl_arena_own(pass->arena, sl_replace_all(key, "/", "~1"))),
                       value);
 }
 
 /* Pods that are unavailable may go even when too few are available. That reasoning holds only for
  * the status that was read, so such a write must not succeed against a later one. */
-static bool relies_on_status(const sl_rollout *ro, const sl_pod_group *pods)
+static bool relies_on_status(const rollout_context *ro, const sl_pod_group *pods)
 {
-    sl_bounds bounds = sl_resize_bounds(ro);
+    sl_bounds bounds = rollout_resize_bounds(ro);
     return pods->next < pods->requested && pods->available < pods->requested &&
-           sl_resize_serving(ro) < bounds.replicas - bounds.unavailable;
+           rollout_resize_serving(ro) < bounds.replicas - bounds.unavailable;
 }
 
-static void write_set(const sl_rollout *ro, const sl_replica_set *set)
+static void write_set(const rollout_context *ro, const sl_replica_set *set)
 {
     sl_pass *pass = ro->pass;
     json_t *manifest = manifest_for(ro, set);
@@ -167,15 +168,15 @@ static void write_set(const sl_rollout *ro, const sl_replica_set *set)
         json_t *wanted = sl_json_at(manifest, "spec", *key);
         const json_t *found = sl_json_at(set->object->json, "spec", *key);
         if (found != wanted && !sl_json_equal(found, wanted))
-            add_operation(operations, sl_text(pass, "/spec/%s", *key), wanted);
+            add_operation(operations, sl_sprintf(pass, "/spec/%s", *key), wanted);
     }
-    sl_annotation_operations(pass, operations, set->object->json,
-                             sl_json_at(manifest, "metadata", "annotations"));
+    rollout_annotation_operations(pass, operations, set->object->json,
+                                  sl_json_at(manifest, "metadata", "annotations"));
     if (json_array_size(operations))
         sl_patch_spec(pass, set->object, operations);
 }
 
-static bool is_in_use(const sl_rollout *ro, const sl_replica_set *set)
+static bool is_in_use(const rollout_context *ro, const sl_replica_set *set)
 {
     if (!set->object)
         return !set->lost && !ro->status.abort;
@@ -184,7 +185,7 @@ static bool is_in_use(const sl_rollout *ro, const sl_replica_set *set)
 
 /* Any first part of these writes is within the bounds too. The stable ReplicaSet goes first and a
  * new one last, so that one which the server refuses holds back no other. */
-void sl_replica_sets_write(const sl_rollout *ro)
+void sl_replica_sets_write(const rollout_context *ro)
 {
     if (!ro->stable->lost)
         write_set(ro, ro->stable);

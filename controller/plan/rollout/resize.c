@@ -1,6 +1,6 @@
 #include "plan/rollout/resize.h"
 
-sl_bounds sl_resize_bounds(const sl_rollout *ro)
+sl_bounds rollout_resize_bounds(const rollout_context *ro)
 {
     return sl_bounds_for(ro->spec.replicas, ro->spec.canary.max_surge,
                          ro->spec.canary.max_unavailable);
@@ -8,7 +8,7 @@ sl_bounds sl_resize_bounds(const sl_rollout *ro)
 
 /* `sets` is ro->sets or a copy of it. The stable one is the last to shrink and the first to grow.
  */
-static void resize(const sl_rollout *ro, sl_replica_set *sets, sl_split_sizes sizes,
+static void resize(const rollout_context *ro, sl_replica_set *sets, sl_split_sizes sizes,
                    bool may_shrink)
 {
     sl_pod_group *current = &sets[ro->current - ro->sets.items].pods;
@@ -28,10 +28,10 @@ static void resize(const sl_rollout *ro, sl_replica_set *sets, sl_split_sizes si
         stable->target = sizes.stable;
         groups[count++] = stable;
     }
-    sl_groups_resize(sl_resize_bounds(ro), groups, count, may_shrink);
+    sl_groups_resize(rollout_resize_bounds(ro), groups, count, may_shrink);
 }
 
-void sl_resize_decide(sl_rollout *ro, bool may_shrink)
+void rollout_resize_decide(rollout_context *ro, bool may_shrink)
 {
     if (ro->goal.frozen)
         return;
@@ -43,7 +43,7 @@ void sl_resize_decide(sl_rollout *ro, bool may_shrink)
             set->pods.next = SL_MAX(set->pods.next, set->pods.requested);
 }
 
-int64_t sl_resize_serving(const sl_rollout *ro)
+int64_t rollout_resize_serving(const rollout_context *ro)
 {
     int64_t serving = 0;
     SL_EACH (set, ro->sets)
@@ -60,7 +60,7 @@ static bool at_rest(const sl_replica_set *sets, size_t count)
     return true;
 }
 
-bool sl_resize_is_idle(const sl_rollout *ro, sl_split_sizes sizes)
+bool rollout_resize_is_idle(const rollout_context *ro, sl_split_sizes sizes)
 {
     sl_replica_set *copy = SL_NEW(ro->pass->arena, sl_replica_set, ro->sets.count);
     for (size_t i = 0; i < ro->sets.count; i++)
@@ -69,7 +69,7 @@ bool sl_resize_is_idle(const sl_rollout *ro, sl_split_sizes sizes)
     return at_rest(copy, ro->sets.count);
 }
 
-bool sl_resize_is_settled(const sl_rollout *ro)
+bool rollout_resize_is_settled(const rollout_context *ro)
 {
     return at_rest(ro->sets.items, ro->sets.count);
 }

@@ -3,16 +3,16 @@
 
 #include "plan/rollout/context.h"
 
-sl_bounds sl_resize_bounds(const sl_rollout *ro);
+sl_bounds rollout_resize_bounds(const rollout_context *ro);
 
 /* Sets each ReplicaSet's pods.next. */
-void sl_resize_decide(sl_rollout *ro, bool may_shrink);
+void rollout_resize_decide(rollout_context *ro, bool may_shrink);
 
 /* The available pods that are to stay. */
-int64_t sl_resize_serving(const sl_rollout *ro);
+int64_t rollout_resize_serving(const rollout_context *ro);
 
 /* Whether a goal of these sizes would change no ReplicaSet now. */
-bool sl_resize_is_idle(const sl_rollout *ro, sl_split_sizes sizes);
+bool rollout_resize_is_idle(const rollout_context *ro, sl_split_sizes sizes);
 
 /* Whether every ReplicaSet has the pods that it asks for, or fewer, and is to stay as it is. */
-bool sl_resize_is_settled(const sl_rollout *ro);
+bool rollout_resize_is_settled(const rollout_context *ro);

@@ -1,12 +1,12 @@
 #include "plan/rollout/spec.h"
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/rollout/rollout.h"
 #include "plan/step/analysis_template.h"
 
-static const sl_amount a_quarter = {25, true};
+static const sl_int_or_percent a_quarter = {25, true};
 
 static void refuse(sl_field *object, const char *const *keys, const char *why)
 {
@@ -17,11 +17,11 @@ static void refuse(sl_field *object, const char *const *keys, const char *why)
     }
 }
 
-static void parse_steps(sl_field *list, sl_canary_spec *out)
+static void parse_steps(sl_field *list, rollout_canary_spec *out)
 {
     size_t count = sl_field_count(list);
-    if (count > SL_MAX_CANARY_STEPS) {
-        sl_field_fail(list, "has more than %d steps", SL_MAX_CANARY_STEPS);
+    if (count > ROLLOUT_MAX_CANARY_STEPS) {
+        sl_field_fail(list, "has more than %d steps", ROLLOUT_MAX_CANARY_STEPS);
         return;
     }
     out->steps_json = count ? list->value : NULL;
@@ -41,10 +41,10 @@ static void parse_steps(sl_field *list, sl_canary_spec *out)
     }
 }
 
-static void parse_limits(sl_field *canary, sl_canary_spec *out)
+static void parse_limits(sl_field *canary, rollout_canary_spec *out)
 {
-    out->max_surge = sl_field_amount(canary, "maxSurge", a_quarter);
-    out->max_unavailable = sl_field_amount(canary, "maxUnavailable", a_quarter);
+    out->max_surge = sl_field_int_or_percent(canary, "maxSurge", a_quarter);
+    out->max_unavailable = sl_field_int_or_percent(canary, "maxUnavailable", a_quarter);
     if (!out->max_surge.value && !out->max_unavailable.value)
         sl_field_fail(sl_field_at(canary, "maxSurge"), "cannot be 0 while maxUnavailable is 0");
 
@@ -84,7 +84,7 @@ static json_t *parse_anti_affinity(sl_field *rule)
     return rule->value;
 }
 
-static sl_canary_spec parse_canary(sl_field *canary, const json_t *selector)
+static rollout_canary_spec parse_canary(sl_field *canary, const json_t *selector)
 {
     refuse(canary,
            SL_STRINGS("pingPong", "dynamicStableScale", "scaleDownDelaySeconds",
@@ -96,7 +96,7 @@ static sl_canary_spec parse_canary(sl_field *canary, const json_t *selector)
                                      "canaryMetadata", "stableMetadata", "antiAffinity",
                                      "dynamicStableScale", "abortScaleDownDelaySeconds",
                                      "minPodsPerReplicaSet"));
-    sl_canary_spec out = {0};
+    rollout_canary_spec out = {0};
     parse_steps(sl_field_at(canary, "steps"), &out);
     parse_limits(canary, &out);
 
@@ -116,7 +116,7 @@ static sl_canary_spec parse_canary(sl_field *canary, const json_t *selector)
     return out;
 }
 
-static void parse_strategy(sl_field *strategy, sl_rollout_spec *out)
+static void parse_strategy(sl_field *strategy, rollout_spec *out)
 {
     sl_field *canary = sl_field_at(strategy, "canary");
     sl_field_only(strategy, SL_STRINGS("canary"));
@@ -127,24 +127,24 @@ static void parse_strategy(sl_field *strategy, sl_rollout_spec *out)
     out->canary = parse_canary(canary, out->selector);
 }
 
-static sl_workload_ref parse_workload_ref(sl_field *ref)
+static rollout_workload_ref parse_workload_ref(sl_field *ref)
 {
     const sl_kind *kinds[] = {&sl_kind_deployment, &sl_kind_replica_set, &sl_kind_pod_template};
     sl_field_only(ref, SL_STRINGS("apiVersion", "kind", "name", "scaleDown"));
     sl_field_required(ref, "kind");
-    sl_workload_ref out = {
+    rollout_workload_ref out = {
         kinds[sl_field_choice(ref, "kind", 0,
                               SL_STRINGS("Deployment", "ReplicaSet", "PodTemplate"))],
         sl_field_required(ref, "name"),
         sl_field_choice(ref, "scaleDown", 0, SL_STRINGS("never", "onsuccess", "progressively"))};
     if (!sl_equal(sl_field_str(ref, "apiVersion", out.kind->api_version), out.kind->api_version))
         sl_field_fail(sl_field_at(ref, "apiVersion"), "must be %s", out.kind->api_version);
-    if (out.scale_down != SL_SCALE_DOWN_NEVER && out.kind != &sl_kind_deployment)
+    if (out.scale_down != ROLLOUT_SCALE_DOWN_NEVER && out.kind != &sl_kind_deployment)
         sl_field_fail(sl_field_at(ref, "scaleDown"), "works only for a Deployment");
     return out;
 }
 
-static void parse_pods(sl_field *spec, sl_rollout_spec *out)
+static void parse_pods(sl_field *spec, rollout_spec *out)
 {
     sl_field *template = sl_field_at(spec, "template"), *ref = sl_field_at(spec, "workloadRef");
     sl_field *containers = sl_field_at(sl_field_at(template, "spec"), "containers");
@@ -169,7 +169,7 @@ static void parse_pods(sl_field *spec, sl_rollout_spec *out)
         sl_field_fail(sl_field_at(spec, "selector"), "does not match the template's labels");
 }
 
-static void parse_timing(sl_field *spec, sl_rollout_spec *out)
+static void parse_timing(sl_field *spec, rollout_spec *out)
 {
     out->min_ready_seconds = sl_field_int(spec, "minReadySeconds", 0, 0, INT32_MAX);
     out->deadline_ms = sl_field_int(spec, "progressDeadlineSeconds", 600, 1, INT32_MAX) * SL_SECOND;
@@ -185,7 +185,7 @@ static void parse_timing(sl_field *spec, sl_rollout_spec *out)
         sl_field_fail(sl_field_at(spec, "restartAt"), "is not a time such as 2026-01-05T12:00:00Z");
 }
 
-static void parse_history(sl_field *spec, sl_rollout_spec *out)
+static void parse_history(sl_field *spec, rollout_spec *out)
 {
     sl_field *window = sl_field_at(spec, "rollbackWindow"), *runs = sl_field_at(spec, "analysis");
     sl_field_only(window, SL_STRINGS("revisions"));
@@ -197,14 +197,14 @@ static void parse_history(sl_field *spec, sl_rollout_spec *out)
         sl_field_int(runs, "unsuccessfulRunHistoryLimit", 5, 0, INT32_MAX);
 }
 
-int sl_rollout_spec_parse(sl_arena *arena, json_t *object, sl_rollout_spec *ret, sl_error *err)
+int rollout_spec_parse(sl_arena *arena, json_t *object, rollout_spec *ret, sl_error *err)
 {
     sl_field *spec = sl_field_at(sl_field_root(arena, object), "spec");
     sl_field_only(spec, SL_STRINGS("replicas", "selector", "template", "workloadRef", "strategy",
                                    "minReadySeconds", "progressDeadlineSeconds",
                                    "progressDeadlineAbort", "paused", "restartAt", "rollbackWindow",
                                    "revisionHistoryLimit", "analysis"));
-    sl_rollout_spec out = {.replicas = sl_field_int(spec, "replicas", 1, 0, INT32_MAX)};
+    rollout_spec out = {.replicas = sl_field_int(spec, "replicas", 1, 0, INT32_MAX)};
     parse_pods(spec, &out);
     parse_strategy(sl_field_at(spec, "strategy"), &out);
     parse_timing(spec, &out);
@@ -218,11 +218,11 @@ int sl_rollout_spec_parse(sl_arena *arena, json_t *object, sl_rollout_spec *ret,
 
 int sl_rollout_validate(sl_arena *arena, json_t *object, sl_error *err)
 {
-    sl_rollout_spec spec;
-    return sl_rollout_spec_parse(arena, object, &spec, err);
+    rollout_spec spec;
+    return rollout_spec_parse(arena, object, &spec, err);
 }
 
-int64_t sl_canary_weight(const sl_canary_spec *canary, size_t index)
+int64_t rollout_canary_weight(const rollout_canary_spec *canary, size_t index)
 {
     return index < canary->steps.count ? canary->weights[index] : 100;
 }

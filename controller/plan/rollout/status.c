@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
-#include "model/meta.h"
 
-static const char *const condition_types[SL_CONDITION_TYPES] = {
+static const char *const condition_types[ROLLOUT_CONDITION_TYPES] = {
     "Available", "Progressing", "Healthy", "Completed", "Paused", "ReplicaFailure", "InvalidSpec"};
 
 static const char *text_at(const json_t *object, const char *key)
@@ -26,9 +26,9 @@ static int64_t pause_start(const json_t *status, const char *reason)
                         "startTime");
 }
 
-static sl_rollout_duration read_duration(const json_t *json)
+static rollout_duration read_duration(const json_t *json)
 {
-    return (sl_rollout_duration){
+    return (rollout_duration){
         .started_ms = sl_json_time(json, "rolloutStartedAt"),
         .finished_ms = sl_json_time(json, "finishedAt"),
         .outcome = text_at(json, "completionStatus"),
@@ -38,17 +38,17 @@ static sl_rollout_duration read_duration(const json_t *json)
     };
 }
 
-static sl_rollout_condition read_condition(const json_t *json)
+static rollout_condition read_condition(const json_t *json)
 {
-    return (sl_rollout_condition){text_at(json, "status"), text_at(json, "reason"),
-                                  text_at(json, "message"), sl_json_time(json, "lastUpdateTime"),
-                                  sl_json_time(json, "lastTransitionTime")};
+    return (rollout_condition){text_at(json, "status"), text_at(json, "reason"),
+                               text_at(json, "message"), sl_json_time(json, "lastUpdateTime"),
+                               sl_json_time(json, "lastTransitionTime")};
 }
 
-sl_rollout_status sl_rollout_status_read(const json_t *rollout)
+rollout_status rollout_status_read(const json_t *rollout)
 {
     const json_t *json = sl_json_at(rollout, "status"), *canary = sl_json_at(json, "canary");
-    sl_rollout_status status = {
+    rollout_status status = {
         .observed_generation = generation_at(json, "observedGeneration"),
         .workload_generation = generation_at(json, "workloadObservedGeneration"),
         .collisions = sl_json_int(json, "collisionCount"),
@@ -62,10 +62,10 @@ sl_rollout_status sl_rollout_status_read(const json_t *rollout)
         .promote_full = sl_json_bool(json, "promoteFull"),
         .aborted_ms = sl_json_time(json, "abortedAt"),
         .controller_pause = sl_json_bool(json, "controllerPause"),
-        .inconclusive_ms = pause_start(json, SL_PAUSE_INCONCLUSIVE),
-        .track = {pause_start(json, SL_PAUSE_STEP),
-                  sl_json_at(canary, "currentStepAnalysisRunStatus"),
-                  sl_json_at(canary, "stepPluginStatuses")},
+        .inconclusive_ms = pause_start(json, ROLLOUT_PAUSE_INCONCLUSIVE),
+        .runner = {pause_start(json, ROLLOUT_PAUSE_STEP),
+                   sl_json_at(canary, "currentStepAnalysisRunStatus"),
+                   sl_json_at(canary, "stepPluginStatuses")},
         .background = sl_json_at(canary, "currentBackgroundAnalysisRunStatus"),
         .pods = {sl_json_int(json, "replicas"), sl_json_int(json, "updatedReplicas"),
                  sl_json_int(json, "readyReplicas"), sl_json_int(json, "availableReplicas")},
@@ -74,7 +74,7 @@ sl_rollout_status sl_rollout_status_read(const json_t *rollout)
         .phase = text_at(json, "phase"),
         .message = text_at(json, "message"),
     };
-    for (int type = 0; type < SL_CONDITION_TYPES; type++)
+    for (int type = 0; type < ROLLOUT_CONDITION_TYPES; type++)
         status.conditions[type] = read_condition(
             sl_json_find(sl_json_at(json, "conditions"), "type", condition_types[type]));
     return status;
@@ -82,7 +82,7 @@ sl_rollout_status sl_rollout_status_read(const json_t *rollout)
 
 static void set_generation(sl_pass *pass, json_t *object, const char *key, int64_t generation)
 {
-    sl_json_set_str(object, key, generation ? sl_text(pass, "%" PRId64, generation) : NULL);
+    sl_json_set_str(object, key, generation ? sl_sprintf(pass, "%" PRId64, generation) : NULL);
 }
 
 static void add_pause(json_t *list, const char *reason, int64_t start_ms)
@@ -92,7 +92,7 @@ static void add_pause(json_t *list, const char *reason, int64_t start_ms)
                                               sl_time_format(start_ms).text));
 }
 
-static void write_release(sl_pass *pass, json_t *json, const sl_rollout_status *status)
+static void write_release(sl_pass *pass, json_t *json, const rollout_status *status)
 {
     sl_json_set_str(json, "currentPodHash", status->current_hash);
     sl_json_set_str(json, "stableRS", status->stable_hash);
@@ -105,17 +105,17 @@ static void write_release(sl_pass *pass, json_t *json, const sl_rollout_status *
     sl_json_set_bool(json, "controllerPause", status->controller_pause);
 
     json_t *pauses = sl_pack(pass, "[]");
-    add_pause(pauses, SL_PAUSE_INCONCLUSIVE, status->inconclusive_ms);
-    add_pause(pauses, SL_PAUSE_STEP, status->track.paused_ms);
+    add_pause(pauses, ROLLOUT_PAUSE_INCONCLUSIVE, status->inconclusive_ms);
+    add_pause(pauses, ROLLOUT_PAUSE_STEP, status->runner.paused_ms);
     sl_json_set(json, "pauseConditions", pauses);
 
     json_t *canary = sl_json_ensure(json, "canary");
-    sl_json_set(canary, "currentStepAnalysisRunStatus", status->track.analysis);
+    sl_json_set(canary, "currentStepAnalysisRunStatus", status->runner.analysis);
     sl_json_set(canary, "currentBackgroundAnalysisRunStatus", status->background);
-    sl_json_set(canary, "stepPluginStatuses", status->track.plugins);
+    sl_json_set(canary, "stepPluginStatuses", status->runner.plugins);
 }
 
-static json_t *duration_json(sl_pass *pass, const sl_rollout_duration *duration)
+static json_t *duration_json(sl_pass *pass, const rollout_duration *duration)
 {
     json_t *json = sl_pack(pass, "{}");
     sl_json_set_time(json, "rolloutStartedAt", duration->started_ms);
@@ -128,11 +128,11 @@ static json_t *duration_json(sl_pass *pass, const sl_rollout_duration *duration)
     return json;
 }
 
-static json_t *conditions_json(sl_pass *pass, const sl_rollout_condition *conditions)
+static json_t *conditions_json(sl_pass *pass, const rollout_condition *conditions)
 {
     json_t *list = sl_pack(pass, "[]");
-    for (int type = 0; type < SL_CONDITION_TYPES; type++) {
-        const sl_rollout_condition *condition = &conditions[type];
+    for (int type = 0; type < ROLLOUT_CONDITION_TYPES; type++) {
+        const rollout_condition *condition = &conditions[type];
         if (condition->status)
             json_array_append_new(
                 list, json_pack("{s:s, s:s, s:s, s:o, s:s, s:s}", "type", condition_types[type],
@@ -144,7 +144,7 @@ static json_t *conditions_json(sl_pass *pass, const sl_rollout_condition *condit
     return list;
 }
 
-json_t *sl_rollout_status_json(sl_pass *pass, const sl_rollout_status *status)
+json_t *rollout_status_json(sl_pass *pass, const rollout_status *status)
 {
     const json_t *stored = sl_json_at(pass->self->json, "status");
     json_t *json = sl_keep(pass, stored ? json_deep_copy(stored) : json_object());
@@ -168,20 +168,20 @@ json_t *sl_rollout_status_json(sl_pass *pass, const sl_rollout_status *status)
     return json;
 }
 
-bool sl_status_is_current(const sl_rollout_status *status, const json_t *rollout,
-                          const json_t *workload)
+bool rollout_status_is_current(const rollout_status *status, const json_t *rollout,
+                               const json_t *workload)
 {
     return status->observed_generation == sl_generation(rollout) &&
-           !status->conditions[SL_INVALID_SPEC].status &&
+           !status->conditions[ROLLOUT_INVALID_SPEC].status &&
            (!workload || status->workload_generation == sl_generation(workload));
 }
 
-void sl_condition_set(sl_rollout_condition *condition, const char *status, const char *reason,
-                      const char *message, int64_t now_ms)
+void rollout_condition_set(rollout_condition *condition, const char *status, const char *reason,
+                           const char *message, int64_t now_ms)
 {
     bool flipped = !sl_equal(condition->status, status);
     bool changed = flipped || !sl_equal(condition->reason, reason);
     *condition =
-        (sl_rollout_condition){status, reason, message, changed ? now_ms : condition->updated_ms,
-                               flipped ? now_ms : condition->transition_ms};
+        (rollout_condition){status, reason, message, changed ? now_ms : condition->updated_ms,
+                            flipped ? now_ms : condition->transition_ms};
 }

@@ -12,23 +12,23 @@
 #define RESCALED "rescaled"
 
 /* Whether only the counts of pods, and what follows from them alone, differ from what is stored. */
-static bool only_counts_changed(const sl_rollout *ro)
+static bool only_counts_changed(const rollout_context *ro)
 {
-    sl_rollout_status same_counts = ro->status;
+    rollout_status same_counts = ro->status;
     same_counts.pods = ro->was.pods;
-    same_counts.conditions[SL_AVAILABLE] = ro->was.conditions[SL_AVAILABLE];
-    same_counts.conditions[SL_PROGRESSING].updated_ms =
-        ro->was.conditions[SL_PROGRESSING].updated_ms;
+    same_counts.conditions[ROLLOUT_AVAILABLE] = ro->was.conditions[ROLLOUT_AVAILABLE];
+    same_counts.conditions[ROLLOUT_PROGRESSING].updated_ms =
+        ro->was.conditions[ROLLOUT_PROGRESSING].updated_ms;
     if (!ro->goal.waiting_for)
         same_counts.message = ro->was.message;
-    return sl_json_equal(sl_rollout_status_json(ro->pass, &same_counts),
+    return sl_json_equal(rollout_status_json(ro->pass, &same_counts),
                          sl_json_at(ro->pass->self->json, "status"));
 }
 
 /* Whoever changed `replicas`, such as an HPA, is told at once when the pods that it asked for
  * exist.
  */
-static bool counts_are_due(const sl_rollout *ro)
+static bool counts_are_due(const rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
     bool all_exist = true;
@@ -39,14 +39,14 @@ static bool counts_are_due(const sl_rollout *ro)
     if (!sl_json_int(pass->memo, STALE_SINCE))
         sl_json_set_int(pass->memo, STALE_SINCE, pass->now_ms);
     sl_wake_when_not_busy(pass);
-    return sl_reached(pass, sl_json_int(pass->memo, STALE_SINCE) +
-                                (pass->busy ? BUSY_COUNTS_DELAY_MS : COUNTS_DELAY_MS));
+    return sl_wait_until(pass, sl_json_int(pass->memo, STALE_SINCE) +
+                                   (pass->busy ? BUSY_COUNTS_DELAY_MS : COUNTS_DELAY_MS));
 }
 
-void sl_status_write(const sl_rollout *ro)
+void rollout_status_write(const rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
-    json_t *json = sl_rollout_status_json(pass, &ro->status);
+    json_t *json = rollout_status_json(pass, &ro->status);
     bool differs = !sl_json_equal(json, sl_json_at(pass->self->json, "status"));
     bool progressing = sl_equal(ro->status.phase, "Progressing");
     if (differs && progressing && only_counts_changed(ro) && !counts_are_due(ro))

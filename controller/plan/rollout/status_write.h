@@ -5,4 +5,4 @@
 
 /* Writes ro->status if it differs from what is stored, unless that is only in counts of pods that
  * can wait. */
-void sl_status_write(const sl_rollout *ro);
+void rollout_status_write(const rollout_context *ro);

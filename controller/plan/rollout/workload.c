@@ -1,17 +1,17 @@
 #include "plan/rollout/workload.h"
 
-#include "model/meta.h"
-#include "model/rollback.h"
+#include "api/meta.h"
+#include "domain/rollback.h"
 
-int sl_workload_observe(sl_rollout *ro, sl_error *err)
+int rollout_workload_observe(rollout_context *ro, sl_error *err)
 {
     sl_pass *pass = ro->pass;
-    sl_rollout_spec *spec = &ro->spec;
+    rollout_spec *spec = &ro->spec;
     ro->holder = pass->self;
     if (!spec->workload.kind)
         return 0;
 
-    sl_ref ref = sl_beside(pass, spec->workload.kind, spec->workload.name);
+    sl_ref ref = sl_ref_in_namespace(pass, spec->workload.kind, spec->workload.name);
     const char *problem = sl_unwatchable(pass, ref);
     ro->holder = problem ? NULL : sl_get(pass, ref);
     if (!ro->holder)
@@ -28,14 +28,14 @@ int sl_workload_observe(sl_rollout *ro, sl_error *err)
     return 0;
 }
 
-const json_t *sl_workload_of(const sl_rollout *ro)
+const json_t *rollout_workload_of(const rollout_context *ro)
 {
     return ro->spec.workload.kind && ro->holder ? ro->holder->json : NULL;
 }
 
-json_t *sl_workload_resolved(const sl_rollout *ro)
+json_t *rollout_workload_resolved(const rollout_context *ro)
 {
-    if (!sl_workload_of(ro))
+    if (!rollout_workload_of(ro))
         return NULL;
     json_t *resolved = sl_keep(ro->pass, json_copy(ro->pass->self->json));
     json_t *spec = json_copy(sl_json_at(resolved, "spec"));
@@ -45,14 +45,14 @@ json_t *sl_workload_resolved(const sl_rollout *ro)
     return resolved;
 }
 
-void sl_workload_scale_down(const sl_rollout *ro)
+void rollout_workload_scale_down(const rollout_context *ro)
 {
-    if (ro->spec.workload.scale_down == SL_SCALE_DOWN_NEVER || ro->current->revision != 1)
+    if (ro->spec.workload.scale_down == ROLLOUT_SCALE_DOWN_NEVER || ro->current->revision != 1)
         return;
     int64_t running = sl_json_int(ro->holder->json, "spec", "replicas"), needed = running;
     if (sl_equal(ro->status.phase, "Healthy"))
         needed = 0;
-    else if (ro->spec.workload.scale_down == SL_SCALE_DOWN_PROGRESSIVELY &&
+    else if (ro->spec.workload.scale_down == ROLLOUT_SCALE_DOWN_PROGRESSIVELY &&
              ro->status.pods.available)
         needed = SL_MAX(ro->spec.replicas - ro->status.pods.available, 0);
 

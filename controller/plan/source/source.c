@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "model/reply.h"
-#include "model/repository.h"
-#include "model/revision.h"
+#include "domain/repository.h"
+#include "domain/revision.h"
+#include "pass/reply.h"
 #include "plan/source/tool.h"
 
 #define MAX_SOURCES 32
@@ -17,7 +17,7 @@
 
 static sl_source_type type_of(const char *url, const char *chart)
 {
-    if (sl_after(url, "oci://"))
+    if (sl_skip_prefix(url, "oci://"))
         return SL_SOURCE_OCI_URL;
     if (!chart)
         return SL_SOURCE_GIT;

@@ -1,8 +1,8 @@
 /* source.h: where an Application's manifests come from, and which exact revision that is. */
 #pragma once
 
-#include "model/field.h"
-#include "model/project.h"
+#include "api/field.h"
+#include "domain/project.h"
 
 typedef enum sl_source_type {
     SL_SOURCE_GIT,
@@ -28,7 +28,7 @@ typedef struct sl_sources {
 } sl_sources;
 
 /* Reads `sources`, or else `source`, of an Application's spec, an operation's sync or a status
- * entry. Faults stay in the field; there is at least one source unless there is a fault. */
+ * entry. Errors stay in the field; there is at least one source unless there is an error. */
 sl_sources sl_sources_parse(sl_field *holder);
 
 typedef struct sl_revision {

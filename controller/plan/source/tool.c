@@ -64,7 +64,8 @@ static void check_replicas(sl_field *replicas)
 {
     sl_field_only(replicas, SL_STRINGS("name", "count"));
     sl_field_required(replicas, "name");
-    sl_amount count = sl_field_amount(replicas, "count", (sl_amount){.percent = true});
+    sl_int_or_percent count =
+        sl_field_int_or_percent(replicas, "count", (sl_int_or_percent){.percent = true});
     if (count.percent)
         sl_field_fail(sl_field_at(replicas, "count"), "must be a whole number");
 }

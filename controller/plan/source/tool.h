@@ -2,7 +2,7 @@
  * named before anything is fetched, and the render job can take them as they are. */
 #pragma once
 
-#include "model/field.h"
+#include "api/field.h"
 
-/* Checks `helm`, `kustomize` and `directory`. Faults stay in the field. */
+/* Checks `helm`, `kustomize` and `directory`. Errors stay in the field. */
 void sl_tool_check(sl_field *source, bool is_chart);

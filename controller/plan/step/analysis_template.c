@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "lang/field_path.h"
-#include "model/analysis.h"
+#include "domain/analysis.h"
+#include "lang/arg_path.h"
 
 #define MAX_TEMPLATES 100
 
@@ -103,8 +103,8 @@ static int merge_referenced(builder *b, const json_t *holder, sl_error *err)
         const sl_kind *kind = sl_json_bool(reference, "clusterScope")
                                   ? &sl_kind_cluster_analysis_template
                                   : &sl_kind_analysis_template;
-        sl_ref ref = sl_beside(b->pass, kind, sl_json_str(reference, "templateName"));
-        const char *name = sl_text(b->pass, "%s '%s'", kind->name, ref.name);
+        sl_ref ref = sl_ref_in_namespace(b->pass, kind, sl_json_str(reference, "templateName"));
+        const char *name = sl_sprintf(b->pass, "%s '%s'", kind->name, ref.name);
         if (!note_template(b, name))
             continue;
         if (b->names.count > MAX_TEMPLATES)
@@ -131,15 +131,15 @@ static int merge_referenced(builder *b, const json_t *holder, sl_error *err)
 /* NULL unless the path leads to a string, a number or a boolean. */
 static const char *field_text(const builder *b, const char *path)
 {
-    const json_t *value = sl_field_path_follow(b->pass->arena, b->pass->self->json, path);
+    const json_t *value = sl_arg_path_follow(b->pass->arena, b->pass->self->json, path);
     if (json_is_string(value) || json_is_number(value) || json_is_boolean(value))
         return sl_json_plain(b->pass->arena, value);
     if (value)
         return NULL;
     /* As in Kubernetes' downward API, a label or annotation that is not set is empty. */
-    if (sl_after(path, "metadata.labels[") || sl_after(path, "metadata.annotations["))
+    if (sl_skip_prefix(path, "metadata.labels[") || sl_skip_prefix(path, "metadata.annotations["))
         return "";
-    return b->use->ahead && sl_after(path, "status.") ? "1" : NULL;
+    return b->use->ahead && sl_skip_prefix(path, "status.") ? "1" : NULL;
 }
 
 static int resolve_arg(const builder *b, json_t *arg, sl_error *err)

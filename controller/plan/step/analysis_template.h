@@ -10,8 +10,8 @@
  */
 #pragma once
 
-#include "model/field.h"
-#include "model/pass.h"
+#include "api/field.h"
+#include "pass/pass.h"
 
 typedef struct sl_analysis_use {
     json_t *block;
@@ -24,7 +24,7 @@ typedef struct sl_analysis_use {
     bool ahead;
 } sl_analysis_use;
 
-/* Checks the block's own shape, offline; faults go to the field. Only a background block may have
+/* Checks the block's own shape, offline; errors go to the field. Only a background block may have
  * `startingStep`. That and `analysisRunMetadata` are for the caller to act on. */
 void sl_analysis_block_check(sl_field *block, bool background);
 

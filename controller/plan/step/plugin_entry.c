@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "model/secret.h"
+#include "domain/secret.h"
 
 #define FIRST_BACKOFF_MS SL_SECOND
 #define SECRET_BACKOFF_MS (30 * SL_SECOND)
@@ -66,20 +66,20 @@ static json_t *entry_to_json(const sl_plugin_entry *entry)
     return json;
 }
 
-sl_plugin_entries sl_plugin_entries_read(const sl_track *track)
+sl_plugin_entries sl_plugin_entries_read(const sl_step_runner *runner)
 {
     sl_plugin_entries entries = {0};
-    SL_JSON_EACH (json, track->state.plugins)
-        *SL_PUSH(track->pass->arena, entries) = entry_from(json);
+    SL_JSON_EACH (json, runner->state.plugins)
+        *SL_PUSH(runner->pass->arena, entries) = entry_from(json);
     return entries;
 }
 
-void sl_plugin_entries_write(sl_track *track, sl_plugin_entries entries)
+void sl_plugin_entries_write(sl_step_runner *runner, sl_plugin_entries entries)
 {
-    json_t *list = sl_pack(track->pass, "[]");
+    json_t *list = sl_pack(runner->pass, "[]");
     SL_EACH (entry, entries)
         json_array_append_new(list, entry_to_json(entry));
-    track->state.plugins = entries.count ? list : NULL;
+    runner->state.plugins = entries.count ? list : NULL;
 }
 
 sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
@@ -98,16 +98,16 @@ bool sl_plugin_entry_finished(const sl_plugin_entry *entry)
 }
 
 /* The start is written once and never again, so this holds across restarts and changes on retry. */
-static const char *execution_id(const sl_track *track, const sl_plugin_entry *run)
+static const char *execution_id(const sl_step_runner *runner, const sl_plugin_entry *run)
 {
-    return sl_text(track->pass, "%s-%" PRId64 "-%zu-%" PRId64, track->pass->self->uid,
-                   track->wave_index, run->index, run->started_ms);
+    return sl_sprintf(runner->pass, "%s-%" PRId64 "-%zu-%" PRId64, runner->pass->self->uid,
+                      runner->wave_index, run->index, run->started_ms);
 }
 
 /* After the steps were edited, the one that ran may have moved or gone. */
-static json_t *config_of(const sl_track *track, const sl_plugin_entry *entry)
+static json_t *config_of(const sl_step_runner *runner, const sl_plugin_entry *entry)
 {
-    const sl_steps steps = track->steps;
+    const sl_steps steps = runner->steps;
     if (entry->index < steps.count && sl_equal(steps.items[entry->index].plugin, entry->plugin))
         return steps.items[entry->index].config;
     SL_EACH (step, steps)
@@ -122,56 +122,56 @@ static void set_dumped(sl_pass *pass, json_t *request, const char *key, const js
         sl_json_set_str(request, key, sl_arena_own(pass->arena, sl_json_dump(value)));
 }
 
-static json_t *request_for(const sl_track *track, const sl_plugin_entry *entry,
+static json_t *request_for(const sl_step_runner *runner, const sl_plugin_entry *entry,
                            const sl_plugin_entry *run, const json_t *config)
 {
-    sl_pass *pass = track->pass;
+    sl_pass *pass = runner->pass;
     const sl_object *self = pass->self;
     const json_t *closing = entry == run ? NULL : entry->status;
     json_t *request = sl_pack(pass, "{s:{s:s, s:s, s:s, s:s}, s:s, s:s}", "resource", "kind",
                               self->ref.kind->name, "namespace", self->ref.namespace, "name",
                               self->ref.name, "uid", self->uid, "plugin_name", entry->plugin,
-                              "execution_id", execution_id(track, run));
+                              "execution_id", execution_id(runner, run));
     set_dumped(pass, sl_json_at(request, "resource"), "json",
-               track->resource ? track->resource : self->json);
+               runner->resource ? runner->resource : self->json);
     sl_json_set_int(request, "step_index", (int64_t)entry->index);
     set_dumped(pass, request, "config_json", config);
     set_dumped(pass, request, "status_json", run->status);
     sl_json_set_str(request, "stable_revision",
-                    sl_or(sl_json_str(closing, "stableRevision"), track->stable_revision));
+                    sl_or(sl_json_str(closing, "stableRevision"), runner->stable_revision));
     sl_json_set_str(request, "new_revision",
-                    sl_or(sl_json_str(closing, "newRevision"), track->new_revision));
-    sl_json_set_int(request, "wave_index", track->wave_index);
-    sl_json_set(request, "targets", track->targets);
+                    sl_or(sl_json_str(closing, "newRevision"), runner->new_revision));
+    sl_json_set_int(request, "wave_index", runner->wave_index);
+    sl_json_set(request, "targets", runner->targets);
     sl_json_set_str(request, "reason", sl_json_str(closing, "reason"));
     return request;
 }
 
-const sl_reply *sl_plugin_entry_call(sl_track *track, const sl_plugin_entry *entry,
+const sl_reply *sl_plugin_entry_call(sl_step_runner *runner, const sl_plugin_entry *entry,
                                      const sl_plugin_entry *run)
 {
-    sl_pass *pass = track->pass;
-    if (!sl_reached(pass, entry->updated_ms + entry->backoff_ms))
+    sl_pass *pass = runner->pass;
+    if (!sl_wait_until(pass, entry->updated_ms + entry->backoff_ms))
         return NULL;
 
     json_t *secrets = sl_pack(pass, "[]"), *config = NULL;
     sl_error why;
-    int r = sl_secret_fill(pass, config_of(track, entry), secrets, &config, &why);
+    int r = sl_secret_fill(pass, config_of(runner, entry), secrets, &config, &why);
     if (r == -EINPROGRESS)
         return NULL;
     if (r < 0) {
         sl_reply *failure = SL_NEW(pass->arena, sl_reply, 1);
-        *failure = (sl_reply){-EINVAL, sl_text(pass, "config: %s", why.text),
+        *failure = (sl_reply){-EINVAL, sl_sprintf(pass, "config: %s", why.text),
                               .backoff_ms = SECRET_BACKOFF_MS};
         return failure;
     }
 
-    const char *method = sl_text(pass, "StepPlugin/%s", operations[entry->operation]);
+    const char *method = sl_sprintf(pass, "StepPlugin/%s", operations[entry->operation]);
     const char *id =
-        sl_text(pass, "%s %s %" PRId64, method, execution_id(track, run), entry->executions);
+        sl_sprintf(pass, "%s %s %" PRId64, method, execution_id(runner, run), entry->executions);
     return sl_call_plugin(
         pass, id,
-        (sl_plugin_call){entry->plugin, method, request_for(track, entry, run, config), secrets});
+        (sl_plugin_call){entry->plugin, method, request_for(runner, entry, run, config), secrets});
 }
 
 static sl_plugin_phase phase_of(const sl_plugin_entry *entry, const sl_reply *reply)
@@ -187,7 +187,7 @@ static sl_plugin_phase phase_of(const sl_plugin_entry *entry, const sl_reply *re
 void sl_plugin_entry_update(sl_plugin_entry *entry, const sl_reply *reply, int64_t now_ms)
 {
     entry->updated_ms = now_ms;
-    if (reply->code == -ESHUTDOWN) {
+    if (reply->code == -SL_EDISABLED) {
         entry->disabled = true;
         entry->finished_ms = now_ms;
         return;

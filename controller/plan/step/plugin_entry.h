@@ -33,8 +33,8 @@ typedef struct sl_plugin_entry {
 
 typedef SL_LIST(sl_plugin_entry) sl_plugin_entries;
 
-sl_plugin_entries sl_plugin_entries_read(const sl_track *track);
-void sl_plugin_entries_write(sl_track *track, sl_plugin_entries entries);
+sl_plugin_entries sl_plugin_entries_read(const sl_step_runner *runner);
+void sl_plugin_entries_write(sl_step_runner *runner, sl_plugin_entries entries);
 sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
                                       sl_plugin_operation operation);
 
@@ -44,7 +44,7 @@ bool sl_plugin_entry_finished(const sl_plugin_entry *entry);
 /* Makes the entry's next call once it is due, and returns the reply, or NULL while there is none.
  * `run` is the step's Run entry, which may be the same. A Secret that cannot be read is given as a
  * failed call. */
-const sl_reply *sl_plugin_entry_call(sl_track *track, const sl_plugin_entry *entry,
+const sl_reply *sl_plugin_entry_call(sl_step_runner *runner, const sl_plugin_entry *entry,
                                      const sl_plugin_entry *run);
 /* Takes the reply in: the phase, the message, and when to call again. */
 void sl_plugin_entry_update(sl_plugin_entry *entry, const sl_reply *reply, int64_t now_ms);

@@ -22,31 +22,32 @@ static const json_t *known_to_be_unknown(sl_pass *pass, const char *plugin)
                                                                                        : NULL;
 }
 
-static sl_step_result begin(sl_track *track, sl_plugin_entries entries, size_t index)
+static sl_step_result begin(sl_step_runner *runner, sl_plugin_entries entries, size_t index)
 {
-    sl_pass *pass = track->pass;
-    const char *plugin = track->steps.items[index].plugin;
+    sl_pass *pass = runner->pass;
+    const char *plugin = runner->steps.items[index].plugin;
     const json_t *note = known_to_be_unknown(pass, plugin);
-    if (note && !sl_reached(pass, sl_json_int(note, "retryAt")))
-        return (sl_step_result){SL_STEP_RUNNING, sl_text(pass, "%s", sl_json_str(note, "error"))};
+    if (note && !sl_wait_until(pass, sl_json_int(note, "retryAt")))
+        return (sl_step_result){SL_STEP_RUNNING,
+                                sl_sprintf(pass, "%s", sl_json_str(note, "error"))};
 
     /* The call is left to the next pass, so that the plugin is shown the object at this step. */
     *SL_PUSH(pass->arena, entries) = (sl_plugin_entry){index, plugin, .started_ms = pass->now_ms};
-    sl_plugin_entries_write(track, entries);
-    track->unsaved = true;
+    sl_plugin_entries_write(runner, entries);
+    runner->unsaved = true;
     sl_wake_at(pass, pass->now_ms);
     return (sl_step_result){SL_STEP_RUNNING};
 }
 
-static sl_step_result take_back(sl_track *track, sl_plugin_entries entries,
+static sl_step_result take_back(sl_step_runner *runner, sl_plugin_entries entries,
                                 const sl_plugin_entry *entry, const char *error)
 {
-    sl_pass *pass = track->pass;
+    sl_pass *pass = runner->pass;
     sl_plugin_entries others = {0};
     SL_EACH (other, entries)
         if (other != entry)
             *SL_PUSH(pass->arena, others) = *other;
-    sl_plugin_entries_write(track, others);
+    sl_plugin_entries_write(runner, others);
 
     int64_t retry_ms = pass->now_ms + UNKNOWN_PLUGIN_RETRY_MS;
     json_object_set_new(pass->memo, UNKNOWN_PLUGIN,
@@ -64,25 +65,25 @@ static sl_step_result result_of(sl_pass *pass, const sl_plugin_entry *entry)
         return (sl_step_result){SL_STEP_FAILED, entry->message};
     if (entry->phase == SL_PLUGIN_ERROR)
         return (sl_step_result){SL_STEP_RUNNING,
-                                sl_text(pass, "error: %s", sl_or(entry->message, "no verdict"))};
+                                sl_sprintf(pass, "error: %s", sl_or(entry->message, "no verdict"))};
     return (sl_step_result){SL_STEP_RUNNING, entry->message};
 }
 
-static sl_step_result take_reply(sl_track *track, sl_plugin_entries entries, sl_plugin_entry *entry,
-                                 const sl_reply *reply)
+static sl_step_result take_reply(sl_step_runner *runner, sl_plugin_entries entries,
+                                 sl_plugin_entry *entry, const sl_reply *reply)
 {
-    sl_pass *pass = track->pass;
-    if (reply->code < 0 && reply->code != -ESHUTDOWN && entry->phase != SL_PLUGIN_ERROR)
-        sl_record(pass, SL_WARNING, "ReconciliationError", "Step plugin %s: %s", entry->plugin,
-                  reply->error);
+    sl_pass *pass = runner->pass;
+    if (reply->code < 0 && reply->code != -SL_EDISABLED && entry->phase != SL_PLUGIN_ERROR)
+        sl_emit_event(pass, SL_WARNING, "ReconciliationError", "Step plugin %s: %s", entry->plugin,
+                      reply->error);
     if (reply->code == -ENOENT && entry->phase == SL_PLUGIN_UNANSWERED)
-        return take_back(track, entries, entry, reply->error);
+        return take_back(runner, entries, entry, reply->error);
 
     sl_plugin_entry_update(entry, reply, pass->now_ms);
     const char *kept = sl_json_str(reply->body, "status_json");
     if (!sl_empty(kept) && entry->phase != SL_PLUGIN_ERROR)
         entry->status = sl_keep(pass, sl_json_load(kept));
-    sl_plugin_entries_write(track, entries);
+    sl_plugin_entries_write(runner, entries);
     if (!sl_plugin_entry_finished(entry))
         sl_wake_at(pass, pass->now_ms + entry->backoff_ms);
 
@@ -92,17 +93,17 @@ static sl_step_result take_reply(sl_track *track, sl_plugin_entries entries, sl_
     return result;
 }
 
-sl_step_result sl_plugin_step_run(sl_track *track, size_t index)
+sl_step_result sl_plugin_step_run(sl_step_runner *runner, size_t index)
 {
-    if (sl_plugin_steps_superseded(track))
+    if (sl_plugin_steps_superseded(runner))
         return (sl_step_result){SL_STEP_RUNNING, "waiting for the last attempt's steps to end"};
 
-    sl_plugin_entries entries = sl_plugin_entries_read(track);
+    sl_plugin_entries entries = sl_plugin_entries_read(runner);
     sl_plugin_entry *entry = sl_plugin_entry_find(entries, index, SL_PLUGIN_RUN);
     if (!entry)
-        return begin(track, entries, index);
+        return begin(runner, entries, index);
 
     const sl_reply *reply =
-        sl_plugin_entry_finished(entry) ? NULL : sl_plugin_entry_call(track, entry, entry);
-    return reply ? take_reply(track, entries, entry, reply) : result_of(track->pass, entry);
+        sl_plugin_entry_finished(entry) ? NULL : sl_plugin_entry_call(runner, entry, entry);
+    return reply ? take_reply(runner, entries, entry, reply) : result_of(runner->pass, entry);
 }

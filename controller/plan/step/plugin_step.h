@@ -4,14 +4,14 @@
 
 #include "plan/step/step.h"
 
-sl_step_result sl_plugin_step_run(sl_track *track, size_t index);
+sl_step_result sl_plugin_step_run(sl_step_runner *runner, size_t index);
 
 /* Puts on record a Terminate for each unfinished step before `index`. */
-void sl_plugin_steps_terminate(sl_track *track, size_t index, const char *reason);
+void sl_plugin_steps_terminate(sl_step_runner *runner, size_t index, const char *reason);
 /* Puts on record an Abort for each step that began and did not fail, last first. */
-void sl_plugin_steps_undo(sl_track *track, const char *reason);
+void sl_plugin_steps_undo(sl_step_runner *runner, const char *reason);
 
 /* Keeps only the entries of steps whose plugins have still to be told that they are over, and marks
- * them as an earlier attempt's. sl_track_settle() drops them when that is done. */
-void sl_plugin_steps_supersede(sl_track *track);
-bool sl_plugin_steps_superseded(const sl_track *track);
+ * them as an earlier attempt's. sl_step_runner_settle() drops them when that is done. */
+void sl_plugin_steps_supersede(sl_step_runner *runner);
+bool sl_plugin_steps_superseded(const sl_step_runner *runner);

@@ -30,63 +30,63 @@ sl_step sl_step_parse(sl_field *step)
     return (sl_step){SL_STEP_OTHER};
 }
 
-static sl_step_result run_pause(sl_track *track, int64_t duration_ms)
+static sl_step_result run_pause(sl_step_runner *runner, int64_t duration_ms)
 {
-    if (!track->state.paused_ms)
-        track->state.paused_ms = track->pass->now_ms;
+    if (!runner->state.paused_ms)
+        runner->state.paused_ms = runner->pass->now_ms;
     bool over = duration_ms != SL_PAUSE_FOR_EVER &&
-                sl_reached(track->pass, track->state.paused_ms + duration_ms);
+                sl_wait_until(runner->pass, runner->state.paused_ms + duration_ms);
     return (sl_step_result){over ? SL_STEP_PASSED : SL_STEP_PAUSED};
 }
 
-static sl_step_result run_by_kind(sl_track *track, size_t index)
+static sl_step_result run_by_kind(sl_step_runner *runner, size_t index)
 {
-    const sl_step *step = &track->steps.items[index];
+    const sl_step *step = &runner->steps.items[index];
     switch (step->kind) {
     case SL_STEP_PAUSE:
-        return run_pause(track, step->pause_ms);
+        return run_pause(runner, step->pause_ms);
     case SL_STEP_ANALYSIS:
-        return sl_analysis_step_run(track, index);
+        return sl_analysis_step_run(runner, index);
     case SL_STEP_PLUGIN:
-        return sl_plugin_step_run(track, index);
+        return sl_plugin_step_run(runner, index);
     case SL_STEP_OTHER:
         break;
     }
     return (sl_step_result){SL_STEP_RUNNING};
 }
 
-sl_step_result sl_step_run(sl_track *track, size_t index)
+sl_step_result sl_step_run(sl_step_runner *runner, size_t index)
 {
-    sl_step_result result = run_by_kind(track, index);
+    sl_step_result result = run_by_kind(runner, index);
     if (result.verdict == SL_STEP_PASSED)
-        sl_track_leave_step(track);
+        sl_step_runner_leave_step(runner);
     return result;
 }
 
-void sl_track_leave_step(sl_track *track)
+void sl_step_runner_leave_step(sl_step_runner *runner)
 {
-    track->state.paused_ms = 0;
-    sl_analysis_drop(track, &track->state.analysis);
+    runner->state.paused_ms = 0;
+    sl_analysis_drop(runner, &runner->state.analysis);
 }
 
-void sl_track_skip(sl_track *track, size_t index, const char *reason)
+void sl_step_runner_skip(sl_step_runner *runner, size_t index, const char *reason)
 {
-    if (index >= track->steps.count || track->steps.items[index].kind != SL_STEP_PAUSE)
-        track->state.paused_ms = 0;
-    sl_analysis_step_forget_others(track, index);
-    sl_plugin_steps_terminate(track, index, reason);
+    if (index >= runner->steps.count || runner->steps.items[index].kind != SL_STEP_PAUSE)
+        runner->state.paused_ms = 0;
+    sl_analysis_step_forget_others(runner, index);
+    sl_plugin_steps_terminate(runner, index, reason);
 }
 
-void sl_track_abort(sl_track *track, const char *reason)
+void sl_step_runner_abort(sl_step_runner *runner, const char *reason)
 {
-    track->state.paused_ms = 0;
-    sl_analysis_abort(track, &track->state.analysis);
-    sl_plugin_steps_undo(track, reason);
+    runner->state.paused_ms = 0;
+    sl_analysis_abort(runner, &runner->state.analysis);
+    sl_plugin_steps_undo(runner, reason);
 }
 
-void sl_track_reset(sl_track *track, const char *reason)
+void sl_step_runner_reset(sl_step_runner *runner, const char *reason)
 {
-    sl_track_leave_step(track);
-    sl_plugin_steps_terminate(track, SIZE_MAX, reason);
-    sl_plugin_steps_supersede(track);
+    sl_step_runner_leave_step(runner);
+    sl_plugin_steps_terminate(runner, SIZE_MAX, reason);
+    sl_plugin_steps_supersede(runner);
 }

@@ -6,9 +6,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/project.h"
+#include "domain/repository.h"
 #include "io/file.h"
-#include "model/project.h"
-#include "model/repository.h"
 #include "source/chart.h"
 
 #define MAX_DEPTH 8
@@ -56,7 +56,7 @@ static int link_local(const sl_tree *tree, const char *chart, const char *path, 
     int r = sl_tree_confine(tree, tree->root, chart, path, &local, err);
     if (r < 0)
         return r;
-    if (sl_after(sl_tree_join(tree, chart, ""), sl_tree_join(tree, local, "")))
+    if (sl_skip_prefix(sl_tree_join(tree, chart, ""), sl_tree_join(tree, local, "")))
         return sl_error_set(err, -ELOOP, "%.200s holds the chart that needs it", path);
     r = complete_chart(tree, local, depth + 1, err);
     if (r < 0)
@@ -74,7 +74,7 @@ static int download(const sl_tree *tree, const char *url, const char *name, cons
                             "the AppProject's spec.sourceRepos does not allow its repository");
     if (strstr(name, ".."))
         return sl_error_set(err, -EINVAL, "that is not the name of a chart");
-    if (sl_after(url, "oci://")) {
+    if (sl_skip_prefix(url, "oci://")) {
         url = sl_arena_format(tree->arena, "%s%s%s", url, sl_ends_with(url, "/") ? "" : "/", name);
         name = NULL;
     }
@@ -114,7 +114,8 @@ static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_
         if (!is_missing(tree, chart, dependency) || sl_tree_has(tree, charts, slot))
             continue;
 
-        const char *place = sl_tree_join(tree, charts, slot), *path = sl_after(url, "file://");
+        const char *place = sl_tree_join(tree, charts, slot),
+                   *path = sl_skip_prefix(url, "file://");
         r = path ? link_local(tree, chart, path, place, depth, err)
                  : download(tree, url, name,
                             version_of(tree, dependency, json_array_get(locked, i)), place, err);

@@ -15,7 +15,8 @@ static bool is_chosen(const sl_tree *tree, const char *name)
     const char *include = sl_json_str(tree->spec, "directory", "include");
     const char *exclude = sl_json_str(tree->spec, "directory", "exclude");
     return (sl_empty(include) || sl_glob_match(include, name)) && !sl_glob_match(exclude, name) &&
-           !sl_after(name, ".argocd-source") && sl_glob_match("*.{yaml,yml,json,jsonnet}", name);
+           !sl_skip_prefix(name, ".argocd-source") &&
+           sl_glob_match("*.{yaml,yml,json,jsonnet}", name);
 }
 
 static int list_files(const sl_tree *tree, sl_strings *ret, sl_error *err)

@@ -182,7 +182,7 @@ static int check_base(const sl_tree *tree, const char *folder, const char *name,
     if (r == -ENOENT && holds == PLUGINS && strchr(name, '\n') && !strstr(name, "/.."))
         return check_plugins(name, strlen(name), err);
     if (strstr(name, "://") ||
-        (r == -ENOENT && (strpbrk(name, ":?") || sl_after(name, "github.com/"))))
+        (r == -ENOENT && (strpbrk(name, ":?") || sl_skip_prefix(name, "github.com/"))))
         return sl_error_set(err, -ENOTSUP,
                             "remote bases are not supported: copy it into the "
                             "repository, or make it a source of its own");

@@ -3,5 +3,5 @@
 
 #include "source/job.h"
 
-/* SL_JOB_RENDER of model/render.h. */
+/* SL_JOB_RENDER of domain/jobs.h. */
 sl_job_fn sl_render_job;

@@ -48,7 +48,7 @@ static int check_schema(const char *path, sl_error *err)
     int r = sl_file_read(path, SL_YAML_MAX_BYTES, &file, err);
     if (r < 0 || file.length == 0)
         return r;
-    size_t skipped = sl_after(file.data, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
+    size_t skipped = sl_skip_prefix(file.data, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
     json_auto_t *schema = NULL;
     r = sl_json_parse(file.data + skipped, file.length - skipped, &schema, err);
     return r < 0 ? r : check_references(schema, err);
@@ -93,7 +93,7 @@ static int check_folder(const sl_tree *tree, const char *folder, int *archives, 
         else if (is_packed_subchart(entry))
             r = check_archive(tree, entry->fts_path, archives, err);
         if (r < 0)
-            sl_error_prefix(err, "%s", sl_after(entry->fts_path, folder) + 1);
+            sl_error_prefix(err, "%s", sl_skip_prefix(entry->fts_path, folder) + 1);
     }
     fts_close(walk);
     return r;

@@ -4,14 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "domain/jobs.h"
 #include "io/file.h"
 #include "io/run.h"
 #include "lang/variables.h"
-#include "model/meta.h"
-#include "model/render.h"
 #include "source/checkout.h"
 
 bool sl_tree_is_git(const sl_tree *tree)
@@ -25,7 +25,8 @@ int sl_tree_unshare(sl_tree *tree, sl_error *err)
     int r = sl_folder_make_unique(tree->scratch, &root, err);
     if (r < 0)
         return r;
-    tree->folder = sl_arena_format(tree->arena, "%s%s", root, sl_after(tree->folder, tree->root));
+    tree->folder =
+        sl_arena_format(tree->arena, "%s%s", root, sl_skip_prefix(tree->folder, tree->root));
     tree->root = sl_arena_own(tree->arena, root);
     return sl_git_checkout(tree->context, sl_json_at(tree->source, "repository"),
                            sl_json_str(tree->source, "revision"), root, err);
@@ -48,14 +49,14 @@ int sl_tree_by_name(const FTSENT **a, const FTSENT **b)
 
 static bool within(const char *root, const char *path)
 {
-    const char *rest = sl_after(path, root);
+    const char *rest = sl_skip_prefix(path, root);
     return rest && (*rest == '\0' || *rest == '/');
 }
 
 /* By the words alone, so that the answer does not tell what exists outside. */
 static bool climbs_out(const sl_tree *tree, const char *root, const char *path)
 {
-    sl_strings parts = sl_split(tree->arena, sl_after(path, root), '/');
+    sl_strings parts = sl_split(tree->arena, sl_skip_prefix(path, root), '/');
     int depth = 0;
     SL_EACH (part, parts) {
         depth += sl_equal(*part, "..") ? -1 : !sl_equal(*part, ".");
@@ -158,7 +159,7 @@ int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err)
     const char *const *env = SL_STRINGS(home, "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
                                         "HELM_PLUGINS", "HELM_DEBUG", "KUBECONFIG=/dev/null",
                                         "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=");
-    sl_command command = {argv.items, env, tree->folder, .deadline = tree->context->deadline};
+    sl_process command = {argv.items, env, tree->folder, .deadline = tree->context->deadline};
 
     SL_AUTO_BUF output = {0};
     int r = sl_run(&command, &output, err);

@@ -4,10 +4,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/keyring.h"
+#include "domain/project.h"
 #include "fuzz.h"
 #include "lang/address.h"
-#include "model/keyring.h"
-#include "model/project.h"
 
 static void check_rules(fuzz_input *in, const char *url)
 {

@@ -8,9 +8,9 @@
 /* gRPC would take a comma as the start of a further address. */
 static bool stays_on_the_machine(const char *target)
 {
-    if (sl_after(target, "unix:/"))
-        return !strpbrk(target, "?#") && !sl_after(target, "unix://");
-    return (sl_after(target, "ipv4:127.") || sl_after(target, "ipv6:[::1]:")) &&
+    if (sl_skip_prefix(target, "unix:/"))
+        return !strpbrk(target, "?#") && !sl_skip_prefix(target, "unix://");
+    return (sl_skip_prefix(target, "ipv4:127.") || sl_skip_prefix(target, "ipv6:[::1]:")) &&
            !strchr(target, ',');
 }
 

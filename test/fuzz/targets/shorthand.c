@@ -1,7 +1,7 @@
 /* Input: an image override, a text with variables and a field path, a line each; then JSON. */
 #include "base/text.h"
 #include "fuzz.h"
-#include "lang/field_path.h"
+#include "lang/arg_path.h"
 #include "lang/image.h"
 #include "lang/variables.h"
 
@@ -35,7 +35,7 @@ void fuzz_one(fuzz_input *in)
 
     const char *path = fuzz_line(in);
     const json_t *document = fuzz_json(in);
-    const json_t *found = sl_field_path_follow(in->arena, document, path);
+    const json_t *found = sl_arg_path_follow(in->arena, document, path);
     REQUIRE(found ==
-            sl_field_path_follow(in->arena, document, sl_arena_format(in->arena, ".%s", path)));
+            sl_arg_path_follow(in->arena, document, sl_arena_format(in->arena, ".%s", path)));
 }

@@ -1,7 +1,7 @@
 /* Input: the body of a request to /webhook. */
+#include "domain/repository.h"
 #include "fuzz.h"
-#include "model/push.h"
-#include "model/repository.h"
+#include "web/push.h"
 
 void fuzz_one(fuzz_input *in)
 {

@@ -32,7 +32,7 @@ void fuzz_one(fuzz_input *in)
     json_auto_t *documents = NULL;
     json_auto_t *lines = NULL;
     if (sl_yaml_parse_all(in->text, in->length, &documents, &lines, &err) < 0) {
-        REQUIRE(sl_after(err.text, "line "));
+        REQUIRE(sl_skip_prefix(err.text, "line "));
         return;
     }
     REQUIRE(json_array_size(lines) == json_array_size(documents));

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "model/kind.h"
+#include "api/kind.h"
 
 typedef struct sim_kind {
     const sl_kind *kind;

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "model/effect.h"
+#include "pass/effect.h"
 
 void sim_script_write(FILE *out, const sl_request *request);
 /* The request borrows from the line. */

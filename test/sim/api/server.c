@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "api/kinds.h"
+#include "api/meta.h"
 #include "api/patch.h"
 #include "api/script.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 
 /* Each change takes the next. As in a real cluster, no object has a very low one. */
 #define FIRST_VERSION 100
@@ -126,7 +126,8 @@ const sim_change *sim_api_next_change(const sim_api *api, sl_ref scope, uint64_t
 
 static sl_reply list(sim_api *api, const sl_request *request)
 {
-    const char *name = sl_after(sl_json_str(request->query, "fieldSelector"), "metadata.name=");
+    const char *name =
+        sl_skip_prefix(sl_json_str(request->query, "fieldSelector"), "metadata.name=");
     json_t *items = json_array();
     sl_objects objects = sim_api_list(api, api->arena, request->ref);
     SL_EACH (object, objects)

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "model/pass.h"
+#include "pass/pass.h"
 
 /* The finalizer that a deletion in the foreground adds, and the garbage collector removes. */
 #define SIM_FOREGROUND "foregroundDeletion"

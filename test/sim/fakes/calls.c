@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "controller.h"
+#include "domain/secret.h"
 #include "engine/jobs.h"
 #include "fakes/fakes.h"
-#include "model/secret.h"
 #include "plugin/plugins.h"
 #include "scenario.h"
 
@@ -17,7 +17,7 @@ typedef struct flight {
     sl_reply_cb *cb;
     void *userdata;
     sl_arena arena;
-    sl_ask ask;
+    sl_async_call call;
     sl_reply reply;
     int64_t started_ms;
     bool arrived;
@@ -34,7 +34,7 @@ static void land(void *subject)
 {
     flight *self = subject;
     self->reply.started_ms = self->started_ms;
-    self->reply.backoff_ms = self->ask.target == SL_ASK_PLUGIN ? ERROR_BACKOFF_MS : 0;
+    self->reply.backoff_ms = self->call.target == SL_CALL_PLUGIN ? ERROR_BACKOFF_MS : 0;
     self->cb(&self->reply, self->userdata);
     flight_free(self);
 }
@@ -42,11 +42,11 @@ static void land(void *subject)
 /* As the plugins' host does, it redacts the secrets that it was told of, and no others. */
 static sl_reply serve(flight *self)
 {
-    sl_reply reply = self->world->scenario->serve(self->world, &self->ask);
+    sl_reply reply = self->world->scenario->serve(self->world, &self->call);
     const char *message = sl_json_str(reply.body, "message");
-    if (message && self->ask.target == SL_ASK_PLUGIN)
+    if (message && self->call.target == SL_CALL_PLUGIN)
         sl_json_set_str(reply.body, "message",
-                        sl_redact(&self->arena, message, self->ask.call.secrets));
+                        sl_redact(&self->arena, message, self->call.plugin_call.secrets));
     return reply;
 }
 
@@ -54,7 +54,7 @@ static void arrive(void *subject)
 {
     flight *self = subject;
     world *w = self->world;
-    bool to_plugin = self->ask.target == SL_ASK_PLUGIN;
+    bool to_plugin = self->call.target == SL_CALL_PLUGIN;
     if (to_plugin && w->faults.plugins_hang) {
         sim_after(w, 10 * SL_SECOND, arrive, self);
         return;
@@ -114,11 +114,11 @@ sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wan
                                   sl_plugins_cb *cb, void *userdata)
 {
     flight *self = take_off((world *)plugins, cb, userdata);
-    self->ask =
-        (sl_ask){.target = SL_ASK_PLUGIN,
-                 .call = {sl_arena_strdup(&self->arena, wanted->plugin),
-                          sl_arena_strdup(&self->arena, wanted->method),
-                          copy_json(self, wanted->request), copy_json(self, wanted->secrets)}};
+    self->call = (sl_async_call){.target = SL_CALL_PLUGIN,
+                                 .plugin_call = {sl_arena_strdup(&self->arena, wanted->plugin),
+                                                 sl_arena_strdup(&self->arena, wanted->method),
+                                                 copy_json(self, wanted->request),
+                                                 copy_json(self, wanted->secrets)}};
     return (sl_plugins_call *)self;
 }
 
@@ -147,8 +147,8 @@ void sl_jobs_close(sl_jobs *jobs)
 sl_job_run *sl_jobs_start(sl_jobs *jobs, const sl_job *job, sl_reply_cb *cb, void *userdata)
 {
     flight *self = take_off((world *)jobs, cb, userdata);
-    self->ask = (sl_ask){
-        .target = SL_ASK_JOB,
+    self->call = (sl_async_call){
+        .target = SL_CALL_JOB,
         .job = {sl_arena_strdup(&self->arena, job->name), .input = copy_json(self, job->input)}};
     return (sl_job_run *)self;
 }

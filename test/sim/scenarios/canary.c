@@ -1,5 +1,5 @@
 /* One Rollout with random bounds and steps, which people edit, scale, command and recreate at any
- * time. No plan may exceed the surge, break the availability bound, skip a step or lose an order.
+ * time. No plan may exceed the surge, break the availability bound, skip a step or lose a command.
  */
 #include "scenarios/canary.h"
 
@@ -60,19 +60,19 @@ static void begin(world *w)
 
 /* ---- People and plugins. */
 
-static void order(world *w, sl_order given)
+static void command(world *w, sl_command given)
 {
     canary *c = w->state, was = *c;
-    c->promoted |= given.verb == SL_ORDER_PROMOTE;
+    c->promoted |= given.verb == SL_COMMAND_PROMOTE;
     c->resumed |=
-        given.verb == SL_ORDER_PROMOTE && sl_json_at(rollout_of(w), "status", "pauseConditions");
-    if (!sim_order(w, &sl_kind_rollout, NAME, sl_rollout_obey, given)) {
+        given.verb == SL_COMMAND_PROMOTE && sl_json_at(rollout_of(w), "status", "pauseConditions");
+    if (!sim_command(w, &sl_kind_rollout, NAME, sl_rollout_apply_command, given)) {
         *c = was;
         return;
     }
-    if (given.verb != SL_ORDER_PAUSE && (given.verb != SL_ORDER_PROMOTE || given.full))
-        c->aborted = given.verb == SL_ORDER_ABORT;
-    c->abort_ordered |= given.verb == SL_ORDER_ABORT;
+    if (given.verb != SL_COMMAND_PAUSE && (given.verb != SL_COMMAND_PROMOTE || given.full))
+        c->aborted = given.verb == SL_COMMAND_ABORT;
+    c->abort_ordered |= given.verb == SL_COMMAND_ABORT;
 }
 
 static void edit(world *w, json_t *spec)
@@ -102,10 +102,10 @@ static void recreate(world *w)
 
 static void meddle(world *w, int turn)
 {
-    static const sl_order orders[] = {
-        {SL_ORDER_PROMOTE}, {SL_ORDER_PROMOTE}, {SL_ORDER_PROMOTE, true},
-        {SL_ORDER_ABORT},   {SL_ORDER_ABORT},   {SL_ORDER_RETRY},
-        {SL_ORDER_RETRY},   {SL_ORDER_PAUSE},   {SL_ORDER_UNDO}};
+    static const sl_command commands[] = {
+        {SL_COMMAND_PROMOTE}, {SL_COMMAND_PROMOTE}, {SL_COMMAND_PROMOTE, true},
+        {SL_COMMAND_ABORT},   {SL_COMMAND_ABORT},   {SL_COMMAND_RETRY},
+        {SL_COMMAND_RETRY},   {SL_COMMAND_PAUSE},   {SL_COMMAND_UNDO}};
     static const char *const fates[] = {"", "", "", "-bad", "-stuck"};
     canary *c = w->state;
     int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
@@ -129,24 +129,25 @@ static void meddle(world *w, int turn)
     } else if (choice < 54) {
         sim_delete_any(w, owned(w, &sl_kind_analysis_run));
     } else {
-        order(w, SIM_ANY(w, orders));
+        command(w, SIM_ANY(w, commands));
     }
 }
 
-static sl_reply serve(world *w, const sl_ask *ask)
+static sl_reply serve(world *w, const sl_async_call *call)
 {
     canary *c = w->state;
-    const char *hash = sim_metric_subject(w, &ask->call);
+    const char *hash = sim_metric_subject(w, &call->plugin_call);
     if (hash)
         return sim_measurement(w, !is_bad(set_with(w, hash)));
 
     sl_reply reply;
-    if (!sim_is_verdict_due(w, &ask->call, &reply))
+    if (!sim_is_verdict_due(w, &call->plugin_call, &reply))
         return reply;
-    hash = sl_json_str(ask->call.request, "new_revision");
+    hash = sl_json_str(call->plugin_call.request, "new_revision");
     bool passes = !is_bad(set_with(w, hash));
     if (passes)
-        sl_json_set_int(c->passes, pass_key(w, hash, sl_json_int(ask->call.request, "step_index")),
+        sl_json_set_int(c->passes,
+                        pass_key(w, hash, sl_json_int(call->plugin_call.request, "step_index")),
                         w->now_ms);
     return sim_verdict(w, passes);
 }
@@ -169,13 +170,13 @@ static bool nudge(world *w)
         if (!runs(rollout))
             set_image(w, sim_text(w, "v%d", ++c->images));
         else
-            order(w, (sl_order){SL_ORDER_PROMOTE, true});
+            command(w, (sl_command){SL_COMMAND_PROMOTE, true});
     } else if (paused) {
         if (c->resumed)
             sim_fail(w, "a promotion was lost");
-        order(w, (sl_order){SL_ORDER_PROMOTE});
+        command(w, (sl_command){SL_COMMAND_PROMOTE});
     } else if (!runs(rollout) && !sl_json_bool(rollout, "status", "abort")) {
-        order(w, (sl_order){SL_ORDER_ABORT});
+        command(w, (sl_command){SL_COMMAND_ABORT});
     } else {
         return false;
     }

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "scenarios/parts.h"
 
 #define NAME "cart"

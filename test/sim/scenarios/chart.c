@@ -6,13 +6,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "controller.h"
+#include "domain/jobs.h"
+#include "domain/revision.h"
 #include "fakes/fakes.h"
-#include "model/meta.h"
-#include "model/render.h"
-#include "model/revision.h"
 #include "people.h"
 #include "plan/application/application.h"
 #include "plan/rollout/rollout.h"
@@ -21,10 +21,10 @@
 #include "scenarios/parts.h"
 
 #define NAME "cart"
-#define MAX_EDITIONS 16
+#define MAX_VARIANTS 16
 #define TRACKING_ID "argocd.argoproj.io/tracking-id"
 
-typedef struct edition {
+typedef struct variant {
     enum {
         GOOD,
         FAILS_TO_RENDER,
@@ -33,13 +33,13 @@ typedef struct edition {
     } fate;
     int64_t pushed_ms;
     bool was_healthy;
-} edition;
+} variant;
 
 typedef struct chart {
     int64_t min_age_ms;
     bool cascades;
     int64_t head;
-    edition editions[MAX_EDITIONS];
+    variant variants[MAX_VARIANTS];
     bool pinned;                         /* the version that it has is the controller's choice */
     int64_t refused;                     /* the newest that was pinned, and then set back */
     bool aborted;                        /* some sync was */
@@ -54,10 +54,10 @@ static json_t *app_of(world *w)
 
 static int64_t wanted_by(const json_t *app)
 {
-    return sim_edition(sl_json_str(app, "spec", "source", "targetRevision"));
+    return sim_variant(sl_json_str(app, "spec", "source", "targetRevision"));
 }
 
-static bool may_be_pinned(const edition *subject)
+static bool may_be_pinned(const variant *subject)
 {
     return subject->fate <= FAILS_TO_RENDER;
 }
@@ -100,7 +100,7 @@ static void begin(world *w)
 static void push(world *w)
 {
     chart *self = w->state;
-    edition *pushed = &self->editions[++self->head];
+    variant *pushed = &self->variants[++self->head];
     pushed->fate = sim_chance(w, 75) ? GOOD : FAILS_TO_RENDER + sim_pick(w, 3);
     pushed->pushed_ms = w->now_ms;
     sim_trace(w, "a person pushes edition %" PRId64 ", fate %d", self->head, pushed->fate);
@@ -112,7 +112,7 @@ static void set_back(world *w)
 {
     chart *self = w->state;
     int64_t present = wanted_by(app_of(w)), earlier = 1 + sim_pick(w, present - 1);
-    if (earlier >= present || !may_be_pinned(&self->editions[earlier]))
+    if (earlier >= present || !may_be_pinned(&self->variants[earlier]))
         return;
     self->refused = self->pinned ? present : self->refused;
     self->pinned = false;
@@ -120,29 +120,30 @@ static void set_back(world *w)
              sim_yaml(w, "{spec: {source: {targetRevision: %s}}}", sim_version(w, earlier)));
 }
 
-static int allow_all(sl_pass *pass, const sl_order *order, sl_error *err)
+static int allow_all(sl_pass *pass, const sl_command *command, sl_error *err)
 {
-    (void)order;
+    (void)command;
     return sl_chart_allow(pass, NULL, err);
 }
 
-static void order(world *w, sl_order_verb verb)
+static void command(world *w, sl_command_verb verb)
 {
     chart *self = w->state;
-    sl_order given = {verb, .full = verb == SL_ORDER_PROMOTE, .prune = true};
-    if (verb == SL_ORDER_PROMOTE)
-        sim_order(w, &sl_kind_rollout, NAME, sl_rollout_obey, given);
-    else if (verb == SL_ORDER_RETRY && sim_order(w, &sl_kind_application, NAME, allow_all, given))
+    sl_command given = {verb, .full = verb == SL_COMMAND_PROMOTE, .prune = true};
+    if (verb == SL_COMMAND_PROMOTE)
+        sim_command(w, &sl_kind_rollout, NAME, sl_rollout_apply_command, given);
+    else if (verb == SL_COMMAND_RETRY &&
+             sim_command(w, &sl_kind_application, NAME, allow_all, given))
         self->refused = 0;
-    else if (verb != SL_ORDER_RETRY &&
-             sim_order(w, &sl_kind_application, NAME, sl_application_obey, given))
-        self->aborted |= verb == SL_ORDER_ABORT;
+    else if (verb != SL_COMMAND_RETRY &&
+             sim_command(w, &sl_kind_application, NAME, sl_application_apply_command, given))
+        self->aborted |= verb == SL_COMMAND_ABORT;
 }
 
 static void meddle(world *w, int turn)
 {
-    static const sl_order_verb verbs[] = {SL_ORDER_SYNC, SL_ORDER_ABORT, SL_ORDER_PROMOTE,
-                                          SL_ORDER_RETRY};
+    static const sl_command_verb verbs[] = {SL_COMMAND_SYNC, SL_COMMAND_ABORT, SL_COMMAND_PROMOTE,
+                                            SL_COMMAND_RETRY};
     chart *self = w->state;
     int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
     if (!app_of(w)) {
@@ -167,7 +168,7 @@ static void meddle(world *w, int turn)
         if (!app_of(w))
             create(w);
     } else {
-        order(w, SIM_ANY(w, verbs));
+        command(w, SIM_ANY(w, verbs));
     }
 }
 
@@ -181,7 +182,7 @@ static bool nudge(world *w)
                     (self->extra_deleted && strstr(failure, "/extra: it was deleted")) ||
                     (self->rollout_deleted && strstr(failure, "/" NAME ": it was deleted")));
     if (had_cause)
-        order(w, SL_ORDER_SYNC);
+        command(w, SL_COMMAND_SYNC);
     return had_cause;
 }
 
@@ -193,10 +194,10 @@ static json_t *config_map(world *w, const char *name, int wave, int64_t number)
                     number, name, wave);
 }
 
-/* A Rollout, then `settings`. Every other edition has `extra` too, so the rest prune it. */
+/* A Rollout, then `settings`. Every other variant has `extra` too, so the rest prune it. */
 static sl_reply render(world *w, int64_t number)
 {
-    if (((const chart *)w->state)->editions[number].fate == FAILS_TO_RENDER)
+    if (((const chart *)w->state)->variants[number].fate == FAILS_TO_RENDER)
         return (sl_reply){-EINVAL, SIM_BROKEN};
     json_t *rollout = sim_rollout(w, NAME, sim_text(w, "%" PRId64, number));
     sl_json_set(sim_canary_of(rollout), "steps",
@@ -213,23 +214,23 @@ static sl_reply list_versions(world *w)
     for (int64_t number = self->head; number > 0; number--)
         *SL_PUSH(&w->arena, tags) =
             sim_text(w, "%s%s", sim_version(w, number),
-                     self->editions[number].fate == NOT_ALLOWED ? "-rc" : "");
+                     self->variants[number].fate == NOT_ALLOWED ? "-rc" : "");
     return (sl_reply){.body = sim_pack(w, "{s:s}", "versions", sl_join(&w->arena, tags, " "))};
 }
 
-static sl_reply serve(world *w, const sl_ask *ask)
+static sl_reply serve(world *w, const sl_async_call *call)
 {
     const chart *self = w->state;
     sl_reply reply;
-    if (ask->target == SL_ASK_PLUGIN)
-        return sim_is_verdict_due(w, &ask->call, &reply) ? sim_verdict(w, true) : reply;
-    if (sl_equal(ask->job.name, SL_JOB_RENDER))
-        return render(w, sim_edition_to_render(&ask->job));
-    if (sl_equal(ask->job.name, SL_JOB_CHART_VERSIONS))
+    if (call->target == SL_CALL_PLUGIN)
+        return sim_is_verdict_due(w, &call->plugin_call, &reply) ? sim_verdict(w, true) : reply;
+    if (sl_equal(call->job.name, SL_JOB_RENDER))
+        return render(w, sim_variant_to_render(&call->job));
+    if (sl_equal(call->job.name, SL_JOB_CHART_VERSIONS))
         return list_versions(w);
-    if (self->editions[sim_edition(sl_json_str(ask->job.input, "version"))].fate == NOT_A_CHART)
-        return (sl_reply){-EMEDIUMTYPE, "it is an image"};
-    return sim_digest(w, &ask->job);
+    if (self->variants[sim_variant(sl_json_str(call->job.input, "version"))].fate == NOT_A_CHART)
+        return (sl_reply){-SL_ENOTCHART, "it is an image"};
+    return sim_digest(w, &call->job);
 }
 
 /* ---- What must hold after every write. */
@@ -237,15 +238,15 @@ static sl_reply serve(world *w, const sl_ask *ask)
 static void check_pin(world *w, int64_t from, int64_t to)
 {
     chart *self = w->state;
-    const edition *chosen = &self->editions[to];
-    const char *objection = to < from                ? "is older"
-                            : !may_be_pinned(chosen) ? "is not an allowed chart"
-                            : to <= self->refused    ? "a person has refused"
-                            : w->now_ms < chosen->pushed_ms + self->min_age_ms ? "is too young"
-                                                                               : NULL;
-    if (objection)
+    const variant *chosen = &self->variants[to];
+    const char *blocked_reason = to < from                ? "is older"
+                                 : !may_be_pinned(chosen) ? "is not an allowed chart"
+                                 : to <= self->refused    ? "a person has refused"
+                                 : w->now_ms < chosen->pushed_ms + self->min_age_ms ? "is too young"
+                                                                                    : NULL;
+    if (blocked_reason)
         sim_fail(w, "edition %" PRId64 " is replaced by %" PRId64 ", which %s", from, to,
-                 objection);
+                 blocked_reason);
     self->pinned = true;
 }
 
@@ -264,26 +265,26 @@ static void check_application(world *w, const json_t *before, const json_t *afte
         sim_fail(w, "a person's sync was lost");
 }
 
-static int64_t edition_in(const json_t *config)
+static int64_t variant_in(const json_t *config)
 {
-    return sim_edition(sl_json_str(config, "data", "edition"));
+    return sim_variant(sl_json_str(config, "data", "edition"));
 }
 
 static void check(world *w, const sim_change *change)
 {
     chart *self = w->state;
     if (sim_is(change, &sl_kind_rollout, NAME) && sim_is_healthy(change->after))
-        self->editions[sim_edition(sim_image_of(change->after))].was_healthy = true;
+        self->variants[sim_variant(sim_image_of(change->after))].was_healthy = true;
     if (!change->planned_ms)
         return;
 
     if (sim_is(change, &sl_kind_application, NAME) && change->after)
         check_application(w, change->before, change->after);
     if (sim_is(change, &sl_kind_config_map, "settings") && change->after &&
-        edition_in(change->after) != edition_in(change->before) &&
-        !self->editions[edition_in(change->after)].was_healthy)
+        variant_in(change->after) != variant_in(change->before) &&
+        !self->variants[variant_in(change->after)].was_healthy)
         sim_fail(w, "the second sync wave of edition %" PRId64 " comes before the first is Healthy",
-                 edition_in(change->after));
+                 variant_in(change->after));
     if (sim_is(change, &sl_kind_config_map, NULL) &&
         (!change->after || sl_being_deleted(change->after)) &&
         !sl_annotation(change->before, TRACKING_ID))
@@ -308,8 +309,8 @@ static void check_deployed(world *w, const json_t *app)
     if (!sl_equal(sync, "Synced") || !sl_equal(health, "Healthy") || sl_json_at(app, "operation"))
         sim_fail(w, "it came to rest %s and %s: %s", sync, health,
                  sl_or(sl_json_str(app, "status", "operationState", "message"), ""));
-    if (!sim_is_healthy(rollout) || sim_edition(sim_image_of(rollout)) != number ||
-        edition_in(sim_get(w, &sl_kind_config_map, "settings")) != number ||
+    if (!sim_is_healthy(rollout) || sim_variant(sim_image_of(rollout)) != number ||
+        variant_in(sim_get(w, &sl_kind_config_map, "settings")) != number ||
         (number % 2 ? !has_extra : has_extra && !self->abandoned))
         sim_fail(w, "it says Synced, but edition %" PRId64 " is not what is deployed", number);
 }
@@ -328,12 +329,12 @@ static void check_end(world *w)
         sim_fail(w, "its deletion does not end");
 
     int64_t newest = self->head;
-    while (!may_be_pinned(&self->editions[newest]))
+    while (!may_be_pinned(&self->variants[newest]))
         newest--;
     if (newest > self->refused && wanted_by(app) != newest)
         sim_fail(w, "edition %" PRId64 " is never pinned", newest);
 
-    if (self->editions[wanted_by(app)].fate == FAILS_TO_RENDER)
+    if (self->variants[wanted_by(app)].fate == FAILS_TO_RENDER)
         sim_check_says(w, "an Application that does not render",
                        sl_json_str(sl_condition(app, "ComparisonError"), "message"), SIM_BROKEN);
     else

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "people.h"
 #include "promises.h"
 
@@ -100,24 +100,24 @@ sl_reply sim_measurement(world *w, bool passes)
 
 /* ---- Sources. */
 
-const char *sim_version(world *w, int64_t edition)
+const char *sim_version(world *w, int64_t variant)
 {
-    return sim_text(w, "1.%" PRId64 ".0", edition);
+    return sim_text(w, "1.%" PRId64 ".0", variant);
 }
 
-const char *sim_commit(world *w, int64_t edition)
+const char *sim_commit(world *w, int64_t variant)
 {
-    return sim_text(w, "%039" PRId64 "f", edition);
+    return sim_text(w, "%039" PRId64 "f", variant);
 }
 
-int64_t sim_edition(const char *revision)
+int64_t sim_variant(const char *revision)
 {
-    return strtoll(sl_or(sl_after(revision, "1."), sl_or(revision, "0")), NULL, 10);
+    return strtoll(sl_or(sl_skip_prefix(revision, "1."), sl_or(revision, "0")), NULL, 10);
 }
 
-int64_t sim_edition_to_render(const sl_job *job)
+int64_t sim_variant_to_render(const sl_job *job)
 {
-    return sim_edition(
+    return sim_variant(
         sl_json_str(json_array_get(sl_json_at(job->input, "sources"), 0), "revision"));
 }
 
@@ -125,5 +125,5 @@ sl_reply sim_digest(world *w, const sl_job *job)
 {
     const char *version = sl_json_str(job->input, "version");
     return (sl_reply){.body = sim_pack(w, "{s:s, s:o}", "version", version, "digest",
-                                       json_sprintf("sha256:%064" PRId64, sim_edition(version)))};
+                                       json_sprintf("sha256:%064" PRId64, sim_variant(version)))};
 }

@@ -30,12 +30,12 @@ json_t *sim_analysis_step(world *w, const char *argument);
 const char *sim_metric_subject(world *w, const sl_plugin_call *call);
 sl_reply sim_measurement(world *w, bool passes);
 
-/* In a registry, edition N of a chart is version 1.N.0; in Git it is a commit with that number. */
-const char *sim_version(world *w, int64_t edition);
-const char *sim_commit(world *w, int64_t edition);
+/* In a registry, variant N of a chart is version 1.N.0; in Git it is a commit with that number. */
+const char *sim_version(world *w, int64_t variant);
+const char *sim_commit(world *w, int64_t variant);
 /* From either, or from an image that is a number. */
-int64_t sim_edition(const char *revision);
-/* The edition that a render job is asked for. */
-int64_t sim_edition_to_render(const sl_job *job);
+int64_t sim_variant(const char *revision);
+/* The variant that a render job is asked for. */
+int64_t sim_variant_to_render(const sl_job *job);
 /* The answer to a job that asks for a chart's digest. */
 sl_reply sim_digest(world *w, const sl_job *job);

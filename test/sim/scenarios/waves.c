@@ -1,5 +1,5 @@
 /* An ApplicationSet of canaries in three waves, with gates between them, while people push, give
- * orders and delete things. What has a release is judged by the Rollouts, and not by what the set
+ * commands and delete things. What has a release is judged by the Rollouts, and not by what the set
  * says: no wave may get one early, exceed maxUpdate, or roll back out of turn.
  *
  * In `waves` the source is Git, and a plugin judges each canary. `story` goes the whole way, from a
@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "controller.h"
+#include "domain/jobs.h"
+#include "domain/revision.h"
 #include "fakes/fakes.h"
-#include "model/render.h"
-#include "model/revision.h"
 #include "people.h"
 #include "plan/appset/appset.h"
 #include "scenario.h"
@@ -31,7 +31,7 @@ static void create(world *w)
     waves *self = w->state;
     self->paused = false;
     for (int64_t number = 0; number <= self->head; number++)
-        self->editions[number].aborted = false;
+        self->variants[number].aborted = false;
     json_t *elements = sim_pack(w, "[]"), *steps = sim_pack(w, "[]");
     for (size_t app = 0; app < APPS; app++)
         json_array_append(elements,
@@ -78,28 +78,29 @@ static void begin(world *w)
 
 /* ---- People, plugins and the source. */
 
-static void order(world *w, sl_order given)
+static void command(world *w, sl_command given)
 {
     waves *self = w->state;
     const json_t *release = release_in(set_of(w));
-    edition *subject = &self->editions[released_edition(release)];
-    if (!sim_order(w, &sl_kind_application_set, NAME, sl_appset_obey, given))
+    variant *subject = &self->variants[released_variant(release)];
+    if (!sim_command(w, &sl_kind_application_set, NAME, sl_appset_apply_command, given))
         return;
 
     bool abort_pending = sl_json_bool(release, "abort");
-    if (given.verb == SL_ORDER_PROMOTE) {
+    if (given.verb == SL_COMMAND_PROMOTE) {
         subject->excused |= given.full || !(self->paused || abort_pending);
         subject->aborted &= !abort_pending;
-    } else if (given.verb != SL_ORDER_PAUSE) {
-        subject->aborted = given.verb == SL_ORDER_ABORT;
+    } else if (given.verb != SL_COMMAND_PAUSE) {
+        subject->aborted = given.verb == SL_COMMAND_ABORT;
     }
-    self->paused = given.verb == SL_ORDER_PAUSE || (self->paused && given.verb != SL_ORDER_PROMOTE);
+    self->paused =
+        given.verb == SL_COMMAND_PAUSE || (self->paused && given.verb != SL_COMMAND_PROMOTE);
 }
 
 static void push(world *w)
 {
     waves *self = w->state;
-    edition *pushed = &self->editions[++self->head];
+    variant *pushed = &self->variants[++self->head];
     pushed->fate = sim_chance(w, 50) ? GOOD : FAILS_CANARY + sim_pick(w, 3);
     pushed->victim = (size_t)sim_pick(w, pushed->fate == FAILS_GATE ? WAVES : (int64_t)APPS);
     sim_trace(w, "a person pushes edition %" PRId64 ", fate %d at %zu", self->head, pushed->fate,
@@ -122,9 +123,9 @@ static void recreate(world *w)
 
 static void meddle(world *w, int turn)
 {
-    static const sl_order orders[] = {{SL_ORDER_PROMOTE}, {SL_ORDER_PROMOTE, true},
-                                      {SL_ORDER_PAUSE},   {SL_ORDER_ABORT},
-                                      {SL_ORDER_RETRY},   {SL_ORDER_RETRY}};
+    static const sl_command commands[] = {{SL_COMMAND_PROMOTE}, {SL_COMMAND_PROMOTE, true},
+                                          {SL_COMMAND_PAUSE},   {SL_COMMAND_ABORT},
+                                          {SL_COMMAND_RETRY},   {SL_COMMAND_RETRY}};
     const char *app = SIM_ANY(w, apps).name;
     int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
     if (!set_of(w))
@@ -140,16 +141,16 @@ static void meddle(world *w, int turn)
     else if (choice < 40)
         recreate(w);
     else
-        order(w, SIM_ANY(w, orders));
+        command(w, SIM_ANY(w, commands));
 }
 
 static sl_reply render(world *w, const sl_job *job)
 {
     const waves *self = w->state;
     const char *name = sl_json_str(job->input, "name");
-    int64_t number = sim_edition_to_render(job);
-    if (self->editions[number].fate == FAILS_TO_RENDER &&
-        self->editions[number].victim == index_of(name))
+    int64_t number = sim_variant_to_render(job);
+    if (self->variants[number].fate == FAILS_TO_RENDER &&
+        self->variants[number].victim == index_of(name))
         return (sl_reply){-EINVAL, SIM_BROKEN};
 
     json_t *rollout = sim_rollout(w, name, sim_text(w, "%" PRId64, number));
@@ -179,16 +180,16 @@ static sl_reply run_job(world *w, const sl_job *job)
 static bool canary_passes(world *w, size_t app, int64_t number)
 {
     const waves *self = w->state;
-    if (number < self->rollouts[app].newest && number == edition_of(rollout_of(w, app)))
+    if (number < self->rollouts[app].newest && number == variant_of(rollout_of(w, app)))
         sim_fail(w, "%s repeats its canary steps on the way back", apps[app].name);
-    return self->editions[number].fate != FAILS_CANARY || self->editions[number].victim != app;
+    return self->variants[number].fate != FAILS_CANARY || self->variants[number].victim != app;
 }
 
 static bool gate_passes(world *w, const json_t *request)
 {
     waves *self = w->state;
     const json_t *target = json_array_get(sl_json_at(request, "targets"), 0);
-    edition *subject = &self->editions[sim_edition(
+    variant *subject = &self->variants[sim_variant(
         json_string_value(json_array_get(sl_json_at(target, "new_versions"), 0)))];
     int wave = (int)sl_json_int(request, "wave_index");
     for (size_t app = 0; app < APPS; app++) {
@@ -201,22 +202,22 @@ static bool gate_passes(world *w, const json_t *request)
     return subject->gate_passed[wave];
 }
 
-static sl_reply serve(world *w, const sl_ask *ask)
+static sl_reply serve(world *w, const sl_async_call *call)
 {
-    if (ask->target == SL_ASK_JOB)
-        return run_job(w, &ask->job);
-    const char *subject = sim_metric_subject(w, &ask->call);
+    if (call->target == SL_CALL_JOB)
+        return run_job(w, &call->job);
+    const char *subject = sim_metric_subject(w, &call->plugin_call);
     if (subject)
         return sim_measurement(
-            w, canary_passes(w, index_of(strchr(subject, ' ') + 1), sim_edition(subject)));
+            w, canary_passes(w, index_of(strchr(subject, ' ') + 1), sim_variant(subject)));
 
     sl_reply reply;
-    if (!sim_is_verdict_due(w, &ask->call, &reply))
+    if (!sim_is_verdict_due(w, &call->plugin_call, &reply))
         return reply;
-    if (sl_equal(ask->call.plugin, GATE))
-        return sim_verdict(w, gate_passes(w, ask->call.request));
-    json_auto_t *rollout = sl_json_load(sl_json_str(ask->call.request, "resource", "json"));
-    return sim_verdict(w, canary_passes(w, index_of(sl_name(rollout)), edition_of(rollout)));
+    if (sl_equal(call->plugin_call.plugin, GATE))
+        return sim_verdict(w, gate_passes(w, call->plugin_call.request));
+    json_auto_t *rollout = sl_json_load(sl_json_str(call->plugin_call.request, "resource", "json"));
+    return sim_verdict(w, canary_passes(w, index_of(sl_name(rollout)), variant_of(rollout)));
 }
 
 static bool nudge(world *w)
@@ -228,13 +229,13 @@ static bool nudge(world *w)
     if (!set_of(w))
         create(w);
     else if (self->paused)
-        order(w, (sl_order){SL_ORDER_PROMOTE});
+        command(w, (sl_command){SL_COMMAND_PROMOTE});
     /* No sync begins that could fail, so it would wait for its timeout. */
     else if (self->stages_specs && !sl_json_at(release, "failure") && strstr(message, SIM_BROKEN))
-        order(w, (sl_order){SL_ORDER_ABORT});
+        command(w, (sl_command){SL_COMMAND_ABORT});
     /* The faults have used up the tries of a sync or a metric. */
     else if (failed && strstr(message, SIM_INJECTED))
-        order(w, (sl_order){SL_ORDER_RETRY});
+        command(w, (sl_command){SL_COMMAND_RETRY});
     else
         return false;
     return true;

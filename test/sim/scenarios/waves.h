@@ -3,15 +3,15 @@
 
 #include <inttypes.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "scenarios/parts.h"
 
 #define NAME "web"
 #define GATE "acme/gate"
 #define WAVES 3
-#define MAX_EDITIONS 16
+#define MAX_VARIANTS 16
 #define SOAK_MS (3 * SL_SECOND)
 
 static const struct {
@@ -21,7 +21,7 @@ static const struct {
 #define APPS SL_COUNT(apps)
 
 /* A commit or a version of the chart. Its number is the image that it renders. */
-typedef struct edition {
+typedef struct variant {
     enum {
         GOOD,
         FAILS_CANARY,
@@ -34,15 +34,15 @@ typedef struct edition {
     bool excused; /* from its gates: it is a set's first, or a person has promoted it */
     bool untried; /* its victim was first deployed with it, which runs no canary */
     bool aborted; /* and neither promoted nor retried since */
-} edition;
+} variant;
 
 typedef struct waves {
     bool from_chart, stages_specs, rolls_back;
     int64_t head;
-    edition editions[MAX_EDITIONS];
+    variant variants[MAX_VARIANTS];
     bool paused;
     struct {
-        int64_t last, newest; /* editions that it has been given */
+        int64_t last, newest; /* variants that it has been given */
         bool in_flight;       /* it has not been Healthy since it was given the last */
         bool recreated;       /* so it began again with a first revision, which has no steps */
     } rollouts[APPS];
@@ -61,9 +61,9 @@ static inline json_t *rollout_of(world *w, size_t app)
     return sim_get(w, &sl_kind_rollout, apps[app].name);
 }
 
-static inline int64_t edition_of(const json_t *rollout)
+static inline int64_t variant_of(const json_t *rollout)
 {
-    return sim_edition(sim_image_of(rollout));
+    return sim_variant(sim_image_of(rollout));
 }
 
 static inline json_t *release_in(const json_t *set)
@@ -76,9 +76,9 @@ static inline json_t *set_of(world *w)
     return sim_get(w, &sl_kind_application_set, NAME);
 }
 
-static inline int64_t released_edition(const json_t *release)
+static inline int64_t released_variant(const json_t *release)
 {
-    return sim_edition(sl_json_str(json_array_get(sl_json_at(release, "versions"), 0), "revision"));
+    return sim_variant(sl_json_str(json_array_get(sl_json_at(release, "versions"), 0), "revision"));
 }
 
 void waves_check(world *w, const sim_change *change);

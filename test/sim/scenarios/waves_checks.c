@@ -5,7 +5,7 @@
 static void check_delivery(world *w, size_t app, int64_t from, int64_t to)
 {
     const waves *self = w->state;
-    const edition *given = &self->editions[to];
+    const variant *given = &self->variants[to];
     const char *what =
         sim_text(w, "%s goes from edition %" PRId64 " to %" PRId64, apps[app].name, from, to);
     for (size_t other = 0; other < APPS; other++) {
@@ -16,7 +16,7 @@ static void check_delivery(world *w, size_t app, int64_t from, int64_t to)
             sim_fail(w, "%s before the gate after wave %d", what, wave);
         if (wave == apps[app].wave && other != app && self->rollouts[other].in_flight)
             sim_fail(w, "%s while %s is in flight", what, apps[other].name);
-        if (wave > apps[app].wave && to < from && edition_of(rollout_of(w, other)) > to)
+        if (wave > apps[app].wave && to < from && variant_of(rollout_of(w, other)) > to)
             sim_fail(w, "%s before %s has gone back", what, apps[other].name);
     }
 }
@@ -25,7 +25,7 @@ static void check_rollout(world *w, size_t app, const sim_change *change)
 {
     waves *self = w->state;
     const json_t *rollout = change->after;
-    int64_t from = self->rollouts[app].last, to = edition_of(rollout);
+    int64_t from = self->rollouts[app].last, to = variant_of(rollout);
     if (!rollout) {
         self->rollouts[app].in_flight = false;
         self->rollouts[app].recreated = true;
@@ -34,7 +34,7 @@ static void check_rollout(world *w, size_t app, const sim_change *change)
     /* One that was deleted comes back with the stable release, and waits for no turn. */
     if (!change->before && to < from)
         from = self->rollouts[app].last = self->rollouts[app].newest = to;
-    self->editions[to].untried |= !change->before && app == self->editions[to].victim;
+    self->variants[to].untried |= !change->before && app == self->variants[to].victim;
     if (from != to) {
         check_delivery(w, app, from, to);
         self->rollouts[app].last = to;
@@ -43,15 +43,15 @@ static void check_rollout(world *w, size_t app, const sim_change *change)
     }
     if (sim_is_healthy(rollout)) {
         self->rollouts[app].in_flight = false;
-        if (!self->editions[to].healthy_ms[app])
-            self->editions[to].healthy_ms[app] = w->now_ms;
+        if (!self->variants[to].healthy_ms[app])
+            self->variants[to].healthy_ms[app] = w->now_ms;
     }
 }
 
 static void check_release(world *w, const json_t *before, const json_t *after)
 {
     waves *self = w->state;
-    edition *subject = &self->editions[released_edition(after)];
+    variant *subject = &self->variants[released_variant(after)];
     subject->excused |= !sl_json_at(after, "stable");
     if (subject->aborted && sl_equal(sl_json_str(after, "phase"), "Healthy"))
         sim_fail(w, "a release succeeds after a person's abort");
@@ -72,14 +72,14 @@ void waves_check(world *w, const sim_change *change)
 
 /* ---- The end. */
 
-static bool may_succeed(const waves *self, const edition *head)
+static bool may_succeed(const waves *self, const variant *head)
 {
     return head->fate == GOOD || (head->fate == FAILS_GATE && head->excused) ||
            (head->fate == FAILS_CANARY &&
             (head->untried || self->rollouts[head->victim].recreated));
 }
 
-static void check_failure(world *w, const edition *head, const json_t *release)
+static void check_failure(world *w, const variant *head, const json_t *release)
 {
     const waves *self = w->state;
     const char *phase = sl_json_str(release, "phase"), *message = sl_json_str(release, "message");
@@ -105,8 +105,8 @@ void waves_check_end(world *w)
     if (sl_being_deleted(set))
         sim_fail(w, "its deletion does not end");
 
-    const edition *head = &self->editions[self->head];
-    if (released_edition(release) != self->head)
+    const variant *head = &self->variants[self->head];
+    if (released_variant(release) != self->head)
         sim_fail(w, "edition %" PRId64 " is never released; it is %s: %s", self->head, phase,
                  sl_json_str(release, "message"));
     if (!sl_equal(phase, "Healthy"))
@@ -114,9 +114,9 @@ void waves_check_end(world *w)
     else if (!may_succeed(self, head))
         sim_fail(w, "edition %" PRId64 " is bad, and ends Healthy", self->head);
 
-    int64_t stable = released_edition(sl_json_at(release, "stable"));
+    int64_t stable = released_variant(sl_json_at(release, "stable"));
     for (size_t app = 0; app < APPS && !sl_equal(phase, "Halted"); app++)
-        if (edition_of(rollout_of(w, app)) != stable || !sim_is_healthy(rollout_of(w, app)))
+        if (variant_of(rollout_of(w, app)) != stable || !sim_is_healthy(rollout_of(w, app)))
             sim_fail(w, "the set is %s, and %s is not Healthy on edition %" PRId64, phase,
                      apps[app].name, stable);
     if (sim_owned(w, set, &sl_kind_controller_revision).count > 2)

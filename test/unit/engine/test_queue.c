@@ -1,14 +1,14 @@
 #include "engine/queue.h"
 #include "support/check.h"
 
-#define MANY (3 * (size_t)SL_WRITERS_PER_LINE)
+#define MANY (3 * (size_t)SL_WRITERS_PER_SUBQUEUE)
 
 static const char apps, sets;
 
-static void join_all(sl_queue *queue, sl_ticket *tickets, size_t count, const void *group)
+static void join_all(sl_queue *queue, sl_queue_item *tickets, size_t count, const void *group)
 {
     for (size_t i = 0; i < count; i++) {
-        tickets[i] = (sl_ticket){&tickets[i], group};
+        tickets[i] = (sl_queue_item){&tickets[i], group};
         sl_queue_join(queue, &tickets[i], 0);
     }
 }
@@ -17,7 +17,7 @@ static void join_all(sl_queue *queue, sl_ticket *tickets, size_t count, const vo
 static size_t start_writers(sl_queue *queue)
 {
     size_t count = 0;
-    for (sl_ticket *next; (next = sl_queue_next(queue, 0)); count++)
+    for (sl_queue_item *next; (next = sl_queue_next(queue, 0)); count++)
         sl_queue_writing(queue, next);
     return count;
 }
@@ -26,26 +26,26 @@ static void a_line_waits_for_its_writers_and_keeps_its_order(void **state)
 {
     (void)state;
     SL_CLEANUP(sl_queue_done) sl_queue queue = {0};
-    sl_ticket many[MANY];
+    sl_queue_item many[MANY];
     join_all(&queue, many, MANY, &apps);
     sl_queue_join(&queue, &many[0], 0);
     assert_false(sl_queue_busy(&queue, &many[0], 0));
 
-    assert_int_equal(start_writers(&queue), SL_WRITERS_PER_LINE);
-    assert_int_equal(queue.waiting, MANY - SL_WRITERS_PER_LINE);
+    assert_int_equal(start_writers(&queue), SL_WRITERS_PER_SUBQUEUE);
+    assert_int_equal(queue.waiting, MANY - SL_WRITERS_PER_SUBQUEUE);
     assert_true(sl_queue_busy(&queue, &many[0], 0));
     assert_false(sl_queue_busy(&queue, &many[0], 60000));
 
-    sl_queue_leave(&queue, &many[SL_WRITERS_PER_LINE]);
+    sl_queue_leave(&queue, &many[SL_WRITERS_PER_SUBQUEUE]);
     sl_queue_written(&many[0], false, 0);
-    assert_ptr_equal(sl_queue_next(&queue, 0), &many[SL_WRITERS_PER_LINE + 1]);
+    assert_ptr_equal(sl_queue_next(&queue, 0), &many[SL_WRITERS_PER_SUBQUEUE + 1]);
 }
 
 static void a_full_line_holds_up_no_other(void **state)
 {
     (void)state;
     SL_CLEANUP(sl_queue_done) sl_queue queue = {0};
-    sl_ticket many[MANY], set;
+    sl_queue_item many[MANY], set;
     join_all(&queue, many, MANY, &apps);
     start_writers(&queue);
     join_all(&queue, &set, 1, &sets);
@@ -57,9 +57,9 @@ static void objects_that_stalled_hold_up_only_each_other(void **state)
 {
     (void)state;
     SL_CLEANUP(sl_queue_done) sl_queue queue = {0};
-    sl_ticket bad[MANY], good;
+    sl_queue_item bad[MANY], good;
     join_all(&queue, bad, MANY, &apps);
-    for (sl_ticket *next; (next = sl_queue_next(&queue, 0));) {
+    for (sl_queue_item *next; (next = sl_queue_next(&queue, 0));) {
         sl_queue_writing(&queue, next);
         sl_queue_stalled(&queue, next);
     }
@@ -69,7 +69,7 @@ static void objects_that_stalled_hold_up_only_each_other(void **state)
         sl_queue_written(&bad[i], true, 0);
         sl_queue_join(&queue, &bad[i], 0);
     }
-    assert_int_equal(start_writers(&queue), SL_WRITERS_PER_LINE);
+    assert_int_equal(start_writers(&queue), SL_WRITERS_PER_SUBQUEUE);
     join_all(&queue, &good, 1, &apps);
     assert_ptr_equal(sl_queue_next(&queue, 0), &good);
 

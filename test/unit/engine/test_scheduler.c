@@ -35,13 +35,13 @@ static void answer_poll(sl_buf *response)
 /* Patches conflict for ever, lists expire and so change nothing, and deletes get no answer. */
 static void answer(const char *request, sl_buf *response)
 {
-    if (sl_after(request, "PATCH"))
+    if (sl_skip_prefix(request, "PATCH"))
         server_respond(response, 409, "", "{\"reason\": \"Conflict\"}");
-    else if (sl_after(request, "POST"))
+    else if (sl_skip_prefix(request, "POST"))
         server_respond(response, 201, "", "{}");
-    else if (sl_after(request, "GET /polled"))
+    else if (sl_skip_prefix(request, "GET /polled"))
         answer_poll(response);
-    else if (sl_after(request, "GET"))
+    else if (sl_skip_prefix(request, "GET"))
         server_respond(response, 410, "", "{}");
 }
 
@@ -85,10 +85,11 @@ static void run(sl_planner_fn *plan, size_t count)
     json_auto_t *data = json_pack("{s:s}", "server", url);
     fill(sl_cache_store(cache), &sl_kind_secret, 1, data);
     const sl_planner planner = {"test", &sl_kind_config_map, plan};
-    sl_duty duty = {&planner, fill(sl_cache_store(cache), planner.kind, count, NULL)};
+    sl_registration registration = {&planner,
+                                    fill(sl_cache_store(cache), planner.kind, count, NULL)};
     const sl_settings settings = {.home_namespace = "shop"};
     scheduler = sl_scheduler_new(
-        &loop, &(sl_scheduler_options){&settings, {&duty, 1}, cache, .fence = leading});
+        &loop, &(sl_scheduler_options){&settings, {&registration, 1}, cache, .fence = leading});
 
     while (!seen.enough)
         uv_run(&loop, UV_RUN_DEFAULT);

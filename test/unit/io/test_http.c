@@ -12,15 +12,15 @@
 static void answer(const char *request, sl_buf *response)
 {
     const char *path = strchr(request, ' ') + 1;
-    if (sl_after(path, "/3")) {
+    if (sl_skip_prefix(path, "/3")) {
         SL_AUTO_FREE char *location =
             sl_format("Location: %.*s\r\n", (int)strcspn(path + 5, " "), path + 5);
         server_respond(response, (int)strtol(path + 1, NULL, 10), location, "moved");
-    } else if (sl_after(path, "/loop")) {
+    } else if (sl_skip_prefix(path, "/loop")) {
         server_respond(response, 302, "Location: /loop\r\n", "");
-    } else if (sl_after(path, "/login")) {
+    } else if (sl_skip_prefix(path, "/login")) {
         server_respond(response, 401, "WWW-Authenticate: Bearer realm=here\r\n", "");
-    } else if (!sl_after(path, "/silent")) {
+    } else if (!sl_skip_prefix(path, "/silent")) {
         server_respond(response, 200, "", request);
     }
 }

@@ -14,7 +14,7 @@ static bool always(void *userdata)
 
 static const struct row {
     const char *name;
-    sl_command command;
+    sl_process command;
     int code;
     const char *want; /* all of the output, or a part of the error */
 } rows[] = {

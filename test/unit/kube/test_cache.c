@@ -38,7 +38,7 @@ static const struct row *current;
 
 static void answer(const char *request, sl_buf *response)
 {
-    if (!sl_after(request, "GET")) {
+    if (!sl_skip_prefix(request, "GET")) {
         server_respond(response, current->status, "", current->reply);
         return;
     }

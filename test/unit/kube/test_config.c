@@ -25,13 +25,13 @@ static json_t *describe(sl_arena *arena, const sl_kube_config *c)
 {
     json_t *argv = json_array(), *env = json_array();
     for (const char *const *word = c->exec.argv; word && *word; word++)
-        json_array_append_new(argv, json_string(sl_or(sl_after(*word, folder), *word)));
+        json_array_append_new(argv, json_string(sl_or(sl_skip_prefix(*word, folder), *word)));
     for (const char *const *word = c->exec.env; word && word[1]; word++)
         json_array_append_new(env, json_string(*word));
     return sl_arena_pack(arena, "{s:s, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:b, s:o, s:o}",
                          "server", c->server, "name", c->server_name, "context", c->context,
                          "namespace", c->namespace, "token", c->token, "tokenFile",
-                         sl_after(c->token_file, folder), "ca", c->tls.ca, "key", c->tls.key,
+                         sl_skip_prefix(c->token_file, folder), "ca", c->tls.ca, "key", c->tls.key,
                          "insecure", c->tls.insecure, "argv", argv, "env", env);
 }
 

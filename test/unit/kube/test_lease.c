@@ -2,12 +2,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "kube/lease.h"
-#include "model/meta.h"
 #include "support/check.h"
 #include "support/server.h"
 

@@ -1,4 +1,4 @@
-/* Faults and limits. test/e2e/test_languages.py compares values with expr-lang's. */
+/* Errors and limits. test/e2e/test_languages.py compares values with expr-lang's. */
 #include "base/buf.h"
 #include "lang/condition.h"
 #include "support/check.h"

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "lang/cron.h"
+#include "lang/field_paths.h"
 #include "lang/glob.h"
-#include "lang/places.h"
 #include "support/check.h"
 
 static const struct glob_row {
@@ -78,11 +78,11 @@ static void check_schedule(void **state)
 #define LIVE "{a/b: 1, list: [{name: x, v: 1}, {name: z, v: 2}]}"
 #define WANTED "{list: [{name: z, v: 0}]}"
 
-static const struct places_row {
+static const struct paths_row {
     const char *name, *path;
     const char *removed; /* LIVE without them; NULL if the path is refused */
     const char *copied;  /* WANTED with them */
-} places[] = {
+} paths[] = {
     {"an escaped pointer", "/a~1b", "{list: [{name: x, v: 1}, {name: z, v: 2}]}",
      "{a/b: 1, list: [{name: z, v: 0}]}"},
     {"a position", "/list/1/v", "{a/b: 1, list: [{name: x, v: 1}, {name: z}]}",
@@ -103,19 +103,19 @@ static const struct places_row {
     {"an open string", ".[\"a"},
 };
 
-static void check_places(void **state)
+static void check_paths(void **state)
 {
-    const struct places_row *row = *state;
+    const struct paths_row *row = *state;
     SL_AUTO_ARENA arena = {0};
-    const sl_places *path = NULL;
-    int r = row->path[0] == '/' ? sl_places_from_pointer(&arena, row->path, &path, NULL)
-                                : sl_places_from_jq(&arena, row->path, &path, NULL);
+    const sl_field_paths *path = NULL;
+    int r = row->path[0] == '/' ? sl_field_paths_from_pointer(&arena, row->path, &path, NULL)
+                                : sl_field_paths_from_jq(&arena, row->path, &path, NULL);
     assert_int_equal(r, row->removed ? 0 : -EINVAL);
     if (!row->removed)
         return;
     json_auto_t *live = yaml(LIVE), *wanted = yaml(WANTED);
-    sl_places_copy(path, live, wanted);
-    sl_places_remove(path, live);
+    sl_field_paths_copy(path, live, wanted);
+    sl_field_paths_remove(path, live);
     assert_json(live, row->removed);
     assert_json(wanted, row->copied);
 }
@@ -123,5 +123,5 @@ static void check_places(void **state)
 int main(void)
 {
     return RUN_ROWS(globs, check_glob) + RUN_ROWS(schedules, check_schedule) +
-           RUN_ROWS(places, check_places);
+           RUN_ROWS(paths, check_paths);
 }

@@ -1,4 +1,4 @@
-/* The flat syntax, faults and limits. test/e2e/test_languages.py compares output with Go's. */
+/* The flat syntax, errors and limits. test/e2e/test_languages.py compares output with Go's. */
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "lang/template.h"

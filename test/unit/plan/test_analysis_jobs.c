@@ -1,7 +1,7 @@
 /* The life of a run whose metric is measured by Jobs. */
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/json.h"
-#include "model/meta.h"
 #include "plan/analysis/analysis.h"
 #include "support/analysis_scene.h"
 
@@ -14,12 +14,12 @@ static const sl_kind job_kind = {"batch/v1", "Job", "jobs",
 static const char *create_job(scene *s)
 {
     run_settle(s, sl_analysis_plan);
-    const sl_ask *ask = scene_asked(s, "/jobs");
-    assert_non_null(ask);
-    scene_put(s, NULL, &job_kind, ask->request.body);
-    scene_answer(s, ask, "{}");
+    const sl_async_call *call = scene_find_call(s, "/jobs");
+    assert_non_null(call);
+    scene_put(s, NULL, &job_kind, call->request.body);
+    scene_answer(s, call, "{}");
     run_settle(s, sl_analysis_plan);
-    return sl_name(ask->request.body);
+    return sl_name(call->request.body);
 }
 
 static void end_job(scene *s, const char *name, const char *type)
@@ -81,7 +81,7 @@ static void an_image_that_cannot_be_pulled_is_inconclusive(void **state)
     run_add(&s, "{metrics: [{name: m, " JOB "}]}");
     scene_edit(&s, &job_kind, create_job(&s), "{status: {active: 1}}");
     run_settle(&s, sl_analysis_plan);
-    scene_answer(&s, scene_asked(&s, "/pods"),
+    scene_answer(&s, scene_find_call(&s, "/pods"),
                  "items: [{metadata: {name: p}, status: {containerStatuses: [{name: c, state: "
                  "{waiting: {reason: ErrImagePull, message: no such tag}}}]}}]");
     run_settle(&s, sl_analysis_plan);
@@ -95,7 +95,7 @@ static void a_refused_job_is_an_error(void **state)
     SCENE(s);
     run_add(&s, "{metrics: [{name: m, " JOB "}]}");
     run_settle(&s, sl_analysis_plan);
-    scene_refuse(&s, scene_asked(&s, "/jobs"), -EACCES, "exceeded quota");
+    scene_refuse(&s, scene_find_call(&s, "/jobs"), -EACCES, "exceeded quota");
     run_settle(&s, sl_analysis_plan);
     assert_json_has(run_measurement(&s, 0, 0),
                     "{phase: Error, message: 'cannot create Job uid-run.m.1: exceeded quota'}");
@@ -107,10 +107,10 @@ static void a_job_is_lost_only_if_the_server_says_so(void **state)
     SCENE(s);
     run_add(&s, "{metrics: [{name: m, " JOB "}]}");
     run_settle(&s, sl_analysis_plan);
-    scene_refuse(&s, scene_asked(&s, "/jobs"), -EEXIST, "made before a restart");
+    scene_refuse(&s, scene_find_call(&s, "/jobs"), -EEXIST, "made before a restart");
     run_settle(&s, sl_analysis_plan);
     assert_json_has(run_measurement(&s, 0, 0), "{phase: Running}");
-    scene_refuse(&s, scene_asked(&s, "/jobs"), -ENOENT, "not found");
+    scene_refuse(&s, scene_find_call(&s, "/jobs"), -ENOENT, "not found");
     run_settle(&s, sl_analysis_plan);
     assert_contains(sl_json_str(run_measurement(&s, 0, 0), "message"), "was deleted");
 }

@@ -18,7 +18,7 @@ static size_t settle(scene *s)
 static size_t answer(scene *s, const char *method, const char *reply)
 {
     settle(s);
-    scene_answer(s, scene_asked(s, method), reply);
+    scene_answer(s, scene_find_call(s, method), reply);
     return settle(s);
 }
 
@@ -31,8 +31,8 @@ static void restart(scene *s)
 
 static json_t *request(scene *s, const char *method)
 {
-    assert_non_null(scene_asked(s, method));
-    return scene_asked(s, method)->call.request;
+    assert_non_null(scene_find_call(s, method));
+    return scene_find_call(s, method)->plugin_call.request;
 }
 
 static void sends_the_metric_with_its_arguments(void **state)
@@ -42,7 +42,7 @@ static void sends_the_metric_with_its_arguments(void **state)
     run_add(&s, "{args: [{name: app, value: 'a\"b'}], metrics: [{name: m, provider: "
                 "{prometheus: {query: 'up{app={{ args.app }} }'}}}]}");
     settle(&s);
-    assert_string_equal(scene_asked(&s, "Run")->call.plugin, "prometheus");
+    assert_string_equal(scene_find_call(&s, "Run")->plugin_call.plugin, "prometheus");
     assert_json_has(request(&s, "Run"),
                     "{resource: {kind: AnalysisRun, name: run}, metric_name: m, measurement_id: "
                     "uid-run.m.1, config_json: '{\"query\":\"up{app=a\\\"b }\"}'}");
@@ -60,7 +60,7 @@ static void keeps_the_measurement_id_across_restarts(void **state)
 
     answer(&s, "Run", STARTED);
     restart(&s);
-    assert_int_equal(s.pass.asks.count, 0);
+    assert_int_equal(s.pass.calls.count, 0);
     s.now_ms = s.pass.wake_ms;
     settle(&s);
     assert_json_has(request(&s, "Resume"),
@@ -88,10 +88,10 @@ static void writes_once_for_several_quick_metrics(void **state)
     SCENE(s);
     run_add(&s, "{metrics: [" METRIC("a", "count: 1") ", " METRIC("b", "count: 1") "]}");
     assert_int_equal(answer(&s, "Run", "{number: 1}"), 0);
-    scene_answer(&s, &s.pass.asks.items[1], "{number: 2}");
+    scene_answer(&s, &s.pass.calls.items[1], "{number: 2}");
     assert_int_equal(settle(&s), 1);
     assert_json_has(run_status(&s), "{phase: Successful, runSummary: {count: 2, successful: 2}}");
-    assert_int_equal(s.pass.asks.count + (size_t)s.pass.wake_ms, 0);
+    assert_int_equal(s.pass.calls.count + (size_t)s.pass.wake_ms, 0);
 }
 
 static void shows_a_slow_run_as_running(void **state)
@@ -103,7 +103,7 @@ static void shows_a_slow_run_as_running(void **state)
     s.now_ms = s.pass.wake_ms;
     assert_int_equal(settle(&s), 1);
     assert_json_has(run_status(&s), "{phase: Running, startedAt: '2026-01-05T12:00:00Z'}");
-    assert_non_null(scene_asked(&s, "Run"));
+    assert_non_null(scene_find_call(&s, "Run"));
 }
 
 static void polls_without_writing(void **state)
@@ -128,7 +128,7 @@ static void refuse_times(scene *s, const char *method, int times)
     for (int i = 0; i < times; i++) {
         s->now_ms += SL_MINUTE;
         settle(s);
-        scene_refuse(s, scene_asked(s, method), -EIO, "it crashed");
+        scene_refuse(s, scene_find_call(s, method), -EIO, "it crashed");
         settle(s);
     }
 }
@@ -168,7 +168,7 @@ static void shows_that_terminate_failed(void **state)
     refuse_times(&s, "Terminate", 4);
     assert_contains(sl_json_str(run_measurement(&s, 0, 0), "message"), "could not terminate");
     assert_contains(sl_json_str(run_status(&s), "message"), "ended without a measurement");
-    assert_int_equal(s.pass.asks.count, 0);
+    assert_int_equal(s.pass.calls.count, 0);
 }
 
 static void a_pass_waits_for_a_delayed_metric(void **state)
@@ -197,7 +197,7 @@ static void a_failure_waits_for_nothing(void **state)
     answer(&s, "Terminate", "{phase: PHASE_INCONCLUSIVE}");
     assert_json_has(run_status(&s),
                     "{phase: Failed, metricResults: [{name: a}, {phase: Inconclusive}]}");
-    assert_int_equal(s.pass.asks.count, 0);
+    assert_int_equal(s.pass.calls.count, 0);
 }
 
 static void a_dry_run_cannot_fail_it(void **state)
@@ -216,7 +216,7 @@ static void says_how_to_add_a_missing_plugin(void **state)
     SCENE(s);
     run_add(&s, "{metrics: [{name: m, provider: {datadog: {}}}]}");
     settle(&s);
-    scene_refuse(&s, scene_asked(&s, "Run"), -ENOENT, "unknown");
+    scene_refuse(&s, scene_find_call(&s, "Run"), -ENOENT, "unknown");
     settle(&s);
     assert_contains(sl_json_str(run_status(&s), "message"),
                     "no metric plugin is named \"datadog\": add one, with its name and location, "
@@ -230,7 +230,7 @@ static void collects_what_retention_drops(void **state)
     run_add(&s, "{measurementRetention: [{metricName: m, limit: 2}], metrics: [" METRIC(
                     "m", "interval: 1s") "]}");
     for (int i = 1; i <= 3; i++) {
-        assert_null(scene_asked(&s, "GarbageCollect"));
+        assert_null(scene_find_call(&s, "GarbageCollect"));
         s.now_ms += SL_SECOND;
         answer(&s, "Run", sl_arena_format(&s.arena, "{number: %d}", i));
     }
@@ -238,7 +238,7 @@ static void collects_what_retention_drops(void **state)
     assert_json_has(request(&s, "GarbageCollect"), "{keep: 2, metric_name: m}");
     answer(&s, "GarbageCollect", "{}");
     settle(&s);
-    assert_int_equal(s.pass.asks.count, 0);
+    assert_int_equal(s.pass.calls.count, 0);
 }
 
 static void stays_small_through_days_of_errors(void **state)
@@ -267,7 +267,7 @@ static void hands_secrets_to_the_plugin_alone(void **state)
     run_add(&s, WITH_SECRET);
     answer(&s, "/namespaces/shop/secrets/keys", "{data: {api: aHVudGVyMg==}}");
     assert_json_has(request(&s, "Run"), "{config_json: '{\"auth\":\"hunter2\"}'}");
-    assert_json(scene_asked(&s, "Run")->call.secrets, "[hunter2]");
+    assert_json(scene_find_call(&s, "Run")->plugin_call.secrets, "[hunter2]");
 
     answer(&s, "Run", "{text: is hunter2, message: sent hunter2}");
     assert_json_has(run_measurement(&s, 0, 0), "{phase: Failed, value: is *****}");
@@ -280,7 +280,7 @@ static void a_missing_secret_is_an_error_but_an_outage_is_not(void **state)
     SCENE(s);
     run_add(&s, WITH_SECRET);
     settle(&s);
-    scene_refuse(&s, scene_asked(&s, "secrets"), -ETIMEDOUT, "timed out");
+    scene_refuse(&s, scene_find_call(&s, "secrets"), -ETIMEDOUT, "timed out");
     settle(&s);
     assert_json_has(run_status(&s), "{phase: Running, message: 'args.token: cannot read Secret "
                                     "shop/keys: timed out'}");

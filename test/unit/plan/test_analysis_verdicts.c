@@ -143,9 +143,9 @@ static void check_row(void **state)
 
     for (const char *const *answer = row->answers; *answer; answer++) {
         assert_int_equal(run_settle(&s, sl_analysis_plan), 0);
-        scene_answer(&s, scene_asked(&s, "MetricPlugin/Run"), *answer);
+        scene_answer(&s, scene_find_call(&s, "MetricPlugin/Run"), *answer);
         assert_int_equal(run_settle(&s, sl_analysis_plan), 1);
-        assert_null(scene_asked(&s, "MetricPlugin/Run"));
+        assert_null(scene_find_call(&s, "MetricPlugin/Run"));
         s.now_ms += SL_MINUTE;
     }
 

@@ -1,6 +1,6 @@
 /* The hooks of a sync or a deletion, pass by pass. */
 
-#include "model/meta.h"
+#include "api/meta.h"
 #include "support/application_stage.h"
 
 #define COMPLETE "status: {conditions: [{type: Complete, status: 'True'}]}"

@@ -137,7 +137,7 @@ static void a_delete_that_is_refused_is_shown_and_tried_again(void **state)
                    "[resources-finalizer.argocd.argoproj.io]}");
     for (int round = 0; round < 2; round++) {
         stage_run(&s);
-        scene_refuse(&s.scene, scene_asked(&s.scene, "configmaps/a"), -EACCES, "forbidden");
+        scene_refuse(&s.scene, scene_find_call(&s.scene, "configmaps/a"), -EACCES, "forbidden");
     }
     s.hold = NULL;
     stage_run(&s);
@@ -161,7 +161,7 @@ static void a_deletion_waits_for_what_a_broken_off_sync_has_made(void **state)
     stage_edit(&s, "metadata: {deletionTimestamp: '2026-01-05T12:00:00Z'}");
     stage_run(&s);
     stage_wait(&s, 5 * SL_SECOND);
-    scene_answer(&s.scene, scene_asked(&s.scene, "configmaps/a"), "metadata: {name: a}");
+    scene_answer(&s.scene, scene_find_call(&s.scene, "configmaps/a"), "metadata: {name: a}");
     stage_run(&s);
     assert_non_null(sl_json_at(stage_app(&s), "metadata", "finalizers"));
 

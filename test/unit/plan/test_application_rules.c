@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/render.h"
-#include "model/window.h"
+#include "domain/jobs.h"
+#include "domain/window.h"
 #include "plan/application/application.h"
 #include "support/application_stage.h"
 
@@ -146,9 +146,9 @@ static void a_render_is_told_where_dependencies_may_come_from(void **state)
     stage_run(&s);
 
     const json_t *patterns = NULL;
-    SL_EACH (ask, s.scene.pass.asks)
-        if (ask->target == SL_ASK_JOB && sl_equal(ask->job.name, SL_JOB_RENDER))
-            patterns = sl_json_at(ask->job.input, "sourceRepos");
+    SL_EACH (call, s.scene.pass.calls)
+        if (call->target == SL_CALL_JOB && sl_equal(call->job.name, SL_JOB_RENDER))
+            patterns = sl_json_at(call->job.input, "sourceRepos");
     assert_string_equal(sl_or(json_string_value(json_array_get(patterns, 0)), ""),
                         "https://git.example.com/**");
 }

@@ -1,8 +1,8 @@
 /* Syncs, pass by pass, with the races and restarts that a real cluster seldom shows on demand. */
 
+#include "api/meta.h"
 #include "base/clock.h"
-#include "model/meta.h"
-#include "model/rollback.h"
+#include "domain/rollback.h"
 #include "support/application_stage.h"
 
 static void an_upgrade_costs_three_writes_and_no_dry_run(void **state)
@@ -56,12 +56,12 @@ static void a_selector_that_moves_during_a_sync_is_not_set_back(void **state)
     s.hold = " apply ";
     stage_commit(&s, MANIFEST("v1", "Service", "web", "", "spec: {port: 2, selector: {app: web}}"));
     stage_run(&s);
-    const sl_request *sent = &scene_asked(&s.scene, "services/web")->request;
+    const sl_request *sent = &scene_find_call(&s.scene, "services/web")->request;
     assert_json_has(sent->body, "spec: {selector: {rollouts-pod-template-hash: bad}}");
     assert_int_equal(sl_version(sent->body), sl_version(stage_object(&s, "services", "web")));
 
     stage_change(&s, "services", "web", "spec: {selector: {rollouts-pod-template-hash: good}}");
-    scene_refuse(&s.scene, scene_asked(&s.scene, "services/web"), -ESTALE, "modified");
+    scene_refuse(&s.scene, scene_find_call(&s.scene, "services/web"), -ESTALE, "modified");
     s.hold = NULL;
     stage_wait(&s, SL_SECOND);
     assert_json_has(stage_object(&s, "services", "web"),

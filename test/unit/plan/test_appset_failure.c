@@ -1,8 +1,8 @@
 /* Gates, failure, rollback, people's orders and notifications. */
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/rollback.h"
+#include "domain/rollback.h"
 #include "plan/appset/appset.h"
 #include "plan/source/operation.h"
 #include "support/appset_stage.h"
@@ -18,7 +18,7 @@
 #define A "aaaaaaaaaa"
 #define B "bbbbbbbbbb"
 
-#define order(s, ...) assert_null(web_order(s, (sl_order){__VA_ARGS__}))
+#define command(s, ...) assert_null(web_command(s, (sl_command){__VA_ARGS__}))
 
 static void first_wave_has_b(scene *s, const char *members)
 {
@@ -105,7 +105,7 @@ static void only_an_open_gate_holds_a_deletion(scene *s)
 
     web_succeed(s, "b1 b2");
     web_reply(s, "Run", RUNNING);
-    order(s, SL_ORDER_ABORT);
+    command(s, SL_COMMAND_ABORT);
     assert_true(is_held(s));
     web_reply(s, "Terminate", PASS);
     assert_false(is_held(s));
@@ -138,10 +138,10 @@ static void even_without_its_snapshot_and_at_most_three_times(scene *s)
     web_restart(s);
     for (int tries = 0; tries < 3; tries++) {
         assert_true(is_held(s));
-        const sl_ask *ask = scene_asked(s, "StepPlugin/Terminate");
-        assert_non_null(ask);
-        assert_json_has(ask->call.request, "{config_json: '{\"queue\":\"ops\"}'}");
-        scene_refuse(s, ask, -EIO, "the plugin crashed");
+        const sl_async_call *call = scene_find_call(s, "StepPlugin/Terminate");
+        assert_non_null(call);
+        assert_json_has(call->plugin_call.request, "{config_json: '{\"queue\":\"ops\"}'}");
+        scene_refuse(s, call, -EIO, "the plugin crashed");
         web_settle(s);
         web_wait(s, SL_MINUTE);
     }
@@ -157,7 +157,7 @@ static void a_halted_release_stays_halted_until_retried(scene *s)
     web_report(s, "a1", "{status: {health: {status: Healthy}}}");
     web_restart(s);
     assert_syncing(s, "");
-    order(s, SL_ORDER_RETRY);
+    command(s, SL_COMMAND_RETRY);
     assert_syncing(s, "a2:b");
 }
 
@@ -166,7 +166,7 @@ static void a_retry_repeats_a_failed_sync_once(scene *s)
     web_released(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
     web_push(s, 'b');
     web_end_sync(s, "a1", "Failed", "Healthy");
-    order(s, SL_ORDER_RETRY);
+    command(s, SL_COMMAND_RETRY);
     assert_syncing(s, "a1:b");
     web_end_sync(s, "a1", "Error", "Healthy");
     assert_release(s, "Halted", "a1: sync failed");
@@ -178,7 +178,7 @@ static void a_retry_spreads_nothing_in_a_wave_that_is_still_failing(scene *s)
     web_edit(s, "template: {spec: {source: {path: new}}}");
     web_succeed(s, "a1 a2");
     web_end_sync(s, "b1", "Succeeded", "Degraded");
-    order(s, SL_ORDER_RETRY);
+    command(s, SL_COMMAND_RETRY);
     assert_release(s, "Halted", "step 2, b1: Degraded");
     assert_json_has(web_app(s, "b2"), "{spec: {source: {path: web}}}");
 }
@@ -197,9 +197,9 @@ static void a_timeout_does_not_count_a_pause(scene *s)
 {
     web_released(s, ROLLING_SYNC("", "timeout: 1h", ""));
     web_push(s, 'b');
-    order(s, SL_ORDER_PAUSE);
+    command(s, SL_COMMAND_PAUSE);
     web_wait(s, 5 * SL_HOUR);
-    order(s, SL_ORDER_PROMOTE);
+    command(s, SL_COMMAND_PROMOTE);
     web_wait(s, SL_HOUR - 1);
     assert_release(s, "Progressing", "step 1");
     web_wait(s, 1);
@@ -286,7 +286,7 @@ static void a_rollback_needs_neither_source_nor_valid_spec(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     web_edit(s, "generators: [{plugin: {}}]");
-    order(s, SL_ORDER_ABORT);
+    command(s, SL_COMMAND_ABORT);
     assert_syncing(s, "a1:a a2:a");
     assert_non_null(web_app(s, "b1"));
 }
@@ -294,11 +294,11 @@ static void a_rollback_needs_neither_source_nor_valid_spec(scene *s)
 static void a_newer_release_waits_for_the_rollback_unless_promoted(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
-    order(s, SL_ORDER_ABORT);
+    command(s, SL_COMMAND_ABORT);
     web_end_sync(s, "a1 a2", "Succeeded", "Degraded");
     web_push(s, 'c');
     assert_release(s, "RollingBack", "a newer release waits");
-    order(s, SL_ORDER_PROMOTE);
+    command(s, SL_COMMAND_PROMOTE);
     assert_syncing(s, "a1:c a2:c");
 }
 
@@ -306,7 +306,7 @@ static void one_that_is_deleted_gets_the_release_that_was_rolled_back_to(scene *
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     web_delete(s, "b1");
-    order(s, SL_ORDER_ABORT);
+    command(s, SL_COMMAND_ABORT);
     assert_syncing(s, "b1:a");
     web_succeed(s, "b1 a1 a2");
     assert_release(s, "RolledBack", "aborted");
@@ -318,7 +318,7 @@ static void even_if_its_resources_outlived_it(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     web_delete(s, "b1");
-    order(s, SL_ORDER_ABORT);
+    command(s, SL_COMMAND_ABORT);
     web_delete(s, "a1");
     web_report(s, "a1", "status: {health: {status: Healthy}}");
     web_succeed(s, "b1");
@@ -333,7 +333,7 @@ static void and_with_self_heal_while_a_release_keeps_it_waiting(scene *s)
     web_delete(s, "b1");
     assert_syncing(s, "b1:a");
     web_succeed(s, "b1");
-    order(s, SL_ORDER_ABORT);
+    command(s, SL_COMMAND_ABORT);
     web_delete(s, "a1");
     assert_syncing(s, "a1:a");
 }
@@ -345,7 +345,7 @@ static void rolling_update_makes_it_again_with_the_stable_spec(scene *s)
     web_delete(s, "b1");
     assert_json_has(web_app(s, "b1"), "{spec: {source: {targetRevision: " A A A A "}}}");
     web_succeed(s, "b1");
-    order(s, SL_ORDER_ABORT);
+    command(s, SL_COMMAND_ABORT);
     web_succeed(s, "a1");
     assert_release(s, "RolledBack", "aborted");
     web_delete(s, "b2");
@@ -382,13 +382,13 @@ static void rolling_update_refuses_to_roll_back_a_branch(scene *s)
 static void promote_passes_one_gate_and_full_all(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC("", "gates: [{pause: {}}, {pause: {}}]", SOAK));
-    order(s, SL_ORDER_PROMOTE);
+    command(s, SL_COMMAND_PROMOTE);
     assert_release(s, "Paused", "gate 2");
-    order(s, SL_ORDER_PROMOTE, .full = true);
-    assert_contains(web_order(s, (sl_order){SL_ORDER_PROMOTE}), "sluice.dev/leave-out");
+    command(s, SL_COMMAND_PROMOTE, .full = true);
+    assert_contains(web_command(s, (sl_command){SL_COMMAND_PROMOTE}), "sluice.dev/leave-out");
     web_succeed(s, "b1 b2");
     assert_release(s, "Healthy", "released");
-    assert_contains(web_order(s, (sl_order){SL_ORDER_ABORT}), "nothing to abort");
+    assert_contains(web_command(s, (sl_command){SL_COMMAND_ABORT}), "nothing to abort");
     web_push(s, 'c');
     web_succeed(s, "a1 a2");
     assert_release(s, "Paused", "gate 1");
@@ -397,11 +397,11 @@ static void promote_passes_one_gate_and_full_all(scene *s)
 static void a_pause_holds_the_next_release(scene *s)
 {
     web_released(s, ROLLING_SYNC("", "", ""));
-    order(s, SL_ORDER_PAUSE);
+    command(s, SL_COMMAND_PAUSE);
     web_push(s, 'b');
     assert_syncing(s, "");
     assert_release(s, "Paused", "paused by a person");
-    order(s, SL_ORDER_PROMOTE);
+    command(s, SL_COMMAND_PROMOTE);
     assert_syncing(s, "a1:b a2:b");
 }
 
@@ -416,21 +416,21 @@ static void notices_are_retried_in_order_and_hold_nothing_up(scene *s)
     web_push(s, 'b');
     web_end_sync(s, "a1", "Succeeded", "Progressing");
     web_report(s, "a1", "{status: {health: {status: Degraded, message: <!channel>}}}");
-    scene_refuse(s, scene_asked(s, "post"), -EIO, "it answered HTTP 500");
+    scene_refuse(s, scene_find_call(s, "post"), -EIO, "it answered HTTP 500");
     web_settle(s);
     web_wait(s, SL_SECOND - 1);
-    assert_null(scene_asked(s, "post"));
+    assert_null(scene_find_call(s, "post"));
 
     web_wait(s, 1);
-    const sl_ask *ask = scene_asked(s, "post");
-    assert_json_has(ask->job.input, "{url: 'http://hook.test/x'}");
-    assert_contains(sl_json_str(ask->job.input, "body", "text"), "shop/web is Progressing");
-    scene_answer(s, ask, "{}");
+    const sl_async_call *call = scene_find_call(s, "post");
+    assert_json_has(call->job.input, "{url: 'http://hook.test/x'}");
+    assert_contains(sl_json_str(call->job.input, "body", "text"), "shop/web is Progressing");
+    scene_answer(s, call, "{}");
     web_settle(s);
     web_restart(s);
-    ask = scene_asked(s, "post");
-    assert_contains(sl_json_str(ask->job.input, "body", "text"), "Degraded: &lt;!channel&gt;");
-    scene_answer(s, ask, "{}");
+    call = scene_find_call(s, "post");
+    assert_contains(sl_json_str(call->job.input, "body", "text"), "Degraded: &lt;!channel&gt;");
+    scene_answer(s, call, "{}");
     web_settle(s);
     assert_null(sl_json_at(web_status(s), "release", "notices"));
 }

@@ -1,9 +1,9 @@
 /* From a spec to Applications: generators, templates, refusals, and what the set leaves alone. */
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/appset/appset.h"
 #include "support/appset_stage.h"
 
@@ -104,7 +104,7 @@ static void check_generation(void **state)
     web_add(&s, row->members);
     web_settle(&s);
     if (row->listing) {
-        scene_answer(&s, scene_asked(&s, "git-listing"), row->listing);
+        scene_answer(&s, scene_find_call(&s, "git-listing"), row->listing);
         web_settle(&s);
     }
     if (row->want[0] == '!')
@@ -161,7 +161,7 @@ static void a_failing_generator_deletes_nothing(scene *s)
 {
     start(s, "");
     web_edit(s, "generators: [" GIT(DIRECTORIES) "]");
-    scene_refuse(s, scene_asked(s, "git-listing"), -EIO, "no route");
+    scene_refuse(s, scene_find_call(s, "git-listing"), -EIO, "no route");
     web_settle(s);
     assert_contains(web_condition(s, "ErrorOccurred"), "spec.generators[0].git: no route");
     assert_string_equal(names(s), "a1 a2 b1 b2");
@@ -173,7 +173,7 @@ static void a_generator_reads_only_what_the_project_allows(scene *s)
 {
     scene_add(s, &sl_kind_app_project, NO_SOURCES);
     start(s, "generators: [" GIT(DIRECTORIES) "]");
-    assert_null(scene_asked(s, "git-"));
+    assert_null(scene_find_call(s, "git-"));
     assert_contains(web_condition(s, "ErrorOccurred"),
                     "spec.generators[0].git: AppProject default: spec.sourceRepos does not allow");
 }
@@ -182,7 +182,7 @@ static void so_does_a_release(scene *s)
 {
     scene_add(s, &sl_kind_app_project, NO_SOURCES);
     start(s, ROLLING_SYNC("", "", ""));
-    assert_null(scene_asked(s, "git-"));
+    assert_null(scene_find_call(s, "git-"));
     assert_contains(web_condition(s, "ErrorOccurred"), "a1: spec.source: AppProject default");
 }
 
@@ -190,13 +190,13 @@ static void a_project_that_varies_is_no_way_out_except_at_home(scene *s)
 {
     scene_add(s, &sl_kind_app_project, NO_SOURCES);
     start(s, "template: {spec: {project: '{{path}}'}}, generators: [" GIT(DIRECTORIES) "]");
-    assert_non_null(scene_asked(s, "git-listing"));
+    assert_non_null(scene_find_call(s, "git-listing"));
 
     s->settings.home_namespace = "sluice";
     scene_add(s, &sl_kind_app_project,
               "{metadata: {name: default, namespace: sluice}, spec: {sourceNamespaces: [shop]}}");
     web_settle(s);
-    assert_null(scene_asked(s, "git-"));
+    assert_null(scene_find_call(s, "git-"));
     assert_contains(web_condition(s, "ErrorOccurred"), "spec.sourceRepos does not allow");
 }
 
@@ -218,10 +218,10 @@ static void a_new_commit_or_cluster_generates_again(scene *s)
 {
     start(s, NAMED("{{nameNormalized}}-{{path}}") "generators: [{matrix: {generators: [{clusters: "
                                                   "{}}, " GIT(DIRECTORIES) "]}}]");
-    scene_answer(s, scene_asked(s, "git-listing"), "{x: null}");
+    scene_answer(s, scene_find_call(s, "git-listing"), "{x: null}");
     web_settle(s);
     web_push(s, 'b');
-    scene_answer(s, scene_asked(s, "git-listing"), "{z: null}");
+    scene_answer(s, scene_find_call(s, "git-listing"), "{z: null}");
     web_settle(s);
     assert_string_equal(names(s), "in-cluster-z");
     scene_add(s, &sl_kind_secret,
@@ -298,7 +298,7 @@ static void install_crd(scene *s, const char *schema)
     scene_add(s, &sl_kind_crd, "{metadata: {name: applicationsets.argoproj.io}}");
     web_settle(s);
     scene_answer(
-        s, scene_asked(s, "customresourcedefinitions"),
+        s, scene_find_call(s, "customresourcedefinitions"),
         sl_arena_format(&s->arena,
                         "{spec: {versions: [{name: v1alpha1, schema: {openAPIV3Schema: %s}}]}}",
                         schema));
@@ -355,7 +355,7 @@ static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
     assert_ptr_equal(drafts, sl_json_at(s->pass.memo, "drafts"));
     assert_ptr_equal(dossier, sl_json_at(s->pass.memo, "dossiers", "b1"));
 
-    assert_null(web_order(s, (sl_order){SL_ORDER_PAUSE}));
+    assert_null(web_command(s, (sl_command){SL_COMMAND_PAUSE}));
     size_t bytes = strlen(sl_arena_own(&s->arena, sl_json_dump(web_status(s))));
     assert_in_range(bytes, 400 * SL_KIB, SL_MIB);
 }

@@ -1,7 +1,7 @@
 /* The order of waves, and what counts as having a release. */
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 #include "plan/appset/appset.h"
 #include "support/appset_stage.h"
 
@@ -213,7 +213,7 @@ static void an_unreachable_source_is_named_and_holds_the_release(scene *s)
 {
     web_released(s, PLAIN);
     web_push(s, 'b');
-    scene_refuse(s, scene_asked(s, "git-commit"), -EIO, "connection refused");
+    scene_refuse(s, scene_find_call(s, "git-commit"), -EIO, "connection refused");
     web_succeed(s, "a1 a2");
     assert_syncing(s, "");
     assert_release(s, "Progressing", "a1: spec.source: connection refused");
@@ -234,7 +234,7 @@ static void each_refresh_waits_for_a_look_of_its_own(scene *s)
 {
     web_released(s, PLAIN);
     assert_true(refresh_lasts_a_pass(s));
-    scene_answer(s, scene_asked(s, "git-commit"), "{commit: " COMMIT_B "}");
+    scene_answer(s, scene_find_call(s, "git-commit"), "{commit: " COMMIT_B "}");
     assert_false(refresh_lasts_a_pass(s));
     s->now_ms += SL_SECOND;
     assert_true(refresh_lasts_a_pass(s));
@@ -299,11 +299,12 @@ static void a_large_set_at_work_lists_only_what_is_under_way(scene *s)
     assert_json_has(web_status(s), "{applicationStatus: [{application: a1, status: Pending}],"
                                    " release: {steps: [{applications: 2}, {applications: 102}]}}");
     sl_objects all = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
-    assert_json_has(sl_appset_roster(&s->arena, scene_get(s, &sl_kind_application_set, "web"), all),
-                    "{a1: {step: '1', status: Pending}, a2: {step: '1', status: null},"
-                    " b1: {step: '2', status: Waiting}}");
+    assert_json_has(
+        sl_appset_app_statuses(&s->arena, scene_get(s, &sl_kind_application_set, "web"), all),
+        "{a1: {step: '1', status: Pending}, a2: {step: '1', status: null},"
+        " b1: {step: '2', status: Waiting}}");
 
-    assert_null(web_order(s, (sl_order){SL_ORDER_PAUSE}));
+    assert_null(web_command(s, (sl_command){SL_COMMAND_PAUSE}));
     assert_int_equal(json_array_size(sl_json_at(web_status(s), "applicationStatus")), 104);
 }
 

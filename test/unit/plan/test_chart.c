@@ -1,10 +1,10 @@
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/revision.h"
+#include "domain/revision.h"
 #include "plan/chart/chart.h"
 #include "support/scene.h"
 
@@ -18,7 +18,7 @@ typedef struct world {
     scene s;
     const char *tags, *content;
     size_t writes, events;
-    const sl_ask *commit; /* the last that was asked for */
+    const sl_async_call *commit; /* the last that was asked for */
 } world;
 
 static void world_done(world *w)
@@ -48,20 +48,20 @@ static void add_set(world *w, const char *annotations, const char *version)
     set_version(w, version);
 }
 
-static void answer(world *w, const sl_ask *ask)
+static void answer(world *w, const sl_async_call *call)
 {
     sl_arena *arena = &w->s.arena;
-    const char *version = sl_json_str(ask->job.input, "version");
-    if (sl_equal(ask->job.name, SL_JOB_GIT_WRITE_BACK))
-        w->commit = ask;
+    const char *version = sl_json_str(call->job.input, "version");
+    if (sl_equal(call->job.name, SL_JOB_GIT_WRITE_BACK))
+        w->commit = call;
     else if (!w->tags)
-        scene_refuse(&w->s, ask, -EIO, "the registry is down");
+        scene_refuse(&w->s, call, -EIO, "the registry is down");
     else if (!version)
-        scene_answer(&w->s, ask, sl_arena_format(arena, "{versions: '%s'}", w->tags));
+        scene_answer(&w->s, call, sl_arena_format(arena, "{versions: '%s'}", w->tags));
     else if (strstr(version, "9.9"))
-        scene_refuse(&w->s, ask, -EMEDIUMTYPE, "not a Helm chart");
+        scene_refuse(&w->s, call, -SL_ENOTCHART, "not a Helm chart");
     else
-        scene_answer(&w->s, ask, sl_arena_format(arena, "{digest: '%s-%s'}", version, w->content));
+        scene_answer(&w->s, call, sl_arena_format(arena, "{digest: '%s-%s'}", version, w->content));
 }
 
 /* Plans, with the registry showing these tags or with NULL down, until all is at rest. */
@@ -75,8 +75,8 @@ static void settle(world *w, const char *tags)
         w->writes += pass->writes.count;
         w->events += pass->events.count;
         scene_apply(&w->s);
-        SL_EACH (ask, pass->asks)
-            answer(w, ask);
+        SL_EACH (call, pass->calls)
+            answer(w, call);
     }
     assert_int_equal(w->s.pass.writes.count + w->s.pass.events.count, 0);
 }
@@ -162,13 +162,13 @@ static void check_secret(void **state)
                                "metadata: {annotations: {" UPDATER "pull-secret: '%s'}}",
                                row->reference));
     scene_plan(&w.s, sl_chart_plan, SET, "web");
-    scene_answer(&w.s, scene_asked(&w.s, "secrets/s"),
+    scene_answer(&w.s, scene_find_call(&w.s, "secrets/s"),
                  sl_arena_format(&w.s.arena, "{metadata: {name: s, labels: {%s}}, data: {%s}}",
                                  row->labels, row->data));
     scene_plan(&w.s, sl_chart_plan, SET, "web");
     scene_apply(&w.s);
 
-    const sl_ask *listing = scene_asked(&w.s, SL_JOB_CHART_VERSIONS);
+    const sl_async_call *listing = scene_find_call(&w.s, SL_JOB_CHART_VERSIONS);
     if (row->error) {
         assert_null(listing);
         assert_contains(sl_json_str(report(&w), "error"), row->error);
@@ -303,7 +303,7 @@ static void a_ripe_version_stays_ripe_while_it_is_committed(void **state)
     settle(&w, "1.1.0");
     w.s.now_ms += 30 * SL_MINUTE;
     settle(&w, w.tags);
-    assert_non_null(scene_asked(&w.s, SL_JOB_GIT_WRITE_BACK));
+    assert_non_null(scene_find_call(&w.s, SL_JOB_GIT_WRITE_BACK));
     scene_answer(&w.s, w.commit, "{version: 1.1.0, commit: abc, branch: main}");
     settle(&w, w.tags);
     assert_json_has(report(&w), "{committed: {version: 1.1.0}, firstSeen: null}");
@@ -326,7 +326,7 @@ static void a_registry_that_the_project_forbids_is_not_asked(void **state)
     scene_add(&w.s, &sl_kind_app_project,
               "{metadata: {name: default}, spec: {sourceRepos: ['r.example/other']}}");
     settle(&w, "1.1.0");
-    assert_null(scene_asked(&w.s, SL_JOB_CHART_VERSIONS));
+    assert_null(scene_find_call(&w.s, SL_JOB_CHART_VERSIONS));
     assert_contains(sl_json_str(report(&w), "error"),
                     "spec.sourceRepos does not allow the repository oci://r.example/c/web");
 

@@ -1,4 +1,4 @@
-#include "plan/rollout/sizing.h"
+#include "plan/replicaset/sizing.h"
 #include "support/check.h"
 
 static const struct split_row {
@@ -128,8 +128,8 @@ static void every_weight_is_reached_within_the_bounds(void **state)
     for (int64_t replicas = 0; replicas <= 12; replicas++)
         for (int64_t limits = 0; limits < 16; limits++)
             for (int64_t weight = 0; weight <= 100; weight++) {
-                sl_bounds bounds =
-                    sl_bounds_for(replicas, (sl_amount){limits / 4}, (sl_amount){limits % 4});
+                sl_bounds bounds = sl_bounds_for(replicas, (sl_int_or_percent){limits / 4},
+                                                 (sl_int_or_percent){limits % 4});
                 sl_pod_group canary = {0}, stable = {replicas, replicas, replicas};
                 travel(bounds, &canary, &stable, weight);
                 travel(bounds, &canary, &stable, 100 - weight);

@@ -1,6 +1,6 @@
 #include "base/json.h"
-#include "model/rollback.h"
-#include "plan/rollout/hash.h"
+#include "domain/rollback.h"
+#include "plan/replicaset/hash.h"
 #include "plan/rollout/rollout.h"
 #include "support/check.h"
 

@@ -5,7 +5,7 @@
 
 #define FILE_P "name: a/p, location: 'file:///p'"
 
-static json_t *describe(sl_arena *arena, const sl_plugin_entry *entry)
+static json_t *describe(sl_arena *arena, const sl_plugin_spec *entry)
 {
     static const char *const sources[] = {"bundled", "file", "download", "sidecar"};
     const sl_plugin_timing *timing = &entry->timing;
@@ -22,9 +22,9 @@ static json_t *describe(sl_arena *arena, const sl_plugin_entry *entry)
 static json_t *describe_all(sl_arena *arena, const sl_plugin_config *config)
 {
     json_t *all = sl_arena_pack(arena, "{}");
-    sl_plugin_entries entries = sl_plugin_config_entries(config, arena);
+    sl_plugin_specs entries = sl_plugin_config_entries(config, arena);
     SL_EACH (entry, entries) {
-        const char *prefix = entry->role == SL_METRIC_PLUGIN ? "metric " : "";
+        const char *prefix = entry->role == SL_ROLE_METRIC ? "metric " : "";
         json_object_set(all, sl_arena_format(arena, "%s%s", prefix, entry->name),
                         describe(arena, entry));
     }
@@ -116,11 +116,11 @@ static void a_bad_key_keeps_its_last_good_value_and_the_others_apply(void **stat
     assert_int_equal(update(&config, "[{" FILE_P "}]", NULL, "env: {A: b}", NULL), 0);
     assert_int_equal(update(&config, "[", "[{" FILE_P "}]", "env: 1", NULL), -EINVAL);
     assert_json_has(describe_all(&arena, &config), "{a/p: {env: A=b}, metric a/p: {}}");
-    assert_contains(config.faults[SL_STEP_PLUGIN], "stepPlugins: line ");
+    assert_contains(config.errors[SL_ROLE_STEP], "stepPlugins: line ");
 
     assert_int_equal(sl_plugin_config_update(&config, NULL, NULL), 0);
     assert_json_has(describe_all(&arena, &config), "{a/p: null, webhook: {env: ''}}");
-    assert_null(config.faults[SL_STEP_PLUGIN]);
+    assert_null(config.errors[SL_ROLE_STEP]);
 }
 
 static const struct change_row {
@@ -135,20 +135,20 @@ static const struct change_row {
     {"disabled", "[{" FILE_P ", disabled: true}]"},
 };
 
-static sl_plugin_entry first_entry(sl_arena *arena, const char *steps)
+static sl_plugin_spec first_entry(sl_arena *arena, const char *steps)
 {
     SL_CLEANUP(sl_plugin_config_done) sl_plugin_config config = {0};
     assert_int_equal(update(&config, steps, NULL, NULL, NULL), 0);
-    return sl_plugin_entry_copy(arena, sl_plugin_config_entries(&config, arena).items);
+    return sl_plugin_spec_copy(arena, sl_plugin_config_entries(&config, arena).items);
 }
 
 static void check_change(void **state)
 {
     const struct change_row *row = *state;
     SL_AUTO_ARENA arena = {0};
-    sl_plugin_entry before = first_entry(&arena, "[{" FILE_P "}]");
-    sl_plugin_entry after = first_entry(&arena, row->after);
-    assert_int_equal(sl_plugin_entry_same_process(&before, &after), row->same_process);
+    sl_plugin_spec before = first_entry(&arena, "[{" FILE_P "}]");
+    sl_plugin_spec after = first_entry(&arena, row->after);
+    assert_int_equal(sl_plugin_spec_same_process(&before, &after), row->same_process);
 }
 
 int main(void)

@@ -7,9 +7,9 @@
 #include "base/encode.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "plugin/download_cache.h"
 #include "plugin/plugins.h"
 #include "plugin/reexec.h"
-#include "plugin/shelf.h"
 #include "support/check.h"
 #include "support/server.h"
 
@@ -100,10 +100,10 @@ static void a_download_prunes_what_is_old_and_unlisted(void **state)
 {
     bench *b = *state;
     SERVER(origin, serve_program);
-    const int64_t old = SL_SHELF_LIFE_MS + SL_HOUR;
+    const int64_t old = SL_DOWNLOAD_LIFE_MS + SL_HOUR;
     const char *partial = sl_arena_format(&b->arena, "%s.Ab12Cd", digest(b, "partial"));
     const char *gone[] = {put(b, digest(b, "old"), "old", old), put(b, partial, "par", old)};
-    const char *kept[] = {put(b, digest(b, "recent"), "recent", SL_SHELF_LIFE_MS - SL_HOUR),
+    const char *kept[] = {put(b, digest(b, "recent"), "recent", SL_DOWNLOAD_LIFE_MS - SL_HOUR),
                           put(b, digest(b, "listed"), "listed", old), put(b, "notes", "", old)};
 
     configure(b, sl_arena_format(&b->arena,

@@ -29,7 +29,7 @@ typedef struct place {
 /* Runs a script in the origin's work tree, and gives what it printed. */
 static const char *sh(place *p, const char *script)
 {
-    sl_command command = {
+    sl_process command = {
         SL_STRINGS("sh", "-ec",
                    sl_arena_format(&p->arena, "mkdir -p origin; cd origin; %s", script)),
         SL_STRINGS("GIT_CONFIG_GLOBAL=/dev/null", "GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test",

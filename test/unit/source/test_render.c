@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/run.h"
-#include "model/meta.h"
 #include "source/render/render.h"
 #include "source/time_zone.h"
 #include "support/check.h"
@@ -154,7 +154,7 @@ static const struct row {
 
 static const char *sh(sl_arena *arena, const char *folder, const char *script)
 {
-    sl_command command = {SL_STRINGS("sh", "-ec", script),
+    sl_process command = {SL_STRINGS("sh", "-ec", script),
                           SL_STRINGS("GIT_CONFIG_GLOBAL=/dev/null", "EMAIL=test@example.com"),
                           folder};
     sl_buf output = {0};

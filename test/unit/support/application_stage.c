@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/text.h"
-#include "model/meta.h"
 
 static const sl_kind kinds[] = {
     {"v1", "ConfigMap", "configmaps", .namespaced = true, .metadata_only = true},
@@ -48,7 +48,7 @@ void stage_edit(stage *s, const char *change)
 static void forget_answers(stage *s, const char *prefix)
 {
     SL_MAP_EACH (answer, &s->scene.answers)
-        if (sl_after(answer->key, prefix))
+        if (sl_skip_prefix(answer->key, prefix))
             sl_map_remove(&s->scene.answers, answer->key);
 }
 
@@ -146,25 +146,25 @@ static json_t *serve(stage *s, const sl_request *request)
     return request->dry_run ? after : store(s, request->ref, after);
 }
 
-static void answer(stage *s, const sl_ask *ask)
+static void answer(stage *s, const sl_async_call *call)
 {
     scene *world = &s->scene;
-    if (ask->target == SL_ASK_JOB) {
-        const json_t *source = json_array_get(sl_json_at(ask->job.input, "sources"), 0);
-        scene_answer(world, ask,
+    if (call->target == SL_CALL_JOB) {
+        const json_t *source = json_array_get(sl_json_at(call->job.input, "sources"), 0);
+        scene_answer(world, call,
                      source ? sl_json_str(s->renders, sl_json_str(source, "revision"))
                             : sl_arena_format(&world->arena, "commit: %s", s->commit));
         return;
     }
-    uint64_t guard = sl_version(ask->request.body);
-    const json_t *live = guard ? object_at(s, ask->request.ref) : NULL;
+    uint64_t guard = sl_version(call->request.body);
+    const json_t *live = guard ? object_at(s, call->request.ref) : NULL;
     if (live && guard != sl_version(live))
-        scene_refuse(world, ask, -ESTALE, "the object has been modified");
-    else if (ask->request.verb == SL_GET && !ask->request.path && !serve(s, &ask->request))
-        scene_refuse(world, ask, -ENOENT, "not found");
+        scene_refuse(world, call, -ESTALE, "the object has been modified");
+    else if (call->request.verb == SL_GET && !call->request.path && !serve(s, &call->request))
+        scene_refuse(world, call, -ENOENT, "not found");
     else
-        scene_answer(world, ask,
-                     sl_arena_own(&world->arena, sl_json_dump(serve(s, &ask->request))));
+        scene_answer(world, call,
+                     sl_arena_own(&world->arena, sl_json_dump(serve(s, &call->request))));
 }
 
 bool stage_step(stage *s)
@@ -180,13 +180,13 @@ bool stage_step(stage *s)
     s->writes += (int)s->scene.pass.writes.count;
     scene_apply(&s->scene);
 
-    SL_EACH (ask, pass->asks) {
-        const sl_answer *known = sl_map_get(&s->scene.answers, ask->id);
+    SL_EACH (call, pass->calls) {
+        const sl_answer *known = sl_map_get(&s->scene.answers, call->id);
         bool stale =
-            known && ask->max_age_ms && known->reply.started_ms + ask->max_age_ms < pass->now_ms;
-        if ((known && !stale) || (s->hold && strstr(ask->id, s->hold)))
+            known && call->max_age_ms && known->reply.started_ms + call->max_age_ms < pass->now_ms;
+        if ((known && !stale) || (s->hold && strstr(call->id, s->hold)))
             continue;
-        answer(s, ask);
+        answer(s, call);
         acted = true;
     }
     s->scene.now_ms++;

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/revision.h"
+#include "domain/revision.h"
 #include "plan/appset/appset.h"
 
 #define MAX_PASSES 100
@@ -83,12 +83,12 @@ void web_released(scene *s, const char *members)
 /* Whether the answer is news. */
 static bool answer_with_head(scene *s)
 {
-    const sl_ask *ask = scene_asked(s, SL_JOB_GIT_COMMIT);
-    const sl_answer *known = ask ? sl_map_get(&s->answers, ask->id) : NULL;
+    const sl_async_call *call = scene_find_call(s, SL_JOB_GIT_COMMIT);
+    const sl_answer *known = call ? sl_map_get(&s->answers, call->id) : NULL;
     const char *text = sl_arena_own(&s->arena, sl_json_dump(head(s)));
-    if (!ask || (known && (known->reply.code < 0 || sl_equal(known->body_text, text))))
+    if (!call || (known && (known->reply.code < 0 || sl_equal(known->body_text, text))))
         return false;
-    scene_answer(s, ask, text);
+    scene_answer(s, call, text);
     return true;
 }
 
@@ -188,23 +188,23 @@ void web_succeed(scene *s, const char *names)
 
 json_t *web_reply(scene *s, const char *method, const char *yaml_body)
 {
-    const sl_ask *ask = scene_asked(s, "StepPlugin/");
-    assert_non_null(ask);
-    assert_string_equal(sl_after(ask->call.method, "StepPlugin/"), method);
-    json_t *request = ask->call.request;
-    scene_answer(s, ask, yaml_body);
+    const sl_async_call *call = scene_find_call(s, "StepPlugin/");
+    assert_non_null(call);
+    assert_string_equal(sl_skip_prefix(call->plugin_call.method, "StepPlugin/"), method);
+    json_t *request = call->plugin_call.request;
+    scene_answer(s, call, yaml_body);
     web_settle(s);
     return request;
 }
 
-const char *web_order(scene *s, sl_order order)
+const char *web_command(scene *s, sl_command command)
 {
     sl_pass_done(&s->pass);
     s->pass = (sl_pass){&s->arena, &s->settings, s->now_ms, .store = &s->store};
     s->pass.self =
         sl_get(&s->pass, (sl_ref){NULL, &sl_kind_application_set, SCENE_NAMESPACE, "web"});
     sl_error err;
-    int r = sl_appset_obey(&s->pass, &order, &err);
+    int r = sl_appset_apply_command(&s->pass, &command, &err);
     scene_apply(s);
     web_settle(s);
     return r < 0 ? sl_arena_strdup(&s->arena, err.text) : NULL;

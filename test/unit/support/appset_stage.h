@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "model/order.h"
+#include "pass/command.h"
 #include "support/scene.h"
 
 #define WEB_A "{matchExpressions: [{key: wave, operator: In, values: [a]}]"
@@ -48,7 +48,7 @@ void web_succeed(scene *s, const char *names);
 /* Answers the plugin's call, which must be of this method. Returns the request. */
 json_t *web_reply(scene *s, const char *method, const char *yaml_body);
 /* The error, or NULL. */
-const char *web_order(scene *s, sl_order order);
+const char *web_command(scene *s, sl_command command);
 
 /* "a1:b a2:b": the Applications that have an operation, and the first letter of its commit. */
 const char *web_syncing(scene *s);

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
-#include "model/rollback.h"
+#include "domain/rollback.h"
 #include "plan/rollout/rollout.h"
 #include "support/scene.h"
 
@@ -59,7 +59,7 @@ static void check_status_goes_first(const sl_pass *pass)
 
 static bool answer_dry_run(scene *s)
 {
-    const sl_ask *dry_run = scene_asked(s, "replicasets");
+    const sl_async_call *dry_run = scene_find_call(s, "replicasets");
     bool asked = dry_run && !sl_map_get(&s->answers, dry_run->id);
     if (asked)
         scene_answer(s, dry_run, sl_arena_own(&s->arena, sl_json_dump(dry_run->request.body)));
@@ -153,48 +153,48 @@ static void delete_set(scene *s, const char *image)
             sl_table_remove(sl_store_table(&s->store, set->ref), set->json);
 }
 
-static sl_order order;
+static sl_command command;
 
-static void obey(sl_pass *pass)
+static void apply_command(sl_pass *pass)
 {
     sl_error err = {0};
-    sl_rollout_obey(pass, &order, &err);
+    sl_rollout_apply_command(pass, &command, &err);
     assert_string_equal(err.text, "");
 }
 
-static void give_order(scene *s, const char *words)
+static void send_command(scene *s, const char *words)
 {
     const char *verbs[] = {"promote", "pause", "abort", "retry", "undo"};
     for (size_t verb = 0; verb < SL_COUNT(verbs); verb++)
-        if (sl_after(words, verbs[verb]))
-            order = (sl_order){verb, sl_ends_with(words, "--full")};
-    scene_plan(s, obey, &sl_kind_rollout, "web");
+        if (sl_skip_prefix(words, verbs[verb]))
+            command = (sl_command){verb, sl_ends_with(words, "--full")};
+    scene_plan(s, apply_command, &sl_kind_rollout, "web");
     scene_apply(s);
 }
 
 static void answer(scene *s, const char *method, const char *response)
 {
-    const char *error = sl_after(response, "!");
-    int code = sl_equal(error, "disabled")  ? -ESHUTDOWN
+    const char *error = sl_skip_prefix(response, "!");
+    int code = sl_equal(error, "disabled")  ? -SL_EDISABLED
                : sl_equal(error, "unknown") ? -ENOENT
                                             : -EIO;
     if (error)
-        scene_refuse(s, scene_asked(s, method), code, error);
+        scene_refuse(s, scene_find_call(s, method), code, error);
     else
-        scene_answer(s, scene_asked(s, method), response);
+        scene_answer(s, scene_find_call(s, method), response);
 }
 
 static void check_calls(scene *s, const char *method, const char *request)
 {
-    const sl_ask *ask = scene_asked(s, method ? method : "StepPlugin");
-    assert_true(!ask == !method);
-    if (ask)
-        assert_json_has(ask->call.request, request);
+    const sl_async_call *call = scene_find_call(s, method ? method : "StepPlugin");
+    assert_true(!call == !method);
+    if (call)
+        assert_json_has(call->plugin_call.request, request);
 }
 
 static void check_shown(scene *s, const char *method, const char *want)
 {
-    const json_t *request = scene_asked(s, method)->call.request;
+    const json_t *request = scene_find_call(s, method)->plugin_call.request;
     json_auto_t *rollout = sl_json_load(sl_json_str(request, "resource", "json"));
     assert_json_has(rollout, want);
 }
@@ -240,7 +240,7 @@ static void happen(scene *s, const beat *b)
             sl_store_table(&s->store, (sl_ref){NULL, &sl_kind_analysis_template, SCENE_NAMESPACE}),
             b->text ? SL_TABLE_FAILED : SL_TABLE_READY, b->text);
     else if (b->what == ORDER)
-        give_order(s, b->text);
+        send_command(s, b->text);
     else if (b->what == ANSWER)
         answer(s, b->text, b->more);
     else if (b->what == VERDICT)

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/meta.h"
 
 scene scene_new(void)
 {
@@ -69,10 +69,10 @@ void scene_edit(scene *s, const sl_kind *kind, const char *name, const char *yam
     update(s, (sl_ref){.kind = kind}, before, sl_json_merge(before, patch));
 }
 
-static const sl_answer *answer_to(const sl_ask *ask, void *userdata)
+static const sl_answer *answer_to(const sl_async_call *call, void *userdata)
 {
     const scene *s = userdata;
-    return sl_map_get(&s->answers, ask->id);
+    return sl_map_get(&s->answers, call->id);
 }
 
 static bool finish_loading(scene *s)
@@ -170,35 +170,36 @@ void scene_apply(scene *s)
     }
 }
 
-const sl_ask *scene_asked(scene *s, const char *part)
+const sl_async_call *scene_find_call(scene *s, const char *part)
 {
-    SL_EACH (ask, s->pass.asks) {
-        const char *name = ask->target == SL_ASK_JOB      ? ask->job.name
-                           : ask->target == SL_ASK_PLUGIN ? ask->call.method
-                           : ask->request.path            ? ask->request.path
-                                               : sl_ref_path(&s->arena, ask->request.ref);
+    SL_EACH (call, s->pass.calls) {
+        const char *name = call->target == SL_CALL_JOB      ? call->job.name
+                           : call->target == SL_CALL_PLUGIN ? call->plugin_call.method
+                           : call->request.path             ? call->request.path
+                                                : sl_ref_path(&s->arena, call->request.ref);
         if (strstr(name, part))
-            return ask;
+            return call;
     }
     return NULL;
 }
 
-static void settle(scene *s, const sl_ask *ask, int code, const char *error, const char *body)
+static void settle(scene *s, const sl_async_call *call, int code, const char *error,
+                   const char *body)
 {
-    assert_non_null(ask);
+    assert_non_null(call);
     sl_answer *answer = SL_NEW(&s->arena, sl_answer, 1);
     *answer =
         (sl_answer){{code, error, .started_ms = s->now_ms, .backoff_ms = 30 * SL_SECOND}, body};
-    sl_map_put(&s->answers, ask->id, answer);
+    sl_map_put(&s->answers, call->id, answer);
 }
 
-void scene_answer(scene *s, const sl_ask *ask, const char *yaml_body)
+void scene_answer(scene *s, const sl_async_call *call, const char *yaml_body)
 {
     json_auto_t *body = yaml(yaml_body);
-    settle(s, ask, 0, NULL, sl_arena_own(&s->arena, sl_json_dump(body)));
+    settle(s, call, 0, NULL, sl_arena_own(&s->arena, sl_json_dump(body)));
 }
 
-void scene_refuse(scene *s, const sl_ask *ask, int code, const char *error)
+void scene_refuse(scene *s, const sl_async_call *call, int code, const char *error)
 {
-    settle(s, ask, code, error, NULL);
+    settle(s, call, code, error, NULL);
 }

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "model/pass.h"
+#include "pass/pass.h"
 #include "support/check.h"
 
 /* The home namespace, and that of objects that name none. */
@@ -46,7 +46,7 @@ const sl_pass *scene_plan(scene *s, sl_planner_fn *planner, const sl_kind *kind,
 void scene_apply(scene *s);
 
 /* The last pass's first ask whose job name, plugin method or path contains `part`, or NULL. */
-const sl_ask *scene_asked(scene *s, const char *part);
+const sl_async_call *scene_find_call(scene *s, const char *part);
 /* Later passes get this reply to that ask. */
-void scene_answer(scene *s, const sl_ask *ask, const char *yaml_body);
-void scene_refuse(scene *s, const sl_ask *ask, int code, const char *error);
+void scene_answer(scene *s, const sl_async_call *call, const char *yaml_body);
+void scene_refuse(scene *s, const sl_async_call *call, int code, const char *error);

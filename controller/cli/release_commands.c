@@ -1,0 +1,99 @@
+/* promote, pause, abort, retry, undo, restart and sync. They differ only in their verb. */
+#include "cli/release_commands.h"
+
+#include "base/text.h"
+#include "cli/subcommands.h"
+#include "plan/application/application.h"
+#include "plan/appset/appset.h"
+#include "plan/rollout/rollout.h"
+
+static const struct {
+    const char *name, *done;
+} verbs[] = {
+    [SL_COMMAND_PROMOTE] = {"promote", "promoted"},
+    [SL_COMMAND_PAUSE] = {"pause", "paused"},
+    [SL_COMMAND_ABORT] = {"abort", "aborted"},
+    [SL_COMMAND_RETRY] = {"retry", "retried"},
+    [SL_COMMAND_UNDO] = {"undo", "undone"},
+    [SL_COMMAND_RESTART] = {"restart", "restarting"},
+    [SL_COMMAND_SYNC] = {"sync", "syncing"},
+};
+
+sl_command_verb sl_command_verb_named(const char *name)
+{
+    size_t verb = 0;
+    while (verb + 1 < SL_COUNT(verbs) && !sl_equal(verbs[verb].name, name))
+        verb++;
+    return (sl_command_verb)verb;
+}
+
+static int apply_command(sl_pass *pass, void *command, sl_error *err)
+{
+    const sl_kind *kind = pass->self->ref.kind;
+    sl_command_fn *fn = kind == &sl_kind_rollout           ? sl_rollout_apply_command
+                        : kind == &sl_kind_application_set ? sl_appset_apply_command
+                                                           : sl_application_apply_command;
+    int r = fn(pass, command, err);
+    return r < 0 ? sl_error_wrap(err, r, "%s", sl_ref_text(pass->arena, pass->self->ref)) : 0;
+}
+
+int sl_command_send(sl_session *session, sl_ref object, sl_command command, sl_error *err)
+{
+    return sl_session_run(session, object, apply_command, &command, err);
+}
+
+static int run(const sl_args *args)
+{
+    sl_command command = {sl_command_verb_named(args->command->name), sl_arg_on(args, "full"),
+                          sl_arg_on(args, "prune")};
+    const char *revision = sl_arg(args, "to-revision");
+    if (revision && (!sl_parse_int(revision, &command.to_revision) || command.to_revision < 0))
+        return sl_misuse(args, "--to-revision must be a revision's number");
+
+    SL_AUTO_SESSION *session = NULL;
+    sl_ref object;
+    int code = sl_session_open_on(args, &session, &object);
+    if (code != SL_EXIT_OK)
+        return code;
+    sl_error err;
+    if (sl_command_send(session, object, command, &err) < 0)
+        return sl_fail("%s", err.text);
+    printf("%s %s\n", args->operands.items[0], verbs[command.verb].done);
+    return SL_EXIT_OK;
+}
+
+#define RELEASE_COMMAND(verb, what, example, ...)                                                  \
+    {                                                                                              \
+        .name = (verb), .operands = "KIND/NAME", .min_operands = 1, .max_operands = 1,             \
+        .summary = (what), .examples = (example), .run = run,                                      \
+        .flags = (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, __VA_ARGS__},              \
+    }
+
+const sl_subcommand sl_promote_command = RELEASE_COMMAND(
+    "promote", "Resume a release, or skip the step or gate that it waits in",
+    "sluice promote rollout/cart\nsluice promote applicationset/shop --full -n sluice\n",
+    {"full", 0, NULL, "Skip all the steps or gates that remain"}, {0});
+
+const sl_subcommand sl_pause_command =
+    RELEASE_COMMAND("pause", "Hold a release where it is, until it is promoted",
+                    "sluice pause rollout/cart\nsluice pause applicationset/shop -n sluice\n", {0});
+
+const sl_subcommand sl_abort_command =
+    RELEASE_COMMAND("abort", "Fail a release now",
+                    "sluice abort rollout/cart\nsluice abort applicationset/shop -n sluice\n", {0});
+
+const sl_subcommand sl_retry_command =
+    RELEASE_COMMAND("retry", "Start a failed release again",
+                    "sluice retry rollout/cart\nsluice retry applicationset/shop -n sluice\n", {0});
+
+const sl_subcommand sl_undo_command =
+    RELEASE_COMMAND("undo", "Put an earlier pod template back in a Rollout",
+                    "sluice undo rollout/cart\nsluice undo rollout/cart --to-revision 3\n",
+                    {"to-revision", 0, "NUMBER", "Else the one before the current"}, {0});
+
+const sl_subcommand sl_restart_command = RELEASE_COMMAND(
+    "restart", "Replace a Rollout's pods, a few at a time", "sluice restart rollout/cart\n", {0});
+
+const sl_subcommand sl_sync_command = RELEASE_COMMAND(
+    "sync", "Apply an Application's source now", "sluice sync application/cart -n sluice\n",
+    {"prune", 0, NULL, "Also delete what the source no longer has"}, {0});

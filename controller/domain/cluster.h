@@ -1,0 +1,42 @@
+/* cluster.h: the clusters that Applications can be sent to. Each is a Secret in the home namespace
+ * with the label below; the one that Sluice runs in needs none. */
+#pragma once
+
+#include "api/field.h"
+#include "pass/pass.h"
+
+#define SL_SECRET_TYPE_LABEL "argocd.argoproj.io/secret-type"
+#define SL_IN_CLUSTER_NAME "in-cluster"
+#define SL_IN_CLUSTER_SERVER "https://kubernetes.default.svc"
+
+typedef struct sl_destination {
+    const char *server, *name; /* of the cluster; one is NULL */
+    const char *namespace;     /* may be NULL */
+} sl_destination;
+
+typedef struct sl_known_cluster {
+    const char *id; /* for sl_ref.cluster: NULL for the cluster that Sluice runs in */
+    const char *name, *server;
+    const char *project;    /* the only AppProject that may use it, or NULL */
+    sl_strings namespaces;  /* the only ones that Sluice may use there; empty for all */
+    bool cluster_resources; /* whether it may use objects outside of namespaces */
+    json_t *metadata;       /* of its Secret; NULL if it has none */
+} sl_known_cluster;
+
+typedef SL_LIST(sl_known_cluster) sl_known_clusters;
+
+/* Reads a `destination`. Errors stay in the field. */
+sl_destination sl_destination_parse(sl_field *destination);
+
+/* Those with a Secret, by its name; then "in-cluster", unless a Secret describes it. */
+sl_known_clusters sl_clusters_list(sl_pass *pass);
+
+/* Fewer, but with all that the destination may name: among many Secrets, much cheaper. */
+sl_known_clusters sl_clusters_like(sl_pass *pass, sl_destination destination);
+
+/* The one among `clusters` that a destination names. Fails if there is none, or several. */
+int sl_cluster_find(sl_known_clusters clusters, sl_destination destination,
+                    const sl_known_cluster **ret, sl_error *err);
+
+/* Whether its Secret lets Sluice use that namespace. */
+bool sl_cluster_has_namespace(const sl_known_cluster *cluster, const char *namespace);

@@ -1,0 +1,33 @@
+/* jobs.h: the inputs and results of the jobs that planners start and source/ runs. Those that
+ * resolve a revision are in revision.h. */
+#pragma once
+
+/* The job behind an ApplicationSet's git generator.
+ *
+ *     {repository, commit, directories: [{path, exclude}]} -> {PATH: null, ...}
+ *     {repository, commit, files: [{path, exclude}]}       -> {PATH: TEXT, ...}
+ *
+ * Paths are in order. In a directory's pattern `*` stops at a slash, and in a file's it does not.
+ */
+#define SL_JOB_GIT_LISTING "git-listing"
+
+/* The job that sends a notification: {url, headers, body} -> {}. It succeeds on a 2xx. Its
+ * errors name the host and nothing else of the URL, which is often the secret. */
+#define SL_JOB_POST "post"
+
+/* The job that turns an Application's sources into manifests.
+ *
+ *     {name, namespace, project,   the Application's name and its destination's namespace
+ *      kubeVersion, apiVersions,   what the destination serves; the latter joined by commas
+ *      keyring, sourceRepos,       for the dependencies of a chart in Git; without the latter,
+ *                                  they may come from anywhere
+ *      sources: [{spec,            as written, and checked by plan/source/tool.h
+ *                 repository,      from domain/repository.h
+ *                 revision, digest}]}
+ *
+ * It gives an array of objects that have an apiVersion and a kind, in the order of the sources.
+ */
+#define SL_JOB_RENDER "render"
+
+/* An Application's status lists each one twice, and must fit in etcd. */
+#define SL_MAX_MANIFESTS 2000

@@ -1,0 +1,309 @@
+#include "domain/keyring.h"
+
+#include <string.h>
+
+#include "api/meta.h"
+#include "base/alloc.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "domain/cluster.h"
+#include "lang/glob.h"
+
+#define DOCKER_CONFIG ".dockerconfigjson"
+
+const sl_kind sl_kind_repository_secret = {
+    .api_version = "v1",
+    .name = "Secret",
+    .plural = "secrets",
+    .namespaced = true,
+    .by_namespace = true,
+    .selector = SL_SECRET_TYPE_LABEL " in (repository,repo-creds)",
+};
+
+static const char *const credentials[] = {
+    "username", "password", "bearerToken", "identityToken", "sshPrivateKey", NULL,
+};
+static const char *const connection[] = {"tlsClientCertData", "tlsClientCertKey", "proxy", NULL};
+static const char *const switches[] = {"insecure", "insecureOCIForceHttp", NULL};
+static const char *const unsupported[] = {
+    "githubAppPrivateKey",
+    "gcpServiceAccountKey",
+    "useAzureWorkloadIdentity",
+    NULL,
+};
+
+/* ---- Secrets. An "entry" is a Secret's decoded keys, with its name and label beside them. */
+
+static json_t *entry_of(sl_arena *arena, const json_t *secret)
+{
+    json_t *entry = sl_arena_json(arena, json_object());
+    const char *key;
+    json_t *encoded;
+    json_object_foreach (sl_json_at(secret, "data"), key, encoded) {
+        /* A value made with `echo` or a YAML block ends in a newline that nobody meant. */
+        SL_AUTO_FREE char *value = sl_secret_value(secret, key);
+        sl_json_set_str(entry, key, value ? sl_trim(value) : NULL);
+    }
+    sl_json_set_str(entry, "/name", sl_name(secret));
+    sl_json_set_bool(entry, "/prefix",
+                     sl_equal(sl_label(secret, SL_SECRET_TYPE_LABEL), "repo-creds"));
+    return entry;
+}
+
+static json_t *config_map_data(sl_pass *pass, const char *name)
+{
+    const sl_object *map =
+        sl_get(pass, sl_ref_in_controller_namespace(pass, &sl_kind_config_map, name));
+    return map ? sl_json_at(map->json, "data") : NULL;
+}
+
+json_t *sl_keyring(sl_pass *pass, const char *project)
+{
+    json_t *entries = sl_keep(pass, json_array());
+    sl_objects secrets =
+        sl_list(pass, sl_ref_in_controller_namespace(pass, &sl_kind_repository_secret, NULL));
+    SL_EACH (secret, secrets) {
+        json_t *entry = entry_of(pass->arena, secret->json);
+        const char *owner = sl_json_str(entry, "project");
+        if (!owner || sl_equal(owner, project))
+            json_array_append(entries, entry);
+    }
+    json_t *known_hosts = config_map_data(pass, "argocd-ssh-known-hosts-cm");
+    return sl_pack(pass, "{s:O, s:O*, s:s*, s:s*}", "secrets", entries, "authorities",
+                   config_map_data(pass, "argocd-tls-certs-cm"), "knownHosts",
+                   sl_json_str(known_hosts, "ssh_known_hosts"), "helpers",
+                   sl_config(pass, "credentialHelpers"));
+}
+
+static bool has_any(const json_t *object, const char *const *keys)
+{
+    for (; *keys; keys++)
+        if (sl_json_at(object, *keys))
+            return true;
+    return false;
+}
+
+static void clear_credentials(json_t *repository)
+{
+    for (const char *const *key = credentials; *key; key++)
+        json_object_del(repository, *key);
+    json_object_del(repository, "credentialHelper");
+}
+
+/* From "user:password". False if that is NULL or has no colon. */
+static bool use_login(json_t *repository, const char *pair)
+{
+    const char *colon = pair ? strchr(pair, ':') : NULL;
+    if (!colon)
+        return false;
+    SL_AUTO_FREE char *username = sl_strndup(pair, (size_t)(colon - pair));
+    SL_AUTO_FREE char *password = sl_strdup(colon + 1);
+    clear_credentials(repository);
+    sl_json_set_str(repository, "username", username);
+    sl_json_set_str(repository, "password", sl_trim(password));
+    return true;
+}
+
+static void copy_text(json_t *to, const char *name, const json_t *from, const char *key)
+{
+    if (sl_json_str(from, key))
+        sl_json_set_str(to, name, sl_json_str(from, key));
+}
+
+static int use_entry(json_t *repository, const json_t *entry, sl_error *err)
+{
+    const char *name = sl_json_str(entry, "/name");
+    for (const char *const *key = unsupported; *key; key++)
+        if (!sl_one_of(sl_json_str(entry, *key), SL_STRINGS("", "false")))
+            return sl_error_set(err, -ENOTSUP, "Secret %s: %s is not supported", name, *key);
+
+    if (has_any(entry, credentials))
+        clear_credentials(repository);
+    for (const char *const *key = credentials; *key; key++)
+        copy_text(repository, *key, entry, *key);
+    for (const char *const *key = connection; *key; key++)
+        copy_text(repository, *key, entry, *key);
+    for (const char *const *key = switches; *key; key++)
+        if (sl_one_of(sl_json_str(entry, *key), SL_STRINGS("true", "True", "TRUE", "1")))
+            sl_json_set_bool(repository, *key, true);
+    copy_text(repository, "ca", entry, "ca.crt");
+    copy_text(repository, "knownHosts", entry, "known_hosts");
+
+    const char *docker_config = sl_json_str(entry, DOCKER_CONFIG);
+    int r = docker_config ? sl_repository_use_docker_config(repository, docker_config, err) : 0;
+    return r < 0 ? sl_error_wrap(err, r, "Secret %s", name) : 0;
+}
+
+/* ---- Matching. */
+
+/* What the spellings of one address have in common: "host/path/". The last slash keeps the
+ * credentials for example.com from example.com.evil.org, and those for /team from /team-b. */
+static const char *canonical(sl_arena *arena, const sl_address *address)
+{
+    bool hub = sl_one_of(address->host, SL_STRINGS("index.docker.io", "registry-1.docker.io"));
+    const char *path = sl_address_fold(arena, address->path);
+    if (hub && sl_equal(path, "v1"))
+        path = "";
+    return sl_arena_format(arena, "%s/%s%s", hub ? "docker.io" : address->host, path,
+                           *path ? "/" : "");
+}
+
+/* How much of the repository's address `url` covers: 0 for none of it, and SIZE_MAX for all. */
+static size_t coverage(sl_arena *arena, const json_t *repository, const char *url)
+{
+    sl_address wanted, given;
+    if (sl_address_parse(arena, sl_json_str(repository, "url"), &wanted, NULL) < 0 ||
+        sl_address_parse(arena, url, &given, NULL) < 0)
+        return 0;
+    /* Else an Application could have an https:// password sent in the clear. */
+    if (*given.scheme && !sl_equal(given.scheme, wanted.scheme) && !sl_equal(wanted.scheme, "oci"))
+        return 0;
+    if (sl_equal(given.scheme, "ssh") != sl_equal(wanted.scheme, "ssh") ||
+        (!*given.scheme && sl_equal(wanted.scheme, "http")))
+        return 0;
+
+    const char *prefix = canonical(arena, &given);
+    const char *rest = sl_skip_prefix(canonical(arena, &wanted), prefix);
+    return !rest ? 0 : *rest ? strlen(prefix) : SIZE_MAX;
+}
+
+static json_t *docker_login(sl_arena *arena, const json_t *repository, const char *text)
+{
+    json_t *config = sl_arena_json(arena, sl_json_load(text));
+    json_t *login, *best = NULL;
+    const char *server;
+    size_t most = 0;
+    json_object_foreach (sl_json_at(config, "auths"), server, login) {
+        size_t covered = coverage(arena, repository, server);
+        if (covered > most) {
+            most = covered;
+            best = login;
+        }
+    }
+    return best;
+}
+
+int sl_repository_use_docker_config(json_t *repository, const char *text, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    const json_t *login = docker_login(&arena, repository, text);
+    if (!login)
+        return sl_error_set(err, -ENOENT, "the Docker config has no entry under auths for %s",
+                            sl_json_str(repository, "url"));
+
+    clear_credentials(repository);
+    SL_AUTO_FREE char *pair = sl_base64_decode(sl_json_str(login, "auth"), NULL);
+    if (!use_login(repository, pair)) {
+        copy_text(repository, "username", login, "username");
+        copy_text(repository, "password", login, "password");
+    }
+    copy_text(repository, "identityToken", login, "identitytoken");
+    copy_text(repository, "bearerToken", login, "registrytoken");
+    return 0;
+}
+
+int sl_repository_use_secret(json_t *repository, const json_t *secret, const char *key,
+                             sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    const json_t *entry = entry_of(&arena, secret);
+    const char *name = sl_name(secret), *type = sl_label(secret, SL_SECRET_TYPE_LABEL);
+    if (type)
+        return sl_error_set(err, -EPERM,
+                            "Secret %s is a %s Secret, which serves only its own address and "
+                            "project; name one without the label " SL_SECRET_TYPE_LABEL,
+                            name, type);
+    if (!key && sl_json_at(entry, DOCKER_CONFIG))
+        return use_entry(repository, entry, err);
+    if (!coverage(&arena, repository, sl_json_str(entry, "url")))
+        return sl_error_set(err, -EPERM,
+                            "Secret %s does not say that it is for %s: give it a key url with "
+                            "that address, or a prefix of it",
+                            name, sl_json_str(repository, "url"));
+
+    if (key && !use_login(repository, sl_json_str(entry, key)))
+        return sl_error_set(err, -EINVAL, "Secret %s: key %s must hold USER:PASSWORD", name, key);
+    if (!key && !has_any(entry, credentials))
+        return sl_error_set(err, -EINVAL,
+                            "Secret %s has none of the keys password, bearerToken, sshPrivateKey "
+                            "and " DOCKER_CONFIG,
+                            name);
+    return key ? 0 : use_entry(repository, entry, err);
+}
+
+static size_t fit(sl_arena *arena, const json_t *repository, const json_t *entry)
+{
+    bool oci = sl_equal(sl_json_str(repository, "type"), "oci");
+    const char *url = sl_json_str(entry, "url");
+    const char *docker_config = sl_json_str(entry, DOCKER_CONFIG);
+    if (!url)
+        return oci && docker_config && docker_login(arena, repository, docker_config);
+
+    /* A registry's URL stops short of the chart, so there a repository Secret is a prefix too. */
+    size_t covered = coverage(arena, repository, url);
+    return covered == SIZE_MAX || oci || sl_json_bool(entry, "/prefix") ? covered : 0;
+}
+
+/* The closest of the repository Secrets or of the repo-creds, the project's own first. */
+static const json_t *best_entry(sl_arena *arena, const json_t *keyring, const json_t *repository,
+                                bool prefix)
+{
+    const json_t *best = NULL;
+    size_t most = 0;
+    SL_JSON_EACH (entry, sl_json_at(keyring, "secrets")) {
+        size_t covered =
+            sl_json_bool(entry, "/prefix") == prefix ? fit(arena, repository, entry) : 0;
+        if (covered > most || (covered && covered == most && sl_json_at(entry, "project"))) {
+            most = covered;
+            best = entry;
+        }
+    }
+    return best;
+}
+
+static int use_helper(sl_arena *arena, json_t *repository, const char *text, const char *host,
+                      sl_error *err)
+{
+    json_t *helpers = NULL, *helper;
+    const char *pattern;
+    int r = sl_yaml_parse(text, strlen(text), &helpers, err);
+    if (r < 0)
+        return r;
+    sl_arena_json(arena, helpers);
+    if (!json_is_object(helpers) && !json_is_null(helpers))
+        return sl_error_set(err, -EINVAL, "must map host names to helpers");
+
+    json_object_foreach (helpers, pattern, helper) {
+        if (!sl_glob_match(pattern, host))
+            continue;
+        if (sl_empty(json_string_value(helper)))
+            return sl_error_set(err, -EINVAL, "%s: must be the name of a helper", pattern);
+        sl_json_set(repository, "credentialHelper", helper);
+        break;
+    }
+    return 0;
+}
+
+int sl_repository_use_keyring(sl_arena *arena, json_t *repository, const json_t *keyring,
+                              const sl_address *address, sl_error *err)
+{
+    sl_json_set_str(repository, "ca", sl_json_str(keyring, "authorities", address->hostname));
+    if (sl_equal(address->scheme, "ssh"))
+        copy_text(repository, "knownHosts", keyring, "knownHosts");
+
+    const json_t *own = best_entry(arena, keyring, repository, false);
+    const json_t *shared =
+        has_any(own, credentials) ? NULL : best_entry(arena, keyring, repository, true);
+    int r = shared ? use_entry(repository, shared, err) : 0;
+    if (r == 0 && own)
+        r = use_entry(repository, own, err);
+    if (r < 0)
+        return r;
+
+    const char *helpers = sl_json_str(keyring, "helpers");
+    if (!helpers || has_any(repository, credentials) ||
+        !sl_equal(sl_json_str(repository, "type"), "oci"))
+        return 0;
+    r = use_helper(arena, repository, helpers, address->host, err);
+    return r < 0 ? sl_error_wrap(err, r, "credentialHelpers in the ConfigMap") : 0;
+}

@@ -1,0 +1,27 @@
+/* keyring.h: which credentials a repository of domain/repository.h gets. docs/repositories.md has
+ * the Secrets. A credential goes only to an address that its own Secret names. */
+#pragma once
+
+#include "base/error.h"
+#include "lang/address.h"
+#include "pass/pass.h"
+
+/* The Secrets that are labelled as `repository` or `repo-creds`. */
+extern const sl_kind sl_kind_repository_secret;
+
+/* All the credentials, authorities and host keys that a project may use, as JSON for a job. With
+ * NULL, those that every project may. */
+json_t *sl_keyring(sl_pass *pass, const char *project);
+
+/* Adds whatever the keyring, which may be NULL, has for the repository at that address. */
+int sl_repository_use_keyring(sl_arena *arena, json_t *repository, const json_t *keyring,
+                              const sl_address *address, sl_error *err);
+
+/* Replaces its user and password with those for its host in a Docker config.json. */
+int sl_repository_use_docker_config(json_t *repository, const char *text, sl_error *err);
+
+/* Replaces its credentials with those of a Secret that a person has named: the "user:password"
+ * under `key`, or with NULL a Docker config or a repository Secret's keys. That person may be
+ * unable to read it, so unless it is a Docker config, its `url` must cover the repository. */
+int sl_repository_use_secret(json_t *repository, const json_t *secret, const char *key,
+                             sl_error *err);

@@ -1,0 +1,279 @@
+#include "engine/async_calls.h"
+
+#include <sys/queue.h>
+
+#include "api/meta.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "io/handle.h"
+
+#define FIRST_RETRY_MS SL_SECOND
+#define LONGEST_RETRY_MS SL_MINUTE
+#define REFRESH_AGAIN_MS SL_SECOND
+
+/* What a refresh still calls for. It takes two looks, because the CNCF registry announces a tag
+ * before it has stored it. */
+typedef enum refresh_state {
+    REFRESH_DONE,
+    REFRESH_AGAIN,
+    REFRESH_NOW
+} refresh_state;
+
+typedef struct async_call {
+    uv_timer_t repeat;
+    sl_async_calls *calls;
+    char *key;
+    LIST_HEAD(, sl_call_ref) refs;
+
+    /* Only a lookup keeps what it asks. It is kept as text, a tenth of the size of a tree. */
+    sl_async_call what;
+    char *payload;
+    sl_arena arena;
+
+    void *in_flight; /* the handle of the target, while it is under way */
+    refresh_state refresh_state;
+    int64_t failures;
+
+    uint64_t answered_at; /* 0 until it is */
+    int64_t landed_ms;
+    sl_answer answer;
+    char *error, *body;
+} async_call;
+
+struct sl_call_ref {
+    async_call *async_call;
+    void *holder;
+    int64_t max_age_ms;
+    LIST_ENTRY(sl_call_ref) link;
+};
+
+static void on_reply(const sl_reply *reply, void *userdata);
+
+static char *key_of(const void *holder, const sl_async_call *what)
+{
+    return sl_format("%p %s", what->shared ? NULL : holder, what->id);
+}
+
+static void send_call(async_call *self, const sl_async_call *what)
+{
+    sl_async_calls *calls = self->calls;
+    if (what->target == SL_CALL_CLUSTER)
+        self->in_flight =
+            sl_cache_send(calls->cache, SL_LANE_CALLS, &what->request, on_reply, self);
+    else if (what->target == SL_CALL_PLUGIN)
+        self->in_flight = sl_plugins_start(calls->plugins, &what->plugin_call, on_reply, self);
+    else
+        self->in_flight = sl_jobs_start(calls->jobs, &what->job, on_reply, self);
+}
+
+static void cancel_in_flight(async_call *self)
+{
+    if (self->what.target == SL_CALL_CLUSTER)
+        sl_sending_cancel(self->in_flight);
+    else if (self->what.target == SL_CALL_PLUGIN)
+        sl_plugins_cancel(self->in_flight);
+    else
+        sl_job_cancel(self->in_flight);
+}
+
+static json_t **payload_of(sl_async_call *what)
+{
+    return what->target == SL_CALL_JOB ? &what->job.input : &what->request.body;
+}
+
+static void keep_lookup(async_call *self, sl_async_call what)
+{
+    sl_arena *arena = &self->arena;
+    json_t **payload = payload_of(&what);
+    self->payload = *payload ? sl_json_dump(*payload) : NULL;
+    *payload = NULL;
+    what.id = self->key;
+
+    if (what.target == SL_CALL_JOB) {
+        what.job.name = sl_arena_strdup(arena, what.job.name);
+        what.job.host = sl_arena_strdup(arena, what.job.host);
+        what.job.topic = sl_arena_strdup(arena, what.job.topic);
+    } else {
+        sl_request *request = &what.request;
+        request->ref = sl_ref_copy(arena, request->ref);
+        request->subresource = sl_arena_strdup(arena, request->subresource);
+        request->path = sl_arena_strdup(arena, request->path);
+        request->manager = sl_arena_strdup(arena, request->manager);
+        request->query = sl_arena_json(arena, json_deep_copy(request->query));
+    }
+    self->what = what;
+}
+
+static void repeat_lookup(uv_timer_t *timer)
+{
+    async_call *self = timer->data;
+    sl_async_call what = self->what;
+    json_auto_t *payload = sl_json_load_stored(self->payload);
+    *payload_of(&what) = payload;
+    self->refresh_state = self->refresh_state == REFRESH_NOW ? REFRESH_AGAIN : REFRESH_DONE;
+    send_call(self, &what);
+}
+
+static void schedule_lookup(async_call *self)
+{
+    int64_t wait_ms = self->what.max_age_ms;
+    if (self->failures > 0) {
+        int64_t longest = wait_ms ? SL_MIN(wait_ms, LONGEST_RETRY_MS) : LONGEST_RETRY_MS;
+        wait_ms = sl_backoff_ms(self->failures, FIRST_RETRY_MS, longest);
+    }
+    if (self->refresh_state == REFRESH_AGAIN)
+        wait_ms = wait_ms ? SL_MIN(wait_ms, REFRESH_AGAIN_MS) : REFRESH_AGAIN_MS;
+    bool at_once = self->refresh_state == REFRESH_NOW;
+    if (self->in_flight || (!wait_ms && !at_once))
+        return;
+    sl_timer_in(&self->repeat, repeat_lookup,
+                at_once ? 0 : self->landed_ms + wait_ms - sl_monotonic_ms());
+}
+
+/* A list carries the whole cluster's version, with which no answer would be the same as the last.
+ */
+static char *body_text(const async_call *self, const sl_reply *reply)
+{
+    if (reply->code < 0 || !reply->body)
+        return NULL;
+    if (self->what.target != SL_CALL_CLUSTER || sl_name(reply->body))
+        return sl_json_dump(reply->body);
+    json_auto_t *list = json_deep_copy(reply->body);
+    json_object_del(sl_json_at(list, "metadata"), "resourceVersion");
+    return sl_json_dump(list);
+}
+
+static void on_reply(const sl_reply *reply, void *userdata)
+{
+    async_call *self = userdata;
+    SL_AUTO_FREE char *body = body_text(self, reply);
+    bool same = self->answered_at && reply->code == self->answer.reply.code &&
+                sl_equal(reply->error, self->error) && sl_equal(body, self->body);
+
+    self->in_flight = NULL;
+    self->landed_ms = sl_monotonic_ms();
+    self->failures = reply->code < 0 ? self->failures + 1 : 0;
+    sl_replace(&self->error, reply->error);
+    sl_replace(&self->body, body);
+    self->answer = (sl_answer){*reply, self->body};
+    self->answer.reply.error = self->error;
+    self->answer.reply.body = NULL;
+    if (self->what.shared)
+        schedule_lookup(self);
+    if (same)
+        return;
+
+    self->answered_at = ++self->calls->answers;
+    const struct sl_call_ref *ref;
+    LIST_FOREACH (ref, &self->refs, link)
+        self->calls->wake(ref->holder);
+}
+
+static async_call *call_start(sl_async_calls *calls, const char *key, const sl_async_call *what)
+{
+    async_call *self = sl_alloc(sizeof *self);
+    sl_timer_init(calls->loop, &self->repeat, self);
+    self->calls = calls;
+    self->key = sl_strdup(key);
+    self->what.target = what->target;
+    if (what->shared)
+        keep_lookup(self, *what);
+    sl_map_put(&calls->by_id, key, self);
+    send_call(self, what);
+    return self;
+}
+
+static void call_end(async_call *self)
+{
+    if (self->in_flight)
+        cancel_in_flight(self);
+    sl_map_remove(&self->calls->by_id, self->key);
+    sl_arena_done(&self->arena);
+    free(self->key);
+    free(self->payload);
+    free(self->error);
+    free(self->body);
+    sl_handle_free(&self->repeat);
+}
+
+/* The most demanding of the holders sets a lookup's pace. */
+static void tighten_age(async_call *self, int64_t max_age_ms)
+{
+    if (!max_age_ms || (self->what.max_age_ms && self->what.max_age_ms <= max_age_ms))
+        return;
+    self->what.max_age_ms = max_age_ms;
+    schedule_lookup(self);
+}
+
+/* A holder that was in a hurry has gone. Most often the first one that is left wants the same. */
+static void relax_age(async_call *self)
+{
+    int64_t least_ms = 0;
+    const struct sl_call_ref *ref;
+    LIST_FOREACH (ref, &self->refs, link) {
+        if (ref->max_age_ms == self->what.max_age_ms)
+            return;
+        if (ref->max_age_ms && (!least_ms || ref->max_age_ms < least_ms))
+            least_ms = ref->max_age_ms;
+    }
+    self->what.max_age_ms = least_ms;
+    uv_timer_stop(&self->repeat);
+    schedule_lookup(self);
+}
+
+void sl_async_calls_replace(sl_async_calls *calls, sl_call_refs *refs, void *holder,
+                            const sl_async_call *wanted, size_t count, uint64_t planned_at)
+{
+    sl_call_refs old = *refs;
+    *refs = (sl_call_refs){count ? sl_alloc(count * sizeof *refs->items) : NULL, count};
+
+    for (size_t i = 0; i < count; i++) {
+        SL_AUTO_FREE char *key = key_of(holder, &wanted[i]);
+        async_call *found = sl_map_get(&calls->by_id, key);
+        if (!found)
+            found = call_start(calls, key, &wanted[i]);
+        refs->items[i] = (struct sl_call_ref){found, holder, wanted[i].max_age_ms};
+        LIST_INSERT_HEAD(&found->refs, &refs->items[i], link);
+        tighten_age(found, wanted[i].max_age_ms);
+        if (found->answered_at > planned_at)
+            calls->wake(holder);
+    }
+    SL_EACH (ref, old) {
+        LIST_REMOVE(ref, link);
+        if (LIST_EMPTY(&ref->async_call->refs))
+            call_end(ref->async_call);
+        else
+            relax_age(ref->async_call);
+    }
+    free(old.items);
+}
+
+const sl_answer *sl_async_calls_answer(const sl_async_calls *calls, const void *holder,
+                                       const sl_async_call *what)
+{
+    SL_AUTO_FREE char *key = key_of(holder, what);
+    const async_call *found = sl_map_get(&calls->by_id, key);
+    return found && found->answered_at ? &found->answer : NULL;
+}
+
+size_t sl_async_calls_refresh(sl_async_calls *calls, const char *topic)
+{
+    size_t count = 0;
+    SL_MAP_EACH (slot, &calls->by_id) {
+        async_call *each = slot->value;
+        const sl_async_call *what = &each->what;
+        if (what->target != SL_CALL_JOB || !what->job.topic || !sl_equal(what->job.topic, topic))
+            continue;
+        each->refresh_state = REFRESH_NOW;
+        schedule_lookup(each);
+        count++;
+    }
+    return count;
+}
+
+void sl_async_calls_done(sl_async_calls *calls)
+{
+    sl_map_done(&calls->by_id, NULL);
+}

@@ -1,0 +1,160 @@
+/* pass.h: one pass of a planner over one object: all that it may look at, and all that it decides.
+ *
+ * A planner is a function of its pass and nothing else. It reads related objects, then lists
+ * writes, calls, events and a time to wake. The engine carries these out, in that order, and plans
+ * again when anything that was read has changed, a call is answered, or the time comes.
+ *
+ * Everything returned here lives in the pass's arena, and everything passed in must live as long.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "pass/effect.h"
+#include "pass/settings.h"
+#include "pass/store.h"
+
+typedef struct sl_object {
+    sl_ref ref;
+    const char *uid;
+    uint64_t version;
+    json_t *json; /* this pass's own copy. Leave it as it is: writes are compared with it. */
+    const char *text;
+} sl_object;
+
+typedef SL_LIST(sl_object) sl_objects;
+
+/* A finished call, as whoever drives the planner keeps it. */
+typedef struct sl_answer {
+    sl_reply reply; /* its body is NULL */
+    const char *body_text;
+} sl_answer;
+
+typedef const sl_answer *sl_answer_fn(const sl_async_call *async_call, void *userdata);
+
+typedef struct sl_pass {
+    sl_arena *arena;
+    const sl_settings *settings;
+    int64_t now_ms;
+    const sl_object *self;
+    /* An object in which to leave results for the next pass over this object. A restart empties
+     * it, so it may save work, but nothing that matters may depend on it. */
+    json_t *memo;
+    /* Why the server refused a write of the last pass, unless that was a mere conflict; or NULL.
+     * The engine logs it, records an event and backs off. A planner may show it as well. */
+    const char *refusal;
+    /* Objects of this kind have lately had to wait for their turn to write: what can wait, should.
+     */
+    bool busy;
+
+    /* The rest is for whoever drives the planner. */
+    sl_store *store;
+    sl_answer_fn *answer;
+    void *userdata;
+    sl_map replies;
+    const sl_table *missing; /* a table that was read but is not READY: the pass is void */
+    SL_LIST(sl_table *) tables;
+    SL_LIST(uint64_t) topics;
+    SL_LIST(sl_request) writes;
+    SL_LIST(sl_async_call) calls;
+    SL_LIST(sl_event) events;
+    int64_t wake_ms;
+    bool wake_when_not_busy;
+} sl_pass;
+
+typedef void sl_planner_fn(sl_pass *pass);
+
+#define sl_sprintf(pass, ...) sl_arena_format((pass)->arena, __VA_ARGS__)
+#define sl_pack(pass, ...) sl_arena_pack((pass)->arena, __VA_ARGS__)
+#define sl_keep(pass, value) sl_arena_json((pass)->arena, value)
+
+/* ---- Reading the cache.
+ *
+ * A read subscribes the object to what was read, and the first read of a kind starts its watch. If
+ * the kind is not loaded, the read finds nothing and the whole pass is void: none of its effects
+ * happen, and it is repeated once the kind is there. So "not found" can always be trusted. */
+
+/* The object of that kind and name in self's own cluster and namespace. */
+sl_ref sl_ref_in_namespace(const sl_pass *pass, const sl_kind *kind, const char *name);
+/* The same in the home namespace. */
+sl_ref sl_ref_in_controller_namespace(const sl_pass *pass, const sl_kind *kind, const char *name);
+
+const sl_object *sl_get(sl_pass *pass, sl_ref ref);
+/* All in ref's namespace, or in the cluster if it has none, by namespace and name. */
+sl_objects sl_list(sl_pass *pass, sl_ref ref);
+/* Those that `owner` controls, by name. */
+sl_objects sl_owned(sl_pass *pass, const sl_object *owner, const sl_kind *kind);
+
+/* For long lists: the same with `json` left NULL until sl_parsed() is called. With the memo, a
+ * planner can then skip the objects whose version it has seen. */
+sl_objects sl_list_unparsed(sl_pass *pass, sl_ref ref);
+sl_objects sl_owned_unparsed(sl_pass *pass, const sl_object *owner, const sl_kind *kind);
+json_t *sl_parsed(sl_pass *pass, sl_object *object);
+
+/* Why ref's kind cannot be watched, or NULL. Check it before reading a kind that may be forbidden
+ * or in a cluster that may be down, to report that instead of waiting in silence. */
+const char *sl_unwatchable(sl_pass *pass, sl_ref ref);
+
+/* A key of the controller's ConfigMap, or NULL. */
+const char *sl_config(sl_pass *pass, const char *key);
+
+/* ---- Writes.
+ *
+ * They are sent one after another, and the first to fail ends the pass: later writes, new calls and
+ * events are dropped. To record intent before acting on it, write the record first. The next pass
+ * sees all that succeeded. A second write to the same object builds on the first. */
+
+void sl_create(sl_pass *pass, const char *cluster, const sl_kind *kind, json_t *object);
+/* A merge patch, if the object is still at the version that was read. NULL does nothing. */
+void sl_patch(sl_pass *pass, const sl_object *object, json_t *patch);
+/* JSON Patch operations, if the object is still at the generation that was read. Unlike sl_patch(),
+ * it does not conflict with another controller's writes to the status subresource. */
+void sl_patch_spec(sl_pass *pass, const sl_object *object, json_t *operations);
+/* Replaces self's status, if it differs and self is still at the version that was read. */
+void sl_set_status(sl_pass *pass, json_t *status);
+/* Deletes in the background, if the object is still at the version that was read. */
+void sl_delete(sl_pass *pass, const sl_object *object);
+/* Any other write. The caller supplies its precondition. */
+void sl_write(sl_pass *pass, sl_request request);
+
+/* ---- Async calls.
+ *
+ * Each returns the reply, or NULL while there is none yet. A call lasts for as long as every pass
+ * repeats it: the first one starts it, once its writes have succeeded, and the first that leaves it
+ * out cancels it and forgets its reply. Calls run at the same time as each other and as later
+ * passes.
+ *
+ * A call is made once for its id, which need only be unique for this object; only the first pass's
+ * arguments count. To call again, use another id. After a restart it is made again. */
+
+const sl_reply *sl_call_cluster(sl_pass *pass, const char *id, sl_request request);
+const sl_reply *sl_call_plugin(sl_pass *pass, const char *id, sl_plugin_call call);
+const sl_reply *sl_call_job(sl_pass *pass, const char *id, sl_job job);
+
+/* A lookup changes nothing. It is shared by all objects that ask the same, repeated with back-off
+ * while it fails, and refreshed when older than max_age_ms (0: never). Meanwhile the last reply
+ * stands, and the askers are woken only if the new one differs. A list comes without its own
+ * resourceVersion. */
+
+const sl_reply *sl_lookup_cluster(sl_pass *pass, sl_request request, int64_t max_age_ms);
+const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms);
+
+/* ---- The rest. */
+
+/* A Kubernetes event on self, which is logged too. Record one only beside the write that makes it
+ * true, or it will be recorded at every pass. */
+void sl_emit_event(sl_pass *pass, sl_severity severity, const char *reason, const char *format, ...)
+    SL_PRINTF(4, 5);
+
+/* Plan again no later than this. It holds for this pass only. */
+void sl_wake_at(sl_pass *pass, int64_t at_ms);
+/* Whether that time has come. If not, wakes then. */
+bool sl_wait_until(sl_pass *pass, int64_t at_ms);
+/* If this pass is `busy`, plan again soon after that ends. It goes with sl_wake_at(). */
+void sl_wake_when_not_busy(sl_pass *pass);
+
+/* ---- For whoever drives the planner. */
+
+/* Call it when writes.items[index] has been answered with `object`. */
+void sl_pass_wrote(sl_pass *pass, size_t index, const json_t *object);
+/* Releases what is not in the arena. */
+void sl_pass_done(sl_pass *pass);

@@ -1,0 +1,134 @@
+#include <inttypes.h>
+
+#include "api/meta.h"
+#include "base/text.h"
+#include "pass/pass.h"
+
+#define MAX_EVENT_BYTES 1024
+
+void sl_write(sl_pass *pass, sl_request request)
+{
+    request.ref = sl_ref_copy(pass->arena, request.ref);
+    *SL_PUSH(pass->arena, pass->writes) = request;
+}
+
+void sl_create(sl_pass *pass, const char *cluster, const sl_kind *kind, json_t *object)
+{
+    sl_json_set_str(object, "apiVersion", kind->api_version);
+    sl_json_set_str(object, "kind", kind->name);
+    sl_ref ref = {cluster, kind, sl_namespace(object), sl_name(object)};
+    sl_write(pass, (sl_request){.verb = SL_CREATE, .ref = ref, .body = object});
+}
+
+static const char *version_text(sl_pass *pass, const sl_object *object)
+{
+    return sl_sprintf(pass, "%" PRIu64, object->version);
+}
+
+static void merge(sl_pass *pass, const sl_object *object, const char *subresource, json_t *patch)
+{
+    json_t *body = sl_keep(pass, json_deep_copy(patch));
+    sl_json_set_str(sl_json_ensure(body, "metadata"), "resourceVersion",
+                    version_text(pass, object));
+    sl_write(pass, (sl_request){SL_MERGE, object->ref, .subresource = subresource, .body = body});
+}
+
+void sl_patch(sl_pass *pass, const sl_object *object, json_t *patch)
+{
+    if (patch)
+        merge(pass, object, NULL, patch);
+}
+
+void sl_patch_spec(sl_pass *pass, const sl_object *object, json_t *operations)
+{
+    json_t *body =
+        sl_pack(pass, "[{s:s, s:s, s:s}, {s:s, s:s, s:I}]", "op", "test", "path", "/metadata/uid",
+                "value", object->uid, "op", "test", "path", "/metadata/generation", "value",
+                (json_int_t)sl_generation(object->json));
+    json_array_extend(body, operations);
+    sl_write(pass, (sl_request){SL_JSON_PATCH, object->ref, .body = body});
+}
+
+void sl_set_status(sl_pass *pass, json_t *status)
+{
+    const sl_object *self = pass->self;
+    json_t *change = sl_keep(pass, sl_json_diff(sl_json_at(self->json, "status"), status));
+    if (change)
+        merge(pass, self, self->ref.kind->has_status ? "status" : NULL,
+              sl_pack(pass, "{s:O}", "status", change));
+}
+
+void sl_delete(sl_pass *pass, const sl_object *object)
+{
+    json_t *options =
+        sl_pack(pass, "{s:s, s:{s:s, s:s}}", "propagationPolicy", "Background", "preconditions",
+                "uid", object->uid, "resourceVersion", version_text(pass, object));
+    sl_write(pass, (sl_request){SL_DELETE, object->ref, .body = options});
+}
+
+static bool same_object(sl_ref a, sl_ref b)
+{
+    return a.kind && b.kind && sl_equal(a.name, b.name) && sl_equal(a.namespace, b.namespace) &&
+           sl_equal(a.kind->plural, b.kind->plural) && sl_equal(a.cluster, b.cluster);
+}
+
+/* Where a write keeps its resourceVersion precondition, or NULL if it has none. */
+static json_t *version_guard(const sl_request *write)
+{
+    json_t *holder =
+        sl_json_at(write->body, write->verb == SL_DELETE ? "preconditions" : "metadata");
+    return sl_json_at(holder, "resourceVersion") ? holder : NULL;
+}
+
+static json_t *generation_guard(const sl_request *write)
+{
+    json_t *test = sl_json_find(write->body, "path", "/metadata/generation");
+    return sl_equal(sl_json_str(test, "op"), "test") ? test : NULL;
+}
+
+/* A write that passed its precondition proves that nobody else had changed what it guarded, so the
+ * later ones may move their own on to its result. A generation guards less than a version does. */
+void sl_pass_wrote(sl_pass *pass, size_t index, const json_t *object)
+{
+    const sl_request *done = &pass->writes.items[index];
+    for (size_t i = index + 1; i < pass->writes.count; i++) {
+        const sl_request *later = &pass->writes.items[i];
+        if (!same_object(done->ref, later->ref) || !sl_version(object))
+            continue;
+        if (version_guard(done) && version_guard(later))
+            sl_json_set(version_guard(later), "resourceVersion",
+                        sl_json_at(object, "metadata", "resourceVersion"));
+        if ((version_guard(done) || generation_guard(done)) && generation_guard(later))
+            sl_json_set_int(generation_guard(later), "value", sl_generation(object));
+    }
+}
+
+void sl_emit_event(sl_pass *pass, sl_severity severity, const char *reason, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *message = sl_arena_vformat(pass->arena, format, args);
+    va_end(args);
+    *SL_PUSH(pass->arena, pass->events) =
+        (sl_event){severity, sl_arena_strdup(pass->arena, reason),
+                   sl_arena_own(pass->arena, sl_clip(message, MAX_EVENT_BYTES))};
+}
+
+void sl_wake_at(sl_pass *pass, int64_t at_ms)
+{
+    at_ms = SL_MAX(at_ms, pass->now_ms);
+    if (!pass->wake_ms || at_ms < pass->wake_ms)
+        pass->wake_ms = at_ms;
+}
+
+bool sl_wait_until(sl_pass *pass, int64_t at_ms)
+{
+    if (pass->now_ms < at_ms)
+        sl_wake_at(pass, at_ms);
+    return pass->now_ms >= at_ms;
+}
+
+void sl_wake_when_not_busy(sl_pass *pass)
+{
+    pass->wake_when_not_busy = pass->busy;
+}

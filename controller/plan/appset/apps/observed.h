@@ -1,0 +1,65 @@
+/* observed.h: what an Application's own object says about it. Progress is always read from there,
+ * never from the set's status, so a restart or a late event cannot make the two disagree. */
+#pragma once
+
+#include "plan/appset/apps/fingerprint.h"
+
+/* On an Application: "true", or the time until which the set leaves it alone. */
+#define APPSET_LEAVE_OUT "sluice.dev/leave-out"
+
+/* `info` items of the set's operations: which attempt at which release sent it, and how many
+ * repairs have come in a row. */
+#define APPSET_RELEASE_INFO "sluice.dev/release"
+#define APPSET_REPAIR_INFO "sluice.dev/repair"
+
+#define APPSET_NOTE_BYTES 512
+
+typedef enum appset_health {
+    APPSET_HEALTH_OTHER, /* Missing, Unknown, or not known yet */
+    APPSET_HEALTHY,
+    APPSET_MOVING, /* Progressing or Suspended */
+    APPSET_DEGRADED,
+} appset_health;
+
+/* The operation that is asked for or running, else the last one. */
+typedef struct appset_operation {
+    bool busy, running, failed;
+    bool manual, whole;
+    bool heals;   /* it is the Application's own selfHeal */
+    uint64_t tag; /* of APPSET_RELEASE_INFO; 0 unless the set sent it */
+    int64_t repairs;
+    appset_content content;
+    int64_t started_ms, finished_ms;
+} appset_operation;
+
+typedef struct appset_observed {
+    uint64_t spec, destination_hash; /* of its spec, and of the destination in it */
+    bool deleting, refreshing;
+    int64_t created_ms, left_out_until_ms;
+
+    appset_operation operation;
+    appset_content synced;   /* what its last whole sync delivered, if that succeeded */
+    appset_content compared; /* what its sync status is about; nothing if that is an older spec */
+    bool in_sync, out_of_sync;
+    bool drifted; /* from what it synced */
+
+    appset_health health;
+    bool health_postdates_sync;
+    char note[APPSET_NOTE_BYTES]; /* its state in its own words: "Degraded: ..." */
+} appset_observed;
+
+appset_observed appset_observed_of(sl_arena *arena, const json_t *application);
+
+/* An operation that would deliver again what the last whole sync did, or NULL if there was none
+ * that counts. With `tried`, one that failed counts too. */
+json_t *appset_last_sync(sl_arena *arena, const json_t *application, bool tried);
+
+/* The same for the last that succeeded, whatever came after; and for what its sync status is about.
+ */
+json_t *appset_last_in_history(sl_arena *arena, const json_t *application);
+json_t *appset_compared_sync(sl_arena *arena, const json_t *application);
+
+/* The revisions that such an operation names. */
+sl_revisions appset_revisions_of(sl_arena *arena, const json_t *operation);
+
+uint64_t appset_tag_hash(const char *tag);

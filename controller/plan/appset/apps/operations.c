@@ -1,0 +1,74 @@
+/* The operations that a set gives its Applications. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "domain/rollback.h"
+#include "plan/appset/run.h"
+#include "plan/source/operation.h"
+
+#define REPAIRS_FORGOTTEN_AFTER_MS (10 * SL_MINUTE)
+
+static json_t *operation_new(sl_pass *pass, const json_t *spec, const char *reason)
+{
+    const json_t *policy = sl_json_at(spec, "syncPolicy");
+    json_t *retry = sl_keep(pass, json_deep_copy(sl_json_at(policy, "retry")));
+    /* With it, Argo CD would retry at the newest revision, which no earlier wave may have had. */
+    json_object_del(retry, "refresh");
+    json_t *operation =
+        sl_pack(pass, "{s:{s:s, s:b}, s:O}", "initiatedBy", "username", "applicationset-controller",
+                "automated", true, "retry",
+                retry ? retry : sl_pack(pass, "{s:i}", "limit", SL_AUTOMATED_RETRIES));
+    json_t *sync = sl_json_ensure(operation, "sync");
+    sl_json_set_bool(sync, "prune", sl_json_bool(policy, "automated", "prune"));
+    sl_json_set(sync, "syncOptions", sl_json_at(policy, "syncOptions"));
+    sl_operation_set_info(operation, "Reason", reason);
+    return operation;
+}
+
+json_t *appset_delivery(const appset_run *run, const appset_app *member)
+{
+    sl_pass *pass = run->pass;
+    bool rollback = appset_reversed(&run->release);
+    sl_revisions revisions;
+    json_t *spec = appset_entry_spec(pass->arena, member->target, &revisions);
+    json_t *operation =
+        operation_new(pass, spec,
+                      sl_sprintf(pass, "ApplicationSet %s, step %zu%s", pass->self->ref.name,
+                                 member->wave + 1, rollback ? ", rolling back" : ""));
+    sl_operation_pin(operation, sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
+    sl_operation_set_info(operation, APPSET_RELEASE_INFO, appset_tag(run, rollback));
+    if (rollback)
+        sl_operation_set_info(operation, SL_ROLLBACK_INFO, run->release.stable.id);
+    return operation;
+}
+
+/* What an Application that was lost ran before. */
+static json_t *stable_sync(sl_pass *pass, const appset_app *member)
+{
+    sl_revisions revisions;
+    json_t *spec = appset_entry_spec(pass->arena, member->stable, &revisions);
+    json_t *operation = sl_pack(pass, "{}");
+    sl_operation_pin(operation, sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
+    return operation;
+}
+
+json_t *appset_repair(const appset_run *run, const appset_app *member)
+{
+    sl_pass *pass = run->pass;
+    const json_t *live = sl_parsed(pass, member->live);
+    const appset_operation *last = &member->observed->operation;
+    json_t *again = appset_is_lost(run, member) ? stable_sync(pass, member)
+                                                : appset_last_sync(pass->arena, live, true);
+    json_t *operation = operation_new(pass, sl_json_at(live, "spec"), "repairing drift");
+    json_object_update(sl_json_at(operation, "sync"), sl_json_at(again, "sync"));
+    SL_JSON_EACH (item, sl_json_at(again, "info"))
+        if (sl_skip_prefix(sl_json_str(item, "name"), "sluice.dev/"))
+            sl_operation_set_info(operation, sl_json_str(item, "name"),
+                                  sl_or(sl_json_str(item, "value"), ""));
+
+    bool in_a_row = pass->now_ms < last->finished_ms + REPAIRS_FORGOTTEN_AFTER_MS;
+    sl_operation_set_info(operation, APPSET_REPAIR_INFO,
+                          sl_sprintf(pass, "%" PRId64, in_a_row ? last->repairs + 1 : 1));
+    return operation;
+}

@@ -1,0 +1,34 @@
+/* render.h: from a set's spec to the Applications that it describes. */
+#pragma once
+
+#include "plan/appset/generate/generator.h"
+
+/* The reasons of the ErrorOccurred condition that rendering can give. */
+#define APPSET_GENERATOR_FAILED "ApplicationGenerationFromParamsError"
+#define APPSET_TEMPLATE_FAILED "RenderTemplateParamsError"
+
+/* Formats, each for an Application's name. */
+#define APPSET_DUPLICATE_NAME "spec.template.metadata.name: \"%s\" is generated more than once"
+#define APPSET_CANNOT_ROLL_BACK                                                                    \
+    "spec.strategy.onFailure: RollingUpdate cannot roll back %s, which follows a branch or a "     \
+    "range; name an exact version or commit, or use RollingSync"
+
+typedef struct appset_rendering {
+    json_t *applications; /* by name, in order of name; each has `metadata` and `spec` */
+    json_t *duplicates;   /* an object whose keys are the names that came up more than once */
+    sl_strings skipped;   /* offline: why generators were left out */
+    const char *reason;   /* after a failure */
+} appset_rendering;
+
+/* Fails as a whole, or with -EINPROGRESS, so that a generator's failure never reads as a wish to
+ * have fewer Applications. Results live in the generation's arena. */
+int appset_render(appset_generation *generation, appset_rendering *ret, sl_error *err);
+
+/* Unless it has one of exactly that spelling. */
+void appset_add_finalizer(json_t *application, json_t *finalizer);
+
+/* Why the API server would refuse a rendered Application's name or labels, or NULL. */
+const char *appset_application_error(sl_arena *arena, const json_t *application);
+
+/* Whether a source of an Application's spec follows a branch or a range. */
+bool appset_follows_moving_revision(sl_arena *arena, json_t *spec);

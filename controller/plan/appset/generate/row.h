@@ -1,0 +1,22 @@
+/* row.h: what the generators do to rows of parameters. Results live in the arena. */
+#pragma once
+
+#include "plan/appset/generate/generator.h"
+
+static inline bool appset_rows_nest(const appset_generation *generation)
+{
+    return generation->spec->templating.syntax == SL_TEMPLATE_GO;
+}
+
+/* Each scalar as a string, under the keys and indexes that lead to it, joined by dots. */
+json_t *appset_row_flat(sl_arena *arena, json_t *row);
+
+/* `under` with the members of `over` in place of its own, at any depth. Neither is changed. */
+json_t *appset_row_overlay(sl_arena *arena, json_t *under, json_t *over);
+
+/* Renders a generator's `values` with the row, and adds them to it. */
+int appset_row_add_values(const appset_generation *generation, sl_field *generator, json_t *row,
+                          sl_error *err);
+
+/* The text as a name that Kubernetes accepts. */
+const char *appset_normalized(sl_arena *arena, const char *text);

@@ -1,0 +1,245 @@
+#include "plan/appset/release/snapshot.h"
+
+#include <string.h>
+
+#include "api/meta.h"
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "base/text.h"
+
+#define FORMAT 1
+#define ID_LENGTH 10
+#define MAX_PART_BYTES (512 * SL_KIB) /* etcd takes 1.5 MiB */
+#define MEMO "snapshots"
+
+json_t *appset_record_new(sl_arena *arena, size_t wave, json_t *spec, sl_revisions revisions)
+{
+    json_t *record = sl_arena_pack(arena, "{s:O}", "spec", spec);
+    json_t *list = sl_arena_json(arena, json_array());
+    SL_EACH (revision, revisions) {
+        json_t *item = json_pack("{s:s}", "id", revision->id);
+        sl_json_set_str(item, "digest", revision->digest);
+        sl_json_set_str(item, "version", revision->version);
+        json_array_append_new(list, item);
+    }
+    sl_json_set(record, "revisions", list);
+    sl_json_set_int(record, "step", wave == APPSET_NO_WAVE ? 0 : (int64_t)wave + 1);
+    return record;
+}
+
+static sl_revisions revisions_in(sl_arena *arena, const json_t *record)
+{
+    sl_revisions revisions = {0};
+    SL_JSON_EACH (item, sl_json_at(record, "revisions"))
+        *SL_PUSH(arena, revisions) = (sl_revision){sl_or(sl_json_str(item, "id"), ""),
+                                                   sl_or(sl_json_str(item, "digest"), ""),
+                                                   sl_or(sl_json_str(item, "version"), "")};
+    return revisions;
+}
+
+static void add_entry(json_t *entries, const char *name, const json_t *record)
+{
+    SL_AUTO_ARENA arena = {0};
+    const json_t *spec = sl_json_at(record, "spec");
+    sl_revisions revisions = revisions_in(&arena, record);
+    sl_strings ids = {0};
+    SL_EACH (revision, revisions)
+        *SL_PUSH(&arena, ids) = revision->id;
+    const char *joined = sl_join(&arena, ids, ",");
+    const char *text = sl_arena_own(&arena, sl_json_dump(record));
+
+    int64_t step = sl_json_int(record, "step");
+    appset_entry entry = {
+        .wave = step > 0 ? (size_t)step - 1 : APPSET_NO_WAVE,
+        .spec = appset_hash_spec(spec),
+        .destination_hash = appset_hash_spec(sl_json_at(spec, "destination")),
+        .content = appset_content_of(appset_hash_sources(spec), revisions),
+        .record_offset = strlen(joined) + 1,
+    };
+    SL_AUTO_BUF bytes = {0};
+    sl_buf_append(&bytes, &entry, offsetof(appset_entry, text));
+    sl_buf_append(&bytes, joined, entry.record_offset);
+    sl_buf_puts(&bytes, text);
+    appset_memo_put(entries, name, bytes.data, bytes.length);
+}
+
+/* In the memo a snapshot is {strategy, entries}. */
+static void add_part(json_t *kept, const json_t *data)
+{
+    sl_json_set(kept, "strategy", sl_json_at(data, "strategy"));
+    json_t *entries = sl_json_ensure(kept, "entries"), *record;
+    json_t *records = sl_json_at(data, "applications");
+    const char *name;
+    json_object_foreach (records, name, record)
+        add_entry(entries, name, record);
+}
+
+static const appset_snapshot *snapshot_of(sl_pass *pass, const char *id, json_t *kept)
+{
+    appset_snapshot *snapshot = SL_NEW(pass->arena, appset_snapshot, 1);
+    sl_keep(pass, json_incref(kept));
+    *snapshot = (appset_snapshot){
+        sl_arena_strdup(pass->arena, id),
+        appset_strategy_parse(sl_field_root(pass->arena, sl_json_at(kept, "strategy"))),
+        sl_json_at(kept, "entries")};
+    return snapshot;
+}
+
+static const char *name_prefix(sl_pass *pass)
+{
+    return sl_sprintf(pass, "%.200s-", pass->self->ref.name);
+}
+
+static const char *part_name(sl_pass *pass, const char *id, size_t index)
+{
+    return sl_sprintf(pass, "%s%s-%zu", name_prefix(pass), id, index);
+}
+
+static const char *id_of(sl_pass *pass, const sl_object *part)
+{
+    return sl_sprintf(pass, "%.*s", ID_LENGTH,
+                      sl_or(sl_skip_prefix(part->ref.name, name_prefix(pass)), ""));
+}
+
+static sl_objects all_parts(sl_pass *pass)
+{
+    return sl_owned_unparsed(pass, pass->self, &sl_kind_controller_revision);
+}
+
+static sl_object *find_part(sl_objects parts, const char *name)
+{
+    SL_EACH (part, parts)
+        if (sl_equal(part->ref.name, name))
+            return part;
+    return NULL;
+}
+
+static json_t *split(sl_pass *pass, json_t *records)
+{
+    json_t *shares = sl_pack(pass, "[{}]"), *record;
+    size_t bytes = 0;
+    const char *name;
+    json_object_foreach (records, name, record) {
+        size_t size = strlen(name) + json_dumpb(record, NULL, 0, JSON_COMPACT);
+        if (bytes > 0 && bytes + size > MAX_PART_BYTES) {
+            json_array_append_new(shares, json_object());
+            bytes = 0;
+        }
+        bytes += size;
+        json_object_set(json_array_get(shares, json_array_size(shares) - 1), name, record);
+    }
+    return shares;
+}
+
+const appset_snapshot *appset_snapshot_make(sl_pass *pass, json_t *strategy, json_t *records)
+{
+    /* With the UID in it, a set that is made again never meets its predecessor's parts. */
+    json_t *whole = sl_pack(pass, "[s, O, O]", pass->self->uid, strategy, records);
+    const char *id = sl_sprintf(pass, "%.*s", ID_LENGTH, sl_json_digest(whole).hex);
+    json_t *shares = split(pass, records), *kept = sl_pack(pass, "{}");
+    sl_objects parts = all_parts(pass);
+
+    SL_JSON_EACH (share, shares) {
+        json_t *data = sl_pack(pass, "{s:i, s:I, s:O, s:O}", "format", FORMAT, "parts",
+                               (json_int_t)json_array_size(shares), "strategy", strategy,
+                               "applications", share);
+        add_part(kept, data);
+        const char *name = part_name(pass, id, share_index);
+        if (find_part(parts, name))
+            continue;
+        json_t *part = sl_pack(pass, "{s:{s:s, s:s}, s:I, s:O}", "metadata", "name", name,
+                               "namespace", pass->self->ref.namespace, "revision",
+                               (json_int_t)sl_generation(pass->self->json), "data", data);
+        sl_set_controller(part, pass->self->json);
+        sl_create(pass, NULL, &sl_kind_controller_revision, part);
+    }
+    return snapshot_of(pass, id, kept);
+}
+
+int appset_snapshot_load(sl_pass *pass, const char *id, const appset_snapshot **ret, sl_error *err)
+{
+    *ret = NULL;
+    sl_objects parts = id ? all_parts(pass) : (sl_objects){0};
+    if (!id || !find_part(parts, part_name(pass, id, 0)))
+        return 0;
+
+    json_t *memo = sl_json_ensure(pass->memo, MEMO), *kept = sl_json_at(memo, id);
+    for (size_t i = 0, count = 1; !sl_json_at(memo, id); i++) {
+        sl_object *part = find_part(parts, part_name(pass, id, i));
+        if (!part)
+            return 0;
+        const json_t *data = sl_json_at(sl_parsed(pass, part), "data");
+        if (sl_json_int(data, "format") != FORMAT)
+            return sl_error_set(err, -EPROTO, "%s is in a format that this version cannot read",
+                                sl_ref_text(pass->arena, part->ref));
+        kept = kept ? kept : sl_pack(pass, "{}");
+        add_part(kept, data);
+        count = (size_t)sl_json_int(data, "parts");
+        if (i + 1 >= count)
+            json_object_set(memo, id, kept);
+    }
+    *ret = snapshot_of(pass, id, kept);
+    return 0;
+}
+
+sl_strings appset_snapshot_ids(sl_pass *pass)
+{
+    sl_strings ids = {0};
+    sl_objects parts = all_parts(pass);
+    SL_EACH (part, parts)
+        if (sl_ends_with(part->ref.name, "-0"))
+            *SL_PUSH(pass->arena, ids) = id_of(pass, part);
+    return ids;
+}
+
+void appset_snapshots_keep(sl_pass *pass, sl_strings ids)
+{
+    sl_objects parts = all_parts(pass);
+    SL_EACH (part, parts) {
+        const char *id = id_of(pass, part);
+        if (sl_contains(ids, id))
+            continue;
+        json_object_del(sl_json_at(pass->memo, MEMO), id);
+        sl_delete(pass, part);
+    }
+}
+
+const appset_entry *appset_entry_of(const appset_snapshot *snapshot, const char *name)
+{
+    return snapshot ? appset_memo_get(snapshot->entries, name) : NULL;
+}
+
+const char *appset_snapshot_next(const appset_snapshot *snapshot, const char *name)
+{
+    json_t *entries = snapshot->entries;
+    return json_object_iter_key(
+        name ? json_object_iter_next(entries, json_object_iter_at(entries, name))
+             : json_object_iter(entries));
+}
+
+json_t *appset_entry_spec(sl_arena *arena, const appset_entry *entry, sl_revisions *ret_revisions)
+{
+    json_t *record = sl_arena_json(arena, sl_json_load_stored(entry->text + entry->record_offset));
+    if (ret_revisions)
+        *ret_revisions = revisions_in(arena, record);
+    return sl_json_ensure(record, "spec");
+}
+
+json_t *appset_entry_versions(sl_arena *arena, const appset_entry *entry)
+{
+    sl_revisions revisions;
+    sl_sources sources =
+        sl_sources_parse(sl_field_root(arena, appset_entry_spec(arena, entry, &revisions)));
+    json_t *versions = sl_arena_json(arena, json_array());
+    for (size_t i = 0; i < sources.count; i++) {
+        const sl_source *source = &sources.items[i];
+        const char *revision = i < revisions.count
+                                   ? sl_or(revisions.items[i].version, revisions.items[i].id)
+                                   : source->target_revision;
+        json_array_append_new(versions,
+                              json_pack("{s:s*, s:s*, s:s*, s:s*}", "repoURL", source->url, "chart",
+                                        source->chart, "targetRevision", source->target_revision,
+                                        "revision", revision));
+    }
+    return versions;
+}

@@ -1,0 +1,109 @@
+#include "plan/rollout/traffic/services.h"
+
+#include "api/meta.h"
+#include "plan/rollout/rollout.h"
+
+#define MANAGED_BY_ANNOTATION "argo-rollouts.argoproj.io/managed-by-rollouts"
+
+static const char *other_manager(const sl_pass *pass, const sl_object *service)
+{
+    const char *manager = sl_annotation(service->json, MANAGED_BY_ANNOTATION);
+    return sl_equal(manager, pass->self->ref.name) ? NULL : manager;
+}
+
+static int check_service(const rollout_context *ro, const char *field, const char *name,
+                         sl_error *err)
+{
+    sl_pass *pass = ro->pass;
+    if (!name)
+        return 0;
+    const sl_object *service = sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_service, name));
+    if (!service)
+        return sl_error_set(err, -ENOENT, "%s: Service %s not found", field, name);
+    const char *manager = other_manager(pass, service);
+    if (manager)
+        return sl_error_set(err, -EBUSY, "%s: Service %s is managed by Rollout %s", field, name,
+                            manager);
+    return 0;
+}
+
+int rollout_services_check(const rollout_context *ro, sl_error *err)
+{
+    const rollout_canary_spec *canary = &ro->spec.canary;
+    int r = check_service(ro, "spec.strategy.canary.stableService", canary->stable_service, err);
+    return r < 0 ? r
+                 : check_service(ro, "spec.strategy.canary.canaryService", canary->canary_service,
+                                 err);
+}
+
+/* NULL for both hands the Service back. */
+static void set_selector(sl_pass *pass, const sl_object *service, const char *rollout,
+                         const char *hash)
+{
+    sl_patch(pass, service,
+             sl_pack(pass, "{s:{s:{s:s?}}, s:{s:{s:s?}}}", "metadata", "annotations",
+                     MANAGED_BY_ANNOTATION, rollout, "spec", "selector", SL_HASH_LABEL, hash));
+}
+
+/* Before its first switch a Service may be sending all traffic to pods that are not ours, so that
+ * one waits until the ReplicaSet can take it all. */
+static bool can_serve(const rollout_context *ro, const sl_pod_group *pods, bool first_switch)
+{
+    int64_t serving = sl_group_serving(pods);
+    return first_switch ? serving && serving >= pods->target : serving || !ro->spec.replicas;
+}
+
+static const char *selected_hash(const sl_object *service)
+{
+    return sl_json_str(service->json, "spec", "selector", SL_HASH_LABEL);
+}
+
+void rollout_services_decide(rollout_context *ro)
+{
+    sl_pass *pass = ro->pass;
+    SL_EACH (route, ro->goal.service_targets) {
+        const sl_object *service =
+            sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_service, route->service));
+        if (!service || other_manager(pass, service))
+            continue;
+        const char *hash = selected_hash(service);
+        if (!sl_equal(hash, route->set->hash) && can_serve(ro, &route->set->pods, !hash))
+            *SL_PUSH(pass->arena, ro->selector_changes) =
+                (rollout_selector_change){service, route->set->hash};
+    }
+}
+
+void rollout_services_switch(const rollout_context *ro)
+{
+    sl_pass *pass = ro->pass;
+    SL_EACH (change, ro->selector_changes) {
+        set_selector(pass, change->service, pass->self->ref.name, change->hash);
+        sl_emit_event(pass, SL_NORMAL, "SwitchService",
+                      "Switched selector for service '%s' from '%s' to '%s'",
+                      change->service->ref.name, sl_or(selected_hash(change->service), ""),
+                      change->hash);
+    }
+}
+
+/* Looks at every field of the strategy, so that a Service is also left alone for a Rollout that is
+ * refused or is another controller's. */
+static bool mentions(json_t *strategy, const char *name)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (strategy, key, value)
+        if (sl_ends_with(key, "Service") ? sl_equal(json_string_value(value), name)
+                                         : mentions(value, name))
+            return true;
+    return false;
+}
+
+void sl_rollout_service_plan(sl_pass *pass)
+{
+    const char *manager = sl_annotation(pass->self->json, MANAGED_BY_ANNOTATION);
+    if (!manager)
+        return;
+    const sl_object *rollout = sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_rollout, manager));
+    if (!rollout || !mentions(sl_json_at(rollout->json, "spec", "strategy"), pass->self->ref.name))
+        set_selector(pass, pass->self, NULL, NULL);
+}

@@ -1,0 +1,25 @@
+/* node.h: what the files that build a status tree share. */
+#pragma once
+
+#include "status_tree/status_tree.h"
+
+#define SL_UNSEEN_CHANGE "the controller has not yet seen the last change"
+
+typedef struct sl_node_text {
+    const char *kind, *name, *phase;
+    const char *detail;  /* a few words: a version, a weight */
+    const char *message; /* why it waits or failed */
+} sl_node_text;
+
+/* A new node, which becomes the last child of `parent` unless that is NULL. */
+json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text);
+/* The same for an object, whose kind, name and namespace it gets. */
+json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node_text text);
+
+/* Each adds a node for the object. A `deep` one has children. */
+json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep);
+json_t *sl_status_tree_application(sl_pass *pass, const json_t *app, bool deep);
+json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep);
+
+/* Adds a node for each metric of an AnalysisRun. */
+void sl_status_tree_metrics(sl_pass *pass, json_t *parent, const json_t *run);

@@ -1,0 +1,261 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/meta.h"
+#include "base/text.h"
+#include "domain/cluster.h"
+#include "plan/appset/appset.h"
+#include "plan/chart/chart.h"
+#include "status_tree/node.h"
+
+/* In a larger set only the apps that are in trouble or under way are opened, since each may cost a
+ * watch on its namespace. */
+#define FEW_APPS 20
+
+/* A digest tells people nothing, so the tag that it was asked for by stands in for it. */
+static const char *revision_text(sl_pass *pass, const char *revision, const json_t *source)
+{
+    if (sl_skip_prefix(revision, "sha256:"))
+        revision = sl_or(sl_json_str(source, "targetRevision"), revision);
+    const char *digits = sl_or(sl_skip_prefix(revision, "sha256:"), sl_or(revision, ""));
+    bool hash = sl_hex_length(digits) >= 40;
+    return hash ? sl_arena_strndup(pass->arena, digits, 8) : revision;
+}
+
+static void add_charts(sl_pass *pass, json_t *parent, const json_t *object)
+{
+    const json_t *charts = sl_chart_report(pass->arena, (json_t *)object);
+    SL_JSON_EACH (chart, charts) {
+        const char *error = sl_json_str(chart, "error"), *message = sl_json_str(chart, "message");
+        const char *version = sl_or(sl_json_str(chart, "version"), "no version");
+        const json_t *passed = json_array_get(sl_json_at(chart, "passedOver"), 0);
+        if (!message && passed)
+            message = sl_sprintf(pass, "%s is passed over: %s", sl_json_str(passed, "version"),
+                                 sl_json_str(passed, "reason"));
+        sl_node_add(pass, parent,
+                    (sl_node_text){"Chart", sl_json_str(chart, "chart"), error ? "Error" : "Pinned",
+                                   sl_sprintf(pass, "%s, follows %s", version,
+                                              sl_or(sl_json_str(chart, "constraint"), "nothing")),
+                                   sl_or(error, message)});
+    }
+}
+
+/* What the last sync applied, or is applying. */
+static const char *deployed_revision(sl_pass *pass, const json_t *app)
+{
+    const json_t *result = sl_json_at(app, "status", "operationState", "syncResult");
+    sl_strings revisions = {0};
+    SL_JSON_EACH (revision, sl_json_at(result, "revisions"))
+        *SL_PUSH(pass->arena, revisions) =
+            revision_text(pass, json_string_value(revision),
+                          json_array_get(sl_json_at(result, "sources"), revision_index));
+    return revisions.count
+               ? sl_join(pass->arena, revisions, ", ")
+               : revision_text(pass, sl_json_str(result, "revision"), sl_json_at(result, "source"));
+}
+
+/* A sync can fail and leave every object Synced, as when a PostSync hook fails. That stops counting
+ * once the spec means something else which is Synced, such as what ran before. */
+static bool sync_has_failed(const json_t *status)
+{
+    const json_t *sync = sl_json_at(status, "sync");
+    const json_t *result = sl_json_at(status, "operationState", "syncResult");
+    if (!sl_one_of(sl_json_str(status, "operationState", "phase"), SL_STRINGS("Failed", "Error")))
+        return false;
+    if (!sl_equal(sl_json_str(sync, "status"), "Synced"))
+        return true;
+
+    bool several = sl_json_at(result, "sources");
+    const char *source = several ? "sources" : "source";
+    const char *revision = several ? "revisions" : "revision";
+    return result &&
+           sl_json_equal(sl_json_at(result, source), sl_json_at(sync, "comparedTo", source)) &&
+           sl_json_equal(sl_json_at(result, revision), sl_json_at(sync, revision));
+}
+
+static sl_node_text application_text(sl_pass *pass, const json_t *app)
+{
+    const json_t *status = sl_json_at(app, "status"),
+                 *operation = sl_json_at(status, "operationState");
+    const char *synced = sl_json_str(status, "sync", "status");
+    sl_node_text text = {.phase = sl_json_str(status, "health", "status"),
+                         .detail = deployed_revision(pass, app),
+                         .message = sl_json_str(status, "health", "message")};
+
+    const char *last = sl_json_str(operation, "phase");
+    if (sl_json_at(app, "operation") || sync_has_failed(status)) {
+        text.phase = sl_json_at(app, "operation") ? "Syncing" : "Failed";
+        text.message = sl_equal(last, "Succeeded") ? NULL : sl_json_str(operation, "message");
+        return text;
+    }
+    SL_JSON_EACH (condition, sl_json_at(status, "conditions"))
+        if (sl_ends_with(sl_json_str(condition, "type"), "Error"))
+            return (sl_node_text){.phase = "Error", text.detail, sl_json_str(condition, "message")};
+    if (sl_equal(text.phase, "Healthy") && !sl_equal(synced, "Synced"))
+        text.phase = synced;
+    return text;
+}
+
+static bool deploys_here(const json_t *app)
+{
+    const json_t *destination = sl_json_at(app, "spec", "destination");
+    return sl_equal(sl_json_str(destination, "name"), SL_IN_CLUSTER_NAME) ||
+           sl_skip_prefix(sl_json_str(destination, "server"), SL_IN_CLUSTER_SERVER);
+}
+
+/* A Rollout of this cluster in full. Anything else only if it needs attention, and in the words of
+ * the Application, since the reader may have no way into other clusters. */
+static void add_resource(sl_pass *pass, json_t *parent, const json_t *app, const json_t *resource)
+{
+    const char *kind = sl_json_str(resource, "kind");
+    const char *health = sl_json_str(resource, "health", "status");
+    sl_ref ref = {NULL, &sl_kind_rollout, sl_json_str(resource, "namespace"),
+                  sl_json_str(resource, "name")};
+    bool is_rollout = sl_equal(kind, "Rollout");
+    bool readable = is_rollout && deploys_here(app) && !sl_unwatchable(pass, ref);
+
+    const sl_object *rollout = readable ? sl_get(pass, ref) : NULL;
+    if (rollout)
+        sl_status_tree_rollout(pass, parent, rollout, true);
+    else if (is_rollout || !sl_one_of(health, SL_STRINGS("", "Healthy")))
+        sl_node_add(pass, parent,
+                    (sl_node_text){kind, ref.name, health,
+                                   .message = sl_json_str(resource, "health", "message")});
+}
+
+static json_t *add_application(sl_pass *pass, json_t *parent, const json_t *app, sl_node_text text,
+                               bool deep)
+{
+    json_t *node = sl_node_for(pass, parent, app, text);
+    if (!deep)
+        return node;
+    add_charts(pass, node, app);
+    SL_JSON_EACH (resource, sl_json_at(app, "status", "resources"))
+        add_resource(pass, node, app, resource);
+    return node;
+}
+
+/* An Application has no observedGeneration, but its status names what it was compared with. */
+static bool status_is_current(const json_t *app)
+{
+    const json_t *spec = sl_json_at(app, "spec");
+    const json_t *compared = sl_json_at(app, "status", "sync", "comparedTo");
+    for (const char *const *part = SL_STRINGS("server", "name", "namespace"); *part; part++)
+        if (!sl_equal(sl_json_str(spec, "destination", *part),
+                      sl_json_str(compared, "destination", *part)))
+            return false;
+    const char *key = sl_json_at(spec, "sources") ? "sources" : "source";
+    return sl_json_equal(sl_json_at(spec, key), sl_json_at(compared, key));
+}
+
+json_t *sl_status_tree_application(sl_pass *pass, const json_t *app, bool deep)
+{
+    sl_node_text text = application_text(pass, app);
+    json_t *node = add_application(pass, NULL, app, text, deep);
+    if (status_is_current(app) &&
+        sl_one_of(text.phase, SL_STRINGS("Healthy", "Degraded", "Failed")))
+        sl_json_set_str(node, "outcome", sl_equal(text.phase, "Healthy") ? "succeeded" : "failed");
+    return node;
+}
+
+/* The set's own word on an app comes first while the app waits for its turn. */
+static void add_member(sl_pass *pass, json_t *wave, const json_t *app, const json_t *entry,
+                       bool few)
+{
+    sl_node_text text = application_text(pass, app);
+    const char *state = sl_json_str(entry, "status");
+    bool waits = sl_equal(state, "Waiting") &&
+                 sl_one_of(text.phase, SL_STRINGS("Healthy", "OutOfSync", "Missing"));
+    if (waits)
+        text = (sl_node_text){.phase = state, text.detail, sl_json_str(entry, "message")};
+    else if (sl_equal(state, "Healthy") && sl_equal(text.phase, "OutOfSync"))
+        text.phase = state; /* rolled back, with the spec still ahead */
+    add_application(pass, wave, app, text, !waits && (few || !sl_equal(text.phase, "Healthy")));
+}
+
+static void add_gates(sl_pass *pass, json_t *wave, const json_t *step, sl_objects runs)
+{
+    SL_JSON_EACH (gate, sl_json_at(step, "gates")) {
+        json_t *node = sl_node_add(pass, wave,
+                                   (sl_node_text){"Gate", sl_json_str(gate, "name"),
+                                                  sl_json_str(gate, "phase"),
+                                                  .message = sl_json_str(gate, "message")});
+        SL_EACH (run, runs)
+            if (sl_equal(run->ref.name, sl_json_str(gate, "analysisRun")))
+                sl_status_tree_metrics(pass, node, sl_parsed(pass, run));
+    }
+}
+
+static void add_waves(sl_pass *pass, json_t *root, const sl_object *set)
+{
+    const json_t *steps = sl_json_at(set->json, "status", "release", "steps");
+    json_t **waves = SL_NEW(pass->arena, json_t *, json_array_size(steps));
+    SL_JSON_EACH (step, steps)
+        waves[step_index] = sl_node_add(
+            pass, root,
+            (sl_node_text){
+                "Wave", sl_sprintf(pass, "%zu", step_index + 1), sl_json_str(step, "phase"),
+                sl_sprintf(pass, "%" PRId64 " of %" PRId64 " healthy", sl_json_int(step, "healthy"),
+                           sl_json_int(step, "applications"))});
+
+    sl_objects apps = sl_owned(pass, set, &sl_kind_application);
+    const json_t *entries = sl_appset_app_statuses(pass->arena, set->json, apps);
+    SL_EACH (app, apps) {
+        const json_t *entry = json_object_get(entries, app->ref.name);
+        int64_t number = 0;
+        sl_parse_int(sl_json_str(entry, "step"), &number);
+        bool in_wave = number >= 1 && (size_t)number <= json_array_size(steps);
+        add_member(pass, in_wave ? waves[number - 1] : root, app->json, entry,
+                   apps.count <= FEW_APPS);
+    }
+
+    sl_objects runs = {0};
+    if (!sl_unwatchable(pass, (sl_ref){NULL, &sl_kind_analysis_run, set->ref.namespace}))
+        runs = sl_owned_unparsed(pass, set, &sl_kind_analysis_run);
+    SL_JSON_EACH (step, steps)
+        add_gates(pass, waves[step_index], step, runs);
+}
+
+static const char *versions_of(sl_pass *pass, const json_t *release)
+{
+    sl_strings versions = {0};
+    SL_JSON_EACH (version, sl_json_at(release, "versions"))
+        *SL_PUSH(pass->arena, versions) =
+            revision_text(pass, sl_json_str(version, "revision"), version);
+    return sl_join(pass->arena, versions, ", ");
+}
+
+static sl_node_text set_text(sl_pass *pass, const json_t *set)
+{
+    const json_t *release = sl_json_at(set, "status", "release");
+    const json_t *error = sl_condition_that_is(set, "ErrorOccurred", "True");
+    sl_node_text text = {.phase = release ? sl_json_str(release, "phase") : "Healthy",
+                         versions_of(pass, release),
+                         sl_json_str(release, "message")};
+
+    const char *stable = versions_of(pass, sl_json_at(release, "stable"));
+    if (*stable && !sl_equal(stable, text.detail))
+        text.detail = sl_sprintf(pass, "%s (stable: %s)", text.detail, stable);
+    if (sl_json_int(set, "status", "observedGeneration") < sl_generation(set))
+        return (sl_node_text){.detail = text.detail, SL_UNSEEN_CHANGE};
+    if (error)
+        return (sl_node_text){.phase = "Error", text.detail, sl_json_str(error, "message")};
+    if (sl_json_bool(release, "retry") && !sl_equal(text.phase, "RollingBack"))
+        return (sl_node_text){.detail = text.detail, "a retry is about to begin"};
+    return text;
+}
+
+json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep)
+{
+    sl_node_text text = set_text(pass, set->json);
+    json_t *node = sl_node_for(pass, NULL, set->json, text);
+    const json_t *release = sl_json_at(set->json, "status", "release");
+    bool current = !release || sl_json_int(release, "generation") >= sl_generation(set->json);
+    if (current && sl_one_of(text.phase, SL_STRINGS("Healthy", "Halted", "RolledBack")))
+        sl_json_set_str(node, "outcome", sl_equal(text.phase, "Healthy") ? "succeeded" : "failed");
+    if (deep) {
+        add_charts(pass, node, set->json);
+        add_waves(pass, node, set);
+    }
+    return node;
+}

@@ -1,0 +1,121 @@
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "domain/repository.h"
+#include "support/scene.h"
+
+#define DOCKER_CONFIG(server) "'{\"auths\": {\"" server "\": {\"auth\": \"dTpwOnE=\"}}}'"
+
+static const struct row {
+    const char *name, *url, *chart;
+    const char *secrets; /* the keys of each, and in `is` its type if that is not repository */
+    const char *want, *error;
+} rows[] = {
+    {"OCI with a scheme", "oci://Reg.example:5000/a/web/", "other", "[]",
+     "{type: oci, url: 'oci://reg.example:5000/a/web'}"},
+    {"OCI without one", "reg.example:5000/a", "web", "[]",
+     "{type: oci, url: 'oci://reg.example:5000/a/web'}"},
+    {"a Helm repository", "https://h.example/x/", "web", "[]",
+     "{type: helm, url: 'https://h.example/x', chart: web}"},
+    {"a password leaves the URL", "https://u:p%40x@g.example/o.git", NULL, "[]",
+     "{type: git, url: 'https://g.example/o.git', username: u, password: p@x}"},
+    {"Git's URL matches however it ends", "https://G.example/o/r", NULL,
+     "[{url: 'https://g.example/o/r.git', password: \"p\\n\"}]", "{password: p}"},
+    {"both spellings of SSH match", "git@g.example:o/r.git", NULL,
+     "[{url: 'ssh://git@g.example/o/r', sshPrivateKey: k, known_hosts: h}]",
+     "{url: 'git@g.example:o/r.git', sshPrivateKey: k, knownHosts: h, username: null}"},
+    {"a registry's Secret covers its charts", "oci://r.example/a/web", NULL,
+     "[{url: r.example/a, password: p, insecureOCIForceHttp: 'true'}]",
+     "{password: p, insecureOCIForceHttp: true}"},
+    {"a Git Secret covers only its own URL", "https://g.example/o/r", NULL,
+     "[{url: 'https://g.example/o', password: p}]", "{password: null}"},
+    {"the longest prefix wins", "https://g.example/o/r", NULL,
+     "[{is: repo-creds, url: 'https://g.example/o', password: long},"
+     " {is: repo-creds, url: 'https://g.example', password: short}]",
+     "{password: long}"},
+    {"a prefix ends at a slash", "https://g.example.evil/o/r", NULL,
+     "[{is: repo-creds, url: 'https://g.example', password: p}]", "{password: null}"},
+    {"a prefix cannot be climbed out of", "https://g.example/o/../x/r", NULL, "[]",
+     .error = "\"..\""},
+    {"an https password never goes over http", "http://g.example/o/r", NULL,
+     "[{is: repo-creds, url: 'https://g.example', password: p}]", "{password: null}"},
+    {"shared credentials fill in a Secret without any", "https://g.example/o/r", NULL,
+     "[{url: 'https://g.example/o/r', proxy: x}, {is: repo-creds, url: g.example, password: p}]",
+     "{password: p, proxy: x}"},
+    {"the project's own Secret comes first", "https://g.example/r", NULL,
+     "[{url: 'https://g.example/r', project: ours, password: own},"
+     " {url: 'https://g.example/r', password: anyone}]",
+     "{password: own}"},
+    {"another project's is never used", "https://g.example/r", NULL,
+     "[{url: 'https://g.example/r', project: theirs, password: p}]", "{password: null}"},
+    {"a Docker config, by Docker Hub's old name", "registry-1.docker.io/acme", "web",
+     "[{is: repo-creds, .dockerconfigjson: " DOCKER_CONFIG("https://index.docker.io/v1/") "}]",
+     "{username: u, password: 'p:q'}"},
+    {"a Docker config for another host", "oci://r.example/web", NULL,
+     "[{is: repo-creds, .dockerconfigjson: " DOCKER_CONFIG("s.example") "}]", "{password: null}"},
+    {"a helper and an authority, by host", "oci://a.cloud.example/web", NULL, "[]",
+     "{credentialHelper: cloud, ca: PEM}"},
+    {"a Secret comes before a helper", "oci://a.cloud.example/web", NULL,
+     "[{url: a.cloud.example, password: p}]", "{credentialHelper: null, password: p}"},
+    {"a GitHub App", "https://g.example/r", NULL,
+     "[{url: 'https://g.example/r', githubAppPrivateKey: k}]",
+     .error = "Secret s0: githubAppPrivateKey is not supported"},
+    {"a tag in the URL", "oci://r.example/web:1.0.0", NULL, "[]", .error = "has no tag"},
+    {"a registry without a chart", "r.example/a", NULL, "[]", .error = "needs `chart`"},
+    {"a transport of Git's that runs programs", "ext::sh", NULL, "[]", .error = "URL"},
+    {"a path where the port belongs", "ssh://git@g.example:o/r", NULL, "[]", .error = "port"},
+    {"a host that looks like an option", "ssh://-oProxyCommand/x", NULL, "[]", .error = "host"},
+};
+
+static void add_secret(scene *s, size_t number, json_t *keys)
+{
+    json_t *secret = sl_arena_pack(&s->arena, "{s:{s:s, s:{s:s}}}", "metadata", "name",
+                                   sl_arena_format(&s->arena, "s%zu", number), "labels",
+                                   "argocd.argoproj.io/secret-type",
+                                   sl_or(sl_json_str(keys, "is"), "repository"));
+    const char *key;
+    json_t *value;
+    json_object_foreach (keys, key, value) {
+        SL_AUTO_FREE char *encoded =
+            sl_base64_encode(json_string_value(value), json_string_length(value));
+        sl_json_set_str(sl_json_ensure(secret, "data"), key, encoded);
+    }
+    scene_put(s, NULL, &sl_kind_repository_secret, secret);
+}
+
+static void read_keyring(sl_pass *pass)
+{
+    sl_json_set(pass->memo, "keyring", sl_keyring(pass, "ours"));
+}
+
+static void check_row(void **state)
+{
+    const struct row *row = *state;
+    SCENE(s);
+    json_auto_t *secrets = yaml(row->secrets);
+    SL_JSON_EACH (keys, secrets)
+        add_secret(&s, keys_index, keys);
+    scene_add(&s, &sl_kind_config_map,
+              "{metadata: {name: sluice-config}, "
+              " data: {credentialHelpers: '\"*.cloud.example\": cloud'}}");
+    scene_add(&s, &sl_kind_config_map,
+              "{metadata: {name: argocd-tls-certs-cm}, data: {a.cloud.example: PEM}}");
+    const sl_pass *pass = scene_plan(&s, read_keyring, &sl_kind_config_map, "sluice-config");
+
+    json_t *repository = NULL;
+    sl_error err = {""};
+    int r = sl_repository_open(&s.arena, sl_json_at(pass->memo, "keyring"), row->url, row->chart,
+                               &repository, &err);
+    if (row->error) {
+        assert_true(r < 0);
+        assert_contains(err.text, row->error);
+    } else {
+        assert_string_equal(err.text, "");
+        assert_json_has(repository, row->want);
+    }
+}
+
+int main(void)
+{
+    return RUN_ROWS(rows, check_row);
+}
