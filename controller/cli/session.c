@@ -186,11 +186,13 @@ static int run_once(sl_session *session, sl_ref self, sl_session_fn *fn, void *u
                     sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
+    SL_CLEANUP(sl_memo_done) sl_memo memo = {0};
     SL_CLEANUP(sl_pass_done)
     sl_pass pass = {.arena = &arena,
                     .settings = &session->settings,
                     .now_ms = sl_now_ms(),
                     .memo = sl_arena_json(&arena, json_object()),
+                    .slots = &memo,
                     .store = sl_cache_store(session->cache)};
     session->changed = false;
     pass.self = self.kind ? sl_get(&pass, self) : NULL;

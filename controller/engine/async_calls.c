@@ -40,6 +40,8 @@ typedef struct async_call {
     int64_t landed_ms;
     sl_answer answer;
     char *error, *body;
+    sl_answer last_good; /* while a lookup fails */
+    char *last_good_body;
 } async_call;
 
 struct sl_call_ref {
@@ -145,6 +147,20 @@ static char *body_text(const async_call *self, const sl_reply *reply)
     return sl_json_dump(list);
 }
 
+/* Call it before the answer is replaced. Returns the last good answer, or NULL. */
+static const sl_answer *keep_last_good(async_call *self, const sl_reply *reply)
+{
+    if (reply->code == 0 || !self->what.shared) {
+        sl_replace(&self->last_good_body, NULL);
+        return NULL;
+    }
+    if (!self->answered_at || self->answer.reply.code < 0)
+        return self->answer.last_good;
+    self->last_good = self->answer;
+    self->last_good_body = SL_TAKE(self->body);
+    return &self->last_good;
+}
+
 static void on_reply(const sl_reply *reply, void *userdata)
 {
     async_call *self = userdata;
@@ -155,9 +171,10 @@ static void on_reply(const sl_reply *reply, void *userdata)
     self->in_flight = NULL;
     self->landed_ms = sl_monotonic_ms();
     self->failures = reply->code < 0 ? self->failures + 1 : 0;
+    const sl_answer *last_good = keep_last_good(self, reply);
     sl_replace(&self->error, reply->error);
     sl_replace(&self->body, body);
-    self->answer = (sl_answer){*reply, self->body};
+    self->answer = (sl_answer){*reply, self->body, last_good};
     self->answer.reply.error = self->error;
     self->answer.reply.body = NULL;
     if (self->what.shared)
@@ -195,6 +212,7 @@ static void call_end(async_call *self)
     free(self->payload);
     free(self->error);
     free(self->body);
+    free(self->last_good_body);
     sl_handle_free(&self->repeat);
 }
 

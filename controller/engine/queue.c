@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 
-#define BUSY_FOR_MS (5 * SL_SECOND)
 /* Longer than the back-off of a write that keeps failing. */
 #define SLOW_FOR_MS SL_MINUTE
 
@@ -10,7 +9,6 @@ struct sl_subqueue {
     const void *group; /* NULL for the slow ones */
     TAILQ_HEAD(, sl_queue_item) items;
     size_t writers;
-    int64_t busy_until_ms;
 };
 
 void sl_queue_done(sl_queue *queue)
@@ -50,7 +48,7 @@ void sl_queue_leave(sl_queue *queue, sl_queue_item *item)
     queue->waiting--;
 }
 
-void *sl_queue_next(sl_queue *queue, int64_t now_ms)
+void *sl_queue_next(sl_queue *queue)
 {
     for (size_t i = 0; i < queue->subqueues.count; i++) {
         queue->served = (queue->served + 1) % queue->subqueues.count;
@@ -60,8 +58,6 @@ void *sl_queue_next(sl_queue *queue, int64_t now_ms)
             sl_queue_leave(queue, first);
             return first->holder;
         }
-        if (first)
-            subqueue->busy_until_ms = now_ms + BUSY_FOR_MS;
     }
     return NULL;
 }
@@ -86,9 +82,4 @@ void sl_queue_written(sl_queue_item *item, bool stalled, int64_t now_ms)
     item->writes_in = NULL;
     item->slow = stalled;
     item->written_ms = now_ms;
-}
-
-bool sl_queue_busy(sl_queue *queue, const sl_queue_item *item, int64_t now_ms)
-{
-    return now_ms < subqueue_for(queue, item)->busy_until_ms;
 }

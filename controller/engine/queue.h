@@ -44,12 +44,9 @@ void sl_queue_done(sl_queue *queue);
 void sl_queue_join(sl_queue *queue, sl_queue_item *item, int64_t now_ms);
 void sl_queue_leave(sl_queue *queue, sl_queue_item *item);
 /* Takes the next item out and returns its holder, or NULL if none may go now. */
-void *sl_queue_next(sl_queue *queue, int64_t now_ms);
+void *sl_queue_next(sl_queue *queue);
 
 /* A write leaves, perhaps takes too long, and is answered. */
 void sl_queue_writing(sl_queue *queue, sl_queue_item *item);
 void sl_queue_stalled(sl_queue *queue, sl_queue_item *item);
 void sl_queue_written(sl_queue_item *item, bool stalled, int64_t now_ms);
-
-/* Whether the item's subqueue has lately had to wait for its writers. */
-bool sl_queue_busy(sl_queue *queue, const sl_queue_item *item, int64_t now_ms);

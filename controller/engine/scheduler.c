@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "engine/queue.h"
 #include "engine/topics.h"
+#include "engine/write_failures.h"
 #include "io/handle.h"
 #include "kube/events.h"
 
@@ -19,21 +20,23 @@
 #define REST_FACTOR 8
 #define COSTLY_MS 2
 #define LONGEST_REST_MS 150
-#define BUSY_POLL_MS (2 * SL_SECOND)
+/* After a refusal an object rests for its back-off, but a command waits no longer than this. */
+#define LONGEST_REFUSAL_REST_MS (2 * SL_SECOND)
 
 static const sl_metric pass_seconds = {"sluice_pass_duration_seconds",
                                        "Processor time that planning passes took."};
-static const sl_metric failed_writes = {"sluice_write_failures_total",
-                                        "Passes that ended in a conflict or a refusal."};
 
 /* A pass, for as long as its writes are under way. */
 typedef struct active_pass {
     sl_arena arena;
     sl_pass pass;
     uint64_t planned_at;
-    size_t written;
+    size_t next_write;
+    uint64_t self_version; /* as read, or as the pass's own writes have left it */
     sl_sending *sending;
     bool stalled;
+    bool committed;  /* the required writes have succeeded */
+    bool progressed; /* so has an independent one */
 } active_pass;
 
 /* One object, as one planner's concern. */
@@ -45,14 +48,13 @@ typedef struct task {
     sl_interest interest;
     sl_call_refs refs;
     json_t *memo;
+    sl_memo slots;
 
     active_pass *active_pass;
     sl_queue_item queue_item;
     bool woken; /* it needs another pass, but cannot be queued yet */
     int64_t rest_until_ms;
-    int64_t busy_until_ms;       /* the longest that it waits for its line to clear */
-    int64_t conflicts, refusals; /* since it last had nothing to write */
-    char *refusal;
+    sl_write_failures failures;
 } task;
 
 struct sl_scheduler {
@@ -89,16 +91,6 @@ static void on_timer(uv_timer_t *timer)
     wake(timer->data);
 }
 
-static void on_busy_poll(uv_timer_t *timer)
-{
-    task *self = timer->data;
-    int64_t now_ms = sl_monotonic_ms(), left_ms = self->busy_until_ms - now_ms;
-    if (left_ms > 0 && sl_queue_busy(&self->scheduler->queue, &self->queue_item, now_ms))
-        sl_timer_in(timer, on_busy_poll, SL_MIN(left_ms, BUSY_POLL_MS));
-    else
-        wake(self);
-}
-
 static void active_pass_free(active_pass *done)
 {
     sl_pass_done(&done->pass);
@@ -111,8 +103,8 @@ static void forget_object(task *self)
 {
     sl_async_calls_replace(&self->scheduler->calls, &self->refs, self, NULL, 0, 0);
     json_decref(SL_TAKE(self->memo));
-    sl_replace(&self->refusal, NULL);
-    self->conflicts = self->refusals = 0;
+    sl_memo_done(&self->slots);
+    sl_write_failures_done(&self->failures);
 }
 
 static void task_free(void *pointer)
@@ -133,80 +125,69 @@ static void task_free(void *pointer)
     sl_handle_free(&self->timer);
 }
 
-/* Ends the turn. The next comes when the object is woken, or at the latest in `again_ms`. */
+/* The next pass comes when the object is woken, or at the latest in `again_ms`. */
 static void end_pass(task *self, int64_t again_ms)
 {
-    bool polls = self->active_pass->pass.wake_when_not_busy;
     active_pass_free(SL_TAKE(self->active_pass));
-    if (again_ms != INT64_MAX) {
-        self->busy_until_ms = sl_monotonic_ms() + again_ms;
-        sl_timer_in(&self->timer, polls ? on_busy_poll : on_timer,
-                    polls ? SL_MIN(again_ms, BUSY_POLL_MS) : again_ms);
-    }
+    if (again_ms != INT64_MAX)
+        sl_timer_in(&self->timer, on_timer, again_ms);
     if (self->woken)
         wake(self);
 }
 
-static int64_t until_wanted(const sl_pass *pass)
+/* Ends a pass that has no more writes to send. */
+static void finish_pass(task *self, bool tried_all)
 {
-    return pass->wake_ms ? SL_MAX(pass->wake_ms - sl_now_ms(), 1) : INT64_MAX;
+    const active_pass *active = self->active_pass;
+    const sl_pass *pass = &active->pass;
+    sl_write_retry retry = sl_write_failures_end_pass(&self->failures, pass, tried_all);
+    if (retry.refused && !active->progressed)
+        self->rest_until_ms = sl_monotonic_ms() + SL_MIN(retry.after_ms, LONGEST_REFUSAL_REST_MS);
+
+    /* A pass that wanted the next one at once counted on its writes. */
+    bool wakes = retry.after_ms == INT64_MAX ? pass->wake_ms != 0 : pass->wake_ms > pass->now_ms;
+    int64_t wanted_ms = wakes ? SL_MAX(pass->wake_ms - sl_now_ms(), 1) : INT64_MAX;
+    end_pass(self, SL_MIN(retry.after_ms, wanted_ms));
 }
 
-static void finish_pass(task *self)
+static void send_event(const task *self, const sl_event *event)
+{
+    sl_event_send(sl_cache_client(self->scheduler->options.cache, NULL),
+                  self->active_pass->pass.self->json, event);
+}
+
+static void send_events(const task *self, size_t after_write)
+{
+    SL_EACH (event, self->active_pass->pass.events)
+        if (event->after_write == after_write)
+            send_event(self, event);
+}
+
+/* Releases the calls and events that waited for the required writes. False if the Lease is lost. */
+static bool commit(task *self)
 {
     sl_scheduler *scheduler = self->scheduler;
-    const sl_pass *pass = &self->active_pass->pass;
-    if (!scheduler->options.fence(scheduler->options.userdata)) {
-        end_pass(self, SL_SECOND);
-        return;
-    }
-
-    sl_async_calls_replace(&scheduler->calls, &self->refs, self, pass->calls.items,
-                           pass->calls.count, self->active_pass->planned_at);
-    SL_EACH (event, pass->events)
-        sl_event_send(sl_cache_client(scheduler->options.cache, NULL), pass->self->json, event);
-    if (pass->writes.count == 0)
-        self->conflicts = self->refusals = 0;
-    else
-        self->conflicts = 0;
-    sl_replace(&self->refusal, NULL);
-    end_pass(self, until_wanted(pass));
+    active_pass *active = self->active_pass;
+    if (!scheduler->options.fence(scheduler->options.userdata))
+        return false;
+    active->committed = true;
+    sl_async_calls_replace(&scheduler->calls, &self->refs, self, active->pass.calls.items,
+                           active->pass.calls.count, active->planned_at);
+    send_events(self, 0);
+    return true;
 }
 
-static void report_refusal(task *self, const sl_request *write, const sl_reply *reply)
+/* Whether the next write begins an independent group other than the first, and someone else has
+ * changed the object since the pass read it. */
+static bool is_overtaken(const active_pass *active)
 {
-    sl_pass *pass = &self->active_pass->pass;
-    const char *what = write->path ? write->path : sl_ref_text(pass->arena, write->ref);
-    const char *verb = write->verb == SL_CREATE   ? "create"
-                       : write->verb == SL_DELETE ? "delete"
-                                                  : "update";
-    const char *refusal = sl_sprintf(pass, "cannot %s %s: %s", verb, what, reply->error);
-    if (sl_equal(self->refusal, refusal))
-        return;
-    sl_replace(&self->refusal, refusal);
-    sl_event_send(sl_cache_client(self->scheduler->options.cache, NULL), pass->self->json,
-                  &(sl_event){SL_WARNING, "ReconciliationError", refusal});
-}
-
-static void fail_pass(task *self, const sl_request *write, const sl_reply *reply)
-{
-    /* A conflict means that the cache is behind, and its catching up will wake us. */
-    bool conflict = reply->code == -ESTALE || reply->code == -EEXIST || reply->code == -ECANCELED ||
-                    (reply->code == -ENOENT && write->verb != SL_CREATE);
-    sl_metric_count(&failed_writes, SL_STRINGS("planner", self->planner->name, "cause",
-                                               conflict ? "conflict" : "refusal"));
-    /* One that goes on for long is no race: perhaps someone else's object has the name. */
-    if (!conflict || ++self->conflicts > 6)
-        report_refusal(self, write, reply);
-
-    int64_t again_ms = sl_backoff_ms(self->conflicts, 250, 30 * SL_SECOND);
-    if (!conflict) {
-        again_ms = sl_backoff_ms(++self->refusals, 250, 30 * SL_SECOND);
-        self->rest_until_ms = sl_monotonic_ms() + SL_MIN(again_ms, 2 * SL_SECOND);
-    }
-    /* A pass that wanted the next one at once counted on its writes. */
-    const sl_pass *pass = &self->active_pass->pass;
-    end_pass(self, pass->wake_ms > pass->now_ms ? SL_MIN(again_ms, until_wanted(pass)) : again_ms);
+    const sl_pass *pass = &active->pass;
+    const sl_request *next = &pass->writes.items[active->next_write];
+    if (active->next_write == 0 || !next[-1].group || next[-1].group == next->group)
+        return false;
+    sl_ref ref = pass->self->ref;
+    const sl_entry *entry = sl_table_get(sl_store_table(pass->store, ref), ref.namespace, ref.name);
+    return !entry || entry->version != active->self_version;
 }
 
 static void on_written(const sl_reply *reply, void *userdata);
@@ -219,40 +200,76 @@ static void on_stall(uv_timer_t *timer)
     uv_idle_start(&self->scheduler->idle, run_queue);
 }
 
-static void write_next(task *self)
+static void send_write(task *self, const sl_request *write)
 {
-    active_pass *current = self->active_pass;
-    const sl_request *write = &current->pass.writes.items[current->written];
     /* Another cluster has its own client, and may be silent for long. */
     if (sl_empty(write->ref.cluster)) {
         sl_queue_writing(&self->scheduler->queue, &self->queue_item);
         sl_timer_in(&self->timer, on_stall, SL_STALL_MS);
     }
-    current->sending =
+    self->active_pass->sending =
         sl_cache_send(self->scheduler->options.cache, SL_LANE_WRITES, write, on_written, self);
+}
+
+/* Sends the next write, or ends the pass. */
+static void proceed(task *self)
+{
+    const active_pass *active = self->active_pass;
+    const sl_request *next = active->next_write < active->pass.writes.count
+                                 ? &active->pass.writes.items[active->next_write]
+                                 : NULL;
+    bool required = next && !next->group;
+    if (!required && !active->committed && !commit(self))
+        end_pass(self, SL_SECOND);
+    else if (!next || is_overtaken(active))
+        finish_pass(self, !next);
+    else
+        send_write(self, next);
+}
+
+static void write_succeeded(task *self, const sl_request *write, const json_t *object)
+{
+    active_pass *active = self->active_pass;
+    sl_pass_wrote(&active->pass, active->next_write++, object);
+    if (sl_equal(sl_uid(object), active->pass.self->uid))
+        active->self_version = sl_version(object);
+    active->progressed |= write->group != 0;
+    send_events(self, active->next_write);
+    proceed(self);
+}
+
+static void write_failed(task *self, const sl_request *write, const sl_reply *reply)
+{
+    active_pass *active = self->active_pass;
+    sl_pass *pass = &active->pass;
+    const char *refusal =
+        sl_write_failures_add(&self->failures, self->planner->name, pass, write, reply);
+    if (refusal)
+        send_event(self, &(sl_event){SL_WARNING, "ReconciliationError", refusal});
+    if (!write->group) {
+        finish_pass(self, false);
+        return;
+    }
+    while (active->next_write < pass->writes.count &&
+           pass->writes.items[active->next_write].group == write->group)
+        active->next_write++;
+    proceed(self);
 }
 
 static void on_written(const sl_reply *reply, void *userdata)
 {
     task *self = userdata;
-    sl_scheduler *scheduler = self->scheduler;
-    active_pass *current = self->active_pass;
-    const sl_request *write = &current->pass.writes.items[current->written];
-    bool done = reply->code == 0 || (reply->code == -ENOENT && write->verb == SL_DELETE);
-    current->sending = NULL;
+    active_pass *active = self->active_pass;
+    const sl_request *write = &active->pass.writes.items[active->next_write];
+    active->sending = NULL;
     uv_timer_stop(&self->timer);
-    sl_queue_written(&self->queue_item, current->stalled, sl_monotonic_ms());
-    uv_idle_start(&scheduler->idle, run_queue);
+    sl_queue_written(&self->queue_item, active->stalled, sl_monotonic_ms());
+    uv_idle_start(&self->scheduler->idle, run_queue);
 
-    if (!done) {
-        fail_pass(self, write, reply);
-        return;
-    }
-    sl_pass_wrote(&current->pass, current->written, reply->body);
-    if (++current->written < current->pass.writes.count)
-        write_next(self);
+    if (reply->code == 0 || (reply->code == -ENOENT && write->verb == SL_DELETE))
+        write_succeeded(self, write, reply->body);
     else
-        finish_pass(self);
+        write_failed(self, write, reply);
 }
 
 static const sl_answer *answer_for(const sl_async_call *async_call, void *userdata)
@@ -279,8 +296,9 @@ static void plan(task *self, sl_pass *pass)
         return;
 
     pass->memo = self->memo ? SL_TAKE(self->memo) : json_object();
-    pass->refusal = sl_arena_strdup(pass->arena, self->refusal);
-    pass->busy = sl_queue_busy(&self->scheduler->queue, &self->queue_item, sl_monotonic_ms());
+    pass->slots = &self->slots;
+    pass->refusals = &self->failures.refusals;
+    pass->refusal = sl_arena_strdup(pass->arena, pass->refusals->first);
     double started = thread_seconds();
     self->planner->plan(pass);
     double seconds = thread_seconds() - started;
@@ -314,8 +332,10 @@ static void start_pass(task *self)
         task_free(sl_map_remove(&scheduler->tasks, self->key));
         return;
     }
-    if (pass->self)
+    if (pass->self) {
+        self->active_pass->self_version = pass->self->version;
         plan(self, pass);
+    }
 
     sl_topics_subscribe(&scheduler->topics, &self->interest, self, pass->topics.items,
                         pass->topics.count);
@@ -324,10 +344,8 @@ static void start_pass(task *self)
 
     if (pass->missing)
         end_pass(self, INT64_MAX);
-    else if (pass->writes.count == 0)
-        finish_pass(self);
     else
-        write_next(self);
+        proceed(self);
 }
 
 static void run_queue(uv_idle_t *idle)
@@ -335,7 +353,7 @@ static void run_queue(uv_idle_t *idle)
     sl_scheduler *scheduler = idle->data;
     int64_t until_ms = sl_monotonic_ms() + SLICE_MS;
     do {
-        task *next = sl_queue_next(&scheduler->queue, sl_monotonic_ms());
+        task *next = sl_queue_next(&scheduler->queue);
         if (!next) {
             uv_idle_stop(idle);
             return;

@@ -70,7 +70,7 @@ void sl_event_send(sl_client *client, const json_t *object, const sl_event *even
            event->reason, event->message);
     sl_metric_count(&events_total, SL_STRINGS("kind", sl_json_str(object, "kind"), "type",
                                               type_of(event), "reason", event->reason));
-    if (event->severity == SL_QUIET || sl_client_load(client, SL_LANE_EVENTS) >= MAX_QUEUED_EVENTS)
+    if (sl_client_load(client, SL_LANE_EVENTS) >= MAX_QUEUED_EVENTS)
         return;
 
     sl_request request = sl_event_request(&arena, object, event);

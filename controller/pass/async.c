@@ -8,15 +8,15 @@ typedef struct known_call {
     const sl_reply *reply;
 } known_call;
 
-static const sl_reply *reply_to(sl_pass *pass, const sl_async_call *async_call)
+static const sl_reply *reply_from(sl_pass *pass, const sl_answer *answer)
 {
-    const sl_answer *answer = pass->answer ? pass->answer(async_call, pass->userdata) : NULL;
     if (!answer)
         return NULL;
     sl_reply *reply = SL_NEW(pass->arena, sl_reply, 1);
     *reply = answer->reply;
     reply->error = sl_arena_strdup(pass->arena, reply->error);
     reply->body = sl_keep(pass, sl_json_load_stored(answer->body_text));
+    reply->last_good = reply_from(pass, answer->last_good);
     return reply;
 }
 
@@ -32,8 +32,9 @@ static const sl_reply *add_call(sl_pass *pass, sl_async_call async_call)
 
     if (async_call.target == SL_CALL_CLUSTER)
         async_call.request.ref = sl_ref_copy(pass->arena, async_call.request.ref);
+    const sl_answer *answer = pass->answer ? pass->answer(&async_call, pass->userdata) : NULL;
     known = SL_NEW(pass->arena, known_call, 1);
-    *known = (known_call){pass->calls.count, reply_to(pass, &async_call)};
+    *known = (known_call){pass->calls.count, reply_from(pass, answer)};
     *SL_PUSH(pass->arena, pass->calls) = async_call;
     sl_map_put(&pass->replies, async_call.id, known);
     return known->reply;

@@ -27,6 +27,8 @@ typedef struct sl_request {
     json_t *body;
     const char *manager; /* fieldManager; "sluice" unless it is given */
     bool dry_run;
+    size_t
+        group; /* of a write, set by sl_write(): 0 if it is required, else its independent group */
 } sl_request;
 
 /* A call to a plugin. Both messages are plugin.proto's in its JSON form, with the fields named as
@@ -61,6 +63,8 @@ typedef struct sl_reply {
     json_t *body;       /* when it is 0; without managedFields */
     int64_t started_ms; /* the reply reflects everything that happened before this */
     int64_t backoff_ms; /* from a plugin: the longest wait between calls that err */
+    /* From a lookup that failed: its last reply that succeeded, or NULL. */
+    const struct sl_reply *last_good;
 } sl_reply;
 
 /* Something that takes time, and outlives the pass that asks for it. */
@@ -83,10 +87,11 @@ typedef struct sl_async_call {
 typedef enum sl_severity {
     SL_NORMAL,
     SL_WARNING,
-    SL_QUIET, /* logged and counted as normal, but not worth a write */
 } sl_severity;
 
 typedef struct sl_event {
     sl_severity severity;
     const char *reason, *message;
+    /* The independent write that it reports, counted from 1; 0 if it follows the required ones. */
+    size_t after_write;
 } sl_event;

@@ -1,8 +1,14 @@
-/* pass.h: one pass of a planner over one object: all that it may look at, and all that it decides.
+/* pass.h: one pass (a reconcile) of a planner over one object: what it may read, and what it
+ * decides.
  *
  * A planner is a function of its pass and nothing else. It reads related objects, then lists
- * writes, calls, events and a time to wake. The engine carries these out, in that order, and plans
- * again when anything that was read has changed, a call is answered, or the time comes.
+ * writes, async calls, events and a time to wake. The engine carries these out in this order:
+ *
+ *     1. the required writes, one after another; the first failure drops all that follows
+ *     2. the async calls and the events
+ *     3. the independent writes, going on past a failure
+ *
+ * It plans again when an object that was read changes, a call is answered, or the time comes.
  *
  * Everything returned here lives in the pass's arena, and everything passed in must live as long.
  */
@@ -10,6 +16,7 @@
 
 #include "base/map.h"
 #include "pass/effect.h"
+#include "pass/memo.h"
 #include "pass/settings.h"
 #include "pass/store.h"
 
@@ -25,11 +32,18 @@ typedef SL_LIST(sl_object) sl_objects;
 
 /* A finished call, as whoever drives the planner keeps it. */
 typedef struct sl_answer {
-    sl_reply reply; /* its body is NULL */
+    sl_reply reply; /* its body and last_good are NULL */
     const char *body_text;
+    const struct sl_answer *last_good; /* of a lookup that failed, or NULL */
 } sl_answer;
 
 typedef const sl_answer *sl_answer_fn(const sl_async_call *async_call, void *userdata);
+
+/* Why the server refused writes, each as "cannot update ReplicaSet shop/cart-1: ...". */
+typedef struct sl_refusals {
+    sl_map by_object; /* by sl_ref_text(); it owns the texts */
+    const char *first;
+} sl_refusals;
 
 typedef struct sl_pass {
     sl_arena *arena;
@@ -39,15 +53,15 @@ typedef struct sl_pass {
     /* An object in which to leave results for the next pass over this object. A restart empties
      * it, so it may save work, but nothing that matters may depend on it. */
     json_t *memo;
-    /* Why the server refused a write of the last pass, unless that was a mere conflict; or NULL.
-     * The engine logs it, records an event and backs off. A planner may show it as well. */
+    sl_memo *slots;
+    /* Why the server refused the last pass's first refused write, or NULL. A conflict is no
+     * refusal. The engine logs it, records an event and backs off. A planner should show it as
+     * well. */
     const char *refusal;
-    /* Objects of this kind have lately had to wait for their turn to write: what can wait, should.
-     */
-    bool busy;
 
     /* The rest is for whoever drives the planner. */
     sl_store *store;
+    const sl_refusals *refusals; /* optional */
     sl_answer_fn *answer;
     void *userdata;
     sl_map replies;
@@ -58,7 +72,7 @@ typedef struct sl_pass {
     SL_LIST(sl_async_call) calls;
     SL_LIST(sl_event) events;
     int64_t wake_ms;
-    bool wake_when_not_busy;
+    size_t group; /* of the writes that are listed next */
 } sl_pass;
 
 typedef void sl_planner_fn(sl_pass *pass);
@@ -99,9 +113,17 @@ const char *sl_config(sl_pass *pass, const char *key);
 
 /* ---- Writes.
  *
- * They are sent one after another, and the first to fail ends the pass: later writes, new calls and
- * events are dropped. To record intent before acting on it, write the record first. The next pass
- * sees all that succeeded. A second write to the same object builds on the first. */
+ * A write is required until the planner calls sl_begin_independent_writes(). Nothing else happens
+ * unless every required write succeeds, so they are for recording intent: the status, and what the
+ * status refers to. The next pass sees all that succeeded. A second write to the same object builds
+ * on the first. */
+
+/* The writes that follow, up to the next call of this, are one independent group. They go in order,
+ * and a failure drops only the rest of their group. If someone else changes self meanwhile, as a
+ * command does, the groups after the current one are dropped and left to the next pass. */
+void sl_begin_independent_writes(sl_pass *pass);
+/* Why the server refused the last pass's write to that object, or NULL. */
+const char *sl_refusal_of(sl_pass *pass, sl_ref ref);
 
 void sl_create(sl_pass *pass, const char *cluster, const sl_kind *kind, json_t *object);
 /* A merge patch, if the object is still at the version that was read. NULL does nothing. */
@@ -111,6 +133,13 @@ void sl_patch(sl_pass *pass, const sl_object *object, json_t *patch);
 void sl_patch_spec(sl_pass *pass, const sl_object *object, json_t *operations);
 /* Replaces self's status, if it differs and self is still at the version that was read. */
 void sl_set_status(sl_pass *pass, json_t *status);
+/* The same, but a `minor` change, such as a count or a message, waits for up to SL_DEBOUNCE_MS for
+ * others to join it. Call it at every pass. Returns whether it listed a write. */
+bool sl_set_status_debounced(sl_pass *pass, json_t *status, bool minor);
+#define SL_DEBOUNCE_MS 1000
+/* That rule alone, for a status that is written in another way: whether a change is still to wait.
+ * Pass false when there is no change. */
+bool sl_debounce(sl_pass *pass, bool minor_change);
 /* Deletes in the background, if the object is still at the version that was read. */
 void sl_delete(sl_pass *pass, const sl_object *object);
 /* Any other write. The caller supplies its precondition. */
@@ -119,9 +148,9 @@ void sl_write(sl_pass *pass, sl_request request);
 /* ---- Async calls.
  *
  * Each returns the reply, or NULL while there is none yet. A call lasts for as long as every pass
- * repeats it: the first one starts it, once its writes have succeeded, and the first that leaves it
- * out cancels it and forgets its reply. Calls run at the same time as each other and as later
- * passes.
+ * repeats it: the first one starts it, once its required writes have succeeded, and the first that
+ * leaves it out cancels it and forgets its reply. Calls run at the same time as each other and as
+ * later passes.
  *
  * A call is made once for its id, which need only be unique for this object; only the first pass's
  * arguments count. To call again, use another id. After a restart it is made again. */
@@ -132,16 +161,17 @@ const sl_reply *sl_call_job(sl_pass *pass, const char *id, sl_job job);
 
 /* A lookup changes nothing. It is shared by all objects that ask the same, repeated with back-off
  * while it fails, and refreshed when older than max_age_ms (0: never). Meanwhile the last reply
- * stands, and the askers are woken only if the new one differs. A list comes without its own
- * resourceVersion. */
+ * stands, and the askers are woken only if the new one differs. One that fails has `last_good`. A
+ * list comes without its own resourceVersion. */
 
 const sl_reply *sl_lookup_cluster(sl_pass *pass, sl_request request, int64_t max_age_ms);
 const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms);
 
 /* ---- The rest. */
 
-/* A Kubernetes event on self, which is logged too. Record one only beside the write that makes it
- * true, or it will be recorded at every pass. */
+/* A Kubernetes event on self, which is logged too. Emit one only beside the write that makes it
+ * true, or it will be sent at every pass. It is sent once the required writes have succeeded; or,
+ * if it follows a write in an independent group, once that write has. */
 void sl_emit_event(sl_pass *pass, sl_severity severity, const char *reason, const char *format, ...)
     SL_PRINTF(4, 5);
 
@@ -149,8 +179,6 @@ void sl_emit_event(sl_pass *pass, sl_severity severity, const char *reason, cons
 void sl_wake_at(sl_pass *pass, int64_t at_ms);
 /* Whether that time has come. If not, wakes then. */
 bool sl_wait_until(sl_pass *pass, int64_t at_ms);
-/* If this pass is `busy`, plan again soon after that ends. It goes with sl_wake_at(). */
-void sl_wake_when_not_busy(sl_pass *pass);
 
 /* ---- For whoever drives the planner. */
 

@@ -6,8 +6,22 @@
 
 #define MAX_EVENT_BYTES 1024
 
+void sl_begin_independent_writes(sl_pass *pass)
+{
+    pass->group++;
+}
+
+const char *sl_refusal_of(sl_pass *pass, sl_ref ref)
+{
+    if (!pass->refusals || !pass->refusals->first)
+        return NULL;
+    return sl_arena_strdup(pass->arena,
+                           sl_map_get(&pass->refusals->by_object, sl_ref_text(pass->arena, ref)));
+}
+
 void sl_write(sl_pass *pass, sl_request request)
 {
+    request.group = pass->group;
     request.ref = sl_ref_copy(pass->arena, request.ref);
     *SL_PUSH(pass->arena, pass->writes) = request;
 }
@@ -56,6 +70,28 @@ void sl_set_status(sl_pass *pass, json_t *status)
     if (change)
         merge(pass, self, self->ref.kind->has_status ? "status" : NULL,
               sl_pack(pass, "{s:O}", "status", change));
+}
+
+SL_MEMO_SLOT(debounced_since_ms, int64_t, NULL)
+
+bool sl_debounce(sl_pass *pass, bool minor_change)
+{
+    int64_t *since_ms = debounced_since_ms(pass);
+    if (minor_change && (!*since_ms || *since_ms > pass->now_ms))
+        *since_ms = pass->now_ms;
+    if (minor_change && !sl_wait_until(pass, *since_ms + SL_DEBOUNCE_MS))
+        return true;
+    *since_ms = 0;
+    return false;
+}
+
+bool sl_set_status_debounced(sl_pass *pass, json_t *status, bool minor)
+{
+    const json_t *stored = sl_json_at(pass->self->json, "status");
+    size_t before = pass->writes.count;
+    if (!sl_debounce(pass, minor && !sl_json_equal(stored, status)))
+        sl_set_status(pass, status);
+    return pass->writes.count > before;
 }
 
 void sl_delete(sl_pass *pass, const sl_object *object)
@@ -109,9 +145,12 @@ void sl_emit_event(sl_pass *pass, sl_severity severity, const char *reason, cons
     va_start(args, format);
     const char *message = sl_arena_vformat(pass->arena, format, args);
     va_end(args);
-    *SL_PUSH(pass->arena, pass->events) =
-        (sl_event){severity, sl_arena_strdup(pass->arena, reason),
-                   sl_arena_own(pass->arena, sl_clip(message, MAX_EVENT_BYTES))};
+    size_t writes = pass->writes.count;
+    bool follows_write =
+        pass->group && writes && pass->writes.items[writes - 1].group == pass->group;
+    *SL_PUSH(pass->arena, pass->events) = (sl_event){
+        severity, sl_arena_strdup(pass->arena, reason),
+        sl_arena_own(pass->arena, sl_clip(message, MAX_EVENT_BYTES)), follows_write ? writes : 0};
 }
 
 void sl_wake_at(sl_pass *pass, int64_t at_ms)
@@ -126,9 +165,4 @@ bool sl_wait_until(sl_pass *pass, int64_t at_ms)
     if (pass->now_ms < at_ms)
         sl_wake_at(pass, at_ms);
     return pass->now_ms >= at_ms;
-}
-
-void sl_wake_when_not_busy(sl_pass *pass)
-{
-    pass->wake_when_not_busy = pass->busy;
 }

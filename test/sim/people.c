@@ -52,6 +52,7 @@ bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn 
         [SL_COMMAND_UNDO] = "undo",       [SL_COMMAND_RESTART] = "restart",
         [SL_COMMAND_SYNC] = "sync"};
     SL_CLEANUP(sl_store_done) sl_store store = {0};
+    SL_CLEANUP(sl_memo_done) sl_memo memo = {0};
     sl_pass pass = {0};
     sl_error err = {"not found"};
     int r = -ENOENT;
@@ -59,8 +60,11 @@ bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn 
         SL_EACH (table, pass.tables)
             load(w, *table);
         sl_pass_done(&pass);
-        pass = (sl_pass){
-            .arena = &w->arena, .settings = &w->settings, .now_ms = w->now_ms, .store = &store};
+        pass = (sl_pass){.arena = &w->arena,
+                         .settings = &w->settings,
+                         .now_ms = w->now_ms,
+                         .slots = &memo,
+                         .store = &store};
         pass.self = sl_get(&pass, sim_ref(kind, name));
         if (pass.self)
             r = apply_command(&pass, &command, &err);

@@ -74,7 +74,7 @@ static void begin(rollout_context *ro)
     if (!new_template)
         return;
 
-    sl_emit_event(ro->pass, SL_QUIET, "RolloutUpdated",
+    sl_emit_event(ro->pass, SL_NORMAL, "RolloutUpdated",
                   "Rollout updated to revision %" PRId64 " (ReplicaSet %s)", ro->current->revision,
                   ro->current->name);
     if (ro->stable && ro->shortcut && ro->spec.canary.steps.count)

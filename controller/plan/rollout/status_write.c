@@ -3,13 +3,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 
-/* While pods come and go and nothing else happens, the counts wait this long for a write that has
- * more to say. Behind a queue, every change would outlast the shorter time and cost its own. */
-#define COUNTS_DELAY_MS SL_SECOND
-#define BUSY_COUNTS_DELAY_MS SL_MINUTE
-/* In the memo. */
-#define STALE_SINCE "countsStaleSince"
-#define RESCALED "rescaled"
+/* The last write told of a change of `replicas`. */
+SL_MEMO_SLOT(rescaled, bool, NULL)
 
 /* Whether only the counts of pods, and what follows from them alone, differ from what is stored. */
 static bool only_counts_changed(const rollout_context *ro)
@@ -30,32 +25,18 @@ static bool only_counts_changed(const rollout_context *ro)
  */
 static bool counts_are_due(const rollout_context *ro)
 {
-    sl_pass *pass = ro->pass;
     bool all_exist = true;
     SL_EACH (set, ro->sets)
         all_exist &= set->pods.existing == set->pods.next;
-    if (all_exist && sl_json_bool(pass->memo, RESCALED))
-        return true;
-    if (!sl_json_int(pass->memo, STALE_SINCE))
-        sl_json_set_int(pass->memo, STALE_SINCE, pass->now_ms);
-    sl_wake_when_not_busy(pass);
-    return sl_wait_until(pass, sl_json_int(pass->memo, STALE_SINCE) +
-                                   (pass->busy ? BUSY_COUNTS_DELAY_MS : COUNTS_DELAY_MS));
+    return all_exist && *rescaled(ro->pass);
 }
 
 void rollout_status_write(const rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
-    json_t *json = rollout_status_json(pass, &ro->status);
-    bool differs = !sl_json_equal(json, sl_json_at(pass->self->json, "status"));
     bool progressing = sl_equal(ro->status.phase, "Progressing");
-    if (differs && progressing && only_counts_changed(ro) && !counts_are_due(ro))
-        return;
-    json_object_del(pass->memo, STALE_SINCE);
-    if (!differs)
-        return;
-    sl_json_set_bool(pass->memo, RESCALED,
-                     progressing && !ro->restarted_steps &&
-                         ro->status.observed_generation != ro->was.observed_generation);
-    sl_set_status(pass, json);
+    bool minor = progressing && only_counts_changed(ro) && !counts_are_due(ro);
+    if (sl_set_status_debounced(pass, rollout_status_json(pass, &ro->status), minor))
+        *rescaled(pass) = progressing && !ro->restarted_steps &&
+                          ro->status.observed_generation != ro->was.observed_generation;
 }

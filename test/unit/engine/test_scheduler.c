@@ -1,3 +1,4 @@
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -20,22 +21,33 @@ static struct {
 } seen;
 
 #define CHANGING_POLL 4
-static int polls; /* on the server's thread */
+static atomic_int polls; /* on the server's thread */
 
 /* Every list has a new version, and one of them has an item. */
 static void answer_poll(sl_buf *response)
 {
-    polls++;
+    if (++polls > CHANGING_POLL) {
+        server_respond(response, 403, "", "{\"message\": \"no more\"}");
+        return;
+    }
     SL_AUTO_FREE char *list = sl_format(
         "{\"kind\": \"PodList\", \"metadata\": {\"resourceVersion\": \"%d\"}, \"items\": [%s]}",
-        polls, polls >= CHANGING_POLL ? "{}" : "");
+        (int)polls, polls >= CHANGING_POLL ? "{}" : "");
     server_respond(response, 200, "", list);
 }
+
+static atomic_int made, events_sent; /* on the server's thread */
 
 /* Patches conflict for ever, lists expire and so change nothing, and deletes get no answer. */
 static void answer(const char *request, sl_buf *response)
 {
-    if (sl_skip_prefix(request, "PATCH"))
+    made += sl_skip_prefix(request, "POST /made") != NULL;
+    if (sl_skip_prefix(request, "POST /api/v1/namespaces/shop/events"))
+        events_sent += strstr(request, "Never") ? 100 : 1;
+
+    if (sl_skip_prefix(request, "POST /refused"))
+        server_respond(response, 403, "", "{\"message\": \"denied by a policy\"}");
+    else if (sl_skip_prefix(request, "PATCH"))
         server_respond(response, 409, "", "{\"reason\": \"Conflict\"}");
     else if (sl_skip_prefix(request, "POST"))
         server_respond(response, 201, "", "{}");
@@ -77,6 +89,7 @@ static void run(sl_planner_fn *plan, size_t count)
 {
     SERVER(api, answer);
     memset(&seen, 0, sizeof seen);
+    polls = made = events_sent = 0;
     uv_loop_init(&loop);
     const sl_kube_config home = {.origin = "the test", .server = server_url(api)};
     sl_cache *cache = sl_cache_new(&loop, &(sl_cache_options){&home, "shop", .changed = on_change});
@@ -154,24 +167,93 @@ static void a_list_of_the_same_items_wakes_nobody(void **state)
     assert_in_range(seen.passes, 2, 3);
 }
 
-/* Each object writes once. The last to be planned finds its line busy, and would wait an hour. */
-static void plan_patiently(sl_pass *pass)
+static void plan_until_polls_fail(sl_pass *pass)
 {
-    if (seen.passes < OBJECTS - 1) {
-        sl_write(pass, (sl_request){SL_CREATE, .path = "/made"});
-    } else {
-        assert_int_equal(pass->busy, seen.passes == OBJECTS - 1);
-        sl_wake_at(pass, pass->now_ms + SL_HOUR);
-        sl_wake_when_not_busy(pass);
-    }
-    note_pass(OBJECTS + 1);
+    const sl_reply *reply = sl_lookup_cluster(pass, (sl_request){SL_GET, .path = "/polled"}, 1);
+    bool failed = reply && reply->code < 0;
+    if (failed)
+        assert_int_equal(json_array_size(sl_json_at(reply->last_good->body, "items")), 1);
+    note_pass(failed ? seen.passes + 1 : 0);
 }
 
-static void a_pass_can_wait_for_its_line_to_clear(void **state)
+static void a_lookup_that_fails_keeps_its_last_good_reply(void **state)
 {
     (void)state;
-    run(plan_patiently, OBJECTS);
-    assert_int_equal(seen.passes, OBJECTS + 1);
+    run(plan_until_polls_fail, 1);
+    assert_true(polls > CHANGING_POLL);
+}
+
+static void create(sl_pass *pass, const char *path)
+{
+    sl_write(pass, (sl_request){SL_CREATE, .path = path});
+}
+
+static void plan_independent_writes(sl_pass *pass)
+{
+    const sl_reply *reply = sl_call_cluster(pass, "call", (sl_request){SL_GET, .path = "/polled"});
+    if (seen.passes == 0) {
+        sl_emit_event(pass, SL_NORMAL, "Required", "follows the required writes");
+        sl_begin_independent_writes(pass);
+        create(pass, "/refused");
+        sl_emit_event(pass, SL_NORMAL, "Never", "follows a refused write");
+        create(pass, "/made");
+        sl_begin_independent_writes(pass);
+        create(pass, "/made");
+        sl_emit_event(pass, SL_NORMAL, "Made", "follows a write that succeeded");
+    } else if (seen.passes == 1) {
+        assert_contains(pass->refusal, "denied by a policy");
+    }
+    sl_wake_at(pass, pass->now_ms + 10);
+    note_pass(reply && events_sent >= 3 ? seen.passes + 1 : 0);
+}
+
+static void a_refused_independent_write_drops_only_the_rest_of_its_group(void **state)
+{
+    (void)state;
+    run(plan_independent_writes, 1);
+    assert_int_equal(made, 1);
+    assert_int_equal(events_sent, 3); /* the third tells of the refusal */
+}
+
+static void plan_refused_required_write(sl_pass *pass)
+{
+    sl_call_cluster(pass, "call", (sl_request){SL_GET, .path = "/polled"});
+    create(pass, "/refused");
+    sl_emit_event(pass, SL_NORMAL, "Never", "follows a refused write");
+    sl_begin_independent_writes(pass);
+    create(pass, "/made");
+    note_pass(seen.passes > 1 && events_sent ? seen.passes + 1 : 0);
+}
+
+static void a_refused_required_write_drops_everything(void **state)
+{
+    (void)state;
+    run(plan_refused_required_write, 1);
+    assert_int_equal(made + polls, 0);
+    assert_int_equal(events_sent, 1); /* the refusal, told once */
+}
+
+/* The first pass changes the object in the store, as a person's command would. */
+static void plan_overtaken(sl_pass *pass)
+{
+    for (int i = 0; seen.passes == 0 && i < 3; i++) {
+        sl_begin_independent_writes(pass);
+        create(pass, "/made");
+    }
+    if (seen.passes == 0) {
+        json_auto_t *changed = json_deep_copy(pass->self->json);
+        sl_json_set_str(sl_json_at(changed, "metadata"), "resourceVersion", "2");
+        sl_table_put(sl_store_table(pass->store, pass->self->ref), changed);
+        sl_wake_at(pass, pass->now_ms);
+    }
+    note_pass(2);
+}
+
+static void a_change_to_the_object_cuts_its_independent_writes_short(void **state)
+{
+    (void)state;
+    run(plan_overtaken, 1);
+    assert_int_equal(made, 1);
 }
 
 int main(void)
@@ -179,7 +261,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_conflict_backs_off_even_when_the_pass_wanted_another_at_once),
         cmocka_unit_test(a_list_of_the_same_items_wakes_nobody),
-        cmocka_unit_test(a_pass_can_wait_for_its_line_to_clear),
+        cmocka_unit_test(a_lookup_that_fails_keeps_its_last_good_reply),
+        cmocka_unit_test(a_refused_independent_write_drops_only_the_rest_of_its_group),
+        cmocka_unit_test(a_refused_required_write_drops_everything),
+        cmocka_unit_test(a_change_to_the_object_cuts_its_independent_writes_short),
         cmocka_unit_test(writes_to_a_silent_cluster_hold_up_no_other_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

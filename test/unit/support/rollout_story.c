@@ -67,25 +67,18 @@ static bool answer_dry_run(scene *s)
 }
 
 static struct {
-    bool down, busy;
+    bool down;
     int64_t cost;
 } engine;
-
-static void plan(sl_pass *pass)
-{
-    pass->busy = engine.busy;
-    sl_rollout_plan(pass);
-}
 
 static void settle(scene *s)
 {
     for (int passes = 0; !engine.down; passes++) {
         assert_true(passes < 60);
-        const sl_pass *pass = scene_plan(s, plan, &sl_kind_rollout, "web");
+        const sl_pass *pass = scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
         check_status_goes_first(pass);
         engine.cost += (int64_t)pass->writes.count;
-        SL_EACH (event, pass->events)
-            engine.cost += event->severity != SL_QUIET;
+        engine.cost += (int64_t)pass->events.count;
         bool asked = answer_dry_run(s);
         scene_apply(s);
         if (!run_pods(s) && !asked && !pass->writes.count && pass->wake_ms != s->now_ms)
@@ -259,8 +252,6 @@ static void play(scene *s, const beat *b)
         wait_for(s, b->text);
     else if (b->what == DOWN)
         engine.down = true;
-    else if (b->what == BUSY)
-        engine.busy = true;
     else if (b->what == COST)
         check_cost(b->text);
     else if (b->what == HAS)
@@ -283,7 +274,7 @@ void check_story(void **state)
 {
     const story *row = *state;
     SCENE(s);
-    engine.down = engine.busy = false;
+    engine.down = false;
     scene_add(
         &s, &sl_kind_analysis_template,
         "{metadata: {name: errors}, spec: {metrics: [{name: errors, provider: {web: {url: x}}}]}}");

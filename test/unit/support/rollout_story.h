@@ -21,7 +21,6 @@ typedef struct beat {
         REFUSE,  /* as IMAGE, but AnalysisRuns are refused at first, which must hold the canary */
         DELETE,  /* the ReplicaSet of this image */
         OUTAGE,  /* AnalysisTemplates cannot be watched, for this reason; NULL ends it */
-        BUSY,    /* from now on the controller has a queue of writes */
         COST,    /* so many writes, events included, since the last COST; NULL for any number */
         HAS,     /* the status has this */
         SAYS,    /* the message contains this */

@@ -17,11 +17,34 @@ scene scene_new(void)
                                 .chart_interval_ms = SL_MINUTE}};
 }
 
+static void release_memo(void *memo)
+{
+    sl_memo_done(memo);
+}
+
+void scene_restart(scene *s)
+{
+    sl_map_done(&s->answers, NULL);
+    sl_map_done(&s->memos, NULL);
+    sl_map_done(&s->slots, release_memo);
+    scene_refuse_write(s, (sl_ref){0}, NULL);
+}
+
+void scene_refuse_write(scene *s, sl_ref ref, const char *refusal)
+{
+    char *copy = sl_arena_strdup(&s->arena, refusal);
+    if (copy)
+        sl_map_put(&s->refusals.by_object, sl_ref_text(&s->arena, ref), copy);
+    else
+        sl_map_done(&s->refusals.by_object, NULL);
+    if (!copy || !s->refusals.first)
+        s->refusals.first = copy;
+}
+
 void scene_done(scene *s)
 {
     sl_pass_done(&s->pass);
-    sl_map_done(&s->answers, NULL);
-    sl_map_done(&s->memos, NULL);
+    scene_restart(s);
     sl_store_done(&s->store);
     sl_arena_done(&s->arena);
 }
@@ -93,6 +116,8 @@ const sl_pass *scene_plan(scene *s, sl_planner_fn *planner, const sl_kind *kind,
     const char *key = sl_arena_format(&s->arena, "%s/%s", kind->name, name);
     if (!sl_map_get(&s->memos, key))
         sl_map_put(&s->memos, key, sl_arena_json(&s->arena, json_object()));
+    if (!sl_map_get(&s->slots, key))
+        sl_map_put(&s->slots, key, SL_NEW(&s->arena, sl_memo, 1));
 
     finish_loading(s);
     do {
@@ -101,6 +126,9 @@ const sl_pass *scene_plan(scene *s, sl_planner_fn *planner, const sl_kind *kind,
                             .settings = &s->settings,
                             .now_ms = s->now_ms,
                             .memo = sl_map_get(&s->memos, key),
+                            .slots = sl_map_get(&s->slots, key),
+                            .refusal = s->refusals.first,
+                            .refusals = &s->refusals,
                             .store = &s->store,
                             .answer = answer_to,
                             .userdata = s};
@@ -190,6 +218,9 @@ static void settle(scene *s, const sl_async_call *call, int code, const char *er
     sl_answer *answer = SL_NEW(&s->arena, sl_answer, 1);
     *answer =
         (sl_answer){{code, error, .started_ms = s->now_ms, .backoff_ms = 30 * SL_SECOND}, body};
+    const sl_answer *before = sl_map_get(&s->answers, call->id);
+    if (call->shared && code < 0 && before)
+        answer->last_good = before->reply.code == 0 ? before : before->last_good;
     sl_map_put(&s->answers, call->id, answer);
 }
 

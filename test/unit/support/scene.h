@@ -21,7 +21,8 @@ typedef struct scene {
     sl_pass pass; /* the last one */
     sl_arena arena;
     sl_store store;
-    sl_map answers, memos;
+    sl_map answers, memos, slots;
+    sl_refusals refusals;
     uint64_t version;
 } scene;
 
@@ -45,8 +46,14 @@ const sl_pass *scene_plan(scene *s, sl_planner_fn *planner, const sl_kind *kind,
 /* Carries out the last pass's writes as a server would, without defaults or validation. */
 void scene_apply(scene *s);
 
-/* The last pass's first ask whose job name, plugin method or path contains `part`, or NULL. */
+/* Later passes are told that the server refused a write to that object; with NULL, of no refusal.
+ */
+void scene_refuse_write(scene *s, sl_ref ref, const char *refusal);
+/* Forgets every memo and answer, as a restart of the controller does. */
+void scene_restart(scene *s);
+
+/* The last pass's first call whose job name, plugin method or path contains `part`, or NULL. */
 const sl_async_call *scene_find_call(scene *s, const char *part);
-/* Later passes get this reply to that ask. */
+/* Later passes get this reply to that call. */
 void scene_answer(scene *s, const sl_async_call *call, const char *yaml_body);
 void scene_refuse(scene *s, const sl_async_call *call, int code, const char *error);

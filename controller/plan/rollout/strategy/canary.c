@@ -189,7 +189,7 @@ static bool run_steps(rollout_context *ro)
         unwatched = background_is_starting(ro);
         if (unwatched || status->step == ro->runner.steps.count || !run_step(ro))
             break;
-        sl_emit_event(ro->pass, SL_QUIET, "RolloutStepCompleted", "Rollout %s completed",
+        sl_emit_event(ro->pass, SL_NORMAL, "RolloutStepCompleted", "Rollout %s completed",
                       step_name(ro, status->step++));
     }
     return unwatched;
