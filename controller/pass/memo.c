@@ -34,6 +34,18 @@ void sl_memo_done(sl_memo *memo)
     }
 }
 
+void *sl_memo_map_get(sl_map *map, const char *name, size_t size)
+{
+    if (!sl_map_get(map, name))
+        sl_map_put(map, name, sl_alloc(size));
+    return sl_map_get(map, name);
+}
+
+void sl_memo_map_done(void *map)
+{
+    sl_map_done(map, free);
+}
+
 void sl_memo_json_done(void *value)
 {
     json_decref(*(json_t **)value);

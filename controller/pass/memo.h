@@ -13,6 +13,8 @@
 
 #include <stddef.h>
 
+#include "base/map.h"
+
 typedef struct sl_memo_slot {
     size_t size;
     void (*done)(void *value); /* releases what the value points to; optional */
@@ -38,3 +40,8 @@ void sl_memo_done(sl_memo *memo);
 
 /* The `done` of a slot whose type is json_t *. */
 void sl_memo_json_done(void *value);
+
+/* For a slot whose type is sl_map, which holds a struct without pointers for each name: that
+ * struct, all zero at first; and the slot's `done`. */
+void *sl_memo_map_get(sl_map *map, const char *name, size_t size);
+void sl_memo_map_done(void *map);

@@ -5,9 +5,8 @@
 #include "base/text.h"
 #include "plan/analysis/run.h"
 
-/* How long a write may wait for the replies that are on their way, so as to carry them too. A run
- * of quick measurements then costs one write for each round, however many metrics it has. */
-#define GATHER_MS 500
+/* When this process first planned the run, whose first status may be written later. */
+SL_MEMO_SLOT(first_pass_ms, int64_t, NULL)
 
 static const analysis_provider *provider_of(const sl_analysis_metric *metric)
 {
@@ -106,29 +105,14 @@ static void measure(analysis_run *run)
     analysis_run_summarise(run);
 }
 
-/* Whether to leave the status unwritten for now. Nothing is lost: the next pass asks the same
- * questions and finds the same replies. */
-static bool gathering(const analysis_run *run, const json_t *stored)
-{
-    json_t *memo = run->pass->memo;
-    if (!run->calling || has_ended(run->status) || sl_json_equal(stored, run->status)) {
-        json_object_del(memo, "gathering");
-        return false;
-    }
-    if (!sl_json_at(memo, "gathering"))
-        sl_json_set_int(memo, "gathering", run->pass->now_ms);
-    if (!sl_wait_until(run->pass, sl_json_int(memo, "gathering") + GATHER_MS))
-        return true;
-    json_object_del(memo, "gathering");
-    return false;
-}
-
 static void note_start(analysis_run *run)
 {
     if (sl_json_time(run->status, "startedAt") || has_ended(run->status))
         return;
-    int64_t since_ms = sl_json_int(run->pass->memo, "gathering");
-    sl_json_set_time(run->status, "startedAt", since_ms ? since_ms : run->pass->now_ms);
+    int64_t *first_ms = first_pass_ms(run->pass);
+    if (!*first_ms)
+        *first_ms = run->pass->now_ms;
+    sl_json_set_time(run->status, "startedAt", *first_ms);
 }
 
 static bool has_expired(const analysis_run *run)
@@ -162,8 +146,9 @@ void sl_analysis_plan(sl_pass *pass)
         end_run(&run, ANALYSIS_VERDICT_ERROR,
                 sl_sprintf(pass, "Analysis spec invalid: %s", why.text));
 
-    if (!gathering(&run, stored))
-        sl_set_status(pass, run.status);
+    /* The write waits a moment for the replies that are on their way, so a round of quick
+     * measurements costs one write. Nothing is lost: the next pass finds the same replies. */
+    sl_set_status_debounced(pass, run.status, run.calling && !has_ended(run.status));
     if (!pass->writes.count && has_expired(&run)) {
         sl_delete(pass, self);
         return;

@@ -191,8 +191,10 @@ static void tidy(const analysis_series *stored)
     sl_objects jobs = sl_owned(pass, pass->self, &job_kind);
     SL_EACH (job, jobs)
         if (sl_equal(sl_annotation(job->json, METRIC_ANNOTATION), stored->metric->name) &&
-            !sl_being_deleted(job->json) && !is_needed(stored, job->ref.name))
+            !sl_being_deleted(job->json) && !is_needed(stored, job->ref.name)) {
+            sl_begin_independent_writes(pass);
             sl_delete(pass, job);
+        }
 }
 
 const analysis_provider analysis_job_provider = {measure, tidy};

@@ -28,14 +28,14 @@ static json_t *new_request(const analysis_series *series, const json_t *filled)
                    dump(pass, filled));
 }
 
-/* `turn` tells apart the calls of one method for one measurement. */
-static const sl_reply *call_plugin(const analysis_series *series, const char *method, int64_t turn,
+/* `round` tells apart the calls of one method for one measurement. */
+static const sl_reply *call_plugin(const analysis_series *series, const char *method, int64_t round,
                                    json_t *request)
 {
     sl_pass *pass = series->run->pass;
     const char *id =
         sl_sprintf(pass, "%s %s %" PRId64, method,
-                   sl_or(sl_json_str(request, "measurement_id"), series->metric->name), turn);
+                   sl_or(sl_json_str(request, "measurement_id"), series->metric->name), round);
     return sl_call_plugin(pass, id,
                           (sl_plugin_call){series->metric->plugin,
                                            sl_sprintf(pass, "MetricPlugin/%s", method), request,
@@ -61,7 +61,7 @@ typedef enum outcome {
     UNANSWERED, /* the reading is an Error that says why */
 } outcome;
 
-static outcome call(const analysis_series *series, const char *method, int64_t turn,
+static outcome call(const analysis_series *series, const char *method, int64_t round,
                     analysis_reading *ret)
 {
     sl_pass *pass = series->run->pass;
@@ -81,15 +81,15 @@ static outcome call(const analysis_series *series, const char *method, int64_t t
         sl_json_set(request, "metadata", sl_json_at(series->last, "metadata"));
         sl_json_set_str(request, "measurement_json", dump(pass, series->last));
     } else {
-        sl_json_set_int(analysis_series_notes(series), "Run", series->number);
+        analysis_series_notes(series)->last_run = series->number;
     }
-    const sl_reply *reply = call_plugin(series, method, turn, request);
+    const sl_reply *reply = call_plugin(series, method, round, request);
     if (!reply) {
         series->run->calling = true;
         return PENDING;
     }
 
-    sl_json_set_int(analysis_series_notes(series), "backoff", reply->backoff_ms);
+    analysis_series_notes(series)->backoff_ms = reply->backoff_ms;
     if (reply->code < 0)
         *ret = (analysis_reading){ANALYSIS_VERDICT_ERROR, describe_failure(series, reply)};
     else if (sl_equal(method, "Terminate") && !json_object_size(reply->body))
@@ -104,40 +104,37 @@ static outcome call(const analysis_series *series, const char *method, int64_t t
  * to be terminated. */
 static analysis_measuring begin(const analysis_series *series, analysis_reading *ret)
 {
-    bool in_flight = sl_json_int(analysis_series_notes(series), "Run") == series->number;
+    bool in_flight = analysis_series_notes(series)->last_run == series->number;
     if (!in_flight && !analysis_series_due(series))
         return ANALYSIS_MEASURING_IDLE;
     return call(series, "Run", 0, ret) == PENDING ? ANALYSIS_MEASURING_WAIT
                                                   : ANALYSIS_MEASURING_READ;
 }
 
-/* When a method is next to be called for this measurement, and how often it has failed. If a
- * restart loses that, the plugin is only called sooner. */
-static json_t *schedule_of(const analysis_series *series, const char *method)
+/* The schedule, started afresh if it was that of an earlier measurement. */
+static analysis_schedule *current(const analysis_series *series, analysis_schedule *schedule)
 {
-    json_t *schedule = sl_json_ensure(analysis_series_notes(series), method);
-    if (sl_json_int(schedule, "number") != series->number)
-        json_object_clear(schedule);
-    sl_json_set_int(schedule, "number", series->number);
+    if (schedule->number != series->number)
+        *schedule = (analysis_schedule){series->number};
     return schedule;
 }
 
-static analysis_measuring call_again_at(const analysis_series *series, json_t *schedule,
+static analysis_measuring call_again_at(const analysis_series *series, analysis_schedule *schedule,
                                         int64_t due_ms)
 {
-    sl_json_set_int(schedule, "due", due_ms);
+    schedule->due_ms = due_ms;
     sl_wake_at(series->run->pass, due_ms);
     return ANALYSIS_MEASURING_WAIT;
 }
 
 /* READ once the attempts are used up, for the caller's Error to be recorded. */
-static analysis_measuring retry(const analysis_series *series, json_t *schedule)
+static analysis_measuring retry(const analysis_series *series, analysis_schedule *schedule)
 {
-    int64_t failures = sl_json_int(schedule, "failures") + 1;
+    int64_t failures = schedule->failures + 1;
     if (failures >= MAX_ATTEMPTS)
         return ANALYSIS_MEASURING_READ;
-    sl_json_set_int(schedule, "failures", failures);
-    int64_t longest_ms = SL_MAX(sl_json_int(analysis_series_notes(series), "backoff"), 1);
+    schedule->failures = failures;
+    int64_t longest_ms = SL_MAX(analysis_series_notes(series)->backoff_ms, 1);
     return call_again_at(series, schedule,
                          series->run->pass->now_ms +
                              sl_backoff_ms(failures, SL_MIN(SL_SECOND, longest_ms), longest_ms));
@@ -156,8 +153,8 @@ static bool adds_nothing(const analysis_series *series, const analysis_reading *
 
 static analysis_measuring resume(const analysis_series *series, analysis_reading *ret)
 {
-    json_t *schedule = schedule_of(series, "Resume");
-    int64_t due_ms = SL_MAX(sl_json_int(schedule, "due"), sl_json_time(series->last, "resumeAt"));
+    analysis_schedule *schedule = current(series, &analysis_series_notes(series)->resume);
+    int64_t due_ms = SL_MAX(schedule->due_ms, sl_json_time(series->last, "resumeAt"));
     outcome got =
         sl_wait_until(series->run->pass, due_ms) ? call(series, "Resume", due_ms, ret) : PENDING;
     if (got == PENDING)
@@ -165,7 +162,7 @@ static analysis_measuring resume(const analysis_series *series, analysis_reading
     if (got == UNANSWERED)
         return retry(series, schedule);
 
-    json_object_del(schedule, "failures");
+    schedule->failures = 0;
     ret->resume_ms = SL_MAX(ret->resume_ms, due_ms + 1);
     /* Polling a slow measurement costs no writes. */
     return adds_nothing(series, ret) ? call_again_at(series, schedule, ret->resume_ms)
@@ -175,8 +172,8 @@ static analysis_measuring resume(const analysis_series *series, analysis_reading
 static analysis_measuring terminate(const analysis_series *series, analysis_reading *ret)
 {
     sl_pass *pass = series->run->pass;
-    json_t *schedule = schedule_of(series, "Terminate");
-    int64_t due_ms = sl_json_int(schedule, "due");
+    analysis_schedule *schedule = current(series, &analysis_series_notes(series)->terminate);
+    int64_t due_ms = schedule->due_ms;
     if (!sl_wait_until(pass, due_ms) || call(series, "Terminate", due_ms, ret) == PENDING)
         return ANALYSIS_MEASURING_WAIT;
 
@@ -202,18 +199,18 @@ static analysis_measuring measure(const analysis_series *series, analysis_readin
  * missed or fails is made up for by the next. */
 static void tidy(const analysis_series *stored)
 {
-    json_t *notes = analysis_series_notes(stored);
+    analysis_notes *notes = analysis_series_notes(stored);
     int64_t kept = (int64_t)json_array_size(sl_json_at(stored->result, "measurements"));
     int64_t dropped = stored->number - !stored->open - kept;
     json_t *filled = NULL;
-    if (dropped <= sl_json_int(notes, "collected") || !sl_json_at(notes, "Run") ||
+    if (dropped <= notes->collected || !notes->last_run ||
         analysis_series_fill(stored, &filled, NULL) < 0)
         return;
 
     json_t *request = new_request(stored, filled);
     sl_json_set_int(request, "keep", kept);
     if (call_plugin(stored, "GarbageCollect", dropped, request))
-        sl_json_set_int(notes, "collected", dropped);
+        notes->collected = dropped;
 }
 
 const analysis_provider analysis_plugin_provider = {measure, tidy};

@@ -52,6 +52,20 @@ typedef struct analysis_reading {
     int64_t started_ms, resume_ms;
 } analysis_reading;
 
+/* When a plugin's method is next called for a measurement, and how often it has failed. If a
+ * restart loses this, the plugin is only called sooner. */
+typedef struct analysis_schedule {
+    int64_t number; /* of the measurement */
+    int64_t due_ms, failures;
+} analysis_schedule;
+
+typedef struct analysis_notes {
+    int64_t last_run;   /* the number of the last measurement that this process began, or 0 */
+    int64_t backoff_ms; /* the plugin's errorBackoff, or 0 */
+    int64_t collected;  /* how many dropped measurements the plugin has been told of */
+    analysis_schedule resume, terminate;
+} analysis_notes;
+
 /* ---- series.c: the record of a metric. */
 
 /* `status` is the run's working copy, or the one that is stored. */
@@ -61,8 +75,8 @@ analysis_series analysis_series_in(analysis_run *run, const sl_analysis_metric *
 void analysis_series_record(analysis_series *series, const analysis_reading *reading);
 /* Whether the next measurement is due. If not, wakes then. */
 bool analysis_series_due(const analysis_series *series);
-/* The metric's part of the pass's memo. */
-json_t *analysis_series_notes(const analysis_series *series);
+/* What the memo holds for this metric. */
+analysis_notes *analysis_series_notes(const analysis_series *series);
 /* The metric with every argument filled in. Fails as sl_secret_read() does. */
 int analysis_series_fill(const analysis_series *series, json_t **ret, sl_error *err);
 /* The values of all arguments, as data for a template. Fails as sl_secret_read() does. */
@@ -70,7 +84,7 @@ int analysis_run_args(analysis_run *run, json_t **ret, sl_error *err);
 /* Whether that failure will last until a person acts. */
 bool analysis_secret_error_lasts(int code);
 
-/* ---- verdict.c: from measurements to verdicts. */
+/* ---- assess.c: from measurements to verdicts. */
 
 /* Gives the metric its verdict, once it has one. `idle` says that no measurement is under way. */
 void analysis_series_assess(analysis_series *series, bool idle);

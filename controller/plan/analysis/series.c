@@ -25,9 +25,12 @@ analysis_series analysis_series_in(analysis_run *run, const sl_analysis_metric *
                                  sl_json_int(result, "count") + sl_json_int(result, "error") + 1};
 }
 
-json_t *analysis_series_notes(const analysis_series *series)
+SL_MEMO_SLOT(notes_by_metric, sl_map, sl_memo_map_done)
+
+analysis_notes *analysis_series_notes(const analysis_series *series)
 {
-    return sl_json_ensure(series->run->pass->memo, "metrics", series->metric->name);
+    return sl_memo_map_get(notes_by_metric(series->run->pass), series->metric->name,
+                           sizeof(analysis_notes));
 }
 
 bool analysis_series_due(const analysis_series *series)
@@ -41,7 +44,7 @@ bool analysis_series_due(const analysis_series *series)
 
     int64_t wait_ms = series->metric->interval_ms;
     if (analysis_verdict_of(series->last) == ANALYSIS_VERDICT_ERROR) {
-        int64_t backoff_ms = sl_json_int(analysis_series_notes(series), "backoff");
+        int64_t backoff_ms = analysis_series_notes(series)->backoff_ms;
         wait_ms = backoff_ms ? SL_MIN(backoff_ms, ERROR_RETRY_MS) : ERROR_RETRY_MS;
     }
     return sl_wait_until(run->pass, sl_json_time(series->last, "finishedAt") + wait_ms);

@@ -9,6 +9,18 @@
 #define MAX_CONDITION_BYTES 1024
 #define CONFLICT_PAUSE_MS 50
 
+typedef struct app_memo {
+    /* A call is made once for its id, so every id holds the time at which its round began. */
+    int64_t round_ms;
+    bool round_is_over; /* the next pass begins another */
+    struct first_seen {
+        sl_digest digest;
+        int64_t at_ms;
+    } requests[APP_REQUEST_KINDS];
+} app_memo;
+
+SL_MEMO_SLOT(memo_of, app_memo, NULL)
+
 static void release(void *app)
 {
     sl_map_done(&((app_context *)app)->resources, NULL);
@@ -16,11 +28,10 @@ static void release(void *app)
 
 app_context *app_open(sl_pass *pass)
 {
-    /* A call is made once for its id, so all ids hold the time of their round, which moves on
-     * between passes. */
-    if (json_object_del(pass->memo, "again") == 0)
-        sl_json_set_int(pass->memo, "round",
-                        SL_MAX(pass->now_ms, sl_json_int(pass->memo, "round") + 1));
+    app_memo *memo = memo_of(pass);
+    if (memo->round_is_over)
+        memo->round_ms = SL_MAX(pass->now_ms, memo->round_ms + 1);
+    memo->round_is_over = false;
 
     sl_ref self = pass->self->ref;
     app_context *app = SL_NEW(pass->arena, app_context, 1);
@@ -61,19 +72,15 @@ void app_condition(app_context *app, const char *type, const char *message)
     sl_json_set(app->status, "conditions", kept);
 }
 
-int64_t app_first_seen(app_context *app, const char *key, const json_t *value)
+int64_t app_first_seen(app_context *app, app_request request, const json_t *value)
 {
-    json_t *memo = app->pass->memo;
-    if (!value) {
-        json_object_del(memo, key);
-        return 0;
-    }
-    sl_digest digest = sl_json_digest(value);
-    if (!sl_equal(sl_json_str(memo, key, "digest"), digest.hex))
-        json_object_set_new(
-            memo, key,
-            json_pack("{s:s, s:I}", "digest", digest.hex, "at", (json_int_t)app->pass->now_ms));
-    return sl_json_int(memo, key, "at");
+    struct first_seen *seen = &memo_of(app->pass)->requests[request];
+    struct first_seen now = {0};
+    if (value)
+        now = (struct first_seen){sl_json_digest(value), app->pass->now_ms};
+    if (!sl_equal(seen->digest.hex, now.digest.hex))
+        *seen = now;
+    return seen->at_ms;
 }
 
 const sl_reply *app_call(app_context *app, const char *id, sl_request request)
@@ -94,13 +101,13 @@ void app_call_again(app_context *app, int64_t at_ms)
 {
     if (!sl_wait_until(app->pass, at_ms))
         return;
-    json_object_set_new(app->pass->memo, "again", json_true());
+    memo_of(app->pass)->round_is_over = true;
     sl_wake_at(app->pass, at_ms);
 }
 
 int64_t app_round_began(const app_context *app)
 {
-    return sl_json_int(app->pass->memo, "round");
+    return memo_of(app->pass)->round_ms;
 }
 
 void app_write(app_context *app)

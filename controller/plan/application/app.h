@@ -34,8 +34,15 @@ bool app_view_incomplete(const app_context *app);
 /* Sets a condition, or with NULL clears it. */
 void app_condition(app_context *app, const char *type, const char *message);
 
-/* When this process first saw `value` under `key`; 0 for NULL, which forgets it. */
-int64_t app_first_seen(app_context *app, const char *key, const json_t *value);
+typedef enum app_request {
+    APP_REQUEST_REFRESH,
+    APP_REQUEST_OPERATION,
+    APP_REQUEST_DELETION,
+    APP_REQUEST_KINDS,
+} app_request;
+
+/* When this process first saw the request with this value; 0 for NULL, which forgets it. */
+int64_t app_first_seen(app_context *app, app_request request, const json_t *value);
 
 /* A call to the destination. NULL, and `busy`, until it is answered. One that met a conflict is
  * made again, so build each pass's request from what that pass sees. */

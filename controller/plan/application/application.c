@@ -8,7 +8,6 @@
 #include "plan/application/operation.h"
 
 /* How often a mere change of words is written, as when pods come up one by one. */
-#define PROGRESS_UPDATE_MS (3 * SL_SECOND)
 
 int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err)
 {
@@ -49,7 +48,7 @@ static int admit(app_context *app, sl_error *err)
 /* Since when the annotation has asked for a look at the source; 0 if it is not there. */
 static int64_t refresh_since(app_context *app)
 {
-    return app_first_seen(app, "refresh",
+    return app_first_seen(app, APP_REQUEST_REFRESH,
                           sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION));
 }
 
@@ -105,19 +104,16 @@ static void write_status(app_context *app, const app_progress *progress)
     const json_t *before = pass->self->json;
     if (!sl_json_at(before, "status") && json_object_size(app->status) == 0)
         return;
-    if (sl_json_equal(before, app->next))
-        return;
-    int64_t written_ms = sl_json_time(before, "status", "reconciledAt");
-    if (is_progress_update(before, app->next) &&
-        !sl_wait_until(pass, SL_MIN(written_ms, pass->now_ms) + PROGRESS_UPDATE_MS))
+    bool changed = !sl_json_equal(before, app->next);
+    if (sl_debounce(pass, changed && is_progress_update(before, app->next)) || !changed)
         return;
     sl_json_set_time(app->status, "reconciledAt", pass->now_ms);
     app_write(app);
     /* An annotation that this write takes off may be back by the next pass, as a new request. */
     if (!sl_annotation(app->next, SL_REFRESH_ANNOTATION))
-        app_first_seen(app, "refresh", NULL);
-    app_operation_conclude(app, progress);
+        app_first_seen(app, APP_REQUEST_REFRESH, NULL);
     announce_errors(app);
+    app_operation_conclude(app, progress);
 }
 
 static void end_refresh(app_context *app)

@@ -66,7 +66,7 @@ static app_outcome await_stragglers(app_context *app, app_inventory inventory)
     if (!phase || sl_equal(phase, "Succeeded"))
         return APP_OUTCOME_SUCCEEDED;
     const json_t *deletion = sl_json_at(app->next, "metadata", "deletionTimestamp");
-    if (!sl_wait_until(app->pass, app_first_seen(app, "deletion", deletion) + LANDING_MS))
+    if (!sl_wait_until(app->pass, app_first_seen(app, APP_REQUEST_DELETION, deletion) + LANDING_MS))
         return APP_OUTCOME_WAITING;
     SL_EACH (item, inventory)
         if (!item->resource->live)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/meta.h"
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/rollback.h"
@@ -29,8 +30,8 @@ static int64_t normalized_hash(const json_t *object, sl_field_paths_list ignored
 {
     json_auto_t *copy = json_deep_copy(object);
     json_object_del(copy, "status");
-    SL_EACH (place, ignored)
-        sl_field_paths_remove(*place, copy);
+    SL_EACH (paths, ignored)
+        sl_field_paths_remove(*paths, copy);
 
     json_t *metadata = sl_json_ensure(copy, "metadata");
     json_t *annotations = sl_json_ensure(metadata, "annotations");
@@ -45,10 +46,12 @@ static int64_t normalized_hash(const json_t *object, sl_field_paths_list ignored
 
 /* What is known about one state of a live object. All are hashes, and 0 is none. */
 typedef struct comparison {
-    json_int_t live;
-    json_int_t same;         /* a manifest that it matches, and so matches no other */
-    json_int_t different[2]; /* as many as there are targets in a pass */
+    int64_t live;
+    int64_t same;         /* a manifest that it matches, and so matches no other */
+    int64_t different[2]; /* as many as there are targets in a pass */
 } comparison;
+
+SL_MEMO_SLOT(comparisons, sl_map, sl_memo_map_done)
 
 static int64_t state_of(const app_context *app, const app_resource *resource, const json_t *live,
                         sl_field_paths_list ignored)
@@ -64,18 +67,14 @@ static int64_t state_of(const app_context *app, const app_resource *resource, co
 static comparison load_comparison(const app_context *app, const app_resource *resource,
                                   int64_t state)
 {
-    comparison known = {0};
-    json_unpack(sl_json_at(app->pass->memo, "compared", resource->key), "[I, I, I, I]", &known.live,
-                &known.same, &known.different[0], &known.different[1]);
-    return known.live == state ? known : (comparison){state};
+    const comparison *known = sl_map_get(comparisons(app->pass), resource->key);
+    return known && known->live == state ? *known : (comparison){state};
 }
 
 static void remember(const app_context *app, const app_resource *resource, comparison known)
 {
     if (!app_view_incomplete(app))
-        json_object_set_new(sl_json_ensure(app->pass->memo, "compared"), resource->key,
-                            json_pack("[I, I, I, I]", known.live, known.same, known.different[0],
-                                      known.different[1]));
+        *(comparison *)sl_memo_map_get(comparisons(app->pass), resource->key, sizeof known) = known;
 }
 
 void app_compare_note_applied(app_context *app, const app_manifest *manifest, json_t *result)
@@ -91,12 +90,10 @@ void app_compare_note_applied(app_context *app, const app_manifest *manifest, js
 
 void app_compare_retain(app_context *app, const json_t *keys)
 {
-    json_t *compared = sl_json_at(app->pass->memo, "compared"), *known;
-    const char *key;
-    void *next;
-    json_object_foreach_safe (compared, next, key, known)
-        if (!json_object_get(keys, key))
-            json_object_del(compared, key);
+    sl_map *known = comparisons(app->pass);
+    SL_MAP_EACH (entry, known)
+        if (!json_object_get(keys, entry->key))
+            free(sl_map_remove(known, entry->key));
 }
 
 /* ---- Asking the server. */

@@ -125,13 +125,26 @@ static void list_version(app_context *app, const char *api_version, sl_strings *
                 app->pass, "%s/%s", api_version, sl_or(sl_json_str(resource, "kind"), ""));
 }
 
+typedef struct capabilities {
+    json_t *json;
+    uint64_t basis; /* a hash of the server's version and of the group versions that it served */
+} capabilities;
+
+static void capabilities_done(void *value)
+{
+    json_decref(((capabilities *)value)->json);
+}
+
+SL_MEMO_SLOT(kept_capabilities, capabilities, capabilities_done)
+
 /* Listing every kind takes a lookup for each group, so the result is kept until the groups change,
  * and through a sync, which may itself add one and should not see its manifests change. */
 json_t *app_discover_capabilities(app_context *app)
 {
     sl_pass *pass = app->pass;
     const char *version = sl_json_str(answer(app, "/version", USUAL_AGE_MS), "gitVersion");
-    json_t *all = groups(app, USUAL_AGE_MS), *known = sl_json_at(pass->memo, "capabilities");
+    capabilities *kept = kept_capabilities(pass);
+    json_t *all = groups(app, USUAL_AGE_MS), *known = sl_keep(pass, json_incref(kept->json));
     if (!version || !all)
         return known;
     sl_strings served = {0};
@@ -141,8 +154,7 @@ json_t *app_discover_capabilities(app_context *app)
     uint64_t basis = sl_hash(SL_HASH_SEED, version);
     SL_EACH (each, served)
         basis = sl_hash(basis, *each);
-    if (known && (sl_json_int(pass->memo, "capabilities basis") == (int64_t)basis ||
-                  sl_json_at(pass->self->json, "operation")))
+    if (known && (kept->basis == basis || sl_json_at(pass->self->json, "operation")))
         return known;
 
     sl_strings names = {0};
@@ -156,7 +168,7 @@ json_t *app_discover_capabilities(app_context *app)
     version += version[0] == 'v';
     known = sl_pack(pass, "{s:s#, s:s}", "kubeVersion", version, (int)strcspn(version, "-+"),
                     "apiVersions", sl_join(pass->arena, names, ","));
-    sl_json_set(pass->memo, "capabilities", known);
-    sl_json_set_int(pass->memo, "capabilities basis", (int64_t)basis);
+    json_decref(kept->json);
+    *kept = (capabilities){json_incref(known), basis};
     return known;
 }

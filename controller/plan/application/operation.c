@@ -1,5 +1,7 @@
 #include "plan/application/operation.h"
 
+#include <stdio.h>
+
 #include <inttypes.h>
 
 #include "api/meta.h"
@@ -9,6 +11,8 @@
 #include "domain/window.h"
 #include "plan/application/cascade.h"
 #include "plan/source/operation.h"
+
+#include <stdio.h>
 
 #define SYNCING "syncing"
 #define MAX_MESSAGE_BYTES 1024
@@ -159,18 +163,24 @@ static void terminate(app_context *app, app_progress *progress)
     finish(app, "Failed", "the sync was terminated", progress);
 }
 
-void app_operation_conclude(app_context *app, const app_progress *progress)
+static void announce_verdict(app_context *app, const app_progress *progress)
 {
-    if (progress->outcome != APP_OUTCOME_WAITING)
-        app_sync_discard_hooks(&progress->attempt, progress->outcome);
-    if (!progress->verdict)
-        return;
     const json_t *state = state_of(app), *sync = sl_json_at(state, "operation", "sync");
     const json_t *first = json_array_get(sl_json_at(sync, "revisions"), 0);
     const char *revision = sl_or(sl_json_str(sync, "revision"), json_string_value(first));
     sl_emit_event(app->pass, sl_equal(progress->verdict, "Succeeded") ? SL_NORMAL : SL_WARNING,
                   "OperationCompleted", "%s%s%s: %s", progress->verdict, revision ? " at " : "",
                   sl_or(revision, ""), sl_json_str(state, "message"));
+}
+
+void app_operation_conclude(app_context *app, const app_progress *progress)
+{
+    if (progress->verdict)
+        announce_verdict(app, progress);
+    /* One group, which a change to the Application cannot cut short: no later pass tries again. */
+    sl_begin_independent_writes(app->pass);
+    if (progress->outcome != APP_OUTCOME_WAITING)
+        app_sync_discard_hooks(&progress->attempt, progress->outcome);
 }
 
 /* ---- An attempt. */
@@ -182,7 +192,7 @@ static int pin(app_context *app, const app_operation *operation, sl_revisions *r
     sl_revisions named = sl_operation_revisions(
         pass->arena, sl_json_at(pass->self->json, "operation"), operation->sources.count);
     if (named.count > 0 && sl_operation_info(requested(app), SL_DIGESTS_INFO)) {
-        app_first_seen(app, "operation", NULL);
+        app_first_seen(app, APP_REQUEST_OPERATION, NULL);
         *ret = named;
         return 0;
     }
@@ -194,8 +204,9 @@ static int pin(app_context *app, const app_operation *operation, sl_revisions *r
         if (named.count > 0)
             copy->target_revision = named.items[wanted.count - 1].id;
     }
-    int r = sl_sources_resolve(pass, wanted, &app->project,
-                               app_first_seen(app, "operation", requested(app)), ret, err);
+    int r =
+        sl_sources_resolve(pass, wanted, &app->project,
+                           app_first_seen(app, APP_REQUEST_OPERATION, requested(app)), ret, err);
     if (r < 0)
         return r;
     sl_operation_pin(requested(app), operation->sources, *ret);
@@ -222,19 +233,37 @@ static int load(app_context *app, const app_operation *operation, app_target *re
     return r;
 }
 
-/* Results gather in the memo, and reach the status only when the sync waits or ends. */
-static json_t *notes_for(app_context *app, const char *attempt)
+#define ATTEMPT_ID_LENGTH 12
+
+/* An attempt's results gather in the memo, and reach the status only when the sync waits or ends.
+ */
+typedef struct attempt_notes {
+    char id[ATTEMPT_ID_LENGTH + 1];
+    json_t *results;
+    bool checked, ended;
+    bool interrupts; /* an apply of the attempt that this one cut short may still be on its way */
+} attempt_notes;
+
+static void attempt_notes_done(void *value)
 {
-    json_t *memo = app->pass->memo, *notes = sl_json_at(memo, "attempt");
-    if (sl_equal(sl_json_str(notes, "id"), attempt))
+    attempt_notes *notes = value;
+    json_decref(notes->results);
+    *notes = (attempt_notes){0};
+}
+
+SL_MEMO_SLOT(kept_notes, attempt_notes, attempt_notes_done)
+
+static attempt_notes *notes_for(app_context *app, const char *attempt)
+{
+    attempt_notes *notes = kept_notes(app->pass);
+    if (sl_equal(notes->id, attempt))
         return notes;
     json_t *stored = sl_json_at(state_of(app), "syncResult", "resources");
-    /* An apply of the attempt that this one cuts short may still be on its way. */
-    bool interrupts = sl_json_bool(notes, "checked") ? !sl_json_bool(notes, "ended")
-                                                     : sl_json_bool(notes, "interrupts");
-    notes = sl_pack(app->pass, "{s:s, s:o, s:b}", "id", attempt, "results",
-                    stored ? json_deep_copy(stored) : json_array(), "interrupts", interrupts);
-    json_object_set(memo, "attempt", notes);
+    bool interrupts = notes->checked ? !notes->ended : notes->interrupts;
+    attempt_notes_done(notes);
+    snprintf(notes->id, sizeof notes->id, "%s", attempt);
+    notes->results = stored ? json_deep_copy(stored) : json_array();
+    notes->interrupts = interrupts;
     return notes;
 }
 
@@ -243,7 +272,7 @@ static const char *attempt_id(const app_context *app)
     json_t *basis =
         sl_pack(app->pass, "[s, O?, O?]", app->pass->self->uid,
                 sl_json_at(state_of(app), "startedAt"), sl_json_at(state_of(app), "retryCount"));
-    return sl_sprintf(app->pass, "%.12s", sl_json_digest(basis).hex);
+    return sl_sprintf(app->pass, "%.*s", ATTEMPT_ID_LENGTH, sl_json_digest(basis).hex);
 }
 
 /* The operation, its revisions and all that it may create are stored before anything is applied. */
@@ -263,10 +292,10 @@ static const char *window_in_the_way(app_context *app, const app_operation *oper
     return denial ? sl_sprintf(app->pass, "waiting: %s", denial) : NULL;
 }
 
-static app_outcome run(app_context *app, const app_operation *operation, json_t *notes,
+static app_outcome run(app_context *app, const app_operation *operation, attempt_notes *notes,
                        app_attempt *attempt)
 {
-    bool checked = sl_json_bool(notes, "checked");
+    bool checked = notes->checked;
     attempt->message =
         window_in_the_way(app, operation, checked || json_array_size(attempt->results) > 0);
     if (attempt->message || !is_recorded(app, attempt->target))
@@ -277,12 +306,11 @@ static app_outcome run(app_context *app, const app_operation *operation, json_t 
     /* After a restart in mid-sync, a failure that is stored must still get its SyncFail hooks. */
     bool was_failing = sl_json_equal(stored, attempt->results) && app_attempt_has_failed(attempt);
     if (!checked && !was_failing) {
-        app_outcome outcome =
-            app_sync_check(attempt, operation, !sl_json_bool(notes, "interrupts"));
+        app_outcome outcome = app_sync_check(attempt, operation, !notes->interrupts);
         if (outcome != APP_OUTCOME_SUCCEEDED || operation->dry_run || app_view_incomplete(app))
             return outcome;
     }
-    sl_json_set_bool(notes, "checked", true);
+    notes->checked = true;
     attempt->message = NULL;
     return app_sync_run(attempt, operation, stored ? stored : sl_pack(app->pass, "[]"));
 }
@@ -292,18 +320,21 @@ static void attempt_sync(app_context *app, const app_operation *operation,
 {
     const app_target *target = &progress->target;
     const char *id = attempt_id(app);
-    json_t *notes = notes_for(app, id);
-    /* A pass that turns out to be blind must leave no trace, so it works on a copy. */
-    json_t *notes_copy = sl_keep(app->pass, json_deep_copy(notes));
+    attempt_notes *kept = notes_for(app, id);
+    /* A pass whose view turns out to be incomplete must leave no trace, so it works on a copy. */
+    attempt_notes notes = *kept;
+    notes.results = sl_keep(app->pass, json_deep_copy(kept->results));
     app_attempt *attempt = &progress->attempt;
-    *attempt = (app_attempt){app, target, id, sl_json_at(notes_copy, "results")};
+    *attempt = (app_attempt){app, target, id, notes.results};
     app_sync_prepare(attempt, operation, app_inventory_take(app, desired, target));
     app_outcome outcome =
-        app_view_incomplete(app) ? APP_OUTCOME_WAITING : run(app, operation, notes_copy, attempt);
+        app_view_incomplete(app) ? APP_OUTCOME_WAITING : run(app, operation, &notes, attempt);
     if (app_view_incomplete(app))
         return;
-    sl_json_set_bool(notes_copy, "ended", outcome != APP_OUTCOME_WAITING);
-    json_object_set_new(app->pass->memo, "attempt", json_deep_copy(notes_copy));
+    attempt_notes_done(kept);
+    *kept = notes;
+    kept->results = json_deep_copy(notes.results);
+    kept->ended = outcome != APP_OUTCOME_WAITING;
 
     json_t *result = sl_json_ensure(state_of(app), "syncResult");
     sl_sources_write(result, target->sources);
@@ -343,8 +374,8 @@ void app_operation_advance(app_context *app, const app_target *desired, app_prog
         if (is_running(state_of(app)))
             terminate(app, progress);
         else
-            json_object_del(app->pass->memo, "attempt");
-        app_first_seen(app, "operation", NULL);
+            attempt_notes_done(kept_notes(app->pass));
+        app_first_seen(app, APP_REQUEST_OPERATION, NULL);
         return;
     }
 

@@ -195,6 +195,8 @@ static void follow_all(sl_pass *pass, json_t *state, json_t *wanted)
     sl_json_set(state, "charts", records);
 }
 
+SL_MEMO_SLOT(unstored_state, json_t *, sl_memo_json_done)
+
 void sl_chart_plan(sl_pass *pass)
 {
     json_t *object = pass->self->json;
@@ -205,7 +207,7 @@ void sl_chart_plan(sl_pass *pass)
     /* A set would strip the annotation from its Application as fast as it was written. Then, as in
      * a dry run, the state lives in memory, so that each event is still recorded only once. */
     bool read_only = pass->settings->chart_dry_run || sl_chart_owner(object);
-    json_t *state = read_only ? sl_json_at(pass->memo, "state") : NULL;
+    json_t *state = read_only ? *unstored_state(pass) : NULL;
     state = state ? sl_keep(pass, json_deep_copy(state)) : sl_chart_state_read(pass->arena, object);
     json_t *spec = sl_pack(pass, "{s:O?}", "spec", sl_json_at(object, "spec"));
     json_t *wanted = sl_keep(pass, json_deep_copy(spec));
@@ -214,7 +216,8 @@ void sl_chart_plan(sl_pass *pass)
     else
         json_object_clear(state);
     if (read_only) {
-        sl_json_set(pass->memo, "state", state);
+        json_decref(*unstored_state(pass));
+        *unstored_state(pass) = json_incref(state);
         return;
     }
 

@@ -132,23 +132,29 @@ static void describe_edit(sl_pass *pass, const sl_chart_rule *rule, const json_t
                                       choice->version, "message", message));
 }
 
-/* A call that failed is asked for, and so shown, until it is time for the next. */
+typedef struct commit_tries {
+    sl_digest edit;
+    int64_t failures;
+} commit_tries;
+
+SL_MEMO_SLOT(tries_by_chart, sl_map, sl_memo_map_done)
+
+/* A call that failed is kept, so that its error is shown, until it is time for the next. */
 static const sl_reply *call_until_done(sl_pass *pass, const char *chart, sl_job job)
 {
-    json_t *memo = sl_json_ensure(pass->memo, "commits", chart);
-    const char *edit = sl_sprintf(pass, "%s", sl_json_digest(job.input).hex);
-    int64_t failures =
-        sl_equal(sl_json_str(memo, "edit"), edit) ? sl_json_int(memo, "failures") : 0;
-    sl_json_set_str(memo, "edit", edit);
+    commit_tries *tries = sl_memo_map_get(tries_by_chart(pass), chart, sizeof *tries);
+    sl_digest edit = sl_json_digest(job.input);
+    if (!sl_equal(tries->edit.hex, edit.hex))
+        *tries = (commit_tries){edit};
 
     const sl_reply *reply =
-        sl_call_job(pass, sl_sprintf(pass, "%s %lld", edit, (long long)failures), job);
-    int64_t wait_ms = sl_backoff_ms(failures + 1, SL_SECOND, pass->settings->chart_interval_ms);
+        sl_call_job(pass, sl_sprintf(pass, "%s %lld", edit.hex, (long long)tries->failures), job);
+    int64_t wait_ms =
+        sl_backoff_ms(tries->failures + 1, SL_SECOND, pass->settings->chart_interval_ms);
     if (reply && reply->code < 0 && sl_wait_until(pass, reply->started_ms + wait_ms)) {
-        failures++;
+        tries->failures++;
         sl_wake_at(pass, pass->now_ms);
     }
-    sl_json_set_int(memo, "failures", failures);
     return reply;
 }
 

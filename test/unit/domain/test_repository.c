@@ -83,9 +83,11 @@ static void add_secret(scene *s, size_t number, json_t *keys)
     scene_put(s, NULL, &sl_kind_repository_secret, secret);
 }
 
+static json_t *keyring;
+
 static void read_keyring(sl_pass *pass)
 {
-    sl_json_set(pass->memo, "keyring", sl_keyring(pass, "ours"));
+    keyring = sl_keyring(pass, "ours");
 }
 
 static void check_row(void **state)
@@ -100,12 +102,11 @@ static void check_row(void **state)
               " data: {credentialHelpers: '\"*.cloud.example\": cloud'}}");
     scene_add(&s, &sl_kind_config_map,
               "{metadata: {name: argocd-tls-certs-cm}, data: {a.cloud.example: PEM}}");
-    const sl_pass *pass = scene_plan(&s, read_keyring, &sl_kind_config_map, "sluice-config");
+    scene_plan(&s, read_keyring, &sl_kind_config_map, "sluice-config");
 
     json_t *repository = NULL;
     sl_error err = {""};
-    int r = sl_repository_open(&s.arena, sl_json_at(pass->memo, "keyring"), row->url, row->chart,
-                               &repository, &err);
+    int r = sl_repository_open(&s.arena, keyring, row->url, row->chart, &repository, &err);
     if (row->error) {
         assert_true(r < 0);
         assert_contains(err.text, row->error);

@@ -21,6 +21,8 @@ static const struct row {
     {"the very build is preferred", "https://h.example", "1.1.0+b1", "1.1.0+b1 fetched 2"},
 };
 
+static const char *got;
+
 static void look_up(sl_pass *pass)
 {
     const json_t *data = sl_json_at(pass->self->json, "data");
@@ -30,17 +32,17 @@ static void look_up(sl_pass *pass)
                      0);
     const sl_reply *reply = sl_lookup_chart(pass, repository, sl_json_str(data, "revision"), 0);
     if (reply && reply->code == 0)
-        sl_json_set_str(pass->memo, "got",
-                        sl_sprintf(pass, "%s %s %zu", sl_json_str(reply->body, "version"),
-                                   sl_json_str(reply->body, "digest"), pass->calls.count));
+        got = sl_sprintf(pass, "%s %s %zu", sl_json_str(reply->body, "version"),
+                         sl_json_str(reply->body, "digest"), pass->calls.count);
     else if (reply)
-        sl_json_set_str(pass->memo, "got", reply->error);
+        got = reply->error;
 }
 
 static void check_row(void **state)
 {
     const struct row *row = *state;
     SCENE(s);
+    got = NULL;
     scene_add(&s, &sl_kind_config_map,
               sl_arena_format(&s.arena, "{metadata: {name: x}, data: {url: '%s', revision: '%s'}}",
                               row->url, row->revision));
@@ -54,7 +56,7 @@ static void check_row(void **state)
                              : LISTING);
         }
     }
-    assert_string_equal(sl_or(sl_json_str(s.pass.memo, "got"), "no reply"), row->want);
+    assert_string_equal(sl_or(got, "no reply"), row->want);
 }
 
 int main(void)

@@ -24,8 +24,7 @@ static size_t answer(scene *s, const char *method, const char *reply)
 
 static void restart(scene *s)
 {
-    sl_map_done(&s->memos, NULL);
-    sl_map_done(&s->answers, NULL);
+    scene_restart(s);
     settle(s);
 }
 

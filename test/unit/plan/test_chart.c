@@ -186,7 +186,7 @@ static void a_version_ages_through_an_outage_and_a_restart(void **state)
     assert_int_equal(w.s.pass.wake_ms, w.s.now_ms + 30 * SL_MINUTE);
 
     w.s.now_ms += 29 * SL_MINUTE;
-    json_object_clear(w.s.pass.memo);
+    scene_restart(&w.s);
     settle(&w, NULL);
     settle(&w, "1.2.0 1.1.0 1.0.0");
     assert_version(&w, "1.0.0");

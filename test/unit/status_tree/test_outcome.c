@@ -28,14 +28,17 @@ static const struct row {
      "{phase: Healthy, outcome: succeeded}"},
 };
 
+static json_t *drawn;
+
 static void draw(sl_pass *pass)
 {
-    json_object_set(pass->memo, "node", sl_status_tree(pass, pass->self));
+    drawn = sl_status_tree(pass, pass->self);
 }
 
 static json_t *status_tree_of(scene *s, const sl_kind *kind)
 {
-    return json_object_get(scene_plan(s, draw, kind, "web")->memo, "node");
+    scene_plan(s, draw, kind, "web");
+    return drawn;
 }
 
 static void check(void **state)

@@ -63,7 +63,7 @@ void stage_commit(stage *s, const char *manifests)
 void stage_restart(stage *s)
 {
     forget_answers(s, "");
-    sl_map_done(&s->scene.memos, NULL);
+    scene_restart(&s->scene);
 }
 
 static sl_ref ref_of(const char *plural, const char *name)

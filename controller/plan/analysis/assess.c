@@ -1,0 +1,149 @@
+/* From measurements to the verdict of a metric, and from those to the verdict of the run. */
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "plan/analysis/run.h"
+
+/* ---- One metric. */
+
+typedef struct assessment {
+    analysis_verdict verdict;
+    const char *cause; /* of a verdict that is worse than Successful */
+} assessment;
+
+static assessment assess(const analysis_series *series)
+{
+    const sl_analysis_metric *metric = series->metric;
+    sl_pass *pass = series->run->pass;
+    const struct {
+        analysis_verdict verdict;
+        const char *counter, *counter_name, *limit_name;
+        int64_t limit;
+    } limits[] = {
+        {ANALYSIS_VERDICT_ERROR, "consecutiveError", "consecutiveErrors", "consecutiveErrorLimit",
+         metric->error_limit},
+        {ANALYSIS_VERDICT_INCONCLUSIVE, "inconclusive", "inconclusive", "inconclusiveLimit",
+         metric->inconclusive_limit},
+        {ANALYSIS_VERDICT_FAILED, "failed", "failed", "failureLimit", metric->failure_limit},
+    };
+    for (size_t i = 0; i < SL_COUNT(limits); i++) {
+        int64_t seen = sl_json_int(series->result, limits[i].counter);
+        if (limits[i].limit >= 0 && seen > limits[i].limit)
+            return (assessment){limits[i].verdict,
+                                sl_sprintf(pass, "%s (%" PRId64 ") > %s (%" PRId64 ")",
+                                           limits[i].counter_name, seen, limits[i].limit_name,
+                                           limits[i].limit)};
+    }
+
+    int64_t streak = sl_json_int(series->result, "consecutiveSuccess");
+    if (metric->success_limit && streak >= metric->success_limit)
+        return (assessment){ANALYSIS_VERDICT_SUCCESSFUL};
+    if (!metric->count || sl_json_int(series->result, "count") < metric->count)
+        return (assessment){series->run->stopping ? ANALYSIS_VERDICT_SUCCESSFUL
+                                                  : ANALYSIS_VERDICT_RUNNING};
+    if (!metric->success_limit)
+        return (assessment){ANALYSIS_VERDICT_SUCCESSFUL};
+    return (assessment){
+        metric->failure_limit < 0 ? ANALYSIS_VERDICT_FAILED : ANALYSIS_VERDICT_INCONCLUSIVE,
+        sl_sprintf(pass, "consecutiveSuccess (%" PRId64 ") < consecutiveSuccessLimit (%" PRId64 ")",
+                   streak, metric->success_limit)};
+}
+
+/* The latest measurement in words: its message, or else its value. */
+static const char *last_words(const analysis_series *series)
+{
+    const char *value = sl_json_str(series->last, "value");
+    return sl_or(sl_json_str(series->last, "message"),
+                 value ? sl_sprintf(series->run->pass, "the value is %s", value) : NULL);
+}
+
+static const char *explain(const analysis_series *series)
+{
+    const char *cause = assess(series).cause, *words = last_words(series);
+    return sl_sprintf(series->run->pass, "assessed %s%s%s%s%s",
+                      analysis_verdict_name(analysis_verdict_of(series->result)),
+                      cause ? " due to " : "", sl_or(cause, ""), words ? ": " : "",
+                      sl_or(words, ""));
+}
+
+void analysis_series_assess(analysis_series *series, bool idle)
+{
+    analysis_verdict verdict =
+        series->result && idle ? assess(series).verdict : ANALYSIS_VERDICT_RUNNING;
+    if (verdict == ANALYSIS_VERDICT_RUNNING)
+        return;
+
+    sl_json_set_str(series->result, "phase", analysis_verdict_name(verdict));
+    bool unheard = series->metric->dry_run && verdict != ANALYSIS_VERDICT_SUCCESSFUL;
+    sl_json_set_str(series->result, "message",
+                    unheard ? sl_sprintf(series->run->pass, "Metric %s", explain(series))
+                            : sl_json_str(series->last, "message"));
+}
+
+/* ---- The run. */
+
+analysis_verdict analysis_run_worst(analysis_run *run, const char **ret_why)
+{
+    analysis_verdict worst = ANALYSIS_VERDICT_SUCCESSFUL;
+    SL_EACH (metric, run->spec.metrics) {
+        analysis_series series = analysis_series_in(run, metric, run->status);
+        if (metric->dry_run || analysis_verdict_of(series.result) <= worst)
+            continue;
+        worst = analysis_verdict_of(series.result);
+        *ret_why = sl_sprintf(run->pass, "Metric \"%s\" %s", metric->name, explain(&series));
+    }
+    return worst;
+}
+
+static const char *caveat(const analysis_series *series)
+{
+    const sl_analysis_metric *metric = series->metric;
+    if (!sl_json_int(series->result, "count"))
+        return "ended without a measurement";
+    if (metric->count && metric->failure_limit >= metric->count)
+        return sl_sprintf(series->run->pass,
+                          "cannot fail: failureLimit (%" PRId64 ") is not below count (%" PRId64
+                          ")",
+                          metric->failure_limit, metric->count);
+    return NULL;
+}
+
+const char *analysis_run_caveats(analysis_run *run)
+{
+    sl_strings caveats = {0};
+    SL_EACH (metric, run->spec.metrics) {
+        analysis_series series = analysis_series_in(run, metric, run->status);
+        const char *text = metric->dry_run ? NULL : caveat(&series);
+        if (text)
+            *SL_PUSH(run->pass->arena, caveats) =
+                sl_sprintf(run->pass, "Metric \"%s\" %s", metric->name, text);
+    }
+    return sl_or(sl_join(run->pass->arena, caveats, "; "), NULL);
+}
+
+const char *analysis_run_progress(analysis_run *run)
+{
+    SL_EACH (metric, run->spec.metrics) {
+        analysis_series series = analysis_series_in(run, metric, run->status);
+        const char *message = sl_json_str(series.last, "message");
+        if (message && analysis_verdict_of(series.result) == ANALYSIS_VERDICT_RUNNING &&
+            analysis_verdict_of(series.last) != ANALYSIS_VERDICT_SUCCESSFUL)
+            return sl_sprintf(run->pass, "Metric \"%s\": %s", metric->name, message);
+    }
+    return NULL;
+}
+
+void analysis_run_summarise(analysis_run *run)
+{
+    json_object_set_new(run->status, "runSummary", json_object());
+    json_object_set_new(run->status, "dryRunSummary", json_object());
+    SL_EACH (metric, run->spec.metrics) {
+        json_t *summary = sl_json_at(run->status, metric->dry_run ? "dryRunSummary" : "runSummary");
+        const char *counter = analysis_verdict_counter(
+            analysis_verdict_of(analysis_series_in(run, metric, run->status).result));
+        sl_json_set_int(summary, "count", sl_json_int(summary, "count") + 1);
+        if (counter)
+            sl_json_set_int(summary, counter, sl_json_int(summary, counter) + 1);
+    }
+}
