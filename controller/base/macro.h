@@ -1,9 +1,16 @@
 /* macro.h: the few macros that the whole tree shares. */
 #pragma once
 
+#include <stdint.h>
+
 #define SL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define SL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SL_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+static inline int64_t sl_clamp(int64_t value, int64_t lowest, int64_t highest)
+{
+    return SL_MIN(SL_MAX(value, lowest), highest);
+}
 
 #define SL_KIB ((size_t)1024)
 #define SL_MIB (1024 * SL_KIB)

@@ -15,25 +15,25 @@ static const analysis_provider *provider_of(const sl_analysis_metric *metric)
 
 static bool has_ended(const json_t *status)
 {
-    return analysis_verdict_of(status) != ANALYSIS_VERDICT_RUNNING;
+    return sl_analysis_phase_of(status) != SL_ANALYSIS_RUNNING;
 }
 
 /* The first verdict is final: a Rollout may have acted on it. */
-static void end_run(analysis_run *run, analysis_verdict verdict, const char *message)
+static void end_run(analysis_run *run, sl_analysis_phase verdict, const char *message)
 {
     run->stopping = true;
     if (has_ended(run->status))
         return;
-    sl_json_set_str(run->status, "phase", analysis_verdict_name(verdict));
+    sl_json_set_str(run->status, "phase", sl_analysis_phase_name(verdict));
     sl_json_set_str(run->status, "message", message);
     sl_json_set_time(run->status, "completedAt", run->pass->now_ms);
 
     /* A plain success needs no event: the status says it all. */
     if (message)
         sl_emit_event(run->pass, SL_WARNING,
-                      verdict == ANALYSIS_VERDICT_SUCCESSFUL
+                      verdict == SL_ANALYSIS_SUCCESSFUL
                           ? "AnalysisRunUnproven"
-                          : sl_sprintf(run->pass, "AnalysisRun%s", analysis_verdict_name(verdict)),
+                          : sl_sprintf(run->pass, "AnalysisRun%s", sl_analysis_phase_name(verdict)),
                       "%s", message);
 }
 
@@ -65,8 +65,8 @@ static bool advance_all(analysis_run *run)
 static void end_if_bad(analysis_run *run)
 {
     const char *why = NULL;
-    analysis_verdict worst = analysis_run_worst(run, &why);
-    if (worst != ANALYSIS_VERDICT_SUCCESSFUL)
+    sl_analysis_phase worst = analysis_run_worst(run, &why);
+    if (worst != SL_ANALYSIS_SUCCESSFUL)
         end_run(run, worst, why);
 }
 
@@ -78,7 +78,7 @@ static const char *check_secrets(analysis_run *run)
     sl_error why;
     int r = run->stopping ? 0 : analysis_run_args(run, &args, &why);
     if (analysis_secret_error_lasts(r))
-        end_run(run, ANALYSIS_VERDICT_ERROR,
+        end_run(run, SL_ANALYSIS_ERROR,
                 sl_sprintf(run->pass, "Unable to resolve metric arguments: %s", why.text));
     run->calling |= r == -EINPROGRESS;
     return r < 0 && r != -EINPROGRESS ? sl_arena_strdup(run->pass->arena, why.text) : NULL;
@@ -96,7 +96,7 @@ static void measure(analysis_run *run)
     if (run->stopping && !was_stopping)
         advance_all(run);
     if (all_done)
-        end_run(run, ANALYSIS_VERDICT_SUCCESSFUL, analysis_run_caveats(run));
+        end_run(run, SL_ANALYSIS_SUCCESSFUL, analysis_run_caveats(run));
 
     if (!has_ended(run->status)) {
         sl_json_set_str(run->status, "phase", "Running");
@@ -117,10 +117,10 @@ static void note_start(analysis_run *run)
 
 static bool has_expired(const analysis_run *run)
 {
-    analysis_verdict verdict = analysis_verdict_of(run->status);
-    int64_t ttl_ms = verdict == ANALYSIS_VERDICT_SUCCESSFUL ? run->spec.ttl_success_ms
-                     : verdict == ANALYSIS_VERDICT_FAILED   ? run->spec.ttl_failure_ms
-                                                            : run->spec.ttl_other_ms;
+    sl_analysis_phase verdict = sl_analysis_phase_of(run->status);
+    int64_t ttl_ms = verdict == SL_ANALYSIS_SUCCESSFUL ? run->spec.ttl_success_ms
+                     : verdict == SL_ANALYSIS_FAILED   ? run->spec.ttl_failure_ms
+                                                       : run->spec.ttl_other_ms;
     int64_t completed_ms = sl_json_time(run->status, "completedAt");
     return has_ended(run->status) && completed_ms && ttl_ms >= 0 && !run->calling &&
            sl_wait_until(run->pass, completed_ms + ttl_ms);
@@ -143,8 +143,7 @@ void sl_analysis_plan(sl_pass *pass)
     if (valid)
         measure(&run);
     else
-        end_run(&run, ANALYSIS_VERDICT_ERROR,
-                sl_sprintf(pass, "Analysis spec invalid: %s", why.text));
+        end_run(&run, SL_ANALYSIS_ERROR, sl_sprintf(pass, "Analysis spec invalid: %s", why.text));
 
     /* The write waits a moment for the replies that are on their way, so a round of quick
      * measurements costs one write. Nothing is lost: the next pass finds the same replies. */

@@ -8,7 +8,7 @@
 /* ---- One metric. */
 
 typedef struct assessment {
-    analysis_verdict verdict;
+    sl_analysis_phase verdict;
     const char *cause; /* of a verdict that is worse than Successful */
 } assessment;
 
@@ -17,15 +17,15 @@ static assessment assess(const analysis_series *series)
     const sl_analysis_metric *metric = series->metric;
     sl_pass *pass = series->run->pass;
     const struct {
-        analysis_verdict verdict;
+        sl_analysis_phase verdict;
         const char *counter, *counter_name, *limit_name;
         int64_t limit;
     } limits[] = {
-        {ANALYSIS_VERDICT_ERROR, "consecutiveError", "consecutiveErrors", "consecutiveErrorLimit",
+        {SL_ANALYSIS_ERROR, "consecutiveError", "consecutiveErrors", "consecutiveErrorLimit",
          metric->error_limit},
-        {ANALYSIS_VERDICT_INCONCLUSIVE, "inconclusive", "inconclusive", "inconclusiveLimit",
+        {SL_ANALYSIS_INCONCLUSIVE, "inconclusive", "inconclusive", "inconclusiveLimit",
          metric->inconclusive_limit},
-        {ANALYSIS_VERDICT_FAILED, "failed", "failed", "failureLimit", metric->failure_limit},
+        {SL_ANALYSIS_FAILED, "failed", "failed", "failureLimit", metric->failure_limit},
     };
     for (size_t i = 0; i < SL_COUNT(limits); i++) {
         int64_t seen = sl_json_int(series->result, limits[i].counter);
@@ -38,14 +38,13 @@ static assessment assess(const analysis_series *series)
 
     int64_t streak = sl_json_int(series->result, "consecutiveSuccess");
     if (metric->success_limit && streak >= metric->success_limit)
-        return (assessment){ANALYSIS_VERDICT_SUCCESSFUL};
+        return (assessment){SL_ANALYSIS_SUCCESSFUL};
     if (!metric->count || sl_json_int(series->result, "count") < metric->count)
-        return (assessment){series->run->stopping ? ANALYSIS_VERDICT_SUCCESSFUL
-                                                  : ANALYSIS_VERDICT_RUNNING};
+        return (assessment){series->run->stopping ? SL_ANALYSIS_SUCCESSFUL : SL_ANALYSIS_RUNNING};
     if (!metric->success_limit)
-        return (assessment){ANALYSIS_VERDICT_SUCCESSFUL};
+        return (assessment){SL_ANALYSIS_SUCCESSFUL};
     return (assessment){
-        metric->failure_limit < 0 ? ANALYSIS_VERDICT_FAILED : ANALYSIS_VERDICT_INCONCLUSIVE,
+        metric->failure_limit < 0 ? SL_ANALYSIS_FAILED : SL_ANALYSIS_INCONCLUSIVE,
         sl_sprintf(pass, "consecutiveSuccess (%" PRId64 ") < consecutiveSuccessLimit (%" PRId64 ")",
                    streak, metric->success_limit)};
 }
@@ -62,20 +61,20 @@ static const char *explain(const analysis_series *series)
 {
     const char *cause = assess(series).cause, *words = last_words(series);
     return sl_sprintf(series->run->pass, "assessed %s%s%s%s%s",
-                      analysis_verdict_name(analysis_verdict_of(series->result)),
+                      sl_analysis_phase_name(sl_analysis_phase_of(series->result)),
                       cause ? " due to " : "", sl_or(cause, ""), words ? ": " : "",
                       sl_or(words, ""));
 }
 
 void analysis_series_assess(analysis_series *series, bool idle)
 {
-    analysis_verdict verdict =
-        series->result && idle ? assess(series).verdict : ANALYSIS_VERDICT_RUNNING;
-    if (verdict == ANALYSIS_VERDICT_RUNNING)
+    sl_analysis_phase verdict =
+        series->result && idle ? assess(series).verdict : SL_ANALYSIS_RUNNING;
+    if (verdict == SL_ANALYSIS_RUNNING)
         return;
 
-    sl_json_set_str(series->result, "phase", analysis_verdict_name(verdict));
-    bool unheard = series->metric->dry_run && verdict != ANALYSIS_VERDICT_SUCCESSFUL;
+    sl_json_set_str(series->result, "phase", sl_analysis_phase_name(verdict));
+    bool unheard = series->metric->dry_run && verdict != SL_ANALYSIS_SUCCESSFUL;
     sl_json_set_str(series->result, "message",
                     unheard ? sl_sprintf(series->run->pass, "Metric %s", explain(series))
                             : sl_json_str(series->last, "message"));
@@ -83,14 +82,14 @@ void analysis_series_assess(analysis_series *series, bool idle)
 
 /* ---- The run. */
 
-analysis_verdict analysis_run_worst(analysis_run *run, const char **ret_why)
+sl_analysis_phase analysis_run_worst(analysis_run *run, const char **ret_why)
 {
-    analysis_verdict worst = ANALYSIS_VERDICT_SUCCESSFUL;
+    sl_analysis_phase worst = SL_ANALYSIS_SUCCESSFUL;
     SL_EACH (metric, run->spec.metrics) {
         analysis_series series = analysis_series_in(run, metric, run->status);
-        if (metric->dry_run || analysis_verdict_of(series.result) <= worst)
+        if (metric->dry_run || sl_analysis_phase_of(series.result) <= worst)
             continue;
-        worst = analysis_verdict_of(series.result);
+        worst = sl_analysis_phase_of(series.result);
         *ret_why = sl_sprintf(run->pass, "Metric \"%s\" %s", metric->name, explain(&series));
     }
     return worst;
@@ -127,8 +126,8 @@ const char *analysis_run_progress(analysis_run *run)
     SL_EACH (metric, run->spec.metrics) {
         analysis_series series = analysis_series_in(run, metric, run->status);
         const char *message = sl_json_str(series.last, "message");
-        if (message && analysis_verdict_of(series.result) == ANALYSIS_VERDICT_RUNNING &&
-            analysis_verdict_of(series.last) != ANALYSIS_VERDICT_SUCCESSFUL)
+        if (message && sl_analysis_phase_of(series.result) == SL_ANALYSIS_RUNNING &&
+            sl_analysis_phase_of(series.last) != SL_ANALYSIS_SUCCESSFUL)
             return sl_sprintf(run->pass, "Metric \"%s\": %s", metric->name, message);
     }
     return NULL;
@@ -141,7 +140,7 @@ void analysis_run_summarise(analysis_run *run)
     SL_EACH (metric, run->spec.metrics) {
         json_t *summary = sl_json_at(run->status, metric->dry_run ? "dryRunSummary" : "runSummary");
         const char *counter = analysis_verdict_counter(
-            analysis_verdict_of(analysis_series_in(run, metric, run->status).result));
+            sl_analysis_phase_of(analysis_series_in(run, metric, run->status).result));
         sl_json_set_int(summary, "count", sl_json_int(summary, "count") + 1);
         if (counter)
             sl_json_set_int(summary, counter, sl_json_int(summary, counter) + 1);

@@ -7,13 +7,10 @@
 #include "base/text.h"
 #include "plan/analysis/run.h"
 
-#define UID_LABEL "analysisrun.argoproj.io/uid"
 #define METRIC_ANNOTATION "analysisrun.argoproj.io/metric-name"
 /* A Job's name becomes a label of its pods. */
 #define MAX_NAME_LENGTH 63
 #define POD_CHECK_MS (3 * SL_SECOND)
-
-static const sl_kind job_kind = {"batch/v1", "Job", "jobs", true, true, .selector = UID_LABEL};
 
 /* UID.METRIC.NUMBER, with a digest for a metric whose own name would not do. */
 static const char *next_name(const analysis_series *series)
@@ -28,7 +25,7 @@ static const char *next_name(const analysis_series *series)
                       sl_sha256(metric, strlen(metric)).hex, series->number);
 }
 
-static analysis_measuring report(analysis_reading *ret, analysis_verdict verdict,
+static analysis_measuring report(analysis_reading *ret, sl_analysis_phase verdict,
                                  const char *message)
 {
     ret->verdict = verdict;
@@ -43,15 +40,15 @@ static json_t *new_job(const analysis_series *series, const json_t *config, cons
     sl_pass *pass = series->run->pass;
     const sl_object *self = pass->self;
     json_t *job = sl_pack(pass, "{s:s, s:s, s:{s:s, s:s, s:o*, s:o*}, s:o}", "apiVersion",
-                          job_kind.api_version, "kind", job_kind.name, "metadata", "name", name,
-                          "namespace", self->ref.namespace, "labels",
+                          sl_kind_analysis_job.api_version, "kind", sl_kind_analysis_job.name,
+                          "metadata", "name", name, "namespace", self->ref.namespace, "labels",
                           json_deep_copy(sl_json_at(config, "metadata", "labels")), "annotations",
                           json_deep_copy(sl_json_at(config, "metadata", "annotations")), "spec",
                           json_deep_copy(sl_json_at(config, "spec")));
     sl_set_controller(job, self->json);
-    sl_json_set_str(sl_json_ensure(job, "metadata", "labels"), UID_LABEL, self->uid);
-    sl_json_set_str(sl_json_ensure(job, "spec", "template", "metadata", "labels"), UID_LABEL,
-                    self->uid);
+    sl_json_set_str(sl_json_ensure(job, "metadata", "labels"), SL_ANALYSIS_UID_LABEL, self->uid);
+    sl_json_set_str(sl_json_ensure(job, "spec", "template", "metadata", "labels"),
+                    SL_ANALYSIS_UID_LABEL, self->uid);
 
     json_t *annotations = sl_json_ensure(job, "metadata", "annotations");
     sl_json_set_str(annotations, "analysisrun.argoproj.io/name", self->ref.name);
@@ -69,26 +66,27 @@ static analysis_measuring begin(const analysis_series *series, analysis_reading 
     int r = analysis_series_fill(series, &filled, &why);
     if (r < 0)
         return analysis_secret_error_lasts(r)
-                   ? report(ret, ANALYSIS_VERDICT_ERROR, sl_arena_strdup(pass->arena, why.text))
+                   ? report(ret, SL_ANALYSIS_ERROR, sl_arena_strdup(pass->arena, why.text))
                    : ANALYSIS_MEASURING_WAIT;
 
     const char *name = next_name(series);
     json_t *job = new_job(series, sl_analysis_provider_config(series->metric, filled), name);
     const sl_reply *reply = sl_call_cluster(
         pass, name,
-        (sl_request){SL_CREATE, sl_ref_in_namespace(pass, &job_kind, name), .body = job});
+        (sl_request){SL_CREATE, sl_ref_in_namespace(pass, &sl_kind_analysis_job, name),
+                     .body = job});
     if (!reply) {
         series->run->calling = true;
         return ANALYSIS_MEASURING_WAIT;
     }
     if (reply->code < 0 && reply->code != -EEXIST)
-        return report(ret, ANALYSIS_VERDICT_ERROR,
+        return report(ret, SL_ANALYSIS_ERROR,
                       sl_sprintf(pass, "cannot create Job %s: %s", name, reply->error));
 
     ret->started_ms = reply->started_ms;
     ret->metadata =
         sl_pack(pass, "{s:s, s:s}", "job-name", name, "job-namespace", pass->self->ref.namespace);
-    return report(ret, ANALYSIS_VERDICT_RUNNING, NULL);
+    return report(ret, SL_ANALYSIS_RUNNING, NULL);
 }
 
 /* ---- Following. */
@@ -130,8 +128,9 @@ static const char *why_stuck(sl_pass *pass, const json_t *job)
 static analysis_measuring confirm_loss(sl_pass *pass, sl_ref ref, analysis_reading *ret)
 {
     const sl_reply *reply = sl_lookup_cluster(pass, (sl_request){SL_GET, ref}, POD_CHECK_MS);
-    if (reply && (reply->code == -ENOENT || (reply->body && !sl_label(reply->body, UID_LABEL))))
-        return report(ret, ANALYSIS_VERDICT_ERROR,
+    if (reply &&
+        (reply->code == -ENOENT || (reply->body && !sl_label(reply->body, SL_ANALYSIS_UID_LABEL))))
+        return report(ret, SL_ANALYSIS_ERROR,
                       sl_sprintf(pass, "Job %s was deleted before its outcome was seen", ref.name));
     return ANALYSIS_MEASURING_WAIT;
 }
@@ -140,27 +139,26 @@ static analysis_measuring follow(const analysis_series *series, analysis_reading
 {
     sl_pass *pass = series->run->pass;
     const char *name = sl_or(sl_json_str(series->last, "metadata", "job-name"), next_name(series));
-    sl_ref ref = sl_ref_in_namespace(pass, &job_kind, name);
+    sl_ref ref = sl_ref_in_namespace(pass, &sl_kind_analysis_job, name);
     const char *problem = sl_unwatchable(pass, ref);
     const sl_object *found = problem ? NULL : sl_get(pass, ref);
     const json_t *job = found ? found->json : NULL;
 
     const json_t *failure = sl_condition_that_is(job, "Failed", "True");
     if (failure)
-        return report(ret, ANALYSIS_VERDICT_FAILED,
+        return report(ret, SL_ANALYSIS_FAILED,
                       sl_sprintf(pass, "Job %s failed: %s", name,
                                  sl_or(sl_json_str(failure, "message"), "it gives no reason")));
     if (sl_condition_that_is(job, "Complete", "True"))
-        return report(ret, ANALYSIS_VERDICT_SUCCESSFUL, NULL);
+        return report(ret, SL_ANALYSIS_SUCCESSFUL, NULL);
     if (series->run->stopping)
-        return report(ret, ANALYSIS_VERDICT_INCONCLUSIVE, ANALYSIS_TERMINATED);
+        return report(ret, SL_ANALYSIS_INCONCLUSIVE, ANALYSIS_TERMINATED);
     if (problem)
-        return report(ret, ANALYSIS_VERDICT_RUNNING,
-                      sl_sprintf(pass, "cannot watch Jobs: %s", problem));
+        return report(ret, SL_ANALYSIS_RUNNING, sl_sprintf(pass, "cannot watch Jobs: %s", problem));
     if (!job)
         return confirm_loss(pass, ref, ret);
     const char *stuck = why_stuck(pass, job);
-    return report(ret, stuck ? ANALYSIS_VERDICT_INCONCLUSIVE : ANALYSIS_VERDICT_RUNNING, stuck);
+    return report(ret, stuck ? SL_ANALYSIS_INCONCLUSIVE : SL_ANALYSIS_RUNNING, stuck);
 }
 
 static analysis_measuring measure(const analysis_series *series, analysis_reading *ret)
@@ -178,17 +176,17 @@ static bool is_needed(const analysis_series *stored, const char *name)
     SL_JSON_EACH (measurement, sl_json_at(stored->result, "measurements"))
         if (sl_equal(sl_json_str(measurement, "metadata", "job-name"), name))
             return !sl_equal(sl_json_str(measurement, "message"), ANALYSIS_TERMINATED);
-    bool ended = analysis_verdict_of(sl_json_at(stored->run->pass->self->json, "status")) !=
-                 ANALYSIS_VERDICT_RUNNING;
+    bool ended = sl_analysis_phase_of(sl_json_at(stored->run->pass->self->json, "status")) !=
+                 SL_ANALYSIS_RUNNING;
     return !ended && sl_equal(name, next_name(stored));
 }
 
 static void tidy(const analysis_series *stored)
 {
     sl_pass *pass = stored->run->pass;
-    if (sl_unwatchable(pass, sl_ref_in_namespace(pass, &job_kind, NULL)))
+    if (sl_unwatchable(pass, sl_ref_in_namespace(pass, &sl_kind_analysis_job, NULL)))
         return;
-    sl_objects jobs = sl_owned(pass, pass->self, &job_kind);
+    sl_objects jobs = sl_owned(pass, pass->self, &sl_kind_analysis_job);
     SL_EACH (job, jobs)
         if (sl_equal(sl_annotation(job->json, METRIC_ANNOTATION), stored->metric->name) &&
             !sl_being_deleted(job->json) && !is_needed(stored, job->ref.name)) {

@@ -88,7 +88,7 @@ static int test(const trial *t, const condition *c, analysis_reading *reading)
 
     /* The error may quote a piece of a Secret, and redaction finds only whole ones. */
     const char *cause = sl_equal(c->text, c->shown) ? why.text : "the cause would show a Secret";
-    reading->verdict = ANALYSIS_VERDICT_ERROR;
+    reading->verdict = SL_ANALYSIS_ERROR;
     reading->message = sl_sprintf(
         t->run->pass, "%scould not evaluate %s \"%s\" on %s: %s",
         is_empty(t->sample.input.value) ? "no data: the result is empty, so Sluice " : "", c->field,
@@ -103,13 +103,12 @@ static void apply_conditions(const trial *t, analysis_reading *reading)
     if (fails < 0)
         return;
     if (!fails && (succeeds || !t->success.text)) {
-        reading->verdict = ANALYSIS_VERDICT_SUCCESSFUL;
+        reading->verdict = SL_ANALYSIS_SUCCESSFUL;
         return;
     }
 
     const condition *decisive = fails ? &t->failure : &t->success;
-    reading->verdict =
-        fails || !t->failure.text ? ANALYSIS_VERDICT_FAILED : ANALYSIS_VERDICT_INCONCLUSIVE;
+    reading->verdict = fails || !t->failure.text ? SL_ANALYSIS_FAILED : SL_ANALYSIS_INCONCLUSIVE;
     const char *message =
         sl_sprintf(t->run->pass, "the value %s %s %s \"%s\"", brief(t, t->sample.text),
                    fails ? "meets" : "does not meet", decisive->field, brief(t, decisive->shown));
@@ -126,24 +125,24 @@ static bool expects_nan(const condition *c)
  * no traffic at all. */
 static void guard_against_nan(const trial *t, analysis_reading *reading)
 {
-    if (!t->sample.has_nan || reading->verdict == ANALYSIS_VERDICT_RUNNING ||
-        reading->verdict == ANALYSIS_VERDICT_ERROR || expects_nan(&t->success) ||
+    if (!t->sample.has_nan || reading->verdict == SL_ANALYSIS_RUNNING ||
+        reading->verdict == SL_ANALYSIS_ERROR || expects_nan(&t->success) ||
         expects_nan(&t->failure))
         return;
-    reading->verdict = SL_MAX(reading->verdict, ANALYSIS_VERDICT_INCONCLUSIVE);
+    reading->verdict = SL_MAX(reading->verdict, SL_ANALYSIS_INCONCLUSIVE);
     reading->message = sl_sprintf(
         t->run->pass, "no data: the value is %s, and no condition tests for that with isNaN",
         brief(t, t->sample.text));
 }
 
-static analysis_verdict stated_verdict(const char *phase)
+static sl_analysis_phase stated_verdict(const char *phase)
 {
     static const char *const phases[] = {"PHASE_RUNNING", "PHASE_SUCCESSFUL", "PHASE_INCONCLUSIVE",
                                          "PHASE_ERROR", "PHASE_FAILED"};
     for (size_t i = 0; i < SL_COUNT(phases); i++)
         if (sl_equal(phase, phases[i]))
-            return (analysis_verdict)i;
-    return ANALYSIS_VERDICT_ERROR;
+            return (sl_analysis_phase)i;
+    return SL_ANALYSIS_ERROR;
 }
 
 static condition condition_of(const json_t *filled, const char *field, const char *shown)
@@ -170,7 +169,7 @@ analysis_reading analysis_judge(const analysis_series *series, const json_t *fil
                                     pass->now_ms + sl_json_int(response, "resume_after_ms")};
     if (!phase && t.sample.text)
         apply_conditions(&t, &reading);
-    else if (reading.verdict == ANALYSIS_VERDICT_ERROR)
+    else if (reading.verdict == SL_ANALYSIS_ERROR)
         reading.message = sl_sprintf(pass, "plugin %s: %s", metric->plugin,
                                      phase ? sl_or(reading.message, "an error without a message")
                                            : "it answered with neither a phase nor a value");

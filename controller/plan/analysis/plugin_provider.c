@@ -1,6 +1,7 @@
 /* Measurements by a metric plugin: Run, then Resume for as long as it answers RUNNING. */
 #include <inttypes.h>
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -69,7 +70,7 @@ static outcome call(const analysis_series *series, const char *method, int64_t r
     sl_error why;
     int r = analysis_series_fill(series, &filled, &why);
     if (r < 0) {
-        *ret = (analysis_reading){ANALYSIS_VERDICT_ERROR, sl_arena_strdup(pass->arena, why.text)};
+        *ret = (analysis_reading){SL_ANALYSIS_ERROR, sl_arena_strdup(pass->arena, why.text)};
         return analysis_secret_error_lasts(r) ? UNANSWERED : PENDING;
     }
 
@@ -91,9 +92,9 @@ static outcome call(const analysis_series *series, const char *method, int64_t r
 
     analysis_series_notes(series)->backoff_ms = reply->backoff_ms;
     if (reply->code < 0)
-        *ret = (analysis_reading){ANALYSIS_VERDICT_ERROR, describe_failure(series, reply)};
+        *ret = (analysis_reading){SL_ANALYSIS_ERROR, describe_failure(series, reply)};
     else if (sl_equal(method, "Terminate") && !json_object_size(reply->body))
-        *ret = (analysis_reading){ANALYSIS_VERDICT_SUCCESSFUL};
+        *ret = (analysis_reading){SL_ANALYSIS_SUCCESSFUL};
     else
         *ret = analysis_judge(series, filled, reply->body);
     ret->started_ms = reply->started_ms;
@@ -142,7 +143,7 @@ static analysis_measuring retry(const analysis_series *series, analysis_schedule
 
 static bool adds_nothing(const analysis_series *series, const analysis_reading *reading)
 {
-    return reading->verdict == ANALYSIS_VERDICT_RUNNING &&
+    return reading->verdict == SL_ANALYSIS_RUNNING &&
            sl_equal(reading->message, sl_json_str(series->last, "message")) &&
            sl_equal(reading->value, sl_json_str(series->last, "value")) &&
            (!reading->metadata ||
@@ -164,9 +165,12 @@ static analysis_measuring resume(const analysis_series *series, analysis_reading
 
     schedule->failures = 0;
     ret->resume_ms = SL_MAX(ret->resume_ms, due_ms + 1);
-    /* Polling a slow measurement costs no writes. */
-    return adds_nothing(series, ret) ? call_again_at(series, schedule, ret->resume_ms)
-                                     : ANALYSIS_MEASURING_READ;
+    /* Polling a slow measurement costs no writes, except in a background analysis, whose Rollout
+     * goes by resumeAt to know that the last poll is recent. */
+    const char *type = sl_label(series->run->pass->self->json, SL_ANALYSIS_TYPE_LABEL);
+    if (adds_nothing(series, ret) && !sl_equal(type, SL_ANALYSIS_TYPE_BACKGROUND))
+        return call_again_at(series, schedule, ret->resume_ms);
+    return ANALYSIS_MEASURING_READ;
 }
 
 static analysis_measuring terminate(const analysis_series *series, analysis_reading *ret)
@@ -177,13 +181,13 @@ static analysis_measuring terminate(const analysis_series *series, analysis_read
     if (!sl_wait_until(pass, due_ms) || call(series, "Terminate", due_ms, ret) == PENDING)
         return ANALYSIS_MEASURING_WAIT;
 
-    if (ret->verdict == ANALYSIS_VERDICT_RUNNING || ret->verdict == ANALYSIS_VERDICT_ERROR) {
-        ret->verdict = ANALYSIS_VERDICT_ERROR;
+    if (ret->verdict == SL_ANALYSIS_RUNNING || ret->verdict == SL_ANALYSIS_ERROR) {
+        ret->verdict = SL_ANALYSIS_ERROR;
         ret->message = sl_sprintf(pass, "could not terminate the measurement: %s",
                                   sl_or(ret->message, "it is still running"));
         return retry(series, schedule);
     }
-    if (ret->verdict != ANALYSIS_VERDICT_FAILED)
+    if (ret->verdict != SL_ANALYSIS_FAILED)
         ret->message = ANALYSIS_TERMINATED;
     return ANALYSIS_MEASURING_READ;
 }

@@ -5,22 +5,7 @@
 #pragma once
 
 #include "domain/analysis.h"
-#include "pass/pass.h"
-
-/* The final ones are in order, from best to worst. */
-typedef enum analysis_verdict {
-    ANALYSIS_VERDICT_RUNNING,
-    ANALYSIS_VERDICT_SUCCESSFUL,
-    ANALYSIS_VERDICT_INCONCLUSIVE,
-    ANALYSIS_VERDICT_ERROR,
-    ANALYSIS_VERDICT_FAILED,
-} analysis_verdict;
-
-const char *analysis_verdict_name(analysis_verdict verdict);
-/* The `phase` of a status, a result or a measurement. One that is absent or unknown is running. */
-analysis_verdict analysis_verdict_of(const json_t *holder);
-/* Its counter in a result or a summary, such as "failed". */
-const char *analysis_verdict_counter(analysis_verdict verdict);
+#include "domain/analysis_status.h"
 
 /* The message of a measurement that was cut short. */
 #define ANALYSIS_TERMINATED "Metric Terminated"
@@ -46,7 +31,7 @@ typedef struct analysis_series {
 
 /* What a provider has learnt about a measurement. */
 typedef struct analysis_reading {
-    analysis_verdict verdict;
+    sl_analysis_phase verdict;
     const char *message, *value;
     json_t *metadata, *result_metadata; /* NULL leaves them as they are */
     int64_t started_ms, resume_ms;
@@ -73,6 +58,8 @@ analysis_series analysis_series_in(analysis_run *run, const sl_analysis_metric *
                                    const json_t *status);
 /* Opens, updates or closes the current measurement, counts it, and drops the oldest. */
 void analysis_series_record(analysis_series *series, const analysis_reading *reading);
+/* The counter of a verdict in a result or a summary, such as "failed"; NULL while running. */
+const char *analysis_verdict_counter(sl_analysis_phase verdict);
 /* Whether the next measurement is due. If not, wakes then. */
 bool analysis_series_due(const analysis_series *series);
 /* What the memo holds for this metric. */
@@ -90,7 +77,7 @@ bool analysis_secret_error_lasts(int code);
 void analysis_series_assess(analysis_series *series, bool idle);
 /* The worst verdict so far, leaving out dry runs; Successful if there is none. *ret_why explains
  * one that is worse. */
-analysis_verdict analysis_run_worst(analysis_run *run, const char **ret_why);
+sl_analysis_phase analysis_run_worst(analysis_run *run, const char **ret_why);
 /* Why a Successful verdict proves less than it seems to, or NULL. */
 const char *analysis_run_caveats(analysis_run *run);
 /* What keeps a running run from going well, or NULL. */

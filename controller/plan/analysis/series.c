@@ -20,7 +20,7 @@ analysis_series analysis_series_in(analysis_run *run, const sl_analysis_metric *
                              metric,
                              result,
                              last,
-                             .open = last && analysis_verdict_of(last) == ANALYSIS_VERDICT_RUNNING,
+                             .open = last && sl_analysis_phase_of(last) == SL_ANALYSIS_RUNNING,
                              .number =
                                  sl_json_int(result, "count") + sl_json_int(result, "error") + 1};
 }
@@ -43,7 +43,7 @@ bool analysis_series_due(const analysis_series *series)
                                             series->metric->initial_delay_ms);
 
     int64_t wait_ms = series->metric->interval_ms;
-    if (analysis_verdict_of(series->last) == ANALYSIS_VERDICT_ERROR) {
+    if (sl_analysis_phase_of(series->last) == SL_ANALYSIS_ERROR) {
         int64_t backoff_ms = analysis_series_notes(series)->backoff_ms;
         wait_ms = backoff_ms ? SL_MIN(backoff_ms, ERROR_RETRY_MS) : ERROR_RETRY_MS;
     }
@@ -103,18 +103,29 @@ static void set_text(const analysis_run *run, json_t *measurement, const char *k
     sl_json_set_str(measurement, key, sl_arena_own(arena, sl_clip(text, MAX_TEXT_BYTES)));
 }
 
+const char *analysis_verdict_counter(sl_analysis_phase verdict)
+{
+    static const char *const counters[] = {
+        [SL_ANALYSIS_SUCCESSFUL] = "successful",
+        [SL_ANALYSIS_INCONCLUSIVE] = "inconclusive",
+        [SL_ANALYSIS_ERROR] = "error",
+        [SL_ANALYSIS_FAILED] = "failed",
+    };
+    return counters[verdict];
+}
+
 static void count(json_t *result, const char *counter, bool counts)
 {
     sl_json_set_int(result, counter, counts ? sl_json_int(result, counter) + 1 : 0);
 }
 
-static void tally(json_t *result, analysis_verdict verdict)
+static void tally(json_t *result, sl_analysis_phase verdict)
 {
     count(result, analysis_verdict_counter(verdict), true);
-    if (verdict != ANALYSIS_VERDICT_ERROR)
+    if (verdict != SL_ANALYSIS_ERROR)
         count(result, "count", true);
-    count(result, "consecutiveError", verdict == ANALYSIS_VERDICT_ERROR);
-    count(result, "consecutiveSuccess", verdict == ANALYSIS_VERDICT_SUCCESSFUL);
+    count(result, "consecutiveError", verdict == SL_ANALYSIS_ERROR);
+    count(result, "consecutiveSuccess", verdict == SL_ANALYSIS_SUCCESSFUL);
 }
 
 static void trim(const analysis_series *series)
@@ -143,8 +154,8 @@ void analysis_series_record(analysis_series *series, const analysis_reading *rea
                          reading->started_ms ? reading->started_ms : now_ms);
     }
 
-    bool done = reading->verdict != ANALYSIS_VERDICT_RUNNING;
-    sl_json_set_str(series->last, "phase", analysis_verdict_name(reading->verdict));
+    bool done = reading->verdict != SL_ANALYSIS_RUNNING;
+    sl_json_set_str(series->last, "phase", sl_analysis_phase_name(reading->verdict));
     set_text(run, series->last, "message", reading->message);
     set_text(run, series->last, "value", reading->value);
     sl_json_set_time(series->last, "resumeAt", done ? 0 : reading->resume_ms);

@@ -11,11 +11,9 @@ static sl_steps parse_gates(sl_field *list)
 {
     sl_steps gates = {0};
     for (size_t i = 0; i < sl_field_count(list); i++) {
-        sl_field *item = sl_field_item(list, i);
-        sl_field_only(item, SL_STRINGS("pause", "analysis", "plugin"));
-        sl_step gate = sl_step_parse(item);
-        if (gate.kind == SL_STEP_OTHER)
-            sl_field_fail(item, "needs one of pause, analysis, plugin");
+        sl_step gate =
+            sl_step_parse(sl_field_item(list, i),
+                          SL_STEP_TYPES(&sl_pause_step, &sl_analysis_step, &sl_plugin_step));
         *SL_PUSH(list->arena, gates) = gate;
     }
     return gates;
@@ -174,7 +172,5 @@ size_t appset_wave_cap(const appset_strategy *strategy, size_t wave, size_t size
 
 const char *appset_gate_name(const sl_step *gate)
 {
-    if (gate->kind == SL_STEP_PLUGIN)
-        return gate->plugin;
-    return gate->kind == SL_STEP_PAUSE ? "pause" : "analysis";
+    return gate->type == &sl_plugin_step ? gate->plugin : gate->type->key;
 }

@@ -60,7 +60,7 @@ static int promote(const rollout_context *ro, sl_error *err)
     if (status->abort && !ro->spec.paused)
         return sl_error_set(err, -EINVAL, "the release is aborted: retry it, or promote --full");
 
-    if (sl_equal(sl_json_str(status->runner.analysis, "status"), "Inconclusive"))
+    if (status->runner.analysis.phase == SL_ANALYSIS_INCONCLUSIVE)
         change_status(pass, sl_pack(pass, "{s:n, s:n, s:I}", "pauseConditions", "controllerPause",
                                     "currentStepIndex", next));
     else if (rollout_status_has_pause(status))

@@ -20,8 +20,8 @@ sl_objects rollout_history_runs(const rollout_context *ro)
     sl_pass *pass = ro->pass;
     sl_objects owned = sl_owned_unparsed(pass, pass->self, &sl_kind_analysis_run), earlier = {0};
     SL_EACH (run, owned)
-        if (!sl_equal(run->ref.name, sl_json_str(ro->status.runner.analysis, "name")) &&
-            !sl_equal(run->ref.name, sl_json_str(ro->status.background, "name")) &&
+        if (!sl_equal(run->ref.name, ro->status.runner.analysis.name) &&
+            !sl_equal(run->ref.name, ro->status.background.name) &&
             !sl_being_deleted(sl_parsed(pass, run)))
             *SL_PUSH(pass->arena, earlier) = *run;
     if (earlier.count > 1)
@@ -32,7 +32,7 @@ sl_objects rollout_history_runs(const rollout_context *ro)
 void rollout_history_stop_obsolete(rollout_context *ro, sl_objects runs)
 {
     SL_EACH (run, runs)
-        if (!sl_analysis_finished(sl_json_str(run->json, "status", "phase")))
+        if (sl_analysis_phase_of(sl_json_at(run->json, "status")) == SL_ANALYSIS_RUNNING)
             sl_analysis_stop(&ro->runner, run->ref.name);
 }
 
@@ -41,7 +41,7 @@ static void prune_runs(const rollout_context *ro, sl_objects runs)
     int64_t successful = ro->spec.successful_runs_kept, others = ro->spec.unsuccessful_runs_kept;
     SL_EACH (run, runs) {
         const char *phase = sl_json_str(run->json, "status", "phase");
-        if (!sl_analysis_finished(phase))
+        if (sl_analysis_phase_named(phase) == SL_ANALYSIS_RUNNING)
             continue;
         int64_t *places = sl_equal(phase, "Successful") ? &successful : &others;
         if (!sl_replica_set_by_hash(ro->sets, sl_label(run->json, SL_HASH_LABEL)) ||

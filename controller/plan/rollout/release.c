@@ -116,6 +116,7 @@ void rollout_release_open(rollout_context *ro)
     rollout_status *status = &ro->status;
     ro->runner = (sl_step_runner){ro->pass, ro->spec.canary.steps, status->runner,
                                   status->stable_hash, status->current_hash};
+    ro->runner.context = ro;
     ro->shortcut = shortcut_for(ro);
     status->current_hash = ro->current->hash;
     status->steps_hash = sl_steps_hash(ro->pass, ro->spec.canary.steps_json);

@@ -25,18 +25,12 @@ static void parse_steps(sl_field *list, rollout_canary_spec *out)
         return;
     }
     out->steps_json = count ? list->value : NULL;
-    out->weights = SL_NEW(list->arena, int64_t, count + 1);
-    int64_t weight = 0;
     for (size_t i = 0; i < count; i++) {
         sl_field *item = sl_field_item(list, i);
         refuse(item, SL_STRINGS("setCanaryScale", "setHeaderRoute", "setMirrorRoute"),
                "is not supported: it needs trafficRouting");
-        sl_field_only(item, SL_STRINGS("setWeight", "pause", "analysis", "plugin"));
-        sl_step step = sl_step_parse(item);
-        bool sets_weight = sl_field_at(item, "setWeight")->value;
-        if (sets_weight != (step.kind == SL_STEP_OTHER))
-            sl_field_fail(item, "must have exactly one of setWeight, pause, analysis and plugin");
-        out->weights[i] = weight = sl_field_int(item, "setWeight", weight, 0, 100);
+        sl_step step = sl_step_parse(item, SL_STEP_TYPES(&rollout_set_weight_step, &sl_pause_step,
+                                                         &sl_analysis_step, &sl_plugin_step));
         *SL_PUSH(list->arena, out->steps) = step;
     }
 }
@@ -224,5 +218,10 @@ int sl_rollout_validate(sl_arena *arena, json_t *object, sl_error *err)
 
 int64_t rollout_canary_weight(const rollout_canary_spec *canary, size_t index)
 {
-    return index < canary->steps.count ? canary->weights[index] : 100;
+    if (index >= canary->steps.count)
+        return 100;
+    for (size_t i = index + 1; i-- > 0;)
+        if (canary->steps.items[i].type == &rollout_set_weight_step)
+            return canary->steps.items[i].weight;
+    return 0;
 }

@@ -4,8 +4,7 @@
 #include "plan/step/step.h"
 
 typedef struct rollout_canary_spec {
-    sl_steps steps;   /* setWeight is their only SL_STEP_OTHER */
-    int64_t *weights; /* the percentage in force at each step */
+    sl_steps steps;
     json_t *steps_json;
     sl_int_or_percent max_surge, max_unavailable;
     sl_int_or_percent threshold; /* of canary pods that must be available to move on */
@@ -39,6 +38,8 @@ typedef struct rollout_spec {
     int64_t revisions_kept, successful_runs_kept, unsuccessful_runs_kept;
     rollout_canary_spec canary;
 } rollout_spec;
+
+extern const sl_step_type rollout_set_weight_step;
 
 #define ROLLOUT_MAX_CANARY_STEPS 1000
 

@@ -64,9 +64,10 @@ rollout_status rollout_status_read(const json_t *rollout)
         .controller_pause = sl_json_bool(json, "controllerPause"),
         .inconclusive_ms = pause_start(json, ROLLOUT_PAUSE_INCONCLUSIVE),
         .runner = {pause_start(json, ROLLOUT_PAUSE_STEP),
-                   sl_json_at(canary, "currentStepAnalysisRunStatus"),
+                   sl_analysis_record_read(sl_json_at(canary, "currentStepAnalysisRunStatus")),
                    sl_json_at(canary, "stepPluginStatuses")},
-        .background = sl_json_at(canary, "currentBackgroundAnalysisRunStatus"),
+        .background =
+            sl_analysis_record_read(sl_json_at(canary, "currentBackgroundAnalysisRunStatus")),
         .pods = {sl_json_int(json, "replicas"), sl_json_int(json, "updatedReplicas"),
                  sl_json_int(json, "readyReplicas"), sl_json_int(json, "availableReplicas")},
         .restarted_ms = sl_json_time(json, "restartedAt"),
@@ -110,8 +111,8 @@ static void write_release(sl_pass *pass, json_t *json, const rollout_status *sta
     sl_json_set(json, "pauseConditions", pauses);
 
     json_t *canary = sl_json_ensure(json, "canary");
-    sl_json_set(canary, "currentStepAnalysisRunStatus", status->runner.analysis);
-    sl_json_set(canary, "currentBackgroundAnalysisRunStatus", status->background);
+    sl_analysis_record_write(canary, "currentStepAnalysisRunStatus", status->runner.analysis);
+    sl_analysis_record_write(canary, "currentBackgroundAnalysisRunStatus", status->background);
     sl_json_set(canary, "stepPluginStatuses", status->runner.plugins);
 }
 

@@ -47,7 +47,7 @@ typedef struct rollout_status {
     int64_t inconclusive_ms; /* the pause for an analysis; that for a step is in `runner` */
 
     sl_step_runner_state runner;
-    json_t *background; /* the background analysis's record */
+    sl_analysis_record background; /* the background analysis's record */
 
     rollout_pod_counts pods;
     int64_t restarted_ms;

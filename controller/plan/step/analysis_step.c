@@ -4,20 +4,32 @@
 #include "base/text.h"
 #include "plan/step/analysis_template.h"
 
-#define STEP_INDEX_LABEL "step-index"
+static const sl_step_verdict verdicts[] = {
+    [SL_ANALYSIS_RUNNING] = SL_STEP_RUNNING,
+    [SL_ANALYSIS_SUCCESSFUL] = SL_STEP_PASSED,
+    [SL_ANALYSIS_INCONCLUSIVE] = SL_STEP_INCONCLUSIVE,
+    [SL_ANALYSIS_ERROR] = SL_STEP_FAILED,
+    [SL_ANALYSIS_FAILED] = SL_STEP_FAILED,
+};
 
-static sl_step_verdict verdict_of(const char *phase)
+sl_analysis_record sl_analysis_record_read(const json_t *json)
 {
-    if (sl_equal(phase, "Successful"))
-        return SL_STEP_PASSED;
-    if (sl_equal(phase, "Inconclusive"))
-        return SL_STEP_INCONCLUSIVE;
-    return sl_one_of(phase, SL_STRINGS("Failed", "Error")) ? SL_STEP_FAILED : SL_STEP_RUNNING;
+    if (sl_empty(sl_json_str(json, "name")))
+        return (sl_analysis_record){0};
+    return (sl_analysis_record){sl_json_str(json, "name"),
+                                sl_analysis_phase_named(sl_json_str(json, "status")),
+                                sl_json_str(json, "message")};
 }
 
-bool sl_analysis_finished(const char *phase)
+void sl_analysis_record_write(json_t *holder, const char *key, sl_analysis_record record)
 {
-    return verdict_of(phase) != SL_STEP_RUNNING;
+    json_auto_t *json = json_object();
+    if (record.name) {
+        sl_json_set_str(json, "name", record.name);
+        sl_json_set_str(json, "status", sl_analysis_phase_name(record.phase));
+        sl_json_set_str(json, "message", record.message);
+    }
+    sl_json_set(holder, key, json);
 }
 
 static const sl_object *any_run(sl_pass *pass, const char *name)
@@ -26,7 +38,7 @@ static const sl_object *any_run(sl_pass *pass, const char *name)
 }
 
 /* A run that an earlier object of the same name left behind says nothing about this release. */
-static const sl_object *own_run(sl_pass *pass, const char *name)
+const sl_object *sl_analysis_own_run(sl_pass *pass, const char *name)
 {
     const sl_object *run = name ? any_run(pass, name) : NULL;
     return run && sl_equal(sl_json_str(sl_controller_of(run->json), "uid"), pass->self->uid) ? run
@@ -57,14 +69,7 @@ static json_t *run_metadata(sl_step_runner *runner, const sl_analysis_start *sta
                    pass->self->ref.namespace, "labels", labels, "annotations", annotations);
 }
 
-static json_t *record_of(sl_pass *pass, const char *name, const char *phase, const char *message)
-{
-    json_t *record = sl_pack(pass, "{s:s, s:s}", "name", name, "status", phase);
-    sl_json_set_str(record, "message", message);
-    return record;
-}
-
-static sl_step_result create_run(sl_step_runner *runner, json_t **record,
+static sl_step_result create_run(sl_step_runner *runner, sl_analysis_record *record,
                                  const sl_analysis_start *start)
 {
     sl_pass *pass = runner->pass;
@@ -75,58 +80,59 @@ static sl_step_result create_run(sl_step_runner *runner, json_t **record,
     if (sl_analysis_spec_build(pass, &use, &spec, &why) < 0)
         return (sl_step_result){SL_STEP_RUNNING, sl_arena_strdup(pass->arena, why.text)};
 
-    const char *name = sl_json_str(*record, "name");
+    const char *name = record->name;
     if (!name || any_run(pass, name))
         name = free_name(pass, start->name);
     json_t *run =
         sl_pack(pass, "{s:O, s:O}", "metadata", run_metadata(runner, start, name), "spec", spec);
     sl_set_controller(run, pass->self->json);
     *SL_PUSH(pass->arena, runner->runs_to_create) = run;
-    *record = record_of(pass, name, "Running", NULL);
-    return (sl_step_result){SL_STEP_RUNNING, sl_sprintf(pass, "AnalysisRun %s is Running", name)};
+    *record = (sl_analysis_record){name, SL_ANALYSIS_RUNNING};
+    const char *refusal =
+        sl_refusal_of(pass, sl_ref_in_namespace(pass, &sl_kind_analysis_run, name));
+    return (sl_step_result){SL_STEP_RUNNING,
+                            sl_or(refusal, sl_sprintf(pass, "AnalysisRun %s is Running", name))};
 }
 
-sl_step_result sl_analysis_follow(sl_step_runner *runner, json_t **record,
+sl_step_result sl_analysis_follow(sl_step_runner *runner, sl_analysis_record *record,
                                   const sl_analysis_start *start)
 {
     sl_pass *pass = runner->pass;
-    const char *name = sl_json_str(*record, "name");
-    const sl_object *run = own_run(pass, name);
+    const sl_object *run = sl_analysis_own_run(pass, record->name);
     if (run) {
-        /* Pending is shown as Running, which spares the owner a write. */
-        const char *phase = sl_json_str(run->json, "status", "phase");
-        *record = record_of(pass, name, sl_analysis_finished(phase) ? phase : "Running",
-                            sl_json_str(run->json, "status", "message"));
-    } else if (!sl_analysis_finished(sl_json_str(*record, "status"))) {
+        record->phase = sl_analysis_phase_of(sl_json_at(run->json, "status"));
+        record->message = sl_json_str(run->json, "status", "message");
+    } else if (record->phase == SL_ANALYSIS_RUNNING) {
         sl_step_result result = create_run(runner, record, start);
         result.starting = true;
         return result;
     }
 
-    const char *phase = sl_json_str(*record, "status"), *words = sl_json_str(*record, "message");
-    return (sl_step_result){verdict_of(phase),
-                            sl_sprintf(pass, "AnalysisRun %s is %s%s%s", name, phase,
-                                       words ? ": " : "", sl_or(words, ""))};
+    bool terminated = run && record->phase == SL_ANALYSIS_SUCCESSFUL &&
+                      sl_json_bool(run->json, "spec", "terminate");
+    const char *message =
+        sl_sprintf(pass, "AnalysisRun %s %s %s%s%s", record->name, terminated ? "was" : "is",
+                   terminated ? "terminated" : sl_analysis_phase_name(record->phase),
+                   record->message ? ": " : "", sl_or(record->message, ""));
+    return (sl_step_result){verdicts[record->phase], message, .skipped = terminated};
 }
 
 void sl_analysis_stop(sl_step_runner *runner, const char *name)
 {
-    SL_EACH (listed, runner->runs_to_stop)
-        if (sl_equal(*listed, name))
-            return;
-    *SL_PUSH(runner->pass->arena, runner->runs_to_stop) = name;
+    if (!sl_contains(runner->runs_to_stop, name))
+        *SL_PUSH(runner->pass->arena, runner->runs_to_stop) = name;
 }
 
-void sl_analysis_drop(sl_step_runner *runner, json_t **record)
+void sl_analysis_drop(sl_step_runner *runner, sl_analysis_record *record)
 {
-    if (*record)
-        sl_analysis_stop(runner, sl_json_str(*record, "name"));
-    *record = NULL;
+    if (record->name)
+        sl_analysis_stop(runner, record->name);
+    *record = (sl_analysis_record){0};
 }
 
-void sl_analysis_abort(sl_step_runner *runner, json_t **record)
+void sl_analysis_abort(sl_step_runner *runner, sl_analysis_record *record)
 {
-    if (verdict_of(sl_json_str(*record, "status")) != SL_STEP_FAILED)
+    if (verdicts[record->phase] != SL_STEP_FAILED)
         sl_analysis_drop(runner, record);
 }
 
@@ -137,36 +143,45 @@ static const char *step_run_name(const sl_step_runner *runner, size_t index)
 
 void sl_analysis_step_forget_others(sl_step_runner *runner, size_t index)
 {
-    const char *name = sl_json_str(runner->state.analysis, "name");
+    const char *name = runner->state.analysis.name;
     if (!name)
         return;
-    const sl_object *run = own_run(runner->pass, name);
+    const sl_object *run = sl_analysis_own_run(runner->pass, name);
     const char *suffix = sl_skip_prefix(name, step_run_name(runner, index));
-    bool belongs = run ? sl_equal(sl_label(run->json, STEP_INDEX_LABEL),
+    bool belongs = run ? sl_equal(sl_label(run->json, SL_ANALYSIS_STEP_LABEL),
                                   sl_sprintf(runner->pass, "%zu", index))
                        : suffix && (*suffix == '\0' || *suffix == '.');
     if (!belongs)
         sl_analysis_drop(runner, &runner->state.analysis);
 }
 
-sl_step_result sl_analysis_step_run(sl_step_runner *runner, size_t index)
+static sl_step_result run_step(sl_step_runner *runner, size_t index)
 {
     sl_pass *pass = runner->pass;
     sl_analysis_step_forget_others(runner, index);
     sl_analysis_start start = {runner->steps.items[index].analysis, step_run_name(runner, index),
-                               sl_pack(pass, "{s:s, s:s}", "rollout-type", "Step", STEP_INDEX_LABEL,
-                                       sl_sprintf(pass, "%zu", index))};
+                               sl_pack(pass, "{s:s, s:s}", SL_ANALYSIS_TYPE_LABEL, "Step",
+                                       SL_ANALYSIS_STEP_LABEL, sl_sprintf(pass, "%zu", index))};
     return sl_analysis_follow(runner, &runner->state.analysis, &start);
 }
+
+static void parse_step(sl_field *analysis, sl_step *step)
+{
+    sl_analysis_block_check(analysis, false);
+    step->analysis = analysis;
+}
+
+const sl_step_type sl_analysis_step = {"analysis", parse_step, run_step, .untimed = true};
 
 static void terminate(sl_pass *pass, const sl_object *run)
 {
     if (sl_json_bool(run->json, "spec", "terminate") ||
-        sl_analysis_finished(sl_json_str(run->json, "status", "phase")))
+        sl_analysis_phase_of(sl_json_at(run->json, "status")) != SL_ANALYSIS_RUNNING)
         return;
     /* Guarded by the UID alone: the run's version moves with every measurement. */
     json_t *patch =
         sl_pack(pass, "{s:{s:s}, s:{s:b}}", "metadata", "uid", run->uid, "spec", "terminate", true);
+    sl_begin_independent_writes(pass);
     sl_write(pass, (sl_request){SL_MERGE, run->ref, .body = patch});
 }
 
@@ -174,10 +189,12 @@ void sl_step_runner_act(sl_step_runner *runner)
 {
     sl_pass *pass = runner->pass;
     SL_EACH (name, runner->runs_to_stop) {
-        const sl_object *run = own_run(pass, *name);
+        const sl_object *run = sl_analysis_own_run(pass, *name);
         if (run)
             terminate(pass, run);
     }
-    SL_EACH (run, runner->runs_to_create)
+    SL_EACH (run, runner->runs_to_create) {
+        sl_begin_independent_writes(pass);
         sl_create(pass, pass->self->ref.cluster, &sl_kind_analysis_run, *run);
+    }
 }

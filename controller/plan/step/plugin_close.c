@@ -1,3 +1,4 @@
+/* Terminate and Abort: the calls that tell a plugin that its step is over. */
 #include "base/json.h"
 #include "base/text.h"
 #include "plan/step/plugin_entry.h"
@@ -6,7 +7,7 @@
 static bool is_due(const sl_plugin_entry *entry)
 {
     return entry->operation != SL_PLUGIN_RUN && !sl_plugin_entry_finished(entry) &&
-           entry->executions < SL_CLOSING_ATTEMPTS;
+           entry->pacing.answers < SL_CLOSING_ATTEMPTS;
 }
 
 bool sl_plugin_steps_superseded(const sl_step_runner *runner)
@@ -98,13 +99,13 @@ static bool advance(sl_step_runner *runner, sl_plugin_entries entries, sl_plugin
     if (!reply)
         return false;
 
-    sl_plugin_entry_update(entry, reply, pass->now_ms);
+    sl_plugin_entry_update(entry, pass, reply);
     if (is_due(entry)) {
-        sl_wake_at(pass, pass->now_ms + entry->backoff_ms);
+        sl_wake_at(pass, pass->now_ms + entry->pacing.backoff_ms);
     } else if (!entry->disabled && entry->phase != SL_PLUGIN_SUCCESSFUL) {
         entry->phase = SL_PLUGIN_FAILED;
         entry->finished_ms = pass->now_ms;
-        entry->backoff_ms = 0;
+        entry->pacing.backoff_ms = 0;
         sl_emit_event(pass, SL_WARNING, "StepPluginTransition", "%s", error_of(pass, entry));
     }
     sl_plugin_entries_write(runner, entries);

@@ -2,13 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "domain/secret.h"
-
-#define FIRST_BACKOFF_MS SL_SECOND
-#define SECRET_BACKOFF_MS (30 * SL_SECOND)
 
 static const char *const operations[] = {"Run", "Terminate", "Abort", NULL};
 static const char *const phases[] = {"", "Running", "Successful", "Failed", "Error", NULL};
@@ -28,23 +23,25 @@ const char *sl_plugin_operation_name(sl_plugin_operation operation)
     return operations[operation];
 }
 
+const char *sl_plugin_phase_name(sl_plugin_phase phase)
+{
+    return phases[phase];
+}
+
 static sl_plugin_entry entry_from(const json_t *json)
 {
     sl_plugin_entry entry = {
-        .index = (size_t)sl_json_int(json, "index"),
+        .index = (size_t)sl_clamp(sl_json_int(json, "index"), 0, INT32_MAX),
         .plugin = sl_or(sl_json_str(json, "name"), ""),
         .message = sl_json_str(json, "message"),
         .operation = position(sl_json_str(json, "operation"), operations, SL_PLUGIN_RUN),
         .phase = position(sl_json_str(json, "phase"), phases, SL_PLUGIN_ERROR),
         .started_ms = sl_json_time(json, "startedAt"),
-        .updated_ms = sl_json_time(json, "updatedAt"),
         .finished_ms = sl_json_time(json, "finishedAt"),
-        .executions = sl_json_int(json, "executions"),
         .disabled = sl_json_bool(json, "disabled"),
         .status = sl_json_at(json, "status"),
     };
-    if (sl_duration_parse(sl_or(sl_json_str(json, "backoff"), "0s"), &entry.backoff_ms, NULL) < 0)
-        entry.backoff_ms = 0;
+    entry.pacing = sl_call_pacing_read(json, entry.phase == SL_PLUGIN_ERROR);
     return entry;
 }
 
@@ -55,23 +52,25 @@ static json_t *entry_to_json(const sl_plugin_entry *entry)
     sl_json_set_str(json, "phase", phases[entry->phase]);
     sl_json_set_str(json, "message", entry->message);
     sl_json_set_time(json, "startedAt", entry->started_ms);
-    sl_json_set_time(json, "updatedAt", entry->updated_ms);
     sl_json_set_time(json, "finishedAt", entry->finished_ms);
-    if (entry->backoff_ms)
-        sl_json_set_str(json, "backoff", sl_duration_format(entry->backoff_ms).text);
-    sl_json_set_int(json, "executions", entry->executions);
+    sl_call_pacing_write(json, &entry->pacing);
     sl_json_set_bool(json, "disabled", entry->disabled);
     if (entry->status)
         json_object_set(json, "status", entry->status);
     return json;
 }
 
-sl_plugin_entries sl_plugin_entries_read(const sl_step_runner *runner)
+sl_plugin_entries sl_plugin_entries_parse(sl_arena *arena, const json_t *list)
 {
     sl_plugin_entries entries = {0};
-    SL_JSON_EACH (json, runner->state.plugins)
-        *SL_PUSH(runner->pass->arena, entries) = entry_from(json);
+    SL_JSON_EACH (json, list)
+        *SL_PUSH(arena, entries) = entry_from(json);
     return entries;
+}
+
+sl_plugin_entries sl_plugin_entries_read(const sl_step_runner *runner)
+{
+    return sl_plugin_entries_parse(runner->pass->arena, runner->state.plugins);
 }
 
 void sl_plugin_entries_write(sl_step_runner *runner, sl_plugin_entries entries)
@@ -97,7 +96,7 @@ bool sl_plugin_entry_finished(const sl_plugin_entry *entry)
            entry->phase == SL_PLUGIN_FAILED;
 }
 
-/* The start is written once and never again, so this holds across restarts and changes on retry. */
+/* The start time is written only once, so the id survives a restart and changes with a retry. */
 static const char *execution_id(const sl_step_runner *runner, const sl_plugin_entry *run)
 {
     return sl_sprintf(runner->pass, "%s-%" PRId64 "-%zu-%" PRId64, runner->pass->self->uid,
@@ -123,7 +122,7 @@ static void set_dumped(sl_pass *pass, json_t *request, const char *key, const js
 }
 
 static json_t *request_for(const sl_step_runner *runner, const sl_plugin_entry *entry,
-                           const sl_plugin_entry *run, const json_t *config)
+                           const sl_plugin_entry *run)
 {
     sl_pass *pass = runner->pass;
     const sl_object *self = pass->self;
@@ -135,7 +134,6 @@ static json_t *request_for(const sl_step_runner *runner, const sl_plugin_entry *
     set_dumped(pass, sl_json_at(request, "resource"), "json",
                runner->resource ? runner->resource : self->json);
     sl_json_set_int(request, "step_index", (int64_t)entry->index);
-    set_dumped(pass, request, "config_json", config);
     set_dumped(pass, request, "status_json", run->status);
     sl_json_set_str(request, "stable_revision",
                     sl_or(sl_json_str(closing, "stableRevision"), runner->stable_revision));
@@ -151,27 +149,13 @@ const sl_reply *sl_plugin_entry_call(sl_step_runner *runner, const sl_plugin_ent
                                      const sl_plugin_entry *run)
 {
     sl_pass *pass = runner->pass;
-    if (!sl_wait_until(pass, entry->updated_ms + entry->backoff_ms))
+    if (!sl_plugin_call_is_due(pass, &entry->pacing))
         return NULL;
-
-    json_t *secrets = sl_pack(pass, "[]"), *config = NULL;
-    sl_error why;
-    int r = sl_secret_fill(pass, config_of(runner, entry), secrets, &config, &why);
-    if (r == -EINPROGRESS)
-        return NULL;
-    if (r < 0) {
-        sl_reply *failure = SL_NEW(pass->arena, sl_reply, 1);
-        *failure = (sl_reply){-EINVAL, sl_sprintf(pass, "config: %s", why.text),
-                              .backoff_ms = SECRET_BACKOFF_MS};
-        return failure;
-    }
-
-    const char *method = sl_sprintf(pass, "StepPlugin/%s", operations[entry->operation]);
-    const char *id =
-        sl_sprintf(pass, "%s %s %" PRId64, method, execution_id(runner, run), entry->executions);
-    return sl_call_plugin(
-        pass, id,
-        (sl_plugin_call){entry->plugin, method, request_for(runner, entry, run, config), secrets});
+    sl_plugin_call call = {entry->plugin,
+                           sl_sprintf(pass, "StepPlugin/%s", operations[entry->operation]),
+                           request_for(runner, entry, run)};
+    return sl_plugin_call_next(pass, &entry->pacing, execution_id(runner, run), call,
+                               config_of(runner, entry));
 }
 
 static sl_plugin_phase phase_of(const sl_plugin_entry *entry, const sl_reply *reply)
@@ -184,25 +168,20 @@ static sl_plugin_phase phase_of(const sl_plugin_entry *entry, const sl_reply *re
     return entry->operation == SL_PLUGIN_RUN ? SL_PLUGIN_ERROR : SL_PLUGIN_SUCCESSFUL;
 }
 
-void sl_plugin_entry_update(sl_plugin_entry *entry, const sl_reply *reply, int64_t now_ms)
+void sl_plugin_entry_update(sl_plugin_entry *entry, const sl_pass *pass, const sl_reply *reply)
 {
-    entry->updated_ms = now_ms;
     if (reply->code == -SL_EDISABLED) {
         entry->disabled = true;
-        entry->finished_ms = now_ms;
+        entry->finished_ms = entry->pacing.updated_ms = pass->now_ms;
         return;
     }
 
-    int64_t longer = entry->phase == SL_PLUGIN_ERROR ? 2 * entry->backoff_ms : 0;
-    entry->executions++;
     entry->phase = phase_of(entry, reply);
     entry->message = reply->code < 0 ? reply->error : sl_json_str(reply->body, "message");
-    entry->backoff_ms = 0;
-    if (entry->phase == SL_PLUGIN_ERROR)
-        entry->backoff_ms = SL_MIN(SL_MAX(longer, FIRST_BACKOFF_MS),
-                                   reply->backoff_ms ? reply->backoff_ms : FIRST_BACKOFF_MS);
-    else if (entry->phase == SL_PLUGIN_RUNNING)
-        entry->backoff_ms = sl_json_int(reply->body, "requeue_after_ms");
-    else
-        entry->finished_ms = now_ms;
+    sl_call_outcome outcome = entry->phase == SL_PLUGIN_ERROR     ? SL_CALL_ERRED
+                              : entry->phase == SL_PLUGIN_RUNNING ? SL_CALL_AGAIN
+                                                                  : SL_CALL_FINAL;
+    sl_call_pacing_update(&entry->pacing, pass, reply, outcome);
+    if (outcome == SL_CALL_FINAL)
+        entry->finished_ms = pass->now_ms;
 }

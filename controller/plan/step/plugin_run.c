@@ -1,35 +1,41 @@
+/* The step that calls a plugin's Run until it gives a verdict. */
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "plan/step/plugin_entry.h"
 #include "plan/step/plugin_step.h"
 
-/* A step whose plugin is not configured has not begun, so it has no entry. The memo keeps it from
- * being begun again until the configuration changes or this long has passed. */
-#define UNKNOWN_PLUGIN "unknownPlugin"
 #define UNKNOWN_PLUGIN_RETRY_MS (30 * SL_SECOND)
 
-static const char *configuration_key(sl_pass *pass, const char *plugin)
+/* A step whose plugin is not configured has not begun, so it has no entry. This note keeps it from
+ * being begun again until the configuration changes or retry_ms has come. */
+typedef struct unknown_plugin {
+    sl_digest configuration;
+    char *error;
+    int64_t retry_ms;
+} unknown_plugin;
+
+static void unknown_plugin_done(void *value)
 {
-    json_t *inputs = sl_pack(pass, "[s, s?]", plugin, sl_config(pass, "stepPlugins"));
-    return sl_arena_strdup(pass->arena, sl_json_digest(inputs).hex);
+    free(((unknown_plugin *)value)->error);
 }
 
-static const json_t *known_to_be_unknown(sl_pass *pass, const char *plugin)
+SL_MEMO_SLOT(unknown_plugin_of, unknown_plugin, unknown_plugin_done)
+
+static sl_digest configuration_of(sl_pass *pass, const char *plugin)
 {
-    const json_t *note = sl_json_at(pass->memo, UNKNOWN_PLUGIN);
-    return note && sl_equal(sl_json_str(note, "key"), configuration_key(pass, plugin)) ? note
-                                                                                       : NULL;
+    return sl_json_digest(sl_pack(pass, "[s, s?]", plugin, sl_config(pass, "stepPlugins")));
 }
 
 static sl_step_result begin(sl_step_runner *runner, sl_plugin_entries entries, size_t index)
 {
     sl_pass *pass = runner->pass;
     const char *plugin = runner->steps.items[index].plugin;
-    const json_t *note = known_to_be_unknown(pass, plugin);
-    if (note && !sl_wait_until(pass, sl_json_int(note, "retryAt")))
-        return (sl_step_result){SL_STEP_RUNNING,
-                                sl_sprintf(pass, "%s", sl_json_str(note, "error"))};
+    const unknown_plugin *note = unknown_plugin_of(pass);
+    if (note->error && sl_equal(note->configuration.hex, configuration_of(pass, plugin).hex) &&
+        !sl_wait_until(pass, note->retry_ms))
+        return (sl_step_result){SL_STEP_RUNNING, sl_arena_strdup(pass->arena, note->error)};
 
     /* The call is left to the next pass, so that the plugin is shown the object at this step. */
     *SL_PUSH(pass->arena, entries) = (sl_plugin_entry){index, plugin, .started_ms = pass->now_ms};
@@ -39,8 +45,8 @@ static sl_step_result begin(sl_step_runner *runner, sl_plugin_entries entries, s
     return (sl_step_result){SL_STEP_RUNNING};
 }
 
-static sl_step_result take_back(sl_step_runner *runner, sl_plugin_entries entries,
-                                const sl_plugin_entry *entry, const char *error)
+static sl_step_result withdraw_entry(sl_step_runner *runner, sl_plugin_entries entries,
+                                     const sl_plugin_entry *entry, const char *error)
 {
     sl_pass *pass = runner->pass;
     sl_plugin_entries others = {0};
@@ -49,18 +55,18 @@ static sl_step_result take_back(sl_step_runner *runner, sl_plugin_entries entrie
             *SL_PUSH(pass->arena, others) = *other;
     sl_plugin_entries_write(runner, others);
 
-    int64_t retry_ms = pass->now_ms + UNKNOWN_PLUGIN_RETRY_MS;
-    json_object_set_new(pass->memo, UNKNOWN_PLUGIN,
-                        json_pack("{s:s, s:s, s:I}", "key", configuration_key(pass, entry->plugin),
-                                  "error", error, "retryAt", (json_int_t)retry_ms));
-    sl_wake_at(pass, retry_ms);
+    unknown_plugin *note = unknown_plugin_of(pass);
+    note->configuration = configuration_of(pass, entry->plugin);
+    note->retry_ms = pass->now_ms + UNKNOWN_PLUGIN_RETRY_MS;
+    sl_replace(&note->error, error);
+    sl_wake_at(pass, note->retry_ms);
     return (sl_step_result){SL_STEP_RUNNING, error, .answered = true};
 }
 
 static sl_step_result result_of(sl_pass *pass, const sl_plugin_entry *entry)
 {
     if (entry->disabled || entry->phase == SL_PLUGIN_SUCCESSFUL)
-        return (sl_step_result){SL_STEP_PASSED, entry->message};
+        return (sl_step_result){SL_STEP_PASSED, entry->message, .skipped = entry->disabled};
     if (entry->phase == SL_PLUGIN_FAILED)
         return (sl_step_result){SL_STEP_FAILED, entry->message};
     if (entry->phase == SL_PLUGIN_ERROR)
@@ -77,15 +83,15 @@ static sl_step_result take_reply(sl_step_runner *runner, sl_plugin_entries entri
         sl_emit_event(pass, SL_WARNING, "ReconciliationError", "Step plugin %s: %s", entry->plugin,
                       reply->error);
     if (reply->code == -ENOENT && entry->phase == SL_PLUGIN_UNANSWERED)
-        return take_back(runner, entries, entry, reply->error);
+        return withdraw_entry(runner, entries, entry, reply->error);
 
-    sl_plugin_entry_update(entry, reply, pass->now_ms);
+    sl_plugin_entry_update(entry, pass, reply);
     const char *kept = sl_json_str(reply->body, "status_json");
     if (!sl_empty(kept) && entry->phase != SL_PLUGIN_ERROR)
         entry->status = sl_keep(pass, sl_json_load(kept));
     sl_plugin_entries_write(runner, entries);
     if (!sl_plugin_entry_finished(entry))
-        sl_wake_at(pass, pass->now_ms + entry->backoff_ms);
+        sl_wake_at(pass, pass->now_ms + entry->pacing.backoff_ms);
 
     sl_step_result result = result_of(pass, entry);
     result.answered = true;
@@ -93,7 +99,7 @@ static sl_step_result take_reply(sl_step_runner *runner, sl_plugin_entries entri
     return result;
 }
 
-sl_step_result sl_plugin_step_run(sl_step_runner *runner, size_t index)
+static sl_step_result run(sl_step_runner *runner, size_t index)
 {
     if (sl_plugin_steps_superseded(runner))
         return (sl_step_result){SL_STEP_RUNNING, "waiting for the last attempt's steps to end"};
@@ -107,3 +113,17 @@ sl_step_result sl_plugin_step_run(sl_step_runner *runner, size_t index)
         sl_plugin_entry_finished(entry) ? NULL : sl_plugin_entry_call(runner, entry, entry);
     return reply ? take_reply(runner, entries, entry, reply) : result_of(runner->pass, entry);
 }
+
+static void parse(sl_field *plugin, sl_step *step)
+{
+    sl_field_only(plugin, SL_STRINGS("name", "config"));
+    step->plugin = sl_field_required(plugin, "name");
+    step->config = sl_field_at(plugin, "config")->value;
+}
+
+static const char *describe(sl_arena *arena, const sl_step *step)
+{
+    return sl_arena_format(arena, "plugin %s", sl_or(step->plugin, ""));
+}
+
+const sl_step_type sl_plugin_step = {"plugin", parse, run, describe};

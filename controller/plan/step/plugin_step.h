@@ -1,14 +1,12 @@
 /* plugin_step.h: the life of a plugin step. plugin_run.c runs it, and plugin_close.c terminates or
- * undoes it. Only step.c calls these. */
+ * undoes it. Only this folder calls these. */
 #pragma once
 
 #include "plan/step/step.h"
 
-sl_step_result sl_plugin_step_run(sl_step_runner *runner, size_t index);
-
-/* Puts on record a Terminate for each unfinished step before `index`. */
+/* Records a Terminate for each unfinished step before `index`. */
 void sl_plugin_steps_terminate(sl_step_runner *runner, size_t index, const char *reason);
-/* Puts on record an Abort for each step that began and did not fail, last first. */
+/* Records an Abort for each step that began and did not fail, last first. */
 void sl_plugin_steps_undo(sl_step_runner *runner, const char *reason);
 
 /* Keeps only the entries of steps whose plugins have still to be told that they are over, and marks

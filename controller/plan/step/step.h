@@ -1,7 +1,7 @@
-/* step.h: pause, analysis and plugin steps. A runner is one list of them in one attempt at a
- * release: a canary's steps, or the gates after a wave. Its owner is the pass's own object.
+/* step.h: the steps of a canary, and the gates after a wave. A runner runs one list of steps in one
+ * attempt at a release. Its owner is the pass's own object.
  *
- * The owner keeps the index and the runner's state in its status. Each pass goes:
+ * The owner keeps the current index and the runner's state in its status. Each pass goes:
  *
  *     sl_step_runner runner = {pass, steps, ..., .state = <from the status>};
  *     while (index < count && (result = sl_step_run(&runner, index)).verdict == SL_STEP_PASSED)
@@ -10,42 +10,95 @@
  *     sl_set_status(pass, <with index and runner.state>);
  *     sl_step_runner_act(&runner);
  *
- * Nothing is called or created unless that status write succeeds, so every step is on record before
+ * Nothing is called or created unless that status write succeeds, so every step is recorded before
  * it starts. */
 #pragma once
 
 #include "api/field.h"
+#include "domain/analysis_status.h"
 #include "pass/pass.h"
+
+typedef struct sl_step sl_step;
+typedef struct sl_step_runner sl_step_runner;
+
+typedef enum sl_step_verdict {
+    SL_STEP_RUNNING,
+    SL_STEP_PAUSED, /* in a pause step; the owner ends one that has no duration by skipping it */
+    SL_STEP_INCONCLUSIVE, /* a person decides */
+    SL_STEP_PASSED,
+    SL_STEP_FAILED,
+} sl_step_verdict;
+
+typedef struct sl_step_result {
+    sl_step_verdict verdict;
+    /* Why the step waits or failed, in the plugin's or the analysis's own words. It does not name
+     * the step, and may be NULL. */
+    const char *message;
+    bool answered; /* this pass took in a plugin's reply */
+    bool waiting;  /* that reply says that the plugin waits for a person or a time of day */
+    bool starting; /* the AnalysisRun does not exist yet */
+    /* The step PASSED without making its check: its plugin is disabled, or its AnalysisRun was
+     * terminated. Do not show it as passed. */
+    bool skipped;
+} sl_step_result;
+
+/* ---- Types of steps. An owner lists the types that it allows, and may add its own. */
+
+typedef struct sl_step_type {
+    const char *key; /* the member that a step of this type has: "pause", "setWeight" */
+    void (*parse)(sl_field *member, sl_step *step);
+    sl_step_result (*run)(sl_step_runner *runner, size_t index);
+    /* For messages: "plugin webhook". Without this function, a step is called by its key. */
+    const char *(*describe)(sl_arena *arena, const sl_step *step);
+    bool untimed; /* the step takes as long as it takes: no progress deadline applies */
+} sl_step_type;
+
+extern const sl_step_type sl_pause_step, sl_analysis_step, sl_plugin_step;
 
 #define SL_PAUSE_FOR_EVER (-1)
 
-typedef struct sl_step {
-    enum {
-        SL_STEP_OTHER, /* the owner's own, such as setWeight */
-        SL_STEP_PAUSE,
-        SL_STEP_ANALYSIS,
-        SL_STEP_PLUGIN,
-    } kind;
+struct sl_step {
+    const sl_step_type *type; /* never NULL, even after an error */
+    int64_t weight;           /* setWeight */
     int64_t pause_ms;
     sl_field *analysis; /* templates, args and the rest */
     const char *plugin;
     json_t *config; /* the plugin's, or NULL */
-} sl_step;
+};
 
 typedef SL_LIST(sl_step) sl_steps;
 
-/* Reads the `pause`, `analysis` or `plugin` member of a step; more than one is an error. With none
- * it gives SL_STEP_OTHER. The caller refuses the members that it does not know. */
-sl_step sl_step_parse(sl_field *step);
+#define SL_STEP_TYPES(...) ((const sl_step_type *const[]){__VA_ARGS__, NULL})
 
-/* All zero at first. The JSON is never changed in place, so it may be lent from the status. */
+/* Reads a step that has exactly one member, the key of one of `types`. Errors go to the field. */
+sl_step sl_step_parse(sl_field *step, const sl_step_type *const *types);
+const char *sl_step_describe(sl_arena *arena, const sl_step *step);
+
+/* ---- What the owner stores. */
+
+/* An AnalysisRun, as its owner's status names it: {name, status, message}. */
+typedef struct sl_analysis_record {
+    const char *name; /* NULL if there is no run */
+    sl_analysis_phase phase;
+    const char *message;
+} sl_analysis_record;
+
+sl_analysis_record sl_analysis_record_read(const json_t *json);
+/* Sets the member `key` of `holder`, or removes it if there is no run. */
+void sl_analysis_record_write(json_t *holder, const char *key, sl_analysis_record record);
+
+/* All zero at first. */
 typedef struct sl_step_runner_state {
-    int64_t paused_ms; /* when the current pause step began */
-    json_t *analysis;  /* the current analysis step's run: {name, status, message} */
-    json_t *plugins;   /* a list in the form of a Rollout's stepPluginStatuses */
+    int64_t paused_ms;           /* when the current pause step began */
+    sl_analysis_record analysis; /* the run of the current analysis step */
+    /* A list in the form of a Rollout's stepPluginStatuses; read it through plugin_entry.h. It is
+     * never changed in place, so it may be lent from the status. */
+    json_t *plugins;
 } sl_step_runner_state;
 
-typedef struct sl_step_runner {
+/* ---- Running. */
+
+struct sl_step_runner {
     sl_pass *pass;
     sl_steps steps;
     sl_step_runner_state state;
@@ -61,60 +114,44 @@ typedef struct sl_step_runner {
     const char *run_prefix;
     json_t *run_labels, *run_annotations; /* optional */
 
+    const void *context; /* for the owner's own step types */
+
     /* Private. */
     bool unsaved; /* state.plugins has entries that the status does not have yet */
     SL_LIST(json_t *) runs_to_create;
     sl_strings runs_to_stop;
-} sl_step_runner;
+};
 
-typedef enum sl_step_verdict {
-    SL_STEP_RUNNING,
-    SL_STEP_PAUSED, /* in a pause step; the owner ends one that has no duration by skipping it */
-    SL_STEP_INCONCLUSIVE, /* a person decides */
-    SL_STEP_PASSED,
-    SL_STEP_FAILED,
-} sl_step_verdict;
-
-typedef struct sl_step_result {
-    sl_step_verdict verdict;
-    /* Why it waits or failed, in the plugin's or the analysis's own words, without naming the step.
-     * It may be NULL. */
-    const char *message;
-    /* In the pass that takes in a plugin's reply: that it did, and whether the plugin said that it
-     * waits for a person or an hour. */
-    bool answered, waiting;
-    bool starting; /* the AnalysisRun does not exist yet */
-} sl_step_result;
-
-/* Starts or continues a step that is not SL_STEP_OTHER. A call in flight is cancelled by the first
- * pass that does not run its step. FAILED and INCONCLUSIVE are repeated for as long as it is run.
+/* Starts or continues a step, and stays at it: PASSED, FAILED and INCONCLUSIVE are repeated for as
+ * long as the step is polled. The first pass that does not poll a step cancels its call in flight.
  */
+sl_step_result sl_step_poll(sl_step_runner *runner, size_t index);
+/* Forgets the current pause and stops the current analysis. Call it to move past a step, or to run
+ * it afresh. */
+void sl_step_runner_leave_step(sl_step_runner *runner);
+/* Polls a step, and leaves it if it has PASSED. */
 sl_step_result sl_step_run(sl_step_runner *runner, size_t index);
 
-/* These three only record what is to be done, and may be repeated at every pass. `reason` is passed
- * on to the plugins. */
+/* The next three only record what is to be done. `reason` is passed on to the plugins. */
 
-/* The steps before `index` are over, finished or not: a person skipped them. Unfinished plugin
- * steps are terminated. With `index` at SIZE_MAX, so is whatever else runs. */
+/* The steps before `index` are over, finished or not, and unfinished plugin steps among them are
+ * terminated. With `index` at SIZE_MAX, so is whatever else runs. It may be repeated. */
 void sl_step_runner_skip(sl_step_runner *runner, size_t index, const char *reason);
 /* The release is aborted: the analysis is stopped, and the plugin steps that began and did not fail
- * are undone, last first. */
+ * are undone, last first. It may be repeated. */
 void sl_step_runner_abort(sl_step_runner *runner, const char *reason);
 /* The runner starts again, for a retry or a newer release. Call it once, while the runner still
  * names the old revisions. What runs is terminated, and the old state is dropped once its plugins
- * have been told; until then, only plugin steps wait. */
+ * have been told. Until then, only plugin steps wait. */
 void sl_step_runner_reset(sl_step_runner *runner, const char *reason);
 
-/* Forgets the current pause and stops the current analysis, when the owner moves past a step that
- * had not passed or wants it run afresh. */
-void sl_step_runner_leave_step(sl_step_runner *runner);
-
-/* Makes the Terminate and Abort calls that are on record, one at a time and each at most
- * SL_CLOSING_ATTEMPTS times. Call it at every pass. True once there are none left to make. */
+/* Makes the recorded Terminate and Abort calls, one at a time and each at most SL_CLOSING_ATTEMPTS
+ * times. Call it at every pass. True once there are none left to make. */
 #define SL_CLOSING_ATTEMPTS 3
 bool sl_step_runner_settle(sl_step_runner *runner);
 /* What went wrong in a Terminate or Abort, naming the plugin; or NULL. */
 const char *sl_step_runner_error(const sl_step_runner *runner);
 
-/* Creates and stops AnalysisRuns. Call it after the write that stores the state. */
+/* Creates and stops AnalysisRuns, each in an independent group of writes. Call it after the write
+ * that stores the state. */
 void sl_step_runner_act(sl_step_runner *runner);

@@ -47,6 +47,23 @@ static bool run_pods(scene *s)
     return any;
 }
 
+/* Plays the controller of AnalysisRuns, as far as giving a new background run a good measurement.
+ */
+static bool start_background_runs(scene *s)
+{
+    bool any = false;
+    sl_objects runs = owned(s, &sl_kind_analysis_run);
+    SL_EACH (run, runs) {
+        if (sl_json_at(run->json, "status") || sl_label(run->json, "step-index"))
+            continue;
+        scene_edit(s, &sl_kind_analysis_run, run->ref.name,
+                   "{status: {phase: Running, startedAt: '2026-01-05T12:00:00Z', "
+                   "metricResults: [{name: errors, phase: Successful}]}}");
+        any = true;
+    }
+    return any;
+}
+
 /* So a command that lands between the read and the write voids the whole plan. */
 static void check_status_goes_first(const sl_pass *pass)
 {
@@ -81,7 +98,8 @@ static void settle(scene *s)
         engine.cost += (int64_t)pass->events.count;
         bool asked = answer_dry_run(s);
         scene_apply(s);
-        if (!run_pods(s) && !asked && !pass->writes.count && pass->wake_ms != s->now_ms)
+        if (!run_pods(s) && !start_background_runs(s) && !asked && !pass->writes.count &&
+            pass->wake_ms != s->now_ms)
             return;
     }
 }

@@ -143,8 +143,8 @@ static const char *excuse(const appset_run *run)
 static sl_step_result run_gate(sl_step_runner *runner, size_t index, json_t *shown)
 {
     sl_step_result result = sl_step_run(runner, index);
-    if (runner->state.analysis)
-        sl_json_set(shown, "analysisRun", sl_json_at(runner->state.analysis, "name"));
+    if (runner->state.analysis.name)
+        sl_json_set_str(shown, "analysisRun", runner->state.analysis.name);
     return result;
 }
 
@@ -169,7 +169,7 @@ appset_gate_result appset_gates_run(appset_run *run, bool may_start)
             return (appset_gate_result){SL_STEP_RUNNING};
 
         bool its_turn = begun || !run->release.retired ||
-                        runner->steps.items[record->gate].kind != SL_STEP_PLUGIN;
+                        runner->steps.items[record->gate].type != &sl_plugin_step;
         sl_step_result result = {SL_STEP_RUNNING, "waiting for the last release's gates to end"};
         if (its_turn)
             result = run_gate(runner, record->gate, gate);

@@ -24,14 +24,14 @@ static size_t count_at(const json_t *holder, const char *key)
 sl_step_runner_state appset_runner_state_read(const json_t *holder)
 {
     return (sl_step_runner_state){sl_json_time(holder, "gatePausedAt"),
-                                  sl_json_at(holder, "analysisRun"),
+                                  sl_analysis_record_read(sl_json_at(holder, "analysisRun")),
                                   sl_json_at(holder, "stepPluginStatuses")};
 }
 
 void appset_runner_state_write(json_t *holder, sl_step_runner_state runner)
 {
     sl_json_set_time(holder, "gatePausedAt", runner.paused_ms);
-    sl_json_set(holder, "analysisRun", runner.analysis);
+    sl_analysis_record_write(holder, "analysisRun", runner.analysis);
     sl_json_set(holder, "stepPluginStatuses", runner.plugins);
 }
 

@@ -11,7 +11,7 @@ static void forget_analyses(appset_run *run)
     bool analyses = false;
     SL_EACH (wave, run->strategy.waves)
         SL_EACH (gate, wave->gates)
-            analyses |= gate->kind == SL_STEP_ANALYSIS;
+            analyses |= gate->type == &sl_analysis_step;
     if (!analyses)
         return;
 

@@ -24,7 +24,7 @@ int rollout_canary_check(const rollout_context *ro, sl_error *err)
     const rollout_canary_spec *canary = &ro->spec.canary;
     int r = canary->analysis ? check_analysis(ro, canary->analysis, true, err) : 0;
     SL_EACH (step, canary->steps)
-        if (r == 0 && step->kind == SL_STEP_ANALYSIS)
+        if (r == 0 && step->type == &sl_analysis_step)
             r = check_analysis(ro, step->analysis, false, err);
     return r;
 }
@@ -62,17 +62,31 @@ static bool weight_is_reached(const rollout_context *ro, size_t index)
            is_at(&ro->stable->pods, sizes.stable);
 }
 
+static void parse_weight(sl_field *weight, sl_step *step)
+{
+    step->weight = sl_field_int(weight, NULL, 0, 0, 100);
+}
+
+static sl_step_result run_weight(sl_step_runner *runner, size_t index)
+{
+    return (sl_step_result){weight_is_reached(runner->context, index) ? SL_STEP_PASSED
+                                                                      : SL_STEP_RUNNING};
+}
+
+static const char *describe_weight(sl_arena *arena, const sl_step *step)
+{
+    return sl_arena_format(arena, "setWeight: %" PRId64, step->weight);
+}
+
+const sl_step_type rollout_set_weight_step = {"setWeight", parse_weight, run_weight,
+                                              describe_weight};
+
 /* ---- Steps. */
 
 static const char *step_name(const rollout_context *ro, size_t index)
 {
     const rollout_canary_spec *canary = &ro->spec.canary;
-    const sl_step *step = &canary->steps.items[index];
-    const char *what = step->kind == SL_STEP_PAUSE      ? "pause"
-                       : step->kind == SL_STEP_ANALYSIS ? "analysis"
-                       : step->kind == SL_STEP_PLUGIN
-                           ? sl_sprintf(ro->pass, "plugin %s", step->plugin)
-                           : sl_sprintf(ro->pass, "setWeight: %" PRId64, canary->weights[index]);
+    const char *what = sl_step_describe(ro->pass->arena, &canary->steps.items[index]);
     return sl_sprintf(ro->pass, "step %zu/%zu (%s)", index + 1, canary->steps.count, what);
 }
 
@@ -97,39 +111,50 @@ static bool follow_background(rollout_context *ro)
     sl_step_result result = sl_analysis_follow(&ro->runner, &ro->status.background, &start);
     const char *state = sl_sprintf(ro->pass, "background analysis: %s", result.message);
     stops(ro, result.verdict, state);
-    if (!ro->status.background)
+    if (!ro->status.background.name)
         ro->goal.waiting_for = state;
     if (result.starting)
         ro->goal.deadline = ROLLOUT_DEADLINE_OFF;
     return result.starting;
 }
 
-/* Whether the current step is over. */
+/* When the release first had only its background analysis to wait for. */
+SL_MEMO_SLOT(ready_since_ms, int64_t, NULL)
+
+/* Whether the release may move past its current step, or past the last one to its promotion. */
+static bool may_move_on(rollout_context *ro, int64_t since_ms)
+{
+    sl_pass *pass = ro->pass;
+    if (!canary_is_up(ro, sizes_at(ro, ro->status.step).current))
+        return false;
+    const sl_object *run = sl_analysis_own_run(pass, ro->status.background.name);
+    const char *overdue = run ? sl_analysis_overdue(pass, run, since_ms) : NULL;
+    if (!overdue)
+        return true;
+    *ready_since_ms(pass) = since_ms;
+    ro->goal.waiting_for = sl_sprintf(pass, "waiting for the background analysis: %s", overdue);
+    ro->goal.deadline = ROLLOUT_DEADLINE_OFF;
+    return false;
+}
+
+/* Whether the current step has passed. */
 static bool run_step(rollout_context *ro)
 {
     size_t index = ro->status.step;
     const sl_step *step = &ro->runner.steps.items[index];
-    if (step->kind == SL_STEP_OTHER)
-        return weight_is_reached(ro, index);
-
-    sl_step_result result = sl_step_run(&ro->runner, index);
-    if (result.verdict == SL_STEP_PASSED)
-        return true;
+    sl_step_result result = sl_step_poll(&ro->runner, index);
+    if (result.verdict == SL_STEP_PASSED || step->type == &rollout_set_weight_step)
+        return result.verdict == SL_STEP_PASSED;
     const char *state = step_name(ro, index);
     if (result.message)
         state = sl_sprintf(ro->pass, "%s: %s", state, result.message);
     ro->goal.waiting_for = state;
-    if (step->kind != SL_STEP_PLUGIN)
+    if (step->type->untimed)
         ro->goal.deadline = ROLLOUT_DEADLINE_OFF;
     else if (result.answered)
         ro->goal.deadline = result.waiting ? ROLLOUT_DEADLINE_HELD : ROLLOUT_DEADLINE_RESUME;
     stops(ro, result.verdict, state);
     return false;
-}
-
-static bool is_inconclusive(const json_t *record)
-{
-    return sl_equal(sl_json_str(record, "status"), "Inconclusive");
 }
 
 /* `promote` clears the pauses and leaves controllerPause. It ends a pause step, and has an
@@ -139,15 +164,15 @@ static void resume(rollout_context *ro)
     rollout_status *status = &ro->status;
     if (rollout_status_has_pause(&ro->was) || ro->restarted_steps)
         return;
-    if (is_inconclusive(status->background))
+    if (status->background.phase == SL_ANALYSIS_INCONCLUSIVE)
         sl_analysis_drop(&ro->runner, &status->background);
-    if (is_inconclusive(ro->runner.state.analysis))
+    if (ro->runner.state.analysis.phase == SL_ANALYSIS_INCONCLUSIVE)
         sl_step_runner_leave_step(&ro->runner);
     if (!status->controller_pause)
         return;
     sl_emit_event(ro->pass, SL_NORMAL, "RolloutResumed", "Rollout is resumed by a promotion");
     if (status->step < ro->runner.steps.count &&
-        ro->runner.steps.items[status->step].kind == SL_STEP_PAUSE)
+        ro->runner.steps.items[status->step].type == &sl_pause_step)
         status->step++;
 }
 
@@ -161,34 +186,35 @@ static bool is_held(const rollout_context *ro)
 static bool background_is_starting(rollout_context *ro)
 {
     const rollout_canary_spec *canary = &ro->spec.canary;
-    return canary->analysis && !ro->status.background && ro->status.step >= canary->starting_step &&
-           follow_background(ro);
+    return canary->analysis && !ro->status.background.name &&
+           ro->status.step >= canary->starting_step && follow_background(ro);
 }
 
 /* A release that is held passes no step, but an analysis that is under way may still fail it. */
 static void follow_held_analysis(rollout_context *ro)
 {
-    sl_step_runner_state before = ro->runner.state;
-    if (before.analysis && run_step(ro))
-        ro->runner.state = before;
+    if (ro->runner.state.analysis.name && ro->status.step < ro->runner.steps.count)
+        run_step(ro);
 }
 
 /* True while a background analysis is due and has no run. */
-static bool run_steps(rollout_context *ro)
+static bool run_steps(rollout_context *ro, int64_t since_ms)
 {
     rollout_status *status = &ro->status;
     resume(ro);
     sl_step_runner_skip(&ro->runner, status->step, "the step was skipped");
     if (!ro->spec.canary.analysis)
         sl_analysis_drop(&ro->runner, &status->background);
-    bool unwatched = status->background && follow_background(ro);
+    bool unwatched = status->background.name && follow_background(ro);
 
     if (is_held(ro) && !status->abort)
         follow_held_analysis(ro);
     while (!unwatched && !is_held(ro)) {
         unwatched = background_is_starting(ro);
-        if (unwatched || status->step == ro->runner.steps.count || !run_step(ro))
+        if (unwatched || status->step == ro->runner.steps.count || !run_step(ro) ||
+            !may_move_on(ro, since_ms))
             break;
+        sl_step_runner_leave_step(&ro->runner);
         sl_emit_event(ro->pass, SL_NORMAL, "RolloutStepCompleted", "Rollout %s completed",
                       step_name(ro, status->step++));
     }
@@ -209,13 +235,15 @@ static bool advance(rollout_context *ro)
     rollout_status *status = &ro->status;
     size_t count = ro->runner.steps.count;
     const char *shortcut = status->promote_full ? "Full promotion requested" : ro->shortcut;
+    int64_t since_ms = *ready_since_ms(ro->pass) ? *ready_since_ms(ro->pass) : ro->pass->now_ms;
+    *ready_since_ms(ro->pass) = 0;
     if (shortcut)
         skip_steps(ro, shortcut);
-    else if (run_steps(ro))
+    else if (run_steps(ro, since_ms))
         return true;
 
     if (ro->current != ro->stable && status->step == count && !is_held(ro) &&
-        canary_is_up(ro, ro->spec.replicas)) {
+        may_move_on(ro, since_ms)) {
         rollout_release_promote(
             ro, sl_or(shortcut, sl_sprintf(ro->pass, "Completed all %zu canary steps", count)));
         skip_steps(ro, "the release is complete");
