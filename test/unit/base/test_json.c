@@ -169,6 +169,19 @@ static void a_digest_ignores_order_alone(void **state)
     assert_string_not_equal(sl_json_digest(a).hex, sl_json_digest(c).hex);
 }
 
+/* Releases store digests, so the text that they are made of may never change. */
+static void digests_are_those_that_earlier_releases_stored(void **state)
+{
+    (void)state;
+    json_auto_t *value = sl_json_load(
+        "{\"b\": [1, -0.5, 1e21, 0.1, 2.0, true, null, {}, []], \"\\u00e9\": 1, \"B\": "
+        "\"<&>/\\\"\\\\\\n\\t\\u001b\\u007f\\u0000\\u2028\\ud83d\\ude00\", \"ba\": {\"z\": 1, "
+        "\"\": 2}}");
+    assert_string_equal(sl_json_digest(value).hex,
+                        "3cda9b1911e4ea8c3753d415bd974f97f5668bf13fd0c09a9a78581805443cfb");
+    assert_string_equal(sl_json_digest(NULL).hex, sl_sha256("null", 4).hex);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_real_equals_its_integer),
         cmocka_unit_test(setters_remove_what_is_empty),
         cmocka_unit_test(a_digest_ignores_order_alone),
+        cmocka_unit_test(digests_are_those_that_earlier_releases_stored),
     };
     return RUN_ROWS(changes, check_change) + RUN_ROWS(texts, check_text) +
            RUN_ROWS(replies, check_reply) + cmocka_run_group_tests(tests, NULL, NULL);
