@@ -5,7 +5,6 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/json_read.h"
-#include "base/json_write.h"
 #include "base/text.h"
 
 /* An API server takes 10,000 levels, and a list or a status adds a few. */
@@ -61,18 +60,21 @@ json_t *sl_json_load_reply(const char *text, size_t length)
     return value;
 }
 
+static char *dump(const json_t *value, size_t flags)
+{
+    char *text = json_dumps(value, flags | JSON_COMPACT | JSON_ENCODE_ANY);
+    return text ? text : sl_strdup("null");
+}
+
 char *sl_json_dump(const json_t *value)
 {
-    sl_buf text = {0};
-    sl_json_write(&text, value, false);
-    return sl_buf_take(&text);
+    return dump(value, 0);
 }
 
 sl_digest sl_json_digest(const json_t *value)
 {
-    SL_AUTO_BUF text = {0};
-    sl_json_write(&text, value, true);
-    return sl_sha256(text.data, text.length);
+    SL_AUTO_FREE char *text = dump(value, JSON_SORT_KEYS);
+    return sl_sha256(text, strlen(text));
 }
 
 const char *sl_json_plain(sl_arena *arena, const json_t *value)

@@ -1,89 +1,89 @@
 #include "engine/topics.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/queue.h>
+
 #include "base/alloc.h"
 
 typedef struct sl_subscription {
     uint64_t topic;
     void *subscriber;
-    struct sl_subscription *next, **previous_link;
+    LIST_ENTRY(sl_subscription) link;
 } subscription;
+
+typedef LIST_HEAD(, sl_subscription) subscriptions;
+
+typedef struct topic_key {
+    char hex[17];
+} topic_key;
+
+static topic_key key_of(uint64_t topic)
+{
+    topic_key key;
+    snprintf(key.hex, sizeof key.hex, "%" PRIx64, topic);
+    return key;
+}
+
+static subscriptions *find(const sl_topics *index, uint64_t topic)
+{
+    return sl_map_get(&index->subscribers, key_of(topic).hex);
+}
 
 void sl_topics_done(sl_topics *index)
 {
-    free(index->buckets);
-    *index = (sl_topics){0};
+    sl_map_done(&index->subscribers, free);
 }
 
-static subscription **bucket_of(const sl_topics *index, uint64_t topic)
+static void add(sl_topics *index, subscription *item)
 {
-    return &index->buckets[(topic ^ topic >> 32) & (index->bucket_count - 1)];
-}
-
-static void insert(sl_topics *index, subscription *item)
-{
-    subscription **bucket = bucket_of(index, item->topic);
-    item->next = *bucket;
-    item->previous_link = bucket;
-    if (item->next)
-        item->next->previous_link = &item->next;
-    *bucket = item;
-}
-
-static void make_room(sl_topics *index, size_t more)
-{
-    if (index->count + more < index->bucket_count)
-        return;
-    sl_topics old = *index;
-    while (index->count + more >= index->bucket_count)
-        index->bucket_count = SL_MAX(2 * index->bucket_count, 64);
-    index->buckets = sl_alloc(index->bucket_count * sizeof(subscription *));
-    for (size_t i = 0; i < old.bucket_count; i++) {
-        for (subscription *item = old.buckets[i], *next; item; item = next) {
-            next = item->next;
-            insert(index, item);
-        }
+    subscriptions *list = find(index, item->topic);
+    if (!list) {
+        list = sl_alloc(sizeof *list);
+        sl_map_put(&index->subscribers, key_of(item->topic).hex, list);
     }
-    free(old.buckets);
+    LIST_INSERT_HEAD(list, item, link);
+}
+
+static void drop(sl_topics *index, subscription *item)
+{
+    LIST_REMOVE(item, link);
+    if (LIST_EMPTY(find(index, item->topic)))
+        free(sl_map_remove(&index->subscribers, key_of(item->topic).hex));
+}
+
+/* Most passes read just what the last one did. */
+static bool is_unchanged(const sl_interest *interest, const uint64_t *topics, size_t count)
+{
+    bool same = interest->count == count;
+    for (size_t i = 0; same && i < count; i++)
+        same = interest->items[i].topic == topics[i];
+    return same;
 }
 
 void sl_topics_subscribe(sl_topics *index, sl_interest *interest, void *subscriber,
                          const uint64_t *topics, size_t count)
 {
-    SL_EACH (item, *interest) {
-        *item->previous_link = item->next;
-        if (item->next)
-            item->next->previous_link = item->previous_link;
-    }
-    index->count -= interest->count;
-    free(interest->items);
-    *interest = (sl_interest){0};
-    if (count == 0)
+    if (is_unchanged(interest, topics, count))
         return;
-
-    make_room(index, count);
-    index->count += count;
-    *interest = (sl_interest){sl_alloc(count * sizeof(subscription)), count};
+    sl_interest old = *interest;
+    *interest = (sl_interest){count ? sl_alloc(count * sizeof(subscription)) : NULL, count};
     for (size_t i = 0; i < count; i++) {
         interest->items[i] = (subscription){topics[i], subscriber};
-        insert(index, &interest->items[i]);
+        add(index, &interest->items[i]);
     }
-}
-
-static const subscription *first_from(const subscription *item, uint64_t topic)
-{
-    while (item && item->topic != topic)
-        item = item->next;
-    return item;
-}
-
-static const subscription *first(const sl_topics *index, uint64_t topic)
-{
-    return index->count ? first_from(*bucket_of(index, topic), topic) : NULL;
+    SL_EACH (item, old)
+        drop(index, item);
+    free(old.items);
 }
 
 static void publish(const sl_topics *index, uint64_t topic, void (*wake)(void *))
 {
-    for (const subscription *item = first(index, topic); item; item = first_from(item->next, topic))
+    const subscriptions *list = find(index, topic);
+    if (!list)
+        return;
+    const subscription *item;
+    LIST_FOREACH (item, list, link)
         wake(item->subscriber);
 }
 
@@ -109,5 +109,5 @@ void sl_topics_publish(const sl_topics *index, const sl_table *table, const sl_e
 
 bool sl_topics_has_readers(const sl_topics *index, const sl_table *table)
 {
-    return first(index, sl_topic(table, SL_ASPECT_STATE, NULL, NULL)) != NULL;
+    return find(index, sl_topic(table, SL_ASPECT_STATE, NULL, NULL)) != NULL;
 }

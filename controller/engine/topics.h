@@ -5,12 +5,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/map.h"
 #include "pass/store.h"
 
 /* Starts as {0}. */
 typedef struct sl_topics {
-    struct sl_subscription **buckets;
-    size_t bucket_count, count;
+    sl_map subscribers; /* by topic, in hexadecimal; a topic without any has no entry */
 } sl_topics;
 
 /* All the subscriptions of one subscriber. Starts as {0}. */

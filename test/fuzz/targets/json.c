@@ -1,18 +1,9 @@
-/* Input: JSON. jansson's own reader and writer are the judges. */
+/* Input: JSON. jansson's own reader is the judge. */
 #include <string.h>
 
 #include "base/json.h"
-#include "base/json_write.h"
 #include "base/text.h"
 #include "fuzz.h"
-
-static void check_writing(sl_arena *arena, const json_t *value, bool sort_keys)
-{
-    size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | (sort_keys ? JSON_SORT_KEYS : 0);
-    SL_AUTO_BUF text = {0};
-    sl_json_write(&text, value, sort_keys);
-    REQUIRE(sl_equal(text.data, sl_arena_own(arena, json_dumps(value, flags))));
-}
 
 void fuzz_one(fuzz_input *in)
 {
@@ -30,6 +21,6 @@ void fuzz_one(fuzz_input *in)
     if (refused)
         return;
     REQUIRE(exact ? json_equal(value, exact) : sl_json_equal(value, rounded));
-    check_writing(in->arena, value, false);
-    check_writing(in->arena, value, true);
+    json_auto_t *again = sl_json_load_stored(sl_arena_own(in->arena, sl_json_dump(value)));
+    REQUIRE(json_equal(value, again));
 }
