@@ -1,5 +1,5 @@
-/* tzif.h: libc can tell local time only through the environment, which threads share. So this reads
- * the first block of a TZif file (RFC 8536), whose 32-bit times last until 2038. */
+/* tzif.h: reads a time zone file (RFC 8536), slim or fat. libc can tell local time only through the
+ * environment, which threads share. */
 #pragma once
 
 #include <jansson.h>
@@ -7,6 +7,6 @@
 
 #include "base/buf.h"
 
-/* A new zone for lang/cron.h, which is right from the second `since` on. NULL if the file is none.
- */
-json_t *sl_tzif_parse(const sl_buf *file, int64_t since);
+/* A new zone for lang/cron.h, which is right from the second `since` to the second `until`. NULL if
+ * the file is no time zone of version 2 or later. */
+json_t *sl_tzif_parse(const sl_buf *file, int64_t since, int64_t until);

@@ -8,7 +8,7 @@
 #include "io/file.h"
 #include "lang/tzif.h"
 
-#define PAST_SECONDS (INT64_C(400) * 24 * 3600) /* more than the longest window */
+#define SPAN_SECONDS (INT64_C(400) * 24 * 3600) /* either way: more than the longest window */
 
 int sl_time_zone_job(sl_job_context *context, json_t *input, json_t **ret, sl_error *err)
 {
@@ -24,10 +24,10 @@ int sl_time_zone_job(sl_job_context *context, json_t *input, json_t **ret, sl_er
                             "and install tzdata",
                             name);
 
-    json_t *zone = sl_tzif_parse(&file, sl_now_ms() / SL_SECOND - PAST_SECONDS);
+    int64_t now = sl_now_ms() / SL_SECOND;
+    json_t *zone = sl_tzif_parse(&file, now - SPAN_SECONDS, now + SPAN_SECONDS);
     if (!zone)
-        return sl_error_set(err, -EINVAL, "%s is not a time zone in the format of `zic -b fat`",
-                            path);
+        return sl_error_set(err, -EINVAL, "%s is not a time zone file", path);
     *ret = zone;
     return 0;
 }

@@ -58,5 +58,6 @@ void fuzz_one(fuzz_input *in)
 
     SL_AUTO_BUF file = {0};
     sl_buf_append(&file, in->text, in->length);
-    check_cron(cron, sl_arena_json(in->arena, sl_tzif_parse(&file, 0)));
+    check_cron(cron, sl_arena_json(in->arena,
+                                   sl_tzif_parse(&file, START_MS / SL_SECOND, END_MS / SL_SECOND)));
 }
