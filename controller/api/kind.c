@@ -33,6 +33,7 @@ const sl_kind
     sl_kind_pod_template = KIND("v1", "PodTemplate", "podtemplates", .namespaced = true),
     sl_kind_replica_set = KIND("apps/v1", "ReplicaSet", "replicasets", .namespaced = true),
     sl_kind_secret = KIND("v1", "Secret", "secrets", .namespaced = true, .by_namespace = true),
+    sl_kind_cluster_secret = KIND("v1", "Secret", "secrets", .namespaced = true, .by_namespace = true, .selector = SL_SECRET_TYPE_LABEL "=cluster"),
     sl_kind_service = KIND("v1", "Service", "services", .namespaced = true);
 /* clang-format on */
 

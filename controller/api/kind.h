@@ -27,6 +27,10 @@ extern const sl_kind sl_kind_config_map, sl_kind_controller_revision, sl_kind_cr
     sl_kind_deployment, sl_kind_event, sl_kind_lease, sl_kind_namespace, sl_kind_pod,
     sl_kind_pod_template, sl_kind_replica_set, sl_kind_secret, sl_kind_service;
 
+#define SL_SECRET_TYPE_LABEL "argocd.argoproj.io/secret-type"
+/* The Secrets that describe clusters. */
+extern const sl_kind sl_kind_cluster_secret;
+
 typedef struct sl_ref {
     /* NULL or "" for the cluster that Sluice runs in; else the name of a cluster Secret in the home
      * namespace. */

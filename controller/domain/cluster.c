@@ -52,27 +52,18 @@ static sl_known_cluster cluster_of(sl_pass *pass, const sl_object *secret, const
         .metadata = sl_json_at(secret->json, "metadata")};
 }
 
-/* How the base64 of any value that begins with the text begins. */
-static const char *encoded_start(sl_pass *pass, const char *text)
+static sl_objects cluster_secrets(sl_pass *pass)
 {
-    return sl_arena_own(pass->arena, sl_base64_encode(text, length_without_slashes(text) / 3 * 3));
+    return sl_list_unparsed(pass,
+                            sl_ref_in_controller_namespace(pass, &sl_kind_cluster_secret, NULL));
 }
 
-/* Parsing is what costs, so the Secrets' text is searched first. */
-static sl_known_clusters list_clusters(sl_pass *pass, const char *hint)
+static sl_known_clusters clusters_in(sl_pass *pass, sl_objects secrets)
 {
-    const char *wanted = encoded_start(pass, hint),
-               *home = encoded_start(pass, SL_IN_CLUSTER_SERVER);
     sl_known_clusters clusters = {0};
     bool home_described = false;
-    sl_objects secrets =
-        sl_list_unparsed(pass, sl_ref_in_controller_namespace(pass, &sl_kind_secret, NULL));
     SL_EACH (secret, secrets) {
-        if ((!strstr(secret->text, wanted) && !strstr(secret->text, home)) ||
-            !strstr(secret->text, SL_SECRET_TYPE_LABEL "\":\"cluster\"") ||
-            !sl_equal(sl_label(sl_parsed(pass, secret), SL_SECRET_TYPE_LABEL), "cluster"))
-            continue;
-        const char *server = secret_text(pass, secret->json, "server");
+        const char *server = secret_text(pass, sl_parsed(pass, secret), "server");
         if (!server)
             continue;
         sl_known_cluster cluster = cluster_of(pass, secret, server);
@@ -87,16 +78,16 @@ static sl_known_clusters list_clusters(sl_pass *pass, const char *hint)
 
 sl_known_clusters sl_clusters_list(sl_pass *pass)
 {
-    return list_clusters(pass, "");
+    return clusters_in(pass, cluster_secrets(pass));
 }
 
-sl_known_clusters sl_clusters_like(sl_pass *pass, sl_destination destination)
+uint64_t sl_clusters_version(sl_pass *pass)
 {
-    return list_clusters(pass, destination.server ? destination.server : destination.name);
+    return sl_objects_version(cluster_secrets(pass));
 }
 
-int sl_cluster_find(sl_known_clusters clusters, sl_destination destination,
-                    const sl_known_cluster **ret, sl_error *err)
+static int find_among(sl_known_clusters clusters, sl_destination destination,
+                      const sl_known_cluster **ret, sl_error *err)
 {
     const char *key = destination.server ? "server" : "name";
     const char *wanted = destination.server ? destination.server : destination.name;
@@ -115,6 +106,50 @@ int sl_cluster_find(sl_known_clusters clusters, sl_destination destination,
                             "Sluice's home namespace",
                             key, wanted, SL_SECRET_TYPE_LABEL);
     *ret = found;
+    return 0;
+}
+
+/* Where destinations were found, so that a pass parses one Secret and not hundreds. */
+typedef struct found_clusters {
+    uint64_t version;      /* of the Secrets */
+    sl_map by_destination; /* of secret_range */
+} found_clusters;
+
+/* One Secret of the list, or none for the home cluster when no Secret describes it. */
+typedef struct secret_range {
+    size_t first, count;
+} secret_range;
+
+static void found_clusters_done(void *value)
+{
+    sl_memo_map_done(&((found_clusters *)value)->by_destination);
+}
+
+SL_MEMO_SLOT(found_before, found_clusters, found_clusters_done)
+
+int sl_cluster_find(sl_pass *pass, sl_destination destination, const sl_known_cluster **ret,
+                    sl_error *err)
+{
+    sl_objects secrets = cluster_secrets(pass);
+    found_clusters *found = found_before(pass);
+    uint64_t version = sl_objects_version(secrets);
+    if (found->version != version)
+        found_clusters_done(found);
+    found->version = version;
+
+    const char *key = destination.server ? sl_sprintf(pass, "server %s", destination.server)
+                                         : sl_sprintf(pass, "name %s", destination.name);
+    secret_range *range = sl_map_get(&found->by_destination, key);
+    if (range)
+        secrets = range->count ? (sl_objects){&secrets.items[range->first], 1} : (sl_objects){0};
+    int r = find_among(clusters_in(pass, secrets), destination, ret, err);
+    if (r < 0 || range)
+        return r;
+
+    range = sl_memo_map_get(&found->by_destination, key, sizeof *range);
+    for (size_t i = 0; i < secrets.count; i++)
+        if (sl_json_at(secrets.items[i].json, "metadata") == (*ret)->metadata)
+            *range = (secret_range){i, 1};
     return 0;
 }
 

@@ -1,11 +1,10 @@
 /* cluster.h: the clusters that Applications can be sent to. Each is a Secret in the home namespace
- * with the label below; the one that Sluice runs in needs none. */
+ * of sl_kind_cluster_secret; the one that Sluice runs in needs none. */
 #pragma once
 
 #include "api/field.h"
 #include "pass/pass.h"
 
-#define SL_SECRET_TYPE_LABEL "argocd.argoproj.io/secret-type"
 #define SL_IN_CLUSTER_NAME "in-cluster"
 #define SL_IN_CLUSTER_SERVER "https://kubernetes.default.svc"
 
@@ -31,12 +30,12 @@ sl_destination sl_destination_parse(sl_field *destination);
 /* Those with a Secret, by its name; then "in-cluster", unless a Secret describes it. */
 sl_known_clusters sl_clusters_list(sl_pass *pass);
 
-/* Fewer, but with all that the destination may name: among many Secrets, much cheaper. */
-sl_known_clusters sl_clusters_like(sl_pass *pass, sl_destination destination);
+/* Changes whenever that list may have, and parses no Secret. */
+uint64_t sl_clusters_version(sl_pass *pass);
 
-/* The one among `clusters` that a destination names. Fails if there is none, or several. */
-int sl_cluster_find(sl_known_clusters clusters, sl_destination destination,
-                    const sl_known_cluster **ret, sl_error *err);
+/* The cluster that a destination names. Fails if there is none, or several. */
+int sl_cluster_find(sl_pass *pass, sl_destination destination, const sl_known_cluster **ret,
+                    sl_error *err);
 
 /* Whether its Secret lets Sluice use that namespace. */
 bool sl_cluster_has_namespace(const sl_known_cluster *cluster, const char *namespace);

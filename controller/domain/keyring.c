@@ -32,22 +32,41 @@ static const char *const unsupported[] = {
     NULL,
 };
 
-/* ---- Secrets. An "entry" is a Secret's decoded keys, with its name and label beside them. */
+/* ---- Secrets. */
 
-static json_t *entry_of(sl_arena *arena, const json_t *secret)
+/* A Secret in a keyring. */
+typedef struct keyring_entry {
+    const char *name; /* NULL for no entry */
+    bool is_prefix;   /* it is a repo-creds Secret */
+    json_t *data;     /* its keys, decoded */
+} keyring_entry;
+
+static keyring_entry entry_of(sl_arena *arena, const json_t *secret)
 {
-    json_t *entry = sl_arena_json(arena, json_object());
+    keyring_entry entry = {sl_name(secret),
+                           sl_equal(sl_label(secret, SL_SECRET_TYPE_LABEL), "repo-creds"),
+                           sl_arena_json(arena, json_object())};
     const char *key;
     json_t *encoded;
     json_object_foreach (sl_json_at(secret, "data"), key, encoded) {
         /* A value made with `echo` or a YAML block ends in a newline that nobody meant. */
         SL_AUTO_FREE char *value = sl_secret_value(secret, key);
-        sl_json_set_str(entry, key, value ? sl_trim(value) : NULL);
+        sl_json_set_str(entry.data, key, value ? sl_trim(value) : NULL);
     }
-    sl_json_set_str(entry, "/name", sl_name(secret));
-    sl_json_set_bool(entry, "/prefix",
-                     sl_equal(sl_label(secret, SL_SECRET_TYPE_LABEL), "repo-creds"));
     return entry;
+}
+
+/* A keyring goes to jobs, which take JSON. */
+static json_t *entry_to_json(keyring_entry entry)
+{
+    return json_pack("{s:s, s:b, s:O}", "name", entry.name, "isPrefix", entry.is_prefix, "data",
+                     entry.data);
+}
+
+static keyring_entry entry_from_json(const json_t *json)
+{
+    return (keyring_entry){sl_json_str(json, "name"), sl_json_bool(json, "isPrefix"),
+                           sl_json_at(json, "data")};
 }
 
 static json_t *config_map_data(sl_pass *pass, const char *name)
@@ -63,10 +82,10 @@ json_t *sl_keyring(sl_pass *pass, const char *project)
     sl_objects secrets =
         sl_list(pass, sl_ref_in_controller_namespace(pass, &sl_kind_repository_secret, NULL));
     SL_EACH (secret, secrets) {
-        json_t *entry = entry_of(pass->arena, secret->json);
-        const char *owner = sl_json_str(entry, "project");
+        keyring_entry entry = entry_of(pass->arena, secret->json);
+        const char *owner = sl_json_str(entry.data, "project");
         if (!owner || sl_equal(owner, project))
-            json_array_append(entries, entry);
+            json_array_append_new(entries, entry_to_json(entry));
     }
     json_t *known_hosts = config_map_data(pass, "argocd-ssh-known-hosts-cm");
     return sl_pack(pass, "{s:O, s:O*, s:s*, s:s*}", "secrets", entries, "authorities",
@@ -110,26 +129,26 @@ static void copy_text(json_t *to, const char *name, const json_t *from, const ch
         sl_json_set_str(to, name, sl_json_str(from, key));
 }
 
-static int use_entry(json_t *repository, const json_t *entry, sl_error *err)
+static int use_entry(json_t *repository, keyring_entry entry, sl_error *err)
 {
-    const char *name = sl_json_str(entry, "/name");
+    const char *name = entry.name;
     for (const char *const *key = unsupported; *key; key++)
-        if (!sl_one_of(sl_json_str(entry, *key), SL_STRINGS("", "false")))
+        if (!sl_one_of(sl_json_str(entry.data, *key), SL_STRINGS("", "false")))
             return sl_error_set(err, -ENOTSUP, "Secret %s: %s is not supported", name, *key);
 
-    if (has_any(entry, credentials))
+    if (has_any(entry.data, credentials))
         clear_credentials(repository);
     for (const char *const *key = credentials; *key; key++)
-        copy_text(repository, *key, entry, *key);
+        copy_text(repository, *key, entry.data, *key);
     for (const char *const *key = connection; *key; key++)
-        copy_text(repository, *key, entry, *key);
+        copy_text(repository, *key, entry.data, *key);
     for (const char *const *key = switches; *key; key++)
-        if (sl_one_of(sl_json_str(entry, *key), SL_STRINGS("true", "True", "TRUE", "1")))
+        if (sl_one_of(sl_json_str(entry.data, *key), SL_STRINGS("true", "True", "TRUE", "1")))
             sl_json_set_bool(repository, *key, true);
-    copy_text(repository, "ca", entry, "ca.crt");
-    copy_text(repository, "knownHosts", entry, "known_hosts");
+    copy_text(repository, "ca", entry.data, "ca.crt");
+    copy_text(repository, "knownHosts", entry.data, "known_hosts");
 
-    const char *docker_config = sl_json_str(entry, DOCKER_CONFIG);
+    const char *docker_config = sl_json_str(entry.data, DOCKER_CONFIG);
     int r = docker_config ? sl_repository_use_docker_config(repository, docker_config, err) : 0;
     return r < 0 ? sl_error_wrap(err, r, "Secret %s", name) : 0;
 }
@@ -206,24 +225,24 @@ int sl_repository_use_secret(json_t *repository, const json_t *secret, const cha
                              sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
-    const json_t *entry = entry_of(&arena, secret);
+    keyring_entry entry = entry_of(&arena, secret);
     const char *name = sl_name(secret), *type = sl_label(secret, SL_SECRET_TYPE_LABEL);
     if (type)
         return sl_error_set(err, -EPERM,
                             "Secret %s is a %s Secret, which serves only its own address and "
                             "project; name one without the label " SL_SECRET_TYPE_LABEL,
                             name, type);
-    if (!key && sl_json_at(entry, DOCKER_CONFIG))
+    if (!key && sl_json_at(entry.data, DOCKER_CONFIG))
         return use_entry(repository, entry, err);
-    if (!coverage(&arena, repository, sl_json_str(entry, "url")))
+    if (!coverage(&arena, repository, sl_json_str(entry.data, "url")))
         return sl_error_set(err, -EPERM,
                             "Secret %s does not say that it is for %s: give it a key url with "
                             "that address, or a prefix of it",
                             name, sl_json_str(repository, "url"));
 
-    if (key && !use_login(repository, sl_json_str(entry, key)))
+    if (key && !use_login(repository, sl_json_str(entry.data, key)))
         return sl_error_set(err, -EINVAL, "Secret %s: key %s must hold USER:PASSWORD", name, key);
-    if (!key && !has_any(entry, credentials))
+    if (!key && !has_any(entry.data, credentials))
         return sl_error_set(err, -EINVAL,
                             "Secret %s has none of the keys password, bearerToken, sshPrivateKey "
                             "and " DOCKER_CONFIG,
@@ -231,29 +250,29 @@ int sl_repository_use_secret(json_t *repository, const json_t *secret, const cha
     return key ? 0 : use_entry(repository, entry, err);
 }
 
-static size_t fit(sl_arena *arena, const json_t *repository, const json_t *entry)
+static size_t fit(sl_arena *arena, const json_t *repository, keyring_entry entry)
 {
     bool oci = sl_equal(sl_json_str(repository, "type"), "oci");
-    const char *url = sl_json_str(entry, "url");
-    const char *docker_config = sl_json_str(entry, DOCKER_CONFIG);
+    const char *url = sl_json_str(entry.data, "url");
+    const char *docker_config = sl_json_str(entry.data, DOCKER_CONFIG);
     if (!url)
         return oci && docker_config && docker_login(arena, repository, docker_config);
 
     /* A registry's URL stops short of the chart, so there a repository Secret is a prefix too. */
     size_t covered = coverage(arena, repository, url);
-    return covered == SIZE_MAX || oci || sl_json_bool(entry, "/prefix") ? covered : 0;
+    return covered == SIZE_MAX || oci || entry.is_prefix ? covered : 0;
 }
 
 /* The closest of the repository Secrets or of the repo-creds, the project's own first. */
-static const json_t *best_entry(sl_arena *arena, const json_t *keyring, const json_t *repository,
+static keyring_entry best_entry(sl_arena *arena, const json_t *keyring, const json_t *repository,
                                 bool prefix)
 {
-    const json_t *best = NULL;
+    keyring_entry best = {0};
     size_t most = 0;
-    SL_JSON_EACH (entry, sl_json_at(keyring, "secrets")) {
-        size_t covered =
-            sl_json_bool(entry, "/prefix") == prefix ? fit(arena, repository, entry) : 0;
-        if (covered > most || (covered && covered == most && sl_json_at(entry, "project"))) {
+    SL_JSON_EACH (json, sl_json_at(keyring, "secrets")) {
+        keyring_entry entry = entry_from_json(json);
+        size_t covered = entry.is_prefix == prefix ? fit(arena, repository, entry) : 0;
+        if (covered > most || (covered && covered == most && sl_json_at(entry.data, "project"))) {
             most = covered;
             best = entry;
         }
@@ -291,11 +310,12 @@ int sl_repository_use_keyring(sl_arena *arena, json_t *repository, const json_t 
     if (sl_equal(address->scheme, "ssh"))
         copy_text(repository, "knownHosts", keyring, "knownHosts");
 
-    const json_t *own = best_entry(arena, keyring, repository, false);
-    const json_t *shared =
-        has_any(own, credentials) ? NULL : best_entry(arena, keyring, repository, true);
-    int r = shared ? use_entry(repository, shared, err) : 0;
-    if (r == 0 && own)
+    keyring_entry own = best_entry(arena, keyring, repository, false);
+    keyring_entry shared = has_any(own.data, credentials)
+                               ? (keyring_entry){0}
+                               : best_entry(arena, keyring, repository, true);
+    int r = shared.name ? use_entry(repository, shared, err) : 0;
+    if (r == 0 && own.name)
         r = use_entry(repository, own, err);
     if (r < 0)
         return r;

@@ -1,7 +1,5 @@
 #include "domain/window.h"
 
-#include <string.h>
-
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -80,8 +78,7 @@ static sl_destination destination_of(sl_pass *pass, const json_t *application)
     sl_field *field = sl_field_root(pass->arena, sl_json_at(application, "spec", "destination"));
     sl_destination destination = sl_destination_parse(field);
     const sl_known_cluster *cluster = NULL;
-    if (sl_field_check(field, NULL) < 0 ||
-        sl_cluster_find(sl_clusters_like(pass, destination), destination, &cluster, NULL) < 0)
+    if (sl_field_check(field, NULL) < 0 || sl_cluster_find(pass, destination, &cluster, NULL) < 0)
         return destination;
     return (sl_destination){cluster->server, cluster->name, destination.namespace};
 }
@@ -137,14 +134,26 @@ static const char *blocked_reason(sl_pass *pass, windows all, const json_t *appl
     return closed && !allowed ? sl_sprintf(pass, "%s is closed", closed->title) : NULL;
 }
 
+typedef struct checked_projects {
+    uint64_t version;
+    bool have_windows;
+} checked_projects;
+
+SL_MEMO_SLOT(last_checked, checked_projects, NULL)
+
 bool sl_windows_exist(sl_pass *pass)
 {
     sl_objects projects =
         sl_list_unparsed(pass, sl_ref_in_controller_namespace(pass, &sl_kind_app_project, NULL));
-    SL_EACH (project, projects)
-        if (strstr(project->text, "\"syncWindows\""))
-            return true;
-    return false;
+    checked_projects *checked = last_checked(pass);
+    uint64_t version = sl_objects_version(projects);
+    if (checked->version != version) {
+        *checked = (checked_projects){version};
+        SL_EACH (project, projects)
+            checked->have_windows |=
+                sl_json_at(sl_parsed(pass, project), "spec", "syncWindows") != NULL;
+    }
+    return checked->have_windows;
 }
 
 const char *sl_windows_deny(sl_pass *pass, const json_t *application, sl_sync_request request)

@@ -41,7 +41,7 @@ sl_store *sl_cache_store(sl_cache *cache)
 
 static sl_ref secrets_ref(const sl_cache *cache)
 {
-    return (sl_ref){NULL, &sl_kind_secret, cache->options.home_namespace};
+    return (sl_ref){NULL, &sl_kind_cluster_secret, cache->options.home_namespace};
 }
 
 /* A new reference, or NULL. */

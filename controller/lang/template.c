@@ -52,7 +52,7 @@ typedef struct walk {
     sl_template_options options;
     sl_error *err;
     int64_t steps; /* that are left */
-    sl_buf path;   /* after an error, of the string at error */
+    sl_buf path;   /* after an error, of the string that caused it */
 } walk;
 
 /* Argo CD passes these as maps of strings, so templates count on "" for a key that they lack. */
@@ -116,10 +116,19 @@ static int render_string(walk *w, const char *text, char **ret)
     return 0;
 }
 
+static void report_steps(const walk *w)
+{
+    if (w->options.spent)
+        *w->options.spent += SL_TEMPLATE_MAX_STEPS - w->steps;
+}
+
 int sl_template_render(const char *text, json_t *data, sl_template_options options, char **ret,
                        sl_error *err)
 {
-    return render_string(&(walk){data, options, err, SL_TEMPLATE_MAX_STEPS}, text, ret);
+    walk w = {data, options, err, SL_TEMPLATE_MAX_STEPS};
+    int r = render_string(&w, text, ret);
+    report_steps(&w);
+    return r;
 }
 
 static int render_value(walk *w, json_t *value, json_t **ret);
@@ -188,6 +197,7 @@ int sl_template_render_json(json_t *value, json_t *data, sl_template_options opt
     int r = render_value(&w, value, ret);
     if (r < 0 && w.path.length)
         sl_error_prefix(err, "%s", sl_buf_text(&w.path));
+    report_steps(&w);
     sl_buf_done(&w.path);
     return r;
 }

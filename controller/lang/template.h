@@ -31,6 +31,7 @@ typedef enum sl_template_missing {
 typedef struct sl_template_options {
     sl_template_syntax syntax;
     sl_template_missing missing;
+    int64_t *spent; /* optional: the steps that each rendering takes are added to it */
 } sl_template_options;
 
 /* Applies one entry of `goTemplateOptions`, such as "missingkey=error". */

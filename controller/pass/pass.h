@@ -103,6 +103,8 @@ sl_objects sl_owned(sl_pass *pass, const sl_object *owner, const sl_kind *kind);
 sl_objects sl_list_unparsed(sl_pass *pass, sl_ref ref);
 sl_objects sl_owned_unparsed(sl_pass *pass, const sl_object *owner, const sl_kind *kind);
 json_t *sl_parsed(sl_pass *pass, sl_object *object);
+/* A hash, never 0, that changes whenever one of the objects does, or one is added or removed. */
+uint64_t sl_objects_version(sl_objects objects);
 
 /* Why ref's kind cannot be watched, or NULL. Check it before reading a kind that may be forbidden
  * or in a cluster that may be down, to report that instead of waiting in silence. */

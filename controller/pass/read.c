@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/meta.h"
+#include "base/encode.h"
 #include "base/text.h"
 #include "pass/pass.h"
 
@@ -66,6 +67,14 @@ json_t *sl_parsed(sl_pass *pass, sl_object *object)
     if (!object->json)
         object->json = sl_keep(pass, sl_json_load_stored(object->text));
     return object->json;
+}
+
+uint64_t sl_objects_version(sl_objects objects)
+{
+    uint64_t hash = SL_HASH_SEED;
+    SL_EACH (object, objects)
+        hash = sl_hash(hash ^ object->version, object->uid);
+    return hash | 1;
 }
 
 static const char *namespace_of(sl_ref ref)

@@ -24,8 +24,7 @@ static int find_cluster(app_context *app, sl_error *err)
     sl_destination destination = app->spec.destination;
     if (!destination.server && !destination.name)
         return sl_error_set(err, -EINVAL, "spec.destination: needs either server or name");
-    int r =
-        sl_cluster_find(sl_clusters_like(app->pass, destination), destination, &app->cluster, err);
+    int r = sl_cluster_find(app->pass, destination, &app->cluster, err);
     return r < 0 ? sl_error_wrap(err, r, "spec.destination") : 0;
 }
 

@@ -33,10 +33,12 @@ static int render_offline(sl_arena *arena, json_t *object, appset_spec *spec,
         return r;
 
     const char *name;
-    json_t *application;
-    json_object_foreach (rendering->applications, name, application)
+    json_t *text;
+    json_object_foreach (rendering->texts, name, text) {
+        json_auto_t *application = sl_json_load_stored(json_string_value(text));
         if ((r = check_application(arena, &spec->strategy, application, err)) < 0)
             return r;
+    }
     const char *duplicate = json_object_iter_key(json_object_iter(rendering->duplicates));
     return duplicate ? sl_error_set(err, -EINVAL, APPSET_DUPLICATE_NAME, duplicate) : 0;
 }
@@ -61,13 +63,14 @@ static void print_application(sl_arena *arena, json_t *application, sl_buf *out)
     sl_buf_putc(out, '\n');
 }
 
-static void print_wave(sl_arena *arena, const appset_strategy *strategy, size_t wave,
-                       json_t *applications, sl_buf *out)
+static void print_wave(sl_arena *arena, const appset_strategy *strategy, size_t wave, json_t *texts,
+                       sl_buf *out)
 {
     bool any = false;
     const char *name;
-    json_t *application;
-    json_object_foreach (applications, name, application) {
+    json_t *text;
+    json_object_foreach (texts, name, text) {
+        json_auto_t *application = sl_json_load_stored(json_string_value(text));
         if (appset_wave_of(strategy, sl_json_at(application, "metadata", "labels"), 0) != wave)
             continue;
         if (!any && wave == APPSET_NO_WAVE)
@@ -92,12 +95,12 @@ int sl_appset_preview(sl_arena *arena, json_t *object, sl_buf *out, sl_error *er
             sl_buf_printf(out, " (maxUpdate %d%s)", (int)wave->max_update.value,
                           wave->max_update.percent ? "%" : "");
         sl_buf_putc(out, '\n');
-        print_wave(arena, &spec.strategy, i, rendering.applications, out);
+        print_wave(arena, &spec.strategy, i, rendering.texts, out);
         for (size_t gate = 0; gate < wave->gates.count; gate++)
             sl_buf_printf(out, "  then gate %zu (%s)\n", gate + 1,
                           appset_gate_name(&wave->gates.items[gate]));
     }
-    print_wave(arena, &spec.strategy, APPSET_NO_WAVE, rendering.applications, out);
+    print_wave(arena, &spec.strategy, APPSET_NO_WAVE, rendering.texts, out);
     SL_EACH (skipped, rendering.skipped)
         sl_buf_printf(out, "not shown: %s\n", *skipped);
     return 0;

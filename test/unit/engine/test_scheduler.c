@@ -96,7 +96,7 @@ static void run(sl_planner_fn *plan, size_t count)
 
     SL_AUTO_FREE char *url = sl_base64_encode(home.server, strlen(home.server));
     json_auto_t *data = json_pack("{s:s}", "server", url);
-    fill(sl_cache_store(cache), &sl_kind_secret, 1, data);
+    fill(sl_cache_store(cache), &sl_kind_cluster_secret, 1, data);
     const sl_planner planner = {"test", &sl_kind_config_map, plan};
     sl_registration registration = {&planner,
                                     fill(sl_cache_store(cache), planner.kind, count, NULL)};

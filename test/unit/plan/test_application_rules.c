@@ -121,7 +121,7 @@ static void check_project(void **state)
     STAGE(s, AUTOMATED);
     add_project(&s, row->project);
     if (row->cluster)
-        scene_add(&s.scene, &sl_kind_secret,
+        scene_add(&s.scene, &sl_kind_cluster_secret,
                   sl_arena_format(&s.scene.arena,
                                   "{metadata: {name: c, labels: {argocd.argoproj.io/secret-type: "
                                   "cluster}}, data: {name: aW4tY2x1c3Rlcg==, server: "

@@ -97,7 +97,7 @@ static void check_generation(void **state)
 {
     const struct generation *row = *state;
     SCENE(s);
-    scene_add(&s, &sl_kind_secret,
+    scene_add(&s, &sl_kind_cluster_secret,
               "{metadata: {name: eu, labels: {argocd.argoproj.io/secret-type: cluster, tier: prod},"
               " annotations: {team: a, " SL_LAST_APPLIED ": token}},"
               " data: {name: RVVfV2VzdA==, server: aHR0cHM6Ly9ldS50ZXN0}}");
@@ -224,7 +224,7 @@ static void a_new_commit_or_cluster_generates_again(scene *s)
     scene_answer(s, scene_find_call(s, "git-listing"), "{z: null}");
     web_settle(s);
     assert_string_equal(names(s), "in-cluster-z");
-    scene_add(s, &sl_kind_secret,
+    scene_add(s, &sl_kind_cluster_secret,
               "{metadata: {name: eu, labels: {argocd.argoproj.io/secret-type: cluster}},"
               " data: {name: ZXU=, server: aHR0cHM6Ly9ldS50ZXN0}}");
     web_settle(s);

@@ -19,7 +19,7 @@ static const struct row {
     {"Asia/Jerusalem"},   {"Africa/Cairo"},        {"Africa/Casablanca"}, {"Etc/UTC"},
 };
 
-static char *folder;
+static const char *folder;
 
 static int64_t offset_at(const json_t *zone, int64_t second)
 {
@@ -64,10 +64,9 @@ static int compile(const char *bloat)
 
 int main(void)
 {
-    if (sl_folder_make_unique("/tmp", &folder, NULL) < 0)
+    SL_AUTO_FOLDER char *made = NULL;
+    if (sl_folder_make_unique("/tmp", &made, NULL) < 0)
         return 1;
-    int failed = compile("slim") < 0 || compile("fat") < 0 || RUN_ROWS(rows, check_row);
-    sl_folder_remove(folder);
-    free(folder);
-    return failed;
+    folder = made;
+    return compile("slim") < 0 || compile("fat") < 0 || RUN_ROWS(rows, check_row);
 }

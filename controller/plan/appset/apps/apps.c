@@ -33,14 +33,10 @@ static int regenerate(appset_run *run, const char *spec_mark)
     if (r < 0 || pass->missing)
         return -EAGAIN;
 
-    json_t *texts = sl_pack(pass, "{}"), *application;
-    const char *name;
-    json_object_foreach (rendering.applications, name, application)
-        sl_json_set_str(texts, name, sl_arena_own(pass->arena, sl_json_dump(application)));
     json_int_t cache_generation = sl_json_int(pass->memo, GENERATED, "edition") + 1;
     json_object_set_new(pass->memo, GENERATED,
                         json_pack("{s:I, s:s, s:O, s:O, s:O}", "edition", cache_generation, "spec",
-                                  spec_mark, "inputs", generation.inputs, "texts", texts,
+                                  spec_mark, "inputs", generation.inputs, "texts", rendering.texts,
                                   "duplicates", rendering.duplicates));
     return 0;
 }

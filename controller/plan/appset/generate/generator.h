@@ -2,6 +2,7 @@
  * nested for Go templates, and flat, with dots in its keys, for the other syntax. */
 #pragma once
 
+#include "domain/cluster.h"
 #include "pass/pass.h"
 #include "plan/appset/spec.h"
 
@@ -19,7 +20,11 @@ typedef struct appset_generation {
     const appset_spec *spec;
     /* All that the rows depend on besides the spec, for appset_inputs_stand(). */
     json_t *inputs;
-    json_t *outer_row; /* within a matrix's second generator: the row of its first */
+
+    /* The rest is set while the generators run. */
+    int64_t *steps;              /* that the generators have taken so far */
+    sl_known_clusters *clusters; /* listed once, since a matrix asks for them at each row */
+    json_t *outer_row;           /* within a matrix's second generator: the row of its first */
 } appset_generation;
 
 /* The rows of one entry of `generators`, after its selector. Errors begin with its path. */

@@ -5,15 +5,10 @@
 #include "domain/cluster.h"
 #include "plan/appset/generate/row.h"
 
-/* Changes whenever a Secret in the home namespace does, and parses none. */
+/* Changes whenever a cluster Secret does. */
 static const char *secrets_mark(sl_pass *pass)
 {
-    sl_objects secrets =
-        sl_list_unparsed(pass, sl_ref_in_controller_namespace(pass, &sl_kind_secret, NULL));
-    uint64_t newest = 0;
-    SL_EACH (secret, secrets)
-        newest = SL_MAX(newest, secret->version);
-    return sl_sprintf(pass, "%zu at %" PRIu64, secrets.count, newest);
+    return sl_sprintf(pass, "%" PRIx64, sl_clusters_version(pass));
 }
 
 bool appset_clusters_stand(sl_pass *pass, const json_t *inputs)
@@ -56,15 +51,22 @@ int appset_generate_clusters(appset_generation *generation, sl_field *generator,
     sl_pass *pass = generation->pass;
     if (!pass)
         return sl_error_set(err, -SL_EOFFLINE, "%s: needs a cluster", sl_field_path(generator));
-    sl_json_set_str(generation->inputs, "secrets", secrets_mark(pass));
+    if (generation->clusters->count == 0) {
+        sl_json_set_str(generation->inputs, "secrets", secrets_mark(pass));
+        *generation->clusters = sl_clusters_list(pass);
+    }
 
     json_t *found = sl_keep(pass, json_array());
-    sl_known_clusters clusters = sl_clusters_list(pass);
-    SL_EACH (cluster, clusters) {
+    SL_EACH (cluster, *generation->clusters) {
+        int r = appset_generator_spend(generation, generator, NULL, err);
+        if (r < 0)
+            return r;
         if (!selected(sl_json_at(generator->value, "selector"), cluster))
             continue;
         json_t *row = row_of(generation, cluster);
-        int r = appset_row_add_values(generation, generator, row, err);
+        r = appset_generator_spend(generation, generator, row, err);
+        if (r == 0)
+            r = appset_row_add_values(generation, generator, row, err);
         if (r < 0)
             return r;
         json_array_append(found, row);

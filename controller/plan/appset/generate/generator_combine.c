@@ -14,11 +14,9 @@ static int generate_second(appset_generation *generation, sl_field *second, json
     json_object_del(sl_json_at(bare, type), "values");
 
     sl_field rendered = *second;
-    int r = sl_template_render_json(bare, first_row, generation->spec->templating, &rendered.value,
-                                    err);
+    int r = appset_generator_render(generation, second, bare, first_row, &rendered.value, err);
     if (r < 0)
-        return sl_error_wrap(err, r, "%s", sl_field_path(second));
-    sl_arena_json(arena, rendered.value);
+        return r;
     sl_json_set(sl_json_at(rendered.value, type), "values",
                 sl_json_at(second->value, type, "values"));
 
@@ -63,7 +61,10 @@ int appset_generate_matrix(appset_generation *generation, sl_field *generator, j
             if (clash)
                 return sl_error_set(err, -EINVAL, "%s: its generators disagree on \"%s\"",
                                     sl_field_path(generator), clash);
-            json_array_append(rows, appset_row_overlay(generation->arena, second, first));
+            json_t *row = appset_row_overlay(generation->arena, second, first);
+            if ((r = appset_generator_spend(generation, generator, row, err)) < 0)
+                return r;
+            json_array_append(rows, row);
         }
     }
     return waiting ? -EINPROGRESS : 0;
@@ -105,9 +106,15 @@ int appset_generate_merge(appset_generation *generation, sl_field *generator, js
         int r = generate_keyed(generation, sl_field_item(children, i), merge_keys, &keyed, err);
         if (r < 0)
             return r;
-        json_object_foreach (merged, key, row)
-            json_object_set(merged, key,
-                            appset_row_overlay(generation->arena, row, sl_json_at(keyed, key)));
+        json_object_foreach (keyed, key, row) {
+            json_t *base = json_object_get(merged, key);
+            if (!base)
+                continue;
+            json_t *both = appset_row_overlay(generation->arena, base, row);
+            if ((r = appset_generator_spend(generation, generator, both, err)) < 0)
+                return r;
+            json_object_set(merged, key, both);
+        }
         merged = merged ? merged : keyed;
     }
     json_object_foreach (merged, key, row)

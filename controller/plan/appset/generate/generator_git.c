@@ -117,6 +117,9 @@ static int add_row(const appset_generation *generation, sl_field *git, const cha
                    const char *file, json_t *fields, json_t *rows, sl_error *err)
 {
     sl_arena *arena = generation->arena;
+    int r = appset_generator_spend(generation, git, fields, err);
+    if (r < 0)
+        return r;
     json_t *row = appset_rows_nest(generation) ? sl_arena_json(arena, json_deep_copy(fields))
                                                : appset_row_flat(arena, fields);
     add_path(generation, sl_json_str(git->value, "pathParamPrefix"), directory, file, row);

@@ -4,9 +4,13 @@
 #include "base/yaml.h"
 #include "plan/appset/generate/row.h"
 
-static int add_rows(const appset_generation *generation, json_t *elements, const char *path,
+static int add_rows(const appset_generation *generation, json_t *elements, const sl_field *field,
                     json_t *rows, sl_error *err)
 {
+    const char *path = sl_field_path(field);
+    int r = appset_generator_spend(generation, field, elements, err);
+    if (r < 0)
+        return r;
     if (elements && !json_is_null(elements) && !json_is_array(elements))
         return sl_error_set(err, -EINVAL, "%s: must be a list", path);
     SL_JSON_EACH (element, elements) {
@@ -23,7 +27,7 @@ int appset_generate_list(appset_generation *generation, sl_field *generator, jso
                          sl_error *err)
 {
     sl_field *elements = sl_field_at(generator, "elements");
-    int r = add_rows(generation, elements->value, sl_field_path(elements), rows, err);
+    int r = add_rows(generation, elements->value, elements, rows, err);
     sl_field *yaml = sl_field_at(generator, "elementsYaml");
     const char *text = json_string_value(yaml->value);
     if (r < 0 || !text)
@@ -33,5 +37,5 @@ int appset_generate_list(appset_generation *generation, sl_field *generator, jso
     r = sl_yaml_parse(text, strlen(text), &parsed, err);
     if (r < 0)
         return sl_error_wrap(err, r, "%s", sl_field_path(yaml));
-    return add_rows(generation, parsed, sl_field_path(yaml), rows, err);
+    return add_rows(generation, parsed, yaml, rows, err);
 }

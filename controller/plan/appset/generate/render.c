@@ -5,15 +5,42 @@
 #include "api/argo.h"
 #include "api/meta.h"
 #include "base/alloc.h"
-#include "base/regex.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "plan/appset/generate/row.h"
-#include "plan/source/source.h"
 
-#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyz0123456789"
-#define MAX_NAME_LENGTH 253
-#define MAX_LABEL_LENGTH 63
+#define STEPS_PER_PASS 500000
+/* Copying and printing this much of an Application takes about as long as one step. */
+#define PRINTED_BYTES_PER_STEP 16
+
+/* How far rendering has come. It holds a reference to each of its JSON values. */
+typedef struct progress {
+    int64_t generation; /* of the set */
+    json_t *inputs;
+    json_t *rows; /* an array of rows for each entry of `generators`; NULL until they have run */
+    size_t entry, row; /* the next to render */
+    json_t *texts, *duplicates;
+    int64_t steps;
+    size_t bytes;
+
+    /* A failure that the same spec and inputs would only meet again. */
+    int code;
+    const char *reason;
+    char *error;
+} progress;
+
+static void progress_done(void *value)
+{
+    progress *done = value;
+    json_decref(done->inputs);
+    json_decref(done->rows);
+    json_decref(done->texts);
+    json_decref(done->duplicates);
+    free(done->error);
+    *done = (progress){0};
+}
+
+SL_MEMO_SLOT(kept_progress, progress, progress_done)
 
 /* A generator's template overrides the set's, except where it is empty: Argo CD's CRD makes people
  * write `project: ""` there. */
@@ -43,10 +70,9 @@ void appset_add_finalizer(json_t *application, json_t *finalizer)
 }
 
 /* An Application's lists are replaced whole by a strategic merge, all but its finalizers. */
-static int apply_patch(const appset_generation *generation, json_t *row, json_t **application,
+static int apply_patch(sl_arena *arena, const appset_spec *spec, json_t *row, json_t **application,
                        sl_error *err)
 {
-    const appset_spec *spec = generation->spec;
     SL_AUTO_FREE char *text = NULL;
     json_auto_t *patch = NULL;
     int r = sl_template_render(spec->template_patch, row, spec->templating, &text, err);
@@ -55,13 +81,13 @@ static int apply_patch(const appset_generation *generation, json_t *row, json_t 
     if (r < 0 || json_is_null(patch))
         return r;
 
-    sl_field *field = sl_field_root(generation->arena, patch);
+    sl_field *field = sl_field_root(arena, patch);
     appset_template_check(field);
     r = sl_field_check(field, err);
     if (r < 0)
         return r;
 
-    json_t *patched = sl_arena_json(generation->arena, sl_json_merge(*application, patch));
+    json_t *patched = sl_arena_json(arena, sl_json_merge(*application, patch));
     SL_JSON_EACH (finalizer, sl_json_at(*application, "metadata", "finalizers"))
         appset_add_finalizer(patched, finalizer);
     sl_json_set(sl_json_ensure(patched, "spec"), "project",
@@ -70,20 +96,19 @@ static int apply_patch(const appset_generation *generation, json_t *row, json_t 
     return 0;
 }
 
-static int render_row(const appset_generation *generation, json_t *template, json_t *row,
-                      json_t **ret, sl_error *err)
+static int render_application(sl_arena *arena, const appset_spec *spec, json_t *template,
+                              json_t *row, json_t **ret, sl_error *err)
 {
-    const appset_spec *spec = generation->spec;
     json_t *application = NULL;
     int r = sl_template_render_json(template, row, spec->templating, &application, err);
     if (r < 0)
         return sl_error_wrap(err, r, "spec.template");
-    application = sl_arena_json(generation->arena, application);
+    application = sl_arena_json(arena, application);
 
     json_t *metadata = sl_json_ensure(application, "metadata");
     if (!spec->preserves_resources && json_array_size(sl_json_at(metadata, "finalizers")) == 0)
         json_object_set_new(metadata, "finalizers", json_pack("[s]", SL_RESOURCES_FINALIZER));
-    if (spec->template_patch && (r = apply_patch(generation, row, &application, err)) < 0)
+    if (spec->template_patch && (r = apply_patch(arena, spec, row, &application, err)) < 0)
         return sl_error_wrap(err, r, "spec.templatePatch");
     json_object_del(sl_json_at(application, "metadata"), "namespace");
     sl_json_ensure(application, "spec");
@@ -91,35 +116,97 @@ static int render_row(const appset_generation *generation, json_t *template, jso
     return 0;
 }
 
-static int render_entry(appset_generation *generation, sl_field *entry, appset_rendering *rendering,
-                        sl_error *err)
+static int check_budget(const progress *done, sl_error *err)
 {
-    json_t *rows = NULL, *application = NULL;
-    rendering->reason = APPSET_GENERATOR_FAILED;
-    int r = appset_generate(generation, entry, &rows, err);
+    if (done->steps > APPSET_MAX_TEMPLATE_STEPS)
+        return sl_error_set(
+            err, -E2BIG,
+            "spec.template: takes more than %d steps for all Applications together; "
+            "simplify it, or split the set",
+            APPSET_MAX_TEMPLATE_STEPS);
+    if (done->bytes > APPSET_MAX_RENDERED_MIB * SL_MIB)
+        return sl_error_set(
+            err, -E2BIG,
+            "spec.template: renders more than %d MiB for all Applications together; "
+            "move values into files, or split the set",
+            APPSET_MAX_RENDERED_MIB);
+    return 0;
+}
+
+/* Only the Application's text is kept, which is a tenth of the size of its tree. */
+static int render_row(const appset_generation *generation, sl_field *entry, json_t *row,
+                      progress *done, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    appset_spec spec = *generation->spec;
+    spec.templating.spent = &done->steps;
+    json_t *template = overridden(&arena, spec.template,
+                                  sl_json_at(appset_generator_of(entry)->value, "template"));
+    json_t *application = NULL;
+    int r = render_application(&arena, &spec, template, row, &application, err);
     if (r < 0)
         return r;
-    if (json_array_size(rows) + json_object_size(rendering->applications) > APPSET_MAX_APPLICATIONS)
-        return sl_error_set(err, -E2BIG, "spec.generators: make more than %d Applications",
-                            APPSET_MAX_APPLICATIONS);
 
-    rendering->reason = APPSET_TEMPLATE_FAILED;
-    json_t *template = overridden(generation->arena, generation->spec->template,
-                                  sl_json_at(appset_generator_of(entry)->value, "template"));
-    SL_JSON_EACH (row, rows) {
-        r = render_row(generation, template, row, &application, err);
-        if (r < 0) {
-            sl_error cause = *err;
-            return sl_error_set(err, r, "%s (row %zu of %s)", cause.text, row_index + 1,
-                                sl_field_path(entry));
+    SL_AUTO_FREE char *text = sl_json_dump(application);
+    done->bytes += strlen(text);
+    done->steps += (int64_t)(strlen(text) / PRINTED_BYTES_PER_STEP);
+    const char *name = sl_or(sl_name(application), "");
+    if (json_object_get(done->texts, name))
+        json_object_set_new(done->duplicates, name, json_true());
+    else
+        sl_json_set_str(done->texts, name, text);
+    return check_budget(done, err);
+}
+
+static int render_slice(const appset_generation *generation, progress *done, sl_error *err)
+{
+    int64_t last_step = generation->pass ? done->steps + STEPS_PER_PASS : INT64_MAX;
+    for (; done->entry < json_array_size(done->rows); done->entry++, done->row = 0) {
+        sl_field *entry = sl_field_item(generation->spec->generators, done->entry);
+        const json_t *rows = json_array_get(done->rows, done->entry);
+        for (; done->row < json_array_size(rows); done->row++) {
+            if (done->steps > last_step) {
+                sl_wake_at(generation->pass, generation->pass->now_ms);
+                return -EINPROGRESS;
+            }
+            sl_error why;
+            int r = render_row(generation, entry, json_array_get(rows, done->row), done, &why);
+            if (r < 0)
+                return sl_error_set(err, r, "%s (row %zu of %s)", why.text, done->row + 1,
+                                    sl_field_path(entry));
         }
-        const char *name = sl_or(sl_name(application), "");
-        if (json_object_get(rendering->applications, name))
-            json_object_set_new(rendering->duplicates, name, json_true());
-        else
-            json_object_set(rendering->applications, name, application);
     }
     return 0;
+}
+
+static int run_generators(appset_generation generation, json_t *all_rows, sl_strings *skipped,
+                          sl_error *err)
+{
+    sl_field *entries = generation.spec->generators;
+    int64_t steps = 0;
+    sl_known_clusters clusters = {0};
+    generation.steps = &steps;
+    generation.clusters = &clusters;
+    size_t count = 0;
+    bool waiting = false;
+    for (size_t i = 0; i < sl_field_count(entries); i++) {
+        json_t *rows = NULL;
+        sl_error why = {0};
+        int r = appset_generate(&generation, sl_field_item(entries, i), &rows, &why);
+        if (r == -EINPROGRESS)
+            waiting = true;
+        else if (r == -SL_EOFFLINE && !generation.pass)
+            *SL_PUSH(generation.arena, *skipped) = sl_arena_strdup(generation.arena, why.text);
+        else if (r < 0)
+            return sl_error_set(err, r, "%s", why.text);
+
+        json_array_append(all_rows, r < 0 ? json_null() : rows);
+        count += json_array_size(json_array_get(all_rows, i));
+        if (count > APPSET_MAX_APPLICATIONS)
+            return sl_error_set(err, -E2BIG, "spec.generators: make more than %d Applications",
+                                APPSET_MAX_APPLICATIONS);
+    }
+    return waiting || (generation.pass && generation.pass->missing) ? -EINPROGRESS : 0;
 }
 
 static json_t *sorted_by_key(sl_arena *arena, json_t *object)
@@ -135,62 +222,65 @@ static json_t *sorted_by_key(sl_arena *arena, json_t *object)
     return sorted;
 }
 
+static void keep_failure(progress *done, int code, const char *reason, const sl_error *why)
+{
+    json_decref(SL_TAKE(done->rows));
+    json_decref(SL_TAKE(done->texts));
+    done->code = code;
+    done->reason = reason;
+    done->error = sl_strdup(why->text);
+}
+
+/* Runs the generators. Of their failures, only a limit is sure to last, and is kept. */
+static int begin(appset_generation *generation, progress *done, sl_strings *skipped, sl_error *err)
+{
+    progress_done(done);
+    json_auto_t *rows = json_array();
+    sl_error why = {0};
+    int r = run_generators(*generation, rows, skipped, &why);
+    if (r < 0 && r != -E2BIG)
+        return sl_error_set(err, r, "%s", why.text);
+
+    *done = (progress){generation->pass ? sl_generation(generation->pass->self->json) : 0,
+                       json_incref(generation->inputs), json_incref(rows), .texts = json_object(),
+                       .duplicates = json_object()};
+    if (r < 0)
+        keep_failure(done, r, APPSET_GENERATOR_FAILED, &why);
+    return 0;
+}
+
+static bool still_stands(sl_pass *pass, const progress *done)
+{
+    return done->inputs && done->generation == sl_generation(pass->self->json) &&
+           appset_inputs_stand(pass, done->inputs);
+}
+
 int appset_render(appset_generation *generation, appset_rendering *ret, sl_error *err)
 {
+    SL_CLEANUP(progress_done) progress offline = {0};
     sl_arena *arena = generation->arena;
-    sl_field *entries = generation->spec->generators;
-    *ret = (appset_rendering){sl_arena_pack(arena, "{}"), sl_arena_pack(arena, "{}")};
-    bool waiting = false;
-    for (size_t i = 0; i < sl_field_count(entries); i++) {
-        sl_error why = {0};
-        int r = render_entry(generation, sl_field_item(entries, i), ret, &why);
-        if (r == -EINPROGRESS)
-            waiting = true;
-        else if (r == -SL_EOFFLINE && !generation->pass)
-            *SL_PUSH(arena, ret->skipped) = sl_arena_strdup(arena, why.text);
-        else if (r < 0)
-            return sl_error_set(err, r, "%s", why.text);
+    progress *done = generation->pass ? kept_progress(generation->pass) : &offline;
+    *ret = (appset_rendering){.reason = APPSET_GENERATOR_FAILED};
+    int r = generation->pass && still_stands(generation->pass, done)
+                ? 0
+                : begin(generation, done, &ret->skipped, err);
+    if (r < 0)
+        return r;
+
+    sl_error why;
+    r = done->code ? 0 : render_slice(generation, done, &why);
+    if (r == -EINPROGRESS)
+        return r;
+    if (r < 0)
+        keep_failure(done, r, APPSET_TEMPLATE_FAILED, &why);
+    if (done->code) {
+        ret->reason = done->reason;
+        return sl_error_set(err, done->code, "%s", done->error);
     }
-    ret->applications = sorted_by_key(arena, ret->applications);
-    return waiting ? -EINPROGRESS : 0;
-}
 
-/* Made of letters, digits and `inner`, and with none of those at either end. */
-static bool is_token(const char *text, size_t max_length, const char *allowed, const char *inner)
-{
-    size_t length = strlen(text);
-    return length > 0 && length <= max_length && strspn(text, allowed) == length &&
-           !strchr(inner, text[0]) && !strchr(inner, text[length - 1]);
-}
-
-const char *appset_application_error(sl_arena *arena, const json_t *application)
-{
-    const char *name = sl_or(sl_name(application), "");
-    if (!is_token(name, MAX_NAME_LENGTH, ALPHANUMERIC "-.", "-."))
-        return sl_arena_format(arena,
-                               "spec.template.metadata.name: \"%.64s\" is not a valid name: use "
-                               "lower-case letters, digits, '-' and '.'",
-                               name);
-    const char *key;
-    json_t *value, *labels = sl_json_at(application, "metadata", "labels");
-    json_object_foreach (labels, key, value) {
-        const char *text = json_string_value(value);
-        if (!sl_empty(text) &&
-            !is_token(text, MAX_LABEL_LENGTH, ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZ-._", "-._"))
-            return sl_arena_format(
-                arena, "spec.template.metadata.labels.%s: \"%.64s\" is not a valid label for %s",
-                key, text, name);
-    }
-    return NULL;
-}
-
-bool appset_follows_moving_revision(sl_arena *arena, json_t *spec)
-{
-    static const char exact[] =
-        "^([0-9a-f]{40}|(sha256:)?[0-9a-f]{64}|v?\\d+\\.\\d+\\.\\d+([-+_][\\w.+-]+)?)$";
-    sl_sources sources = sl_sources_parse(sl_field_root(arena, spec));
-    SL_EACH (source, sources)
-        if (sl_regex_test(exact, sl_or(source->target_revision, ""), NULL) != 1)
-            return true;
-    return false;
+    generation->inputs = sl_arena_json(arena, SL_TAKE(done->inputs));
+    ret->duplicates = sl_arena_json(arena, SL_TAKE(done->duplicates));
+    ret->texts = sorted_by_key(arena, done->texts);
+    progress_done(done);
+    return 0;
 }

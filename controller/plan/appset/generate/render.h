@@ -13,15 +13,20 @@
     "spec.strategy.onFailure: RollingUpdate cannot roll back %s, which follows a branch or a "     \
     "range; name an exact version or commit, or use RollingSync"
 
+/* For the templates of all of a set's Applications together. */
+#define APPSET_MAX_TEMPLATE_STEPS 50000000
+#define APPSET_MAX_RENDERED_MIB 64
+
 typedef struct appset_rendering {
-    json_t *applications; /* by name, in order of name; each has `metadata` and `spec` */
-    json_t *duplicates;   /* an object whose keys are the names that came up more than once */
-    sl_strings skipped;   /* offline: why generators were left out */
-    const char *reason;   /* after a failure */
+    json_t *texts; /* by name, in order of name: each Application's {metadata, spec} as JSON text */
+    json_t *duplicates; /* an object whose keys are the names that came up more than once */
+    sl_strings skipped; /* offline: why generators were left out */
+    const char *reason; /* after a failure */
 } appset_rendering;
 
-/* Fails as a whole, or with -EINPROGRESS, so that a generator's failure never reads as a wish to
- * have fewer Applications. Results live in the generation's arena. */
+/* Fails as a whole, so that a generator's failure never deletes Applications. Returns -EINPROGRESS
+ * while a lookup is under way, and while a large set is rendered over several passes, a slice in
+ * each, so that other objects are planned meanwhile. Results live in the generation's arena. */
 int appset_render(appset_generation *generation, appset_rendering *ret, sl_error *err);
 
 /* Unless it has one of exactly that spelling. */

@@ -8,6 +8,46 @@
 
 #define MAX_NAME_LENGTH 253
 
+#define STEPS_PER_VALUE 2
+#define BYTES_PER_STEP 32
+
+/* A flat row repeats the keys that lead to a value, so each value pays for those too. */
+static int64_t steps_for(json_t *value, size_t path_bytes)
+{
+    int64_t steps =
+        STEPS_PER_VALUE + (int64_t)((path_bytes + json_string_length(value)) / BYTES_PER_STEP);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        steps += steps_for(member, path_bytes + strlen(key) + 1);
+    SL_JSON_EACH (element, value)
+        steps += steps_for(element, path_bytes + 2);
+    return steps;
+}
+
+int appset_generator_spend(const appset_generation *generation, const sl_field *generator,
+                           json_t *value, sl_error *err)
+{
+    *generation->steps += steps_for(value, 0);
+    if (*generation->steps <= APPSET_MAX_GENERATOR_STEPS)
+        return 0;
+    return sl_error_set(err, -E2BIG,
+                        "%s: the set's generators take more than %d steps in all; give them fewer "
+                        "or smaller rows, or split the set",
+                        sl_field_path(generator), APPSET_MAX_GENERATOR_STEPS);
+}
+
+int appset_generator_render(const appset_generation *generation, const sl_field *path,
+                            json_t *value, json_t *row, json_t **ret, sl_error *err)
+{
+    sl_template_options options = generation->spec->templating;
+    options.spent = generation->steps;
+    int r = sl_template_render_json(value, row, options, ret, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "%s", sl_field_path(path));
+    return appset_generator_spend(generation, path, sl_arena_json(generation->arena, *ret), err);
+}
+
 static void flatten(sl_arena *arena, const char *path, json_t *value, json_t *flat)
 {
     const char *dot = *path ? "." : "", *key;
@@ -50,11 +90,12 @@ int appset_row_add_values(const appset_generation *generation, sl_field *generat
         return 0;
     json_t *rendered = NULL;
     json_t *data = appset_row_overlay(generation->arena, row, generation->outer_row);
-    int r = sl_template_render_json(values, data, generation->spec->templating, &rendered, err);
+    int r = appset_generator_render(generation, sl_field_at(generator, "values"), values, data,
+                                    &rendered, err);
     if (r < 0)
-        return sl_error_wrap(err, r, "%s.values", sl_field_path(generator));
+        return r;
 
-    json_t *added = sl_arena_pack(generation->arena, "{s:o}", "values", rendered);
+    json_t *added = sl_arena_pack(generation->arena, "{s:O}", "values", rendered);
     json_object_update(
         row, appset_rows_nest(generation) ? added : appset_row_flat(generation->arena, added));
     return 0;

@@ -8,6 +8,17 @@ static inline bool appset_rows_nest(const appset_generation *generation)
     return generation->spec->templating.syntax == SL_TEMPLATE_GO;
 }
 
+/* For all of a set's generators together, which run within one pass. */
+#define APPSET_MAX_GENERATOR_STEPS 4000000
+
+/* Counts the work of making `value`, which may be NULL, and fails once the generators have taken
+ * too many steps. */
+int appset_generator_spend(const appset_generation *generation, const sl_field *generator,
+                           json_t *value, sl_error *err);
+/* sl_template_render_json() in the set's syntax, counted likewise. Errors begin with `path`. */
+int appset_generator_render(const appset_generation *generation, const sl_field *path,
+                            json_t *value, json_t *row, json_t **ret, sl_error *err);
+
 /* Each scalar as a string, under the keys and indexes that lead to it, joined by dots. */
 json_t *appset_row_flat(sl_arena *arena, json_t *row);
 
