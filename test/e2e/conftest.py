@@ -22,7 +22,7 @@ A request of the controller's that RBAC denies fails the test. controller.allow(
     @pytest.mark.apply_role             adds the optional role, for deploying to the home cluster
     @pytest.mark.forbidden("secrets")   expects denials of these resources
 
-`from support import ...` has wait_for, holds, require, rollout, secret, examples (of the manual),
+`from support import ...` has wait_for, require, rollout, secret, examples (of the manual),
 BUILD, CHECKOUT and SLUICE.
 A test that fails prints the objects, the events and the controllers' logs.
 """

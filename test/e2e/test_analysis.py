@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from support import CHECKOUT, examples, holds, rollout, secret, wait_for
+from support import CHECKOUT, examples, rollout, secret, wait_for
 from support.releases import CANARIES
 
 SLOW_PLUGIN = {
@@ -104,7 +104,8 @@ def test_a_run_writes_once_a_round_and_then_expires(kube, controller, http_serve
 
     # A loaded machine may be slow enough to start the plugin that "Running" is written first.
     wait_for(lambda: len(controller.writes()) >= 3)
-    holds(lambda: len(controller.writes()) <= 4, seconds=0.5)
+    controller.settle("AnalysisRun", "run")
+    assert len(controller.writes()) <= 4
     assert set(controller.writes()) == {"patch analysisruns run"}
 
     kube.patch("AnalysisRun", "run", {"spec": {"ttlStrategy": {"secondsAfterSuccess": 0}}})

@@ -8,7 +8,7 @@ from base64 import b64encode
 import pytest
 
 from sluice_sandbox import environment
-from support import holds, rollout, secret, wait_for
+from support import rollout, secret, wait_for
 from support.applications import (
     application,
     condition,
@@ -97,7 +97,9 @@ def test_at_rest_and_after_a_restart_it_writes_nothing(kube, controller, charts,
 
     controller.restart()
     wait_for(lambda: len(dry_runs(controller)) == rehearsed + 4, "one dry run for each object")
-    holds(lambda: controller.writes() == writes and len(dry_runs(controller)) == rehearsed + 4)
+    controller.settle("Application")
+    assert controller.writes() == writes
+    assert len(dry_runs(controller)) == rehearsed + 4
 
 
 def test_drift_is_reported_and_with_self_heal_undone(kube, controller, charts, namespace):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from support import holds, wait_for
+from support import wait_for
 from support.applications import (
     IN_CLUSTER,
     Manifests,
@@ -150,7 +150,7 @@ def test_a_crd_comes_before_its_objects_and_outlives_the_app(kube, repo, namespa
     assert kube.find("CustomResourceDefinition", "queues.example.com")
 
 
-def test_only_what_is_ours_and_may_go_is_pruned(kube, repo, namespace):
+def test_only_what_is_ours_and_may_go_is_pruned(kube, controller, repo, namespace):
     kept = config_map("kept", sync_options="Prune=false")
     asked = config_map("asked", sync_options="Prune=confirm")
     repo.publish(config_map("web"), config_map("moved"), kept, asked)
@@ -173,7 +173,8 @@ def test_only_what_is_ours_and_may_go_is_pruned(kube, repo, namespace):
     app = settled(kube, "web", sync="OutOfSync")
     assert conditions(app)["PruneWarning"].endswith(f": ConfigMap {namespace}/kept")
     assert kube.find("ConfigMap", "kept") and kube.find("ConfigMap", "moved")
-    holds(lambda: "operation" not in kube.get("Application", "web"))
+    controller.settle("Application")
+    assert "operation" not in kube.get("Application", "web")
 
 
 def test_force_makes_anew_what_cannot_be_changed(kube, repo, namespace):

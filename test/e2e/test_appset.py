@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from support import CHECKOUT, Reply, examples, holds, secret, wait_for
+from support import CHECKOUT, Reply, examples, secret, wait_for
 from support.waves import ChartInGit, application_set, listed, release, step
 
 pytestmark = pytest.mark.apply_role
@@ -68,9 +68,12 @@ def test_people_steer_a_release_and_a_receiver_hears_of_it(
 
     wait_for(lambda: "notices" not in kube.get("ApplicationSet", "web")["status"]["release"])
     wait_for(lambda: len(kube.list("ControllerRevision")) == 1)
-    version = kube.get("ApplicationSet", "web")["metadata"]["resourceVersion"]
+    controller.settle("ApplicationSet")
+    status = kube.get("ApplicationSet", "web")["status"]
     controller.restart()
-    holds(lambda: kube.get("ApplicationSet", "web")["metadata"]["resourceVersion"] == version)
+    wait_for(lambda: any('type="render"' in series for series in controller.metrics()))
+    controller.settle("ApplicationSet")
+    assert kube.get("ApplicationSet", "web")["status"] == status
 
 
 def test_a_rollback_does_not_repeat_canary_steps(kube, controller, sluice, tmp_path):
@@ -153,8 +156,10 @@ def test_a_crd_that_drops_gates_stops_all_syncs(kube, controller, tmp_path):
         narrow = {"type": "object", "properties": {"type": {"type": "string"}}}
         install(lambda spec: spec["properties"].update(strategy=narrow))
         error(kube, "drops gates")
-        chart.commit()
-        holds(lambda: edition(kube, "test") == "1", seconds=2.5)
+        head = chart.commit()
+        kube.wait_for("Application", "test", lambda app: app["status"]["sync"]["revision"] == head)
+        controller.settle("ApplicationSet")
+        assert edition(kube, "test") == "1"
     finally:
         install(lambda _: None)
     wait_for(lambda: kube.apply(obj)["spec"]["strategy"]["rollingSync"])

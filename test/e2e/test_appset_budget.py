@@ -62,6 +62,6 @@ def test_a_set_past_its_budget_is_refused_and_makes_nothing(
 def test_a_costly_set_is_rendered_over_many_passes(kube, controller):
     kube.apply(costly_set(grid(10, 6), "{{ range until 60000 }}{{ end }}"))
     controller.start("--controllers=appset")
-    wait_for(lambda: controller.writes())
+    wait_for(controller.writes)
     assert controller.metrics()[PASSES] >= 10
     wait_for(lambda: len(kube.list("Application")) == 60)

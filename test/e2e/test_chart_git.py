@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from support import holds, secret, wait_for
+from support import secret
 from support.applications import application
 from support.git_servers import Origin
 from support.registries import (
@@ -68,12 +68,8 @@ def test_a_set_kept_in_git_gets_one_commit_and_runs_its_waves(controller, kube, 
     released("1.0.0")
     wait_for_chart(kube, kind="ApplicationSet", refused="1.1.0")
 
-    def is_quiet():
-        count = len(controller.writes())
-        holds(lambda: len(controller.writes()) == count)
-        return True
-
-    wait_for(is_quiet)
+    controller.settle("ApplicationSet", planner="chart")
+    assert origin.git("log", "-1", "--format=%s").startswith("Revert")
     assert origin.git("rev-list", "--count", "HEAD") == "3"
 
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from sluice_sandbox import free_port, run
-from support import CHECKOUT, Reply, examples, holds, secret, wait_for
+from support import CHECKOUT, Reply, examples, secret, wait_for
 from support.http_server import HttpServer
 from support.registries import (
     BASIC,
@@ -32,6 +32,12 @@ pytestmark = pytest.mark.apply_role
 
 QUICK = ("--chart-interval", "300ms")
 ALONE = ("--controllers", "chart", *QUICK)
+
+
+def has_looked(controller):
+    """Waits until the chart updater has listed the versions, and has acted on them."""
+    wait_for(lambda: any('type="chart-versions"' in series for series in controller.metrics()))
+    controller.settle("Application", planner="chart")
 
 
 def deployed(kube, name, version):
@@ -65,7 +71,8 @@ def test_a_push_is_deployed_and_a_person_can_set_it_back(controller, kube, chart
     wait_for_chart(kube, refused="1.1.0+b7", newest="1.0.0")
     controller.restart()
     deployed(kube, "web", "1.0.0")
-    holds(lambda: chart_state(kube.get("Application", "web"))["version"] == "1.0.0")
+    has_looked(controller)
+    assert chart_state(kube.get("Application", "web"))["version"] == "1.0.0"
     manual = (CHECKOUT / "docs/charts.md").read_text()
     assert f"$ sluice chart list\n{sluice('chart', 'list').stdout}```" in manual
 
@@ -87,9 +94,10 @@ def test_the_manuals_example_ages_a_version_across_a_restart(controller, kube, c
     controller.start(*ALONE)
     wait_for_chart(kube, version="1.2.0", newest="1.2.1", firstSeen="1.2.1")
 
-    before = kube.get("Application", "web")
+    before = chart_state(kube.get("Application", "web"))
     controller.restart()
-    holds(lambda: kube.get("Application", "web") == before)
+    has_looked(controller)
+    assert chart_state(kube.get("Application", "web")) == before
     shorter = {"metadata": {"annotations": {"sluice.dev/chart-min-age": "2s"}}}
     kube.patch("Application", "web", shorter)
     wait_for_chart(kube, version="1.2.1", firstSeen=None)
@@ -244,5 +252,6 @@ def test_a_dry_run_changes_nothing(controller, kube, charts):
     app = kube.apply(following("web", {"repoURL": charts.push("web", "1.1.0", TEMPLATES)}))
     controller.start(*ALONE, "--chart-dry-run")
     wait_for(lambda: "would update 1.0.0 to 1.1.0" in controller.log())
-    holds(lambda: kube.get("Application", "web") == app)
+    has_looked(controller)
+    assert kube.get("Application", "web")["spec"] == app["spec"]
     assert not [write for write in controller.writes() if " events" not in write]

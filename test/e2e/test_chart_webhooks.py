@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from support import Reply, holds, secret, wait_for
+from support import Reply, secret, wait_for
 from support.registries import TEMPLATES, following, forward, start_registry, wait_for_chart
 
 SECRET = "shared-secret"
@@ -115,7 +115,8 @@ def test_what_triggers_nothing(controller, kube, looks):
     assert post(controller, "", {**BEARER, "Content-Length": "2000000"}) == 413
     assert post(controller, registry_event("pull"), BEARER) == 200
     assert post(controller, {"repository": "acme/other"}, BEARER) == 200
-    holds(lambda: looks() == 1, seconds=0.5)
+    controller.settle("Application", planner="chart")
+    assert looks() == 1
 
     wait_for(lambda: 429 in {post(controller, push, BEARER) for _ in range(100)})
     wait_for(lambda: post(controller, push, BEARER) == 200)

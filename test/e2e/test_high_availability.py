@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 
 from story import Shop
-from support import holds, identity, rollout, secret, wait_for
+from support import identity, rollout, secret, wait_for
 from support.api_proxy import ApiProxy
 from support.applications import application, config_map, set_version, settled
 from support.releases import CANARIES, release
@@ -121,7 +121,9 @@ def test_a_thawed_leader_does_nothing(kube, controller, proxy, elect, plugin, tm
         kube.wait_for("Rollout", "web", phase="Healthy")
         before = its_writes()
     wait_for(lambda: "lost the Lease" in controller.log())
-    holds(lambda: its_writes() == before)
+    polls = len(proxy.reads("/leases/"))
+    wait_for(lambda: len(proxy.reads("/leases/")) >= polls + 2, "it to poll the Lease as a standby")
+    assert its_writes() == before
     calls = plugin.events("Run", "Terminate", "Abort")
     assert [each for each in calls if each["pid"] == call["pid"]] == [call]
     assert images(kube) == {"web:2": 2}

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import SLUICE, Reply, examples, holds, secret, wait_for
+from support import SLUICE, Reply, examples, secret, wait_for
 from support.releases import CANARIES, command, release, wait_for_message, wait_until_released
 from support.unruly import UNRULY, Unruly, children_of, is_running, write_program
 
@@ -367,7 +367,10 @@ def test_a_sidecar_may_come_late_and_restart(start, controller, kube, unruly, si
     assert seen == ["Init", "Run"]
 
     controller.stop()
-    holds(lambda: new.poll() is None, seconds=0.3)
+    controller.restart()
+    release(kube, unruly.step(), names=["third"])
+    wait_until_released(kube, "third")
+    assert new.poll() is None
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])

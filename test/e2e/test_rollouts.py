@@ -2,7 +2,7 @@
 
 import time
 
-from support import examples, holds, rollout, secret, wait_for
+from support import examples, rollout, secret, wait_for
 from support.releases import CANARIES
 from support.rollouts import HASH, healthy, images, live_pods, pod_uids, set_image
 
@@ -24,17 +24,6 @@ def calls(http_server):
     ]
 
 
-def stays_silent(controller):
-    """Waits until it has written nothing for longer than it saves up counts."""
-
-    def quiet():
-        before = controller.writes()
-        time.sleep(1.2)
-        return controller.writes() == before
-
-    wait_for(quiet, "the writes to stop", timeout=20)
-
-
 def test_the_manuals_example(kube, controller, sluice, http_server):
     (example,) = examples("rollouts.md", title="rollout")
     http_server.reply("/smoke-tests")
@@ -49,7 +38,7 @@ def test_the_manuals_example(kube, controller, sluice, http_server):
     sluice("promote", "rollout/cart")
     kube.wait_for("Rollout", "cart", phase="Healthy")
     assert images(kube, "cart") == {"cart:2": 4}
-    stays_silent(controller)
+    controller.settle("Rollout", "cart")
 
 
 def test_a_step_keeps_its_id_across_a_kill_and_is_undone(kube, controller, sluice, http_server):
@@ -92,7 +81,7 @@ def test_plugin_steps_cost_one_status_write_each(kube, controller, http_server):
     kube.apply(secret("hook", url=http_server.reply("/check")))
     controller.start(*CANARIES)
     healthy(kube, rollout(steps=[*[webhook(reference)] * 10, {"pause": {}}]))
-    stays_silent(controller)
+    controller.settle("Rollout")
 
     before = len(controller.writes())
     set_image(kube, "web:2")
@@ -124,7 +113,7 @@ def test_a_failed_analysis_aborts_and_says_why(kube, controller, http_server):
     message = kube.wait_for("Rollout", "web", phase="Degraded")["status"]["message"]
     assert "step 2/2 (analysis)" in message and "error-rate" in message
     wait_for(lambda: images(kube) == {"web:1": 2})
-    stays_silent(controller)
+    controller.settle("Rollout")
 
 
 def test_services_and_pod_metadata_follow_the_roles(kube, controller, sluice):
@@ -267,14 +256,15 @@ def test_what_cannot_run_is_named_and_harms_nothing(kube, controller):
         "web",
         message="InvalidSpec: spec.strategy.canary.trafficRouting: is not supported",
     )
-    stays_silent(controller)
+    controller.settle("Rollout")
 
     for image in ("web:1", "web:2"):
         broken = rollout(image=image, canary={"maxUnavailable": 1})
         broken["spec"]["template"]["spec"]["containers"][0]["ports"] = [{"containerPort": 70000}]
         kube.apply(broken)
         kube.wait_for("Rollout", "web", lambda web: "70000" in web["status"]["message"])
-    holds(lambda: pod_uids(kube) == pods)
+    controller.settle("Rollout")
+    assert pod_uids(kube) == pods
 
 
 def test_a_rollout_that_is_made_again_adopts_its_pods(kube, controller):

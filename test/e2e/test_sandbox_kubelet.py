@@ -5,7 +5,7 @@ import time
 import pytest
 
 from sluice_sandbox import run
-from support import holds, wait_for
+from support import wait_for
 
 
 def pod_template(annotations=None, container=None, **spec):
@@ -18,9 +18,9 @@ def pod_template(annotations=None, container=None, **spec):
     }
 
 
-def create_pod(kube, *args, **spec):
+def create_pod(kube, *args, name="web", **spec):
     pod = {"apiVersion": "v1", "kind": "Pod", **pod_template(*args, **spec)}
-    pod["metadata"]["name"] = "web"
+    pod["metadata"]["name"] = name
     kube.create(pod)
 
 
@@ -130,7 +130,10 @@ def test_a_pre_stop_hook_keeps_a_deleted_pod_for_its_grace_period(kube):
     kube.wait_for("Pod", "web", is_ready)
     changes = kube.watch("Pod")
     kube.delete("Pod", "web", gracePeriodSeconds=600)
-    holds(lambda: "deletionTimestamp" in kube.get("Pod", "web")["metadata"], seconds=0.5)
+    # The kubelet takes changes in order, so it has seen the deletion once a later pod is ready.
+    create_pod(kube, {}, name="later")
+    kube.wait_for("Pod", "later", is_ready)
+    assert "deletionTimestamp" in kube.get("Pod", "web")["metadata"]
     kube.delete("Pod", "web", gracePeriodSeconds=1)
     assert any(change == "DELETED" for change, _ in changes)
 

@@ -154,3 +154,33 @@ def test_includes_must_point_down(tmp_path, source, header, allowed):
     argv = [sys.executable, CHECKOUT / "scripts/check_includes.py", source]
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout.startswith(f"{source}:2: ")) == (not allowed, not allowed)
+
+
+PING = "void ping(void)\n{\n    pong();\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "suffix", "words"),
+    [
+        (
+            "typedef struct a {\n    int b;\n} twin;\n",
+            "typedef int twin;\n",
+            "h",
+            "twin is defined",
+        ),
+        ("enum { ONE, TWIN = 2 };\n", "typedef enum {\n    TWIN,\n} b;\n", "h", "TWIN is defined"),
+        ("typedef struct a a;\n", "typedef struct a {\n    int b;\n} a;\n", "h", ""),
+        (PING, "void pong(void)\n{\n    ping();\n}\n", "c", "in a cycle"),
+        (PING, "void pong(void)\n{\n    /* ping(); */\n}\n", "c", ""),
+    ],
+)
+def test_lint_finds_a_name_defined_twice_and_a_cycle_of_calls(
+    tmp_path, first, second, suffix, words
+):
+    (tmp_path / "plan").mkdir()
+    (tmp_path / f"plan/first.{suffix}").write_text(first)
+    (tmp_path / f"plan/second.{suffix}").write_text(second)
+    command = [sys.executable, CHECKOUT / "scripts/check_structure.py", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == bool(words)
+    assert words in done.stdout

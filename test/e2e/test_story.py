@@ -10,7 +10,7 @@ import pytest
 from sluice_sandbox import run
 from sluice_sandbox.janitor import started_at
 from story import Shop
-from support import BUILD, CHECKOUT, holds, wait_for
+from support import BUILD, CHECKOUT, wait_for
 
 pytestmark = pytest.mark.apply_role
 
@@ -81,14 +81,12 @@ def test_a_good_version_is_released_and_a_bad_one_is_stopped(
     wait_for(lambda: calls(journal(), namespace) == stopped)
     assert shop.analyses("staging") == ["Failed", "Successful"]
     assert shop.analyses("production") == ["Successful"]
-    holds(lambda: "1.2.0" not in shop.pods("production"))
+    controller.settle("ApplicationSet", "shop")
+    assert "1.2.0" not in shop.pods("production")
 
     status = sluice("status", "applicationset/shop", check=False).stdout
     for fact in ("1.2.0", "shop-staging", "error-rate", "0.4"):
         assert fact in status
-
-    at_rest = controller.writes()
-    holds(lambda: controller.writes() == at_rest, seconds=3)
 
 
 def test_a_controller_killed_in_mid_canary_finishes_the_release(

@@ -4,7 +4,8 @@ that Sluice would never compute, and nothing of its own on them."""
 import time
 from copy import deepcopy
 
-from support import holds, rollout, wait_for
+from support import rollout, wait_for
+from support.api_proxy import ApiProxy
 from support.releases import CANARIES
 from support.rollouts import HASH, images, pod_uids
 
@@ -105,7 +106,7 @@ def test_every_state_is_carried_on_with_the_same_pods(kube, controller, sluice, 
         lambda it: it["status"]["canary"]["stepPluginStatuses"][0]["executions"] > 4,
         currentStepIndex=3,
     )
-    holds(lambda: {name: pod_uids(kube, name) for name in names} == before)
+    assert {name: pod_uids(kube, name) for name in names} == before
     assert len(kube.list("AnalysisRun")) == 1
     assert len(kube.list("ReplicaSet")) == 9
 
@@ -113,22 +114,45 @@ def test_every_state_is_carried_on_with_the_same_pods(kube, controller, sluice, 
     kube.wait_for("Rollout", "paused", phase="Healthy", stableRS="old2")
 
 
-def test_a_live_argo_controller_is_left_alone(kube, controller):
+def argo_lease(kube):
     name = "argo-rollouts-controller-lock"
     held = {"holderIdentity": "argo_1", "leaseDurationSeconds": 3600, "renewTime": now(".000000Z")}
+    metadata = {"name": name}
     kube.create(
         {
             "apiVersion": "coordination.k8s.io/v1",
             "kind": "Lease",
-            "metadata": {"name": name},
+            "metadata": metadata,
             "spec": held,
         }
     )
+    return name
+
+
+def test_a_failed_poll_of_argos_lease_does_not_end_it(sandbox, kube, controller):
+    name = argo_lease(kube)
+    kube.apply(rollout())
+    with ApiProxy(sandbox.cluster, controller) as proxy:
+        try:
+            controller.start(*CANARIES)
+            wait_for(lambda: kube.events("web")[0]["reason"] == "ManagedByArgoRollouts")
+            proxy.fail_reads("/apis/coordination.k8s.io/v1/leases")
+            wait_for(lambda: len(proxy.failed) >= 2)
+            controller.settle("Rollout")
+            assert "status" not in kube.get("Rollout", "web")
+        finally:
+            controller.stop()
+            kube.delete("Lease", name)
+
+
+def test_a_live_argo_controller_is_left_alone(kube, controller):
+    name = argo_lease(kube)
     try:
         kube.apply(rollout())
         controller.start(*CANARIES)
         wait_for(lambda: kube.events("web")[0]["reason"] == "ManagedByArgoRollouts")
-        holds(lambda: "status" not in kube.get("Rollout", "web"))
+        controller.settle("Rollout")
+        assert "status" not in kube.get("Rollout", "web")
     finally:
         kube.delete("Lease", name)
     kube.wait_for("Rollout", "web", phase="Healthy")

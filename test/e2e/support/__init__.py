@@ -7,7 +7,7 @@ from .http_server import HttpServer, Reply, Request
 from .manifests import rollout, secret
 from .manual import examples
 from .paths import BUILD, CHECKOUT, SLUICE, require
-from .waiting import holds, wait_for
+from .waiting import wait_for
 
 __all__ = [
     "BUILD",
@@ -21,7 +21,6 @@ __all__ = [
     "Reply",
     "Request",
     "examples",
-    "holds",
     "require",
     "rollout",
     "secret",

@@ -18,6 +18,8 @@ class ApiProxy:
         tls.load_cert_chain(cluster.certificate, cluster.key)
         self.held = []
         self.late = []
+        self.failed = []
+        self._failing = None
         self._server = HttpServer(tls)
         self._address = cluster.server.removeprefix("https://")
         self._tls = ssl.create_default_context(cafile=cluster.certificate)
@@ -38,14 +40,24 @@ class ApiProxy:
     def hold(self, *resources):
         self._resources = resources
 
+    def fail_reads(self, path):
+        """Answers 500 to each GET of that path from now on, and lists them in `failed`."""
+        self._failing = path
+
     def release(self):
         """Sends on all that was held, whether or not its sender still waits."""
         self._released.set()
+
+    def reads(self, part):
+        return [r.path for r in self._server.requests if r.method == "GET" and part in r.path]
 
     def writes(self):
         return [request.path for request in self._server.requests if _is_write(request)]
 
     def _answer(self, request):
+        if request.method == "GET" and request.path == self._failing:
+            self.failed.append(request.path)
+            return Reply(500, b"etcd is down")
         if not (_is_write(request) and set(request.path.split("/")) & set(self._resources)):
             return self._forward(request)
         self.held.append(request.path)

@@ -1,5 +1,6 @@
 """`sluice controller` as a process under test."""
 
+import itertools
 import re
 import subprocess
 from contextlib import suppress
@@ -14,6 +15,13 @@ from .client import Client
 from .paths import SLUICE
 
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")
+_PLANNERS = {
+    "Rollout": "rollout",
+    "AnalysisRun": "analysis",
+    "Application": "application",
+    "ApplicationSet": "appset",
+}
+_pokes = itertools.count()
 _SANITIZER_REPORT = re.compile(r"^.*(?:(?:ERROR|WARNING): \w+Sanitizer|: runtime error: )", re.M)
 
 
@@ -137,6 +145,31 @@ class Controller:
             if event["verb"] in _WRITES and resource != "leases" and not dry_run:
                 writes.append(f"{event['verb']} {resource} {ref.get('name', '')}".rstrip())
         return writes
+
+    def settle(self, kind, name="web", planner=None):
+        """Makes it plan the object again and again, until three passes in a row have sent nothing.
+
+        Call it before asserting that something did not happen. It sets the object's label `poke`.
+        """
+        passes = f'sluice_pass_duration_seconds_count{{planner="{planner or _PLANNERS[kind]}"}}'
+
+        def activity():
+            jobs = {k: v for k, v in self.metrics().items() if k.startswith("sluice_jobs_total")}
+            requests = [r for r in self.requests() if "/leases" not in r["requestURI"]]
+            return len([r for r in requests if r["verb"] != "get"]), jobs
+
+        def plan_again():
+            before = self.metrics().get(passes, 0)
+            self._kube.patch(kind, name, {"metadata": {"labels": {"poke": str(next(_pokes))}}})
+            waiting.wait_for(lambda: self.metrics()[passes] > before, f"a pass over {kind} {name}")
+
+        def is_quiet():
+            before = activity()
+            for _ in range(3):
+                plan_again()
+            return activity() == before
+
+        waiting.wait_for(is_quiet, f"the passes over {kind} {name} to send nothing")
 
     def _launch(self, wait):
         self._process = self._workspace.spawn(self.name, *self._command).popen

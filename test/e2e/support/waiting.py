@@ -34,14 +34,5 @@ def wait_for(condition, what=None, timeout=90):
         delay = min(delay * 1.5, 0.25)
 
 
-def holds(condition, what=None, seconds=1.5):
-    """Fails unless condition() stays true. For what must not happen; a slow machine passes it."""
-    __tracebackhide__ = True
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        assert condition(), f"no longer holds: {what or _source(condition)}"
-        time.sleep(0.1)
-
-
 def _source(function):
     return inspect.getsource(function).strip()
