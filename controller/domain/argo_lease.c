@@ -44,7 +44,8 @@ static bool is_held(sl_pass *pass, const json_t *lease, int64_t polled_ms)
     return true;
 }
 
-/* The holder is "POD_UUID". If that pod cannot be read, it is taken to manage every namespace. */
+/* The Lease's holder is "POD_UUID". If that pod cannot be read, Argo is assumed to manage every
+ * namespace. */
 static bool keeps_to_its_namespace(sl_pass *pass, const json_t *lease)
 {
     const char *holder = sl_json_str(lease, "spec", "holderIdentity");

@@ -4,6 +4,6 @@
 
 #include "pass/pass.h"
 
-/* True while such a controller holds its Lease and would manage self, which an event then says
- * once; and until that has been looked up. The planner must do nothing. */
+/* Whether the planner must do nothing: Argo's controller holds its Lease and would manage self,
+ * or the Lease has not been looked up yet. Sends one event when it begins to yield. */
 bool sl_yields_to_argo(sl_pass *pass);

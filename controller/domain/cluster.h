@@ -27,10 +27,11 @@ typedef SL_LIST(sl_known_cluster) sl_known_clusters;
 /* Reads a `destination`. Errors stay in the field. */
 sl_destination sl_destination_parse(sl_field *destination);
 
-/* Those with a Secret, by its name; then "in-cluster", unless a Secret describes it. */
+/* The clusters that have a Secret, sorted by its name; then "in-cluster", unless a Secret
+ * describes it. */
 sl_known_clusters sl_clusters_list(sl_pass *pass);
 
-/* Changes whenever that list may have, and parses no Secret. */
+/* A number that changes whenever that list may have changed. It parses no Secret. */
 uint64_t sl_clusters_version(sl_pass *pass);
 
 /* The cluster that a destination names. Fails if there is none, or several. */

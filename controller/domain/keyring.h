@@ -20,8 +20,9 @@ int sl_repository_use_keyring(sl_arena *arena, json_t *repository, const json_t 
 /* Replaces its user and password with those for its host in a Docker config.json. */
 int sl_repository_use_docker_config(json_t *repository, const char *text, sl_error *err);
 
-/* Replaces its credentials with those of a Secret that a person has named: the "user:password"
- * under `key`, or with NULL a Docker config or a repository Secret's keys. That person may be
- * unable to read it, so unless it is a Docker config, its `url` must cover the repository. */
+/* Replaces the repository's credentials with those of a Secret that a person has named: the
+ * "user:password" under `key`, or with NULL a Docker config or a repository Secret's keys. That
+ * person may have no right to read the Secret, so its `url` must cover the repository, unless it is
+ * a Docker config. */
 int sl_repository_use_secret(json_t *repository, const json_t *secret, const char *key,
                              sl_error *err);

@@ -67,7 +67,8 @@ static const char *replace(sl_arena *arena, const char *text, const char *from, 
     return text;
 }
 
-/* Without a login, or the port that the scheme implies. A pattern for hosts is no address. */
+/* The URL without its login or the port that its scheme implies. A pattern that is no address
+ * stays as it is. */
 static const char *plain_url(sl_arena *arena, const char *url)
 {
     sl_address address;
@@ -95,7 +96,7 @@ bool sl_source_repos_allow(sl_arena *arena, const json_t *patterns, const char *
 {
     if (!patterns)
         return true;
-    /* The server would resolve these, and so leave the folder that a pattern names. */
+    /* The server would resolve "..", and so leave the folder that a pattern allows. */
     bool climbs = strstr(sl_or(url, ""), "/..") || strcasestr(sl_or(url, ""), "%2e"),
          allowed = false;
     url = normal_url(arena, url);

@@ -17,9 +17,10 @@ const char *sl_project_name(const json_t *spec);
 int sl_project_read(sl_pass *pass, const char *name, const char *namespace, sl_project *ret,
                     sl_error *err);
 
-/* The same for a spec of self's that may be a set's template. A project that differs from row to
- * row cannot govern what the set itself looks up. At home none then does, and only the credentials
- * that all projects share are used; elsewhere `default` does. */
+/* The same for a spec of self's, which may be a set's template. A templated project differs from
+ * row to row, so it cannot govern the set's own lookups. In the home namespace those then have no
+ * project, and use only the credentials that all projects share. Elsewhere they have the project
+ * `default`. */
 int sl_project_of_template(sl_pass *pass, const json_t *spec, sl_project *ret, sl_error *err);
 
 /* Fails with -EPERM and "AppProject NAME: spec.LIST does not allow WHAT NAME". */

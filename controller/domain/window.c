@@ -72,7 +72,7 @@ static bool any_matches(sl_strings patterns, const char *text)
     return false;
 }
 
-/* A window may name the cluster in the way that the Application does not. */
+/* The destination with both its server and its name, since a window may use either. */
 static sl_destination destination_of(sl_pass *pass, const json_t *application)
 {
     sl_field *field = sl_field_root(pass->arena, sl_json_at(application, "spec", "destination"));
@@ -93,7 +93,7 @@ static bool covers(const window *w, const char *name, sl_destination destination
     return matched > 0 && (!w->needs_all || matched == given);
 }
 
-/* 1 or 0, or an error while its zone is not known. */
+/* Returns 1 if the window is open and 0 if not, or an error while its time zone is not known. */
 static int is_open(sl_pass *pass, const window *w, sl_error *err)
 {
     const json_t *zone = NULL;

@@ -15,7 +15,8 @@ typedef struct sl_sync_request {
     bool underway; /* it began while it was allowed */
 } sl_sync_request;
 
-/* Whether any project may have some. It parses none, so it can spare many calls of the next. */
+/* Whether any project may have windows. It is cheap, and can spare many calls of
+ * sl_windows_deny(). */
 bool sl_windows_exist(sl_pass *pass);
 
 /* Why the windows of an Application's project deny a sync now, naming the window; or NULL. A window

@@ -13,8 +13,8 @@
 #define LONGEST_RETRY_MS SL_MINUTE
 #define REFRESH_AGAIN_MS SL_SECOND
 
-/* What a refresh still calls for. It takes two looks, because the CNCF registry announces a tag
- * before it has stored it. */
+/* How far a refresh has come. A refresh repeats a lookup twice, because the CNCF registry
+ * announces a tag before it has stored the tag. */
 typedef enum refresh_state {
     REFRESH_DONE,
     REFRESH_AGAIN,
@@ -27,7 +27,8 @@ typedef struct async_call {
     char *key;
     LIST_HEAD(, sl_call_ref) refs;
 
-    /* Only a lookup keeps what it asks. It is kept as text, a tenth of the size of a tree. */
+    /* Only a lookup keeps its request. It is kept as text, which takes a tenth of the memory of
+     * parsed JSON. */
     sl_async_call what;
     char *payload;
     sl_arena arena;
@@ -36,7 +37,7 @@ typedef struct async_call {
     refresh_state refresh_state;
     int64_t failures;
 
-    uint64_t answered_at; /* 0 until it is */
+    uint64_t answered_at; /* 0 until it is answered */
     int64_t landed_ms;
     sl_answer answer;
     char *error, *body;
@@ -134,8 +135,8 @@ static void schedule_lookup(async_call *self)
                 at_once ? 0 : self->landed_ms + wait_ms - sl_monotonic_ms());
 }
 
-/* A list carries the whole cluster's version, with which no answer would be the same as the last.
- */
+/* A list's resourceVersion is the whole cluster's, and would make every answer differ from the
+ * last. It is removed. */
 static char *body_text(const async_call *self, const sl_reply *reply)
 {
     if (reply->code < 0 || !reply->body)
@@ -216,7 +217,7 @@ static void call_end(async_call *self)
     sl_handle_free(&self->repeat);
 }
 
-/* The most demanding of the holders sets a lookup's pace. */
+/* A lookup is refreshed at the shortest maximum age of any of its holders. */
 static void tighten_age(async_call *self, int64_t max_age_ms)
 {
     if (!max_age_ms || (self->what.max_age_ms && self->what.max_age_ms <= max_age_ms))
@@ -225,7 +226,8 @@ static void tighten_age(async_call *self, int64_t max_age_ms)
     schedule_lookup(self);
 }
 
-/* A holder that was in a hurry has gone. Most often the first one that is left wants the same. */
+/* Finds the shortest maximum age again after a holder has gone. Usually the first remaining
+ * holder has the same one. */
 static void relax_age(async_call *self)
 {
     int64_t least_ms = 0;

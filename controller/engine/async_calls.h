@@ -25,7 +25,7 @@ typedef struct sl_call_refs {
     size_t count;
 } sl_call_refs;
 
-/* All holds must have been released. */
+/* Every holder must have released its calls. */
 void sl_async_calls_done(sl_async_calls *calls);
 
 /* Lent until the loop runs again; NULL if there is no answer yet. */

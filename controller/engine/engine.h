@@ -34,7 +34,7 @@ const sl_settings *sl_engine_settings(const sl_engine *engine);
 /* Whether the caches are loaded and follow the cluster. If not, says why. */
 bool sl_engine_ready(const sl_engine *engine, sl_error *why);
 bool sl_engine_leading(const sl_engine *engine);
-/* Whether the table's objects are this instance's concern, and not merely read by it. */
+/* Whether this instance plans the table's objects, and does not merely read them. */
 bool sl_engine_plans(const sl_engine *engine, const sl_table *table);
 /* How many objects wait to be planned. */
 size_t sl_engine_backlog(const sl_engine *engine);

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 
-/* Longer than the back-off of a write that keeps failing. */
+/* How long an object stays in the slow subqueue. It is longer than the back-off of a write that
+ * keeps failing. */
 #define SLOW_FOR_MS SL_MINUTE
 
 struct sl_subqueue {

@@ -40,13 +40,13 @@ typedef struct sl_queue_item {
 
 void sl_queue_done(sl_queue *queue);
 
-/* Both do nothing if it is so already. */
+/* Joining twice, or leaving twice, does nothing. */
 void sl_queue_join(sl_queue *queue, sl_queue_item *item, int64_t now_ms);
 void sl_queue_leave(sl_queue *queue, sl_queue_item *item);
 /* Takes the next item out and returns its holder, or NULL if none may go now. */
 void *sl_queue_next(sl_queue *queue);
 
-/* A write leaves, perhaps takes too long, and is answered. */
+/* Call these when a write is sent, when it has taken too long, and when it is answered. */
 void sl_queue_writing(sl_queue *queue, sl_queue_item *item);
 void sl_queue_stalled(sl_queue *queue, sl_queue_item *item);
 void sl_queue_written(sl_queue_item *item, bool stalled, int64_t now_ms);

@@ -36,7 +36,7 @@ typedef struct active_pass {
     sl_sending *sending;
     bool stalled;
     bool committed;  /* the required writes have succeeded */
-    bool progressed; /* so has an independent one */
+    bool progressed; /* an independent write has succeeded */
 } active_pass;
 
 /* One object, as one planner's concern. */
@@ -98,7 +98,7 @@ static void active_pass_free(active_pass *done)
     free(done);
 }
 
-/* Forgets all that belonged to the object that had this name. */
+/* Forgets the memo and the calls of an earlier object of this name. */
 static void forget_object(task *self)
 {
     sl_async_calls_replace(&self->scheduler->calls, &self->refs, self, NULL, 0, 0);
@@ -144,7 +144,7 @@ static void finish_pass(task *self, bool tried_all)
     if (retry.refused && !active->progressed)
         self->rest_until_ms = sl_monotonic_ms() + SL_MIN(retry.after_ms, LONGEST_REFUSAL_REST_MS);
 
-    /* A pass that wanted the next one at once counted on its writes. */
+    /* A pass that asked for the next one at once assumed that its writes would succeed. */
     bool wakes = retry.after_ms == INT64_MAX ? pass->wake_ms != 0 : pass->wake_ms > pass->now_ms;
     int64_t wanted_ms = wakes ? SL_MAX(pass->wake_ms - sl_now_ms(), 1) : INT64_MAX;
     end_pass(self, SL_MIN(retry.after_ms, wanted_ms));
@@ -202,7 +202,8 @@ static void on_stall(uv_timer_t *timer)
 
 static void send_write(task *self, const sl_request *write)
 {
-    /* Another cluster has its own client, and may be silent for long. */
+    /* A remote cluster has its own client and may be silent for long, so its writes do not count
+     * in the queue. */
     if (sl_empty(write->ref.cluster)) {
         sl_queue_writing(&self->scheduler->queue, &self->queue_item);
         sl_timer_in(&self->timer, on_stall, SL_STALL_MS);
@@ -362,7 +363,8 @@ static void run_queue(uv_idle_t *idle)
     } while (sl_monotonic_ms() < until_ms);
 }
 
-/* A task that exists is woken by its own subscription to its object. */
+/* Makes a task for a new object. An existing task is woken by its subscription to its own
+ * object. */
 static void adopt(sl_scheduler *scheduler, const sl_planner *planner, const sl_entry *entry)
 {
     SL_AUTO_FREE char *key = sl_format("%s %s %s/%s", planner->name, planner->kind->plural,

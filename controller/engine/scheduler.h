@@ -21,7 +21,7 @@ typedef struct sl_scheduler_options {
     sl_cache *cache;
     sl_plugins *plugins;
     sl_jobs *jobs;
-    sl_fence_fn *fence; /* nothing is planned or asked while it is closed */
+    sl_fence_fn *fence; /* no pass runs and no call starts while it is closed */
     void *userdata;
 } sl_scheduler_options;
 

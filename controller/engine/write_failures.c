@@ -7,7 +7,8 @@
 
 #define FIRST_RETRY_MS 250
 #define LONGEST_RETRY_MS (30 * SL_SECOND)
-/* A conflict that lasts for more passes is no race: perhaps someone else's object has the name. */
+/* A conflict that lasts for more passes than this is no race, and counts as a refusal. Someone
+ * else's object may have the name. */
 #define MAX_CONFLICTS 6
 
 static const sl_metric failed_writes = {"sluice_write_failures_total",

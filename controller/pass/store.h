@@ -9,7 +9,7 @@
 #include "api/kind.h"
 #include "base/map.h"
 
-/* When an entry was heard of, as against the last list that was asked for. */
+/* When an entry was last heard of, relative to the start of the last list. */
 typedef enum sl_heard {
     SL_HEARD_SINCE,
     SL_HEARD_BEFORE_LIST,
@@ -74,8 +74,9 @@ void sl_table_put(sl_table *table, const json_t *object);
 /* A watch saw the object go, at the version that it carries. */
 void sl_table_remove(sl_table *table, const json_t *object);
 
-/* A list is asked for, brings its objects, and ends at `version`. It overrules all that the table
- * held at its beginning, even later versions, which only a restore of etcd can have taken back. */
+/* Call these when a list starts, for each of its objects, and when it ends at `version`. A list
+ * overrules all that the table held when the list started, even later versions: a restore of etcd
+ * takes versions back. */
 void sl_table_list_begin(sl_table *table);
 void sl_table_list_item(sl_table *table, const json_t *object);
 void sl_table_list_end(sl_table *table, uint64_t version);

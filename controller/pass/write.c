@@ -122,8 +122,9 @@ static json_t *generation_guard(const sl_request *write)
     return sl_equal(sl_json_str(test, "op"), "test") ? test : NULL;
 }
 
-/* A write that passed its precondition proves that nobody else had changed what it guarded, so the
- * later ones may move their own on to its result. A generation guards less than a version does. */
+/* A write that passed its precondition proves that nobody else had changed the object. The
+ * pass's later writes to that object may therefore name the version that this write made. A
+ * precondition on the generation proves less than one on the version. */
 void sl_pass_wrote(sl_pass *pass, size_t index, const json_t *object)
 {
     const sl_request *done = &pass->writes.items[index];

@@ -42,7 +42,8 @@ static void serve_metrics(sl_web_request *request, sl_web_response *response, vo
     write_gauge(out, &queue_depth, NULL, (double)sl_engine_backlog(engine));
     write_gauge(out, &heap_bytes, NULL, (double)sl_heap_bytes());
     sl_metrics_write(out);
-    /* A standby sees the same objects, and would double every sum. */
+    /* Only the leader reports objects. A standby sees the same ones, and would double every
+     * sum. */
     if (sl_engine_leading(engine))
         sl_object_gauges_write(&monitor->gauges, engine, out);
 }

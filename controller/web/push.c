@@ -3,7 +3,8 @@
 #include "base/json.h"
 #include "base/text.h"
 
-/* Pulls are reported too, our own among them, and so is each blob of a push. */
+/* A registry also reports pulls, Sluice's own among them, and each blob of a push. Those are
+ * left out. */
 static void add_registry_events(const json_t *payload, json_t *paths)
 {
     SL_JSON_EACH (event, sl_json_at(payload, "events")) {

@@ -26,7 +26,7 @@ static const sl_metric webhooks_total = {"sluice_webhooks_total",
 
 /* ---- Who sent it. */
 
-/* Hashed first, so that the time taken tells nothing, not even the length. */
+/* Compares hashes, so that the time taken reveals nothing of the secret, not even its length. */
 static bool same_secret(const char *given, const char *secret)
 {
     if (!given)
@@ -68,8 +68,8 @@ static unsigned say(sl_buf *out, unsigned status, const char *words)
     return status;
 }
 
-/* Only what starts a look counts against the rate, so neither strangers nor a registry's other
- * traffic can crowd out a push that matters. */
+/* Only a request that refreshes a lookup counts against the rate limit. So neither strangers nor
+ * a registry's other traffic can crowd out a push that matters. */
 static unsigned look(sl_webhook *webhook, sl_arena *arena, json_t *paths, sl_buf *out)
 {
     int64_t now_ms = sl_monotonic_ms();

@@ -8,7 +8,7 @@
 /* Starts as {0}, and must last as long as the server. */
 typedef struct sl_webhook {
     sl_engine *engine;
-    int64_t paid_until_ms; /* each look pushes this on; too far ahead of now is too many */
+    int64_t paid_until_ms; /* the rate limit: each refresh moves it further ahead */
 } sl_webhook;
 
 /* Borrows the engine for as long as the server runs. */

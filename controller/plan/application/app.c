@@ -10,9 +10,10 @@
 #define CONFLICT_PAUSE_MS 50
 
 typedef struct app_memo {
-    /* A call is made once for its id, so every id holds the time at which its round began. */
+    /* A call is made once for its id. Every id therefore holds the time at which the present
+     * round of calls began, and a new round repeats them all. */
     int64_t round_ms;
-    bool round_is_over; /* the next pass begins another */
+    bool round_is_over; /* the next pass begins a new round */
     struct first_seen {
         sl_digest digest;
         int64_t at_ms;

@@ -7,8 +7,6 @@
 #include "plan/application/cascade.h"
 #include "plan/application/operation.h"
 
-/* How often a mere change of words is written, as when pods come up one by one. */
-
 int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err)
 {
     app_spec spec;
@@ -44,7 +42,7 @@ static int admit(app_context *app, sl_error *err)
     return r;
 }
 
-/* Since when the annotation has asked for a look at the source; 0 if it is not there. */
+/* When the refresh annotation was first seen, or 0 if the Application has none. */
 static int64_t refresh_since(app_context *app)
 {
     return app_first_seen(app, APP_REQUEST_REFRESH,
@@ -82,7 +80,7 @@ static bool is_progress_update(const json_t *before, const json_t *after)
         if (!sl_equal(key, "resources") &&
             !(json_object_size(part) == 1 && sl_json_at(part, "message")))
             return false;
-    /* A sync waits for new entries to be stored. */
+    /* A sync waits until new entries of status.resources are stored, so those are urgent. */
     return !sl_json_at(status, "resources") || !sl_json_at(after, "operation");
 }
 
@@ -108,7 +106,7 @@ static void write_status(app_context *app, const app_progress *progress)
         return;
     sl_json_set_time(app->status, "reconciledAt", pass->now_ms);
     app_write(app);
-    /* An annotation that this write takes off may be back by the next pass, as a new request. */
+    /* If the refresh annotation that this write removes comes back, it is a new request. */
     if (!sl_annotation(app->next, SL_REFRESH_ANNOTATION))
         app_first_seen(app, APP_REQUEST_REFRESH, NULL);
     announce_errors(app);

@@ -7,9 +7,9 @@
 
 void sl_application_plan(sl_pass *pass);
 
-/* What can be checked without a cluster. Errors begin with the field's path. */
+/* Checks as much of an Application as needs no cluster. Errors begin with the field's path. */
 int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err);
 int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err);
 
-/* Takes `sync`, and `abort`, which ends a sync. */
+/* Takes the commands `sync` and `abort`. An abort ends the running sync. */
 sl_command_fn sl_application_apply_command;

@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "domain/secret.h"
 
-/* Argo CD's, so that either can take over from the other and still remove what leaves a source. */
+/* Argo CD's field manager, so that either program can remove the fields that the other
+ * applied. */
 #define FIELD_MANAGER "argocd-controller"
 
 sl_request app_manifest_apply(sl_pass *pass, const app_manifest *manifest, json_t *body,

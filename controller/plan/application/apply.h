@@ -7,8 +7,9 @@
 sl_request app_manifest_apply(sl_pass *pass, const app_manifest *manifest, json_t *body,
                               bool dry_run);
 
-/* Whether the server found the object itself wrong, so that nothing but a change can help. */
+/* Whether the server found the object invalid, so that trying again cannot help. */
 bool app_reply_is_invalid(const sl_reply *reply);
-/* The server's words, unless they might quote a Secret. */
+/* Why the server refused the manifest: in the server's words, unless those might quote a
+ * Secret. */
 const char *app_manifest_refusal(sl_pass *pass, const app_manifest *manifest,
                                  const sl_reply *reply);

@@ -9,7 +9,8 @@
 /* A Job's name is also a label of its pods, and so has at most 63 characters. */
 #define MAX_NAME_PREFIX 54
 
-/* Within a wave, each tier is sent once the one before has been answered. */
+/* A wave is sent in tiers by kind. Each tier waits until the tier before it has been
+ * answered. */
 static int tier_of(const app_task *task)
 {
     const char *kind = task->resource->id.kind;
@@ -25,7 +26,8 @@ static int tier_of(const app_task *task)
     if (sl_one_of(kind, SL_STRINGS("RoleBinding", "ClusterRoleBinding", "Service",
                                    "PersistentVolumeClaim")))
         return 3;
-    /* These send requests to pods, and would refuse all the rest until those are up. */
+    /* These kinds route API requests to pods, and would block other applies until the pods are
+     * up. */
     return sl_one_of(kind, SL_STRINGS("APIService", "ValidatingWebhookConfiguration",
                                       "MutatingWebhookConfiguration"))
                ? 5
@@ -131,7 +133,7 @@ static bool same_tier(const app_task *a, const app_task *b)
     return tier_of(a) == tier_of(b);
 }
 
-/* Takes the tasks that are like the first off the front. */
+/* Removes and returns the leading tasks that are alike. */
 static app_tasks take(app_tasks *rest, bool (*alike)(const app_task *, const app_task *))
 {
     app_tasks taken = {rest->items};

@@ -15,10 +15,10 @@ void app_attempt_add(app_attempt *attempt, const app_manifest *manifest);
 /* Sorts the tasks, and gives each the result that it already has. */
 void app_attempt_order(app_attempt *attempt);
 
-/* Takes the tasks of those phases as far as they go in this pass. A wave starts once the one before
- * is healthy; the last is done once it is applied, unless it has hooks. `recorded` is the results
- * as they are stored: no wave starts until each hook that has ended is in them, so that a restart
- * never runs one again. With NULL, none waits for that. */
+/* Runs the tasks of those phases as far as this pass can. A wave starts once the wave before it
+ * is healthy. The last wave is done once it is applied, unless it has hooks. `recorded` holds the
+ * stored results: a wave waits until every finished hook is among them, so that a restart never
+ * runs a hook again. With NULL, no wave waits for that. */
 app_outcome app_attempt_run(app_attempt *attempt, app_sync_phase first, app_sync_phase last,
                             const json_t *recorded);
 

@@ -6,7 +6,7 @@
 #include "plan/application/operation.h"
 #include "plan/source/operation.h"
 
-/* An `info` item: a digest of all else that an automated sync depends on. */
+/* An `info` item: a digest of what an automated sync depends on besides its revisions. */
 #define SETTINGS_INFO "sluice.dev/settings"
 /* Repairs slow down when they come one after another, as in a fight with another controller. */
 #define FIRST_HEAL_WAIT_MS SL_SECOND
@@ -31,7 +31,8 @@ static json_t *operation_for(app_context *app, const app_target *target)
     return operation;
 }
 
-/* An item that the earlier one lacks, as when a person or Argo CD made it, is no difference. */
+/* An `info` item that the earlier operation lacks, as when a person or Argo CD made that
+ * operation, is no difference. */
 static bool same_info(const json_t *earlier, const json_t *wanted, const char *name)
 {
     const char *value = sl_operation_info(earlier, name);
@@ -53,8 +54,8 @@ static bool has_tried(const json_t *state, const json_t *wanted)
            same_info(earlier, wanted, SETTINGS_INFO);
 }
 
-/* A sync of ours that is stuck on a bad revision must not hold up the one that mends it. But a hook
- * that runs, such as a migration, is left to finish. */
+/* An automated sync that is stuck on a bad revision must not hold up the revision that mends it.
+ * But a running hook, such as a migration, is left to finish. */
 static bool may_give_way(const app_context *app, const json_t *state)
 {
     const json_t *stored = sl_json_at(app->pass->self->json, "operation");
@@ -75,7 +76,7 @@ static bool heal_is_due(app_context *app, const json_t *state, json_t *operation
         app->pass, last_ms + sl_backoff_ms(heals + 1, FIRST_HEAL_WAIT_MS, LONGEST_HEAL_WAIT_MS));
 }
 
-/* Returns the text of SyncError, or NULL. */
+/* Begins a sync if one is due. Returns the message of the SyncError condition, or NULL. */
 static const char *consider(app_context *app, const app_target *target, app_findings findings,
                             bool denied)
 {
@@ -97,7 +98,8 @@ static const char *consider(app_context *app, const app_target *target, app_find
                           "the last sync failed, and is not tried again until something changes or "
                           "you run `sluice sync`: %s",
                           sl_or(sl_json_str(state, "message"), ""));
-    /* The pass that ends an operation leaves that on record for whoever asked for it. */
+    /* No sync begins in the pass that ends an operation, so whoever asked for that operation can
+     * read its result. */
     if (denied || sl_json_at(app->pass->self->json, "operation"))
         return NULL;
     if (!tried || (app->spec.self_heal && heal_is_due(app, state, operation)))

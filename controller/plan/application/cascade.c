@@ -6,10 +6,10 @@
 #include "plan/application/report.h"
 #include "plan/application/sync.h"
 
-/* Most deletions are over sooner, and need no write to say that they go on. */
+/* A deletion reports its progress only after this long. Most are over sooner. */
 #define QUIET_MS (3 * SL_SECOND)
 #define TRY_AGAIN_MS (10 * SL_SECOND)
-/* For a write that was on its way when the deletion came. */
+/* How long a deletion waits for an apply that was on its way when the deletion began. */
 #define LANDING_MS (3 * SL_SECOND)
 
 static bool has_hooks(const app_target *target, app_sync_phase phase)
@@ -34,8 +34,8 @@ static int64_t deleted_ms(const app_context *app)
     return sl_json_time(app->next, "metadata", "deletionTimestamp");
 }
 
-/* Nothing is stored: the hooks themselves show how far they are, so one that failed is run again
- * when a person deletes it. */
+/* Delete hooks have no stored result. Their live objects show their progress, so a failed hook
+ * runs again when a person deletes it. */
 static app_outcome run_hooks(app_attempt *attempt, app_sync_phase phase)
 {
     app_context *app = attempt->app;
@@ -59,7 +59,7 @@ static app_outcome run_hooks(app_attempt *attempt, app_sync_phase phase)
     return app_attempt_run(attempt, phase, phase, NULL);
 }
 
-/* A sync that was cut short may have made objects that the cache has yet to hear of. */
+/* A sync that was cut short may have made objects that the cache has not seen yet. */
 static app_outcome await_stragglers(app_context *app, app_inventory inventory)
 {
     const char *phase = sl_json_str(app->status, "operationState", "phase");
@@ -107,7 +107,8 @@ static app_outcome delete_objects(app_attempt *attempt)
     return APP_OUTCOME_WAITING;
 }
 
-/* A person who took the resources' finalizer away means to leave all as it is, hooks included. */
+/* Runs the PreDelete hooks, unless a person has removed the resources finalizer to leave
+ * everything as it is. */
 static app_outcome before_objects(app_attempt *attempt)
 {
     return sl_finalizer(attempt->app->next, SL_RESOURCES_FINALIZER)
@@ -115,7 +116,8 @@ static app_outcome before_objects(app_attempt *attempt)
                : APP_OUTCOME_SUCCEEDED;
 }
 
-/* The same, which shows by now in objects that are still there. */
+/* Runs the PostDelete hooks, unless objects are left: then a person has removed the resources
+ * finalizer. */
 static app_outcome after_objects(app_attempt *attempt)
 {
     app_inventory inventory = app_inventory_take(attempt->app, NULL, NULL);
@@ -182,7 +184,8 @@ void app_cascade(app_context *app)
     report(app, &attempt, outcome, stage->finalizer);
     app_write(app);
 
-    /* The hooks go only now, or a restart would take them for not yet run. */
+    /* The hooks are deleted only after their finalizer is gone, or a restart would run them
+     * again. */
     SL_EACH (task, attempt.tasks)
         if (done && task->result && app_resource_is_ours(app, task->resource))
             sl_write(pass, app_spent_hook_deletion(pass, task->resource));

@@ -1,6 +1,7 @@
-/* cascade.h: deletes what an Application deployed, when it is itself deleted with the finalizer
- * that asks for that: PreDelete hooks, then its objects from the last wave to the first, then
- * PostDelete hooks. Each of the three has a finalizer, which goes when it is done. */
+/* cascade.h: deletes what an Application deployed, when the Application is deleted and has the
+ * resources finalizer. PreDelete hooks run, then the objects go from the last wave to the first,
+ * then PostDelete hooks run. Each of the three stages has a finalizer, which is removed when the
+ * stage is done. */
 #pragma once
 
 #include "plan/application/target.h"
@@ -8,7 +9,7 @@
 /* Whether the Application has any of these finalizers. */
 bool app_cascade_is_due(const json_t *application);
 
-/* Takes a deletion that is due as far as it goes in this pass, and writes. */
+/* Takes the deletion as far as this pass can, and writes the Application. */
 void app_cascade(app_context *app);
 
 /* Sets the finalizers for the delete hooks of a target that has just been synced, so that a

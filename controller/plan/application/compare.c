@@ -14,7 +14,8 @@
 
 /* ---- What does not count. */
 
-/* Ours, and those that controllers keep changing, each time at the cost of a dry run. */
+/* Annotations that the comparison leaves out: Sluice's own, and those that controllers keep
+ * changing. Each change would cost a dry run. */
 static const char *const bookkeeping[] = {
     SL_LAST_APPLIED,
     SL_ROLLBACK_ANNOTATION,
@@ -25,7 +26,7 @@ static const char *const bookkeeping[] = {
     "autoscaling.alpha.kubernetes.io/current-metrics",
 };
 
-/* A hash of all that counts in an object. */
+/* A hash of the parts of an object that the comparison looks at. */
 static int64_t normalized_hash(const json_t *object, sl_field_paths_list ignored)
 {
     json_auto_t *copy = json_deep_copy(object);
@@ -44,11 +45,12 @@ static int64_t normalized_hash(const json_t *object, sl_field_paths_list ignored
 
 /* ---- The memo. */
 
-/* What is known about one state of a live object. All are hashes, and 0 is none. */
+/* What dry runs have shown about one state of a live object. Every member is a hash, or 0 for
+ * none. */
 typedef struct comparison {
     int64_t live;
-    int64_t same;         /* a manifest that it matches, and so matches no other */
-    int64_t different[2]; /* as many as there are targets in a pass */
+    int64_t same;         /* the one manifest that the object matches */
+    int64_t different[2]; /* manifests that differ; a pass has two targets at most */
 } comparison;
 
 SL_MEMO_SLOT(comparisons, sl_map, sl_memo_map_done)
@@ -123,7 +125,8 @@ static app_match dry_run(app_context *app, const app_manifest *manifest,
     if (normalized_hash(reply->body, ignored) == normalized_hash(live, ignored))
         return APP_MATCH_SAME;
 
-    /* The server had a later object than ours, so the difference may be someone else's doing. */
+    /* The server's object is newer than the cached one, so someone else may have made the
+     * difference. */
     bool behind = sl_version(reply->body) > sl_version(manifest->resource->live);
     app->busy |= behind;
     return behind ? APP_MATCH_PENDING : APP_MATCH_DIFFERENT;

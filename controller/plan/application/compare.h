@@ -6,7 +6,7 @@
 
 #include "plan/application/target.h"
 
-/* Marks an object that a sync makes anew with the attempt that made it. */
+/* On an object that each sync deletes and recreates: which attempt created it. */
 #define APP_ATTEMPT_ANNOTATION "sluice.dev/sync-attempt"
 
 typedef enum app_match {
@@ -18,7 +18,8 @@ typedef enum app_match {
 
 app_match app_compare(app_context *app, const app_manifest *manifest, const char **ret_error);
 
-/* The server has answered an apply of the manifest with this object. */
+/* Notes that the server answered an apply of the manifest with this object, which saves a dry
+ * run. */
 void app_compare_note_applied(app_context *app, const app_manifest *manifest, json_t *result);
 /* Forgets the resources whose keys are not members of `keys`. */
 void app_compare_retain(app_context *app, const json_t *keys);

@@ -45,8 +45,8 @@ static json_t *group_of(app_context *app, const char *api_version, int64_t max_a
                         app_group_of(app->pass->arena, api_version));
 }
 
-/* Only what the server has listed is asked for, so no manifest's text gets into a path, and no
- * missing kind makes a lookup fail and back off. */
+/* Only group versions that the server has listed are looked up. So a manifest's text never gets
+ * into a path, and a missing kind never makes a lookup fail and back off. */
 static const char *path_of(app_context *app, const char *api_version, int64_t max_age_ms)
 {
     if (sl_equal(api_version, "v1"))
@@ -82,7 +82,7 @@ static bool is_subresource(const json_t *resource)
     return strchr(sl_or(sl_json_str(resource, "name"), "/"), '/');
 }
 
-/* These are many or large or secret, and only a few of them are ever an Application's. */
+/* Objects of these kinds are many, large or secret, and few belong to an Application. */
 static bool is_bulky(const char *api_version, const char *kind)
 {
     return sl_equal(api_version, "v1") ? sl_one_of(kind, SL_STRINGS("Secret", "ConfigMap", "Pod"))

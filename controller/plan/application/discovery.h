@@ -6,10 +6,10 @@
 /* The kind, set up to be watched as cheaply as it can be; NULL if it is not served. */
 const sl_kind *app_discover_kind(app_context *app, const char *api_version, const char *kind);
 
-/* `api_version` if it is served, else the version that its group prefers, if there is one. */
+/* Returns `api_version` if it is served, else the version that its group prefers. */
 const char *app_discover_version(app_context *app, const char *api_version);
 
-/* Has the answers about this version looked at again soon, since they seem out of date. */
+/* Refreshes the discovery of this group version soon, because it seems out of date. */
 void app_discover_again(app_context *app, const char *api_version);
 
 /* {kubeVersion, apiVersions}, for Helm's Capabilities; NULL until it is known. */

@@ -184,7 +184,7 @@ static app_health of_volume_claim(sl_arena *arena, const json_t *object)
 
 static app_health of_autoscaler(sl_arena *arena, const json_t *object)
 {
-    /* autoscaling/v1 has no field for them. */
+    /* autoscaling/v1 keeps the conditions in an annotation. */
     const char *text = sl_annotation(object, "autoscaling.alpha.kubernetes.io/conditions");
     const json_t *conditions = text ? sl_arena_json(arena, sl_json_load(text))
                                     : sl_json_at(object, "status", "conditions");
@@ -209,7 +209,7 @@ static app_health of_api_service(sl_arena *arena, const json_t *object)
                : because(APP_PROGRESSING, sl_condition(object, "Available"));
 }
 
-/* Rollouts, AnalysisRuns and Workflows all say it in their phase. */
+/* Rollouts, AnalysisRuns and Workflows all report their health in status.phase. */
 static app_health of_phase(sl_arena *arena, const json_t *object)
 {
     (void)arena;
@@ -274,7 +274,7 @@ static const struct check {
     {"apiregistration.k8s.io", "APIService", of_api_service},
 };
 
-/* A Rollout has it as text. */
+/* A Rollout stores observedGeneration as a string. */
 static bool is_behind(const json_t *observed, int64_t generation)
 {
     int64_t number = sl_json_to_int(observed);
@@ -312,7 +312,7 @@ static bool lags_its_workload(app_context *app, const app_resource *rollout)
         !id.name)
         return false;
     if (sl_condition(rollout->live, "InvalidSpec"))
-        return false; /* its own message says why it does not move */
+        return false; /* the Rollout's own message says why it is stuck */
     return is_behind(sl_json_at(rollout->live, "status", "workloadObservedGeneration"),
                      sl_generation(app_resource_find(app, id)->live));
 }

@@ -5,7 +5,7 @@
 
 /* From the best to the worst. */
 typedef enum app_health_status {
-    APP_HEALTH_NONE, /* its kind has no such thing */
+    APP_HEALTH_NONE, /* the object's kind has no health */
     APP_HEALTHY,
     APP_SUSPENDED,
     APP_PROGRESSING,
@@ -22,8 +22,9 @@ typedef struct app_health {
 /* "Healthy"; NULL for APP_HEALTH_NONE. */
 const char *app_health_name(app_health_status status);
 
-/* From the object alone. */
+/* The health that the object itself shows. */
 app_health app_health_of(sl_arena *arena, const json_t *object);
 
-/* With what only the rest of the destination can tell. It may take a call. */
+/* The same, but it also reads related objects, such as a Rollout's workload. It may make a
+ * call. */
 app_health app_resource_health(app_context *app, const app_resource *resource);

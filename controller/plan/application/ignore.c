@@ -19,7 +19,8 @@ bool app_has_ignore_rule(const app_context *app, const app_resource *resource)
     return false;
 }
 
-/* Autoscalers are watched only once some replicas differ, and count whoever made them. */
+/* Autoscalers are watched only once some workload's replicas differ. An autoscaler counts even
+ * if it belongs to no Application. */
 static bool is_autoscaled(app_context *app, const app_manifest *manifest)
 {
     const app_resource *resource = manifest->resource;

@@ -10,18 +10,18 @@
 typedef struct taking {
     app_context *app;
     app_inventory items;
-    json_t *places; /* by key */
+    json_t *index_of; /* by key */
 } taking;
 
 static app_item *item_for(taking *t, app_identity id)
 {
     sl_arena *arena = t->app->pass->arena;
     const char *key = app_resource_key(arena, id);
-    const json_t *place = json_object_get(t->places, key);
-    if (place)
-        return &t->items.items[json_integer_value(place)];
+    const json_t *index = json_object_get(t->index_of, key);
+    if (index)
+        return &t->items.items[json_integer_value(index)];
 
-    json_object_set_new(t->places, key, json_integer((json_int_t)t->items.count));
+    json_object_set_new(t->index_of, key, json_integer((json_int_t)t->items.count));
     app_item *item = SL_PUSH(arena, t->items);
     *item = (app_item){app_resource_find(t->app, id)};
     app_role_parse(arena, item->resource->live, t->app->spec.options, &item->role, NULL);
@@ -60,14 +60,14 @@ static int by_key(const void *a, const void *b)
 app_inventory app_inventory_take(app_context *app, const app_target *desired,
                                  const app_target *syncing)
 {
-    taking t = {app, .places = sl_pack(app->pass, "{}")};
+    taking t = {app, .index_of = sl_pack(app->pass, "{}")};
     if (desired)
         add_target(&t, desired, true);
     if (syncing)
         add_target(&t, syncing, false);
 
-    /* A hook with a generated name is known only for as long as its operation is the last, or the
-     * list would grow with each sync. */
+    /* A hook with a generated name is listed only until the next operation, or the list would
+     * grow with each sync. */
     SL_JSON_EACH (entry, sl_json_at(app->pass->self->json, "status", "resources"))
         if (!sl_json_bool(entry, "hook") || !desired)
             item_for_entry(&t, entry)->recorded = entry;
@@ -80,7 +80,7 @@ app_inventory app_inventory_take(app_context *app, const app_target *desired,
             app_resource_key(app->pass->arena, app_entry_identity(app->pass->arena, result));
         if (sl_json_at(result, "hookType"))
             item_for_entry(&t, result);
-        else if (applied && json_object_get(t.places, key))
+        else if (applied && json_object_get(t.index_of, key))
             item_for_entry(&t, result)->synced = sl_equal(sl_json_str(result, "status"), "Synced");
     }
     if (t.items.count > 1)
@@ -90,7 +90,8 @@ app_inventory app_inventory_take(app_context *app, const app_target *desired,
 
 bool app_item_is_prunable(const app_context *app, const app_item *item)
 {
-    /* It would take all that the Application still wants with it, volumes too. */
+    /* Pruning the destination's namespace would delete all that the Application still wants,
+     * volumes too. */
     bool is_destination = sl_equal(sl_skip_prefix(item->resource->key, "/Namespace:/"),
                                    app->spec.destination.namespace) &&
                           app->spec.destination.namespace;

@@ -15,12 +15,13 @@ typedef struct app_item {
 
 typedef SL_LIST(app_item) app_inventory;
 
-/* What the status lists and the two targets have, by key. Either may be NULL. */
+/* The objects that the status lists or a target has, sorted by key. Either target may be
+ * NULL. */
 app_inventory app_inventory_take(app_context *app, const app_target *desired,
                                  const app_target *syncing);
 
-/* Whether a sync without it would prune it: it exists, is ours, and is neither a hook nor the
- * namespace of the destination. */
+/* Whether a sync would prune the object if the source lacked it: it exists, belongs to this
+ * Application, and is neither a hook nor the destination's namespace. */
 bool app_item_is_prunable(const app_context *app, const app_item *item);
 
 /* Whether the Application's status, as it is stored, lists all that the target would apply. */

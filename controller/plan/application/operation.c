@@ -143,7 +143,7 @@ static void succeed(app_context *app, const app_operation *operation, app_progre
         add_history(app, &progress->target);
 }
 
-/* Hooks that still run are stopped with it. */
+/* Ends the operation, and deletes the hooks that still run. */
 static void terminate(app_context *app, app_progress *progress)
 {
     progress->attempt.results = sl_pack(app->pass, "[]");
@@ -185,7 +185,8 @@ void app_operation_conclude(app_context *app, const app_progress *progress)
 
 /* ---- An attempt. */
 
-/* Whoever asks for a sync means the source as it is now, not as it was at our last look. */
+/* Pins the operation to exact revisions. They are looked up anew, since whoever asks for a sync
+ * means the source as it is now. */
 static int pin(app_context *app, const app_operation *operation, sl_revisions *ret, sl_error *err)
 {
     sl_pass *pass = app->pass;
@@ -351,7 +352,7 @@ static void attempt_sync(app_context *app, const app_operation *operation,
         say(app, sl_or(attempt->message, SYNCING));
 }
 
-/* Whether the back-off, if there is one, is over. */
+/* Resumes an operation whose back-off is over. Returns false while the back-off lasts. */
 static bool resume(app_context *app, const app_operation *operation)
 {
     json_t *state = state_of(app);
@@ -390,7 +391,7 @@ void app_operation_advance(app_context *app, const app_target *desired, app_prog
         app_operation_begin(app, requested(app));
     bool due = resume(app, &operation);
 
-    /* During a back-off too, which keeps its render from being forgotten. */
+    /* The target is loaded during a back-off too, which keeps its render cached. */
     int r = load(app, &operation, &progress->target, &why);
     if (!due)
         return;

@@ -19,10 +19,10 @@ typedef struct app_progress {
     const char *verdict; /* the phase in which the operation has ended in this pass, or NULL */
 } app_progress;
 
-/* Takes the operation, if there is one, as far as it goes in this pass. `desired` may be NULL. */
+/* Takes the operation, if there is one, as far as this pass can. `desired` may be NULL. */
 void app_operation_advance(app_context *app, const app_target *desired, app_progress *progress);
 
-/* Lists what must follow the write that records the progress. */
+/* Lists the events and deletions that follow the write of the operation's progress. */
 void app_operation_conclude(app_context *app, const app_progress *progress);
 
 /* Ends the operation, if there is one, in Error. */

@@ -9,7 +9,7 @@
 #define MAX_HEALTH_BYTES 768
 #define MAX_NAMED 5
 
-/* NULL for none. */
+/* "WHAT: a, b, c", or NULL if there are no names. */
 static const char *name_some(sl_pass *pass, sl_strings names, const char *what)
 {
     return names.count
@@ -150,7 +150,8 @@ static void compare_item(app_context *app, app_desired desired, const app_item *
                     desired.target ? item->role.wave : sl_json_int(item->recorded, "syncWave"));
 }
 
-/* The namespace is not among the resources, so a change to its metadata is seen by the record. */
+/* The namespace is not among the resources, so its metadata is compared with the last sync's
+ * result. */
 static bool namespace_is_behind(const app_context *app)
 {
     const json_t *result = sl_json_at(app->status, "operationState", "syncResult");
@@ -214,7 +215,7 @@ app_findings app_report(app_context *app, app_desired desired, app_inventory inv
         health.worst = (app_health){APP_MISSING, "none of its objects exists"};
     else if (health.present == 0 && !desired.target)
         health.worst = (app_health){APP_HEALTH_UNKNOWN, desired.error};
-    /* With nothing to go by yet, there is nothing to say. */
+    /* Health is not reported until an object, the target or an error is known. */
     if (health.present + health.absent > 0 || desired.target || desired.error)
         app_report_health(app, health.worst);
     if (desired.target || desired.error)

@@ -17,11 +17,11 @@ typedef struct app_findings {
     bool complete; /* else the counts mean nothing */
 } app_findings;
 
-/* While the desire is not known, the sync status stays as it was, and only health is brought up to
- * date: a slow registry must not hide a failing workload. */
+/* While the desired target is not known, the sync status stays as it was, and only health is
+ * brought up to date: a slow registry must not hide a failing workload. */
 app_findings app_report(app_context *app, app_desired desired, app_inventory inventory);
 
-/* Says that nothing is known, and why. */
+/* Reports sync status and health as Unknown, with the cause in that condition. */
 void app_report_unknown(app_context *app, const char *condition, const char *cause);
 
 /* Sets DriftWarning while the live objects differ from what the last operation applied, whatever

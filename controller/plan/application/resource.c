@@ -96,7 +96,7 @@ void app_resource_confirm_absent(app_context *app, const app_resource *resource)
         return;
     app_call_again(app, reply->started_ms + READ_AGAIN_MS);
     if (reply->code == 0)
-        app->busy = true; /* the watch is about to bring it */
+        app->busy = true; /* the object exists, and the watch will bring it */
     else
         app->unreachable = reply->error;
 }
@@ -114,7 +114,7 @@ json_t *app_resource_whole(app_context *app, const app_resource *resource, const
     if (reply && reply->code < 0) {
         app_call_again(app, reply->started_ms + READ_AGAIN_MS);
         if (reply->code == -ENOENT)
-            app->busy = true; /* the watch is about to say so too */
+            app->busy = true; /* the object is gone, and the watch will say so */
         else
             *ret_error = reply->error;
     }
@@ -135,7 +135,8 @@ const char *app_resource_tracker(const app_context *app, const app_resource *res
     if (!colon || app_resource_is_crd(resource))
         return NULL;
 
-    /* A cluster-scoped object has the namespace that was the destination then, which may be any. */
+    /* The id of a cluster-scoped object holds whichever namespace was the destination when it
+     * was applied. */
     const char *place = sl_skip_prefix(
         colon + 1, sl_sprintf(app->pass, "%s/%s:", resource->group, resource->id.kind));
     const char *name = place && !resource->id.namespace

@@ -18,7 +18,7 @@ typedef struct app_resource {
     json_t *live;      /* NULL if there is none. Of some kinds, only the metadata. */
 } app_resource;
 
-/* Reads it from the cache, once in a pass. */
+/* Reads the object from the cache, once in a pass. */
 app_resource *app_resource_find(app_context *app, app_identity id) SL_NONNULL;
 const char *app_resource_key(sl_arena *arena, app_identity id);
 const char *app_resource_title(sl_arena *arena, app_identity id);
@@ -27,19 +27,20 @@ const char *app_resource_title(sl_arena *arena, app_identity id);
 json_t *app_resource_entry(sl_pass *pass, const app_resource *resource);
 app_identity app_entry_identity(sl_arena *arena, const json_t *entry);
 
-/* Asks the server about an object that the cache lacks. The pass is `busy` unless that lacks it
- * too. */
+/* Asks the server about an object that the cache lacks. Sets `busy` until the server confirms
+ * that there is no such object. */
 void app_resource_confirm_absent(app_context *app, const app_resource *resource);
 
-/* All of a live object, which may take a call: one for each `occasion`, or with NULL one for each
- * version of the object. NULL until it is answered, and with *ret_error if it failed. */
+/* The whole live object, also of a kind that is cached as metadata. That takes a call: one for
+ * each `occasion`, or with NULL one for each version of the object. Returns NULL until the call is
+ * answered, and sets *ret_error if it failed. */
 json_t *app_resource_whole(app_context *app, const app_resource *resource, const char *occasion,
                            const char **ret_error);
 
-/* The tracking id that makes it this Application's. */
+/* The tracking id that marks the object as this Application's. */
 const char *app_resource_tracking_id(const app_context *app, const app_resource *resource);
-/* The Application whose tracking id is on the live object and names that very object, or NULL.
- * Controllers copy annotations to what they make, and a copy makes nothing ours. */
+/* The Application that the live object's tracking id names, or NULL. The id must name that very
+ * object, because controllers copy annotations to the objects that they make. */
 const char *app_resource_tracker(const app_context *app, const app_resource *resource);
 bool app_resource_is_ours(const app_context *app, const app_resource *resource);
 
@@ -50,5 +51,5 @@ sl_request app_resource_deletion(sl_pass *pass, const app_resource *resource,
  * status, and once the sync or the Application is over no pass would try again. */
 sl_request app_spent_hook_deletion(sl_pass *pass, const app_resource *hook);
 
-/* The one kind that is never tracked, and so never deleted: all of its objects would go too. */
+/* CRDs are never tracked, and so never deleted: deleting one would delete all of its objects. */
 bool app_resource_is_crd(const app_resource *resource);

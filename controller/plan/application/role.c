@@ -17,7 +17,7 @@ static const struct helm_hook {
     {"pre-delete", APP_PRE_DELETE},  {"post-delete", APP_POST_DELETE},
 };
 
-/* The words of Argo CD's annotation, or else of Helm's. */
+/* The comma-separated values of Argo CD's annotation, or else of Helm's. */
 static sl_strings words_of(sl_arena *arena, const json_t *object, const char *key,
                            const char *helm_key)
 {

@@ -14,7 +14,7 @@
 
 bool app_deletion_is_approved(const app_context *app, int64_t since_ms)
 {
-    /* People write whole seconds. */
+    /* An approval's time has whole seconds. */
     return sl_time_parse(sl_annotation(app->next, APPROVAL_ANNOTATION)) >=
            since_ms / SL_SECOND * SL_SECOND;
 }
@@ -41,7 +41,7 @@ static bool is_selected(const app_operation *operation, const app_resource *reso
     return !operation->only;
 }
 
-/* It gets no tracking id, and so outlives the Application. */
+/* The namespace gets no tracking id, and so outlives the Application. */
 static void add_namespace(app_attempt *attempt)
 {
     app_context *app = attempt->app;
@@ -68,7 +68,7 @@ static bool may_prune(const app_operation *operation, const app_task *task)
     return operation->prune && task->role.options.to_prune != APP_CONSENT_REFUSED;
 }
 
-/* What came last goes first, so the waves of these are mirrored. */
+/* Objects are pruned in the reverse order of their waves. */
 static void add_prunes(app_attempt *attempt, const app_operation *operation,
                        app_inventory inventory)
 {
@@ -141,7 +141,7 @@ static void check_rights(app_attempt *attempt, app_task *task)
         app_task_fail_unserved(attempt, task);
 }
 
-/* A person's sync applies everything, as a way to be sure. */
+/* A sync that a person asks for also applies the objects that look in sync. */
 static bool may_skip(const app_context *app, const app_operation *operation, const app_task *task)
 {
     bool sets_ignored =
@@ -149,7 +149,7 @@ static bool may_skip(const app_context *app, const app_operation *operation, con
     return task->role.options.out_of_sync_only || (operation->automated && !sets_ignored);
 }
 
-/* A dry run would judge these against something that the sync replaces first. */
+/* A dry run is useless for an object that depends on something which the sync replaces first. */
 static bool can_rehearse(const app_attempt *attempt, const app_task *task)
 {
     return task->resource->ref.kind && !task->role.options.force && !task->role.options.replace &&
@@ -167,8 +167,9 @@ static const sl_reply *rehearsal(app_attempt *attempt, const app_task *task)
                     app_manifest_apply(pass, task->manifest, task->manifest->object, true));
 }
 
-/* Waits for all answers, so that one sync names every mistake. Only an invalid object counts: other
- * refusals may be for want of something that comes earlier in the sync, such as the namespace. */
+/* Waits for every dry run, so that one sync names every mistake. Only an invalid object fails
+ * the sync. The server may refuse others for want of something that the sync makes first, such as
+ * the namespace. */
 static bool rehearse(app_attempt *attempt, task_list tasks)
 {
     bool answered = true;
@@ -203,7 +204,7 @@ static bool check_changes(app_attempt *attempt, const app_operation *operation, 
         else if (match > APP_MATCH_SAME && comparable && can_rehearse(attempt, task))
             *SL_PUSH(attempt->app->pass->arena, to_dry_run) = task;
     }
-    /* A lone change cannot leave the rest half done, so its apply is its own rehearsal. */
+    /* A single change cannot leave the sync half done, so it needs no dry run. */
     if (!answered || (changes < 2 && !operation->dry_run))
         return answered;
     return rehearse(attempt, to_dry_run);

@@ -48,7 +48,7 @@ static int render(app_context *app, sl_sources sources, sl_revisions revisions, 
         if (r < 0)
             return r;
     }
-    /* Its inputs cannot move, so it has no topic and never grows stale. */
+    /* A render's inputs are pinned, so its lookup has no topic and never grows stale. */
     const sl_reply *reply =
         sl_lookup_job(pass, (sl_job){SL_JOB_RENDER, job.host, .input = input}, 0);
     int r = sl_reply_check(reply, err);
@@ -144,7 +144,8 @@ static void keep(sl_arena *arena, app_target *target, app_manifest manifest)
         target->manifests.items[earlier - target->manifests.items] = manifest;
         return;
     }
-    /* Charts use a hook to make an object early that is also an ordinary part of them. */
+    /* A chart may render one object twice: as a hook, to make it early, and as an ordinary
+     * object. */
     if (!earlier || !manifest.role.hook)
         json_object_set_new(target->keys, key, json_integer((json_int_t)target->manifests.count));
     *SL_PUSH(arena, target->manifests) = manifest;

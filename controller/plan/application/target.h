@@ -26,13 +26,14 @@ int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions
 /* The same for what the last operation synced. -ENOENT if there was none. */
 int app_target_load_synced(app_context *app, app_target *ret, sl_error *err);
 
-/* Its manifest for the resource with that key, or NULL. */
+/* The target's manifest for the resource with that key, or NULL. */
 const app_manifest *app_target_find(const app_target *target, const char *key);
 
-/* Its CRD for the resource's kind, or NULL. */
+/* The target's CRD for the resource's kind, or NULL. */
 const app_manifest *app_target_crd_of(const app_target *target, const app_resource *resource);
 
-/* Whether it has nothing but hooks, which is more often a mistake than a wish to delete all. */
+/* Whether the target has only hooks. That is more often a mistake than a request to delete
+ * everything. */
 bool app_target_is_empty(const app_target *target);
 #define APP_EMPTY_TARGET                                                                           \
     "the source renders nothing, so all would be pruned; if that is meant, set "                   \

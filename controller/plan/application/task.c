@@ -23,7 +23,7 @@ app_task_state app_task_state_of(const app_task *task)
     return APP_TASK_UNSENT;
 }
 
-/* For a task that has a result. A NULL message leaves the one that it has. */
+/* Sets the state of a task that already has a result. A NULL message keeps the old message. */
 static void settle(app_attempt *attempt, app_task *task, app_task_state state, const char *message)
 {
     sl_arena *arena = attempt->app->pass->arena;
@@ -86,7 +86,7 @@ static bool delete_live(app_attempt *attempt, app_task *task, const char *propag
     return reply;
 }
 
-/* Once the object is gone there is no task any more, so the result is written beforehand. */
+/* A pruned object has no task once it is gone, so its result is noted before the delete. */
 static void prune(app_attempt *attempt, app_task *task)
 {
     app_task_note(attempt, task, APP_TASK_UNSENT, "Pruned", "pruned");
@@ -124,8 +124,8 @@ static void mark(const app_attempt *attempt, const app_task *task, json_t *body)
                         LEAST_HOOK_TTL_SECONDS);
 }
 
-/* What to send: the manifest, with the values that are others' to set as they are now. NULL while
- * those are being read. */
+/* The manifest to send, with the live values of the fields that others own. NULL while the live
+ * object is being read. */
 static json_t *body_of(app_attempt *attempt, app_task *task)
 {
     app_context *app = attempt->app;
@@ -142,8 +142,9 @@ static json_t *body_of(app_attempt *attempt, app_task *task)
     }
 
     json_t *body = app_manifest_keeping(app->pass, task->manifest, kept, live);
-    /* Else a value that changed meanwhile would be set back, and a deposed leader's late apply
-     * would undo its successor's. No object has version 1, and an apply that creates ignores it. */
+    /* Without a precondition, a value that changed meanwhile would be set back, and a deposed
+     * leader's late apply would undo its successor's. No object has version 1, and an apply that
+     * creates ignores the version. */
     sl_json_set_str(sl_json_ensure(body, "metadata"), "resourceVersion",
                     live ? sl_json_str(live, "metadata", "resourceVersion") : "1");
     if (app_task_renews(task))
@@ -192,7 +193,7 @@ void app_task_fail_unserved(app_attempt *attempt, app_task *task)
                              id.api_version));
 }
 
-/* Deleting one of these would take all that is in it, or of it, along. */
+/* Deleting a Namespace or a CRD would delete all the objects that it holds. */
 static bool holds_others(const app_resource *resource)
 {
     return app_resource_is_crd(resource) || sl_skip_prefix(resource->key, "/Namespace:");

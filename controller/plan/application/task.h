@@ -42,7 +42,7 @@ void app_task_fail_unserved(app_attempt *attempt, app_task *task);
 /* Whether its object is deleted and made anew by each attempt, as hooks are. */
 bool app_task_renews(const app_task *task);
 
-/* Moves an unsent task on. It takes several passes. */
+/* Sends a task's requests. That takes several passes. */
 void app_task_send(app_attempt *attempt, app_task *task);
-/* Moves a running one on, or says in the attempt's message why it cannot yet. */
+/* Checks whether a running task is done. If it is not, the attempt's message says why. */
 void app_task_follow(app_attempt *attempt, app_task *task);

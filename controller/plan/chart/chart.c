@@ -27,8 +27,8 @@ static bool change(json_t *object, const char *key, const char *text)
     return changed;
 }
 
-/* The digest of the version that the object has. It is for the record, so a version that is gone
- * holds nothing up. */
+/* Records the digest of the object's present version. The digest only informs, so a version that
+ * has left the repository is no error. */
 static int note_digest(const update *u, const sl_reply *current)
 {
     if (!current || current->code < 0)
@@ -54,8 +54,8 @@ static int look(update *u, sl_error *err)
         u, sl_lookup_chart(pass, repository, u->rule->revision, pass->settings->chart_interval_ms));
 }
 
-/* Why the chosen version must wait for the set's release to end, or NULL. Each new version starts
- * the waves over, so without this, frequent pushes would never reach the last. */
+/* Why the chosen version must wait for the set's release to end, or NULL. Each new version
+ * starts the waves over, so frequent pushes would otherwise never reach the last wave. */
 static const char *wait_for_release(const update *u)
 {
     sl_pass *pass = u->pass;
@@ -104,7 +104,7 @@ static int commit(const update *u, sl_error *err)
     return 0;
 }
 
-/* What is worth saying when there is nothing to do. */
+/* The message for a chart that needs no update, or NULL. */
 static const char *remark(const update *u)
 {
     const json_t *committed = sl_json_at(u->record, "committed");
@@ -174,7 +174,7 @@ static bool follow(update *u)
     return true;
 }
 
-/* Turns the last state into the next. */
+/* Updates `state` for each chart that the object follows. */
 static void follow_all(sl_pass *pass, json_t *state, json_t *wanted)
 {
     sl_chart_policy policy;
@@ -188,7 +188,7 @@ static void follow_all(sl_pass *pass, json_t *state, json_t *wanted)
     json_t *records = sl_keep(pass, json_object());
     SL_EACH (rule, policy.rules) {
         update u = {pass, &policy, rule, sl_chart_observe(pass, rule, state), wanted};
-        /* A first record can wait for the first answer, which saves a write. */
+        /* A chart's first record waits for the registry's first answer, which saves a write. */
         if (follow(&u) || sl_json_at(state, "charts", rule->name) || pass->events.count)
             sl_json_set(records, rule->name, u.record);
     }
@@ -204,8 +204,8 @@ void sl_chart_plan(sl_pass *pass)
     if (sl_being_deleted(object) || (!followed && !sl_annotation(object, SL_CHART_STATE)))
         return;
 
-    /* A set would strip the annotation from its Application as fast as it was written. Then, as in
-     * a dry run, the state lives in memory, so that each event is still recorded only once. */
+    /* A set would remove the state annotation from its Application at once. There, as in a dry
+     * run, the state is kept in the memo, so that each event is still sent only once. */
     bool read_only = pass->settings->chart_dry_run || sl_chart_owner(object);
     json_t *state = read_only ? *unstored_state(pass) : NULL;
     state = state ? sl_keep(pass, json_deep_copy(state)) : sl_chart_state_read(pass->arena, object);

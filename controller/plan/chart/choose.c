@@ -20,8 +20,8 @@ typedef struct walk {
     const json_t *first_seen;
     int64_t min_age_ms;
 
-    /* The newest refused version that the rule would take. To offer one below it would undo what a
-     * person did as surely as to offer it again. */
+    /* The newest refused version that the rule allows. No version below it is offered either,
+     * since that would also undo a person's decision. */
     const char *barrier_text, *barrier_reason;
     sl_semver barrier;
 
@@ -92,7 +92,8 @@ static const char *barred(const walk *w, const sl_semver *version)
                                   w->barrier_reason);
 }
 
-/* Whether the version is still too young, in which case its clock is kept. */
+/* Whether the version is younger than min-age. If so, the time at which it was first seen is
+ * kept. */
 static bool is_ageing(walk *w, const char *version, json_t *seen)
 {
     int64_t ripe_ms = sl_json_time(seen, "at") + w->min_age_ms;
@@ -104,14 +105,15 @@ static bool is_ageing(walk *w, const char *version, json_t *seen)
     return true;
 }
 
-/* Only the newest needs a clock, since one that appears beneath it will be ripe later. When there
- * are too many the newest goes without, so that a flood of pushes cannot starve the ripest. */
+/* Only the newest version needs a first-seen time, since an older one that appears later would
+ * come of age later. At the limit, new versions get none, so that a flood of pushes cannot displace
+ * the version that is nearest its age. */
 static bool may_start_clock(const walk *w)
 {
     return !w->choice.newest && json_object_size(w->first_seen) < MAX_AGEING;
 }
 
-/* For a version that the rule allows. It is chosen if it is a chart, and old enough. */
+/* Chooses a version that the rule allows, if it is a chart and is old enough. */
 static int consider(walk *w, const char *version, sl_error *err)
 {
     sl_pass *pass = w->pass;
@@ -134,14 +136,15 @@ static int consider(walk *w, const char *version, sl_error *err)
     if (r < 0)
         return r;
 
-    /* What was pushed again with other content has not been aged at all. */
+    /* A version that was pushed again with other content starts ageing anew. */
     const char *digest = sl_json_str(chart->body, "digest");
     if (w->min_age_ms && !sl_equal(sl_json_str(seen, "digest"), digest)) {
         const char *now = sl_sprintf(pass, "%s", sl_time_format(pass->now_ms).text);
         is_ageing(w, version, sl_pack(pass, "{s:s, s:s?}", "at", now, "digest", digest));
         return 0;
     }
-    /* Its clock is kept, since it may yet have to wait for a release or a commit. */
+    /* The chosen version keeps its first-seen time, since it may still wait for a release or a
+     * commit. */
     sl_json_set(w->choice.first_seen, version, seen);
     w->choice.newest = sl_or(w->choice.newest, version);
     w->choice.version = version;
@@ -149,8 +152,9 @@ static int consider(walk *w, const char *version, sl_error *err)
     return 0;
 }
 
-/* What the object runs, or will once Git is synced. A range runs its newest match, which is still
- * worth pinning, and to Helm so does "1.2". NULL if the range matches nothing. */
+/* The version that the object runs, or will run once Git is synced. A range runs its newest
+ * match, which is still worth pinning; Helm takes "1.2" as a range too. NULL if the range matches
+ * nothing. */
 static const char *find_floor(const walk *w, const json_t *record, const json_t *listing,
                               bool *ret_inclusive)
 {
@@ -182,7 +186,8 @@ int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart
     const char *current = find_floor(&w, record, listing->body, &inclusive);
     bool has_floor = sl_semver_parse(current, &floor);
 
-    /* What a range ran before its versions went is not known, so any other might be lower. */
+    /* A range that matches nothing now may run any version, so no candidate is surely an
+     * upgrade. */
     bool comparable = has_floor || sl_equal(rule->revision, "*");
     const char *cursor = comparable ? sl_json_str(listing->body, "versions") : NULL;
     while (r == 0 && !w.choice.version) {

@@ -11,7 +11,7 @@ typedef struct sl_chart_choice {
     json_t *passed_over; /* [{version, reason, more}]: the newest for each reason */
 } sl_chart_choice;
 
-/* Looks at the repository. `record` is from sl_chart_observe(). Fails with -EINPROGRESS until the
- * lookups are answered. */
+/* Looks up the repository's versions and chooses one. `record` is from sl_chart_observe(). Fails
+ * with -EINPROGRESS until the lookups are answered. */
 int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
                     json_t *repository, const json_t *record, sl_chart_choice *ret, sl_error *err);

@@ -50,7 +50,7 @@ const char *sl_chart_owner(const json_t *object)
                                                                   : NULL;
 }
 
-/* The annotation for that chart if there is one, and else the one for all. */
+/* The annotation for that chart if there is one, and else the annotation for all charts. */
 static sl_field *setting(const parser *p, const char *chart, const char *name)
 {
     sl_field *own =
@@ -114,7 +114,8 @@ static void parse_filters(const parser *p, sl_chart_rule *rule)
 
     rule->ignore_tags = sl_split(p->arena, text_of(setting(p, rule->name, "ignore-tags")), ',');
 
-    /* Beside an image-list, the strategy for all is Image Updater's business. */
+    /* An object with an image-list uses the general update-strategy for Image Updater, not for
+     * charts. */
     field = setting(p, rule->name, "update-strategy");
     if (!sl_one_of(text_of(field), SL_STRINGS("", "semver")) &&
         !sl_annotation(p->object, UPDATER "image-list"))
@@ -184,7 +185,7 @@ static json_t *path_to(sl_arena *arena, const sl_field *field)
     return path;
 }
 
-/* NULL if the source is not a chart. */
+/* The name of the source's chart, or NULL if the source is not a chart. */
 static const char *chart_name(sl_arena *arena, const char *url, const char *chart)
 {
     if (!sl_skip_prefix(url, "oci://"))

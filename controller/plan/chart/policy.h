@@ -20,7 +20,8 @@ typedef struct sl_chart_rule {
     const char *pull_key; /* holds "user:password"; NULL if the Secret is a Docker config */
 } sl_chart_rule;
 
-/* What is NULL here comes from the Application that syncs the object. */
+/* Where to write back. A member that is NULL comes from the Application that syncs the
+ * object. */
 typedef struct sl_chart_git {
     bool enabled;
     const char *url, *branch, *path;

@@ -29,8 +29,8 @@ static bool is_older(const char *a, const char *b)
            sl_semver_compare(&first, &second) < 0;
 }
 
-/* A range in the place of a version undoes the pin too, and whatever put it back would do so again.
- */
+/* Replacing a pinned version with a range also sets it back: whatever did that would do it again
+ * after the next pin. */
 static bool is_set_back(const char *now, const char *before)
 {
     sl_semver version;
@@ -48,8 +48,8 @@ static bool carries(const json_t *release, const sl_chart_rule *rule)
     return false;
 }
 
-/* A rollback leaves the set's spec alone, so it is the current version that is to blame, unless the
- * release brought some other change. */
+/* Whether the set was rolled back because of this version. A rollback leaves the spec alone, so
+ * the spec's version is the bad one, unless the release changed something else. */
 static bool is_rolled_back(const json_t *object, const sl_chart_rule *rule)
 {
     const json_t *release = sl_json_at(object, "status", "release");
@@ -100,7 +100,7 @@ json_t *sl_chart_observe(sl_pass *pass, const sl_chart_rule *rule, const json_t 
     return record;
 }
 
-/* Whether there was anything to allow. */
+/* Takes versions off the record's refused list. Returns whether the list had any of them. */
 static bool allow_in(json_t *record, const char *current, const char *version)
 {
     json_t *refused = sl_json_at(record, "refused"), *reason;

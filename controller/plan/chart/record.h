@@ -5,8 +5,8 @@
 #include "pass/pass.h"
 #include "plan/chart/policy.h"
 
-/* The annotation's JSON, to change at will: {error, charts: {NAME: record}}. Empty if it is absent
- * or damaged. */
+/* A copy of the annotation's JSON: {error, charts: {NAME: record}}. Empty if the annotation is
+ * absent or damaged. */
 json_t *sl_chart_state_read(sl_arena *arena, const json_t *object);
 /* Adds to a merge patch whatever makes the annotation hold `state`. */
 void sl_chart_state_write(sl_pass *pass, const json_t *state, json_t *patch);

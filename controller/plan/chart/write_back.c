@@ -24,8 +24,8 @@ static bool syncs(const json_t *application, sl_ref object)
 }
 
 /* The Application whose tracking id, "APP:GROUP/KIND:NAMESPACE/NAME", is on the object. APP is
- * "NAMESPACE_NAME" outside the home namespace. Anybody can write an id, and it would lend them that
- * Application's credentials, so the Application must agree. */
+ * "NAMESPACE_NAME" outside the home namespace. A forged id would borrow that Application's
+ * credentials, so the Application must list the object too. */
 static const json_t *syncing_application(sl_pass *pass)
 {
     const json_t *object = pass->self->json;
@@ -47,7 +47,8 @@ static const json_t *syncing_application(sl_pass *pass)
     return found && syncs(found->json, pass->self->ref) ? found->json : NULL;
 }
 
-/* Its first source of manifests in Git, or with a URL the one in that repository. */
+/* The Application's first Git source of manifests; or with a URL, its source in that
+ * repository. */
 static const json_t *git_source(sl_pass *pass, const json_t *application, const char *url)
 {
     json_t *sources = sl_json_at(application, "spec", "sources");
@@ -139,7 +140,7 @@ typedef struct commit_tries {
 
 SL_MEMO_SLOT(tries_by_chart, sl_map, sl_memo_map_done)
 
-/* A call that failed is kept, so that its error is shown, until it is time for the next. */
+/* A failed call is kept until its back-off ends, so that its error stays visible. */
 static const sl_reply *call_until_done(sl_pass *pass, const char *chart, sl_job job)
 {
     commit_tries *tries = sl_memo_map_get(tries_by_chart(pass), chart, sizeof *tries);

@@ -3,10 +3,10 @@
 
 #include "plan/source/source.h"
 
-/* How often one that no person asked for is tried again, unless its policy says otherwise. */
+/* How often an automated operation is retried, unless its policy says otherwise. */
 #define SL_AUTOMATED_RETRIES 5
 
-/* Whether it syncs everything, and for real. */
+/* Whether the operation syncs every resource, and is no dry run. */
 bool sl_operation_is_whole(const json_t *operation);
 
 /* The value of an operation's `info` item, or NULL if it has none of that name. */
@@ -25,5 +25,5 @@ void sl_operation_pin(json_t *operation, sl_sources sources, sl_revisions revisi
  * none unless it names one for each of `source_count` sources. */
 sl_revisions sl_operation_revisions(sl_arena *arena, const json_t *operation, size_t source_count);
 
-/* The entry of status.history for the last one that succeeded, or NULL. */
+/* The entry of status.history for the last operation that succeeded, or NULL. */
 json_t *sl_last_in_history(const json_t *application);

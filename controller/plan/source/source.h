@@ -52,7 +52,8 @@ typedef struct sl_freshness {
 int sl_source_resolve(sl_pass *pass, const sl_source *source, json_t *repository,
                       sl_freshness freshness, sl_revision *ret, sl_error *err);
 
-/* The same for all at once, at every --chart-interval. Errors begin with the source's field. */
+/* Resolves all the sources at once, again at every --chart-interval. Errors begin with the
+ * source's field. */
 int sl_sources_resolve(sl_pass *pass, sl_sources sources, const sl_project *project,
                        int64_t not_before_ms, sl_revisions *ret, sl_error *err);
 

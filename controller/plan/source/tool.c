@@ -102,7 +102,7 @@ static void check_directory(sl_field *directory)
     sl_field_bool(directory, "recurse", false);
     sl_field_glob(directory, "include");
     sl_field_glob(directory, "exclude");
-    /* Argo CD's own tools write an empty one. */
+    /* Argo CD's own tools write an empty `jsonnet`, so only one with content is refused. */
     sl_field *jsonnet = sl_field_at(directory, "jsonnet");
     if (json_object_size(jsonnet->value) > 0)
         sl_field_fail(jsonnet, "is not supported");
