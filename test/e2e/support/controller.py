@@ -21,6 +21,8 @@ _PLANNERS = {
     "Application": "application",
     "ApplicationSet": "appset",
 }
+# The other jobs poll, and never come to rest.
+_ONE_OFF_JOB = re.compile(r'sluice_jobs_total.*type="(render|git-write-back|post)"')
 _pokes = itertools.count()
 _SANITIZER_REPORT = re.compile(r"^.*(?:(?:ERROR|WARNING): \w+Sanitizer|: runtime error: )", re.M)
 
@@ -154,9 +156,8 @@ class Controller:
         passes = f'sluice_pass_duration_seconds_count{{planner="{planner or _PLANNERS[kind]}"}}'
 
         def activity():
-            jobs = {k: v for k, v in self.metrics().items() if k.startswith("sluice_jobs_total")}
-            requests = [r for r in self.requests() if "/leases" not in r["requestURI"]]
-            return len([r for r in requests if r["verb"] != "get"]), jobs
+            jobs = [count for series, count in self.metrics().items() if _ONE_OFF_JOB.match(series)]
+            return len(self.writes()), sum(jobs)
 
         def plan_again():
             before = self.metrics().get(passes, 0)
