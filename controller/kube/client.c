@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/map.h"
 #include "base/metrics.h"
 #include "base/text.h"
 #include "io/handle.h"
@@ -40,6 +41,7 @@ struct sl_exchange {
     sl_lane lane;
     sl_arena arena;
     sl_rest_request request;
+    const char *kind; /* what a 429 pauses: "apps/v1/replicasets", or else the request's path */
     int64_t timeout_ms, started_ms;
     int64_t stalls_at_ms; /* monotonic */
     sl_watch_event_cb *on_event;
@@ -49,6 +51,7 @@ struct sl_exchange {
     sl_transport *via;     /* NULL for any of its lane */
     sl_transfer *transfer; /* NULL while it is queued */
     bool *cancelled;       /* while on_event runs */
+    bool paused;           /* it is in its lane's `paused`, and not in `queued` */
     bool reauthenticated;
     int throttled;
     TAILQ_ENTRY(sl_exchange) link;
@@ -56,6 +59,7 @@ struct sl_exchange {
 
 typedef struct lane {
     TAILQ_HEAD(, sl_exchange) queued, flying;
+    TAILQ_HEAD(, sl_exchange) paused; /* taken from the head of `queued` while their kind waits */
     size_t load, in_flight;
 } lane;
 
@@ -74,7 +78,7 @@ struct sl_client {
     SL_LIST(sl_transport *) watches;
     uv_timer_t *pulse;
     lane lanes[SL_LANE_COUNT];
-    int64_t paused_until_ms;
+    sl_map pauses; /* by kind: the int64_t monotonic time until which it waits */
     sl_arena arena;
 };
 
@@ -103,7 +107,10 @@ static void unlink_exchange(sl_exchange *exchange)
         sl_transfer_cancel(exchange->transfer);
         land(exchange);
     }
-    TAILQ_REMOVE(&its->queued, exchange, link);
+    if (exchange->paused)
+        TAILQ_REMOVE(&its->paused, exchange, link);
+    else
+        TAILQ_REMOVE(&its->queued, exchange, link);
     its->load--;
 }
 
@@ -159,6 +166,47 @@ static void on_watch_data(CURL *curl, sl_buf *body, void *userdata)
     sl_buf_consume(body, used);
 }
 
+/* A 429 is often about one kind alone: its conversion webhook is down, or events have a rate limit.
+ * If the whole server is overloaded, each kind gets a 429 of its own. */
+static void pause_kind(sl_client *client, const char *kind, int64_t wait_ms)
+{
+    int64_t *until_ms = sl_map_get(&client->pauses, kind);
+    if (!until_ms) {
+        until_ms = sl_alloc(sizeof *until_ms);
+        sl_map_put(&client->pauses, kind, until_ms);
+    }
+    *until_ms = SL_MAX(*until_ms, sl_monotonic_ms() + wait_ms);
+}
+
+/* Puts the paused exchanges back at the head of their queue. fill_lane() sorts them again. */
+static void requeue_paused(lane *its)
+{
+    sl_exchange *exchange;
+    TAILQ_FOREACH (exchange, &its->paused, link)
+        exchange->paused = false;
+    TAILQ_CONCAT(&its->paused, &its->queued, link);
+    TAILQ_CONCAT(&its->queued, &its->paused, link);
+}
+
+/* Ends the pauses that are over. Returns how long until the next one is, or INT64_MAX. */
+static int64_t end_pauses(sl_client *client)
+{
+    int64_t next_ms = INT64_MAX;
+    bool any_ended = false;
+    SL_MAP_EACH (pause, &client->pauses) {
+        int64_t left_ms = *(int64_t *)pause->value - sl_monotonic_ms();
+        if (left_ms > 0) {
+            next_ms = SL_MIN(next_ms, left_ms);
+        } else {
+            free(sl_map_remove(&client->pauses, pause->key));
+            any_ended = true;
+        }
+    }
+    for (size_t i = 0; any_ended && i < SL_LANE_COUNT; i++)
+        requeue_paused(&client->lanes[i]);
+    return next_ms;
+}
+
 /* Whether the exchange should stay at the head of its queue for another try. */
 static bool should_repeat(sl_exchange *exchange, CURL *curl, long status)
 {
@@ -170,13 +218,13 @@ static bool should_repeat(sl_exchange *exchange, CURL *curl, long status)
 
     curl_off_t seconds = 0;
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
-    /* An eviction's 429 is a disruption budget's verdict on one pod, not a plea to slow down. */
+    /* An eviction's 429 means that a disruption budget protects the pod, not "slow down". */
     bool throttled = (status == 429 && !strstr(exchange->request.target, "/eviction")) ||
                      (status == 503 && seconds > 0);
     if (!throttled)
         return false;
     int64_t wait_ms = SL_MIN(SL_MAX(seconds, 1), MAX_RETRY_AFTER_MS / SL_SECOND) * SL_SECOND;
-    client->paused_until_ms = SL_MAX(client->paused_until_ms, sl_monotonic_ms() + wait_ms);
+    pause_kind(client, exchange->kind, wait_ms);
     return ++exchange->throttled < MAX_THROTTLED_TRIES;
 }
 
@@ -322,11 +370,17 @@ static int64_t wait_for_place_ms(const lane *its, size_t width)
  */
 static int64_t fill_lane(lane *its, size_t width)
 {
-    while (!TAILQ_EMPTY(&its->queued)) {
+    for (sl_exchange *next; (next = TAILQ_FIRST(&its->queued));) {
+        if (sl_map_get(&next->client->pauses, next->kind)) {
+            TAILQ_REMOVE(&its->queued, next, link);
+            TAILQ_INSERT_TAIL(&its->paused, next, link);
+            next->paused = true;
+            continue;
+        }
         int64_t wait_ms = wait_for_place_ms(its, width);
         if (wait_ms > 0)
             return wait_ms;
-        if (!launch(TAILQ_FIRST(&its->queued)))
+        if (!launch(next))
             break;
     }
     return INT64_MAX;
@@ -335,12 +389,7 @@ static int64_t fill_lane(lane *its, size_t width)
 static void on_timer(uv_timer_t *timer)
 {
     sl_client *client = timer->data;
-    int64_t pause_ms = client->paused_until_ms - sl_monotonic_ms();
-    if (pause_ms > 0) {
-        sl_timer_in(timer, on_timer, pause_ms);
-        return;
-    }
-    int64_t again_ms = INT64_MAX;
+    int64_t again_ms = end_pauses(client);
     for (size_t i = 0; i < SL_LANE_COUNT; i++) {
         int64_t wait_ms = fill_lane(&client->lanes[i], lane_width[i]);
         again_ms = SL_MIN(again_ms, wait_ms);
@@ -356,6 +405,10 @@ sl_exchange *sl_client_send(sl_client *client, sl_lane which, const sl_request *
     *exchange = (sl_exchange){client, which, .timeout_ms = REQUEST_TIMEOUT_MS, .cb = cb,
                               .userdata = userdata};
     exchange->request = sl_rest_encode(&exchange->arena, request);
+    const sl_kind *kind = request->ref.kind;
+    exchange->kind =
+        kind ? sl_arena_format(&exchange->arena, "%s/%s", kind->api_version, kind->plural)
+             : sl_arena_strdup(&exchange->arena, request->path);
     TAILQ_INSERT_TAIL(&client->lanes[which].queued, exchange, link);
     client->lanes[which].load++;
     kick(client);
@@ -403,6 +456,7 @@ static sl_client *client_new(uv_loop_t *loop)
     for (size_t i = 0; i < SL_LANE_COUNT; i++) {
         TAILQ_INIT(&client->lanes[i].queued);
         TAILQ_INIT(&client->lanes[i].flying);
+        TAILQ_INIT(&client->lanes[i].paused);
     }
     return client;
 }
@@ -442,6 +496,7 @@ void sl_client_close(sl_client *client)
 {
     for (size_t i = 0; i < SL_LANE_COUNT; i++) {
         lane *its = &client->lanes[i];
+        requeue_paused(its);
         while (its->load > 0)
             finish(its->in_flight ? TAILQ_FIRST(&its->flying) : TAILQ_FIRST(&its->queued),
                    (sl_reply){-ECANCELED, "the connection to the cluster was closed"});
@@ -451,6 +506,7 @@ void sl_client_close(sl_client *client)
     sl_transport_close(client->requests);
     if (client->credentials)
         sl_credentials_close(client->credentials);
+    sl_map_done(&client->pauses, free);
     curl_slist_free_all(client->connect_to);
     sl_arena_done(&client->arena);
     sl_handle_free(client->pulse);
