@@ -12,6 +12,7 @@
 #include "web/webhook.h"
 
 #define CONTROLLERS "chart,appset,application,rollout,analysis"
+#define LEAST_RENDER_MEMORY (256 * SL_MIB) /* helm needs half of it only to start */
 
 typedef struct controller {
     sl_engine *engine;
@@ -111,6 +112,21 @@ static const char *lease_name(const sl_args *args, const sl_settings *settings)
     return sl_or(sl_arg(args, "lease-name"), sl_join(args->arena, parts, "."));
 }
 
+static int read_render_limits(const sl_args *args, sl_process_limits *ret)
+{
+    char *unit = NULL;
+    long long count = strtoll(sl_arg(args, "render-memory"), &unit, 10);
+    size_t scale = sl_equal(unit, "Mi") ? SL_MIB : sl_equal(unit, "Gi") ? 1024 * SL_MIB : 0;
+    if (count < 0 || __builtin_mul_overflow(count, scale, &ret->memory_bytes) ||
+        ret->memory_bytes < LEAST_RENDER_MEMORY)
+        return sl_misuse(args, "--render-memory must be a whole number of Mi or Gi, at least %zuMi",
+                         LEAST_RENDER_MEMORY / SL_MIB);
+    int64_t cpu_ms = 0;
+    int code = sl_arg_duration(args, "render-cpu-time", SL_SECOND, &cpu_ms);
+    ret->cpu_seconds = cpu_ms / SL_SECOND;
+    return code;
+}
+
 static int read_flags(const sl_args *args, sl_engine_options *options)
 {
     sl_settings *settings = &options->settings;
@@ -128,7 +144,7 @@ static int read_flags(const sl_args *args, sl_engine_options *options)
         if (!sl_contains(known, *name))
             return sl_misuse(args, "--controllers: \"%s\" is not one of " CONTROLLERS, *name);
 
-    if (configure_log(args) ||
+    if (configure_log(args) || read_render_limits(args, &options->render_limits) ||
         sl_arg_duration(args, "chart-interval", 100, &settings->chart_interval_ms) ||
         sl_arg_duration(args, "lease-duration", 2 * SL_SECOND, &options->lease_duration_ms))
         return SL_EXIT_MISUSE;
@@ -190,6 +206,8 @@ const sl_subcommand sl_controller_command = {
             {"chart-interval", 0, "DURATION", "Between looks at a registry or repository", "1m"},
             {"chart-dry-run", 0, NULL, "Log chart updates instead of making them"},
             {"cache-dir", 0, "FOLDER", "For charts, repositories and plugins; else under ~/.cache"},
+            {"render-memory", 0, "SIZE", "Memory for one run of helm, kustomize or git", "1Gi"},
+            {"render-cpu-time", 0, "DURATION", "CPU time for one such run", "1m"},
             {"log-level", 0, "LEVEL", "debug, info, warn or error", "info"},
             {"log-format", 0, "FORMAT", "text or json", "text"},
             {0},

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/subcommands.h"
-#include "plugin/reexec.h"
+#include "io/reexec.h"
 
 #define ADDRESS_OF(name) &(name),
 const sl_subcommand *const sl_subcommands[] = {SL_SUBCOMMANDS(ADDRESS_OF) NULL};

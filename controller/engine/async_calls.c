@@ -11,6 +11,7 @@
 
 #define FIRST_RETRY_MS SL_SECOND
 #define LONGEST_RETRY_MS SL_MINUTE
+#define OVER_LIMIT_RETRY_MS (30 * SL_MINUTE)
 #define REFRESH_AGAIN_MS SL_SECOND
 
 /* How far a refresh has come. A refresh repeats a lookup twice, because the CNCF registry
@@ -49,6 +50,7 @@ struct sl_call_ref {
     async_call *async_call;
     void *holder;
     int64_t max_age_ms;
+    bool urgent;
     LIST_ENTRY(sl_call_ref) link;
 };
 
@@ -95,6 +97,7 @@ static void keep_lookup(async_call *self, sl_async_call what)
     what.id = self->key;
 
     if (what.target == SL_CALL_JOB) {
+        what.job.urgent = false;
         what.job.name = sl_arena_strdup(arena, what.job.name);
         what.job.host = sl_arena_strdup(arena, what.job.host);
         what.job.topic = sl_arena_strdup(arena, what.job.topic);
@@ -109,6 +112,14 @@ static void keep_lookup(async_call *self, sl_async_call what)
     self->what = what;
 }
 
+static void hurry_if_wanted(const async_call *self)
+{
+    const struct sl_call_ref *ref;
+    LIST_FOREACH (ref, &self->refs, link)
+        if (ref->urgent)
+            sl_job_hurry(self->in_flight);
+}
+
 static void repeat_lookup(uv_timer_t *timer)
 {
     async_call *self = timer->data;
@@ -117,12 +128,24 @@ static void repeat_lookup(uv_timer_t *timer)
     *payload_of(&what) = payload;
     self->refresh_state = self->refresh_state == REFRESH_NOW ? REFRESH_AGAIN : REFRESH_DONE;
     send_call(self, &what);
+    hurry_if_wanted(self);
+}
+
+/* Such a job is costly, and will most likely end the same way. An answer that is too large may
+ * shrink, unless the lookup is one that never grows stale. */
+static bool went_over_limit(const async_call *self)
+{
+    int code = self->answer.reply.code;
+    return self->what.target == SL_CALL_JOB && (code == -SL_EMEMORYLIMIT || code == -SL_ECPULIMIT ||
+                                                (code == -E2BIG && !self->what.max_age_ms));
 }
 
 static void schedule_lookup(async_call *self)
 {
     int64_t wait_ms = self->what.max_age_ms;
-    if (self->failures > 0) {
+    if (went_over_limit(self)) {
+        wait_ms = OVER_LIMIT_RETRY_MS;
+    } else if (self->failures > 0) {
         int64_t longest = wait_ms ? SL_MIN(wait_ms, LONGEST_RETRY_MS) : LONGEST_RETRY_MS;
         wait_ms = sl_backoff_ms(self->failures, FIRST_RETRY_MS, longest);
     }
@@ -254,7 +277,10 @@ void sl_async_calls_replace(sl_async_calls *calls, sl_call_refs *refs, void *hol
         async_call *found = sl_map_get(&calls->by_id, key);
         if (!found)
             found = call_start(calls, key, &wanted[i]);
-        refs->items[i] = (struct sl_call_ref){found, holder, wanted[i].max_age_ms};
+        bool urgent = wanted[i].target == SL_CALL_JOB && wanted[i].job.urgent;
+        if (urgent && found->in_flight)
+            sl_job_hurry(found->in_flight);
+        refs->items[i] = (struct sl_call_ref){found, holder, wanted[i].max_age_ms, urgent};
         LIST_INSERT_HEAD(&found->refs, &refs->items[i], link);
         tighten_age(found, wanted[i].max_age_ms);
         if (found->answered_at > planned_at)

@@ -279,7 +279,7 @@ int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine *
     const char *home = options->settings.home_namespace;
     sl_timer_init(loop, &engine->timer, engine);
     engine->options = *options;
-    engine->jobs = sl_jobs_new(loop, options->cache_folder);
+    engine->jobs = sl_jobs_new(loop, options->cache_folder, options->render_limits);
     engine->sweep_at_ms = sl_monotonic_ms() + SWEEP_MS;
     engine->cache = sl_cache_new(loop, &(sl_cache_options){options->cluster, home,
                                                            options->settings.namespaces.count > 0,

@@ -4,6 +4,7 @@
 
 #include <uv.h>
 
+#include "io/run.h"
 #include "kube/config.h"
 #include "pass/settings.h"
 #include "pass/store.h"
@@ -16,6 +17,7 @@ typedef struct sl_engine_options {
     sl_settings settings;
     sl_strings controllers; /* the names of the planners to run */
     const char *cache_folder;
+    sl_process_limits render_limits;
     const char *lease_name; /* NULL to lead without an election */
     int64_t lease_duration_ms;
 

@@ -19,7 +19,7 @@ const sl_job_type sl_job_types[] = {
     {SL_JOB_GIT_WRITE_BACK, sl_git_write_back_job, 5 * SL_MINUTE},
     {SL_JOB_GIT_LISTING, sl_git_listing_job, 5 * SL_MINUTE},
     {SL_JOB_POST, sl_post_job, SL_MINUTE},
-    {SL_JOB_RENDER, sl_render_job, 5 * SL_MINUTE},
+    {SL_JOB_RENDER, sl_render_job, 5 * SL_MINUTE, .renders = true},
     {SL_JOB_TIME_ZONE, sl_time_zone_job, SL_MINUTE},
     {0},
 };

@@ -7,6 +7,7 @@ typedef struct sl_job_type {
     const char *name;
     sl_job_fn *run;
     int64_t timeout_ms; /* counted from when it gets a thread */
+    bool renders;       /* it may ask for a render slot */
 } sl_job_type;
 
 /* Ends with {0}. */

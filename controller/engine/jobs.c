@@ -1,5 +1,6 @@
 #include "engine/jobs.h"
 
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
 
@@ -10,31 +11,52 @@
 #include "base/text.h"
 #include "engine/job_table.h"
 #include "io/handle.h"
+#include "io/janitor.h"
 
-#define MAX_THREADS 12
-#define MAX_THREADS_PER_HOST 3
+#define NETWORK_SLOTS 12
+#define NETWORK_SLOTS_PER_HOST 3
+#define RENDER_SLOTS 4
+#define URGENT_SLOTS 1 /* on top of each of the above */
 #define LONGEST_HOLD_MS (15 * SL_MINUTE)
 
 static const sl_metric jobs_total = {
     "sluice_jobs_total", "Registry, Git and Helm jobs that have ended, by type and outcome."};
 static const sl_metric job_seconds = {"sluice_job_duration_seconds", "Time that jobs ran."};
 
+typedef TAILQ_HEAD(, sl_job_run) run_queue;
+
 typedef struct host {
-    TAILQ_HEAD(, sl_job_run) queued;
-    size_t running;
+    run_queue fetches, renders; /* the runs that have not started; urgent ones first */
+    size_t runs;                /* in any stage */
+    size_t slots_in_use;
     int64_t held_until_ms;
 } host;
 
+typedef enum stage {
+    QUEUED,
+    ON_NETWORK,
+    AWAITING_RENDER_SLOT,
+    RENDERING,
+    STAGES,
+} stage;
+
 struct sl_job_run {
-    uv_async_t ended;
+    uv_async_t signal; /* from the thread, after it has set one of the flags below */
+    atomic_bool wants_render_slot, ended;
+    sem_t render_slot;
+    atomic_bool cancelled;
+
     uv_thread_t thread;
     sl_jobs *jobs;
     host *host;
     const sl_job_type *type;
+    sl_janitor *janitor;
     sl_reply_cb *cb;
     void *userdata;
-    bool started, has_thread;
-    atomic_bool cancelled;
+    uint64_t number; /* in the order of sl_jobs_start() */
+    stage stage;
+    bool urgent, has_thread;
+    run_queue *queue; /* where it waits, or NULL */
     TAILQ_ENTRY(sl_job_run) link;
 
     /* The thread's own until it has been joined. */
@@ -47,39 +69,91 @@ struct sl_job_run {
 struct sl_jobs {
     uv_timer_t timer;
     const char *cache_folder;
+    sl_process_limits limits;
+    sl_janitor *janitor; /* NULL until the first job */
     sl_map hosts;
-    size_t running;
+    run_queue awaiting_render_slot;
+    size_t in_stage[STAGES];
+    uint64_t started;
     bool closing;
 };
 
 static void dispatch(uv_timer_t *timer);
 
+/* ---- On the job's thread. */
+
+static int take_render_slot(void *userdata, sl_error *err)
+{
+    sl_job_run *run = userdata;
+    if (atomic_exchange(&run->wants_render_slot, true))
+        return 0;
+    uv_async_send(&run->signal);
+
+    /* The wait is not the job's fault, so it does not count against its deadline. */
+    int64_t began_ms = sl_monotonic_ms();
+    TEMP_FAILURE_RETRY(sem_wait(&run->render_slot));
+    run->context.deadline.at_ms += sl_monotonic_ms() - began_ms;
+    return sl_deadline_check(&run->context.deadline, err);
+}
+
 static void thread_main(void *userdata)
 {
     sl_job_run *run = userdata;
     run->reply.code = run->type->run(&run->context, run->input, &run->reply.body, &run->err);
-    uv_async_send(&run->ended);
+    run->ended = true;
+    uv_async_send(&run->signal);
+}
+
+/* ---- A run's stages. */
+
+static void enqueue(sl_job_run *run, run_queue *queue)
+{
+    sl_job_run *next = run->urgent ? TAILQ_FIRST(queue) : NULL;
+    while (next && next->urgent)
+        next = TAILQ_NEXT(next, link);
+    if (next)
+        TAILQ_INSERT_BEFORE(next, run, link);
+    else
+        TAILQ_INSERT_TAIL(queue, run, link);
+    run->queue = queue;
+}
+
+static void leave_stage(sl_job_run *run)
+{
+    if (run->queue)
+        TAILQ_REMOVE(run->queue, run, link);
+    run->queue = NULL;
+    run->jobs->in_stage[run->stage]--;
+    run->host->slots_in_use -= run->stage == ON_NETWORK;
+    sl_timer_in(&run->jobs->timer, dispatch, 0);
+}
+
+static void move_to(sl_job_run *run, stage next)
+{
+    leave_stage(run);
+    run->stage = next;
+    run->jobs->in_stage[next]++;
+    run->host->slots_in_use += next == ON_NETWORK;
 }
 
 static void run_free(sl_job_run *run)
 {
+    leave_stage(run);
+    run->host->runs--;
+    sl_janitor_unref(run->janitor);
+    sem_destroy(&run->render_slot);
     json_decref(run->input);
     json_decref(run->reply.body);
-    sl_handle_free(&run->ended);
+    sl_handle_free(&run->signal);
 }
 
-static void on_ended(uv_async_t *async)
+static void finish(sl_job_run *run)
 {
-    sl_job_run *run = async->data;
-    sl_jobs *jobs = run->jobs;
     if (run->has_thread)
         uv_thread_join(&run->thread);
-    jobs->running--;
-    run->host->running--;
     if (run->context.hold_host_ms > 0)
         run->host->held_until_ms =
             sl_monotonic_ms() + SL_MIN(run->context.hold_host_ms, LONGEST_HOLD_MS);
-    sl_timer_in(&jobs->timer, dispatch, 0);
 
     if (!run->cancelled) {
         const char *name = run->type ? run->type->name : "unknown";
@@ -94,41 +168,96 @@ static void on_ended(uv_async_t *async)
     run_free(run);
 }
 
-static void launch(sl_job_run *run)
+static void on_signal(uv_async_t *signal)
 {
-    TAILQ_REMOVE(&run->host->queued, run, link);
-    run->host->running++;
-    run->jobs->running++;
-    run->started = true;
-    run->reply.started_ms = sl_now_ms();
-
-    if (run->type) {
-        sl_deadline deadline = {sl_monotonic_ms() + run->type->timeout_ms, sl_flag_is_set,
-                                &run->cancelled};
-        run->context = (sl_job_context){deadline, run->jobs->cache_folder};
-        run->has_thread = uv_thread_create(&run->thread, thread_main, run) == 0;
-    }
-    if (!run->has_thread) {
-        run->reply.code = sl_error_set(&run->err, -EAGAIN, "%s",
-                                       run->type ? "cannot start a thread" : "no such job");
-        uv_async_send(&run->ended);
+    sl_job_run *run = signal->data;
+    if (run->ended) {
+        finish(run);
+    } else if (run->wants_render_slot && run->stage == ON_NETWORK && !run->cancelled) {
+        move_to(run, AWAITING_RENDER_SLOT);
+        enqueue(run, &run->jobs->awaiting_render_slot);
     }
 }
 
-/* Of the hosts that may start a job now, the one with the fewest running. */
-static host *next_host(sl_jobs *jobs)
+static int start_thread(sl_job_run *run)
+{
+    sl_jobs *jobs = run->jobs;
+    if (!run->type)
+        return sl_error_set(&run->err, -EAGAIN, "no such job");
+    int r = sl_janitor_ensure(jobs->timer.loop, false, &jobs->janitor, &run->err);
+    if (r < 0)
+        return r;
+
+    run->janitor = sl_janitor_ref(jobs->janitor);
+    run->context = (sl_job_context){
+        .deadline = {sl_monotonic_ms() + run->type->timeout_ms, sl_flag_is_set, &run->cancelled},
+        .cache_folder = jobs->cache_folder,
+        .limits = jobs->limits,
+        .janitor_fd = sl_janitor_fd(run->janitor),
+        .take_render_slot = take_render_slot,
+        .userdata = run,
+    };
+    run->has_thread = uv_thread_create(&run->thread, thread_main, run) == 0;
+    return run->has_thread ? 0 : sl_error_set(&run->err, -EAGAIN, "cannot start a thread");
+}
+
+static void launch(sl_job_run *run)
+{
+    move_to(run, ON_NETWORK);
+    run->reply.started_ms = sl_now_ms();
+    int r = start_thread(run);
+    if (r < 0) {
+        run->reply.code = r;
+        run->ended = true;
+        uv_async_send(&run->signal);
+    }
+}
+
+/* ---- Choosing what runs next. */
+
+static bool has_room(const sl_job_run *run, size_t in_use, size_t slots)
+{
+    return in_use < slots + (run->urgent ? URGENT_SLOTS : 0);
+}
+
+/* No render starts while another waits for a render slot. That bounds the threads that wait. */
+static bool may_start(const sl_job_run *run)
+{
+    const sl_jobs *jobs = run->jobs;
+    const sl_job_run *waiting = TAILQ_FIRST(&jobs->awaiting_render_slot);
+    if (run->queue == &run->host->renders && waiting && (waiting->urgent || !run->urgent))
+        return false;
+    return has_room(run, jobs->in_stage[ON_NETWORK], NETWORK_SLOTS) &&
+           has_room(run, run->host->slots_in_use, NETWORK_SLOTS_PER_HOST);
+}
+
+/* Urgent runs go first, then those of the least busy host, then the oldest. Either may be NULL. */
+static sl_job_run *better_of(sl_job_run *best, sl_job_run *candidate)
+{
+    if (!candidate || !may_start(candidate))
+        return best;
+    if (!best || best->urgent != candidate->urgent)
+        return best && best->urgent ? best : candidate;
+    if (best->host->slots_in_use != candidate->host->slots_in_use)
+        return best->host->slots_in_use < candidate->host->slots_in_use ? best : candidate;
+    return best->number < candidate->number ? best : candidate;
+}
+
+/* Also forgets idle hosts, and sets the timer for the end of the first hold. */
+static sl_job_run *next_to_start(sl_jobs *jobs)
 {
     int64_t now_ms = sl_monotonic_ms(), wake_ms = INT64_MAX;
-    host *best = NULL;
+    sl_job_run *best = NULL;
     SL_MAP_EACH (slot, &jobs->hosts) {
         host *each = slot->value;
-        bool held = each->held_until_ms > now_ms, waiting = !TAILQ_EMPTY(&each->queued);
-        if (held)
+        if (each->held_until_ms > now_ms) {
             wake_ms = SL_MIN(wake_ms, each->held_until_ms);
-        else if (!waiting && each->running == 0)
+        } else if (each->runs == 0) {
             free(sl_map_remove(&jobs->hosts, slot->key));
-        else if (waiting && each->running < (best ? best->running : MAX_THREADS_PER_HOST))
-            best = each;
+        } else {
+            best = better_of(best, TAILQ_FIRST(&each->fetches));
+            best = better_of(best, TAILQ_FIRST(&each->renders));
+        }
     }
     if (wake_ms != INT64_MAX)
         sl_timer_in(&jobs->timer, dispatch, wake_ms - now_ms);
@@ -138,20 +267,32 @@ static host *next_host(sl_jobs *jobs)
 static void dispatch(uv_timer_t *timer)
 {
     sl_jobs *jobs = timer->data;
-    if (jobs->closing && jobs->running == 0) {
+    const size_t *count = jobs->in_stage;
+    if (jobs->closing && count[ON_NETWORK] + count[AWAITING_RENDER_SLOT] + count[RENDERING] == 0) {
+        sl_janitor_unref(jobs->janitor);
         sl_map_done(&jobs->hosts, free);
         sl_handle_free(timer);
         return;
     }
-    for (host *next; jobs->running < MAX_THREADS && (next = next_host(jobs));)
-        launch(TAILQ_FIRST(&next->queued));
+    sl_job_run *run;
+    while ((run = TAILQ_FIRST(&jobs->awaiting_render_slot)) &&
+           has_room(run, count[RENDERING], RENDER_SLOTS)) {
+        move_to(run, RENDERING);
+        sem_post(&run->render_slot);
+    }
+    while ((run = next_to_start(jobs)))
+        launch(run);
 }
 
-sl_jobs *sl_jobs_new(uv_loop_t *loop, const char *cache_folder)
+/* ---- The pool. */
+
+sl_jobs *sl_jobs_new(uv_loop_t *loop, const char *cache_folder, sl_process_limits limits)
 {
     sl_jobs *jobs = sl_alloc(sizeof *jobs);
     sl_timer_init(loop, &jobs->timer, jobs);
     jobs->cache_folder = cache_folder;
+    jobs->limits = limits;
+    TAILQ_INIT(&jobs->awaiting_render_slot);
     return jobs;
 }
 
@@ -174,7 +315,8 @@ static host *host_named(sl_jobs *jobs, const char *name)
     host *found = sl_map_get(&jobs->hosts, name);
     if (!found) {
         found = sl_alloc(sizeof *found);
-        TAILQ_INIT(&found->queued);
+        TAILQ_INIT(&found->fetches);
+        TAILQ_INIT(&found->renders);
         sl_map_put(&jobs->hosts, name, found);
     }
     return found;
@@ -183,24 +325,42 @@ static host *host_named(sl_jobs *jobs, const char *name)
 sl_job_run *sl_jobs_start(sl_jobs *jobs, const sl_job *job, sl_reply_cb *cb, void *userdata)
 {
     sl_job_run *run = sl_alloc(sizeof *run);
-    uv_async_init(jobs->timer.loop, &run->ended, on_ended);
-    run->ended.data = run;
+    uv_async_init(jobs->timer.loop, &run->signal, on_signal);
+    run->signal.data = run;
+    sem_init(&run->render_slot, false, 0);
     run->jobs = jobs;
+    run->number = ++jobs->started;
     run->host = host_named(jobs, sl_or(job->host, ""));
     run->type = type_named(job->name);
+    run->urgent = job->urgent;
     run->input = json_deep_copy(job->input);
     run->cb = cb;
     run->userdata = userdata;
-    TAILQ_INSERT_TAIL(&run->host->queued, run, link);
+
+    run->host->runs++;
+    jobs->in_stage[QUEUED]++;
+    enqueue(run, run->type && run->type->renders ? &run->host->renders : &run->host->fetches);
     sl_timer_in(&jobs->timer, dispatch, 0);
     return run;
+}
+
+void sl_job_hurry(sl_job_run *run)
+{
+    if (run->urgent)
+        return;
+    run->urgent = true;
+    if (!run->queue)
+        return;
+    TAILQ_REMOVE(run->queue, run, link);
+    enqueue(run, run->queue);
+    sl_timer_in(&run->jobs->timer, dispatch, 0);
 }
 
 void sl_job_cancel(sl_job_run *run)
 {
     run->cancelled = true;
-    if (run->started)
-        return;
-    TAILQ_REMOVE(&run->host->queued, run, link);
-    run_free(run);
+    if (run->stage == QUEUED)
+        run_free(run);
+    else
+        sem_post(&run->render_slot); /* if the thread waits there, now or later, it gives up */
 }

@@ -3,17 +3,22 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/reexec.h"
+#include "io/spawn.h"
 
-#define ERROR_TAIL_BYTES 700
+#define KEPT_ERROR_BYTES (64 * SL_KIB)
+#define SHOWN_ERROR_BYTES 700
 #define POLL_MS 100
 
 static bool same_name(const char *a, const char *b)
@@ -43,34 +48,30 @@ char **sl_environment(sl_arena *arena, const char *const *changes)
     return variables.items;
 }
 
-/* Returns an errno, as posix_spawn does. */
-static int spawn(const sl_process *process, const int fds[3], pid_t *ret)
+typedef struct child {
+    const sl_process *process;
+    pid_t pid;
+    sl_buf output, errors; /* the latter has only the end of its standard error */
+    bool out_of_memory;
+    int status;
+    struct rusage usage; /* with that of the processes that it waited for */
+} child;
+
+/* The kernel enforces the memory limit by failing an allocation, so only the program can say that
+ * it was hit. These are how Go and git begin that line. */
+static bool reports_no_memory(const char *text)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < 3; i++)
-        posix_spawn_file_actions_adddup2(&actions, fds[i], i);
-    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-    if (process->directory)
-        posix_spawn_file_actions_addchdir_np(&actions, process->directory);
-
-    /* A session of its own gives it a process group to kill, and no terminal to prompt on. */
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    SL_AUTO_ARENA arena = {0};
-    int code = posix_spawnp(ret, process->argv[0], &actions, &attributes,
-                            (char *const *)process->argv, sl_environment(&arena, process->env));
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
+    static const char *const openings[] = {
+        "fatal error: runtime: out of memory",
+        "fatal error: out of memory",
+        "fatal error: runtime: cannot allocate memory",
+        "fatal: Out of memory",
+    };
+    for (size_t i = 0; i < SL_COUNT(openings); i++)
+        for (const char *at = text; (at = strstr(at, openings[i])); at++)
+            if (at == text || at[-1] == '\n')
+                return true;
+    return false;
 }
 
 static bool has_exited(pid_t pid)
@@ -81,15 +82,16 @@ static bool has_exited(pid_t pid)
 
 /* Reads both pipes until the program has exited and they have nothing more. It does not wait for
  * them to close, since a daemon that the program started may hold them for ever. */
-static int collect(const sl_process *process, pid_t pid, struct pollfd pipes[2], sl_buf sinks[2],
-                   sl_error *err)
+static int collect(child *self, struct pollfd pipes[2], sl_error *err)
 {
+    const sl_process *process = self->process;
+    sl_buf *sinks[2] = {&self->output, &self->errors};
     size_t limit = process->max_bytes ? process->max_bytes : 32 * SL_MIB;
     for (;;) {
         int r = sl_deadline_check(&process->deadline, err);
         if (r < 0)
             return r;
-        bool exited = has_exited(pid);
+        bool exited = has_exited(self->pid);
         bool closed = pipes[0].fd < 0 && pipes[1].fd < 0;
         int ready = poll(pipes, 2, exited ? 0 : closed ? 1 : POLL_MS);
         if (ready == 0 && exited)
@@ -99,47 +101,67 @@ static int collect(const sl_process *process, pid_t pid, struct pollfd pipes[2],
             char chunk[16384];
             ssize_t n = pipes[i].revents ? read(pipes[i].fd, chunk, sizeof chunk) : -1;
             if (n > 0)
-                sl_buf_append(&sinks[i], chunk, (size_t)n);
+                sl_buf_append(sinks[i], chunk, (size_t)n);
             else if (n == 0)
                 pipes[i].fd = -1;
         }
-        if (sinks[1].length > ERROR_TAIL_BYTES)
-            sl_buf_consume(&sinks[1], sinks[1].length - ERROR_TAIL_BYTES);
-        if (sinks[0].length > limit)
+        if (ready > 0 && pipes[1].revents)
+            self->out_of_memory |= reports_no_memory(sl_buf_text(&self->errors));
+        if (self->errors.length > KEPT_ERROR_BYTES)
+            sl_buf_consume(&self->errors, self->errors.length - KEPT_ERROR_BYTES);
+        if (self->output.length > limit)
             return sl_error_set(err, -E2BIG, "printed more than %zu bytes", limit);
     }
 }
 
-static int judge(int status, sl_buf *error_output, sl_error *err)
+static int check_limits(const child *self, sl_error *err)
 {
-    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
-        return 0;
-    const char *words = error_output->data ? sl_trim(error_output->data) : "";
-    if (*words)
-        return sl_error_set(err, -ECHILD, "%s", words);
-    if (WIFSIGNALED(status))
-        return sl_error_set(err, -ECHILD, "killed by signal %d", WTERMSIG(status));
-    return sl_error_set(err, -ECHILD, "exited with status %d", WEXITSTATUS(status));
+    sl_process_limits limits = self->process->limits;
+    if (limits.memory_bytes && self->out_of_memory)
+        return sl_error_set(err, -SL_EMEMORYLIMIT, "stopped at its memory limit of %zu MiB",
+                            limits.memory_bytes / SL_MIB);
+    struct timeval used;
+    timeradd(&self->usage.ru_utime, &self->usage.ru_stime, &used);
+    if (limits.cpu_seconds && used.tv_sec >= limits.cpu_seconds)
+        return sl_error_set(err, -SL_ECPULIMIT, "stopped at its CPU time limit of %s",
+                            sl_duration_format(limits.cpu_seconds * SL_SECOND).text);
+    return 0;
 }
 
-static int supervise(const sl_process *process, pid_t pid, int out, int errors, sl_buf *output,
-                     sl_error *err)
+static int judge(child *self, sl_error *err)
+{
+    if (WIFEXITED(self->status) && WEXITSTATUS(self->status) == 0)
+        return 0;
+    int r = check_limits(self, err);
+    if (r < 0)
+        return r;
+
+    const char *words = self->errors.data ? sl_trim(self->errors.data) : "";
+    if (self->process->redact)
+        words = self->process->redact(words, self->process->userdata);
+    size_t length = strlen(words);
+    if (length > 0)
+        return sl_error_set(err, -ECHILD, "%s", words + length - SL_MIN(length, SHOWN_ERROR_BYTES));
+    if (WIFSIGNALED(self->status))
+        return sl_error_set(err, -ECHILD, "killed by signal %d", WTERMSIG(self->status));
+    return sl_error_set(err, -ECHILD, "exited with status %d", WEXITSTATUS(self->status));
+}
+
+static int supervise(child *self, int out, int errors, sl_buf *output, sl_error *err)
 {
     struct pollfd pipes[2] = {{.fd = out, .events = POLLIN}, {.fd = errors, .events = POLLIN}};
-    sl_buf sinks[2] = {0};
-    int r = collect(process, pid, pipes, sinks, err);
+    int r = collect(self, pipes, err);
 
-    /* Not yet reaped, so the id is still this group's. */
-    kill(-pid, SIGKILL);
-    int status = 0;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    /* The program is not reaped yet, so no other group can have its id. */
+    kill(-self->pid, SIGKILL);
+    sl_report_group_gone(self->process->janitor_fd, self->pid);
+    TEMP_FAILURE_RETRY(wait4(self->pid, &self->status, 0, &self->usage));
     if (r == 0)
-        r = judge(status, &sinks[1], err);
+        r = judge(self, err);
     if (output)
-        sl_buf_append(output, sinks[0].data, sinks[0].length);
-    sl_buf_done(&sinks[0]);
-    sl_buf_done(&sinks[1]);
+        sl_buf_append(output, self->output.data, self->output.length);
+    sl_buf_done(&self->output);
+    sl_buf_done(&self->errors);
     return r;
 }
 
@@ -165,8 +187,10 @@ int sl_run(const sl_process *process, sl_buf *output, sl_error *err)
         make_pipe(&out, &child_out) < 0 || make_pipe(&errors, &child_errors) < 0)
         return sl_error_errno(err, "cannot start %s", program);
 
-    pid_t pid = 0;
-    errno = spawn(process, (int[]){in, child_out, child_errors}, &pid);
+    SL_AUTO_ARENA arena = {0};
+    child self = {process};
+    errno = -sl_spawn(process, sl_environment(&arena, process->env),
+                      (int[]){in, child_out, child_errors}, &self.pid);
     if (errno == ENOENT && !strchr(program, '/'))
         return sl_error_set(err, -ENOENT, "%s is not installed: put it on PATH", program);
     if (errno)
@@ -174,6 +198,6 @@ int sl_run(const sl_process *process, sl_buf *output, sl_error *err)
     sl_close(&child_out);
     sl_close(&child_errors);
 
-    int r = supervise(process, pid, out, errors, output, err);
+    int r = supervise(&self, out, errors, output, err);
     return r < 0 ? sl_error_wrap(err, r, "%s", program) : 0;
 }

@@ -32,6 +32,8 @@ static const sl_reply *add_call(sl_pass *pass, sl_async_call async_call)
 
     if (async_call.target == SL_CALL_CLUSTER)
         async_call.request.ref = sl_ref_copy(pass->arena, async_call.request.ref);
+    if (async_call.target == SL_CALL_JOB)
+        async_call.job.urgent = pass->urgent;
     const sl_answer *answer = pass->answer ? pass->answer(&async_call, pass->userdata) : NULL;
     known = SL_NEW(pass->arena, known_call, 1);
     *known = (known_call){pass->calls.count, reply_from(pass, answer)};
@@ -78,6 +80,11 @@ const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms)
 {
     const char *id = sl_sprintf(pass, "%s %s", job.name, sl_json_digest(job.input).hex);
     return add_call(pass, (sl_async_call){id, true, max_age_ms, SL_CALL_JOB, .job = job});
+}
+
+void sl_hurry_jobs(sl_pass *pass)
+{
+    pass->urgent = true;
 }
 
 void sl_pass_done(sl_pass *pass)

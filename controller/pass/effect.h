@@ -53,6 +53,7 @@ typedef struct sl_job {
     const char *host;  /* the jobs of one host share a cap and a back-off */
     const char *topic; /* optional: a webhook that names it makes the result stale at once */
     json_t *input;     /* may hold credentials: it is never logged */
+    bool urgent;       /* set for a pass that has called sl_hurry_jobs() */
 } sl_job;
 
 typedef struct sl_reply {

@@ -72,6 +72,7 @@ typedef struct sl_pass {
     SL_LIST(sl_async_call) calls;
     SL_LIST(sl_event) events;
     int64_t wake_ms;
+    bool urgent;
     size_t group; /* of the writes that are listed next */
 } sl_pass;
 
@@ -168,6 +169,9 @@ const sl_reply *sl_call_job(sl_pass *pass, const char *id, sl_job job);
 
 const sl_reply *sl_lookup_cluster(sl_pass *pass, sl_request request, int64_t max_age_ms);
 const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms);
+
+/* The jobs that this pass asks for from here on go ahead of all others. It is for rollbacks. */
+void sl_hurry_jobs(sl_pass *pass);
 
 /* ---- The rest. */
 

@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/reexec.h"
 #include "io/run.h"
-#include "plugin/reexec.h"
 
 #define SWEEP_MS 10
 /* What is left of a group this long after SIGKILL is zombies that are not ours to reap. */
@@ -91,7 +91,7 @@ static void on_sweep(uv_timer_t *sweep)
                group);
         signal_group(child, SIGKILL);
     } else if (child->exited) {
-        sl_reexec_report(sl_janitor_fd(child->janitor), -group);
+        sl_report_group_gone(sl_janitor_fd(child->janitor), group);
         free(close_outputs(child));
         child_free(child);
     }

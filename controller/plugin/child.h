@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
-#include "plugin/janitor.h"
+#include "io/janitor.h"
 #include "plugin/output.h"
 
 #define SL_CHILD_GRACE_MS (5 * SL_SECOND)

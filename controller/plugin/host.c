@@ -21,15 +21,6 @@ sl_rpc *sl_host_rpc(sl_host *host)
     return host->rpc;
 }
 
-int sl_host_janitor(sl_host *host, sl_janitor **ret, sl_error *err)
-{
-    if (host->janitor && !sl_janitor_alive(host->janitor))
-        sl_janitor_unref(SL_TAKE(host->janitor));
-    int r = host->janitor ? 0 : sl_janitor_start(host->loop, &host->janitor, err);
-    *ret = host->janitor;
-    return r;
-}
-
 const char *sl_bundled_path(sl_arena *arena, const char *name)
 {
     char prefix[PATH_MAX] = "";

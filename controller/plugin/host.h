@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "plugin/janitor.h"
+#include "io/janitor.h"
 #include "plugin/rpc.h"
 
 /* Starts as {loop}, with the folder and the kubeconfig if there are any. It owns both strings. */
@@ -19,8 +19,6 @@ typedef struct sl_host {
 void sl_host_done(sl_host *host);
 
 sl_rpc *sl_host_rpc(sl_host *host);
-/* *ret is lent. */
-int sl_host_janitor(sl_host *host, sl_janitor **ret, sl_error *err);
 
 /* Where the bundled plugin of that name is, or would be: ../libexec/sluice/plugins/NAME, as seen
  * from this executable. */

@@ -94,11 +94,11 @@ static void start_child(sl_launch *launch, const char *path, sl_strings args, sl
         .on_exit = on_child_exit,
         .userdata = launch,
     };
-    sl_janitor *janitor = NULL;
+    sl_host *host = launch->host;
     sl_error why;
     launch->awaiting_handshake = true;
-    if (sl_host_janitor(launch->host, &janitor, &why) < 0 ||
-        sl_child_start(launch->host->loop, janitor, &options, ret, &why) < 0)
+    if (sl_janitor_ensure(host->loop, true, &host->janitor, &why) < 0 ||
+        sl_child_start(host->loop, host->janitor, &options, ret, &why) < 0)
         fail(launch, -EIO, &why);
 }
 

@@ -140,9 +140,12 @@ int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *reposito
     if (r < 0)
         return r;
 
-    /* Garbage is collected only under the clone's lock, and never in the background. */
+    /* Garbage is collected only under the clone's lock, and never in the background. Git would
+     * start a thread for each core, each with its own buffers, and so hit the memory limit sooner
+     * on a larger machine. */
     json_t *config =
-        sl_arena_pack(arena, "{s:s, s:s}", "gc.auto", "0", "maintenance.auto", "false");
+        sl_arena_pack(arena, "{s:s, s:s, s:s, s:s}", "gc.auto", "0", "maintenance.auto", "false",
+                      "pack.threads", "2", "pack.windowMemory", "64m");
     isolate(&git);
     if (sl_equal(git.remote.address.scheme, "ssh"))
         r = configure_ssh(&git, err);
@@ -199,9 +202,8 @@ int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf 
         *SL_PUSH(arena, env) = *variable;
     *SL_PUSH(arena, env) = NULL;
 
-    sl_process command = {argv.items, env.items, .input = input,
-                          .deadline = git->remote.context->deadline};
-    int r = sl_run(&command, output, err);
+    sl_process command = {argv.items, env.items, .input = input};
+    int r = sl_job_run_program(git->remote.context, command, output, err);
     if (r == -ECHILD && err)
         explain(git, err);
     return r == -ENOENT ? -ENOEXEC : r;

@@ -25,6 +25,7 @@ static int ask_helper(sl_remote *remote, const char *helper, login *ret, sl_erro
         .input = hub ? "https://index.docker.io/v1/" : remote->address.host,
         .max_bytes = SL_MIB,
         .deadline = remote->context->deadline,
+        .janitor_fd = remote->context->janitor_fd,
     };
     SL_AUTO_BUF output = {0};
     int r = sl_run(&command, &output, err);

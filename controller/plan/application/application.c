@@ -3,9 +3,11 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "domain/rollback.h"
 #include "plan/application/automated.h"
 #include "plan/application/cascade.h"
 #include "plan/application/operation.h"
+#include "plan/source/operation.h"
 
 int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err)
 {
@@ -120,6 +122,8 @@ static void end_refresh(app_context *app)
 
 static void reconcile(app_context *app, app_progress *progress)
 {
+    if (sl_operation_info(sl_json_at(app->next, "operation"), SL_ROLLBACK_INFO))
+        sl_hurry_jobs(app->pass);
     app_desired desired = find_desired(app);
     app_operation_advance(app, desired.target, progress);
     if (app->busy)

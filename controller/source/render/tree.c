@@ -151,18 +151,28 @@ int sl_tree_collect(sl_tree *tree, const sl_buf *text, sl_error *err)
     return r < 0 ? r : collect(tree, documents, err);
 }
 
+/* Go cannot see the memory limit, and would let garbage take half of it. */
+static const char *go_memory_limit(const sl_tree *tree)
+{
+    size_t limit = tree->context->limits.memory_bytes;
+    return limit ? sl_arena_format(tree->arena, "GOMEMLIMIT=%zu", limit / 4 * 3) : "GOMEMLIMIT";
+}
+
 int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err)
 {
     const char *program = argv.items[0];
     *SL_PUSH(tree->arena, argv) = NULL;
-    const char *home = sl_arena_format(tree->arena, "HOME=%s", tree->scratch);
-    const char *const *env = SL_STRINGS(home, "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
-                                        "HELM_PLUGINS", "HELM_DEBUG", "KUBECONFIG=/dev/null",
-                                        "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=");
-    sl_process command = {argv.items, env, tree->folder, .deadline = tree->context->deadline};
+    sl_job_context *context = tree->context;
+    int r = context->take_render_slot ? context->take_render_slot(context->userdata, err) : 0;
+    if (r < 0)
+        return r;
 
+    const char *const *env = SL_STRINGS(
+        sl_arena_format(tree->arena, "HOME=%s", tree->scratch), go_memory_limit(tree),
+        "GOMAXPROCS=2", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HELM_PLUGINS",
+        "HELM_DEBUG", "KUBECONFIG=/dev/null", "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=");
     SL_AUTO_BUF output = {0};
-    int r = sl_run(&command, &output, err);
+    r = sl_job_run_program(context, (sl_process){argv.items, env, tree->folder}, &output, err);
     if (r < 0)
         return r;
     r = sl_tree_collect(tree, &output, err);

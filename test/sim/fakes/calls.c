@@ -133,9 +133,9 @@ void sl_plugins_cancel(sl_plugins_call *call)
 
 /* ---- Jobs. */
 
-sl_jobs *sl_jobs_new(uv_loop_t *loop, const char *cache_folder)
+sl_jobs *sl_jobs_new(uv_loop_t *loop, const char *cache_folder, sl_process_limits limits)
 {
-    (void)cache_folder;
+    (void)cache_folder, (void)limits;
     return loop->data;
 }
 
@@ -151,6 +151,11 @@ sl_job_run *sl_jobs_start(sl_jobs *jobs, const sl_job *job, sl_reply_cb *cb, voi
         .target = SL_CALL_JOB,
         .job = {sl_arena_strdup(&self->arena, job->name), .input = copy_json(self, job->input)}};
     return (sl_job_run *)self;
+}
+
+void sl_job_hurry(sl_job_run *run)
+{
+    (void)run;
 }
 
 void sl_job_cancel(sl_job_run *run)

@@ -6,8 +6,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/reexec.h"
 #include "plugin/plugins.h"
-#include "plugin/reexec.h"
 #include "support/check.h"
 
 static sluice_phase count(sluice_call *call, const sluice_step *step)

@@ -7,9 +7,9 @@
 #include "base/encode.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/reexec.h"
 #include "plugin/download_cache.h"
 #include "plugin/plugins.h"
-#include "plugin/reexec.h"
 #include "support/check.h"
 #include "support/server.h"
 

@@ -1,11 +1,11 @@
-#include "plugin/janitor.h"
+#include "io/janitor.h"
 
 #include <string.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "io/file.h"
-#include "plugin/reexec.h"
+#include "io/reexec.h"
 
 /* A socket's path has at most 107 bytes. This leaves a plugin 45 for its own part. */
 #define MAX_TMPDIR_LENGTH 40
@@ -15,7 +15,7 @@ struct sl_janitor {
     bool running;
     int fd;
     char *folder;
-    unsigned references; /* the process handle has none: see `running` */
+    unsigned references; /* it is freed once there are none and the process has exited */
 };
 
 static void on_closed(uv_handle_t *process)
@@ -65,15 +65,15 @@ static int spawn(uv_loop_t *loop, sl_janitor *janitor, int its_end)
                     });
 }
 
-int sl_janitor_start(uv_loop_t *loop, sl_janitor **ret, sl_error *err)
+static int start(uv_loop_t *loop, bool for_sockets, sl_janitor **ret, sl_error *err)
 {
     SL_AUTO_FOLDER char *folder = NULL;
-    int r = make_root_folder(&folder, err);
+    int r = for_sockets ? make_root_folder(&folder, err) : 0;
     if (r < 0)
         return r;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return sl_error_errno(err, "cannot start the plugins' janitor");
+        return sl_error_errno(err, "cannot start the janitor process");
     SL_AUTO_CLOSE int its_end = ends[1];
 
     sl_janitor *janitor = sl_alloc(sizeof *janitor);
@@ -82,11 +82,18 @@ int sl_janitor_start(uv_loop_t *loop, sl_janitor **ret, sl_error *err)
     janitor->process.data = janitor;
     if (r < 0) {
         sl_janitor_unref(janitor);
-        return sl_error_set(err, r, "cannot start the plugins' janitor: %s", uv_strerror(r));
+        return sl_error_set(err, r, "cannot start the janitor process: %s", uv_strerror(r));
     }
     janitor->running = true;
     *ret = janitor;
     return 0;
+}
+
+int sl_janitor_ensure(uv_loop_t *loop, bool for_sockets, sl_janitor **janitor, sl_error *err)
+{
+    if (*janitor && !(*janitor)->running)
+        sl_janitor_unref(SL_TAKE(*janitor));
+    return *janitor ? 0 : start(loop, for_sockets, janitor, err);
 }
 
 sl_janitor *sl_janitor_ref(sl_janitor *janitor)
@@ -101,11 +108,6 @@ void sl_janitor_unref(sl_janitor *janitor)
         return;
     sl_close(&janitor->fd);
     close_if_over(janitor);
-}
-
-bool sl_janitor_alive(const sl_janitor *janitor)
-{
-    return janitor->running;
 }
 
 int sl_janitor_fd(const sl_janitor *janitor)

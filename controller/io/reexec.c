@@ -1,4 +1,4 @@
-#include "plugin/reexec.h"
+#include "io/reexec.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -11,13 +11,25 @@
 #include "base/text.h"
 #include "io/file.h"
 
-#define EXIT_CANNOT_RUN 127
-
 typedef SL_LIST(pid_t) group_list;
 
-void sl_reexec_report(int janitor_fd, pid_t group)
+/* A message is a group's id when the group begins, and minus its id when it is gone. */
+static void tell_janitor(int janitor_fd, pid_t message)
 {
-    send(janitor_fd, &group, sizeof group, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (janitor_fd > 0)
+        send(janitor_fd, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+bool sl_die_with_parent(pid_t parent, int janitor_fd)
+{
+    tell_janitor(janitor_fd, getpid());
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return getppid() == parent;
+}
+
+void sl_report_group_gone(int janitor_fd, pid_t group)
+{
+    tell_janitor(janitor_fd, -group);
 }
 
 static void forget_group(group_list *groups, pid_t gone)
@@ -66,11 +78,9 @@ static const char *explain(int code, const char *program)
 
 static _Noreturn void run_trampoline(const char *parent, char **argv)
 {
-    sl_reexec_report(SL_REEXEC_SOCKET_FD, getpid());
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    int64_t expected = 0;
-    if (!sl_parse_int(parent, &expected) || getppid() != expected)
-        _exit(EXIT_CANNOT_RUN);
+    int64_t pid = 0;
+    if (!sl_parse_int(parent, &pid) || !sl_die_with_parent((pid_t)pid, SL_REEXEC_SOCKET_FD))
+        _exit(SL_EXIT_CANNOT_RUN);
 
     /* gRPC marks its sockets close-on-exec only after it has made them. */
     closefrom(STDERR_FILENO + 1);
@@ -78,12 +88,12 @@ static _Noreturn void run_trampoline(const char *parent, char **argv)
     int code = errno;
     fprintf(stderr, "cannot run %s: %s%s\n", argv[0], code == ENOEXEC ? "exec format error: " : "",
             explain(code, argv[0]));
-    _exit(EXIT_CANNOT_RUN);
+    _exit(SL_EXIT_CANNOT_RUN);
 }
 
 void sl_reexec_dispatch(int argc, char **argv)
 {
-    if (argc == 3 && sl_equal(argv[1], SL_REEXEC_JANITOR))
+    if (argc >= 2 && sl_equal(argv[1], SL_REEXEC_JANITOR))
         run_janitor(argv[2]);
     if (argc >= 4 && sl_equal(argv[1], SL_REEXEC_TRAMPOLINE))
         run_trampoline(argv[2], argv + 3);

@@ -1,0 +1,29 @@
+/* reexec.h: the two roles in which `sluice` runs itself, so that no child process outlives it.
+ *
+ * The janitor holds one end of a socket, and the controller holds the other. Each child reports its
+ * process group there. When the socket closes, however the controller ended, the janitor kills the
+ * groups that are left and removes its folder.
+ *
+ * The trampoline is what a plugin's process runs first, because libuv cannot run code between fork
+ * and exec. It calls sl_die_with_parent(), closes stray descriptors, and becomes the plugin. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#define SL_REEXEC_PROGRAM "/proc/self/exe"
+#define SL_REEXEC_JANITOR "--janitor"        /* [FOLDER] */
+#define SL_REEXEC_TRAMPOLINE "--exec-plugin" /* PARENT_PID PROGRAM [ARG...] */
+#define SL_REEXEC_SOCKET_FD 3                /* in both roles: the janitor's socket */
+#define SL_EXIT_CANNOT_RUN 127
+
+/* Call it first in main(). It returns unless the arguments ask for one of the roles. */
+void sl_reexec_dispatch(int argc, char **argv);
+
+/* For a new child that leads its own process group; safe after vfork(). The kernel kills the child
+ * when the thread that made it ends, and the janitor kills the rest of the group when the parent
+ * ends. janitor_fd is 0 if there is no janitor. Returns false if the parent is already gone. */
+bool sl_die_with_parent(pid_t parent, int janitor_fd);
+
+/* Tells the janitor that the group is gone, so that it does not kill another with that id. */
+void sl_report_group_gone(int janitor_fd, pid_t group);
