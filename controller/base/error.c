@@ -12,8 +12,9 @@ static void store(sl_error *err, const char *cause, const char *format, va_list 
         return;
     SL_AUTO_FREE char *context = sl_vformat(format, args);
     SL_AUTO_FREE char *text = sl_format("%s%s%s", context, cause ? ": " : "", sl_or(cause, ""));
-    snprintf(err->text, sizeof err->text, "%s", text);
-    sl_utf8_repair(err->text);
+    /* The mark that sl_clip() leaves lets sl_redact_message() find a secret that was cut. */
+    SL_AUTO_FREE char *clipped = sl_clip(text, sizeof err->text - 1);
+    snprintf(err->text, sizeof err->text, "%s", clipped);
 }
 
 void sl_error_format(sl_error *err, const char *format, ...)

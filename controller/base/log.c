@@ -1,12 +1,11 @@
 #include "base/log.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "base/buf.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/printable.h"
 #include "base/text.h"
 
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
@@ -30,28 +29,10 @@ bool sl_log_level_parse(const char *name, sl_log_level *ret)
     return false;
 }
 
-static void put_escaped(sl_buf *line, const char *text)
-{
-    for (; *text; text++) {
-        if (*text == '\n')
-            sl_buf_puts(line, "\\n");
-        else if (iscntrl((unsigned char)*text) && *text != '\t')
-            sl_buf_printf(line, "\\x%02x", (unsigned char)*text);
-        else
-            sl_buf_putc(line, *text);
-    }
-}
-
 static char *as_text(const char *time, const char *level, const char *subject, const char *message)
 {
-    sl_buf line = {0};
-    sl_buf_printf(&line, "%-24s %-5s ", time, level);
-    if (subject) {
-        put_escaped(&line, subject);
-        sl_buf_puts(&line, ": ");
-    }
-    put_escaped(&line, message);
-    return sl_buf_take(&line);
+    return sl_format("%-24s %-5s %s%s%s", time, level, sl_or(subject, ""), subject ? ": " : "",
+                     message);
 }
 
 static char *as_json(const char *time, const char *level, const char *subject, const char *message)
@@ -74,5 +55,6 @@ void sl_log(sl_log_level level, const char *subject, const char *format, ...)
     sl_time_text now = sl_time_format(sl_now_ms());
     SL_AUTO_FREE char *line =
         (json_lines ? as_json : as_text)(now.text, level_names[level], subject, message);
-    fprintf(stderr, "%s\n", line);
+    SL_AUTO_FREE char *printable = sl_printable(line);
+    fprintf(stderr, "%s\n", printable);
 }

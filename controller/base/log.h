@@ -19,5 +19,5 @@ void sl_log_configure(sl_log_level least, bool as_json);
 bool sl_log_level_parse(const char *name, sl_log_level *ret);
 
 /* subject is what the message is about, such as "rollout shop/cart" or "plugin acme/check"; it may
- * be NULL. Control characters are escaped, so a message can never forge another line. */
+ * be NULL. The line goes through sl_printable(), so a message cannot forge another line. */
 void sl_log(sl_log_level level, const char *subject, const char *format, ...) SL_PRINTF(3, 4);

@@ -128,11 +128,12 @@ bool sl_parse_int(const char *text, int64_t *ret)
     return true;
 }
 
-/* The length of the character at s, or 0 if it is malformed, overlong or a surrogate. */
-static size_t utf8_width(const unsigned char *s, size_t available)
+size_t sl_utf8_decode(const char *bytes, size_t available, uint32_t *ret)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
 
+    const unsigned char *s = (const unsigned char *)bytes;
+    *ret = s[0];
     if (s[0] < 0x80)
         return 1;
     size_t width = s[0] >= 0xf8 ? 0 : s[0] >= 0xf0 ? 4 : s[0] >= 0xe0 ? 3 : s[0] >= 0xc0 ? 2 : 0;
@@ -144,6 +145,7 @@ static size_t utf8_width(const unsigned char *s, size_t available)
             return 0;
         point = point << 6 | (s[i] & 0x3f);
     }
+    *ret = point;
     bool surrogate = point >= 0xd800 && point <= 0xdfff;
     return point < smallest[width] || point > 0x10ffff || surrogate ? 0 : width;
 }
@@ -151,7 +153,7 @@ static size_t utf8_width(const unsigned char *s, size_t available)
 bool sl_utf8_valid(const char *bytes, size_t length)
 {
     for (size_t i = 0, width; i < length; i += width) {
-        width = utf8_width((const unsigned char *)bytes + i, length - i);
+        width = sl_utf8_decode(bytes + i, length - i, &(uint32_t){0});
         if (width == 0)
             return false;
     }
@@ -161,7 +163,7 @@ bool sl_utf8_valid(const char *bytes, size_t length)
 void sl_utf8_repair(char *text)
 {
     for (size_t i = 0, length = strlen(text); i < length;) {
-        size_t width = utf8_width((const unsigned char *)text + i, length - i);
+        size_t width = sl_utf8_decode(text + i, length - i, &(uint32_t){0});
         if (width == 0)
             text[i] = '?';
         i += SL_MAX(width, 1);

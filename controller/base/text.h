@@ -45,6 +45,8 @@ char *sl_replace_all(const char *text, const char *from, const char *to);
 /* True only if all of text is one decimal integer that fits. */
 bool sl_parse_int(const char *text, int64_t *ret);
 
+/* The length of the first character, or 0 if it is malformed, overlong or a surrogate. */
+size_t sl_utf8_decode(const char *bytes, size_t available, uint32_t *ret);
 bool sl_utf8_valid(const char *bytes, size_t length);
 /* Overwrites each byte that is not UTF-8 with '?'. */
 void sl_utf8_repair(char *text);

@@ -49,18 +49,18 @@ static void print_row(const json_t *row, const size_t *widths)
 {
     size_t last = SL_COUNT(columns) - 1;
     for (size_t i = 0; i < last; i++)
-        printf("%-*s  ", (int)widths[i], cell(row, i));
-    puts(cell(row, last));
+        sl_print_escaped("%-*s  ", (int)widths[i], cell(row, i));
+    sl_print_escaped("%s\n", cell(row, last));
 
     if (sl_json_str(row, "error"))
-        printf("  error: %s\n", sl_json_str(row, "error"));
+        sl_print_escaped("  error: %s\n", sl_json_str(row, "error"));
     if (sl_json_str(row, "message"))
-        printf("  %s\n", sl_json_str(row, "message"));
+        sl_print_escaped("  %s\n", sl_json_str(row, "message"));
     SL_JSON_EACH (skipped, sl_json_at(row, "passedOver")) {
-        printf("  %s", sl_or(sl_json_str(skipped, "version"), "?"));
+        sl_print_escaped("  %s", sl_or(sl_json_str(skipped, "version"), "?"));
         if (sl_json_int(skipped, "more"))
-            printf(" and %lld more", (long long)sl_json_int(skipped, "more"));
-        printf(": %s\n", sl_or(sl_json_str(skipped, "reason"), "?"));
+            sl_print_escaped(" and %lld more", (long long)sl_json_int(skipped, "more"));
+        sl_print_escaped(": %s\n", sl_or(sl_json_str(skipped, "reason"), "?"));
     }
 }
 
@@ -90,7 +90,7 @@ static int run(const sl_args *args)
     if (sl_session_run(session, ref, collect, rows, &err) < 0)
         return sl_fail("%s", err.text);
     if (sl_arg_on(args, "json"))
-        puts(sl_arena_own(args->arena, sl_json_dump(rows)));
+        sl_print_escaped("%s\n", sl_arena_own(args->arena, sl_json_dump(rows)));
     else if (json_array_size(rows))
         print_table(rows);
     else

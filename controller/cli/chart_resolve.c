@@ -137,7 +137,8 @@ static int run(const sl_args *args)
     json_auto_t *chart = NULL;
     if (resolve(args->arena, &context, repository, constraint, &chart, &err) < 0)
         return sl_fail("%s", err.text);
-    puts(sl_arg_on(args, "json") ? sl_arena_own(args->arena, sl_json_dump(chart))
+    sl_print_escaped("%s\n", sl_arg_on(args, "json")
+                                 ? sl_arena_own(args->arena, sl_json_dump(chart))
                                  : sl_json_str(chart, "version"));
     return SL_EXIT_OK;
 }

@@ -69,9 +69,9 @@ static int64_t line_of(const linter *l, const char *prefix, const char *error)
 static void report(linter *l, const char *prefix, const json_t *object, const char *error)
 {
     l->errors++;
-    printf("%s:%" PRId64 ": %s %s: %s\n", l->file, line_of(l, prefix, error),
-           sl_or(sl_json_str(object, "kind"), "document"), sl_or(sl_name(object), "without a name"),
-           error);
+    sl_print_escaped("%s:%" PRId64 ": %s %s: %s\n", l->file, line_of(l, prefix, error),
+                     sl_or(sl_json_str(object, "kind"), "document"),
+                     sl_or(sl_name(object), "without a name"), error);
 }
 
 static void preview(linter *l, const char *prefix, json_t *set)
@@ -81,7 +81,8 @@ static void preview(linter *l, const char *prefix, json_t *set)
     if (sl_appset_preview(l->arena, set, &text, &err) < 0)
         report(l, prefix, set, err.text);
     else
-        printf("%s: ApplicationSet %s:\n%s", l->file, sl_or(sl_name(set), ""), sl_buf_text(&text));
+        sl_print_escaped("%s: ApplicationSet %s:\n%s", l->file, sl_or(sl_name(set), ""),
+                         sl_buf_text(&text));
 }
 
 static bool same_group(const char *a, const char *b)
@@ -140,10 +141,10 @@ static void check_file(linter *l, const char *path)
 
     if (sl_file_read(piped ? "/dev/stdin" : path, SL_YAML_MAX_BYTES, &text, &err) < 0) {
         l->errors++;
-        printf("%s\n", err.text);
+        sl_print_escaped("%s\n", err.text);
     } else if (sl_yaml_parse_all(text.data, text.length, &documents, &lines, &err) < 0) {
         l->errors++;
-        printf("%s:%s\n", l->file, sl_skip_prefix(err.text, "line "));
+        sl_print_escaped("%s:%s\n", l->file, sl_skip_prefix(err.text, "line "));
     }
     SL_JSON_EACH (document, documents) {
         l->lines = json_array_get(lines, document_index);
@@ -156,8 +157,8 @@ static int run(const sl_args *args)
     linter l = {args->arena, sl_arg_on(args, "preview")};
     SL_EACH (path, args->operands)
         check_file(&l, *path);
-    printf("%zu object%s checked, %zu fault%s\n", l.checked, l.checked == 1 ? "" : "s", l.errors,
-           l.errors == 1 ? "" : "s");
+    sl_print_escaped("%zu object%s checked, %zu fault%s\n", l.checked, l.checked == 1 ? "" : "s",
+                     l.errors, l.errors == 1 ? "" : "s");
     return l.errors ? SL_EXIT_FAILED : SL_EXIT_OK;
 }
 

@@ -42,7 +42,7 @@ static bool report(checker *c, const char *name, verdict v)
 {
     static const char *const marks[] = {[PASS] = "ok", [FAIL] = "FAIL", [SKIP] = "skip"};
     SL_AUTO_FREE char *line = sl_replace_all(v.words, "\n", " ");
-    printf("%-4s  %-26s %s\n", marks[v.result], name, line);
+    sl_print_escaped("%-4s  %-26s %s\n", marks[v.result], name, line);
     c->passed += v.result == PASS;
     c->failed += v.result == FAIL;
     return v.result != FAIL;
@@ -286,7 +286,7 @@ static int run(const sl_args *args)
         report(&c, "shutdown", check_shutdown(&c));
     }
     sl_driver_close(&c.driver);
-    printf("\n%d passed, %d failed\n", c.passed, c.failed);
+    sl_print_escaped("\n%d passed, %d failed\n", c.passed, c.failed);
     return c.failed ? SL_EXIT_FAILED : SL_EXIT_OK;
 }
 

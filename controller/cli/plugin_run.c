@@ -29,7 +29,8 @@ static void print_fields(json_t *message, const json_t *unless_in)
         if (sl_equal(key, "resource"))
             json_object_del(brief, "json");
         SL_AUTO_FREE char *text = json_dumps(brief, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-        printf("    %s: %s\n", key, sl_equal(key, "phase") ? json_string_value(value) : text);
+        sl_print_escaped("    %s: %s\n", key,
+                         sl_equal(key, "phase") ? json_string_value(value) : text);
     }
 }
 
@@ -37,17 +38,17 @@ static void print_fields(json_t *message, const json_t *unless_in)
 static const sl_reply *exchange(session *s, const char *method)
 {
     method = sl_arena_format(s->driver.arena, "%sPlugin/%s", s->step ? "Step" : "Metric", method);
-    printf("> %s\n", method);
+    sl_print_escaped("> %s\n", method);
     print_fields(s->request, s->shown);
     s->shown = s->request;
 
     sl_driver_call *call = sl_driver_send(&s->driver, method, s->request);
     const sl_reply *reply = sl_driver_await(call);
     if (reply->code < 0) {
-        printf("< %s\n", reply->error);
+        sl_print_escaped("< %s\n", reply->error);
         return reply;
     }
-    printf("< after %s\n", sl_duration_format(call->took_ms).text);
+    sl_print_escaped("< after %s\n", sl_duration_format(call->took_ms).text);
     print_fields(reply->body, NULL);
     s->request = sl_driver_follow(&s->driver, s->request, reply);
     return reply;

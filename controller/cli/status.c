@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "cli/fetch_tree.h"
 #include "cli/subcommands.h"
@@ -40,7 +41,8 @@ static char *render(const view *v)
     const char *namespace = v->object.namespace;
     if (v->as_json) {
         SL_AUTO_FREE char *text = sl_json_dump(v->object.kind ? root : v->nodes);
-        sl_buf_printf(&out, "%s\n", text);
+        SL_AUTO_FREE char *printable = sl_printable(text);
+        sl_buf_printf(&out, "%s\n", printable);
     } else if (!root) {
         sl_buf_printf(&out, "No Rollouts, Applications or ApplicationSets in %s%s.\n",
                       namespace ? "namespace " : "", sl_or(namespace, "any namespace"));

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/printable.h"
 #include "base/text.h"
 
 static const sl_flag *find_flag(const sl_subcommand *command, const char *name, char letter)
@@ -48,6 +49,18 @@ int sl_arg_duration(const sl_args *args, const char *flag, int64_t least_ms, int
     return SL_EXIT_OK;
 }
 
+void sl_print_escaped(const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    SL_AUTO_FREE char *text = sl_vformat(format, list);
+    va_end(list);
+    for (char *rest = text; rest;) {
+        SL_AUTO_FREE char *line = sl_printable(strsep(&rest, "\n"));
+        printf("%s%s", line, rest ? "\n" : "");
+    }
+}
+
 int sl_fail(const char *format, ...)
 {
     va_list list;
@@ -55,7 +68,8 @@ int sl_fail(const char *format, ...)
     SL_AUTO_FREE char *message = sl_vformat(format, list);
     va_end(list);
     SL_AUTO_FREE char *line = sl_replace_all(message, "\n", " ");
-    fprintf(stderr, "sluice: %s\n", line);
+    SL_AUTO_FREE char *printable = sl_printable(line);
+    fprintf(stderr, "sluice: %s\n", printable);
     return SL_EXIT_FAILED;
 }
 

@@ -55,6 +55,9 @@ bool sl_arg_on(const sl_args *args, const char *flag);
 /* Returns an exit code. *ret_ms is left alone if the flag has neither a value nor a fallback. */
 int sl_arg_duration(const sl_args *args, const char *flag, int64_t least_ms, int64_t *ret_ms);
 
+/* Prints lines that may hold text from a cluster, a file or a plugin; see base/printable.h. */
+void sl_print_escaped(const char *format, ...) SL_PRINTF(1, 2);
+
 /* Both print one line on standard error, and return the exit code. */
 int sl_fail(const char *format, ...) SL_PRINTF(1, 2);
 int sl_misuse(const sl_args *args, const char *format, ...) SL_PRINTF(2, 3);

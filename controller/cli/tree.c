@@ -1,11 +1,12 @@
 #include "cli/tree.h"
 
-#include <ctype.h>
+#include <string.h>
 
 #include "base/json.h"
+#include "base/printable.h"
 #include "base/text.h"
 
-/* Of the apps of a wave that need no attention, only so many get a line. */
+/* A wave shows at most this many Applications that are healthy or waiting. */
 #define MAX_CALM_SIBLINGS 8
 #define DIM "2"
 
@@ -14,8 +15,8 @@ typedef struct style {
 } style;
 
 typedef struct row {
-    const char *branch; /* the lines that lead to it */
-    const char *below;  /* the lines that pass by its message */
+    const char *branch; /* the tree's lines to the left of the title */
+    const char *below;  /* the tree's lines to the left of the message */
     const char *title, *phase, *detail, *message;
     const style *style;
 } row;
@@ -53,7 +54,7 @@ static const char *title_of(canvas *c, const json_t *node, bool namespace)
                      : title;
 }
 
-/* A cause is passed up from child to parent. It is shown at the top, and where it arose. */
+/* A parent's message ends with its child's. Only the root and that child show it. */
 static bool repeats_child(const json_t *node)
 {
     const char *message = sl_json_str(node, "message");
@@ -71,6 +72,17 @@ static bool is_calm_app(const json_t *node)
            sl_one_of(sl_json_str(node, "tone"), SL_STRINGS("good", "idle"));
 }
 
+/* Text from a plugin or a server, on one line and unable to steer the terminal. NULL gives NULL. */
+static const char *one_line(canvas *c, const char *text)
+{
+    if (!text)
+        return NULL;
+    char *line = sl_arena_strdup(&c->arena, text);
+    for (char *at = line; (at = strpbrk(at, "\t\r\n"));)
+        *at = ' ';
+    return sl_arena_own(&c->arena, sl_printable(line));
+}
+
 static void add_rows(canvas *c, const json_t *node, const char *branch, const char *stem,
                      bool namespace)
 {
@@ -84,10 +96,10 @@ static void add_rows(canvas *c, const json_t *node, const char *branch, const ch
     *SL_PUSH(&c->arena, c->rows) =
         (row){branch,
               sl_arena_format(&c->arena, "%s%s", stem, shown.count ? "│ " : "  "),
-              title_of(c, node, namespace),
-              sl_json_str(node, "phase"),
-              sl_json_str(node, "detail"),
-              *branch && repeats_child(node) ? NULL : sl_json_str(node, "message"),
+              one_line(c, title_of(c, node, namespace)),
+              one_line(c, sl_json_str(node, "phase")),
+              one_line(c, sl_json_str(node, "detail")),
+              *branch && repeats_child(node) ? NULL : one_line(c, sl_json_str(node, "message")),
               style_of(node)};
 
     for (size_t i = 0; i < shown.count; i++) {
@@ -111,19 +123,12 @@ static size_t width_of(const char *text)
     return width;
 }
 
-/* The text is a plugin's or a server's, so it must not be able to steer the terminal. */
 static void put(canvas *c, const char *colour, const char *text)
 {
-    bool painted = c->colour && colour && !sl_empty(text);
-    if (painted)
-        sl_buf_printf(c->out, "\033[%sm", colour);
-    for (const unsigned char *at = (const unsigned char *)text; at && *at; at++) {
-        bool c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
-        at += c1_control;
-        sl_buf_append(c->out, c1_control || iscntrl(*at) ? " " : (const char *)at, 1);
-    }
-    if (painted)
-        sl_buf_puts(c->out, "\033[0m");
+    if (c->colour && colour && !sl_empty(text))
+        sl_buf_printf(c->out, "\033[%sm%s\033[0m", colour, text);
+    else
+        sl_buf_puts(c->out, sl_or(text, ""));
 }
 
 static void pad(canvas *c, size_t used, size_t width)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/meta.h"
+#include "base/redact.h"
 #include "base/text.h"
 
 sl_destination sl_destination_parse(sl_field *destination)
@@ -41,9 +42,11 @@ static sl_known_cluster cluster_of(sl_pass *pass, const sl_object *secret, const
 {
     sl_strings namespaces =
         sl_split(pass->arena, secret_text(pass, secret->json, "namespaces"), ',');
+    const char *name = sl_or(secret_text(pass, secret->json, "name"), server);
     return (sl_known_cluster){
         .id = same_server(server, SL_IN_CLUSTER_SERVER) ? NULL : secret->ref.name,
-        .name = sl_or(secret_text(pass, secret->json, "name"), server),
+        .name = name,
+        .title = sl_redact_message(pass->arena, name, NULL),
         .server = sl_arena_strndup(pass->arena, server, length_without_slashes(server)),
         .project = secret_text(pass, secret->json, "project"),
         .namespaces = namespaces,
@@ -71,8 +74,10 @@ static sl_known_clusters clusters_in(sl_pass *pass, sl_objects secrets)
         *SL_PUSH(pass->arena, clusters) = cluster;
     }
     if (!home_described)
-        *SL_PUSH(pass->arena, clusters) = (sl_known_cluster){
-            .name = SL_IN_CLUSTER_NAME, .server = SL_IN_CLUSTER_SERVER, .cluster_resources = true};
+        *SL_PUSH(pass->arena, clusters) = (sl_known_cluster){.name = SL_IN_CLUSTER_NAME,
+                                                             .title = SL_IN_CLUSTER_NAME,
+                                                             .server = SL_IN_CLUSTER_SERVER,
+                                                             .cluster_resources = true};
     return clusters;
 }
 
@@ -91,20 +96,22 @@ static int find_among(sl_known_clusters clusters, sl_destination destination,
 {
     const char *key = destination.server ? "server" : "name";
     const char *wanted = destination.server ? destination.server : destination.name;
+    SL_AUTO_ARENA arena = {0};
+    const char *shown = sl_redact_message(&arena, wanted, NULL);
     const sl_known_cluster *found = NULL;
     SL_EACH (cluster, clusters) {
         if (destination.server ? !same_server(cluster->server, wanted)
                                : !sl_equal(cluster->name, wanted))
             continue;
         if (found)
-            return sl_error_set(err, -EEXIST, "several clusters have the %s %s", key, wanted);
+            return sl_error_set(err, -EEXIST, "several clusters have the %s %s", key, shown);
         found = cluster;
     }
     if (!found)
         return sl_error_set(err, -ENOENT,
                             "no cluster has the %s %s: add a Secret with the label %s=cluster to "
                             "Sluice's home namespace",
-                            key, wanted, SL_SECRET_TYPE_LABEL);
+                            key, shown, SL_SECRET_TYPE_LABEL);
     *ret = found;
     return 0;
 }

@@ -16,6 +16,7 @@ typedef struct sl_destination {
 typedef struct sl_known_cluster {
     const char *id; /* for sl_ref.cluster: NULL for the cluster that Sluice runs in */
     const char *name, *server;
+    const char *title;      /* for messages: a name that is only the server may hold a password */
     const char *project;    /* the only AppProject that may use it, or NULL */
     sl_strings namespaces;  /* the only ones that Sluice may use there; empty for all */
     bool cluster_resources; /* whether it may use objects outside of namespaces */

@@ -12,7 +12,7 @@
 #define SL_JOB_GIT_LISTING "git-listing"
 
 /* The job that sends a notification: {url, headers, body} -> {}. It succeeds on a 2xx. Its
- * errors name the host and nothing else of the URL, which is often the secret. */
+ * errors show no part of the URL, which is often a secret. */
 #define SL_JOB_POST "post"
 
 /* The job that turns an Application's sources into manifests.

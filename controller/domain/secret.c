@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "api/meta.h"
-#include "base/buf.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -83,30 +82,4 @@ int sl_secret_fill(sl_pass *pass, json_t *config, json_t *secrets, json_t **ret,
     if (f.code == 0)
         *ret = filled;
     return f.code;
-}
-
-const char *sl_redact(sl_arena *arena, const char *text, const json_t *secrets)
-{
-    if (!text || !json_array_size(secrets))
-        return text;
-
-    /* Secrets may overlap, and replacing one after another would leave parts of them showing. So
-     * all are first blanked out in a copy. */
-    size_t length = strlen(text);
-    char *blanked = sl_arena_strdup(arena, text);
-    SL_JSON_EACH (secret, secrets) {
-        const char *value = sl_or(json_string_value(secret), "");
-        size_t size = strlen(value);
-        for (const char *at = text; size && (at = strstr(at, value)); at += size)
-            memset(blanked + (at - text), 0, size);
-    }
-
-    SL_AUTO_BUF out = {0};
-    for (size_t i = 0; i < length; i++) {
-        if (blanked[i])
-            sl_buf_putc(&out, blanked[i]);
-        else if (i == 0 || blanked[i - 1])
-            sl_buf_puts(&out, SL_REDACTED);
-    }
-    return sl_arena_own(arena, sl_buf_take(&out));
 }

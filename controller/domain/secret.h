@@ -5,13 +5,12 @@
  * be called in every pass for as long as the value is needed.
  *
  * `secrets` is a JSON array, to which each value that was read is added. Hand it on as
- * sl_plugin_call.secrets, and to sl_redact(). Results live in the pass's arena. */
+ * sl_plugin_call.secrets, and to sl_redact_message(). Results live in the pass's arena. */
 #pragma once
 
 #include "base/error.h"
+#include "base/redact.h"
 #include "pass/pass.h"
-
-#define SL_REDACTED "*****"
 
 /* Fails with -ENOENT if there is no such Secret or key. */
 int sl_secret_read(sl_pass *pass, const char *name, const char *key, json_t *secrets,
@@ -20,6 +19,3 @@ int sl_secret_read(sl_pass *pass, const char *name, const char *key, json_t *sec
 /* A copy of `config` in which each `{secretKeyRef: {name, key}}`, at any depth, has become the
  * string that it names. NULL gives NULL. */
 int sl_secret_fill(sl_pass *pass, json_t *config, json_t *secrets, json_t **ret, sl_error *err);
-
-/* The text with each of the secrets replaced by SL_REDACTED. NULL gives NULL. */
-const char *sl_redact(sl_arena *arena, const char *text, const json_t *secrets);

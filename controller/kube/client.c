@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/map.h"
 #include "base/metrics.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "io/handle.h"
 #include "kube/credentials.h"
@@ -41,7 +42,8 @@ struct sl_exchange {
     sl_lane lane;
     sl_arena arena;
     sl_rest_request request;
-    const char *kind; /* what a 429 pauses: "apps/v1/replicasets", or else the request's path */
+    const char *kind;  /* what a 429 pauses: "apps/v1/replicasets", or else the request's path */
+    const char *token; /* the one that was last sent */
     int64_t timeout_ms, started_ms;
     int64_t stalls_at_ms; /* monotonic */
     sl_watch_event_cb *on_event;
@@ -239,6 +241,19 @@ static void measure(const sl_exchange *exchange, long status)
                           (double)(sl_now_ms() - exchange->started_ms) / SL_SECOND);
 }
 
+/* A proxy in front of the server may quote any of these in an error. */
+static json_t *credentials_sent(sl_exchange *exchange)
+{
+    sl_arena *arena = &exchange->arena;
+    const sl_kube_config *config = exchange->client->config;
+    const char *login =
+        sl_empty(config->password)
+            ? NULL
+            : sl_arena_format(arena, "%s:%s", sl_or(config->username, ""), config->password);
+    return sl_arena_pack(arena, "[s*, s*, s*, s*]", exchange->token, config->password, login,
+                         sl_url_password(arena, config->proxy));
+}
+
 static void on_done(CURL *curl, int code, const char *why, const sl_buf *body, void *userdata)
 {
     sl_exchange *exchange = userdata;
@@ -257,10 +272,13 @@ static void on_done(CURL *curl, int code, const char *why, const sl_buf *body, v
     if (should_repeat(exchange, curl, status))
         return;
 
+    if (status / 100 != 2)
+        exchange->request.secrets = credentials_sent(exchange);
     sl_reply reply = {code};
     if (code < 0)
-        reply.error = sl_arena_format(arena, "cannot reach the API server %s: %s; check %s",
-                                      config->server, why, config->origin);
+        reply.error = sl_arena_format(
+            arena, "cannot reach the API server %s: %s; check %s", config->server,
+            sl_redact_message(arena, why, exchange->request.secrets), config->origin);
     else if (status == 401)
         reply = (sl_reply){-EACCES, sl_arena_format(arena,
                                                     "the API server %s answers Unauthorized: "
@@ -339,6 +357,7 @@ static bool launch(sl_exchange *exchange)
         return true;
     }
 
+    exchange->token = sl_arena_strdup(&exchange->arena, token);
     struct curl_slist *headers = add_header(NULL, "Accept: ", exchange->request.accept);
     headers = add_header(headers, "Content-Type: ", exchange->request.content_type);
     headers = add_header(headers, "Authorization: Bearer ", token);

@@ -49,7 +49,20 @@ static const char *pem_field(source from, const char *key)
     return pem;
 }
 
-static const char *server_field(sl_field *object)
+/* Messages name the server, so a login in its URL moves to the username and password. */
+static const char *take_login(sl_arena *arena, const char *url, sl_kube_config *config)
+{
+    const char *login = strstr(url, "://") + strlen("://");
+    const char *at = memrchr(login, '@', strcspn(login, "/"));
+    if (!at)
+        return url;
+    const char *colon = login + strcspn(login, ":@"), *password = colon + (colon < at);
+    config->username = sl_arena_own(arena, sl_url_unescape(login, (size_t)(colon - login)));
+    config->password = sl_arena_own(arena, sl_url_unescape(password, (size_t)(at - password)));
+    return sl_arena_format(arena, "%.*s%s", (int)(login - url), url, at + 1);
+}
+
+static void read_server(sl_field *object, sl_kube_config *config)
 {
     char *url = sl_trim(sl_arena_strdup(object->arena, sl_field_required(object, "server")));
     for (size_t n = strlen(url); n > 0 && url[n - 1] == '/'; n--)
@@ -58,7 +71,7 @@ static const char *server_field(sl_field *object)
         strstr(url, "://") ? url : sl_arena_format(object->arena, "https://%s", url);
     if (!sl_arena_own(object->arena, sl_url_origin(server)))
         sl_field_fail(sl_field_at(object, "server"), "is not a URL");
-    return server;
+    config->server = take_login(object->arena, server, config);
 }
 
 /* A kubeconfig lists the variables as {name, value}; a cluster Secret has them as a mapping. */
@@ -102,7 +115,7 @@ static void read_exec(sl_field *exec, const char *command, sl_kube_config *confi
 
 static void read_cluster(source cluster, sl_kube_config *config)
 {
-    config->server = server_field(cluster.field);
+    read_server(cluster.field, config);
     config->server_name = sl_field_str(cluster.field, "tls-server-name", NULL);
     config->proxy = sl_field_str(cluster.field, "proxy-url", NULL);
     config->tls.ca = pem_field(cluster, "certificate-authority");
@@ -117,8 +130,8 @@ static void read_user(source user, sl_kube_config *config)
                                          "client-key", "client-key-data", "extensions"));
     config->token = sl_field_str(user.field, "token", NULL);
     config->token_file = beside(user, sl_field_str(user.field, "tokenFile", NULL));
-    config->username = sl_field_str(user.field, "username", NULL);
-    config->password = sl_field_str(user.field, "password", NULL);
+    config->username = sl_field_str(user.field, "username", config->username);
+    config->password = sl_field_str(user.field, "password", config->password);
     config->tls.cert = pem_field(user, "client-certificate");
     config->tls.key = pem_field(user, "client-key");
 
@@ -262,8 +275,8 @@ static void read_secret_config(sl_field *fields, sl_kube_config *config)
     sl_field_only(fields, SL_STRINGS("bearerToken", "username", "password", "tlsClientConfig",
                                      "execProviderConfig", "proxyUrl", "disableCompression"));
     config->token = sl_field_str(fields, "bearerToken", NULL);
-    config->username = sl_field_str(fields, "username", NULL);
-    config->password = sl_field_str(fields, "password", NULL);
+    config->username = sl_field_str(fields, "username", config->username);
+    config->password = sl_field_str(fields, "password", config->password);
     config->proxy = sl_field_str(fields, "proxyUrl", NULL);
 
     sl_field *tls = sl_field_at(fields, "tlsClientConfig");
@@ -291,7 +304,7 @@ int sl_kube_config_from_secret(sl_arena *arena, const json_t *secret, sl_kube_co
 
     sl_field *root = sl_field_root(arena, sl_arena_pack(arena, "{s:o, s:o}", "server",
                                                         sl_json_text(server), "config", parsed));
-    config.server = server_field(root);
+    read_server(root, &config);
     read_secret_config(sl_field_at(root, "config"), &config);
     r = sl_field_check(root, err);
     if (r < 0)

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
 
 #define JSON "application/json"
@@ -117,10 +118,12 @@ sl_reply sl_rest_decode(sl_arena *arena, const sl_rest_request *request, long st
             return (sl_reply){-EIO, "the server's answer is not JSON: is it a Kubernetes API?"};
         return (sl_reply){.body = json};
     }
-    const char *message = sl_json_str(json, "message");
-    if (sl_empty(message))
+    const char *stated = sl_json_str(json, "message");
+    const char *message =
+        sl_redact_message(arena, sl_or(stated, sl_buf_text(body)), request->secrets);
+    if (sl_empty(stated))
         message = sl_arena_format(arena, "HTTP %ld %.200s", status,
-                                  sl_trim(sl_arena_strdup(arena, sl_buf_text(body))));
+                                  sl_trim(sl_arena_strdup(arena, message)));
     return (sl_reply){code_of(request, status, json),
                       sl_arena_own(arena, sl_abridge(message, MAX_ERROR_BYTES))};
 }

@@ -11,6 +11,7 @@ typedef struct sl_rest_request {
     const char *body;
     bool changes; /* it is neither a read nor a dry run */
     bool json_patch;
+    const json_t *secrets; /* optional: the credentials that were sent, to keep out of errors */
 } sl_rest_request;
 
 /* The result lives in the arena, and shares nothing with the request. */

@@ -5,11 +5,11 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "io/handle.h"
 #include "plugin/handshake.h"
 #include "plugin/message.h"
-#include "plugin/redact.h"
 
 #define PROBE_MS (5 * SL_SECOND)
 /* A crash shows first as a closed socket. The exit, which says why, gets this long to follow. */
@@ -145,9 +145,10 @@ static int explain_status(const sl_instance_exchange *exchange, const sl_rpc_res
         return sl_error_set(err, -ENOSYS, "it does not implement %s", method);
 
     SL_AUTO_ARENA arena = {0};
+    const char *details = sl_redact_message(&arena, result->details, exchange->secret_forms);
     return sl_error_set(err, -EIO, "%s failed with %s: %s", method,
                         sl_rpc_status_name(result->status),
-                        sl_redact_text(&arena, result->details, instance->secret_forms));
+                        sl_redact(&arena, details, instance->secret_forms));
 }
 
 static int read_result(const sl_instance_exchange *exchange, const sl_rpc_result *result,
@@ -196,6 +197,7 @@ int sl_instance_call(sl_instance *instance, const sl_instance_request *options,
     *exchange = (sl_instance_exchange){instance, .options = *options, .secret_forms = json_array(),
                                        .sent_ms = sl_monotonic_ms()};
     sl_redact_learn(exchange->secret_forms, options->secrets);
+    sl_redact_learn_url_parts(instance->secret_forms, options->secrets);
     sl_redact_learn(instance->secret_forms, options->secrets);
     LIST_INSERT_HEAD(&instance->exchanges, exchange, link);
 

@@ -3,10 +3,13 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "plugin/message.h"
-#include "plugin/redact.h"
 #include "sluice/plugin/v1/plugin.pb-c.h"
+
+/* A shorter number, such as a count, could equal a secret by chance. */
+#define MIN_SECRET_DIGITS 8
 
 #define MESSAGES(name)                                                                             \
     &sluice__plugin__v1__##name##_request__descriptor,                                             \
@@ -90,9 +93,28 @@ static int read_embedded(sl_arena *arena, json_t *reply, const char *field, cons
                                       : sl_error_wrap(err, -EBADMSG, "%s: not valid JSON", field);
     json_t *clean = sl_redact_json(arena, sl_arena_json(arena, *ret), forms);
     /* Of two equal keys the first is in the text alone. */
-    if (!json_equal(clean, *ret) || !sl_equal(sl_redact_text(arena, text, forms), text))
+    if (!json_equal(clean, *ret) || !sl_equal(sl_redact(arena, text, forms), text))
         sl_json_set_str(reply, field, sl_arena_own(arena, sl_json_dump(clean)));
+    *ret = clean;
     return 0;
+}
+
+/* A copy in which each number that is a secret has become SL_REDACTED. */
+static json_t *hide_numbers(sl_arena *arena, json_t *value, const json_t *forms)
+{
+    if (json_is_number(value)) {
+        const char *text = sl_json_plain(arena, value);
+        bool secret = strlen(text) >= MIN_SECRET_DIGITS &&
+                      sl_equal(sl_redact_message(arena, text, forms), SL_REDACTED);
+        return secret ? sl_arena_json(arena, json_string(SL_REDACTED)) : value;
+    }
+    json_t *copy = sl_arena_json(arena, json_copy(value)), *member;
+    SL_JSON_EACH (item, value)
+        json_array_set(copy, item_index, hide_numbers(arena, item, forms));
+    const char *key;
+    json_object_foreach (value, key, member)
+        json_object_set(copy, key, hide_numbers(arena, member, forms));
+    return copy;
 }
 
 static int read_status(sl_arena *arena, json_t *reply, const json_t *forms, sl_error *err)
@@ -108,6 +130,9 @@ static int read_status(sl_arena *arena, json_t *reply, const json_t *forms, sl_e
     if (depth_of(status) > SL_PLUGIN_MAX_STATE_DEPTH)
         return sl_error_set(err, -EBADMSG, "status_json: nested more than %d deep",
                             SL_PLUGIN_MAX_STATE_DEPTH);
+    json_t *clean = hide_numbers(arena, status, forms);
+    if (!json_equal(clean, status))
+        sl_json_set_str(reply, "status_json", sl_arena_own(arena, sl_json_dump(clean)));
     return 0;
 }
 
@@ -131,10 +156,11 @@ static void read_words(sl_arena *arena, json_t *reply, sl_reply_secrets secrets)
     if (text)
         json_object_set(reply, "text", sl_redact_json(arena, text, secrets.own));
 
-    /* Hidden first and cut afterwards, since what a cut leaves of a secret is not recognised. */
+    /* Redact before clipping, which could cut a secret in two. */
     for (const char *const *key = SL_STRINGS("message", "type", "version"); *key; key++) {
-        const char *words = sl_redact_text(arena, sl_or(sl_json_str(reply, *key), ""), secrets.all);
-        words = sl_redact_text(arena, words, secrets.own);
+        const char *words =
+            sl_redact_message(arena, sl_or(sl_json_str(reply, *key), ""), secrets.own);
+        words = sl_redact(arena, words, secrets.all);
         sl_json_set_str(reply, *key,
                         sl_arena_own(arena, sl_clip(words, SL_PLUGIN_MAX_MESSAGE_BYTES)));
     }

@@ -8,8 +8,8 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/redact.h"
 #include "base/text.h"
-#include "plugin/redact.h"
 
 #define CHUNK_BYTES (64 * SL_KIB)
 /* Past this the pipe is left to fill, which slows the plugin instead of the controller. */
@@ -66,8 +66,8 @@ static void end_line(sl_output *output, bool cut)
 
     if (wanted && ++output->lines <= SL_OUTPUT_MAX_LINES_PER_SECOND) {
         SL_AUTO_ARENA arena = {0};
-        char *clean = sl_arena_strdup(&arena, (cut ? sl_redact_fragment : sl_redact_text)(
-                                                  &arena, line, output->secret_forms));
+        char *clean = sl_arena_strdup(
+            &arena, (cut ? sl_redact_fragment : sl_redact)(&arena, line, output->secret_forms));
         sl_utf8_repair(clean);
         sl_log(SL_LOG_INFO, output->subject, "%s%s", clean, cut ? "... (line cut)" : "");
         note_last_words(output, clean);

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "domain/revision.h"
 #include "io/file.h"
@@ -48,6 +49,9 @@ static int configure_http_login(sl_git *git, json_t *config, sl_error *err)
     SL_AUTO_FREE char *password = sl_url_escape(sl_or(sl_remote_get(remote, "password"), ""));
     SL_AUTO_FREE char *line = sl_format("%s://%s:%s@%s", remote->address.scheme, username, password,
                                         remote->address.host);
+    /* Git sends this header, and the server may quote it. */
+    sl_remote_basic(remote, sl_or(sl_remote_get(remote, "username"), "git"),
+                    sl_remote_get(remote, "password"));
     const char *path = NULL;
     sl_json_set_str(config, "credential.helper", "store");
     return put_file(git, ".git-credentials", line, &path, err);
@@ -189,6 +193,12 @@ static void explain(const sl_git *git, sl_error *err)
     sl_error_format(err, "%s", sl_join(arena, kept, "; "));
 }
 
+static const char *hide_credentials(const char *text, void *userdata)
+{
+    const sl_remote *remote = userdata;
+    return sl_redact_message(remote->arena, text, remote->secrets);
+}
+
 int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf *output,
                 sl_error *err)
 {
@@ -202,7 +212,8 @@ int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf 
         *SL_PUSH(arena, env) = *variable;
     *SL_PUSH(arena, env) = NULL;
 
-    sl_process command = {argv.items, env.items, .input = input};
+    sl_process command = {argv.items, env.items, .input = input, .redact = hide_credentials,
+                          .userdata = &git->remote};
     int r = sl_job_run_program(git->remote.context, command, output, err);
     if (r == -ECHILD && err)
         explain(git, err);

@@ -5,9 +5,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "domain/repository.h"
-#include "domain/secret.h"
 
 #define REQUEST_MS (30 * SL_SECOND)
 #define DEFAULT_HOLD_MS (30 * SL_SECOND)
@@ -40,9 +40,9 @@ int sl_remote_open(sl_arena *arena, sl_job_context *context, const json_t *repos
     remote.anonymous = !json_array_size(remote.secrets) && !sl_remote_get(&remote, "username") &&
                        !sl_remote_get(&remote, "credentialHelper");
 
-    sl_address proxy;
-    if (sl_address_parse(arena, sl_remote_get(&remote, "proxy"), &proxy, NULL) == 0)
-        hide(&remote, proxy.password);
+    const char *proxy_password = sl_url_password(arena, sl_remote_get(&remote, "proxy"));
+    if (hide(&remote, proxy_password))
+        hide(&remote, sl_arena_own(arena, sl_url_unescape(proxy_password, strlen(proxy_password))));
     *ret = remote;
     return 0;
 }
@@ -53,7 +53,7 @@ int sl_remote_finish(const sl_remote *remote, int code, sl_error *err)
         return code;
     const char *cause = sl_arena_strdup(remote->arena, err->text);
     return sl_error_set(err, code, "%s: %s", sl_repository_name(remote->arena, remote->repository),
-                        sl_redact(remote->arena, cause, remote->secrets));
+                        sl_redact_message(remote->arena, cause, remote->secrets));
 }
 
 const char *sl_remote_basic(sl_remote *remote, const char *username, const char *password)
@@ -105,13 +105,15 @@ int sl_remote_send(const sl_remote *remote, const sl_http_request *request, sl_h
 
 /* A registry's own explanation. Pages of text or HTML are left out: they are long, and tend to hold
  * a request id, which would change the status at each try. */
-static const char *quote(sl_arena *arena, const sl_http_response *response)
+static const char *quote(const sl_remote *remote, const sl_http_response *response)
 {
+    sl_arena *arena = remote->arena;
     json_t *body = sl_arena_json(arena, sl_json_load(sl_buf_text(&response->body)));
     const json_t *first = json_array_get(sl_json_at(body, "errors"), 0);
     const char *words = sl_or(sl_json_str(first, "message"), sl_json_str(body, "details"));
     if (sl_empty(words))
         return "";
+    words = sl_redact_message(arena, words, remote->secrets);
     SL_AUTO_FREE char *line = sl_strndup(words, strcspn(words, "\r\n"));
     return sl_arena_format(arena, " (%s)", sl_arena_clip(arena, line, MAX_QUOTE_BYTES));
 }
@@ -135,7 +137,7 @@ int sl_remote_check(const sl_remote *remote, const sl_http_response *response, s
     if (status == 429 || status == 503)
         remote->context->hold_host_ms = pause_asked_ms(response);
 
-    const char *words = quote(remote->arena, response);
+    const char *words = quote(remote, response);
     if (status == 429)
         return sl_error_set(err, -EAGAIN, "rate limited with HTTP 429%s; waiting to ask again",
                             words);

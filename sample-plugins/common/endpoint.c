@@ -5,10 +5,13 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "common/oauth2.h"
 
 #define MAX_WORDS 300
+/* A shorter token could be a part of a measurement by chance. */
+#define MIN_TOKEN_LENGTH 8
 
 /* Names are the same in any case, and the last value wins. */
 static void set_header(json_t *headers, const char *name, const char *value)
@@ -80,6 +83,28 @@ static sl_deadline deadline_for(sluice_call *call, int64_t timeout_ms)
                               SL_MIN(timeout_ms, left_ms));
 }
 
+/* A server may quote the Authorization header. The controller cannot hide a token that was made
+ * here, since it knows only the Secrets. */
+static void hide_token(const char *token, sl_http_response *response)
+{
+    if (strlen(token) < MIN_TOKEN_LENGTH || !strstr(sl_buf_text(&response->body), token))
+        return;
+    SL_AUTO_FREE char *clean = sl_replace_all(response->body.data, token, SL_REDACTED);
+    sl_buf_truncate(&response->body, 0);
+    sl_buf_puts(&response->body, clean);
+}
+
+static int send_with_login(const sl_http_request *request, sl_http_response *ret, sl_error *err)
+{
+    int r = sl_http_send(request, ret, err);
+    if (r < 0 || !request->username)
+        return r;
+    SL_AUTO_FREE char *login = sl_format("%s:%s", request->username, request->password);
+    SL_AUTO_FREE char *token = sl_base64_encode(login, strlen(login));
+    hide_token(token, ret);
+    return 0;
+}
+
 static int send_with_token(const oauth2_client *client, const sl_http_request *request,
                            json_t *headers, sl_http_response *ret, sl_error *err)
 {
@@ -88,7 +113,10 @@ static int send_with_token(const oauth2_client *client, const sl_http_request *r
     if (r < 0)
         return sl_error_wrap(err, r, "authentication: oauth2");
     set_header(headers, "Authorization", authorization);
-    return sl_http_send(request, ret, err);
+    r = sl_http_send(request, ret, err);
+    if (r == 0)
+        hide_token(authorization + strlen("Bearer "), ret);
+    return r;
 }
 
 int endpoint_send(const endpoint *to, sluice_call *call, sl_http_request request,
@@ -108,7 +136,7 @@ int endpoint_send(const endpoint *to, sluice_call *call, sl_http_request request
     request.tls = to->tls;
     request.deadline = deadline_for(call, to->timeout_ms);
     if (!client.token_url)
-        return sl_http_send(&request, ret, err);
+        return send_with_login(&request, ret, err);
 
     r = send_with_token(&client, &request, headers, ret, err);
     if (r < 0 || ret->status != 401 || !oauth2_forget(&client))

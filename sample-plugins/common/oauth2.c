@@ -120,9 +120,11 @@ int oauth2_authorization(const oauth2_client *client, const sl_http_request *lik
 
     json_auto_t *answer = sl_json_load(sl_buf_text(&response.body));
     const char *access_token = sl_json_str(answer, "access_token");
-    if (response.status / 100 != 2 || sl_empty(access_token))
-        return sl_error_set(err, -EACCES, "the issuer answered %d: %.100s", response.status,
-                            sl_or(sl_json_str(answer, "error"), "no access_token"));
+    if (response.status / 100 != 2 || sl_empty(access_token)) {
+        SL_AUTO_FREE char *why =
+            sl_clip(sl_or(sl_json_str(answer, "error"), "no access_token"), 100);
+        return sl_error_set(err, -EACCES, "the issuer answered %d: %s", response.status, why);
+    }
 
     *ret = sl_format("Bearer %s", access_token);
     remember(client, *ret, sl_json_int(answer, "expires_in"));

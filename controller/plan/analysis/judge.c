@@ -69,7 +69,7 @@ typedef struct trial {
 static const char *brief(const trial *t, const char *text)
 {
     sl_arena *arena = t->run->pass->arena;
-    text = sl_redact(arena, text, t->run->secrets);
+    text = sl_redact_message(arena, text, t->run->secrets);
     return sl_trim(sl_arena_own(arena, sl_clip(text, MAX_QUOTED_BYTES)));
 }
 

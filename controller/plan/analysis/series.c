@@ -99,7 +99,7 @@ static void set_text(const analysis_run *run, json_t *measurement, const char *k
                      const char *text)
 {
     sl_arena *arena = run->pass->arena;
-    text = sl_redact(arena, sl_or(text, ""), run->secrets);
+    text = sl_redact_message(arena, sl_or(text, ""), run->secrets);
     sl_json_set_str(measurement, key, sl_arena_own(arena, sl_clip(text, MAX_TEXT_BYTES)));
 }
 

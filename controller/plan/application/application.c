@@ -134,7 +134,7 @@ static void reconcile(app_context *app, app_progress *progress)
     if (app->unreachable) {
         app_report_unknown(app, "ComparisonError",
                            sl_sprintf(app->pass, "cannot read the cluster %s: %s",
-                                      app->cluster->name, app->unreachable));
+                                      app->cluster->title, app->unreachable));
         end_refresh(app);
         return;
     }

@@ -42,5 +42,5 @@ const char *app_manifest_refusal(sl_pass *pass, const app_manifest *manifest, co
         json_array_append(secrets, value);
         json_array_append_new(secrets, sl_json_text(sl_or(plain, "")));
     }
-    return sl_redact(pass->arena, reply->error, secrets);
+    return sl_redact_message(pass->arena, reply->error, secrets);
 }

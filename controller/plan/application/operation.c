@@ -400,6 +400,6 @@ void app_operation_advance(app_context *app, const app_target *desired, app_prog
     else if (r != -EINPROGRESS)
         fail_attempt(app, &operation, "Error", why.text, progress);
     if (app->unreachable && is_running(state_of(app)))
-        say(app, sl_sprintf(app->pass, "waiting for the cluster %s: %s", app->cluster->name,
+        say(app, sl_sprintf(app->pass, "waiting for the cluster %s: %s", app->cluster->title,
                             app->unreachable));
 }

@@ -93,16 +93,16 @@ int app_project_allow_destination(const sl_project *project, const sl_known_clus
 {
     if (cluster->project && !sl_equal(cluster->project, project->name))
         return sl_error_set(err, -EPERM, "the cluster %s is for the project %s alone",
-                            cluster->name, cluster->project);
+                            cluster->title, cluster->project);
     if (namespace && !sl_cluster_has_namespace(cluster, namespace))
         return sl_error_set(err, -EPERM,
                             "the Secret of the cluster %s does not list the namespace %s",
-                            cluster->name, namespace);
+                            cluster->title, namespace);
     if (project->spec && !allows_destination(project, cluster, namespace))
         return sl_error_set(err, -EPERM,
                             "AppProject %s: spec.destinations does not allow the namespace \"%s\" "
                             "of the cluster %s",
-                            project->name, sl_or(namespace, ""), cluster->name);
+                            project->name, sl_or(namespace, ""), cluster->title);
     return 0;
 }
 
@@ -123,7 +123,7 @@ int app_project_allow_object(const sl_project *project, const sl_known_cluster *
     if (!namespace && !cluster->cluster_resources)
         return sl_error_set(err, -EPERM,
                             "the Secret of the cluster %s does not set clusterResources to true",
-                            cluster->name);
+                            cluster->title);
     const char *white = namespace ? "namespaceResourceWhitelist" : "clusterResourceWhitelist";
     const char *black = namespace ? "namespaceResourceBlacklist" : "clusterResourceBlacklist";
     const json_t *allowed = sl_json_at(project->spec, white);

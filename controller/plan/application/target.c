@@ -82,6 +82,11 @@ static bool is_namespaced(app_context *app, const json_t *objects, app_identity 
  * source would stay in the Secret. */
 static int encode_string_data(json_t *secret, sl_error *err)
 {
+    /* The server would quote all of a value of the wrong type. */
+    for (const char *const *field = SL_STRINGS("data", "stringData"); *field; field++)
+        if (sl_json_at(secret, *field) && !json_is_object(sl_json_at(secret, *field)))
+            return sl_error_set(err, -EINVAL, "%s: must be a mapping from keys to strings", *field);
+
     const char *key;
     json_t *value;
     json_object_foreach (sl_json_at(secret, "stringData"), key, value) {

@@ -13,6 +13,7 @@
 #include "io/run.h"
 #include "lang/variables.h"
 #include "source/checkout.h"
+#include "source/render/quotes.h"
 
 bool sl_tree_is_git(const sl_tree *tree)
 {
@@ -158,6 +159,11 @@ static const char *go_memory_limit(const sl_tree *tree)
     return limit ? sl_arena_format(tree->arena, "GOMEMLIMIT=%zu", limit / 4 * 3) : "GOMEMLIMIT";
 }
 
+static const char *hide_quotes(const char *text, void *arena)
+{
+    return sl_hide_yaml_quotes(arena, text);
+}
+
 int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err)
 {
     const char *program = argv.items[0];
@@ -172,7 +178,9 @@ int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err)
         "GOMAXPROCS=2", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HELM_PLUGINS",
         "HELM_DEBUG", "KUBECONFIG=/dev/null", "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=");
     SL_AUTO_BUF output = {0};
-    r = sl_job_run_program(context, (sl_process){argv.items, env, tree->folder}, &output, err);
+    sl_process command = {argv.items, env, tree->folder, .redact = hide_quotes,
+                          .userdata = tree->arena};
+    r = sl_job_run_program(context, command, &output, err);
     if (r < 0)
         return r;
     r = sl_tree_collect(tree, &output, err);

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "fuzz.h"
 #include "plugin/method.h"
-#include "plugin/redact.h"
 
 #define SECRET "hunter2"
 

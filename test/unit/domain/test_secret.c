@@ -1,23 +1,6 @@
 #include "domain/secret.h"
 #include "support/scene.h"
 
-static const struct row {
-    const char *name, *text, *secrets, *want;
-} rows[] = {
-    {"no secrets", "a b", "[]", "a b"},
-    {"every occurrence", "key, key", "[key]", "*****, *****"},
-    {"one inside another", "password1!", "[pass, password1]", "*****!"},
-    {"two that overlap", "<abcdef>", "[abcd, cdef]", "<*****>"},
-};
-
-static void check_redaction(void **state)
-{
-    const struct row *row = *state;
-    SL_AUTO_ARENA arena = {0};
-    assert_string_equal(sl_redact(&arena, row->text, sl_arena_json(&arena, yaml(row->secrets))),
-                        row->want);
-}
-
 static void no_plan(sl_pass *pass)
 {
     (void)pass;
@@ -58,5 +41,5 @@ static void fills_references_from_its_own_namespace(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(fills_references_from_its_own_namespace)};
-    return RUN_ROWS(rows, check_redaction) + cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

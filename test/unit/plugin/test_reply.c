@@ -4,7 +4,6 @@
 #include "base/json.h"
 #include "plugin/message.h"
 #include "plugin/method.h"
-#include "plugin/redact.h"
 #include "support/check.h"
 
 #define STEP "StepPlugin/Run"
@@ -72,6 +71,13 @@ static const struct reply_row {
      "{json: '{\"a\":1}'}", .secret = "hunter2"},
     {"a secret that looks like syntax", STEP, "{phase: PHASE_SUCCESSFUL, status_json: '{\"a\":1}'}",
      .secret = ":"},
+    {"a secret number in a step's status", STEP,
+     "{phase: PHASE_RUNNING, status_json: '{\"a\":[4.242424242424242e23,42]}'}",
+     "{phase: PHASE_RUNNING, status_json: '{\"a\":[\"*****\",42]}'}",
+     .secret = "424242424242424242424242"},
+    {"the host of a secret URL is hidden in words, and not in data", METRIC,
+     "{message: db.example is down, text: db.example}",
+     "{message: '***** is down', text: db.example}", .secret = "https://db.example/x"},
     {"a secret that looks like a phase", STEP, "{phase: PHASE_FAILED}", .secret = "FAILED"},
 };
 
@@ -182,49 +188,11 @@ static void check_request(void **state)
     assert_json(back, row->request);
 }
 
-static const struct redaction_row {
-    const char *name, *secret, *text, *want;
-    bool cut;
-} redactions[] = {
-    {"as it is", "s3cret", "a s3cret, s3cret", "a *****, *****"},
-    {"without its line break", "s3cret\n", "got s3cret.", "got *****."},
-    {"one of its lines", "{\nfirst line\nsecond line\n}", "second line}", "*****}"},
-    {"in JSON", "a\"b\\c", "{\"k\":\"a\\\"b\\\\c\"}", "{\"k\":\"*****\"}"},
-    {"in a URL", "a b&c", "/?k=a%20b%26c", "/?k=*****"},
-    {"in base64", "user:pass", "Basic dXNlcjpwYXNz", "Basic *****"},
-    {"the part before a cut", "s3cret", "s3cret and s3cr", "***** and ", true},
-    {"an empty secret hides nothing", "", "text", "text"},
-};
-
-static void check_redaction(void **state)
-{
-    const struct redaction_row *row = *state;
-    SL_AUTO_ARENA arena = {0};
-    json_t *forms = sl_arena_pack(&arena, "[]");
-    sl_redact_learn(forms, sl_arena_pack(&arena, "[s]", row->secret));
-    assert_string_equal((row->cut ? sl_redact_fragment : sl_redact_text)(&arena, row->text, forms),
-                        row->want);
-}
-
-static void the_oldest_secrets_are_forgotten_first(void **state)
-{
-    (void)state;
-    SL_AUTO_ARENA arena = {0};
-    json_t *forms = sl_arena_pack(&arena, "[]");
-    for (int i = 0; i <= SL_REDACT_MAX_FORMS; i++)
-        sl_redact_learn(
-            forms, sl_arena_pack(&arena, "[s, s]", "kept", sl_arena_format(&arena, "-%d-", i)));
-    assert_int_equal(json_array_size(forms), SL_REDACT_MAX_FORMS);
-    assert_string_equal(sl_redact_text(&arena, "kept -0- -1024-", forms), "***** -0- *****");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cut_of_a_long_message_shows_no_part_of_a_secret),
-        cmocka_unit_test(the_oldest_secrets_are_forgotten_first),
     };
     return RUN_ROWS(replies, check_reply) + RUN_ROWS(limits, check_limit) +
-           RUN_ROWS(requests, check_request) + RUN_ROWS(redactions, check_redaction) +
-           cmocka_run_group_tests(tests, NULL, NULL);
+           RUN_ROWS(requests, check_request) + cmocka_run_group_tests(tests, NULL, NULL);
 }
