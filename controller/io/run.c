@@ -6,10 +6,12 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -20,6 +22,7 @@
 #define KEPT_ERROR_BYTES (64 * SL_KIB)
 #define SHOWN_ERROR_BYTES 700
 #define POLL_MS 100
+#define DATA_SIZE_FIELD "\nVmData:" /* in KiB */
 
 static bool same_name(const char *a, const char *b)
 {
@@ -51,14 +54,14 @@ char **sl_environment(sl_arena *arena, const char *const *changes)
 typedef struct child {
     const sl_process *process;
     pid_t pid;
-    sl_buf output, errors; /* the latter has only the end of its standard error */
+    sl_buf output, errors; /* `errors` keeps only the end of the standard error */
     bool out_of_memory;
     int status;
-    struct rusage usage; /* with that of the processes that it waited for */
+    struct rusage usage; /* includes the processes that the program waited for */
 } child;
 
-/* The kernel enforces the memory limit by failing an allocation, so only the program can say that
- * it was hit. These are how Go and git begin that line. */
+/* The kernel enforces the memory limit by failing an allocation, so only the program can report
+ * that it hit the limit. Go and git begin that report with one of these. */
 static bool reports_no_memory(const char *text)
 {
     static const char *const openings[] = {
@@ -72,6 +75,35 @@ static bool reports_no_memory(const char *text)
             if (at == text || at[-1] == '\n')
                 return true;
     return false;
+}
+
+/* vfork() returns a moment before the child stops sharing our memory. */
+static bool has_left_our_image(pid_t pid)
+{
+    SL_AUTO_FREE char *path = sl_format("/proc/%d/exe", pid);
+    struct stat ours, its;
+    return stat(SL_REEXEC_PROGRAM, &ours) == 0 && stat(path, &its) == 0 &&
+           (ours.st_ino != its.st_ino || ours.st_dev != its.st_dev);
+}
+
+/* Go reserves address space, and later maps memory over it. Linux checks such a mapping against the
+ * memory that was in use before it, so RLIMIT_DATA lets one allocation of any size through. */
+static bool is_past_memory_limit(const child *self)
+{
+    size_t limit = self->process->limits.memory_bytes;
+    if (!limit || !has_left_our_image(self->pid))
+        return false;
+    SL_AUTO_ARENA arena = {0};
+    const char *status = NULL;
+    sl_file_text(&arena, sl_arena_format(&arena, "/proc/%d/status", self->pid), &status, NULL);
+    const char *line = strstr(sl_or(status, ""), DATA_SIZE_FIELD);
+    return line && strtoull(line + strlen(DATA_SIZE_FIELD), NULL, 10) > limit / SL_KIB;
+}
+
+static int fail_for_memory(const child *self, sl_error *err)
+{
+    return sl_error_set(err, -SL_EMEMORYLIMIT, "stopped at its memory limit of %zu MiB",
+                        self->process->limits.memory_bytes / SL_MIB);
 }
 
 static bool has_exited(pid_t pid)
@@ -94,6 +126,8 @@ static int collect(child *self, struct pollfd pipes[2], sl_error *err)
         bool exited = has_exited(self->pid);
         bool closed = pipes[0].fd < 0 && pipes[1].fd < 0;
         int ready = poll(pipes, 2, exited ? 0 : closed ? 1 : POLL_MS);
+        if (ready == 0 && !closed && is_past_memory_limit(self))
+            return fail_for_memory(self, err);
         if (ready == 0 && exited)
             return 0;
 
@@ -118,8 +152,7 @@ static int check_limits(const child *self, sl_error *err)
 {
     sl_process_limits limits = self->process->limits;
     if (limits.memory_bytes && self->out_of_memory)
-        return sl_error_set(err, -SL_EMEMORYLIMIT, "stopped at its memory limit of %zu MiB",
-                            limits.memory_bytes / SL_MIB);
+        return fail_for_memory(self, err);
     struct timeval used;
     timeradd(&self->usage.ru_utime, &self->usage.ru_stime, &used);
     if (limits.cpu_seconds && used.tv_sec >= limits.cpu_seconds)

@@ -27,6 +27,8 @@ static const sl_reply *add_call(sl_pass *pass, sl_async_call async_call)
         int64_t *age = &pass->calls.items[known->index].max_age_ms;
         if (async_call.max_age_ms && (!*age || async_call.max_age_ms < *age))
             *age = async_call.max_age_ms;
+        if (async_call.target == SL_CALL_JOB)
+            pass->calls.items[known->index].job.urgent = pass->urgent;
         return known->reply;
     }
 

@@ -15,6 +15,7 @@ from support.unruly import is_running
 pytestmark = pytest.mark.apply_role
 
 ONE_GIB_STRING = '{{ $s := "xxxxxxxx" }}{{ range until 27 }}{{ $s = print $s $s }}{{ end }}'
+ONE_ALLOCATION = '{{ $s := repeat 2000000000 "x" }}'
 LOOP = "{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}"
 RENDER_SLOTS = 4
 
@@ -55,13 +56,14 @@ def freeze(controller):
         os.kill(pid, signal.SIGKILL)
 
 
+@pytest.mark.parametrize("template", [ONE_GIB_STRING, ONE_ALLOCATION], ids=["doubling", "at-once"])
 def test_a_chart_that_allocates_is_stopped_and_not_tried_again_soon(
-    kube, controller, charts, tmp_path
+    kube, controller, charts, tmp_path, template
 ):
     def failures(job):
         return controller.metrics()[f'sluice_jobs_total{{type="{job}",outcome="error"}}']
 
-    kube.apply(application("big", kube.namespace, chart(charts, "big", ONE_GIB_STRING)))
+    kube.apply(application("big", kube.namespace, chart(charts, "big", template)))
     controller.start("--controllers=application")
     message = condition(kube, "big", "ComparisonError")
     assert "helm: stopped at its memory limit of 1024 MiB" in message

@@ -122,9 +122,10 @@ static void end_refresh(app_context *app)
 
 static void reconcile(app_context *app, app_progress *progress)
 {
+    app_desired desired = find_desired(app);
+    /* Not before find_desired(): the source may still name the release that is being undone. */
     if (sl_operation_info(sl_json_at(app->next, "operation"), SL_ROLLBACK_INFO))
         sl_hurry_jobs(app->pass);
-    app_desired desired = find_desired(app);
     app_operation_advance(app, desired.target, progress);
     if (app->busy)
         return;
