@@ -1,9 +1,10 @@
+#include <assert.h>
 #include <signal.h>
 
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/plugin_driver.h"
+#include "cli/plugin_requests.h"
 #include "cli/subcommands.h"
 #include "plugin/child.h"
 
@@ -16,7 +17,7 @@ typedef struct checker {
     int passed, failed;
 
     /* Of the service that is being checked. */
-    sl_plugin_role role;
+    const sl_plugin_kind *kind;
     json_t *request;
     const sl_reply *first;
     int64_t fastest_run_ms;
@@ -50,14 +51,12 @@ static bool report(checker *c, const char *name, verdict v)
 
 static sl_driver_call *send_call(checker *c, const char *method, json_t *request)
 {
-    const char *service = c->role == SL_ROLE_STEP ? "StepPlugin" : "MetricPlugin";
-    return sl_driver_send(&c->driver, sl_arena_format(c->driver.arena, "%s/%s", service, method),
-                          request);
+    return sl_driver_send(&c->driver, c->kind, method, request);
 }
 
 static sl_driver_call *send_new_run(checker *c)
 {
-    return send_call(c, "Run", sl_driver_request(&c->driver, c->role));
+    return send_call(c, "Run", sl_driver_request(&c->driver, c->kind));
 }
 
 static const char *advice(int code)
@@ -86,25 +85,34 @@ static verdict judge(checker *c, const sl_reply *reply)
 
 static verdict check_run(checker *c)
 {
-    c->request = sl_driver_request(&c->driver, c->role);
+    c->request = sl_driver_request(&c->driver, c->kind);
     sl_driver_call *call = send_call(c, "Run", c->request);
     c->first = sl_driver_await(call);
     c->fastest_run_ms = call->took_ms;
     return judge(c, c->first);
 }
 
-/* As when the controller dies before it has recorded the first reply. */
-static verdict check_repeat(checker *c)
+/* The controller repeats a call if it dies before it has recorded the reply. */
+static const sl_reply *repeat_run(checker *c)
 {
     sl_driver_call *call = send_call(c, "Run", c->request);
     const sl_reply *again = sl_driver_await(call);
     c->fastest_run_ms = SL_MIN(c->fastest_run_ms, call->took_ms);
+    return again;
+}
 
+/* A measurement may rightly differ from the last one. */
+static verdict check_repeat(checker *c)
+{
+    return judge(c, repeat_run(c));
+}
+
+static verdict check_repeat_agrees(checker *c)
+{
+    const sl_reply *again = repeat_run(c);
     const char *before = sl_reply_phase(c->first), *now = sl_reply_phase(again);
     const char *const *verdicts = SL_STRINGS("SUCCESSFUL", "FAILED");
-    /* A measurement may rightly differ from the last. */
-    if (c->role == SL_ROLE_STEP && sl_one_of(before, verdicts) && sl_one_of(now, verdicts) &&
-        !sl_equal(before, now))
+    if (sl_one_of(before, verdicts) && sl_one_of(now, verdicts) && !sl_equal(before, now))
         return VERDICT(c, FAIL,
                        "the same request was answered %s and then %s; any call can be repeated, so "
                        "use execution_id as an idempotency key",
@@ -114,21 +122,20 @@ static verdict check_repeat(checker *c)
 
 static json_t *next_request(checker *c)
 {
-    return sl_driver_follow(&c->driver, c->request, c->first);
+    return sl_driver_follow(&c->driver, c->kind, c->request, c->first);
 }
 
 static verdict check_continue(checker *c)
 {
     if (!sl_equal(sl_reply_phase(c->first), "RUNNING"))
         return (verdict){SKIP, "the first Run did not answer RUNNING"};
-    const char *method = c->role == SL_ROLE_STEP ? "Run" : "Resume";
+    const char *method = sl_driver_script_of(c->kind)->continue_method;
     return judge(c, sl_driver_await(send_call(c, method, next_request(c))));
 }
 
 static verdict clean_up(checker *c, const char *method, json_t *request)
 {
-    if (c->role == SL_ROLE_STEP)
-        sl_json_set_str(request, "reason", "sluice plugin check");
+    request = sl_driver_with_reason(&c->driver, c->kind, request, "sluice plugin check");
     return judge(c, sl_driver_await(send_call(c, method, request)));
 }
 
@@ -144,12 +151,12 @@ static verdict check_abort(checker *c)
 
 static verdict check_abort_alone(checker *c)
 {
-    return clean_up(c, "Abort", sl_driver_request(&c->driver, c->role));
+    return clean_up(c, "Abort", sl_driver_request(&c->driver, c->kind));
 }
 
 static verdict check_collect(checker *c)
 {
-    json_t *request = sl_driver_request(&c->driver, c->role);
+    json_t *request = sl_driver_request(&c->driver, c->kind);
     json_object_del(request, "measurement_id");
     sl_json_set_int(request, "keep", 10);
     const sl_reply *reply = sl_driver_await(send_call(c, "GarbageCollect", request));
@@ -213,7 +220,7 @@ static verdict check_shutdown(checker *c)
 
 static const check step_checks[] = {
     {"step: run", check_run},
-    {"step: repeated run", check_repeat},
+    {"step: repeated run", check_repeat_agrees},
     {"step: next run", check_continue},
     {"step: terminate", check_terminate},
     {"step: abort", check_abort},
@@ -234,17 +241,23 @@ static const check metric_checks[] = {
     {0},
 };
 
-static void check_service(checker *c, sl_plugin_role role, const check *checks)
+static const check *const checks_by_kind[] = {
+    [SL_STEP_PLUGINS] = step_checks,
+    [SL_METRIC_PLUGINS] = metric_checks,
+};
+static_assert(SL_COUNT(checks_by_kind) == SL_PLUGIN_KIND_COUNT, "each kind of plugin needs checks");
+
+static void check_service(checker *c, const sl_plugin_kind *kind)
 {
-    c->role = role;
+    c->kind = kind;
     c->first = NULL;
-    for (; checks->name && sl_driver_serves(&c->driver, role); checks++) {
+    for (const check *each = checks_by_kind[kind->id]; each->name; each++) {
         if (!c->driver.instance)
-            report(c, checks->name, (verdict){SKIP, "the plugin is gone"});
+            report(c, each->name, (verdict){SKIP, "the plugin is gone"});
         else if (c->first && c->first->code < 0)
-            report(c, checks->name, (verdict){SKIP, "the first Run failed"});
+            report(c, each->name, (verdict){SKIP, "the first Run failed"});
         else
-            report(c, checks->name, checks->run(c));
+            report(c, each->name, each->run(c));
     }
 }
 
@@ -261,17 +274,22 @@ static bool check_start(checker *c)
     if (!started)
         return report(c, "init", (verdict){FAIL, driver->down_why});
 
-    bool steps = sl_json_bool(driver->about, "serves_steps");
-    bool metrics = sl_json_bool(driver->about, "serves_metrics");
-    if (!steps && !metrics)
-        return report(c, "init",
-                      (verdict){FAIL, "InitPlugin sets neither serves_steps nor serves_metrics"});
+    sl_arena *arena = driver->arena;
+    sl_strings fields = {0}, served = {0};
+    SL_EACH_PLUGIN_KIND (kind) {
+        *SL_PUSH(arena, fields) = kind->serves_field;
+        if (sl_json_bool(driver->about, kind->serves_field))
+            *SL_PUSH(arena, served) = sl_arena_format(arena, "%ss", kind->name);
+    }
+    if (served.count == 0)
+        return report(
+            c, "init",
+            VERDICT(c, FAIL, "InitPlugin sets neither %s", sl_join(arena, fields, " nor ")));
     return report(c, "init",
-                  VERDICT(c, PASS, "%s %s serves %s%s%s",
+                  VERDICT(c, PASS, "%s %s serves %s",
                           sl_or(sl_json_str(driver->about, "type"), "unnamed"),
                           sl_or(sl_json_str(driver->about, "version"), "(no version)"),
-                          steps ? "steps" : "", steps && metrics ? " and " : "",
-                          metrics ? "metrics" : ""));
+                          sl_join(arena, served, " and ")));
 }
 
 static int run(const sl_args *args)
@@ -281,8 +299,9 @@ static int run(const sl_args *args)
     if (code != SL_EXIT_OK)
         return code;
     if (check_start(&c)) {
-        check_service(&c, SL_ROLE_STEP, step_checks);
-        check_service(&c, SL_ROLE_METRIC, metric_checks);
+        SL_EACH_PLUGIN_KIND (kind)
+            if (sl_driver_serves(&c.driver, kind))
+                check_service(&c, kind);
         report(&c, "shutdown", check_shutdown(&c));
     }
     sl_driver_close(&c.driver);

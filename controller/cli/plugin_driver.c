@@ -1,6 +1,5 @@
 #include "cli/plugin_driver.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,9 +8,6 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "io/file.h"
-
-#define EXAMPLE_METRIC "example"
-#define EXAMPLE_UID "00000000-0000-4000-8000-000000000000"
 
 static int read_mapping(sl_arena *arena, const char *path, const char *text, json_t **ret,
                         sl_error *err)
@@ -62,21 +58,38 @@ static const char *find_program(sl_arena *arena, const char *name)
     return name;
 }
 
+const char *sl_driver_list_kinds(sl_arena *arena, const char *suffix, const char *separator)
+{
+    sl_strings names = {0};
+    SL_EACH_PLUGIN_KIND (kind)
+        *SL_PUSH(arena, names) = sl_arena_format(arena, "%s%s", kind->name, suffix);
+    return sl_join(arena, names, separator);
+}
+
+static const sl_plugin_kind *kind_named(const char *name)
+{
+    SL_EACH_PLUGIN_KIND (kind)
+        if (sl_equal(kind->name, name))
+            return kind;
+    return NULL;
+}
+
 static int read_program(sl_driver *driver, const sl_args *args)
 {
-    const char *operand = args->operands.items[0], *kind = sl_arg(args, "kind");
-    if (kind && !sl_one_of(kind, SL_STRINGS("step", "metric")))
-        return sl_misuse(args, "--kind must be step or metric");
+    const char *operand = args->operands.items[0], *kind_name = sl_arg(args, "kind");
+    const sl_plugin_kind *kind = kind_name ? kind_named(kind_name) : &sl_plugin_kinds[0];
+    if (!kind)
+        return sl_misuse(args, "--kind must be %s", sl_driver_list_kinds(args->arena, "", " or "));
     sl_strings env = sl_arg_all(args, "env");
     SL_EACH (variable, env)
         if (!strchr(*variable, '='))
             return sl_misuse(args, "--env takes NAME=VALUE");
 
-    driver->kind_given = kind;
+    driver->kind_given = kind_name;
     driver->options.socket = sl_skip_prefix(operand, "unix://");
     driver->options.program = (sl_program){
         .name = sl_or(sl_arg(args, "name"), basename(operand)),
-        .role = sl_equal(kind, "metric") ? SL_ROLE_METRIC : SL_ROLE_STEP,
+        .kind = kind,
         .path = find_program(args->arena, sl_or(sl_skip_prefix(operand, "file://"), operand)),
         .args = {args->operands.items + 1, args->operands.count - 1},
         .env = env,
@@ -139,85 +152,24 @@ static bool start_once(sl_driver *driver)
     return driver->instance;
 }
 
+/* A plugin for Argo Rollouts starts only with the cookie of its own kind, so each is tried. */
 bool sl_driver_start(sl_driver *driver)
 {
-    if (start_once(driver) || driver->kind_given || driver->down_code != -SL_EWRONGKIND)
-        return driver->instance;
-
-    fputs("sluice: trying it as a metric plugin for Argo Rollouts (--kind metric)\n", stderr);
-    driver->options.program.role = SL_ROLE_METRIC;
-    return start_once(driver);
+    sl_program *program = &driver->options.program;
+    while (!start_once(driver) && !driver->kind_given && driver->down_code == -SL_EWRONGKIND &&
+           program->kind->id + 1 < SL_PLUGIN_KIND_COUNT) {
+        program->kind = &sl_plugin_kinds[program->kind->id + 1];
+        fprintf(stderr, "sluice: trying it as a %s plugin for Argo Rollouts (--kind %s)\n",
+                program->kind->name, program->kind->name);
+    }
+    return driver->instance;
 }
 
-bool sl_driver_serves(const sl_driver *driver, sl_plugin_role role)
+bool sl_driver_serves(const sl_driver *driver, const sl_plugin_kind *kind)
 {
     if (driver->kind_given)
-        return role == driver->options.program.role;
-    return sl_json_bool(driver->about, role == SL_ROLE_STEP ? "serves_steps" : "serves_metrics");
-}
-
-static json_t *example_object(sl_arena *arena, sl_plugin_role role)
-{
-    return sl_arena_pack(arena, "{s:s, s:s, s:{s:s, s:s, s:s}, s:{}, s:{}}", "apiVersion",
-                         "argoproj.io/v1alpha1", "kind",
-                         role == SL_ROLE_STEP ? "Rollout" : "AnalysisRun", "metadata", "namespace",
-                         "default", "name", "example", "uid", EXAMPLE_UID, "spec", "status");
-}
-
-static json_t *describe_resource(sl_driver *driver, sl_plugin_role role)
-{
-    json_t *object = driver->resource ? driver->resource : example_object(driver->arena, role);
-    return sl_arena_pack(driver->arena, "{s:s*, s:s, s:s*, s:s, s:s}", "kind",
-                         sl_json_str(object, "kind"), "namespace",
-                         sl_or(sl_json_str(object, "metadata", "namespace"), "default"), "name",
-                         sl_json_str(object, "metadata", "name"), "uid",
-                         sl_or(sl_json_str(object, "metadata", "uid"), EXAMPLE_UID), "json",
-                         sl_arena_own(driver->arena, sl_json_dump(object)));
-}
-
-static const char *describe_metric(sl_driver *driver)
-{
-    json_t *metric = sl_arena_pack(driver->arena, "{s:s}", "name", EXAMPLE_METRIC);
-    json_object_set_new(sl_json_ensure(metric, "provider", "plugin"), driver->options.program.name,
-                        sl_json_load(sl_or(driver->config_json, "{}")));
-    return sl_arena_own(driver->arena, sl_json_dump(metric));
-}
-
-json_t *sl_driver_request(sl_driver *driver, sl_plugin_role role)
-{
-    json_t *request = sl_arena_json(driver->arena, json_object());
-    const char *id = sl_arena_format(driver->arena, "cli-%" PRIx64 "-%" PRIx64,
-                                     (uint64_t)sl_now_ms(), uv_hrtime());
-    sl_json_set(request, "resource", describe_resource(driver, role));
-    sl_json_set_str(request, "plugin_name", driver->options.program.name);
-    sl_json_set_str(request, "config_json", driver->config_json);
-    if (role == SL_ROLE_STEP) {
-        sl_json_set_str(request, "execution_id", id);
-        sl_json_set_str(request, "stable_revision", "stable");
-        sl_json_set_str(request, "new_revision", "new");
-    } else {
-        sl_json_set_str(request, "measurement_id", id);
-        sl_json_set_str(request, "metric_name", EXAMPLE_METRIC);
-        sl_json_set_str(request, "metric_json", describe_metric(driver));
-    }
-    return request;
-}
-
-json_t *sl_driver_follow(sl_driver *driver, json_t *request, const sl_reply *reply)
-{
-    json_t *next = sl_arena_json(driver->arena, json_copy(request));
-    if (json_object_get(request, "execution_id")) {
-        if (sl_json_str(reply->body, "status_json") && !sl_equal(sl_reply_phase(reply), "ERROR"))
-            sl_json_set(next, "status_json", sl_json_at(reply->body, "status_json"));
-        return next;
-    }
-    json_t *measurement = sl_arena_pack(driver->arena, "{s:s}", "phase", "Running");
-    sl_json_set_time(measurement, "startedAt", sl_now_ms());
-    sl_json_set(measurement, "metadata", sl_json_at(reply->body, "metadata"));
-    sl_json_set(next, "metadata", sl_json_at(reply->body, "metadata"));
-    sl_json_set_str(next, "measurement_json",
-                    sl_arena_own(driver->arena, sl_json_dump(measurement)));
-    return next;
+        return kind == driver->options.program.kind;
+    return sl_json_bool(driver->about, kind->serves_field);
 }
 
 static void on_reply(const sl_reply *reply, void *userdata)
@@ -231,8 +183,10 @@ static void on_reply(const sl_reply *reply, void *userdata)
     uv_stop(&call->driver->loop);
 }
 
-sl_driver_call *sl_driver_send(sl_driver *driver, const char *method, json_t *request)
+sl_driver_call *sl_driver_send(sl_driver *driver, const sl_plugin_kind *kind, const char *method,
+                               json_t *request)
 {
+    method = sl_arena_format(driver->arena, "%s/%s", kind->service, method);
     sl_driver_call *call = SL_NEW(driver->arena, sl_driver_call, 1);
     *call = (sl_driver_call){driver, .reply.started_ms = sl_monotonic_ms()};
     sl_instance_request options = {sl_method_find(method), request,

@@ -50,19 +50,19 @@ void sl_driver_close(sl_driver *driver);
 /* Through the handshake and InitPlugin. On false, down_why says why. */
 bool sl_driver_start(sl_driver *driver);
 /* By --kind, else by what the plugin said of itself. */
-bool sl_driver_serves(const sl_driver *driver, sl_plugin_role role);
+bool sl_driver_serves(const sl_driver *driver, const sl_plugin_kind *kind);
 
-/* The first request of a step or a measurement. Each has an id of its own. */
-json_t *sl_driver_request(sl_driver *driver, sl_plugin_role role);
-/* A copy of the request that carries the reply's state on, as the controller's next one would. */
-json_t *sl_driver_follow(sl_driver *driver, json_t *request, const sl_reply *reply);
-
-sl_driver_call *sl_driver_send(sl_driver *driver, const char *method, json_t *request);
+/* `method` is one of the kind's service, such as "Run". */
+sl_driver_call *sl_driver_send(sl_driver *driver, const sl_plugin_kind *kind, const char *method,
+                               json_t *request);
 /* An interruption cancels the call, which then fails with -ECANCELED. */
 const sl_reply *sl_driver_await(sl_driver_call *call);
 void sl_driver_cancel(sl_driver_call *call);
 /* Ends early if the plugin goes down. */
 void sl_driver_sleep(sl_driver *driver, int64_t ms);
+
+/* For messages: the names of all kinds, each with a suffix, as in "steps nor metrics". */
+const char *sl_driver_list_kinds(sl_arena *arena, const char *suffix, const char *separator);
 
 /* "RUNNING" for "PHASE_RUNNING"; "" when there is none. */
 const char *sl_reply_phase(const sl_reply *reply);

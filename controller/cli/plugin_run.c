@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/plugin_driver.h"
+#include "cli/plugin_requests.h"
 #include "cli/subcommands.h"
 
 /* A person is watching, so a plugin that names no wait gets a shorter one than the controller's. */
@@ -11,7 +11,8 @@
 typedef struct session {
     sl_driver driver;
     uv_signal_t interrupt;
-    bool step;
+    const sl_plugin_kind *kind;
+    const sl_driver_script *script;
     json_t *request;
     json_t *shown; /* the last request that was printed */
 } session;
@@ -37,12 +38,11 @@ static void print_fields(json_t *message, const json_t *unless_in)
 /* Of each request after the first, only what has changed is printed. */
 static const sl_reply *exchange(session *s, const char *method)
 {
-    method = sl_arena_format(s->driver.arena, "%sPlugin/%s", s->step ? "Step" : "Metric", method);
-    sl_print_escaped("> %s\n", method);
+    sl_print_escaped("> %s/%s\n", s->kind->service, method);
     print_fields(s->request, s->shown);
     s->shown = s->request;
 
-    sl_driver_call *call = sl_driver_send(&s->driver, method, s->request);
+    sl_driver_call *call = sl_driver_send(&s->driver, s->kind, method, s->request);
     const sl_reply *reply = sl_driver_await(call);
     if (reply->code < 0) {
         sl_print_escaped("< %s\n", reply->error);
@@ -50,7 +50,7 @@ static const sl_reply *exchange(session *s, const char *method)
     }
     sl_print_escaped("< after %s\n", sl_duration_format(call->took_ms).text);
     print_fields(reply->body, NULL);
-    s->request = sl_driver_follow(&s->driver, s->request, reply);
+    s->request = sl_driver_follow(&s->driver, s->kind, s->request, reply);
     return reply;
 }
 
@@ -68,12 +68,11 @@ static const sl_reply *run_to_verdict(session *s, int64_t max_calls)
 {
     const sl_reply *reply = exchange(s, "Run");
     for (int64_t calls = 1; is_running(reply) && calls != max_calls; calls++) {
-        int64_t wait_ms =
-            sl_json_int(reply->body, s->step ? "requeue_after_ms" : "resume_after_ms");
+        int64_t wait_ms = sl_json_int(reply->body, s->kind->requeue_field);
         sl_driver_sleep(&s->driver, wait_ms ? wait_ms : DEFAULT_WAIT_MS);
         if (s->driver.interrupted)
             break;
-        reply = exchange(s, s->step ? "Run" : "Resume");
+        reply = exchange(s, s->script->continue_method);
     }
     return reply;
 }
@@ -81,9 +80,7 @@ static const sl_reply *run_to_verdict(session *s, int64_t max_calls)
 static const sl_reply *clean_up(session *s, const char *method, const char *reason)
 {
     s->driver.interrupted = false;
-    s->request = sl_arena_json(s->driver.arena, json_copy(s->request));
-    if (s->step)
-        sl_json_set_str(s->request, "reason", reason);
+    s->request = sl_driver_with_reason(&s->driver, s->kind, s->request, reason);
     return exchange(s, method);
 }
 
@@ -106,7 +103,7 @@ static void on_interrupt(uv_signal_t *interrupt, int signal_number)
 
 static int drive(session *s, int64_t max_calls, bool then_abort)
 {
-    s->request = sl_driver_request(&s->driver, s->step ? SL_ROLE_STEP : SL_ROLE_METRIC);
+    s->request = sl_driver_request(&s->driver, s->kind);
     uv_signal_init(&s->driver.loop, &s->interrupt);
     s->interrupt.data = s;
     uv_signal_start_oneshot(&s->interrupt, on_interrupt, SIGINT);
@@ -114,14 +111,22 @@ static int drive(session *s, int64_t max_calls, bool then_abort)
     const sl_reply *reply = run_to_verdict(s, max_calls);
     const sl_reply *undone = NULL;
     if (then_abort && !sl_equal(sl_reply_phase(reply), "FAILED"))
-        undone = clean_up(s, "Abort", "asked for by --abort");
+        undone = clean_up(s, s->script->abort_method, "asked for by --abort");
     else if (is_running(reply) || reply->code == -ECANCELED)
         clean_up(s, "Terminate", "stopped from the command line");
 
     uv_close((uv_handle_t *)&s->interrupt, NULL);
     if (undone && !is_good(undone))
         return conclude(s, "abort", undone);
-    return conclude(s, s->step ? "step" : "measurement", reply);
+    return conclude(s, s->script->work, reply);
+}
+
+static const sl_plugin_kind *first_served_kind(const sl_driver *driver)
+{
+    SL_EACH_PLUGIN_KIND (kind)
+        if (sl_driver_serves(driver, kind))
+            return kind;
+    return NULL;
 }
 
 static int start_and_drive(session *s, const sl_args *args, int64_t max_calls)
@@ -132,10 +137,12 @@ static int start_and_drive(session *s, const sl_args *args, int64_t max_calls)
     puts("> Plugin/InitPlugin\n<");
     print_fields(driver->about, NULL);
 
-    s->step = sl_driver_serves(driver, SL_ROLE_STEP);
-    if (!s->step && !sl_driver_serves(driver, SL_ROLE_METRIC))
-        return sl_fail("the plugin says that it serves neither steps nor metrics; give --kind");
-    if (!s->step && sl_arg_on(args, "abort"))
+    s->kind = first_served_kind(driver);
+    if (!s->kind)
+        return sl_fail("the plugin says that it serves neither %s; give --kind",
+                       sl_driver_list_kinds(args->arena, "s", " nor "));
+    s->script = sl_driver_script_of(s->kind);
+    if (!s->script->abort_method && sl_arg_on(args, "abort"))
         return sl_misuse(args, "--abort is for steps");
     return drive(s, max_calls, sl_arg_on(args, "abort"));
 }

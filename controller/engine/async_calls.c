@@ -85,6 +85,8 @@ static void cancel_in_flight(async_call *self)
 
 static json_t **payload_of(sl_async_call *what)
 {
+    if (what->target == SL_CALL_PLUGIN)
+        return &what->plugin_call.request;
     return what->target == SL_CALL_JOB ? &what->job.input : &what->request.body;
 }
 
@@ -101,6 +103,11 @@ static void keep_lookup(async_call *self, sl_async_call what)
         what.job.name = sl_arena_strdup(arena, what.job.name);
         what.job.host = sl_arena_strdup(arena, what.job.host);
         what.job.topic = sl_arena_strdup(arena, what.job.topic);
+    } else if (what.target == SL_CALL_PLUGIN) {
+        sl_plugin_call *call = &what.plugin_call;
+        call->plugin = sl_arena_strdup(arena, call->plugin);
+        call->method = sl_arena_strdup(arena, call->method);
+        call->service = sl_arena_strdup(arena, call->service);
     } else {
         sl_request *request = &what.request;
         request->ref = sl_ref_copy(arena, request->ref);

@@ -84,6 +84,15 @@ const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms)
     return add_call(pass, (sl_async_call){id, true, max_age_ms, SL_CALL_JOB, .job = job});
 }
 
+const sl_reply *sl_lookup_plugin_info(sl_pass *pass, const char *service, const char *plugin,
+                                      int64_t max_age_ms)
+{
+    const char *id = sl_sprintf(pass, "%s %s %s", SL_INIT_PLUGIN, service, plugin);
+    sl_plugin_call call = {plugin, SL_INIT_PLUGIN, .service = service};
+    return add_call(pass,
+                    (sl_async_call){id, true, max_age_ms, SL_CALL_PLUGIN, .plugin_call = call});
+}
+
 void sl_hurry_jobs(sl_pass *pass)
 {
     pass->urgent = true;

@@ -31,9 +31,8 @@ typedef struct sl_request {
         group; /* of a write, set by sl_write(): 0 if it is required, else its independent group */
 } sl_request;
 
-/* A call to a plugin. Both messages are plugin.proto's in its JSON form, with the fields named as
- * they are there: enums by name ("PHASE_RUNNING"), maps as objects, NaN and the infinities as the
- * strings "NaN", "Infinity" and "-Infinity", and defaults left out except in a oneof.
+/* A call to a plugin. Both messages are plugin.proto's, in the JSON form that plugin/message.h
+ * describes: fields named as in the protocol, enums by name, and defaults left out.
  *
  * The reply has been checked: its phase is known, its text is UTF-8, its JSON parses and its sizes
  * are within the limits. requeue_after_ms and resume_after_ms have had the plugin's default and
@@ -45,7 +44,10 @@ typedef struct sl_plugin_call {
     const char *method; /* "StepPlugin/Run", "MetricPlugin/Resume" */
     json_t *request;
     json_t *secrets; /* an array of strings, redacted from the reply and from the plugin's output */
+    const char *service; /* only with SL_INIT_PLUGIN: the kind of plugin, such as "StepPlugin" */
 } sl_plugin_call;
+
+#define SL_INIT_PLUGIN "Plugin/InitPlugin"
 
 /* Blocking work for the pool; source/job.h is the other side. */
 typedef struct sl_job {

@@ -169,6 +169,11 @@ const sl_reply *sl_call_job(sl_pass *pass, const char *id, sl_job job);
 
 const sl_reply *sl_lookup_cluster(sl_pass *pass, sl_request request, int64_t max_age_ms);
 const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms);
+/* The InitPluginResponse of a plugin's current process, which is started if need be. `service` is
+ * "StepPlugin" or "MetricPlugin". It fails as a call to that plugin would. A change to the plugin's
+ * entry shows at the next refresh. */
+const sl_reply *sl_lookup_plugin_info(sl_pass *pass, const char *service, const char *plugin,
+                                      int64_t max_age_ms);
 
 /* The jobs that this pass asks for from here on go ahead of all others. It is for rollbacks. */
 void sl_hurry_jobs(sl_pass *pass);

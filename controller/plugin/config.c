@@ -22,16 +22,6 @@ static const sl_plugin_spec built_in_defaults = {
                .error_backoff_ms = 30 * SL_SECOND},
 };
 
-static const char *const *const bundled[SL_PLUGIN_ROLES] = {
-    [SL_ROLE_STEP] = SL_STRINGS("webhook"),
-    [SL_ROLE_METRIC] = SL_STRINGS("prometheus", "web"),
-};
-
-const char *sl_plugin_list_key(sl_plugin_role role)
-{
-    return role == SL_ROLE_STEP ? "stepPlugins" : "metricProviderPlugins";
-}
-
 /* Argo reads `args: [--port, 8080]` as two strings. */
 static const char *read_word(sl_field *field)
 {
@@ -100,7 +90,7 @@ static sl_plugin_spec read_defaults(sl_field *object)
 static void read_location(sl_field *item, sl_plugin_spec *entry)
 {
     sl_field *field = sl_field_at(item, "location");
-    if (!field->value && sl_one_of(entry->name, bundled[entry->role]))
+    if (!field->value && sl_one_of(entry->name, entry->kind->bundled))
         return;
 
     const char *url = sl_field_required(field, NULL);
@@ -163,28 +153,29 @@ static sl_plugin_spec read_entry(sl_field *item, sl_plugin_spec entry)
     return entry;
 }
 
-bool sl_plugin_specs_have(const sl_plugin_specs *entries, sl_plugin_role role, const char *name)
+bool sl_plugin_specs_have(const sl_plugin_specs *entries, const sl_plugin_kind *kind,
+                          const char *name)
 {
     SL_EACH (entry, *entries)
-        if (entry->role == role && sl_equal(entry->name, name))
+        if (entry->kind == kind && sl_equal(entry->name, name))
             return true;
     return false;
 }
 
-static void read_list(sl_field *list, sl_plugin_role role, sl_plugin_spec defaults,
+static void read_list(sl_field *list, const sl_plugin_kind *kind, sl_plugin_spec defaults,
                       sl_plugin_specs *entries)
 {
-    defaults.role = role;
+    defaults.kind = kind;
     for (size_t i = 0; i < sl_field_count(list); i++) {
         sl_field *item = sl_field_item(list, i);
         sl_plugin_spec entry = read_entry(item, defaults);
-        if (sl_plugin_specs_have(entries, role, entry.name))
+        if (sl_plugin_specs_have(entries, kind, entry.name))
             sl_field_fail(sl_field_at(item, "name"), "\"%s\" is listed twice", entry.name);
         *SL_PUSH(list->arena, *entries) = entry;
     }
-    for (const char *const *name = bundled[role]; *name; name++) {
+    for (const char *const *name = kind->bundled; *name; name++) {
         defaults.name = *name;
-        if (!sl_plugin_specs_have(entries, role, *name))
+        if (!sl_plugin_specs_have(entries, kind, *name))
             *SL_PUSH(list->arena, *entries) = defaults;
     }
 }
@@ -199,8 +190,8 @@ sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_aren
 {
     sl_plugin_spec defaults = read_defaults(under_key(arena, DEFAULTS_KEY, config->defaults));
     sl_plugin_specs entries = {0};
-    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++)
-        read_list(under_key(arena, sl_plugin_list_key(role), config->lists[role]), role, defaults,
+    SL_EACH_PLUGIN_KIND (kind)
+        read_list(under_key(arena, kind->config_key, config->lists[kind->id]), kind, defaults,
                   &entries);
     return entries;
 }
@@ -243,10 +234,10 @@ int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *er
     sl_field *defaults = parse_key(&arena, data, DEFAULTS_KEY);
     read_defaults(defaults);
     accept_key(defaults, &config->defaults, &errors);
-    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
-        sl_field *list = parse_key(&arena, data, sl_plugin_list_key(role));
-        read_list(list, role, built_in_defaults, &(sl_plugin_specs){0});
-        sl_replace(&config->errors[role], accept_key(list, &config->lists[role], &errors));
+    SL_EACH_PLUGIN_KIND (kind) {
+        sl_field *list = parse_key(&arena, data, kind->config_key);
+        read_list(list, kind, built_in_defaults, &(sl_plugin_specs){0});
+        sl_replace(&config->errors[kind->id], accept_key(list, &config->lists[kind->id], &errors));
     }
     return errors.count ? sl_error_set(err, -EINVAL, "%s", sl_join(&arena, errors, "; ")) : 0;
 }
@@ -254,9 +245,9 @@ int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *er
 void sl_plugin_config_done(sl_plugin_config *config)
 {
     json_decref(config->defaults);
-    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
-        json_decref(config->lists[role]);
-        free(config->errors[role]);
+    SL_EACH_PLUGIN_KIND (kind) {
+        json_decref(config->lists[kind->id]);
+        free(config->errors[kind->id]);
     }
     *config = (sl_plugin_config){0};
 }

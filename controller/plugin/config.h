@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "plugin/method.h"
+#include "plugin/kind.h"
 
 typedef struct sl_plugin_timing {
     int64_t timeout_ms, default_requeue_ms, min_requeue_ms, error_backoff_ms;
@@ -11,7 +11,7 @@ typedef struct sl_plugin_timing {
 
 typedef struct sl_plugin_spec {
     const char *name;
-    sl_plugin_role role;
+    const sl_plugin_kind *kind;
     enum {
         SL_PLUGIN_BUNDLED,
         SL_PLUGIN_FILE,
@@ -31,8 +31,8 @@ typedef SL_LIST(sl_plugin_spec) sl_plugin_specs;
 
 /* The last good value of each key. Starts as {0}, which has only the bundled plugins. */
 typedef struct sl_plugin_config {
-    json_t *defaults, *lists[SL_PLUGIN_ROLES];
-    char *errors[SL_PLUGIN_ROLES]; /* why a list in force is not the one in the ConfigMap */
+    json_t *defaults, *lists[SL_PLUGIN_KIND_COUNT];
+    char *errors[SL_PLUGIN_KIND_COUNT]; /* why a list in force is not the one in the ConfigMap */
 } sl_plugin_config;
 
 void sl_plugin_config_done(sl_plugin_config *config);
@@ -44,12 +44,10 @@ int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *er
 /* All plugins, bundled ones too. They live in the arena. */
 sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena);
 
-bool sl_plugin_specs_have(const sl_plugin_specs *entries, sl_plugin_role role, const char *name);
+bool sl_plugin_specs_have(const sl_plugin_specs *entries, const sl_plugin_kind *kind,
+                          const char *name);
 /* What holds for a plugin that says nothing of its own. */
 sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config);
-
-/* "stepPlugins" or "metricProviderPlugins" */
-const char *sl_plugin_list_key(sl_plugin_role role);
 
 /* A copy that lives in the arena. */
 sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry);

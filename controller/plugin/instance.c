@@ -247,7 +247,7 @@ static void on_listening(const char *target, void *userdata)
 
     json_auto_t *request = json_pack("{s:o, s:s}", "name", sl_json_text(instance->name),
                                      "controller_version", SLUICE_VERSION);
-    sl_instance_request init = {sl_method_find("Plugin/InitPlugin"), request,
+    sl_instance_request init = {sl_method_find(SL_INIT_PLUGIN), request,
                                 .timeout_ms = instance->options.start_ms, .on_reply = on_init_reply,
                                 .userdata = instance};
     sl_instance_call(instance, &init, &(sl_instance_exchange *){NULL}, NULL);
@@ -306,6 +306,11 @@ bool sl_instance_announced(const sl_instance *instance)
 bool sl_instance_current(const sl_instance *instance)
 {
     return instance->launch || sl_channel_connected(instance->channel);
+}
+
+json_t *sl_instance_info(const sl_instance *instance)
+{
+    return instance->about;
 }
 
 pid_t sl_instance_pid(const sl_instance *instance)

@@ -5,6 +5,7 @@
 
 #include "pass/effect.h"
 #include "plugin/launch.h"
+#include "plugin/method.h"
 
 typedef struct sl_instance sl_instance;
 typedef struct sl_instance_exchange sl_instance_exchange;
@@ -32,6 +33,8 @@ void sl_instance_retire(sl_instance *instance);
 bool sl_instance_announced(const sl_instance *instance);
 /* False when a sidecar has hung up. Whatever listens there now has not had InitPlugin. */
 bool sl_instance_current(const sl_instance *instance);
+/* The InitPluginResponse of a ready instance, lent. */
+json_t *sl_instance_info(const sl_instance *instance);
 /* 0 for a sidecar. */
 pid_t sl_instance_pid(const sl_instance *instance);
 

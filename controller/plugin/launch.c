@@ -139,9 +139,8 @@ static sl_strings environment(sl_arena *arena, const sl_host *host, const sl_pro
         *SL_PUSH(arena, env) = sl_arena_strdup(arena, *variable);
     *SL_PUSH(arena, env) = "SLUICE_PLUGIN=1";
     *SL_PUSH(arena, env) = "PLUGIN_PROTOCOL_VERSIONS=1";
-    *SL_PUSH(arena, env) = program->role == SL_ROLE_STEP
-                               ? "ARGO_ROLLOUTS_RPC_PLUGIN=step"
-                               : "ARGO_ROLLOUTS_RPC_PLUGIN=metricprovider";
+    *SL_PUSH(arena, env) =
+        sl_arena_format(arena, "ARGO_ROLLOUTS_RPC_PLUGIN=%s", program->kind->argo_cookie);
     return env;
 }
 

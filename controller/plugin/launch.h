@@ -3,13 +3,13 @@
 #pragma once
 
 #include "plugin/host.h"
-#include "plugin/method.h"
+#include "plugin/kind.h"
 
 typedef struct sl_launch sl_launch;
 
 typedef struct sl_program {
     const char *name; /* under which it is configured */
-    sl_plugin_role role;
+    const sl_plugin_kind *kind;
     const char *path;
     sl_strings args;
     sl_strings env; /* "NAME=value" */
@@ -24,7 +24,7 @@ typedef struct sl_launch_events {
 } sl_launch_events;
 
 /* Copies the program, and shares secret_forms (see redact.h). The code of a failure is
- * -SL_EWRONGKIND if it is a plugin for Argo Rollouts in the other role. */
+ * -SL_EWRONGKIND if it is a plugin for Argo Rollouts of another kind. */
 sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *secret_forms,
                            const sl_launch_events *events, void *userdata);
 

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/json.h"
 #include "base/redact.h"
 #include "base/text.h"
+#include "pass/effect.h"
 #include "plugin/message.h"
 #include "sluice/plugin/v1/plugin.pb-c.h"
 
@@ -16,14 +18,14 @@
         &sluice__plugin__v1__##name##_response__descriptor
 
 static const sl_method methods[] = {
-    {"Plugin/InitPlugin", SL_PLUGIN_ROLES, MESSAGES(init_plugin)},
-    {"StepPlugin/Run", SL_ROLE_STEP, MESSAGES(step)},
-    {"StepPlugin/Terminate", SL_ROLE_STEP, MESSAGES(step), .optional = true},
-    {"StepPlugin/Abort", SL_ROLE_STEP, MESSAGES(step), .optional = true},
-    {"MetricPlugin/Run", SL_ROLE_METRIC, MESSAGES(metric)},
-    {"MetricPlugin/Resume", SL_ROLE_METRIC, MESSAGES(metric)},
-    {"MetricPlugin/Terminate", SL_ROLE_METRIC, MESSAGES(metric), .optional = true},
-    {"MetricPlugin/GarbageCollect", SL_ROLE_METRIC, MESSAGES(garbage_collect), .optional = true},
+    {SL_INIT_PLUGIN, MESSAGES(init_plugin)},
+    {"StepPlugin/Run", MESSAGES(step)},
+    {"StepPlugin/Terminate", MESSAGES(step), .optional = true},
+    {"StepPlugin/Abort", MESSAGES(step), .optional = true},
+    {"MetricPlugin/Run", MESSAGES(metric)},
+    {"MetricPlugin/Resume", MESSAGES(metric)},
+    {"MetricPlugin/Terminate", MESSAGES(metric), .optional = true},
+    {"MetricPlugin/GarbageCollect", MESSAGES(garbage_collect), .optional = true},
 };
 
 const sl_method *sl_method_find(const char *name)
@@ -34,21 +36,19 @@ const sl_method *sl_method_find(const char *name)
     return NULL;
 }
 
-static int check_phase(const sl_method *method, json_t *reply, sl_error *err)
+const sl_plugin_kind *sl_method_kind(const sl_method *method)
 {
-    const char *phase = sl_json_str(reply, "phase");
-    bool step = method->role == SL_ROLE_STEP;
-    if (step && sl_equal(phase, "PHASE_INCONCLUSIVE"))
-        return sl_error_set(err, -EBADMSG, "phase: INCONCLUSIVE is for measurements, not steps");
-    if (phase || !protobuf_c_message_descriptor_get_field_by_name(method->response, "phase"))
-        return 0;
+    SL_AUTO_FREE char *service = sl_strndup(method->name, strcspn(method->name, "/"));
+    return sl_plugin_kind_of_service(service);
+}
 
-    for (const char *const *key = SL_STRINGS("number", "numbers", "json", "text"); *key; key++)
-        if (json_object_get(reply, *key))
-            return 0;
-    if (!method->optional)
-        return sl_error_set(err, -EBADMSG,
-                            step ? "it has no phase" : "it has no phase and no value");
+static int check_outcome(const sl_method *method, json_t *reply, sl_error *err)
+{
+    if (!protobuf_c_message_descriptor_get_field_by_name(method->response, "phase"))
+        return 0;
+    int r = sl_method_kind(method)->check_outcome(reply, err);
+    if (r != -ENODATA || !method->optional)
+        return r;
     sl_json_set_str(reply, "phase", "PHASE_SUCCESSFUL");
     return 0;
 }
@@ -173,7 +173,7 @@ int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, sl_reply_
     json_auto_t *reply = NULL;
     json_t *value = NULL;
     if (sl_message_decode(method->response, sl_buf_text(bytes), bytes->length, &reply, err) < 0 ||
-        check_phase(method, reply, err) < 0 || read_status(&arena, reply, secrets.own, err) < 0 ||
+        check_outcome(method, reply, err) < 0 || read_status(&arena, reply, secrets.own, err) < 0 ||
         read_embedded(&arena, reply, "json", secrets.own, &value, err) < 0 ||
         read_map(&arena, reply, "metadata", secrets.own, err) < 0 ||
         read_map(&arena, reply, "result_metadata", secrets.own, err) < 0)

@@ -6,27 +6,23 @@
 #include <stdbool.h>
 
 #include "base/buf.h"
-#include "base/error.h"
+#include "plugin/kind.h"
 
 #define SL_PLUGIN_MAX_MESSAGE_BYTES SL_KIB      /* a longer `message` is cut */
 #define SL_PLUGIN_MAX_STATE_BYTES (16 * SL_KIB) /* of status_json, and of each metadata map */
 #define SL_PLUGIN_MAX_STATE_DEPTH 64
 
-typedef enum sl_plugin_role {
-    SL_ROLE_STEP,
-    SL_ROLE_METRIC,
-    SL_PLUGIN_ROLES,
-} sl_plugin_role;
-
 typedef struct sl_method {
     const char *name; /* "StepPlugin/Run" */
-    sl_plugin_role role;
     const ProtobufCMessageDescriptor *request, *response;
     bool optional; /* UNIMPLEMENTED, like a reply with no phase, means success */
 } sl_method;
 
 /* NULL if there is none of that name. */
 const sl_method *sl_method_find(const char *name);
+
+/* The kind whose service has this method. NULL for InitPlugin, which every plugin serves. */
+const sl_plugin_kind *sl_method_kind(const sl_method *method);
 
 /* What to hide in a reply, as the forms of redact.h. Either may be NULL. */
 typedef struct sl_reply_secrets {

@@ -23,7 +23,7 @@ struct sl_plugins {
     bool (*may_call)(void *userdata);
     void *userdata;
     sl_plugin_config config;
-    sl_map supervisors[SL_PLUGIN_ROLES]; /* by name */
+    sl_map supervisors[SL_PLUGIN_KIND_COUNT]; /* by name */
     LIST_HEAD(, sl_plugins_call) calls;
 };
 
@@ -38,6 +38,7 @@ struct sl_plugins_call {
     sl_arena arena;
     const char *plugin;
     const sl_method *method;
+    const sl_plugin_kind *kind;
     json_t *request, *secrets;
     sl_plugin_timing timing;
     bool configured;
@@ -49,9 +50,15 @@ struct sl_plugins_call {
     sl_reply reply;
 };
 
+/* InitPlugin is sent once for each instance. A call of it gets the reply that the instance kept. */
+static bool wants_info(const sl_plugins_call *call)
+{
+    return sl_equal(call->method->name, SL_INIT_PLUGIN);
+}
+
 static sl_supervisor *supervisor_of(const sl_plugins_call *call)
 {
-    return sl_map_get(&call->plugins->supervisors[call->method->role], call->plugin);
+    return sl_map_get(&call->plugins->supervisors[call->kind->id], call->plugin);
 }
 
 static void on_call_closed(uv_handle_t *timer)
@@ -70,7 +77,7 @@ static void call_free(sl_plugins_call *call)
 static void record(const sl_plugins_call *call, const char *outcome)
 {
     /* Names that are merely asked for are without number, and would each make a series. */
-    if (!call->configured)
+    if (!call->configured || wants_info(call))
         return;
     const char *method = call->method->name;
     int64_t took_ms = sl_monotonic_ms() - call->began_ms;
@@ -105,7 +112,7 @@ static void apply_timing(const sl_plugins_call *call, json_t *body)
 {
     if (!sl_equal(sl_json_str(body, "phase"), "PHASE_RUNNING"))
         return;
-    const char *key = call->method->role == SL_ROLE_STEP ? "requeue_after_ms" : "resume_after_ms";
+    const char *key = call->kind->requeue_field;
     int64_t asked_ms = sl_json_int(body, key);
     int64_t wait_ms = asked_ms ? asked_ms : call->timing.default_requeue_ms;
     sl_json_set_int(body, key, SL_MAX(wait_ms, call->timing.min_requeue_ms));
@@ -127,6 +134,10 @@ static void on_instance(sl_instance *instance, int code, const char *why, void *
     uv_timer_stop(&call->timer);
     if (!instance) {
         finish(call, code, why, NULL);
+        return;
+    }
+    if (wants_info(call)) {
+        finish(call, 0, NULL, sl_instance_info(instance));
         return;
     }
     if (!call->plugins->may_call(call->plugins->userdata)) {
@@ -156,18 +167,17 @@ static void on_waited_too_long(uv_timer_t *timer)
 
 static const char *explain_absence(sl_plugins_call *call)
 {
-    sl_plugin_role role = call->method->role;
-    const char *error = call->plugins->config.errors[role];
+    const char *error = call->plugins->config.errors[call->kind->id];
     if (error)
         return sl_arena_format(&call->arena, "not configured, as the ConfigMap is invalid: %s",
                                error);
     return sl_arena_format(&call->arena, "not configured: add it to %s in the ConfigMap",
-                           sl_plugin_list_key(role));
+                           call->kind->config_key);
 }
 
 static void route(sl_plugins_call *call)
 {
-    if (!call->method || call->method->role == SL_PLUGIN_ROLES) {
+    if (!call->kind) {
         finish(call, -EINVAL, "no such method", NULL);
         return;
     }
@@ -196,6 +206,9 @@ sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wan
         .waiter = {on_instance, call},
         .reply.started_ms = sl_now_ms(),
     };
+    if (call->method)
+        call->kind = wants_info(call) ? sl_plugin_kind_of_service(wanted->service)
+                                      : sl_method_kind(call->method);
     call->plugin = sl_arena_strdup(&call->arena, sl_or(wanted->plugin, ""));
     call->request = sl_arena_json(&call->arena, json_deep_copy(wanted->request));
     call->secrets = sl_arena_json(&call->arena, json_deep_copy(wanted->secrets));
@@ -241,13 +254,13 @@ static json_t *read_headers(sl_arena *arena, const sl_plugin_spec *entry,
 
 static void remove_unlisted(sl_plugins *plugins, sl_plugin_specs entries)
 {
-    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
-        SL_MAP_EACH (each, &plugins->supervisors[role]) {
-            if (sl_plugin_specs_have(&entries, role, each->key))
+    SL_EACH_PLUGIN_KIND (kind) {
+        SL_MAP_EACH (each, &plugins->supervisors[kind->id]) {
+            if (sl_plugin_specs_have(&entries, kind, each->key))
                 continue;
             sl_log(SL_LOG_INFO, NULL, "plugin %s is no longer configured", each->key);
             sl_supervisor_free(each->value);
-            sl_map_remove(&plugins->supervisors[role], each->key);
+            sl_map_remove(&plugins->supervisors[kind->id], each->key);
         }
     }
 }
@@ -270,7 +283,7 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
     remove_unlisted(plugins, entries);
     note_digests(&plugins->host, entries);
     SL_EACH (entry, entries) {
-        sl_map *supervisors = &plugins->supervisors[entry->role];
+        sl_map *supervisors = &plugins->supervisors[entry->kind->id];
         if (!sl_map_get(supervisors, entry->name))
             sl_map_put(supervisors, entry->name, sl_supervisor_new(&plugins->host));
         sl_supervisor_configure(sl_map_get(supervisors, entry->name), entry,
@@ -329,10 +342,10 @@ void sl_plugins_close(sl_plugins *plugins)
         return;
     while (!LIST_EMPTY(&plugins->calls))
         sl_plugins_cancel(LIST_FIRST(&plugins->calls));
-    for (sl_plugin_role role = 0; role < SL_PLUGIN_ROLES; role++) {
-        SL_MAP_EACH (each, &plugins->supervisors[role])
+    SL_EACH_PLUGIN_KIND (kind) {
+        SL_MAP_EACH (each, &plugins->supervisors[kind->id])
             sl_supervisor_free(each->value);
-        sl_map_done(&plugins->supervisors[role], NULL);
+        sl_map_done(&plugins->supervisors[kind->id], NULL);
     }
     sl_plugin_config_done(&plugins->config);
     sl_host_done(&plugins->host);

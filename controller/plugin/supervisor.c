@@ -120,7 +120,7 @@ static void start_instance(sl_supervisor *supervisor)
     supervisor->instance = sl_instance_start(
         supervisor->host,
         &(sl_instance_options){
-            .program = {entry->name, entry->role, supervisor->program, entry->args, entry->env},
+            .program = {entry->name, entry->kind, supervisor->program, entry->args, entry->env},
             .socket = entry->source == SL_PLUGIN_SIDECAR ? entry->location : NULL,
             .start_ms = SL_MAX(entry->timing.timeout_ms, LEAST_START_MS),
             .on_ready = on_ready,

@@ -26,7 +26,8 @@ static void check_reply(fuzz_input *in, const char *name, const json_t *forms)
     REQUIRE(sl_utf8_valid(text, strlen(text)));
     REQUIRE(!strstr(text, SECRET));
     REQUIRE(json_string_length(sl_json_at(reply, "message")) <= SL_PLUGIN_MAX_MESSAGE_BYTES);
-    REQUIRE(method->role != SL_ROLE_STEP || sl_json_str(reply, "phase"));
+    REQUIRE(sl_method_kind(method) != &sl_plugin_kinds[SL_STEP_PLUGINS] ||
+            sl_json_str(reply, "phase"));
 }
 
 void fuzz_one(fuzz_input *in)

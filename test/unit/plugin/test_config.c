@@ -24,7 +24,7 @@ static json_t *describe_all(sl_arena *arena, const sl_plugin_config *config)
     json_t *all = sl_arena_pack(arena, "{}");
     sl_plugin_specs entries = sl_plugin_config_entries(config, arena);
     SL_EACH (entry, entries) {
-        const char *prefix = entry->role == SL_ROLE_METRIC ? "metric " : "";
+        const char *prefix = entry->kind->id == SL_METRIC_PLUGINS ? "metric " : "";
         json_object_set(all, sl_arena_format(arena, "%s%s", prefix, entry->name),
                         describe(arena, entry));
     }
@@ -116,11 +116,11 @@ static void a_bad_key_keeps_its_last_good_value_and_the_others_apply(void **stat
     assert_int_equal(update(&config, "[{" FILE_P "}]", NULL, "env: {A: b}", NULL), 0);
     assert_int_equal(update(&config, "[", "[{" FILE_P "}]", "env: 1", NULL), -EINVAL);
     assert_json_has(describe_all(&arena, &config), "{a/p: {env: A=b}, metric a/p: {}}");
-    assert_contains(config.errors[SL_ROLE_STEP], "stepPlugins: line ");
+    assert_contains(config.errors[SL_STEP_PLUGINS], "stepPlugins: line ");
 
     assert_int_equal(sl_plugin_config_update(&config, NULL, NULL), 0);
     assert_json_has(describe_all(&arena, &config), "{a/p: null, webhook: {env: ''}}");
-    assert_null(config.errors[SL_ROLE_STEP]);
+    assert_null(config.errors[SL_STEP_PLUGINS]);
 }
 
 static const struct change_row {
