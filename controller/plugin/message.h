@@ -1,5 +1,16 @@
-/* message.h: protobuf messages to and from the JSON form that pass/effect.h describes. Both ways
- * walk protobuf-c's descriptors, so a field added to plugin.proto needs no code here. */
+/* message.h: protobuf messages to and from JSON. Both directions walk protobuf-c's descriptors, so
+ * they handle a new field of any proto3 type without new code. Limits and redaction do not come by
+ * themselves: method.c must name each field of a reply that can hold a plugin's own text.
+ *
+ * In JSON, a field has its name in the .proto file, and its value is:
+ *
+ *     enum            its name, such as "PHASE_RUNNING"
+ *     integer         a number; but a uint64 above INT64_MAX is a string of digits
+ *     float, double   a number, or "NaN", "Infinity" or "-Infinity"
+ *     bytes           base64
+ *     map             an object, with integer and boolean keys written as text
+ *
+ * Decoding leaves out a field that has its default value, unless the field is in a oneof. */
 #pragma once
 
 #include <jansson.h>

@@ -16,5 +16,16 @@ foreach(source ${tests})
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
 
-# It is its own plugin.
+# These are their own plugins.
 target_link_libraries(plugin_fence PRIVATE Sluice::plugin)
+target_link_libraries(engine_plugin_info PRIVATE Sluice::plugin)
+
+set(every_type ${CMAKE_CURRENT_BINARY_DIR}/every_type.pb-c)
+add_custom_command(
+  OUTPUT ${every_type}.c ${every_type}.h
+  COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR}/plugin
+          --c_out=${CMAKE_CURRENT_BINARY_DIR} every_type.proto
+  DEPENDS plugin/every_type.proto
+  VERBATIM)
+target_sources(plugin_descriptors PRIVATE ${every_type}.c)
+target_compile_definitions(plugin_descriptors PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
