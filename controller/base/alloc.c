@@ -55,7 +55,7 @@ void sl_replace(char **slot, const char *text)
     *slot = copy;
 }
 
-/* A sanitizer brings an allocator of its own, and this with it. */
+/* A sanitizer replaces the allocator, and defines this function. */
 size_t sanitizer_heap_bytes(void) __asm__("__sanitizer_get_current_allocated_bytes")
     __attribute__((weak));
 

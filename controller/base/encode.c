@@ -25,7 +25,7 @@ char *sl_base64_decode(const char *text, size_t *ret_length)
         if (!isspace((unsigned char)*text))
             sl_buf_putc(&dense, *text);
 
-    /* OpenSSL reads padding as zeros, wherever it stands. */
+    /* OpenSSL accepts "=" anywhere and decodes it as zeros, so padding is checked here. */
     const char *digits = sl_buf_text(&dense);
     size_t padding = dense.length - strcspn(digits, "=");
     if (padding > 2 || strspn(digits + dense.length - padding, "=") != padding)

@@ -16,7 +16,7 @@ static const sl_json_rules reply = {MAX_STORED_DEPTH, SIZE_MAX, .from_cluster = 
 
 static int explain(const char *text, size_t length, sl_error *err)
 {
-    if (length && memchr(text, '\0', length)) /* which jansson overlooks after a number */
+    if (length && memchr(text, '\0', length)) /* jansson overlooks a NUL after a number */
         return sl_error_set(err, -EINVAL, "not JSON: it holds a NUL byte");
     json_error_t why;
     size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL;

@@ -7,7 +7,7 @@
 #include "base/buf.h"
 #include "base/text.h"
 
-#define DIGITS_THAT_FIT 18 /* in a json_int_t, whatever they are */
+#define DIGITS_THAT_FIT 18 /* any number of this many digits fits a json_int_t */
 
 typedef struct reader {
     const char *at, *end;
@@ -16,7 +16,7 @@ typedef struct reader {
     int error;
 } reader;
 
-/* What a value is to Kubernetes. */
+/* A value's place in a reply of the API server, which decides where managedFields are skipped. */
 typedef enum role {
     OTHER,
     RESOURCE,
@@ -58,7 +58,7 @@ static json_t *delegate(const reader *in, const char *start, size_t flags)
                       NULL);
 }
 
-/* Moves past a string. Returns whether it was closed, and its bytes stand for themselves. */
+/* Moves past a string. Returns whether it was closed and needs no decoding. */
 static bool pass_string(reader *in)
 {
     bool plain = true;
@@ -154,7 +154,7 @@ static bool read_member(reader *in, json_t *object, role parent)
     if (as == UNWANTED && peek(in) == '[') {
         pass_container(in);
     } else {
-        json_t *value = read_value(in, as); /* which may move the keys */
+        json_t *value = read_value(in, as); /* this may reallocate in->keys */
         if (json_object_set_new_nocheck(object, in->keys.data + key, value) < 0)
             return false;
     }

@@ -1,8 +1,7 @@
-/* json_read.h: text to jansson's values. Every pass parses what it reads, which makes this the
- * controller's hottest code, and jansson's own reader takes nearly three times as long. That one
- * would also fail a whole list for one object that the API server has accepted. Others use
- * base/json.h.
- */
+/* json_read.h: parses text into jansson's values. Call it through base/json.h. Every pass parses
+ * what it reads, so this is the controller's hottest code, and jansson's own parser takes nearly
+ * three times as long. jansson would also reject a whole list over one object that the API server
+ * has accepted. */
 #pragma once
 
 #include <jansson.h>

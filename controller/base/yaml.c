@@ -88,7 +88,7 @@ static int advance(reader *in)
     return sl_yaml_next(&in->parser, &in->event, in->err);
 }
 
-/* Without what it holds. */
+/* The memory that a value takes, not counting its members. */
 static size_t own_size(const json_t *value)
 {
     if (json_is_string(value))
@@ -111,7 +111,7 @@ static int charge(reader *in, const json_t *value, int depth)
     return 0;
 }
 
-/* An alias costs what it stands for, which is what stops an alias bomb. */
+/* An alias counts as much as the tree that it names. That stops an alias bomb. */
 static int charge_tree(reader *in, json_t *value, int depth)
 {
     in->memory += json_array_size(value) * ELEMENT_BYTES;
@@ -205,7 +205,7 @@ static int read_member(reader *in, int depth, json_t *object)
         return refuse(in, -EINVAL, "a key must be a scalar; is a {{template}} missing its quotes?");
     SL_AUTO_FREE char *name =
         json_is_string(key) ? sl_strdup(json_string_value(key)) : sl_json_dump(key);
-    /* Of a key, only its text is kept, unless it has an anchor. */
+    /* A key's value is freed and only its text is kept, unless the key has an anchor. */
     in->memory += member_size(name) - (key->refcount == 1 ? own_size(key) : 0);
 
     if (in->lines)

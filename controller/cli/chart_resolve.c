@@ -35,7 +35,7 @@ static const char *folder_of(sl_arena *arena, const char *variable, const char *
                  sl_arena_format(arena, "%s/%s", sl_or(getenv("HOME"), ""), under_home));
 }
 
-/* What `helm registry login` or `docker login` has left. */
+/* Uses the credentials that `helm registry login` or `docker login` has saved. */
 static void use_saved_login(sl_arena *arena, json_t *repository)
 {
     const char *helm = sl_arena_format(arena, "%s/helm/registry/config.json",

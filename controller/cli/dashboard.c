@@ -6,8 +6,8 @@
 #include "cli/release_commands.h"
 #include "cli/subcommands.h"
 
-/* The session has a loop of its own, so that a handler can wait for the cluster. Between requests
- * it is run this often, to keep up with its watches. */
+/* The session has its own loop, so that a handler can wait for the cluster. Between requests that
+ * loop is run this often, to keep up with the watches. */
 #define PUMP_EVERY_MS 100
 #define PUMP_FOR_MS 5
 

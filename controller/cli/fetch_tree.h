@@ -3,6 +3,6 @@
 
 #include "cli/session.h"
 
-/* *ret is a new reference to the object's status tree. For a reference of no kind it is the
- * overview of its namespace, or with none of all. */
+/* *ret is a new reference to the object's status tree. If the reference has no kind, *ret is the
+ * overview of its namespace, or of all namespaces if it has none. */
 int sl_fetch_tree(sl_session *session, sl_ref object, json_t **ret, sl_error *err);

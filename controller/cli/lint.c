@@ -52,7 +52,8 @@ typedef struct linter {
     json_t *lines; /* of the current document */
 } linter;
 
-/* A error begins with a field's path. If the field is missing, its nearest ancestor stands in. */
+/* An error begins with a field's path. If the file lacks that field, the line is that of its
+ * nearest ancestor. */
 static int64_t line_of(const linter *l, const char *prefix, const char *error)
 {
     char *path = sl_arena_format(l->arena, "%s%.*s", prefix, (int)strcspn(error, ": "), error);

@@ -127,7 +127,8 @@ int sl_driver_open(sl_driver *driver, const sl_args *args)
     if (code != SL_EXIT_OK)
         return code;
 
-    /* Our lines and the plugin's, which go to standard error, then keep their order in a pipe. */
+    /* The plugin's lines go to standard error. Line buffering keeps ours in order with them in a
+     * pipe. */
     setvbuf(stdout, NULL, _IOLBF, 0);
     uv_loop_init(&driver->loop);
     uv_timer_init(&driver->loop, &driver->alarm);

@@ -1,5 +1,5 @@
-/* plugin_driver.h: one plugin, driven from the command line with no cluster. It is started and
- * called by the controller's own code, behind calls that block. */
+/* plugin_driver.h: drives one plugin from the command line, with no cluster. It wraps the
+ * controller's own plugin code in calls that block. */
 #pragma once
 
 #include "cli/subcommand.h"
@@ -47,9 +47,10 @@ int sl_driver_open(sl_driver *driver, const sl_args *args);
 /* Stops the plugin and waits for that. No call may be in flight. */
 void sl_driver_close(sl_driver *driver);
 
-/* Through the handshake and InitPlugin. On false, down_why says why. */
+/* Starts the plugin, and waits for its handshake and InitPlugin. On false, down_why has the
+ * error. */
 bool sl_driver_start(sl_driver *driver);
-/* By --kind, else by what the plugin said of itself. */
+/* Whether to treat the plugin as this kind: by --kind, or else by its reply to InitPlugin. */
 bool sl_driver_serves(const sl_driver *driver, const sl_plugin_kind *kind);
 
 /* `method` is one of the kind's service, such as "Run". */

@@ -154,7 +154,7 @@ static void on_recorded(const sl_reply *reply, void *answered)
     *(bool *)answered = true;
 }
 
-/* The command has taken effect by now, so it does not fail if the caller may not create events. */
+/* The command has already taken effect, so it does not fail if the user may not create events. */
 static void send_events(sl_session *session, sl_pass *pass)
 {
     SL_EACH (event, pass->events) {

@@ -14,15 +14,16 @@ int sl_session_open(const sl_args *args, sl_session **ret, sl_error *err);
 void sl_session_close(sl_session **pointer);
 #define SL_AUTO_SESSION SL_CLEANUP(sl_session_close) sl_session
 
-/* Opens it for the object that the first operand names; without one, the reference has no kind. Its
- * namespace is the flag's, else the context's, else "default". Returns an exit code. */
+/* Opens a session for the object that the first operand names. With no operand, the reference has
+ * no kind. Its namespace is the flag's, else the context's, else "default". Returns an exit
+ * code. */
 int sl_session_open_on(const sl_args *args, sl_session **ret, sl_ref *ret_object);
 
 /* Turns "rollout/NAME", "applicationset/NAME" or "application/NAME", in any of kubectl's spellings,
  * into a reference without a namespace. It borrows from the text. */
 int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err);
 
-/* It may run several times, so it should keep its output until the last. */
+/* The function may run several times, so it should print nothing until sl_session_run() returns. */
 typedef int sl_session_fn(sl_pass *pass, void *userdata, sl_error *err);
 
 /* Runs fn over the object until all that it reads is loaded, then sends its writes and events, and

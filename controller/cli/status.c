@@ -18,7 +18,7 @@ typedef struct view {
     sl_ref object; /* as sl_fetch_tree() takes it */
     bool as_json, terminal, colour, follows, waits;
     int64_t error_timeout_ms;
-    int64_t give_up_ms; /* on the Error that the object is in; 0 if it is in none */
+    int64_t give_up_ms; /* when the object's Error will have lasted; 0 if it has none */
     json_t *nodes;      /* the newest */
     char *shown;
 } view;
@@ -64,7 +64,7 @@ static void show(view *v)
     sl_replace(&v->shown, text);
 }
 
-/* A pipeline's log gets a line for each turn that the release takes, instead of a tree. */
+/* For a pipeline's log: prints a line for each change in the release, instead of a tree. */
 static void show_progress(view *v)
 {
     json_auto_t *root = json_copy(json_array_get(v->nodes, 0));
@@ -78,8 +78,8 @@ static void show_progress(view *v)
     sl_replace(&v->shown, text.data);
 }
 
-/* An Error may pass, or be older than the edit that mends it, so it counts only once it has lasted
- * while we watched. */
+/* An Error may be transient, or older than the edit that fixes it. So it ends the wait only after
+ * it has lasted for a while. */
 static bool error_has_lasted(view *v)
 {
     int64_t now_ms = sl_monotonic_ms();
@@ -109,7 +109,7 @@ static int follow(sl_session *session, view *v, int64_t deadline_ms)
         sl_error err;
         int r = look(session, v, &err);
         bool late = sl_monotonic_ms() >= deadline_ms;
-        /* Once it has begun, it sits out an API server's restart. */
+        /* After the first output, errors are retried, to ride out a restart of the API server. */
         if (r < 0 && (!v->shown || r == -ENOENT || late))
             return sl_fail("%s", err.text);
 

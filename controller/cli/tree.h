@@ -6,5 +6,5 @@
 
 #include "base/buf.h"
 
-/* `nodes` is an array. With `namespaces`, its own elements are shown with theirs. */
+/* `nodes` is an array of trees. With `namespaces`, each root is shown with its namespace. */
 void sl_tree_draw(sl_buf *out, const json_t *nodes, bool colour, bool namespaces);

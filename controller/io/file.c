@@ -62,7 +62,7 @@ int sl_file_write(const char *path, const void *bytes, size_t length, mode_t mod
     if (fd < 0)
         return sl_error_errno(err, "%s", path);
 
-    /* Closed before it has its name: a program that is open for writing cannot be run. */
+    /* Close the file before renaming it: a program that is open for writing cannot be run. */
     int r = write_all(fd, bytes, length) < 0 || fchmod(fd, mode) < 0
                 ? sl_error_errno(err, "%s", path)
                 : 0;

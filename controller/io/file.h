@@ -18,7 +18,7 @@ int sl_file_text(sl_arena *arena, const char *path, const char **ret, sl_error *
 /* Atomic: a reader sees the old file or all of the new one. */
 int sl_file_write(const char *path, const void *bytes, size_t length, mode_t mode, sl_error *err);
 
-/* With its parents, each for this user alone. */
+/* Also makes the parents. Only this user can open the new folders. */
 int sl_folder_make(const char *path, sl_error *err);
 /* A new private folder in `parent`. The caller frees *ret, or declares it SL_AUTO_FOLDER. */
 int sl_folder_make_unique(const char *parent, char **ret, sl_error *err);

@@ -11,8 +11,8 @@ static inline void sl_timer_init(uv_loop_t *loop, uv_timer_t *timer, void *data)
     timer->data = data;
 }
 
-/* Once, in place of whatever the timer was set to. A time in the past means the loop's next turn.
- */
+/* Sets the timer to fire once, replacing any earlier setting. A delay of 0 or less means the loop's
+ * next turn. */
 static inline void sl_timer_in(uv_timer_t *timer, uv_timer_cb cb, int64_t ms)
 {
     uv_timer_start(timer, cb, ms > 0 ? (uint64_t)ms : 0, 0);
@@ -23,7 +23,8 @@ static inline void sl_handle_closed(uv_handle_t *handle)
     free(handle);
 }
 
-/* Closes a handle that stands first in an allocation, and frees that on the loop's next turn. */
+/* Closes a handle that is the first member of an allocation, and frees the allocation on the loop's
+ * next turn. */
 static inline void sl_handle_free(void *handle)
 {
     uv_close(handle, sl_handle_closed);

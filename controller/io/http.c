@@ -66,7 +66,7 @@ static void set_pem(CURL *curl, CURLoption option, const char *pem)
 void sl_tls_apply(const sl_tls *tls, CURL *curl)
 {
     if (!sl_empty(tls->ca) && !tls->also_system) {
-        /* Debian's curl would go on trusting the system's folder beside it. */
+        /* Otherwise Debian's curl also trusts the system's folder of authorities. */
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
         curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
     }
@@ -163,8 +163,8 @@ static void configure(CURL *curl, transfer *t)
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
-/* curl's own detail is used only for TLS: elsewhere it holds timings, and a message that differs at
- * each try would be written to a status at each try. */
+/* Only TLS errors include curl's detailed text. The others hold timings, so each try would write a
+ * new message to a status. */
 static int explain(const transfer *t, CURLcode code, const char *detail, sl_error *err)
 {
     if (t->too_big)

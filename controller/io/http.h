@@ -25,8 +25,9 @@ typedef struct sl_http_request {
     const char *username, *password; /* Basic */
     sl_tls tls;
     const char *proxy; /* else the environment's */
-    /* Up to 10, never from https to http. Another origin gets no headers but Accept, and no
-     * credentials; its challenge is dropped, since that would say where to send them. */
+    /* Follows up to 10, and never from https to http. Another origin gets no credentials, and no
+     * header but Accept. Its WWW-Authenticate is dropped, so it cannot say where to send
+     * credentials. */
     bool follow_redirects;
     size_t max_bytes;     /* of the response's body; 16 MiB unless it is given */
     sl_deadline deadline; /* 60 seconds unless it is given */

@@ -15,7 +15,7 @@ struct sl_janitor {
     bool running;
     int fd;
     char *folder;
-    unsigned references; /* it is freed once there are none and the process has exited */
+    unsigned references; /* freed at 0, once the process has exited */
 };
 
 static void on_closed(uv_handle_t *process)

@@ -9,7 +9,7 @@
 typedef struct remote {
     sl_client *client;
     sl_kube_config config;
-    sl_digest made_from; /* its Secret's data */
+    sl_digest made_from; /* the digest of its Secret's data */
     sl_arena arena;
 } remote;
 
@@ -29,7 +29,7 @@ struct sl_sending {
     void *userdata;
     sl_verb verb;
     sl_ref written;  /* its kind is NULL unless the reply is an object for the store */
-    const char *uid; /* of what a delete is meant for */
+    const char *uid; /* of the object that a delete is meant for */
     sl_reply failure;
     sl_arena arena;
 };
@@ -107,8 +107,8 @@ void sl_cache_forget(sl_cache *cache, sl_table *table)
     sl_store_drop(&cache->store, table);
 }
 
-/* A changed Secret may name another server, whose versions would mean something else. So all that
- * came from the old one goes, and whoever still needs it will load it again. */
+/* A changed Secret may name another server, with unrelated resource versions. So the old server's
+ * tables are dropped, and the next pass that needs one loads it again. */
 static void review_remotes(uv_timer_t *timer)
 {
     sl_cache *cache = timer->data;
@@ -215,8 +215,8 @@ static void on_reread(const sl_reply *reply, void *userdata)
     conclude(sending, &sending->failure);
 }
 
-/* A write that got no clear answer may have happened. A plan made without knowing could do its
- * part over again, such as removing pods, so the object is read before anyone is told. */
+/* A write that got no clear answer may have happened. A planner that did not know could repeat it,
+ * and remove pods twice. So the object is read again before the failure is reported. */
 static void reread(sl_sending *sending, const sl_reply *failure)
 {
     sending->failure = *failure;
@@ -240,7 +240,8 @@ static void on_reply(const sl_reply *reply, void *userdata)
         reread(sending, reply);
         return;
     }
-    /* A delete is answered with the object if that lingers, and sometimes even if it does not. */
+    /* The server answers a delete with the object if finalizers keep it, and for some kinds even if
+     * it is gone. */
     bool gone = sending->verb == SL_DELETE && !sl_being_deleted(reply->body);
     bool tells = sending->written.kind && (reply->code == 0 || reply->code == -ENOENT);
     SL_MAP_EACH (slot, &sending->cache->store.tables)

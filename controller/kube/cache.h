@@ -1,5 +1,5 @@
-/* cache.h: a store that is kept in step with any number of clusters, and the way to write to them.
- * Loop thread only. */
+/* cache.h: keeps a store in step with any number of clusters, and sends requests to them. Loop
+ * thread only. */
 #pragma once
 
 #include "kube/client.h"
@@ -12,7 +12,7 @@ typedef struct sl_cache_options {
     const sl_kube_config *home; /* borrowed */
     const char *home_namespace; /* where cluster Secrets are; borrowed */
     bool by_namespace;          /* as in sl_store */
-    /* It may read the store, but must leave anything more for later. */
+    /* The callback may read the store, and must defer all other work. */
     sl_store_cb *changed;
     sl_fence_fn *fence; /* optional */
     void *userdata;
@@ -33,5 +33,6 @@ void sl_cache_forget(sl_cache *cache, sl_table *table);
 /* As sl_client_send(), to the request's cluster. The store has taken in the reply when cb runs. */
 sl_sending *sl_cache_send(sl_cache *cache, sl_lane lane, const sl_request *request, sl_reply_cb *cb,
                           void *userdata);
-/* cb will not run. A request that has already left is seen through, for the store's sake. */
+/* cb will not run. A request that was already sent still completes, so that the store gets its
+ * reply. */
 void sl_sending_cancel(sl_sending *sending);

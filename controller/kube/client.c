@@ -24,7 +24,8 @@
 /* The server allows 100 streams on a connection. */
 #define WATCHES_PER_TRANSPORT 90
 
-/* Stalled requests give up their places, until a lane has this many times its width in flight. */
+/* A stalled request does not count against its lane's width, until the lane has this many times its
+ * width in flight. */
 #define OVERBOOKING 4
 
 static const size_t lane_width[SL_LANE_COUNT] = {
@@ -264,7 +265,7 @@ static void on_done(CURL *curl, int code, const char *why, const sl_buf *body, v
     land(exchange);
     measure(exchange, status);
 
-    /* Whatever silenced one connection has probably silenced the others. */
+    /* If one connection has timed out, the watches' connections are probably dead too. */
     if (code == -ETIMEDOUT && !exchange->on_event) {
         SL_EACH (transport, client->watches)
             sl_transport_reset(*transport);
@@ -372,7 +373,7 @@ static bool launch(sl_exchange *exchange)
     return true;
 }
 
-/* How long until the lane has a free place, unless a request lands before. */
+/* How long until the lane may send another request, if none of those in flight ends sooner. */
 static int64_t wait_for_place_ms(const lane *its, size_t width)
 {
     if (its->in_flight < width)
@@ -448,9 +449,9 @@ static void ignore_reply(const sl_reply *reply, void *userdata)
     (void)reply, (void)userdata;
 }
 
-/* Idle watches and a dead connection look the same, and a proxy answers TCP's keep-alives for a
- * server that is gone. So something is asked on each connection. Any answer will do, and a timeout
- * resets it. This path is exempt from the server's fair queueing. */
+/* A connection with idle watches looks the same as a dead one, and a proxy answers TCP keep-alives
+ * for a server that is gone. So each connection gets a request. Any answer will do, and a timeout
+ * resets the connection. /livez is exempt from the server's fair queueing. */
 static void take_pulse(uv_timer_t *timer)
 {
     sl_client *client = timer->data;
@@ -480,7 +481,8 @@ static sl_client *client_new(uv_loop_t *loop)
     return client;
 }
 
-/* curl checks a certificate against the URL, so that gets the name, and the address goes aside. */
+/* curl checks a certificate against the URL's host. So the URL gets the expected name, and
+ * CONNECT_TO the real address. */
 static void expect_server_name(sl_client *client)
 {
     const sl_kube_config *config = client->config;

@@ -8,7 +8,8 @@
 #include "kube/config.h"
 #include "pass/effect.h"
 
-/* A request that takes longer has stalled, as in a slow admission webhook, and others go past. */
+/* A request that takes longer has stalled, as in a slow admission webhook, and no longer holds up
+ * its lane. */
 #define SL_STALL_MS 2000
 
 typedef struct sl_client sl_client;
@@ -39,7 +40,7 @@ sl_client *sl_client_new_broken(uv_loop_t *loop, const char *problem);
 /* Callbacks that have not run get -ECANCELED before this returns. Do not call it from one. */
 void sl_client_close(sl_client *client);
 
-/* A write that finds the fence closed when its turn comes fails with -ECANCELED. */
+/* If the fence returns false just before a write is sent, the write fails with -ECANCELED. */
 void sl_client_set_fence(sl_client *client, sl_fence_fn *fence, void *userdata);
 /* How many requests are queued or in flight in a lane. */
 size_t sl_client_load(const sl_client *client, sl_lane which);

@@ -142,7 +142,7 @@ static void read_user(source user, sl_kube_config *config)
     }
 }
 
-/* The entry of that name in the list `what`s. Of several files, the first to have it wins. */
+/* Finds a named "cluster", "user" or "context". The first file that has it wins. */
 static int find_entry(sources files, const char *what, const char *name, source *ret, sl_error *err)
 {
     sl_strings known = {0};
@@ -196,7 +196,7 @@ static int load_files(sl_arena *arena, sl_strings paths, const char *context, sl
 {
     sources files = {0};
     SL_EACH (path, paths) {
-        /* Plugins are told of it, and may change their folder. */
+        /* Plugins get this path, and may change their working directory. */
         if (**path != '/')
             *path = sl_arena_format(arena, "%s/%s", sl_arena_own(arena, getcwd(NULL, 0)), *path);
         SL_AUTO_BUF text = {0};

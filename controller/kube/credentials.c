@@ -11,14 +11,15 @@
 
 #define TOKEN_FILE_LIFE_MS SL_MINUTE
 #define EXEC_TIMEOUT_MS SL_MINUTE
-/* An outcome stands for this long, so that a failing program is not run for every request. */
+/* A result is reused for at least this long, so that a failing program is not run for every
+ * request. */
 #define SHORTEST_LIFE_MS (2 * SL_SECOND)
 #define EXPIRY_MARGIN_MS (30 * SL_SECOND)
 
 /* One run of the program. It has copies of what it needs, since it may outlive its owner. */
 typedef struct exec_run {
     uv_work_t work;
-    sl_credentials *owner; /* NULL once that is closed */
+    sl_credentials *owner; /* NULL once the owner is closed */
     atomic_bool cancelled;
     sl_arena arena;
     sl_process command;
@@ -68,7 +69,7 @@ static void read_token_file(sl_credentials *credentials)
 {
     SL_AUTO_BUF text = {0};
     if (sl_file_read(credentials->config->token_file, SL_MIB, &text, &credentials->failure) < 0) {
-        /* The old token may well outlast a moment without the file. */
+        /* If the file cannot be read for a moment, the old token probably still works. */
         json_auto_t *old = json_incref(credentials->status);
         adopt(credentials, old, 0);
         return;

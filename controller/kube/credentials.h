@@ -20,5 +20,6 @@ void sl_credentials_close(sl_credentials *credentials);
 int sl_credentials_get(sl_credentials *credentials, const char **ret_token, sl_tls *ret_tls,
                        sl_error *err);
 
-/* The server refused them. Returns whether fresh ones can be had. */
+/* Call it when the server has refused the credentials. Returns whether fresh ones can be
+ * fetched. */
 bool sl_credentials_expire(sl_credentials *credentials);

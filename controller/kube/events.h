@@ -1,4 +1,5 @@
-/* events.h: Kubernetes events. They are a courtesy, so one that cannot be sent is only logged. */
+/* events.h: Kubernetes events. Delivery is best effort: an event that cannot be sent is only
+ * logged. */
 #pragma once
 
 #include "kube/client.h"

@@ -19,7 +19,7 @@ struct sl_lease {
     uv_timer_t timer;
     sl_lease_options options;
     char *identity, *relay_name;
-    /* Its own, so that a renewal never queues behind other work. */
+    /* The Lease has its own client, so that a renewal never queues behind other work. */
     sl_client *client;
     sl_exchange *exchange;
 
@@ -27,7 +27,7 @@ struct sl_lease {
     int64_t seen_ms; /* all times here are monotonic */
     int64_t sent_ms, next_try_ms, held_until_ms;
     bool leading, resigning, handing_over;
-    uint64_t relay_version; /* the last one heard */
+    uint64_t relay_version; /* of the last relayed webhook */
     char *last_error;       /* the last one logged */
 };
 
@@ -108,7 +108,8 @@ static void on_reply(const sl_reply *reply, void *userdata)
         sl_replace(&lease->last_error, NULL);
         set_leading(lease, sl_monotonic_ms() < lease->held_until_ms);
     } else if ((reply->code == -ENOENT || reply->code == -ESTALE) && lease->seen) {
-        /* The table's is taken next, even if it looks older, as it does once etcd is restored. */
+        /* Accept the table's copy next, even if its version is older, as it is after a restore of
+         * etcd. */
         see(lease, NULL);
     } else if (reply->code != -EEXIST && reply->code != -ECANCELED &&
                !sl_equal(lease->last_error, reply->error)) {
@@ -152,8 +153,8 @@ static int64_t next_write_ms(const sl_lease *lease)
     return SL_MAX(lease->next_try_ms, lease->seen_ms + seconds * SL_SECOND);
 }
 
-/* After any write that is under way, which may yet win us the Lease. One try is enough: if it
- * fails, the Lease runs out. */
+/* Call it after any write under way has ended, since that write may still win the Lease. One try is
+ * enough: if it fails, the Lease runs out. */
 static void hand_over(sl_lease *lease)
 {
     if (lease->exchange)
@@ -211,7 +212,7 @@ static void on_relay_reply(const sl_reply *reply, void *userdata)
 
 void sl_lease_relay(sl_lease *lease, const char *topic)
 {
-    /* The time makes it a change even if the topic is the same as the last. */
+    /* The time makes each write a change, even if the topic is the same as the last. */
     json_auto_t *body = json_pack(
         "{s:s, s:s, s:{s:s, s:{s:o}}, s:{s:o}}", "apiVersion", sl_kind_lease.api_version, "kind",
         sl_kind_lease.name, "metadata", "name", lease->relay_name, "annotations", TOPIC_ANNOTATION,

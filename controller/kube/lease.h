@@ -37,5 +37,5 @@ void sl_lease_relay(sl_lease *lease, const char *topic);
 
 /* Stops standing for election, and hands the Lease over if we hold it. `changed` is not called. */
 void sl_lease_resign(sl_lease *lease);
-/* Whether that is still under way. */
+/* Whether sl_lease_resign() is still under way. */
 bool sl_lease_busy(const sl_lease *lease);

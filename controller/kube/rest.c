@@ -94,7 +94,8 @@ static int code_of(const sl_rest_request *request, long status, const json_t *bo
     case 410:
         return -ESTALE;
     case 422:
-        /* A failed `test` is told from an invalid result only by naming no field. */
+        /* A failed `test` and an invalid result get the same status. Only the invalid result names
+         * a field. */
         return request->json_patch && !sl_json_at(body, "details", "causes") ? -ESTALE : -EINVAL;
     case 400:
     case 413:

@@ -25,8 +25,8 @@ void sl_transport_close(sl_transport *transport);
 
 size_t sl_transport_load(const sl_transport *transport);
 
-/* Fails every transfer and drops the connection. Left alone, curl would use one that has silently
- * died for ever. A timeout does this by itself. */
+/* Fails every transfer and drops the connection. Otherwise curl would go on using a connection that
+ * has died silently. A timeout also does this. */
 void sl_transport_reset(sl_transport *transport);
 
 /* Takes over curl and headers. */

@@ -12,7 +12,7 @@
 
 /* A page is parsed as a whole, and takes some fifteen times its size until it is stored. */
 #define PAGE_SIZE "100"
-/* An idle watch is silent, so its end is the only sign of life that it gives. */
+/* An idle watch sends nothing, so the server ending it on time is its only sign of life. */
 #define SHORTEST_LIFE_S 90
 #define LIFE_SPREAD_S 30
 #define FIRST_RETRY_MS 100
@@ -26,7 +26,7 @@ struct sl_watch {
     sl_table *table;
     sl_exchange *exchange;
     bool must_list;   /* there is no version to resume from */
-    bool forbidden;   /* the last watch was, which a list that works does not disprove */
+    bool forbidden;   /* the last watch was refused; a list may work even so */
     int64_t failures; /* in a row */
     int64_t opened_ms;
 };
@@ -141,7 +141,8 @@ static void on_end(const sl_reply *reply, void *userdata)
     retry_later(watch);
 }
 
-/* A server says nothing when it accepts a watch, but refuses one at once. */
+/* A server sends nothing when it accepts a watch, but refuses one at once. So silence means
+ * success. */
 static void on_not_refused(uv_timer_t *timer)
 {
     sl_watch *watch = timer->data;
@@ -156,7 +157,7 @@ static void resume(uv_timer_t *timer)
         list_page(watch, NULL);
         return;
     }
-    malloc_trim(0); /* of what a list took */
+    malloc_trim(0); /* give back the memory that parsing the list took */
 
     int64_t life_s = SHORTEST_LIFE_S + (int64_t)(uv_hrtime() % LIFE_SPREAD_S);
     json_auto_t *query =

@@ -8,6 +8,7 @@ typedef struct sl_watch sl_watch;
 
 /* Lists in pages, then watches and resumes for ever. Borrows the client and the table. */
 sl_watch *sl_watch_start(uv_loop_t *loop, sl_client *client, sl_table *table);
-/* The table may lack something: marks it FAILED until it has been listed again. */
+/* Call it when the table may have missed a change. Marks it FAILED until it has been listed
+ * again. */
 void sl_watch_distrust(sl_watch *watch, const char *problem);
 void sl_watch_stop(sl_watch *watch);

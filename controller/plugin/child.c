@@ -13,7 +13,8 @@
 #include "io/run.h"
 
 #define SWEEP_MS 10
-/* What is left of a group this long after SIGKILL is zombies that are not ours to reap. */
+/* After SIGKILL, how long to wait for a group to go. Only zombies that another process must reap
+ * last longer. */
 #define KILL_MS 200
 
 struct sl_child {
@@ -59,7 +60,7 @@ static char *describe_exit(int64_t status, int signal_number, const char *last_w
     return sl_format("%s%s%s", how, last_words ? ": " : "", sl_or(last_words, ""));
 }
 
-/* Returns its last words, for the caller to free. */
+/* Returns the line of output that best explains the child's exit. The caller frees it. */
 static char *close_outputs(sl_child *child)
 {
     if (!child->out)
@@ -71,14 +72,14 @@ static char *close_outputs(sl_child *child)
 
 static bool group_is_empty(pid_t group)
 {
-    /* As a container's first process we inherit orphans, which stay until they are reaped. */
+    /* When Sluice is a container's first process, it inherits orphans and must reap them. */
     while (waitpid(-group, NULL, WNOHANG) > 0)
         continue;
     return kill(-group, 0) < 0;
 }
 
-/* Behind a shell wrapper, the plugin itself is not our child. It is owed its time to stop all the
- * same, and only polling can tell when it has. */
+/* A plugin behind a shell wrapper is our grandchild. It also gets the grace period, and only
+ * polling can tell when it has exited. */
 static void on_sweep(uv_timer_t *sweep)
 {
     sl_child *child = sweep->data;

@@ -1,6 +1,6 @@
-/* child.h: a plugin's process, with a process group and a socket folder of its own. When the
- * process ends, so do both. Loop thread only: the kernel ties a child to the thread that made it.
- */
+/* child.h: a plugin's process, with its own process group and socket folder. Both are removed when
+ * the process ends. Loop thread only, since the kernel kills a child when the thread that made it
+ * ends. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,18 +13,18 @@
 typedef struct sl_child sl_child;
 
 typedef struct sl_child_options {
-    const char *subject; /* of its lines in the log */
+    const char *subject; /* names the plugin in the log */
     const char *program;
     sl_strings args;
     sl_strings env; /* changes, as in sl_process.env */
     json_t *secret_forms;
-    sl_output_filter *on_line; /* of its standard output; it must not stop the child */
-    /* `how` is such as "exited with status 1: its last words". The child is gone by then. */
+    sl_output_filter *on_line; /* sees its standard output; must not stop the child */
+    /* `how` reads like "exited with status 1: LAST LINE". The child is already gone. */
     void (*on_exit)(sl_child *child, const char *how, void *userdata);
     void *userdata;
 } sl_child_options;
 
-/* Copies the options. That the program cannot be run shows later, as an exit. */
+/* Copies the options. A program that cannot be run is reported later, through on_exit. */
 int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options *options,
                    sl_child **ret, sl_error *err);
 

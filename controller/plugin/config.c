@@ -68,7 +68,7 @@ static void read_time(sl_field *object, const char *key, int64_t least_ms, int64
         sl_field_fail(sl_field_at(object, key), "must be more than 0");
 }
 
-/* Reads over what the entry has from the defaults. */
+/* The entry comes in with the defaults. Keys that the object has replace them. */
 static void read_tuning(sl_field *object, sl_plugin_spec *entry)
 {
     read_time(object, "timeout", 1, &entry->timing.timeout_ms);
@@ -215,7 +215,7 @@ static sl_field *parse_key(sl_arena *arena, json_t *data, const char *key)
     return field;
 }
 
-/* Returns the field's error, or else puts its value in force. */
+/* Returns the field's error. If it has none, stores its value in *in_force and returns NULL. */
 static const char *accept_key(sl_field *field, json_t **in_force, sl_strings *errors)
 {
     sl_error why;

@@ -32,13 +32,13 @@ typedef SL_LIST(sl_plugin_spec) sl_plugin_specs;
 /* The last good value of each key. Starts as {0}, which has only the bundled plugins. */
 typedef struct sl_plugin_config {
     json_t *defaults, *lists[SL_PLUGIN_KIND_COUNT];
-    char *errors[SL_PLUGIN_KIND_COUNT]; /* why a list in force is not the one in the ConfigMap */
+    char *errors[SL_PLUGIN_KIND_COUNT]; /* why a list in the ConfigMap was refused, or NULL */
 } sl_plugin_config;
 
 void sl_plugin_config_done(sl_plugin_config *config);
 
-/* Takes in each good key of the ConfigMap's data, which may be NULL. The error names all bad ones.
- */
+/* Applies each valid key of the ConfigMap's data, which may be NULL. The error names every invalid
+ * key. */
 int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *err);
 
 /* All plugins, bundled ones too. They live in the arena. */
@@ -46,10 +46,10 @@ sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_aren
 
 bool sl_plugin_specs_have(const sl_plugin_specs *entries, const sl_plugin_kind *kind,
                           const char *name);
-/* What holds for a plugin that says nothing of its own. */
+/* The timing of a plugin whose entry sets none. */
 sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config);
 
 /* A copy that lives in the arena. */
 sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry);
-/* False if a process that was started for one cannot stand in for the other. */
+/* Whether a process that was started for one entry can serve the other too. */
 bool sl_plugin_spec_same_process(const sl_plugin_spec *a, const sl_plugin_spec *b);

@@ -51,7 +51,7 @@ static bool is_wanted(const char *name, const json_t *wanted)
     return false;
 }
 
-/* What a killed controller left half written begins with a digest too. */
+/* Also removes half-written downloads, whose names begin with a digest too. */
 void sl_download_cache_prune(const char *folder, const json_t *wanted)
 {
     DIR *listing = opendir(folder);

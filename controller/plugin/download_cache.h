@@ -11,7 +11,8 @@
 /* Long enough to go back to the last version, and to share the folder with another controller. */
 #define SL_DOWNLOAD_LIFE_MS (SL_HOUR * 24 * 7)
 
-/* The path of the program with this digest, in either case; NULL if it is missing or damaged. */
+/* The path of the program with this digest, in upper or lower case. NULL if the program is missing
+ * or damaged. */
 const char *sl_download_cache_find(sl_arena *arena, const char *folder, const char *sha256);
 
 /* Adds a program, and sets *ret to its path. */

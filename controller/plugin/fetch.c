@@ -23,7 +23,7 @@ struct sl_fetch {
     sl_fetch_cb *cb;
     void *userdata;
 
-    /* The thread's, until it is done. */
+    /* Only the thread uses the rest, until it is done. */
     sl_arena arena;
     sl_plugin_spec entry;
     json_t *headers, *wanted;
@@ -48,7 +48,7 @@ static int install(sl_fetch *fetch, const sl_buf *bytes)
     int r = verify(fetch, bytes);
     if (r < 0)
         return r;
-    /* First, in case the disk is full. */
+    /* Prune before writing, in case the disk is full. */
     sl_download_cache_prune(fetch->download_cache, fetch->wanted);
     return sl_download_cache_add(&fetch->arena, fetch->download_cache, bytes, &fetch->program,
                                  &fetch->why);
@@ -80,8 +80,8 @@ static int download(sl_fetch *fetch)
     return install(fetch, &response.body);
 }
 
-/* It runs where it is, since a script may need what lies beside it. Argo runs a copy, so a file
- * that nobody made executable works there; that one we copy too. */
+/* A file runs where it is, since a script may need the files beside it. A file that is not
+ * executable is copied first: Argo always runs a copy, so such a file works there. */
 static int use_file(sl_fetch *fetch, const char *path)
 {
     struct stat info;

@@ -11,7 +11,7 @@
 
 typedef struct sl_handshake {
     const char *network, *address;
-    const char *target; /* the same as gRPC spells it */
+    const char *target; /* the address in gRPC's notation */
     bool netrpc;        /* a plugin for Argo Rollouts, which needs the bridge */
 } sl_handshake;
 

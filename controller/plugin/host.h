@@ -1,12 +1,13 @@
-/* host.h: what all plugins share. gRPC and the janitor start when they are first asked for, so a
- * controller that calls no plugin pays for neither. Loop thread only. */
+/* host.h: what all plugins share. gRPC and the janitor start at their first use, so a controller
+ * that calls no plugin pays for neither. Loop thread only. */
 #pragma once
 
 #include "base/arena.h"
 #include "io/janitor.h"
 #include "plugin/rpc.h"
 
-/* Starts as {loop}, with the folder and the kubeconfig if there are any. It owns both strings. */
+/* Initialise it with the loop and, optionally, the folder and the kubeconfig. It owns both
+ * strings. */
 typedef struct sl_host {
     uv_loop_t *loop;
     char *cache_folder, *kubeconfig;

@@ -12,7 +12,7 @@
 #include "plugin/message.h"
 
 #define PROBE_MS (5 * SL_SECOND)
-/* A crash shows first as a closed socket. The exit, which says why, gets this long to follow. */
+/* A crash shows first as a closed socket. Wait this long for the exit status, which explains it. */
 #define EXIT_WAIT_MS 500
 /* A server may give up on a call a moment before we do. */
 #define DEADLINE_SLACK_MS 20
@@ -24,14 +24,14 @@ struct sl_instance_exchange {
     json_t *secret_forms;
     int64_t sent_ms;
     sl_rpc_call *call; /* NULL while it waits to learn whether the process has exited */
-    char *unavailable; /* what to say if none comes */
+    char *unavailable; /* the call's error, if the process turns out not to have exited */
 };
 
 struct sl_instance {
     sl_host *host;
     sl_instance_options options; /* without the program and the socket */
     char *name, *target;
-    json_t *secret_forms; /* of all its calls, since it can print them at any time */
+    json_t *secret_forms; /* from all calls: the plugin can print a secret at any time */
 
     sl_launch *launch; /* NULL for a sidecar */
     sl_channel *channel;

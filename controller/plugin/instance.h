@@ -1,6 +1,6 @@
-/* instance.h: one life of a plugin: a process or a connection to a sidecar, from its start through
- * InitPlugin and any number of calls to its end. It is never restarted: supervisor.h makes another.
- * Loop thread only. No callback runs from within a call to this module. */
+/* instance.h: one process of a plugin, or one connection to a sidecar, from its start through
+ * InitPlugin and any number of calls to its end. An instance is never restarted: the supervisor
+ * makes a new one. Loop thread only. No callback runs from within a call to this module. */
 #pragma once
 
 #include "pass/effect.h"
@@ -12,12 +12,12 @@ typedef struct sl_instance_exchange sl_instance_exchange;
 
 typedef struct sl_instance_options {
     sl_program program;
-    const char *socket; /* of a sidecar, of whose program only the name counts */
+    const char *socket; /* for a sidecar; only program.name is used then */
     int64_t start_ms;   /* the time for the handshake, and again for InitPlugin */
 
     /* `about` is its InitPluginResponse, lent. Calls may now be made. */
     void (*on_ready)(json_t *about, void *userdata);
-    /* It has ended, and its calls have failed with the same words. It frees itself. */
+    /* The instance has ended, and its calls have failed with this same error. It frees itself. */
     void (*on_down)(int code, const char *why, void *userdata);
     void *userdata;
 } sl_instance_options;
@@ -25,13 +25,13 @@ typedef struct sl_instance_options {
 /* Copies the options. */
 sl_instance *sl_instance_start(sl_host *host, const sl_instance_options *options);
 
-/* Stops it once its calls have ended, and frees it. Neither event comes after this. Accepts NULL.
- */
+/* Stops and frees the instance once its calls have ended. Neither on_ready nor on_down runs after
+ * this. Accepts NULL. */
 void sl_instance_retire(sl_instance *instance);
 
-/* True once it has said where it listens. */
+/* True once the plugin has printed its handshake. */
 bool sl_instance_announced(const sl_instance *instance);
-/* False when a sidecar has hung up. Whatever listens there now has not had InitPlugin. */
+/* False when a sidecar has closed the connection. A new sidecar on that socket needs InitPlugin. */
 bool sl_instance_current(const sl_instance *instance);
 /* The InitPluginResponse of a ready instance, lent. */
 json_t *sl_instance_info(const sl_instance *instance);
@@ -43,14 +43,14 @@ typedef struct sl_instance_request {
     json_t *request;
     const json_t *secrets;
     int64_t timeout_ms;
-    /* Gets the reply as pass/effect.h has it, but for the timing, which is the supervisor's. It
-     * runs exactly once unless the call is cancelled, and must not call this module. */
+    /* Gets the reply that pass/effect.h describes, but without the plugin's timing settings
+     * applied. It runs exactly once unless the call is cancelled, and must not call this module. */
     void (*on_reply)(const sl_reply *reply, void *userdata);
     void *userdata;
 } sl_instance_request;
 
-/* Only when it is ready. Fails if the request does not fit the method. *ret is valid until the
- * reply. */
+/* Call it only after on_ready. Fails if the request does not fit the method. *ret is valid until
+ * the reply. */
 int sl_instance_call(sl_instance *instance, const sl_instance_request *options,
                      sl_instance_exchange **ret, sl_error *err);
 /* Accepts NULL. */

@@ -8,7 +8,7 @@
 typedef struct sl_launch sl_launch;
 
 typedef struct sl_program {
-    const char *name; /* under which it is configured */
+    const char *name; /* as in the ConfigMap */
     const sl_plugin_kind *kind;
     const char *path;
     sl_strings args;
@@ -19,7 +19,7 @@ typedef struct sl_program {
 typedef struct sl_launch_events {
     /* gRPC is served at `target`. */
     void (*listening)(const char *target, void *userdata);
-    /* It is of no further use, and must be stopped. */
+    /* The launch has failed, and the caller must stop it. */
     void (*failed)(int code, const char *why, void *userdata);
 } sl_launch_events;
 
@@ -28,7 +28,7 @@ typedef struct sl_launch_events {
 sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *secret_forms,
                            const sl_launch_events *events, void *userdata);
 
-/* Of the plugin, and of its group. 0 once it has exited. */
+/* The id of the plugin's process, and of its process group. 0 once it has exited. */
 pid_t sl_launch_pid(const sl_launch *launch);
 
 /* As sl_child_stop(). No event comes after this. Accepts NULL. */

@@ -87,12 +87,13 @@ static int read_embedded(sl_arena *arena, json_t *reply, const char *field, cons
     if (!text)
         return 0;
 
-    /* The parser's own words quote the text, and would cut a secret where we cannot know it. */
+    /* The parser's error quotes a piece of the text, which may be a part of a secret. */
     if (sl_json_parse(text, strlen(text), ret, json_array_size(forms) ? NULL : err) < 0)
         return json_array_size(forms) ? sl_error_set(err, -EBADMSG, "%s: not valid JSON", field)
                                       : sl_error_wrap(err, -EBADMSG, "%s: not valid JSON", field);
     json_t *clean = sl_redact_json(arena, sl_arena_json(arena, *ret), forms);
-    /* Of two equal keys the first is in the text alone. */
+    /* The parser drops the first of two equal keys, so a secret may be in the text and not in the
+     * value. */
     if (!json_equal(clean, *ret) || !sl_equal(sl_redact(arena, text, forms), text))
         sl_json_set_str(reply, field, sl_arena_own(arena, sl_json_dump(clean)));
     *ret = clean;

@@ -27,8 +27,8 @@ const sl_plugin_kind *sl_method_kind(const sl_method *method);
 /* What to hide in a reply, as the forms of redact.h. Either may be NULL. */
 typedef struct sl_reply_secrets {
     const json_t *own; /* of this call: hidden everywhere */
-    /* Of the plugin's recent calls: hidden only in words. Hiding them in data too would let one
-     * team's short secret corrupt another team's results. */
+    /* From all of the plugin's recent calls: hidden only in messages. Hiding these in data too
+     * would let one team's short secret corrupt another team's results. */
     const json_t *all;
 } sl_reply_secrets;
 

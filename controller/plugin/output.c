@@ -14,7 +14,7 @@
 #define CHUNK_BYTES (64 * SL_KIB)
 /* Past this the pipe is left to fill, which slows the plugin instead of the controller. */
 #define MAX_BYTES_PER_SECOND (32 * SL_MIB)
-/* A line that is older than this when the program ends has nothing to do with that. */
+/* A line printed longer than this before the program ended is not taken for the cause. */
 #define LAST_WORDS_MS (5 * SL_SECOND)
 #define LAST_WORDS_BYTES 300
 
@@ -45,7 +45,8 @@ static bool is_headline(const char *line)
            (error && error < strchr(line, ' '));
 }
 
-/* The last line, unless it is only the stack that follows a headline. */
+/* Remembers the line that best explains an exit: the last one, unless that is part of a stack
+ * trace. */
 static void note_last_words(sl_output *output, const char *line)
 {
     int64_t now = sl_monotonic_ms();
@@ -88,7 +89,7 @@ static void take_piece(sl_output *output, const char *bytes, size_t length, bool
         output->skipping = false;
 }
 
-/* As read() returns. */
+/* Returns what read() does. */
 static ssize_t read_chunk(sl_output *output)
 {
     char chunk[CHUNK_BYTES];
@@ -166,7 +167,8 @@ static void on_closed(uv_handle_t *handle)
 
 char *sl_output_close(sl_output *output)
 {
-    /* One chunk is all that a pipe holds. A process that left the group could write for ever. */
+    /* Read once: a pipe holds one chunk at most, and a process that left the group could write for
+     * ever. */
     begin_second(output);
     read_chunk(output);
     take_piece(output, "", 0, true);

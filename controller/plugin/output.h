@@ -1,5 +1,5 @@
-/* output.h: carries what a plugin prints to our log, a line at a time. However much that is, the
- * plugin keeps running, and the log and the loop get only a bounded share. Loop thread only. */
+/* output.h: copies what a plugin prints to the log, a line at a time. However much it prints, the
+ * plugin keeps running, and the work for the log and the loop is bounded. Loop thread only. */
 #pragma once
 
 #include <jansson.h>
@@ -20,6 +20,7 @@ typedef bool sl_output_filter(const char *line, void *userdata);
 sl_output *sl_output_open(uv_loop_t *loop, int fd, const char *subject, json_t *secret_forms,
                           sl_output_filter *filter, void *userdata);
 
-/* Logs what is still in the pipe, and frees the output. Returns the line that most likely says why
- * the program ended, redacted, for the caller to free; NULL if it printed nothing of late. */
+/* Logs what is still in the pipe, and frees the output. Returns the redacted line that most likely
+ * says why the program ended, for the caller to free. NULL if it printed nothing in its last
+ * seconds. */
 char *sl_output_close(sl_output *output);

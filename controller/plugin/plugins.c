@@ -27,8 +27,8 @@ struct sl_plugins {
     LIST_HEAD(, sl_plugins_call) calls;
 };
 
-/* A call waits for an instance, is exchanged with it, and then waits for the loop to deliver its
- * reply. That last wait lets the callback do anything, even close the plugins. */
+/* A call has three stages: it waits for an instance, it is sent, and its reply waits for the next
+ * turn of the loop. The last stage lets the callback do anything, even close the plugins. */
 struct sl_plugins_call {
     sl_plugins *plugins;
     LIST_ENTRY(sl_plugins_call) link;
@@ -44,7 +44,7 @@ struct sl_plugins_call {
     bool configured;
     int64_t began_ms;
 
-    uv_timer_t timer; /* for the first wait, then for the last */
+    uv_timer_t timer; /* limits the first stage, and ends the last */
     sl_waiter waiter;
     sl_instance_exchange *exchange;
     sl_reply reply;
@@ -76,7 +76,7 @@ static void call_free(sl_plugins_call *call)
 
 static void record(const sl_plugins_call *call, const char *outcome)
 {
-    /* Names that are merely asked for are without number, and would each make a series. */
+    /* An object can name any plugin, so unconfigured names would make series without limit. */
     if (!call->configured || wants_info(call))
         return;
     const char *method = call->method->name;
@@ -227,7 +227,7 @@ void sl_plugins_cancel(sl_plugins_call *call)
     call_free(call);
 }
 
-/* As sl_supervisor_configure() takes them: every key of every Secret is a header. */
+/* The `headers` for sl_supervisor_configure(). Every key of every Secret is a header. */
 static json_t *read_headers(sl_arena *arena, const sl_plugin_spec *entry,
                             sl_plugins_secret_fn *find_secret, void *userdata)
 {
@@ -292,8 +292,9 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
     return r;
 }
 
-/* No variable selects a context, but of several files the first to name one wins. Without that, a
- * plugin would judge a release by what it finds in another cluster. */
+/* Plugins must use our --context, or they would judge a release by another cluster. No variable
+ * selects a context, but the first file of KUBECONFIG that names one wins, so we put such a file
+ * first. */
 static int kubeconfig_for(const sl_plugins_options *options, char **ret, sl_error *err)
 {
     if (!options->context) {

@@ -13,7 +13,8 @@ typedef struct sl_plugins_options {
     const char *cache_folder; /* for downloads */
     const char *kubeconfig;   /* becomes the plugins' KUBECONFIG; NULL in a cluster */
     const char *context;      /* for the plugins to use instead of its current one; may be NULL */
-    /* Asked just before each call is sent, since a call may have waited long for its plugin. */
+    /* The leadership check. It runs just before each call is sent, since a call may have waited
+     * long for its plugin. */
     bool (*may_call)(void *userdata);
     void *userdata;
 } sl_plugins_options;

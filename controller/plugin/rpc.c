@@ -24,7 +24,7 @@ struct sl_rpc_call {
     void *userdata;
     STAILQ_ENTRY(sl_rpc_call) link;
 
-    /* gRPC's to use until the call has finished. */
+    /* gRPC uses these until the call has finished. */
     grpc_byte_buffer *request, *reply;
     grpc_metadata_array headers, trailers;
     grpc_status_code status;
@@ -35,7 +35,7 @@ struct sl_rpc {
     grpc_completion_queue *queue;
     pthread_t drainer;
     uv_async_t wake;
-    pthread_mutex_t lock; /* of `finished` */
+    pthread_mutex_t lock; /* guards `finished` */
     STAILQ_HEAD(, sl_rpc_call) finished;
 };
 

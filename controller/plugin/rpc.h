@@ -19,8 +19,8 @@ sl_rpc *sl_rpc_new(uv_loop_t *loop);
 /* Every call must have ended or been cancelled, and every channel be freed. Accepts NULL. */
 void sl_rpc_close(sl_rpc *rpc);
 
-/* For "unix:PATH", "ipv4:ADDRESS:PORT" or "ipv6:...". It connects at its first call, and shares
- * nothing with other channels. Only while there is an sl_rpc. */
+/* The target is "unix:PATH", "ipv4:ADDRESS:PORT" or "ipv6:...". A channel connects at its first
+ * call, and shares nothing with other channels. It needs an open sl_rpc. */
 sl_channel *sl_channel_new(const char *target);
 /* Accepts NULL. */
 void sl_channel_free(sl_channel *channel);

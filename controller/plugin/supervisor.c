@@ -12,7 +12,8 @@
 #include "plugin/fetch.h"
 
 #define FIRST_BACKOFF_MS 250
-/* A call sits out a back-off that is this short. A longer one fails it at once, with the cause. */
+/* A call waits for a back-off of up to this long. During a longer one it fails at once, with the
+ * cause. */
 #define PATIENCE_MS SL_SECOND
 /* A short `timeout` is meant for calls, not for an interpreter's start on a busy node. */
 #define LEAST_START_MS (10 * SL_SECOND)
@@ -23,7 +24,7 @@ static const sl_metric restarts_metric = {
 
 struct sl_supervisor {
     sl_host *host;
-    sl_arena arena; /* of the next three */
+    sl_arena arena; /* holds the next three members */
     sl_plugin_spec entry;
     json_t *headers;
     const char *subject;
@@ -101,8 +102,8 @@ static void on_down(int code, const char *why, void *userdata)
 {
     (void)code;
     sl_supervisor *supervisor = userdata;
-    /* What never started may since have been mended where it came from, and a file may have been
-     * swapped for one that its sha256 does not allow. */
+    /* Fetch the program again next time. One that never started may have been fixed at its source,
+     * and a local file may have been swapped for one that does not match its sha256. */
     if (!supervisor->ready || supervisor->entry.source != SL_PLUGIN_DOWNLOAD)
         forget_program(supervisor);
     supervisor->instance = NULL;

@@ -10,10 +10,10 @@
 
 typedef struct sl_supervisor sl_supervisor;
 
-/* A call's place in the line for an instance. */
+/* A call that waits for an instance. */
 typedef struct sl_waiter {
-    /* Runs once, perhaps from within any call to this module, which it must not call in turn. It
-     * gets a ready instance, or else NULL and the reason. */
+    /* Gets a ready instance, or else NULL and the reason. It runs once, perhaps from within a call
+     * to this module, so it must not call this module itself. */
     void (*cb)(sl_instance *instance, int code, const char *why, void *userdata);
     void *userdata;
 
@@ -21,22 +21,22 @@ typedef struct sl_waiter {
     TAILQ_ENTRY(sl_waiter) link;
 } sl_waiter;
 
-/* The host must outlive it. It must be configured before anything else. */
+/* The host must outlive the supervisor. Call sl_supervisor_configure() next. */
 sl_supervisor *sl_supervisor_new(sl_host *host);
-/* Turns away the waiters. Calls in flight finish. */
+/* Fails the calls that wait. Calls in flight finish. */
 void sl_supervisor_free(sl_supervisor *supervisor);
 
-/* Copies the entry. `headers` is for a download: an object of strings, or a string that says why
- * they cannot be had. */
+/* Copies the entry. `headers` is for a download: an object of strings, or a string with the error
+ * from reading them. */
 void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_spec *entry,
                              json_t *headers);
 const sl_plugin_spec *sl_supervisor_entry(const sl_supervisor *supervisor);
 
 void sl_supervisor_wait(sl_supervisor *supervisor, sl_waiter *waiter);
-/* Leaves the line, if it is in one. */
+/* Stops waiting. Does nothing if the waiter is not waiting. */
 void sl_waiter_leave(sl_waiter *waiter);
 /* Why the waiters are waiting, in words that follow "it is". */
 const char *sl_supervisor_activity(const sl_supervisor *supervisor);
 
-/* A call was answered, so the next failure is the first again. */
+/* Resets the back-off. Call it when the plugin has answered a call. */
 void sl_supervisor_note_success(sl_supervisor *supervisor);

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "io/file.h"
 
-/* Longer than any job, so it is what a killed process left. */
+/* Longer than any job runs, so an older scratch folder was left by a killed process. */
 #define SCRATCH_KEEP_MS SL_HOUR
 
 static bool is_unused_for(const char *path, int64_t ms, struct stat *info)
@@ -45,7 +45,8 @@ bool sl_cache_hold(sl_arena *arena, const char *folder)
            stat(folder, &named) == 0 && held.st_ino == named.st_ino && sl_cache_touch(folder);
 }
 
-/* It loses its name first, so that half a folder is never taken for the whole. */
+/* Renames the folder before removing it, so that no job takes a half-removed folder for a whole
+ * one. */
 static void retire(const char *folder)
 {
     SL_AUTO_FREE char *doomed = sl_format("%s~", folder);

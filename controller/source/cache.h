@@ -17,13 +17,13 @@ int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *s
 
 /* Counts what is at `path` as used now. False if nothing is there. */
 bool sl_cache_touch(const char *path);
-/* The same for a folder, which is then not swept before the arena is done. */
+/* The same for a folder, and also keeps it from being swept until the arena is done. */
 bool sl_cache_hold(sl_arena *arena, const char *folder);
 /* Whether something is there that has not been used for a day. */
 bool sl_cache_is_stale(const char *path);
 /* Removes from a folder all that has not been used for that long. */
 void sl_cache_sweep(const char *subfolder, int64_t keep_ms);
 
-/* The real path of an empty private folder, which goes with the arena. */
+/* The real path of a new private folder, which is removed when the arena is done. */
 int sl_cache_scratch(sl_arena *arena, const sl_job_context *context, const char **ret,
                      sl_error *err);

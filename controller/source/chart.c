@@ -67,7 +67,7 @@ int sl_chart_digest_job(sl_job_context *context, json_t *input, json_t **ret, sl
     return sl_remote_finish(&remote, r, err);
 }
 
-/* What sl_lookup_chart() does, in a straight line. */
+/* Resolves a version and its digest as sl_lookup_chart() does, but blocking. */
 static int resolve(sl_remote *remote, const char **version, const char **digest, sl_error *err)
 {
     const char *revision = sl_or(*version, "*");

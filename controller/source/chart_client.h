@@ -1,11 +1,12 @@
-/* chart_client.h: the two kinds of server that hold charts, behind one face. Results live in the
+/* chart_client.h: one interface for OCI registries and Helm repositories. Results live in the
  * remote's arena. */
 #pragma once
 
 #include "source/remote.h"
 
 typedef struct sl_chart_client {
-    /* Every tag, as a version would be written. `digests` gets those that come with the list. */
+    /* Every tag, spelled as a chart version. `digests` gets the digests that the listing
+     * includes. */
     int (*list)(sl_remote *remote, sl_strings *ret, json_t *digests, sl_error *err);
     /* Fails with -ENOENT if there is no such version, and -SL_ENOTCHART if it is not a chart. */
     int (*digest)(sl_remote *remote, const char *version, const char **ret, sl_error *err);

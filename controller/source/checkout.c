@@ -12,10 +12,10 @@
 #include "source/git_clone.h"
 
 #define SUBFOLDER "checkouts"
-/* They are large, and wanted only while a commit is new. */
+/* Checkouts are large, and are needed only while a commit is new. */
 #define KEEP_MS (5 * SL_MINUTE)
 
-/* One that leads nowhere cannot be read, and is removed so that nothing is written through it. */
+/* A dangling link is removed, so that nothing can be written through it. */
 static bool link_is_safe(const char *root, const char *link)
 {
     SL_AUTO_FREE char *target = realpath(link, NULL);
@@ -64,8 +64,8 @@ int sl_git_checkout(sl_job_context *context, const json_t *repository, const cha
     return sl_remote_finish(&git.remote, r, err);
 }
 
-/* A machine that lost power may have kept a checkout's names and not their contents. That would
- * read as a source with nothing in it, so no checkout outlasts a boot. */
+/* The key includes the boot id. After a power loss a checkout may have its file names but not their
+ * contents, and would render as an empty source. */
 static const char *key_of(sl_arena *arena, const char *commit)
 {
     SL_AUTO_BUF boot = {0};
@@ -73,7 +73,8 @@ static const char *key_of(sl_arena *arena, const char *commit)
     return sl_arena_format(arena, "%s %s", sl_or(commit, ""), sl_buf_text(&boot));
 }
 
-/* Made aside, so that it is whole or absent. If another job is quicker, its checkout serves. */
+/* The checkout is made elsewhere and then renamed, so it is whole or absent. If another job is
+ * quicker, its checkout is used. */
 static int share(sl_job_context *context, const json_t *repository, const char *commit,
                  const char *path, sl_error *err)
 {

@@ -30,8 +30,8 @@ static int put_file(const sl_git *git, const char *name, const char *text, const
     return sl_file_write(*ret, content, strlen(content), 0600, err);
 }
 
-/* Git's own credential store offers a password to this host alone, wherever it is redirected. A
- * header has no such care, so with one, redirects are off. */
+/* Git's credential store gives a password only to this host, even after a redirect. A header would
+ * go to any host, so a bearer token turns redirects off. */
 static int configure_http_login(sl_git *git, json_t *config, sl_error *err)
 {
     sl_remote *remote = &git->remote;
@@ -164,7 +164,7 @@ int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *reposito
 
 /* ---- Commands. */
 
-/* Git's complaint as one line that is the same at each try, with what to do about it. */
+/* Rewrites git's error as one line that is the same at each try, and adds advice. */
 static void explain(const sl_git *git, sl_error *err)
 {
     static const char *const advice[][2] = {

@@ -12,11 +12,11 @@ typedef struct sl_git {
     sl_strings env;
 } sl_git;
 
-/* End with sl_remote_finish(), unless this fails. */
+/* If this succeeds, end with sl_remote_finish(). */
 int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *repository, sl_git *ret,
                 sl_error *err);
 
-/* For all later commands. */
+/* Sets a variable for all later commands. */
 void sl_git_setenv(sl_git *git, const char *name, const char *value);
 
 /* `args` follow the word "git". `input` may be NULL, and so may `output`. */

@@ -20,8 +20,8 @@ int sl_git_use_clone(sl_git *git, sl_error *err)
     int r = sl_cache_entry(remote->arena, remote->context, "git", remote->repository, "",
                            &git->clone, err);
     if (r == 0 && access(git->clone, F_OK) < 0) {
-        /* Made aside, so that it is whole or absent. If another job is quicker, its clone serves.
-         */
+        /* The clone is made elsewhere and then renamed, so it is whole or absent. If another job is
+         * quicker, its clone is used. */
         const char *fresh = sl_arena_format(remote->arena, "%s/clone", git->home);
         sl_git_setenv(git, "GIT_DIR", fresh);
         r = sl_git_run(git, SL_STRINGS("init", "--quiet", "--bare", "--template="), NULL, err);
@@ -70,7 +70,7 @@ static int fetch(sl_git *git, const char *refspec, const char *another, sl_error
                       NULL, err);
 }
 
-/* For a short name, and for a server that will not be asked for a commit by its name. */
+/* For an abbreviated commit, and for a server that does not allow fetching a commit by its id. */
 static int fetch_everything(sl_git *git, const char *commit, const char **ret, sl_error *err)
 {
     int r = fetch(git, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", err);

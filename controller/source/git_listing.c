@@ -76,7 +76,7 @@ static int find_paths(sl_arena *arena, const char *root, const json_t *patterns,
     return 0;
 }
 
-/* The checkout's folder means nothing to people, so no error names it. */
+/* Errors name the file by its path in the repository, not by its path on disk. */
 static int add_file(const char *root, const char *path, size_t *total, json_t *listing,
                     sl_error *err)
 {

@@ -21,7 +21,8 @@ void sl_git_clear_locks(const sl_git *git)
     fts_close(tree);
 }
 
-/* Noted beforehand, so that a collection too long for one job does not fail every job. */
+/* The time is recorded before the collection, so that one that overruns its job does not fail every
+ * later job too. */
 static bool is_due(const sl_git *git)
 {
     const char *stamp = sl_arena_format(git->remote.arena, "%s/collected", git->clone);
@@ -31,8 +32,9 @@ static bool is_due(const sl_git *git)
     return due;
 }
 
-/* Other jobs go on reading meanwhile: git allows that, their commits have fresh markers, and the
- * objects that they write are spared for their youth. Markers must stay files to be seen. */
+/* Other jobs may use the clone meanwhile. Their commits have fresh markers, and git does not prune
+ * the recent objects that they write. Markers stay loose files, because a marker's age is its
+ * file's. */
 void sl_git_collect_garbage(sl_git *git)
 {
     if (!is_due(git))

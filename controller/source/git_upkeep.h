@@ -1,5 +1,5 @@
-/* git_upkeep.h: keeps a clone usable and bounded for however long it is in use. Both functions are
- * for the holder of the clone's lock, and do what they can: a fetch reports what they could not. */
+/* git_upkeep.h: keeps a long-lived clone usable and bounded in size. Hold the clone's lock while
+ * calling these. They report no errors: the next fetch fails if something is still wrong. */
 #pragma once
 
 #include "source/git_client.h"
@@ -10,5 +10,5 @@
 /* Removes the locks that a killed git left, each of which would fail every later fetch. */
 void sl_git_clear_locks(const sl_git *git);
 
-/* Once a day, forgets the commits that were not used in the last, and repacks what remains. */
+/* Once a day, drops the commits that have not been used for a day, and repacks the rest. */
 void sl_git_collect_garbage(sl_git *git);

@@ -174,7 +174,7 @@ static int write_tree(writer *w, const char *file, const sl_buf *text, const cha
     return r < 0 ? r : sl_git_run(git, SL_STRINGS("write-tree"), ret, err);
 }
 
-/* *ret is the parent itself if that has the version already. */
+/* *ret is the parent commit if that already has the version. */
 static int make_commit(writer *w, const char **ret, sl_error *err)
 {
     manifest m = {0};

@@ -19,7 +19,7 @@
 #define CHART_CONFIG "application/vnd.cncf.helm.config.v1+json"
 #define CHART_CONTENT "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 #define OLD_CHART_CONTENT "application/tar+gzip"
-/* With the kinds that are not charts too, or registries would call those tags missing. */
+/* Includes the media types that are not charts, or registries would answer 404 for such tags. */
 #define MANIFESTS                                                                                  \
     "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, "        \
     "application/vnd.docker.distribution.manifest.v2+json, "                                       \
@@ -29,7 +29,7 @@ typedef struct registry {
     sl_remote *remote;
     const char *host, *path;
     bool plain;     /* speaks HTTP without TLS */
-    bool undecided; /* on loopback, and it has not yet answered either way */
+    bool undecided; /* on loopback, until we know whether it speaks TLS */
     const char *authorization;
 } registry;
 
@@ -116,7 +116,7 @@ static int ask(registry *reg, const query *q, sl_http_response *ret, sl_error *e
     return r < 0 ? r : sl_remote_check(reg->remote, ret, err);
 }
 
-/* ---- Tags. One cannot hold a "+", so Helm writes "_". */
+/* ---- Tags. A tag cannot hold a "+", so Helm writes "_". */
 
 static int read_page(sl_arena *arena, const sl_buf *text, sl_strings *versions, sl_error *err)
 {
@@ -225,7 +225,8 @@ static int find_archive(sl_arena *arena, const sl_buf *text, const char **ret, s
     return 0;
 }
 
-/* Sets *ret, and fills `manifest` too if the registry would not name the digest otherwise. */
+/* Sets *ret to the tag's digest. If the registry does not state it, downloads the manifest into
+ * `manifest` to compute it. */
 static int follow_tag(registry *reg, const char *version, const char **ret, sl_buf *manifest,
                       sl_error *err)
 {

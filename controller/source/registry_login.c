@@ -84,7 +84,7 @@ static sl_http_request token_request(sl_remote *remote, const json_t *challenge,
         add_parameter(&form, "refresh_token", who->refresh_token);
         sl_http_request request = sl_remote_request(remote, realm, NULL);
         request.body = sl_arena_strdup(arena, sl_buf_text(&form));
-        request.follow_redirects = false; /* the body would go along */
+        request.follow_redirects = false; /* a redirect would get the token too */
         return request;
     }
 

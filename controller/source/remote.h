@@ -1,4 +1,4 @@
-/* remote.h: one job's dealings with one repository, and what its kinds of client share. */
+/* remote.h: one job's access to one repository. The Git, OCI and Helm clients share it. */
 #pragma once
 
 #include "base/arena.h"
@@ -36,8 +36,8 @@ sl_http_request sl_remote_request(const sl_remote *remote, const char *url,
 /* Like sl_http_send(), with advice in its errors. */
 int sl_remote_send(const sl_remote *remote, const sl_http_request *request, sl_http_response *ret,
                    sl_error *err);
-/* 0 for HTTP 200. Any other status is a failure in the server's words, and one that means "slow
- * down" holds back the host's jobs. */
+/* 0 for HTTP 200. Any other status is an error that quotes the server. A 429 or 503 also holds back
+ * the host's other jobs. */
 int sl_remote_check(const sl_remote *remote, const sl_http_response *response, sl_error *err);
 
 /* "sha256:..." */

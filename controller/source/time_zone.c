@@ -8,7 +8,7 @@
 #include "io/file.h"
 #include "lang/tzif.h"
 
-#define SPAN_SECONDS (INT64_C(400) * 24 * 3600) /* either way: more than the longest window */
+#define SPAN_SECONDS (INT64_C(400) * 24 * 3600) /* back and ahead; more than the longest window */
 
 int sl_time_zone_job(sl_job_context *context, json_t *input, json_t **ret, sl_error *err)
 {

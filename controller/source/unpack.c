@@ -50,7 +50,7 @@ static int unpack_entry(struct archive *reader, struct archive_entry *entry, con
     int r = read_content(reader, budget, &content, err);
     if (r < 0)
         return r;
-    /* Their errors would name the scratch folder, which differs at each try. */
+    /* The errors of these calls would name the scratch folder, which differs at each try. */
     r = sl_folder_make(parent, NULL);
     if (r == 0)
         r = sl_file_write(path, content.data, content.length, 0600, NULL);

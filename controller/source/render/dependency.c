@@ -17,7 +17,8 @@
 
 static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_error *err);
 
-/* From the first of two files that has any: charts of apiVersion v1 use the second. */
+/* Reads the dependencies from the first of two files that lists any. Charts of apiVersion v1 use
+ * the second file. */
 static int read_dependencies(const sl_tree *tree, const char *chart, const char *const *files,
                              json_t **ret, sl_error *err)
 {
@@ -84,7 +85,7 @@ static int download(const sl_tree *tree, const char *url, const char *name, cons
     return r < 0 ? r : sl_chart_fetch(tree->context, repository, version, NULL, place, err);
 }
 
-/* A lock lists the dependencies in the chart's own order, so one chart may be there twice. */
+/* Matched by position: a lock file has the chart's own order, and may list one chart twice. */
 static const char *version_of(const sl_tree *tree, const json_t *dependency, const json_t *locked)
 {
     bool holds = sl_equal(sl_json_str(locked, "name"), sl_json_str(dependency, "name"));

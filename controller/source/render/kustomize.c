@@ -178,7 +178,8 @@ static int check_base(const sl_tree *tree, const char *folder, const char *name,
         return sl_error_set(err, -EPERM, "%.200s is outside of the source", name);
     const char *path = NULL;
     int r = sl_tree_confine(tree, tree->root, folder, name, &path, err);
-    /* Written in place. kustomize tries as a path whatever it cannot parse. */
+    /* The entry is inline YAML. If kustomize cannot parse it, it tries it as a path, so it may not
+     * climb out. */
     if (r == -ENOENT && holds == PLUGINS && strchr(name, '\n') && !strstr(name, "/.."))
         return check_plugins(name, strlen(name), err);
     if (strstr(name, "://") ||

@@ -76,7 +76,8 @@ static void leave_out(const sl_tree *tree, const char *folder, sl_error *err)
         sl_error_format(err, "%s", sl_arena_own(tree->arena, sl_replace_all(err->text, *name, "")));
 }
 
-/* A folder's name differs from run to run, and an error must not. */
+/* Takes temporary folders out of the error, which must be the same at each try, and names the
+ * source. */
 static int blame(const sl_tree *tree, int code, sl_error *err)
 {
     leave_out(tree, tree->root, err);

@@ -1,4 +1,5 @@
-/* schema.h: helm follows a reference in values.schema.json to any file or URL, so we look first. */
+/* schema.h: helm would follow a reference in values.schema.json to any file or URL, so Sluice
+ * checks the references first. */
 #pragma once
 
 #include "source/render/tree.h"

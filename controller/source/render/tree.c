@@ -54,7 +54,8 @@ static bool within(const char *root, const char *path)
     return rest && (*rest == '\0' || *rest == '/');
 }
 
-/* By the words alone, so that the answer does not tell what exists outside. */
+/* Looks only at the path's text, so that an error does not reveal which files exist outside the
+ * root. */
 static bool climbs_out(const sl_tree *tree, const char *root, const char *path)
 {
     sl_strings parts = sl_split(tree->arena, sl_skip_prefix(path, root), '/');
@@ -152,7 +153,7 @@ int sl_tree_collect(sl_tree *tree, const sl_buf *text, sl_error *err)
     return r < 0 ? r : collect(tree, documents, err);
 }
 
-/* Go cannot see the memory limit, and would let garbage take half of it. */
+/* Go does not know of the memory limit. Without this hint, its garbage could fill half of it. */
 static const char *go_memory_limit(const sl_tree *tree)
 {
     size_t limit = tree->context->limits.memory_bytes;

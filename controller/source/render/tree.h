@@ -17,7 +17,7 @@ typedef struct sl_tree {
     sl_arena *arena;
     sl_job_context *context;
     json_t *input;       /* of the job */
-    json_t *source;      /* this one's entry in the input */
+    json_t *source;      /* this source's entry in the input */
     json_t *spec;        /* as written, with the overrides that the repository holds */
     const char *root;    /* of its checkout or chart. Nothing outside may be read. */
     const char *folder;  /* what `path` names */
@@ -55,7 +55,7 @@ int sl_tree_confine(const sl_tree *tree, const char *root, const char *folder, c
 /* A file of at most one YAML document. *ret lives in the arena. */
 int sl_tree_read(const sl_tree *tree, const char *path, json_t **ret, sl_error *err);
 
-/* The text with $ARGOCD_APP_NAME and its like filled in. */
+/* The text with $ARGOCD_APP_NAME and Argo CD's other build variables filled in. */
 const char *sl_tree_expand(const sl_tree *tree, const char *text);
 
 /* Appends the objects in YAML text, and the items of any List. */
