@@ -101,6 +101,12 @@ int64_t sl_json_to_int(const json_t *value)
     return real > -9e18 && real < 9e18 ? (int64_t)real : 0;
 }
 
+int64_t sl_json_to_safe_int(const json_t *value)
+{
+    int64_t number = sl_json_to_int(value);
+    return number >= -SL_JSON_MAX_INT && number <= SL_JSON_MAX_INT ? number : 0;
+}
+
 bool sl_json_to_bool(const json_t *value)
 {
     return json_is_true(value);

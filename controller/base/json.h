@@ -13,6 +13,9 @@
 
 #define SL_JSON_MAX_DEPTH 2048
 #define SL_JSON_MAX_VALUES 250000 /* which take some 64 MiB at the worst */
+/* sl_json_int() reads a number beyond this, on either side, as 0. Whatever a status holds, counting
+ * on from it or turning its seconds into milliseconds then cannot overflow. */
+#define SL_JSON_MAX_INT (INT64_C(1) << 53)
 
 /* Any JSON value within those limits. Strings may hold NULs. An integer beyond 64 bits becomes a
  * real. */
@@ -36,10 +39,11 @@ sl_digest sl_json_digest(const json_t *value);
 json_t *sl_json_walk(const json_t *value, const char *const *keys);
 #define sl_json_at(value, ...) sl_json_walk(value, SL_STRINGS(__VA_ARGS__))
 #define sl_json_str(value, ...) json_string_value(sl_json_at(value, __VA_ARGS__))
-#define sl_json_int(value, ...) sl_json_to_int(sl_json_at(value, __VA_ARGS__))
+#define sl_json_int(value, ...) sl_json_to_safe_int(sl_json_at(value, __VA_ARGS__))
 #define sl_json_bool(value, ...) sl_json_to_bool(sl_json_at(value, __VA_ARGS__))
 #define sl_json_time(value, ...) sl_time_parse(sl_json_str(value, __VA_ARGS__))
 int64_t sl_json_to_int(const json_t *value);
+int64_t sl_json_to_safe_int(const json_t *value);
 bool sl_json_to_bool(const json_t *value);
 
 /* The object under a path of keys, made where it is missing. Lent. */

@@ -61,7 +61,7 @@ static const json_t *inspect(appset_run *run, const sl_object *crd)
 static bool has_settled(appset_run *run)
 {
     sl_pass *pass = run->pass;
-    if (sl_json_int(pass->memo, MEMO_SETTLED_AT) == INT64_MAX)
+    if (sl_json_int(pass->memo, MEMO_SETTLED_AT) == SL_JSON_MAX_INT)
         sl_json_set_int(pass->memo, MEMO_SETTLED_AT, pass->now_ms + SETTLE_MS);
     if (sl_wait_until(pass, sl_json_int(pass->memo, MEMO_SETTLED_AT)))
         return true;
@@ -83,7 +83,7 @@ bool appset_check_crd(appset_run *run)
         return false;
     if (sl_json_bool(finding, "ours"))
         return has_settled(run);
-    sl_json_set_int(run->pass->memo, MEMO_SETTLED_AT, INT64_MAX);
+    sl_json_set_int(run->pass->memo, MEMO_SETTLED_AT, SL_JSON_MAX_INT);
     appset_set_error(run, "UnsupportedCRD",
                      "the installed CRD " CRD_NAME " drops gates, onFailure and status.release, "
                      "as Argo CD's does, so nothing is synced. Install Sluice's with `kubectl "

@@ -182,6 +182,17 @@ static void digests_are_those_that_earlier_releases_stored(void **state)
     assert_string_equal(sl_json_digest(NULL).hex, sl_sha256("null", 4).hex);
 }
 
+static void a_stored_integer_leaves_room_to_count(void **state)
+{
+    (void)state;
+    json_auto_t *value =
+        yaml("{most: 9223372036854775807, least: -9223372036854775808, real: 8.9e18, usual: -7}");
+    assert_int_equal(sl_json_int(value, "most"), 0);
+    assert_int_equal(sl_json_int(value, "least"), 0);
+    assert_int_equal(sl_json_int(value, "real"), 0);
+    assert_int_equal(sl_json_int(value, "usual"), -7);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +200,7 @@ int main(void)
         cmocka_unit_test(a_nul_after_a_number_is_refused_with_a_reason),
         cmocka_unit_test(a_merge_drops_new_nulls_and_shares_nothing),
         cmocka_unit_test(a_real_equals_its_integer),
+        cmocka_unit_test(a_stored_integer_leaves_room_to_count),
         cmocka_unit_test(setters_remove_what_is_empty),
         cmocka_unit_test(a_digest_ignores_order_alone),
         cmocka_unit_test(digests_are_those_that_earlier_releases_stored),
