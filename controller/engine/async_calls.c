@@ -208,6 +208,7 @@ static void on_reply(const sl_reply *reply, void *userdata)
     self->answer = (sl_answer){*reply, self->body, last_good};
     self->answer.reply.error = self->error;
     self->answer.reply.body = NULL;
+    self->answer.reply.answered_ms = sl_now_ms();
     if (self->what.shared)
         schedule_lookup(self);
     if (same)

@@ -62,10 +62,11 @@ typedef struct sl_reply {
     /* 0, or a negative errno. From a cluster: -ENOENT (404), -EEXIST, -ESTALE (a conflict),
      * -EACCES (401, 403), -EINVAL (400, 422), -EAGAIN (429), -ETIMEDOUT, or -EIO. */
     int code;
-    const char *error;  /* when code is negative: why, in the other side's words */
-    json_t *body;       /* when it is 0; without managedFields */
-    int64_t started_ms; /* the reply reflects everything that happened before this */
-    int64_t backoff_ms; /* from a plugin: the longest wait between calls that err */
+    const char *error;   /* when code is negative: why, in the other side's words */
+    json_t *body;        /* when it is 0; without managedFields */
+    int64_t started_ms;  /* the reply reflects everything that happened before this */
+    int64_t answered_ms; /* when it came, which may be long before a pass can store it */
+    int64_t backoff_ms;  /* from a plugin: the longest wait between calls that err */
     /* From a lookup that failed: its last reply that succeeded, or NULL. */
     const struct sl_reply *last_good;
 } sl_reply;

@@ -98,6 +98,7 @@ static outcome call(const analysis_series *series, const char *method, int64_t r
     else
         *ret = analysis_judge(series, filled, reply->body);
     ret->started_ms = reply->started_ms;
+    ret->finished_ms = reply->answered_ms;
     return reply->code < 0 ? UNANSWERED : ANSWERED;
 }
 

@@ -34,7 +34,8 @@ typedef struct analysis_reading {
     sl_analysis_phase verdict;
     const char *message, *value;
     json_t *metadata, *result_metadata; /* NULL leaves them as they are */
-    int64_t started_ms, resume_ms;
+    int64_t started_ms, finished_ms;    /* 0 for now */
+    int64_t resume_ms;
 } analysis_reading;
 
 /* When a plugin's method is next called for a measurement, and how often it has failed. If a

@@ -159,7 +159,8 @@ void analysis_series_record(analysis_series *series, const analysis_reading *rea
     set_text(run, series->last, "message", reading->message);
     set_text(run, series->last, "value", reading->value);
     sl_json_set_time(series->last, "resumeAt", done ? 0 : reading->resume_ms);
-    sl_json_set_time(series->last, "finishedAt", done ? now_ms : 0);
+    int64_t finished_ms = reading->finished_ms ? reading->finished_ms : now_ms;
+    sl_json_set_time(series->last, "finishedAt", done ? finished_ms : 0);
     if (reading->metadata)
         sl_json_set(series->last, "metadata", reading->metadata);
     if (reading->result_metadata)

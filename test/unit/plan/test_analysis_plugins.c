@@ -81,6 +81,33 @@ static void times_delay_interval_and_retry(void **state)
     assert_int_equal(s.pass.wake_ms, s.now_ms + SL_HOUR);
 }
 
+/* Else a Rollout would take an old result for a fresh one. */
+static void a_result_that_is_stored_late_keeps_its_time(void **state)
+{
+    (void)state;
+    SCENE(s);
+    run_add(&s, "{metrics: [" METRIC("m", "interval: 10s") "]}");
+    settle(&s);
+    scene_answer(&s, scene_find_call(&s, "Run"), "{number: 1}");
+    int64_t answered_ms = s.now_ms;
+    s.now_ms += 35 * SL_SECOND;
+    settle(&s);
+    assert_int_equal(sl_json_time(run_measurement(&s, 0, 0), "finishedAt"), answered_ms);
+    assert_json_has(request(&s, "Run"), "{measurement_id: uid-run.m.2}");
+}
+
+static void counts_afresh_from_an_absurd_count(void **state)
+{
+    (void)state;
+    SCENE(s);
+    run_add(&s, "{metrics: [" METRIC("m", "interval: 10s") "]}");
+    scene_edit(&s, &sl_kind_analysis_run, "run",
+               "status: {phase: Running, metricResults: [{name: m, phase: Running,"
+               " count: 9223372036854775807, successful: 9223372036854775807}]}");
+    answer(&s, "Run", "{number: 1}");
+    assert_json_has(run_result(&s, 0), "{count: 1, successful: 1}");
+}
+
 static void writes_once_for_several_quick_metrics(void **state)
 {
     (void)state;
@@ -325,6 +352,8 @@ int main(void)
         cmocka_unit_test(sends_the_metric_with_its_arguments),
         cmocka_unit_test(keeps_the_measurement_id_across_restarts),
         cmocka_unit_test(times_delay_interval_and_retry),
+        cmocka_unit_test(a_result_that_is_stored_late_keeps_its_time),
+        cmocka_unit_test(counts_afresh_from_an_absurd_count),
         cmocka_unit_test(writes_once_for_several_quick_metrics),
         cmocka_unit_test(shows_a_slow_run_as_running),
         cmocka_unit_test(polls_without_writing),

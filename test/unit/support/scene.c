@@ -216,8 +216,9 @@ static void settle(scene *s, const sl_async_call *call, int code, const char *er
 {
     assert_non_null(call);
     sl_answer *answer = SL_NEW(&s->arena, sl_answer, 1);
-    *answer =
-        (sl_answer){{code, error, .started_ms = s->now_ms, .backoff_ms = 30 * SL_SECOND}, body};
+    *answer = (sl_answer){{code, error, .started_ms = s->now_ms, .answered_ms = s->now_ms,
+                           .backoff_ms = 30 * SL_SECOND},
+                          body};
     const sl_answer *before = sl_map_get(&s->answers, call->id);
     if (call->shared && code < 0 && before)
         answer->last_good = before->reply.code == 0 ? before : before->last_good;
