@@ -121,8 +121,8 @@ def test_a_thawed_leader_does_nothing(kube, controller, proxy, elect, plugin, tm
         kube.wait_for("Rollout", "web", phase="Healthy")
         before = its_writes()
     wait_for(lambda: "lost the Lease" in controller.log())
-    polls = len(proxy.reads("/leases/"))
-    wait_for(lambda: len(proxy.reads("/leases/")) >= polls + 2, "it to poll the Lease as a standby")
+    standby.settle("Rollout")
+    assert not leads(controller)
     assert its_writes() == before
     calls = plugin.events("Run", "Terminate", "Abort")
     assert [each for each in calls if each["pid"] == call["pid"]] == [call]

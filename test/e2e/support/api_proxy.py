@@ -48,9 +48,6 @@ class ApiProxy:
         """Sends on all that was held, whether or not its sender still waits."""
         self._released.set()
 
-    def reads(self, part):
-        return [r.path for r in self._server.requests if r.method == "GET" and part in r.path]
-
     def writes(self):
         return [request.path for request in self._server.requests if _is_write(request)]
 
