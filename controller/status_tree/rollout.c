@@ -6,18 +6,23 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "plan/rollout/spec.h"
+#include "domain/rollback.h"
+#include "plan/rollout/replica_sets.h"
+#include "plan/rollout/strategy/strategy.h"
+#include "plan/step/plugin_entry.h"
 #include "status_tree/node.h"
 
-/* What the steps of one Rollout have in common. */
-typedef struct canary {
+/* What the nodes of one Rollout have in common. */
+typedef struct rollout_view {
     sl_pass *pass;
-    const json_t *rollout, *status;
+    const sl_object *rollout;
+    rollout_spec spec;
+    rollout_status status;
     const char *revision;
+    bool stale; /* the status is about an earlier spec, so its steps may be another release's */
     sl_objects runs;
-    int64_t index;
-    bool aborted;
-} canary;
+    sl_plugin_entries entries;
+} rollout_view;
 
 /* A value that is one number with a long fraction, in brackets or not, is cut to four digits. */
 static const char *rounded(sl_pass *pass, const char *value)
@@ -40,9 +45,13 @@ void sl_status_tree_metrics(sl_pass *pass, json_t *parent, const json_t *run)
         const char *tally =
             sl_sprintf(pass, "%" PRId64 " of %" PRId64 " passed", sl_json_int(result, "successful"),
                        sl_json_int(result, "count"));
+        /* A metric that is terminated is stored as Successful, however little it has measured. */
+        const char *phase = sl_json_str(result, "phase");
+        if (sl_equal(phase, "Successful") && sl_json_bool(run, "spec", "terminate"))
+            phase = "Stopped";
         json_t *node = sl_node_add(
             pass, parent,
-            (sl_node_text){"Metric", sl_json_str(result, "name"), sl_json_str(result, "phase"),
+            (sl_node_text){"Metric", sl_json_str(result, "name"), phase,
                            sl_empty(value) ? tally
                                            : sl_sprintf(pass, "%s, last %.80s", tally, value),
                            sl_or(sl_json_str(last, "message"), sl_json_str(result, "message"))});
@@ -57,54 +66,86 @@ void sl_status_tree_metrics(sl_pass *pass, json_t *parent, const json_t *run)
     }
 }
 
+/* ---- Steps. */
+
 /* The newest run of this revision for a step; with no index, for the background analysis. */
-static const json_t *run_of(const canary *c, const char *index)
+static const json_t *run_of(const rollout_view *v, const char *index)
 {
     const sl_object *newest = NULL;
-    SL_EACH (run, c->runs) {
-        bool ours = sl_equal(sl_label(run->json, "step-index"), index) &&
-                    sl_equal(sl_annotation(run->json, SL_REVISION_ANNOTATION), c->revision);
+    SL_EACH (run, v->runs) {
+        bool ours = sl_equal(sl_label(run->json, SL_ANALYSIS_STEP_LABEL), index) &&
+                    sl_equal(sl_label(run->json, SL_HASH_LABEL), v->status.current_hash) &&
+                    sl_equal(sl_annotation(run->json, SL_REVISION_ANNOTATION), v->revision);
         if (ours && (!newest || sl_created_ms(run->json) >= sl_created_ms(newest->json)))
             newest = run;
     }
-    return newest ? newest->json : NULL;
+    return newest && !v->stale ? newest->json : NULL;
 }
 
-static const json_t *plugin_entry(const canary *c, int64_t index, const char *operation)
+static bool is_over(const rollout_view *v, size_t index)
 {
-    const json_t *found = NULL;
-    SL_JSON_EACH (entry, sl_json_at(c->status, "canary", "stepPluginStatuses"))
-        if (sl_json_int(entry, "index") == index &&
-            sl_equal(sl_json_str(entry, "operation"), operation))
-            found = entry;
-    return found;
+    return !v->stale && index < v->status.step;
 }
 
-static void add_plugin_step(const canary *c, json_t *parent, int64_t index, sl_node_text text)
+/* Whether the status says for certain that the step is over and did not pass. */
+static bool was_skipped(const rollout_view *v, size_t index)
 {
-    const json_t *run = plugin_entry(c, index, "Run");
-    int64_t calls = sl_json_int(run, "executions");
-    if (run && (c->aborted || index >= c->index || !sl_equal(sl_json_str(run, "phase"), "Running")))
-        text.phase = sl_json_bool(run, "disabled") ? "Skipped" : sl_json_str(run, "phase");
-    if (!run && index < c->index)
+    return is_over(v, index) && !v->status.passed.passed[index] &&
+           (v->status.passed.complete || sl_equal(v->revision, "1"));
+}
+
+static const char *step_phase(const rollout_view *v, size_t index)
+{
+    const rollout_status *status = &v->status;
+    if (was_skipped(v, index))
+        return "Skipped";
+    /* Under a spec that is refused, the list of steps may not be the one that ran. */
+    if (is_over(v, index))
+        return status->passed.passed[index] && !status->conditions[ROLLOUT_INVALID_SPEC].status
+                   ? "Done"
+                   : "Ended";
+    if (v->stale || status->abort || index > status->step)
+        return "Pending";
+    return rollout_status_has_pause(status) || v->spec.paused ? "Paused" : "Running";
+}
+
+static const char *plugin_step_phase(const rollout_view *v, const sl_plugin_entry *run)
+{
+    if (run->disabled)
+        return "Skipped";
+    if (sl_plugin_entry_finished(run))
+        return sl_plugin_phase_name(run->phase);
+    if (v->status.abort)
+        return "Aborted";
+    if (is_over(v, run->index))
+        return "Stopped";
+    return run->phase == SL_PLUGIN_ERROR ? "Error" : "Running";
+}
+
+static void add_plugin_step(const rollout_view *v, json_t *parent, size_t index, sl_node_text text)
+{
+    const sl_plugin_entry *run = sl_plugin_entry_find(v->entries, index, SL_PLUGIN_RUN);
+    if (run && !v->stale && !sl_plugin_entries_superseded(v->entries)) {
+        int64_t calls = run->pacing.answers;
+        text.phase = plugin_step_phase(v, run);
+        text.message = run->message;
+        text.detail =
+            calls ? sl_sprintf(v->pass, "%" PRId64 " run%s", calls, calls == 1 ? "" : "s") : NULL;
+    } else if (is_over(v, index)) {
         text.phase = "Skipped";
-    if (c->aborted && sl_equal(text.phase, "Running"))
-        text.phase = "Aborted";
-    text.message = sl_json_str(run, "message");
-    text.detail =
-        calls ? sl_sprintf(c->pass, "%" PRId64 " run%s", calls, calls == 1 ? "" : "s") : NULL;
-    json_t *node = sl_node_add(c->pass, parent, text);
-
-    for (const char *const *call = SL_STRINGS("Terminate", "Abort"); *call; call++) {
-        const json_t *entry = plugin_entry(c, index, *call);
-        if (entry)
-            sl_node_add(c->pass, node,
-                        (sl_node_text){"Call", *call, sl_json_str(entry, "phase"),
-                                       .message = sl_json_str(entry, "message")});
     }
+    json_t *node = sl_node_add(v->pass, parent, text);
+
+    SL_EACH (entry, v->entries)
+        if (entry->index == index && entry->operation != SL_PLUGIN_RUN)
+            sl_node_add(v->pass, node,
+                        (sl_node_text){"Call", sl_plugin_operation_name(entry->operation),
+                                       sl_plugin_phase_name(entry->phase),
+                                       .message = entry->message});
 }
 
-static void add_analysis(const canary *c, json_t *parent, const json_t *run, sl_node_text text)
+static void add_analysis(const rollout_view *v, json_t *parent, const json_t *run,
+                         sl_node_text text)
 {
     if (run) {
         text.phase = sl_json_bool(run, "spec", "terminate") ? "Stopped"
@@ -112,31 +153,34 @@ static void add_analysis(const canary *c, json_t *parent, const json_t *run, sl_
         text.detail = sl_name(run);
         text.message = sl_json_str(run, "status", "message");
     } else if (sl_equal(text.phase, "Done")) {
-        text.detail = "skipped, or its run has been deleted";
+        text.detail = "its run has been deleted";
     }
-    sl_status_tree_metrics(c->pass, sl_node_add(c->pass, parent, text), run);
+    sl_status_tree_metrics(v->pass, sl_node_add(v->pass, parent, text), run);
 }
 
-static void add_step(const canary *c, json_t *parent, json_t *step, int64_t index)
+static const json_t *step_run(const rollout_view *v, size_t index)
 {
-    sl_pass *pass = c->pass;
+    if (index > v->status.step && !v->status.abort)
+        return NULL;
+    const json_t *run = run_of(v, sl_sprintf(v->pass, "%zu", index));
+    /* A run that passed, of a step that was skipped, belongs to an earlier attempt. */
+    bool passed = sl_analysis_phase_of(sl_json_at(run, "status")) == SL_ANALYSIS_SUCCESSFUL &&
+                  !sl_json_bool(run, "spec", "terminate");
+    return passed && was_skipped(v, index) ? NULL : run;
+}
+
+/* From the JSON, so that a step which Sluice refuses is shown too. */
+static void add_step(const rollout_view *v, json_t *parent, json_t *step, size_t index)
+{
+    sl_pass *pass = v->pass;
     const char *what = sl_or(json_object_iter_key(json_object_iter(step)), "empty");
     const json_t *duration = sl_json_at(step, "pause", "duration");
-    bool paused =
-        sl_json_at(c->status, "pauseConditions") || sl_json_bool(c->rollout, "spec", "paused");
-    sl_node_text text = {"Step", what, "Pending"};
-    if (index < c->index)
-        text.phase = sl_equal(c->revision, "1") ? "Skipped" : "Done";
-    else if (index == c->index && !c->aborted)
-        text.phase = paused ? "Paused" : "Running";
-
+    sl_node_text text = {"Step", what, step_phase(v, index)};
     if (sl_equal(what, "plugin")) {
         text.name = sl_sprintf(pass, "plugin %s", sl_or(sl_json_str(step, "plugin", "name"), ""));
-        add_plugin_step(c, parent, index, text);
+        add_plugin_step(v, parent, index, text);
     } else if (sl_equal(what, "analysis")) {
-        bool reached = index <= c->index || c->aborted;
-        add_analysis(c, parent, reached ? run_of(c, sl_sprintf(pass, "%" PRId64, index)) : NULL,
-                     text);
+        add_analysis(v, parent, step_run(v, index), text);
     } else {
         if (sl_equal(what, "setWeight"))
             text.name = sl_sprintf(pass, "setWeight %" PRId64 "%%", sl_json_int(step, what));
@@ -144,109 +188,151 @@ static void add_step(const canary *c, json_t *parent, json_t *step, int64_t inde
             text.name = sl_sprintf(pass, "pause %s", sl_json_plain(pass->arena, duration));
         else if (sl_equal(what, "pause") && sl_equal(text.phase, "Paused"))
             text.message =
-                sl_sprintf(pass, "waits for `sluice promote rollout/%s`", sl_name(c->rollout));
+                sl_sprintf(pass, "waits for `sluice promote rollout/%s`", v->rollout->ref.name);
         sl_node_add(pass, parent, text);
     }
 }
 
-static sl_objects owned_if_allowed(sl_pass *pass, const sl_object *rollout, const sl_kind *kind)
+/* ---- ReplicaSets. */
+
+static bool may_read(const rollout_view *v, const sl_kind *kind)
 {
-    sl_ref ref = {NULL, kind, rollout->ref.namespace};
-    return sl_unwatchable(pass, ref) ? (sl_objects){0} : sl_owned(pass, rollout, kind);
+    return !sl_unwatchable(v->pass, (sl_ref){NULL, kind, v->rollout->ref.namespace});
 }
 
-static void add_replica_set(const canary *c, json_t *parent, const json_t *set)
+static sl_objects owned_if_allowed(const rollout_view *v, const sl_kind *kind)
+{
+    return may_read(v, kind) ? sl_owned(v->pass, v->rollout, kind) : (sl_objects){0};
+}
+
+/* Available pods are not enough: they must also be the pods that should run. */
+static const char *replica_set_phase(const rollout_view *v, const char *hash, int64_t requested,
+                                     int64_t available)
+{
+    bool stable = sl_equal(hash, v->status.stable_hash);
+    bool current = sl_equal(hash, v->status.current_hash);
+    if (v->status.abort && current && !stable)
+        return "Aborted";
+    bool wanted = v->status.abort ? stable && requested == v->spec.replicas : stable || current;
+    return wanted && requested && available == requested ? "Healthy" : "Progressing";
+}
+
+static void add_replica_set(const rollout_view *v, json_t *parent, const json_t *set)
 {
     const char *hash = sl_label(set, SL_HASH_LABEL);
-    const char *role = sl_equal(hash, sl_json_str(c->status, "stableRS"))         ? "stable"
-                       : sl_equal(hash, sl_json_str(c->status, "currentPodHash")) ? "canary"
-                                                                                  : "old";
-    int64_t wanted = sl_json_int(set, "spec", "replicas");
+    const char *role = sl_equal(hash, v->status.stable_hash)    ? "stable"
+                       : sl_equal(hash, v->status.current_hash) ? "canary"
+                                                                : "old";
+    int64_t requested = sl_json_int(set, "spec", "replicas");
     int64_t available = sl_json_int(set, "status", "availableReplicas");
-    if (wanted == 0 && sl_json_int(set, "status", "replicas") == 0)
+    if (requested == 0 && sl_json_int(set, "status", "replicas") == 0)
         return;
     const json_t *container =
         json_array_get(sl_json_at(set, "spec", "template", "spec", "containers"), 0);
     sl_node_for(
-        c->pass, parent, set,
-        (sl_node_text){.phase = available == wanted && wanted ? "Healthy" : "Progressing",
-                       .detail = sl_sprintf(c->pass, "%s, %" PRId64 "/%" PRId64 " pods, %s", role,
-                                            available, wanted,
+        v->pass, parent, set,
+        (sl_node_text){.phase = replica_set_phase(v, hash, requested, available),
+                       .detail = sl_sprintf(v->pass, "%s, %" PRId64 "/%" PRId64 " pods, %s", role,
+                                            available, requested,
                                             sl_or(sl_json_str(container, "image"), "no image")),
                        .message = sl_json_str(sl_condition(set, "ReplicaFailure"), "message")});
 }
 
+/* ---- Whether the stored phase still holds. What the reader may not see has to be believed. */
+
 /* `sluice restart` names the next second, and the controller says nothing until that has come. */
-static bool restart_is_ahead(const canary *c)
+static bool restart_is_ahead(const rollout_view *v)
 {
-    int64_t asked = sl_json_time(c->rollout, "spec", "restartAt") / SL_SECOND;
-    int64_t done = sl_json_time(c->status, "restartedAt") / SL_SECOND;
-    return asked > done && asked <= c->pass->now_ms / SL_SECOND + 1;
+    int64_t asked = v->spec.restart_ms / SL_SECOND;
+    return asked > v->status.restarted_ms / SL_SECOND && asked <= v->pass->now_ms / SL_SECOND + 1;
 }
 
-/* An edit of the workload that holds the template leaves the Rollout's generation as it is. If the
- * reader may not see the workload, the status has to be believed. */
-static bool workload_is_ahead(const canary *c)
+static bool workload_is_readable(const rollout_view *v)
 {
-    rollout_spec spec;
-    if (!sl_json_at(c->rollout, "spec", "workloadRef") || sl_condition(c->rollout, "InvalidSpec") ||
-        rollout_spec_parse(c->pass->arena, (json_t *)c->rollout, &spec, NULL) < 0)
+    return v->spec.workload.kind && may_read(v, v->spec.workload.kind);
+}
+
+/* NULL if it is missing. */
+static const json_t *workload_of(const rollout_view *v)
+{
+    sl_ref ref = {NULL, v->spec.workload.kind, v->rollout->ref.namespace, v->spec.workload.name};
+    const sl_object *workload = sl_get(v->pass, ref);
+    return workload ? workload->json : NULL;
+}
+
+/* A change of the workload, or a retry, leaves the Rollout's generation as it is. */
+static bool status_is_stale(const rollout_view *v)
+{
+    const rollout_status *status = &v->status;
+    if (status->observed_generation < sl_generation(v->rollout->json))
+        return true;
+    if (status->conditions[ROLLOUT_INVALID_SPEC].status)
         return false;
-    sl_ref ref = {NULL, spec.workload.kind, sl_namespace(c->rollout), spec.workload.name};
-    const sl_object *workload = sl_unwatchable(c->pass, ref) ? NULL : sl_get(c->pass, ref);
-    int64_t observed = 0;
-    sl_parse_int(sl_json_str(c->status, "workloadObservedGeneration"), &observed);
-    return workload && observed != sl_generation(workload->json);
+    return rollout_status_retry_is_pending(status) ||
+           (workload_is_readable(v) &&
+            status->workload_generation != sl_generation(workload_of(v)));
 }
 
-/* The status's own phase may be older than the spec or the workload, or than a person's retry or
- * restart. */
-static const char *phase_of(const canary *c)
+/* Whether the stable ReplicaSet has lost pods since the status said Healthy, or no longer has the
+ * workload's template: a workload that is made again may come back to the same generation. */
+static bool pods_belie_health(const rollout_view *v)
 {
-    int64_t observed = 0;
-    sl_parse_int(sl_json_str(c->status, "observedGeneration"), &observed);
-    bool retried =
-        !c->aborted && sl_skip_prefix(sl_json_str(c->status, "message"), "RolloutAborted");
-    if (observed < sl_generation(c->rollout) || retried || workload_is_ahead(c))
+    if (!v->status.stable_hash || !may_read(v, &sl_kind_replica_set))
+        return false;
+    sl_objects sets = sl_owned(v->pass, v->rollout, &sl_kind_replica_set);
+    const json_t *stable = NULL;
+    SL_EACH (set, sets)
+        if (sl_equal(sl_label(set->json, SL_HASH_LABEL), v->status.stable_hash))
+            stable = set->json;
+    if (sl_json_int(stable, "status", "availableReplicas") < v->spec.replicas)
+        return true;
+    const char *digest = sl_annotation(stable, ROLLOUT_TEMPLATE_DIGEST_ANNOTATION);
+    return digest && workload_is_readable(v) &&
+           !sl_equal(digest, sl_json_digest(sl_pod_template_of(workload_of(v))).hex);
+}
+
+/* NULL if the controller has yet to say. Only a deep tree reads ReplicaSets. */
+static const char *phase_of(const rollout_view *v, bool deep)
+{
+    if (v->stale)
         return NULL;
-    const char *phase = sl_json_str(c->status, "phase");
-    return sl_equal(phase, "Healthy") && restart_is_ahead(c) ? "Progressing" : phase;
+    if (!sl_equal(v->status.phase, "Healthy"))
+        return v->status.phase;
+    if (restart_is_ahead(v))
+        return "Progressing";
+    return deep && pods_belie_health(v) ? NULL : "Healthy";
 }
 
 json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep)
 {
-    const json_t *status = sl_json_at(rollout->json, "status");
-    const json_t *strategy = sl_json_at(rollout->json, "spec", "strategy", "canary");
-    const json_t *steps = sl_json_at(strategy, "steps");
-    canary c = {pass,
-                rollout->json,
-                status,
-                sl_annotation(rollout->json, SL_REVISION_ANNOTATION),
-                .index = sl_json_int(status, "currentStepIndex"),
-                .aborted = sl_json_bool(status, "abort")};
+    rollout_view v = {pass, rollout, .status = rollout_status_read(rollout->json),
+                      .revision = sl_annotation(rollout->json, SL_REVISION_ANNOTATION)};
+    rollout_spec_parse(pass->arena, rollout->json, &v.spec, NULL);
+    v.stale = status_is_stale(&v);
 
-    const char *phase = phase_of(&c);
-    const char *detail = sl_sprintf(pass, "revision %s", sl_or(c.revision, "1"));
-    if (!c.aborted && c.index < (int64_t)json_array_size(steps))
-        detail = sl_sprintf(pass, "%s, step %" PRId64 " of %zu", detail, c.index + 1,
-                            json_array_size(steps));
-    json_t *node = sl_node_for(
-        pass, parent, c.rollout,
-        (sl_node_text){.phase = phase,
-                       .detail = detail,
-                       .message = phase ? sl_json_str(status, "message") : SL_UNSEEN_CHANGE});
+    const char *phase = phase_of(&v, deep);
+    const char *detail = sl_sprintf(pass, "revision %s", sl_or(v.revision, "1"));
+    if (!v.status.abort && v.status.step < v.spec.steps.count)
+        detail =
+            sl_sprintf(pass, "%s, step %zu of %zu", detail, v.status.step + 1, v.spec.steps.count);
+    json_t *node =
+        sl_node_for(pass, parent, rollout->json,
+                    (sl_node_text){.phase = phase,
+                                   .detail = detail,
+                                   .message = phase ? v.status.message : SL_UNSEEN_CHANGE});
     if (!parent && sl_one_of(phase, SL_STRINGS("Healthy", "Degraded")))
         sl_json_set_str(node, "outcome", sl_equal(phase, "Healthy") ? "succeeded" : "failed");
     if (!deep)
         return node;
 
-    c.runs = owned_if_allowed(pass, rollout, &sl_kind_analysis_run);
-    SL_JSON_EACH (step, steps)
-        add_step(&c, node, step, (int64_t)step_index);
-    if (sl_json_at(strategy, "analysis"))
-        add_analysis(&c, node, run_of(&c, NULL), (sl_node_text){"Analysis", "background analysis"});
-    sl_objects sets = owned_if_allowed(pass, rollout, &sl_kind_replica_set);
+    v.runs = owned_if_allowed(&v, &sl_kind_analysis_run);
+    v.entries = sl_plugin_entries_parse(pass->arena, v.status.runner.plugins);
+    SL_JSON_EACH (step, v.spec.steps_json)
+        add_step(&v, node, step, step_index);
+    if (sl_json_at(rollout->json, "spec", "strategy", v.spec.strategy->key, "analysis"))
+        add_analysis(&v, node, run_of(&v, NULL), (sl_node_text){"Analysis", "background analysis"});
+    sl_objects sets = owned_if_allowed(&v, &sl_kind_replica_set);
     SL_EACH (set, sets)
-        add_replica_set(&c, node, set->json);
+        add_replica_set(&v, node, set->json);
     return node;
 }

@@ -1,4 +1,7 @@
 # Fields that Sluice does not implement are kept, so that the Rollout's status can refuse them by name.
+#
+# When a server-side apply removes the last member of an object, the server makes the object null. So
+# the optional objects are nullable, and `canary`, which must stay, has a member with a default.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -91,12 +94,14 @@ spec:
                 rollbackWindow:
                   description: How many revisions back the Rollout may go without running its steps.
                   type: object
+                  nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
                     revisions: {type: integer, format: int32}
                 analysis:
                   description: How many old AnalysisRuns to keep; 5 of each kind by default.
                   type: object
+                  nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
                     successfulRunHistoryLimit: {type: integer, format: int32}
@@ -118,10 +123,15 @@ spec:
                         replicaProgressThreshold:
                           description: How many of the canary's pods must be available; all by default.
                           type: object
+                          nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             type: {type: string, description: Percent or Pods.}
                             value: {type: integer, format: int32}
+                        dynamicStableScale:
+                          description: Only false is supported, since true needs a traffic router.
+                          type: boolean
+                          default: false
                         canaryService:
                           description: A Service to point at the canary's pods.
                           type: string
@@ -131,18 +141,22 @@ spec:
                         canaryMetadata:
                           description: Labels and annotations that pods have while they are the canary.
                           type: object
+                          nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         stableMetadata:
                           description: Labels and annotations that pods have while they are stable.
                           type: object
+                          nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         antiAffinity:
                           description: Keeps the canary's pods off the nodes of the stable ones.
                           type: object
+                          nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         analysis:
                           description: An analysis that runs beside the steps, from startingStep on.
                           type: object
+                          nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         steps:
                           description: What a release goes through, in order. Each step has one member.

@@ -16,19 +16,20 @@ static assessment assess(const analysis_series *series)
 {
     const sl_analysis_metric *metric = series->metric;
     sl_pass *pass = series->run->pass;
+    const analysis_tally *tally = &series->tally;
     const struct {
         sl_analysis_phase verdict;
-        const char *counter, *counter_name, *limit_name;
-        int64_t limit;
+        const char *counter_name, *limit_name;
+        int64_t seen, limit;
     } limits[] = {
-        {SL_ANALYSIS_ERROR, "consecutiveError", "consecutiveErrors", "consecutiveErrorLimit",
+        {SL_ANALYSIS_ERROR, "consecutiveErrors", "consecutiveErrorLimit", tally->consecutive_errors,
          metric->error_limit},
-        {SL_ANALYSIS_INCONCLUSIVE, "inconclusive", "inconclusive", "inconclusiveLimit",
+        {SL_ANALYSIS_INCONCLUSIVE, "inconclusive", "inconclusiveLimit", tally->inconclusive,
          metric->inconclusive_limit},
-        {SL_ANALYSIS_FAILED, "failed", "failed", "failureLimit", metric->failure_limit},
+        {SL_ANALYSIS_FAILED, "failed", "failureLimit", tally->failed, metric->failure_limit},
     };
     for (size_t i = 0; i < SL_COUNT(limits); i++) {
-        int64_t seen = sl_json_int(series->result, limits[i].counter);
+        int64_t seen = limits[i].seen;
         if (limits[i].limit >= 0 && seen > limits[i].limit)
             return (assessment){limits[i].verdict,
                                 sl_sprintf(pass, "%s (%" PRId64 ") > %s (%" PRId64 ")",
@@ -36,10 +37,10 @@ static assessment assess(const analysis_series *series)
                                            limits[i].limit)};
     }
 
-    int64_t streak = sl_json_int(series->result, "consecutiveSuccess");
+    int64_t streak = tally->consecutive_successes;
     if (metric->success_limit && streak >= metric->success_limit)
         return (assessment){SL_ANALYSIS_SUCCESSFUL};
-    if (!metric->count || sl_json_int(series->result, "count") < metric->count)
+    if (!metric->count || tally->count < metric->count)
         return (assessment){series->run->stopping ? SL_ANALYSIS_SUCCESSFUL : SL_ANALYSIS_RUNNING};
     if (!metric->success_limit)
         return (assessment){SL_ANALYSIS_SUCCESSFUL};
@@ -74,9 +75,9 @@ void analysis_series_assess(analysis_series *series, bool idle)
         return;
 
     sl_json_set_str(series->result, "phase", sl_analysis_phase_name(verdict));
-    bool unheard = series->metric->dry_run && verdict != SL_ANALYSIS_SUCCESSFUL;
+    bool ignored = series->metric->dry_run && verdict != SL_ANALYSIS_SUCCESSFUL;
     sl_json_set_str(series->result, "message",
-                    unheard ? sl_sprintf(series->run->pass, "Metric %s", explain(series))
+                    ignored ? sl_sprintf(series->run->pass, "Metric %s", explain(series))
                             : sl_json_str(series->last, "message"));
 }
 
@@ -98,7 +99,7 @@ sl_analysis_phase analysis_run_worst(analysis_run *run, const char **ret_why)
 static const char *caveat(const analysis_series *series)
 {
     const sl_analysis_metric *metric = series->metric;
-    if (!sl_json_int(series->result, "count"))
+    if (!series->tally.count)
         return "ended without a measurement";
     if (metric->count && metric->failure_limit >= metric->count)
         return sl_sprintf(series->run->pass,
@@ -135,12 +136,18 @@ const char *analysis_run_progress(analysis_run *run)
 
 void analysis_run_summarise(analysis_run *run)
 {
+    static const char *const counters[] = {
+        [SL_ANALYSIS_SUCCESSFUL] = "successful",
+        [SL_ANALYSIS_INCONCLUSIVE] = "inconclusive",
+        [SL_ANALYSIS_ERROR] = "error",
+        [SL_ANALYSIS_FAILED] = "failed",
+    };
     json_object_set_new(run->status, "runSummary", json_object());
     json_object_set_new(run->status, "dryRunSummary", json_object());
     SL_EACH (metric, run->spec.metrics) {
         json_t *summary = sl_json_at(run->status, metric->dry_run ? "dryRunSummary" : "runSummary");
-        const char *counter = analysis_verdict_counter(
-            sl_analysis_phase_of(analysis_series_in(run, metric, run->status).result));
+        const char *counter =
+            counters[sl_analysis_phase_of(analysis_series_in(run, metric, run->status).result)];
         sl_json_set_int(summary, "count", sl_json_int(summary, "count") + 1);
         if (counter)
             sl_json_set_int(summary, counter, sl_json_int(summary, counter) + 1);

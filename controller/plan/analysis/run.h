@@ -19,6 +19,13 @@ typedef struct analysis_run {
     json_t *secrets;
 } analysis_run;
 
+/* How a metric's measurements have ended, those that were dropped included. */
+typedef struct analysis_tally {
+    int64_t count; /* of those that were no errors */
+    int64_t successful, inconclusive, failed, errors;
+    int64_t consecutive_successes, consecutive_errors;
+} analysis_tally;
+
 /* A metric and how far it has come. */
 typedef struct analysis_series {
     analysis_run *run;
@@ -27,6 +34,7 @@ typedef struct analysis_series {
     json_t *last;   /* its latest measurement, or NULL */
     bool open;      /* that one is still under way */
     int64_t number; /* of the measurement under way, or else of the next; from 1 */
+    analysis_tally tally;
 } analysis_series;
 
 /* What a provider has learnt about a measurement. */
@@ -59,8 +67,6 @@ analysis_series analysis_series_in(analysis_run *run, const sl_analysis_metric *
                                    const json_t *status);
 /* Opens, updates or closes the current measurement, counts it, and drops the oldest. */
 void analysis_series_record(analysis_series *series, const analysis_reading *reading);
-/* The counter of a verdict in a result or a summary, such as "failed"; NULL while running. */
-const char *analysis_verdict_counter(sl_analysis_phase verdict);
 /* Whether the next measurement is due. If not, wakes then. */
 bool analysis_series_due(const analysis_series *series);
 /* What the memo holds for this metric. */

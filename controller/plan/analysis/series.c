@@ -10,19 +10,47 @@
 /* For all of a run's measurements: half of what etcd takes in one object. */
 #define MAX_HISTORY_BYTES (768 * SL_KIB)
 
+/* Anyone may have written the status, and Argo's CRD stores a counter in 32 bits. */
+static int64_t counter_at(const json_t *result, const char *key)
+{
+    return sl_clamp(sl_json_int(result, key), 0, INT32_MAX - 1);
+}
+
+static analysis_tally tally_read(const json_t *result)
+{
+    return (analysis_tally){
+        .count = counter_at(result, "count"),
+        .successful = counter_at(result, "successful"),
+        .inconclusive = counter_at(result, "inconclusive"),
+        .failed = counter_at(result, "failed"),
+        .errors = counter_at(result, "error"),
+        .consecutive_successes = counter_at(result, "consecutiveSuccess"),
+        .consecutive_errors = counter_at(result, "consecutiveError"),
+    };
+}
+
+static void tally_write(json_t *result, const analysis_tally *tally)
+{
+    sl_json_set_int(result, "count", tally->count);
+    sl_json_set_int(result, "successful", tally->successful);
+    sl_json_set_int(result, "inconclusive", tally->inconclusive);
+    sl_json_set_int(result, "failed", tally->failed);
+    sl_json_set_int(result, "error", tally->errors);
+    sl_json_set_int(result, "consecutiveSuccess", tally->consecutive_successes);
+    sl_json_set_int(result, "consecutiveError", tally->consecutive_errors);
+}
+
 analysis_series analysis_series_in(analysis_run *run, const sl_analysis_metric *metric,
                                    const json_t *status)
 {
     json_t *result = sl_json_find(sl_json_at(status, "metricResults"), "name", metric->name);
     json_t *measurements = sl_json_at(result, "measurements");
     json_t *last = json_array_get(measurements, json_array_size(measurements) - 1);
-    return (analysis_series){run,
-                             metric,
-                             result,
-                             last,
-                             .open = last && sl_analysis_phase_of(last) == SL_ANALYSIS_RUNNING,
-                             .number =
-                                 sl_json_int(result, "count") + sl_json_int(result, "error") + 1};
+    analysis_series series = {run, metric, result, json_is_object(last) ? last : NULL,
+                              .tally = tally_read(result)};
+    series.open = series.last && sl_analysis_phase_of(last) == SL_ANALYSIS_RUNNING;
+    series.number = series.tally.count + series.tally.errors + 1;
+    return series;
 }
 
 SL_MEMO_SLOT(notes_by_metric, sl_map, sl_memo_map_done)
@@ -103,29 +131,18 @@ static void set_text(const analysis_run *run, json_t *measurement, const char *k
     sl_json_set_str(measurement, key, sl_arena_own(arena, sl_clip(text, MAX_TEXT_BYTES)));
 }
 
-const char *analysis_verdict_counter(sl_analysis_phase verdict)
+static void count(analysis_series *series, sl_analysis_phase verdict)
 {
-    static const char *const counters[] = {
-        [SL_ANALYSIS_SUCCESSFUL] = "successful",
-        [SL_ANALYSIS_INCONCLUSIVE] = "inconclusive",
-        [SL_ANALYSIS_ERROR] = "error",
-        [SL_ANALYSIS_FAILED] = "failed",
-    };
-    return counters[verdict];
-}
-
-static void count(json_t *result, const char *counter, bool counts)
-{
-    sl_json_set_int(result, counter, counts ? sl_json_int(result, counter) + 1 : 0);
-}
-
-static void tally(json_t *result, sl_analysis_phase verdict)
-{
-    count(result, analysis_verdict_counter(verdict), true);
-    if (verdict != SL_ANALYSIS_ERROR)
-        count(result, "count", true);
-    count(result, "consecutiveError", verdict == SL_ANALYSIS_ERROR);
-    count(result, "consecutiveSuccess", verdict == SL_ANALYSIS_SUCCESSFUL);
+    analysis_tally *tally = &series->tally;
+    bool erred = verdict == SL_ANALYSIS_ERROR, passed = verdict == SL_ANALYSIS_SUCCESSFUL;
+    tally->count += !erred;
+    tally->successful += passed;
+    tally->inconclusive += verdict == SL_ANALYSIS_INCONCLUSIVE;
+    tally->failed += verdict == SL_ANALYSIS_FAILED;
+    tally->errors += erred;
+    tally->consecutive_successes = passed ? tally->consecutive_successes + 1 : 0;
+    tally->consecutive_errors = erred ? tally->consecutive_errors + 1 : 0;
+    tally_write(series->result, tally);
 }
 
 static void trim(const analysis_series *series)
@@ -167,7 +184,7 @@ void analysis_series_record(analysis_series *series, const analysis_reading *rea
         sl_json_set(series->result, "metadata", reading->result_metadata);
 
     if (done)
-        tally(series->result, reading->verdict);
+        count(series, reading->verdict);
     trim(series);
     *series = analysis_series_in(run, series->metric, run->status);
 }

@@ -1,4 +1,4 @@
-/* template.h: what a ReplicaSet's pod template has beyond the Rollout's: the hash label, the labels
+/* template.h: what a ReplicaSet's pod template has beyond its owner's: the hash label, the labels
  * and annotations of its role, and the rule that keeps a canary off the stable pods' nodes. */
 #pragma once
 

@@ -6,6 +6,7 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "plan/replicaset/template.h"
+#include "plan/rollout/observe.h"
 #include "plan/rollout/release.h"
 #include "plan/rollout/replica_sets.h"
 #include "plan/rollout/rollout.h"
@@ -22,42 +23,41 @@ static void change_spec(sl_pass *pass, const char *key, json_t *value)
     sl_patch(pass, pass->self, sl_pack(pass, "{s:{s:O}}", "spec", key, value));
 }
 
-static void unpause(const rollout_context *ro)
+static void unpause(const rollout_observed *seen)
 {
-    if (ro->spec.paused)
-        change_spec(ro->pass, "paused", json_false());
+    if (seen->spec.paused)
+        change_spec(seen->pass, "paused", json_false());
 }
 
-/* The status is about the release that the person means only once it has caught up with the spec.
- */
-static bool status_lags(rollout_context *ro)
+/* Until the status has caught up with the spec, it tells of an earlier release. */
+static bool status_lags(const rollout_observed *seen)
 {
-    rollout_workload_observe(ro, NULL);
-    return !rollout_status_is_current(&ro->was, ro->pass->self->json, rollout_workload_of(ro));
+    return !rollout_status_is_current(&seen->stored, seen->pass->self->json,
+                                      rollout_workload_of(seen));
 }
 
-static int promote_fully(rollout_context *ro, sl_error *err)
+static int promote_fully(const rollout_observed *seen, sl_error *err)
 {
-    sl_pass *pass = ro->pass;
-    bool lags = status_lags(ro);
+    sl_pass *pass = seen->pass;
+    bool lags = status_lags(seen);
     if (lags)
         sl_patch(pass, pass->self,
                  sl_pack(pass, "{s:{s:{s:s}}}", "metadata", "annotations",
-                         ROLLOUT_PROMOTE_ANNOTATION, sl_json_digest(ro->spec.template).hex));
-    if (lags || !rollout_status_promoted(&ro->was))
+                         ROLLOUT_PROMOTE_ANNOTATION, sl_json_digest(seen->spec.template).hex));
+    if (lags || !rollout_status_promoted(&seen->stored))
         change_status(pass, sl_pack(pass, "{s:b, s:n}", "promoteFull", true, "abort"));
-    else if (!ro->spec.paused)
+    else if (!seen->spec.paused)
         return sl_error_set(err, -EALREADY, "there is no release to promote");
-    unpause(ro);
+    unpause(seen);
     return 0;
 }
 
-static int promote(const rollout_context *ro, sl_error *err)
+static int promote(const rollout_observed *seen, sl_error *err)
 {
-    sl_pass *pass = ro->pass;
-    const rollout_status *status = &ro->was;
+    sl_pass *pass = seen->pass;
+    const rollout_status *status = &seen->stored;
     json_int_t next = (json_int_t)status->step + 1;
-    if (status->abort && !ro->spec.paused)
+    if (status->abort && !seen->spec.paused)
         return sl_error_set(err, -EINVAL, "the release is aborted: retry it, or promote --full");
 
     if (status->runner.analysis.phase == SL_ANALYSIS_INCONCLUSIVE)
@@ -65,34 +65,39 @@ static int promote(const rollout_context *ro, sl_error *err)
                                     "currentStepIndex", next));
     else if (rollout_status_has_pause(status))
         change_status(pass, sl_pack(pass, "{s:n}", "pauseConditions"));
-    else if (ro->spec.paused || status->controller_pause)
+    else if (seen->spec.paused || status->controller_pause)
         ; /* Only that pause ends, or one has just been ended: no step is skipped as well. */
-    else if (status->step < ro->spec.canary.steps.count)
+    else if (status->step < seen->spec.steps.count)
         change_status(pass, sl_pack(pass, "{s:I}", "currentStepIndex", next));
     else
         return sl_error_set(err, -EALREADY, "there is no step to promote past");
-    unpause(ro);
+    unpause(seen);
     return 0;
 }
 
-static int abort_release(rollout_context *ro, sl_error *err)
+/* Without abortedAt it is a new abort, which also holds for a template that has just arrived. */
+static void write_abort(const rollout_observed *seen)
 {
-    if (rollout_status_promoted(&ro->was) && !status_lags(ro))
+    sl_pass *pass = seen->pass;
+    change_status(pass,
+                  sl_pack(pass, "{s:b, s:n, s:n}", "abort", true, "abortedAt", "promoteFull"));
+    unpause(seen);
+}
+
+static int abort_release(const rollout_observed *seen, sl_error *err)
+{
+    if (rollout_status_promoted(&seen->stored) && !status_lags(seen))
         return sl_error_set(err, -EALREADY,
                             "there is no release to abort; undo goes back to the last");
-    /* Without abortedAt it is a new abort, which also holds for a template that has just arrived.
-     */
-    change_status(ro->pass,
-                  sl_pack(ro->pass, "{s:b, s:n, s:n}", "abort", true, "abortedAt", "promoteFull"));
-    unpause(ro);
+    write_abort(seen);
     return 0;
 }
 
-static int retry(const rollout_context *ro, sl_error *err)
+static int retry(const rollout_observed *seen, sl_error *err)
 {
-    if (!ro->was.abort)
+    if (!seen->stored.abort)
         return sl_error_set(err, -EALREADY, "the release is not aborted");
-    change_status(ro->pass, sl_pack(ro->pass, "{s:n}", "abort"));
+    change_status(seen->pass, sl_pack(seen->pass, "{s:n}", "abort"));
     return 0;
 }
 
@@ -105,55 +110,89 @@ static const sl_replica_set *newest_below(sl_replica_sets sets, int64_t revision
     return found;
 }
 
-static const sl_replica_set *revision_to_restore(sl_replica_sets sets, int64_t revision)
+/* If the spec has a template that the controller has not taken in, the newest revision is already
+ * the one before it. */
+static const sl_replica_set *previous_revision(const rollout_observed *seen, sl_replica_sets sets)
 {
     const sl_replica_set *newest = newest_below(sets, INT64_MAX);
-    if (!revision)
-        return newest ? newest_below(sets, newest->revision) : NULL;
+    if (!newest)
+        return NULL;
+    const char *digest = sl_annotation(newest->object->json, ROLLOUT_TEMPLATE_DIGEST_ANNOTATION);
+    if (digest && seen->holder && !sl_equal(digest, sl_json_digest(seen->spec.template).hex))
+        return newest;
+    return newest_below(sets, newest->revision);
+}
+
+static const sl_replica_set *numbered_revision(sl_replica_sets sets, int64_t revision)
+{
     SL_EACH (set, sets)
         if (set->revision == revision)
             return set;
     return NULL;
 }
 
-static int undo(rollout_context *ro, int64_t revision, sl_error *err)
+static int undo(const rollout_observed *seen, int64_t revision, sl_error *err)
 {
-    sl_pass *pass = ro->pass;
-    int r = rollout_workload_observe(ro, err);
-    if (r < 0)
-        return r;
-    const sl_replica_set *set = revision_to_restore(sl_replica_sets_read(pass), revision);
+    sl_pass *pass = seen->pass;
+    const rollout_status *stored = &seen->stored;
+    sl_replica_sets sets = sl_replica_sets_read(pass);
+    const sl_replica_set *set =
+        revision ? numbered_revision(sets, revision) : previous_revision(seen, sets);
     if (!set && revision)
         return sl_error_set(err, -ENOENT, "there is no revision %" PRId64, revision);
     if (!set)
         return sl_error_set(err, -ENOENT, "there is no earlier revision");
 
+    /* The controller takes no template from a spec that it refuses, but it does carry out an abort.
+     * That ends by itself once the spec is valid and has the stable template. */
+    bool refused = seen->spec_error.message || stored->conditions[ROLLOUT_INVALID_SPEC].status;
+    bool aborts =
+        refused && sl_equal(set->hash, stored->stable_hash) && !rollout_status_promoted(stored);
+    if (aborts)
+        write_abort(seen);
+    if (!seen->holder)
+        return aborts ? 0
+                      : sl_error_set(err, -ENOENT, "cannot put back revision %" PRId64 ": %s",
+                                     set->revision, seen->spec_error.message);
+
     const char *path =
-        ro->spec.workload.kind == &sl_kind_pod_template ? "/template" : "/spec/template";
-    sl_patch_spec(pass, ro->holder,
-                  sl_pack(pass, "[{s:s, s:s, s:O}]", "op", "replace", "path", path, "value",
+        seen->spec.workload.kind == &sl_kind_pod_template ? "/template" : "/spec/template";
+    sl_patch_spec(pass, seen->holder,
+                  sl_pack(pass, "[{s:s, s:s, s:O}]", "op", "add", "path", path, "value",
                           sl_template_bare(pass, set->object->json, NULL)));
     return 0;
 }
 
+/* The way back stays open whatever the spec says, unless Sluice cannot take it. */
+static bool works_with_invalid_spec(const sl_pass *pass, const sl_command *command)
+{
+    return (command->verb == SL_COMMAND_ABORT || command->verb == SL_COMMAND_UNDO) &&
+           !rollout_status_has_foreign_routing(pass->self->json);
+}
+
 int sl_rollout_apply_command(sl_pass *pass, const sl_command *command, sl_error *err)
 {
-    rollout_context ro = {pass, .was = rollout_status_read(pass->self->json)};
-    int r = rollout_spec_parse(pass->arena, pass->self->json, &ro.spec, err);
+    int r = works_with_invalid_spec(pass, command)
+                ? 0
+                : sl_rollout_validate(pass->arena, pass->self->json, err);
     if (r < 0)
         return r;
+    rollout_observed seen;
+    sl_error why;
+    if (rollout_observe_spec(pass, &seen, &why) < 0)
+        seen.spec_error.message = why.text;
 
     switch (command->verb) {
     case SL_COMMAND_PROMOTE:
-        return command->full ? promote_fully(&ro, err) : promote(&ro, err);
+        return command->full ? promote_fully(&seen, err) : promote(&seen, err);
     case SL_COMMAND_ABORT:
-        return abort_release(&ro, err);
+        return abort_release(&seen, err);
     case SL_COMMAND_RETRY:
-        return retry(&ro, err);
+        return retry(&seen, err);
     case SL_COMMAND_UNDO:
-        return undo(&ro, command->to_revision, err);
+        return undo(&seen, command->to_revision, err);
     case SL_COMMAND_PAUSE:
-        if (!ro.spec.paused)
+        if (!seen.spec.paused)
             change_spec(pass, "paused", json_true());
         return 0;
     case SL_COMMAND_RESTART:

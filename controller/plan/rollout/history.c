@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "api/meta.h"
-#include "plan/rollout/replica_sets.h"
 #include "plan/rollout/replica_writes.h"
 #include "plan/step/analysis_step.h"
 
@@ -15,7 +14,8 @@ static int newest_first(const void *left, const void *right)
                         : (a->version < b->version) - (a->version > b->version);
 }
 
-sl_objects rollout_history_runs(const rollout_context *ro)
+/* The AnalysisRuns that the decided status does not name, newest first. */
+static sl_objects earlier_runs(const rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
     sl_objects owned = sl_owned_unparsed(pass, pass->self, &sl_kind_analysis_run), earlier = {0};
@@ -29,42 +29,53 @@ sl_objects rollout_history_runs(const rollout_context *ro)
     return earlier;
 }
 
-void rollout_history_stop_obsolete(rollout_context *ro, sl_objects runs)
+void rollout_history_stop_obsolete(rollout_context *ro)
 {
+    sl_objects runs = earlier_runs(ro);
     SL_EACH (run, runs)
         if (sl_analysis_phase_of(sl_json_at(run->json, "status")) == SL_ANALYSIS_RUNNING)
             sl_analysis_stop(&ro->runner, run->ref.name);
 }
 
-static void prune_runs(const rollout_context *ro, sl_objects runs)
+static void prune(sl_pass *pass, const sl_object *object)
 {
-    int64_t successful = ro->spec.successful_runs_kept, others = ro->spec.unsuccessful_runs_kept;
+    sl_begin_independent_writes(pass);
+    sl_delete(pass, object);
+}
+
+static void prune_runs(const rollout_context *ro)
+{
+    const rollout_observed *seen = ro->seen;
+    int64_t successful = seen->spec.successful_runs_kept;
+    int64_t others = seen->spec.unsuccessful_runs_kept;
+    sl_objects runs = earlier_runs(ro);
     SL_EACH (run, runs) {
-        const char *phase = sl_json_str(run->json, "status", "phase");
-        if (sl_analysis_phase_named(phase) == SL_ANALYSIS_RUNNING)
+        sl_analysis_phase phase = sl_analysis_phase_of(sl_json_at(run->json, "status"));
+        if (phase == SL_ANALYSIS_RUNNING)
             continue;
-        int64_t *places = sl_equal(phase, "Successful") ? &successful : &others;
-        if (!sl_replica_set_by_hash(ro->sets, sl_label(run->json, SL_HASH_LABEL)) ||
-            (*places)-- <= 0)
-            sl_delete(ro->pass, run);
+        int64_t *to_keep = phase == SL_ANALYSIS_SUCCESSFUL ? &successful : &others;
+        if (!sl_replica_set_by_hash(seen->sets, sl_label(run->json, SL_HASH_LABEL)) ||
+            (*to_keep)-- <= 0)
+            prune(ro->pass, run);
     }
 }
 
 static void prune_replica_sets(const rollout_context *ro)
 {
-    int64_t places = ro->spec.revisions_kept;
-    for (size_t i = ro->sets.count; i-- > 0;) {
-        const sl_replica_set *set = &ro->sets.items[i];
-        if (set == ro->current || set == ro->stable || set->lost)
+    const rollout_observed *seen = ro->seen;
+    int64_t to_keep = seen->spec.revisions_kept;
+    for (size_t i = seen->sets.count; i-- > 0;) {
+        const sl_replica_set *set = &seen->sets.items[i];
+        if (set == seen->current || set == ro->stable || !set->object)
             continue;
-        if (places-- <= 0 && !set->pods.requested && !set->pods.existing &&
-            !sl_replica_set_needs_metadata(ro, set))
-            sl_delete(ro->pass, set->object);
+        if (to_keep-- <= 0 && !set->requested && !set->existing &&
+            !rollout_role_is_pending(ro, set))
+            prune(ro->pass, set->object);
     }
 }
 
-void rollout_history_prune(const rollout_context *ro, sl_objects runs)
+void rollout_history_prune(const rollout_context *ro)
 {
     prune_replica_sets(ro);
-    prune_runs(ro, runs);
+    prune_runs(ro);
 }

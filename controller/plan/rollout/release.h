@@ -8,18 +8,21 @@
  * set for, when the status was still about an earlier spec. */
 #define ROLLOUT_PROMOTE_ANNOTATION "sluice.dev/promote-template"
 
-/* Takes in a new template, new steps, and what people have written to the status. */
-void rollout_release_open(rollout_context *ro);
+/* Starts a pass's decisions from the stored status. Takes in a new template, new steps, and the
+ * commands that people have written to the status; with a spec_error, only the abort. */
+void rollout_release_open(rollout_context *ro, const rollout_observed *seen);
+/* Makes the runner's Terminate and Abort calls, and puts its state back into the status. */
+void rollout_release_close(rollout_context *ro);
 
 void rollout_release_abort(rollout_context *ro, const char *reason);
 void rollout_release_promote(rollout_context *ro, const char *reason);
 
-/* The whole pass over a Rollout that is being deleted: its plugins are told, for as long as it
- * lasts. No finalizer makes it last, since that would hang under any other controller, or none. */
-void rollout_release_abandon(sl_pass *pass);
+/* The whole pass over a Rollout that is being deleted: it terminates the plugin step that runs. The
+ * Rollout has no finalizer to wait for that, since one would hang under any other controller. */
+void rollout_release_abandon(const rollout_observed *seen);
 
 /* Whether the stored status already tells of the abort of this very attempt. */
 bool rollout_release_was_aborted(const rollout_context *ro);
 
-/* Whether the current ReplicaSet is the stable one, or older. */
-bool rollout_release_goes_back(const rollout_context *ro);
+/* Whether `current` is the stable ReplicaSet, or an older one. */
+bool rollout_release_goes_back(const sl_replica_set *current, const sl_replica_set *stable);

@@ -3,15 +3,8 @@
 
 #include "plan/rollout/context.h"
 
-/* On a ReplicaSet whose live pods have yet to get their role's metadata: as JSON, what they may
- * still have from earlier roles. */
-#define ROLLOUT_STALE_METADATA_ANNOTATION "sluice.dev/stale-metadata"
+/* Each write is independent, so one that the server refuses holds back no other. */
+void rollout_replica_sets_write(const rollout_context *ro);
 
-void sl_replica_sets_write(const rollout_context *ro);
-
-/* Whether the ReplicaSet, or its pods, lack the metadata of its role. */
-bool sl_replica_set_needs_metadata(const rollout_context *ro, const sl_replica_set *set);
-
-/* Adds to `operations` the JSON Patch that turns an object's annotations into `wanted`. */
-void rollout_annotation_operations(sl_pass *pass, json_t *operations, const json_t *object,
-                                   json_t *wanted);
+/* Whether the ReplicaSet, or its pods, still lack the metadata of its role. */
+bool rollout_role_is_pending(const rollout_context *ro, const sl_replica_set *set);

@@ -1,75 +1,103 @@
 #include "plan/rollout/report.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "api/meta.h"
 #include "base/clock.h"
-#include "plan/rollout/progress.h"
+#include "plan/rollout/release.h"
 #include "plan/rollout/replica_writes.h"
-#include "plan/rollout/status_write.h"
+#include "plan/rollout/state.h"
 #include "plan/rollout/workload.h"
 
-/* Whoever sees Degraded should find the Services switched and the steps undone, unless that is
- * slow. */
+/* Whoever sees Degraded should find the Services switched and the steps undone, unless that takes
+ * longer than this. */
 #define UNDO_GRACE_MS (2 * SL_SECOND)
 
 #define MAX_MESSAGE_BYTES (4 * SL_KIB)
 
-void rollout_report_count_pods(rollout_context *ro)
-{
-    rollout_pod_counts pods = {.updated = ro->current->pods.existing};
-    SL_EACH (set, ro->sets) {
-        pods.total += set->pods.existing;
-        pods.ready += set->ready;
-        pods.available += set->pods.available;
-    }
-    ro->status.pods = pods;
-}
-
 /* ---- Conditions. */
 
-static void set_flag(rollout_context *ro, rollout_condition_type type, bool flag,
+static void set_flag(const rollout_context *ro, rollout_condition *condition, bool flag,
                      const char *reason, const char *message)
 {
-    rollout_condition_set(&ro->status.conditions[type], flag ? "True" : "False", reason, message,
-                          ro->pass->now_ms);
+    rollout_condition_set(condition, flag ? "True" : "False", reason, message, ro->pass->now_ms);
 }
 
-static void mirror_replica_failure(rollout_context *ro)
+static const char *refusal_of_set(sl_pass *pass, const sl_replica_set *set)
 {
+    return sl_refusal_of(pass, sl_ref_in_namespace(pass, &sl_kind_replica_set, set->name));
+}
+
+static void set_replica_failure(const rollout_context *ro, rollout_condition *condition)
+{
+    const sl_replica_set *current = ro->seen->current;
     const json_t *failure = NULL;
-    SL_EACH (set, ro->sets)
-        if (set->object && (!failure || set == ro->current) &&
+    SL_EACH (set, ro->seen->sets)
+        if (set->object && (!failure || set == current) &&
             sl_condition(set->object->json, "ReplicaFailure"))
             failure = sl_condition(set->object->json, "ReplicaFailure");
+
+    bool being_created = !current->object && !ro->restarted_steps && !ro->status.abort;
+    const char *refusal = refusal_of_set(ro->pass, current);
     if (failure)
-        set_flag(ro, ROLLOUT_REPLICA_FAILURE, true, sl_json_str(failure, "reason"),
+        set_flag(ro, condition, true, sl_json_str(failure, "reason"),
                  sl_json_str(failure, "message"));
-    else if (!ro->current->object && !ro->restarted_steps && ro->pass->refusal)
-        set_flag(ro, ROLLOUT_REPLICA_FAILURE, true, "ReplicaSetCreateError", ro->pass->refusal);
-    else if (ro->current->object || ro->restarted_steps)
-        ro->status.conditions[ROLLOUT_REPLICA_FAILURE].status = NULL;
+    else if (being_created && refusal)
+        set_flag(ro, condition, true, "ReplicaSetCreateError", refusal);
+    else if (!being_created)
+        condition->status = NULL;
 }
 
-static void set_conditions(rollout_context *ro)
+static void set_spec_error(const rollout_observed *seen, rollout_condition *condition)
 {
-    bool available = ro->status.pods.available >= ro->spec.replicas;
-    bool paused = rollout_progress_is_paused(ro),
-         healthy = rollout_progress_is_healthy(ro) && !paused;
-    set_flag(ro, ROLLOUT_AVAILABLE, available, "AvailableReason",
+    const rollout_spec_error *error = &seen->spec_error;
+    sl_pass *pass = seen->pass;
+    if (!error->message) {
+        condition->status = NULL;
+    } else if (error->unreadable) {
+        rollout_condition_set(condition, "Unknown", "Unreadable", error->message, pass->now_ms);
+    } else {
+        if (!condition->status || !sl_equal(condition->message, error->message))
+            sl_emit_event(pass, SL_WARNING, "InvalidSpec", "%s", error->message);
+        rollout_condition_set(condition, "True", "InvalidSpec", error->message, pass->now_ms);
+    }
+}
+
+/* Only the pass that aborts knows why, so later ones keep its words. */
+static const char *abort_message(const rollout_context *ro)
+{
+    if (rollout_release_was_aborted(ro))
+        return sl_or(ro->seen->stored.conditions[ROLLOUT_PROGRESSING].message, "");
+    return sl_sprintf(ro->pass, "Rollout aborted update to revision %" PRId64 "%s%s",
+                      ro->seen->current->revision, ro->abort_reason ? ": " : "",
+                      sl_or(ro->abort_reason, ""));
+}
+
+static void set_conditions(const rollout_context *ro, rollout_status *status)
+{
+    rollout_condition *conditions = status->conditions;
+    bool available = status->pods.available >= ro->seen->spec.replicas;
+    bool paused = status->state == ROLLOUT_STATE_PAUSED || ro->seen->spec.paused;
+    bool healthy = status->state == ROLLOUT_STATE_COMPLETE;
+    set_flag(ro, &conditions[ROLLOUT_AVAILABLE], available, "AvailableReason",
              available ? "Rollout has minimum availability"
                        : "Rollout does not have minimum availability");
-    set_flag(ro, ROLLOUT_HEALTHY, healthy, "RolloutHealthy",
+    set_flag(ro, &conditions[ROLLOUT_HEALTHY], healthy, "RolloutHealthy",
              healthy ? "Rollout is healthy" : "Rollout is not healthy");
-    set_flag(ro, ROLLOUT_COMPLETED, ro->current == ro->stable, "RolloutCompleted",
+    set_flag(ro, &conditions[ROLLOUT_COMPLETED], rollout_is_promoted(ro), "RolloutCompleted",
              "RolloutCompleted");
-    if (paused || ro->status.conditions[ROLLOUT_PAUSED].status)
-        set_flag(
-            ro, ROLLOUT_PAUSED, paused, "RolloutPaused",
-            sl_or(ro->status.inconclusive_ms ? ro->goal.waiting_for : NULL, "Rollout is paused"));
-    ro->status.conditions[ROLLOUT_INVALID_SPEC].status = NULL;
-    mirror_replica_failure(ro);
-    rollout_progress_update(ro);
+    if (paused || conditions[ROLLOUT_PAUSED].status)
+        set_flag(ro, &conditions[ROLLOUT_PAUSED], paused, "RolloutPaused",
+                 sl_or(status->inconclusive_ms ? ro->wait.message : NULL, "Rollout is paused"));
+    set_spec_error(ro->seen, &conditions[ROLLOUT_INVALID_SPEC]);
+    set_replica_failure(ro, &conditions[ROLLOUT_REPLICA_FAILURE]);
+    rollout_status_store_passed(ro->pass, status);
+    rollout_status_store_state(status,
+                               status->state == ROLLOUT_STATE_ABORTED
+                                   ? abort_message(ro)
+                                   : rollout_state_message(ro, status->state),
+                               ro->pass->now_ms);
 }
 
 /* ---- The phase and its message. */
@@ -82,125 +110,187 @@ static const char *join(sl_pass *pass, const char *first, const char *second)
                       second);
 }
 
+/* Why pods or Services cannot be brought to the goal, in the server's words; or NULL. */
+static const char *blocked_reason(const rollout_context *ro, const rollout_status *status)
+{
+    const char *reason = NULL;
+    SL_EACH (set, ro->seen->sets)
+        if (!reason && ro->sizes.items[set->position].next != set->requested)
+            reason = refusal_of_set(ro->pass, set);
+    SL_EACH (change, ro->selector_changes)
+        if (!reason)
+            reason = sl_refusal_of(ro->pass, change->service->ref);
+    const rollout_condition *failure = &status->conditions[ROLLOUT_REPLICA_FAILURE];
+    return sl_or(reason, failure->status ? failure->message : NULL);
+}
+
 static const char *waits_for_pods(const rollout_context *ro)
 {
-    rollout_pod_counts pods = ro->status.pods;
-    if (pods.updated < ro->spec.replicas || !ro->current->object)
+    const sl_replica_set *current = ro->seen->current;
+    int64_t replicas = ro->seen->spec.replicas;
+    if (ro->status.state == ROLLOUT_STATE_COMPLETE)
+        return NULL;
+    if (SL_MIN(current->existing, current->requested) < replicas || !current->object)
         return "more replicas need to be updated";
-    if (ro->current->pods.available < pods.updated)
+    if (current->available < current->existing)
         return "updated replicas are still becoming available";
-    if (pods.total > ro->spec.replicas)
+    if (ro->status.pods.total > replicas || rollout_is_promoted(ro))
         return "old replicas are pending termination";
-    return ro->current == ro->stable ? NULL : "waiting for all steps to complete";
+    return "waiting for all steps to complete";
 }
 
 /* Why the Rollout is not Healthy yet, or NULL. */
-static const char *waits_for(const rollout_context *ro)
+static const char *waits_for(const rollout_context *ro, const rollout_status *status)
 {
-    const rollout_condition *failure = &ro->status.conditions[ROLLOUT_REPLICA_FAILURE];
-    const char *what = join(ro->pass, ro->unfinished, ro->goal.waiting_for);
-    if (!what)
-        what = waits_for_pods(ro);
+    const char *what = sl_or(join(ro->pass, ro->unfinished, ro->wait.message), waits_for_pods(ro));
     if (!what && ro->selector_changes.count)
         what = "Services are being switched";
-    SL_EACH (set, ro->sets)
-        if (!what && set->pods.requested && sl_replica_set_needs_metadata(ro, set))
+    SL_EACH (set, ro->seen->sets)
+        if (!what && set->requested && rollout_role_is_pending(ro, set))
             what = "pods are being given the metadata of their role";
-    if (what)
-        what = join(ro->pass, what, failure->status ? failure->message : ro->pass->refusal);
-    return what;
+    const char *blocked = sl_or(blocked_reason(ro, status), ro->pass->refusal);
+    /* A step that cannot create its AnalysisRun has the refusal in its own message. */
+    return what && blocked && !strstr(what, blocked) ? join(ro->pass, what, blocked) : what;
 }
 
-static void set_phase(rollout_context *ro, const char *phase, const char *message)
+static const char *stable_loss(const rollout_context *ro)
 {
-    ro->status.phase = phase;
-    ro->status.message =
-        message ? sl_arena_own(ro->pass->arena, sl_clip(message, MAX_MESSAGE_BYTES)) : NULL;
+    return sl_sprintf(ro->pass,
+                      "the stable ReplicaSet %s is gone: put its template back, or promote --full",
+                      ro->stable->name);
 }
 
-static void set_degraded(rollout_context *ro, const char *detail)
+static const char *spec_error_text(const rollout_observed *seen)
 {
-    const rollout_condition *progress = &ro->status.conditions[ROLLOUT_PROGRESSING];
-    set_phase(ro, "Degraded",
-              join(ro->pass, sl_sprintf(ro->pass, "%s: %s", progress->reason, progress->message),
-                   detail));
+    const rollout_spec_error *error = &seen->spec_error;
+    return error->message && !error->unreadable
+               ? sl_sprintf(seen->pass, "InvalidSpec: %s", error->message)
+               : error->message;
 }
 
-static void set_stable_missing(rollout_context *ro)
-{
-    sl_pass *pass = ro->pass;
-    const char *loss = sl_sprintf(pass,
-                                  "the stable ReplicaSet %s is gone: put its template back, or "
-                                  "promote --full",
-                                  ro->stable->name);
-    if (ro->status.abort)
-        set_degraded(ro, loss);
-    else
-        set_phase(ro, "Degraded",
-                  join(pass, sl_sprintf(pass, "StableReplicaSetMissing: %s", loss),
-                       ro->goal.waiting_for));
-}
-
-static void decide_phase(rollout_context *ro)
+/* What keeps an abort from being all that it should be, or NULL. */
+static const char *abort_caveats(const rollout_context *ro, const rollout_status *status)
 {
     sl_pass *pass = ro->pass;
-    const rollout_status *status = &ro->status;
-    const char *waiting = waits_for(ro), *error = sl_step_runner_error(&ro->runner);
-    bool undoing = ro->undoing || ro->selector_changes.count;
-    if (ro->stable->lost && (status->abort || !(status->promote_full || ro->shortcut)))
-        set_stable_missing(ro);
-    else if (status->abort && undoing && !sl_wait_until(pass, status->aborted_ms + UNDO_GRACE_MS))
-        set_phase(ro, "Progressing", "aborted; the release is being undone");
-    else if (status->abort)
-        set_degraded(
-            ro,
-            join(pass, ro->spec.paused ? "spec.paused keeps the pods as they are" : NULL, error));
-    else if (sl_equal(status->conditions[ROLLOUT_PROGRESSING].reason, ROLLOUT_REASON_TIMED_OUT))
-        set_degraded(ro, waiting);
-    else if (ro->spec.paused)
-        set_phase(ro, "Paused", "manually paused");
-    else if (rollout_status_has_pause(status))
-        set_phase(ro, "Paused",
-                  status->inconclusive_ms ? ROLLOUT_PAUSE_INCONCLUSIVE : ROLLOUT_PAUSE_STEP);
-    else
-        set_phase(ro, waiting ? "Progressing" : "Healthy", join(pass, waiting, error));
+    const char *blocked = blocked_reason(ro, status), *text = NULL;
+    if (rollout_stable_is_lost(ro))
+        text = stable_loss(ro);
+    else if (ro->seen->spec.paused)
+        text = "spec.paused keeps the pods as they are";
+    else if (blocked)
+        text = sl_sprintf(pass, "the abort is blocked, and %" PRId64 " of its pods remain: %s",
+                          ro->seen->current->existing, blocked);
+    return join(pass, join(pass, text, spec_error_text(ro->seen)),
+                sl_step_runner_error(&ro->runner));
+}
+
+static void set_phase(sl_pass *pass, rollout_status *status, const char *phase, const char *message)
+{
+    status->phase = phase;
+    status->message = message ? sl_arena_clip(pass->arena, message, MAX_MESSAGE_BYTES) : NULL;
+}
+
+static void set_degraded(sl_pass *pass, rollout_status *status, const char *detail)
+{
+    const rollout_condition *progress = &status->conditions[ROLLOUT_PROGRESSING];
+    set_phase(pass, status, "Degraded",
+              join(pass, sl_sprintf(pass, "%s: %s", progress->reason, progress->message), detail));
+}
+
+static const char *pause_reason(const rollout_context *ro)
+{
+    if (ro->seen->spec.paused)
+        return "manually paused";
+    return ro->status.inconclusive_ms ? ROLLOUT_PAUSE_INCONCLUSIVE : ROLLOUT_PAUSE_STEP;
+}
+
+static bool abort_is_under_way(const rollout_context *ro)
+{
+    return (ro->undoing || ro->selector_changes.count) && !rollout_stable_is_lost(ro) &&
+           !ro->seen->spec_error.message &&
+           !sl_wait_until(ro->pass, ro->status.aborted_ms + UNDO_GRACE_MS);
+}
+
+static void set_phase_and_message(const rollout_context *ro, rollout_status *status)
+{
+    sl_pass *pass = ro->pass;
+    if (rollout_stable_is_lost(ro) && !status->abort && !status->promote_full && !ro->shortcut) {
+        set_phase(pass, status, "Degraded",
+                  join(pass, sl_sprintf(pass, "StableReplicaSetMissing: %s", stable_loss(ro)),
+                       ro->wait.message));
+        return;
+    }
+    switch (status->state) {
+    case ROLLOUT_STATE_ABORTED:
+        if (abort_is_under_way(ro))
+            set_phase(pass, status, "Progressing", "aborted; the release is being undone");
+        else
+            set_degraded(pass, status, abort_caveats(ro, status));
+        break;
+    case ROLLOUT_STATE_TIMED_OUT:
+        set_degraded(pass, status, waits_for(ro, status));
+        break;
+    case ROLLOUT_STATE_PAUSED:
+        set_phase(pass, status, "Paused", join(pass, pause_reason(ro), blocked_reason(ro, status)));
+        break;
+    case ROLLOUT_STATE_NEW:
+    case ROLLOUT_STATE_PROGRESSING:
+    case ROLLOUT_STATE_PLUGIN_WAITING:
+    case ROLLOUT_STATE_COMPLETE: {
+        const char *waiting = waits_for(ro, status);
+        set_phase(pass, status, waiting ? "Progressing" : "Healthy",
+                  join(pass, waiting, sl_step_runner_error(&ro->runner)));
+        break;
+    }
+    }
 }
 
 /* ---- The whole status. */
 
-static void record_pause(const rollout_context *ro)
+static void emit_state_events(const rollout_context *ro)
 {
-    const rollout_status *status = &ro->status;
-    if (status->inconclusive_ms && !ro->was.inconclusive_ms)
+    const rollout_status *status = &ro->status, *stored = &ro->seen->stored;
+    if (status->state == ROLLOUT_STATE_ABORTED && !rollout_release_was_aborted(ro))
+        sl_emit_event(ro->pass, SL_WARNING, "RolloutAborted", "%s", abort_message(ro));
+    else if (status->inconclusive_ms && !stored->inconclusive_ms)
         sl_emit_event(ro->pass, SL_WARNING, "RolloutPaused", "Rollout is paused (%s): %s",
-                      ROLLOUT_PAUSE_INCONCLUSIVE, ro->goal.waiting_for);
-    else if (status->runner.paused_ms && !ro->was.runner.paused_ms)
+                      ROLLOUT_PAUSE_INCONCLUSIVE, ro->wait.message);
+    else if (status->state == ROLLOUT_STATE_PAUSED && status->runner.paused_ms &&
+             status->runner.paused_ms != stored->runner.paused_ms)
         sl_emit_event(ro->pass, SL_NORMAL, "RolloutPaused", "Rollout is paused (%s) at %s",
-                      ROLLOUT_PAUSE_STEP, ro->goal.waiting_for);
+                      ROLLOUT_PAUSE_STEP, ro->wait.message);
 }
 
-void rollout_report(rollout_context *ro)
+void rollout_report(const rollout_context *ro)
 {
-    sl_pass *pass = ro->pass;
-    rollout_status *status = &ro->status;
-    status->observed_generation = sl_generation(pass->self->json);
-    status->workload_generation = ro->spec.workload.kind ? sl_generation(ro->holder->json) : 0;
-    status->selector = sl_arena_own(pass->arena, sl_selector_text(ro->spec.selector));
-    status->runner = ro->runner.state;
-    status->controller_pause = rollout_status_has_pause(status);
-    status->promote_full &= ro->current != ro->stable;
-
-    set_conditions(ro);
-    rollout_duration_update(ro);
-    decide_phase(ro);
-    record_pause(ro);
-    rollout_status_write(ro);
+    rollout_status status = ro->status;
+    set_conditions(ro, &status);
+    set_phase_and_message(ro, &status);
+    sl_set_status(ro->pass, rollout_status_json(ro->pass, &status));
+    emit_state_events(ro);
 }
 
-/* The rest may be of a strategy that the struct does not know, so it is left as it is. */
-static void write_verdict_only(sl_pass *pass, rollout_status status)
+/* A Rollout that has come to an end needs nothing that cannot be read. */
+static bool is_at_an_end(const rollout_observed *seen)
 {
+    const rollout_status *stored = &seen->stored;
+    return rollout_status_is_current(stored, seen->pass->self->json, rollout_workload_of(seen)) &&
+           !rollout_status_retry_is_pending(stored) &&
+           sl_one_of(stored->phase, SL_STRINGS("Healthy", "Degraded"));
+}
+
+void rollout_report_spec_error(const rollout_observed *seen)
+{
+    sl_pass *pass = seen->pass;
+    bool unreadable = seen->spec_error.unreadable;
+    if (unreadable && is_at_an_end(seen))
+        return;
+    rollout_status status = seen->stored;
     status.observed_generation = sl_generation(pass->self->json);
+    set_spec_error(seen, &status.conditions[ROLLOUT_INVALID_SPEC]);
+    set_phase(pass, &status, unreadable ? "Progressing" : "Degraded", spec_error_text(seen));
+
+    /* The other members may belong to a strategy that Sluice does not know, so they stay. */
     json_t *ours = rollout_status_json(pass, &status), *changes = sl_pack(pass, "{}");
     for (const char *const *key =
              SL_STRINGS("observedGeneration", "phase", "message", "conditions");
@@ -208,31 +298,4 @@ static void write_verdict_only(sl_pass *pass, rollout_status status)
         sl_json_set(changes, *key, sl_json_at(ours, *key));
     sl_set_status(pass,
                   sl_keep(pass, sl_json_merge(sl_json_at(pass->self->json, "status"), changes)));
-}
-
-void rollout_report_invalid(sl_pass *pass, const char *why)
-{
-    rollout_status status = rollout_status_read(pass->self->json);
-    rollout_condition *condition = &status.conditions[ROLLOUT_INVALID_SPEC];
-    if (!condition->status || !sl_equal(condition->message, why))
-        sl_emit_event(pass, SL_WARNING, "InvalidSpec", "%s", why);
-    rollout_condition_set(condition, "True", "InvalidSpec", why, pass->now_ms);
-    status.phase = "Degraded";
-    status.message = sl_sprintf(pass, "InvalidSpec: %s", why);
-    write_verdict_only(pass, status);
-}
-
-void rollout_report_unreadable(const rollout_context *ro, const char *why)
-{
-    sl_pass *pass = ro->pass;
-    rollout_status status = ro->was;
-    bool retried = status.aborted_ms && !status.abort;
-    if (rollout_status_is_current(&status, pass->self->json, rollout_workload_of(ro)) && !retried &&
-        sl_one_of(status.phase, SL_STRINGS("Healthy", "Degraded")))
-        return; /* nothing waits */
-    rollout_condition_set(&status.conditions[ROLLOUT_INVALID_SPEC], "Unknown", "Unreadable", why,
-                          pass->now_ms);
-    status.phase = "Progressing";
-    status.message = why;
-    write_verdict_only(pass, status);
 }

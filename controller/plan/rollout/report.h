@@ -3,14 +3,9 @@
 
 #include "plan/rollout/context.h"
 
-/* Adds up the ReplicaSets' counts. */
-void rollout_report_count_pods(rollout_context *ro);
+/* Puts all that was decided into words and conditions, and writes the status. */
+void rollout_report(const rollout_context *ro);
 
-/* Completes ro->status from all that was decided, and writes it. */
-void rollout_report(rollout_context *ro);
-
-/* Says why nothing is done, and changes nothing else. */
-void rollout_report_invalid(sl_pass *pass, const char *why);
-/* The same when the API server withholds something that the spec names. That is no verdict on the
- * release, so it is never the reason for Degraded. */
-void rollout_report_unreadable(const rollout_context *ro, const char *why);
+/* Says why nothing is done about the spec, and changes nothing else. What cannot be read is no
+ * verdict on the release, so it is never the reason for Degraded. */
+void rollout_report_spec_error(const rollout_observed *seen);

@@ -1,75 +1,67 @@
 #include "plan/rollout/resize.h"
 
-sl_bounds rollout_resize_bounds(const rollout_context *ro)
+static const rollout_set_target *target_of(const rollout_goal *goal, const sl_replica_set *set)
 {
-    return sl_bounds_for(ro->spec.replicas, ro->spec.canary.max_surge,
-                         ro->spec.canary.max_unavailable);
+    SL_EACH (target, goal->sets)
+        if (target->set == set)
+            return target;
+    return NULL;
 }
 
-/* `sets` is ro->sets or a copy of it. The stable one is the last to shrink and the first to grow.
- */
-static void resize(const rollout_context *ro, sl_replica_set *sets, sl_split_sizes sizes,
-                   bool may_shrink)
+json_t *rollout_goal_metadata(const rollout_goal *goal, const sl_replica_set *set)
 {
-    sl_pod_group *current = &sets[ro->current - ro->sets.items].pods;
-    sl_pod_group *stable = &sets[ro->stable - ro->sets.items].pods;
-    sl_pod_group **groups = SL_NEW(ro->pass->arena, sl_pod_group *, ro->sets.count);
+    const rollout_set_target *target = target_of(goal, set);
+    return target ? target->metadata : NULL;
+}
+
+rollout_sizes rollout_sizes_unchanged(const rollout_observed *seen, const rollout_goal *goal)
+{
+    rollout_sizes sizes = {0};
+    SL_EACH (set, seen->sets) {
+        const rollout_set_target *target = target_of(goal, set);
+        *SL_PUSH(seen->pass->arena, sizes) =
+            (sl_pod_group){set->requested,         set->existing,
+                           set->available,         .target = sl_replica_set_serving(set),
+                           .next = set->requested, .retired = !target || target->retired};
+    }
+    return sizes;
+}
+
+rollout_sizes rollout_resize(const rollout_observed *seen, const rollout_goal *goal)
+{
+    rollout_sizes sizes = rollout_sizes_unchanged(seen, goal);
+    sl_pod_group **order = SL_NEW(seen->pass->arena, sl_pod_group *, sizes.count);
     size_t count = 0;
-    for (size_t i = ro->sets.count; i-- > 0;) {
-        sl_pod_group *group = &sets[i].pods;
-        group->retired = group != current && group != stable;
-        if (group->retired)
-            groups[count++] = group;
+    for (size_t i = sizes.count; i-- > 0;)
+        if (!target_of(goal, &seen->sets.items[i])) {
+            sizes.items[i].target = 0;
+            order[count++] = &sizes.items[i];
+        }
+    SL_EACH (target, goal->sets) {
+        sizes.items[target->set->position].target = target->replicas;
+        order[count++] = &sizes.items[target->set->position];
     }
-    current->target = sizes.current;
-    current->retired = ro->status.abort;
-    groups[count++] = current;
-    if (stable != current) {
-        stable->target = sizes.stable;
-        groups[count++] = stable;
-    }
-    sl_groups_resize(rollout_resize_bounds(ro), groups, count, may_shrink);
-}
-
-void rollout_resize_decide(rollout_context *ro, bool may_shrink)
-{
-    if (ro->goal.frozen)
-        return;
-    resize(ro, ro->sets.items, ro->goal.sizes, may_shrink);
+    sl_groups_resize(goal->bounds, order, count, !seen->restart.due || seen->restart.counts_known);
 
     /* No pod makes way for a ReplicaSet that the server may yet refuse to create. */
-    if (!ro->current->object && !ro->status.abort)
-        SL_EACH (set, ro->sets)
-            set->pods.next = SL_MAX(set->pods.next, set->pods.requested);
+    if (!seen->current->object && !sizes.items[seen->current->position].retired)
+        SL_EACH (pods, sizes)
+            pods->next = SL_MAX(pods->next, pods->requested);
+    return sizes;
 }
 
-int64_t rollout_resize_serving(const rollout_context *ro)
+int64_t rollout_sizes_serving(rollout_sizes sizes)
 {
     int64_t serving = 0;
-    SL_EACH (set, ro->sets)
-        serving += sl_group_serving(&set->pods);
+    SL_EACH (pods, sizes)
+        serving += sl_group_serving(pods);
     return serving;
 }
 
-static bool at_rest(const sl_replica_set *sets, size_t count)
+bool rollout_sizes_at_rest(rollout_sizes sizes)
 {
-    for (size_t i = 0; i < count; i++)
-        if (sets[i].pods.next != sets[i].pods.requested ||
-            sets[i].pods.existing > sets[i].pods.next)
+    SL_EACH (pods, sizes)
+        if (pods->next != pods->requested || pods->existing > pods->next)
             return false;
     return true;
-}
-
-bool rollout_resize_is_idle(const rollout_context *ro, sl_split_sizes sizes)
-{
-    sl_replica_set *copy = SL_NEW(ro->pass->arena, sl_replica_set, ro->sets.count);
-    for (size_t i = 0; i < ro->sets.count; i++)
-        copy[i] = ro->sets.items[i];
-    resize(ro, copy, sizes, true);
-    return at_rest(copy, ro->sets.count);
-}
-
-bool rollout_resize_is_settled(const rollout_context *ro)
-{
-    return at_rest(ro->sets.items, ro->sets.count);
 }

@@ -1,18 +1,18 @@
-/* resize.h: brings the ReplicaSets as near to the goal as the bounds allow in one pass. */
+/* resize.h: how near to a goal the ReplicaSets can come in one pass. */
 #pragma once
 
 #include "plan/rollout/context.h"
 
-sl_bounds rollout_resize_bounds(const rollout_context *ro);
-
-/* Sets each ReplicaSet's pods.next. */
-void rollout_resize_decide(rollout_context *ro, bool may_shrink);
+/* Each new size is within the goal's bounds whichever of the others are written, so the writes need
+ * not wait for each other. */
+rollout_sizes rollout_resize(const rollout_observed *seen, const rollout_goal *goal);
+/* Sizes that leave every ReplicaSet as it is. */
+rollout_sizes rollout_sizes_unchanged(const rollout_observed *seen, const rollout_goal *goal);
 
 /* The available pods that are to stay. */
-int64_t rollout_resize_serving(const rollout_context *ro);
+int64_t rollout_sizes_serving(rollout_sizes sizes);
+/* Whether every ReplicaSet keeps its size, and has no more pods than that. */
+bool rollout_sizes_at_rest(rollout_sizes sizes);
 
-/* Whether a goal of these sizes would change no ReplicaSet now. */
-bool rollout_resize_is_idle(const rollout_context *ro, sl_split_sizes sizes);
-
-/* Whether every ReplicaSet has the pods that it asks for, or fewer, and is to stay as it is. */
-bool rollout_resize_is_settled(const rollout_context *ro);
+/* The metadata of the role that the goal gives a ReplicaSet, or NULL. */
+json_t *rollout_goal_metadata(const rollout_goal *goal, const sl_replica_set *set);

@@ -2,12 +2,11 @@
  *
  * A pass has three phases, and rollout.c lists what happens in each:
  *
- *     observe   spec, status, workload, replica_sets        JSON to the structs of context.h
- *     decide    release, canary, resize, restart            only those structs change
- *     act       report, replica_writes, services, history   the structs to writes
+ *     observe   the cluster becomes a rollout_observed (observed.h), which is const from then on
+ *     decide    the release moves on, and the result is a rollout_context (context.h)
+ *     act       the context, now const too, becomes the status and the other writes
  *
- * A strategy's whole part is to fill in an rollout_goal. Everything after that is shared, so
- * another strategy needs a file beside canary.c and a parser beside spec.c's. */
+ * Everything but the strategy/ folder is shared by all strategies; see strategy/strategy.h. */
 #pragma once
 
 #include "pass/command.h"
@@ -20,5 +19,5 @@ int sl_rollout_validate(sl_arena *arena, json_t *object, sl_error *err);
 
 sl_command_fn sl_rollout_apply_command;
 
-/* Plans a Service: hands it back once the Rollout that steered it is gone or no longer names it. */
+/* Plans a Service: restores its selector once its Rollout is gone or no longer names it. */
 void sl_rollout_service_plan(sl_pass *pass);

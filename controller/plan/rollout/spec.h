@@ -3,18 +3,10 @@
 
 #include "plan/step/step.h"
 
-typedef struct rollout_canary_spec {
-    sl_steps steps;
-    json_t *steps_json;
-    sl_int_or_percent max_surge, max_unavailable;
-    sl_int_or_percent threshold; /* of canary pods that must be available to move on */
-    bool has_threshold;
-    sl_field *analysis; /* in the background; NULL if there is none */
-    size_t starting_step;
-    const char *canary_service, *stable_service;
-    json_t *canary_metadata, *stable_metadata;
-    json_t *anti_affinity;
-} rollout_canary_spec;
+#define ROLLOUT_MAX_STEPS 1000
+#define ROLLOUT_REPLICAS_INVALID (-1)
+
+typedef struct rollout_strategy rollout_strategy;
 
 typedef struct rollout_workload_ref {
     const sl_kind *kind; /* NULL if the Rollout has its own template */
@@ -36,14 +28,17 @@ typedef struct rollout_spec {
     bool abort_at_deadline;
     int64_t rollback_window;
     int64_t revisions_kept, successful_runs_kept, unsuccessful_runs_kept;
-    rollout_canary_spec canary;
+    const rollout_strategy *strategy;
+
+    /* The strategy fills in the rest. */
+    sl_steps steps;
+    json_t *steps_json;
+    SL_LIST(sl_field *) services; /* the fields that name one */
+    json_t *anti_affinity;        /* between the current and the stable pods, or NULL */
+    const void *strategy_spec;    /* all that only the strategy reads */
 } rollout_spec;
 
-extern const sl_step_type rollout_set_weight_step;
-
-#define ROLLOUT_MAX_CANARY_STEPS 1000
-
-int rollout_spec_parse(sl_arena *arena, json_t *object, rollout_spec *ret, sl_error *err);
-
-/* The weight at a step, and 100 past the last. */
-int64_t rollout_canary_weight(const rollout_canary_spec *canary, size_t index);
+/* Fills in *out even when it fails, with a default for each field that is wrong, because an abort
+ * has to work whatever the spec says. `replicas` has no safe default: see ROLLOUT_REPLICAS_INVALID.
+ */
+int rollout_spec_parse(sl_arena *arena, json_t *object, rollout_spec *out, sl_error *err);

@@ -4,9 +4,32 @@
 
 #include "api/meta.h"
 #include "base/clock.h"
+#include "plan/rollout/strategy/strategy.h"
+
+#define REASON_ALL_RECORDED "AllStepsRecorded"
+#define REASON_SOME_RECORDED "LaterStepsRecorded"
 
 static const char *const condition_types[ROLLOUT_CONDITION_TYPES] = {
-    "Available", "Progressing", "Healthy", "Completed", "Paused", "ReplicaFailure", "InvalidSpec"};
+    "Available", "Progressing",    "Healthy",     "Completed",
+    "Paused",    "ReplicaFailure", "InvalidSpec", "StepsPassed"};
+
+static const struct {
+    const char *status, *reason;
+} state_conditions[] = {
+    [ROLLOUT_STATE_PROGRESSING] = {"True", "ReplicaSetUpdated"},
+    [ROLLOUT_STATE_PLUGIN_WAITING] = {"True", "StepPluginWaiting"},
+    [ROLLOUT_STATE_PAUSED] = {"Unknown", "RolloutPaused"},
+    [ROLLOUT_STATE_TIMED_OUT] = {"False", "ProgressDeadlineExceeded"},
+    [ROLLOUT_STATE_ABORTED] = {"False", "RolloutAborted"},
+    [ROLLOUT_STATE_COMPLETE] = {"True", "NewReplicaSetAvailable"},
+};
+
+/* ---- Reading. Anyone may have written the status, so each number is brought into a safe range. */
+
+static int64_t count_at(const json_t *object, const char *key)
+{
+    return sl_clamp(sl_json_int(object, key), 0, INT32_MAX);
+}
 
 static const char *text_at(const json_t *object, const char *key)
 {
@@ -33,7 +56,7 @@ static rollout_duration read_duration(const json_t *json)
         .finished_ms = sl_json_time(json, "finishedAt"),
         .outcome = text_at(json, "completionStatus"),
         .waiting_since_ms = sl_json_time(json, "manualPauseStartedAt"),
-        .waited_seconds = sl_json_int(json, "totalManualPauseDurationSeconds"),
+        .waited_seconds = count_at(json, "totalManualPauseDurationSeconds"),
         .has_waited = sl_json_at(json, "totalManualPauseDurationSeconds"),
     };
 }
@@ -45,31 +68,38 @@ static rollout_condition read_condition(const json_t *json)
                                sl_json_time(json, "lastTransitionTime")};
 }
 
+/* Argo has more reasons for a release that is under way. */
+static rollout_state state_of(const rollout_condition *progressing)
+{
+    if (!progressing->status)
+        return ROLLOUT_STATE_NEW;
+    for (size_t state = ROLLOUT_STATE_PROGRESSING; state < SL_COUNT(state_conditions); state++)
+        if (sl_equal(progressing->reason, state_conditions[state].reason))
+            return (rollout_state)state;
+    return ROLLOUT_STATE_PROGRESSING;
+}
+
 rollout_status rollout_status_read(const json_t *rollout)
 {
-    const json_t *json = sl_json_at(rollout, "status"), *canary = sl_json_at(json, "canary");
+    const json_t *json = sl_json_at(rollout, "status");
     rollout_status status = {
         .observed_generation = generation_at(json, "observedGeneration"),
         .workload_generation = generation_at(json, "workloadObservedGeneration"),
-        .collisions = sl_json_int(json, "collisionCount"),
+        .collisions = SL_MIN(count_at(json, "collisionCount"), INT32_MAX / 2),
         .current_hash = text_at(json, "currentPodHash"),
         .stable_hash = text_at(json, "stableRS"),
         .steps_hash = text_at(json, "currentStepHash"),
         .selector = text_at(json, "selector"),
-        .step = (size_t)SL_MAX(sl_json_int(json, "currentStepIndex"), 0),
+        .step = (size_t)sl_clamp(sl_json_int(json, "currentStepIndex"), 0, ROLLOUT_MAX_STEPS),
         .has_steps = sl_json_at(json, "currentStepIndex"),
         .abort = sl_json_bool(json, "abort"),
         .promote_full = sl_json_bool(json, "promoteFull"),
         .aborted_ms = sl_json_time(json, "abortedAt"),
         .controller_pause = sl_json_bool(json, "controllerPause"),
         .inconclusive_ms = pause_start(json, ROLLOUT_PAUSE_INCONCLUSIVE),
-        .runner = {pause_start(json, ROLLOUT_PAUSE_STEP),
-                   sl_analysis_record_read(sl_json_at(canary, "currentStepAnalysisRunStatus")),
-                   sl_json_at(canary, "stepPluginStatuses")},
-        .background =
-            sl_analysis_record_read(sl_json_at(canary, "currentBackgroundAnalysisRunStatus")),
-        .pods = {sl_json_int(json, "replicas"), sl_json_int(json, "updatedReplicas"),
-                 sl_json_int(json, "readyReplicas"), sl_json_int(json, "availableReplicas")},
+        .runner = {.paused_ms = pause_start(json, ROLLOUT_PAUSE_STEP)},
+        .pods = {count_at(json, "replicas"), count_at(json, "updatedReplicas"),
+                 count_at(json, "readyReplicas"), count_at(json, "availableReplicas")},
         .restarted_ms = sl_json_time(json, "restartedAt"),
         .duration = read_duration(sl_json_at(json, "duration")),
         .phase = text_at(json, "phase"),
@@ -78,7 +108,39 @@ rollout_status rollout_status_read(const json_t *rollout)
     for (int type = 0; type < ROLLOUT_CONDITION_TYPES; type++)
         status.conditions[type] = read_condition(
             sl_json_find(sl_json_at(json, "conditions"), "type", condition_types[type]));
+    status.state = state_of(&status.conditions[ROLLOUT_PROGRESSING]);
+    status.state_since_ms = status.conditions[ROLLOUT_PROGRESSING].updated_ms;
+    const rollout_condition *steps = &status.conditions[ROLLOUT_STEPS_PASSED];
+    status.passed = rollout_passed_steps_parse(steps->message, sl_or(status.current_hash, ""),
+                                               sl_equal(steps->reason, REASON_ALL_RECORDED));
+    rollout_strategy_of(rollout)->read_status(json, &status);
     return status;
+}
+
+bool rollout_status_has_foreign_routing(const json_t *rollout)
+{
+    return sl_json_at(rollout, "status", "canary", "weights") ||
+           sl_json_at(rollout, "status", "blueGreen", "activeSelector");
+}
+
+/* ---- Writing. */
+
+void rollout_status_store_state(rollout_status *status, const char *message, int64_t now_ms)
+{
+    rollout_condition *condition = &status->conditions[ROLLOUT_PROGRESSING];
+    rollout_condition_set(condition, state_conditions[status->state].status,
+                          state_conditions[status->state].reason, message, now_ms);
+    condition->updated_ms = status->state_since_ms;
+}
+
+void rollout_status_store_passed(sl_pass *pass, rollout_status *status)
+{
+    const char *message = rollout_passed_steps_format(pass->arena, &status->passed,
+                                                      status->current_hash, status->step);
+    rollout_condition_set(&status->conditions[ROLLOUT_STEPS_PASSED],
+                          message && status->has_steps ? "True" : NULL,
+                          status->passed.complete ? REASON_ALL_RECORDED : REASON_SOME_RECORDED,
+                          message, pass->now_ms);
 }
 
 static void set_generation(sl_pass *pass, json_t *object, const char *key, int64_t generation)
@@ -109,11 +171,7 @@ static void write_release(sl_pass *pass, json_t *json, const rollout_status *sta
     add_pause(pauses, ROLLOUT_PAUSE_INCONCLUSIVE, status->inconclusive_ms);
     add_pause(pauses, ROLLOUT_PAUSE_STEP, status->runner.paused_ms);
     sl_json_set(json, "pauseConditions", pauses);
-
-    json_t *canary = sl_json_ensure(json, "canary");
-    sl_analysis_record_write(canary, "currentStepAnalysisRunStatus", status->runner.analysis);
-    sl_analysis_record_write(canary, "currentBackgroundAnalysisRunStatus", status->background);
-    sl_json_set(canary, "stepPluginStatuses", status->runner.plugins);
+    rollout_strategy_of(pass->self->json)->write_status(json, status);
 }
 
 static json_t *duration_json(sl_pass *pass, const rollout_duration *duration)
@@ -148,7 +206,7 @@ static json_t *conditions_json(sl_pass *pass, const rollout_condition *condition
 json_t *rollout_status_json(sl_pass *pass, const rollout_status *status)
 {
     const json_t *stored = sl_json_at(pass->self->json, "status");
-    json_t *json = sl_keep(pass, stored ? json_deep_copy(stored) : json_object());
+    json_t *json = sl_keep(pass, json_is_object(stored) ? json_deep_copy(stored) : json_object());
     set_generation(pass, json, "observedGeneration", status->observed_generation);
     set_generation(pass, json, "workloadObservedGeneration", status->workload_generation);
     sl_json_set_int(json, "collisionCount", status->collisions);

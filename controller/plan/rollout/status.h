@@ -2,7 +2,19 @@
 #pragma once
 
 #include "base/text.h"
-#include "plan/step/step.h"
+#include "plan/rollout/passed_steps.h"
+
+/* Where a Rollout stands. state.c derives it once in each pass. It is stored as the Progressing
+ * condition, as Argo does, and only status.c knows how. */
+typedef enum rollout_state {
+    ROLLOUT_STATE_NEW, /* nothing is stored yet */
+    ROLLOUT_STATE_PROGRESSING,
+    ROLLOUT_STATE_PLUGIN_WAITING, /* a step's plugin waits for a person or a time of day */
+    ROLLOUT_STATE_PAUSED,
+    ROLLOUT_STATE_TIMED_OUT,
+    ROLLOUT_STATE_ABORTED,
+    ROLLOUT_STATE_COMPLETE, /* the stable ReplicaSet runs the spec, and has all the pods */
+} rollout_state;
 
 typedef enum rollout_condition_type {
     ROLLOUT_AVAILABLE,
@@ -12,6 +24,7 @@ typedef enum rollout_condition_type {
     ROLLOUT_PAUSED,
     ROLLOUT_REPLICA_FAILURE,
     ROLLOUT_INVALID_SPEC,
+    ROLLOUT_STEPS_PASSED,
     ROLLOUT_CONDITION_TYPES,
 } rollout_condition_type;
 
@@ -39,15 +52,18 @@ typedef struct rollout_status {
     const char *current_hash, *stable_hash, *steps_hash, *selector;
     size_t step;
     bool has_steps;
+    rollout_passed_steps passed;
+    rollout_state state;
+    int64_t state_since_ms; /* while progressing, since the last progress: the deadline's start */
 
     /* People set these two, and clear the pauses. */
     bool abort, promote_full;
-    int64_t aborted_ms; /* when we took the abort in */
+    int64_t aborted_ms; /* when the abort was tied to a template; until then it holds for any */
     bool controller_pause;
     int64_t inconclusive_ms; /* the pause for an analysis; that for a step is in `runner` */
 
     sl_step_runner_state runner;
-    sl_analysis_record background; /* the background analysis's record */
+    sl_analysis_record background; /* the analysis that runs beside the steps */
 
     rollout_pod_counts pods;
     int64_t restarted_ms;
@@ -59,6 +75,14 @@ typedef struct rollout_status {
 rollout_status rollout_status_read(const json_t *rollout);
 /* Members of self's status that the struct does not have are kept as they are. */
 json_t *rollout_status_json(sl_pass *pass, const rollout_status *status);
+
+/* Whether the status tells of traffic that another controller has routed: by weight, or to the
+ * active side of a blue-green. Sluice cannot bring it back, so it must not take its pods away. */
+bool rollout_status_has_foreign_routing(const json_t *rollout);
+
+/* Bring the conditions that store status->state and status->passed up to date. */
+void rollout_status_store_state(rollout_status *status, const char *message, int64_t now_ms);
+void rollout_status_store_passed(sl_pass *pass, rollout_status *status);
 
 /* Moves the condition's times only as far as its reason and status change. */
 void rollout_condition_set(rollout_condition *condition, const char *status, const char *reason,
@@ -74,14 +98,23 @@ static inline bool rollout_status_promoted(const rollout_status *status)
     return status->stable_hash && sl_equal(status->stable_hash, status->current_hash);
 }
 
+/* Taking in an abort clears promoteFull. If both are set after that, the promotion came later. */
+static inline bool rollout_status_abort_stands(const rollout_status *status)
+{
+    return status->abort && !(status->promote_full && status->aborted_ms);
+}
+
+/* Whether a person has ended an abort, and the controller has yet to start the release again. */
+static inline bool rollout_status_retry_is_pending(const rollout_status *status)
+{
+    return !rollout_status_abort_stands(status) &&
+           (status->aborted_ms || status->state == ROLLOUT_STATE_ABORTED);
+}
+
 static inline bool rollout_status_has_pause(const rollout_status *status)
 {
     return status->runner.paused_ms || status->inconclusive_ms;
 }
-
-/* Reasons of the Progressing condition that decide the phase. */
-#define ROLLOUT_REASON_ABORTED "RolloutAborted"
-#define ROLLOUT_REASON_TIMED_OUT "ProgressDeadlineExceeded"
 
 /* Reasons in pauseConditions. */
 #define ROLLOUT_PAUSE_STEP "CanaryPauseStep"

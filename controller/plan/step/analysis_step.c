@@ -185,7 +185,7 @@ static void terminate(sl_pass *pass, const sl_object *run)
     sl_write(pass, (sl_request){SL_MERGE, run->ref, .body = patch});
 }
 
-void sl_step_runner_act(sl_step_runner *runner)
+void sl_step_runner_act(const sl_step_runner *runner)
 {
     sl_pass *pass = runner->pass;
     SL_EACH (name, runner->runs_to_stop) {

@@ -1,8 +1,10 @@
 /* plugin_call.h: calling a plugin again and again until it gives a final answer. The caller stores
  * an sl_call_pacing in its status, so that the waits between calls outlast a restart:
  *
- *     if (sl_plugin_call_is_due(pass, &pacing) && (reply = sl_plugin_call_next(pass, &pacing,
- * ...))) sl_call_pacing_update(&pacing, pass, reply, <what the reply means>);
+ *     if (sl_plugin_call_is_due(pass, &pacing))
+ *         reply = sl_plugin_call_next(pass, &pacing, ...);
+ *     if (reply)
+ *         sl_call_pacing_update(&pacing, pass, reply, <what the reply means>);
  */
 #pragma once
 

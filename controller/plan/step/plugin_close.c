@@ -12,11 +12,7 @@ static bool is_due(const sl_plugin_entry *entry)
 
 bool sl_plugin_steps_superseded(const sl_step_runner *runner)
 {
-    sl_plugin_entries entries = sl_plugin_entries_read(runner);
-    SL_EACH (entry, entries)
-        if (entry->operation != SL_PLUGIN_RUN && sl_json_bool(entry->status, "superseded"))
-            return true;
-    return false;
+    return sl_plugin_entries_superseded(sl_plugin_entries_read(runner));
 }
 
 static bool needs_closing(sl_plugin_entries entries, const sl_plugin_entry *run,

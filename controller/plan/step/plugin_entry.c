@@ -90,6 +90,14 @@ sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
     return NULL;
 }
 
+bool sl_plugin_entries_superseded(sl_plugin_entries entries)
+{
+    SL_EACH (entry, entries)
+        if (entry->operation != SL_PLUGIN_RUN && sl_json_bool(entry->status, "superseded"))
+            return true;
+    return false;
+}
+
 bool sl_plugin_entry_finished(const sl_plugin_entry *entry)
 {
     return entry->disabled || entry->phase == SL_PLUGIN_SUCCESSFUL ||

@@ -41,6 +41,8 @@ sl_plugin_entries sl_plugin_entries_read(const sl_step_runner *runner);
 void sl_plugin_entries_write(sl_step_runner *runner, sl_plugin_entries entries);
 sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
                                       sl_plugin_operation operation);
+/* Whether they are an earlier attempt's, kept only until its plugins have been told. */
+bool sl_plugin_entries_superseded(sl_plugin_entries entries);
 
 const char *sl_plugin_operation_name(sl_plugin_operation operation);
 /* "" for an entry that has had no answer. */

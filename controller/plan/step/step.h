@@ -154,4 +154,4 @@ const char *sl_step_runner_error(const sl_step_runner *runner);
 
 /* Creates and stops AnalysisRuns, each in an independent group of writes. Call it after the write
  * that stores the state. */
-void sl_step_runner_act(sl_step_runner *runner);
+void sl_step_runner_act(const sl_step_runner *runner);

@@ -3,6 +3,7 @@
 from collections import Counter
 
 HASH = "rollouts-pod-template-hash"
+HALF_THEN_PAUSE = [{"setWeight": 50}, {"pause": {}}]
 
 
 def live_pods(kube, name="web"):
@@ -22,6 +23,16 @@ def images(kube, name="web"):
 def set_image(kube, image, name="web", kind="Rollout"):
     containers = [{"name": "main", "image": image}]
     kube.patch(kind, name, {"spec": {"template": {"spec": {"containers": containers}}}})
+
+
+def take_template_from_deployment(kube, manifest, replicas=0, **reference):
+    """Moves a Rollout's template and selector to a new Deployment. Returns the Rollout."""
+    name = manifest["metadata"]["name"]
+    pods = {key: manifest["spec"].pop(key) for key in ("selector", "template")}
+    kind = {"apiVersion": "apps/v1", "kind": "Deployment"}
+    kube.apply({**kind, "metadata": {"name": name}, "spec": {"replicas": replicas, **pods}})
+    manifest["spec"]["workloadRef"] = {**kind, "name": name, **reference}
+    return manifest
 
 
 def healthy(kube, manifest):

@@ -24,7 +24,7 @@ static void check_bounds(world *w, const sim_change *change)
     int64_t most = 0, least = INT64_MAX;
     SL_EACH (rollout, c->current) {
         int64_t replicas = replicas_of(*rollout);
-        if (is_invalid(*rollout))
+        if (is_invalid(*rollout) && !sl_json_bool(*rollout, "status", "abort"))
             continue;
         most = SL_MAX(most, replicas + (replicas * c->surge_percent + 99) / 100);
         least = SL_MIN(least, replicas - c->unavailable);

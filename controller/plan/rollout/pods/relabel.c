@@ -1,14 +1,15 @@
 #include "api/meta.h"
 #include "plan/replicaset/template.h"
+#include "plan/replicaset/write.h"
 #include "plan/rollout/pods/pods.h"
-#include "plan/rollout/replica_writes.h"
+#include "plan/rollout/resize.h"
 
 static void relabel_pod(sl_pass *pass, const json_t *pod, const json_t *replica_set)
 {
     const json_t *present = sl_json_at(pod, "metadata");
     json_t *wanted = sl_keep(pass, json_deep_copy(present));
     sl_role_metadata_swap(wanted,
-                          sl_role_metadata_in(pass, replica_set, ROLLOUT_STALE_METADATA_ANNOTATION),
+                          sl_role_metadata_in(pass, replica_set, SL_STALE_METADATA_ANNOTATION),
                           sl_role_metadata_in(pass, replica_set, SL_ROLE_METADATA_ANNOTATION),
                           sl_json_at(replica_set, "spec", "template", "metadata"));
     if (sl_json_equal(present, wanted))
@@ -24,24 +25,23 @@ static void relabel_pod(sl_pass *pass, const json_t *pod, const json_t *replica_
                                 .body = sl_pack(pass, "{s:O}", "metadata", change)});
 }
 
-/* Not before the ReplicaSet's own controller has seen the new template, nor in a pass that changes
- * the role again. */
+/* Pods are patched once the ReplicaSet's own controller has seen the new template, so that it makes
+ * no more with the old metadata. */
 static bool is_due(const rollout_context *ro, const sl_replica_set *set)
 {
     const json_t *json = set->object ? set->object->json : NULL;
-    return sl_annotation(json, ROLLOUT_STALE_METADATA_ANNOTATION) &&
+    return sl_annotation(json, SL_STALE_METADATA_ANNOTATION) &&
            sl_json_int(json, "status", "observedGeneration") >= sl_generation(json) &&
-           sl_json_equal(sl_role_metadata_in(ro->pass, json, SL_ROLE_METADATA_ANNOTATION),
-                         set->metadata);
+           sl_replica_set_has_role(ro->pass, json, rollout_goal_metadata(&ro->goal, set));
 }
 
 void rollout_relabel_decide(rollout_context *ro)
 {
-    SL_EACH (set, ro->sets) {
+    SL_EACH (set, ro->seen->sets) {
         if (!is_due(ro, set))
             continue;
         sl_error why;
-        int r = rollout_pods_list(ro, &ro->relabel.pods, &why);
+        int r = rollout_pods_list(ro->seen, &ro->relabel.pods, &why);
         if (r == 0)
             ro->relabel.set = set;
         else if (r != -EINPROGRESS)
@@ -56,15 +56,13 @@ void rollout_relabel_pods(const rollout_context *ro)
     const sl_replica_set *set = ro->relabel.set;
     if (!set)
         return;
+    sl_begin_independent_writes(pass);
     SL_EACH (pod, ro->relabel.pods)
         if (pod->set == set)
             relabel_pod(pass, pod->json, set->object->json);
 
-    json_t *operations = sl_pack(pass, "[]");
-    json_t *kept =
-        sl_keep(pass, json_copy(sl_json_at(set->object->json, "metadata", "annotations")));
-    json_object_del(kept, ROLLOUT_STALE_METADATA_ANNOTATION);
-    rollout_annotation_operations(pass, operations, set->object->json, kept);
-    sl_patch_spec(pass, set->object, operations);
-    rollout_pods_forget(ro);
+    json_t *draft = sl_replica_set_draft(pass, set);
+    json_object_del(sl_json_at(draft, "metadata", "annotations"), SL_STALE_METADATA_ANNOTATION);
+    sl_replica_set_write(pass, set, draft, false);
+    rollout_pods_changed(pass);
 }

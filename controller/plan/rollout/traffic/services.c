@@ -11,32 +11,28 @@ static const char *other_manager(const sl_pass *pass, const sl_object *service)
     return sl_equal(manager, pass->self->ref.name) ? NULL : manager;
 }
 
-static int check_service(const rollout_context *ro, const char *field, const char *name,
-                         sl_error *err)
+static const sl_object *service_named(sl_pass *pass, const char *name)
 {
-    sl_pass *pass = ro->pass;
-    if (!name)
-        return 0;
-    const sl_object *service = sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_service, name));
-    if (!service)
-        return sl_error_set(err, -ENOENT, "%s: Service %s not found", field, name);
-    const char *manager = other_manager(pass, service);
-    if (manager)
-        return sl_error_set(err, -EBUSY, "%s: Service %s is managed by Rollout %s", field, name,
-                            manager);
+    return sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_service, name));
+}
+
+int rollout_services_check(const rollout_observed *seen, sl_error *err)
+{
+    SL_EACH (field, seen->spec.services) {
+        const char *name = json_string_value((*field)->value);
+        const sl_object *service = service_named(seen->pass, name);
+        if (!service)
+            return sl_error_set(err, -ENOENT, "%s: Service %s not found", sl_field_path(*field),
+                                name);
+        const char *manager = other_manager(seen->pass, service);
+        if (manager)
+            return sl_error_set(err, -EBUSY, "%s: Service %s is managed by Rollout %s",
+                                sl_field_path(*field), name, manager);
+    }
     return 0;
 }
 
-int rollout_services_check(const rollout_context *ro, sl_error *err)
-{
-    const rollout_canary_spec *canary = &ro->spec.canary;
-    int r = check_service(ro, "spec.strategy.canary.stableService", canary->stable_service, err);
-    return r < 0 ? r
-                 : check_service(ro, "spec.strategy.canary.canaryService", canary->canary_service,
-                                 err);
-}
-
-/* NULL for both hands the Service back. */
+/* NULL for both restores the selector. */
 static void set_selector(sl_pass *pass, const sl_object *service, const char *rollout,
                          const char *hash)
 {
@@ -50,7 +46,7 @@ static void set_selector(sl_pass *pass, const sl_object *service, const char *ro
 static bool can_serve(const rollout_context *ro, const sl_pod_group *pods, bool first_switch)
 {
     int64_t serving = sl_group_serving(pods);
-    return first_switch ? serving && serving >= pods->target : serving || !ro->spec.replicas;
+    return first_switch ? serving && serving >= pods->target : serving || !ro->seen->spec.replicas;
 }
 
 static const char *selected_hash(const sl_object *service)
@@ -58,18 +54,31 @@ static const char *selected_hash(const sl_object *service)
     return sl_json_str(service->json, "spec", "selector", SL_HASH_LABEL);
 }
 
+/* A ReplicaSet keeps its pods until the Service has left it. Only an abort goes on past a Service
+ * that the server refuses to switch. */
+static void keep_selected_pods(rollout_context *ro, const sl_object *service)
+{
+    const sl_replica_set *set = sl_replica_set_by_hash(ro->seen->sets, selected_hash(service));
+    if (!set || (ro->status.abort && sl_refusal_of(ro->pass, service->ref)))
+        return;
+    sl_pod_group *pods = &ro->sizes.items[set->position];
+    pods->next = SL_MAX(pods->next, pods->requested);
+}
+
 void rollout_services_decide(rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
-    SL_EACH (route, ro->goal.service_targets) {
-        const sl_object *service =
-            sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_service, route->service));
+    SL_EACH (target, ro->goal.services) {
+        const sl_object *service = service_named(pass, target->service);
         if (!service || other_manager(pass, service))
             continue;
         const char *hash = selected_hash(service);
-        if (!sl_equal(hash, route->set->hash) && can_serve(ro, &route->set->pods, !hash))
-            *SL_PUSH(pass->arena, ro->selector_changes) =
-                (rollout_selector_change){service, route->set->hash};
+        if (sl_equal(hash, target->set->hash) ||
+            !can_serve(ro, &ro->sizes.items[target->set->position], !hash))
+            continue;
+        *SL_PUSH(pass->arena, ro->selector_changes) =
+            (rollout_selector_change){service, target->set->hash};
+        keep_selected_pods(ro, service);
     }
 }
 
@@ -77,6 +86,7 @@ void rollout_services_switch(const rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
     SL_EACH (change, ro->selector_changes) {
+        sl_begin_independent_writes(pass);
         set_selector(pass, change->service, pass->self->ref.name, change->hash);
         sl_emit_event(pass, SL_NORMAL, "SwitchService",
                       "Switched selector for service '%s' from '%s' to '%s'",

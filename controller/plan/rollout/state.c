@@ -1,0 +1,117 @@
+#include "plan/rollout/state.h"
+
+#include "plan/rollout/release.h"
+
+static rollout_pod_counts count_pods(const rollout_observed *seen)
+{
+    rollout_pod_counts pods = {.updated = seen->current->existing};
+    SL_EACH (set, seen->sets) {
+        pods.total += set->existing;
+        pods.ready += set->ready;
+        pods.available += set->available;
+    }
+    return pods;
+}
+
+/* A ReplicaSet's status lags behind its spec, so both have to agree. */
+static bool is_complete(const rollout_context *ro)
+{
+    SL_EACH (set, ro->seen->sets) {
+        int64_t wanted = set == ro->stable ? ro->seen->spec.replicas : 0;
+        if (set->requested != wanted || set->existing != wanted || set->available != wanted)
+            return false;
+    }
+    return rollout_is_promoted(ro) && ro->stable->object;
+}
+
+static bool is_paused(const rollout_context *ro)
+{
+    return rollout_is_frozen(ro) || (ro->runner.state.paused_ms && !ro->wait.pause_is_over);
+}
+
+static bool pods_moved(rollout_pod_counts before, rollout_pod_counts after)
+{
+    return after.updated != before.updated || after.ready > before.ready ||
+           after.available > before.available ||
+           after.total - after.updated < before.total - before.updated;
+}
+
+static bool release_moved(const rollout_context *ro)
+{
+    const rollout_status *stored = &ro->seen->stored;
+    return ro->restarted_steps || ro->retried || ro->status.step != stored->step ||
+           !sl_equal(ro->status.stable_hash, stored->stable_hash);
+}
+
+/* Between two replies, the plugin's last word stands. */
+static bool plugin_waits(const rollout_context *ro)
+{
+    if (ro->wait.deadline != ROLLOUT_DEADLINE_RUNS)
+        return ro->wait.deadline == ROLLOUT_DEADLINE_HELD;
+    return ro->seen->stored.state == ROLLOUT_STATE_PLUGIN_WAITING && ro->wait.message &&
+           !release_moved(ro);
+}
+
+/* Time that passed while the deadline was not running must not count against it. */
+static bool deadline_starts_afresh(const rollout_context *ro)
+{
+    const rollout_status *stored = &ro->seen->stored;
+    bool was_running =
+        (stored->state == ROLLOUT_STATE_PROGRESSING || stored->state == ROLLOUT_STATE_TIMED_OUT) &&
+        !stored->conditions[ROLLOUT_INVALID_SPEC].status &&
+        !sl_equal(stored->conditions[ROLLOUT_PAUSED].status, "True");
+    return !was_running || release_moved(ro) || pods_moved(stored->pods, ro->status.pods);
+}
+
+static bool has_timed_out(const rollout_context *ro)
+{
+    const rollout_status *stored = &ro->seen->stored;
+    if (ro->wait.deadline == ROLLOUT_DEADLINE_OFF)
+        return false;
+    bool afresh = deadline_starts_afresh(ro);
+    if (!afresh && stored->state == ROLLOUT_STATE_TIMED_OUT)
+        return true;
+    int64_t since_ms = afresh ? ro->pass->now_ms : stored->state_since_ms;
+    return sl_wait_until(ro->pass, since_ms + ro->seen->spec.deadline_ms);
+}
+
+static rollout_state derive_state(const rollout_context *ro)
+{
+    if (ro->status.abort)
+        return ROLLOUT_STATE_ABORTED;
+    if (is_paused(ro))
+        return ROLLOUT_STATE_PAUSED;
+    if (is_complete(ro))
+        return ROLLOUT_STATE_COMPLETE;
+    if (plugin_waits(ro))
+        return ROLLOUT_STATE_PLUGIN_WAITING;
+    return has_timed_out(ro) ? ROLLOUT_STATE_TIMED_OUT : ROLLOUT_STATE_PROGRESSING;
+}
+
+void rollout_state_decide(rollout_context *ro)
+{
+    ro->status.pods = count_pods(ro->seen);
+    rollout_state state = derive_state(ro);
+    if (state == ROLLOUT_STATE_TIMED_OUT && ro->seen->spec.abort_at_deadline &&
+        !rollout_is_promoted(ro)) {
+        rollout_release_abort(ro, rollout_state_message(ro, state));
+        state = ROLLOUT_STATE_ABORTED;
+    }
+
+    ro->status.state = state;
+    if (state != ro->seen->stored.state ||
+        (state == ROLLOUT_STATE_PROGRESSING && deadline_starts_afresh(ro)))
+        ro->status.state_since_ms = ro->pass->now_ms;
+}
+
+const char *rollout_state_message(const rollout_context *ro, rollout_state state)
+{
+    if (state == ROLLOUT_STATE_PAUSED)
+        return "Rollout is paused";
+    if (state == ROLLOUT_STATE_PLUGIN_WAITING)
+        return "A step plugin is waiting";
+    return sl_sprintf(ro->pass, "ReplicaSet \"%s\" %s.", ro->seen->current->name,
+                      state == ROLLOUT_STATE_COMPLETE    ? "has successfully progressed"
+                      : state == ROLLOUT_STATE_TIMED_OUT ? "has timed out progressing"
+                                                         : "is progressing");
+}
