@@ -11,7 +11,13 @@ from sluice_sandbox import ApiError
 from support import rollout, wait_for
 from support.api_proxy import ApiProxy
 from support.releases import CANARIES, command
-from support.rollouts import HALF_THEN_PAUSE, healthy, images, set_image, take_template_from_deployment
+from support.rollouts import (
+    HALF_THEN_PAUSE,
+    healthy,
+    images,
+    set_image,
+    take_template_from_deployment,
+)
 from support.upgrade_states.pods import steer
 
 WATCHED = {"analysis": {"templates": [{"templateName": "errors"}]}}
@@ -39,7 +45,9 @@ def let_the_pause_run_out(kube):
 
 
 def wait_for_the_end(kube):
-    ended = kube.wait_for("Rollout", "web", lambda web: web["status"]["phase"] in ("Healthy", "Degraded"))
+    ended = kube.wait_for(
+        "Rollout", "web", lambda web: web["status"]["phase"] in ("Healthy", "Degraded")
+    )
     return ended["status"]
 
 
@@ -50,7 +58,9 @@ def tones(sluice, kind):
 
 def test_a_restart_does_not_promote_past_a_metric_that_turned_bad(kube, controller, http_server):
     provider = {"web": {"url": http_server.reply("/errors", body={"rate": 0})}}
-    kube.apply(analysis_template(interval="1s", successCondition="result.rate == 0", provider=provider))
+    kube.apply(
+        analysis_template(interval="1s", successCondition="result.rate == 0", provider=provider)
+    )
     controller.start(*CANARIES)
     pause_a_release(kube, [{"setWeight": 100}, LONG_PAUSE], canary=WATCHED)
     wait_for(lambda: kube.list("AnalysisRun")[0]["status"]["metricResults"][0]["successful"])
@@ -196,7 +206,9 @@ def test_a_status_that_names_a_step_of_no_steps_crashes_nothing(kube, controller
     kube.wait_for("Rollout", "web", phase="Healthy")
 
 
-def test_the_event_of_an_abort_outlives_a_conflict_on_a_replica_set(sandbox, kube, controller, sluice):
+def test_the_event_of_an_abort_outlives_a_conflict_on_a_replica_set(
+    sandbox, kube, controller, sluice
+):
     with ApiProxy(sandbox.cluster, controller) as proxy:
         try:
             controller.start(*CANARIES)
@@ -209,7 +221,9 @@ def test_the_event_of_an_abort_outlives_a_conflict_on_a_replica_set(sandbox, kub
             proxy.release()
             wait_for(lambda: images(kube) == {"web:1": 2})
             assert proxy.late[0] in (409, 422)
-            wait_for(lambda: "RolloutAborted" in [e["reason"] for e in kube.events("web")], timeout=30)
+            wait_for(
+                lambda: "RolloutAborted" in [e["reason"] for e in kube.events("web")], timeout=30
+            )
         finally:
             proxy.release()
             controller.stop()
