@@ -133,6 +133,9 @@ static void check_steps(world *w, const sim_change *change)
     /* An abort that finds nothing to abort is dropped. */
     if (sl_equal(sl_json_str(after, "stableRS"), hash) && change->planned_ms)
         c->aborted = false;
+    /* Under a spec that is refused, a person's undo aborts too. */
+    c->abort_ordered |= !change->planned_ms &&
+                        (differs(before, after, "abort") || differs(before, after, "abortedAt"));
     c->abort_ordered &= sl_json_bool(after, "abort");
 }
 
