@@ -259,7 +259,9 @@ def test_what_cannot_run_is_named_and_harms_nothing(kube, controller):
         broken["spec"]["template"]["spec"]["containers"][0]["ports"] = [{"containerPort": 70000}]
         kube.apply(broken)
         kube.wait_for("Rollout", "web", lambda web: "70000" in web["status"]["message"])
-    controller.settle("Rollout")
+    # The refused ReplicaSet is tried again and again, so the controller never comes to rest.
+    tried = len(controller.writes())
+    wait_for(lambda: len(controller.writes()) >= tried + 2)
     assert pod_uids(kube) == pods
 
 
