@@ -102,8 +102,8 @@ static outcome call(const analysis_series *series, const char *method, int64_t r
     return reply->code < 0 ? UNANSWERED : ANSWERED;
 }
 
-/* A Run in flight is heard out even when the run stops: it may have begun something that will have
- * to be terminated. */
+/* The reply to a Run call is awaited even when the analysis stops, because the call may have begun
+ * something that has to be terminated. */
 static analysis_measuring begin(const analysis_series *series, analysis_reading *ret)
 {
     bool in_flight = analysis_series_notes(series)->last_run == series->number;
@@ -200,8 +200,8 @@ static analysis_measuring measure(const analysis_series *series, analysis_readin
     return series->run->stopping ? terminate(series, ret) : resume(series, ret);
 }
 
-/* Once each time that measurements were dropped, by the process that took them. A call that is
- * missed or fails is made up for by the next. */
+/* Calls GarbageCollect once each time that measurements were dropped, if this process has measured
+ * the metric. The next call makes up for one that is missed or fails. */
 static void tidy(const analysis_series *stored)
 {
     analysis_notes *notes = analysis_series_notes(stored);

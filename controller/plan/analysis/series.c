@@ -10,10 +10,13 @@
 /* For all of a run's measurements: half of what etcd takes in one object. */
 #define MAX_HISTORY_BYTES (768 * SL_KIB)
 
-/* Anyone may have written the status, and Argo's CRD stores a counter in 32 bits. */
+/* Anyone may have written the status, and Argo's CRD stores a counter in 32 bits. One that is
+ * out of range starts again, since a counter that stood still would number two measurements alike.
+ */
 static int64_t counter_at(const json_t *result, const char *key)
 {
-    return sl_clamp(sl_json_int(result, key), 0, INT32_MAX - 1);
+    int64_t counter = sl_json_int(result, key);
+    return counter >= 0 && counter < INT32_MAX ? counter : 0;
 }
 
 static analysis_tally tally_read(const json_t *result)

@@ -62,7 +62,7 @@ static void shrink(sl_bounds bounds, sl_pod_group *const *groups, size_t count)
     }
 }
 
-/* After `replicas` was lowered, the total may be above the surge. Pods that serve nobody pay. */
+/* After `replicas` was lowered, the total may be above the surge. Unavailable pods go first. */
 static void trim_to_surge(sl_bounds bounds, sl_pod_group *const *groups, size_t count)
 {
     int64_t excess = -(bounds.replicas + bounds.surge);
@@ -95,7 +95,7 @@ static void grow(sl_bounds bounds, sl_pod_group *const *groups, size_t count)
         int64_t wanted = group->target - group->next;
         if (wanted <= 0)
             continue;
-        /* Were a draining group to grow, its status would count deleted pods as available. */
+        /* A draining group must not grow: its status would count deleted pods as available. */
         if (footprint(group) > group->next || (draining && wanted > room))
             return;
         group->next += SL_MIN(wanted, room);

@@ -38,7 +38,6 @@ typedef struct rollout_spec {
     const void *strategy_spec;    /* all that only the strategy reads */
 } rollout_spec;
 
-/* Fills in *out even when it fails, with a default for each field that is wrong, because an abort
- * has to work whatever the spec says. `replicas` has no safe default: see ROLLOUT_REPLICAS_INVALID.
- */
+/* Fills in *out even when it fails, because an abort has to work whatever the spec says. A field
+ * that is wrong gets its default, except for `replicas`, which gets ROLLOUT_REPLICAS_INVALID. */
 int rollout_spec_parse(sl_arena *arena, json_t *object, rollout_spec *out, sl_error *err);

@@ -19,7 +19,7 @@ typedef struct sl_analysis_use {
     const char *stable_revision, *new_revision;
     /* A step must end, so only a background analysis may have a metric that runs for ever. */
     bool background;
-    /* Only to validate, before the step is reached: a `fieldRef` may name what status lacks so far.
+    /* Only a check, before the step is reached: a `fieldRef` may name a field that is not set yet.
      */
     bool ahead;
 } sl_analysis_use;
@@ -31,6 +31,6 @@ void sl_analysis_block_check(sl_field *block, bool background);
 /* Reads the templates from the cache, those without clusterScope from self's namespace, and merges
  * them with the block; a `fieldRef` reads self. The spec has been validated, and lives in the
  * pass's arena. Fails with -ENOENT if a template is missing, -EAGAIN if it cannot be read now, else
- * -EINVAL; the text names the template, and the caller adds the block's path. It asks for nothing
+ * -EINVAL; the text names the template, and the caller adds the block's path. It calls nothing
  * and writes nothing, so it also serves to validate a block ahead of its step. */
 int sl_analysis_spec_build(sl_pass *pass, const sl_analysis_use *use, json_t **ret, sl_error *err);

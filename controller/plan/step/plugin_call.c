@@ -8,7 +8,8 @@
 
 #define FIRST_BACKOFF_MS SL_SECOND
 #define SECRET_BACKOFF_MS (30 * SL_SECOND)
-/* Argo's CRD stores the count in 32 bits. */
+/* Argo's CRD stores the count in 32 bits. It starts again there: a count that stood still would
+ * give two calls one id, and so one reply. */
 #define MAX_ANSWERS INT32_MAX
 
 sl_call_pacing sl_call_pacing_read(const json_t *holder, bool erred)
@@ -16,7 +17,8 @@ sl_call_pacing sl_call_pacing_read(const json_t *holder, bool erred)
     int64_t backoff_ms = 0;
     if (sl_duration_parse(sl_or(sl_json_str(holder, "backoff"), "0s"), &backoff_ms, NULL) < 0)
         backoff_ms = 0;
-    return (sl_call_pacing){sl_clamp(sl_json_int(holder, "executions"), 0, MAX_ANSWERS - 1),
+    int64_t answers = sl_json_int(holder, "executions");
+    return (sl_call_pacing){answers >= 0 && answers < MAX_ANSWERS ? answers : 0,
                             sl_json_time(holder, "updatedAt"), SL_MAX(backoff_ms, 0), erred};
 }
 

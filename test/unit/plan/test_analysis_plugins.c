@@ -108,6 +108,17 @@ static void counts_afresh_from_an_absurd_count(void **state)
     assert_json_has(run_result(&s, 0), "{count: 1, successful: 1}");
 }
 
+static void a_counter_stays_within_argos_32_bits(void **state)
+{
+    (void)state;
+    SCENE(s);
+    run_add(&s, "{metrics: [" METRIC("m", "interval: 1s") "]}");
+    scene_edit(&s, &sl_kind_analysis_run, "run",
+               "{status: {metricResults: [{name: m, count: 2147483647, measurements: [7]}]}}");
+    answer(&s, "Run", "{number: 1}");
+    assert_json_has(run_result(&s, 0), "{count: 1, successful: 1}");
+}
+
 static void writes_once_for_several_quick_metrics(void **state)
 {
     (void)state;
@@ -354,6 +365,7 @@ int main(void)
         cmocka_unit_test(times_delay_interval_and_retry),
         cmocka_unit_test(a_result_that_is_stored_late_keeps_its_time),
         cmocka_unit_test(counts_afresh_from_an_absurd_count),
+        cmocka_unit_test(a_counter_stays_within_argos_32_bits),
         cmocka_unit_test(writes_once_for_several_quick_metrics),
         cmocka_unit_test(shows_a_slow_run_as_running),
         cmocka_unit_test(polls_without_writing),

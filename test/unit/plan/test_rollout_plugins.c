@@ -163,6 +163,17 @@ static void a_newer_revision_waits_for_the_old_plugin_step_to_be_terminated(scen
     assert_status(s, "{canary: {stepPluginStatuses: [{operation: Run, executions: null}]}}");
 }
 
+static void no_plugin_is_called_for_a_replica_set_that_cannot_be_created(scene *s)
+{
+    ro_begin(s, "[{plugin: {name: a}}]");
+    ro_refuse(s, "ReplicaSet");
+    ro_set_image(s, "2");
+    assert_no_plugin_call(s);
+    assert_says(s, REFUSAL);
+    ro_refuse(s, NULL);
+    assert_calls(s, "Run", "{plugin_name: a}");
+}
+
 static const ro_test tests[] = {
     RO_TEST(plugin_steps_run_one_after_another),
     RO_TEST(a_failed_plugin_aborts_and_is_not_undone),
@@ -176,6 +187,7 @@ static const ro_test tests[] = {
     RO_TEST(a_deletion_terminates_the_step_that_runs_and_undoes_none),
     RO_TEST(a_deletion_shows_the_plugin_the_template_of_a_workload),
     RO_TEST(a_newer_revision_waits_for_the_old_plugin_step_to_be_terminated),
+    RO_TEST(no_plugin_is_called_for_a_replica_set_that_cannot_be_created),
 };
 
 int main(void)

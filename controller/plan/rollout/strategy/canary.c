@@ -222,7 +222,7 @@ static bool may_move_on(walk *w)
     const rollout_observed *seen = ro->seen;
     int64_t size = split_at(seen, ro->status.step).current;
     if (!canary_is_up(seen, size)) {
-        if (current_step(ro) && seen->current->object)
+        if (current_step(ro))
             w->wait.message = sl_sprintf(
                 ro->pass,
                 "%s is over, but only %" PRId64 " of %" PRId64 " canary pods are available",
@@ -318,7 +318,8 @@ static void run_steps(walk *w)
     while (!is_held(ro) && !w->wait.holds_growth) {
         if (canary->analysis && !status->background.name && status->step >= canary->starting_step)
             follow_background(w);
-        if (w->wait.holds_growth || !current_step(ro) || !try_step(w))
+        /* No step begins for a ReplicaSet that the server may yet refuse to create. */
+        if (w->wait.holds_growth || !ro->seen->current->object || !current_step(ro) || !try_step(w))
             break;
     }
 }
