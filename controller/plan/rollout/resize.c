@@ -16,13 +16,18 @@ json_t *rollout_goal_metadata(const rollout_goal *goal, const sl_replica_set *se
 
 rollout_sizes rollout_sizes_unchanged(const rollout_observed *seen, const rollout_goal *goal)
 {
-    rollout_sizes sizes = {0};
+    size_t count = seen->sets.count;
+    rollout_sizes sizes = {SL_NEW(seen->pass->arena, sl_pod_group, count), count};
     SL_EACH (set, seen->sets) {
         const rollout_set_target *target = target_of(goal, set);
-        *SL_PUSH(seen->pass->arena, sizes) =
-            (sl_pod_group){set->requested,         set->existing,
-                           set->available,         .target = sl_replica_set_serving(set),
-                           .next = set->requested, .retired = !target || target->retired};
+        sizes.items[set->position] = (sl_pod_group){
+            .requested = set->requested,
+            .existing = set->existing,
+            .available = set->available,
+            .target = sl_replica_set_serving(set),
+            .retired = !target || target->retired,
+            .next = set->requested,
+        };
     }
     return sizes;
 }
