@@ -169,6 +169,34 @@ static void an_inconclusive_background_analysis_outlasts_a_timed_pause(scene *s)
     assert_pods(s, "2=4");
 }
 
+/* The background run shows a good measurement that ended this long ago. */
+static void show_measurement(scene *s, int64_t age_ms)
+{
+    scene_edit(s, &sl_kind_analysis_run,
+               sl_json_str(ro_status(s), "canary", BACKGROUND_RUN, "name"),
+               sl_arena_format(&s->arena,
+                               "{status: {metricResults: [{name: errors, phase: Running, "
+                               "measurements: [{phase: Successful, finishedAt: '%s'}]}]}}",
+                               sl_time_format(s->now_ms - age_ms).text));
+    ro_settle(s);
+}
+
+static void a_result_that_is_stored_long_after_a_pause_does_not_end_it(scene *s)
+{
+    ro_begin(s, "[{pause: {duration: 1m}}]");
+    scene_edit(s, &sl_kind_analysis_template, "errors",
+               "{spec: {metrics: [{name: errors, interval: 10s, provider: {web: {url: x}}}]}}");
+    ro_edit_spec(s, BACKGROUND);
+    ro_set_image(s, "2");
+    show_measurement(s, 0);
+    ro_wait(s, "2m");
+    show_measurement(s, SL_MINUTE);
+    assert_says(s, "a measurement is due");
+    assert_pods(s, "1=4");
+    show_measurement(s, 0);
+    assert_pods(s, "2=4");
+}
+
 static void old_runs_go_with_their_replica_sets(scene *s)
 {
     ro_begin(s, "[" ANALYSIS "]");
@@ -206,6 +234,7 @@ static const ro_test tests[] = {
     RO_TEST(a_canary_with_no_steps_waits_for_its_background_analysis),
     RO_TEST(a_background_analysis_starts_at_its_step),
     RO_TEST(an_inconclusive_background_analysis_outlasts_a_timed_pause),
+    RO_TEST(a_result_that_is_stored_long_after_a_pause_does_not_end_it),
     RO_TEST(old_runs_go_with_their_replica_sets),
     RO_TEST(a_status_may_name_the_run_of_a_step_that_does_not_exist),
 };

@@ -157,6 +157,10 @@ const sl_step_type rollout_set_weight_step = {"setWeight", parse_weight, run_wei
 
 /* ---- Going through the steps. */
 
+/* A measurement that falls due while the release already waits holds it only once it is this late.
+ * Otherwise several metrics could take turns in holding it for ever. */
+#define MEASUREMENT_GRACE_MS (5 * SL_SECOND)
+
 /* One call of advance(). */
 typedef struct walk {
     rollout_context *ro;
@@ -231,7 +235,8 @@ static bool may_move_on(walk *w)
     }
 
     const sl_object *run = sl_analysis_own_run(ro->pass, ro->status.background.name);
-    const char *overdue = run ? sl_analysis_overdue(ro->pass, run, w->ready_ms) : NULL;
+    int64_t due_by_ms = SL_MAX(w->ready_ms, ro->pass->now_ms - MEASUREMENT_GRACE_MS);
+    const char *overdue = run ? sl_analysis_overdue(ro->pass, run, due_by_ms) : NULL;
     if (!overdue)
         return true;
     *ready_since_ms(ro->pass) = w->ready_ms;
