@@ -32,3 +32,12 @@ configure_test_build() {
     quietly cmake -S "$root" -B "$test_build" -G Ninja -DCMAKE_BUILD_TYPE=Debug -DBUILD_TESTING=ON \
         -DSLUICE_SANITIZE=address,undefined -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 }
+
+# Builds the simulator with optimisation, for scripts/simulate and for the seeds of scripts/fuzz.
+bench_build=$root/build-bench
+simulator=$bench_build/test/sim/sim
+build_simulator() {
+    "$root/scripts/setup" test
+    quietly cmake -S "$root" -B "$bench_build" -G Ninja -DSLUICE_GO_PLUGINS=OFF
+    quietly cmake --build "$bench_build" --target "${simulator##*/}"
+}

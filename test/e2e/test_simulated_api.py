@@ -17,6 +17,7 @@ from support import BUILD
 SIM = BUILD / "test/sim"
 ARGO = "argoproj.io/v1alpha1"
 BUILT_IN = {"ConfigMap": "v1", "Secret": "v1", "ReplicaSet": "apps/v1"}
+MANY_DEFAULTS = ("Deployment", "Job", "Service")
 TIMES = ("creationTimestamp", "deletionTimestamp")
 
 
@@ -33,6 +34,15 @@ def without_empty(value):
         return value
     members = ((key, without_empty(member)) for key, member in value.items())
     return {key: member for key, member in members if member}
+
+
+def within(value, model):
+    """The value without the members that the model lacks."""
+    if isinstance(value, dict) and isinstance(model, dict):
+        return {key: within(member, model[key]) for key, member in value.items() if key in model}
+    if isinstance(value, list) and isinstance(model, list) and len(value) == len(model):
+        return list(map(within, value, model))
+    return value
 
 
 def essence(obj, kind):
@@ -107,6 +117,8 @@ class Twins:
 
     def _compare(self, simulated, real, kind, context, learn=True):
         simulated, real = essence(simulated, kind), essence(real, kind)
+        if kind in MANY_DEFAULTS:
+            real = within(real, simulated)
         for key in ("uid", "resourceVersion"):
             ours, theirs = simulated["metadata"].pop(key, None), real["metadata"].pop(key, None)
             if learn and ours not in self._real_ids:

@@ -1,6 +1,9 @@
 add_library(sim_api STATIC api/kinds.c api/patch.c api/script.c api/server.c)
 target_include_directories(sim_api PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sim_api PUBLIC sluice_domain)
+if(NOT BUILD_TESTING)
+  return() # A build for fuzzing needs only the API server.
+endif()
 
 add_executable(sim_relay api/relay.c)
 target_link_libraries(sim_relay PRIVATE sim_api sluice_kube)
@@ -8,8 +11,11 @@ target_link_libraries(sim_relay PRIVATE sim_api sluice_kube)
 # What fakes/ defines is found before the libraries are searched, so their own stays out. If the
 # linker finds a function twice, the engine has begun to use one that the fake of its header lacks.
 file(GLOB sources CONFIGURE_DEPENDS *.c fakes/*.c scenarios/*.c)
-add_library(sim_world OBJECT ${sources})
-target_link_libraries(sim_world PUBLIC sim_api sluice_engine)
+set(read ${PROJECT_SOURCE_DIR}/controller/pass/read.c) # see fakes/parse.c
+set_source_files_properties(${read} PROPERTIES COMPILE_DEFINITIONS
+                                               sl_json_load_stored=sim_parse_shared)
+add_library(sim_world OBJECT ${sources} ${read})
+target_link_libraries(sim_world PUBLIC sim_api sluice_engine sluice_status_tree)
 target_link_options(sim_world PUBLIC LINKER:--wrap=clock_gettime,--wrap=malloc_trim)
 add_executable(sim)
 target_link_libraries(sim PRIVATE sim_world)

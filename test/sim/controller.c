@@ -15,10 +15,28 @@ static void start(void *w)
     sim_controller_start(w);
 }
 
-static void restart(world *w)
+static void restart_after(world *w, int64_t ms)
 {
     sim_controller_stop(w);
-    sim_after(w, sim_pick(w, 3 * SL_SECOND), start, w);
+    w->down_ms = w->now_ms;
+    w->up_ms = w->now_ms + ms;
+    sim_after(w, ms, start, w);
+}
+
+void sim_outage(world *w)
+{
+    if (!w->controller->engine)
+        return;
+    sim_note(w, SIM_OUTAGE);
+    restart_after(w, 5 * SL_SECOND + sim_pick(w, 40 * SL_SECOND));
+}
+
+static void restart(world *w)
+{
+    if (w->faults.active && sim_chance(w, 15))
+        sim_outage(w);
+    else
+        restart_after(w, sim_pick(w, 3 * SL_SECOND));
 }
 
 static void on_failed(const char *problem, void *userdata)

@@ -12,5 +12,8 @@ void sim_controller_stop(world *w);
  * again a little later. Not to be called from inside the engine. */
 bool sim_crashes(world *w, sim_fault moment);
 
+/* Kills the controller, if it is up, for long enough that a pause may end meanwhile. */
+void sim_outage(world *w);
+
 /* A webhook says that something was pushed to the repository with this path. */
 void sim_webhook(world *w, const char *path);

@@ -1,8 +1,10 @@
 #include "faults.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "world.h"
 
 const char *const sim_fault_names[SIM_FAULT_COUNT] = {
@@ -28,6 +30,30 @@ const char *const sim_fault_names[SIM_FAULT_COUNT] = {
     [SIM_EDIT] = "person edits",
     [SIM_ABORT] = "person aborts",
     [SIM_PROMOTE] = "person promotes",
+    [SIM_OUTAGE] = "controller down for long",
+    [SIM_PODS_FAIL] = "ready pods fail",
+    [SIM_LIST_FAILS] = "list of an unreadable kind",
+    [SIM_WATCH_REFUSED] = "watch of an unreadable kind",
+    [SIM_GET_FAILS] = "get or dry run of an unreadable kind",
+    [SIM_LEASE_POLL_FAILS] = "poll of Argo's Lease fails",
+    [SIM_DISCOVERY_FAILS] = "discovery fails",
+    [SIM_JOB_FAILS_FOR_LONG] = "lookup in an unreadable source",
+    [SIM_PAUSE_ENDS_IN_OUTAGE] = "pause ends in an outage",
+    [SIM_BACKGROUND_MEASURED] = "background measurement",
+    [SIM_METRIC_TURNS_BAD] = "metric has turned bad",
+    [SIM_METRIC_TURNS_BAD_IN_OUTAGE] = "metric has turned bad in an outage",
+    [SIM_SERVICE_SWITCHED] = "Service switched",
+    [SIM_WORKLOAD_EDITED] = "workloadRef's template edited",
+    [SIM_WORKLOAD_SCALED_DOWN] = "workloadRef scaled down",
+    [SIM_ARGO_HOLDS_LEASE] = "Argo holds its Lease",
+    [SIM_HOOK_SUCCEEDS] = "hook succeeds",
+    [SIM_HOOK_FAILS] = "hook fails",
+    [SIM_SEVERAL_SLOTS_FULL] = "maxUpdate above 1 is reached",
+    [SIM_RELEASE_IN_MID_WAVE] = "newer release while the slots are full",
+    [SIM_DRIFT_IN_MID_WAVE] = "drift while the slots are full",
+    [SIM_LAST_WAVE_MANUAL] = "last wave has maxUpdate 0",
+    [SIM_LAST_WAVE_BROKEN] = "last wave is broken",
+    [SIM_RESOURCES_PRESERVED] = "set made again over its resources",
 };
 
 void sim_faults_begin(world *w)
@@ -44,17 +70,19 @@ void sim_faults_begin(world *w)
     };
     for (size_t i = 0; i < SL_COUNT(most); i++)
         w->faults.per_mille[i] = sim_chance(w, 50) ? most[i] >> sim_pick(w, 3) : 0;
+    w->faults.active = true;
 }
 
 void sim_faults_end(world *w)
 {
     memset(w->faults.per_mille, 0, sizeof w->faults.per_mille);
+    w->faults.active = false;
 }
 
 void sim_note(world *w, sim_fault fault)
 {
     w->faults.counts[fault]++;
-    if (fault <= SIM_PLUGINS_HANG)
+    if (fault <= SIM_PLUGINS_HANG || fault == SIM_OUTAGE || fault == SIM_PODS_FAIL)
         sim_trace(w, "FAULT: %s", sim_fault_names[fault]);
 }
 
@@ -66,6 +94,32 @@ bool sim_strikes(world *w, sim_fault fault)
         return false;
     sim_note(w, fault);
     return true;
+}
+
+void sim_make_unreadable(world *w)
+{
+    static const int codes[] = {-EIO, -EIO, -EAGAIN, -ETIMEDOUT, -EACCES};
+    sim_faults *faults = &w->faults;
+    const char *what = faults->read.items[sim_pick(w, (int64_t)faults->read.count)];
+    if (sim_chance(w, 15))
+        what = SIM_SINGLE_OBJECTS;
+    int code = SIM_ANY(w, codes);
+    faults->unreadable.what = what;
+    /* To forbid Leases is how an operator tells Sluice not to look for Argo. */
+    faults->unreadable.code = code == -EACCES && sl_equal(what, sl_kind_lease.plural) ? -EIO : code;
+    faults->unreadable.until_ms = w->now_ms + (4 * SL_MINUTE >> sim_pick(w, 6));
+    sim_trace(w, "FAULT: reads of %s fail for %s", what,
+              sl_duration_format(faults->unreadable.until_ms - w->now_ms).text);
+}
+
+int sim_read_result(world *w, const char *what)
+{
+    sim_faults *faults = &w->faults;
+    if (!sl_contains(faults->read, what))
+        *SL_PUSH(&w->arena, faults->read) = sl_arena_strdup(&w->arena, what);
+    return w->now_ms < faults->unreadable.until_ms && sl_equal(what, faults->unreadable.what)
+               ? faults->unreadable.code
+               : 0;
 }
 
 int64_t sim_latency_ms(world *w)

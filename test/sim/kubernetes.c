@@ -1,9 +1,12 @@
 #include "kubernetes.h"
 
+#include "api/kinds.h"
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "pods.h"
 #include "scenario.h"
+#include "scenarios/parts.h"
 
 /* An object to look at again. */
 typedef struct pending_work {
@@ -18,25 +21,31 @@ static void schedule(world *w, sl_ref ref, sim_action *action)
     sim_after(w, sim_pick(w, sim_chance(w, 10) ? 2 * SL_SECOND : 60), action, added);
 }
 
-/* Takes the status one step nearer to the spec. */
 static void run_pods(void *subject)
+{
+    pending_work *self = subject;
+    const json_t *set = sim_api_get(&self->world->api, self->ref);
+    int64_t wait_ms = set ? sim_pods_run(self->world, set) : 0;
+    if (wait_ms)
+        sim_after(self->world, wait_ms, run_pods, self);
+}
+
+static void end_job(void *subject)
 {
     const pending_work *self = subject;
     world *w = self->world;
-    const json_t *set = sim_api_get(&w->api, self->ref);
-    json_int_t wanted = sl_json_int(set, "spec", "replicas"), generation = sl_generation(set);
-    json_int_t available = sl_json_int(set, "status", "availableReplicas");
-
-    if (sl_json_int(set, "status", "observedGeneration") != generation)
-        available = SL_MIN(available, wanted);
-    else if (available < wanted && (!w->scenario->runs || w->scenario->runs(set)))
-        available += 1 + sim_pick(w, wanted - available);
-    else
+    const json_t *job = sim_api_get(&w->api, self->ref);
+    if (!job || sl_json_at(job, "status", "conditions") || sl_being_deleted(job))
         return;
 
-    json_t *patch = sim_pack(w, "{s:{s:I, s:I, s:I, s:I, s:I}}", "status", "observedGeneration",
-                             generation, "replicas", wanted, "fullyLabeledReplicas", wanted,
-                             "readyReplicas", available, "availableReplicas", available);
+    bool succeeds = w->scenario->job_succeeds(w, job);
+    json_t *status = sim_pack(w, "{s:[{s:s, s:s}, {s:s, s:s, s:s*}]}", "conditions", "type",
+                              succeeds ? "SuccessCriteriaMet" : "FailureTarget", "status", "True",
+                              "type", succeeds ? "Complete" : "Failed", "status", "True", "message",
+                              succeeds ? NULL : SIM_VERDICT);
+    sl_json_set_time(status, "startTime", w->now_ms / SL_SECOND * SL_SECOND);
+    sl_json_set(status, "completionTime", succeeds ? sl_json_at(status, "startTime") : NULL);
+    json_t *patch = sim_pack(w, "{s:O}", "status", status);
     sim_api_serve(&w->api, &(sl_request){SL_MERGE, self->ref, "status", .body = patch}, 0);
 }
 
@@ -85,6 +94,8 @@ void sim_kubernetes_notice(world *w, const sim_change *change)
 {
     if (sim_is(change, &sl_kind_replica_set, NULL))
         schedule(w, change->ref, run_pods);
+    if (sim_is(change, &sim_kind_job, NULL) && !change->before)
+        schedule(w, change->ref, end_job);
     if (!change->after || sl_being_deleted(change->after) ||
         (!change->before && owner_of(change->after)))
         schedule(w, change->ref, collect);

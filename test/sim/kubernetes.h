@@ -1,5 +1,5 @@
-/* kubernetes.h: what a cluster does by itself. ReplicaSets gain and lose pods, which are only
- * counts here, and objects whose owner is gone are collected. */
+/* kubernetes.h: what a cluster does by itself. ReplicaSets gain and lose pods, Jobs end, and
+ * objects whose owner is gone are collected. */
 #pragma once
 
 #include "world.h"

@@ -2,6 +2,7 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "status_tree/status_tree.h"
 
 static void act(world *w, sl_request request)
 {
@@ -35,12 +36,43 @@ void sim_delete_any(world *w, sl_objects objects)
         act(w, (sl_request){SL_DELETE, objects.items[sim_pick(w, (int64_t)objects.count)].ref});
 }
 
-static void load(world *w, sl_table *table)
+/* What the command line keeps while it runs. */
+typedef struct session {
+    sl_store store;
+    sl_memo memo;
+    sl_pass pass;
+} session;
+
+static void session_done(session *self)
 {
-    sl_objects objects = sim_api_list(&w->api, &w->arena, table->scope);
-    SL_EACH (object, objects)
-        sl_table_put(table, object->json);
-    sl_table_set_state(table, SL_TABLE_READY, NULL);
+    sl_pass_done(&self->pass);
+    sl_memo_done(&self->memo);
+    sl_store_done(&self->store);
+}
+
+/* Begins a pass, once all that the last one read is loaded. Returns whether the object exists. */
+static bool begin_pass(world *w, session *self, sl_ref ref)
+{
+    SL_EACH (table, self->pass.tables)
+        sim_api_load(&w->api, *table);
+    sl_pass_done(&self->pass);
+    self->pass = (sl_pass){.arena = &w->arena,
+                           .settings = &w->settings,
+                           .now_ms = w->now_ms,
+                           .slots = &self->memo,
+                           .store = &self->store};
+    self->pass.self = sl_get(&self->pass, ref);
+    return self->pass.self;
+}
+
+json_t *sim_status_tree(world *w, sl_ref ref)
+{
+    SL_CLEANUP(session_done) session cli = {0};
+    json_t *tree;
+    do
+        tree = begin_pass(w, &cli, ref) ? sl_status_tree(&cli.pass, cli.pass.self) : NULL;
+    while (cli.pass.missing);
+    return tree;
 }
 
 bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn *apply_command,
@@ -51,33 +83,22 @@ bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn 
         [SL_COMMAND_ABORT] = "abort",     [SL_COMMAND_RETRY] = "retry",
         [SL_COMMAND_UNDO] = "undo",       [SL_COMMAND_RESTART] = "restart",
         [SL_COMMAND_SYNC] = "sync"};
-    SL_CLEANUP(sl_store_done) sl_store store = {0};
-    SL_CLEANUP(sl_memo_done) sl_memo memo = {0};
-    sl_pass pass = {0};
+    SL_CLEANUP(session_done) session cli = {0};
+    sl_pass *pass = &cli.pass;
     sl_error err = {"not found"};
-    int r = -ENOENT;
-    do {
-        SL_EACH (table, pass.tables)
-            load(w, *table);
-        sl_pass_done(&pass);
-        pass = (sl_pass){.arena = &w->arena,
-                         .settings = &w->settings,
-                         .now_ms = w->now_ms,
-                         .slots = &memo,
-                         .store = &store};
-        pass.self = sl_get(&pass, sim_ref(kind, name));
-        if (pass.self)
-            r = apply_command(&pass, &command, &err);
-    } while (pass.missing);
+    int r;
+    do
+        r = begin_pass(w, &cli, sim_ref(kind, name)) ? apply_command(pass, &command, &err)
+                                                     : -ENOENT;
+    while (pass->missing);
 
     sim_trace(w, "a person runs `%s%s %s`: %s", verbs[command.verb], command.full ? " --full" : "",
               name, r < 0 ? err.text : "accepted");
-    for (size_t i = 0; r == 0 && i < pass.writes.count; i++) {
-        act(w, pass.writes.items[i]);
-        sl_pass_wrote(&pass, i, sim_api_get(&w->api, pass.writes.items[i].ref));
+    for (size_t i = 0; r == 0 && i < pass->writes.count; i++) {
+        act(w, pass->writes.items[i]);
+        sl_pass_wrote(pass, i, sim_api_get(&w->api, pass->writes.items[i].ref));
     }
     if (r == 0 && (command.verb == SL_COMMAND_ABORT || command.verb == SL_COMMAND_PROMOTE))
         sim_note(w, command.verb == SL_COMMAND_ABORT ? SIM_ABORT : SIM_PROMOTE);
-    sl_pass_done(&pass);
     return r == 0;
 }

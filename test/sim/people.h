@@ -11,6 +11,8 @@ void sim_delete(world *w, const sl_kind *kind, const char *name);
 /* Deletes one of these, if there is any. */
 void sim_delete_any(world *w, sl_objects objects);
 
-/* As the command line does it. Returns whether the order was accepted. */
+/* As the command line does it. Returns whether the command was accepted. */
 bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn *apply_command,
                  sl_command command);
+/* What `sluice status` shows of an object. It lasts for the run. */
+json_t *sim_status_tree(world *w, sl_ref ref);

@@ -18,7 +18,8 @@ void sim_promises_begin(world *w)
         return;
 
     sim_create(w, &sl_kind_rollout,
-               sim_yaml(w, "{metadata: {name: blue}, spec: {selector: {matchLabels: {app: blue}},"
+               sim_yaml(w, "{metadata: {name: blue}, spec: {replicas: 1,"
+                           " selector: {matchLabels: {app: blue}},"
                            " template: {metadata: {labels: {app: blue}},"
                            "  spec: {containers: [{name: c, image: v0}]}},"
                            " strategy: {blueGreen: {activeService: blue}}}}"));

@@ -10,7 +10,8 @@ typedef struct sim_options {
     bool faults;
     int64_t crash_at; /* the moment, from 1, at which the controller crashes; 0 for none */
     bool verbose;
-    FILE *recording; /* optional: gets each request that reaches the API server */
+    FILE *recording;             /* optional: gets each request that reaches the API server */
+    struct sim_samples *samples; /* optional */
 } sim_options;
 
 /* Returns the number of moments at which it could have crashed, or fails with what went wrong. Adds

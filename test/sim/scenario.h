@@ -21,10 +21,17 @@ typedef struct sim_scenario {
      * it waits for a person, has one do that and returns true. */
     bool (*nudge)(world *w);
     void (*check_end)(world *w);
-    /* Optional: whether the pods of this ReplicaSet can become ready. */
-    bool (*runs)(const json_t *replica_set);
+    /* Optional: how long new pods of this ReplicaSet take to be ready; or SIM_NEVER. */
+    int64_t (*startup_ms)(world *w, const json_t *replica_set);
+    /* Optional: whether a Job succeeds. */
+    bool (*job_succeeds)(world *w, const json_t *job);
+    /* Optional: whether the release is in a state where much can go wrong. People and faults often
+     * wait for one. */
+    bool (*is_delicate)(world *w);
     /* About how many appointments one release takes. People act at most twice as far apart. */
     int64_t pace;
+    /* The SIM_BIT() of each special situation that its runs must meet. */
+    uint64_t situations;
 } sim_scenario;
 
 extern const sim_scenario sim_canary, sim_chart, sim_waves, sim_story;

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+const sl_kind sim_kind_job = {"batch/v1", "Job", "jobs", .namespaced = true, .has_status = true};
+
 static const sim_kind kinds[] = {
     {&sl_kind_rollout, true, true},
     {&sl_kind_replica_set, true, true},
@@ -16,6 +18,8 @@ static const sim_kind kinds[] = {
     {&sl_kind_config_map},
     {&sl_kind_controller_revision},
     {&sl_kind_crd, true, true},
+    {&sl_kind_deployment, true, true},
+    {&sim_kind_job, true, true},
     {&sl_kind_lease},
     {&sl_kind_namespace, false, true},
     {&sl_kind_pod, true, true},
@@ -42,11 +46,12 @@ json_t *sim_discovery(sl_arena *arena, const char *path)
     if (sl_equal(path, "/version"))
         return sl_arena_pack(arena, "{s:s}", "gitVersion", "v1.34.0");
     if (sl_equal(path, "/apis"))
-        return sl_arena_pack(arena, "{s:[{s:s, s:[{s:s}]}]}", "groups", "name", "argoproj.io",
-                             "versions", "groupVersion", sl_kind_rollout.api_version);
+        return sl_arena_pack(arena, "{s:[{s:s, s:[{s:s}]}, {s:s, s:[{s:s}]}]}", "groups", "name",
+                             "argoproj.io", "versions", "groupVersion", sl_kind_rollout.api_version,
+                             "name", "batch", "versions", "groupVersion", sim_kind_job.api_version);
 
     /* Every pass parses these lists, so they hold only what the scenarios' charts render. */
-    static const sl_kind *const rendered[] = {&sl_kind_rollout, &sl_kind_config_map};
+    static const sl_kind *const rendered[] = {&sl_kind_rollout, &sl_kind_config_map, &sim_kind_job};
     const char *api_version = strchrnul(path + 1, '/') + 1;
     json_t *resources = json_array();
     for (size_t i = 0; i < SL_COUNT(rendered); i++) {

@@ -11,6 +11,8 @@ typedef struct sim_kind {
     bool has_status; /* as a subresource, whatever a planner's sl_kind says */
 } sim_kind;
 
+extern const sl_kind sim_kind_job;
+
 /* By its name, as in "ReplicaSet"; NULL if it is not served. */
 const sim_kind *sim_kind_named(const char *name);
 

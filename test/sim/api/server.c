@@ -62,8 +62,10 @@ json_t *sim_api_get(const sim_api *api, sl_ref ref)
 /* Only "key" and "key=value". */
 static bool has_labels(const json_t *object, const char *selector)
 {
+    if (!selector)
+        return true;
     SL_AUTO_ARENA arena = {0};
-    sl_strings terms = selector ? sl_split(&arena, selector, ',') : (sl_strings){0};
+    sl_strings terms = sl_split(&arena, selector, ',');
     SL_EACH (term, terms) {
         sl_strings sides = sl_split(&arena, *term, '=');
         const char *value = sl_label(object, sides.items[0]);
@@ -91,6 +93,16 @@ sl_objects sim_api_list(const sim_api *api, sl_arena *arena, sl_ref scope)
                                                  sl_version(each->object), each->object};
     }
     return found;
+}
+
+void sim_api_load(const sim_api *api, sl_table *table)
+{
+    if (table->state == SL_TABLE_READY)
+        return;
+    sl_objects objects = sim_api_list(api, api->arena, table->scope);
+    SL_EACH (object, objects)
+        sl_table_put(table, object->json);
+    sl_table_set_state(table, SL_TABLE_READY, NULL);
 }
 
 bool sim_is(const sim_change *change, const sl_kind *kind, const char *name)
@@ -201,6 +213,13 @@ static void commit(const job *j, const char *name, json_t *after)
     *SL_PUSH(api->arena, api->log) = change;
     if (api->changed)
         api->changed(&change, api->userdata);
+}
+
+void sim_api_restore(sim_api *api, json_t *object)
+{
+    const sim_kind *kind = sim_kind_named(sl_json_str(object, "kind"));
+    job j = {api, &(sl_request){.ref.namespace = sl_namespace(object)}, kind};
+    commit(&j, sl_name(object), successor(&j, object));
 }
 
 static void note_applied(const job *j)

@@ -1,4 +1,4 @@
-/* api.h: a Kubernetes API server in memory: preconditions, generations, the status subresource,
+/* server.h: a Kubernetes API server in memory: preconditions, generations, the status subresource,
  * finalizers, and a log of changes to watch. It has no schemas or defaults, and its apply knows one
  * manager. test/e2e/test_simulated_api.py compares it with the real one. */
 #pragma once
@@ -41,9 +41,14 @@ void sim_api_done(sim_api *api);
 /* The reply lives in the arena. It and all else that is returned here must not be changed. */
 sl_reply sim_api_serve(sim_api *api, const sl_request *request, int64_t planned_ms);
 
+/* Stores an object as it is, status and UID too, at the next version. Its kind must be served. */
+void sim_api_restore(sim_api *api, json_t *object);
+
 json_t *sim_api_get(const sim_api *api, sl_ref ref);
 /* What a list of `scope` would show. With no kind, every object. */
 sl_objects sim_api_list(const sim_api *api, sl_arena *arena, sl_ref scope);
+/* Fills a table that is not READY yet, as a list would. */
+void sim_api_load(const sim_api *api, sl_table *table);
 /* The first change after *version that a watch of `scope` would show, or NULL. Moves *version up to
  * just before it. */
 const sim_change *sim_api_next_change(const sim_api *api, sl_ref scope, uint64_t *version);

@@ -64,8 +64,12 @@ static void arrive(void *subject)
     self->arrived = true;
     if (to_plugin && sim_crashes(w, SIM_CRASH_BEFORE_CALL))
         return;
-    self->reply =
-        sim_strikes(w, SIM_CALL_FAILS) ? (sl_reply){-EIO, "it has died" SIM_INJECTED} : serve(self);
+    bool unreadable = !to_plugin && sim_read_result(w, self->call.job.name) < 0;
+    if (unreadable)
+        sim_note(w, SIM_JOB_FAILS_FOR_LONG);
+    self->reply = unreadable || sim_strikes(w, SIM_CALL_FAILS)
+                      ? (sl_reply){-EIO, "it has died" SIM_INJECTED}
+                      : serve(self);
     if (to_plugin && sim_crashes(w, SIM_CRASH_AFTER_CALL))
         return;
 

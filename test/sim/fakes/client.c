@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "controller.h"
 #include "fakes/fakes.h"
+#include "knowledge.h"
 #include "promises.h"
 
 #define TIMEOUT_MS (35 * SL_SECOND)
@@ -69,6 +70,8 @@ static void land(void *subject)
     sl_exchange_cancel(subject);
 
     done.reply.started_ms = done.started_ms;
+    if (!done.request.dry_run)
+        sim_tell(done.world, done.reply.body);
     network->cause_ms = done.cause_ms;
     done.cb(&done.reply, done.userdata);
     network->cause_ms = 0;
@@ -143,6 +146,7 @@ static void deliver(void *subject)
             sim_api_next_change(&w->api, watch->request.ref, &watch->version);
         watch->version += !sim_strikes(w, SIM_EVENT_REPEATED);
         await_change(watch);
+        sim_tell(w, sim_change_object(change));
         emit(watch, sim_change_type(change), json_incref(sim_change_object(change)));
     }
 }
@@ -153,6 +157,18 @@ void sim_network_notice(world *w)
     TAILQ_FOREACH (exchange, &w->network->exchanges, link)
         if (exchange->caught_up && !w->network->cut)
             await_change(exchange);
+}
+
+void sim_network_break_unreadable(world *w)
+{
+    sl_exchange *watch;
+    TAILQ_FOREACH (watch, &w->network->exchanges, link) {
+        if (watch->caught_up && !w->network->cut &&
+            sim_read_result(w, watch->request.ref.kind->plural) < 0) {
+            watch->caught_up = false;
+            answer(watch, reset);
+        }
+    }
 }
 
 /* ---- Requests. */
@@ -179,19 +195,46 @@ static sl_reply serve(sl_exchange *exchange)
     return reply;
 }
 
+static sim_fault failure_of_read(const sl_exchange *exchange)
+{
+    if (exchange->request.path)
+        return SIM_DISCOVERY_FAILS;
+    if (sl_equal(exchange->request.ref.kind->name, sl_kind_lease.name))
+        return SIM_LEASE_POLL_FAILS;
+    if (exchange->on_event)
+        return SIM_WATCH_REFUSED;
+    return sl_empty(exchange->request.ref.name) ? SIM_LIST_FAILS : SIM_GET_FAILS;
+}
+
+static int result_of_read(const sl_exchange *exchange)
+{
+    const sl_request *request = &exchange->request;
+    world *w = exchange->world;
+    int code = sim_read_result(w, request->path ? SIM_DISCOVERY : request->ref.kind->plural);
+    return code == 0 && failure_of_read(exchange) == SIM_GET_FAILS
+               ? sim_read_result(w, SIM_SINGLE_OBJECTS)
+               : code;
+}
+
 /* Its code is 0 if the request gets through. */
 static sl_reply refusal(sl_exchange *exchange)
 {
     world *w = exchange->world;
     if (exchange->client->problem)
         return (sl_reply){-EIO, exchange->client->problem};
+    const sl_request *request = &exchange->request;
+    int code = is_write(request) ? 0 : result_of_read(exchange);
+    if (code < 0) {
+        sim_note(w, failure_of_read(exchange));
+        return (sl_reply){code, "the server cannot serve this now" SIM_INJECTED};
+    }
     if (sim_strikes(w, SIM_REQUEST_LOST))
         return timed_out;
     if (sim_strikes(w, SIM_THROTTLED))
         return (sl_reply){-EAGAIN, "too many requests" SIM_INJECTED};
     if (sim_strikes(w, SIM_SERVER_ERROR))
         return (sl_reply){-EIO, "etcdserver: leader changed" SIM_INJECTED};
-    if (is_write(&exchange->request) && sim_strikes(w, SIM_CONFLICT))
+    if (is_write(request) && sim_strikes(w, SIM_CONFLICT))
         return (sl_reply){-ESTALE, "the object has been modified" SIM_INJECTED};
     return (sl_reply){0};
 }

@@ -20,6 +20,11 @@ void sim_loop_init(world *w, uv_loop_t *loop)
     loop->data = present = w;
 }
 
+world *sim_present_world(void)
+{
+    return present;
+}
+
 /* ---- libuv. */
 
 int uv_timer_init(uv_loop_t *loop, uv_timer_t *handle)

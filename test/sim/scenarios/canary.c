@@ -10,16 +10,17 @@
 
 static json_t *random_step(world *w)
 {
-    switch (sim_pick(w, 6)) {
+    switch (sim_pick(w, 7)) {
     case 0:
         return sim_yaml(w, "{setWeight: %" PRId64 "}", sim_pick(w, 101));
     case 1:
         return sim_yaml(w, "{setWeight: %" PRId64 "}", 10 * sim_pick(w, 11));
     case 2:
-        return sim_yaml(w, "{pause: {duration: %" PRId64 "s}}", 1 + sim_pick(w, 5));
     case 3:
-        return sim_yaml(w, "{pause: {}}");
+        return sim_yaml(w, "{pause: {duration: %" PRId64 "s}}", 1 + sim_pick(w, 5));
     case 4:
+        return sim_yaml(w, "{pause: {}}");
+    case 5:
         return sim_plugin_step(w, PLUGIN);
     default:
         return sim_analysis_step(w, "valueFrom: {podTemplateHashValue: Latest}");
@@ -34,17 +35,66 @@ static json_t *random_steps(world *w)
     return steps;
 }
 
+static void create_workload(world *w, const char *image)
+{
+    json_t *deployment = sim_rollout(w, NAME, image), *spec = sl_json_at(deployment, "spec");
+    json_object_del(spec, "strategy");
+    sl_json_set_int(spec, "replicas", 3);
+    sim_create(w, &sl_kind_deployment, deployment);
+}
+
 static void create(world *w, const char *image)
 {
+    static const char *const scale_downs[] = {"never", "onsuccess", "progressively"};
     const canary *c = w->state;
-    json_t *rollout = sim_rollout(w, NAME, image);
-    sl_json_set_int(sl_json_at(rollout, "spec"), "replicas", 1 + sim_pick(w, 12));
-    json_object_del(sl_json_at(rollout, "spec"), "progressDeadlineSeconds");
-    json_object_update(sim_canary_of(rollout),
+    json_t *rollout = sim_rollout(w, NAME, image), *spec = sl_json_at(rollout, "spec");
+    json_t *strategy = sim_canary_of(rollout);
+    sl_json_set_int(spec, "replicas", 1 + sim_pick(w, 12));
+    json_object_del(spec, "progressDeadlineSeconds");
+    json_object_update(strategy,
                        sim_yaml(w, "{maxSurge: '%" PRId64 "%%', maxUnavailable: %" PRId64 "}",
                                 c->surge_percent, c->unavailable));
-    sl_json_set(sim_canary_of(rollout), "steps", random_steps(w));
+    sl_json_set(strategy, "steps", random_steps(w));
+    if (c->has_background)
+        sl_json_set(strategy, "analysis",
+                    sim_yaml(w,
+                             "{templates: [{templateName: watch}], startingStep: %d, args: ["
+                             "{name: hash, valueFrom: {podTemplateHashValue: Latest}}]}",
+                             sim_chance(w, 25)));
+    if (c->has_services)
+        json_object_update(strategy, sim_yaml(w, "{stableService: " STABLE_SERVICE
+                                                 ", canaryService: " CANARY_SERVICE "}"));
+    if (c->has_workload) {
+        sim_delete(w, &sl_kind_deployment, NAME);
+        create_workload(w, image);
+        json_object_del(spec, "template");
+        sl_json_set(
+            spec, "workloadRef",
+            sim_yaml(w, "{apiVersion: apps/v1, kind: Deployment, name: " NAME ", scaleDown: %s}",
+                     SIM_ANY(w, scale_downs)));
+    }
     sim_create(w, &sl_kind_rollout, rollout);
+}
+
+static void create_service(world *w, const char *name)
+{
+    sim_create(w, &sl_kind_service,
+               sim_yaml(w,
+                        "{metadata: {name: %s}, spec: {selector: {app: " NAME "},"
+                        " ports: [{port: 80}]}}",
+                        name));
+}
+
+/* It ends after a while, or a release that waits for a person would never come to rest. */
+static void create_background_template(world *w)
+{
+    sim_create(w, &sl_kind_analysis_template,
+               sim_yaml(w,
+                        "{metadata: {name: watch}, spec: {args: [{name: hash}], metrics: ["
+                        "{name: " BACKGROUND_METRIC ", count: 10, interval: %s,"
+                        " successCondition: 'result < 0.5',"
+                        " provider: {plugin: {acme/errors: {of: 'watch {{args.hash}}'}}}}]}}",
+                        sl_duration_format(BACKGROUND_INTERVAL_MS).text));
 }
 
 static void begin(world *w)
@@ -53,8 +103,17 @@ static void begin(world *w)
     c->surge_percent = 25 * sim_pick(w, 5);
     c->unavailable = sim_pick(w, 4);
     c->unavailable += !c->surge_percent && !c->unavailable;
+    c->has_background = sim_chance(w, 45);
+    c->has_services = sim_chance(w, 35);
+    c->has_workload = sim_chance(w, 20);
     c->passes = sim_pack(w, "{}");
-    sim_create_analysis_template(w);
+    sim_create_analysis_template(w, 2);
+    if (c->has_background)
+        create_background_template(w);
+    if (c->has_services) {
+        create_service(w, STABLE_SERVICE);
+        create_service(w, CANARY_SERVICE);
+    }
     create(w, "v0");
 }
 
@@ -87,8 +146,38 @@ static void edit_canary(world *w, const char *key, json_t *value)
 
 static void set_image(world *w, const char *image)
 {
-    ((canary *)w->state)->aborted = false;
-    edit(w, sim_yaml(w, "{template: {spec: {containers: [{name: c, image: %s}]}}}", image));
+    canary *c = w->state;
+    c->aborted = false;
+    c->turns_bad_ms = w->now_ms + sim_pick(w, 16 * SL_SECOND);
+    if (c->has_workload)
+        sim_note(w, SIM_WORKLOAD_EDITED);
+    sim_edit(
+        w, c->has_workload ? &sl_kind_deployment : &sl_kind_rollout, NAME,
+        sim_yaml(w, "{spec: {template: {spec: {containers: [{name: c, image: %s}]}}}}", image));
+}
+
+static void delete_workload(world *w)
+{
+    canary *c = w->state;
+    c->image = sim_image_of(holder_of(w));
+    sim_delete(w, &sl_kind_deployment, NAME);
+}
+
+/* Argo itself does nothing here. */
+static void start_argo(world *w)
+{
+    ((canary *)w->state)->argo_since_ms = w->now_ms;
+    sim_note(w, SIM_ARGO_HOLDS_LEASE);
+    sim_create(w, &sl_kind_lease,
+               sim_yaml(w,
+                        "{metadata: {name: " ARGO_LEASE "}, spec: {holderIdentity: argo_1,"
+                        " leaseDurationSeconds: 86400, renewTime: '%.19s.000000Z'}}",
+                        sl_time_format(w->now_ms).text));
+}
+
+static bool argo_runs(world *w)
+{
+    return sim_get(w, &sl_kind_lease, ARGO_LEASE);
 }
 
 /* With the stable image, so that the new one's first ReplicaSet finds its name taken. */
@@ -112,8 +201,13 @@ static void meddle(world *w, int turn)
 
     if (is_invalid(rollout_of(w)) && choice % 2) {
         edit_canary(w, UNSUPPORTED, NULL);
+    } else if (!holder_of(w) && (choice % 2 || choice < 20)) {
+        create_workload(w, c->image);
+    } else if (argo_runs(w) && choice % 3 == 1) {
+        sim_delete(w, &sl_kind_lease, ARGO_LEASE);
     } else if (choice < 20) {
-        set_image(w, sim_text(w, "v%d%s", ++c->images, SIM_ANY(w, fates)));
+        const char *fate = c->has_background && sim_chance(w, 50) ? "-sour" : SIM_ANY(w, fates);
+        set_image(w, sim_text(w, "v%d%s", ++c->images, fate));
     } else if (choice < 34) {
         edit(w, sim_yaml(w, "{replicas: %" PRId64 "}", 1 + sim_pick(w, 12)));
     } else if (choice < 40) {
@@ -128,15 +222,35 @@ static void meddle(world *w, int turn)
         sim_delete_any(w, owned(w, &sl_kind_replica_set));
     } else if (choice < 54) {
         sim_delete_any(w, owned(w, &sl_kind_analysis_run));
+    } else if (choice < 58 && !argo_runs(w)) {
+        start_argo(w);
+    } else if (choice < 66 && c->has_workload && holder_of(w)) {
+        delete_workload(w);
     } else {
         command(w, SIM_ANY(w, commands));
     }
+}
+
+static sl_reply measure_in_background(world *w, const json_t *set)
+{
+    canary *c = w->state;
+    bool turned = has_turned_bad(w, set), passes = !turned && !is_bad(set);
+    sim_note(w, SIM_BACKGROUND_MEASURED);
+    if (turned)
+        sim_note(w, w->down_ms < c->turns_bad_ms && c->turns_bad_ms < w->up_ms
+                        ? SIM_METRIC_TURNS_BAD_IN_OUTAGE
+                        : SIM_METRIC_TURNS_BAD);
+    if (passes && set == current_set(w))
+        c->watched_ms = w->now_ms;
+    return sim_measurement(w, passes);
 }
 
 static sl_reply serve(world *w, const sl_async_call *call)
 {
     canary *c = w->state;
     const char *hash = sim_metric_subject(w, &call->plugin_call);
+    if (sl_skip_prefix(hash, "watch "))
+        return measure_in_background(w, set_with(w, sl_skip_prefix(hash, "watch ")));
     if (hash)
         return sim_measurement(w, !is_bad(set_with(w, hash)));
 
@@ -159,15 +273,21 @@ static bool nudge(world *w)
     const char *message = sl_json_str(rollout, "status", "message");
     bool paused = sl_equal(sl_json_str(rollout, "status", "phase"), "Paused");
 
-    if (is_invalid(rollout)) {
+    canary_check_abort(w);
+    if (argo_runs(w)) {
+        sim_delete(w, &sl_kind_lease, ARGO_LEASE);
+    } else if (is_invalid(rollout)) {
         sim_check_says(w, "a refused Rollout", message, UNSUPPORTED);
         edit_canary(w, UNSUPPORTED, NULL);
+    } else if (!holder_of(w)) {
+        sim_check_says(w, "a Rollout without its workload", message, "workloadRef");
+        create_workload(w, c->image);
     } else if (sl_json_bool(rollout, "spec", "paused")) {
         edit(w, sim_yaml(w, "{paused: false}"));
     } else if (!stable || !runs(stable)) {
         if (!stable && !c->robbed)
             sim_fail(w, "the stable ReplicaSet is gone: %s", sl_or(message, ""));
-        if (!runs(rollout))
+        if (!runs(holder_of(w)))
             set_image(w, sim_text(w, "v%d", ++c->images));
         else
             command(w, (sl_command){SL_COMMAND_PROMOTE, true});
@@ -175,7 +295,7 @@ static bool nudge(world *w)
         if (c->resumed)
             sim_fail(w, "a promotion was lost");
         command(w, (sl_command){SL_COMMAND_PROMOTE});
-    } else if (!runs(rollout) && !sl_json_bool(rollout, "status", "abort")) {
+    } else if (!runs(holder_of(w)) && !sl_json_bool(rollout, "status", "abort")) {
         command(w, (sl_command){SL_COMMAND_ABORT});
     } else {
         return false;
@@ -183,5 +303,32 @@ static bool nudge(world *w)
     return true;
 }
 
-const sim_scenario sim_canary = {"canary",          begin, meddle,           serve, canary_check,
-                                 canary_check_hung, nudge, canary_check_end, runs,  .pace = 400};
+static int64_t startup_ms(world *w, const json_t *set)
+{
+    (void)w;
+    return runs(set) ? 0 : SIM_NEVER;
+}
+
+static bool is_in_timed_pause(world *w)
+{
+    const json_t *rollout = rollout_of(w);
+    return sl_json_at(rollout, "status", "pauseConditions") && pause_ms_of(current_step(rollout));
+}
+
+const sim_scenario sim_canary = {
+    "canary",
+    begin,
+    meddle,
+    serve,
+    canary_check,
+    canary_check_abort,
+    nudge,
+    canary_check_end,
+    .startup_ms = startup_ms,
+    .is_delicate = is_in_timed_pause,
+    .pace = 400,
+    .situations = SIM_BIT(SIM_PAUSE_ENDS_IN_OUTAGE) | SIM_BIT(SIM_BACKGROUND_MEASURED) |
+                  SIM_BIT(SIM_METRIC_TURNS_BAD) | SIM_BIT(SIM_METRIC_TURNS_BAD_IN_OUTAGE) |
+                  SIM_BIT(SIM_SERVICE_SWITCHED) | SIM_BIT(SIM_WORKLOAD_EDITED) |
+                  SIM_BIT(SIM_WORKLOAD_SCALED_DOWN) | SIM_BIT(SIM_ARGO_HOLDS_LEASE),
+};

@@ -3,18 +3,28 @@
 
 #include <inttypes.h>
 
+#include "api/argo.h"
 #include "api/meta.h"
 #include "base/text.h"
+#include "pods.h"
 #include "scenarios/parts.h"
 
 #define NAME "cart"
 #define PLUGIN "acme/check"
-#define HASH_LABEL "rollouts-pod-template-hash"
+#define STABLE_SERVICE "cart-stable"
+#define CANARY_SERVICE "cart-canary"
+#define ARGO_LEASE "argo-rollouts-controller-lock"
+#define BACKGROUND_METRIC "latency"
+#define BACKGROUND_INTERVAL_MS (2 * SL_SECOND)
 #define UNSUPPORTED "trafficRouting"
 
 typedef struct canary {
     int64_t surge_percent, unavailable; /* the latter is a count */
+    bool has_background, has_services, has_workload;
     int images;
+    const char *image;     /* of the workload, while a person has deleted it */
+    int64_t turns_bad_ms;  /* when the background metric does so for a "-sour" image */
+    int64_t argo_since_ms; /* when Argo took its Lease */
     /* The versions that the controller may be acting on: the last that it wrote, and all since. */
     SL_LIST(const json_t *) current;
 
@@ -25,6 +35,7 @@ typedef struct canary {
     bool robbed;        /* a person has deleted a ReplicaSet, with its pods */
     int64_t attempt_ms; /* when the steps last started from the first */
     int64_t step_ms;    /* when the current step began */
+    int64_t watched_ms; /* when the background analysis was first due, or last found all well */
     json_t *passes;     /* by "HASH STEP": when its plugin passed, or its analysis that did began */
 } canary;
 
@@ -42,7 +53,7 @@ static inline const json_t *set_with(world *w, const char *hash)
 {
     sl_objects sets = owned(w, &sl_kind_replica_set);
     SL_EACH (set, sets)
-        if (sl_equal(sl_label(set->json, HASH_LABEL), hash))
+        if (sl_equal(sl_label(set->json, SL_HASH_LABEL), hash))
             return set->json;
     return NULL;
 }
@@ -52,10 +63,42 @@ static inline const json_t *stable_set(world *w)
     return set_with(w, sl_json_str(rollout_of(w), "status", "stableRS"));
 }
 
-/* An image's name tells its fate: a "-bad" one fails its steps, and a "-stuck" one never starts. */
+static inline const json_t *current_set(world *w)
+{
+    return set_with(w, sl_json_str(rollout_of(w), "status", "currentPodHash"));
+}
+
+/* What has the pod template. NULL while the workload is deleted. */
+static inline const json_t *holder_of(world *w)
+{
+    return sim_template_holder(w, rollout_of(w));
+}
+
+static inline const json_t *current_step(const json_t *rollout)
+{
+    return json_array_get(sl_json_at(sim_canary_of(rollout), "steps"),
+                          (size_t)sl_json_int(rollout, "status", "currentStepIndex"));
+}
+
+/* The length of a timed pause; 0 for any other step. */
+static inline int64_t pause_ms_of(const json_t *step)
+{
+    int64_t ms = 0;
+    sl_duration_parse(sl_or(sl_json_str(step, "pause", "duration"), "0s"), &ms, NULL);
+    return ms;
+}
+
+/* An image's name tells its fate: a "-bad" one fails its steps, a "-stuck" one never starts, and a
+ * "-sour" one passes its steps while its background metric turns bad at some time. */
 static inline bool is_bad(const json_t *holder)
 {
     return sl_ends_with(sim_image_of(holder), "-bad");
+}
+
+static inline bool has_turned_bad(world *w, const json_t *holder)
+{
+    return sl_ends_with(sim_image_of(holder), "-sour") &&
+           w->now_ms >= ((const canary *)w->state)->turns_bad_ms;
 }
 
 static inline bool runs(const json_t *holder)
@@ -73,6 +116,8 @@ static inline const char *pass_key(world *w, const char *hash, int64_t index)
     return sim_text(w, "%s %" PRId64, hash, index);
 }
 
+void canary_check_services(world *w, const sim_change *change);
+void canary_check_services_at_rest(world *w);
 void canary_check(world *w, const sim_change *change);
-void canary_check_hung(world *w);
+void canary_check_abort(world *w);
 void canary_check_end(world *w);

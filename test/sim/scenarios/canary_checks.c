@@ -3,18 +3,18 @@
 
 #include "base/clock.h"
 #include "fakes/fakes.h"
+#include "knowledge.h"
 #include "promises.h"
 #include "scenarios/canary.h"
+
+#define IN_BACKGROUND (-1) /* instead of the index of a step */
+/* How late a measurement may be for the slowest messages alone: its call, its reply, and the write
+ * of its result each take up to 3 s. */
+#define MEASUREMENT_SLACK_MS (10 * SL_SECOND)
 
 static int64_t replicas_of(const json_t *holder)
 {
     return sl_json_int(holder, "spec", "replicas");
-}
-
-/* The pods that are available, and that the ReplicaSet has not been told to remove. */
-static int64_t serving(const json_t *set)
-{
-    return SL_MIN(replicas_of(set), sl_json_int(set, "status", "availableReplicas"));
 }
 
 /* The bounds of any spec that it may have planned from will do: nobody can obey a later one. */
@@ -36,12 +36,12 @@ static void check_bounds(world *w, const sim_change *change)
     sl_objects sets = owned(w, &sl_kind_replica_set);
     SL_EACH (set, sets) {
         requested += replicas_of(set->json);
-        available += serving(set->json);
+        available += sim_serving_as_known(w, set->json, change->planned_ms);
     }
     if (replicas_of(change->after) > replicas_of(change->before) && requested > most)
         sim_fail(w, "the surge is exceeded: %" PRId64 " pods where %" PRId64 " are allowed",
                  requested, most);
-    if (serving(change->after) < serving(change->before) && available < least && !c->robbed)
+    if (sim_serving(change->after) < sim_serving(change->before) && available < least && !c->robbed)
         sim_fail(w, "only %" PRId64 " pods stay available where %" PRId64 " must", available,
                  least);
 }
@@ -49,35 +49,88 @@ static void check_bounds(world *w, const sim_change *change)
 static void note_analysis(world *w, const json_t *run)
 {
     canary *c = w->state;
-    int64_t index = 0;
+    int64_t index = IN_BACKGROUND;
+    sl_parse_int(sl_label(run, "step-index"), &index);
     if (sl_equal(sl_json_str(run, "status", "phase"), "Successful") &&
-        !sl_json_bool(run, "spec", "terminate") &&
-        sl_parse_int(sl_label(run, "step-index"), &index))
-        sl_json_set_int(c->passes, pass_key(w, sl_label(run, HASH_LABEL), index),
+        !sl_json_bool(run, "spec", "terminate"))
+        sl_json_set_int(c->passes, pass_key(w, sl_label(run, SL_HASH_LABEL), index),
                         sl_created_ms(run));
 }
 
-static bool step_is_earned(world *w, const json_t *rollout, int64_t index)
+/* The share of the pods that the canary is to have at that step. */
+static int64_t weight_at(const json_t *rollout, int64_t index)
+{
+    int64_t weight = 0;
+    SL_JSON_EACH (step, sl_json_at(sim_canary_of(rollout), "steps"))
+        if ((int64_t)step_index <= index && sl_json_at(step, "setWeight"))
+            weight = sl_json_int(step, "setWeight");
+    return weight;
+}
+
+static void check_timed_pause(world *w, const sim_change *change, int64_t index, int64_t pause_ms)
 {
     const canary *c = w->state;
-    const char *hash = sl_json_str(rollout, "status", "currentPodHash");
-    const json_t *step = json_array_get(sl_json_at(sim_canary_of(rollout), "steps"), (size_t)index);
-    int64_t passed_ms = sl_json_int(c->passes, pass_key(w, hash, index)), pause_ms = 0;
+    if (w->down_ms < c->step_ms + pause_ms && c->step_ms + pause_ms < w->up_ms)
+        sim_note(w, SIM_PAUSE_ENDS_IN_OUTAGE);
+    if (weight_at(change->after, index) > 0 && !c->robbed &&
+        !sim_serving_as_known(w, current_set(w), change->planned_ms))
+        sim_fail(w, "the pause of step %" PRId64 " ends while no pod of the canary is ready",
+                 index);
+}
 
-    if (sl_json_at(step, "pause") && c->promoted)
-        return true;
+static bool step_is_earned(world *w, const sim_change *change, const json_t *step, int64_t index)
+{
+    const canary *c = w->state;
+    const json_t *rollout = change->after;
+    const char *hash = sl_json_str(rollout, "status", "currentPodHash");
+    int64_t passed_ms = sl_json_int(c->passes, pass_key(w, hash, index));
+
     if (sl_json_bool(rollout, "spec", "paused"))
         return false;
     if (sl_json_at(step, "pause"))
-        return sl_duration_parse(sl_json_str(step, "pause", "duration"), &pause_ms, NULL) == 0 &&
-               w->now_ms >= c->step_ms + pause_ms;
+        return pause_ms_of(step) && w->now_ms >= c->step_ms + pause_ms_of(step);
     if (sl_json_at(step, "plugin"))
         return passed_ms >= c->step_ms;
     if (sl_json_at(step, "analysis"))
         return passed_ms + SL_SECOND > c->attempt_ms;
     /* One pod short is allowed for, since the nearest share may lie below the weight. */
     int64_t share = replicas_of(rollout) * sl_json_int(step, "setWeight") / 100;
-    return serving(set_with(w, hash)) >= share - 1 || c->robbed;
+    return sim_serving_as_known(w, current_set(w), change->planned_ms) >= share - 1 || c->robbed;
+}
+
+static bool is_watched_at(const json_t *rollout, int64_t index)
+{
+    const json_t *analysis = sl_json_at(sim_canary_of(rollout), "analysis");
+    return analysis && index >= sl_json_int(analysis, "startingStep");
+}
+
+/* A release moves on only while its background metric has lately been found good, or has passed. */
+static void check_background(world *w, const sim_change *change, int64_t index, const char *what)
+{
+    const canary *c = w->state;
+    const char *hash = sl_json_str(change->after, "status", "currentPodHash");
+    int64_t unwatched_ms = change->planned_ms - c->watched_ms;
+    bool passed =
+        sl_json_int(c->passes, pass_key(w, hash, IN_BACKGROUND)) + SL_SECOND > c->attempt_ms;
+    if (is_watched_at(change->after, index) && !passed &&
+        unwatched_ms > BACKGROUND_INTERVAL_MS + MEASUREMENT_SLACK_MS)
+        sim_fail(w, "%s %s after the background metric was last found good%s", what,
+                 sl_duration_format(unwatched_ms).text,
+                 has_turned_bad(w, current_set(w)) ? ", and it has turned bad" : "");
+}
+
+static void check_step(world *w, const sim_change *change, int64_t index)
+{
+    const canary *c = w->state;
+    const json_t *step =
+        json_array_get(sl_json_at(sim_canary_of(change->after), "steps"), (size_t)index);
+    if (sl_json_at(step, "pause") && c->promoted)
+        return;
+    if (!step_is_earned(w, change, step, index))
+        sim_fail(w, "step %" PRId64 " was skipped", index);
+    if (pause_ms_of(step))
+        check_timed_pause(w, change, index, pause_ms_of(step));
+    check_background(w, change, index, "a step ends");
 }
 
 static bool differs(const json_t *before, const json_t *after, const char *key)
@@ -115,19 +168,23 @@ static void check_steps(world *w, const sim_change *change)
     if (differs(before, after, "currentPodHash") || differs(before, after, "currentStepHash") ||
         differs(before, after, "abortedAt")) {
         index = 0;
-        c->attempt_ms = at_ms;
+        c->attempt_ms = c->watched_ms = at_ms;
         begin_step(c, at_ms);
     }
     bool excused = !change->planned_ms || needs_no_steps(w, change->before, hash);
     for (; index < reached; index++) {
-        if (!excused && !step_is_earned(w, change->after, index))
-            sim_fail(w, "step %" PRId64 " was skipped", index);
+        if (!excused)
+            check_step(w, change, index);
+        if (!is_watched_at(change->after, index))
+            c->watched_ms = at_ms;
         begin_step(c, at_ms);
     }
 
     size_t count = json_array_size(sl_json_at(sim_canary_of(change->after), "steps"));
     if (differs(before, after, "stableRS") && !excused && (size_t)reached < count)
         sim_fail(w, "the canary became stable at step %" PRId64, reached);
+    if (differs(before, after, "stableRS") && !excused)
+        check_background(w, change, reached, "the canary becomes stable");
     if (stable && differs(before, after, "stableRS") && c->aborted)
         sim_fail(w, "the canary became stable after a person's abort");
     /* An abort that finds nothing to abort is dropped. */
@@ -151,8 +208,45 @@ static void check_rollout(world *w, const sim_change *change)
     check_steps(w, change);
 }
 
+/* Only its replicas change, and only for pods of the Rollout. */
+static void check_workload(world *w, const sim_change *change)
+{
+    const canary *c = w->state;
+    json_auto_t *diff =
+        sl_json_diff(sl_json_at(change->before, "spec"), sl_json_at(change->after, "spec"));
+    if (json_object_size(diff) != 1 || replicas_of(change->after) >= replicas_of(change->before))
+        sim_fail(w, "the controller does more to the workload than scale it down");
+    sim_note(w, SIM_WORKLOAD_SCALED_DOWN);
+
+    int64_t serving = 0;
+    sl_objects sets = owned(w, &sl_kind_replica_set);
+    SL_EACH (set, sets)
+        serving += sim_serving_as_known(w, set->json, change->planned_ms);
+    if (!serving && !c->robbed)
+        sim_fail(w, "the workload is scaled down while the Rollout has no ready pod");
+}
+
+/* A controller that started after Argo took the Lease must look first. Another must have been told.
+ */
+static void check_yields(world *w, const sim_change *change)
+{
+    const canary *c = w->state;
+    const json_t *lease = sim_get(w, &sl_kind_lease, ARGO_LEASE);
+    bool started_later = c->argo_since_ms < w->up_ms && w->up_ms <= change->planned_ms;
+    if (lease && (started_later || sim_known(w, lease, change->planned_ms)))
+        sim_fail(w, "%s is written while Argo Rollouts holds its Lease",
+                 sl_ref_text(&w->arena, change->ref));
+}
+
 void canary_check(world *w, const sim_change *change)
 {
+    if (change->planned_ms &&
+        (sim_is(change, &sl_kind_rollout, NULL) || sim_is(change, &sl_kind_replica_set, NULL) ||
+         sim_is(change, &sl_kind_analysis_run, NULL)))
+        check_yields(w, change);
+    if (change->planned_ms && sim_is(change, &sl_kind_deployment, NAME))
+        check_workload(w, change);
+    canary_check_services(w, change);
     if (sim_is(change, &sl_kind_rollout, NAME) && change->after)
         check_rollout(w, change);
     const char *owner = sl_json_str(sl_controller_of(sim_change_object(change)), "uid");
@@ -169,21 +263,24 @@ void canary_check(world *w, const sim_change *change)
 static void check_only_stable_runs(world *w, const char *when)
 {
     const json_t *stable = stable_set(w);
-    sl_objects sets = owned(w, &sl_kind_replica_set);
+    /* With no release to abort, a refused spec changes nothing, not even the number of pods. */
+    bool untouched = stable == current_set(w) && (is_invalid(rollout_of(w)) || !holder_of(w));
+    sl_objects sets = untouched ? (sl_objects){0} : owned(w, &sl_kind_replica_set);
     SL_EACH (set, sets) {
         int64_t wanted = set->json == stable ? replicas_of(rollout_of(w)) : 0;
-        if (replicas_of(set->json) != wanted || serving(set->json) != wanted)
+        if (replicas_of(set->json) != wanted || sim_serving(set->json) != wanted)
             sim_fail(w, "%s, %s is without the %" PRId64 " pods that it should have", when,
                      set->ref.name, wanted);
     }
 }
 
-void canary_check_hung(world *w)
+/* The way back needs no plugin, no workload and no valid spec. */
+void canary_check_abort(world *w)
 {
     const json_t *rollout = rollout_of(w), *stable = stable_set(w);
     if (sl_json_bool(rollout, "status", "abort") && !sl_json_bool(rollout, "spec", "paused") &&
-        !is_invalid(rollout) && stable && runs(stable))
-        check_only_stable_runs(w, "after an abort while plugins hang");
+        stable && runs(stable) && !sim_get(w, &sl_kind_lease, ARGO_LEASE))
+        check_only_stable_runs(w, "long after an abort");
 }
 
 static void check_aborted(world *w, const json_t *rollout)
@@ -191,10 +288,13 @@ static void check_aborted(world *w, const json_t *rollout)
     const canary *c = w->state;
     const char *message = sl_or(sl_json_str(rollout, "status", "message"), "");
     if (!c->abort_ordered && !strstr(message, SIM_INJECTED)) {
-        if (!is_bad(rollout))
+        bool in_background = strstr(message, BACKGROUND_METRIC);
+        if (!is_bad(holder_of(w)) &&
+            !(in_background && sl_ends_with(sim_image_of(holder_of(w)), "-sour")))
             sim_fail(w, "a good release is aborted: %s", message);
-        sim_check_says(w, "an aborted Rollout", message,
-                       strstr(message, PLUGIN) ? SIM_VERDICT : "error-rate");
+        if (!in_background)
+            sim_check_says(w, "an aborted Rollout", message,
+                           strstr(message, PLUGIN) ? SIM_VERDICT : "error-rate");
     }
 
     int64_t owed = 0;
@@ -217,9 +317,10 @@ void canary_check_end(world *w)
         sim_fail(w, "it came to rest %s: %s", phase, sl_or(sl_json_str(status, "message"), ""));
     if (aborted)
         check_aborted(w, rollout);
-    else if (c->aborted || !sl_equal(image, sim_image_of(rollout)))
+    else if (c->aborted || !sl_equal(image, sim_image_of(holder_of(w))))
         sim_fail(w, "it is Healthy on %s, which is not what was asked for", image);
     check_only_stable_runs(w, "at rest");
+    canary_check_services_at_rest(w);
     if (owned(w, &sl_kind_replica_set).count > 3)
         sim_fail(w, "more ReplicaSets are kept than revisionHistoryLimit allows");
 }

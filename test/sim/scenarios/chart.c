@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/kinds.h"
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -27,17 +28,19 @@
 typedef struct variant {
     enum {
         GOOD,
+        FAILS_HOOK, /* its PreSync hook, if the chart has hooks */
         FAILS_TO_RENDER,
         NOT_A_CHART,
         NOT_ALLOWED, /* by the constraint: its tag is 1.N.0-rc */
     } fate;
     int64_t pushed_ms;
     bool was_healthy;
+    bool migrated, verified; /* its PreSync and its PostSync hook have succeeded */
 } variant;
 
 typedef struct chart {
     int64_t min_age_ms;
-    bool cascades;
+    bool cascades, has_hooks;
     int64_t head;
     variant variants[MAX_VARIANTS];
     bool pinned;                         /* the version that it has is the controller's choice */
@@ -85,6 +88,7 @@ static void begin(world *w)
     chart *self = w->state = SL_NEW(&w->arena, chart, 1);
     self->min_age_ms = sim_pick(w, 2) * 5 * SL_SECOND;
     self->cascades = sim_chance(w, 50);
+    self->has_hooks = sim_chance(w, 50);
     self->head = 1;
     /* url: registry.test/charts, username: ci, password: SIM_SECRET */
     sim_create(w, &sl_kind_secret,
@@ -102,8 +106,10 @@ static void push(world *w)
     chart *self = w->state;
     variant *pushed = &self->variants[++self->head];
     pushed->fate = sim_chance(w, 75) ? GOOD : FAILS_TO_RENDER + sim_pick(w, 3);
+    if (self->has_hooks && sim_chance(w, 12))
+        pushed->fate = FAILS_HOOK;
     pushed->pushed_ms = w->now_ms;
-    sim_trace(w, "a person pushes edition %" PRId64 ", fate %d", self->head, pushed->fate);
+    sim_trace(w, "a person pushes variant %" PRId64 ", fate %d", self->head, pushed->fate);
     if (sim_chance(w, 85))
         sim_webhook(w, "charts/cart");
 }
@@ -153,7 +159,7 @@ static void meddle(world *w, int turn)
     } else if (choice < 40) {
         set_back(w);
     } else if (choice < 48) {
-        sim_edit(w, &sl_kind_config_map, "settings", sim_yaml(w, "{data: {edition: '0'}}"));
+        sim_edit(w, &sl_kind_config_map, "settings", sim_yaml(w, "{data: {variant: '0'}}"));
     } else if (choice < 60) {
         sim_delete(w, &sl_kind_config_map, "extra");
         self->extra_deleted = true;
@@ -181,30 +187,52 @@ static bool nudge(world *w)
         failure && (self->aborted || strstr(failure, SIM_INJECTED) ||
                     (self->extra_deleted && strstr(failure, "/extra: it was deleted")) ||
                     (self->rollout_deleted && strstr(failure, "/" NAME ": it was deleted")));
-    if (had_cause)
-        command(w, SL_COMMAND_SYNC);
-    return had_cause;
+    if (!had_cause || strstr(failure, SIM_VERDICT))
+        return false;
+    command(w, SL_COMMAND_SYNC);
+    return true;
 }
 
 static json_t *config_map(world *w, const char *name, int wave, int64_t number)
 {
     return sim_yaml(w,
-                    "{apiVersion: v1, kind: ConfigMap, data: {edition: '%" PRId64 "'}, metadata:"
+                    "{apiVersion: v1, kind: ConfigMap, data: {variant: '%" PRId64 "'}, metadata:"
                     " {name: %s, annotations: {argocd.argoproj.io/sync-wave: '%d'}}}",
                     number, name, wave);
+}
+
+static json_t *hook(world *w, const char *name, const char *phase, int64_t number)
+{
+    return sim_yaml(w,
+                    "{apiVersion: batch/v1, kind: Job, metadata: {name: %s, annotations:"
+                    " {argocd.argoproj.io/hook: %s}}, spec: {template: {spec:"
+                    " {restartPolicy: Never, containers: [{name: c, image: '%" PRId64 "'}]}}}}",
+                    name, phase, number);
+}
+
+static bool job_succeeds(world *w, const json_t *job)
+{
+    variant *subject = &((chart *)w->state)->variants[sim_variant(sim_image_of(job))];
+    bool succeeds = subject->fate != FAILS_HOOK;
+    *(sl_equal(sl_name(job), "migrate") ? &subject->migrated : &subject->verified) = succeeds;
+    sim_note(w, succeeds ? SIM_HOOK_SUCCEEDS : SIM_HOOK_FAILS);
+    return succeeds;
 }
 
 /* A Rollout, then `settings`. Every other variant has `extra` too, so the rest prune it. */
 static sl_reply render(world *w, int64_t number)
 {
-    if (((const chart *)w->state)->variants[number].fate == FAILS_TO_RENDER)
+    const chart *self = w->state;
+    if (self->variants[number].fate == FAILS_TO_RENDER)
         return (sl_reply){-EINVAL, SIM_BROKEN};
     json_t *rollout = sim_rollout(w, NAME, sim_text(w, "%" PRId64, number));
     sl_json_set(sim_canary_of(rollout), "steps",
                 sim_pack(w, "[O]", sim_plugin_step(w, "acme/check")));
-    return (sl_reply){.body =
-                          sim_pack(w, "[O, O, O*]", rollout, config_map(w, "settings", 1, number),
-                                   number % 2 ? config_map(w, "extra", 0, number) : NULL)};
+    return (sl_reply){
+        .body = sim_pack(w, "[O, O, O*, O*, O*]", rollout, config_map(w, "settings", 1, number),
+                         number % 2 ? config_map(w, "extra", 0, number) : NULL,
+                         self->has_hooks ? hook(w, "migrate", "PreSync", number) : NULL,
+                         self->has_hooks ? hook(w, "verify", "PostSync", number) : NULL)};
 }
 
 static sl_reply list_versions(world *w)
@@ -245,7 +273,7 @@ static void check_pin(world *w, int64_t from, int64_t to)
                                  : w->now_ms < chosen->pushed_ms + self->min_age_ms ? "is too young"
                                                                                     : NULL;
     if (blocked_reason)
-        sim_fail(w, "edition %" PRId64 " is replaced by %" PRId64 ", which %s", from, to,
+        sim_fail(w, "variant %" PRId64 " is replaced by %" PRId64 ", which %s", from, to,
                  blocked_reason);
     self->pinned = true;
 }
@@ -267,7 +295,24 @@ static void check_application(world *w, const json_t *before, const json_t *afte
 
 static int64_t variant_in(const json_t *config)
 {
-    return sim_variant(sl_json_str(config, "data", "edition"));
+    return sim_variant(sl_json_str(config, "data", "variant"));
+}
+
+static void check_hooks(world *w, const sim_change *change)
+{
+    const chart *self = w->state;
+    int64_t number = sim_variant(sim_image_of(change->after));
+    if (sim_is(change, &sl_kind_rollout, NAME) && !self->variants[number].migrated)
+        sim_fail(w, "variant %" PRId64 " is deployed before its PreSync hook has succeeded",
+                 number);
+    if (sim_is(change, &sim_kind_job, "verify") && !self->variants[number].was_healthy)
+        sim_fail(w, "the PostSync hook of variant %" PRId64 " runs before it is Healthy", number);
+
+    const json_t *state = sl_json_at(change->after, "status", "operationState");
+    number = sim_variant(sl_json_str(state, "syncResult", "revision"));
+    if (sl_equal(sl_json_str(state, "phase"), "Succeeded") && !self->variants[number].verified)
+        sim_fail(w, "a sync of variant %" PRId64 " has Succeeded, but its PostSync hook has not",
+                 number);
 }
 
 static void check(world *w, const sim_change *change)
@@ -278,12 +323,14 @@ static void check(world *w, const sim_change *change)
     if (!change->planned_ms)
         return;
 
+    if (self->has_hooks && change->after)
+        check_hooks(w, change);
     if (sim_is(change, &sl_kind_application, NAME) && change->after)
         check_application(w, change->before, change->after);
     if (sim_is(change, &sl_kind_config_map, "settings") && change->after &&
         variant_in(change->after) != variant_in(change->before) &&
         !self->variants[variant_in(change->after)].was_healthy)
-        sim_fail(w, "the second sync wave of edition %" PRId64 " comes before the first is Healthy",
+        sim_fail(w, "the second sync wave of variant %" PRId64 " comes before the first is Healthy",
                  variant_in(change->after));
     if (sim_is(change, &sl_kind_config_map, NULL) &&
         (!change->after || sl_being_deleted(change->after)) &&
@@ -312,7 +359,7 @@ static void check_deployed(world *w, const json_t *app)
     if (!sim_is_healthy(rollout) || sim_variant(sim_image_of(rollout)) != number ||
         variant_in(sim_get(w, &sl_kind_config_map, "settings")) != number ||
         (number % 2 ? !has_extra : has_extra && !self->abandoned))
-        sim_fail(w, "it says Synced, but edition %" PRId64 " is not what is deployed", number);
+        sim_fail(w, "it says Synced, but variant %" PRId64 " is not what is deployed", number);
 }
 
 static void check_end(world *w)
@@ -332,14 +379,28 @@ static void check_end(world *w)
     while (!may_be_pinned(&self->variants[newest]))
         newest--;
     if (newest > self->refused && wanted_by(app) != newest)
-        sim_fail(w, "edition %" PRId64 " is never pinned", newest);
+        sim_fail(w, "variant %" PRId64 " is never pinned", newest);
 
     if (self->variants[wanted_by(app)].fate == FAILS_TO_RENDER)
         sim_check_says(w, "an Application that does not render",
                        sl_json_str(sl_condition(app, "ComparisonError"), "message"), SIM_BROKEN);
+    else if (self->variants[wanted_by(app)].fate == FAILS_HOOK)
+        sim_check_says(w, "an Application whose hook fails",
+                       sl_json_str(app, "status", "operationState", "message"), SIM_VERDICT);
     else
         check_deployed(w, app);
 }
 
-const sim_scenario sim_chart = {"chart", begin,          meddle,    serve,
-                                check,   .nudge = nudge, check_end, .pace = 400};
+const sim_scenario sim_chart = {
+    "chart",
+    begin,
+    meddle,
+    serve,
+    check,
+    .nudge = nudge,
+    .check_end = check_end,
+    .job_succeeds = job_succeeds,
+    .pace = 500,
+    .situations = SIM_BIT(SIM_DISCOVERY_FAILS) | SIM_BIT(SIM_JOB_FAILS_FOR_LONG) |
+                  SIM_BIT(SIM_HOOK_SUCCEEDS) | SIM_BIT(SIM_HOOK_FAILS),
+};

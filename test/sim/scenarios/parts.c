@@ -13,7 +13,8 @@ json_t *sim_rollout(world *w, const char *name, const char *image)
     return sim_yaml(w,
                     "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: %s},"
                     " spec: {replicas: 1, progressDeadlineSeconds: 36000, revisionHistoryLimit: 1,"
-                    " selector: {matchLabels: {app: %s}}, strategy: {canary: {}},"
+                    " selector: {matchLabels: {app: %s}},"
+                    " strategy: {canary: {dynamicStableScale: false}},"
                     " template: {metadata: {labels: {app: %s}},"
                     "  spec: {containers: [{name: c, image: '%s'}]}}}}",
                     name, name, name, image);
@@ -28,6 +29,12 @@ const char *sim_image_of(const json_t *holder)
 {
     return sl_json_str(
         json_array_get(sl_json_at(holder, "spec", "template", "spec", "containers"), 0), "image");
+}
+
+const json_t *sim_template_holder(world *w, const json_t *rollout)
+{
+    const char *name = sl_json_str(rollout, "spec", "workloadRef", "name");
+    return name ? sim_get(w, &sl_kind_deployment, name) : rollout;
 }
 
 bool sim_is_healthy(const json_t *rollout)
@@ -68,13 +75,15 @@ sl_reply sim_verdict(world *w, bool passes)
                                        passes ? NULL : SIM_VERDICT)};
 }
 
-void sim_create_analysis_template(world *w)
+void sim_create_analysis_template(world *w, int count)
 {
     sim_create(w, &sl_kind_analysis_template,
-               sim_yaml(w, "{metadata: {name: errors}, spec: {args: [{name: subject}], metrics: ["
-                           "{name: error-rate, count: 2, interval: 1s,"
-                           " successCondition: 'result < 0.5',"
-                           " provider: {plugin: {acme/errors: {of: '{{args.subject}}'}}}}]}}"));
+               sim_yaml(w,
+                        "{metadata: {name: errors}, spec: {args: [{name: subject}], metrics: ["
+                        "{name: error-rate, count: %d, interval: 1s,"
+                        " successCondition: 'result < 0.5',"
+                        " provider: {plugin: {acme/errors: {of: '{{args.subject}}'}}}}]}}",
+                        count));
 }
 
 json_t *sim_analysis_step(world *w, const char *argument)

@@ -7,12 +7,15 @@
 #define SIM_VERDICT "the smoke tests fail"
 #define SIM_BROKEN "the template is broken"
 
-/* A Rollout with one pod, no steps, and a progress deadline that no run reaches. */
+/* A Rollout with one pod, no steps, and a progress deadline that no run reaches. It spells out
+ * the defaults of the CRD, which the simulated API server does not know. */
 json_t *sim_rollout(world *w, const char *name, const char *image);
 json_t *sim_canary_of(const json_t *rollout);
-/* Of a Rollout or a ReplicaSet. */
+/* Of anything that has a pod template. */
 const char *sim_image_of(const json_t *holder);
-/* Whether a Rollout is Healthy on the spec that it has now. */
+/* The Rollout itself, or the Deployment that its workloadRef names; NULL if that is gone. */
+const json_t *sim_template_holder(world *w, const json_t *rollout);
+/* Whether a Rollout says that it is Healthy on the spec that it has now. */
 bool sim_is_healthy(const json_t *rollout);
 
 /* A step or gate whose config has a secret in it. */
@@ -22,8 +25,9 @@ json_t *sim_plugin_step(world *w, const char *plugin);
 bool sim_is_verdict_due(world *w, const sl_plugin_call *call, sl_reply *ret);
 sl_reply sim_verdict(world *w, bool passes);
 
-/* The AnalysisTemplate `errors`, whose metric plugin is told the argument `subject`. */
-void sim_create_analysis_template(world *w);
+/* The AnalysisTemplate `errors`, whose metric plugin is told the argument `subject`, `count` times.
+ */
+void sim_create_analysis_template(world *w, int count);
 /* `argument` is the YAML of its value or valueFrom. */
 json_t *sim_analysis_step(world *w, const char *argument);
 /* What a call of that metric is about; NULL if the call is another. */

@@ -1,6 +1,6 @@
-/* An ApplicationSet of canaries in three waves, with gates between them, while people push, give
- * commands and delete things. What has a release is judged by the Rollouts, and not by what the set
- * says: no wave may get one early, exceed maxUpdate, or roll back out of turn.
+/* An ApplicationSet of canaries in two or three waves, with gates between them, while people push,
+ * give commands and delete things. What has a release is judged by the Rollouts, and not by what
+ * the set says: no wave may get one early, exceed maxUpdate, or roll back out of turn.
  *
  * In `waves` the source is Git, and a plugin judges each canary. `story` goes the whole way, from a
  * new tag in a registry to each canary's AnalysisRun. */
@@ -14,6 +14,7 @@
 #include "fakes/fakes.h"
 #include "people.h"
 #include "plan/appset/appset.h"
+#include "pods.h"
 #include "scenario.h"
 
 static json_t *source_of(world *w)
@@ -33,14 +34,14 @@ static void create(world *w)
     for (int64_t number = 0; number <= self->head; number++)
         self->variants[number].aborted = false;
     json_t *elements = sim_pack(w, "[]"), *steps = sim_pack(w, "[]");
-    for (size_t app = 0; app < APPS; app++)
-        json_array_append(elements,
-                          sim_yaml(w, "{name: %s, wave: w%d}", apps[app].name, apps[app].wave));
-    for (int wave = 0; wave < WAVES; wave++) {
+    for (size_t app = 0; app < self->app_count; app++)
+        json_array_append(elements, sim_yaml(w, "{name: %s, wave: w%zu}", self->apps[app].name,
+                                             self->apps[app].wave));
+    for (size_t index = 0; index < self->wave_count; index++) {
         json_t *step = sim_yaml(w,
-                                "{matchExpressions: [{key: wave, operator: In, values: [w%d]}],"
-                                " maxUpdate: 1, timeout: 10h, gates: [{pause: {duration: 3s}}]}",
-                                wave);
+                                "{matchExpressions: [{key: wave, operator: In, values: [w%zu]}],"
+                                " maxUpdate: %s, timeout: 10h, gates: [{pause: {duration: 3s}}]}",
+                                index, self->wave[index].max_update);
         json_array_append(sl_json_at(step, "gates"), sim_plugin_step(w, GATE));
         json_array_append(steps, step);
     }
@@ -59,10 +60,56 @@ static void create(world *w)
     sl_json_set(
         sl_json_ensure(spec, "strategy", self->stages_specs ? "rollingUpdate" : "rollingSync"),
         "steps", steps);
+    if (self->preserves_resources)
+        sl_json_set(spec, "syncPolicy", sim_yaml(w, "{preserveResourcesOnDeletion: true}"));
     if (self->from_chart)
         sl_json_set_str(sl_json_ensure(set, "metadata", "annotations"),
                         "argocd-image-updater.argoproj.io/chart-version", "^1");
+    /* A new version waits for the running release, which would take an hour to give way. */
+    if (self->from_chart && self->last_wave != LAST_WAVE_WORKS)
+        sl_json_set_str(sl_json_at(set, "metadata", "annotations"), "sluice.dev/chart-max-wait",
+                        "30s");
     sim_create(w, &sl_kind_application_set, set);
+}
+
+static void add_wave(world *w, size_t size)
+{
+    waves *self = w->state;
+    wave *added = &self->wave[self->wave_count];
+    *added = (wave){size, 1 + (size_t)sim_pick(w, (int64_t)size - 1)};
+    if (size > 2 && sim_chance(w, 50))
+        added->cap = 2;
+    added->max_update = sim_chance(w, 25)
+                            ? sim_text(w, "'%zu%%'", 100 * added->cap / size + (added->cap < size))
+                            : sim_text(w, "%zu", added->cap);
+    if (sim_chance(w, 10))
+        *added = (wave){size, size, "'100%'"};
+    for (size_t i = 1; i <= size; i++)
+        self->apps[self->app_count++] =
+            (member){sim_text(w, "%c%zu", (char)('a' + self->wave_count), i), self->wave_count};
+    self->wave_count++;
+}
+
+/* One wide wave, with a narrow one before it, after it, or both. */
+static void draw_waves(world *w)
+{
+    static const size_t sizes[] = {1, 2, 2, 3, 3, 3, 3, 4};
+    waves *self = w->state;
+    int64_t shape = sim_pick(w, 100);
+    if (shape < 85)
+        add_wave(w, 1);
+    add_wave(w, shape < 16 ? 1 + (size_t)sim_pick(w, 2) : SIM_ANY(w, sizes));
+    if (shape < 30 || shape >= 85)
+        add_wave(w, 1);
+
+    if (shape < 8 && !self->stages_specs) {
+        self->last_wave = LAST_WAVE_IS_MANUAL;
+        self->wave[self->wave_count - 1] = (wave){1, 0, "0"};
+        sim_note(w, SIM_LAST_WAVE_MANUAL);
+    } else if (shape < 14) {
+        self->last_wave = LAST_WAVE_IS_BROKEN;
+        sim_note(w, SIM_LAST_WAVE_BROKEN);
+    }
 }
 
 static void begin(world *w)
@@ -71,8 +118,11 @@ static void begin(world *w)
     self->from_chart = w->scenario == &sim_story;
     self->stages_specs = sim_chance(w, 35);
     self->rolls_back = sim_chance(w, 70);
+    self->preserves_resources = sim_chance(w, 15);
     self->head = 1;
-    sim_create_analysis_template(w);
+    draw_waves(w);
+    waves_note_unprotected(w);
+    sim_create_analysis_template(w, 1);
     create(w);
 }
 
@@ -88,7 +138,7 @@ static void command(world *w, sl_command given)
 
     bool abort_pending = sl_json_bool(release, "abort");
     if (given.verb == SL_COMMAND_PROMOTE) {
-        subject->excused |= given.full || !(self->paused || abort_pending);
+        subject->promoted |= given.full || !(self->paused || abort_pending);
         subject->aborted &= !abort_pending;
     } else if (given.verb != SL_COMMAND_PAUSE) {
         subject->aborted = given.verb == SL_COMMAND_ABORT;
@@ -97,13 +147,43 @@ static void command(world *w, sl_command given)
         given.verb == SL_COMMAND_PAUSE || (self->paused && given.verb != SL_COMMAND_PROMOTE);
 }
 
+/* Whether some wave has as many in flight as it may, and another that could want to join them. */
+static bool slots_are_full(world *w)
+{
+    const waves *self = w->state;
+    for (size_t index = 0; index < self->wave_count; index++) {
+        const wave *each = &self->wave[index];
+        if (each->cap > 0 && each->cap < each->size && count_in_flight(self, index) >= each->cap)
+            return true;
+    }
+    return false;
+}
+
+/* Mostly of an Application that is at rest beside some that are not. */
+static void cause_drift(world *w)
+{
+    const waves *self = w->state;
+    const member *app = NULL;
+    for (int tries = 0; tries < 4 && (!app || app->in_flight || !count_in_flight(self, app->wave));
+         tries++)
+        app = &self->apps[sim_pick(w, (int64_t)self->app_count)];
+    if (slots_are_full(w))
+        sim_note(w, SIM_DRIFT_IN_MID_WAVE);
+    sim_edit(w, &sl_kind_rollout, app->name, sim_yaml(w, "{spec: {replicas: 2}}"));
+}
+
 static void push(world *w)
 {
     waves *self = w->state;
+    if (slots_are_full(w))
+        sim_note(w, SIM_RELEASE_IN_MID_WAVE);
     variant *pushed = &self->variants[++self->head];
     pushed->fate = sim_chance(w, 50) ? GOOD : FAILS_CANARY + sim_pick(w, 3);
-    pushed->victim = (size_t)sim_pick(w, pushed->fate == FAILS_GATE ? WAVES : (int64_t)APPS);
-    sim_trace(w, "a person pushes edition %" PRId64 ", fate %d at %zu", self->head, pushed->fate,
+    pushed->victim = (size_t)sim_pick(w, pushed->fate == FAILS_GATE ? (int64_t)self->wave_count
+                                                                    : (int64_t)self->app_count);
+    pushed->startup_ms = sim_chance(w, 40) ? 20 * SL_SECOND : 0;
+    waves_note_unprotected(w);
+    sim_trace(w, "a person pushes variant %" PRId64 ", fate %d at %zu", self->head, pushed->fate,
               pushed->victim);
     if (self->stages_specs && !self->from_chart)
         sim_edit(
@@ -116,6 +196,8 @@ static void push(world *w)
 /* A set that lingers, to end a gate, is made again in a later turn. */
 static void recreate(world *w)
 {
+    if (((const waves *)w->state)->preserves_resources)
+        sim_note(w, SIM_RESOURCES_PRESERVED);
     sim_delete(w, &sl_kind_application_set, NAME);
     if (!set_of(w))
         create(w);
@@ -126,22 +208,26 @@ static void meddle(world *w, int turn)
     static const sl_command commands[] = {{SL_COMMAND_PROMOTE}, {SL_COMMAND_PROMOTE, true},
                                           {SL_COMMAND_PAUSE},   {SL_COMMAND_ABORT},
                                           {SL_COMMAND_RETRY},   {SL_COMMAND_RETRY}};
-    const char *app = SIM_ANY(w, apps).name;
-    int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
-    if (!set_of(w))
+    const waves *self = w->state;
+    const char *app = self->apps[sim_pick(w, (int64_t)self->app_count)].name;
+    int64_t choice = turn == 0 ? 0 : sim_pick(w, slots_are_full(w) ? 60 : 100);
+    if (!set_of(w)) {
         create(w);
-    else if (choice < 28)
+    } else if (choice < 24) {
         push(w);
-    else if (choice < 32)
-        sim_edit(w, &sl_kind_rollout, app, sim_yaml(w, "{spec: {replicas: 2}}"));
-    else if (choice < 35)
+        if (slots_are_full(w) && sim_chance(w, 50))
+            cause_drift(w);
+    } else if (choice < 32) {
+        cause_drift(w);
+    } else if (choice < 35) {
         sim_delete(w, &sl_kind_rollout, app);
-    else if (choice < 38)
+    } else if (choice < 38) {
         sim_delete(w, &sl_kind_application, app);
-    else if (choice < 40)
+    } else if (choice < (self->preserves_resources ? 54 : 40)) {
         recreate(w);
-    else
+    } else {
         command(w, SIM_ANY(w, commands));
+    }
 }
 
 static sl_reply render(world *w, const sl_job *job)
@@ -150,7 +236,7 @@ static sl_reply render(world *w, const sl_job *job)
     const char *name = sl_json_str(job->input, "name");
     int64_t number = sim_variant_to_render(job);
     if (self->variants[number].fate == FAILS_TO_RENDER &&
-        self->variants[number].victim == index_of(name))
+        self->variants[number].victim == index_of(self, name))
         return (sl_reply){-EINVAL, SIM_BROKEN};
 
     json_t *rollout = sim_rollout(w, name, sim_text(w, "%" PRId64, number));
@@ -180,8 +266,8 @@ static sl_reply run_job(world *w, const sl_job *job)
 static bool canary_passes(world *w, size_t app, int64_t number)
 {
     const waves *self = w->state;
-    if (number < self->rollouts[app].newest && number == variant_of(rollout_of(w, app)))
-        sim_fail(w, "%s repeats its canary steps on the way back", apps[app].name);
+    if (number < self->apps[app].newest && number == variant_of(rollout_of(w, app)))
+        sim_fail(w, "%s repeats its canary steps on the way back", self->apps[app].name);
     return self->variants[number].fate != FAILS_CANARY || self->variants[number].victim != app;
 }
 
@@ -191,15 +277,16 @@ static bool gate_passes(world *w, const json_t *request)
     const json_t *target = json_array_get(sl_json_at(request, "targets"), 0);
     variant *subject = &self->variants[sim_variant(
         json_string_value(json_array_get(sl_json_at(target, "new_versions"), 0)))];
-    int wave = (int)sl_json_int(request, "wave_index");
-    for (size_t app = 0; app < APPS; app++) {
+    size_t index = (size_t)sl_json_int(request, "wave_index");
+    for (size_t app = 0; app < self->app_count; app++) {
         int64_t since_ms = subject->healthy_ms[app];
-        if (apps[app].wave == wave &&
-            (!since_ms || (!subject->excused && w->now_ms < since_ms + SOAK_MS)))
-            sim_fail(w, "the gate after wave %d runs before %s has soaked", wave, apps[app].name);
+        if (self->apps[app].wave == index &&
+            (!since_ms || (!may_skip_gate(subject, index) && w->now_ms < since_ms + SOAK_MS)))
+            sim_fail(w, "the gate after wave %zu runs before %s has soaked", index,
+                     self->apps[app].name);
     }
-    subject->gate_passed[wave] = subject->fate != FAILS_GATE || subject->victim != (size_t)wave;
-    return subject->gate_passed[wave];
+    subject->gate_passed[index] = subject->fate != FAILS_GATE || subject->victim != index;
+    return subject->gate_passed[index];
 }
 
 static sl_reply serve(world *w, const sl_async_call *call)
@@ -208,8 +295,8 @@ static sl_reply serve(world *w, const sl_async_call *call)
         return run_job(w, &call->job);
     const char *subject = sim_metric_subject(w, &call->plugin_call);
     if (subject)
-        return sim_measurement(
-            w, canary_passes(w, index_of(strchr(subject, ' ') + 1), sim_variant(subject)));
+        return sim_measurement(w, canary_passes(w, index_of(w->state, strchr(subject, ' ') + 1),
+                                                sim_variant(subject)));
 
     sl_reply reply;
     if (!sim_is_verdict_due(w, &call->plugin_call, &reply))
@@ -217,7 +304,8 @@ static sl_reply serve(world *w, const sl_async_call *call)
     if (sl_equal(call->plugin_call.plugin, GATE))
         return sim_verdict(w, gate_passes(w, call->plugin_call.request));
     json_auto_t *rollout = sl_json_load(sl_json_str(call->plugin_call.request, "resource", "json"));
-    return sim_verdict(w, canary_passes(w, index_of(sl_name(rollout)), variant_of(rollout)));
+    return sim_verdict(w,
+                       canary_passes(w, index_of(w->state, sl_name(rollout)), variant_of(rollout)));
 }
 
 static bool nudge(world *w)
@@ -241,7 +329,24 @@ static bool nudge(world *w)
     return true;
 }
 
-const sim_scenario sim_waves = {"waves",     begin,          meddle,          serve,
-                                waves_check, .nudge = nudge, waves_check_end, .pace = 1500};
-const sim_scenario sim_story = {"story",     begin,          meddle,          serve,
-                                waves_check, .nudge = nudge, waves_check_end, .pace = 1500};
+static int64_t startup_ms(world *w, const json_t *set)
+{
+    const waves *self = w->state;
+    size_t app = index_of(self, sl_label(set, "app"));
+    if (self->last_wave == LAST_WAVE_IS_BROKEN && app == self->app_count - 1)
+        return SIM_NEVER;
+    return self->variants[variant_of(set)].startup_ms;
+}
+
+#define SCENARIO(name)                                                                             \
+    {                                                                                              \
+        name, begin, meddle, serve, waves_check,                                                   \
+            .nudge = nudge, .check_end = waves_check_end, .startup_ms = startup_ms,                \
+            .is_delicate = slots_are_full, .pace = 1200,                                           \
+            .situations = SIM_BIT(SIM_DISCOVERY_FAILS) | SIM_BIT(SIM_JOB_FAILS_FOR_LONG) |         \
+                          SIM_BIT(SIM_SEVERAL_SLOTS_FULL) | SIM_BIT(SIM_RELEASE_IN_MID_WAVE) |     \
+                          SIM_BIT(SIM_DRIFT_IN_MID_WAVE) | SIM_BIT(SIM_LAST_WAVE_MANUAL) |         \
+                          SIM_BIT(SIM_LAST_WAVE_BROKEN) | SIM_BIT(SIM_RESOURCES_PRESERVED)         \
+    }
+
+const sim_scenario sim_waves = SCENARIO("waves"), sim_story = SCENARIO("story");

@@ -2,49 +2,94 @@
 #include "promises.h"
 #include "scenarios/waves.h"
 
-static void check_delivery(world *w, size_t app, int64_t from, int64_t to)
+/* Notes each gate that has no Rollout in any later wave to protect. */
+void waves_note_unprotected(world *w)
 {
-    const waves *self = w->state;
-    const variant *given = &self->variants[to];
-    const char *what =
-        sim_text(w, "%s goes from edition %" PRId64 " to %" PRId64, apps[app].name, from, to);
-    for (size_t other = 0; other < APPS; other++) {
-        int wave = apps[other].wave;
-        if (wave < apps[app].wave && !given->healthy_ms[other])
-            sim_fail(w, "%s before %s was Healthy on it", what, apps[other].name);
-        if (wave < apps[app].wave && !given->gate_passed[wave] && !given->excused)
-            sim_fail(w, "%s before the gate after wave %d", what, wave);
-        if (wave == apps[app].wave && other != app && self->rollouts[other].in_flight)
-            sim_fail(w, "%s while %s is in flight", what, apps[other].name);
-        if (wave > apps[app].wave && to < from && variant_of(rollout_of(w, other)) > to)
-            sim_fail(w, "%s before %s has gone back", what, apps[other].name);
+    waves *self = w->state;
+    for (size_t app = self->app_count; app-- > 1 && !rollout_of(w, app);) {
+        size_t gate = self->apps[app - 1].wave;
+        for (int64_t number = 0; number <= self->head; number++)
+            self->variants[number].nothing_behind[gate] |= gate != self->apps[app].wave;
     }
 }
 
-static void check_rollout(world *w, size_t app, const sim_change *change)
+static void check_order(world *w, size_t app, int64_t from, int64_t to, const char *what)
+{
+    const waves *self = w->state;
+    const variant *given = &self->variants[to];
+    for (size_t other = 0; other < self->app_count; other++) {
+        const char *name = self->apps[other].name;
+        size_t index = self->apps[other].wave;
+        bool earlier = index < self->apps[app].wave;
+        if (earlier && !given->healthy_ms[other])
+            sim_fail(w, "%s before %s was Healthy on it", what, name);
+        if (earlier && !given->gate_passed[index] && !may_skip_gate(given, index))
+            sim_fail(w, "%s before the gate after wave %zu", what, index);
+        if (index > self->apps[app].wave && to < from && variant_of(rollout_of(w, other)) > to)
+            sim_fail(w, "%s before %s has gone back", what, name);
+    }
+}
+
+static void take_slot(world *w, member *app, const char *what)
+{
+    const waves *self = w->state;
+    const wave *its = &self->wave[app->wave];
+    app->in_flight = true;
+    size_t count = count_in_flight(self, app->wave);
+    if (count > its->cap)
+        sim_fail(w, "%s, which makes %zu in flight where maxUpdate is %zu", what, count, its->cap);
+    if (count == its->cap && count > 1 && count < its->size)
+        sim_note(w, SIM_SEVERAL_SLOTS_FULL);
+}
+
+/* Under RollingUpdate an Application heals itself, and needs no slot for that. */
+static bool is_repair(const waves *self, const sim_change *change)
+{
+    return !self->stages_specs && change->planned_ms && change->before &&
+           sl_generation(change->after) != sl_generation(change->before);
+}
+
+static void check_rollout(world *w, size_t index, const sim_change *change)
 {
     waves *self = w->state;
+    member *app = &self->apps[index];
     const json_t *rollout = change->after;
-    int64_t from = self->rollouts[app].last, to = variant_of(rollout);
+    int64_t from = app->last, to = variant_of(rollout);
     if (!rollout) {
-        self->rollouts[app].in_flight = false;
-        self->rollouts[app].recreated = true;
+        app->in_flight = false;
+        app->recreated = true;
+        waves_note_unprotected(w);
         return;
     }
     /* One that was deleted comes back with the stable release, and waits for no turn. */
     if (!change->before && to < from)
-        from = self->rollouts[app].last = self->rollouts[app].newest = to;
-    self->variants[to].untried |= !change->before && app == self->variants[to].victim;
+        from = app->last = app->newest = to;
+    self->variants[to].untried |= !change->before && index == self->variants[to].victim;
     if (from != to) {
-        check_delivery(w, app, from, to);
-        self->rollouts[app].last = to;
-        self->rollouts[app].newest = SL_MAX(self->rollouts[app].newest, to);
-        self->rollouts[app].in_flight = true;
+        const char *what =
+            sim_text(w, "%s goes from variant %" PRId64 " to %" PRId64, app->name, from, to);
+        check_order(w, index, from, to, what);
+        take_slot(w, app, what);
+        app->last = to;
+        app->newest = SL_MAX(app->newest, to);
+    } else if (is_repair(self, change) && !app->in_flight) {
+        take_slot(w, app, sim_text(w, "%s is repaired", app->name));
     }
+    /* green.c has checked that against the ReplicaSets. */
     if (sim_is_healthy(rollout)) {
-        self->rollouts[app].in_flight = false;
-        if (!self->variants[to].healthy_ms[app])
-            self->variants[to].healthy_ms[app] = w->now_ms;
+        app->in_flight = false;
+        if (!self->variants[to].healthy_ms[index])
+            self->variants[to].healthy_ms[index] = w->now_ms;
+    }
+}
+
+/* A plugin gate is shown as passed only if the plugin has passed it. */
+static void check_shown_gates(world *w, const variant *subject, const json_t *release)
+{
+    SL_JSON_EACH (step, sl_json_at(release, "steps")) {
+        const json_t *gate = sl_json_find(sl_json_at(step, "gates"), "name", GATE);
+        if (sl_equal(sl_json_str(gate, "phase"), "Successful") && !subject->gate_passed[step_index])
+            sim_fail(w, "the gate after wave %zu is shown as passed, and is not", step_index);
     }
 }
 
@@ -52,7 +97,10 @@ static void check_release(world *w, const json_t *before, const json_t *after)
 {
     waves *self = w->state;
     variant *subject = &self->variants[released_variant(after)];
-    subject->excused |= !sl_json_at(after, "stable");
+    /* The last gate has no wave behind it, and only keeps a release from replacing the stable one.
+     */
+    subject->nothing_behind[self->wave_count - 1] |= !sl_json_at(before, "stable");
+    check_shown_gates(w, subject, after);
     if (subject->aborted && sl_equal(sl_json_str(after, "phase"), "Healthy"))
         sim_fail(w, "a release succeeds after a person's abort");
     if (self->paused && !sl_json_bool(after, "paused"))
@@ -64,8 +112,13 @@ static void check_release(world *w, const json_t *before, const json_t *after)
 
 void waves_check(world *w, const sim_change *change)
 {
-    if (sim_is(change, &sl_kind_rollout, NULL) && index_of(change->ref.name) < APPS)
-        check_rollout(w, index_of(change->ref.name), change);
+    waves *self = w->state;
+    size_t app = index_of(self, change->ref.name);
+    if (app < self->app_count && sim_is(change, &sl_kind_rollout, NULL))
+        check_rollout(w, app, change);
+    /* A slot is an Application's, even if its Rollout outlives it. */
+    if (app < self->app_count && sim_is(change, &sl_kind_application, NULL) && !change->after)
+        self->apps[app].in_flight = false;
     if (sim_is(change, &sl_kind_application_set, NAME) && change->planned_ms && change->after)
         check_release(w, release_in(change->before), release_in(change->after));
 }
@@ -74,9 +127,8 @@ void waves_check(world *w, const sim_change *change)
 
 static bool may_succeed(const waves *self, const variant *head)
 {
-    return head->fate == GOOD || (head->fate == FAILS_GATE && head->excused) ||
-           (head->fate == FAILS_CANARY &&
-            (head->untried || self->rollouts[head->victim].recreated));
+    return head->fate == GOOD || (head->fate == FAILS_GATE && may_skip_gate(head, head->victim)) ||
+           (head->fate == FAILS_CANARY && (head->untried || self->apps[head->victim].recreated));
 }
 
 static void check_failure(world *w, const variant *head, const json_t *release)
@@ -88,13 +140,25 @@ static void check_failure(world *w, const variant *head, const json_t *release)
     bool ended =
         (goes_back && sl_equal(phase, "RolledBack")) || (may_halt && sl_equal(phase, "Halted"));
     if (!ended || (head->fate == GOOD && !head->aborted))
-        sim_fail(w, "edition %" PRId64 " ends %s: %s", self->head, phase, message);
+        sim_fail(w, "variant %" PRId64 " ends %s: %s", self->head, phase, message);
 
     const char *cause = head->fate == FAILS_TO_RENDER                    ? SIM_BROKEN
                         : head->fate == FAILS_CANARY && self->from_chart ? "error-rate"
                                                                          : SIM_VERDICT;
     if (!head->aborted)
         sim_check_says(w, "a failed release", message, cause);
+}
+
+/* The last wave never finishes, so a release can only get as far as that. */
+static void check_stalled(world *w, const json_t *release)
+{
+    const waves *self = w->state;
+    for (size_t app = 0; app + 1 < self->app_count; app++)
+        if (variant_of(rollout_of(w, app)) != self->head || !sim_is_healthy(rollout_of(w, app)))
+            sim_fail(w, "the release stops before %s is Healthy on it: %s", self->apps[app].name,
+                     sl_json_str(release, "message"));
+    sim_check_says(w, "a set that waits for its last wave", sl_json_str(release, "message"),
+                   self->apps[self->app_count - 1].name);
 }
 
 void waves_check_end(world *w)
@@ -107,18 +171,21 @@ void waves_check_end(world *w)
 
     const variant *head = &self->variants[self->head];
     if (released_variant(release) != self->head)
-        sim_fail(w, "edition %" PRId64 " is never released; it is %s: %s", self->head, phase,
+        sim_fail(w, "variant %" PRId64 " is never released; it is %s: %s", self->head, phase,
                  sl_json_str(release, "message"));
-    if (!sl_equal(phase, "Healthy"))
+    bool stalled = self->last_wave != LAST_WAVE_WORKS && sl_equal(phase, "Progressing");
+    if (stalled)
+        check_stalled(w, release);
+    else if (!sl_equal(phase, "Healthy"))
         check_failure(w, head, release);
     else if (!may_succeed(self, head))
-        sim_fail(w, "edition %" PRId64 " is bad, and ends Healthy", self->head);
+        sim_fail(w, "variant %" PRId64 " is bad, and ends Healthy", self->head);
 
     int64_t stable = released_variant(sl_json_at(release, "stable"));
-    for (size_t app = 0; app < APPS && !sl_equal(phase, "Halted"); app++)
+    for (size_t app = 0; app < self->app_count && !stalled && !sl_equal(phase, "Halted"); app++)
         if (variant_of(rollout_of(w, app)) != stable || !sim_is_healthy(rollout_of(w, app)))
-            sim_fail(w, "the set is %s, and %s is not Healthy on edition %" PRId64, phase,
-                     apps[app].name, stable);
+            sim_fail(w, "the set is %s, and %s is not Healthy on variant %" PRId64, phase,
+                     self->apps[app].name, stable);
     if (sim_owned(w, set, &sl_kind_controller_revision).count > 2)
         sim_fail(w, "more releases are kept than this one and the stable one");
 }
