@@ -22,3 +22,7 @@ endforeach()
 
 target_sources(fuzz_webhook PRIVATE ${PROJECT_SOURCE_DIR}/controller/web/push.c)
 target_link_libraries(fuzz_manifest PRIVATE sluice_plan)
+target_sources(fuzz_planners PRIVATE object_mutator.c
+                                     ${PROJECT_SOURCE_DIR}/controller/engine/planner_table.c)
+target_link_libraries(fuzz_planners PRIVATE sim_api sluice_status_tree)
+target_link_options(fuzz_planners PRIVATE LINKER:--wrap=json_object_get,--wrap=sl_store_table)

@@ -39,6 +39,12 @@ bool fuzz_refused(int result, sl_error *err)
     return true;
 }
 
+size_t fuzz_pick(uint64_t *state, size_t bound)
+{
+    *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return bound ? (*state >> 33) % bound : 0;
+}
+
 void fuzz_fail(const char *claim, const char *file, int line)
 {
     fprintf(stderr, "%s:%d: this does not hold: %s\n", file, line, claim);

@@ -27,6 +27,9 @@ json_t *fuzz_json(fuzz_input *in);
  * that the next failure must too. */
 bool fuzz_refused(int result, sl_error *err);
 
+/* From 0 up to, but without, `bound`; 0 if that is 0. It moves *state on. */
+size_t fuzz_pick(uint64_t *state, size_t bound);
+
 #define REQUIRE(claim) ((claim) ? (void)0 : fuzz_fail(#claim, __FILE__, __LINE__))
 _Noreturn void fuzz_fail(const char *claim, const char *file, int line);
 
