@@ -9,7 +9,14 @@ from pathlib import Path
 import pytest
 
 from support import Reply, wait_for
-from support.applications import application, condition, config_map, settled
+from support.applications import (
+    Manifests,
+    application,
+    condition,
+    config_map,
+    set_version,
+    settled,
+)
 from support.unruly import is_running
 
 pytestmark = pytest.mark.apply_role
@@ -75,6 +82,18 @@ def test_a_chart_that_allocates_is_stopped_and_not_tried_again_soon(
     assert failures("render") == 1
 
 
+def test_git_is_stopped_at_the_memory_limit(kube, controller, tmp_path):
+    origin = Manifests(tmp_path)
+    origin.publish()
+    with (origin.folder / "zeros").open("wb") as file:
+        file.truncate(260 << 20)
+    origin.git("add", "zeros")
+    origin.git("commit", "--message=Add a file that is larger than the limit")
+    kube.apply(application("big", kube.namespace, origin.source()))
+    controller.start("--controllers=application", "--render-memory=256Mi")
+    assert "git: stopped at its memory limit of 256 MiB" in condition(kube, "big", "ComparisonError")
+
+
 def test_a_chart_that_loops_is_stopped_at_the_cpu_time_limit(kube, controller, charts):
     kube.apply(application("loop", kube.namespace, chart(charts, "loop", LOOP)))
     controller.start("--controllers=application", "--render-cpu-time=1s")
@@ -92,6 +111,8 @@ def test_charts_that_loop_hold_up_neither_their_registry_nor_a_rollback(
 
     loop = chart(charts, "loop", LOOP)
     good = {name: chart(charts, name, config_map(name)) for name in ("other", "late", "back")}
+    charts.push("back", "2.0.0", {"a.yaml": LOOP})
+    bad_release = {**good["back"], "targetRevision": "2.0.0"}
     controller.start("--controllers=application")
     for number in range(RENDER_SLOTS - 1):
         kube.apply(application(f"loop{number}", kube.namespace, loop))
@@ -102,16 +123,17 @@ def test_charts_that_loop_hold_up_neither_their_registry_nor_a_rollback(
     kube.apply(application("last-loop", kube.namespace, loop))
     helms = freeze("helm", RENDER_SLOTS)
     kube.apply(application("late", kube.namespace, good["late"]))
-    kube.apply(application("back", kube.namespace, good["back"], automated=None))
-    # Each has found its digest, so its render is waiting by the time that it becomes urgent.
+    kube.apply(application("back", kube.namespace, bad_release, automated=None))
+    # Once they have their digests, both renders wait. The rollback's render must pass both.
     wait_for(
         lambda: controller.metrics()['sluice_jobs_total{type="chart-digest",outcome="ok"}'] >= 4
     )
     info = [{"name": "sluice.dev/rollback", "value": "1"}]
-    kube.patch("Application", "back", {"operation": {"sync": {}, "info": info}})
-    synced("back")
+    kube.patch("Application", "back", {"operation": {"sync": {"revision": "1.0.0"}, "info": info}})
+    kube.wait_for("ConfigMap", "back", timeout=30)
     assert kube.find("ConfigMap", "late") is None
 
+    set_version(kube, "1.0.0", "back")
     kube.delete("Application", "last-loop")
     synced("late")
     assert sum(map(is_running, helms)) == RENDER_SLOTS - 1

@@ -52,7 +52,7 @@ def test_an_error_about_a_secret_manifest_does_not_quote_it(kube, controller, tm
     long = "LEAK" * 500
     cases = {
         "list": ("data: [LEAK]", "data: must be a mapping"),
-        "text": ("stringData: p=LEAK", "stringData: must be a mapping"),
+        "text": ("data: LEAK", "data: must be a mapping"),
         "base64": ("data: {p: LEAK not base64!}", "base64"),
         "helm-alias": ("stringData:\n  p: *LEAK", "begins with * in quotes"),
         "helm-tag": ("stringData:\n  p: !!int LEAK", "cannot decode *****"),
@@ -76,6 +76,17 @@ def test_an_error_about_a_secret_manifest_does_not_quote_it(kube, controller, tm
     assert shown(kube, controller) == {}
     for name, (_, cause) in cases.items():
         assert cause in errors[name]
+
+
+def test_string_data_that_is_no_mapping_is_an_error_and_not_an_empty_secret(
+    kube, controller, tmp_path
+):
+    origin = Manifests(tmp_path)
+    origin.publish(files={"a.yaml": SECRET + "stringData: p=LEAK"})
+    kube.apply(application("web", kube.namespace, origin.source()))
+    controller.start("--controllers=application")
+    assert "stringData: must be a mapping" in errors_of(kube, "web")
+    assert shown(kube, controller) == {}
 
 
 def test_an_error_about_a_cluster_or_repository_shows_no_credential(
