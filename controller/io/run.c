@@ -62,7 +62,7 @@ typedef struct child {
 
 /* The kernel enforces the memory limit by failing an allocation, so only the program can report
  * that it hit the limit. Go and git begin that report with one of these. */
-static bool reports_no_memory(const char *text)
+static bool reports_no_memory(const char *text, const char *prefix)
 {
     static const char *const openings[] = {
         "fatal error: runtime: out of memory",
@@ -70,10 +70,13 @@ static bool reports_no_memory(const char *text)
         "fatal error: runtime: cannot allocate memory",
         "fatal: Out of memory",
     };
-    for (size_t i = 0; i < SL_COUNT(openings); i++)
-        for (const char *at = text; (at = strstr(at, openings[i])); at++)
-            if (at == text || at[-1] == '\n')
+    for (const char *line = text; *line; line += strspn(line, "\n")) {
+        const char *words = sl_or(sl_skip_prefix(line, sl_or(prefix, "")), line);
+        for (size_t i = 0; i < SL_COUNT(openings); i++)
+            if (sl_skip_prefix(words, openings[i]))
                 return true;
+        line = strchrnul(line, '\n');
+    }
     return false;
 }
 
@@ -140,7 +143,8 @@ static int collect(child *self, struct pollfd pipes[2], sl_error *err)
                 pipes[i].fd = -1;
         }
         if (ready > 0 && pipes[1].revents)
-            self->out_of_memory |= reports_no_memory(sl_buf_text(&self->errors));
+            self->out_of_memory |=
+                reports_no_memory(sl_buf_text(&self->errors), process->child_prefix);
         if (self->errors.length > KEPT_ERROR_BYTES)
             sl_buf_consume(&self->errors, self->errors.length - KEPT_ERROR_BYTES);
         if (self->output.length > limit)

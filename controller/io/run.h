@@ -20,6 +20,8 @@ typedef struct sl_process {
     size_t max_bytes;     /* of its standard output; 32 MiB unless it is given */
     sl_deadline deadline; /* past it, the program's whole process group is killed */
     sl_process_limits limits;
+    /* Optional: what the program puts before the errors of its own children, such as "remote: ". */
+    const char *child_prefix;
     /* The program dies with this process. With a janitor (see reexec.h), so do its children. */
     int janitor_fd;
     /* Optional: takes secrets out of its standard error, before that is cut to fit an sl_error. */

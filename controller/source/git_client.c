@@ -214,6 +214,9 @@ int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf 
 
     sl_process command = {argv.items, env.items, .input = input, .redact = hide_credentials,
                           .userdata = &git->remote};
+    /* For a local repository, git starts the server itself, under the same limits. */
+    if (sl_equal(git->remote.address.scheme, "file"))
+        command.child_prefix = "remote: ";
     int r = sl_job_run_program(git->remote.context, command, output, err);
     if (r == -ECHILD && err)
         explain(git, err);

@@ -91,7 +91,9 @@ def test_git_is_stopped_at_the_memory_limit(kube, controller, tmp_path):
     origin.git("commit", "--message=Add a file that is larger than the limit")
     kube.apply(application("big", kube.namespace, origin.source()))
     controller.start("--controllers=application", "--render-memory=256Mi")
-    assert "git: stopped at its memory limit of 256 MiB" in condition(kube, "big", "ComparisonError")
+    assert "git: stopped at its memory limit of 256 MiB" in condition(
+        kube, "big", "ComparisonError"
+    )
 
 
 def test_a_chart_that_loops_is_stopped_at_the_cpu_time_limit(kube, controller, charts):
