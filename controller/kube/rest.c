@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/redact.h"
 #include "base/text.h"
+#include "kube/go_json.h"
 
 #define JSON "application/json"
 #define MAX_ERROR_BYTES 1000
@@ -63,6 +64,13 @@ static const char *accept_of(const sl_request *request)
                : JSON ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," JSON;
 }
 
+static char *body_text(const sl_request *request, const json_t *body)
+{
+    const sl_kind *kind = request->ref.kind;
+    bool compared_as_bytes = kind && sl_equal(kind->name, sl_kind_controller_revision.name);
+    return compared_as_bytes ? sl_go_json_dump(body) : sl_json_dump(body);
+}
+
 sl_rest_request sl_rest_encode(sl_arena *arena, const sl_request *request)
 {
     json_auto_t *body = json_copy(request->body);
@@ -75,7 +83,7 @@ sl_rest_request sl_rest_encode(sl_arena *arena, const sl_request *request)
         .target = sl_arena_own(arena, target_of(arena, request)),
         .content_type = verbs[request->verb].content_type,
         .accept = accept_of(request),
-        .body = body ? sl_arena_own(arena, sl_json_dump(body)) : NULL,
+        .body = body ? sl_arena_own(arena, body_text(request, body)) : NULL,
         .changes = request->verb != SL_GET && !request->dry_run,
         .json_patch = request->verb == SL_JSON_PATCH,
     };

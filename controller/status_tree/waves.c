@@ -4,7 +4,7 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "domain/cluster.h"
-#include "plan/appset/appset.h"
+#include "plan/appset/spec.h"
 #include "plan/chart/chart.h"
 #include "status_tree/node.h"
 
@@ -158,7 +158,7 @@ json_t *sl_status_tree_application(sl_pass *pass, const json_t *app, bool deep)
     return node;
 }
 
-/* The set's own word on an app comes first while the app waits for its turn. */
+/* While an app waits for its wave, the set's entry for it says more than its own status. */
 static void add_member(sl_pass *pass, json_t *wave, const json_t *app, const json_t *entry,
                        bool few)
 {
@@ -186,25 +186,50 @@ static void add_gates(sl_pass *pass, json_t *wave, const json_t *step, sl_object
     }
 }
 
+/* A wave that passed is not shown so once a rollback has begun to undo it. */
+static const char *wave_phase(const json_t *release, const json_t *step)
+{
+    const char *phase = sl_json_str(step, "phase"), *overall = sl_json_str(release, "phase");
+    if (!sl_equal(phase, "Passed"))
+        return phase;
+    if (sl_one_of(overall, SL_STRINGS("RollingBack", "RolledBack")))
+        return overall;
+    return sl_json_bool(release, "endRollback") ? "Stopped" : phase;
+}
+
+/* Counted from 1. An app that the status has no room for is placed by its labels. */
+static size_t wave_number(const appset_strategy *strategy, const json_t *app, const json_t *entry)
+{
+    int64_t number = 0;
+    if (entry)
+        return sl_parse_int(sl_json_str(entry, "step"), &number) && number > 0 ? (size_t)number : 0;
+    size_t wave = appset_wave_of(strategy, sl_json_at(app, "metadata", "labels"), 0);
+    return wave == APPSET_NO_WAVE ? 0 : wave + 1;
+}
+
 static void add_waves(sl_pass *pass, json_t *root, const sl_object *set)
 {
-    const json_t *steps = sl_json_at(set->json, "status", "release", "steps");
+    const json_t *release = sl_json_at(set->json, "status", "release");
+    const json_t *steps = sl_json_at(release, "steps");
     json_t **waves = SL_NEW(pass->arena, json_t *, json_array_size(steps));
     SL_JSON_EACH (step, steps)
         waves[step_index] = sl_node_add(
             pass, root,
             (sl_node_text){
-                "Wave", sl_sprintf(pass, "%zu", step_index + 1), sl_json_str(step, "phase"),
+                "Wave", sl_sprintf(pass, "%zu", step_index + 1), wave_phase(release, step),
                 sl_sprintf(pass, "%" PRId64 " of %" PRId64 " healthy", sl_json_int(step, "healthy"),
                            sl_json_int(step, "applications"))});
 
+    json_t *entries = sl_pack(pass, "{}");
+    SL_JSON_EACH (entry, sl_json_at(set->json, "status", "applicationStatus"))
+        json_object_set(entries, sl_or(sl_json_str(entry, "application"), ""), entry);
+    appset_strategy strategy = appset_strategy_parse(
+        sl_field_root(pass->arena, sl_json_at(set->json, "spec", "strategy")));
     sl_objects apps = sl_owned(pass, set, &sl_kind_application);
-    const json_t *entries = sl_appset_app_statuses(pass->arena, set->json, apps);
     SL_EACH (app, apps) {
         const json_t *entry = json_object_get(entries, app->ref.name);
-        int64_t number = 0;
-        sl_parse_int(sl_json_str(entry, "step"), &number);
-        bool in_wave = number >= 1 && (size_t)number <= json_array_size(steps);
+        size_t number = wave_number(&strategy, app->json, entry);
+        bool in_wave = number >= 1 && number <= json_array_size(steps);
         add_member(pass, in_wave ? waves[number - 1] : root, app->json, entry,
                    apps.count <= FEW_APPS);
     }
@@ -229,9 +254,16 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
 {
     const json_t *release = sl_json_at(set, "status", "release");
     const json_t *error = sl_condition_that_is(set, "ErrorOccurred", "True");
-    sl_node_text text = {.phase = release ? sl_json_str(release, "phase") : "Healthy",
+    const json_t *health = sl_json_at(set, "status", "health");
+    sl_node_text text = {.phase = sl_json_str(release, "phase"),
                          versions_of(pass, release),
                          sl_json_str(release, "message")};
+    /* Without a release, or once it has finished, a set is as well as its worst app. */
+    if (!release || (health && sl_equal(text.phase, "Healthy"))) {
+        text.phase = sl_json_str(health, "status");
+        if (!release || !sl_equal(text.phase, "Healthy"))
+            text.message = sl_json_str(health, "message");
+    }
 
     const char *stable = versions_of(pass, sl_json_at(release, "stable"));
     if (*stable && !sl_equal(stable, text.detail))
@@ -251,7 +283,7 @@ json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep)
     json_t *node = sl_node_for(pass, NULL, set->json, text);
     const json_t *release = sl_json_at(set->json, "status", "release");
     bool current = !release || sl_json_int(release, "generation") >= sl_generation(set->json);
-    if (current && sl_one_of(text.phase, SL_STRINGS("Healthy", "Halted", "RolledBack")))
+    if (current && sl_one_of(text.phase, SL_STRINGS("Healthy", "Degraded", "Halted", "RolledBack")))
         sl_json_set_str(node, "outcome", sl_equal(text.phase, "Healthy") ? "succeeded" : "failed");
     if (deep) {
         add_charts(pass, node, set->json);

@@ -10,7 +10,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from history import History
-from plot import GATE, Release
+from plot import FIRST_VERSION, GATE, Release
 from sluice_sandbox import Object
 
 _LONGEST_THOUGHT_SECONDS = 0.2  # so that faults meet calls in flight
@@ -62,6 +62,10 @@ class Examiner:
         if request["payload"] == GATE:
             revision = request["targets"][0]["newVersions"][0]
             version = self.versions.get(revision, revision)
+            if (
+                version == FIRST_VERSION
+            ):  # RollingUpdate asks, as it cannot see what later waves run
+                return HTTPStatus.OK, {}
         else:
             version = _tag(request["images"]["main"])
         verdict = self._judge(request["name"], version, request["payload"], "running")

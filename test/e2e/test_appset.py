@@ -50,7 +50,7 @@ def test_people_steer_a_release_and_a_receiver_hears_of_it(
     controller.start("--chart-interval=1s", config=yaml.safe_load(EXAMPLES[-1])["data"])
     release(kube, "Healthy", chart.head)
 
-    release(kube, "Paused", chart.commit(), "step 1, gate 1 (pause)")
+    release(kube, "Paused", chart.commit(), "wave 1, gate 1 (pause)")
     kube.patch("ConfigMap", "web", {"data": {"edition": "drift"}}, f"{kube.namespace}-live")
     wait_for(lambda: edition(kube, "live") == "1")
     assert edition(kube, "test") == "2"
@@ -67,7 +67,7 @@ def test_people_steer_a_release_and_a_receiver_hears_of_it(
     assert edition(kube, "live") == "2"
 
     wait_for(lambda: "notices" not in kube.get("ApplicationSet", "web")["status"]["release"])
-    wait_for(lambda: len(kube.list("ControllerRevision")) == 1)
+    wait_for(lambda: len(kube.list("ControllerRevision")) == 2)  # both are in the history
     controller.settle("ApplicationSet")
     status = kube.get("ApplicationSet", "web")["status"]
     controller.restart()

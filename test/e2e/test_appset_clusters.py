@@ -118,7 +118,7 @@ def test_rolling_sync_keeps_its_order_through_restarts_commits_and_a_bad_canary(
 
     good = chart.editions[chart.head]
     failure = release(kube, "RolledBack", chart.commit(badIn="west"))["message"]
-    assert "step 2, west: Degraded" in failure and 'Metric "errors"' in failure
+    assert "wave 2, west: Degraded" in failure and 'Metric "errors"' in failure
     for client in fleet.values():
         rollout = client.wait_for("Rollout", "web", phase="Healthy")
         assert rollout["spec"]["template"]["spec"]["containers"][0]["image"] == f"web:{good}"

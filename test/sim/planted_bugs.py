@@ -49,7 +49,7 @@ BUGS = (
         "max-update-forgets-those-in-flight",
         "waves",
         "plan/appset/release/slots.c",
-        "room.taken += (*member)->verdict.in_flight && !(*member)->verdict.due;",
+        "space.used += member->slot || (is_busy(plan, member) && !member->verdict.due);",
         "(void)member;",
     ),
     Bug(

@@ -26,6 +26,7 @@ spec:
         - {name: Release, type: string, jsonPath: ".status.release.versions[0].revision"}
         - {name: Phase, type: string, jsonPath: .status.release.phase}
         - {name: Step, type: integer, jsonPath: .status.release.step}
+        - {name: Health, type: string, jsonPath: .status.health.status}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Message, type: string, jsonPath: .status.release.message, priority: 1}
       schema:
@@ -111,10 +112,30 @@ spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
               properties:
+                health:
+                  description: How the Applications are doing now. Unless a release is moving or has stopped, it is the worst of them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 release:
                   description: The current release, its phase, and why it waits or failed.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    slots:
+                      description: The Applications that hold a slot of maxUpdate, each with its reason and since when.
+                      type: array
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    history:
+                      description: The last releases that finished, newest first. Their snapshots are kept.
+                      type: array
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    rollback:
+                      description: The release that a rollback leaves (from), and the one that it returns to (target).
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    rollbackTo:
+                      description: Asks for a rollback to the release in the history that has this id.
+                      type: string
                 applicationStatus:
                   description: Where each Application stands in it.
                   type: array

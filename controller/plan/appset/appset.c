@@ -1,42 +1,60 @@
+/* One pass over an ApplicationSet, in four stages. Each reads what the earlier ones returned, and
+ * changes none of it:
+ *
+ *     observe   inputs.h           the spec, the Applications, and what the status stored
+ *     select    release/select.h   which release is the current one
+ *     decide    release/plan.h     where each Application stands, and what happens next
+ *     write     this file          the status, and then all that follows from it
+ *
+ * No wave gets a release before the earlier ones have it and have passed their gates, because:
+ *
+ * - A release is a snapshot with exact revisions, and every operation names them. What a branch or
+ *   a range means by the time of the sync does not matter.
+ * - An Application has a release only if its own object says that it synced those revisions and was
+ *   Healthy afterwards. A late event can only make it look less far along.
+ * - Nothing is done for a release in the pass that begins it, and every later pass writes its
+ *   status first, from the version that it read. So a slot of maxUpdate, the start of a gate and a
+ *   failure are stored before anything follows from them, and no write overtakes a command.
+ */
 #include "plan/appset/appset.h"
 
 #include "api/meta.h"
+#include "plan/appset/apps/writes.h"
+#include "plan/appset/finalize.h"
 #include "plan/appset/generate/refresh.h"
-#include "plan/appset/run.h"
+#include "plan/appset/notify/notify.h"
+#include "plan/appset/release/retention.h"
+#include "plan/appset/status.h"
+
+/* Only the status is a required write. So an Application that conflicts or is refused costs neither
+ * an event, nor a call, nor the writes to the others. */
+static void write_plan(const appset_plan *plan, appset_errors *errors)
+{
+    sl_pass *pass = plan->pass;
+    appset_release release = plan->release;
+    release.notices = appset_notify(plan, errors);
+    appset_write_status(plan, release, errors);
+
+    appset_guard_gates(pass, &release);
+    SL_EACH (runner, plan->runners)
+        sl_step_runner_act(*runner);
+    appset_write_applications(plan);
+    if (!plan->in->waiting)
+        appset_refresh_end(pass);
+    appset_delete_old_releases(plan);
+}
 
 void sl_appset_plan(sl_pass *pass)
 {
-    json_t *self = pass->self->json;
-    appset_run run = {pass,
-                      .release = appset_release_read(pass->arena, sl_json_at(self, "status"))};
-    sl_error error;
-    bool valid = appset_spec_parse(pass->arena, self, &run.spec, &error) == 0;
-    if (sl_being_deleted(self)) {
-        appset_finalize(&run);
+    if (sl_being_deleted(pass->self->json)) {
+        appset_finalize(pass);
         return;
     }
-
-    bool usable = appset_check_crd(&run);
-    if (!valid)
-        appset_set_error(&run, "ApplicationSetRolloutError", "%s", error.text);
-    usable = usable && valid && appset_check_nothing_dropped(&run);
-    if (usable && appset_guard_deletion(&run))
+    appset_errors errors = {pass->arena};
+    const appset_inputs in = appset_observe(pass, &errors);
+    if (in.usable && appset_guard_deletion(pass, &in.spec))
         return;
-
-    /* A release needs only its snapshot, so it can fail and roll back whatever is wrong above. */
-    appset_collect_apps(&run, usable);
-    appset_load_previous_status(&run);
-    if (appset_select_release(&run))
-        appset_advance(&run);
-    appset_notify(&run);
-
-    appset_write_status(&run);
-    SL_EACH (runner, run.runners)
-        sl_step_runner_act(*runner);
-    appset_write_applications(&run);
-    /* Late, so that a policy which refuses these cannot keep a rollback from its syncs. */
-    appset_guard_gates(&run);
-    if (!run.waiting)
-        appset_refresh_end(pass);
-    appset_forget_releases(&run);
+    const appset_selection selected = appset_select_release(&in);
+    const appset_plan plan = appset_decide(&in, &selected);
+    write_plan(&plan, &errors);
 }

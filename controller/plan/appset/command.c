@@ -1,5 +1,6 @@
-/* People's commands. Each is a mark in status.release. Like the planner's own writes it names the
- * version that it was made from, so neither can undo the other. */
+/* People's commands. Each is a mark in status.release, which the planner then acts on. Like the
+ * planner's own writes, it names the version that it was made from, so neither can undo the other.
+ */
 #include "base/text.h"
 #include "plan/appset/apps/observed.h"
 #include "plan/appset/appset.h"
@@ -17,15 +18,15 @@ static void resume(appset_release *release, int64_t now_ms)
     if (appset_under_way(release) && release->wave < release->waves.count) {
         appset_wave_record *wave = &release->waves.items[release->wave];
         if (wave->started_ms)
-            wave->excused_ms += SL_MAX(now_ms - SL_MAX(release->paused_ms, wave->started_ms), 0);
+            wave->paused_for_ms += SL_MAX(now_ms - SL_MAX(release->paused_ms, wave->started_ms), 0);
     }
     release->paused_ms = 0;
 }
 
 static int promote(sl_pass *pass, appset_release *release, bool full, sl_error *err)
 {
-    bool was_held = release->paused_ms || release->abort;
-    release->abort = false;
+    bool was_held = release->paused_ms || release->requests.abort;
+    release->requests.abort = false;
     if (release->paused_ms)
         resume(release, pass->now_ms);
     if (full && appset_under_way(release))
@@ -33,7 +34,7 @@ static int promote(sl_pass *pass, appset_release *release, bool full, sl_error *
     if (was_held || (full && appset_under_way(release)))
         return 0;
     if (release->phase == APPSET_PHASE_ROLLING_BACK) {
-        release->end_rollback = true;
+        release->requests.end_rollback = true;
         return 0;
     }
     if (!appset_under_way(release) || release->wave >= release->waves.count)
@@ -45,25 +46,25 @@ static int promote(sl_pass *pass, appset_release *release, bool full, sl_error *
                             "no gate is waiting (%s). To go on without an Application, annotate it "
                             "with " APPSET_LEAVE_OUT "=true",
                             sl_or(release->message, "the release has just begun"));
-    wave->promoted = wave->gate + 1;
+    wave->gates_promoted = wave->gates_over + 1;
     return 0;
 }
 
 static int abort_release(appset_release *release, sl_error *err)
 {
-    if (!appset_under_way(release) && !release->retry)
+    if (!appset_under_way(release) && !release->requests.retry)
         return refuse(release, "abort", err);
-    release->abort = appset_under_way(release);
-    release->retry = false;
+    release->requests.abort = appset_under_way(release);
+    release->requests.retry = false;
     return 0;
 }
 
 static int retry(appset_release *release, sl_error *err)
 {
-    if (!release->failure && !release->abort)
+    if (!appset_has_stopped(release) && !release->requests.abort)
         return refuse(release, "retry", err);
-    release->retry = release->failure != NULL;
-    release->abort = false;
+    release->requests.retry = appset_has_stopped(release);
+    release->requests.abort = false;
     return 0;
 }
 

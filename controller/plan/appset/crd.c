@@ -1,13 +1,12 @@
-/* Argo CD's CRD has the same name as ours, and makes the API server drop gates without a word. */
+#include "plan/appset/crd.h"
+
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "plan/appset/run.h"
+#include "plan/appset/release/snapshot.h"
 
 #define CRD_NAME "applicationsets.argoproj.io"
-#define MEMO "crd"
-#define MEMO_SETTLED_AT "crdSettledAt"
 #define SETTLE_MS (10 * SL_SECOND)
 
 /* Whether a schema keeps the field at this path. "*" stands for a list's elements. */
@@ -33,63 +32,71 @@ static bool keeps_our_fields(const json_t *crd)
            keeps(schema, SL_STRINGS("status", "release"));
 }
 
-/* The cache has only a CRD's metadata, so the schema is fetched once for each version. */
-static const json_t *inspect(appset_run *run, const sl_object *crd)
-{
-    sl_pass *pass = run->pass;
-    const char *version = sl_sprintf(pass, "%" PRIu64, crd->version);
-    if (sl_equal(sl_json_str(pass->memo, MEMO, "version"), version))
-        return sl_json_at(pass->memo, MEMO);
+typedef struct crd_finding {
+    uint64_t version; /* of the CRD that was inspected */
+    bool is_ours;
+    bool was_foreign;      /* and Sluice's has not been seen since */
+    int64_t settled_at_ms; /* when Sluice's has been there for long enough after that */
+} crd_finding;
 
+SL_MEMO_SLOT(kept_finding, crd_finding, NULL)
+
+/* The cache has only a CRD's metadata, so the schema is fetched once for each version. */
+static int inspect(sl_pass *pass, const sl_object *crd, crd_finding *finding, appset_errors *errors)
+{
+    if (finding->version == crd->version)
+        return 0;
+    const char *version = sl_sprintf(pass, "%" PRIu64, crd->version);
     sl_request get = {SL_GET, crd->ref,
                       .query = sl_pack(pass, "{s:s}", "resourceVersion", version)};
     const sl_reply *reply = sl_lookup_cluster(pass, get, 0);
-    run->waiting |= !reply;
-    if (reply && reply->code < 0)
-        appset_set_error(run, "UnsupportedCRD", "cannot read the CRD " CRD_NAME ": %s",
+    if (!reply)
+        return -EINPROGRESS;
+    if (reply->code < 0) {
+        appset_set_error(errors, APPSET_ERROR_CRD, "cannot read the CRD " CRD_NAME ": %s",
                          reply->error);
-    if (!reply || reply->code < 0)
-        return NULL;
-    json_object_set_new(
-        pass->memo, MEMO,
-        json_pack("{s:s, s:b}", "version", version, "ours", keeps_our_fields(reply->body)));
-    return sl_json_at(pass->memo, MEMO);
+        return reply->code;
+    }
+    finding->version = crd->version;
+    finding->is_ours = keeps_our_fields(reply->body);
+    return 0;
 }
 
 /* For some seconds after a CRD is replaced, open watches still drop what the old one did. The
  * status write that ends this wait brings a whole copy of the set back into the cache. */
-static bool has_settled(appset_run *run)
+static int wait_until_settled(sl_pass *pass, crd_finding *finding, appset_errors *errors)
 {
-    sl_pass *pass = run->pass;
-    if (sl_json_int(pass->memo, MEMO_SETTLED_AT) == SL_JSON_MAX_INT)
-        sl_json_set_int(pass->memo, MEMO_SETTLED_AT, pass->now_ms + SETTLE_MS);
-    if (sl_wait_until(pass, sl_json_int(pass->memo, MEMO_SETTLED_AT)))
-        return true;
-    appset_set_error(run, "UnsupportedCRD", "waiting for the API server to take up the new CRD");
-    return false;
+    if (finding->was_foreign)
+        finding->settled_at_ms = pass->now_ms + SETTLE_MS;
+    finding->was_foreign = false;
+    if (sl_wait_until(pass, finding->settled_at_ms))
+        return 0;
+    appset_set_error(errors, APPSET_ERROR_CRD, "waiting for the API server to take up the new CRD");
+    return -EAGAIN;
 }
 
-bool appset_check_crd(appset_run *run)
+int appset_check_crd(sl_pass *pass, appset_errors *errors)
 {
-    /* Where CRDs may not be read, another's still syncs nothing: it drops status.release too, and a
-     * release starts only once it has been read back from there. */
+    /* Where CRDs may not be read, nothing is synced under a foreign one either: it drops
+     * status.release too, and a release starts only once it has been read back from there. */
     sl_ref ref = {.kind = &sl_kind_crd, .name = CRD_NAME};
-    const sl_object *crd = sl_unwatchable(run->pass, ref) ? NULL : sl_get(run->pass, ref);
+    const sl_object *crd = sl_unwatchable(pass, ref) ? NULL : sl_get(pass, ref);
     if (!crd)
-        return true;
+        return 0;
 
-    const json_t *finding = inspect(run, crd);
-    if (!finding)
-        return false;
-    if (sl_json_bool(finding, "ours"))
-        return has_settled(run);
-    sl_json_set_int(run->pass->memo, MEMO_SETTLED_AT, SL_JSON_MAX_INT);
-    appset_set_error(run, "UnsupportedCRD",
+    crd_finding *finding = kept_finding(pass);
+    int r = inspect(pass, crd, finding, errors);
+    if (r < 0)
+        return r;
+    if (finding->is_ours)
+        return wait_until_settled(pass, finding, errors);
+    finding->was_foreign = true;
+    appset_set_error(errors, APPSET_ERROR_CRD,
                      "the installed CRD " CRD_NAME " drops gates, onFailure and status.release, "
                      "as Argo CD's does, so nothing is synced. Install Sluice's with `kubectl "
                      "apply --server-side --force-conflicts -f "
                      "controller/deploy/crds/applicationsets.yaml`, then apply this set again");
-    return false;
+    return -ENOTSUP;
 }
 
 static bool has_safeguards(const appset_strategy *strategy)
@@ -102,20 +109,19 @@ static bool has_safeguards(const appset_strategy *strategy)
 
 /* Any write under the other CRD stores the set without its gates, and they do not come back with
  * ours. What gives it away is a snapshot that has outlived status.release. */
-bool appset_check_nothing_dropped(appset_run *run)
+bool appset_check_nothing_dropped(sl_pass *pass, const appset_strategy *strategy,
+                                  appset_errors *errors)
 {
-    if (run->release.phase != APPSET_PHASE_NONE || run->spec.strategy.waves.count == 0 ||
-        has_safeguards(&run->spec.strategy))
+    if (strategy->waves.count == 0 || has_safeguards(strategy))
         return true;
 
-    sl_strings ids = appset_snapshot_ids(run->pass);
+    sl_strings ids = appset_snapshot_ids(pass);
     SL_EACH (id, ids) {
-        const appset_snapshot *snapshot = NULL;
-        if (appset_snapshot_load(run->pass, *id, &snapshot, NULL) < 0 || !snapshot ||
-            !has_safeguards(&snapshot->strategy))
+        const appset_snapshot *snapshot = appset_snapshot_find(pass, *id);
+        if (!snapshot || !has_safeguards(&snapshot->strategy))
             continue;
         appset_set_error(
-            run, "UnsupportedCRD",
+            errors, APPSET_ERROR_CRD,
             "spec.strategy: its gates and onFailure were dropped while another CRD was "
             "installed, so nothing is synced. Apply this set again; or to go on without "
             "them, delete the ControllerRevisions that it owns");

@@ -1,12 +1,15 @@
-/* The end of a set. Kubernetes deletes what it owns, unless a finalizer asks for more care. */
+#include "plan/appset/finalize.h"
+
 #include "api/argo.h"
 #include "api/meta.h"
 #include "base/text.h"
-#include "plan/appset/run.h"
+#include "plan/appset/release/runners.h"
 
 /* Held only while a gate's plugin would be left waiting, so that a set can otherwise be deleted
  * when no controller runs. */
 #define GATES_FINALIZER "sluice.dev/gates"
+/* Kubernetes's own, for `kubectl delete --cascade=orphan`. */
+#define ORPHAN_FINALIZER "orphan"
 
 static void set_finalizer(sl_pass *pass, const char *name, bool present)
 {
@@ -18,73 +21,89 @@ static void set_finalizer(sl_pass *pass, const char *name, bool present)
     sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(before, after)));
 }
 
-bool appset_guard_deletion(appset_run *run)
+bool appset_guard_deletion(sl_pass *pass, const appset_spec *spec)
 {
-    bool missing = run->spec.strategy.deletes_in_reverse &&
-                   !sl_finalizer(run->pass->self->json, SL_RESOURCES_FINALIZER);
+    bool missing = spec->strategy.deletes_in_reverse &&
+                   !sl_finalizer(pass->self->json, SL_RESOURCES_FINALIZER);
     if (missing)
-        set_finalizer(run->pass, SL_RESOURCES_FINALIZER, true);
+        set_finalizer(pass, SL_RESOURCES_FINALIZER, true);
     return missing;
 }
 
-void appset_guard_gates(appset_run *run)
+void appset_guard_gates(sl_pass *pass, const appset_release *release)
 {
-    set_finalizer(run->pass, GATES_FINALIZER, appset_gates_are_open(&run->release));
+    sl_begin_independent_writes(pass);
+    set_finalizer(pass, GATES_FINALIZER, appset_gates_are_open(pass->arena, release));
 }
 
-static void close_gates(appset_run *run)
+static void close_gates(sl_pass *pass, appset_release *release)
 {
-    appset_release *release = &run->release;
-    run->snapshot = appset_gates_snapshot(run, release->current.id);
-    appset_snapshot_load(run->pass, release->stable.id, &run->stable, NULL);
-    appset_gates_close(run, "the ApplicationSet is being deleted");
+    appset_runners runners = {0};
+    appset_gates_close(pass, release, "the ApplicationSet is being deleted", &runners);
     release->message = "deleting; telling the plugins of its gates";
-    appset_release_write(run->pass, release);
-    SL_EACH (runner, run->runners)
+    appset_release_write(pass, release);
+    SL_EACH (runner, runners)
         sl_step_runner_act(*runner);
-    appset_guard_gates(run);
+    appset_guard_gates(pass, release);
 }
 
-static size_t wave_of(const appset_run *run, const sl_object *application)
+static size_t wave_of(const appset_spec *spec, const sl_object *application)
 {
-    return appset_wave_of(&run->spec.strategy, sl_json_at(application->json, "metadata", "labels"),
-                          0);
+    return appset_wave_of(&spec->strategy, sl_json_at(application->json, "metadata", "labels"), 0);
 }
 
-/* Those in no step go first, as APPSET_NO_WAVE is the greatest. */
-static void delete_last_wave(appset_run *run, sl_objects applications)
+/* Applications in no wave go first, as APPSET_NO_WAVE is the greatest. */
+static void delete_last_wave(sl_pass *pass, const appset_spec *spec, appset_release *release,
+                             sl_objects applications)
 {
-    sl_pass *pass = run->pass;
     const sl_object *awaited = &applications.items[0];
     SL_EACH (application, applications)
-        if (wave_of(run, application) > wave_of(run, awaited))
+        if (wave_of(spec, application) > wave_of(spec, awaited))
             awaited = application;
-    size_t last = wave_of(run, awaited);
+    size_t last = wave_of(spec, awaited);
 
-    run->release.message =
-        sl_sprintf(pass, "deleting, last step first; waiting for %s to go", awaited->ref.name);
-    appset_release_write(pass, &run->release);
+    release->message =
+        sl_sprintf(pass, "deleting, last wave first; waiting for %s to go", awaited->ref.name);
+    appset_release_write(pass, release);
     SL_EACH (application, applications)
-        if (wave_of(run, application) == last && !sl_being_deleted(application->json))
+        if (wave_of(spec, application) == last && !sl_being_deleted(application->json)) {
+            sl_begin_independent_writes(pass);
             sl_delete(pass, application);
+        }
 }
 
-void appset_finalize(appset_run *run)
+static void release_applications(sl_pass *pass, appset_release *release)
 {
-    sl_pass *pass = run->pass;
-    if (sl_finalizer(pass->self->json, GATES_FINALIZER)) {
-        close_gates(run);
-        return;
-    }
-    if (!sl_finalizer(pass->self->json, SL_RESOURCES_FINALIZER))
-        return;
+    appset_spec spec;
+    appset_spec_parse(pass->arena, pass->self->json, &spec, NULL);
     sl_objects applications = sl_owned(pass, pass->self, &sl_kind_application);
-    if (!run->spec.may_delete) {
+    if (!spec.may_delete) {
         SL_EACH (application, applications)
             sl_patch(pass, application, sl_pack(pass, "{s:{s:n}}", "metadata", "ownerReferences"));
-    } else if (run->spec.strategy.deletes_in_reverse && applications.count > 0) {
-        delete_last_wave(run, applications);
+    } else if (spec.strategy.deletes_in_reverse && applications.count > 0) {
+        delete_last_wave(pass, &spec, release, applications);
         return;
     }
     set_finalizer(pass, SL_RESOURCES_FINALIZER, false);
+}
+
+/* The garbage collector orphans the Applications. It cannot orphan a ControllerRevision whose data
+ * is not in the API server's own form, and would try for ever. No other set can use the snapshots,
+ * so they are deleted. */
+static void orphan_applications(sl_pass *pass)
+{
+    set_finalizer(pass, SL_RESOURCES_FINALIZER, false);
+    appset_snapshots_keep(pass, (sl_strings){0});
+}
+
+void appset_finalize(sl_pass *pass)
+{
+    const json_t *self = pass->self->json;
+    appset_release release = appset_release_read(pass->arena, sl_json_at(self, "status"));
+    if (sl_finalizer(self, GATES_FINALIZER))
+        close_gates(pass, &release);
+    else if (sl_finalizer(self, ORPHAN_FINALIZER))
+        orphan_applications(pass);
+    else if (sl_finalizer(self, SL_RESOURCES_FINALIZER))
+        release_applications(pass, &release);
 }

@@ -186,6 +186,7 @@ void waves_check_end(world *w)
         if (variant_of(rollout_of(w, app)) != stable || !sim_is_healthy(rollout_of(w, app)))
             sim_fail(w, "the set is %s, and %s is not Healthy on variant %" PRId64, phase,
                      self->apps[app].name, stable);
-    if (sim_owned(w, set, &sl_kind_controller_revision).count > 2)
-        sim_fail(w, "more releases are kept than this one and the stable one");
+    if (sim_owned(w, set, &sl_kind_controller_revision).count >
+        json_array_size(sl_json_at(release, "history")) + 1)
+        sim_fail(w, "more releases are kept than this one and the history");
 }

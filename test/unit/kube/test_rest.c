@@ -109,7 +109,23 @@ static void check_decoding(void **state)
         assert_json(reply.body, row->want);
 }
 
+static void a_controller_revision_is_sent_as_go_would_write_it(void **state)
+{
+    (void)state;
+    SL_AUTO_ARENA arena = {0};
+    json_auto_t *body = sl_json_load(
+        "{\"z\": [0.1, -2.5e-5, 10, true], \"a\": \"<b> & \\\\u00AB \\\" \\u001F \\u2028 0.10\"}");
+    sl_request request = {SL_CREATE, {NULL, &sl_kind_controller_revision, "shop"}, .body = body};
+    assert_string_equal(sl_rest_encode(&arena, &request).body,
+                        "{\"a\":\"\\u003cb\\u003e \\u0026 \\\\u00AB \\\" \\u001f \\u2028 0.10\","
+                        "\"z\":[0.1,-0.000025,10,true]}");
+}
+
 int main(void)
 {
-    return RUN_ROWS(encodings, check_encoding) + RUN_ROWS(decodings, check_decoding);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_controller_revision_is_sent_as_go_would_write_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL) + RUN_ROWS(encodings, check_encoding) +
+           RUN_ROWS(decodings, check_decoding);
 }

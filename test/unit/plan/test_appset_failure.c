@@ -1,4 +1,4 @@
-/* Gates, failure, rollback, people's orders and notifications. */
+/* Gates, failure, rollback, people's commands and notifications. */
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -7,18 +7,14 @@
 #include "plan/source/operation.h"
 #include "support/appset_stage.h"
 
-#define ROLLS_BACK "onFailure: Rollback,"
 #define TICKET "gates: [{plugin: {name: ticket, config: {queue: ops}}}]"
 #define SOAK "gates: [{pause: {duration: 10m}}]"
 #define PASS "{phase: PHASE_SUCCESSFUL}"
-#define DELETED "{metadata: {deletionTimestamp: '2026-01-05T14:00:00Z'}}"
 #define RUNNING "{phase: PHASE_RUNNING, requeue_after_ms: 60000}"
 #define PINNED(letter)                                                                             \
     "template: {spec: {source: {targetRevision: " letter letter letter letter "}}}"
 #define A "aaaaaaaaaa"
 #define B "bbbbbbbbbb"
-
-#define command(s, ...) assert_null(web_command(s, (sl_command){__VA_ARGS__}))
 
 static void first_wave_has_b(scene *s, const char *members)
 {
@@ -30,7 +26,7 @@ static void first_wave_has_b(scene *s, const char *members)
 static void a_soak_outlasts_a_restart(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC("", SOAK, ""));
-    assert_release(s, "Paused", "step 1, gate 1 (pause): soaking until");
+    assert_release(s, "Paused", "wave 1, gate 1 (pause): soaking until");
     web_restart(s);
     web_wait(s, 10 * SL_MINUTE - 1);
     assert_syncing(s, "");
@@ -46,7 +42,7 @@ static void a_plugin_gate_is_told_what_was_released(scene *s)
     assert_json_has(request, "{config_json: '{\"queue\":\"ops\"}', targets: [{application: a1,"
                              " cluster: in-cluster, namespace: a1, stable_versions: [" A A A A "],"
                              " new_versions: [" B B B B "]}, {application: a2}]}");
-    assert_release(s, "Progressing", "step 1, gate 1 (ticket): OPS-412");
+    assert_release(s, "Progressing", "wave 1, gate 1 (ticket): OPS-412");
     assert_syncing(s, "");
     web_wait(s, 5);
     web_reply(s, "Run", PASS);
@@ -126,7 +122,7 @@ static void a_deletion_terminates_the_gate(scene *s)
     assert_false(is_held(s));
 }
 
-static void even_without_its_snapshot_and_at_most_three_times(scene *s)
+static void a_deletion_tries_terminate_three_times_even_without_the_snapshot(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
     web_reply(s, "Run", RUNNING);
@@ -153,7 +149,7 @@ static void a_halted_release_stays_halted_until_retried(scene *s)
     web_released(s, ROLLING_SYNC("", "maxUpdate: 1", ""));
     web_push(s, 'b');
     web_end_sync(s, "a1", "Succeeded", "Degraded");
-    assert_release(s, "Halted", "step 1, a1: Degraded: Rollout web said so");
+    assert_release(s, "Halted", "wave 1, a1: Degraded: Rollout web said so");
     web_report(s, "a1", "{status: {health: {status: Healthy}}}");
     web_restart(s);
     assert_syncing(s, "");
@@ -179,17 +175,17 @@ static void a_retry_spreads_nothing_in_a_wave_that_is_still_failing(scene *s)
     web_succeed(s, "a1 a2");
     web_end_sync(s, "b1", "Succeeded", "Degraded");
     command(s, SL_COMMAND_RETRY);
-    assert_release(s, "Halted", "step 2, b1: Degraded");
+    assert_release(s, "Halted", "wave 2, b1: Degraded");
     assert_json_has(web_app(s, "b2"), "{spec: {source: {path: web}}}");
 }
 
-static void illness_from_before_the_release_does_not_fail_it(scene *s)
+static void being_degraded_from_before_the_release_does_not_fail_it(scene *s)
 {
     web_released(s, ROLLING_SYNC("", "", ""));
     web_report(s, "a1", "{status: {health: {status: Degraded}}}");
     assert_release(s, "Healthy", "a1: Degraded");
     web_push(s, 'b');
-    assert_release(s, "Progressing", "step 1");
+    assert_release(s, "Progressing", "wave 1");
     assert_syncing(s, "a1:b a2:b");
 }
 
@@ -201,9 +197,9 @@ static void a_timeout_does_not_count_a_pause(scene *s)
     web_wait(s, 5 * SL_HOUR);
     command(s, SL_COMMAND_PROMOTE);
     web_wait(s, SL_HOUR - 1);
-    assert_release(s, "Progressing", "step 1");
+    assert_release(s, "Progressing", "wave 1");
     web_wait(s, 1);
-    assert_release(s, "Halted", "timed out after 1h0m0s at step 1, 0 of 2 Healthy; a1: syncing");
+    assert_release(s, "Halted", "timed out after 1h0m0s at wave 1, 0 of 2 Healthy; a1: syncing");
 }
 
 static void a_rollback_goes_last_wave_first(scene *s)
@@ -221,30 +217,12 @@ static void a_rollback_goes_last_wave_first(scene *s)
     web_succeed(s, "a1 a2");
     assert_release(s, "RollingBack", "the gates");
     assert_json_has(web_reply(s, "Abort", PASS),
-                    "{reason: 'step 2, b1: Degraded: Rollout web said so'}");
-    assert_release(s, "RolledBack", "step 2, b1: Degraded");
+                    "{reason: 'wave 2, b1: Degraded: Rollout web said so'}");
+    assert_release(s, "RolledBack", "wave 2, b1: Degraded");
     web_restart(s);
     assert_syncing(s, "");
     web_push(s, 'c');
     assert_syncing(s, "a1:c a2:c");
-}
-
-/* A write that is refused drops those after it. */
-static void a_rollback_does_not_wait_for_a_patch_of_the_set(scene *s)
-{
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, TICKET, ""));
-    web_reply(s, "Run", RUNNING);
-    scene_edit(s, &sl_kind_application, "a1", "{status: {health: {status: Degraded}}}");
-    for (int passes = 0; passes < 10; passes++) {
-        scene_edit(s, &sl_kind_application_set, "web", "{metadata: {finalizers: null}}");
-        scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
-        for (size_t i = 0; i < s->pass.writes.count; i++)
-            if (sl_json_at(s->pass.writes.items[i].body, "metadata", "finalizers") &&
-                !s->pass.writes.items[i].subresource)
-                s->pass.writes.count = i;
-        scene_apply(s);
-    }
-    assert_syncing(s, "a1:a a2:a");
 }
 
 static void a_rollback_returns_the_template_and_leaves_the_set(scene *s)
@@ -302,7 +280,7 @@ static void a_newer_release_waits_for_the_rollback_unless_promoted(scene *s)
     assert_syncing(s, "a1:c a2:c");
 }
 
-static void one_that_is_deleted_gets_the_release_that_was_rolled_back_to(scene *s)
+static void a_deleted_application_gets_the_release_that_was_rolled_back_to(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     web_delete(s, "b1");
@@ -314,7 +292,7 @@ static void one_that_is_deleted_gets_the_release_that_was_rolled_back_to(scene *
     assert_syncing(s, "a2:a");
 }
 
-static void even_if_its_resources_outlived_it(scene *s)
+static void an_application_made_again_over_its_resources_is_rolled_back(scene *s)
 {
     first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     web_delete(s, "b1");
@@ -325,7 +303,7 @@ static void even_if_its_resources_outlived_it(scene *s)
     assert_syncing(s, "a1:a a2:a");
 }
 
-static void and_with_self_heal_while_a_release_keeps_it_waiting(scene *s)
+static void self_heal_gives_a_deleted_application_the_stable_release(scene *s)
 {
     first_wave_has_b(
         s, "template: {spec: {syncPolicy: {automated: {selfHeal: true}}}}, " ROLLING_SYNC("", SOAK,
@@ -338,7 +316,7 @@ static void and_with_self_heal_while_a_release_keeps_it_waiting(scene *s)
     assert_syncing(s, "a1:a");
 }
 
-static void rolling_update_makes_it_again_with_the_stable_spec(scene *s)
+static void rolling_update_makes_a_deleted_application_again_with_the_stable_spec(scene *s)
 {
     web_released(s, PINNED(A) ", " ROLLING_UPDATE(ROLLS_BACK, "maxUpdate: 1", ""));
     web_edit(s, PINNED(B));
@@ -435,6 +413,72 @@ static void notices_are_retried_in_order_and_hold_nothing_up(scene *s)
     assert_null(sl_json_at(web_status(s), "release", "notices"));
 }
 
+/* The engine sends the events once the required writes have succeeded. */
+static void only_the_status_stands_between_a_failure_and_its_event(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, TICKET, ""));
+    web_reply(s, "Run", RUNNING);
+    scene_edit(s, &sl_kind_application, "a1", "{status: {health: {status: Degraded}}}");
+    scene_edit(s, &sl_kind_application_set, "web", "{metadata: {finalizers: null}}");
+    const sl_pass *pass = scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
+
+    assert_int_equal(pass->writes.count, 4); /* the status, the finalizer, a1 and a2 */
+    assert_string_equal(pass->writes.items[0].subresource, "status");
+    assert_int_equal(pass->writes.items[0].group, 0);
+    for (size_t i = 1; i < pass->writes.count; i++)
+        assert_true(pass->writes.items[i].group > pass->writes.items[i - 1].group);
+    assert_string_equal(pass->events.items[0].reason, "ReleaseRollingBack");
+    assert_int_equal(pass->events.items[0].after_write, 0);
+}
+
+static json_t *listed(scene *s, const char *name)
+{
+    web_wait(s, SL_DEBOUNCE_MS);
+    return sl_json_find(sl_json_at(web_status(s), "applicationStatus"), "application", name);
+}
+
+static void an_application_let_back_in_after_a_rollback_gets_the_stable_release(scene *s)
+{
+    web_released(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
+    web_report(s, "b1", LEFT_OUT("'true'"));
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2 b2");
+    assert_release(s, "Healthy", "released; left out: b1");
+    web_wait(s, SL_MINUTE);
+    web_push(s, 'c');
+    command(s, SL_COMMAND_ABORT);
+    web_succeed(s, "a1 a2 a1 a2");
+    assert_release(s, "RolledBack", "aborted");
+
+    web_report(s, "b1", LEFT_OUT("null"));
+    assert_syncing(s, "b1:b");
+    assert_json_has(listed(s, "b1"), "{status: Pending}");
+}
+
+static void a_rollback_neither_waits_for_an_untouched_application_nor_calls_it_healthy(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
+    web_report(s, "b1", "{status: {health: {status: Degraded}}}");
+    command(s, SL_COMMAND_ABORT);
+    assert_syncing(s, "a1:a a2:a");
+    web_succeed(s, "a1 a2");
+    assert_release(s, "RolledBack", "aborted");
+    assert_json_has(listed(s, "b1"),
+                    "{status: Progressing, message: 'Degraded: Rollout web said so'}");
+}
+
+static void a_halted_release_rolls_back_once_on_failure_says_so(scene *s)
+{
+    first_wave_has_b(s, ROLLING_SYNC("", SOAK, ""));
+    command(s, SL_COMMAND_ABORT);
+    assert_release(s, "Halted", "To try again: sluice retry applicationset/web -n shop");
+    web_edit(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
+    assert_syncing(s, "a1:a a2:a");
+    command(s, SL_COMMAND_PROMOTE);
+    web_restart(s);
+    assert_release(s, "Halted", "the rollback was given up");
+}
+
 static const web_story stories[] = {
     STORY(a_soak_outlasts_a_restart),
     STORY(a_plugin_gate_is_told_what_was_released),
@@ -443,29 +487,32 @@ static const web_story stories[] = {
     STORY(a_newer_release_terminates_the_gate),
     STORY(only_an_open_gate_holds_a_deletion),
     STORY(a_deletion_terminates_the_gate),
-    STORY(even_without_its_snapshot_and_at_most_three_times),
+    STORY(a_deletion_tries_terminate_three_times_even_without_the_snapshot),
     STORY(a_halted_release_stays_halted_until_retried),
     STORY(a_retry_repeats_a_failed_sync_once),
     STORY(a_retry_spreads_nothing_in_a_wave_that_is_still_failing),
-    STORY(illness_from_before_the_release_does_not_fail_it),
+    STORY(being_degraded_from_before_the_release_does_not_fail_it),
     STORY(a_timeout_does_not_count_a_pause),
     STORY(a_rollback_goes_last_wave_first),
-    STORY(a_rollback_does_not_wait_for_a_patch_of_the_set),
     STORY(a_rollback_returns_the_template_and_leaves_the_set),
     STORY(a_rollback_names_what_it_leaves_added_and_removed),
     STORY(a_rollback_undoes_a_superseded_release_too),
     STORY(a_rollback_needs_neither_source_nor_valid_spec),
     STORY(a_newer_release_waits_for_the_rollback_unless_promoted),
-    STORY(one_that_is_deleted_gets_the_release_that_was_rolled_back_to),
-    STORY(even_if_its_resources_outlived_it),
-    STORY(and_with_self_heal_while_a_release_keeps_it_waiting),
-    STORY(rolling_update_makes_it_again_with_the_stable_spec),
+    STORY(a_deleted_application_gets_the_release_that_was_rolled_back_to),
+    STORY(an_application_made_again_over_its_resources_is_rolled_back),
+    STORY(self_heal_gives_a_deleted_application_the_stable_release),
+    STORY(rolling_update_makes_a_deleted_application_again_with_the_stable_spec),
     STORY(a_first_release_can_only_halt),
     STORY(rolling_update_rolls_back_with_a_marked_sync),
     STORY(rolling_update_refuses_to_roll_back_a_branch),
     STORY(promote_passes_one_gate_and_full_all),
     STORY(a_pause_holds_the_next_release),
     STORY(notices_are_retried_in_order_and_hold_nothing_up),
+    STORY(only_the_status_stands_between_a_failure_and_its_event),
+    STORY(an_application_let_back_in_after_a_rollback_gets_the_stable_release),
+    STORY(a_rollback_neither_waits_for_an_untouched_application_nor_calls_it_healthy),
+    STORY(a_halted_release_rolls_back_once_on_failure_says_so),
 };
 
 int main(void)

@@ -178,7 +178,7 @@ static void a_generator_reads_only_what_the_project_allows(scene *s)
                     "spec.generators[0].git: AppProject default: spec.sourceRepos does not allow");
 }
 
-static void so_does_a_release(scene *s)
+static void a_release_reads_only_what_the_project_allows(scene *s)
 {
     scene_add(s, &sl_kind_app_project, NO_SOURCES);
     start(s, ROLLING_SYNC("", "", ""));
@@ -348,12 +348,13 @@ static void thousands_fit_in_the_api_and_are_parsed_once(scene *s)
     assert_json_has(sl_json_at(web_status(s), "release", "steps"),
                     "[{applications: 2}, {applications: 3002}]");
 
-    const json_t *drafts = sl_json_at(s->pass.memo, "drafts");
-    const json_t *dossier = sl_json_at(s->pass.memo, "dossiers", "b1");
+    /* A change to the cached text that keeps its version shows only if b1 is parsed again. */
+    sl_table *table =
+        sl_store_table(&s->store, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
+    strstr((char *)sl_table_get(table, SCENE_NAMESPACE, "b1")->text, "main")[0] = 'r';
     web_succeed(s, "a1");
     assert_syncing(s, "a2:a");
-    assert_ptr_equal(drafts, sl_json_at(s->pass.memo, "drafts"));
-    assert_ptr_equal(dossier, sl_json_at(s->pass.memo, "dossiers", "b1"));
+    assert_json_has(web_app(s, "b1"), "{spec: {source: {targetRevision: rain}}}");
 
     assert_null(web_command(s, (sl_command){SL_COMMAND_PAUSE}));
     size_t bytes = strlen(sl_arena_own(&s->arena, sl_json_dump(web_status(s))));
@@ -379,10 +380,24 @@ static void the_preview_shows_waves_and_what_it_cannot(scene *s)
                                   "not shown: spec.generators[1].clusters: needs a cluster\n");
 }
 
+static void an_orphaning_deletion_keeps_the_applications_and_drops_the_snapshots(scene *s)
+{
+    web_released(s, ROLLING_SYNC("deletionOrder: Reverse,", "", ""));
+    scene_edit(s, &sl_kind_application_set, "web",
+               "{metadata: {deletionTimestamp: '2026-01-05T14:00:00Z',"
+               " finalizers: [resources-finalizer.argocd.argoproj.io, orphan]}}");
+    web_settle(s);
+    assert_string_equal(names(s), "a1 a2 b1 b2");
+    assert_int_equal(
+        sl_list(&s->pass, (sl_ref){NULL, &sl_kind_controller_revision, SCENE_NAMESPACE}).count, 0);
+    assert_json_has(scene_get(s, &sl_kind_application_set, "web"),
+                    "{metadata: {finalizers: [orphan]}}");
+}
+
 static const web_story stories[] = {
     STORY(a_failing_generator_deletes_nothing),
     STORY(a_generator_reads_only_what_the_project_allows),
-    STORY(so_does_a_release),
+    STORY(a_release_reads_only_what_the_project_allows),
     STORY(a_project_that_varies_is_no_way_out_except_at_home),
     STORY(a_slip_in_the_name_deletes_nothing),
     STORY(a_name_that_two_rows_claim_goes_to_neither),
@@ -397,6 +412,7 @@ static const web_story stories[] = {
     STORY(a_snapshot_from_the_future_is_left_alone),
     STORY(thousands_fit_in_the_api_and_are_parsed_once),
     STORY(the_preview_shows_waves_and_what_it_cannot),
+    STORY(an_orphaning_deletion_keeps_the_applications_and_drops_the_snapshots),
 };
 
 int main(void)

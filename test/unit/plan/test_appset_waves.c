@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "plan/appset/appset.h"
+#include "plan/appset/release/plan.h"
 #include "support/appset_stage.h"
 
 #define COMMIT_B "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
@@ -14,13 +15,14 @@ static void waves_go_in_order(scene *s)
     assert_syncing(s, "a1:b a2:b");
     web_succeed(s, "a1");
     assert_syncing(s, "a2:b");
+    web_wait(s, SL_DEBOUNCE_MS);
     assert_json_has(sl_json_at(web_status(s), "applicationStatus"),
                     "[{application: a1, status: Healthy, step: '1', targetRevisions: [" COMMIT_B
                     "]},"
                     " {status: Pending}, {status: Waiting, step: '2'}, {status: Waiting}]");
     web_end_sync(s, "a2", "Succeeded", "Suspended");
     assert_syncing(s, "");
-    assert_release(s, "Progressing", "step 1, 1 of 2 Healthy; a2: Suspended: Rollout web said so");
+    assert_release(s, "Progressing", "wave 1, 1 of 2 Healthy; a2: Suspended: Rollout web said so");
     web_report(s, "a2", "{status: {health: {status: Healthy}}}");
     assert_syncing(s, "b1:b b2:b");
     web_succeed(s, "b1 b2");
@@ -59,7 +61,7 @@ static void a_running_hook_holds_the_next_wave(scene *s)
     assert_release(s, "Progressing", "a2: syncing: the hook said so");
     web_report(s, "a2", "{status: {operationState: {phase: Failed}}}");
     assert_syncing(s, "");
-    assert_release(s, "Halted", "step 1, a2: sync failed: the hook said so");
+    assert_release(s, "Halted", "wave 1, a2: sync failed: the hook said so");
 }
 
 static void health_from_before_the_sync_does_not_count(scene *s)
@@ -88,8 +90,7 @@ static void a_newer_revision_starts_over(scene *s)
     assert_syncing(s, "b1:c");
 }
 
-/* As after an outage, which left a1's health behind. */
-static void one_that_stays_out_of_sync_gets_one_operation(scene *s)
+static void an_application_that_stays_out_of_sync_gets_one_operation(scene *s)
 {
     web_released(s, HEALING PLAIN);
     web_push(s, 'b');
@@ -146,7 +147,7 @@ static void a_deny_window_is_named(scene *s)
     assert_syncing(s, "a2:b");
 }
 
-static void an_operation_owes_nothing_to_the_last(scene *s)
+static void an_operation_keeps_no_field_of_the_last(scene *s)
 {
     web_released(s, PLAIN);
     scene_edit(s, &sl_kind_application, "a1",
@@ -157,7 +158,7 @@ static void an_operation_owes_nothing_to_the_last(scene *s)
                     "{operation: {sync: {prune: null, resources: null, revision: " COMMIT_B "}}}");
 }
 
-static void an_earlier_wave_that_falls_ill_holds_the_next(scene *s)
+static void an_earlier_wave_that_stops_being_healthy_holds_the_next(scene *s)
 {
     web_released(s, ONE_BY_ONE);
     web_push(s, 'b');
@@ -167,7 +168,7 @@ static void an_earlier_wave_that_falls_ill_holds_the_next(scene *s)
     assert_syncing(s, "");
 }
 
-static void one_that_is_left_out_catches_up_later(scene *s)
+static void an_application_that_is_left_out_catches_up_later(scene *s)
 {
     web_released(s, PLAIN);
     web_report(s, "a2",
@@ -230,7 +231,7 @@ static bool refresh_lasts_a_pass(scene *s)
     return sl_annotation(scene_get(s, &sl_kind_application_set, "web"), REFRESH);
 }
 
-static void each_refresh_waits_for_a_look_of_its_own(scene *s)
+static void each_refresh_waits_for_a_lookup_of_its_own(scene *s)
 {
     web_released(s, PLAIN);
     assert_true(refresh_lasts_a_pass(s));
@@ -252,6 +253,7 @@ static void rolling_update_stages_specs(scene *s)
     web_succeed(s, "a1");
     assert_json_has(web_app(s, "b1"), "{spec: {source: {helm: null}}}");
     web_succeed(s, "a2");
+    web_wait(s, SL_DEBOUNCE_MS);
     assert_json_has(sl_json_at(web_status(s), "applicationStatus"),
                     "[{status: Healthy, observedGeneration: 2}, {status: Healthy},"
                     " {status: Pending, observedGeneration: 2},"
@@ -274,7 +276,7 @@ static void a_spec_that_does_not_render_is_named_before_an_older_failure(scene *
     assert_release(s, "Progressing", "a1: InvalidSpecError: no project");
 }
 
-static void one_in_no_step_is_never_synced(scene *s)
+static void an_application_in_no_step_is_never_synced(scene *s)
 {
     web_add(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: b1, wave: b},"
                " {name: c1, wave: c}]}}], " PLAIN);
@@ -292,43 +294,40 @@ static void a_retry_may_not_move_to_a_newer_revision(scene *s)
     assert_json_has(web_app(s, "a1"), "operation: {retry: {limit: 2, refresh: null}}");
 }
 
-static void a_large_set_at_work_lists_only_what_is_under_way(scene *s)
+static void a_large_set_lists_every_application_during_a_release(scene *s)
 {
     web_add_many(s, 100);
     web_edit(s, ONE_BY_ONE);
-    assert_json_has(web_status(s), "{applicationStatus: [{application: a1, status: Pending}],"
-                                   " release: {steps: [{applications: 2}, {applications: 102}]}}");
-    sl_objects all = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
-    assert_json_has(
-        sl_appset_app_statuses(&s->arena, scene_get(s, &sl_kind_application_set, "web"), all),
-        "{a1: {step: '1', status: Pending}, a2: {step: '1', status: null},"
-        " b1: {step: '2', status: Waiting}}");
-
-    assert_null(web_command(s, (sl_command){SL_COMMAND_PAUSE}));
+    assert_release(s, "Progressing", "wave 1");
     assert_int_equal(json_array_size(sl_json_at(web_status(s), "applicationStatus")), 104);
 }
 
-static void but_under_rolling_update_it_lists_all(scene *s)
+static size_t count_with_values(scene *s)
 {
-    web_add_many(s, 100);
-    web_edit(s, ROLLING_UPDATE("", "maxUpdate: 1", "") ", " VALUES("x: 1"));
-    assert_release(s, "Progressing", "step 1");
-    assert_int_equal(json_array_size(sl_json_at(web_status(s), "applicationStatus")), 104);
-}
-
-static void specs_for_later_waves_go_a_few_at_a_time(scene *s)
-{
-    web_add_many(s, 30);
-    web_edit(s, PLAIN);
-    scene_edit(s, &sl_kind_application_set, "web", "{spec: {" VALUES("x: 1") "}}");
-    for (int passes = 0; passes < 20; passes++) {
-        assert_in_range(
-            scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web")->writes.count, 0, 5);
-        scene_apply(s);
-    }
+    size_t count = 0;
     sl_objects all = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
     SL_EACH (app, all)
-        assert_json_has(app->json, "{spec: {source: {helm: {values: 'x: 1'}}}}");
+        count += sl_json_at(app->json, "spec", "source", "helm") != NULL;
+    return count;
+}
+
+static void refused_writes_go_last_and_use_none_of_the_budget(scene *s)
+{
+    web_add_many(s, 3 * APPSET_WRITE_BUDGET);
+    for (int i = 0; i < 2 * APPSET_WRITE_BUDGET; i++)
+        scene_refuse_write(s,
+                           (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE,
+                                    sl_arena_format(&s->arena, "c%040d", i)},
+                           "a policy says no");
+    scene_edit(s, &sl_kind_application_set, "web", "{spec: {" VALUES("x: 1") "}}");
+    const sl_pass *pass = scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
+    assert_int_equal(pass->writes.count, 1 + 3 * APPSET_WRITE_BUDGET);
+    assert_int_equal(pass->wake_ms, s->now_ms);
+    for (size_t i = 1; i < pass->writes.count; i++)
+        assert_int_equal(sl_refusal_of(&s->pass, pass->writes.items[i].ref) != NULL,
+                         i > APPSET_WRITE_BUDGET);
+    web_settle(s);
+    assert_int_equal(count_with_values(s), 4 + 3 * APPSET_WRITE_BUDGET);
 }
 
 static const web_story stories[] = {
@@ -338,25 +337,24 @@ static const web_story stories[] = {
     STORY(a_running_hook_holds_the_next_wave),
     STORY(health_from_before_the_sync_does_not_count),
     STORY(a_newer_revision_starts_over),
-    STORY(one_that_stays_out_of_sync_gets_one_operation),
+    STORY(an_application_that_stays_out_of_sync_gets_one_operation),
     STORY(a_waiting_wave_is_repaired_to_its_own_revision),
     STORY(drift_stays_without_self_heal),
     STORY(a_new_destination_is_no_drift),
     STORY(a_deny_window_is_named),
-    STORY(an_operation_owes_nothing_to_the_last),
+    STORY(an_operation_keeps_no_field_of_the_last),
     STORY(a_retry_may_not_move_to_a_newer_revision),
-    STORY(an_earlier_wave_that_falls_ill_holds_the_next),
-    STORY(one_that_is_left_out_catches_up_later),
+    STORY(an_earlier_wave_that_stops_being_healthy_holds_the_next),
+    STORY(an_application_that_is_left_out_catches_up_later),
     STORY(a_sync_by_hand_is_not_undone),
     STORY(what_runs_at_adoption_is_the_stable_release),
     STORY(an_unreachable_source_is_named_and_holds_the_release),
-    STORY(each_refresh_waits_for_a_look_of_its_own),
+    STORY(each_refresh_waits_for_a_lookup_of_its_own),
     STORY(rolling_update_stages_specs),
     STORY(a_spec_that_does_not_render_is_named_before_an_older_failure),
-    STORY(one_in_no_step_is_never_synced),
-    STORY(a_large_set_at_work_lists_only_what_is_under_way),
-    STORY(but_under_rolling_update_it_lists_all),
-    STORY(specs_for_later_waves_go_a_few_at_a_time),
+    STORY(an_application_in_no_step_is_never_synced),
+    STORY(a_large_set_lists_every_application_during_a_release),
+    STORY(refused_writes_go_last_and_use_none_of_the_budget),
 };
 
 int main(void)

@@ -8,7 +8,7 @@
 #include "domain/revision.h"
 #include "plan/appset/appset.h"
 
-#define MAX_PASSES 100
+#define MAX_PASSES 200
 #define HEAD "head" /* the ConfigMap that stands for the repository */
 
 static const char base[] =
@@ -75,6 +75,8 @@ void web_released(scene *s, const char *members)
 {
     web_add(s, members);
     web_settle(s);
+    if (web_app(s, "b1"))
+        web_report_unsynced(s, "b1 b2", NOTHING_RUNS);
     web_succeed(s, "a1 a2 b1 b2");
     assert_release(s, "Healthy", "released");
     web_wait(s, SL_HOUR);
@@ -123,14 +125,29 @@ void web_wait(scene *s, int64_t ms)
 
 void web_restart(scene *s)
 {
-    sl_map_done(&s->memos, NULL);
-    sl_map_done(&s->answers, NULL);
+    scene_restart(s);
     web_settle(s);
 }
 
 void web_report(scene *s, const char *name, const char *yaml_text)
 {
     scene_edit(s, &sl_kind_application, name, yaml_text);
+    web_settle(s);
+}
+
+void web_report_unsynced(scene *s, const char *names, const char *resources)
+{
+    sl_strings each = sl_split(&s->arena, names, ' ');
+    SL_EACH (name, each) {
+        json_t *app = web_app(s, *name), *spec = sl_json_at(app, "spec");
+        json_object_set_new(
+            app, "status",
+            json_pack("{s:{s:s}, s:o, s:{s:s, s:O, s:{s:O, s:O}}}", "health", "status", "Missing",
+                      "resources", yaml(resources), "sync", "status", "OutOfSync", "revision",
+                      sl_json_at(head(s), "commit"), "comparedTo", "source",
+                      sl_json_at(spec, "source"), "destination", sl_json_at(spec, "destination")));
+        scene_put(s, NULL, &sl_kind_application, app);
+    }
     web_settle(s);
 }
 
@@ -197,6 +214,15 @@ json_t *web_reply(scene *s, const char *method, const char *yaml_body)
     return request;
 }
 
+const sl_pass *web_plan_and_lose_writes(scene *s)
+{
+    const sl_pass *pass = scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
+    while (s->pass.writes.count > 0 && s->pass.writes.items[s->pass.writes.count - 1].group)
+        s->pass.writes.count--;
+    scene_apply(s);
+    return pass;
+}
+
 const char *web_command(scene *s, sl_command command)
 {
     sl_pass_done(&s->pass);
@@ -232,8 +258,26 @@ json_t *web_status(scene *s)
     return sl_json_at(scene_get(s, &sl_kind_application_set, "web"), "status");
 }
 
+const char *web_message(scene *s, const char *words)
+{
+    if (!strstr(sl_or(sl_json_str(web_status(s), "release", "message"), ""), words))
+        web_wait(s, SL_DEBOUNCE_MS);
+    return sl_json_str(web_status(s), "release", "message");
+}
+
+const char *web_slots(scene *s)
+{
+    web_wait(s, SL_DEBOUNCE_MS);
+    sl_strings holders = {0};
+    const json_t *slots = sl_json_at(web_status(s), "release", "slots");
+    SL_JSON_EACH (slot, slots)
+        *SL_PUSH(&s->arena, holders) = sl_json_str(slot, "application");
+    return sl_join(&s->arena, holders, " ");
+}
+
 const char *web_condition(scene *s, const char *type)
 {
+    web_wait(s, SL_DEBOUNCE_MS);
     const json_t *condition = sl_json_find(sl_json_at(web_status(s), "conditions"), "type", type);
     assert_json_has(condition, "{status: 'True'}");
     return sl_json_str(condition, "message");

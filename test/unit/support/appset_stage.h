@@ -21,6 +21,9 @@
 #define ONE_BY_ONE ROLLING_SYNC("", "maxUpdate: 1", "maxUpdate: 50%")
 #define HEALING "template: {spec: {syncPolicy: {automated: {selfHeal: true}}}}, "
 #define DRIFTED "{status: {conditions: [{type: DriftWarning}]}}"
+#define ROLLS_BACK "onFailure: Rollback,"
+#define LEFT_OUT(value) "{metadata: {annotations: {sluice.dev/leave-out: " value "}}}"
+#define DELETED "{metadata: {deletionTimestamp: '2026-01-05T14:00:00Z'}}"
 #define VALUES(text) "template: {spec: {source: {helm: {values: '" text "'}}}}"
 
 /* The set, with these members merged into its spec. Nothing is planned yet. */
@@ -32,7 +35,7 @@ void web_add_many(scene *s, int count);
 /* web_add(), taken through its first release, of commit a. */
 void web_released(scene *s, const char *members);
 
-/* All of these then plan until nothing more is written. */
+/* All of these then plan until nothing more is written. A debounced status may still be to come. */
 void web_settle(scene *s);
 void web_edit(scene *s, const char *members);
 void web_push(scene *s, char commit);
@@ -40,6 +43,10 @@ void web_wait(scene *s, int64_t ms);
 void web_restart(scene *s);
 /* Merges YAML into an Application. */
 void web_report(scene *s, const char *name, const char *yaml_text);
+/* Each named Application reports for the first time, and has not been synced. `resources` is YAML
+ * for status.resources. */
+void web_report_unsynced(scene *s, const char *names, const char *resources);
+#define NOTHING_RUNS "[{status: OutOfSync, health: {status: Missing}}]"
 void web_delete(scene *s, const char *name);
 /* Ends the sync of each named Application in this phase and health. One without an operation syncs
  * itself, if the branch or its spec has moved. */
@@ -47,6 +54,8 @@ void web_end_sync(scene *s, const char *names, const char *phase, const char *he
 void web_succeed(scene *s, const char *names);
 /* Answers the plugin's call, which must be of this method. Returns the request. */
 json_t *web_reply(scene *s, const char *method, const char *yaml_body);
+/* Plans once and sends only the required writes, as when those to Applications get no answer. */
+const sl_pass *web_plan_and_lose_writes(scene *s);
 /* The error, or NULL. */
 const char *web_command(scene *s, sl_command command);
 
@@ -54,13 +63,18 @@ const char *web_command(scene *s, sl_command command);
 const char *web_syncing(scene *s);
 json_t *web_app(scene *s, const char *name);
 json_t *web_status(scene *s);
+/* The release's message. If it lacks these words, the debounce is waited out first. */
+const char *web_message(scene *s, const char *words);
+/* "a1 a2": the holders of slots, after the debounce. */
+const char *web_slots(scene *s);
 /* The message of the set's condition, which must be True. */
 const char *web_condition(scene *s, const char *type);
 
+#define command(s, ...) assert_null(web_command(s, (sl_command){__VA_ARGS__}))
 #define assert_syncing(s, want) assert_string_equal(web_syncing(s), want)
 #define assert_release(s, phase, words)                                                            \
     do {                                                                                           \
-        assert_contains(sl_json_str(web_status(s), "release", "message"), words);                  \
+        assert_contains(web_message(s, words), words);                                             \
         assert_string_equal(sl_json_str(web_status(s), "release", "phase"), phase);                \
     } while (0)
 

@@ -1,6 +1,8 @@
-/* Joins the generated Applications with the live ones. The memo holds the drafts until a
- * generator's inputs change, and a dossier on each Application until it or its draft does. So a
- * pass that one Application caused parses that one alone. */
+/* The memo keeps the generated Applications until a generator's inputs change, and the facts about
+ * each Application until it changes or is generated again. So a pass that one Application caused
+ * parses that one alone. */
+#include "plan/appset/apps/apps.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,157 +10,185 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/appset/generate/render.h"
-#include "plan/appset/run.h"
 
-#define GENERATED "drafts"
-#define CACHE "dossiers"
+static const char *const states[] = {"Waiting", "Pending", "Progressing", "Healthy"};
 
-typedef struct cache_entry {
-    uint64_t version;          /* of the live object, or 0 */
-    uint64_t cache_generation; /* of the drafts, or 0 if there were none */
-    appset_observed observed;
-    appset_desired desired;
-} cache_entry;
-
-static int regenerate(appset_run *run, const char *spec_mark)
+const char *appset_state_name(appset_state state)
 {
-    sl_pass *pass = run->pass;
-    appset_generation generation = {pass->arena, pass, &run->spec, sl_pack(pass, "{}")};
+    return states[state];
+}
+
+/* ---- Generating. */
+
+typedef struct generated_apps {
+    uint64_t serial;    /* counts how often the generators have run */
+    int64_t generation; /* of the set */
+    json_t *inputs, *texts, *duplicates;
+} generated_apps;
+
+static void generated_apps_done(void *value)
+{
+    generated_apps *generated = value;
+    json_decref(generated->inputs);
+    json_decref(generated->texts);
+    json_decref(generated->duplicates);
+}
+
+SL_MEMO_SLOT(kept_generated_apps, generated_apps, generated_apps_done)
+
+/* Brings the memo up to date. */
+static int generate(sl_pass *pass, const appset_spec *spec, appset_errors *errors)
+{
+    generated_apps *kept = kept_generated_apps(pass);
+    int64_t set_generation = sl_generation(pass->self->json);
+    if (kept->texts && kept->generation == set_generation &&
+        appset_inputs_stand(pass, kept->inputs))
+        return 0;
+
+    appset_generation generation = {pass->arena, pass, spec, sl_pack(pass, "{}")};
     appset_rendering rendering;
     sl_error why;
     int r = appset_render(&generation, &rendering, &why);
-    run->waiting |= r == -EINPROGRESS;
     if (r < 0 && r != -EINPROGRESS)
-        appset_set_error(run, rendering.reason, "%s", why.text);
+        appset_set_error(errors, rendering.error, "%s", why.text);
     if (r < 0 || pass->missing)
-        return -EAGAIN;
+        return r < 0 ? r : -EINPROGRESS;
 
-    json_int_t cache_generation = sl_json_int(pass->memo, GENERATED, "edition") + 1;
-    json_object_set_new(pass->memo, GENERATED,
-                        json_pack("{s:I, s:s, s:O, s:O, s:O}", "edition", cache_generation, "spec",
-                                  spec_mark, "inputs", generation.inputs, "texts", rendering.texts,
-                                  "duplicates", rendering.duplicates));
+    generated_apps_done(kept);
+    *kept = (generated_apps){kept->serial + 1, set_generation, json_incref(generation.inputs),
+                             json_incref(rendering.texts), json_incref(rendering.duplicates)};
     return 0;
 }
 
-static json_t *current_generated_apps(appset_run *run)
+/* ---- Joining. */
+
+typedef struct app_facts {
+    uint64_t version; /* of the live object, or 0 */
+    uint64_t serial;  /* of the generated Applications, or 0 */
+    appset_observed observed;
+    appset_desired desired;
+} app_facts;
+
+SL_MEMO_SLOT(kept_facts, sl_map, sl_memo_map_done)
+
+static const app_facts *facts_of(sl_pass *pass, const appset_spec *spec, const appset_app *app)
 {
-    sl_pass *pass = run->pass;
-    const char *mark =
-        sl_sprintf(pass, "%s %lld", pass->self->uid, (long long)sl_generation(pass->self->json));
-    const json_t *kept = sl_json_at(pass->memo, GENERATED);
-    bool stands = sl_equal(sl_json_str(kept, "spec"), mark) &&
-                  appset_inputs_stand(pass, sl_json_at(kept, "inputs"));
-    return stands || regenerate(run, mark) == 0 ? sl_json_at(pass->memo, GENERATED) : NULL;
+    const generated_apps *generated = kept_generated_apps(pass);
+    app_facts *facts = sl_memo_map_get(kept_facts(pass), app->name, sizeof *facts);
+    uint64_t version = app->live ? app->live->version : 0;
+    uint64_t serial = app->generated_json ? generated->serial : 0;
+    if (facts->version == version && facts->serial == serial)
+        return facts;
+
+    *facts = (app_facts){version, serial};
+    if (app->live)
+        facts->observed = appset_observed_of(pass->arena, sl_parsed(pass, app->live));
+    if (!app->generated_json)
+        return facts;
+    facts->desired = appset_desired_of(pass, spec, app->generated_json, app->live);
+    if (!facts->desired.error[0] && sl_json_bool(generated->duplicates, app->name))
+        snprintf(facts->desired.error, sizeof facts->desired.error, APPSET_DUPLICATE_NAME,
+                 app->name);
+    return facts;
 }
 
-static const cache_entry *cache_entry_for(const appset_run *run, appset_app *member,
-                                          uint64_t cache_generation)
+static void add_app(sl_pass *pass, const appset_spec *spec, appset_apps *apps, appset_app app)
 {
-    sl_pass *pass = run->pass;
-    json_t *memo = sl_json_ensure(pass->memo, CACHE);
-    const cache_entry *kept = appset_memo_get(memo, member->name);
-    uint64_t version = member->live ? member->live->version : 0;
-    if (kept && kept->version == version && kept->cache_generation == cache_generation)
-        return kept;
-
-    cache_entry made = {version, cache_generation};
-    if (member->live)
-        made.observed = appset_observed_of(pass->arena, sl_parsed(pass, member->live));
-    if (member->generated_json)
-        made.desired = appset_desired_of(run, member);
-    if (member->generated_json && !made.desired.error[0] &&
-        sl_json_bool(pass->memo, GENERATED, "duplicates", member->name))
-        snprintf(made.desired.error, sizeof made.desired.error, APPSET_DUPLICATE_NAME,
-                 member->name);
-    return appset_memo_put(memo, member->name, &made, sizeof made);
+    const app_facts *facts = facts_of(pass, spec, &app);
+    app.observed = &facts->observed;
+    app.desired = app.generated_json ? &facts->desired : NULL;
+    app.left_out = appset_is_left_out(pass, app.observed);
+    *SL_PUSH(pass->arena, *apps) = app;
 }
 
-static int compare_with_member(const void *name, const void *member)
-{
-    return strcmp(name, (*(const appset_app *const *)member)->name);
-}
-
-bool appset_has_app(const appset_run *run, const char *name)
-{
-    return run->members.count > 0 && bsearch(name, run->members.items, run->members.count,
-                                             sizeof(appset_app *), compare_with_member);
-}
-
-bool appset_is_left_out(sl_pass *pass, const appset_observed *observed)
-{
-    return observed->left_out_until_ms == INT64_MAX ||
-           !sl_wait_until(pass, observed->left_out_until_ms);
-}
-
-static void add_app(appset_run *run, const char *name, const char *generated_json, sl_object *live,
-                    uint64_t cache_generation)
-{
-    sl_pass *pass = run->pass;
-    appset_app *member = SL_NEW(pass->arena, appset_app, 1);
-    *member = (appset_app){name, generated_json, .live = live, .wave = APPSET_NO_WAVE};
-    const cache_entry *facts = cache_entry_for(run, member, cache_generation);
-    member->observed = &facts->observed;
-    member->desired = generated_json ? &facts->desired : NULL;
-    member->left_out = appset_is_left_out(pass, member->observed);
-    if (generated_json && facts->desired.error[0])
-        appset_set_error(run, "ApplicationValidationError", "%s", facts->desired.error);
-    *SL_PUSH(pass->arena, run->members) = member;
-}
-
-/* One that the set does not own: to adopt, or else to keep away from. */
+/* An Application that the set does not own, and will adopt unless it has another owner. */
 static sl_object *find_unowned(sl_pass *pass, const char *name)
 {
     return *name ? (sl_object *)sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_application, name))
                  : NULL;
 }
 
-/* Both lists are in order of name. */
-static void join(appset_run *run, const json_t *generated_apps, sl_objects owned)
+/* The generated and the owned Applications are both in order of name. */
+static void join(sl_pass *pass, const appset_spec *spec, sl_objects owned, appset_apps *apps)
 {
-    sl_pass *pass = run->pass;
-    uint64_t cache_generation = (uint64_t)sl_json_int(generated_apps, "edition");
-    json_t *texts = sl_json_at(generated_apps, "texts"), *text;
+    json_t *texts = kept_generated_apps(pass)->texts, *text;
     const char *name;
     size_t next = 0;
     json_object_foreach (texts, name, text) {
         for (; next < owned.count && strcmp(owned.items[next].ref.name, name) < 0; next++)
-            *SL_PUSH(pass->arena, run->obsolete) = owned.items[next];
+            *SL_PUSH(pass->arena, apps->obsolete) = owned.items[next];
         bool is_owned = next < owned.count && sl_equal(owned.items[next].ref.name, name);
-        add_app(run, name, json_string_value(text),
-                is_owned ? &owned.items[next++] : find_unowned(pass, name), cache_generation);
+        sl_object *live = is_owned ? &owned.items[next++] : find_unowned(pass, name);
+        add_app(pass, spec, apps, (appset_app){name, json_string_value(text), .live = live});
     }
     for (; next < owned.count; next++)
-        *SL_PUSH(pass->arena, run->obsolete) = owned.items[next];
-
-    json_t *cache = sl_json_at(pass->memo, CACHE);
-    void *spare;
-    if (json_object_size(cache) > run->members.count)
-        json_object_foreach_safe (cache, spare, name, text)
-            if (!json_object_get(texts, name))
-                json_object_del(cache, name);
+        *SL_PUSH(pass->arena, apps->obsolete) = owned.items[next];
 }
 
-static void check_rollback_is_possible(appset_run *run)
+static void forget_other_facts(sl_pass *pass, const appset_apps *apps)
 {
-    SL_EACH (member, run->members)
-        if ((*member)->desired->follows_moving_revision && run->spec.strategy.rolls_back) {
-            appset_set_error(run, "ApplicationSetRolloutError", APPSET_CANNOT_ROLL_BACK,
-                             (*member)->name);
-            run->generated = false;
-        }
+    sl_map *facts = kept_facts(pass);
+    if (facts->count > apps->count)
+        SL_MAP_EACH (entry, facts)
+            if (!appset_find_app(apps, entry->key))
+                free(sl_map_remove(facts, entry->key));
 }
 
-void appset_collect_apps(appset_run *run, bool generate)
+static void read_listings(sl_pass *pass, appset_apps *apps)
 {
-    sl_objects owned = sl_owned_unparsed(run->pass, run->pass->self, &sl_kind_application);
-    const json_t *generated_apps = generate ? current_generated_apps(run) : NULL;
-    run->generated = generated_apps != NULL;
-    if (!generated_apps) {
-        SL_EACH (object, owned)
-            add_app(run, object->ref.name, NULL, object, 0);
-        return;
+    const json_t *list = sl_json_at(pass->self->json, "status", "applicationStatus");
+    SL_JSON_EACH (entry, list) {
+        appset_app *app =
+            (appset_app *)appset_find_app(apps, sl_or(sl_json_str(entry, "application"), ""));
+        for (size_t state = 0; app && state < SL_COUNT(states); state++)
+            if (sl_equal(sl_json_str(entry, "status"), states[state]))
+                app->listed = (appset_listing){state, sl_json_str(entry, "lastTransitionTime"),
+                                               sl_json_int(entry, "observedGeneration")};
     }
-    join(run, generated_apps, owned);
-    check_rollback_is_possible(run);
+}
+
+appset_apps appset_collect_apps(sl_pass *pass, const appset_spec *spec, appset_errors *errors)
+{
+    sl_objects owned = sl_owned_unparsed(pass, pass->self, &sl_kind_application);
+    int r = spec ? generate(pass, spec, errors) : -EINVAL;
+    appset_apps apps = {.generated = r == 0, .waiting = r == -EINPROGRESS};
+    if (apps.generated)
+        join(pass, spec, owned, &apps);
+    else
+        SL_EACH (object, owned)
+            add_app(pass, spec, &apps, (appset_app){object->ref.name, .live = object});
+    forget_other_facts(pass, &apps);
+    read_listings(pass, &apps);
+
+    SL_EACH (app, apps)
+        if (appset_app_error(app)) {
+            appset_set_error(errors, APPSET_ERROR_APPLICATION, "%s", appset_app_error(app));
+            apps.any_invalid = true;
+        }
+    return apps;
+}
+
+/* ---- Reading. */
+
+static int compare_with_app(const void *name, const void *app)
+{
+    return strcmp(name, ((const appset_app *)app)->name);
+}
+
+const appset_app *appset_find_app(const appset_apps *apps, const char *name)
+{
+    return apps->count
+               ? bsearch(name, apps->items, apps->count, sizeof *apps->items, compare_with_app)
+               : NULL;
+}
+
+const char *appset_app_error(const appset_app *app)
+{
+    return app->desired && app->desired->error[0] ? app->desired->error : NULL;
+}
+
+bool appset_is_left_out(sl_pass *pass, const appset_observed *observed)
+{
+    return observed->left_out_until_ms == INT64_MAX ||
+           !sl_wait_until(pass, observed->left_out_until_ms);
 }

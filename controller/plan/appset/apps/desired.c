@@ -1,11 +1,11 @@
-/* What the set wants of one Application: its draft, less what belongs to others. */
+#include "plan/appset/apps/desired.h"
+
 #include <stdio.h>
 
 #include "api/argo.h"
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/appset/generate/render.h"
-#include "plan/appset/run.h"
 
 static bool is_controllers_annotation(const char *key)
 {
@@ -55,11 +55,6 @@ static void keep_ignored(const appset_spec *spec, const json_t *live, json_t *wa
     }
 }
 
-static json_t *generated_manifest(const appset_run *run, const appset_app *member)
-{
-    return sl_keep(run->pass, sl_json_load_stored(member->generated_json));
-}
-
 void appset_hold_automation(json_t *spec)
 {
     json_t *automated = sl_json_at(spec, "syncPolicy", "automated");
@@ -67,26 +62,26 @@ void appset_hold_automation(json_t *spec)
         json_object_set_new(automated, "enabled", json_false());
 }
 
-json_t *appset_desired_manifest(const appset_run *run, appset_app *member)
+json_t *appset_desired_manifest(sl_pass *pass, const appset_spec *spec, const char *generated_json,
+                                sl_object *live_object)
 {
-    sl_pass *pass = run->pass;
-    json_t *live = member->live ? sl_parsed(pass, member->live) : NULL;
+    json_t *live = live_object ? sl_parsed(pass, live_object) : NULL;
     json_t *wanted =
-        live && !run->spec.may_update
+        live && !spec->may_update
             ? sl_pack(pass, "{s:o, s:o?}", "metadata", json_deep_copy(sl_json_at(live, "metadata")),
                       "spec", json_deep_copy(sl_json_at(live, "spec")))
-            : generated_manifest(run, member);
-    if (live && run->spec.may_update) {
-        keep_live_metadata(&run->spec, live, sl_json_ensure(wanted, "metadata"));
+            : sl_keep(pass, sl_json_load_stored(generated_json));
+    if (live && spec->may_update) {
+        keep_live_metadata(spec, live, sl_json_ensure(wanted, "metadata"));
         keep_hook_finalizers(live, wanted);
-        keep_ignored(&run->spec, live, wanted);
+        keep_ignored(spec, live, wanted);
     }
     if (pass->settings->instance_id)
         sl_json_set_str(sl_json_ensure(wanted, "metadata", "labels"), SL_INSTANCE_ID_LABEL,
                         pass->settings->instance_id);
-    json_t *spec = sl_json_ensure(wanted, "spec");
-    if (run->spec.strategy.staging == APPSET_STAGES_SYNCS)
-        appset_hold_automation(spec);
+    json_t *application_spec = sl_json_ensure(wanted, "spec");
+    if (spec->strategy.staging == APPSET_STAGES_SYNCS)
+        appset_hold_automation(application_spec);
     return wanted;
 }
 
@@ -115,25 +110,26 @@ static uint64_t hash_of_origin(sl_pass *pass, json_t *spec)
     return appset_hash(origin);
 }
 
-static const char *error_of(sl_pass *pass, const appset_app *member, const json_t *wanted)
+static const char *error_of(sl_pass *pass, const json_t *live, const json_t *wanted)
 {
-    const json_t *owner = member->live ? sl_controller_of(member->live->json) : NULL;
+    const json_t *owner = sl_controller_of(live);
     if (owner && !sl_equal(sl_json_str(owner, "uid"), pass->self->uid))
-        return sl_sprintf(pass, "Application %s belongs to %s %s", member->name,
+        return sl_sprintf(pass, "Application %s belongs to %s %s", sl_name(live),
                           sl_or(sl_json_str(owner, "kind"), "?"),
                           sl_or(sl_json_str(owner, "name"), "?"));
     return appset_application_error(pass->arena, wanted);
 }
 
-appset_desired appset_desired_of(const appset_run *run, appset_app *member)
+appset_desired appset_desired_of(sl_pass *pass, const appset_spec *set_spec,
+                                 const char *generated_json, sl_object *live_object)
 {
-    sl_pass *pass = run->pass;
-    const appset_strategy *strategy = &run->spec.strategy;
-    json_t *wanted = appset_desired_manifest(run, member), *spec = sl_json_at(wanted, "spec");
+    const appset_strategy *strategy = &set_spec->strategy;
+    json_t *wanted = appset_desired_manifest(pass, set_spec, generated_json, live_object);
+    json_t *spec = sl_json_at(wanted, "spec");
     const json_t *labels = sl_json_at(wanted, "metadata", "labels");
-    const json_t *automated =
-        sl_json_at(generated_manifest(run, member), "spec", "syncPolicy", "automated");
-    const json_t *live = member->live ? member->live->json : NULL;
+    const json_t *generated = sl_keep(pass, sl_json_load_stored(generated_json));
+    const json_t *automated = sl_json_at(generated, "spec", "syncPolicy", "automated");
+    const json_t *live = live_object ? live_object->json : NULL;
 
     appset_desired desired = {
         .wave = appset_wave_of(strategy, labels, 0),
@@ -150,7 +146,7 @@ appset_desired appset_desired_of(const appset_run *run, appset_app *member)
     desired.in_two_waves = desired.wave != APPSET_NO_WAVE &&
                            appset_wave_of(strategy, labels, desired.wave + 1) != APPSET_NO_WAVE;
     const char *error =
-        sl_arena_clip(pass->arena, error_of(pass, member, wanted), sizeof desired.error - 1);
+        sl_arena_clip(pass->arena, error_of(pass, live, wanted), sizeof desired.error - 1);
     snprintf(desired.error, sizeof desired.error, "%s", error);
     return desired;
 }

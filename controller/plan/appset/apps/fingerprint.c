@@ -16,7 +16,7 @@ static bool is_empty(const json_t *value)
            (json_is_object(value) && json_object_size(value) == 0);
 }
 
-/* `automated: {}` and `enabled: false` mean something, and Helm's values are the chart's affair. */
+/* `automated: {}` and `enabled: false` mean something, and Helm's values are left as they are. */
 static json_t *without_empties(json_t *value)
 {
     if (json_is_array(value)) {
@@ -42,8 +42,8 @@ static json_t *without_empties(json_t *value)
 
 uint64_t appset_hash_spec(const json_t *value)
 {
-    json_auto_t *essence = without_empties((json_t *)value);
-    return appset_hash(essence);
+    json_auto_t *normalized = without_empties((json_t *)value);
+    return appset_hash(normalized);
 }
 
 uint64_t appset_hash_sources(const json_t *holder)
@@ -74,16 +74,4 @@ bool appset_content_is(appset_content have, appset_content want)
     return have.sources && have.sources == want.sources &&
            (!want.revisions || have.revisions == want.revisions) &&
            (!have.digests || !want.digests || have.digests == want.digests);
-}
-
-/* jansson gives each string an allocation of its own, so the copy is aligned for any struct. */
-const void *appset_memo_put(json_t *memo, const char *key, const void *record, size_t size)
-{
-    json_object_set_new(memo, key, json_stringn_nocheck(record, size));
-    return appset_memo_get(memo, key);
-}
-
-const void *appset_memo_get(const json_t *memo, const char *key)
-{
-    return json_string_value(json_object_get(memo, key));
 }

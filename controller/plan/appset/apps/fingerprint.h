@@ -1,6 +1,5 @@
 /* fingerprint.h: hashes that stand for parts of an Application, so that a pass over thousands of
- * them compares numbers and parses nothing; and the plain structs that hold them in the memo.
- * Fingerprints are never stored in a cluster. */
+ * them compares numbers and parses nothing. Fingerprints are never stored in a cluster. */
 #pragma once
 
 #include <jansson.h>
@@ -28,8 +27,3 @@ appset_content appset_content_of(uint64_t sources, sl_revisions revisions);
 /* Whether `have` is `want`. If `want` names no revisions any will do, and digests count only when
  * both have them. */
 bool appset_content_is(appset_content have, appset_content want);
-
-/* Keeps a copy of a struct without pointers in a JSON object. What they return is lent until the
- * key is set again. */
-const void *appset_memo_put(json_t *memo, const char *key, const void *record, size_t size);
-const void *appset_memo_get(const json_t *memo, const char *key);

@@ -96,6 +96,7 @@ static appset_operation operation_of(sl_arena *arena, const json_t *application)
         .finished_ms = sl_json_time(state, "finishedAt"),
     };
     sl_parse_int(sl_operation_info(request, APPSET_REPAIR_INFO), &operation.repairs);
+    operation.repairs = sl_clamp(operation.repairs, 0, INT32_MAX);
     return operation;
 }
 
@@ -134,12 +135,45 @@ static void read_health(const json_t *status, appset_observed *observed)
         observed->health = APPSET_DEGRADED;
     else if (sl_one_of(health, SL_STRINGS("Progressing", "Suspended")))
         observed->health = APPSET_MOVING;
+    observed->suspended = sl_equal(health, "Suspended");
 
     /* Argo CD's times are whole seconds, and two that are equal prove no order. */
     int64_t reconciled_ms = sl_json_time(status, "reconciledAt");
     int64_t finished_ms = observed->operation.finished_ms;
     observed->health_postdates_sync =
         reconciled_ms > finished_ms || (reconciled_ms == finished_ms && finished_ms % SL_SECOND);
+}
+
+static const json_t *first_error(const json_t *status)
+{
+    SL_JSON_EACH (condition, sl_json_at(status, "conditions"))
+        if (sl_ends_with(sl_json_str(condition, "type"), "Error"))
+            return condition;
+    return NULL;
+}
+
+/* An Application is Missing as soon as one of its objects is, so each object is looked at. Argo CD
+ * may keep their health elsewhere, and then only says which of them are Synced. */
+static bool all_resources_are_missing(const json_t *status)
+{
+    bool has_health = !sl_equal(sl_json_str(status, "resourceHealthSource"), "appTree");
+    SL_JSON_EACH (resource, sl_json_at(status, "resources"))
+        if (has_health ? !sl_equal(sl_json_str(resource, "health", "status"), "Missing")
+                       : sl_equal(sl_json_str(resource, "status"), "Synced"))
+            return false;
+    return sl_equal(sl_json_str(status, "health", "status"), "Missing") ||
+           json_array_size(sl_json_at(status, "resources")) == 0;
+}
+
+static appset_footprint footprint_of(const json_t *application, const appset_observed *observed)
+{
+    const appset_operation *last = &observed->operation;
+    if (last->busy || last->started_ms || sl_last_in_history(application) || observed->has_error)
+        return APPSET_MAY_RUN_SOMETHING;
+    if (!observed->compared.sources || (!observed->in_sync && !observed->out_of_sync))
+        return APPSET_NOT_REPORTED;
+    return all_resources_are_missing(sl_json_at(application, "status")) ? APPSET_RUNS_NOTHING
+                                                                        : APPSET_MAY_RUN_SOMETHING;
 }
 
 static const char *described(sl_arena *arena, const char *state, const char *cause)
@@ -155,7 +189,7 @@ static const char *said_by(sl_arena *arena, const json_t *condition)
 }
 
 /* The condition that keeps a new spec from being synced. What the last sync did would hide it. */
-static const json_t *obstacle_to_sync(const json_t *application, const appset_observed *observed)
+static const json_t *error_blocking_sync(const json_t *application, const appset_observed *observed)
 {
     const json_t *invalid = sl_condition(application, "InvalidSpecError");
     bool is_new = observed->compared.sources &&
@@ -167,19 +201,17 @@ static const char *note_of(sl_arena *arena, const json_t *application,
                            const appset_observed *observed)
 {
     const json_t *status = sl_json_at(application, "status");
-    const json_t *obstacle =
-        observed->operation.busy ? NULL : obstacle_to_sync(application, observed);
-    if (obstacle)
-        return said_by(arena, obstacle);
+    const json_t *blocking =
+        observed->operation.busy ? NULL : error_blocking_sync(application, observed);
+    if (blocking)
+        return said_by(arena, blocking);
     if (observed->operation.busy || observed->operation.failed) {
         bool begun = observed->operation.started_ms != 0;
         return described(arena, observed->operation.busy ? "syncing" : "sync failed",
                          begun ? sl_json_str(status, "operationState", "message") : NULL);
     }
-    if (observed->health != APPSET_DEGRADED)
-        SL_JSON_EACH (condition, sl_json_at(status, "conditions"))
-            if (sl_ends_with(sl_json_str(condition, "type"), "Error"))
-                return said_by(arena, condition);
+    if (observed->health != APPSET_DEGRADED && observed->has_error)
+        return said_by(arena, first_error(status));
     if (observed->health == APPSET_HEALTHY && observed->out_of_sync)
         return described(arena, "OutOfSync",
                          sl_json_str(sl_condition(application, "PruneWarning"), "message"));
@@ -187,30 +219,34 @@ static const char *note_of(sl_arena *arena, const json_t *application,
                      sl_json_str(status, "health", "message"));
 }
 
-/* A value that cannot be read keeps the Application out: that is the wish that it shows. */
+/* A value that cannot be read keeps the Application out, which is what its writer meant. */
 static int64_t left_out_until(const json_t *application)
 {
-    const char *desired = sl_annotation(application, APPSET_LEAVE_OUT);
-    if (sl_empty(desired) || sl_equal(desired, "false"))
+    const char *value = sl_annotation(application, APPSET_LEAVE_OUT);
+    if (sl_empty(value) || sl_equal(value, "false"))
         return 0;
-    int64_t until_ms = sl_time_parse(desired);
+    int64_t until_ms = sl_time_parse(value);
     return until_ms ? until_ms : INT64_MAX;
 }
 
 appset_observed appset_observed_of(sl_arena *arena, const json_t *application)
 {
+    const json_t *automated = sl_json_at(application, "spec", "syncPolicy", "automated");
     appset_observed observed = {
         .spec = appset_hash_spec(sl_json_at(application, "spec")),
         .destination_hash = appset_hash_spec(sl_json_at(application, "spec", "destination")),
         .deleting = sl_being_deleted(application),
         .created_ms = sl_created_ms(application),
         .refreshing = sl_annotation(application, SL_REFRESH_ANNOTATION) != NULL,
+        .automated = automated && !json_is_false(sl_json_at(automated, "enabled")),
+        .has_error = first_error(sl_json_at(application, "status")) != NULL,
         .left_out_until_ms = left_out_until(application),
         .operation = operation_of(arena, application),
         .synced = content_of(arena, appset_last_sync(arena, application, false)),
     };
     read_comparison(arena, application, &observed);
     read_health(sl_json_at(application, "status"), &observed);
+    observed.footprint = footprint_of(application, &observed);
     const char *note =
         sl_arena_clip(arena, note_of(arena, application, &observed), sizeof observed.note - 1);
     snprintf(observed.note, sizeof observed.note, "%s", note);

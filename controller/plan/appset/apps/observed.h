@@ -1,5 +1,5 @@
-/* observed.h: what an Application's own object says about it. Progress is always read from there,
- * never from the set's status, so a restart or a late event cannot make the two disagree. */
+/* observed.h: what an Application's own object says about it. Whether it has a release is always
+ * read from there, never from the set's status, so a restart or a late event cannot mislead. */
 #pragma once
 
 #include "plan/appset/apps/fingerprint.h"
@@ -21,6 +21,13 @@ typedef enum appset_health {
     APPSET_DEGRADED,
 } appset_health;
 
+/* Whether an Application has objects in its cluster. */
+typedef enum appset_footprint {
+    APPSET_NOT_REPORTED, /* its controller has yet to look */
+    APPSET_RUNS_NOTHING,
+    APPSET_MAY_RUN_SOMETHING, /* it does, or its controller could not find out */
+} appset_footprint;
+
 /* The operation that is asked for or running, else the last one. */
 typedef struct appset_operation {
     bool busy, running, failed;
@@ -35,6 +42,7 @@ typedef struct appset_operation {
 typedef struct appset_observed {
     uint64_t spec, destination_hash; /* of its spec, and of the destination in it */
     bool deleting, refreshing;
+    bool automated; /* it syncs itself */
     int64_t created_ms, left_out_until_ms;
 
     appset_operation operation;
@@ -44,7 +52,10 @@ typedef struct appset_observed {
     bool drifted; /* from what it synced */
 
     appset_health health;
+    bool suspended; /* which is a way of APPSET_MOVING */
     bool health_postdates_sync;
+    bool has_error; /* a condition says so */
+    appset_footprint footprint;
     char note[APPSET_NOTE_BYTES]; /* its state in its own words: "Degraded: ..." */
 } appset_observed;
 
@@ -54,8 +65,7 @@ appset_observed appset_observed_of(sl_arena *arena, const json_t *application);
  * that counts. With `tried`, one that failed counts too. */
 json_t *appset_last_sync(sl_arena *arena, const json_t *application, bool tried);
 
-/* The same for the last that succeeded, whatever came after; and for what its sync status is about.
- */
+/* The same for the last sync in its history; and for what its sync status is about. */
 json_t *appset_last_in_history(sl_arena *arena, const json_t *application);
 json_t *appset_compared_sync(sl_arena *arena, const json_t *application);
 

@@ -1,10 +1,11 @@
-/* The operations that a set gives its Applications. */
+#include "plan/appset/apps/operations.h"
+
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/rollback.h"
-#include "plan/appset/run.h"
+#include "plan/appset/release/app_state.h"
 #include "plan/source/operation.h"
 
 #define REPAIRS_FORGOTTEN_AFTER_MS (10 * SL_MINUTE)
@@ -26,40 +27,40 @@ static json_t *operation_new(sl_pass *pass, const json_t *spec, const char *reas
     return operation;
 }
 
-json_t *appset_delivery(const appset_run *run, const appset_app *member)
+json_t *appset_delivery(const appset_plan *plan, const appset_member *member)
 {
-    sl_pass *pass = run->pass;
-    bool rollback = appset_reversed(&run->release);
+    sl_pass *pass = plan->pass;
+    bool rollback = appset_reversed(&plan->release);
     sl_revisions revisions;
     json_t *spec = appset_entry_spec(pass->arena, member->target, &revisions);
     json_t *operation =
         operation_new(pass, spec,
-                      sl_sprintf(pass, "ApplicationSet %s, step %zu%s", pass->self->ref.name,
+                      sl_sprintf(pass, "ApplicationSet %s, wave %zu%s", pass->self->ref.name,
                                  member->wave + 1, rollback ? ", rolling back" : ""));
     sl_operation_pin(operation, sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
-    sl_operation_set_info(operation, APPSET_RELEASE_INFO, appset_tag(run, rollback));
+    sl_operation_set_info(operation, APPSET_RELEASE_INFO, appset_tag(plan, rollback));
     if (rollback)
-        sl_operation_set_info(operation, SL_ROLLBACK_INFO, run->release.stable.id);
+        sl_operation_set_info(operation, SL_ROLLBACK_INFO, plan->release.rollback.target.id);
     return operation;
 }
 
 /* What an Application that was lost ran before. */
-static json_t *stable_sync(sl_pass *pass, const appset_app *member)
+static json_t *fallback_sync(sl_pass *pass, const appset_member *member)
 {
     sl_revisions revisions;
-    json_t *spec = appset_entry_spec(pass->arena, member->stable, &revisions);
+    json_t *spec = appset_entry_spec(pass->arena, member->fallback, &revisions);
     json_t *operation = sl_pack(pass, "{}");
     sl_operation_pin(operation, sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
     return operation;
 }
 
-json_t *appset_repair(const appset_run *run, const appset_app *member)
+json_t *appset_repair(const appset_plan *plan, const appset_member *member)
 {
-    sl_pass *pass = run->pass;
-    const json_t *live = sl_parsed(pass, member->live);
-    const appset_operation *last = &member->observed->operation;
-    json_t *again = appset_is_lost(run, member) ? stable_sync(pass, member)
-                                                : appset_last_sync(pass->arena, live, true);
+    sl_pass *pass = plan->pass;
+    const json_t *live = sl_parsed(pass, member->app->live);
+    const appset_operation *last = &member->app->observed->operation;
+    json_t *again = appset_is_lost(plan, member) ? fallback_sync(pass, member)
+                                                 : appset_last_sync(pass->arena, live, true);
     json_t *operation = operation_new(pass, sl_json_at(live, "spec"), "repairing drift");
     json_object_update(sl_json_at(operation, "sync"), sl_json_at(again, "sync"));
     SL_JSON_EACH (item, sl_json_at(again, "info"))

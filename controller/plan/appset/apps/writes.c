@@ -1,91 +1,94 @@
-/* Writes to Applications: at most one to each in a pass, on condition that it is as it was seen. */
+#include "plan/appset/apps/writes.h"
+
 #include <inttypes.h>
-#include <string.h>
 
 #include "api/argo.h"
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "plan/appset/run.h"
+#include "plan/appset/apps/operations.h"
 
-/* A pass's writes go one after another, and the next pass waits for them all. So there are few when
- * a release moves: an abort, or the next wave, must not be kept waiting. Chores are the writes that
- * the release does not wait for. */
-#define MAX_WRITES 100
-#define MAX_ACTIONS 20
-#define MAX_BACKGROUND_WRITES 3
-/* A pass takes time with the set's size, so a huge set gets through its chores in this many. */
-#define MOST_PASSES 400
 #define REFRESH_AFTER_MS (2 * SL_SECOND)
 
-/* Under RollingUpdate an Application syncs itself, except to roll back or to try again. */
-static bool delivers_by_operation(const appset_run *run, const appset_app *member)
+static json_t *desired_manifest(const appset_plan *plan, const appset_app *app)
 {
-    if (member->action != APPSET_DELIVER || member->observed->operation.busy)
+    return appset_desired_manifest(plan->pass, &plan->in->spec, app->generated_json, app->live);
+}
+
+/* Under RollingUpdate an Application syncs itself, except to roll back or to try again. */
+static bool delivers_by_operation(const appset_plan *plan, const appset_member *member)
+{
+    const appset_observed *observed = member->app->observed;
+    if (member->action != APPSET_DELIVER || observed->operation.busy)
         return false;
-    return run->strategy.staging == APPSET_STAGES_SYNCS || appset_reversed(&run->release) ||
-           member->observed->spec == member->target->spec;
+    return plan->strategy.staging == APPSET_STAGES_SYNCS || appset_reversed(&plan->release) ||
+           observed->spec == member->target->spec;
 }
 
 /* ---- Specs. */
 
+/* With neither member set, the Application keeps the spec that it has. */
 typedef struct spec_choice {
-    bool wanted;
-    const appset_entry *entry; /* with neither, it keeps the spec that it has */
+    bool generated;
+    const appset_entry *entry;
 } spec_choice;
 
-static bool is_kept_waiting(const appset_run *run, const appset_app *member)
+static bool is_kept_waiting(const appset_plan *plan, const appset_member *member)
 {
-    const appset_release *release = &run->release;
-    return !run->just_begun && (release->phase == APPSET_PHASE_HALTED ||
-                                (appset_under_way(release) && member->wave > release->wave));
+    const appset_release *release = &plan->release;
+    return !plan->selected->just_begun &&
+           (release->phase == APPSET_PHASE_HALTED ||
+            (appset_under_way(release) && member->wave > release->wave));
 }
 
-static spec_choice choose_spec(const appset_run *run, const appset_app *member)
+static spec_choice choose_spec(const appset_plan *plan, const appset_member *member)
 {
-    const appset_release *release = &run->release;
+    const appset_release *release = &plan->release;
+    const appset_selection *selected = plan->selected;
     if (member->action == APPSET_DELIVER)
         return (spec_choice){.entry = member->target};
-    if (appset_reversed(release) && run->strategy.staging == APPSET_STAGES_SYNCS)
-        return (spec_choice){.entry = member->stable};
-    if (!run->generated)
+    if (appset_reversed(release) && plan->strategy.staging == APPSET_STAGES_SYNCS)
+        return (spec_choice){.entry = member->fallback};
+    if (!plan->in->usable)
         return (spec_choice){0};
 
-    switch (run->spec.strategy.staging) {
+    switch (plan->in->spec.strategy.staging) {
     case APPSET_STAGES_SYNCS:
-        return (spec_choice){!run->waiting && !run->just_begun && !appset_reversed(release)};
+        return (spec_choice){!plan->in->waiting && !selected->just_begun &&
+                             !appset_reversed(release)};
     case APPSET_STAGES_SPECS:
-        if (!member->live && is_kept_waiting(run, member))
-            return (spec_choice){.entry = member->stable};
-        return (spec_choice){run->up_to_date && release->phase == APPSET_PHASE_HEALTHY &&
+        if (!member->app->live && is_kept_waiting(plan, member))
+            return (spec_choice){.entry = member->fallback};
+        return (spec_choice){selected->up_to_date && release->phase == APPSET_PHASE_HEALTHY &&
                              member->wave == APPSET_NO_WAVE};
     default:
         return (spec_choice){true};
     }
 }
 
-/* NULL if it needs no other than it has. */
-static json_t *new_spec(const appset_run *run, appset_app *member)
+/* NULL if the Application has the right spec already. */
+static json_t *new_spec(const appset_plan *plan, const appset_member *member)
 {
-    spec_choice choice = choose_spec(run, member);
-    if (choice.entry && choice.entry->spec != member->observed->spec)
-        return appset_entry_spec(run->pass->arena, choice.entry, NULL);
-    if (choice.wanted && member->desired && member->desired->spec != member->observed->spec)
-        return sl_json_at(appset_desired_manifest(run, member), "spec");
+    const appset_app *app = member->app;
+    spec_choice choice = choose_spec(plan, member);
+    if (choice.entry && choice.entry->spec != app->observed->spec)
+        return appset_entry_spec(plan->pass->arena, choice.entry, NULL);
+    if (choice.generated && app->desired->spec != app->observed->spec)
+        return sl_json_at(desired_manifest(plan, app), "spec");
     return NULL;
 }
 
 /* ---- Requests. */
 
-static void create(const appset_run *run, appset_app *member, json_t *spec)
+static void create(const appset_plan *plan, const appset_member *member, json_t *spec)
 {
-    sl_pass *pass = run->pass;
-    json_t *application = appset_desired_manifest(run, member);
+    sl_pass *pass = plan->pass;
+    json_t *application = desired_manifest(plan, member->app);
     sl_json_set_str(sl_json_at(application, "metadata"), "namespace", pass->self->ref.namespace);
     sl_set_controller(application, pass->self->json);
     json_object_set(application, "spec", spec);
-    if (delivers_by_operation(run, member))
-        json_object_set(application, "operation", appset_delivery(run, member));
+    if (delivers_by_operation(plan, member))
+        json_object_set(application, "operation", appset_delivery(plan, member));
     sl_create(pass, NULL, &sl_kind_application, application);
 }
 
@@ -95,37 +98,38 @@ static void put(json_t *patch, const char *path, json_t *value)
                           json_pack("{s:s, s:s, s:O}", "op", "add", "path", path, "value", value));
 }
 
-static void put_metadata(const appset_run *run, appset_app *member, json_t *patch)
+static void put_metadata(const appset_plan *plan, const appset_app *app, json_t *patch)
 {
-    sl_pass *pass = run->pass;
-    json_t *wanted = appset_desired_manifest(run, member),
-           *metadata = sl_json_at(wanted, "metadata");
+    sl_pass *pass = plan->pass;
+    json_t *wanted = desired_manifest(plan, app), *metadata = sl_json_at(wanted, "metadata");
     json_t *finalizers = sl_json_at(metadata, "finalizers");
     put(patch, "/metadata/labels", sl_json_ensure(metadata, "labels"));
     put(patch, "/metadata/annotations", sl_json_ensure(metadata, "annotations"));
     put(patch, "/metadata/finalizers", finalizers ? finalizers : sl_pack(pass, "[]"));
-    if (sl_controller_of(sl_parsed(pass, member->live)))
+    if (sl_controller_of(sl_parsed(pass, app->live)))
         return;
     sl_set_controller(wanted, pass->self->json);
     put(patch, "/metadata/ownerReferences", sl_json_at(metadata, "ownerReferences"));
 }
 
 /* Argo CD looks at an Application only every few minutes unless it is asked to. */
-static void ask_for_fresh_health(sl_pass *pass, const appset_app *member)
+static void ask_for_fresh_health(sl_pass *pass, const appset_member *member)
 {
-    if (member->verdict.needs_fresh_health && !member->observed->refreshing &&
-        sl_wait_until(pass, member->observed->operation.finished_ms + REFRESH_AFTER_MS))
-        sl_patch(pass, member->live,
+    const appset_observed *observed = member->app->observed;
+    if (member->verdict.needs_fresh_health && !observed->refreshing &&
+        sl_wait_until(pass, observed->operation.finished_ms + REFRESH_AFTER_MS))
+        sl_patch(pass, member->app->live,
                  sl_pack(pass, "{s:{s:{s:s}}}", "metadata", "annotations", SL_REFRESH_ANNOTATION,
                          "normal"));
 }
 
 /* A JSON Patch, since a merge patch would leave parts of an older operation in place, and cannot
  * carry the nulls that Helm's values use. */
-static void update(const appset_run *run, appset_app *member, json_t *spec)
+static void update(const appset_plan *plan, const appset_member *member, json_t *spec)
 {
-    sl_pass *pass = run->pass;
-    bool relabel = run->generated && member->desired && member->desired->metadata_differs;
+    sl_pass *pass = plan->pass;
+    const appset_app *app = member->app;
+    bool relabel = plan->in->usable && app->desired->metadata_differs;
     if (!spec && !relabel && member->action == APPSET_DO_NOTHING) {
         ask_for_fresh_health(pass, member);
         return;
@@ -133,88 +137,82 @@ static void update(const appset_run *run, appset_app *member, json_t *spec)
 
     json_t *patch =
         sl_pack(pass, "[{s:s, s:s, s:s}]", "op", "test", "path", "/metadata/resourceVersion",
-                "value", sl_sprintf(pass, "%" PRIu64, member->live->version));
+                "value", sl_sprintf(pass, "%" PRIu64, app->live->version));
     if (relabel)
-        put_metadata(run, member, patch);
+        put_metadata(plan, app, patch);
     if (spec)
         put(patch, "/spec", spec);
-    if (delivers_by_operation(run, member))
-        put(patch, "/operation", appset_delivery(run, member));
+    if (delivers_by_operation(plan, member))
+        put(patch, "/operation", appset_delivery(plan, member));
     else if (member->action == APPSET_REPAIR)
-        put(patch, "/operation", appset_repair(run, member));
+        put(patch, "/operation", appset_repair(plan, member));
     else if (member->action == APPSET_TERMINATE)
         put(patch, "/status/operationState/phase", sl_pack(pass, "s", "Terminating"));
-    sl_write(pass, (sl_request){SL_JSON_PATCH, member->live->ref, .body = patch});
+    sl_write(pass, (sl_request){SL_JSON_PATCH, app->live->ref, .body = patch});
 }
 
-static void write_member(const appset_run *run, appset_app *member)
+static void write_member(const appset_plan *plan, const appset_member *member)
 {
-    if (member->left_out || member->observed->deleting ||
-        (member->desired && member->desired->error[0]))
+    const appset_app *app = member->app;
+    if (app->left_out || app->observed->deleting || appset_app_error(app))
         return;
-    json_t *spec = new_spec(run, member);
-    if (member->live)
-        update(run, member, spec);
+    sl_begin_independent_writes(plan->pass);
+    json_t *spec = new_spec(plan, member);
+    if (app->live)
+        update(plan, member, spec);
     else if (spec)
-        create(run, member, spec);
+        create(plan, member, spec);
 }
 
-/* A slip in the template's name would make strays of all, so any trouble stays the deletions. */
-static void delete_obsolete(const appset_run *run, size_t limit)
+static void delete_obsolete(sl_pass *pass, sl_object *application)
 {
-    sl_pass *pass = run->pass;
-    if (!run->generated || !run->spec.may_delete ||
-        sl_equal(run->error.reason, "ApplicationValidationError"))
+    appset_observed observed = appset_observed_of(pass->arena, sl_parsed(pass, application));
+    if (observed.deleting || appset_is_left_out(pass, &observed))
         return;
-    SL_EACH (app, run->obsolete) {
-        if (pass->writes.count >= limit)
-            return;
-        appset_observed observed = appset_observed_of(pass->arena, sl_parsed(pass, app));
-        if (observed.deleting || appset_is_left_out(pass, &observed))
-            continue;
-        sl_delete(pass, app);
-        sl_emit_event(pass, SL_NORMAL, "Deleted", "deleted Application \"%s\"", app->ref.name);
-    }
+    sl_begin_independent_writes(pass);
+    sl_delete(pass, application);
+    sl_emit_event(pass, SL_NORMAL, "Deleted", "deleted Application \"%s\"", application->ref.name);
 }
 
-/* A refused write ends the pass, so another goes first each time: an Application that the server
- * will not take must not keep the rest from being written. */
-static void rotate_writes(sl_pass *pass, size_t first)
+/* ---- The budget. */
+
+static bool was_refused(sl_pass *pass, const char *name)
 {
-    size_t count = pass->writes.count - first;
-    if (!pass->refusal || count < 2)
+    return sl_refusal_of(pass, sl_ref_in_namespace(pass, &sl_kind_application, name));
+}
+
+/* Lists the writes to the Applications that were `refused`, or to the others, until the pass has
+ * `limit` writes. */
+static void write_some(const appset_plan *plan, bool refused, size_t limit)
+{
+    sl_pass *pass = plan->pass;
+    const appset_inputs *in = plan->in;
+    SL_EACH (member, plan->members)
+        if (member->action != APPSET_DO_NOTHING && pass->writes.count < limit &&
+            was_refused(pass, member->app->name) == refused)
+            write_member(plan, member);
+    SL_EACH (member, plan->members)
+        if (member->action == APPSET_DO_NOTHING && pass->writes.count < limit &&
+            was_refused(pass, member->app->name) == refused)
+            write_member(plan, member);
+
+    /* A slip in the template's name makes every Application obsolete, so nothing is deleted while
+     * any name is invalid. */
+    if (!in->usable || !in->spec.may_delete || in->apps.any_invalid)
         return;
-    int64_t turn = sl_json_int(pass->memo, "refusals") + 1;
-    sl_json_set_int(pass->memo, "refusals", turn);
-    sl_request *rotated = SL_NEW(pass->arena, sl_request, count);
-    for (size_t i = 0; i < count; i++)
-        rotated[i] = pass->writes.items[first + (i + (size_t)turn) % count];
-    memcpy(pass->writes.items + first, rotated, count * sizeof *rotated);
+    SL_EACH (application, in->apps.obsolete)
+        if (pass->writes.count < limit && was_refused(pass, application->ref.name) == refused)
+            delete_obsolete(pass, application);
 }
 
-/* How many writes this pass may make, when one of a release that moves may make `few`. */
-static size_t room(const appset_run *run, size_t few)
+void appset_write_applications(const appset_plan *plan)
 {
-    /* After a refusal, a few that are refused again must not fill every pass. */
-    if (!appset_moving(&run->release) || run->pass->refusal)
-        return MAX_WRITES;
-    return SL_MAX(run->members.count / MOST_PASSES, few);
-}
-
-void appset_write_applications(appset_run *run)
-{
-    sl_pass *pass = run->pass;
-    size_t first = pass->writes.count, limit = first + room(run, MAX_ACTIONS);
-    SL_EACH (member, run->members)
-        if ((*member)->action != APPSET_DO_NOTHING && pass->writes.count < limit)
-            write_member(run, *member);
-
-    limit = first + room(run, MAX_BACKGROUND_WRITES);
-    SL_EACH (member, run->members)
-        if ((*member)->action == APPSET_DO_NOTHING && pass->writes.count < limit)
-            write_member(run, *member);
-    delete_obsolete(run, limit);
-    rotate_writes(pass, first);
+    sl_pass *pass = plan->pass;
+    size_t limit = pass->writes.count + APPSET_WRITE_BUDGET;
+    write_some(plan, false, limit);
     if (pass->writes.count >= limit)
         sl_wake_at(pass, pass->now_ms);
+    /* Outside the budget, or enough refused writes would keep the others from ever being sent. */
+    if (pass->refusal)
+        write_some(plan, true, SIZE_MAX);
 }

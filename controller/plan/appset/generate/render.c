@@ -25,7 +25,7 @@ typedef struct progress {
 
     /* A failure that the same spec and inputs would only meet again. */
     int code;
-    const char *reason;
+    appset_error_kind kind;
     char *error;
 } progress;
 
@@ -222,12 +222,12 @@ static json_t *sorted_by_key(sl_arena *arena, json_t *object)
     return sorted;
 }
 
-static void keep_failure(progress *done, int code, const char *reason, const sl_error *why)
+static void keep_failure(progress *done, int code, appset_error_kind kind, const sl_error *why)
 {
     json_decref(SL_TAKE(done->rows));
     json_decref(SL_TAKE(done->texts));
     done->code = code;
-    done->reason = reason;
+    done->kind = kind;
     done->error = sl_strdup(why->text);
 }
 
@@ -245,7 +245,7 @@ static int begin(appset_generation *generation, progress *done, sl_strings *skip
                        json_incref(generation->inputs), json_incref(rows), .texts = json_object(),
                        .duplicates = json_object()};
     if (r < 0)
-        keep_failure(done, r, APPSET_GENERATOR_FAILED, &why);
+        keep_failure(done, r, APPSET_ERROR_GENERATOR, &why);
     return 0;
 }
 
@@ -260,7 +260,7 @@ int appset_render(appset_generation *generation, appset_rendering *ret, sl_error
     SL_CLEANUP(progress_done) progress offline = {0};
     sl_arena *arena = generation->arena;
     progress *done = generation->pass ? kept_progress(generation->pass) : &offline;
-    *ret = (appset_rendering){.reason = APPSET_GENERATOR_FAILED};
+    *ret = (appset_rendering){.error = APPSET_ERROR_GENERATOR};
     int r = generation->pass && still_stands(generation->pass, done)
                 ? 0
                 : begin(generation, done, &ret->skipped, err);
@@ -272,9 +272,9 @@ int appset_render(appset_generation *generation, appset_rendering *ret, sl_error
     if (r == -EINPROGRESS)
         return r;
     if (r < 0)
-        keep_failure(done, r, APPSET_TEMPLATE_FAILED, &why);
+        keep_failure(done, r, APPSET_ERROR_TEMPLATE, &why);
     if (done->code) {
-        ret->reason = done->reason;
+        ret->error = done->kind;
         return sl_error_set(err, done->code, "%s", done->error);
     }
 

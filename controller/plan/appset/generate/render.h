@@ -1,11 +1,8 @@
 /* render.h: from a set's spec to the Applications that it describes. */
 #pragma once
 
+#include "plan/appset/errors.h"
 #include "plan/appset/generate/generator.h"
-
-/* The reasons of the ErrorOccurred condition that rendering can give. */
-#define APPSET_GENERATOR_FAILED "ApplicationGenerationFromParamsError"
-#define APPSET_TEMPLATE_FAILED "RenderTemplateParamsError"
 
 /* Formats, each for an Application's name. */
 #define APPSET_DUPLICATE_NAME "spec.template.metadata.name: \"%s\" is generated more than once"
@@ -19,9 +16,9 @@
 
 typedef struct appset_rendering {
     json_t *texts; /* by name, in order of name: each Application's {metadata, spec} as JSON text */
-    json_t *duplicates; /* an object whose keys are the names that came up more than once */
-    sl_strings skipped; /* offline: why generators were left out */
-    const char *reason; /* after a failure */
+    json_t *duplicates;      /* an object whose keys are the names that came up more than once */
+    sl_strings skipped;      /* offline: why generators were left out */
+    appset_error_kind error; /* after a failure */
 } appset_rendering;
 
 /* Fails as a whole, so that a generator's failure never deletes Applications. Returns -EINPROGRESS

@@ -1,32 +1,50 @@
-/* Where one Application stands, against the release or, in a rollback, against the stable one. */
+#include "plan/appset/release/app_state.h"
+
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "plan/appset/run.h"
 
 #define ROLLBACK_RETRY_MS SL_MINUTE
 
-const char *appset_tag(const appset_run *run, bool rollback)
+const char *appset_tag(const appset_plan *plan, bool rollback)
 {
-    return sl_sprintf(run->pass, "%s/%" PRId64 "%s", run->release.current.id, run->release.attempt,
-                      rollback ? "/rollback" : "");
+    const appset_release *release = &plan->release;
+    const char *tag = sl_sprintf(plan->pass, "%s/%" PRId64 "%s", release->current.id,
+                                 release->attempt, rollback ? "/rollback" : "");
+    /* A person can roll one attempt back several times, each time to another release. */
+    return rollback && release->rollback.requested
+               ? sl_sprintf(plan->pass, "%s/%s", tag, sl_or(release->rollback.target.id, ""))
+               : tag;
 }
 
-bool appset_changes(const appset_app *member)
+/* ---- Facts about one Application. */
+
+static bool moves(const appset_member *member)
 {
-    return !member->stable ||
-           member->stable->destination_hash != member->released->destination_hash ||
-           !appset_content_is(member->stable->content, member->released->content);
+    return member->fallback &&
+           member->fallback->destination_hash != member->released->destination_hash;
 }
 
-/* RollingSync makes it again at once, and it then stands there empty. */
-bool appset_is_lost(const appset_run *run, const appset_app *member)
+bool appset_changes(const appset_member *member)
 {
-    const appset_observed *observed = member->observed;
-    bool empty = run->strategy.staging == APPSET_STAGES_SYNCS && !observed->operation.started_ms &&
+    return !member->fallback || moves(member) ||
+           !appset_content_is(member->fallback->content, member->released->content);
+}
+
+/* RollingSync makes a deleted Application again at once, and it then stands there empty. */
+bool appset_is_lost(const appset_plan *plan, const appset_member *member)
+{
+    const appset_observed *observed = member->app->observed;
+    bool empty = plan->strategy.staging == APPSET_STAGES_SYNCS && !observed->operation.started_ms &&
                  observed->health == APPSET_HEALTH_OTHER;
-    return member->stable && (!member->live || empty);
+    return member->fallback && (!member->app->live || empty);
+}
+
+bool appset_delivery_is_pending(const appset_plan *plan, const appset_member *member)
+{
+    const appset_slot *slot = member->slot ? &plan->release.slots.items[member->slot - 1] : NULL;
+    return slot && slot->write_pending && slot->reason != APPSET_SLOT_REPAIR;
 }
 
 /* Argo CD drops the milliseconds of its times, so they can seem earlier than they were. */
@@ -36,26 +54,46 @@ static bool not_before(int64_t their_ms, int64_t our_ms)
     return their_ms && our_ms && their_ms >= (truncated ? our_ms - our_ms % SL_SECOND : our_ms);
 }
 
-/* Whether a person has synced it since then, which the set does not undo. */
-static bool synced_by_hand(const appset_app *member, int64_t since_ms)
+/* Whether a person has synced it since then. The set does not undo such a sync. */
+static bool synced_by_hand(const appset_member *member, int64_t since_ms)
 {
-    const appset_operation *operation = &member->observed->operation;
+    const appset_operation *operation = &member->app->observed->operation;
     return operation->manual && operation->whole && not_before(operation->started_ms, since_ms);
 }
 
-static bool compared_with_target(const appset_app *member)
+static bool compared_with_target(const appset_member *member)
 {
-    return member->observed->destination_hash == member->target->destination_hash &&
-           appset_content_is(member->observed->compared, member->target->content);
+    const appset_observed *observed = member->app->observed;
+    return observed->destination_hash == member->target->destination_hash &&
+           appset_content_is(observed->compared, member->target->content);
+}
+
+static bool in_sync_with_target(const appset_member *member)
+{
+    return member->app->observed->in_sync && compared_with_target(member);
 }
 
 /* Whether its health is that of what it synced last, and not of what ran before. */
-static bool health_counts(const appset_app *member)
+static bool health_counts(const appset_member *member)
 {
-    const appset_observed *observed = member->observed;
+    const appset_observed *observed = member->app->observed;
     return observed->compared.sources &&
-           (observed->health_postdates_sync || (observed->in_sync && compared_with_target(member)));
+           (observed->health_postdates_sync || in_sync_with_target(member));
 }
+
+static bool degraded(const appset_member *member)
+{
+    return member->app->observed->health == APPSET_DEGRADED && health_counts(member);
+}
+
+static bool failed_on_target(const appset_member *member)
+{
+    const appset_operation *operation = &member->app->observed->operation;
+    return operation->failed && operation->whole &&
+           appset_content_is(operation->content, member->target->content);
+}
+
+/* ---- Verdicts. */
 
 static appset_verdict waiting(const char *why)
 {
@@ -67,75 +105,69 @@ static appset_verdict due(void)
     return (appset_verdict){APPSET_STATE_WAITING, .due = true};
 }
 
-static appset_verdict busy(const appset_app *member)
+static appset_verdict failed(const appset_member *member)
 {
-    const appset_operation *operation = &member->observed->operation;
-    bool serves = !operation->content.sources ||
-                  appset_content_is(operation->content, member->target->content);
-    appset_verdict verdict = {APPSET_STATE_WAITING, member->observed->note, .in_flight = true};
-    if (serves)
-        verdict.state = operation->started_ms ? APPSET_STATE_PROGRESSING : APPSET_STATE_PENDING;
-    verdict.obstructed = !serves && !operation->manual && operation->running;
+    return (appset_verdict){APPSET_STATE_PROGRESSING, member->app->observed->note, .failed = true};
+}
+
+static appset_verdict not_awaited(appset_verdict verdict)
+{
+    verdict.not_awaited = true;
     return verdict;
 }
 
-/* For one that has its target. */
-static appset_verdict by_health(const appset_app *member, bool sync_status_objects)
+static appset_verdict syncing(const appset_member *member)
 {
-    const appset_observed *observed = member->observed;
+    const appset_operation *operation = &member->app->observed->operation;
+    bool to_target = !operation->content.sources ||
+                     appset_content_is(operation->content, member->target->content);
+    appset_verdict verdict = waiting(member->app->observed->note);
+    if (to_target)
+        verdict.state = operation->started_ms ? APPSET_STATE_PROGRESSING : APPSET_STATE_PENDING;
+    verdict.obstructed = !to_target && !operation->manual && operation->running;
+    return verdict;
+}
+
+/* For an Application that has its target. One that `differs` from it is not Healthy. */
+static appset_verdict by_health(const appset_member *member, bool differs)
+{
+    const appset_observed *observed = member->app->observed;
     if (!health_counts(member))
         return (appset_verdict){APPSET_STATE_PROGRESSING, "synced; its health is not known yet",
                                 .needs_fresh_health = !observed->health_postdates_sync};
-    if (observed->health != APPSET_HEALTHY || sync_status_objects)
+    if (observed->health != APPSET_HEALTHY || differs)
         return (appset_verdict){APPSET_STATE_PROGRESSING, observed->note};
     return (appset_verdict){APPSET_STATE_HEALTHY};
 }
 
-static bool failed_on_target(const appset_app *member)
-{
-    const appset_operation *operation = &member->observed->operation;
-    return operation->failed && operation->whole &&
-           appset_content_is(operation->content, member->target->content);
-}
+/* ---- Forwards. */
 
-static appset_verdict failed(const appset_app *member)
+/* A sync's result does not name its destination, so only this attempt's own sync proves a move. */
+static bool synced_release(const appset_plan *plan, const appset_member *member)
 {
-    return (appset_verdict){APPSET_STATE_PROGRESSING, member->observed->note, .failed = true};
-}
-
-static bool degraded(const appset_app *member)
-{
-    return member->observed->health == APPSET_DEGRADED && health_counts(member);
-}
-
-/* A sync's result does not say where it went, so a move takes one of this attempt's own. */
-static bool synced_target(const appset_run *run, const appset_app *member)
-{
-    const appset_observed *observed = member->observed;
-    bool moves =
-        member->stable && member->stable->destination_hash != member->target->destination_hash;
+    const appset_observed *observed = member->app->observed;
     return appset_content_is(observed->synced, member->target->content) &&
            observed->destination_hash == member->target->destination_hash &&
-           (!moves || observed->operation.tag == run->release_tag);
+           (!moves(member) || observed->operation.tag == plan->release_tag);
 }
 
 /* RollingSync. Each attempt sends an Application at most one operation. */
-static appset_verdict judge_sync(const appset_run *run, const appset_app *member, bool by_hand)
+static appset_verdict judge_sync(const appset_plan *plan, const appset_member *member)
 {
-    const appset_observed *observed = member->observed;
-    bool under_way = appset_under_way(&run->release), changes = appset_changes(member);
-    bool sent = observed->operation.tag == run->release_tag;
-    bool taken_over = synced_by_hand(member, run->release.waves.items[member->wave].started_ms);
-    bool compared = compared_with_target(member);
+    const appset_observed *observed = member->app->observed;
+    bool by_hand = appset_wave_cap(&plan->strategy, member->wave, 1) == 0;
+    bool changes = appset_changes(member), sent = observed->operation.tag == plan->release_tag;
+    bool taken_over = synced_by_hand(member, plan->release.waves.items[member->wave].started_ms);
 
     /* Being Synced is not enough for what is new: its hooks have not run. */
     bool has_it =
-        synced_target(run, member) ||
-        (compared && observed->in_sync && !failed_on_target(member) && (!changes || by_hand));
-    bool differs = compared && observed->out_of_sync;
+        synced_release(plan, member) ||
+        (in_sync_with_target(member) && !failed_on_target(member) && (!changes || by_hand));
+    bool differs = compared_with_target(member) && observed->out_of_sync;
     bool ailing = health_counts(member) && (differs || observed->health == APPSET_DEGRADED ||
                                             observed->health == APPSET_HEALTH_OTHER);
-    if (!sent && !taken_over && (!has_it || (under_way && changes && ailing && !by_hand)))
+    bool worth_another_sync = appset_under_way(&plan->release) && changes && ailing && !by_hand;
+    if (!sent && !taken_over && (!has_it || worth_another_sync))
         return due();
     if (observed->operation.failed && (sent || failed_on_target(member)))
         return failed(member);
@@ -145,120 +177,156 @@ static appset_verdict judge_sync(const appset_run *run, const appset_app *member
         return failed(member);
 
     appset_verdict verdict = by_health(member, differs);
-    if (differs && verdict.why == observed->note && observed->health == APPSET_HEALTHY && sent)
-        verdict.why = sl_sprintf(run->pass, "synced once, and still %s", observed->note);
-    verdict.in_flight = verdict.state != APPSET_STATE_HEALTHY &&
-                        (under_way ? changes || sent : observed->health == APPSET_MOVING);
+    if (differs && sent && health_counts(member) && observed->health == APPSET_HEALTHY)
+        verdict.why = sl_sprintf(plan->pass, "synced once, and still %s", observed->note);
     return verdict;
 }
 
-/* RollingUpdate. The Application syncs itself, but never tries again what has failed. */
-static appset_verdict judge_spec(const appset_run *run, const appset_app *member)
+/* RollingUpdate. The Application syncs itself, but never repeats a sync that has failed. */
+static appset_verdict judge_spec(const appset_plan *plan, const appset_member *member)
 {
-    const appset_observed *observed = member->observed;
+    const appset_observed *observed = member->app->observed;
     if (failed_on_target(member)) {
-        bool this_attempt = observed->operation.tag == run->release_tag ||
-                            not_before(observed->operation.finished_ms, run->release.started_ms);
+        bool this_attempt = observed->operation.tag == plan->release_tag ||
+                            not_before(observed->operation.finished_ms, plan->release.started_ms);
         return this_attempt ? failed(member) : due();
     }
-    bool in_sync = compared_with_target(member) && observed->in_sync;
-    bool has_it = in_sync || synced_target(run, member);
-    if (has_it && degraded(member) && appset_changes(member))
+    if (!in_sync_with_target(member) && !synced_release(plan, member))
+        return (appset_verdict){APPSET_STATE_PENDING, compared_with_target(member)
+                                                          ? observed->note
+                                                          : "it has not read its new spec yet"};
+    if (degraded(member) && appset_changes(member))
         return failed(member);
-
-    appset_verdict verdict = has_it ? by_health(member, !in_sync)
-                                    : (appset_verdict){APPSET_STATE_PENDING, observed->note};
-    if (!has_it && !compared_with_target(member))
-        verdict.why = "it has not looked at its new spec yet";
-    verdict.in_flight = verdict.state != APPSET_STATE_HEALTHY && appset_under_way(&run->release) &&
-                        appset_changes(member);
-    return verdict;
+    return by_health(member, !in_sync_with_target(member));
 }
 
-static appset_verdict judge_forwards(const appset_run *run, const appset_app *member)
+static appset_verdict judge_forwards(const appset_plan *plan, const appset_member *member)
 {
-    const appset_observed *observed = member->observed;
-    bool stages_specs = run->strategy.staging == APPSET_STAGES_SPECS;
-    if (!member->live)
+    const appset_observed *observed = member->app->observed;
+    bool stages_specs = plan->strategy.staging == APPSET_STAGES_SPECS;
+    if (!member->app->live || (stages_specs && observed->spec != member->target->spec))
         return due();
-    if (stages_specs && observed->spec != member->target->spec) {
-        appset_verdict verdict = due();
-        verdict.in_flight = observed->operation.busy;
-        return verdict;
-    }
     if (observed->operation.busy)
-        return busy(member);
-    if (stages_specs)
-        return judge_spec(run, member);
-    return judge_sync(run, member, appset_wave_cap(&run->strategy, member->wave, 1) == 0);
+        return syncing(member);
+    return stages_specs ? judge_spec(plan, member) : judge_sync(plan, member);
 }
 
-static appset_verdict judge_backwards(const appset_run *run, const appset_app *member)
-{
-    const appset_observed *observed = member->observed;
-    const appset_operation *operation = &observed->operation;
-    if (operation->busy)
-        return busy(member);
-    /* One that was made again may have kept its resources, and with them the failed release. */
-    bool made_again = !operation->started_ms && run->strategy.staging == APPSET_STAGES_SYNCS &&
-                      not_before(observed->created_ms, run->release.started_ms);
-    if (made_again || appset_is_lost(run, member))
-        return due();
-    bool spec_is_back =
-        run->strategy.staging == APPSET_STAGES_SYNCS || observed->spec == member->target->spec;
-    bool touched = !spec_is_back || operation->tag == run->release_tag ||
-                   not_before(operation->started_ms, run->release.stable.finished_ms);
-    if (!touched || synced_by_hand(member, run->release.failed_ms))
-        return (appset_verdict){APPSET_STATE_HEALTHY};
+/* ---- Backwards. */
 
-    if (spec_is_back && operation->tag != run->release_tag &&
-        appset_content_is(observed->synced, member->target->content)) {
-        appset_verdict verdict = by_health(member, false);
-        verdict.in_flight = verdict.state != APPSET_STATE_HEALTHY;
-        return verdict;
-    }
-    if (operation->tag == run->rollback_tag && spec_is_back &&
-        !(operation->failed &&
-          sl_wait_until(run->pass, operation->finished_ms + ROLLBACK_RETRY_MS)))
-        return (appset_verdict){APPSET_STATE_PROGRESSING, observed->note, .in_flight = true};
+/* Whether anything may have reached it since the target finished. */
+static bool is_touched(const appset_plan *plan, const appset_member *member)
+{
+    const appset_operation *operation = &member->app->observed->operation;
+    return operation->tag == plan->release_tag ||
+           not_before(operation->started_ms, plan->release.rollback.target.finished_ms);
+}
+
+/* An Application that was made again may have kept its resources, and so the failed release. */
+static bool was_made_again(const appset_plan *plan, const appset_member *member)
+{
+    const appset_observed *observed = member->app->observed;
+    return plan->strategy.staging == APPSET_STAGES_SYNCS && !observed->operation.started_ms &&
+           not_before(observed->created_ms, plan->release.started_ms);
+}
+
+static appset_verdict judge_backwards(const appset_plan *plan, const appset_member *member)
+{
+    const appset_observed *observed = member->app->observed;
+    const appset_operation *operation = &observed->operation;
+    bool stages_specs = plan->strategy.staging == APPSET_STAGES_SPECS;
+    if (operation->busy)
+        return syncing(member);
+    /* The rollback's write and a pending one name the same version, so only one can succeed. */
+    if (appset_is_lost(plan, member) || was_made_again(plan, member) ||
+        appset_delivery_is_pending(plan, member))
+        return due();
+
+    bool spec_is_back = !stages_specs || observed->spec == member->target->spec;
+    bool synced = spec_is_back && appset_content_is(observed->synced, member->target->content);
+    if (synced_by_hand(member, plan->release.rollback.started_ms))
+        return not_awaited(synced ? by_health(member, false)
+                                  : waiting("a person has synced it to something else"));
+    if (!spec_is_back)
+        return due();
+    /* An untouched Application lacks the target if it was left out when that was released. */
+    if (!is_touched(plan, member))
+        return synced || stages_specs || in_sync_with_target(member)
+                   ? not_awaited(by_health(member, false))
+                   : due();
+
+    bool sent = operation->tag == plan->rollback_tag;
+    if (synced && (sent || (operation->tag != plan->release_tag && !moves(member))))
+        return by_health(member, false);
+    if (sent && !(operation->failed &&
+                  sl_wait_until(plan->pass, operation->finished_ms + ROLLBACK_RETRY_MS)))
+        return (appset_verdict){APPSET_STATE_PROGRESSING, observed->note};
     return due();
 }
 
-/* What it began keeps running, so it keeps its slot while the release waits for it to go. At
- * other times it has none, since a deletion may never end. */
-static appset_verdict being_deleted(const appset_run *run, const appset_observed *observed)
-{
-    bool at_work = observed->operation.busy || observed->health == APPSET_MOVING ||
-                   (observed->operation.started_ms && !observed->health_postdates_sync);
-    return (appset_verdict){APPSET_STATE_WAITING, "it is being deleted",
-                            .in_flight = at_work && appset_under_way(&run->release),
-                            .exempt = appset_reversed(&run->release)};
-}
+/* ---- All of them. */
 
-static appset_verdict judge(const appset_run *run, const appset_app *member)
+static appset_verdict judge(const appset_plan *plan, const appset_member *member)
 {
-    bool backwards = appset_reversed(&run->release);
-    if (member->left_out)
-        return waiting("left out by its annotation " APPSET_LEAVE_OUT);
+    const appset_app *app = member->app;
+    bool backwards = appset_reversed(&plan->release);
+    if (app->left_out)
+        return (appset_verdict){.why = "left out by its annotation " APPSET_LEAVE_OUT,
+                                .exempt = true};
     if (member->wave == APPSET_NO_WAVE)
-        return waiting(member->released ? "it is in no step" : "it is not in this release");
+        return (appset_verdict){.why = member->released ? "no step selects it"
+                                                        : "it is not in this release",
+                                .exempt = true};
     if (backwards && !member->target)
-        return (appset_verdict){APPSET_STATE_WAITING, "it has no earlier release", .exempt = true};
-    if (member->observed->deleting)
-        return being_deleted(run, member->observed);
-    if (member->desired && member->desired->error[0])
-        return waiting(member->desired->error);
-    return backwards ? judge_backwards(run, member) : judge_forwards(run, member);
+        return (appset_verdict){.why = "it has no earlier release", .exempt = true};
+    /* A deletion may never end, and must not block the way back. */
+    if (app->observed->deleting)
+        return (appset_verdict){.why = "it is being deleted", .exempt = backwards};
+    if (appset_app_error(app))
+        return waiting(appset_app_error(app));
+    return backwards ? judge_backwards(plan, member) : judge_forwards(plan, member);
 }
 
-void appset_judge(appset_run *run)
+void appset_judge(appset_plan *plan)
 {
-    run->release_tag = appset_tag_hash(appset_tag(run, false));
-    run->rollback_tag = appset_tag_hash(appset_tag(run, true));
-    SL_EACH (each, run->members) {
-        appset_app *member = *each;
-        member->target = appset_reversed(&run->release) ? member->stable : member->released;
-        member->verdict = judge(run, member);
-        member->verdict.exempt |= member->left_out;
+    appset_release *release = &plan->release;
+    const char *fallback_id = appset_fallback(release)->id;
+    plan->fallback = sl_equal(fallback_id, plan->selected->release.stable.id)
+                         ? plan->selected->stable
+                         : appset_snapshot_find(plan->pass, fallback_id);
+    plan->release_tag = appset_tag_hash(appset_tag(plan, false));
+    plan->rollback_tag = appset_tag_hash(appset_tag(plan, true));
+
+    SL_EACH (record, release->waves)
+        record->applications = record->healthy = 0;
+    SL_EACH (member, plan->members) {
+        member->fallback = appset_entry_of(plan->fallback, member->app->name);
+        member->target = appset_reversed(release) ? member->fallback : member->released;
+        member->verdict = judge(plan, member);
+        if (member->verdict.exempt)
+            continue;
+        release->waves.items[member->wave].applications++;
+        release->waves.items[member->wave].healthy += member->verdict.state == APPSET_STATE_HEALTHY;
     }
+}
+
+bool appset_is_awaited(const appset_member *member)
+{
+    const appset_verdict *verdict = &member->verdict;
+    return !verdict->exempt && !verdict->not_awaited && verdict->state != APPSET_STATE_HEALTHY;
+}
+
+bool appset_wave_is_healthy(const appset_plan *plan, size_t wave)
+{
+    SL_EACH (member, plan->waves[wave])
+        if (appset_is_awaited(*member))
+            return false;
+    return true;
+}
+
+size_t appset_first_unhealthy_wave(const appset_plan *plan)
+{
+    size_t wave = 0;
+    while (wave < plan->release.waves.count && appset_wave_is_healthy(plan, wave))
+        wave++;
+    return wave;
 }

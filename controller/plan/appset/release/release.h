@@ -1,9 +1,11 @@
-/* release.h: status.release, typed: how far the current attempt has come, and what people have
- * ordered. Its JSON members are lent from the status, so they are replaced and never changed. */
+/* release.h: status.release, typed. Reading accepts any JSON, and gives a record that is in range.
+ * Only state.h changes the phase. `versions` is lent from the status, and is never changed. */
 #pragma once
 
 #include "base/json.h"
 #include "plan/step/step.h"
+
+#define APPSET_MAX_HISTORY 5
 
 typedef enum appset_phase {
     APPSET_PHASE_NONE, /* there is no release */
@@ -21,55 +23,138 @@ typedef enum appset_wave_phase {
     APPSET_WAVE_GATING,
     APPSET_WAVE_PASSED,
     APPSET_WAVE_FAILED,
+    APPSET_WAVE_SKIPPED, /* it had no Application to release to */
+    APPSET_WAVE_STOPPED, /* it was open when an earlier wave failed */
 } appset_wave_phase;
+
+typedef enum appset_gate_phase {
+    APPSET_GATE_PENDING,
+    APPSET_GATE_RUNNING,
+    APPSET_GATE_SUCCESSFUL,
+    APPSET_GATE_FAILED,
+    APPSET_GATE_SKIPPED, /* it did not run, or did not run to its end */
+} appset_gate_phase;
+
+typedef struct appset_gate_record {
+    const char *name;
+    appset_gate_phase phase;
+    const char *message;
+    const char *analysis_run; /* stays when the gate is over, so that people can look at the run */
+} appset_gate_record;
 
 typedef struct appset_wave_record {
     appset_wave_phase phase;
     int64_t started_ms;
-    int64_t excused_ms; /* time paused by a person, which does not count towards the timeout */
-    size_t gate;        /* how many of its gates are over */
-    size_t promoted;    /* how many a person has declared over */
-    json_t *gates;      /* for people: [{name, phase, message}] */
+    int64_t paused_for_ms; /* by a person; this does not count towards the timeout */
+    size_t gates_over;
+    size_t gates_promoted; /* how many a person has declared over */
+    SL_LIST(appset_gate_record) gates;
     sl_step_runner_state runner;
     size_t applications, healthy;
 } appset_wave_record;
 
 /* A snapshot, as the status refers to it. */
 typedef struct appset_release_ref {
-    const char *id;
+    const char *id;     /* NULL for none */
     int64_t generation; /* the set's newest that describes it */
     int64_t finished_ms;
     json_t *versions;
 } appset_release_ref;
 
+typedef SL_LIST(appset_release_ref) appset_history;
+
+/* All zero unless this attempt has begun to roll back. */
+typedef struct appset_rollback {
+    const char *from; /* the id of the release that is left, which does not start again by itself */
+    appset_release_ref target;
+    int64_t started_ms;
+    bool requested; /* by a person, and not by onFailure */
+} appset_rollback;
+
+typedef enum appset_slot_reason {
+    APPSET_SLOT_SYNC,
+    APPSET_SLOT_REPAIR,
+    APPSET_SLOT_ROLLBACK,
+} appset_slot_reason;
+
+/* One of a wave's maxUpdate slots. slots.h has the rules. */
+typedef struct appset_slot {
+    const char *application;
+    appset_slot_reason reason;
+    int64_t since_ms;
+    /* The slot's write is conditional on the Application's resourceVersion, which is 0 if the write
+     * creates it. So while the Application is seen at that version, the write may yet arrive. */
+    bool write_pending;
+    uint64_t version;
+} appset_slot;
+
+typedef struct appset_slots {
+    appset_slot *items; /* in the order in which they were taken */
+    size_t count;
+    bool stored; /* the status has the field, though the list may be empty */
+} appset_slots;
+
+/* The gates of one wave of an earlier attempt, whose plugins have yet to be told that it is over.
+ */
+typedef struct appset_retired_gates {
+    const char *release;
+    size_t wave;
+    sl_step_runner_state runner;
+} appset_retired_gates;
+
+typedef SL_LIST(appset_retired_gates) appset_retired;
+
+/* A change of phase that has yet to reach every receiver. */
+typedef struct appset_notice {
+    appset_phase phase;
+    const char *message, *release;
+    int64_t attempt, time_ms;
+    json_t *versions;
+} appset_notice;
+
+typedef SL_LIST(appset_notice) appset_notices;
+
+/* Commands that the planner has yet to act on. The transition that carries one out clears it. */
+typedef struct appset_requests {
+    bool abort, retry, end_rollback;
+    const char *rollback_to; /* the id of a release in the history */
+} appset_requests;
+
 typedef struct appset_release {
     appset_phase phase;
     const char *message;
-    appset_release_ref current,
-        stable;      /* stable is the last one that finished; its id may be NULL */
+    appset_requests requests;
+
+    /* The current attempt. */
+    appset_release_ref current;
     int64_t attempt; /* counts releases and retries */
-    int64_t started_ms, failed_ms;
-    const char *failure;
+    int64_t started_ms;
     size_t wave; /* the newest that is open */
     SL_LIST(appset_wave_record) waves;
+    bool skip_gates;     /* `promote --full` */
+    const char *failure; /* why it stopped; set exactly when appset_has_stopped() */
+    int64_t failed_ms;
+    appset_rollback rollback;
 
-    int64_t paused_ms; /* since when a person has paused it. It outlasts the release. */
-    bool abort, retry, skip_gates, end_rollback;
-
-    json_t *retired; /* gates of earlier attempts whose plugins have yet to be told */
-    json_t *notices; /* changes of phase that have yet to be delivered */
+    /* What outlasts an attempt. */
+    appset_release_ref stable; /* the last release that every wave had */
+    appset_history history;    /* releases that finished, newest first */
+    int64_t paused_ms;         /* since when a person has paused the set */
+    appset_slots slots;
+    appset_retired retired;
+    appset_notices notices;
 } appset_release;
 
 appset_release appset_release_read(sl_arena *arena, const json_t *status);
 /* NULL in APPSET_PHASE_NONE. */
 json_t *appset_release_json(sl_arena *arena, const appset_release *release);
+/* A copy whose waves, gates and slots can be changed in place. Other lists are only replaced. */
+appset_release appset_release_copy(sl_arena *arena, const appset_release *release);
 
 /* Writes it, and leaves the rest of self's status as it is. */
 void appset_release_write(sl_pass *pass, const appset_release *release);
 
-sl_step_runner_state appset_runner_state_read(const json_t *holder);
-void appset_runner_state_write(json_t *holder, sl_step_runner_state runner);
-
+json_t *appset_notice_json(sl_arena *arena, const appset_notice *notice);
 const char *appset_phase_name(appset_phase phase);
 
 static inline bool appset_under_way(const appset_release *release)
@@ -87,4 +172,15 @@ static inline bool appset_reversed(const appset_release *release)
 {
     return release->phase == APPSET_PHASE_ROLLING_BACK ||
            release->phase == APPSET_PHASE_ROLLED_BACK;
+}
+
+static inline bool appset_has_stopped(const appset_release *release)
+{
+    return release->phase == APPSET_PHASE_HALTED || appset_reversed(release);
+}
+
+/* The release that an Application gets when it is not to get the current one. */
+static inline const appset_release_ref *appset_fallback(const appset_release *release)
+{
+    return appset_reversed(release) ? &release->rollback.target : &release->stable;
 }

@@ -1,41 +1,52 @@
-/* Deletes what earlier releases have left behind. */
+#include "plan/appset/release/retention.h"
+
 #include "api/meta.h"
 #include "base/text.h"
-#include "plan/appset/run.h"
 
 #define KEPT_ATTEMPTS 3 /* whose AnalysisRuns stay */
 
-static void forget_analyses(appset_run *run)
+static bool has_analysis_gate(const appset_strategy *strategy)
 {
-    sl_pass *pass = run->pass;
-    bool analyses = false;
-    SL_EACH (wave, run->strategy.waves)
+    SL_EACH (wave, strategy->waves)
         SL_EACH (gate, wave->gates)
-            analyses |= gate->type == &sl_analysis_step;
-    if (!analyses)
-        return;
+            if (gate->type == &sl_analysis_step)
+                return true;
+    return false;
+}
 
+static void delete_old_analyses(sl_pass *pass, int64_t current_attempt)
+{
     sl_objects runs = sl_owned(pass, pass->self, &sl_kind_analysis_run);
-    SL_EACH (analysis, runs) {
+    SL_EACH (run, runs) {
         int64_t attempt = 0;
-        if (sl_parse_int(sl_label(analysis->json, APPSET_ATTEMPT_LABEL), &attempt) &&
-            attempt <= run->release.attempt - KEPT_ATTEMPTS)
-            sl_delete(pass, analysis);
+        if (sl_parse_int(sl_label(run->json, APPSET_ATTEMPT_LABEL), &attempt) &&
+            attempt <= current_attempt - KEPT_ATTEMPTS) {
+            sl_begin_independent_writes(pass);
+            sl_delete(pass, run);
+        }
     }
 }
 
-void appset_forget_releases(appset_run *run)
+static sl_strings ids_in(sl_arena *arena, const appset_release *release)
 {
-    sl_pass *pass = run->pass;
-    bool unstaged = run->generated && run->spec.strategy.staging == APPSET_STAGES_NOTHING;
-    if (run->just_begun || (!run->up_to_date && !unstaged))
-        return;
-
     sl_strings ids = {0};
-    *SL_PUSH(pass->arena, ids) = sl_or(run->release.current.id, "-");
-    *SL_PUSH(pass->arena, ids) = sl_or(run->release.stable.id, "-");
-    SL_JSON_EACH (retired, run->release.retired)
-        *SL_PUSH(pass->arena, ids) = sl_or(sl_json_str(retired, "id"), "-");
-    appset_snapshots_keep(pass, ids);
-    forget_analyses(run);
+    *SL_PUSH(arena, ids) = release->current.id;
+    *SL_PUSH(arena, ids) = release->stable.id;
+    *SL_PUSH(arena, ids) = release->rollback.target.id;
+    SL_EACH (entry, release->history)
+        *SL_PUSH(arena, ids) = entry->id;
+    SL_EACH (gates, release->retired)
+        *SL_PUSH(arena, ids) = gates->release;
+    return ids;
+}
+
+void appset_delete_old_releases(const appset_plan *plan)
+{
+    const appset_inputs *in = plan->in;
+    bool unstaged = in->usable && in->spec.strategy.staging == APPSET_STAGES_NOTHING;
+    if (plan->selected->just_begun || (!plan->selected->up_to_date && !unstaged))
+        return;
+    appset_snapshots_keep(plan->pass, ids_in(plan->pass->arena, &plan->release));
+    if (has_analysis_gate(&plan->strategy))
+        delete_old_analyses(plan->pass, plan->release.attempt);
 }

@@ -1,99 +1,36 @@
-/* Which release is the current one. */
-#include <inttypes.h>
+#include "plan/appset/release/select.h"
 
 #include "api/meta.h"
 #include "base/text.h"
-#include "plan/appset/generate/refresh.h"
-#include "plan/appset/run.h"
+#include "plan/appset/release/state.h"
 
 #define MAX_VERSIONS 20
 
-/* ---- What the set describes now. */
-
-static const sl_revisions *resolve_origin(appset_run *run, appset_app *member)
-{
-    sl_pass *pass = run->pass;
-    sl_field *field =
-        sl_field_at(sl_field_root(pass->arena, appset_desired_manifest(run, member)), "spec");
-    sl_sources sources = sl_sources_parse(field);
-    sl_revisions *revisions = SL_NEW(pass->arena, sl_revisions, 1);
-    sl_project project;
-    sl_error why;
-    int r = sl_field_check(field, &why);
-    if (r == 0)
-        r = sl_project_read(pass, sl_project_name(field->value), pass->self->ref.namespace,
-                            &project, &why);
-    if (r == 0)
-        r = sl_sources_resolve(pass, sources, &project, appset_refresh_since(pass), revisions,
-                               &why);
-    if (r == -EINPROGRESS)
-        run->waiting = true;
-    else if (r < 0 && !member->left_out)
-        appset_set_error(run, "SourceResolutionError", "%s: %s", member->name, why.text);
-    return r == 0 ? revisions : NULL;
-}
-
-/* `origins` has the first member of each. */
-static const sl_revisions *resolve_once(appset_run *run, appset_app *member, sl_map *origins)
-{
-    const char *key =
-        sl_sprintf(run->pass, "%" PRIx64 " %d", member->desired->origin, member->left_out);
-    const appset_app *first = sl_map_get(origins, key);
-    if (first)
-        return first->revisions;
-    sl_map_put(origins, key, member);
-    return resolve_origin(run, member);
-}
-
-/* Whether the revisions of all that count are known. Most members share their origin. */
-static bool resolve(appset_run *run)
-{
-    static const sl_revisions unpinned = {0};
-    sl_map origins = {0};
-    const appset_app *last = NULL;
-    bool complete = true;
-    SL_EACH (each, run->members) {
-        appset_app *member = *each;
-        if (run->spec.strategy.staging == APPSET_STAGES_SPECS) {
-            member->revisions = &unpinned;
-            continue;
-        }
-        bool like_last = last && last->desired->origin == member->desired->origin &&
-                         last->left_out == member->left_out;
-        member->revisions = like_last ? last->revisions : resolve_once(run, member, &origins);
-        last = member;
-        complete &= member->revisions || member->left_out;
-    }
-    sl_map_done(&origins, NULL);
-    return complete && !run->waiting;
-}
+/* ---- Snapshots of what the set describes, and of what its Applications run. */
 
 /* A release stays the same one when Applications are only taken out of it. */
-static bool describes(const appset_run *run, const appset_snapshot *snapshot)
+static bool describes(const appset_inputs *in, const appset_snapshot *snapshot)
 {
-    if (!snapshot || snapshot->strategy.shape != run->spec.strategy.shape)
+    if (!snapshot || snapshot->strategy.shape != in->spec.strategy.shape)
         return false;
-    SL_EACH (each, run->members) {
-        const appset_app *member = *each;
-        if (!member->revisions)
+    SL_EACH (app, in->apps) {
+        if (!app->revisions)
             continue;
-        const appset_entry *entry = appset_entry_of(snapshot, member->name);
-        if (!entry || entry->spec != member->desired->spec || entry->wave != member->desired->wave)
+        const appset_entry *entry = appset_entry_of(snapshot, app->name);
+        if (!entry || entry->spec != app->desired->spec || entry->wave != app->desired->wave)
             return false;
-        appset_content now = appset_content_of(member->desired->sources, *member->revisions);
+        appset_content now = appset_content_of(app->desired->sources, *app->revisions);
         if (now.revisions != entry->content.revisions || now.digests != entry->content.digests)
             return false;
     }
     return true;
 }
 
-/* ---- Making snapshots. */
-
-static appset_release_ref release_ref_of(sl_pass *pass, const appset_snapshot *snapshot)
+static appset_release_ref ref_of(sl_pass *pass, const appset_snapshot *snapshot)
 {
     json_t *versions = sl_pack(pass, "[]");
-    for (const char *name = NULL; (name = appset_snapshot_next(snapshot, name));) {
-        json_t *own = appset_entry_versions(pass->arena, appset_entry_of(snapshot, name));
+    SL_EACH (entry, snapshot->entries) {
+        json_t *own = appset_entry_versions(pass->arena, entry);
         SL_JSON_EACH (version, own) {
             bool known = false;
             SL_JSON_EACH (other, versions)
@@ -105,32 +42,32 @@ static appset_release_ref release_ref_of(sl_pass *pass, const appset_snapshot *s
     return (appset_release_ref){snapshot->id, .versions = versions};
 }
 
-static json_t *desired_records(appset_run *run)
+static json_t *desired_records(const appset_inputs *in)
 {
-    json_t *records = sl_pack(run->pass, "{}");
-    SL_EACH (each, run->members) {
-        appset_app *member = *each;
-        if (member->revisions)
-            json_object_set(
-                records, member->name,
-                appset_record_new(run->pass->arena, member->desired->wave,
-                                  sl_json_at(appset_desired_manifest(run, member), "spec"),
-                                  *member->revisions));
+    sl_pass *pass = in->pass;
+    json_t *records = sl_pack(pass, "{}");
+    SL_EACH (app, in->apps) {
+        if (!app->revisions)
+            continue;
+        json_t *manifest = appset_desired_manifest(pass, &in->spec, app->generated_json, app->live);
+        json_object_set(records, app->name,
+                        appset_record_new(pass->arena, app->desired->wave,
+                                          sl_json_at(manifest, "spec"), *app->revisions));
     }
     return records;
 }
 
-/* What a member that the set has just met runs; NULL if it has never been synced. */
-static json_t *adopted_record(appset_run *run, const appset_app *member)
+/* What an Application runs now; NULL if it has never been synced. */
+static json_t *running_record(const appset_inputs *in, const appset_app *app)
 {
-    sl_arena *arena = run->pass->arena;
-    json_t *live = sl_parsed(run->pass, member->live);
+    sl_arena *arena = in->pass->arena;
+    json_t *live = sl_parsed(in->pass, app->live);
     json_t *spec = sl_arena_json(arena, json_deep_copy(sl_json_ensure(live, "spec")));
-    if (run->spec.strategy.staging == APPSET_STAGES_SPECS)
-        return appset_record_new(arena, member->desired->wave, spec, (sl_revisions){0});
+    if (in->spec.strategy.staging == APPSET_STAGES_SPECS)
+        return appset_record_new(arena, app->desired->wave, spec, (sl_revisions){0});
 
     json_t *sync = appset_last_sync(arena, live, false);
-    if (member->observed->in_sync && member->observed->compared.revisions)
+    if (app->observed->in_sync && app->observed->compared.revisions)
         sync = appset_compared_sync(arena, live);
     else if (!sync)
         sync = appset_last_in_history(arena, live);
@@ -140,138 +77,138 @@ static json_t *adopted_record(appset_run *run, const appset_app *member)
         return NULL;
     sl_sources_write(spec, sources);
     appset_hold_automation(spec);
-    return appset_record_new(arena, member->desired->wave, spec, revisions);
+    return appset_record_new(arena, app->desired->wave, spec, revisions);
 }
 
-/* What the Applications of a set without a past run is its last finished release. */
-static void adopt(appset_run *run, json_t *wanted)
+/* On first adoption, records what the Applications run now as the stable release. */
+static appset_release_ref adopt(const appset_inputs *in, appset_selection *selected,
+                                const json_t *desired)
 {
-    sl_pass *pass = run->pass;
+    sl_pass *pass = in->pass;
     json_t *records = sl_pack(pass, "{}");
-    SL_EACH (member, run->members)
-        if ((*member)->live && !(*member)->desired->error[0])
-            sl_json_set(records, (*member)->name, adopted_record(run, *member));
+    SL_EACH (app, in->apps)
+        if (app->live && !appset_app_error(app))
+            sl_json_set(records, app->name, running_record(in, app));
     if (json_object_size(records) == 0)
+        return (appset_release_ref){0};
+    selected->stable = json_equal(records, desired)
+                           ? selected->snapshot
+                           : appset_snapshot_make(pass, in->spec.strategy.json, records);
+    appset_release_ref ref = ref_of(pass, selected->stable);
+    ref.finished_ms = pass->now_ms;
+    return ref;
+}
+
+/* ---- Events. */
+
+static void transition(const appset_inputs *in, appset_selection *selected, appset_event event)
+{
+    event.at_ms = in->pass->now_ms;
+    appset_release_transition(in->pass->arena, &selected->release, event);
+}
+
+static void begin_attempt(const appset_inputs *in, appset_selection *selected, appset_event event,
+                          const char *reason)
+{
+    appset_gates_retire(in->pass, &selected->release, reason, &selected->runners);
+    transition(in, selected, event);
+    selected->just_begun = true;
+}
+
+/* The id of the release that must not start again unless a person retries it, or NULL. */
+static const char *stopped_release(const appset_release *release)
+{
+    return release->phase == APPSET_PHASE_HALTED ? release->current.id : release->rollback.from;
+}
+
+static void begin_release(const appset_inputs *in, appset_selection *selected)
+{
+    json_t *records = desired_records(in);
+    selected->snapshot = appset_snapshot_make(in->pass, in->spec.strategy.json, records);
+    /* Someone deleted the snapshot of a release that has stopped. That is no reason to retry it. */
+    if (sl_equal(selected->snapshot->id, stopped_release(&selected->release)))
         return;
-    run->stable = json_equal(records, wanted)
-                      ? run->snapshot
-                      : appset_snapshot_make(pass, run->spec.strategy.json, records);
-    run->release.stable = release_ref_of(pass, run->stable);
-    run->release.stable.finished_ms = pass->now_ms;
+    /* A rollback gets here only if its snapshot is gone, and so it cannot go on. */
+    transition(in, selected, (appset_event){APPSET_EVENT_GIVE_UP});
+
+    appset_event begin = {APPSET_EVENT_BEGIN, .release = ref_of(in->pass, selected->snapshot)};
+    if (selected->release.phase == APPSET_PHASE_NONE)
+        begin.adopted = adopt(in, selected, records);
+    begin_attempt(in, selected, begin, "a newer release has begun");
 }
 
-/* ---- Beginning and ending. */
-
-static void begin_attempt(appset_run *run, appset_release_ref ref)
+static void follow_the_spec(const appset_inputs *in, appset_selection *selected)
 {
-    const appset_release *last = &run->release;
-    ref.finished_ms = 0;
-    run->release = (appset_release){
-        .phase = APPSET_PHASE_PROGRESSING,
-        .current = ref,
-        .stable = last->stable,
-        .attempt = last->attempt + 1,
-        .started_ms = run->pass->now_ms,
-        .paused_ms = last->paused_ms,
-        .retired = last->retired,
-        .notices = last->notices,
-    };
-    run->just_begun = true;
-}
-
-static void begin_release(appset_run *run)
-{
-    json_t *records = desired_records(run);
-    appset_gates_retire(run, "a newer release has begun");
-    run->snapshot = appset_snapshot_make(run->pass, run->spec.strategy.json, records);
-    if (run->release.phase == APPSET_PHASE_NONE)
-        adopt(run, records);
-    begin_attempt(run, release_ref_of(run->pass, run->snapshot));
-}
-
-/* A rollback is finished first, or a later wave would keep the bad release in the meantime. An
- * abort that has just been ordered is meant for the current one. */
-static bool may_be_succeeded(const appset_run *run)
-{
-    return !run->snapshot ||
-           (run->release.phase != APPSET_PHASE_ROLLING_BACK && !run->release.abort);
-}
-
-static void follow_the_spec(appset_run *run)
-{
-    appset_release *release = &run->release;
-    if (!resolve(run))
-        return;
-    if (!describes(run, run->snapshot)) {
-        if (!may_be_succeeded(run))
+    appset_release *release = &selected->release;
+    if (!describes(in, in->snapshot)) {
+        /* An abort that has yet to be carried out is meant for the current release. */
+        bool may_begin =
+            appset_release_accepts(release, APPSET_EVENT_BEGIN) && !release->requests.abort;
+        if (in->snapshot && !may_begin)
             return;
-        begin_release(run);
-    } else if (release->retry && may_be_succeeded(run)) {
-        appset_gates_retire(run, "the release is being retried");
-        begin_attempt(run, release->current);
+        begin_release(in, selected);
+    } else if (release->requests.retry && appset_release_accepts(release, APPSET_EVENT_RETRY)) {
+        begin_attempt(in, selected, (appset_event){APPSET_EVENT_RETRY},
+                      "the release is being retried");
     }
-    run->up_to_date = true;
-    release->current.generation = sl_generation(run->pass->self->json);
+    selected->up_to_date = true;
+    release->current.generation = sl_generation(in->pass->self->json);
     if (release->phase == APPSET_PHASE_HEALTHY)
         release->stable.generation = release->current.generation;
 }
 
-static void end_staging(appset_run *run)
+/* Why the release cannot be rolled back to `target`, an entry of its history; or NULL. */
+static const char *rollback_refusal(sl_pass *pass, const appset_release *release,
+                                    const appset_release_ref *target)
 {
-    if (appset_gates_close(run, "the set no longer has waves"))
-        run->release = (appset_release){0};
+    if (!appset_release_accepts(release, APPSET_EVENT_ROLL_BACK))
+        return sl_sprintf(pass, "the current release is %s. Abort it, or wait until it ends",
+                          appset_phase_name(release->phase));
+    if (!target)
+        return "it is not in status.release.history";
+    if (release->phase != APPSET_PHASE_HALTED && sl_equal(target->id, release->stable.id))
+        return "the Applications run it already";
+    if (sl_equal(target->id, release->current.id))
+        return "it is the current release. Retry it instead";
+    return appset_snapshot_find(pass, target->id) ? NULL : "its ControllerRevisions are gone";
 }
 
-static bool load(appset_run *run)
+static void roll_back_on_request(const appset_inputs *in, appset_selection *selected)
 {
-    sl_error why;
-    int r = appset_snapshot_load(run->pass, run->release.current.id, &run->snapshot, &why);
-    if (r >= 0)
-        r = appset_snapshot_load(run->pass, run->release.stable.id, &run->stable, &why);
-    if (r < 0) {
-        appset_set_error(run, "ApplicationSetRolloutError", "%s", why.text);
-        run->generated = false;
-    }
-    return r >= 0;
+    sl_pass *pass = in->pass;
+    const char *id = SL_TAKE(selected->release.requests.rollback_to);
+    const appset_release_ref *target = appset_history_find(&selected->release, id);
+    const char *refusal = rollback_refusal(pass, &selected->release, target);
+    if (refusal)
+        sl_emit_event(pass, SL_WARNING, "RollbackRefused", "Cannot roll back to release %.64s: %s",
+                      id, refusal);
+    else
+        transition(in, selected,
+                   (appset_event){APPSET_EVENT_ROLL_BACK, .release = *target,
+                                  .cause = "a person asked for a rollback", .requested = true});
 }
 
-static void form_waves(appset_run *run)
+static void end_staging(const appset_inputs *in, appset_selection *selected)
 {
-    sl_arena *arena = run->pass->arena;
-    appset_release *release = &run->release;
-    /* maxUpdate, timeout and onFailure may change while a release is under way. */
-    bool same_shape = run->generated && run->snapshot->strategy.shape == run->spec.strategy.shape;
-    run->strategy = same_shape ? run->spec.strategy : run->snapshot->strategy;
-    size_t count = run->strategy.waves.count;
-    while (release->waves.count < count)
-        *SL_PUSH(arena, release->waves) = (appset_wave_record){0};
-    release->waves.count = count;
-    release->wave = SL_MIN(release->wave, count - 1);
-
-    run->waves = SL_NEW(arena, appset_apps, count);
-    SL_EACH (each, run->members) {
-        appset_app *member = *each;
-        member->released = appset_entry_of(run->snapshot, member->name);
-        member->stable = appset_entry_of(run->stable, member->name);
-        if (!member->released || member->released->wave >= count)
-            continue;
-        member->wave = member->released->wave;
-        *SL_PUSH(arena, run->waves[member->wave]) = member;
-    }
+    selected->snapshot = NULL;
+    if (appset_gates_close(in->pass, &selected->release, "the set no longer has waves",
+                           &selected->runners))
+        transition(in, selected, (appset_event){APPSET_EVENT_END});
 }
 
-bool appset_select_release(appset_run *run)
+appset_selection appset_select_release(const appset_inputs *in)
 {
-    if (!load(run))
-        return false;
-    if (run->generated && run->spec.strategy.staging == APPSET_STAGES_NOTHING) {
-        end_staging(run);
-        return false;
+    appset_selection selected = {appset_release_copy(in->pass->arena, &in->stored), in->snapshot,
+                                 in->stable};
+    if (in->usable && in->spec.strategy.staging == APPSET_STAGES_NOTHING) {
+        end_staging(in, &selected);
+        return selected;
     }
-    if (run->generated)
-        follow_the_spec(run);
-    if (!run->snapshot || run->snapshot->strategy.waves.count == 0)
-        return false;
-    form_waves(run);
-    return true;
+    if (selected.release.requests.rollback_to)
+        roll_back_on_request(in, &selected);
+    if (in->resolved)
+        follow_the_spec(in, &selected);
+    if (selected.snapshot && selected.snapshot->strategy.waves.count == 0)
+        selected.snapshot = NULL;
+    return selected;
 }

@@ -1,170 +1,345 @@
-/* maxUpdate: which of a wave's Applications get something in this pass. */
+#include "plan/appset/release/slots.h"
+
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/window.h"
-#include "plan/appset/run.h"
+#include "plan/appset/release/app_state.h"
 
+#define MAX_SLOTS 1000 /* in a set, so that they fit in its status */
+/* An API server gives up on a request after a minute. */
+#define WRITE_TIMEOUT_MS SL_MINUTE
 #define FIRST_REPAIR_DELAY_MS SL_SECOND
 #define LONGEST_REPAIR_DELAY_MS (5 * SL_MINUTE)
 
-/* The order in which those that are due are served. */
-typedef enum rank {
-    PROMISED,
-    SYNCING,
-    LAST_DISTURBED,
-    DISTURBED,
-    HEALING,
-    WELL
-} rank;
-
-typedef struct slots {
-    size_t cap, taken;
-} slots;
-
-static const char *window_blocked_reason(const appset_run *run, appset_app *member)
+static size_t cap_of(const appset_plan *plan, size_t wave)
 {
-    if (!run->has_windows)
+    size_t cap = appset_wave_cap(&plan->strategy, wave, plan->waves[wave].count);
+    /* A wave that a person syncs is rolled back one Application at a time. */
+    return appset_reversed(&plan->release) ? SL_MAX(cap, 1) : cap;
+}
+
+static bool has_slots(const appset_plan *plan, size_t wave)
+{
+    return wave != APPSET_NO_WAVE && cap_of(plan, wave) < plan->waves[wave].count;
+}
+
+static uint64_t version_of(const appset_member *member)
+{
+    return member->app->live ? member->app->live->version : 0;
+}
+
+static appset_member *holder_of(const appset_plan *plan, const appset_slot *slot)
+{
+    const appset_app *app = appset_find_app(&plan->in->apps, slot->application);
+    return app ? &plan->members.items[app - plan->in->apps.items] : NULL;
+}
+
+/* Whether the Application is Healthy on the last thing that it was given, whatever that was. */
+static bool is_at_rest(const appset_plan *plan, const appset_member *member)
+{
+    const appset_observed *observed = member->app->observed;
+    bool has_synced_spec = plan->strategy.staging != APPSET_STAGES_SPECS ||
+                           (observed->compared.sources && observed->in_sync);
+    return !observed->operation.busy && !observed->operation.failed && has_synced_spec &&
+           observed->health == APPSET_HEALTHY && observed->health_postdates_sync;
+}
+
+/* ---- Loading. */
+
+static int newest_first(const void *a, const void *b)
+{
+    int64_t a_ms = ((const appset_slot *)a)->since_ms, b_ms = ((const appset_slot *)b)->since_ms;
+    return (a_ms < b_ms) - (a_ms > b_ms);
+}
+
+/* An Application that is listed as Pending may have a write on its way. Of the others that are not
+ * at rest, as many can be after an outage, the last ones synced are the ones in flight. */
+static void seed_wave(appset_plan *plan, size_t wave)
+{
+    sl_pass *pass = plan->pass;
+    appset_slots found = {0};
+    SL_EACH (each, plan->waves[wave]) {
+        const appset_app *app = (*each)->app;
+        const appset_operation *last = &app->observed->operation;
+        bool ours = (last->busy || last->started_ms) && !last->manual && !last->heals;
+        if (app->listed.state == APPSET_STATE_PENDING)
+            *SL_PUSH(pass->arena, found) =
+                (appset_slot){app->name, APPSET_SLOT_SYNC, pass->now_ms,
+                              .write_pending = !last->busy, .version = version_of(*each)};
+        else if (ours && !is_at_rest(plan, *each))
+            *SL_PUSH(pass->arena, found) = (appset_slot){
+                app->name, APPSET_SLOT_SYNC, last->started_ms ? last->started_ms : pass->now_ms};
+    }
+    if (found.count > 1)
+        qsort(found.items, found.count, sizeof *found.items, newest_first);
+    for (size_t i = 0; i < SL_MIN(found.count, cap_of(plan, wave)); i++)
+        *SL_PUSH(pass->arena, plan->release.slots) = found.items[i];
+}
+
+/* Keeps the slots that `keeps` accepts, and points their holders at them. */
+static void filter_slots(appset_plan *plan, bool (*keeps)(const appset_plan *, const appset_slot *))
+{
+    appset_slots kept = {0};
+    SL_EACH (member, plan->members)
+        member->slot = 0;
+    SL_EACH (slot, plan->release.slots) {
+        appset_member *holder = holder_of(plan, slot);
+        if (kept.count == MAX_SLOTS || (holder && holder->slot) || !keeps(plan, slot))
+            continue;
+        *SL_PUSH(plan->pass->arena, kept) = *slot;
+        if (holder)
+            holder->slot = kept.count;
+    }
+    for (size_t wave = 0; wave < plan->strategy.waves.count; wave++)
+        kept.stored |= has_slots(plan, wave);
+    kept.stored |= kept.count > 0;
+    plan->release.slots = kept;
+}
+
+static bool has_holder(const appset_plan *plan, const appset_slot *slot)
+{
+    const appset_member *holder = holder_of(plan, slot);
+    /* While the generators fail, an Application that is being created is not a member. */
+    if (!holder)
+        return !plan->in->apps.generated && slot->write_pending && slot->version == 0;
+    return (holder->app->live || slot->write_pending) && !holder->app->left_out;
+}
+
+void appset_load_slots(appset_plan *plan)
+{
+    for (size_t wave = 0; !plan->release.slots.stored && wave < plan->strategy.waves.count; wave++)
+        if (has_slots(plan, wave))
+            seed_wave(plan, wave);
+    SL_EACH (slot, plan->release.slots) {
+        const appset_member *holder = holder_of(plan, slot);
+        if (holder && version_of(holder) != slot->version)
+            slot->write_pending = false;
+    }
+    filter_slots(plan, has_holder);
+}
+
+/* ---- Freeing. */
+
+/* A pending write that is sent again keeps its slot for as long as that takes. */
+static bool may_yet_arrive(const appset_plan *plan, const appset_member *holder,
+                           const appset_slot *slot)
+{
+    const appset_release *release = &plan->release;
+    bool is_open =
+        appset_reversed(release) || (!appset_has_stopped(release) && holder->wave <= release->wave);
+    if (!slot->write_pending)
+        return false;
+    return (holder->verdict.due && is_open) ||
+           !sl_wait_until(plan->pass, slot->since_ms + WRITE_TIMEOUT_MS);
+}
+
+static bool is_still_needed(const appset_plan *plan, const appset_slot *slot)
+{
+    const appset_member *holder = holder_of(plan, slot);
+    if (!holder)
+        return true;
+    if (!has_slots(plan, holder->wave) || holder->verdict.exempt)
+        return false;
+    if (may_yet_arrive(plan, holder, slot))
+        return true;
+    /* A deletion may never end, so it keeps a slot only while the release waits for it anyway. */
+    if (!holder->app->live ||
+        (holder->app->observed->deleting && !appset_under_way(&plan->release)))
+        return false;
+    return holder->verdict.state != APPSET_STATE_HEALTHY && !holder->verdict.not_awaited &&
+           !is_at_rest(plan, holder);
+}
+
+void appset_free_slots(appset_plan *plan)
+{
+    filter_slots(plan, is_still_needed);
+}
+
+/* ---- Taking. */
+
+/* The room in one wave. */
+typedef struct room {
+    size_t cap, used;
+    size_t new_slots; /* taken in this pass */
+} room;
+
+static void take_slot(appset_plan *plan, appset_member *member, appset_slot_reason reason)
+{
+    if (!has_slots(plan, member->wave))
+        return;
+    appset_slots *slots = &plan->release.slots;
+    if (!member->slot) {
+        *SL_PUSH(plan->pass->arena, *slots) = (appset_slot){0};
+        member->slot = slots->count;
+    }
+    appset_slot *slot = &slots->items[member->slot - 1];
+    if (slot->write_pending && slot->reason == reason)
+        return;
+    *slot = (appset_slot){member->app->name, reason, plan->pass->now_ms, .write_pending = true,
+                          .version = version_of(member)};
+    plan->took_slot = true;
+}
+
+/* No more slots are taken in a pass than it can write to their holders. */
+static bool has_free_slot(const appset_plan *plan, size_t wave, const room *space)
+{
+    return space->used < space->cap &&
+           (!has_slots(plan, wave) ||
+            (space->new_slots < APPSET_WRITE_BUDGET && plan->release.slots.count < MAX_SLOTS));
+}
+
+/* Whether an Application that holds no slot counts against maxUpdate all the same: someone else
+ * syncs it, or it has what the release brings and is not Healthy. */
+static bool is_busy(const appset_plan *plan, const appset_member *member)
+{
+    const appset_verdict *verdict = &member->verdict;
+    const appset_observed *observed = member->app->observed;
+    if (verdict->exempt || observed->deleting)
+        return false;
+    if (observed->operation.busy)
+        return true;
+    bool has_target = verdict->state != APPSET_STATE_WAITING && !verdict->failed;
+    return has_target && appset_is_awaited(member) && appset_moving(&plan->release) &&
+           appset_changes(member);
+}
+
+/* Why a sync window keeps the Application from being synced now, or NULL. */
+static const char *window_denial(const appset_plan *plan, const appset_member *member)
+{
+    if (!plan->in->has_windows)
         return NULL;
-    sl_pass *pass = run->pass;
-    json_t *application = sl_pack(pass, "{s:{s:s, s:s}, s:O}", "metadata", "name", member->name,
-                                  "namespace", pass->self->ref.namespace, "spec",
+    sl_pass *pass = plan->pass;
+    json_t *application = sl_pack(pass, "{s:{s:s, s:s}, s:O}", "metadata", "name",
+                                  member->app->name, "namespace", pass->self->ref.namespace, "spec",
                                   appset_entry_spec(pass->arena, member->target, NULL));
     return sl_windows_deny(pass, application, (sl_sync_request){0});
 }
 
-/* A slot is on record before its write is sent, and the write's fate may be unknown. */
-static bool was_promised_a_slot(const appset_app *member)
-{
-    return sl_equal(sl_json_str(member->before, "status"), "Pending");
-}
+/* ---- Deliveries. */
 
-/* One that an earlier release has left unwell is served before one that is well is disturbed. */
-static bool is_disturbed(const appset_app *member)
+static void deliver(appset_plan *plan, appset_member *member)
 {
-    const appset_observed *observed = member->observed;
-    return observed->operation.started_ms &&
-           (observed->operation.failed || !observed->health_postdates_sync ||
-            observed->health == APPSET_MOVING || observed->health == APPSET_DEGRADED);
-}
-
-static rank rank_of(const appset_app *member, const appset_app *last)
-{
-    if (was_promised_a_slot(member))
-        return PROMISED;
-    if (member->verdict.in_flight)
-        return member->observed->operation.heals ? HEALING : SYNCING;
-    if (!is_disturbed(member))
-        return WELL;
-    return member == last ? LAST_DISTURBED : DISTURBED;
-}
-
-static void offer_slot(appset_run *run, appset_app *member, rank its, slots *room)
-{
-    appset_verdict *verdict = &member->verdict;
-    if (room->cap == 0) {
-        verdict->why = "maxUpdate is 0, so a person syncs it";
-        return;
-    }
-    if (room->taken >= room->cap) {
-        verdict->why = "waiting for a slot of maxUpdate";
-        return;
-    }
-    verdict->why = window_blocked_reason(run, member);
-    if (!verdict->why || its != WELL)
-        room->taken++;
-    if (verdict->why)
+    member->verdict.why = window_denial(plan, member);
+    if (member->verdict.why)
         return;
     member->action = APPSET_DELIVER;
-    verdict->state = APPSET_STATE_PENDING;
-    verdict->why = "its turn has come";
+    member->verdict.state = APPSET_STATE_PENDING;
+    member->verdict.why = "sync starting";
+    take_slot(plan, member,
+              appset_reversed(&plan->release) ? APPSET_SLOT_ROLLBACK : APPSET_SLOT_SYNC);
 }
 
-/* Of several that look unwell, as after an outage, the last one synced is the one still in flight.
- */
-static const appset_app *last_disturbed(appset_apps members)
+/* Holders that are due go on in their own slots. There can be more of them than the cap, as after
+ * maxUpdate was lowered, and the oldest then go first. */
+static void deliver_to_holders(appset_plan *plan, size_t wave, size_t cap)
 {
-    const appset_app *last = NULL;
-    SL_EACH (each, members) {
-        const appset_app *member = *each;
-        if (member->verdict.due && rank_of(member, NULL) == DISTURBED &&
-            (!last ||
-             member->observed->operation.started_ms > last->observed->operation.started_ms))
-            last = member;
+    size_t at_work = 0;
+    SL_EACH (member, plan->waves[wave])
+        at_work += (*member)->slot && !(*member)->verdict.due;
+    SL_EACH (slot, plan->release.slots) {
+        appset_member *holder = holder_of(plan, slot);
+        if (holder && holder->wave == wave && holder->verdict.due && at_work++ < cap)
+            deliver(plan, holder);
     }
-    return last;
 }
 
-static void deliver(appset_run *run, appset_apps members, slots *room)
+/* An Application that is changing anyway gets a slot before one at rest is disturbed. */
+static void deliver_to_others(appset_plan *plan, size_t wave, bool changing, room *space)
 {
-    SL_EACH (member, members)
-        if ((*member)->verdict.obstructed)
-            (*member)->action = APPSET_TERMINATE;
-    const appset_app *last = last_disturbed(members);
-    for (rank turn = PROMISED; turn <= WELL; turn++)
-        SL_EACH (member, members)
-            if ((*member)->verdict.due && rank_of(*member, last) == turn)
-                offer_slot(run, *member, turn, room);
+    SL_EACH (each, plan->waves[wave]) {
+        appset_member *member = *each;
+        const appset_observed *observed = member->app->observed;
+        if (!member->verdict.due || member->slot || !has_free_slot(plan, wave, space) ||
+            changing != (observed->operation.busy || observed->health == APPSET_MOVING))
+            continue;
+        deliver(plan, member);
+        space->new_slots += member->action == APPSET_DELIVER;
+        space->used += member->action == APPSET_DELIVER || observed->operation.busy;
+    }
 }
 
-/* RollingSync turns automated sync off, so selfHeal falls to the set. */
-static bool needs_repair(const appset_run *run, const appset_app *member)
+static void deliver_to_wave(appset_plan *plan, size_t wave)
 {
-    const appset_observed *observed = member->observed;
+    room space = {cap_of(plan, wave)};
+    SL_EACH (each, plan->waves[wave]) {
+        appset_member *member = *each;
+        if (member->verdict.obstructed)
+            member->action = APPSET_TERMINATE;
+        if (member->verdict.due)
+            member->verdict.why = space.cap ? "waiting for a slot of maxUpdate"
+                                            : "maxUpdate is 0, so it waits for a person to sync it";
+        /* One that is due while it heals itself may be stuck on what the release mends. It takes up
+         * no room until it gets a slot, or two of them would block each other. */
+        space.used += member->slot || (is_busy(plan, member) && !member->verdict.due);
+    }
+    deliver_to_holders(plan, wave, space.cap);
+    deliver_to_others(plan, wave, true, &space);
+    deliver_to_others(plan, wave, false, &space);
+}
+
+/* ---- Repairs. RollingSync turns automated sync off, so selfHeal falls to the set. */
+
+static bool needs_repair(const appset_plan *plan, const appset_member *member)
+{
+    const appset_app *app = member->app;
+    const appset_observed *observed = app->observed;
     const appset_operation *last = &observed->operation;
-    if (!member->desired || !member->desired->heals || member->desired->error[0] ||
-        member->left_out || member->action != APPSET_DO_NOTHING || !member->target ||
-        !member->live || observed->deleting || last->busy)
+    if (!app->desired || !app->desired->heals || appset_app_error(app) || app->left_out ||
+        member->action != APPSET_DO_NOTHING || !member->target || !app->live ||
+        observed->deleting || last->busy || appset_delivery_is_pending(plan, member))
         return false;
     /* A repair goes to the destination in the spec, which may belong to a release that waits. */
-    if (last->tag != run->release_tag &&
-        (!member->stable || member->stable->destination_hash != observed->destination_hash))
+    if (last->tag != plan->release_tag &&
+        (!member->fallback || member->fallback->destination_hash != observed->destination_hash))
         return false;
     bool drifted = last->failed ? last->repairs > 0 : observed->drifted && observed->synced.sources;
-    if (!drifted && !appset_is_lost(run, member))
+    if (!drifted && !appset_is_lost(plan, member))
         return false;
-    return sl_wait_until(run->pass,
+    return sl_wait_until(plan->pass,
                          last->finished_ms + sl_backoff_ms(last->repairs + 1, FIRST_REPAIR_DELAY_MS,
                                                            LONGEST_REPAIR_DELAY_MS));
 }
 
-/* In a wave that waits, the one that an earlier release has left at work, and so in its slot. */
-static const appset_app *left_at_work(appset_apps members)
+/* A holder whose sync has failed keeps its slot for the rollback or the fix. Nothing is under way
+ * in it meanwhile, so it does not stop the repairs of the others. */
+static bool is_in_flight(const appset_plan *plan, const appset_member *member)
 {
-    const appset_app *last = last_disturbed(members);
-    return last && last->observed->health == APPSET_MOVING ? last : NULL;
+    const appset_observed *observed = member->app->observed;
+    bool has_failed = observed->operation.failed ||
+                      (observed->health == APPSET_DEGRADED && observed->health_postdates_sync);
+    if (member->action == APPSET_DELIVER || is_busy(plan, member))
+        return true;
+    return member->slot &&
+           (!has_failed || plan->release.slots.items[member->slot - 1].write_pending);
 }
 
-static void repair(appset_run *run, appset_apps members, const appset_app *holder, slots *room)
+static void repair_wave(appset_plan *plan, size_t wave)
 {
-    room->taken += holder != NULL;
-    SL_EACH (each, members) {
-        appset_app *member = *each;
-        bool has_slot = member->verdict.in_flight || member == holder;
-        bool has_room = has_slot || room->taken < room->cap;
-        if (room->cap == 0 || !has_room || !needs_repair(run, member) ||
-            window_blocked_reason(run, member))
+    room space = {cap_of(plan, wave)};
+    SL_EACH (member, plan->waves[wave])
+        space.used += is_in_flight(plan, *member);
+    SL_EACH (each, plan->waves[wave]) {
+        appset_member *member = *each;
+        bool in_flight = is_in_flight(plan, member);
+        bool has_room = space.cap > 0 && (in_flight || has_free_slot(plan, wave, &space));
+        if (!has_room || !needs_repair(plan, member) || window_denial(plan, member))
             continue;
         member->action = APPSET_REPAIR;
-        room->taken += !has_slot;
+        space.used += !in_flight;
+        space.new_slots++;
+        take_slot(plan, member, APPSET_SLOT_REPAIR);
     }
 }
 
-void appset_fill_slots(appset_run *run, size_t wave, bool may_deliver)
+void appset_fill_slots(appset_plan *plan, size_t wave, bool may_deliver)
 {
-    appset_apps members = run->waves[wave];
-    slots room = {appset_wave_cap(&run->strategy, wave, members.count)};
-    if (appset_reversed(&run->release))
-        room.cap = SL_MAX(room.cap, 1);
-    /* One that is due has to ask, even if it is syncing: it may only be healing itself. */
-    SL_EACH (member, members)
-        room.taken += (*member)->verdict.in_flight && !(*member)->verdict.due;
-
     if (may_deliver)
-        deliver(run, members, &room);
-    else if (wave <= run->release.wave && appset_under_way(&run->release))
-        SL_EACH (member, members)
-            if ((*member)->verdict.due && was_promised_a_slot(*member))
-                (*member)->verdict.state = APPSET_STATE_PENDING;
-    if (run->strategy.staging == APPSET_STAGES_SYNCS && !run->just_begun)
-        repair(run, members, may_deliver ? NULL : left_at_work(members), &room);
+        deliver_to_wave(plan, wave);
+    SL_EACH (member, plan->waves[wave])
+        if ((*member)->verdict.due && appset_delivery_is_pending(plan, *member))
+            (*member)->verdict.state = APPSET_STATE_PENDING;
+    if (plan->strategy.staging == APPSET_STAGES_SYNCS && !plan->selected->just_begun)
+        repair_wave(plan, wave);
 }

@@ -8,17 +8,21 @@
 
 /* One Application in a release. */
 typedef struct appset_entry {
+    const char *name;
     size_t wave;
     uint64_t spec, destination_hash;
     appset_content content;
-    size_t record_offset;
-    char text[]; /* its revisions, joined by commas; then at record_offset its record, as JSON */
+    const char *revisions; /* joined by commas */
+    const char *record;    /* as JSON */
 } appset_entry;
 
+typedef SL_LIST(appset_entry) appset_entries;
+
+/* Valid until appset_snapshots_keep() is called, or the pass ends. */
 typedef struct appset_snapshot {
     const char *id;
     appset_strategy strategy;
-    json_t *entries; /* private */
+    appset_entries entries; /* by name */
 } appset_snapshot;
 
 /* What a snapshot is made from: {step, spec, revisions}. */
@@ -29,18 +33,17 @@ const appset_snapshot *appset_snapshot_make(sl_pass *pass, json_t *strategy, jso
 
 /* *ret is NULL if a part is missing, or `id` is NULL. Fails on a format that it does not know. */
 int appset_snapshot_load(sl_pass *pass, const char *id, const appset_snapshot **ret, sl_error *err);
+/* The same, but NULL for any failure. */
+const appset_snapshot *appset_snapshot_find(sl_pass *pass, const char *id);
 
 /* The ids of all that the set owns. */
 sl_strings appset_snapshot_ids(sl_pass *pass);
 
-/* Deletes all others. */
+/* Deletes all others, in independent writes. */
 void appset_snapshots_keep(sl_pass *pass, sl_strings ids);
 
 /* NULL if the snapshot is NULL or lacks it. */
 const appset_entry *appset_entry_of(const appset_snapshot *snapshot, const char *name);
-
-/* The name after `name`, or the first for NULL. */
-const char *appset_snapshot_next(const appset_snapshot *snapshot, const char *name);
 
 /* An entry's spec, and its revisions, of which there are none under RollingUpdate. */
 json_t *appset_entry_spec(sl_arena *arena, const appset_entry *entry, sl_revisions *ret_revisions);

@@ -1,280 +1,184 @@
-/* The release's course: forwards wave by wave, or after a failure to a halt or back. */
+#include "plan/appset/release/waves.h"
+
 #include "base/clock.h"
-#include "base/text.h"
-#include "domain/window.h"
-#include "plan/appset/run.h"
+#include "plan/appset/release/app_state.h"
+#include "plan/appset/release/gates.h"
+#include "plan/appset/release/messages.h"
+#include "plan/appset/release/slots.h"
+#include "plan/appset/release/state.h"
 
-#define MAX_NAMED 5
-
-static bool holds_up(const appset_app *member)
+static void transition(appset_plan *plan, appset_event event)
 {
-    return !member->verdict.exempt && member->verdict.state != APPSET_STATE_HEALTHY;
+    bool was_reversed = appset_reversed(&plan->release);
+    event.at_ms = plan->pass->now_ms;
+    appset_release_transition(plan->pass->arena, &plan->release, event);
+    if (appset_reversed(&plan->release) != was_reversed)
+        appset_judge(plan);
 }
 
-static void take_stock(appset_run *run)
+/* ---- Failing. */
+
+/* Where onFailure sends a release that fails. Its id is NULL if the release is to halt. */
+static appset_release_ref target_on_failure(const appset_plan *plan)
 {
-    appset_judge(run);
-    for (size_t i = 0; i < run->release.waves.count; i++) {
-        appset_wave_record *record = &run->release.waves.items[i];
-        record->applications = record->healthy = 0;
-        SL_EACH (member, run->waves[i]) {
-            record->applications += !(*member)->verdict.exempt;
-            record->healthy += (*member)->verdict.state == APPSET_STATE_HEALTHY;
-        }
-    }
+    return plan->strategy.rolls_back && plan->selected->stable ? plan->release.stable
+                                                               : (appset_release_ref){0};
 }
 
-static bool is_healthy(const appset_run *run, size_t wave)
+static void fail(appset_plan *plan, size_t wave, const char *cause)
 {
-    const appset_wave_record *record = &run->release.waves.items[wave];
-    return record->healthy == record->applications;
+    transition(plan, (appset_event){APPSET_EVENT_FAIL, .release = target_on_failure(plan),
+                                    .cause = cause, .wave = wave});
 }
 
-/* The first wave that is not Healthy, or their number. */
-static size_t first_unhealthy(const appset_run *run)
+static void look_for_failure(appset_plan *plan)
 {
-    size_t wave = 0;
-    while (wave < run->release.waves.count && is_healthy(run, wave))
-        wave++;
-    return wave;
-}
-
-/* Names the Application that best explains why a wave is not Healthy. */
-static const char *describe_wave(const appset_run *run, size_t wave)
-{
-    const appset_app *chosen = NULL;
-    int best = -1;
-    SL_EACH (each, run->waves[wave]) {
-        const appset_verdict *verdict = &(*each)->verdict;
-        int rank = (int)verdict->state * 2 + !verdict->due + (verdict->failed ? 10 : 0);
-        if (holds_up(*each) && rank > best) {
-            chosen = *each;
-            best = rank;
-        }
-    }
-    const appset_wave_record *record = &run->release.waves.items[wave];
-    return sl_sprintf(run->pass, "step %zu, %zu of %zu Healthy; %s: %s", wave + 1, record->healthy,
-                      record->applications, chosen ? chosen->name : "",
-                      chosen ? sl_or(chosen->verdict.why, "waiting for its turn") : "");
-}
-
-static void fail(appset_run *run, size_t wave, const char *failure)
-{
-    appset_release *release = &run->release;
-    release->phase = APPSET_PHASE_HALTED;
-    release->failure = failure;
-    release->failed_ms = run->pass->now_ms;
-    release->abort = false;
-    release->waves.items[wave].phase = APPSET_WAVE_FAILED;
-}
-
-/* ---- Forwards. */
-
-static void look_for_failure(appset_run *run)
-{
-    if (run->release.abort) {
-        fail(run, run->release.wave,
-             sl_sprintf(run->pass, "step %zu: aborted by a person", run->release.wave + 1));
+    size_t open = plan->release.wave;
+    if (plan->release.requests.abort) {
+        fail(plan, open, sl_sprintf(plan->pass, "wave %zu: aborted by a person", open + 1));
         return;
     }
-    for (size_t wave = 0; wave <= run->release.wave; wave++)
-        SL_EACH (member, run->waves[wave])
+    for (size_t wave = 0; wave <= open; wave++)
+        SL_EACH (member, plan->waves[wave])
             if ((*member)->verdict.failed) {
-                fail(run, wave,
-                     sl_sprintf(run->pass, "step %zu, %s: %s", wave + 1, (*member)->name,
+                fail(plan, wave,
+                     sl_sprintf(plan->pass, "wave %zu, %s: %s", wave + 1, (*member)->app->name,
                                 (*member)->verdict.why));
                 return;
             }
 }
 
-static bool may_go_on(const appset_run *run)
+static void check_timeout(appset_plan *plan, const char *gate)
 {
-    return run->up_to_date && !run->just_begun && !run->release.paused_ms;
+    const appset_release *release = &plan->release;
+    const appset_wave_record *record = &release->waves.items[release->wave];
+    int64_t timeout_ms = plan->strategy.waves.items[release->wave].timeout_ms;
+    if (timeout_ms && !release->paused_ms && !plan->in->waiting &&
+        sl_wait_until(plan->pass, record->started_ms + record->paused_for_ms + timeout_ms))
+        fail(plan, release->wave,
+             sl_sprintf(plan->pass, "timed out after %s at %s", sl_duration_format(timeout_ms).text,
+                        appset_describe_wait(plan, gate)));
 }
 
-static void finish(appset_run *run)
+/* ---- Forwards. */
+
+static bool may_go_on(const appset_plan *plan)
 {
-    appset_release *release = &run->release;
-    release->phase = APPSET_PHASE_HEALTHY;
-    release->current.finished_ms = run->pass->now_ms;
-    release->stable = release->current;
-    release->skip_gates = false;
+    return plan->selected->up_to_date && !plan->selected->just_begun && !plan->release.paused_ms;
 }
 
 /* Takes the open wave as far as it goes, and then the next. Returns the gate that it stops at. */
-static appset_gate_result advance(appset_run *run)
+static appset_gate_result pass_waves(appset_plan *plan)
 {
-    appset_release *release = &run->release;
+    appset_release *release = &plan->release;
+    size_t unhealthy = appset_first_unhealthy_wave(plan);
     for (;; release->wave++) {
         appset_wave_record *record = &release->waves.items[release->wave];
-        bool clear = may_go_on(run) && first_unhealthy(run) > release->wave;
-        if (record->phase == APPSET_WAVE_WAITING)
-            *record = (appset_wave_record){APPSET_WAVE_PROGRESSING, run->pass->now_ms,
-                                           .applications = record->applications,
-                                           .healthy = record->healthy};
-        if (record->phase == APPSET_WAVE_PROGRESSING && clear)
-            record->phase = APPSET_WAVE_GATING;
-        if (record->phase == APPSET_WAVE_GATING) {
-            appset_gate_result gate = appset_gates_run(run, clear);
-            if (gate.verdict != SL_STEP_PASSED)
-                return gate;
-            record->phase = APPSET_WAVE_PASSED;
+        bool clear = may_go_on(plan) && unhealthy > release->wave;
+        if (record->phase == APPSET_WAVE_WAITING) {
+            record->phase = APPSET_WAVE_PROGRESSING;
+            record->started_ms = plan->pass->now_ms;
         }
+        if (record->phase == APPSET_WAVE_PROGRESSING && !clear)
+            break;
+
+        record->phase = APPSET_WAVE_GATING;
+        appset_gate_result gate = appset_gates_run(plan, clear);
+        if (gate.verdict != SL_STEP_PASSED)
+            return gate;
+        record->phase = record->applications ? APPSET_WAVE_PASSED : APPSET_WAVE_SKIPPED;
         if (!clear)
             break;
         if (release->wave + 1 == release->waves.count) {
-            finish(run);
+            transition(plan, (appset_event){APPSET_EVENT_FINISH});
             break;
         }
     }
     return (appset_gate_result){SL_STEP_RUNNING};
 }
 
-/* A wave may be given the release while all before it are Healthy on it: now, and not merely when
- * they passed their gates. */
-static void fill_slots_forwards(appset_run *run)
+/* Returns the message of the gate that the release waits at, or NULL. */
+static const char *go_forwards(appset_plan *plan)
 {
-    const appset_release *release = &run->release;
-    bool open = may_go_on(run) && !release->failure;
-    size_t last = SL_MIN(release->wave, first_unhealthy(run));
-    for (size_t wave = 0; wave < release->waves.count; wave++)
-        appset_fill_slots(run, wave, open && wave <= last);
-}
-
-static const char *describe_wait(const appset_run *run, appset_gate_result gate)
-{
-    size_t wave = first_unhealthy(run);
-    if (gate.message)
-        return gate.message;
-    if (wave <= run->release.wave)
-        return describe_wave(run, wave);
-    return sl_sprintf(run->pass, "step %zu: Healthy", run->release.wave + 1);
-}
-
-static void check_timeout(appset_run *run, appset_gate_result gate)
-{
-    const appset_release *release = &run->release;
-    const appset_wave_record *record = &release->waves.items[release->wave];
-    int64_t timeout_ms = run->strategy.waves.items[release->wave].timeout_ms;
-    if (timeout_ms && !release->paused_ms && !run->waiting &&
-        sl_wait_until(run->pass, record->started_ms + record->excused_ms + timeout_ms))
-        fail(run, release->wave,
-             sl_sprintf(run->pass, "timed out after %s at %s", sl_duration_format(timeout_ms).text,
-                        describe_wait(run, gate)));
-}
-
-static void go_forwards(appset_run *run)
-{
-    appset_release *release = &run->release;
-    if (!run->just_begun)
-        look_for_failure(run);
-    if (release->failure)
-        return;
-    size_t was_open = release->wave;
-    appset_gate_result gate = advance(run);
-    if (gate.verdict == SL_STEP_FAILED)
-        fail(run, release->wave, gate.message);
-    else if (release->wave > was_open) /* after a retry, it may open with one that has failed */
-        look_for_failure(run);
-    if (appset_under_way(release))
-        check_timeout(run, gate);
+    appset_release *release = &plan->release;
+    if (!plan->selected->just_begun)
+        look_for_failure(plan);
     if (!appset_under_way(release))
-        return;
+        return NULL;
 
-    fill_slots_forwards(run);
+    size_t was_open = release->wave;
+    appset_gate_result gate = pass_waves(plan);
+    if (gate.verdict == SL_STEP_FAILED)
+        fail(plan, release->wave, gate.message);
+    else if (release->wave > was_open) /* after a retry, a wave may open with a failed member */
+        look_for_failure(plan);
+    if (appset_under_way(release))
+        check_timeout(plan, gate.message);
+
     bool paused = release->paused_ms || gate.verdict == SL_STEP_PAUSED ||
                   gate.verdict == SL_STEP_INCONCLUSIVE;
-    release->phase = paused ? APPSET_PHASE_PAUSED : APPSET_PHASE_PROGRESSING;
-    release->message =
-        sl_sprintf(run->pass, "%s%s", release->paused_ms ? "paused by a person at " : "",
-                   describe_wait(run, gate));
+    if (appset_under_way(release))
+        transition(plan, (appset_event){paused ? APPSET_EVENT_PAUSE : APPSET_EVENT_RESUME});
+    return gate.message;
 }
 
-static void rest(appset_run *run)
+/* A wave may be given the release while all before it are Healthy on it: now, and not merely when
+ * they passed their gates. */
+static void fill_slots_forwards(appset_plan *plan)
 {
-    appset_release *release = &run->release;
-    fill_slots_forwards(run);
-    size_t wave = first_unhealthy(run);
-    if (release->failure)
-        release->message = sl_sprintf(run->pass, "%s%s", release->failure,
-                                      run->strategy.rolls_back && !run->stable
-                                          ? "; there is no earlier release to roll back to"
-                                          : "");
-    else if (wave < release->waves.count)
-        release->message = sl_sprintf(run->pass, "released; now at %s", describe_wave(run, wave));
-    else
-        release->message = release->paused_ms
-                               ? "released; the next will wait, as a person has paused the set"
-                               : "released";
+    const appset_release *release = &plan->release;
+    bool open = may_go_on(plan) && !appset_has_stopped(release);
+    size_t last = SL_MIN(release->wave, appset_first_unhealthy_wave(plan));
+    for (size_t wave = 0; wave < release->waves.count; wave++)
+        appset_fill_slots(plan, wave, open && wave <= last);
 }
 
 /* ---- Backwards. */
 
-static const char *but_for(const appset_run *run, sl_strings names, const char *why)
+/* onFailure may have become Rollback since the release halted. */
+static void roll_back_if_wanted(appset_plan *plan)
 {
-    return names.count ? sl_sprintf(run->pass, "; not rolled back, %s: %s", why,
-                                    sl_join_some(run->pass->arena, names, MAX_NAMED))
-                       : "";
+    appset_release_ref target = target_on_failure(plan);
+    if (target.id && !plan->release.rollback.from)
+        transition(plan, (appset_event){APPSET_EVENT_ROLL_BACK, .release = target});
 }
 
-/* The set's spec says which Applications there are, so a rollback neither adds nor removes any. */
-static const char *describe_leftovers(const appset_run *run)
+static void end_rollback_if_over(appset_plan *plan, bool gates_undone)
 {
-    sl_arena *arena = run->pass->arena;
-    sl_strings added = {0}, removed = {0};
-    SL_EACH (each, run->members) {
-        const appset_operation *last = &(*each)->observed->operation;
-        if (!(*each)->stable && (last->busy || last->started_ms))
-            *SL_PUSH(arena, added) = (*each)->name;
-    }
-    for (const char *name = NULL; run->stable && (name = appset_snapshot_next(run->stable, name));)
-        if (!appset_has_app(run, name))
-            *SL_PUSH(arena, removed) = name;
-    return sl_sprintf(run->pass, "%s%s", but_for(run, added, "as they have no earlier release"),
-                      but_for(run, removed, "as the set no longer has them"));
+    bool all_back = appset_first_unhealthy_wave(plan) == plan->release.waves.count;
+    if (plan->fallback && all_back && gates_undone)
+        transition(plan, (appset_event){APPSET_EVENT_ROLLED_BACK});
+    else if (!plan->fallback || plan->release.requests.end_rollback)
+        transition(plan, (appset_event){APPSET_EVENT_GIVE_UP});
 }
 
-static void go_backwards(appset_run *run, bool gates_undone)
+/* A wave goes back once all after it are back and Healthy. */
+static void fill_slots_backwards(appset_plan *plan)
 {
-    appset_release *release = &run->release;
-    size_t behind = APPSET_NO_WAVE;
-    for (size_t wave = release->waves.count; wave-- > 0;) {
-        appset_fill_slots(run, wave, behind == APPSET_NO_WAVE && !release->end_rollback);
-        if (behind == APPSET_NO_WAVE && !is_healthy(run, wave))
-            behind = wave;
+    bool open = true;
+    for (size_t wave = plan->release.waves.count; wave-- > 0;) {
+        appset_fill_slots(plan, wave, open);
+        open = open && appset_wave_is_healthy(plan, wave);
     }
-    if (behind == APPSET_NO_WAVE && gates_undone)
-        release->phase = APPSET_PHASE_ROLLED_BACK;
-    else if (release->end_rollback)
-        release->phase = APPSET_PHASE_HALTED;
-
-    if (release->phase != APPSET_PHASE_ROLLING_BACK)
-        release->message = sl_sprintf(run->pass, "%s%s", release->failure, describe_leftovers(run));
-    else
-        release->message =
-            sl_sprintf(run->pass, "%s; rolling back at %s%s", release->failure,
-                       behind == APPSET_NO_WAVE ? "the gates" : describe_wave(run, behind),
-                       run->up_to_date || run->waiting || run->error.reason
-                           ? ""
-                           : "; a newer release waits, and `sluice promote` lets it go");
 }
 
-void appset_advance(appset_run *run)
+void appset_advance(appset_plan *plan)
 {
-    appset_release *release = &run->release;
-    run->has_windows = sl_windows_exist(run->pass);
-    take_stock(run);
-    if (appset_under_way(release))
-        go_forwards(run);
-    if (release->phase == APPSET_PHASE_HALTED && run->strategy.rolls_back && run->stable &&
-        !release->end_rollback) {
-        release->phase = APPSET_PHASE_ROLLING_BACK;
-        take_stock(run);
-    }
+    appset_release *release = &plan->release;
+    appset_load_slots(plan);
+    appset_judge(plan);
 
-    bool gates_settled = appset_gates_settle(run);
+    const char *gate = appset_under_way(release) ? go_forwards(plan) : NULL;
+    if (release->phase == APPSET_PHASE_HALTED)
+        roll_back_if_wanted(plan);
+    bool gates_settled = appset_gates_settle(plan);
+    if (release->phase == APPSET_PHASE_ROLLING_BACK)
+        end_rollback_if_over(plan, gates_settled);
+
+    appset_free_slots(plan);
     if (appset_reversed(release))
-        go_backwards(run, gates_settled);
-    else if (!appset_under_way(release))
-        rest(run);
+        fill_slots_backwards(plan);
+    else
+        fill_slots_forwards(plan);
+    release->message = appset_describe_release(plan, gate);
 }

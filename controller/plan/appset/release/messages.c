@@ -1,0 +1,157 @@
+#include "plan/appset/release/messages.h"
+
+#include "base/text.h"
+#include "plan/appset/release/app_state.h"
+
+#define MAX_NAMED 5
+
+const char *appset_command_line(sl_pass *pass, const char *verb)
+{
+    return sl_sprintf(pass, "sluice %s applicationset/%s -n %s", verb, pass->self->ref.name,
+                      pass->self->ref.namespace);
+}
+
+const char *appset_describe_member(const appset_plan *plan, const appset_member *member)
+{
+    if (member->verdict.why || member->verdict.state == APPSET_STATE_HEALTHY)
+        return sl_or(member->verdict.why, "");
+    if (plan->release.phase == APPSET_PHASE_HALTED)
+        return "the release has halted";
+    if (appset_reversed(&plan->release))
+        return "waiting for the later waves to roll back";
+    if (plan->release.paused_ms)
+        return "the release is paused";
+    if (member->wave > 0)
+        return "waiting for the earlier waves";
+    return plan->selected->up_to_date ? "the release is starting"
+                                      : "waiting for the set's generators and sources";
+}
+
+/* Names the Application that best explains why a wave is not Healthy: one that has failed, or else
+ * the one that is furthest along. */
+static const char *describe_wave(const appset_plan *plan, size_t wave)
+{
+    const appset_member *chosen = NULL;
+    int best = -1;
+    SL_EACH (each, plan->waves[wave]) {
+        const appset_verdict *verdict = &(*each)->verdict;
+        int rank = (int)verdict->state * 2 + !verdict->due + (verdict->failed ? 10 : 0);
+        if (appset_is_awaited(*each) && rank > best) {
+            chosen = *each;
+            best = rank;
+        }
+    }
+    const appset_wave_record *record = &plan->release.waves.items[wave];
+    const char *counts = sl_sprintf(plan->pass, "wave %zu, %zu of %zu Healthy", wave + 1,
+                                    record->healthy, record->applications);
+    return chosen ? sl_sprintf(plan->pass, "%s; %s: %s", counts, chosen->app->name,
+                               appset_describe_member(plan, chosen))
+                  : counts;
+}
+
+const char *appset_describe_wait(const appset_plan *plan, const char *gate)
+{
+    if (gate)
+        return gate;
+    return describe_wave(plan, SL_MIN(appset_first_unhealthy_wave(plan), plan->release.wave));
+}
+
+/* "; WHAT: a, b", or "" if there are no names. */
+static const char *clause(const appset_plan *plan, const char *what, sl_strings names)
+{
+    return names.count ? sl_sprintf(plan->pass, "; %s: %s", what,
+                                    sl_join_some(plan->pass->arena, names, MAX_NAMED))
+                       : "";
+}
+
+static const char *describe_left_out(const appset_plan *plan)
+{
+    sl_strings names = {0};
+    SL_EACH (app, plan->in->apps)
+        if (app->left_out)
+            *SL_PUSH(plan->pass->arena, names) = app->name;
+    return clause(plan, "left out", names);
+}
+
+/* What has changed since the release or the rollback ended. */
+static const char *describe_since(const appset_plan *plan)
+{
+    size_t wave = appset_first_unhealthy_wave(plan);
+    return wave < plan->release.waves.count
+               ? sl_sprintf(plan->pass, "; now at %s", describe_wave(plan, wave))
+               : "";
+}
+
+/* The set's spec says which Applications there are, so a rollback neither adds nor removes any. */
+static const char *describe_leftovers(const appset_plan *plan)
+{
+    sl_arena *arena = plan->pass->arena;
+    sl_strings added = {0}, removed = {0};
+    SL_EACH (member, plan->members) {
+        const appset_operation *last = &member->app->observed->operation;
+        if (!member->fallback && (last->busy || last->started_ms))
+            *SL_PUSH(arena, added) = member->app->name;
+    }
+    if (plan->fallback)
+        SL_EACH (entry, plan->fallback->entries)
+            if (!appset_find_app(&plan->in->apps, entry->name))
+                *SL_PUSH(arena, removed) = entry->name;
+    return sl_sprintf(plan->pass, "%s%s",
+                      clause(plan, "not rolled back, as they have no earlier release", added),
+                      clause(plan, "not rolled back, as the set no longer has them", removed));
+}
+
+static const char *describe_rollback(const appset_plan *plan)
+{
+    sl_pass *pass = plan->pass;
+    size_t waves = plan->release.waves.count;
+    while (waves > 0 && appset_wave_is_healthy(plan, waves - 1))
+        waves--;
+    const char *text = sl_sprintf(pass, "%s; rolling back at %s", plan->release.failure,
+                                  waves ? describe_wave(plan, waves - 1) : "the gates");
+    if (!plan->in->resolved || plan->selected->up_to_date)
+        return text;
+    return sl_sprintf(pass, "%s; a newer release waits. To give up the rollback and start it: %s",
+                      text, appset_command_line(pass, "promote"));
+}
+
+static const char *describe_halt(const appset_plan *plan)
+{
+    const appset_release *release = &plan->release;
+    const char *rollback = "";
+    if (release->rollback.from)
+        rollback = "; the rollback was given up";
+    else if (plan->strategy.rolls_back)
+        rollback = "; there is no earlier release to roll back to";
+    return sl_sprintf(plan->pass, "%s%s. To try again: %s", release->failure, rollback,
+                      appset_command_line(plan->pass, "retry"));
+}
+
+const char *appset_describe_release(const appset_plan *plan, const char *gate)
+{
+    sl_pass *pass = plan->pass;
+    const appset_release *release = &plan->release;
+    switch (release->phase) {
+    case APPSET_PHASE_PROGRESSING:
+    case APPSET_PHASE_PAUSED:
+        if (!release->paused_ms)
+            return appset_describe_wait(plan, gate);
+        return sl_sprintf(pass, "paused by a person at %s. To resume: %s",
+                          appset_describe_wait(plan, gate), appset_command_line(pass, "promote"));
+    case APPSET_PHASE_HEALTHY:
+        return sl_sprintf(pass, "released%s%s%s", describe_left_out(plan), describe_since(plan),
+                          release->paused_ms
+                              ? "; the next release will wait, as a person has paused the set"
+                              : "");
+    case APPSET_PHASE_HALTED:
+        return describe_halt(plan);
+    case APPSET_PHASE_ROLLING_BACK:
+        return describe_rollback(plan);
+    case APPSET_PHASE_ROLLED_BACK:
+        return sl_sprintf(pass, "%s%s%s%s", release->failure, describe_leftovers(plan),
+                          describe_left_out(plan), describe_since(plan));
+    case APPSET_PHASE_NONE:
+        break;
+    }
+    return "";
+}

@@ -1,0 +1,16 @@
+/* messages.h: status.release.message. It says what the release waits for or why it stopped, where,
+ * and what a person can do about it. Nothing is decided from these texts. */
+#pragma once
+
+#include "plan/appset/release/plan.h"
+
+/* "sluice promote applicationset/web -n shop" */
+const char *appset_command_line(sl_pass *pass, const char *verb);
+
+/* Why a member is not Healthy on its target; "" if it is. */
+const char *appset_describe_member(const appset_plan *plan, const appset_member *member);
+
+/* What a release that is under way waits for. `gate` is the open gate's message, or NULL. */
+const char *appset_describe_wait(const appset_plan *plan, const char *gate);
+
+const char *appset_describe_release(const appset_plan *plan, const char *gate);

@@ -1,0 +1,30 @@
+/* runners.h: the runners of plan/step that carry out a wave's gates, and what becomes of the gates
+ * that still run when their attempt is over. */
+#pragma once
+
+#include "plan/appset/release/release.h"
+#include "plan/appset/release/snapshot.h"
+
+/* The label of the AnalysisRuns of gates. */
+#define APPSET_ATTEMPT_LABEL "sluice.dev/attempt"
+
+/* A pass's runners. Call sl_step_runner_act() on each once the status is written. */
+typedef SL_LIST(sl_step_runner *) appset_runners;
+
+/* A runner for the gates of one wave of `snapshot`. It is added to `runners`. */
+sl_step_runner *appset_runner_new(sl_pass *pass, const appset_release *release,
+                                  const appset_snapshot *snapshot, size_t wave,
+                                  sl_step_runner_state state, appset_runners *runners);
+
+/* Stops the gates of the current attempt. Those whose plugins must be told go to release->retired.
+ */
+void appset_gates_retire(sl_pass *pass, appset_release *release, const char *reason,
+                         appset_runners *runners);
+/* Tells the plugins of retired gates. True once none is left to tell. */
+bool appset_retired_settle(sl_pass *pass, appset_release *release, appset_runners *runners);
+/* Both, for when no attempt will follow. */
+bool appset_gates_close(sl_pass *pass, appset_release *release, const char *reason,
+                        appset_runners *runners);
+
+/* Whether a plugin is at work for the release, or has yet to be told that it should not be. */
+bool appset_gates_are_open(sl_arena *arena, const appset_release *release);
