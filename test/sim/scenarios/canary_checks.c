@@ -72,7 +72,9 @@ static void check_timed_pause(world *w, const sim_change *change, int64_t index,
     const canary *c = w->state;
     if (w->down_ms < c->step_ms + pause_ms && c->step_ms + pause_ms < w->up_ms)
         sim_note(w, SIM_PAUSE_ENDS_IN_OUTAGE);
-    if (weight_at(change->after, index) > 0 && !c->robbed &&
+    /* A single pod with no surge goes to the canary only from half the weight on. */
+    bool single = sl_json_int(change->after, "spec", "replicas") == 1 && !c->surge_percent;
+    if (weight_at(change->after, index) >= (single ? 50 : 1) && !c->robbed &&
         !sim_serving_as_known(w, current_set(w), change->planned_ms))
         sim_fail(w, "the pause of step %" PRId64 " ends while no pod of the canary is ready",
                  index);
