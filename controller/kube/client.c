@@ -518,9 +518,9 @@ void sl_client_close(sl_client *client)
     for (size_t i = 0; i < SL_LANE_COUNT; i++) {
         lane *its = &client->lanes[i];
         requeue_paused(its);
-        while (its->load > 0)
-            finish(its->in_flight ? TAILQ_FIRST(&its->flying) : TAILQ_FIRST(&its->queued),
-                   (sl_reply){-ECANCELED, "the connection to the cluster was closed"});
+        for (sl_exchange *next;
+             (next = TAILQ_FIRST(&its->flying)) || (next = TAILQ_FIRST(&its->queued));)
+            finish(next, (sl_reply){-ECANCELED, "the connection to the cluster was closed"});
     }
     SL_EACH (transport, client->watches)
         sl_transport_close(*transport);

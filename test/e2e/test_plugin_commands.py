@@ -242,3 +242,18 @@ def test_the_manuals_transcripts(http_server):
         assert done.returncode == 0, done.stderr
         pattern = ".*".join(map(re.escape, shown.split("...\n")))
         assert re.fullmatch(pattern, done.stdout, re.S), done.stdout
+
+
+def test_a_plugin_that_refuses_the_cookie_is_tried_as_each_kind(sluice, tmp_path):
+    script = tmp_path / "refuses"
+    script.write_text(
+        "#!/bin/sh\n"
+        'echo "$ARGO_ROLLOUTS_RPC_PLUGIN" >> "$0.cookies"\n'
+        "echo load any plugins automatically >&2\n"
+        "exit 1\n"
+    )
+    script.chmod(0o700)
+    done = sluice("plugin", "run", str(script), check=False)
+    assert done.returncode == 1
+    assert "(--kind metric)" in done.stderr
+    assert script.with_suffix(".cookies").read_text().split() == ["step", "metricprovider"]
