@@ -25,6 +25,27 @@ class Bug:
 
 BUGS = (
     Bug(
+        "a-restart-promotes",
+        "canary",
+        "plan/rollout/strategy/canary.c",
+        "run ? sl_analysis_overdue(",
+        "run && !due_by_ms ? sl_analysis_overdue(",
+    ),
+    Bug(
+        "a-gate-is-skipped-until-a-release-has-finished",
+        "waves",
+        "plan/appset/release/gates.c",
+        "return need_in_first_release(plan);",
+        'return need_in_first_release(plan), (gate_need){"this is the first release"};',
+    ),
+    Bug(
+        "a-newer-release-keeps-one-slot-of-max-update",
+        "waves",
+        "plan/appset/release/state.c",
+        ".slots = release->slots,",
+        ".slots = {release->slots.items, SL_MIN(release->slots.count, 1), .stored = true},",
+    ),
+    Bug(
         "a-patch-names-no-version",
         "canary",
         "pass/write.c",
