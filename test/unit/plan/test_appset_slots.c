@@ -296,12 +296,18 @@ static void a_holder_that_is_left_out_gives_up_its_slot(scene *s)
     assert_string_equal(web_slots(s), "a2");
 }
 
-static void a_holder_that_has_failed_holds_up_no_repair(scene *s)
+static void a_repair_waits_for_a_holder_that_has_failed_and_says_so(scene *s)
 {
     web_released(s, HEALING ONE_BY_ONE);
     web_push(s, 'b');
     web_end_sync(s, "a1", "Succeeded", "Degraded");
     web_report(s, "a2", DRIFTED);
+    assert_string_equal(web_slots(s), "a1");
+    assert_json_has(
+        sl_json_at(web_status(s), "applicationStatus"),
+        "[{}, {message: 'it has drifted, and its repair waits for a slot of maxUpdate'},"
+        " {}, {}]");
+    web_report(s, "a1", LEFT_OUT("'true'"));
     assert_syncing(s, "a2:a");
 }
 
@@ -337,7 +343,7 @@ static const web_story stories[] = {
     STORY(a_slot_whose_write_was_never_sent_is_freed_after_a_halt),
     STORY(a_sync_by_hand_takes_up_room_and_holds_no_slot),
     STORY(a_holder_that_is_left_out_gives_up_its_slot),
-    STORY(a_holder_that_has_failed_holds_up_no_repair),
+    STORY(a_repair_waits_for_a_holder_that_has_failed_and_says_so),
     STORY(waves_without_a_cap_store_no_slots),
 };
 

@@ -7,7 +7,7 @@
 /* "sluice promote applicationset/web -n shop" */
 const char *appset_command_line(sl_pass *pass, const char *verb);
 
-/* Why a member is not Healthy on its target; "" if it is. */
+/* What a member waits for, or why it failed; "" if there is nothing to say. */
 const char *appset_describe_member(const appset_plan *plan, const appset_member *member);
 
 /* What a release that is under way waits for. `gate` is the open gate's message, or NULL. */

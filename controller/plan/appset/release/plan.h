@@ -11,7 +11,7 @@
 /* Where an Application stands against its target. */
 typedef struct appset_verdict {
     appset_state state;
-    const char *why;  /* unless it is Healthy */
+    const char *why;  /* what it waits for; may be NULL */
     bool due;         /* it has yet to be given its target */
     bool failed;      /* on its target, and so the release has failed */
     bool obstructed;  /* by a sync of something else, which is to be terminated */

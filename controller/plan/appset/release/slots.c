@@ -302,17 +302,9 @@ static bool needs_repair(const appset_plan *plan, const appset_member *member)
                                                            LONGEST_REPAIR_DELAY_MS));
 }
 
-/* A holder whose sync has failed keeps its slot for the rollback or the fix. Nothing is under way
- * in it meanwhile, so it does not stop the repairs of the others. */
 static bool is_in_flight(const appset_plan *plan, const appset_member *member)
 {
-    const appset_observed *observed = member->app->observed;
-    bool has_failed = observed->operation.failed ||
-                      (observed->health == APPSET_DEGRADED && observed->health_postdates_sync);
-    if (member->action == APPSET_DELIVER || is_busy(plan, member))
-        return true;
-    return member->slot &&
-           (!has_failed || plan->release.slots.items[member->slot - 1].write_pending);
+    return member->slot || member->action == APPSET_DELIVER || is_busy(plan, member);
 }
 
 static void repair_wave(appset_plan *plan, size_t wave)
@@ -322,9 +314,14 @@ static void repair_wave(appset_plan *plan, size_t wave)
         space.used += is_in_flight(plan, *member);
     SL_EACH (each, plan->waves[wave]) {
         appset_member *member = *each;
+        if (space.cap == 0 || !needs_repair(plan, member))
+            continue;
         bool in_flight = is_in_flight(plan, member);
-        bool has_room = space.cap > 0 && (in_flight || has_free_slot(plan, wave, &space));
-        if (!has_room || !needs_repair(plan, member) || window_denial(plan, member))
+        if (!in_flight && !has_free_slot(plan, wave, &space)) {
+            member->verdict.why = "it has drifted, and its repair waits for a slot of maxUpdate";
+            continue;
+        }
+        if (window_denial(plan, member))
             continue;
         member->action = APPSET_REPAIR;
         space.used += !in_flight;
