@@ -46,6 +46,7 @@ static void take_slot(world *w, member *app, const char *what)
 static bool is_repair(const waves *self, const sim_change *change)
 {
     return !self->stages_specs && change->planned_ms && change->before &&
+           !sl_being_deleted(change->after) &&
            sl_generation(change->after) != sl_generation(change->before);
 }
 

@@ -310,6 +310,7 @@ static void self_heal_gives_a_deleted_application_the_stable_release(scene *s)
                                                                                           ""));
     web_delete(s, "b1");
     assert_syncing(s, "b1:a");
+    assert_non_null(sl_operation_info(sl_json_at(web_app(s, "b1"), "operation"), SL_ROLLBACK_INFO));
     web_succeed(s, "b1");
     command(s, SL_COMMAND_ABORT);
     web_delete(s, "a1");

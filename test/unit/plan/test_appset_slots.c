@@ -182,6 +182,19 @@ static void a_repair_waits_while_two_of_a_superseded_release_fill_a_cap_of_two(s
                     "[{application: b4, reason: Sync}, {application: b1, reason: Repair}]");
 }
 
+static void applications_that_drift_has_made_unhealthy_are_repaired_within_the_cap(scene *s)
+{
+    two_in_flight(s, TWO_AT_ONCE(""));
+    const char *drift =
+        "{status: {conditions: [{type: DriftWarning}], health: {status: Progressing}}}";
+    web_report(s, "b1", drift);
+    web_report(s, "b2", drift);
+    web_wait(s, SL_MINUTE);
+    assert_syncing(s, "");
+    web_report(s, "b3", NOW_HEALTHY);
+    assert_syncing(s, "b1:b");
+}
+
 static void both_holders_get_a_newer_release_first(scene *s)
 {
     two_in_flight(s, TWO_AT_ONCE(""));
@@ -333,6 +346,7 @@ static const web_story stories[] = {
     STORY(a_stuck_deletion_holds_up_no_repair),
     STORY(a_repair_waits_for_the_canary_of_a_superseded_release),
     STORY(a_repair_waits_while_two_of_a_superseded_release_fill_a_cap_of_two),
+    STORY(applications_that_drift_has_made_unhealthy_are_repaired_within_the_cap),
     STORY(both_holders_get_a_newer_release_first),
     STORY(both_holders_get_the_rollback_first),
     STORY(holders_go_one_by_one_once_the_cap_is_lowered_to_one),

@@ -302,29 +302,26 @@ static bool needs_repair(const appset_plan *plan, const appset_member *member)
                                                            LONGEST_REPAIR_DELAY_MS));
 }
 
-static bool is_in_flight(const appset_plan *plan, const appset_member *member)
-{
-    return member->slot || member->action == APPSET_DELIVER || is_busy(plan, member);
-}
-
 static void repair_wave(appset_plan *plan, size_t wave)
 {
     room space = {cap_of(plan, wave)};
-    SL_EACH (member, plan->waves[wave])
-        space.used += is_in_flight(plan, *member);
+    /* Drift can make an Application look busy. It takes up no room until it gets a slot, or two of
+     * them would block each other. */
+    SL_EACH (each, plan->waves[wave])
+        space.used += (*each)->slot || (*each)->action == APPSET_DELIVER ||
+                      (is_busy(plan, *each) && !needs_repair(plan, *each));
     SL_EACH (each, plan->waves[wave]) {
         appset_member *member = *each;
         if (space.cap == 0 || !needs_repair(plan, member))
             continue;
-        bool in_flight = is_in_flight(plan, member);
-        if (!in_flight && !has_free_slot(plan, wave, &space)) {
+        if (!member->slot && !has_free_slot(plan, wave, &space)) {
             member->verdict.why = "it has drifted, and its repair waits for a slot of maxUpdate";
             continue;
         }
         if (window_denial(plan, member))
             continue;
         member->action = APPSET_REPAIR;
-        space.used += !in_flight;
+        space.used += !member->slot;
         space.new_slots++;
         take_slot(plan, member, APPSET_SLOT_REPAIR);
     }
