@@ -191,8 +191,7 @@ static int run_once(sl_session *session, sl_ref self, sl_session_fn *fn, void *u
     sl_pass pass = {.arena = &arena,
                     .settings = &session->settings,
                     .now_ms = sl_now_ms(),
-                    .memo = sl_arena_json(&arena, json_object()),
-                    .slots = &memo,
+                    .memo = &memo,
                     .store = sl_cache_store(session->cache)};
     session->changed = false;
     pass.self = self.kind ? sl_get(&pass, self) : NULL;

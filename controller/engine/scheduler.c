@@ -47,8 +47,7 @@ typedef struct task {
     char *key, *namespace, *name, *uid;
     sl_interest interest;
     sl_call_refs refs;
-    json_t *memo;
-    sl_memo slots;
+    sl_memo memo;
 
     active_pass *active_pass;
     sl_queue_item queue_item;
@@ -102,8 +101,7 @@ static void active_pass_free(active_pass *done)
 static void forget_object(task *self)
 {
     sl_async_calls_replace(&self->scheduler->calls, &self->refs, self, NULL, 0, 0);
-    json_decref(SL_TAKE(self->memo));
-    sl_memo_done(&self->slots);
+    sl_memo_done(&self->memo);
     sl_write_failures_done(&self->failures);
 }
 
@@ -296,8 +294,7 @@ static void plan(task *self, sl_pass *pass)
         !sl_equal(sl_label(pass->self->json, SL_INSTANCE_ID_LABEL), pass->settings->instance_id))
         return;
 
-    pass->memo = self->memo ? SL_TAKE(self->memo) : json_object();
-    pass->slots = &self->slots;
+    pass->memo = &self->memo;
     pass->refusals = &self->failures.refusals;
     pass->refusal = sl_arena_strdup(pass->arena, pass->refusals->first);
     double started = thread_seconds();
@@ -308,9 +305,6 @@ static void plan(task *self, sl_pass *pass)
     int64_t cost_ms = (int64_t)(seconds * SL_SECOND);
     if (cost_ms >= COSTLY_MS)
         self->rest_until_ms = sl_monotonic_ms() + SL_MIN(cost_ms * REST_FACTOR, LONGEST_REST_MS);
-    if (json_object_size(pass->memo) > 0)
-        self->memo = json_incref(pass->memo);
-    sl_keep(pass, pass->memo);
 }
 
 static void start_pass(task *self)

@@ -35,7 +35,7 @@ void sl_memo_done(sl_memo *memo);
     static __typeof__(type) *name(const sl_pass *pass)                                             \
     {                                                                                              \
         static const sl_memo_slot slot = {sizeof(__typeof__(type)), done};                         \
-        return sl_memo_get(pass->slots, &slot);                                                    \
+        return sl_memo_get(pass->memo, &slot);                                                     \
     }
 
 /* The `done` of a slot whose type is json_t *. */

@@ -50,10 +50,7 @@ typedef struct sl_pass {
     const sl_settings *settings;
     int64_t now_ms;
     const sl_object *self;
-    /* An object in which to leave results for the next pass over this object. A restart empties
-     * it, so it may save work, but nothing that matters may depend on it. */
-    json_t *memo;
-    sl_memo *slots;
+    sl_memo *memo; /* see memo.h */
     /* Why the server refused the last pass's first refused write, or NULL. A conflict is no
      * refusal. The engine logs it, records an event and backs off. A planner should show it as
      * well. */

@@ -59,7 +59,7 @@ static bool begin_pass(world *w, session *self, sl_ref ref)
     self->pass = (sl_pass){.arena = &w->arena,
                            .settings = &w->settings,
                            .now_ms = w->now_ms,
-                           .slots = &self->memo,
+                           .memo = &self->memo,
                            .store = &self->store};
     self->pass.self = sl_get(&self->pass, ref);
     return self->pass.self;

@@ -31,14 +31,13 @@ typedef struct cluster {
     int64_t now_ms;
     uint64_t luck;
     sl_map answers;
-    json_t *memo;
-    sl_memo slots;
+    sl_memo memo;
     sl_command command;
 } cluster;
 
 static void cluster_done(cluster *c)
 {
-    sl_memo_done(&c->slots);
+    sl_memo_done(&c->memo);
     sl_map_done(&c->answers, NULL);
     sl_store_done(&c->store);
     sim_api_done(&c->api);
@@ -166,8 +165,8 @@ static void run(cluster *c, sl_planner_fn *planner)
                                          .config_map = "sluice-config",
                                          .application_namespaces = {home, 1},
                                          .chart_interval_ms = SL_MINUTE};
-    sl_pass pass = {c->arena,           &settings,          c->now_ms,        .memo = c->memo,
-                    .slots = &c->slots, .store = &c->store, .answer = answer, .userdata = c};
+    sl_pass pass = {c->arena,           &settings,        c->now_ms,    .memo = &c->memo,
+                    .store = &c->store, .answer = answer, .userdata = c};
     pass.self = sl_get(&pass, c->self);
     if (pass.self)
         planner(&pass);
@@ -220,8 +219,7 @@ void fuzz_one(fuzz_input *in)
                  {in->arena, &c.now_ms, .changed = watch, .userdata = &c},
                  .store.userdata = &c.api,
                  .now_ms = sl_json_time(input, "now"),
-                 .luck = (uint64_t)sl_json_int(input, "luck"),
-                 .memo = sl_arena_pack(in->arena, "{}")};
+                 .luck = (uint64_t)sl_json_int(input, "luck")};
     if (c.now_ms <= 0 || !restore(&c, sl_json_at(input, "objects")))
         return;
 

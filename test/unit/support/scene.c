@@ -25,8 +25,7 @@ static void release_memo(void *memo)
 void scene_restart(scene *s)
 {
     sl_map_done(&s->answers, NULL);
-    sl_map_done(&s->memos, NULL);
-    sl_map_done(&s->slots, release_memo);
+    sl_map_done(&s->memos, release_memo);
     scene_refuse_write(s, (sl_ref){0}, NULL);
 }
 
@@ -115,9 +114,7 @@ const sl_pass *scene_plan(scene *s, sl_planner_fn *planner, const sl_kind *kind,
 {
     const char *key = sl_arena_format(&s->arena, "%s/%s", kind->name, name);
     if (!sl_map_get(&s->memos, key))
-        sl_map_put(&s->memos, key, sl_arena_json(&s->arena, json_object()));
-    if (!sl_map_get(&s->slots, key))
-        sl_map_put(&s->slots, key, SL_NEW(&s->arena, sl_memo, 1));
+        sl_map_put(&s->memos, key, SL_NEW(&s->arena, sl_memo, 1));
 
     finish_loading(s);
     do {
@@ -126,7 +123,6 @@ const sl_pass *scene_plan(scene *s, sl_planner_fn *planner, const sl_kind *kind,
                             .settings = &s->settings,
                             .now_ms = s->now_ms,
                             .memo = sl_map_get(&s->memos, key),
-                            .slots = sl_map_get(&s->slots, key),
                             .refusal = s->refusals.first,
                             .refusals = &s->refusals,
                             .store = &s->store,

@@ -21,7 +21,7 @@ typedef struct scene {
     sl_pass pass; /* the last one */
     sl_arena arena;
     sl_store store;
-    sl_map answers, memos, slots;
+    sl_map answers, memos;
     sl_refusals refusals;
     uint64_t version;
 } scene;
