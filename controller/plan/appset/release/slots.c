@@ -74,7 +74,7 @@ static void seed_wave(appset_plan *plan, size_t wave)
     }
     if (found.count > 1)
         qsort(found.items, found.count, sizeof *found.items, newest_first);
-    for (size_t i = 0; i < SL_MIN(found.count, cap_of(plan, wave)); i++)
+    for (size_t i = 0; i < found.count && i < cap_of(plan, wave); i++)
         *SL_PUSH(pass->arena, plan->release.slots) = found.items[i];
 }
 
