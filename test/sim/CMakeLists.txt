@@ -11,6 +11,9 @@ target_link_libraries(sim_relay PRIVATE sim_api sluice_kube)
 # What fakes/ defines is found before the libraries are searched, so their own stays out. If the
 # linker finds a function twice, the engine has begun to use one that the fake of its header lacks.
 file(GLOB sources CONFIGURE_DEPENDS *.c fakes/*.c scenarios/*.c)
+if(SLUICE_SANITIZE)
+  list(FILTER sources EXCLUDE REGEX "fakes/(heap|jansson).c$") # These are only for speed.
+endif()
 set(read ${PROJECT_SOURCE_DIR}/controller/pass/read.c) # see fakes/parse.c
 set_source_files_properties(${read} PROPERTIES COMPILE_DEFINITIONS
                                                sl_json_load_stored=sim_parse_shared)

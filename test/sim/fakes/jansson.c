@@ -6,10 +6,11 @@
 #include "base/buf.h"
 #include "base/json.h"
 
+/* Nothing changes a string or a number in place, so a copy shares them. */
 json_t *json_deep_copy(const json_t *value)
 {
     if (!json_is_object(value) && !json_is_array(value))
-        return json_copy((json_t *)value);
+        return json_incref((json_t *)value);
     json_t *copy = json_is_object(value) ? json_object() : json_array(), *member;
     const char *key;
     size_t length;
