@@ -229,10 +229,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
         return size;
 
     collect(&m, (place){input, "objects", .value = objects}, &m.all);
+    /* An input takes milliseconds, so each tries several changes. */
+    for (size_t changes = (size_t)1 << PICK(&m, 4); changes > 0; changes--)
+        mutate_object(&m, object);
     if (index > 0 && PICK(&m, 10) == 0)
         json_array_remove(objects, index);
-    else
-        mutate_object(&m, object);
     if (PICK(&m, 3) == 0)
         sl_json_set_int(input, "luck", seed);
     sl_arena_done(&m.arena);
