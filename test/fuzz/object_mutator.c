@@ -115,11 +115,10 @@ static json_t *any_value(mutator *m)
 static json_t *borrowed_value(mutator *m, const char *key)
 {
     const place *from = NULL;
-    for (size_t tries = PICK(m, 2) ? m->all.count : 1; tries > 0; tries--) {
+    size_t tries = PICK(m, 2) ? m->all.count : 1;
+    do
         from = &m->all.items[PICK(m, m->all.count)];
-        if (sl_equal(from->key, key))
-            break;
-    }
+    while (--tries > 0 && !sl_equal(from->key, key));
     return json_deep_copy(from->value);
 }
 
@@ -240,8 +239,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 
     SL_AUTO_FREE char *text = sl_json_dump(input);
     size_t length = strlen(text);
-    if (length > max_size)
+    if (length >= max_size)
         return size;
-    memcpy(data, text, length);
+    memcpy(data, text, length + 1);
     return length;
 }

@@ -3,7 +3,7 @@
  * person's command and `sluice status` read it too. `luck` seeds what calls are answered, and how
  * much time goes by between passes.
  *
- * The simulator writes the seeds (test/sim/samples.h), and object_mutator.c changes them. */
+ * The simulator writes most seeds (test/sim/samples.h), and object_mutator.c changes them. */
 #include "api/argo.h"
 #include "api/kinds.h"
 #include "api/meta.h"

@@ -66,24 +66,24 @@ void *malloc(size_t size)
     return block;
 }
 
-void free(void *block)
+void free(void *ptr)
 {
-    page *home = page_of(block);
+    page *home = page_of(ptr);
     if (home)
-        add_spare(home, block);
+        add_spare(home, ptr);
     else
-        __libc_free(block);
+        __libc_free(ptr);
 }
 
-void *realloc(void *block, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-    const page *home = page_of(block);
+    const page *home = page_of(ptr);
     if (!home)
-        return __libc_realloc(block, size);
+        return __libc_realloc(ptr, size);
     void *moved = malloc(size);
     if (moved) {
-        memcpy(moved, block, size < home->size ? size : home->size);
-        free(block);
+        memcpy(moved, ptr, size < home->size ? size : home->size);
+        free(ptr);
     }
     return moved;
 }

@@ -94,14 +94,14 @@ static void dump(sl_buf *out, json_t *value, size_t flags)
     }
 }
 
-char *json_dumps(const json_t *value, size_t flags)
+char *json_dumps(const json_t *json, size_t flags)
 {
     sl_buf out = {0};
-    if (!value)
+    if (!json)
         return NULL;
     if ((flags & ~(size_t)JSON_SORT_KEYS) == (JSON_COMPACT | JSON_ENCODE_ANY))
-        dump(&out, (json_t *)value, flags);
+        dump(&out, (json_t *)json, flags);
     else
-        dump_by_jansson(&out, value, flags);
+        dump_by_jansson(&out, json, flags);
     return sl_buf_take(&out);
 }
