@@ -59,6 +59,7 @@ typedef struct task {
 struct sl_scheduler {
     uv_idle_t idle;
     sl_scheduler_options options;
+    int64_t watching_since_ms; /* as in sl_pass */
     sl_map tasks;
     sl_topics topics;
     sl_async_calls calls;
@@ -319,6 +320,7 @@ static void start_pass(task *self)
     *pass = (sl_pass){.arena = &self->active_pass->arena,
                       .settings = scheduler->options.settings,
                       .now_ms = sl_now_ms(),
+                      .watching_since_ms = scheduler->watching_since_ms,
                       .store = sl_cache_store(cache),
                       .answer = answer_for,
                       .userdata = self};
@@ -382,9 +384,14 @@ void sl_scheduler_notice(sl_scheduler *scheduler, const sl_table *table, const s
                          const sl_entry *after)
 {
     sl_topics_publish(&scheduler->topics, table, before, after, wake);
-    SL_EACH (registration, scheduler->options.registrations)
-        if (registration->table == table && after && !before)
+    SL_EACH (registration, scheduler->options.registrations) {
+        if (registration->table != table || before)
+            continue;
+        if (after)
             adopt(scheduler, registration->planner, after);
+        else if (table->state == SL_TABLE_READY)
+            scheduler->watching_since_ms = sl_now_ms();
+    }
 }
 
 sl_scheduler *sl_scheduler_new(uv_loop_t *loop, const sl_scheduler_options *options)
@@ -393,6 +400,7 @@ sl_scheduler *sl_scheduler_new(uv_loop_t *loop, const sl_scheduler_options *opti
     uv_idle_init(loop, &scheduler->idle);
     scheduler->idle.data = scheduler;
     scheduler->options = *options;
+    scheduler->watching_since_ms = sl_now_ms();
     scheduler->calls =
         (sl_async_calls){loop, options->cache, options->plugins, options->jobs, wake};
 

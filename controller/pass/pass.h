@@ -51,6 +51,9 @@ typedef struct sl_pass {
     int64_t now_ms;
     const sl_object *self;
     sl_memo *memo; /* see memo.h */
+    /* Since when this controller has led, and followed its cluster without a break. A status that
+     * was written earlier may have missed what happened while no controller was looking. */
+    int64_t watching_since_ms;
     /* Why the server refused the last pass's first refused write, or NULL. A conflict is no
      * refusal. The engine logs it, records an event and backs off. A planner should show it as
      * well. */

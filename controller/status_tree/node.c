@@ -19,14 +19,18 @@ static const char *tone_of(const char *phase)
     return "idle";
 }
 
+void sl_node_set_phase(json_t *node, const char *phase)
+{
+    sl_json_set_str(node, "phase", phase);
+    sl_json_set_str(node, "tone", tone_of(phase));
+}
+
 json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text)
 {
     json_t *node = sl_keep(pass, json_object());
-    const char *phase = sl_or(text.phase, "Pending");
     sl_json_set_str(node, "kind", text.kind);
     sl_json_set_str(node, "name", text.name);
-    sl_json_set_str(node, "phase", phase);
-    sl_json_set_str(node, "tone", tone_of(phase));
+    sl_node_set_phase(node, sl_or(text.phase, "Pending"));
     sl_json_set_str(node, "detail", text.detail);
     sl_json_set_str(node, "message", text.message);
 

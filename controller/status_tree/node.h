@@ -15,6 +15,8 @@ typedef struct sl_node_text {
 json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text);
 /* The same for an object, whose kind, name and namespace it gets. */
 json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node_text text);
+/* Sets the tone too. */
+void sl_node_set_phase(json_t *node, const char *phase);
 
 /* Each adds a node for the object. A `deep` one has children. */
 json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep);

@@ -1,9 +1,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/argo.h"
 #include "api/meta.h"
 #include "base/text.h"
 #include "domain/cluster.h"
+#include "plan/appset/apps/apps.h"
 #include "plan/appset/spec.h"
 #include "plan/chart/chart.h"
 #include "status_tree/node.h"
@@ -104,8 +106,10 @@ static bool deploys_here(const json_t *app)
 }
 
 /* A Rollout of this cluster in full. Anything else only if it needs attention, and in the words of
- * the Application, since the reader may have no way into other clusters. */
-static void add_resource(sl_pass *pass, json_t *parent, const json_t *app, const json_t *resource)
+ * the Application, since the reader may have no way into other clusters. Returns the node of a
+ * Rollout that the Application calls Healthy and is not, or NULL. */
+static const json_t *add_resource(sl_pass *pass, json_t *parent, const json_t *app,
+                                  const json_t *resource)
 {
     const char *kind = sl_json_str(resource, "kind");
     const char *health = sl_json_str(resource, "health", "status");
@@ -115,12 +119,29 @@ static void add_resource(sl_pass *pass, json_t *parent, const json_t *app, const
     bool readable = is_rollout && deploys_here(app) && !sl_unwatchable(pass, ref);
 
     const sl_object *rollout = readable ? sl_get(pass, ref) : NULL;
-    if (rollout)
-        sl_status_tree_rollout(pass, parent, rollout, true);
-    else if (is_rollout || !sl_one_of(health, SL_STRINGS("", "Healthy")))
+    if (rollout) {
+        const json_t *node = sl_status_tree_rollout(pass, parent, rollout, true);
+        bool counts = sl_equal(health, "Healthy") &&
+                      !sl_annotation(rollout->json, SL_ARGOCD "ignore-healthcheck");
+        return counts && !sl_equal(sl_json_str(node, "phase"), "Healthy") ? node : NULL;
+    }
+    if (is_rollout || !sl_one_of(health, SL_STRINGS("", "Healthy")))
         sl_node_add(pass, parent,
                     (sl_node_text){kind, ref.name, health,
                                    .message = sl_json_str(resource, "health", "message")});
+    return NULL;
+}
+
+/* A stored Healthy can be older than what the reader sees beneath it, as when the controller is
+ * down. The node then has no outcome yet. */
+static void overrule_healthy(sl_pass *pass, json_t *node, const json_t *child)
+{
+    if (!child || !sl_equal(sl_json_str(node, "phase"), "Healthy"))
+        return;
+    sl_node_set_phase(node, "Progressing");
+    sl_json_set_str(node, "message",
+                    sl_sprintf(pass, "%s %s is %s", sl_json_str(child, "kind"),
+                               sl_json_str(child, "name"), sl_json_str(child, "phase")));
 }
 
 static json_t *add_application(sl_pass *pass, json_t *parent, const json_t *app, sl_node_text text,
@@ -131,7 +152,7 @@ static json_t *add_application(sl_pass *pass, json_t *parent, const json_t *app,
         return node;
     add_charts(pass, node, app);
     SL_JSON_EACH (resource, sl_json_at(app, "status", "resources"))
-        add_resource(pass, node, app, resource);
+        overrule_healthy(pass, node, add_resource(pass, node, app, resource));
     return node;
 }
 
@@ -148,19 +169,26 @@ static bool status_is_current(const json_t *app)
     return sl_json_equal(sl_json_at(spec, key), sl_json_at(compared, key));
 }
 
+static void conclude(json_t *node, const char *const *failed_phases)
+{
+    const char *phase = sl_json_str(node, "phase");
+    if (sl_equal(phase, "Healthy"))
+        sl_json_set_str(node, "outcome", "succeeded");
+    else if (sl_one_of(phase, failed_phases))
+        sl_json_set_str(node, "outcome", "failed");
+}
+
 json_t *sl_status_tree_application(sl_pass *pass, const json_t *app, bool deep)
 {
-    sl_node_text text = application_text(pass, app);
-    json_t *node = add_application(pass, NULL, app, text, deep);
-    if (status_is_current(app) &&
-        sl_one_of(text.phase, SL_STRINGS("Healthy", "Degraded", "Failed")))
-        sl_json_set_str(node, "outcome", sl_equal(text.phase, "Healthy") ? "succeeded" : "failed");
+    json_t *node = add_application(pass, NULL, app, application_text(pass, app), deep);
+    if (status_is_current(app))
+        conclude(node, SL_STRINGS("Degraded", "Failed"));
     return node;
 }
 
 /* While an app waits for its wave, the set's entry for it says more than its own status. */
-static void add_member(sl_pass *pass, json_t *wave, const json_t *app, const json_t *entry,
-                       bool few)
+static json_t *add_member(sl_pass *pass, json_t *wave, const json_t *app, const json_t *entry,
+                          bool few)
 {
     sl_node_text text = application_text(pass, app);
     const char *state = sl_json_str(entry, "status");
@@ -170,7 +198,8 @@ static void add_member(sl_pass *pass, json_t *wave, const json_t *app, const jso
         text = (sl_node_text){.phase = state, text.detail, sl_json_str(entry, "message")};
     else if (sl_equal(state, "Healthy") && sl_equal(text.phase, "OutOfSync"))
         text.phase = state; /* rolled back, with the spec still ahead */
-    add_application(pass, wave, app, text, !waits && (few || !sl_equal(text.phase, "Healthy")));
+    return add_application(pass, wave, app, text,
+                           !waits && (few || !sl_equal(text.phase, "Healthy")));
 }
 
 static void add_gates(sl_pass *pass, json_t *wave, const json_t *step, sl_objects runs)
@@ -197,6 +226,12 @@ static const char *wave_phase(const json_t *release, const json_t *step)
     return sl_json_bool(release, "endRollback") ? "Stopped" : phase;
 }
 
+static bool is_left_out(sl_pass *pass, const json_t *app)
+{
+    appset_observed observed = appset_observed_of(pass->arena, app);
+    return observed.deleting || appset_is_left_out(pass, &observed);
+}
+
 /* Counted from 1. An app that the status has no room for is placed by its labels. */
 static size_t wave_number(const appset_strategy *strategy, const json_t *app, const json_t *entry)
 {
@@ -207,7 +242,8 @@ static size_t wave_number(const appset_strategy *strategy, const json_t *app, co
     return wave == APPSET_NO_WAVE ? 0 : wave + 1;
 }
 
-static void add_waves(sl_pass *pass, json_t *root, const sl_object *set)
+/* Returns the node of an Application that counts for the set and is not Healthy, or NULL. */
+static const json_t *add_waves(sl_pass *pass, json_t *root, const sl_object *set)
 {
     const json_t *release = sl_json_at(set->json, "status", "release");
     const json_t *steps = sl_json_at(release, "steps");
@@ -226,12 +262,16 @@ static void add_waves(sl_pass *pass, json_t *root, const sl_object *set)
     appset_strategy strategy = appset_strategy_parse(
         sl_field_root(pass->arena, sl_json_at(set->json, "spec", "strategy")));
     sl_objects apps = sl_owned(pass, set, &sl_kind_application);
+    const json_t *unhealthy = NULL;
     SL_EACH (app, apps) {
         const json_t *entry = json_object_get(entries, app->ref.name);
         size_t number = wave_number(&strategy, app->json, entry);
         bool in_wave = number >= 1 && number <= json_array_size(steps);
-        add_member(pass, in_wave ? waves[number - 1] : root, app->json, entry,
-                   apps.count <= FEW_APPS);
+        json_t *node = add_member(pass, in_wave ? waves[number - 1] : root, app->json, entry,
+                                  apps.count <= FEW_APPS);
+        if (!unhealthy && (in_wave || !release) &&
+            !sl_equal(sl_json_str(node, "phase"), "Healthy") && !is_left_out(pass, app->json))
+            unhealthy = node;
     }
 
     sl_objects runs = {0};
@@ -239,6 +279,7 @@ static void add_waves(sl_pass *pass, json_t *root, const sl_object *set)
         runs = sl_owned_unparsed(pass, set, &sl_kind_analysis_run);
     SL_JSON_EACH (step, steps)
         add_gates(pass, waves[step_index], step, runs);
+    return unhealthy;
 }
 
 static const char *versions_of(sl_pass *pass, const json_t *release)
@@ -258,8 +299,11 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
     sl_node_text text = {.phase = sl_json_str(release, "phase"),
                          versions_of(pass, release),
                          sl_json_str(release, "message")};
-    /* Without a release, or once it has finished, a set is as well as its worst app. */
-    if (!release || (health && sl_equal(text.phase, "Healthy"))) {
+    /* Without a release, or once it has finished, a set is as well as its worst app. An older
+     * controller stores no health, and then the apps themselves decide. */
+    if (!release && !health) {
+        text.phase = sl_condition_that_is(set, "ResourcesUpToDate", "True") ? "Healthy" : NULL;
+    } else if (!release || (health && sl_equal(text.phase, "Healthy"))) {
         text.phase = sl_json_str(health, "status");
         if (!release || !sl_equal(text.phase, "Healthy"))
             text.message = sl_json_str(health, "message");
@@ -274,20 +318,20 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
         return (sl_node_text){.phase = "Error", text.detail, sl_json_str(error, "message")};
     if (sl_json_bool(release, "retry") && !sl_equal(text.phase, "RollingBack"))
         return (sl_node_text){.detail = text.detail, "a retry is about to begin"};
+    if (sl_json_at(release, "rollbackTo"))
+        return (sl_node_text){.detail = text.detail, "a rollback is about to begin"};
     return text;
 }
 
 json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep)
 {
-    sl_node_text text = set_text(pass, set->json);
-    json_t *node = sl_node_for(pass, NULL, set->json, text);
-    const json_t *release = sl_json_at(set->json, "status", "release");
-    bool current = !release || sl_json_int(release, "generation") >= sl_generation(set->json);
-    if (current && sl_one_of(text.phase, SL_STRINGS("Healthy", "Degraded", "Halted", "RolledBack")))
-        sl_json_set_str(node, "outcome", sl_equal(text.phase, "Healthy") ? "succeeded" : "failed");
+    json_t *node = sl_node_for(pass, NULL, set->json, set_text(pass, set->json));
     if (deep) {
         add_charts(pass, node, set->json);
-        add_waves(pass, node, set);
+        overrule_healthy(pass, node, add_waves(pass, node, set));
     }
+    const json_t *release = sl_json_at(set->json, "status", "release");
+    if (!release || sl_json_int(release, "generation") >= sl_generation(set->json))
+        conclude(node, SL_STRINGS("Degraded", "Halted", "RolledBack"));
     return node;
 }

@@ -1,5 +1,7 @@
 """What a set promises about gates, maxUpdate, its status and its deletion, in one real cluster."""
 
+from contextlib import suppress
+
 import pytest
 
 from sluice_sandbox import ApiError
@@ -41,6 +43,41 @@ def gate_after_first_wave(kube, commit):
         return seen["versions"][0]["revision"] == commit and phase != "Pending" and phase
 
     return wait_for(reached)
+
+
+def test_a_soak_that_ends_in_an_outage_does_not_pass_pods_that_failed(kube, controller, tmp_path):
+    chart = ChartInGit(tmp_path / "ops", rollout=True)
+    kube.apply(web(kube, chart, [step("a", gates=[{"pause": {"duration": "1h"}}]), step("b")]))
+    controller.start("--chart-interval=1s")
+    release(kube, "Healthy", chart.head)
+    assert gate_after_first_wave(kube, chart.commit()) == "Running"
+    controller.kill()
+
+    def set_ready(value):
+        for pod in kube.list("Pod", where):
+            patch = {"metadata": {"annotations": {"sandbox.sluice.dev/ready": value}}}
+            with suppress(ApiError):  # an old pod may just have gone
+                kube.patch("Pod", pod["metadata"]["name"], patch, where)
+
+    where = f"{kube.namespace}-test"
+    set_ready("false")
+    wait_for(
+        lambda: not any(s["status"].get("readyReplicas") for s in kube.list("ReplicaSet", where))
+    )
+    waves = kube.get("ApplicationSet", "web")["status"]["release"]["steps"]
+    waves[0]["gatePausedAt"] = "2020-01-01T00:00:00Z"
+    kube.patch(
+        "ApplicationSet", "web", {"status": {"release": {"steps": waves}}}, subresource="status"
+    )
+
+    controller.restart()
+    kube.wait_for("Application", "test", lambda app: app["status"]["health"]["status"] != "Healthy")
+    controller.settle("ApplicationSet")
+    assert gate_after_first_wave(kube, chart.head) == "Running"
+    assert edition(kube, "live") == "1"
+
+    set_ready("true")
+    release(kube, "Healthy", chart.head)
 
 
 def test_gates_run_although_the_last_wave_never_finishes(kube, controller, chart):

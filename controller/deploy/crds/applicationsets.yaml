@@ -125,10 +125,6 @@ spec:
                       description: The Applications that hold a slot of maxUpdate, each with its reason and since when.
                       type: array
                       items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                    history:
-                      description: The last releases that finished, newest first. Their snapshots are kept.
-                      type: array
-                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                     rollback:
                       description: The release that a rollback leaves (from), and the one that it returns to (target).
                       type: object
@@ -136,6 +132,10 @@ spec:
                     rollbackTo:
                       description: Asks for a rollback to the release in the history that has this id.
                       type: string
+                history:
+                  description: The last releases that finished, newest first. Their snapshots are kept.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                 applicationStatus:
                   description: Where each Application stands in it.
                   type: array

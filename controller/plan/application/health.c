@@ -302,19 +302,55 @@ app_health app_health_of(sl_arena *arena, const json_t *object)
     return health;
 }
 
+static bool is_rollout(const app_resource *resource)
+{
+    return sl_skip_prefix(resource->key, "argoproj.io/Rollout:");
+}
+
 /* A Rollout's own generation does not move when the workload that holds its template changes. */
 static bool lags_its_workload(app_context *app, const app_resource *rollout)
 {
     const json_t *ref = sl_json_at(rollout->live, "spec", "workloadRef");
     app_identity id = {sl_json_str(ref, "apiVersion"), sl_json_str(ref, "kind"),
                        rollout->id.namespace, sl_json_str(ref, "name")};
-    if (!sl_skip_prefix(rollout->key, "argoproj.io/Rollout:") || !id.api_version || !id.kind ||
-        !id.name)
+    if (!is_rollout(rollout) || !id.api_version || !id.kind || !id.name)
         return false;
     if (sl_condition(rollout->live, "InvalidSpec"))
         return false; /* the Rollout's own message says why it is stuck */
     return is_behind(sl_json_at(rollout->live, "status", "workloadObservedGeneration"),
                      sl_generation(app_resource_find(app, id)->live));
+}
+
+/* The ReplicaSets of Rollouts. In the home cluster, the Rollout planner's table serves. */
+static const sl_kind *replica_set_kind(const app_context *app)
+{
+    if (!app->cluster->id)
+        return &sl_kind_replica_set;
+    sl_kind *kind = SL_NEW(app->pass->arena, sl_kind, 1);
+    *kind = sl_kind_replica_set;
+    kind->by_namespace = app->cluster->namespaces.count > 0;
+    kind->selector = SL_HASH_LABEL;
+    return kind;
+}
+
+/* A Rollout's Healthy is out of date while its controller is down, and just after that starts.
+ * Kubernetes keeps the stable ReplicaSet's status up to date, so that decides. */
+static app_health of_stable_pods(app_context *app, const app_resource *rollout)
+{
+    const char *hash = sl_json_str(rollout->live, "status", "stableRS");
+    sl_ref sets = {app->cluster->id, replica_set_kind(app), rollout->id.namespace};
+    if (!hash || sl_unwatchable(app->pass, sets))
+        return healthy;
+    sl_objects owned =
+        sl_owned(app->pass, &(sl_object){rollout->ref, sl_uid(rollout->live)}, sets.kind);
+    SL_EACH (set, owned)
+        if (sl_equal(sl_label(set->json, SL_HASH_LABEL), hash)) {
+            int64_t available = sl_json_int(set->json, "status", "availableReplicas");
+            int64_t wanted = wanted_replicas(set->json);
+            return available < wanted ? so_far(app->pass->arena, available, wanted, "available")
+                                      : healthy;
+        }
+    return (app_health){APP_PROGRESSING, "its stable ReplicaSet is missing"};
 }
 
 static bool awaits_first_status(app_context *app, const app_resource *resource)
@@ -338,5 +374,7 @@ app_health app_resource_health(app_context *app, const app_resource *resource)
         return unseen_template;
     if (awaits_first_status(app, resource))
         return (app_health){APP_PROGRESSING, "its controller has not seen it yet"};
-    return app_health_of(app->pass->arena, object);
+    app_health health = app_health_of(app->pass->arena, object);
+    return health.status == APP_HEALTHY && is_rollout(resource) ? of_stable_pods(app, resource)
+                                                                : health;
 }

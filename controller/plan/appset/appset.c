@@ -12,9 +12,11 @@
  *   a range means by the time of the sync does not matter.
  * - An Application has a release only if its own object says that it synced those revisions and was
  *   Healthy afterwards. A late event can only make it look less far along.
- * - Nothing is done for a release in the pass that begins it, and every later pass writes its
- *   status first, from the version that it read. So a slot of maxUpdate, the start of a gate and a
- *   failure are stored before anything follows from them, and no write overtakes a command.
+ * - Health from before an outage of the controller counts only once it has been confirmed.
+ * - Nothing is done for a release in the pass that begins it. A pass that decides anything writes
+ *   its status first, from the version that it read. So a slot of maxUpdate, the start of a gate
+ *   and a failure are stored before anything follows from them, and no decision overtakes a
+ *   command. Syncs that were decided earlier stop as soon as the command reaches the cache.
  */
 #include "plan/appset/appset.h"
 

@@ -61,10 +61,11 @@ static int abort_release(appset_release *release, sl_error *err)
 
 static int retry(appset_release *release, sl_error *err)
 {
-    if (!appset_has_stopped(release) && !release->requests.abort)
+    if (!appset_has_stopped(release) && !release->requests.abort && !release->requests.rollback_to)
         return refuse(release, "retry", err);
     release->requests.retry = appset_has_stopped(release);
     release->requests.abort = false;
+    release->requests.rollback_to = NULL;
     return 0;
 }
 

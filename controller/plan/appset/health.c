@@ -53,7 +53,7 @@ static level level_of(const appset_observed *observed)
 static finding examine(const appset_plan *plan, const appset_member *member)
 {
     const appset_app *app = member->app;
-    if (plan->waves && member->verdict.state == APPSET_STATE_HEALTHY)
+    if (plan->waves && member->verdict.state == APPSET_STATE_HEALTHY && !app->observed->has_error)
         return (finding){HEALTHY};
     if (appset_app_error(app))
         return (finding){ERROR, appset_app_error(app)};

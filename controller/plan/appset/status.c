@@ -221,6 +221,7 @@ void appset_write_status(const appset_plan *plan, appset_release release, appset
     sl_json_set(status, "conditions", conditions(plan, &release, errors));
     sl_json_set(status, "health", appset_health_json(plan));
     sl_json_set(status, "release", release_json);
+    sl_json_set(status, "history", appset_history_json(pass->arena, &release));
     sl_json_set(status, "applicationStatus", plan->waves ? application_list(plan) : NULL);
     sl_set_status_debounced(pass, status,
                             !decided && !changes_outcome(pass->self->json, status, errors));

@@ -190,6 +190,6 @@ void waves_check_end(world *w)
             sim_fail(w, "the set is %s, and %s is not Healthy on variant %" PRId64, phase,
                      self->apps[app].name, stable);
     if (sim_owned(w, set, &sl_kind_controller_revision).count >
-        SL_MIN(json_array_size(sl_json_at(release, "history")), MAX_HISTORY) + 1)
+        SL_MIN(json_array_size(sl_json_at(set, "status", "history")), MAX_HISTORY) + 1)
         sim_fail(w, "more releases are kept than this one and the history");
 }

@@ -1,4 +1,6 @@
 /* The release's state machine, its history, a rollback on request, and stored statuses. */
+#include <string.h>
+
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -60,8 +62,8 @@ static const struct stored {
     {"a rollback to nowhere", "{phase: RollingBack, stable: null, rollback: {requested: true}}"},
     {"lists of the wrong things",
      "{steps: [1, {gates: [2]}, 3], slots: [4, {application: a1}, {application: a1}],"
-     " history: [5], retired: [6, {step: -" HUGE "}], notices: [7], versions: 8}"},
-    {"no lists", "{steps: a, slots: b, history: c, retired: d, notices: e, rollback: f}"},
+     " retired: [6, {step: -" HUGE "}], notices: [7], versions: 8}"},
+    {"no lists", "{steps: a, slots: b, retired: d, notices: e, rollback: f}"},
 };
 
 static void check_stored(void **state)
@@ -112,7 +114,7 @@ static const char *finish_release(scene *s, char commit)
 /* "cba": the commit of each release in the history. */
 static const char *history(scene *s)
 {
-    const json_t *entries = sl_json_at(release(s), "history");
+    const json_t *entries = sl_json_at(web_status(s), "history");
     char *letters = SL_NEW(&s->arena, char, json_array_size(entries) + 1);
     SL_JSON_EACH (entry, entries)
         letters[entry_index] =
@@ -123,6 +125,16 @@ static const char *history(scene *s)
 static sl_objects snapshots(scene *s)
 {
     return sl_list(&s->pass, (sl_ref){NULL, &sl_kind_controller_revision, SCENE_NAMESPACE});
+}
+
+/* Returns the name of its ControllerRevision. */
+static const char *delete_snapshot(scene *s, const char *id)
+{
+    const char *name = sl_arena_format(&s->arena, "web-%s-0", id);
+    sl_table_remove(
+        sl_store_table(&s->store, (sl_ref){NULL, &sl_kind_controller_revision, SCENE_NAMESPACE}),
+        scene_get(s, &sl_kind_controller_revision, name));
+    return name;
 }
 
 static void ask_for_rollback(scene *s, const char *id)
@@ -154,7 +166,7 @@ static void the_history_has_the_last_five_finished_releases_and_their_snapshots(
 static void a_status_without_a_history_begins_it_with_the_stable_release(scene *s)
 {
     web_released(s, PLAIN);
-    scene_edit(s, &sl_kind_application_set, "web", "{status: {release: {history: null}}}");
+    scene_edit(s, &sl_kind_application_set, "web", "{status: {history: null}}");
     finish_release(s, 'b');
     assert_string_equal(history(s), "ba");
 }
@@ -177,7 +189,8 @@ static void a_requested_rollback_goes_last_wave_first_and_stays_until_a_retry(sc
     finish_release(s, 'b');
     const char *third = finish_release(s, 'c');
     roll_back_to(s, first);
-    assert_release(s, "RollingBack", "a person asked for a rollback; rolling back at wave 2");
+    assert_release(s, "RollingBack",
+                   sl_arena_format(&s->arena, "to release %s; rolling back at wave 2", first));
     assert_syncing(s, "b1:a");
     web_restart(s);
     web_succeed(s, "b1 b2 a1 a2");
@@ -239,7 +252,7 @@ static void a_rollback_that_cannot_be_is_refused_with_the_reason(scene *s)
 {
     web_released(s, PLAIN);
     const char *first = sl_json_str(release(s), "id");
-    assert_contains(refusal_of_rollback(s, "other"), "not in status.release.history");
+    assert_contains(refusal_of_rollback(s, "other"), "not in status.history");
     assert_contains(refusal_of_rollback(s, first), "run it already");
     web_push(s, 'b');
     assert_contains(refusal_of_rollback(s, first), "the current release is Progressing");
@@ -251,13 +264,112 @@ static void a_release_that_was_rolled_back_does_not_restart_when_its_snapshot_is
     const char *first = sl_json_str(release(s), "id"), *second = finish_release(s, 'b');
     roll_back_to(s, first);
     web_succeed(s, "b1 b2 a1 a2");
-    const char *name = sl_arena_format(&s->arena, "web-%s-0", second);
-    sl_table_remove(
-        sl_store_table(&s->store, (sl_ref){NULL, &sl_kind_controller_revision, SCENE_NAMESPACE}),
-        scene_get(s, &sl_kind_controller_revision, name));
+    const char *name = delete_snapshot(s, second);
     web_settle(s);
     assert_release(s, "RolledBack", "a person asked");
     assert_non_null(scene_get(s, &sl_kind_controller_revision, name));
+}
+
+static void a_retry_cancels_a_rollback_that_has_not_begun(scene *s)
+{
+    web_released(s, PLAIN);
+    web_push(s, 'b');
+    web_end_sync(s, "a1 a2", "Succeeded", "Degraded");
+    ask_for_rollback(s, sl_json_str(release(s), "stable", "id"));
+    command(s, SL_COMMAND_RETRY);
+    assert_syncing(s, "a1:b a2:b");
+}
+
+static void an_abort_holds_when_the_snapshot_is_deleted(scene *s)
+{
+    web_released(s, PLAIN);
+    web_push(s, 'b');
+    delete_snapshot(s, sl_json_str(release(s), "id"));
+    command(s, SL_COMMAND_ABORT);
+    assert_release(s, "Halted", "aborted by a person");
+}
+
+static void no_failure_returns_to_a_release_that_a_person_has_left(scene *s)
+{
+    web_released(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
+    const char *first = sl_json_str(release(s), "id");
+    finish_release(s, 'b');
+    roll_back_to(s, first);
+    web_succeed(s, "b1 b2 a2");
+    web_end_sync(s, "a1", "Succeeded", "Progressing");
+    command(s, SL_COMMAND_PROMOTE);
+    assert_release(s, "Halted", "given up");
+    web_push(s, 'c');
+    web_succeed(s, "a2");
+    web_end_sync(s, "a1", "Succeeded", "Degraded");
+    assert_syncing(s, "a1:a a2:a");
+}
+
+/* An older `sluice pause` rewrites status.release without the members that it does not know. */
+static void an_older_command_turns_no_rollback_round_and_loses_no_history(scene *s)
+{
+    web_released(s, PLAIN);
+    const char *first = sl_json_str(release(s), "id");
+    finish_release(s, 'b');
+    roll_back_to(s, first);
+    web_succeed(s, "b1 b2");
+    scene_edit(s, &sl_kind_application_set, "web", "{status: {release: {rollback: null}}}");
+    web_succeed(s, "a1 a2");
+    assert_null(strstr(web_syncing(s), ":b"));
+    assert_string_equal(sl_json_str(release(s), "rollback", "target", "id"), first);
+    assert_string_equal(history(s), "ba");
+}
+
+#define PINNED                                                                                     \
+    "template: {spec: {source: {targetRevision: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}}}, "
+
+static void no_rollback_crosses_a_change_of_strategy(scene *s)
+{
+    web_released(s, PINNED ROLLING_UPDATE("", "", ""));
+    const char *first = sl_json_str(release(s), "id");
+    web_edit(s, VALUES("x: 1") ", " ROLLING_SYNC(ROLLS_BACK "rollingUpdate: null,", "", ""));
+    web_end_sync(s, "a1", "Succeeded", "Degraded");
+    assert_release(s, "Halted", "cannot roll back to the stable release: it had another strategy");
+    assert_contains(refusal_of_rollback(s, first), "it had another strategy.type");
+}
+
+static void rolling_update_does_not_return_to_a_release_that_followed_a_branch(scene *s)
+{
+    web_released(s, ROLLING_UPDATE("", "", ""));
+    const char *first = sl_json_str(release(s), "id");
+    web_edit(s, VALUES("x: 1"));
+    web_succeed(s, "a1 a2 b1 b2");
+    assert_contains(refusal_of_rollback(s, first), "a1 followed a branch or a range");
+}
+
+#define FIVE_APPS                                                                                  \
+    "generators: [{list: {elements: [{name: a1, wave: a}, {name: a2, wave: a},"                    \
+    " {name: b1, wave: b}, {name: b2, wave: b}, {name: b3, wave: b}]}}]"
+
+static void a_new_application_does_not_bring_back_a_release_that_was_rolled_back(scene *s)
+{
+    web_released(s, PLAIN);
+    const char *first = sl_json_str(release(s), "id");
+    finish_release(s, 'b');
+    roll_back_to(s, first);
+    web_succeed(s, "b1 b2 a1 a2");
+    web_edit(s, FIVE_APPS);
+    assert_release(s, "RolledBack", "waiting for a retry or a newer release: b3");
+    assert_syncing(s, "");
+    command(s, SL_COMMAND_RETRY);
+    assert_syncing(s, "a1:b a2:b");
+    assert_non_null(web_app(s, "b3"));
+}
+
+static void a_new_application_does_not_restart_a_release_that_has_halted(scene *s)
+{
+    web_released(s, PLAIN);
+    web_push(s, 'b');
+    web_succeed(s, "a2");
+    web_end_sync(s, "a1", "Succeeded", "Degraded");
+    web_edit(s, FIVE_APPS);
+    assert_release(s, "Halted", "waiting for a retry or a newer release: b3");
+    assert_syncing(s, "");
 }
 
 static const web_story stories[] = {
@@ -271,6 +383,14 @@ static const web_story stories[] = {
     STORY(a_halted_release_rolls_back_on_request),
     STORY(a_rollback_that_cannot_be_is_refused_with_the_reason),
     STORY(a_release_that_was_rolled_back_does_not_restart_when_its_snapshot_is_deleted),
+    STORY(a_retry_cancels_a_rollback_that_has_not_begun),
+    STORY(an_abort_holds_when_the_snapshot_is_deleted),
+    STORY(no_failure_returns_to_a_release_that_a_person_has_left),
+    STORY(an_older_command_turns_no_rollback_round_and_loses_no_history),
+    STORY(no_rollback_crosses_a_change_of_strategy),
+    STORY(rolling_update_does_not_return_to_a_release_that_followed_a_branch),
+    STORY(a_new_application_does_not_bring_back_a_release_that_was_rolled_back),
+    STORY(a_new_application_does_not_restart_a_release_that_has_halted),
 };
 
 int main(void)

@@ -80,12 +80,59 @@ static void a_wave_that_was_rolled_back_has_no_tick(scene *s)
                              " {phase: Failed}]}");
 }
 
+static void a_finished_release_is_not_green_while_an_application_has_an_error(scene *s)
+{
+    web_released(s, PLAIN);
+    web_report(s, "a1", "{status: {conditions: [{type: ComparisonError, message: no chart}]}}");
+    assert_json_has(tree(s), "{phase: Error, outcome: null}");
+}
+
+static void a_stored_healthy_yields_to_an_application_that_is_not(scene *s)
+{
+    web_released(s, PLAIN);
+    scene_edit(s, &sl_kind_application, "b1", "{status: {health: {status: Degraded}}}");
+    assert_json_has(tree(s), "{phase: Progressing, outcome: null,"
+                             " message: Application b1 is Degraded}");
+}
+
+static void an_application_that_is_let_back_in_ends_the_green_at_once(scene *s)
+{
+    web_released(s, PLAIN);
+    web_report(s, "b2", LEFT_OUT("'true'"));
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2 b1");
+    assert_json_has(tree(s), "{outcome: succeeded}");
+    scene_edit(s, &sl_kind_application, "b2", LEFT_OUT("null"));
+    assert_json_has(tree(s), "{phase: Progressing, outcome: null}");
+}
+
+static void a_request_for_a_rollback_ends_the_green_at_once(scene *s)
+{
+    web_released(s, PLAIN);
+    scene_edit(s, &sl_kind_application_set, "web", "{status: {release: {rollbackTo: abc}}}");
+    assert_json_has(tree(s), "{phase: Pending, outcome: null}");
+}
+
+static void under_an_older_controller_the_applications_decide(scene *s)
+{
+    deploy_without_waves(s);
+    scene_edit(s, &sl_kind_application_set, "web", "{status: {health: null}}");
+    assert_json_has(tree(s), "{phase: Healthy, outcome: succeeded}");
+    scene_edit(s, &sl_kind_application, "b1", "{status: {health: {status: Degraded}}}");
+    assert_json_has(tree(s), "{phase: Progressing, outcome: null}");
+}
+
 static const web_story stories[] = {
     STORY(a_set_without_waves_is_as_well_as_its_worst_application),
     STORY(a_set_without_waves_fails_with_a_sync),
     STORY(an_edit_has_no_outcome_until_the_applications_have_synced_it),
     STORY(a_finished_release_is_not_green_while_an_application_is_degraded),
     STORY(a_wave_that_was_rolled_back_has_no_tick),
+    STORY(a_finished_release_is_not_green_while_an_application_has_an_error),
+    STORY(a_stored_healthy_yields_to_an_application_that_is_not),
+    STORY(an_application_that_is_let_back_in_ends_the_green_at_once),
+    STORY(a_request_for_a_rollback_ends_the_green_at_once),
+    STORY(under_an_older_controller_the_applications_decide),
 };
 
 int main(void)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/argo.h"
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -126,6 +127,20 @@ void web_wait(scene *s, int64_t ms)
 void web_restart(scene *s)
 {
     scene_restart(s);
+    web_settle(s);
+    web_answer_refreshes(s);
+}
+
+void web_answer_refreshes(scene *s)
+{
+    sl_objects apps = sl_list(&s->pass, (sl_ref){NULL, &sl_kind_application, SCENE_NAMESPACE});
+    SL_EACH (app, apps)
+        if (sl_annotation(app->json, SL_REFRESH_ANNOTATION))
+            scene_edit(s, &sl_kind_application, app->ref.name,
+                       sl_arena_format(&s->arena,
+                                       "{metadata: {annotations: {%s: null}},"
+                                       " status: {reconciledAt: '%s'}}",
+                                       SL_REFRESH_ANNOTATION, sl_time_format(s->now_ms).text));
     web_settle(s);
 }
 

@@ -40,7 +40,9 @@ void web_settle(scene *s);
 void web_edit(scene *s, const char *members);
 void web_push(scene *s, char commit);
 void web_wait(scene *s, int64_t ms);
+/* The Applications then answer the set's requests for a refresh, with nothing new. */
 void web_restart(scene *s);
+void web_answer_refreshes(scene *s);
 /* Merges YAML into an Application. */
 void web_report(scene *s, const char *name, const char *yaml_text);
 /* Each named Application reports for the first time, and has not been synced. `resources` is YAML

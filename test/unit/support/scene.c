@@ -24,6 +24,7 @@ static void release_memo(void *memo)
 
 void scene_restart(scene *s)
 {
+    s->restarted_ms = s->now_ms;
     sl_map_done(&s->answers, NULL);
     sl_map_done(&s->memos, release_memo);
     scene_refuse_write(s, (sl_ref){0}, NULL);
@@ -122,6 +123,7 @@ const sl_pass *scene_plan(scene *s, sl_planner_fn *planner, const sl_kind *kind,
         s->pass = (sl_pass){.arena = &s->arena,
                             .settings = &s->settings,
                             .now_ms = s->now_ms,
+                            .watching_since_ms = s->restarted_ms,
                             .memo = sl_map_get(&s->memos, key),
                             .refusal = s->refusals.first,
                             .refusals = &s->refusals,

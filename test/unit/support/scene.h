@@ -16,7 +16,7 @@
 #define SCENE_NAMESPACE "shop"
 
 typedef struct scene {
-    int64_t now_ms;
+    int64_t now_ms, restarted_ms;
     sl_settings settings;
     sl_pass pass; /* the last one */
     sl_arena arena;

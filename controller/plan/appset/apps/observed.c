@@ -140,6 +140,7 @@ static void read_health(const json_t *status, appset_observed *observed)
     /* Argo CD's times are whole seconds, and two that are equal prove no order. */
     int64_t reconciled_ms = sl_json_time(status, "reconciledAt");
     int64_t finished_ms = observed->operation.finished_ms;
+    observed->reconciled_ms = reconciled_ms;
     observed->health_postdates_sync =
         reconciled_ms > finished_ms || (reconciled_ms == finished_ms && finished_ms % SL_SECOND);
 }

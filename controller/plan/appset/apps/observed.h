@@ -54,7 +54,8 @@ typedef struct appset_observed {
     appset_health health;
     bool suspended; /* which is a way of APPSET_MOVING */
     bool health_postdates_sync;
-    bool has_error; /* a condition says so */
+    int64_t reconciled_ms; /* its health was true then, or later */
+    bool has_error;        /* a condition says so */
     appset_footprint footprint;
     char note[APPSET_NOTE_BYTES]; /* its state in its own words: "Degraded: ..." */
 } appset_observed;

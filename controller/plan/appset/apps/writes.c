@@ -112,12 +112,16 @@ static void put_metadata(const appset_plan *plan, const appset_app *app, json_t 
     put(patch, "/metadata/ownerReferences", sl_json_at(metadata, "ownerReferences"));
 }
 
-/* Argo CD looks at an Application only every few minutes unless it is asked to. */
+/* Argo CD looks at an Application only every few minutes, and Sluice writes a status only when it
+ * changes, unless they are asked for a refresh. */
 static void ask_for_fresh_health(sl_pass *pass, const appset_member *member)
 {
     const appset_observed *observed = member->app->observed;
-    if (member->verdict.needs_fresh_health && !observed->refreshing &&
-        sl_wait_until(pass, observed->operation.finished_ms + REFRESH_AFTER_MS))
+    if (observed->refreshing)
+        return;
+    if (member->verdict.unconfirmed ||
+        (member->verdict.needs_fresh_health &&
+         sl_wait_until(pass, observed->operation.finished_ms + REFRESH_AFTER_MS)))
         sl_patch(pass, member->app->live,
                  sl_pack(pass, "{s:{s:{s:s}}}", "metadata", "annotations", SL_REFRESH_ANNOTATION,
                          "normal"));

@@ -200,6 +200,18 @@ static appset_verdict judge_spec(const appset_plan *plan, const appset_member *m
     return by_health(member, !in_sync_with_target(member));
 }
 
+/* A stored Healthy says nothing of the time when no controller was looking. */
+static appset_verdict confirmed(const appset_plan *plan, const appset_member *member,
+                                appset_verdict verdict)
+{
+    int64_t since_ms = plan->pass->watching_since_ms;
+    if (verdict.state != APPSET_STATE_HEALTHY || !appset_under_way(&plan->release) || !since_ms ||
+        not_before(member->app->observed->reconciled_ms, since_ms))
+        return verdict;
+    return (appset_verdict){APPSET_STATE_HEALTHY, "checking that it is still Healthy",
+                            .unconfirmed = true};
+}
+
 static appset_verdict judge_forwards(const appset_plan *plan, const appset_member *member)
 {
     const appset_observed *observed = member->app->observed;
@@ -208,7 +220,8 @@ static appset_verdict judge_forwards(const appset_plan *plan, const appset_membe
         return due();
     if (observed->operation.busy)
         return syncing(member);
-    return stages_specs ? judge_spec(plan, member) : judge_sync(plan, member);
+    return confirmed(plan, member,
+                     stages_specs ? judge_spec(plan, member) : judge_sync(plan, member));
 }
 
 /* ---- Backwards. */
@@ -312,7 +325,19 @@ void appset_judge(appset_plan *plan)
 bool appset_is_awaited(const appset_member *member)
 {
     const appset_verdict *verdict = &member->verdict;
-    return !verdict->exempt && !verdict->not_awaited && verdict->state != APPSET_STATE_HEALTHY;
+    return !verdict->exempt && !verdict->not_awaited &&
+           (verdict->state != APPSET_STATE_HEALTHY || verdict->unconfirmed);
+}
+
+bool appset_all_are_left_out(const appset_plan *plan)
+{
+    bool any = false;
+    SL_EACH (member, plan->members) {
+        if (!member->verdict.exempt)
+            return false;
+        any |= member->app->left_out && member->wave != APPSET_NO_WAVE;
+    }
+    return any;
 }
 
 bool appset_wave_is_healthy(const appset_plan *plan, size_t wave)

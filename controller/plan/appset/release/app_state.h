@@ -13,6 +13,8 @@ bool appset_is_awaited(const appset_member *member);
 /* The first wave that waits for an Application, or the number of waves. */
 size_t appset_first_unhealthy_wave(const appset_plan *plan);
 bool appset_wave_is_healthy(const appset_plan *plan, size_t wave);
+/* Whether the waves have Applications, but every one of them is left out. */
+bool appset_all_are_left_out(const appset_plan *plan);
 
 /* For a member of the release: whether that delivers something other than its fallback does. */
 bool appset_changes(const appset_member *member);

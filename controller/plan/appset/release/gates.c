@@ -101,12 +101,17 @@ static const char *describe_result(const appset_plan *plan, const sl_step_runner
     return sl_or(result.message, result.verdict == SL_STEP_FAILED ? "failed" : "running");
 }
 
-/* Runs a gate and records how it stands. Unless it has PASSED, the result has a message. */
+/* Runs a gate and records how it stands. The result has no message if the gate has passed, or
+ * waits only for its wave to be healthy. */
 static sl_step_result run_gate(const appset_plan *plan, sl_step_runner *runner, size_t index,
-                               appset_gate_record *gate)
+                               appset_gate_record *gate, bool healthy)
 {
     sl_step_result result = sl_step_poll(runner, index);
     gate->analysis_run = sl_or(runner->state.analysis.name, gate->analysis_run);
+    if (result.verdict == SL_STEP_PASSED && !healthy) {
+        record_gate(gate, APPSET_GATE_RUNNING, "it passes once the Applications are Healthy");
+        return (sl_step_result){SL_STEP_RUNNING};
+    }
     if (result.verdict == SL_STEP_PASSED) {
         sl_step_runner_leave_step(runner);
         record_gate(gate, result.skipped ? APPSET_GATE_SKIPPED : APPSET_GATE_SUCCESSFUL,
@@ -130,7 +135,7 @@ static const char *reason_to_wait(const appset_plan *plan, const sl_step *step, 
     return NULL;
 }
 
-appset_gate_result appset_gates_run(appset_plan *plan, bool may_start)
+appset_gate_result appset_gates_run(appset_plan *plan, bool may_start, bool healthy)
 {
     size_t wave = plan->release.wave;
     appset_wave_record *record = &plan->release.waves.items[wave];
@@ -151,8 +156,10 @@ appset_gate_result appset_gates_run(appset_plan *plan, bool may_start)
             return (appset_gate_result){SL_STEP_RUNNING};
 
         const char *wait = begun ? NULL : reason_to_wait(plan, &runner->steps.items[index], need);
-        sl_step_result result =
-            wait ? (sl_step_result){SL_STEP_RUNNING, wait} : run_gate(plan, runner, index, gate);
+        sl_step_result result = wait ? (sl_step_result){SL_STEP_RUNNING, wait}
+                                     : run_gate(plan, runner, index, gate, healthy);
+        if (result.verdict != SL_STEP_PASSED && !result.message)
+            return (appset_gate_result){result.verdict};
         if (result.verdict != SL_STEP_PASSED)
             return (appset_gate_result){
                 result.verdict, sl_sprintf(plan->pass, "wave %zu, gate %zu (%s): %s", wave + 1,

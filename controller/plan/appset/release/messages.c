@@ -53,6 +53,11 @@ const char *appset_describe_wait(const appset_plan *plan, const char *gate)
 {
     if (gate)
         return gate;
+    if (appset_all_are_left_out(plan))
+        return sl_sprintf(plan->pass,
+                          "wave %zu: every Application is left out. To go on, remove their "
+                          "annotation " APPSET_LEAVE_OUT,
+                          plan->release.wave + 1);
     return describe_wave(plan, SL_MIN(appset_first_unhealthy_wave(plan), plan->release.wave));
 }
 
@@ -71,6 +76,15 @@ static const char *describe_left_out(const appset_plan *plan)
         if (app->left_out)
             *SL_PUSH(plan->pass->arena, names) = app->name;
     return clause(plan, "left out", names);
+}
+
+static const char *describe_newcomers(const appset_plan *plan)
+{
+    sl_strings names = {0};
+    SL_EACH (member, plan->members)
+        if (!member->released && !member->app->left_out)
+            *SL_PUSH(plan->pass->arena, names) = member->app->name;
+    return clause(plan, "added since, and waiting for a retry or a newer release", names);
 }
 
 /* What has changed since the release or the rollback ended. */
@@ -118,13 +132,18 @@ static const char *describe_rollback(const appset_plan *plan)
 static const char *describe_halt(const appset_plan *plan)
 {
     const appset_release *release = &plan->release;
+    const appset_selection *selected = plan->selected;
     const char *rollback = "";
     if (release->rollback.from)
         rollback = "; the rollback was given up";
+    else if (plan->strategy.rolls_back && selected->stable)
+        rollback =
+            sl_sprintf(plan->pass, "; cannot roll back to the stable release: %s",
+                       appset_cannot_return_to(plan->pass, selected->stable, selected->snapshot));
     else if (plan->strategy.rolls_back)
         rollback = "; there is no earlier release to roll back to";
-    return sl_sprintf(plan->pass, "%s%s. To try again: %s", release->failure, rollback,
-                      appset_command_line(plan->pass, "retry"));
+    return sl_sprintf(plan->pass, "%s%s%s. To try again: %s", release->failure, rollback,
+                      describe_newcomers(plan), appset_command_line(plan->pass, "retry"));
 }
 
 const char *appset_describe_release(const appset_plan *plan, const char *gate)
@@ -148,8 +167,8 @@ const char *appset_describe_release(const appset_plan *plan, const char *gate)
     case APPSET_PHASE_ROLLING_BACK:
         return describe_rollback(plan);
     case APPSET_PHASE_ROLLED_BACK:
-        return sl_sprintf(pass, "%s%s%s%s", release->failure, describe_leftovers(plan),
-                          describe_left_out(plan), describe_since(plan));
+        return sl_sprintf(pass, "%s%s%s%s%s", release->failure, describe_leftovers(plan),
+                          describe_newcomers(plan), describe_left_out(plan), describe_since(plan));
     case APPSET_PHASE_NONE:
         break;
     }

@@ -4,8 +4,8 @@
 
 #include "plan/appset/release/select.h"
 
-/* The most writes to Applications in one pass. They go one after another and the next pass waits
- * for them all, so this bounds how long a failure or a finished wave goes unnoticed. */
+/* The most writes to Applications in one pass, besides those that were refused last time. They go
+ * one after another, and the set notices no failure or finished wave until they are done. */
 #define APPSET_WRITE_BUDGET 20
 
 /* Where an Application stands against its target. */
@@ -18,6 +18,7 @@ typedef struct appset_verdict {
     bool exempt;      /* it does not count as one of its wave */
     bool not_awaited; /* it counts, but the rollback has nothing to undo in it */
     bool needs_fresh_health;
+    bool unconfirmed; /* it was Healthy before an outage of the controller, and is asked again */
 } appset_verdict;
 
 typedef enum appset_action {

@@ -125,12 +125,13 @@ static appset_requests requests_read(const json_t *json, const appset_release *r
     };
 }
 
-static void lists_read(sl_arena *arena, const json_t *json, appset_release *release)
+static void lists_read(sl_arena *arena, const json_t *status, appset_release *release)
 {
+    const json_t *json = sl_json_at(status, "release");
     SL_JSON_EACH (wave, sl_json_at(json, "steps"))
         *SL_PUSH(arena, release->waves) = wave_read(arena, wave);
 
-    SL_JSON_EACH (entry, sl_json_at(json, "history"))
+    SL_JSON_EACH (entry, sl_json_at(status, "history"))
         if (ref_read(entry).id && release->history.count < APPSET_MAX_HISTORY)
             *SL_PUSH(arena, release->history) = ref_read(entry);
     if (release->history.count == 0 && release->stable.id)
@@ -170,7 +171,7 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status)
     }
     release.rollback = rollback_read(json, &release);
     release.requests = requests_read(json, &release);
-    lists_read(arena, json, &release);
+    lists_read(arena, status, &release);
     return release;
 }
 
@@ -311,12 +312,16 @@ json_t *appset_release_json(sl_arena *arena, const appset_release *release)
     commands_write(json, release);
 
     sl_json_set(json, "stable", ref_json(arena, &release->stable));
-    sl_json_set(json, "history", LIST_JSON(arena, release->history, ref_json));
     if (release->slots.stored)
         json_object_set(json, "slots", LIST_JSON(arena, release->slots, slot_json));
     sl_json_set(json, "retired", LIST_JSON(arena, release->retired, retired_json));
     sl_json_set(json, "notices", LIST_JSON(arena, release->notices, appset_notice_json));
     return json;
+}
+
+json_t *appset_history_json(sl_arena *arena, const appset_release *release)
+{
+    return LIST_JSON(arena, release->history, ref_json);
 }
 
 void appset_release_write(sl_pass *pass, const appset_release *release)
@@ -325,5 +330,6 @@ void appset_release_write(sl_pass *pass, const appset_release *release)
         return;
     json_t *status = sl_keep(pass, json_copy(sl_json_at(pass->self->json, "status")));
     sl_json_set(status, "release", appset_release_json(pass->arena, release));
+    sl_json_set(status, "history", appset_history_json(pass->arena, release));
     sl_set_status(pass, status);
 }

@@ -137,7 +137,7 @@ typedef struct appset_release {
     appset_rollback rollback;
 
     /* What outlasts an attempt. */
-    appset_release_ref stable; /* the last release that every wave had */
+    appset_release_ref stable; /* the last that finished, or that a rollback aimed at */
     appset_history history;    /* releases that finished, newest first */
     int64_t paused_ms;         /* since when a person has paused the set */
     appset_slots slots;
@@ -148,6 +148,9 @@ typedef struct appset_release {
 appset_release appset_release_read(sl_arena *arena, const json_t *status);
 /* NULL in APPSET_PHASE_NONE. */
 json_t *appset_release_json(sl_arena *arena, const appset_release *release);
+/* status.history. It is outside status.release, because an older `sluice promote` rewrites that
+ * with only the members that it knows, and a release that left the history would be deleted. */
+json_t *appset_history_json(sl_arena *arena, const appset_release *release);
 /* A copy whose waves, gates and slots can be changed in place. Other lists are only replaced. */
 appset_release appset_release_copy(sl_arena *arena, const appset_release *release);
 

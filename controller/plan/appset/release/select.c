@@ -2,21 +2,23 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "plan/appset/generate/render.h"
 #include "plan/appset/release/state.h"
 
 #define MAX_VERSIONS 20
 
 /* ---- Snapshots of what the set describes, and of what its Applications run. */
 
-/* A release stays the same one when Applications are only taken out of it. */
-static bool describes(const appset_inputs *in, const appset_snapshot *snapshot)
+/* A release stays the same one when Applications are only taken out of it. With `may_add`, it also
+ * does when Applications are added. */
+static bool describes(const appset_inputs *in, const appset_snapshot *snapshot, bool may_add)
 {
     if (!snapshot || snapshot->strategy.shape != in->spec.strategy.shape)
         return false;
     SL_EACH (app, in->apps) {
-        if (!app->revisions)
-            continue;
         const appset_entry *entry = appset_entry_of(snapshot, app->name);
+        if (!app->revisions || (!entry && may_add))
+            continue;
         if (!entry || entry->spec != app->desired->spec || entry->wave != app->desired->wave)
             return false;
         appset_content now = appset_content_of(app->desired->sources, *app->revisions);
@@ -115,18 +117,12 @@ static void begin_attempt(const appset_inputs *in, appset_selection *selected, a
     selected->just_begun = true;
 }
 
-/* The id of the release that must not start again unless a person retries it, or NULL. */
-static const char *stopped_release(const appset_release *release)
-{
-    return release->phase == APPSET_PHASE_HALTED ? release->current.id : release->rollback.from;
-}
-
 static void begin_release(const appset_inputs *in, appset_selection *selected)
 {
     json_t *records = desired_records(in);
     selected->snapshot = appset_snapshot_make(in->pass, in->spec.strategy.json, records);
-    /* Someone deleted the snapshot of a release that has stopped. That is no reason to retry it. */
-    if (sl_equal(selected->snapshot->id, stopped_release(&selected->release)))
+    /* Someone has only deleted the snapshot. The attempt goes on, with its commands. */
+    if (sl_equal(selected->snapshot->id, selected->release.current.id))
         return;
     /* A rollback gets here only if its snapshot is gone, and so it cannot go on. */
     transition(in, selected, (appset_event){APPSET_EVENT_GIVE_UP});
@@ -140,7 +136,9 @@ static void begin_release(const appset_inputs *in, appset_selection *selected)
 static void follow_the_spec(const appset_inputs *in, appset_selection *selected)
 {
     appset_release *release = &selected->release;
-    if (!describes(in, in->snapshot)) {
+    /* A new Application, as for a new cluster, must not bring back a release that was stopped. */
+    bool stays_stopped = appset_has_stopped(release) && !release->requests.retry;
+    if (!describes(in, in->snapshot, stays_stopped)) {
         /* An abort that has yet to be carried out is meant for the current release. */
         bool may_begin =
             appset_release_accepts(release, APPSET_EVENT_BEGIN) && !release->requests.abort;
@@ -157,20 +155,41 @@ static void follow_the_spec(const appset_inputs *in, appset_selection *selected)
         release->stable.generation = release->current.generation;
 }
 
+const char *appset_cannot_return_to(sl_pass *pass, const appset_snapshot *target,
+                                    const appset_snapshot *current)
+{
+    /* The two strategies store other things, and differ on who syncs an Application. */
+    if (target->strategy.staging != current->strategy.staging)
+        return "it had another strategy.type";
+    if (target->strategy.staging == APPSET_STAGES_SPECS)
+        SL_EACH (entry, target->entries)
+            if (appset_follows_moving_revision(pass->arena,
+                                               appset_entry_spec(pass->arena, entry, NULL)))
+                return sl_sprintf(pass,
+                                  "%s followed a branch or a range then, so what it ran is "
+                                  "not known",
+                                  entry->name);
+    return NULL;
+}
+
 /* Why the release cannot be rolled back to `target`, an entry of its history; or NULL. */
-static const char *rollback_refusal(sl_pass *pass, const appset_release *release,
+static const char *rollback_refusal(sl_pass *pass, const appset_selection *selected,
                                     const appset_release_ref *target)
 {
+    const appset_release *release = &selected->release;
     if (!appset_release_accepts(release, APPSET_EVENT_ROLL_BACK))
         return sl_sprintf(pass, "the current release is %s. Abort it, or wait until it ends",
                           appset_phase_name(release->phase));
     if (!target)
-        return "it is not in status.release.history";
+        return "it is not in status.history";
     if (release->phase != APPSET_PHASE_HALTED && sl_equal(target->id, release->stable.id))
         return "the Applications run it already";
     if (sl_equal(target->id, release->current.id))
         return "it is the current release. Retry it instead";
-    return appset_snapshot_find(pass, target->id) ? NULL : "its ControllerRevisions are gone";
+    const appset_snapshot *snapshot = appset_snapshot_find(pass, target->id);
+    if (!snapshot || !selected->snapshot)
+        return "its ControllerRevisions, or the current release's, are gone";
+    return appset_cannot_return_to(pass, snapshot, selected->snapshot);
 }
 
 static void roll_back_on_request(const appset_inputs *in, appset_selection *selected)
@@ -178,14 +197,17 @@ static void roll_back_on_request(const appset_inputs *in, appset_selection *sele
     sl_pass *pass = in->pass;
     const char *id = SL_TAKE(selected->release.requests.rollback_to);
     const appset_release_ref *target = appset_history_find(&selected->release, id);
-    const char *refusal = rollback_refusal(pass, &selected->release, target);
-    if (refusal)
+    const char *refusal = rollback_refusal(pass, selected, target);
+    if (refusal) {
         sl_emit_event(pass, SL_WARNING, "RollbackRefused", "Cannot roll back to release %.64s: %s",
                       id, refusal);
-    else
-        transition(in, selected,
-                   (appset_event){APPSET_EVENT_ROLL_BACK, .release = *target,
-                                  .cause = "a person asked for a rollback", .requested = true});
+        return;
+    }
+    const char *cause = sl_sprintf(pass, "a person asked for a rollback to release %s", id);
+    transition(in, selected,
+               (appset_event){APPSET_EVENT_ROLL_BACK, .release = *target, .cause = cause,
+                              .requested = true});
+    selected->stable = appset_snapshot_find(pass, id);
 }
 
 static void end_staging(const appset_inputs *in, appset_selection *selected)

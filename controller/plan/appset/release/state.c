@@ -75,10 +75,12 @@ static void fail(appset_release *release, const appset_event *event)
 
 static void begin_rollback(appset_release *release, const appset_event *event)
 {
-    if (!release->failure)
+    if (!release->failure || release->rollback.requested)
         stop(release, event);
     release->rollback =
         (appset_rollback){release->current.id, event->release, event->at_ms, event->requested};
+    /* Even if this rollback is given up, no later one returns to the release that was left. */
+    release->stable = event->release;
     if (event->requested)
         release->requests = (appset_requests){0};
 }
@@ -122,9 +124,6 @@ bool appset_release_transition(sl_arena *arena, appset_release *release, appset_
         begin_rollback(release, &event);
         break;
     case APPSET_EVENT_ROLLED_BACK:
-        release->stable = release->rollback.target;
-        release->requests.end_rollback = false;
-        break;
     case APPSET_EVENT_GIVE_UP:
         release->requests.end_rollback = false;
         break;

@@ -7,8 +7,8 @@
  *     RESUME        Progressing, Paused            Progressing
  *     FINISH        Progressing, Paused            Healthy, and the history gains an entry
  *     FAIL          Progressing, Paused            RollingBack if it has a target, else Halted
- *     ROLL_BACK     Healthy, Halted, RolledBack    RollingBack
- *     ROLLED_BACK   RollingBack                    RolledBack, and the target becomes stable
+ *     ROLL_BACK     Healthy, Halted, RolledBack    RollingBack, and the target becomes stable
+ *     ROLLED_BACK   RollingBack                    RolledBack
  *     GIVE_UP       RollingBack                    Halted
  *     END           any                            no release
  *

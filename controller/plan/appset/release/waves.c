@@ -7,6 +7,8 @@
 #include "plan/appset/release/slots.h"
 #include "plan/appset/release/state.h"
 
+#define CONFIRM_MS SL_MINUTE
+
 static void transition(appset_plan *plan, appset_event event)
 {
     bool was_reversed = appset_reversed(&plan->release);
@@ -21,8 +23,10 @@ static void transition(appset_plan *plan, appset_event event)
 /* Where onFailure sends a release that fails. Its id is NULL if the release is to halt. */
 static appset_release_ref target_on_failure(const appset_plan *plan)
 {
-    return plan->strategy.rolls_back && plan->selected->stable ? plan->release.stable
-                                                               : (appset_release_ref){0};
+    const appset_selection *selected = plan->selected;
+    bool possible = plan->strategy.rolls_back && selected->stable &&
+                    !appset_cannot_return_to(plan->pass, selected->stable, selected->snapshot);
+    return possible ? plan->release.stable : (appset_release_ref){0};
 }
 
 static void fail(appset_plan *plan, size_t wave, const char *cause)
@@ -48,12 +52,21 @@ static void look_for_failure(appset_plan *plan)
             }
 }
 
+/* After an outage, a wave that had finished in time gets a while to confirm that. */
+static bool is_confirming(const appset_plan *plan)
+{
+    SL_EACH (member, plan->members)
+        if (member->verdict.unconfirmed)
+            return !sl_wait_until(plan->pass, plan->pass->watching_since_ms + CONFIRM_MS);
+    return false;
+}
+
 static void check_timeout(appset_plan *plan, const char *gate)
 {
     const appset_release *release = &plan->release;
     const appset_wave_record *record = &release->waves.items[release->wave];
     int64_t timeout_ms = plan->strategy.waves.items[release->wave].timeout_ms;
-    if (timeout_ms && !release->paused_ms && !plan->in->waiting &&
+    if (timeout_ms && !release->paused_ms && !plan->in->waiting && !is_confirming(plan) &&
         sl_wait_until(plan->pass, record->started_ms + record->paused_for_ms + timeout_ms))
         fail(plan, release->wave,
              sl_sprintf(plan->pass, "timed out after %s at %s", sl_duration_format(timeout_ms).text,
@@ -74,7 +87,7 @@ static appset_gate_result pass_waves(appset_plan *plan)
     size_t unhealthy = appset_first_unhealthy_wave(plan);
     for (;; release->wave++) {
         appset_wave_record *record = &release->waves.items[release->wave];
-        bool clear = may_go_on(plan) && unhealthy > release->wave;
+        bool healthy = unhealthy > release->wave, clear = healthy && may_go_on(plan);
         if (record->phase == APPSET_WAVE_WAITING) {
             record->phase = APPSET_WAVE_PROGRESSING;
             record->started_ms = plan->pass->now_ms;
@@ -83,9 +96,11 @@ static appset_gate_result pass_waves(appset_plan *plan)
             break;
 
         record->phase = APPSET_WAVE_GATING;
-        appset_gate_result gate = appset_gates_run(plan, clear);
+        appset_gate_result gate = appset_gates_run(plan, clear, healthy);
         if (gate.verdict != SL_STEP_PASSED)
             return gate;
+        if (!healthy)
+            break;
         record->phase = record->applications ? APPSET_WAVE_PASSED : APPSET_WAVE_SKIPPED;
         if (!clear)
             break;
@@ -106,13 +121,15 @@ static const char *go_forwards(appset_plan *plan)
     if (!appset_under_way(release))
         return NULL;
 
+    /* A release that no Application can get would otherwise finish, and become the stable one. */
+    bool frozen = appset_all_are_left_out(plan);
     size_t was_open = release->wave;
-    appset_gate_result gate = pass_waves(plan);
+    appset_gate_result gate = frozen ? (appset_gate_result){SL_STEP_RUNNING} : pass_waves(plan);
     if (gate.verdict == SL_STEP_FAILED)
         fail(plan, release->wave, gate.message);
     else if (release->wave > was_open) /* after a retry, a wave may open with a failed member */
         look_for_failure(plan);
-    if (appset_under_way(release))
+    if (appset_under_way(release) && !frozen)
         check_timeout(plan, gate.message);
 
     bool paused = release->paused_ms || gate.verdict == SL_STEP_PAUSED ||
