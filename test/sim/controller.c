@@ -4,6 +4,7 @@
 #include "domain/repository.h"
 #include "engine/engine.h"
 #include "fakes/fakes.h"
+#include "pods.h"
 
 typedef struct sim_controller {
     uv_loop_t loop;
@@ -29,6 +30,8 @@ void sim_outage(world *w)
         return;
     sim_note(w, SIM_OUTAGE);
     restart_after(w, 5 * SL_SECOND + sim_pick(w, 40 * SL_SECOND));
+    if (sim_chance(w, 25))
+        sim_pods_fail(w, SL_MINUTE);
 }
 
 static void restart(world *w)

@@ -32,6 +32,13 @@ BUGS = (
         "run && !due_by_ms ? sl_analysis_overdue(",
     ),
     Bug(
+        "a-restart-passes-a-wave",
+        "waves",
+        "plan/appset/release/app_state.c",
+        "int64_t since_ms = plan->pass->watching_since_ms;",
+        "int64_t since_ms = 0 * plan->pass->watching_since_ms;",
+    ),
+    Bug(
         "a-gate-is-skipped-until-a-release-has-finished",
         "waves",
         "plan/appset/release/gates.c",

@@ -11,7 +11,8 @@ typedef struct pod_failure {
 
 /* Of one ReplicaSet. */
 typedef struct pod_record {
-    int64_t ready_ms; /* no further pod is ready before then */
+    int64_t ready_ms;      /* no further pod is ready before then */
+    int64_t down_since_ms; /* since when a failure has left it short of pods, or 0 */
     SL_LIST(pod_failure) failures;
 } pod_record;
 
@@ -30,6 +31,8 @@ static void delay_readiness(world *w, pod_record *pods, int64_t ms)
 static void write_status(world *w, const json_t *set, json_int_t available)
 {
     json_int_t wanted = sl_json_int(set, "spec", "replicas");
+    if (available >= wanted)
+        record_of(w, set)->down_since_ms = 0;
     json_t *patch =
         sim_pack(w, "{s:{s:I, s:I, s:I, s:I, s:I}}", "status", "observedGeneration",
                  (json_int_t)sl_generation(set), "replicas", wanted, "fullyLabeledReplicas", wanted,
@@ -68,8 +71,15 @@ void sim_pods_fail(world *w, int64_t ms)
     pod_record *pods = record_of(w, set);
     *SL_PUSH(&w->arena, pods->failures) = (pod_failure){sl_version(set), sim_serving(set) - left};
     delay_readiness(w, pods, ms);
+    pods->down_since_ms = pods->down_since_ms ? pods->down_since_ms : w->now_ms;
     sim_note(w, SIM_PODS_FAIL);
     write_status(w, set, left);
+}
+
+int64_t sim_pods_down_since(const world *w, const json_t *set)
+{
+    const pod_record *pods = sl_map_get(&w->pods, sl_uid(set));
+    return pods ? pods->down_since_ms : 0;
 }
 
 int64_t sim_serving(const json_t *set)

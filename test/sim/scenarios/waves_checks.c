@@ -1,4 +1,5 @@
 /* What must hold for the set and its Rollouts: after every write, and at the end. */
+#include "pods.h"
 #include "promises.h"
 #include "scenarios/waves.h"
 
@@ -96,7 +97,27 @@ static void check_shown_gates(world *w, const variant *subject, const json_t *re
     }
 }
 
-static void check_release(world *w, const json_t *before, const json_t *after)
+/* The statuses of Rollouts and Applications do not show what failed while the controller was down.
+ */
+static void check_pods_of_passed_wave(world *w, size_t passed)
+{
+    const waves *self = w->state;
+    for (size_t app = 0; app < self->app_count; app++) {
+        const json_t *rollout = rollout_of(w, app);
+        if (!rollout || self->apps[app].wave > passed)
+            continue;
+        sl_objects sets = sim_owned(w, rollout, &sl_kind_replica_set);
+        SL_EACH (set, sets) {
+            int64_t since_ms = sim_pods_down_since(w, set->json);
+            if (since_ms && since_ms < w->up_ms && variant_of(set->json) == variant_of(rollout) &&
+                sim_serving(set->json) < sl_json_int(set->json, "spec", "replicas"))
+                sim_fail(w, "wave %zu passes, and the pods of %s failed before the restart", passed,
+                         self->apps[app].name);
+        }
+    }
+}
+
+static void check_release(world *w, const json_t *before, const json_t *after, int64_t planned_ms)
 {
     waves *self = w->state;
     variant *subject = &self->variants[released_variant(after)];
@@ -108,9 +129,16 @@ static void check_release(world *w, const json_t *before, const json_t *after)
         sim_fail(w, "a release succeeds after a person's abort");
     if (self->paused && !sl_json_bool(after, "paused"))
         sim_fail(w, "a person's pause is lost");
-    if (self->paused && sl_json_int(after, "attempt") == sl_json_int(before, "attempt") &&
-        sl_json_int(after, "step") > sl_json_int(before, "step"))
+
+    bool same_attempt = sl_json_int(after, "attempt") == sl_json_int(before, "attempt");
+    bool opens = same_attempt && sl_json_int(after, "step") > sl_json_int(before, "step");
+    bool finishes =
+        same_attempt && sl_json_at(after, "finishedAt") && !sl_json_at(before, "finishedAt");
+    if (opens && self->paused)
         sim_fail(w, "the next wave opens while a person has paused the set");
+    /* A write from before the restart may still arrive. */
+    if ((opens || finishes) && planned_ms >= w->up_ms)
+        check_pods_of_passed_wave(w, (size_t)sl_json_int(before, "step") - 1);
 }
 
 void waves_check(world *w, const sim_change *change)
@@ -123,7 +151,7 @@ void waves_check(world *w, const sim_change *change)
     if (app < self->app_count && sim_is(change, &sl_kind_application, NULL) && !change->after)
         self->apps[app].in_flight = false;
     if (sim_is(change, &sl_kind_application_set, NAME) && change->planned_ms && change->after)
-        check_release(w, release_in(change->before), release_in(change->after));
+        check_release(w, release_in(change->before), release_in(change->after), change->planned_ms);
 }
 
 /* ---- The end. */
