@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/subcommands.h"
-#include "domain/repository.h"
+#include "domain/keyring.h"
 #include "domain/revision.h"
 #include "io/file.h"
 #include "lang/address.h"
@@ -15,17 +15,17 @@
 #define TIMEOUT_MS (2 * SL_MINUTE)
 
 /* Whether the Docker config has a login, or names a helper, for the repository. */
-static bool use_docker_config(sl_arena *arena, json_t *repository, const char *text)
+static bool use_docker_config(sl_arena *arena, sl_repository *repository, const char *text)
 {
     sl_address address;
-    if (sl_address_parse(arena, sl_json_str(repository, "url"), &address, NULL) < 0)
+    if (sl_address_parse(arena, repository->url, &address, NULL) < 0)
         return false;
-    bool listed = sl_repository_use_docker_config(repository, text, NULL) == 0;
+    bool listed = sl_repository_use_docker_config(arena, repository, text, NULL) == 0;
     json_auto_t *config = sl_json_load(text);
     const char *helper = sl_json_str(config, "credHelpers", address.host);
-    if (!helper && listed && !sl_json_at(repository, "password"))
+    if (!helper && listed && !repository->credentials.password)
         helper = sl_json_str(config, "credsStore");
-    sl_json_set_str(repository, "credentialHelper", helper);
+    repository->credentials.helper = sl_arena_strdup(arena, sl_or(helper, NULL));
     return listed || helper;
 }
 
@@ -36,7 +36,7 @@ static const char *folder_of(sl_arena *arena, const char *variable, const char *
 }
 
 /* Uses the credentials that `helm registry login` or `docker login` has saved. */
-static void use_saved_login(sl_arena *arena, json_t *repository)
+static void use_saved_login(sl_arena *arena, sl_repository *repository)
 {
     const char *helm = sl_arena_format(arena, "%s/helm/registry/config.json",
                                        folder_of(arena, "XDG_CONFIG_HOME", ".config"));
@@ -51,33 +51,36 @@ static void use_saved_login(sl_arena *arena, json_t *repository)
             return;
 }
 
-static int use_flags(const sl_args *args, json_t *repository, sl_error *err)
+static int use_flags(const sl_args *args, sl_repository *repository, sl_error *err)
 {
     const char *username = sl_arg(args, "username");
-    const char *files[][2] = {
-        {"ca", sl_arg(args, "ca-file")},
-        {"tlsClientCertData", sl_arg(args, "cert-file")},
-        {"tlsClientCertKey", sl_arg(args, "key-file")},
-        {"password", username ? "/dev/stdin" : NULL},
+    const struct {
+        const char **text, *path;
+    } files[] = {
+        {&repository->ca, sl_arg(args, "ca-file")},
+        {&repository->client_cert, sl_arg(args, "cert-file")},
+        {&repository->client_key, sl_arg(args, "key-file")},
+        {&repository->credentials.password, username ? "/dev/stdin" : NULL},
     };
     for (size_t i = 0; i < SL_COUNT(files); i++) {
         const char *text = NULL;
-        int r = files[i][1] ? sl_file_text(args->arena, files[i][1], &text, err) : 0;
+        int r = files[i].path ? sl_file_text(args->arena, files[i].path, &text, err) : 0;
         if (r < 0)
             return r;
         if (text)
-            sl_json_set_str(repository, files[i][0], sl_trim((char *)text));
+            *files[i].text = sl_or(sl_trim((char *)text), NULL);
     }
-    sl_json_set_bool(repository, "insecure", sl_arg_on(args, "insecure-skip-tls-verify"));
-    sl_json_set_bool(repository, "insecureOCIForceHttp", sl_arg_on(args, "plain-http"));
+    repository->insecure = sl_arg_on(args, "insecure-skip-tls-verify");
+    repository->plain_http = sl_arg_on(args, "plain-http");
     if (username)
-        sl_json_set_str(repository, "username", username);
-    else if (sl_equal(sl_json_str(repository, "type"), "oci"))
+        repository->credentials.username = sl_or(username, NULL);
+    else if (repository->type == SL_REPOSITORY_OCI)
         use_saved_login(args->arena, repository);
     return 0;
 }
 
-static int open_reference(sl_arena *arena, const char *reference, json_t **ret, sl_error *err)
+static int open_reference(sl_arena *arena, const char *reference, sl_repository **ret,
+                          sl_error *err)
 {
     if (sl_skip_prefix(reference, "oci://"))
         return sl_repository_open(arena, NULL, reference, NULL, ret, err);
@@ -90,10 +93,11 @@ static int open_reference(sl_arena *arena, const char *reference, json_t **ret, 
 }
 
 /* The newest version that the constraint allows and that is a chart, as {version, digest}. */
-static int resolve(sl_arena *arena, sl_job_context *context, json_t *repository,
+static int resolve(sl_arena *arena, sl_job_context *context, sl_repository *repository,
                    const sl_constraint *constraint, json_t **ret, sl_error *err)
 {
-    json_t *input = sl_arena_pack(arena, "{s:O}", "repository", repository);
+    json_t *input =
+        sl_arena_pack(arena, "{s:O}", "repository", sl_repository_json(arena, repository));
     json_auto_t *listing = NULL;
     int r = sl_chart_versions_job(context, input, &listing, err);
     if (r < 0)
@@ -120,7 +124,7 @@ static int resolve(sl_arena *arena, sl_job_context *context, json_t *repository,
 static int run(const sl_args *args)
 {
     sl_error err;
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     const sl_constraint *constraint = NULL;
     if (open_reference(args->arena, args->operands.items[0], &repository, &err) < 0 ||
         sl_constraint_parse(args->arena, args->operands.items[1], &constraint, &err) < 0)

@@ -20,11 +20,6 @@ const sl_kind sl_kind_repository_secret = {
     .selector = SL_SECRET_TYPE_LABEL " in (repository,repo-creds)",
 };
 
-static const char *const credentials[] = {
-    "username", "password", "bearerToken", "identityToken", "sshPrivateKey", NULL,
-};
-static const char *const connection[] = {"tlsClientCertData", "tlsClientCertKey", "proxy", NULL};
-static const char *const switches[] = {"insecure", "insecureOCIForceHttp", NULL};
 static const char *const unsupported[] = {
     "githubAppPrivateKey",
     "gcpServiceAccountKey",
@@ -94,62 +89,62 @@ json_t *sl_keyring(sl_pass *pass, const char *project)
                    sl_config(pass, "credentialHelpers"));
 }
 
-static bool has_any(const json_t *object, const char *const *keys)
+static sl_credentials credentials_in(keyring_entry entry)
 {
-    for (; *keys; keys++)
-        if (sl_json_at(object, *keys))
-            return true;
-    return false;
+    return (sl_credentials){
+        sl_json_str(entry.data, "username"), sl_json_str(entry.data, "password"),
+        sl_json_str(entry.data, "bearerToken"), sl_json_str(entry.data, "identityToken"),
+        sl_json_str(entry.data, "sshPrivateKey")};
 }
 
-static void clear_credentials(json_t *repository)
+static bool has_any(sl_credentials given)
 {
-    for (const char *const *key = credentials; *key; key++)
-        json_object_del(repository, *key);
-    json_object_del(repository, "credentialHelper");
+    return given.username || given.password || given.bearer_token || given.identity_token ||
+           given.ssh_private_key;
 }
 
 /* From "user:password". False if that is NULL or has no colon. */
-static bool use_login(json_t *repository, const char *pair)
+static bool use_login(sl_arena *arena, sl_repository *repository, const char *pair)
 {
     const char *colon = pair ? strchr(pair, ':') : NULL;
     if (!colon)
         return false;
-    SL_AUTO_FREE char *username = sl_strndup(pair, (size_t)(colon - pair));
-    SL_AUTO_FREE char *password = sl_strdup(colon + 1);
-    clear_credentials(repository);
-    sl_json_set_str(repository, "username", username);
-    sl_json_set_str(repository, "password", sl_trim(password));
+    const char *username = sl_arena_strndup(arena, pair, (size_t)(colon - pair));
+    const char *password = sl_trim(sl_arena_strdup(arena, colon + 1));
+    repository->credentials = (sl_credentials){sl_or(username, NULL), sl_or(password, NULL)};
     return true;
 }
 
-static void copy_text(json_t *to, const char *name, const json_t *from, const char *key)
+static void override(const char **text, keyring_entry entry, const char *key)
 {
-    if (sl_json_str(from, key))
-        sl_json_set_str(to, name, sl_json_str(from, key));
+    *text = sl_or(sl_json_str(entry.data, key), *text);
 }
 
-static int use_entry(json_t *repository, keyring_entry entry, sl_error *err)
+static bool is_on(keyring_entry entry, const char *key)
+{
+    return sl_one_of(sl_json_str(entry.data, key), SL_STRINGS("true", "True", "TRUE", "1"));
+}
+
+static int use_entry(sl_arena *arena, sl_repository *repository, keyring_entry entry, sl_error *err)
 {
     const char *name = entry.name;
     for (const char *const *key = unsupported; *key; key++)
         if (!sl_one_of(sl_json_str(entry.data, *key), SL_STRINGS("", "false")))
             return sl_error_set(err, -ENOTSUP, "Secret %s: %s is not supported", name, *key);
 
-    if (has_any(entry.data, credentials))
-        clear_credentials(repository);
-    for (const char *const *key = credentials; *key; key++)
-        copy_text(repository, *key, entry.data, *key);
-    for (const char *const *key = connection; *key; key++)
-        copy_text(repository, *key, entry.data, *key);
-    for (const char *const *key = switches; *key; key++)
-        if (sl_one_of(sl_json_str(entry.data, *key), SL_STRINGS("true", "True", "TRUE", "1")))
-            sl_json_set_bool(repository, *key, true);
-    copy_text(repository, "ca", entry.data, "ca.crt");
-    copy_text(repository, "knownHosts", entry.data, "known_hosts");
+    if (has_any(credentials_in(entry)))
+        repository->credentials = credentials_in(entry);
+    override(&repository->ca, entry, "ca.crt");
+    override(&repository->client_cert, entry, "tlsClientCertData");
+    override(&repository->client_key, entry, "tlsClientCertKey");
+    override(&repository->known_hosts, entry, "known_hosts");
+    override(&repository->proxy, entry, "proxy");
+    repository->insecure |= is_on(entry, "insecure");
+    repository->plain_http |= is_on(entry, "insecureOCIForceHttp");
 
     const char *docker_config = sl_json_str(entry.data, DOCKER_CONFIG);
-    int r = docker_config ? sl_repository_use_docker_config(repository, docker_config, err) : 0;
+    int r =
+        docker_config ? sl_repository_use_docker_config(arena, repository, docker_config, err) : 0;
     return r < 0 ? sl_error_wrap(err, r, "Secret %s", name) : 0;
 }
 
@@ -168,10 +163,10 @@ static const char *canonical(sl_arena *arena, const sl_address *address)
 }
 
 /* How much of the repository's address `url` covers: 0 for none of it, and SIZE_MAX for all. */
-static size_t coverage(sl_arena *arena, const json_t *repository, const char *url)
+static size_t coverage(sl_arena *arena, const sl_repository *repository, const char *url)
 {
     sl_address wanted, given;
-    if (sl_address_parse(arena, sl_json_str(repository, "url"), &wanted, NULL) < 0 ||
+    if (sl_address_parse(arena, repository->url, &wanted, NULL) < 0 ||
         sl_address_parse(arena, url, &given, NULL) < 0)
         return 0;
     /* Else an Application could have an https:// password sent in the clear. */
@@ -186,7 +181,7 @@ static size_t coverage(sl_arena *arena, const json_t *repository, const char *ur
     return !rest ? 0 : *rest ? strlen(prefix) : SIZE_MAX;
 }
 
-static json_t *docker_login(sl_arena *arena, const json_t *repository, const char *text)
+static json_t *docker_login(sl_arena *arena, const sl_repository *repository, const char *text)
 {
     json_t *config = sl_arena_json(arena, sl_json_load(text));
     json_t *login, *best = NULL;
@@ -202,30 +197,27 @@ static json_t *docker_login(sl_arena *arena, const json_t *repository, const cha
     return best;
 }
 
-int sl_repository_use_docker_config(json_t *repository, const char *text, sl_error *err)
+int sl_repository_use_docker_config(sl_arena *arena, sl_repository *repository, const char *text,
+                                    sl_error *err)
 {
-    SL_AUTO_ARENA arena = {0};
-    const json_t *login = docker_login(&arena, repository, text);
+    const json_t *login = docker_login(arena, repository, text);
     if (!login)
         return sl_error_set(err, -ENOENT, "the Docker config has no entry under auths for %s",
-                            sl_json_str(repository, "url"));
+                            repository->url);
 
-    clear_credentials(repository);
     SL_AUTO_FREE char *pair = sl_base64_decode(sl_json_str(login, "auth"), NULL);
-    if (!use_login(repository, pair)) {
-        copy_text(repository, "username", login, "username");
-        copy_text(repository, "password", login, "password");
-    }
-    copy_text(repository, "identityToken", login, "identitytoken");
-    copy_text(repository, "bearerToken", login, "registrytoken");
+    if (!use_login(arena, repository, pair))
+        repository->credentials = (sl_credentials){sl_or(sl_json_str(login, "username"), NULL),
+                                                   sl_or(sl_json_str(login, "password"), NULL)};
+    repository->credentials.identity_token = sl_or(sl_json_str(login, "identitytoken"), NULL);
+    repository->credentials.bearer_token = sl_or(sl_json_str(login, "registrytoken"), NULL);
     return 0;
 }
 
-int sl_repository_use_secret(json_t *repository, const json_t *secret, const char *key,
-                             sl_error *err)
+int sl_repository_use_secret(sl_arena *arena, sl_repository *repository, const json_t *secret,
+                             const char *key, sl_error *err)
 {
-    SL_AUTO_ARENA arena = {0};
-    keyring_entry entry = entry_of(&arena, secret);
+    keyring_entry entry = entry_of(arena, secret);
     const char *name = sl_name(secret), *type = sl_label(secret, SL_SECRET_TYPE_LABEL);
     if (type)
         return sl_error_set(err, -EPERM,
@@ -233,26 +225,26 @@ int sl_repository_use_secret(json_t *repository, const json_t *secret, const cha
                             "project; name one without the label " SL_SECRET_TYPE_LABEL,
                             name, type);
     if (!key && sl_json_at(entry.data, DOCKER_CONFIG))
-        return use_entry(repository, entry, err);
-    if (!coverage(&arena, repository, sl_json_str(entry.data, "url")))
+        return use_entry(arena, repository, entry, err);
+    if (!coverage(arena, repository, sl_json_str(entry.data, "url")))
         return sl_error_set(err, -EPERM,
                             "Secret %s does not say that it is for %s: give it a key url with "
                             "that address, or a prefix of it",
-                            name, sl_json_str(repository, "url"));
+                            name, repository->url);
 
-    if (key && !use_login(repository, sl_json_str(entry.data, key)))
+    if (key && !use_login(arena, repository, sl_json_str(entry.data, key)))
         return sl_error_set(err, -EINVAL, "Secret %s: key %s must hold USER:PASSWORD", name, key);
-    if (!key && !has_any(entry.data, credentials))
+    if (!key && !has_any(credentials_in(entry)))
         return sl_error_set(err, -EINVAL,
                             "Secret %s has none of the keys password, bearerToken, sshPrivateKey "
                             "and " DOCKER_CONFIG,
                             name);
-    return key ? 0 : use_entry(repository, entry, err);
+    return key ? 0 : use_entry(arena, repository, entry, err);
 }
 
-static size_t fit(sl_arena *arena, const json_t *repository, keyring_entry entry)
+static size_t fit(sl_arena *arena, const sl_repository *repository, keyring_entry entry)
 {
-    bool oci = sl_equal(sl_json_str(repository, "type"), "oci");
+    bool oci = repository->type == SL_REPOSITORY_OCI;
     const char *url = sl_json_str(entry.data, "url");
     const char *docker_config = sl_json_str(entry.data, DOCKER_CONFIG);
     if (!url)
@@ -264,8 +256,8 @@ static size_t fit(sl_arena *arena, const json_t *repository, keyring_entry entry
 }
 
 /* The closest of the repository Secrets or of the repo-creds, the project's own first. */
-static keyring_entry best_entry(sl_arena *arena, const json_t *keyring, const json_t *repository,
-                                bool prefix)
+static keyring_entry best_entry(sl_arena *arena, const json_t *keyring,
+                                const sl_repository *repository, bool prefix)
 {
     keyring_entry best = {0};
     size_t most = 0;
@@ -280,8 +272,8 @@ static keyring_entry best_entry(sl_arena *arena, const json_t *keyring, const js
     return best;
 }
 
-static int use_helper(sl_arena *arena, json_t *repository, const char *text, const char *host,
-                      sl_error *err)
+static int use_helper(sl_arena *arena, sl_repository *repository, const char *text,
+                      const char *host, sl_error *err)
 {
     json_t *helpers = NULL, *helper;
     const char *pattern;
@@ -297,32 +289,31 @@ static int use_helper(sl_arena *arena, json_t *repository, const char *text, con
             continue;
         if (sl_empty(json_string_value(helper)))
             return sl_error_set(err, -EINVAL, "%s: must be the name of a helper", pattern);
-        sl_json_set(repository, "credentialHelper", helper);
+        repository->credentials.helper = json_string_value(helper);
         break;
     }
     return 0;
 }
 
-int sl_repository_use_keyring(sl_arena *arena, json_t *repository, const json_t *keyring,
+int sl_repository_use_keyring(sl_arena *arena, sl_repository *repository, const json_t *keyring,
                               const sl_address *address, sl_error *err)
 {
-    sl_json_set_str(repository, "ca", sl_json_str(keyring, "authorities", address->hostname));
+    repository->ca = sl_or(sl_json_str(keyring, "authorities", address->hostname), NULL);
     if (sl_equal(address->scheme, "ssh"))
-        copy_text(repository, "knownHosts", keyring, "knownHosts");
+        repository->known_hosts = sl_or(sl_json_str(keyring, "knownHosts"), NULL);
 
     keyring_entry own = best_entry(arena, keyring, repository, false);
-    keyring_entry shared = has_any(own.data, credentials)
+    keyring_entry shared = has_any(credentials_in(own))
                                ? (keyring_entry){0}
                                : best_entry(arena, keyring, repository, true);
-    int r = shared.name ? use_entry(repository, shared, err) : 0;
+    int r = shared.name ? use_entry(arena, repository, shared, err) : 0;
     if (r == 0 && own.name)
-        r = use_entry(repository, own, err);
+        r = use_entry(arena, repository, own, err);
     if (r < 0)
         return r;
 
     const char *helpers = sl_json_str(keyring, "helpers");
-    if (!helpers || has_any(repository, credentials) ||
-        !sl_equal(sl_json_str(repository, "type"), "oci"))
+    if (!helpers || has_any(repository->credentials) || repository->type != SL_REPOSITORY_OCI)
         return 0;
     r = use_helper(arena, repository, helpers, address->host, err);
     return r < 0 ? sl_error_wrap(err, r, "credentialHelpers in the ConfigMap") : 0;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "domain/repository.h"
 #include "lang/address.h"
-#include "pass/pass.h"
 
 /* The Secrets that are labelled as `repository` or `repo-creds`. */
 extern const sl_kind sl_kind_repository_secret;
@@ -14,15 +14,16 @@ extern const sl_kind sl_kind_repository_secret;
 json_t *sl_keyring(sl_pass *pass, const char *project);
 
 /* Adds whatever the keyring, which may be NULL, has for the repository at that address. */
-int sl_repository_use_keyring(sl_arena *arena, json_t *repository, const json_t *keyring,
+int sl_repository_use_keyring(sl_arena *arena, sl_repository *repository, const json_t *keyring,
                               const sl_address *address, sl_error *err);
 
 /* Replaces its user and password with those for its host in a Docker config.json. */
-int sl_repository_use_docker_config(json_t *repository, const char *text, sl_error *err);
+int sl_repository_use_docker_config(sl_arena *arena, sl_repository *repository, const char *text,
+                                    sl_error *err);
 
 /* Replaces the repository's credentials with those of a Secret that a person has named: the
  * "user:password" under `key`, or with NULL a Docker config or a repository Secret's keys. That
  * person may have no right to read the Secret, so its `url` must cover the repository, unless it is
  * a Docker config. */
-int sl_repository_use_secret(json_t *repository, const json_t *secret, const char *key,
-                             sl_error *err);
+int sl_repository_use_secret(sl_arena *arena, sl_repository *repository, const json_t *secret,
+                             const char *key, sl_error *err);

@@ -1,38 +1,57 @@
 /* repository.h: where a source lives, and how to get in.
  *
- * A "repository" is the JSON that jobs take for one chart or one Git repository. It may hold
- * credentials, so it goes into a job's input and nowhere else. Members that are not set are absent:
- *
- *     type   "oci", "helm" or "git"
- *     url    without a password. For "oci" it is oci://HOST/PATH/CHART, in whichever way the source
- *            spelled it.
- *     chart  for "helm"
- *     username, password, bearerToken, identityToken, credentialHelper, sshPrivateKey, knownHosts,
- *     ca, tlsClientCertData, tlsClientCertKey, proxy: text
- *     insecure, insecureOCIForceHttp: true
- */
+ * A repository may hold credentials, so it goes into a job's input and nowhere else. */
 #pragma once
 
-#include "domain/keyring.h"
 #include "domain/project.h"
+
+typedef enum sl_repository_type {
+    SL_REPOSITORY_GIT,
+    SL_REPOSITORY_HELM,
+    SL_REPOSITORY_OCI,
+} sl_repository_type;
+
+/* Here and below, a text that is not set is NULL, and never empty. */
+typedef struct sl_credentials {
+    const char *username, *password;
+    const char *bearer_token, *identity_token;
+    const char *ssh_private_key;
+    const char *helper; /* a Docker credential helper, which gives the others */
+} sl_credentials;
+
+/* One chart, or one Git repository. */
+typedef struct sl_repository {
+    sl_repository_type type;
+    const char *url;   /* without a password; in a registry, always oci://HOST/PATH/CHART */
+    const char *chart; /* in a Helm repository */
+    sl_credentials credentials;
+    const char *ca, *client_cert, *client_key, *known_hosts, *proxy;
+    bool insecure;   /* the server's certificate or host key is not checked */
+    bool plain_http; /* the registry has no TLS */
+} sl_repository;
+
+/* Jobs take JSON. */
+json_t *sl_repository_json(sl_arena *arena, const sl_repository *repository);
+/* Reads the member `repository` of a job's input, and borrows from it. */
+sl_repository *sl_repository_in(sl_arena *arena, const json_t *input) SL_NONNULL;
 
 /* The repository for a source's repoURL and `chart` (NULL if it has none), with the credentials
  * that the project may use. It is a chart if there is a `chart` or the URL begins with oci://, and
  * otherwise Git. *ret lives in the pass's arena. Fails if the URL or its Secret is unusable, or the
  * project's sourceRepos do not allow it. */
 int sl_repository_find(sl_pass *pass, const char *url, const char *chart, const sl_project *project,
-                       json_t **ret, sl_error *err);
+                       sl_repository **ret, sl_error *err);
 
 /* The same without a pass or a project's rules, as for a job that learns its URLs from a chart's
  * dependencies. A NULL keyring opens public repositories only. */
 int sl_repository_open(sl_arena *arena, const json_t *keyring, const char *url, const char *chart,
-                       json_t **ret, sl_error *err);
+                       sl_repository **ret, sl_error *err);
 
 /* For people: its URL, and in a Helm repository the chart's name after that. */
-const char *sl_repository_name(sl_arena *arena, const json_t *repository);
+const char *sl_repository_name(sl_arena *arena, const sl_repository *repository);
 
 /* A job whose input is {repository}, with its host and topic filled in. Add to .input at will. */
-sl_job sl_repository_job(sl_arena *arena, const char *name, json_t *repository);
+sl_job sl_repository_job(sl_arena *arena, const char *name, const sl_repository *repository);
 
 /* The sl_job.topic of the repository at this path on any host: "acme/charts/web", "acme/ops.git".
  * Hosts go by several names, and a needless look does no harm. */

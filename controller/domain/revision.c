@@ -14,7 +14,8 @@ static const sl_reply *answer(sl_pass *pass, sl_reply reply)
     return copy;
 }
 
-const sl_reply *sl_lookup_versions(sl_pass *pass, json_t *repository, int64_t max_age_ms)
+const sl_reply *sl_lookup_versions(sl_pass *pass, const sl_repository *repository,
+                                   int64_t max_age_ms)
 {
     sl_job job = sl_repository_job(pass->arena, SL_JOB_CHART_VERSIONS, repository);
     return sl_lookup_job(pass, job, max_age_ms);
@@ -50,11 +51,11 @@ const char *sl_match_version(sl_arena *arena, const json_t *listing, const char 
     return match;
 }
 
-const sl_reply *sl_lookup_chart(sl_pass *pass, json_t *repository, const char *revision,
-                                int64_t max_age_ms)
+const sl_reply *sl_lookup_chart(sl_pass *pass, const sl_repository *repository,
+                                const char *revision, int64_t max_age_ms)
 {
     const char *version = revision;
-    bool indexed = sl_equal(sl_json_str(repository, "type"), "helm");
+    bool indexed = repository->type == SL_REPOSITORY_HELM;
     if (indexed || sl_range_parse(pass->arena, revision)) {
         const sl_reply *listing = sl_lookup_versions(pass, repository, max_age_ms);
         if (!listing || listing->code < 0)
@@ -85,8 +86,8 @@ bool sl_is_commit(const char *revision)
     return revision && sl_hex_length(revision) == 40 && !revision[40];
 }
 
-const sl_reply *sl_lookup_commit(sl_pass *pass, json_t *repository, const char *revision,
-                                 int64_t max_age_ms)
+const sl_reply *sl_lookup_commit(sl_pass *pass, const sl_repository *repository,
+                                 const char *revision, int64_t max_age_ms)
 {
     if (sl_is_commit(revision))
         return answer(pass, (sl_reply){.body = sl_pack(pass, "{s:s}", "commit", revision),

@@ -76,10 +76,11 @@ void sl_cache_sweep(const char *subfolder, int64_t keep_ms)
 }
 
 int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *subfolder,
-                   const json_t *repository, const char *key, const char **ret, sl_error *err)
+                   const sl_repository *repository, const char *key, const char **ret,
+                   sl_error *err)
 {
     const char *folder = sl_arena_format(arena, "%s/%s", context->cache_folder, subfolder);
-    json_t *identity = sl_arena_pack(arena, "[O, s]", repository, key);
+    json_t *identity = sl_arena_pack(arena, "[O, s]", sl_repository_json(arena, repository), key);
     const char *path = sl_arena_format(arena, "%s/%s", folder, sl_json_digest(identity).hex);
     if (!sl_cache_touch(path)) {
         int r = sl_folder_make(folder, err);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "domain/repository.h"
 #include "source/job.h"
 
 #define SL_CACHE_KEEP_MS (24 * SL_HOUR)
@@ -13,7 +14,8 @@
  * Entries are kept apart by repository and credential, so that nobody is served from the cache what
  * the server would have refused them. */
 int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *subfolder,
-                   const json_t *repository, const char *key, const char **ret, sl_error *err);
+                   const sl_repository *repository, const char *key, const char **ret,
+                   sl_error *err);
 
 /* Counts what is at `path` as used now. False if nothing is there. */
 bool sl_cache_touch(const char *path);

@@ -11,7 +11,7 @@
 
 static const sl_chart_client *client_of(const sl_remote *remote)
 {
-    bool oci = sl_equal(sl_remote_get(remote, "type"), "oci");
+    bool oci = remote->repository->type == SL_REPOSITORY_OCI;
     return oci ? &sl_registry_client : &sl_helm_repository_client;
 }
 
@@ -33,7 +33,7 @@ int sl_chart_versions_job(sl_job_context *context, json_t *input, json_t **ret, 
 {
     SL_AUTO_ARENA arena = {0};
     sl_remote remote;
-    int r = sl_remote_open(&arena, context, sl_json_at(input, "repository"), &remote, err);
+    int r = sl_remote_open(&arena, context, sl_repository_in(&arena, input), &remote, err);
     if (r < 0)
         return r;
 
@@ -56,7 +56,7 @@ int sl_chart_digest_job(sl_job_context *context, json_t *input, json_t **ret, sl
 {
     SL_AUTO_ARENA arena = {0};
     sl_remote remote;
-    int r = sl_remote_open(&arena, context, sl_json_at(input, "repository"), &remote, err);
+    int r = sl_remote_open(&arena, context, sl_repository_in(&arena, input), &remote, err);
     if (r < 0)
         return r;
 
@@ -100,7 +100,7 @@ static int get_archive(sl_remote *remote, const char *version, const char *diges
     return r < 0 ? r : sl_file_write(path, ret->data, ret->length, 0600, err);
 }
 
-int sl_chart_fetch(sl_job_context *context, const json_t *repository, const char *version,
+int sl_chart_fetch(sl_job_context *context, const sl_repository *repository, const char *version,
                    const char *digest, const char *folder, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};

@@ -3,6 +3,7 @@
  * any number of jobs may call it at once. */
 #pragma once
 
+#include "domain/repository.h"
 #include "source/job.h"
 
 /* The jobs that domain/revision.h describes. */
@@ -13,5 +14,5 @@ sl_job_fn sl_chart_versions_job, sl_chart_digest_job;
  *
  * With a digest from sl_lookup_chart(), exactly that content is fetched, verified and cached. With
  * NULL, `version` is resolved first, and may be a range, as in a chart's dependencies. */
-int sl_chart_fetch(sl_job_context *context, const json_t *repository, const char *version,
+int sl_chart_fetch(sl_job_context *context, const sl_repository *repository, const char *version,
                    const char *digest, const char *folder, sl_error *err);

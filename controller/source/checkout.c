@@ -41,7 +41,7 @@ static int check_links(const char *folder, sl_error *err)
     return r;
 }
 
-int sl_git_checkout(sl_job_context *context, const json_t *repository, const char *commit,
+int sl_git_checkout(sl_job_context *context, const sl_repository *repository, const char *commit,
                     const char *folder, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
@@ -75,7 +75,7 @@ static const char *key_of(sl_arena *arena, const char *commit)
 
 /* The checkout is made elsewhere and then renamed, so it is whole or absent. If another job is
  * quicker, its checkout is used. */
-static int share(sl_job_context *context, const json_t *repository, const char *commit,
+static int share(sl_job_context *context, const sl_repository *repository, const char *commit,
                  const char *path, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
@@ -89,7 +89,7 @@ static int share(sl_job_context *context, const json_t *repository, const char *
     return r;
 }
 
-int sl_git_borrow(sl_arena *arena, sl_job_context *context, const json_t *repository,
+int sl_git_borrow(sl_arena *arena, sl_job_context *context, const sl_repository *repository,
                   const char *commit, const char **ret, sl_error *err)
 {
     const char *path = NULL;

@@ -58,7 +58,7 @@ int sl_git_commit_job(sl_job_context *context, json_t *input, json_t **ret, sl_e
 {
     SL_AUTO_ARENA arena = {0};
     sl_git git;
-    int r = sl_git_open(&arena, context, sl_json_at(input, "repository"), &git, err);
+    int r = sl_git_open(&arena, context, sl_repository_in(&arena, input), &git, err);
     if (r < 0)
         return r;
 

@@ -35,7 +35,7 @@ static int put_file(const sl_git *git, const char *name, const char *text, const
 static int configure_http_login(sl_git *git, json_t *config, sl_error *err)
 {
     sl_remote *remote = &git->remote;
-    const char *token = sl_remote_get(remote, "bearerToken");
+    const char *token = remote->repository->credentials.bearer_token;
     if (token) {
         sl_json_set_str(config, "http.followRedirects", "false");
         sl_json_set_str(
@@ -45,13 +45,15 @@ static int configure_http_login(sl_git *git, json_t *config, sl_error *err)
     if (token || remote->anonymous)
         return 0;
 
-    SL_AUTO_FREE char *username = sl_url_escape(sl_or(sl_remote_get(remote, "username"), "git"));
-    SL_AUTO_FREE char *password = sl_url_escape(sl_or(sl_remote_get(remote, "password"), ""));
+    SL_AUTO_FREE char *username =
+        sl_url_escape(sl_or(remote->repository->credentials.username, "git"));
+    SL_AUTO_FREE char *password =
+        sl_url_escape(sl_or(remote->repository->credentials.password, ""));
     SL_AUTO_FREE char *line = sl_format("%s://%s:%s@%s", remote->address.scheme, username, password,
                                         remote->address.host);
     /* Git sends this header, and the server may quote it. */
-    sl_remote_basic(remote, sl_or(sl_remote_get(remote, "username"), "git"),
-                    sl_remote_get(remote, "password"));
+    sl_remote_basic(remote, sl_or(remote->repository->credentials.username, "git"),
+                    remote->repository->credentials.password);
     const char *path = NULL;
     sl_json_set_str(config, "credential.helper", "store");
     return put_file(git, ".git-credentials", line, &path, err);
@@ -61,9 +63,9 @@ static int configure_http(sl_git *git, json_t *config, sl_error *err)
 {
     const sl_remote *remote = &git->remote;
     const char *files[][2] = {
-        {"http.sslCAInfo", sl_remote_get(remote, "ca")},
-        {"http.sslCert", sl_remote_get(remote, "tlsClientCertData")},
-        {"http.sslKey", sl_remote_get(remote, "tlsClientCertKey")},
+        {"http.sslCAInfo", remote->repository->ca},
+        {"http.sslCert", remote->repository->client_cert},
+        {"http.sslKey", remote->repository->client_key},
     };
     for (size_t i = 0; i < SL_COUNT(files); i++) {
         const char *path = NULL;
@@ -72,8 +74,8 @@ static int configure_http(sl_git *git, json_t *config, sl_error *err)
             return r;
         sl_json_set_str(config, files[i][0], path);
     }
-    sl_json_set_str(config, "http.proxy", sl_remote_get(remote, "proxy"));
-    if (sl_json_bool(remote->repository, "insecure"))
+    sl_json_set_str(config, "http.proxy", remote->repository->proxy);
+    if (remote->repository->insecure)
         sl_json_set_str(config, "http.sslVerify", "false");
     return configure_http_login(git, config, err);
 }
@@ -82,15 +84,14 @@ static int configure_http(sl_git *git, json_t *config, sl_error *err)
 static int configure_ssh(sl_git *git, sl_error *err)
 {
     const sl_remote *remote = &git->remote;
-    const char *key = sl_remote_get(remote, "sshPrivateKey"), *path = NULL;
+    const char *key = remote->repository->credentials.ssh_private_key, *path = NULL;
     if (!key)
         return sl_error_set(err, -EACCES, "SSH needs a repository Secret with an sshPrivateKey");
     int r = put_file(git, "key", key, &path, err);
     if (r == 0)
-        r = put_file(git, "known_hosts", sl_or(sl_remote_get(remote, "knownHosts"), ""), &path,
-                     err);
+        r = put_file(git, "known_hosts", sl_or(remote->repository->known_hosts, ""), &path, err);
 
-    bool insecure = sl_json_bool(remote->repository, "insecure");
+    bool insecure = remote->repository->insecure;
     sl_git_setenv(git, "GIT_SSH_COMMAND",
                   sl_arena_format(remote->arena,
                                   "ssh -F none -i \"$HOME/key\" -o IdentitiesOnly=yes "
@@ -134,8 +135,8 @@ static void export_config(sl_git *git, json_t *config)
     sl_git_setenv(git, "GIT_CONFIG_COUNT", sl_arena_format(arena, "%d", count));
 }
 
-int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *repository, sl_git *ret,
-                sl_error *err)
+int sl_git_open(sl_arena *arena, sl_job_context *context, const sl_repository *repository,
+                sl_git *ret, sl_error *err)
 {
     sl_git git = {0};
     int r = sl_remote_open(arena, context, repository, &git.remote, err);
@@ -235,7 +236,7 @@ int sl_git_run(sl_git *git, const char *const *args, const char **ret, sl_error 
 int sl_git_list_refs(sl_git *git, json_t **ret, sl_error *err)
 {
     sl_arena *arena = git->remote.arena;
-    const char *url = sl_remote_get(&git->remote, "url"), *listing = NULL;
+    const char *url = git->remote.repository->url, *listing = NULL;
     int r = sl_git_run(
         git, SL_STRINGS("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"),
         &listing, err);

@@ -13,8 +13,8 @@ typedef struct sl_git {
 } sl_git;
 
 /* If this succeeds, end with sl_remote_finish(). */
-int sl_git_open(sl_arena *arena, sl_job_context *context, const json_t *repository, sl_git *ret,
-                sl_error *err);
+int sl_git_open(sl_arena *arena, sl_job_context *context, const sl_repository *repository,
+                sl_git *ret, sl_error *err);
 
 /* Sets a variable for all later commands. */
 void sl_git_setenv(sl_git *git, const char *name, const char *value);

@@ -65,8 +65,7 @@ static int fetch(sl_git *git, const char *refspec, const char *another, sl_error
 {
     return sl_git_run(git,
                       SL_STRINGS("fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
-                                 "--prune", "--", sl_remote_get(&git->remote, "url"), refspec,
-                                 another),
+                                 "--prune", "--", git->remote.repository->url, refspec, another),
                       NULL, err);
 }
 

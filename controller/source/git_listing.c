@@ -101,7 +101,7 @@ int sl_git_listing_job(sl_job_context *context, json_t *input, json_t **ret, sl_
     const json_t *files = sl_json_at(input, "files");
     sl_strings paths = {0};
 
-    int r = sl_git_borrow(&arena, context, sl_json_at(input, "repository"),
+    int r = sl_git_borrow(&arena, context, sl_repository_in(&arena, input),
                           sl_json_str(input, "commit"), &root, err);
     if (r >= 0)
         r = find_paths(&arena, root, files ? files : sl_json_at(input, "directories"),

@@ -229,7 +229,7 @@ static int find_parent(writer *w, sl_error *err)
 static int push(writer *w, const char *commit, sl_error *err)
 {
     const char *refspec = sl_arena_format(w->arena, "%s:%s", commit, full_name(w, w->branch));
-    const char *url = sl_remote_get(&w->git.remote, "url");
+    const char *url = w->git.remote.repository->url;
     return sl_git_run(&w->git, SL_STRINGS("push", "--quiet", "--", url, refspec), NULL, err);
 }
 
@@ -254,7 +254,7 @@ int sl_git_write_back_job(sl_job_context *context, json_t *input, json_t **ret, 
 {
     SL_AUTO_ARENA arena = {0};
     writer w = {.arena = &arena, .input = input};
-    int r = sl_git_open(&arena, context, sl_json_at(input, "repository"), &w.git, err);
+    int r = sl_git_open(&arena, context, sl_repository_in(&arena, input), &w.git, err);
     if (r < 0)
         return r;
 

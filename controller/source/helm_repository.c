@@ -10,7 +10,7 @@
 
 static const char *index_url(const sl_remote *remote)
 {
-    return sl_arena_format(remote->arena, "%s/index.yaml", sl_remote_get(remote, "url"));
+    return sl_arena_format(remote->arena, "%s/index.yaml", remote->repository->url);
 }
 
 /* An index may point anywhere, and only the repository's own server gets its credentials. */
@@ -20,10 +20,10 @@ static const char *authorization_for(sl_remote *remote, const char *url)
     SL_AUTO_FREE char *other = sl_url_origin(url);
     if (remote->anonymous || !sl_equal(own, other))
         return NULL;
-    const char *token = sl_remote_get(remote, "bearerToken");
+    const char *token = remote->repository->credentials.bearer_token;
     return token ? sl_remote_bearer(remote, token)
-                 : sl_remote_basic(remote, sl_remote_get(remote, "username"),
-                                   sl_remote_get(remote, "password"));
+                 : sl_remote_basic(remote, remote->repository->credentials.username,
+                                   remote->repository->credentials.password);
 }
 
 static int get(sl_remote *remote, const char *url, size_t max_bytes, sl_buf *ret, sl_error *err)
@@ -48,7 +48,7 @@ static int read_index(sl_remote *remote, sl_index_entries *ret, sl_error *err)
     if (r < 0)
         return sl_error_wrap(err, r, "index.yaml");
     return sl_helm_index_read(remote->arena, sl_buf_text(&text), text.length,
-                              sl_remote_get(remote, "chart"), ret, err);
+                              remote->repository->chart, ret, err);
 }
 
 static int list(sl_remote *remote, sl_strings *ret, json_t *digests, sl_error *err)

@@ -44,7 +44,7 @@ static registry registry_of(sl_remote *remote)
 {
     const sl_address *address = &remote->address;
     bool hub = sl_one_of(address->host, SL_STRINGS("docker.io", "index.docker.io"));
-    bool forced = sl_json_bool(remote->repository, "insecureOCIForceHttp");
+    bool forced = remote->repository->plain_http;
     bool loopback = sl_address_is_loopback(address);
     return (registry){
         .remote = remote,

@@ -48,15 +48,15 @@ static int ask_helper(sl_remote *remote, const char *helper, login *ret, sl_erro
 
 static int find_login(sl_remote *remote, login *ret, sl_error *err)
 {
-    const char *helper = sl_remote_get(remote, "credentialHelper");
+    const char *helper = remote->repository->credentials.helper;
     if (helper)
         return ask_helper(remote, helper, ret, err);
 
-    const char *username = sl_remote_get(remote, "username");
-    const char *password = sl_remote_get(remote, "password");
+    const char *username = remote->repository->credentials.username;
+    const char *password = remote->repository->credentials.password;
     if (username || password)
         ret->basic = sl_remote_basic(remote, username, password);
-    ret->refresh_token = sl_remote_get(remote, "identityToken");
+    ret->refresh_token = remote->repository->credentials.identity_token;
     return 0;
 }
 
@@ -128,7 +128,7 @@ static int get_token(sl_remote *remote, const char *origin, const json_t *challe
 int sl_registry_login(sl_remote *remote, const char *origin, const char *challenge,
                       const char **ret, sl_error *err)
 {
-    const char *token = sl_remote_get(remote, "bearerToken");
+    const char *token = remote->repository->credentials.bearer_token;
     if (token) {
         *ret = sl_remote_bearer(remote, token);
         return 0;

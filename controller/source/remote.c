@@ -7,17 +7,11 @@
 #include "base/json.h"
 #include "base/redact.h"
 #include "base/text.h"
-#include "domain/repository.h"
 
 #define REQUEST_MS (30 * SL_SECOND)
 #define DEFAULT_HOLD_MS (30 * SL_SECOND)
 #define LONGEST_HOLD_MS SL_HOUR
 #define MAX_QUOTE_BYTES 200
-
-const char *sl_remote_get(const sl_remote *remote, const char *key)
-{
-    return sl_json_str(remote->repository, key);
-}
 
 static const char *hide(sl_remote *remote, const char *secret)
 {
@@ -26,21 +20,22 @@ static const char *hide(sl_remote *remote, const char *secret)
     return secret;
 }
 
-int sl_remote_open(sl_arena *arena, sl_job_context *context, const json_t *repository,
+int sl_remote_open(sl_arena *arena, sl_job_context *context, const sl_repository *repository,
                    sl_remote *ret, sl_error *err)
 {
     sl_remote remote = {arena, context, repository, .secrets = sl_arena_json(arena, json_array())};
-    int r = sl_address_parse(arena, sl_remote_get(&remote, "url"), &remote.address, err);
+    int r = sl_address_parse(arena, remote.repository->url, &remote.address, err);
     if (r < 0)
         return r;
 
-    hide(&remote, sl_remote_get(&remote, "password"));
-    hide(&remote, sl_remote_get(&remote, "bearerToken"));
-    hide(&remote, sl_remote_get(&remote, "identityToken"));
-    remote.anonymous = !json_array_size(remote.secrets) && !sl_remote_get(&remote, "username") &&
-                       !sl_remote_get(&remote, "credentialHelper");
+    hide(&remote, remote.repository->credentials.password);
+    hide(&remote, remote.repository->credentials.bearer_token);
+    hide(&remote, remote.repository->credentials.identity_token);
+    remote.anonymous = !json_array_size(remote.secrets) &&
+                       !remote.repository->credentials.username &&
+                       !remote.repository->credentials.helper;
 
-    const char *proxy_password = sl_url_password(arena, sl_remote_get(&remote, "proxy"));
+    const char *proxy_password = sl_url_password(arena, remote.repository->proxy);
     if (hide(&remote, proxy_password))
         hide(&remote, sl_arena_own(arena, sl_url_unescape(proxy_password, strlen(proxy_password))));
     *ret = remote;
@@ -76,12 +71,12 @@ sl_http_request sl_remote_request(const sl_remote *remote, const char *url,
     return (sl_http_request){
         .url = url,
         .headers = sl_arena_pack(remote->arena, "{s:s*}", "Authorization", authorization),
-        .tls = {.ca = sl_remote_get(remote, "ca"),
+        .tls = {.ca = remote->repository->ca,
                 .also_system = true,
-                .cert = sl_remote_get(remote, "tlsClientCertData"),
-                .key = sl_remote_get(remote, "tlsClientCertKey"),
-                .insecure = sl_json_bool(remote->repository, "insecure")},
-        .proxy = sl_remote_get(remote, "proxy"),
+                .cert = remote->repository->client_cert,
+                .key = remote->repository->client_key,
+                .insecure = remote->repository->insecure},
+        .proxy = remote->repository->proxy,
         .follow_redirects = true,
         .deadline = sl_deadline_within(remote->context->deadline, REQUEST_MS),
     };
@@ -98,7 +93,7 @@ int sl_remote_send(const sl_remote *remote, const sl_http_request *request, sl_h
     const char *advice = "check the address, and that it can be reached from where Sluice runs";
     if (strstr(cause.text, "certificate"))
         advice = "if its authority is private, add that as ca.crt to the repository's Secret";
-    else if (strstr(cause.text, "SSL") && sl_equal(sl_remote_get(remote, "type"), "oci"))
+    else if (strstr(cause.text, "SSL") && remote->repository->type == SL_REPOSITORY_OCI)
         advice = "if it has no TLS, set insecureOCIForceHttp in the repository's Secret";
     return sl_error_set(err, r, "cannot reach %s; %s", cause.text, advice);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "domain/repository.h"
 #include "io/http.h"
 #include "lang/address.h"
 #include "source/job.h"
@@ -11,20 +12,18 @@
 typedef struct sl_remote {
     sl_arena *arena;
     sl_job_context *context;
-    const json_t *repository;
+    const sl_repository *repository;
     sl_address address;
     bool anonymous;
     json_t *secrets; /* every credential in use, to be kept out of errors */
 } sl_remote;
 
-int sl_remote_open(sl_arena *arena, sl_job_context *context, const json_t *repository,
+int sl_remote_open(sl_arena *arena, sl_job_context *context, const sl_repository *repository,
                    sl_remote *ret, sl_error *err);
 /* Returns `code`. If that is a failure, it puts the repository's name before the error and takes
  * the secrets out of it. Every public function of a client ends with this. */
 int sl_remote_finish(const sl_remote *remote, int code, sl_error *err);
 
-/* A text member of the repository, or NULL. */
-const char *sl_remote_get(const sl_remote *remote, const char *key);
 /* Values for the Authorization header, which then count as secrets. */
 const char *sl_remote_basic(sl_remote *remote, const char *username, const char *password);
 const char *sl_remote_bearer(sl_remote *remote, const char *token);

@@ -3,6 +3,7 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "domain/jobs.h"
+#include "domain/keyring.h"
 #include "domain/repository.h"
 #include "pass/reply.h"
 #include "plan/application/discovery.h"
@@ -13,7 +14,7 @@ static int add_source(app_context *app, const sl_source *source, sl_revision rev
                       json_t *input, sl_job *ret_job, sl_error *err)
 {
     sl_pass *pass = app->pass;
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     int r = sl_repository_find(pass, source->url, source->chart, &app->project, &repository, err);
     if (r < 0)
         return sl_error_wrap(err, r, "%s", source->field);
@@ -25,7 +26,8 @@ static int add_source(app_context *app, const sl_source *source, sl_revision rev
     const char *digest = source->type == SL_SOURCE_OCI_URL ? revision.id : revision.digest;
     json_array_append_new(json_object_get(input, "sources"),
                           json_pack("{s:O, s:O, s:s, s:s}", "spec", source->json, "repository",
-                                    repository, "revision", revision.id, "digest", digest));
+                                    sl_repository_json(pass->arena, repository), "revision",
+                                    revision.id, "digest", digest));
     *ret_job = sl_repository_job(pass->arena, SL_JOB_RENDER, repository);
     return 0;
 }

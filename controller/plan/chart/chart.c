@@ -44,7 +44,7 @@ static int note_digest(const update *u, const sl_reply *current)
 static int look(update *u, sl_error *err)
 {
     sl_pass *pass = u->pass;
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     int r = sl_chart_repository(pass, u->policy, u->rule, &repository, err);
     if (r == 0)
         r = sl_chart_choose(pass, u->policy, u->rule, repository, u->record, &u->choice, err);

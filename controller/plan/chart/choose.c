@@ -16,7 +16,7 @@
 typedef struct walk {
     sl_pass *pass;
     const sl_chart_rule *rule;
-    json_t *repository;
+    const sl_repository *repository;
     const json_t *first_seen;
     int64_t min_age_ms;
 
@@ -169,7 +169,8 @@ static const char *find_floor(const walk *w, const json_t *record, const json_t 
 }
 
 int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
-                    json_t *repository, const json_t *record, sl_chart_choice *ret, sl_error *err)
+                    const sl_repository *repository, const json_t *record, sl_chart_choice *ret,
+                    sl_error *err)
 {
     const sl_reply *listing =
         sl_lookup_versions(pass, repository, pass->settings->chart_interval_ms);

@@ -1,7 +1,7 @@
 /* choose.h: which version comes next, and why no newer one does. */
 #pragma once
 
-#include "pass/pass.h"
+#include "domain/repository.h"
 #include "plan/chart/policy.h"
 
 typedef struct sl_chart_choice {
@@ -14,4 +14,5 @@ typedef struct sl_chart_choice {
 /* Looks up the repository's versions and chooses one. `record` is from sl_chart_observe(). Fails
  * with -EINPROGRESS until the lookups are answered. */
 int sl_chart_choose(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
-                    json_t *repository, const json_t *record, sl_chart_choice *ret, sl_error *err);
+                    const sl_repository *repository, const json_t *record, sl_chart_choice *ret,
+                    sl_error *err);

@@ -134,7 +134,7 @@ static sl_chart_git parse_git(const parser *p)
     git.secret = secret ? secret_name(p, field, secret) : NULL;
 
     sl_error err;
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     field = sl_field_at(p->annotations, UPDATER "git-repository");
     git.url = text_of(field);
     if (git.url && sl_repository_open(p->arena, NULL, git.url, NULL, &repository, &err) < 0)
@@ -203,7 +203,7 @@ static void check_source(const parser *p, sl_field *source, const sl_chart_rule 
                           "is a template, but must be written out for its version to be followed");
 
     sl_error err;
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     if (sl_repository_open(p->arena, NULL, rule->url, rule->chart, &repository, &err) < 0)
         sl_field_fail(sl_field_at(source, "repoURL"), "%s", err.text);
 

@@ -72,9 +72,9 @@ static void refuse(sl_pass *pass, const sl_chart_rule *rule, json_t *refused, co
 
 json_t *sl_chart_observe(sl_pass *pass, const sl_chart_rule *rule, const json_t *state)
 {
-    json_t *place = NULL;
+    sl_repository *place = NULL;
     sl_repository_open(pass->arena, NULL, rule->url, rule->chart, &place, NULL);
-    const char *repository = sl_repository_name(pass->arena, place);
+    const char *repository = place ? sl_repository_name(pass->arena, place) : rule->url;
     const json_t *old = sl_json_at(state, "charts", rule->name);
     bool same = sl_equal(sl_json_str(old, "repository"), repository);
     json_t *record = sl_keep(pass, same ? json_deep_copy(old) : json_object());

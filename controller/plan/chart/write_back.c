@@ -75,7 +75,7 @@ static int start_job(sl_pass *pass, const sl_chart_policy *policy, sl_job *ret, 
 
     const char *url = sl_or(git->url, sl_json_str(source, "repoURL"));
     sl_project project;
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     int r = source ? sl_project_read(pass, sl_project_name(sl_json_at(application, "spec")),
                                      sl_namespace(application), &project, err)
                    : sl_project_of_template(pass, policy->spec, &project, err);

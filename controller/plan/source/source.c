@@ -95,15 +95,15 @@ static sl_revision revision_of(const sl_source *source, const json_t *found)
     return (sl_revision){source->type == SL_SOURCE_OCI_URL ? digest : version, digest, version};
 }
 
-static const sl_reply *look_up(sl_pass *pass, const sl_source *source, json_t *repository,
-                               int64_t max_age_ms)
+static const sl_reply *look_up(sl_pass *pass, const sl_source *source,
+                               const sl_repository *repository, int64_t max_age_ms)
 {
     return source->type == SL_SOURCE_GIT
                ? sl_lookup_commit(pass, repository, source->target_revision, max_age_ms)
                : sl_lookup_chart(pass, repository, source->target_revision, max_age_ms);
 }
 
-int sl_source_resolve(sl_pass *pass, const sl_source *source, json_t *repository,
+int sl_source_resolve(sl_pass *pass, const sl_source *source, const sl_repository *repository,
                       sl_freshness freshness, sl_revision *ret, sl_error *err)
 {
     const sl_reply *reply = look_up(pass, source, repository, freshness.max_age_ms);
@@ -126,7 +126,7 @@ int sl_sources_resolve(sl_pass *pass, sl_sources sources, const sl_project *proj
     sl_revisions revisions = {0};
     bool waiting = false;
     SL_EACH (source, sources) {
-        json_t *repository = NULL;
+        sl_repository *repository = NULL;
         int r = sl_repository_find(pass, source->url, source->chart, project, &repository, err);
         if (r == 0)
             r = sl_source_resolve(pass, source, repository, freshness,

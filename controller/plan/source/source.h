@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/field.h"
-#include "domain/project.h"
+#include "domain/repository.h"
 
 typedef enum sl_source_type {
     SL_SOURCE_GIT,
@@ -49,7 +49,7 @@ typedef struct sl_freshness {
 
 /* Finds out by a lookup what the source's targetRevision means now in its repository, which is from
  * sl_repository_find(). Fails with -EINPROGRESS until it is answered. */
-int sl_source_resolve(sl_pass *pass, const sl_source *source, json_t *repository,
+int sl_source_resolve(sl_pass *pass, const sl_source *source, const sl_repository *repository,
                       sl_freshness freshness, sl_revision *ret, sl_error *err);
 
 /* Resolves all the sources at once, again at every --chart-interval. Errors begin with the

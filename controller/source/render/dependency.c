@@ -79,7 +79,7 @@ static int download(const sl_tree *tree, const char *url, const char *name, cons
         url = sl_arena_format(tree->arena, "%s%s%s", url, sl_ends_with(url, "/") ? "" : "/", name);
         name = NULL;
     }
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     int r = sl_repository_open(tree->arena, sl_json_at(tree->input, "keyring"), url, name,
                                &repository, err);
     return r < 0 ? r : sl_chart_fetch(tree->context, repository, version, NULL, place, err);

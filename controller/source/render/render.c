@@ -11,7 +11,7 @@ typedef SL_LIST(sl_tree) trees;
 
 static int fetch(sl_tree *tree, size_t number, sl_error *err)
 {
-    const json_t *repository = sl_json_at(tree->source, "repository");
+    const sl_repository *repository = tree->repository;
     const char *revision = sl_json_str(tree->source, "revision");
     const char *digest = sl_or(sl_json_str(tree->source, "digest"), NULL);
     if (sl_tree_is_git(tree))
@@ -86,7 +86,7 @@ static int blame(const sl_tree *tree, int code, sl_error *err)
     json_object_foreach ((json_t *)tree->refs, ref, root)
         leave_out(tree, json_string_value(root), err);
     leave_out(tree, tree->scratch, err);
-    return sl_error_wrap(err, code, "%s at %.19s", sl_json_str(tree->source, "repository", "url"),
+    return sl_error_wrap(err, code, "%s at %.19s", tree->repository->url,
                          sl_json_str(tree->source, "revision"));
 }
 
@@ -100,6 +100,7 @@ static int render_all(sl_tree common, sl_error *err)
         *tree = common;
         tree->source = source;
         tree->spec = sl_json_at(source, "spec");
+        tree->repository = sl_repository_in(tree->arena, source);
         int r = fetch(tree, all.count, err);
         if (r < 0)
             return r;

@@ -17,7 +17,7 @@
 
 bool sl_tree_is_git(const sl_tree *tree)
 {
-    return sl_equal(sl_json_str(tree->source, "repository", "type"), "git");
+    return tree->repository->type == SL_REPOSITORY_GIT;
 }
 
 int sl_tree_unshare(sl_tree *tree, sl_error *err)
@@ -29,8 +29,8 @@ int sl_tree_unshare(sl_tree *tree, sl_error *err)
     tree->folder =
         sl_arena_format(tree->arena, "%s%s", root, sl_skip_prefix(tree->folder, tree->root));
     tree->root = sl_arena_own(tree->arena, root);
-    return sl_git_checkout(tree->context, sl_json_at(tree->source, "repository"),
-                           sl_json_str(tree->source, "revision"), root, err);
+    return sl_git_checkout(tree->context, tree->repository, sl_json_str(tree->source, "revision"),
+                           root, err);
 }
 
 const char *sl_tree_join(const sl_tree *tree, const char *folder, const char *name)
@@ -105,7 +105,7 @@ const char *sl_tree_expand(const sl_tree *tree, const char *text)
         {"ARGOCD_APP_REVISION_SHORT", sl_arena_format(tree->arena, "%.7s", revision)},
         {"ARGOCD_APP_REVISION_SHORT_8", sl_arena_format(tree->arena, "%.8s", revision)},
         {"ARGOCD_APP_SOURCE_PATH", sl_json_str(tree->spec, "path")},
-        {"ARGOCD_APP_SOURCE_REPO_URL", sl_json_str(tree->source, "repository", "url")},
+        {"ARGOCD_APP_SOURCE_REPO_URL", tree->repository->url},
         {"ARGOCD_APP_SOURCE_TARGET_REVISION", sl_json_str(tree->spec, "targetRevision")},
         {"KUBE_VERSION", sl_json_str(tree->input, "kubeVersion")},
         {0},

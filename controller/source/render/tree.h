@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "domain/repository.h"
 #include "source/job.h"
 
 /* The job's result, which all of its sources add to. */
@@ -23,6 +24,7 @@ typedef struct sl_tree {
     const char *folder;  /* what `path` names */
     const char *scratch; /* for files of our own */
     const json_t *refs;  /* the root of each source that has a `ref`, by that name */
+    const sl_repository *repository;
     sl_tree_output *output;
 } sl_tree;
 

@@ -19,8 +19,8 @@ static void check_rules(fuzz_input *in, const char *url)
             !sl_source_repos_allow(in->arena, leave, url));
 
     sl_error err = {""};
-    json_t *repository = sl_arena_pack(in->arena, "{s:o}", "url", sl_json_text(url));
-    fuzz_refused(sl_repository_use_docker_config(repository, in->text, &err), &err);
+    sl_repository repository = {.url = url};
+    fuzz_refused(sl_repository_use_docker_config(in->arena, &repository, in->text, &err), &err);
 }
 
 void fuzz_one(fuzz_input *in)

@@ -1,7 +1,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "domain/repository.h"
+#include "domain/keyring.h"
 #include "support/scene.h"
 
 #define DOCKER_CONFIG(server) "'{\"auths\": {\"" server "\": {\"auth\": \"dTpwOnE=\"}}}'"
@@ -104,7 +104,7 @@ static void check_row(void **state)
               "{metadata: {name: argocd-tls-certs-cm}, data: {a.cloud.example: PEM}}");
     scene_plan(&s, read_keyring, &sl_kind_config_map, "sluice-config");
 
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     sl_error err = {""};
     int r = sl_repository_open(&s.arena, keyring, row->url, row->chart, &repository, &err);
     if (row->error) {
@@ -112,7 +112,11 @@ static void check_row(void **state)
         assert_contains(err.text, row->error);
     } else {
         assert_string_equal(err.text, "");
-        assert_json_has(repository, row->want);
+        json_t *json = sl_repository_json(&s.arena, repository);
+        assert_json_has(json, row->want);
+        json_t *input = sl_repository_job(&s.arena, "job", repository).input;
+        assert_true(
+            json_equal(json, sl_repository_json(&s.arena, sl_repository_in(&s.arena, input))));
     }
 }
 

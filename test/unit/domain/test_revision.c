@@ -26,7 +26,7 @@ static const char *got;
 static void look_up(sl_pass *pass)
 {
     const json_t *data = sl_json_at(pass->self->json, "data");
-    json_t *repository = NULL;
+    sl_repository *repository = NULL;
     assert_int_equal(sl_repository_find(pass, sl_json_str(data, "url"), "web", &(sl_project){0},
                                         &repository, NULL),
                      0);

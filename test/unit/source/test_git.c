@@ -22,7 +22,7 @@ typedef struct place {
     sl_arena arena;
     char *root;
     sl_job_context context;
-    json_t *repository;
+    sl_repository *repository;
     sl_error err;
 } place;
 
@@ -54,8 +54,8 @@ static void place_open(place *p)
 {
     assert_int_equal(sl_folder_make_unique(sl_or(getenv("TMPDIR"), "/tmp"), &p->root, NULL), 0);
     p->context.cache_folder = sl_arena_format(&p->arena, "%s/cache", p->root);
-    p->repository = sl_arena_pack(&p->arena, "{s:s, s:s++}", "type", "git", "url", "file://",
-                                  p->root, "/origin");
+    p->repository = SL_NEW(&p->arena, sl_repository, 1);
+    p->repository->url = sl_arena_format(&p->arena, "file://%s/origin", p->root);
     sh(p, "git init -qb main; git config receive.denyCurrentBranch updateInstead");
     commit_file(p, "apps.yaml", MANIFEST("other", "1.0.0") "---\r\n" MANIFEST("web", "1.0.0"));
 }
@@ -73,7 +73,7 @@ static void place_done(place *p)
 static json_t *run_job(place *p, sl_job_fn *job, json_t *input)
 {
     json_t *output = NULL;
-    sl_json_set(input, "repository", p->repository);
+    sl_json_set(input, "repository", sl_repository_json(&p->arena, p->repository));
     job(&p->context, input, &output, &p->err);
     return sl_arena_json(&p->arena, output);
 }

@@ -13,7 +13,7 @@
 #define DEFAULT_INTERVAL_SECONDS 180
 
 /* `origin` is {url, revision, project, interval}. */
-static int find_commit(sl_pass *pass, const json_t *origin, json_t **ret_repository,
+static int find_commit(sl_pass *pass, const json_t *origin, sl_repository **ret_repository,
                        const char **ret, sl_error *err)
 {
     sl_source source = {SL_SOURCE_GIT, sl_json_str(origin, "url"),
@@ -34,7 +34,8 @@ static int find_commit(sl_pass *pass, const json_t *origin, json_t **ret_reposit
 bool appset_commits_stand(sl_pass *pass, const json_t *inputs)
 {
     const char *origin, *commit = NULL;
-    json_t *known, *repository = NULL, *commits = sl_json_at(inputs, "commits");
+    sl_repository *repository = NULL;
+    json_t *known, *commits = sl_json_at(inputs, "commits");
     json_object_foreach (commits, origin, known)
         if (find_commit(pass, sl_keep(pass, sl_json_load(origin)), &repository, &commit, NULL) <
                 0 ||
@@ -60,7 +61,8 @@ static int fetch_listing(appset_generation *generation, sl_field *git, json_t **
     sl_pass *pass = generation->pass;
     if (!pass)
         return sl_error_set(err, -SL_EOFFLINE, "needs its repository");
-    json_t *origin = origin_of(generation, git), *repository = NULL;
+    json_t *origin = origin_of(generation, git);
+    sl_repository *repository = NULL;
     const char *commit = NULL;
     int r = find_commit(pass, origin, &repository, &commit, err);
     if (r < 0)
