@@ -74,11 +74,16 @@ static size_t find_password(const char *authority, size_t length, const char **r
     return colon ? (size_t)(at - *ret) : 0;
 }
 
+static size_t find_url_password(const char *url, const char **ret)
+{
+    const char *authority = sl_or(sl_skip_prefix(url + strcspn(url, ":"), "://"), url);
+    return find_password(authority, strlen(authority), ret);
+}
+
 const char *sl_url_password(sl_arena *arena, const char *url)
 {
-    const char *separator = strstr(sl_or(url, ""), "://"), *password = NULL;
-    const char *authority = separator ? separator + strlen("://") : sl_or(url, "");
-    size_t length = find_password(authority, strlen(authority), &password);
+    const char *password = NULL;
+    size_t length = find_url_password(sl_or(url, ""), &password);
     return length ? sl_arena_strndup(arena, password, length) : NULL;
 }
 
@@ -98,7 +103,8 @@ static void learn_url_parts(json_t *forms, const json_t *secret)
     const char *lead = memchr(host, '.', length) ? "" : "//";
     if (length > 0)
         remember(forms, sl_arena_format(&arena, "%s%.*s", lead, (int)length, host));
-    remember(forms, sl_url_password(&arena, authority));
+    /* What looks like a port may be the start of a password with a slash in it. */
+    remember(forms, sl_url_password(&arena, !at && host[length] == ':' ? url : authority));
     remember_piece(forms, path);
     remember_piece(forms, sl_arena_strndup(&arena, path, strcspn(path, "?")));
 }
@@ -192,14 +198,46 @@ static void hide_number(mask *m, const char *secret)
     }
 }
 
+/* Whether the text begins with "word:" and something that cannot be a port. */
+static bool begins_with_login(const char *text)
+{
+    const char *colon = text + strcspn(text, ":[/ \t\n\"");
+    if (*colon != ':')
+        return false;
+    size_t digits = strspn(colon + 1, "0123456789");
+    unsigned char next = (unsigned char)colon[1 + digits];
+    return digits ? isalpha(next) : next && !isspace(next);
+}
+
+/* How far the part of a URL after "://" reaches in a message, as far as its login goes. A password
+ * that was not escaped may hold a slash or a space, and then goes on to the next "@host". */
+static size_t authority_length(const char *authority)
+{
+    const char *const delimiters = "/ \t\n\"";
+    size_t length = strcspn(authority, delimiters);
+    const char *at = authority + strcspn(authority, "@\n\"");
+    if (*at != '@' || at < authority + length || !begins_with_login(authority))
+        return length;
+    return (size_t)(at - authority) + strcspn(at, delimiters);
+}
+
 static void hide_url_passwords(mask *m)
 {
     for (const char *at = m->text; (at = strstr(at, "://"));) {
         at += strlen("://");
         const char *password = NULL;
-        size_t length = find_password(at, strcspn(at, "/ \t\n\""), &password);
+        size_t length = find_password(at, authority_length(at), &password);
         hide(m, password, length);
     }
+}
+
+const char *sl_redact_url(sl_arena *arena, const char *url)
+{
+    mask m = {arena, url};
+    const char *password = NULL;
+    size_t length = url ? find_url_password(url, &password) : 0;
+    hide(&m, password, length);
+    return rewrite(&m);
 }
 
 const char *sl_redact(sl_arena *arena, const char *text, const json_t *secrets)
@@ -229,6 +267,8 @@ const char *sl_redact_message(sl_arena *arena, const char *text, const json_t *s
 
 const char *sl_redact_fragment(sl_arena *arena, const char *text, const json_t *secrets)
 {
+    if (!text)
+        return NULL;
     text = sl_redact(arena, text, secrets);
     size_t length = strlen(text), dropped = 0;
     SL_JSON_EACH (secret, secrets) {

@@ -33,3 +33,6 @@ const char *sl_redact_message(sl_arena *arena, const char *text, const json_t *s
 /* The password in "scheme://user:password@host", as it is written there, or NULL. The URL need not
  * be valid, since errors quote invalid ones. */
 const char *sl_url_password(sl_arena *arena, const char *url);
+/* Hides that password. Use it for text that is one URL: in a message, sl_redact_message() cannot
+ * tell a URL with no scheme from a name, nor a password such as "12/34" from a port and a path. */
+const char *sl_redact_url(sl_arena *arena, const char *url);

@@ -46,7 +46,7 @@ static sl_known_cluster cluster_of(sl_pass *pass, const sl_object *secret, const
     return (sl_known_cluster){
         .id = same_server(server, SL_IN_CLUSTER_SERVER) ? NULL : secret->ref.name,
         .name = name,
-        .title = sl_redact_message(pass->arena, name, NULL),
+        .title = sl_redact_url(pass->arena, name),
         .server = sl_arena_strndup(pass->arena, server, length_without_slashes(server)),
         .project = secret_text(pass, secret->json, "project"),
         .namespaces = namespaces,
@@ -97,7 +97,7 @@ static int find_among(sl_known_clusters clusters, sl_destination destination,
     const char *key = destination.server ? "server" : "name";
     const char *wanted = destination.server ? destination.server : destination.name;
     SL_AUTO_ARENA arena = {0};
-    const char *shown = sl_redact_message(&arena, wanted, NULL);
+    const char *shown = sl_redact_url(&arena, wanted);
     const sl_known_cluster *found = NULL;
     SL_EACH (cluster, clusters) {
         if (destination.server ? !same_server(cluster->server, wanted)

@@ -123,6 +123,24 @@ def test_an_error_about_a_cluster_or_repository_shows_no_credential(
     assert "Basic *****" in errors["login"]
 
 
+def test_a_cluster_that_is_named_by_its_server_shows_no_password(kube, controller, tmp_path):
+    origin = Manifests(tmp_path)
+    origin.publish()
+    logins = {"slash": "https://u:LEAK/1", "space": "https://u:1 LEAK", "bare": "u:LEAK"}
+    for name, login in logins.items():
+        server = f"{login}@127.0.0.1:{free_port()}"
+        kube.apply(secret(name, {"server": server, "config": "{}"}, "cluster"))
+        kube.apply(application(name, kube.namespace, origin.source(), cluster=server))
+        kube.apply(application(f"no-{name}", kube.namespace, origin.source(), cluster=f"{server}0"))
+    controller.start("--controllers=application", "--log-level=debug")
+
+    # A status also holds a copy of its own spec's destination, so only its errors are checked.
+    for name in (*logins, *(f"no-{name}" for name in logins)):
+        assert "u:*****@127.0.0.1" in errors_of(kube, name)
+        assert not SHOWN.search(errors_of(kube, name))
+    assert not {"log", "events"} & shown(kube, controller).keys()
+
+
 def test_a_measurement_shows_no_secret_number_host_or_token(kube, controller, http_server):
     url = http_server.route("*", echo)
     number = "42" * 12

@@ -31,6 +31,16 @@ static const struct row {
        "prometheus: http://prometheus:80", "prometheus: http:*****:80"},
       {"the password of any URL", "[]", "bad proxy 'http://u:p@ss@host:x'",
        "bad proxy 'http://u:*****@host:x'"},
+      {"a password with a slash", "[]", "at https://u:s3/cr@et@host: no",
+       "at https://u:*****@host: no"},
+      {"a password with a space", "[]", "https://u:s3 cret@host, a@b", "https://u:*****@host, a@b"},
+      {"the password of a secret URL, with a slash", "['https://u:12/34@host']", "got 12/34",
+       "got *****"},
+      {"a port before an address is no password", "[]",
+       "http://[::1]:80: http://h:80: http://h: a@b",
+       "http://[::1]:80: http://h:80: http://h: a@b"},
+      {"a user's name is no password", "[]", "User oidc:al@example.com",
+       "User oidc:al@example.com"},
       {"a port and a digest are no password", "[]", "oci://host:5000/a@sha256:1",
        "oci://host:5000/a@sha256:1"},
 };
@@ -57,6 +67,7 @@ static void a_fragment_loses_the_start_of_a_secret_at_its_end(void **state)
     SL_AUTO_ARENA arena = {0};
     json_auto_t *secrets = yaml("[s3cret]");
     assert_string_equal(sl_redact_fragment(&arena, "s3cret and s3cr", secrets), "***** and ");
+    assert_null(sl_redact_fragment(&arena, NULL, secrets));
 }
 
 static void the_oldest_secrets_are_forgotten_first(void **state)
