@@ -39,14 +39,6 @@ sl_step_result sl_step_poll(sl_step_runner *runner, size_t index)
     return runner->steps.items[index].type->run(runner, index);
 }
 
-sl_step_result sl_step_run(sl_step_runner *runner, size_t index)
-{
-    sl_step_result result = sl_step_poll(runner, index);
-    if (result.verdict == SL_STEP_PASSED)
-        sl_step_runner_leave_step(runner);
-    return result;
-}
-
 void sl_step_runner_leave_step(sl_step_runner *runner)
 {
     runner->state.paused_ms = 0;

@@ -4,8 +4,8 @@
  * The owner keeps the current index and the runner's state in its status. Each pass goes:
  *
  *     sl_step_runner runner = {pass, steps, ..., .state = <from the status>};
- *     while (index < count && (result = sl_step_run(&runner, index)).verdict == SL_STEP_PASSED)
- *         index++;
+ *     for (; index < count && sl_step_poll(&runner, index).verdict == SL_STEP_PASSED; index++)
+ *         sl_step_runner_leave_step(&runner);
  *     sl_step_runner_settle(&runner);
  *     sl_set_status(pass, <with index and runner.state>);
  *     sl_step_runner_act(&runner);
@@ -129,8 +129,6 @@ sl_step_result sl_step_poll(sl_step_runner *runner, size_t index);
 /* Forgets the current pause and stops the current analysis. Call it to move past a step, or to run
  * it afresh. */
 void sl_step_runner_leave_step(sl_step_runner *runner);
-/* Polls a step, and leaves it if it has PASSED. */
-sl_step_result sl_step_run(sl_step_runner *runner, size_t index);
 
 /* The next three only record what is to be done. `reason` is passed on to the plugins. */
 
