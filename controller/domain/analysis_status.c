@@ -85,8 +85,11 @@ static const char *metric_overdue(sl_pass *pass, const json_t *run,
 {
     const json_t *result =
         sl_json_find(sl_json_at(run, "status", "metricResults"), "name", metric->name);
-    if (metric->dry_run || sl_analysis_phase_of(result) != SL_ANALYSIS_RUNNING)
+    sl_analysis_phase phase = sl_analysis_phase_of(result);
+    if (metric->dry_run || phase == SL_ANALYSIS_SUCCESSFUL)
         return NULL;
+    if (phase != SL_ANALYSIS_RUNNING)
+        return sl_sprintf(pass, "it is %s, and the run has yet to end", phase_names[phase]);
 
     const json_t *measurements = sl_json_at(result, "measurements");
     const json_t *last = json_array_get(measurements, json_array_size(measurements) - 1);

@@ -36,5 +36,7 @@ extern const sl_kind sl_kind_analysis_job;
  *     show the outcome yet;
  *   - it is under way but began late, and has not yet had the time that it lost.
  *
- * Any other measurement may take as long as it likes. Dry runs do not count. */
+ * Any other measurement may take as long as it likes. A metric that has ended badly is named too:
+ * Argo's controller leaves its run Running until the other metrics have stopped. Dry runs do not
+ * count. */
 const char *sl_analysis_overdue(sl_pass *pass, const sl_object *run, int64_t due_by_ms);

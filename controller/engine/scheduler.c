@@ -339,8 +339,9 @@ static void start_pass(task *self)
     SL_EACH (table, pass->tables)
         sl_cache_watch(cache, *table);
 
+    int64_t limit_in_ms = pass->loading_limit_ms - pass->now_ms;
     if (pass->missing)
-        end_pass(self, INT64_MAX);
+        end_pass(self, limit_in_ms > 0 ? limit_in_ms : INT64_MAX);
     else
         proceed(self);
 }

@@ -65,7 +65,8 @@ typedef struct sl_pass {
     sl_answer_fn *answer;
     void *userdata;
     sl_map replies;
-    const sl_table *missing; /* a table that was read but is not READY: the pass is void */
+    const sl_table *missing;  /* a table that was read but is not READY: the pass is void */
+    int64_t loading_limit_ms; /* if it is still to come, a void pass is repeated then */
     SL_LIST(sl_table *) tables;
     SL_LIST(uint64_t) topics;
     SL_LIST(sl_request) writes;
@@ -110,6 +111,12 @@ uint64_t sl_objects_version(sl_objects objects);
 /* Why ref's kind cannot be watched, or NULL. Check it before reading a kind that may be forbidden
  * or in a cluster that may be down, to report that instead of waiting in silence. */
 const char *sl_unwatchable(sl_pass *pass, sl_ref ref);
+/* From that time on, sl_unwatchable() also reports a kind that is still loading, as one does for as
+ * long as the server throttles its list. It holds for this pass only. */
+void sl_limit_loading(sl_pass *pass, int64_t until_ms);
+/* Whether ref's kind can be read without voiding the pass, for work that can be put off. The object
+ * is planned again when that changes. */
+bool sl_is_loaded(sl_pass *pass, sl_ref ref);
 
 /* A key of the controller's ConfigMap, or NULL. */
 const char *sl_config(sl_pass *pass, const char *key);

@@ -47,7 +47,20 @@ static const sl_table *read_table(sl_pass *pass, sl_ref ref, sl_aspect aspect, c
 const char *sl_unwatchable(sl_pass *pass, sl_ref ref)
 {
     const sl_table *table = use_table(pass, ref);
+    if (table->state == SL_TABLE_LOADING && pass->loading_limit_ms &&
+        sl_wait_until(pass, pass->loading_limit_ms))
+        return sl_sprintf(pass, "the API server has yet to list %s", ref.kind->plural);
     return table->state == SL_TABLE_FAILED ? sl_arena_strdup(pass->arena, table->problem) : NULL;
+}
+
+void sl_limit_loading(sl_pass *pass, int64_t until_ms)
+{
+    pass->loading_limit_ms = until_ms;
+}
+
+bool sl_is_loaded(sl_pass *pass, sl_ref ref)
+{
+    return use_table(pass, ref)->state == SL_TABLE_READY;
 }
 
 /* The entry may be replaced while the pass's writes are under way, so its names are copied. Its

@@ -4,7 +4,13 @@ import pytest
 
 from support import Reply, rollout, wait_for
 from support.api_proxy import ApiProxy
-from support.rollouts import healthy, images, set_image
+from support.rollouts import (
+    HALF_THEN_PAUSE,
+    healthy,
+    images,
+    set_image,
+    take_template_from_deployment,
+)
 
 
 class ThrottlingProxy(ApiProxy):
@@ -42,4 +48,26 @@ def test_a_429_for_one_kind_delays_neither_an_abort_nor_the_lease(
         wait_for(lambda: images(kube) == stable, timeout=30)
         wait_for(lambda: renewed() != before, timeout=30)
         assert proxy.refused == 1
+        controller.stop()
+
+
+@pytest.mark.parametrize("resource", ["analysisruns", "deployments"])
+def test_an_abort_goes_on_without_a_kind_that_does_not_load(
+    sandbox, kube, controller, sluice, resource
+):
+    manifest = rollout("web", replicas=2, steps=HALF_THEN_PAUSE)
+    with ThrottlingProxy(sandbox.cluster, controller) as proxy:
+        controller.start("--controllers=rollout")
+        healthy(kube, take_template_from_deployment(kube, manifest))
+        stable = images(kube)
+        set_image(kube, "web:bad", kind="Deployment")
+        kube.wait_for("Rollout", "web", phase="Paused")
+        controller.kill()
+
+        proxy.throttled = resource
+        sluice("abort", "rollout/web")
+        controller.restart(wait=False)
+        wait_for(lambda: images(kube) == stable, timeout=15)
+        cause = f"the API server has yet to list {resource}"
+        kube.wait_for("Rollout", "web", lambda web: cause in web["status"]["message"])
         controller.stop()

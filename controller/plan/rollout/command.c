@@ -164,17 +164,21 @@ static int undo(const rollout_observed *seen, int64_t revision, sl_error *err)
 }
 
 /* The way back stays open whatever the spec says, unless Sluice cannot take it. */
-static bool works_with_invalid_spec(const sl_pass *pass, const sl_command *command)
+static int check_spec_allows(sl_pass *pass, const sl_command *command, sl_error *err)
 {
-    return (command->verb == SL_COMMAND_ABORT || command->verb == SL_COMMAND_UNDO) &&
-           !rollout_status_has_foreign_routing(pass->self->json);
+    bool goes_back = command->verb == SL_COMMAND_ABORT || command->verb == SL_COMMAND_UNDO;
+    const char *routing = rollout_status_foreign_routing(pass->self->json);
+    if (goes_back && !routing)
+        return 0;
+    int r = sl_rollout_validate(pass->arena, pass->self->json, err);
+    if (r < 0 && goes_back)
+        return sl_error_wrap(err, r, "%s, and the spec is invalid", routing);
+    return r;
 }
 
 int sl_rollout_apply_command(sl_pass *pass, const sl_command *command, sl_error *err)
 {
-    int r = works_with_invalid_spec(pass, command)
-                ? 0
-                : sl_rollout_validate(pass->arena, pass->self->json, err);
+    int r = check_spec_allows(pass, command, err);
     if (r < 0)
         return r;
     rollout_observed seen;

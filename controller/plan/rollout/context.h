@@ -9,9 +9,9 @@ typedef struct rollout_wait {
     const char *message; /* NULL if it waits only for pods */
     enum {
         ROLLOUT_DEADLINE_RUNS,
-        ROLLOUT_DEADLINE_OFF,    /* the step takes as long as it takes */
-        ROLLOUT_DEADLINE_HELD,   /* a plugin has just said that it waits */
-        ROLLOUT_DEADLINE_RESUME, /* a plugin has just said something else */
+        ROLLOUT_DEADLINE_OFF,       /* the step takes as long as it takes */
+        ROLLOUT_DEADLINE_HELD,      /* a plugin has just said that it waits */
+        ROLLOUT_DEADLINE_UNCHANGED, /* the step has no news, so a plugin's last word stands */
     } deadline;
     bool pause_is_over; /* the status still has a pause, but its time is up */
     bool holds_growth;  /* the current ReplicaSet may get no more pods yet */
@@ -58,12 +58,14 @@ typedef struct rollout_context {
     const char *abort_reason;     /* if this pass aborts */
     const char *shortcut;         /* why this template needs no steps, or NULL */
     bool undoing;                 /* plugins have still to be told that their steps are over */
+    const char *runs_unreadable;  /* why no AnalysisRun can be stopped, or NULL */
     rollout_wait wait;
 
     /* Pods and Services. */
     rollout_goal goal;
     rollout_sizes sizes;
     SL_LIST(rollout_selector_change) selector_changes;
+    const char *services_unreadable; /* why no Service can be switched, or NULL */
     const char *unfinished; /* work on pods that keeps the Rollout from being Healthy, or NULL */
     struct {
         const sl_replica_set *set; /* whose pods get their role's metadata now, or NULL */

@@ -14,10 +14,18 @@ static int newest_first(const void *left, const void *right)
                         : (a->version < b->version) - (a->version > b->version);
 }
 
-/* The AnalysisRuns that the decided status does not name, newest first. */
+static sl_ref all_runs(const sl_pass *pass)
+{
+    return sl_ref_in_namespace(pass, &sl_kind_analysis_run, NULL);
+}
+
+/* The AnalysisRuns that the decided status does not name, newest first. No release waits for these,
+ * so there are none until the kind is loaded. */
 static sl_objects earlier_runs(const rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
+    if (!sl_is_loaded(pass, all_runs(pass)))
+        return (sl_objects){0};
     sl_objects owned = sl_owned_unparsed(pass, pass->self, &sl_kind_analysis_run), earlier = {0};
     SL_EACH (run, owned)
         if (!sl_equal(run->ref.name, ro->status.runner.analysis.name) &&
@@ -31,10 +39,17 @@ static sl_objects earlier_runs(const rollout_context *ro)
 
 void rollout_history_stop_obsolete(rollout_context *ro)
 {
+    ro->runs_unreadable = sl_unwatchable(ro->pass, all_runs(ro->pass));
     sl_objects runs = earlier_runs(ro);
     SL_EACH (run, runs)
         if (sl_analysis_phase_of(sl_json_at(run->json, "status")) == SL_ANALYSIS_RUNNING)
             sl_analysis_stop(&ro->runner, run->ref.name);
+}
+
+void rollout_history_write_runs(const rollout_context *ro)
+{
+    if (sl_is_loaded(ro->pass, all_runs(ro->pass)))
+        sl_step_runner_act(&ro->runner);
 }
 
 static void prune(sl_pass *pass, const sl_object *object)

@@ -9,6 +9,7 @@
 #include "plan/rollout/workload.h"
 
 #define MISSING_GRACE_MS (2 * SL_SECOND)
+#define LOADING_GRACE_MS (2 * SL_SECOND)
 
 int rollout_observe_spec(sl_pass *pass, rollout_observed *out, sl_error *err)
 {
@@ -59,20 +60,24 @@ static bool change_may_end_abort(const rollout_observed *seen)
 {
     const rollout_status *stored = &seen->stored;
     const json_t *workload = rollout_workload_of(seen);
+    /* Reporting an error marks the generation as observed, so the report stands for the change. */
+    bool reported =
+        stored->conditions[ROLLOUT_INVALID_SPEC].status && !sl_equal(stored->phase, "Degraded");
     return stored->aborted_ms &&
            (stored->observed_generation != sl_generation(seen->pass->self->json) ||
-            (workload && stored->workload_generation != sl_generation(workload)) ||
-            !sl_equal(stored->phase, "Degraded"));
+            (workload && stored->workload_generation != sl_generation(workload)) || reported);
 }
 
 /* An abort needs only the stable ReplicaSet, and a number of pods to bring it to. */
 static bool observe_for_abort(rollout_observed *out)
 {
     if (!rollout_status_abort_stands(&out->stored) ||
-        rollout_status_has_foreign_routing(out->pass->self->json) ||
+        rollout_status_foreign_routing(out->pass->self->json) ||
         !rollout_replica_sets_observe_stored(out))
         return false;
-    if (out->spec.replicas == ROLLOUT_REPLICAS_INVALID) {
+    /* `replicas` may be absent because it is misspelt, so its default is no guide. */
+    if (out->spec.replicas == ROLLOUT_REPLICAS_INVALID ||
+        !sl_json_at(out->pass->self->json, "spec", "replicas")) {
         int64_t last =
             sl_annotation_number(out->stable->object->json, SL_DESIRED_REPLICAS_ANNOTATION);
         out->spec.replicas = sl_clamp(last, out->stable->requested, INT32_MAX);
@@ -80,8 +85,24 @@ static bool observe_for_abort(rollout_observed *out)
     return true;
 }
 
+SL_MEMO_SLOT(abort_seen_ms, int64_t, NULL)
+
+/* An abort gives the other kinds a moment to load, as after a restart, and then goes on without. */
+static void limit_loading_for_abort(sl_pass *pass)
+{
+    int64_t *since_ms = abort_seen_ms(pass);
+    if (!sl_json_bool(pass->self->json, "status", "abort")) {
+        *since_ms = 0;
+        return;
+    }
+    if (!*since_ms)
+        *since_ms = pass->now_ms;
+    sl_limit_loading(pass, *since_ms + LOADING_GRACE_MS);
+}
+
 rollout_scope rollout_observe(sl_pass *pass, rollout_observed *out)
 {
+    limit_loading_for_abort(pass);
     sl_error why;
     int r = observe_by_spec(pass, out, &why);
     bool pending = may_still_appear(pass, r == -ENOENT) || r == -EINPROGRESS;

@@ -90,7 +90,10 @@ static void set_conditions(const rollout_context *ro, rollout_status *status)
     if (paused || conditions[ROLLOUT_PAUSED].status)
         set_flag(ro, &conditions[ROLLOUT_PAUSED], paused, "RolloutPaused",
                  sl_or(status->inconclusive_ms ? ro->wait.message : NULL, "Rollout is paused"));
-    set_spec_error(ro->seen, &conditions[ROLLOUT_INVALID_SPEC]);
+    /* InvalidSpec says that the spec has yet to be acted on. An outage does not make that true of
+     * the spec that an abort is tied to, and taking that spec in afresh could end the abort. */
+    if (!ro->seen->spec_error.unreadable || !status->aborted_ms)
+        set_spec_error(ro->seen, &conditions[ROLLOUT_INVALID_SPEC]);
     set_replica_failure(ro, &conditions[ROLLOUT_REPLICA_FAILURE]);
     rollout_status_store_passed(ro->pass, status);
     rollout_status_store_state(status,
@@ -124,6 +127,14 @@ static const char *blocked_reason(const rollout_context *ro, const rollout_statu
     return sl_or(reason, failure->status ? failure->message : NULL);
 }
 
+static const char *services_caveat(const rollout_context *ro)
+{
+    if (!ro->services_unreadable)
+        return NULL;
+    return sl_sprintf(ro->pass, "cannot read Services, so one may select pods that are gone: %s",
+                      ro->services_unreadable);
+}
+
 static const char *waits_for_pods(const rollout_context *ro)
 {
     const sl_replica_set *current = ro->seen->current;
@@ -143,6 +154,7 @@ static const char *waits_for_pods(const rollout_context *ro)
 static const char *waits_for(const rollout_context *ro, const rollout_status *status)
 {
     const char *what = sl_or(join(ro->pass, ro->unfinished, ro->wait.message), waits_for_pods(ro));
+    what = join(ro->pass, what, services_caveat(ro));
     if (!what && ro->selector_changes.count)
         what = "Services are being switched";
     SL_EACH (set, ro->seen->sets)
@@ -180,6 +192,11 @@ static const char *abort_caveats(const rollout_context *ro, const rollout_status
     else if (blocked)
         text = sl_sprintf(pass, "the abort is blocked, and %" PRId64 " of its pods remain: %s",
                           ro->seen->current->existing, blocked);
+    text = join(pass, text, services_caveat(ro));
+    if (ro->runs_unreadable)
+        text = join(
+            pass, text,
+            sl_sprintf(pass, "cannot read AnalysisRuns to stop them: %s", ro->runs_unreadable));
     return join(pass, join(pass, text, spec_error_text(ro->seen)),
                 sl_step_runner_error(&ro->runner));
 }
@@ -288,7 +305,9 @@ void rollout_report_spec_error(const rollout_observed *seen)
     rollout_status status = seen->stored;
     status.observed_generation = sl_generation(pass->self->json);
     set_spec_error(seen, &status.conditions[ROLLOUT_INVALID_SPEC]);
-    set_phase(pass, &status, unreadable ? "Progressing" : "Degraded", spec_error_text(seen));
+    const char *routing = status.abort ? rollout_status_foreign_routing(pass->self->json) : NULL;
+    set_phase(pass, &status, unreadable ? "Progressing" : "Degraded",
+              join(pass, spec_error_text(seen), routing));
 
     /* The other members may belong to a strategy that Sluice does not know, so they stay. */
     json_t *ours = rollout_status_json(pass, &status), *changes = sl_pack(pass, "{}");

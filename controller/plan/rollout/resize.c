@@ -48,6 +48,12 @@ rollout_sizes rollout_resize(const rollout_observed *seen, const rollout_goal *g
     }
     sl_groups_resize(goal->bounds, order, count, !seen->restart.due || seen->restart.counts_known);
 
+    /* A spec that cannot be acted on is not trusted to take stable pods away. */
+    if (seen->spec_error.message) {
+        sl_pod_group *stable = &sizes.items[seen->stable->position];
+        stable->next = SL_MAX(stable->next, stable->requested);
+    }
+
     /* No pod makes way for a ReplicaSet that the server may yet refuse to create. */
     if (!seen->current->object && !sizes.items[seen->current->position].retired)
         SL_EACH (pods, sizes)

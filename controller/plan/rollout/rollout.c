@@ -40,7 +40,7 @@ static void write_release(const rollout_context *ro)
     rollout_report(ro);
     rollout_services_switch(ro);
     rollout_replica_sets_write(ro);
-    sl_step_runner_act(&ro->runner);
+    rollout_history_write_runs(ro);
 }
 
 /* What Argo's tools read from the Rollout itself. `replicas` must be there for `kubectl scale`. */

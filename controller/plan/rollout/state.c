@@ -43,13 +43,11 @@ static bool release_moved(const rollout_context *ro)
            !sl_equal(ro->status.stable_hash, stored->stable_hash);
 }
 
-/* Between two replies, the plugin's last word stands. */
 static bool plugin_waits(const rollout_context *ro)
 {
-    if (ro->wait.deadline != ROLLOUT_DEADLINE_RUNS)
-        return ro->wait.deadline == ROLLOUT_DEADLINE_HELD;
-    return ro->seen->stored.state == ROLLOUT_STATE_PLUGIN_WAITING && ro->wait.message &&
-           !release_moved(ro);
+    if (ro->wait.deadline == ROLLOUT_DEADLINE_UNCHANGED)
+        return ro->seen->stored.state == ROLLOUT_STATE_PLUGIN_WAITING && !release_moved(ro);
+    return ro->wait.deadline == ROLLOUT_DEADLINE_HELD;
 }
 
 /* Time that passed while the deadline was not running must not count against it. */

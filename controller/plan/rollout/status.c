@@ -117,10 +117,16 @@ rollout_status rollout_status_read(const json_t *rollout)
     return status;
 }
 
-bool rollout_status_has_foreign_routing(const json_t *rollout)
+#define ROUTED_BY_ARGO                                                                             \
+    " shows traffic that Argo Rollouts has routed, which Sluice cannot bring back"
+
+const char *rollout_status_foreign_routing(const json_t *rollout)
 {
-    return sl_json_at(rollout, "status", "canary", "weights") ||
-           sl_json_at(rollout, "status", "blueGreen", "activeSelector");
+    if (sl_json_at(rollout, "status", "canary", "weights"))
+        return "status.canary.weights" ROUTED_BY_ARGO;
+    if (sl_json_at(rollout, "status", "blueGreen", "activeSelector"))
+        return "status.blueGreen.activeSelector" ROUTED_BY_ARGO;
+    return NULL;
 }
 
 /* ---- Writing. */
@@ -174,6 +180,13 @@ static void write_release(sl_pass *pass, json_t *json, const rollout_status *sta
     rollout_strategy_of(pass->self->json)->write_status(json, status);
 }
 
+/* Once a spec with no routing has run to completion, what Argo Rollouts recorded is out of date. */
+static void drop_foreign_routing(json_t *json)
+{
+    json_object_del(sl_json_at(json, "canary"), "weights");
+    json_object_del(sl_json_at(json, "blueGreen"), "activeSelector");
+}
+
 static json_t *duration_json(sl_pass *pass, const rollout_duration *duration)
 {
     json_t *json = sl_pack(pass, "{}");
@@ -211,6 +224,8 @@ json_t *rollout_status_json(sl_pass *pass, const rollout_status *status)
     set_generation(pass, json, "workloadObservedGeneration", status->workload_generation);
     sl_json_set_int(json, "collisionCount", status->collisions);
     write_release(pass, json, status);
+    if (status->state == ROLLOUT_STATE_COMPLETE && !status->conditions[ROLLOUT_INVALID_SPEC].status)
+        drop_foreign_routing(json);
 
     sl_json_set_str(json, "selector", status->selector);
     sl_json_set_int(json, "replicas", status->pods.total);

@@ -73,12 +73,13 @@ typedef struct rollout_status {
 } rollout_status;
 
 rollout_status rollout_status_read(const json_t *rollout);
-/* Members of self's status that the struct does not have are kept as they are. */
+/* Members of self's status that the struct does not have are kept as they are, except that a
+ * complete release drops foreign routing. */
 json_t *rollout_status_json(sl_pass *pass, const rollout_status *status);
 
-/* Whether the status tells of traffic that another controller has routed: by weight, or to the
- * active side of a blue-green. Sluice cannot bring it back, so it must not take its pods away. */
-bool rollout_status_has_foreign_routing(const json_t *rollout);
+/* A sentence if the status tells of traffic that another controller has routed, by weight or to the
+ * active side of a blue-green; else NULL. Sluice must not take that traffic's pods away. */
+const char *rollout_status_foreign_routing(const json_t *rollout);
 
 /* Bring the conditions that store status->state and status->passed up to date. */
 void rollout_status_store_state(rollout_status *status, const char *message, int64_t now_ms);

@@ -111,6 +111,21 @@ static void a_read_of_what_is_not_loaded_voids_the_pass(void **state)
     assert_ptr_equal(pass->missing, sl_store_find(&s.store, ref));
 }
 
+static void a_pass_can_go_on_without_a_kind_that_is_loading(void **state)
+{
+    (void)state;
+    SCENE(s);
+    sl_pass *pass = begin(&s);
+    sl_ref ref = sl_ref_in_namespace(pass, &sl_kind_service, "cart");
+    assert_false(sl_is_loaded(pass, ref));
+    sl_limit_loading(pass, pass->now_ms + 1);
+    assert_null(sl_unwatchable(pass, ref));
+    assert_int_equal(pass->wake_ms, pass->now_ms + 1);
+    sl_limit_loading(pass, pass->now_ms);
+    assert_string_equal(sl_unwatchable(pass, ref), "the API server has yet to list services");
+    assert_null(pass->missing);
+}
+
 static void a_failed_table_shows_nothing_stale(void **state)
 {
     (void)state;
@@ -177,6 +192,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_changes_nothing_is_not_written),
         cmocka_unit_test(a_read_of_what_is_not_loaded_voids_the_pass),
+        cmocka_unit_test(a_pass_can_go_on_without_a_kind_that_is_loading),
         cmocka_unit_test(a_failed_table_shows_nothing_stale),
         cmocka_unit_test(only_a_controller_in_the_same_namespace_owns),
         cmocka_unit_test(equal_lookups_are_one_at_the_shortest_age),

@@ -1,19 +1,11 @@
 /* A Rollout's analysis steps and its background analysis. */
+#include "base/text.h"
 #include "support/rollout_stage.h"
 
 #define ANALYSIS "{analysis: {templates: [{templateName: errors}]}}"
 #define BACKGROUND "{strategy: {canary: " ANALYSIS "}}"
 #define STEP_RUN "currentStepAnalysisRunStatus"
 #define BACKGROUND_RUN "currentBackgroundAnalysisRunStatus"
-
-/* AnalysisTemplates cannot be watched, for this reason; with NULL, they can again. */
-static void break_templates(scene *s, const char *reason)
-{
-    sl_ref templates = {NULL, &sl_kind_analysis_template, SCENE_NAMESPACE};
-    sl_table_set_state(sl_store_table(&s->store, templates),
-                       reason ? SL_TABLE_FAILED : SL_TABLE_READY, reason);
-    ro_settle(s);
-}
 
 static void an_analysis_must_pass(scene *s)
 {
@@ -34,7 +26,7 @@ static void templates_that_cannot_be_read_hold_a_release_and_fail_none(scene *s)
 {
     ro_begin(s, "[{setWeight: 50}, " ANALYSIS "]");
     uint64_t version = s->version;
-    break_templates(s, "no answer");
+    ro_break_watch(s, &sl_kind_analysis_template, "no answer");
     ro_wait(s, "1h");
     assert_int_equal(s->version, version);
     ro_set_image(s, "2");
@@ -42,7 +34,7 @@ static void templates_that_cannot_be_read_hold_a_release_and_fail_none(scene *s)
     assert_status(s, "{phase: Progressing, observedGeneration: '3'}");
     assert_says(s, "cannot read AnalysisTemplate 'errors': no answer");
     assert_pods(s, "1=4");
-    break_templates(s, NULL);
+    ro_break_watch(s, &sl_kind_analysis_template, NULL);
     assert_pods(s, "1=2 2=2");
     ro_end_run(s, STEP_RUN, "Successful");
     assert_status(s, "{phase: Healthy}");
@@ -53,9 +45,9 @@ static void the_deadline_does_not_run_while_templates_cannot_be_read(scene *s)
     ro_begin(s, "[{setWeight: 50}, " ANALYSIS "]");
     ro_set_image(s, "bad");
     ro_wait(s, "1m");
-    break_templates(s, "no answer");
+    ro_break_watch(s, &sl_kind_analysis_template, "no answer");
     ro_wait(s, "1h");
-    break_templates(s, NULL);
+    ro_break_watch(s, &sl_kind_analysis_template, NULL);
     ro_wait(s, "9m");
     assert_status(s, "{phase: Progressing}");
     ro_wait(s, "2m");
@@ -66,13 +58,13 @@ static void an_abort_does_not_wait_for_templates_that_cannot_be_read(scene *s)
 {
     ro_begin(s, "[{setWeight: 50}, " ANALYSIS "]");
     ro_set_image(s, "2");
-    break_templates(s, "no answer");
+    ro_break_watch(s, &sl_kind_analysis_template, "no answer");
     ro_command(s, SL_COMMAND_ABORT);
     assert_pods(s, "1=4");
     assert_says(s, "RolloutAborted");
     ro_command(s, SL_COMMAND_RETRY);
     assert_says(s, "no answer");
-    break_templates(s, NULL);
+    ro_break_watch(s, &sl_kind_analysis_template, NULL);
     assert_pods(s, "1=2 2=2");
 }
 
@@ -221,6 +213,53 @@ static void a_status_may_name_the_run_of_a_step_that_does_not_exist(scene *s)
     assert_pods(s, "2=4");
 }
 
+static void an_abort_does_not_wait_for_runs_that_cannot_be_read(scene *s)
+{
+    ro_begin(s, "[{setWeight: 50}, " ANALYSIS "]");
+    ro_set_image(s, "2");
+    ro_break_watch(s, &sl_kind_analysis_run, "forbidden");
+    assert_says(s, "cannot read AnalysisRuns: forbidden");
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_pods(s, "1=4");
+    assert_says(s, "revision 2; cannot read AnalysisRuns to stop them: forbidden");
+    ro_break_watch(s, &sl_kind_analysis_run, NULL);
+    assert_runs(s, "[{spec: {terminate: true}}]");
+    assert_status(s, "{message: 'RolloutAborted: Rollout aborted update to revision 2'}");
+}
+
+static void a_release_with_no_analysis_needs_no_runs(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_edit_spec(s, "{progressDeadlineAbort: true}");
+    ro_break_watch(s, &sl_kind_analysis_run, "forbidden");
+    ro_set_image(s, "bad");
+    ro_wait(s, "11m");
+    assert_pods(s, "1=4");
+    assert_says(s, "RolloutAborted");
+}
+
+static void a_bad_metric_holds_a_release_while_its_run_is_still_running(scene *s)
+{
+    ro_begin(s, "[{setWeight: 100}, {pause: {duration: 1m}}]");
+    ro_edit_spec(s, BACKGROUND);
+    ro_set_image(s, "2");
+    const char *run = sl_json_str(ro_status(s), "canary", BACKGROUND_RUN, "name");
+    for (const char *const *phase = SL_STRINGS("Failed", "Error", "Inconclusive"); *phase;
+         phase++) {
+        scene_edit(s, &sl_kind_analysis_run, run,
+                   sl_arena_format(&s->arena,
+                                   "{status: {metricResults: [{name: errors, phase: %s}]}}",
+                                   *phase));
+        ro_settle(s);
+        ro_wait(s, "2m");
+        assert_status(s, "{phase: Progressing, currentStepIndex: 1}");
+        assert_says(s, *phase);
+    }
+    scene_edit(s, &sl_kind_analysis_run, run, "{spec: {dryRun: [{metricName: errors}]}}");
+    ro_settle(s);
+    assert_status(s, "{phase: Healthy}");
+}
+
 static const ro_test tests[] = {
     RO_TEST(an_analysis_must_pass),
     RO_TEST(templates_that_cannot_be_read_hold_a_release_and_fail_none),
@@ -237,6 +276,9 @@ static const ro_test tests[] = {
     RO_TEST(a_result_that_is_stored_long_after_a_pause_does_not_end_it),
     RO_TEST(old_runs_go_with_their_replica_sets),
     RO_TEST(a_status_may_name_the_run_of_a_step_that_does_not_exist),
+    RO_TEST(an_abort_does_not_wait_for_runs_that_cannot_be_read),
+    RO_TEST(a_release_with_no_analysis_needs_no_runs),
+    RO_TEST(a_bad_metric_holds_a_release_while_its_run_is_still_running),
 };
 
 int main(void)

@@ -296,8 +296,11 @@ static void an_abort_leaves_the_pods_to_which_another_controller_routes_traffic(
     ro_set_image(s, "2");
     ro_edit_spec(s, "{strategy: {canary: {trafficRouting: {smi: {}}}}}");
     ro_edit_status(s, "{canary: {weights: {canary: {weight: 50}}}}");
-    assert_contains(ro_try(s, (sl_command){SL_COMMAND_ABORT}), "trafficRouting: is not supported");
+    const char *refusal = ro_try(s, (sl_command){SL_COMMAND_ABORT});
+    assert_contains(refusal, "trafficRouting: is not supported");
+    assert_contains(refusal, "status.canary.weights");
     ro_edit_status(s, "{abort: true}");
+    assert_says(s, "status.canary.weights");
     assert_pods(s, "1=2 2=2");
 }
 
@@ -347,6 +350,103 @@ static void an_abort_goes_on_past_a_service_that_cannot_be_switched(scene *s)
     assert_says(s, REFUSAL);
 }
 
+static void assert_service_selects_stable_pods(scene *s, const char *name)
+{
+    assert_string_equal(sl_json_str(scene_get(s, &sl_kind_service, name), "spec", "selector",
+                                    "rollouts-pod-template-hash"),
+                        sl_json_str(ro_status(s), "stableRS"));
+}
+
+static void an_abort_goes_on_past_services_that_cannot_be_read(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_add_canary_service(s);
+    ro_set_image(s, "2");
+    ro_break_watch(s, &sl_kind_service, "forbidden");
+    assert_says(s, "canaryService: cannot read Service canary: forbidden");
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_pods(s, "1=4");
+    assert_says(s, "cannot read Services, so one may select pods that are gone: forbidden");
+    ro_break_watch(s, &sl_kind_service, NULL);
+    assert_service_selects_stable_pods(s, "canary");
+}
+
+static void an_abort_that_has_begun_goes_on_without_the_workload(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_edit_spec(s, "{template: null, workloadRef: {kind: Deployment, name: other}}");
+    ro_stop(s);
+    ro_edit_status(s, "{abort: true, abortedAt: '2026-01-05T12:00:00Z', phase: Progressing}");
+    ro_break_watch(s, &sl_kind_deployment, "forbidden");
+    ro_restart(s);
+    assert_pods(s, "1=4");
+    assert_says(s, "forbidden");
+}
+
+static void an_outage_does_not_end_an_abort_whose_steps_argo_hashed_differently(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_edit_spec(s, "{template: null, workloadRef: {kind: Deployment, name: other}}");
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_stop(s);
+    ro_edit_status(s, "{currentStepHash: other}");
+    ro_break_watch(s, &sl_kind_deployment, "no answer");
+    ro_restart(s);
+    ro_break_watch(s, &sl_kind_deployment, NULL);
+    assert_pods(s, "1=4");
+}
+
+static void an_abort_switches_a_service_that_a_misspelt_strategy_hides(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_add_canary_service(s);
+    scene_add(s, &sl_kind_service, "{metadata: {name: all}, spec: {selector: {app: web}}}");
+    ro_set_image(s, "2");
+    ro_edit_spec(s, "{strategy: {canary: null, cannary: {canaryService: canary}}}");
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_pods(s, "1=4");
+    assert_service_selects_stable_pods(s, "canary");
+    assert_json_has(scene_get(s, &sl_kind_service, "all"),
+                    "{spec: {selector: {rollouts-pod-template-hash: null}}}");
+}
+
+static void an_abort_under_misspelt_replicas_goes_back_to_the_last_valid_count(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_set_image(s, "2");
+    ro_edit_spec(s, "{replicas: null, replica: 4}");
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_pods(s, "1=4");
+}
+
+static void an_invalid_spec_never_shrinks_the_stable_pods(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_set_image(s, "2");
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_edit_spec(s, "{replicas: null, replica: 4}");
+    assert_pods(s, "1=4");
+    ro_edit_spec(s, "{replicas: 1}");
+    assert_pods(s, "1=4");
+    ro_break_pods(s, "1");
+    assert_pods(s, "1=4");
+    ro_edit_spec(s, "{replica: null}");
+    assert_pods(s, "1=1");
+}
+
+static void routing_that_argo_left_in_the_status_ends_with_a_complete_release(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_set_image(s, "2");
+    ro_edit_status(s, "{canary: {weights: {canary: {weight: 0}}}, blueGreen: {activeSelector: a}}");
+    assert_status(s, "{canary: {weights: {}}, blueGreen: {activeSelector: a}}");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_set_image(s, "3");
+    ro_edit_spec(s, TYPO);
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_pods(s, "2=4");
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_pause_waits_for_a_person),
     RO_TEST(one_promotion_ends_one_pause),
@@ -378,6 +478,13 @@ static const ro_test tests[] = {
     RO_TEST(undo_without_a_workload_can_only_go_back_to_the_stable_pods),
     RO_TEST(an_abort_that_the_server_refuses_says_so),
     RO_TEST(an_abort_goes_on_past_a_service_that_cannot_be_switched),
+    RO_TEST(an_abort_goes_on_past_services_that_cannot_be_read),
+    RO_TEST(an_abort_that_has_begun_goes_on_without_the_workload),
+    RO_TEST(an_outage_does_not_end_an_abort_whose_steps_argo_hashed_differently),
+    RO_TEST(an_abort_switches_a_service_that_a_misspelt_strategy_hides),
+    RO_TEST(an_abort_under_misspelt_replicas_goes_back_to_the_last_valid_count),
+    RO_TEST(an_invalid_spec_never_shrinks_the_stable_pods),
+    RO_TEST(routing_that_argo_left_in_the_status_ends_with_a_complete_release),
 };
 
 int main(void)

@@ -174,6 +174,18 @@ static void no_plugin_is_called_for_a_replica_set_that_cannot_be_created(scene *
     assert_calls(s, "Run", "{plugin_name: a}");
 }
 
+static void a_plugin_that_has_passed_holds_the_deadline_no_longer(scene *s)
+{
+    ro_begin(s, "[{setWeight: 50}, {plugin: {name: a}}]");
+    ro_set_image(s, "2");
+    ro_answer(s, "Run", "{phase: PHASE_RUNNING, waiting: true}");
+    ro_break_pods(s, "2");
+    ro_wait(s, "1h");
+    ro_answer(s, "Run", "{phase: PHASE_SUCCESSFUL}");
+    ro_wait(s, "11m");
+    assert_says(s, "ProgressDeadlineExceeded");
+}
+
 static const ro_test tests[] = {
     RO_TEST(plugin_steps_run_one_after_another),
     RO_TEST(a_failed_plugin_aborts_and_is_not_undone),
@@ -188,6 +200,7 @@ static const ro_test tests[] = {
     RO_TEST(a_deletion_shows_the_plugin_the_template_of_a_workload),
     RO_TEST(a_newer_revision_waits_for_the_old_plugin_step_to_be_terminated),
     RO_TEST(no_plugin_is_called_for_a_replica_set_that_cannot_be_created),
+    RO_TEST(a_plugin_that_has_passed_holds_the_deadline_no_longer),
 };
 
 int main(void)

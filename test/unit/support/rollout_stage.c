@@ -261,6 +261,13 @@ void ro_refuse(scene *s, const char *kind)
     changed(s);
 }
 
+void ro_break_watch(scene *s, const sl_kind *kind, const char *reason)
+{
+    sl_table_set_state(sl_store_table(&s->store, (sl_ref){NULL, kind, SCENE_NAMESPACE}),
+                       reason ? SL_TABLE_FAILED : SL_TABLE_READY, reason);
+    changed(s);
+}
+
 void ro_break_pods(scene *s, const char *image)
 {
     stage_of(s)->broken_image = image;

@@ -54,6 +54,8 @@ void ro_stop(scene *s);
 void ro_restart(scene *s);
 /* The API server refuses every write of that kind; with NULL, of none. */
 void ro_refuse(scene *s, const char *kind);
+/* The kind cannot be watched, for this reason; with NULL, it can again. */
+void ro_break_watch(scene *s, const sl_kind *kind, const char *reason);
 /* The pods of that image are unavailable; with NULL, they recover. */
 void ro_break_pods(scene *s, const char *image);
 

@@ -24,6 +24,10 @@ static int check_analysis(const rollout_observed *seen, sl_field *block, bool ba
                            .ahead = true};
     json_t *spec = NULL;
     int r = sl_analysis_spec_build(seen->pass, &use, &spec, err);
+    const char *problem =
+        sl_unwatchable(seen->pass, sl_ref_in_namespace(seen->pass, &sl_kind_analysis_run, NULL));
+    if (r == 0 && problem)
+        r = sl_error_set(err, -EAGAIN, "cannot read AnalysisRuns: %s", problem);
     return r < 0 ? sl_error_wrap(err, r, "%s", sl_field_path(block)) : 0;
 }
 
@@ -259,7 +263,9 @@ static sl_step_result poll_step(walk *w)
     if (step->type->untimed)
         w->wait.deadline = ROLLOUT_DEADLINE_OFF;
     else if (result.answered)
-        w->wait.deadline = result.waiting ? ROLLOUT_DEADLINE_HELD : ROLLOUT_DEADLINE_RESUME;
+        w->wait.deadline = result.waiting ? ROLLOUT_DEADLINE_HELD : ROLLOUT_DEADLINE_RUNS;
+    else
+        w->wait.deadline = ROLLOUT_DEADLINE_UNCHANGED;
     act_on_verdict(w, result.verdict, w->wait.message);
     return result;
 }

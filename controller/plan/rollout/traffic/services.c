@@ -11,6 +11,11 @@ static const char *other_manager(const sl_pass *pass, const sl_object *service)
     return sl_equal(manager, pass->self->ref.name) ? NULL : manager;
 }
 
+static sl_ref all_services(const sl_pass *pass)
+{
+    return sl_ref_in_namespace(pass, &sl_kind_service, NULL);
+}
+
 static const sl_object *service_named(sl_pass *pass, const char *name)
 {
     return sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_service, name));
@@ -20,6 +25,10 @@ int rollout_services_check(const rollout_observed *seen, sl_error *err)
 {
     SL_EACH (field, seen->spec.services) {
         const char *name = json_string_value((*field)->value);
+        const char *problem = sl_unwatchable(seen->pass, all_services(seen->pass));
+        if (problem)
+            return sl_error_set(err, -EAGAIN, "%s: cannot read Service %s: %s",
+                                sl_field_path(*field), name, problem);
         const sl_object *service = service_named(seen->pass, name);
         if (!service)
             return sl_error_set(err, -ENOENT, "%s: Service %s not found", sl_field_path(*field),
@@ -65,9 +74,37 @@ static void keep_selected_pods(rollout_context *ro, const sl_object *service)
     pods->next = SL_MAX(pods->next, pods->requested);
 }
 
+static bool goal_names(const rollout_goal *goal, const char *service)
+{
+    SL_EACH (target, goal->services)
+        if (sl_equal(target->service, service))
+            return true;
+    return false;
+}
+
+/* A spec with an error may hide the names of its Services, so an abort goes by their annotation. */
+static void send_managed_services_to_stable(rollout_context *ro)
+{
+    sl_pass *pass = ro->pass;
+    sl_objects services = sl_list(pass, all_services(pass));
+    SL_EACH (service, services)
+        if (sl_equal(sl_annotation(service->json, MANAGED_BY_ANNOTATION), pass->self->ref.name) &&
+            !goal_names(&ro->goal, service->ref.name))
+            *SL_PUSH(pass->arena, ro->goal.services) =
+                (rollout_service_target){service->ref.name, ro->stable};
+}
+
 void rollout_services_decide(rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
+    if (!ro->goal.services.count && !ro->seen->spec_error.message)
+        return;
+    ro->services_unreadable = sl_unwatchable(pass, all_services(pass));
+    if (ro->services_unreadable)
+        return;
+    if (ro->seen->spec_error.message)
+        send_managed_services_to_stable(ro);
+
     SL_EACH (target, ro->goal.services) {
         const sl_object *service = service_named(pass, target->service);
         if (!service || other_manager(pass, service))
