@@ -186,7 +186,8 @@ static void add_step(const rollout_view *v, json_t *parent, json_t *step, size_t
             text.name = sl_sprintf(pass, "setWeight %" PRId64 "%%", sl_json_int(step, what));
         else if (duration)
             text.name = sl_sprintf(pass, "pause %s", sl_json_plain(pass->arena, duration));
-        else if (sl_equal(what, "pause") && sl_equal(text.phase, "Paused"))
+        else if (sl_equal(what, "pause") && sl_equal(text.phase, "Paused") &&
+                 !v->status.conditions[ROLLOUT_INVALID_SPEC].status)
             text.message =
                 sl_sprintf(pass, "waits for `sluice promote rollout/%s`", v->rollout->ref.name);
         sl_node_add(pass, parent, text);

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from support import examples, rollout, secret, wait_for
 from support.releases import CANARIES
 from support.rollouts import (
@@ -118,6 +120,32 @@ def test_a_failed_analysis_aborts_and_says_why(kube, controller, http_server):
     assert "step 2/2 (analysis)" in message and "error-rate" in message
     wait_for(lambda: images(kube) == {"web:1": 2})
     controller.settle("Rollout")
+
+
+@pytest.mark.parametrize("typo", [{"stableService": "lvie"}, {"stableServce": "live"}])
+def test_a_refused_spec_leaves_the_services_as_they_are(kube, controller, sluice, typo):
+    def selected():
+        return kube.get("Service", "live")["spec"]["selector"].get(HASH)
+
+    def change(canary):
+        kube.patch("Rollout", "web", {"spec": {"strategy": {"canary": canary}}})
+
+    kube.apply(service("live"))
+    controller.start(*CANARIES)
+    manifest = rollout(steps=HALF_THEN_PAUSE, canary={"stableService": "live"})
+    stable = healthy(kube, manifest)["status"]["stableRS"]
+    set_image(kube, "web:2")
+    kube.wait_for("Rollout", "web", phase="Paused")
+
+    change({"stableService": None, **typo})
+    kube.wait_for("Rollout", "web", phase="Degraded")
+    controller.settle("Service", "live", planner="rollout")
+    assert selected() == stable
+    assert "spec.strategy.canary.stableServ" in sluice("promote", "rollout/web", check=False).stderr
+
+    change(dict.fromkeys(typo))
+    wait_for(lambda: not selected())
+    wait_for(lambda: "RestoreService" in [event["reason"] for event in kube.events("live")])
 
 
 def test_services_and_pod_metadata_follow_the_roles(kube, controller, sluice):

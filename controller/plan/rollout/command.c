@@ -186,8 +186,13 @@ int sl_rollout_apply_command(sl_pass *pass, const sl_command *command, sl_error 
     if (rollout_observe_spec(pass, &seen, &why) < 0)
         seen.spec_error.message = why.text;
 
+    const rollout_condition *invalid = &seen.stored.conditions[ROLLOUT_INVALID_SPEC];
     switch (command->verb) {
     case SL_COMMAND_PROMOTE:
+        /* The promotion would lie in wait, and take effect when someone mends the spec. */
+        if (sl_equal(invalid->status, "True") &&
+            seen.stored.observed_generation == sl_generation(pass->self->json))
+            return sl_error_set(err, -EINVAL, "%s", sl_or(invalid->message, "the spec is invalid"));
         return command->full ? promote_fully(&seen, err) : promote(&seen, err);
     case SL_COMMAND_ABORT:
         return abort_release(&seen, err);

@@ -145,12 +145,24 @@ static bool mentions(json_t *strategy, const char *name)
     return false;
 }
 
+/* A typo can hide a Service's name, so only a spec that has been accepted lets a Service go. */
+static bool has_let_go(const json_t *rollout, const char *service)
+{
+    rollout_status status = rollout_status_read(rollout);
+    return !mentions(sl_json_at(rollout, "spec", "strategy"), service) &&
+           status.observed_generation >= sl_generation(rollout) &&
+           !status.conditions[ROLLOUT_INVALID_SPEC].status;
+}
+
 void sl_rollout_service_plan(sl_pass *pass)
 {
     const char *manager = sl_annotation(pass->self->json, MANAGED_BY_ANNOTATION);
     if (!manager)
         return;
     const sl_object *rollout = sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_rollout, manager));
-    if (!rollout || !mentions(sl_json_at(rollout->json, "spec", "strategy"), pass->self->ref.name))
-        set_selector(pass, pass->self, NULL, NULL);
+    if (rollout && !has_let_go(rollout->json, pass->self->ref.name))
+        return;
+    set_selector(pass, pass->self, NULL, NULL);
+    sl_emit_event(pass, SL_NORMAL, "RestoreService", "Restored the selector, as Rollout %s %s",
+                  manager, rollout ? "no longer names this Service" : "is gone");
 }
