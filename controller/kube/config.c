@@ -72,6 +72,10 @@ static void read_server(sl_field *object, sl_kube_config *config)
     if (!sl_arena_own(object->arena, sl_url_origin(server)))
         sl_field_fail(sl_field_at(object, "server"), "is not a URL");
     config->server = take_login(object->arena, server, config);
+    /* Such as https://user:12/34@host, where a part of the password would pass for the path. */
+    if (strchr(config->server, '@'))
+        sl_field_fail(sl_field_at(object, "server"),
+                      "has an @ after its host; write a / in a password as %%2F");
 }
 
 /* A kubeconfig lists the variables as {name, value}; a cluster Secret has them as a mapping. */

@@ -107,6 +107,8 @@ static const struct secret {
      "{\"execProviderConfig\": {\"command\": \"login\", \"env\": {\"A\": \"b\"}}}",
      "{argv: [login], env: [A=b]}"},
     {"no server", "", "{}", .error = "cluster Secret east: server: is required"},
+    {"a password with a slash", "https://al:12/34@east", "{}",
+     .error = "server: has an @ after its host"},
     {"not JSON", "https://east", "{\"bearerToken\": hunter2}", .error = "east: config: not JSON"},
     {"what is not implemented", "https://east", "{\"awsAuthConfig\": {}}",
      .error = "config.awsAuthConfig: is not supported"},
