@@ -12,6 +12,8 @@
 
 /* How often the tables that no planner reads are dropped. */
 #define SWEEP_MS (5 * SL_MINUTE)
+/* How long the planners wait for the kinds of other planners, at the start. */
+#define LOAD_MS (10 * SL_SECOND)
 #define DRAIN_MS (2 * SL_SECOND)
 #define DRAIN_POLL_MS 5
 
@@ -38,7 +40,7 @@ struct sl_engine {
     bool config_changed;
     sl_map plugin_secrets; /* the names that the plugins' configuration refers to */
     char *config_error;    /* the last one logged */
-    int64_t sweep_at_ms, drain_until_ms;
+    int64_t load_until_ms, sweep_at_ms, drain_until_ms;
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -116,14 +118,34 @@ bool sl_engine_ready(const sl_engine *engine, sl_error *why)
 {
     const sl_table *failed = first_in_state(engine, SL_TABLE_FAILED);
     sl_error_format(why, "%s", failed ? failed->problem : "the caches are not loaded");
-    return !failed && engine->state == RUNNING;
+    return !failed && engine->state == RUNNING && !first_in_state(engine, SL_TABLE_LOADING);
+}
+
+/* A kind that the server throttles must not keep an abort from being carried out. So after a while
+ * only the engine's own tables are waited for. */
+static bool must_wait(sl_engine *engine)
+{
+    const sl_table *own[] = {engine->config_maps, engine->secrets, engine->leases};
+    for (size_t i = 0; i < SL_COUNT(own); i++)
+        if (own[i] && own[i]->state == SL_TABLE_LOADING)
+            return true;
+    const sl_table *loading = first_in_state(engine, SL_TABLE_LOADING);
+    int64_t left_ms = engine->load_until_ms - sl_monotonic_ms();
+    if (loading && left_ms > 0) {
+        sl_timer_in(&engine->timer, on_timer, left_ms);
+        return true;
+    }
+    if (loading)
+        sl_log(SL_LOG_WARN, NULL, "still waiting for the list of %s; the other kinds go ahead",
+               loading->scope.kind->plural);
+    return false;
 }
 
 static void begin_when_loaded(sl_engine *engine)
 {
     const sl_engine_options *options = &engine->options;
     const sl_table *failed = first_in_state(engine, SL_TABLE_FAILED);
-    if (first_in_state(engine, SL_TABLE_LOADING) || engine->secrets->state == SL_TABLE_LOADING)
+    if (must_wait(engine))
         return;
     if (failed) {
         engine->state = FAILED;
@@ -280,6 +302,7 @@ int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine *
     sl_timer_init(loop, &engine->timer, engine);
     engine->options = *options;
     engine->jobs = sl_jobs_new(loop, options->cache_folder, options->render_limits);
+    engine->load_until_ms = sl_monotonic_ms() + LOAD_MS;
     engine->sweep_at_ms = sl_monotonic_ms() + SWEEP_MS;
     engine->cache = sl_cache_new(loop, &(sl_cache_options){options->cluster, home,
                                                            options->settings.namespaces.count > 0,

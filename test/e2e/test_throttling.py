@@ -51,6 +51,26 @@ def test_a_429_for_one_kind_delays_neither_an_abort_nor_the_lease(
         controller.stop()
 
 
+@pytest.mark.parametrize("resource", ["analysisruns", "services"])
+def test_a_controller_starts_work_although_one_of_its_own_kinds_does_not_load(
+    sandbox, kube, controller, sluice, resource
+):
+    with ThrottlingProxy(sandbox.cluster, controller) as proxy:
+        controller.start("--controllers=rollout,analysis")
+        healthy(kube, rollout("web", replicas=2, steps=HALF_THEN_PAUSE))
+        stable = images(kube)
+        set_image(kube, "web:bad")
+        kube.wait_for("Rollout", "web", phase="Paused")
+        controller.kill()
+
+        proxy.throttled = resource
+        sluice("abort", "rollout/web")
+        controller.restart(wait=False)
+        wait_for(lambda: images(kube) == stable, timeout=30)
+        assert f"still waiting for the list of {resource}" in controller.log()
+        controller.stop()
+
+
 @pytest.mark.parametrize("resource", ["analysisruns", "deployments"])
 def test_an_abort_goes_on_without_a_kind_that_does_not_load(
     sandbox, kube, controller, sluice, resource
