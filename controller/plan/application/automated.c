@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "domain/rollback.h"
 #include "domain/window.h"
 #include "plan/application/operation.h"
 #include "plan/source/operation.h"
@@ -102,6 +103,10 @@ static const char *consider(app_context *app, const app_target *target, app_find
      * read its result. */
     if (denied || sl_json_at(app->pass->self->json, "operation"))
         return NULL;
+    /* A repair must not take a rollback's mark off a Rollout whose controller has yet to see it. */
+    const char *rollback = sl_operation_info(sl_json_at(state, "operation"), SL_ROLLBACK_INFO);
+    if (tried && rollback)
+        sl_operation_set_info(operation, SL_ROLLBACK_INFO, rollback);
     if (!tried || (app->spec.self_heal && heal_is_due(app, state, operation)))
         app_operation_begin(app, operation);
     return NULL;

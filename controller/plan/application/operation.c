@@ -1,8 +1,7 @@
 #include "plan/application/operation.h"
 
-#include <stdio.h>
-
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "api/meta.h"
 #include "base/clock.h"
@@ -11,8 +10,6 @@
 #include "domain/window.h"
 #include "plan/application/cascade.h"
 #include "plan/source/operation.h"
-
-#include <stdio.h>
 
 #define SYNCING "syncing"
 #define MAX_MESSAGE_BYTES 1024

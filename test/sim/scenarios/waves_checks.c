@@ -28,7 +28,9 @@ static void check_order(world *w, size_t app, int64_t from, int64_t to, const ch
             sim_fail(w, "%s before %s was Healthy on it", what, name);
         if (earlier && !given->gate_passed[index] && !may_skip_gate(given, index))
             sim_fail(w, "%s before the gate after wave %zu", what, index);
-        if (index > self->apps[app].wave && to < from && variant_of(rollout_of(w, other)) > to)
+        /* A rollback does not wait for a deletion, which may never end. */
+        if (index > self->apps[app].wave && to < from && variant_of(rollout_of(w, other)) > to &&
+            !sl_being_deleted(sim_get(w, &sl_kind_application, name)))
             sim_fail(w, "%s before %s has gone back", what, name);
     }
 }
@@ -192,6 +194,17 @@ static void check_stalled(world *w, const json_t *release)
                    self->apps[self->app_count - 1].name);
 }
 
+/* A set that is made again over its resources has no earlier release for an Application that it
+ * has never synced, so a rollback leaves that as it is. */
+static bool has_no_release(world *w, size_t app, const char *phase)
+{
+    const waves *self = w->state;
+    const json_t *application = sim_get(w, &sl_kind_application, self->apps[app].name);
+    return self->preserves_resources && sl_equal(phase, "RolledBack") &&
+           !sl_json_at(application, "status", "operationState") &&
+           variant_of(rollout_of(w, app)) < self->head;
+}
+
 void waves_check_end(world *w)
 {
     const waves *self = w->state;
@@ -214,7 +227,8 @@ void waves_check_end(world *w)
 
     int64_t stable = released_variant(sl_json_at(release, "stable"));
     for (size_t app = 0; app < self->app_count && !stalled && !sl_equal(phase, "Halted"); app++)
-        if (variant_of(rollout_of(w, app)) != stable || !sim_is_healthy(rollout_of(w, app)))
+        if ((variant_of(rollout_of(w, app)) != stable && !has_no_release(w, app, phase)) ||
+            !sim_is_healthy(rollout_of(w, app)))
             sim_fail(w, "the set is %s, and %s is not Healthy on variant %" PRId64, phase,
                      self->apps[app].name, stable);
     if (sim_owned(w, set, &sl_kind_controller_revision).count >

@@ -81,6 +81,21 @@ static void a_rollback_marks_its_rollouts_and_the_mark_is_no_drift(void **state)
     assert_status(&s, "{sync: {status: Synced}, conditions: null}");
 }
 
+static void self_heal_leaves_the_mark_of_a_rollback(void **state)
+{
+    (void)state;
+    STAGE(s, "{" AUTOMATED ", " PINNED(", {name: sluice.dev/rollback, value: r1}") "}");
+    stage_commit(&s, MANIFEST("argoproj.io/v1alpha1", "Rollout", "web", "",
+                              "spec: {paused: false, template: {a: 1}}"));
+    stage_run(&s);
+    stage_change(&s, "rollouts", "web", "spec: {paused: true}");
+    stage_run(&s);
+    stage_wait(&s, SL_MINUTE);
+    assert_json_has(stage_object(&s, "rollouts", "web"), "spec: {paused: false}");
+    assert_status(&s, "operationState: {operation: {sync: {autoHealAttemptsCount: 1}}}");
+    assert_true(sl_rollback_marked(stage_object(&s, "rollouts", "web")));
+}
+
 static void a_rollout_must_have_seen_its_workload(void **state)
 {
     (void)state;
@@ -225,6 +240,7 @@ int main(void)
         cmocka_unit_test(retries_back_off_and_end),
         cmocka_unit_test(a_selector_that_moves_during_a_sync_is_not_set_back),
         cmocka_unit_test(a_rollback_marks_its_rollouts_and_the_mark_is_no_drift),
+        cmocka_unit_test(self_heal_leaves_the_mark_of_a_rollback),
         cmocka_unit_test(a_rollout_must_have_seen_its_workload),
         cmocka_unit_test(a_source_that_hangs_hides_no_ill_health_and_stops_no_pinned_sync),
         cmocka_unit_test(a_selection_and_a_dry_run_touch_nothing_else),

@@ -331,6 +331,25 @@ static void rolling_update_makes_a_deleted_application_again_with_the_stable_spe
     assert_json_has(web_app(s, "b2"), "{spec: {source: {targetRevision: " A A A A "}}}");
 }
 
+static void a_deleted_application_whose_wave_has_passed_gets_the_release_again(scene *s)
+{
+    first_wave_has_b(s, HEALING PLAIN);
+    web_succeed(s, "b1");
+    web_end_sync(s, "b2", "Succeeded", "Degraded");
+    web_delete(s, "a1");
+    assert_syncing(s, "a1:b");
+}
+
+static void rolling_update_makes_one_whose_wave_has_passed_again_with_the_new_spec(scene *s)
+{
+    web_released(s, PINNED(A) ", " ROLLING_UPDATE("", "", ""));
+    web_edit(s, PINNED(B));
+    web_succeed(s, "a1 a2");
+    command(s, SL_COMMAND_ABORT);
+    web_delete(s, "a1");
+    assert_json_has(web_app(s, "a1"), "{spec: {source: {targetRevision: " B B B B "}}}");
+}
+
 static void a_first_release_can_only_halt(scene *s)
 {
     web_add(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
@@ -504,6 +523,8 @@ static const web_story stories[] = {
     STORY(an_application_made_again_over_its_resources_is_rolled_back),
     STORY(self_heal_gives_a_deleted_application_the_stable_release),
     STORY(rolling_update_makes_a_deleted_application_again_with_the_stable_spec),
+    STORY(a_deleted_application_whose_wave_has_passed_gets_the_release_again),
+    STORY(rolling_update_makes_one_whose_wave_has_passed_again_with_the_new_spec),
     STORY(a_first_release_can_only_halt),
     STORY(rolling_update_rolls_back_with_a_marked_sync),
     STORY(rolling_update_refuses_to_roll_back_a_branch),

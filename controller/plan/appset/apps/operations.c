@@ -44,16 +44,18 @@ json_t *appset_delivery(const appset_plan *plan, const appset_member *member)
     return operation;
 }
 
-/* For an Application that was lost. Its Rollouts may have outlived it on a newer release, so this
- * is marked as a rollback. */
-static json_t *fallback_sync(const appset_plan *plan, const appset_member *member)
+/* For an Application that was lost. Its Rollouts may have outlived it on a newer release, so a sync
+ * to its fallback is marked as a rollback. */
+static json_t *restoring_sync(const appset_plan *plan, const appset_member *member)
 {
     sl_pass *pass = plan->pass;
+    const appset_entry *entry = appset_entry_to_restore(plan, member);
     sl_revisions revisions;
-    json_t *spec = appset_entry_spec(pass->arena, member->fallback, &revisions);
+    json_t *spec = appset_entry_spec(pass->arena, entry, &revisions);
     json_t *operation = sl_pack(pass, "{}");
     sl_operation_pin(operation, sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
-    sl_operation_set_info(operation, SL_ROLLBACK_INFO, plan->fallback->id);
+    if (entry == member->fallback)
+        sl_operation_set_info(operation, SL_ROLLBACK_INFO, plan->fallback->id);
     return operation;
 }
 
@@ -62,7 +64,7 @@ json_t *appset_repair(const appset_plan *plan, const appset_member *member)
     sl_pass *pass = plan->pass;
     const json_t *live = sl_parsed(pass, member->app->live);
     const appset_operation *last = &member->app->observed->operation;
-    json_t *again = appset_is_lost(plan, member) ? fallback_sync(plan, member)
+    json_t *again = appset_is_lost(plan, member) ? restoring_sync(plan, member)
                                                  : appset_last_sync(pass->arena, live, true);
     json_t *operation = operation_new(pass, sl_json_at(live, "spec"), "repairing drift");
     json_object_update(sl_json_at(operation, "sync"), sl_json_at(again, "sync"));

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "plan/appset/apps/operations.h"
+#include "plan/appset/release/app_state.h"
 
 #define REFRESH_AFTER_MS (2 * SL_SECOND)
 
@@ -58,7 +59,7 @@ static spec_choice choose_spec(const appset_plan *plan, const appset_member *mem
                              !appset_reversed(release)};
     case APPSET_STAGES_SPECS:
         if (!member->app->live && is_kept_waiting(plan, member))
-            return (spec_choice){.entry = member->fallback};
+            return (spec_choice){.entry = appset_entry_to_restore(plan, member)};
         return (spec_choice){selected->up_to_date && release->phase == APPSET_PHASE_HEALTHY &&
                              member->wave == APPSET_NO_WAVE};
     default:

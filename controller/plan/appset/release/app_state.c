@@ -41,6 +41,13 @@ bool appset_is_lost(const appset_plan *plan, const appset_member *member)
     return member->fallback && (!member->app->live || empty);
 }
 
+/* An earlier wave must not fall behind a later one. */
+const appset_entry *appset_entry_to_restore(const appset_plan *plan, const appset_member *member)
+{
+    bool has_passed = member->wave < plan->release.wave && !appset_reversed(&plan->release);
+    return has_passed ? member->released : member->fallback;
+}
+
 bool appset_delivery_is_pending(const appset_plan *plan, const appset_member *member)
 {
     const appset_slot *slot = member->slot ? &plan->release.slots.items[member->slot - 1] : NULL;

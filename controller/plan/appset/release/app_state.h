@@ -20,6 +20,8 @@ bool appset_all_are_left_out(const appset_plan *plan);
 bool appset_changes(const appset_member *member);
 /* Whether the Application was deleted after it had its fallback, and so runs nothing at all. */
 bool appset_is_lost(const appset_plan *plan, const appset_member *member);
+/* What an Application gets that is made again while the release gives out nothing. */
+const appset_entry *appset_entry_to_restore(const appset_plan *plan, const appset_member *member);
 /* Whether a write that would give it a release may yet arrive. */
 bool appset_delivery_is_pending(const appset_plan *plan, const appset_member *member);
 
