@@ -339,8 +339,13 @@ static app_health of_stable_pods(app_context *app, const app_resource *rollout)
 {
     const char *hash = sl_json_str(rollout->live, "status", "stableRS");
     sl_ref sets = {app->cluster->id, replica_set_kind(app), rollout->id.namespace};
-    if (!hash || sl_unwatchable(app->pass, sets))
+    const char *problem = hash ? sl_unwatchable(app->pass, sets) : NULL;
+    /* The account for a remote cluster need not be allowed to read ReplicaSets. */
+    if (!hash || (problem && app->cluster->id))
         return healthy;
+    if (problem)
+        return (app_health){APP_HEALTH_UNKNOWN,
+                            sl_sprintf(app->pass, "cannot read its ReplicaSets: %s", problem)};
     sl_objects owned =
         sl_owned(app->pass, &(sl_object){rollout->ref, sl_uid(rollout->live)}, sets.kind);
     SL_EACH (set, owned)

@@ -96,6 +96,33 @@ static void self_heal_leaves_the_mark_of_a_rollback(void **state)
     assert_true(sl_rollback_marked(stage_object(&s, "rollouts", "web")));
 }
 
+static void a_rollout_is_only_as_healthy_as_its_stable_replica_set(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    stage_commit(&s, MANIFEST("argoproj.io/v1alpha1", "Rollout", "web", "", "spec: {}"));
+    stage_run(&s);
+    stage_change(
+        &s, "rollouts", "web",
+        "{metadata: {uid: r}, status: {phase: Healthy, observedGeneration: '1', stableRS: abc}}");
+    scene_add(&s.scene, &sl_kind_replica_set,
+              "{metadata: {name: web-abc, labels: {rollouts-pod-template-hash: abc},"
+              " ownerReferences: [{uid: r, controller: true}]},"
+              " spec: {replicas: 2}, status: {availableReplicas: 2}}");
+    stage_run(&s);
+    assert_status(&s, "health: {status: Healthy}");
+
+    scene_edit(&s.scene, &sl_kind_replica_set, "web-abc", "status: {availableReplicas: 1}");
+    stage_run(&s);
+    assert_status(&s, "health: {status: Progressing}");
+
+    sl_table_set_state(sl_store_table(&s.scene.store, (sl_ref){NULL, &sl_kind_replica_set}),
+                       SL_TABLE_FAILED, "etcd is down");
+    stage_run(&s);
+    assert_status(&s, "health: {status: Unknown,"
+                      " message: 'Rollout shop/web: cannot read its ReplicaSets: etcd is down'}");
+}
+
 static void a_rollout_must_have_seen_its_workload(void **state)
 {
     (void)state;
@@ -241,6 +268,7 @@ int main(void)
         cmocka_unit_test(a_selector_that_moves_during_a_sync_is_not_set_back),
         cmocka_unit_test(a_rollback_marks_its_rollouts_and_the_mark_is_no_drift),
         cmocka_unit_test(self_heal_leaves_the_mark_of_a_rollback),
+        cmocka_unit_test(a_rollout_is_only_as_healthy_as_its_stable_replica_set),
         cmocka_unit_test(a_rollout_must_have_seen_its_workload),
         cmocka_unit_test(a_source_that_hangs_hides_no_ill_health_and_stops_no_pinned_sync),
         cmocka_unit_test(a_selection_and_a_dry_run_touch_nothing_else),
