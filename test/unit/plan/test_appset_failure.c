@@ -350,6 +350,16 @@ static void rolling_update_makes_one_whose_wave_has_passed_again_with_the_new_sp
     assert_json_has(web_app(s, "a1"), "{spec: {source: {targetRevision: " B B B B "}}}");
 }
 
+static void rolling_update_marks_the_first_sync_of_one_that_is_made_again_as_a_rollback(scene *s)
+{
+    web_released(s, PINNED(A) ", " ROLLING_UPDATE("", "", ""));
+    web_edit(s, HEALING);
+    web_succeed(s, "a1 a2 b1 b2");
+    web_edit(s, PINNED(B));
+    web_delete(s, "b1");
+    assert_non_null(sl_operation_info(sl_json_at(web_app(s, "b1"), "operation"), SL_ROLLBACK_INFO));
+}
+
 static void a_first_release_can_only_halt(scene *s)
 {
     web_add(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
@@ -525,6 +535,7 @@ static const web_story stories[] = {
     STORY(rolling_update_makes_a_deleted_application_again_with_the_stable_spec),
     STORY(a_deleted_application_whose_wave_has_passed_gets_the_release_again),
     STORY(rolling_update_makes_one_whose_wave_has_passed_again_with_the_new_spec),
+    STORY(rolling_update_marks_the_first_sync_of_one_that_is_made_again_as_a_rollback),
     STORY(a_first_release_can_only_halt),
     STORY(rolling_update_rolls_back_with_a_marked_sync),
     STORY(rolling_update_refuses_to_roll_back_a_branch),

@@ -44,18 +44,30 @@ json_t *appset_delivery(const appset_plan *plan, const appset_member *member)
     return operation;
 }
 
-/* For an Application that was lost. Its Rollouts may have outlived it on a newer release, so a sync
- * to its fallback is marked as a rollback. */
-static json_t *restoring_sync(const appset_plan *plan, const appset_member *member)
+/* Its Rollouts may have outlived it on a newer release, so a sync to its fallback is marked as a
+ * rollback. */
+json_t *appset_restoration(const appset_plan *plan, const appset_member *member)
 {
     sl_pass *pass = plan->pass;
     const appset_entry *entry = appset_entry_to_restore(plan, member);
     sl_revisions revisions;
     json_t *spec = appset_entry_spec(pass->arena, entry, &revisions);
-    json_t *operation = sl_pack(pass, "{}");
+    json_t *operation = operation_new(pass, spec, "restoring a deleted Application");
     sl_operation_pin(operation, sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
     if (entry == member->fallback)
         sl_operation_set_info(operation, SL_ROLLBACK_INFO, plan->fallback->id);
+    return operation;
+}
+
+static json_t *repetition(sl_pass *pass, const json_t *live)
+{
+    json_t *last = appset_last_sync(pass->arena, live, true);
+    json_t *operation = operation_new(pass, sl_json_at(live, "spec"), "repairing drift");
+    json_object_update(sl_json_at(operation, "sync"), sl_json_at(last, "sync"));
+    SL_JSON_EACH (item, sl_json_at(last, "info"))
+        if (sl_skip_prefix(sl_json_str(item, "name"), "sluice.dev/"))
+            sl_operation_set_info(operation, sl_json_str(item, "name"),
+                                  sl_or(sl_json_str(item, "value"), ""));
     return operation;
 }
 
@@ -64,14 +76,8 @@ json_t *appset_repair(const appset_plan *plan, const appset_member *member)
     sl_pass *pass = plan->pass;
     const json_t *live = sl_parsed(pass, member->app->live);
     const appset_operation *last = &member->app->observed->operation;
-    json_t *again = appset_is_lost(plan, member) ? restoring_sync(plan, member)
-                                                 : appset_last_sync(pass->arena, live, true);
-    json_t *operation = operation_new(pass, sl_json_at(live, "spec"), "repairing drift");
-    json_object_update(sl_json_at(operation, "sync"), sl_json_at(again, "sync"));
-    SL_JSON_EACH (item, sl_json_at(again, "info"))
-        if (sl_skip_prefix(sl_json_str(item, "name"), "sluice.dev/"))
-            sl_operation_set_info(operation, sl_json_str(item, "name"),
-                                  sl_or(sl_json_str(item, "value"), ""));
+    json_t *operation =
+        appset_is_lost(plan, member) ? appset_restoration(plan, member) : repetition(pass, live);
 
     bool in_a_row = pass->now_ms < last->finished_ms + REPAIRS_FORGOTTEN_AFTER_MS;
     sl_operation_set_info(operation, APPSET_REPAIR_INFO,

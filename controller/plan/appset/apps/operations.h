@@ -7,5 +7,8 @@
 json_t *appset_delivery(const appset_plan *plan, const appset_member *member);
 
 /* Repeats a member's last sync, with its marks, whatever release that was. An Application that was
- * lost gets its fallback. */
+ * lost gets its restoration. */
 json_t *appset_repair(const appset_plan *plan, const appset_member *member);
+
+/* Syncs an Application that was deleted and made again to appset_entry_to_restore(). */
+json_t *appset_restoration(const appset_plan *plan, const appset_member *member);

@@ -81,6 +81,17 @@ static json_t *new_spec(const appset_plan *plan, const appset_member *member)
 
 /* ---- Requests. */
 
+/* Under RollingUpdate an Application that is made again would sync itself, but with canary steps.
+ */
+static bool restores_by_operation(const appset_plan *plan, const appset_member *member,
+                                  const json_t *spec)
+{
+    const json_t *automated = sl_json_at(spec, "syncPolicy", "automated");
+    return member->fallback && member->action != APPSET_DELIVER &&
+           choose_spec(plan, member).entry == member->fallback && automated &&
+           !json_is_false(sl_json_at(automated, "enabled"));
+}
+
 static void create(const appset_plan *plan, const appset_member *member, json_t *spec)
 {
     sl_pass *pass = plan->pass;
@@ -90,6 +101,8 @@ static void create(const appset_plan *plan, const appset_member *member, json_t 
     json_object_set(application, "spec", spec);
     if (delivers_by_operation(plan, member))
         json_object_set(application, "operation", appset_delivery(plan, member));
+    else if (restores_by_operation(plan, member, spec))
+        json_object_set(application, "operation", appset_restoration(plan, member));
     sl_create(pass, NULL, &sl_kind_application, application);
 }
 
