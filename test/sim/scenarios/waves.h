@@ -44,6 +44,7 @@ typedef struct member {
     size_t wave;
     int64_t last, newest; /* variants that it has been given */
     bool in_flight;       /* it has not been Healthy since its last update or repair */
+    bool deleted;         /* its Application has been, since its last update */
     bool recreated;       /* so it began again with a first revision, which has no steps */
 } member;
 

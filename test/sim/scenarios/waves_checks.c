@@ -35,12 +35,38 @@ static void check_order(world *w, size_t app, int64_t from, int64_t to, const ch
     }
 }
 
+static bool release_is(world *w, const char *const *phases)
+{
+    return sl_one_of(sl_json_str(release_in(set_of(w)), "phase"), phases);
+}
+
+/* Once a release has stopped, an Application that is being deleted gives up its slot. */
+static size_t count_excused(world *w, size_t index)
+{
+    const waves *self = w->state;
+    size_t count = 0;
+    for (size_t app = 0; app < self->app_count; app++)
+        count += self->apps[app].wave == index && self->apps[app].in_flight &&
+                 sl_being_deleted(sim_get(w, &sl_kind_application, self->apps[app].name));
+    return release_is(w, SL_STRINGS("Halted", "RollingBack", "RolledBack")) ? count : 0;
+}
+
+/* An Application that a person deleted before its wave had passed gets the stable release again.
+ * That is no rollback, and waits for no other wave. */
+static bool is_restored(world *w, const member *app, int64_t to)
+{
+    const json_t *release = release_in(set_of(w));
+    return app->deleted && to < app->last &&
+           (int64_t)app->wave + 1 >= sl_json_int(release, "step") &&
+           !release_is(w, SL_STRINGS("RollingBack", "RolledBack"));
+}
+
 static void take_slot(world *w, member *app, const char *what)
 {
     const waves *self = w->state;
     const wave *its = &self->wave[app->wave];
     app->in_flight = true;
-    size_t count = count_in_flight(self, app->wave);
+    size_t count = count_in_flight(self, app->wave) - count_excused(w, app->wave);
     if (count > its->cap)
         sim_fail(w, "%s, which makes %zu in flight where maxUpdate is %zu", what, count, its->cap);
     if (count == its->cap && count > 1 && count < its->size)
@@ -74,9 +100,13 @@ static void check_rollout(world *w, size_t index, const sim_change *change)
     if (from != to) {
         const char *what =
             sim_text(w, "%s goes from variant %" PRId64 " to %" PRId64, app->name, from, to);
-        check_order(w, index, from, to, what);
-        take_slot(w, app, what);
+        bool restored = is_restored(w, app, to);
+        if (!restored)
+            check_order(w, index, from, to, what);
+        if (!restored || !self->stages_specs)
+            take_slot(w, app, what);
         app->last = to;
+        app->deleted = false;
         app->newest = SL_MAX(app->newest, to);
     } else if (is_repair(self, change) && !app->in_flight) {
         take_slot(w, app, sim_text(w, "%s is repaired", app->name));
@@ -150,8 +180,10 @@ void waves_check(world *w, const sim_change *change)
     if (app < self->app_count && sim_is(change, &sl_kind_rollout, NULL))
         check_rollout(w, app, change);
     /* A slot is an Application's, even if its Rollout outlives it. */
-    if (app < self->app_count && sim_is(change, &sl_kind_application, NULL) && !change->after)
+    if (app < self->app_count && sim_is(change, &sl_kind_application, NULL) && !change->after) {
         self->apps[app].in_flight = false;
+        self->apps[app].deleted = true;
+    }
     if (sim_is(change, &sl_kind_application_set, NAME) && change->planned_ms && change->after)
         check_release(w, release_in(change->before), release_in(change->after), change->planned_ms);
 }
