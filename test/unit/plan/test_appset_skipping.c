@@ -89,6 +89,16 @@ static void the_open_wave_and_its_gate_are_cut_short_when_an_earlier_wave_fails(
     assert_json_has(waves(s), "[{phase: Failed}, {phase: Stopped, gates: [{phase: Skipped}]}]");
 }
 
+static void a_new_set_adopts_no_failed_release_that_outlived_its_application(scene *s)
+{
+    web_add(s, "");
+    web_settle(s);
+    web_succeed(s, "a1 a2 b1 b2");
+    web_report(s, "a1", "{status: {operationState: null, health: {status: Degraded}}}");
+    web_edit(s, PLAIN);
+    assert_syncing(s, "a1:a");
+}
+
 static const web_story stories[] = {
     STORY(a_first_release_skips_a_gate_once_later_waves_report_that_they_run_nothing),
     STORY(gates_run_although_no_release_has_ever_finished),
@@ -98,6 +108,7 @@ static const web_story stories[] = {
     STORY(the_gate_of_a_disabled_plugin_is_skipped_and_not_successful),
     STORY(a_wave_whose_applications_are_all_left_out_is_skipped_and_not_passed),
     STORY(the_open_wave_and_its_gate_are_cut_short_when_an_earlier_wave_fails),
+    STORY(a_new_set_adopts_no_failed_release_that_outlived_its_application),
 };
 
 int main(void)

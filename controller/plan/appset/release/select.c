@@ -69,7 +69,9 @@ static json_t *running_record(const appset_inputs *in, const appset_app *app)
         return appset_record_new(arena, app->desired->wave, spec, (sl_revisions){0});
 
     json_t *sync = appset_last_sync(arena, live, false);
-    if (app->observed->in_sync && app->observed->compared.revisions)
+    /* Objects that outlived an earlier Application may be on a release that failed. */
+    bool proven = app->observed->operation.started_ms || app->observed->health == APPSET_HEALTHY;
+    if (app->observed->in_sync && app->observed->compared.revisions && proven)
         sync = appset_compared_sync(arena, live);
     else if (!sync)
         sync = appset_last_in_history(arena, live);
