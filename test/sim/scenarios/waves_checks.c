@@ -16,6 +16,19 @@ void waves_note_unprotected(world *w)
     }
 }
 
+/* A set that is made again over its resources may adopt only some of its Applications. A rollback
+ * leaves the others as they are. */
+static bool has_no_earlier_release(world *w, size_t app)
+{
+    const waves *self = w->state;
+    const json_t *target = sl_json_at(release_in(set_of(w)), "rollback", "target");
+    if (!self->preserves_resources || !target)
+        return false;
+    const json_t *snapshot = sim_get(w, &sl_kind_controller_revision,
+                                     sim_text(w, NAME "-%s-0", sl_json_str(target, "id")));
+    return snapshot && !sl_json_at(snapshot, "data", "applications", self->apps[app].name);
+}
+
 static void check_order(world *w, size_t app, int64_t from, int64_t to, const char *what)
 {
     const waves *self = w->state;
@@ -30,7 +43,8 @@ static void check_order(world *w, size_t app, int64_t from, int64_t to, const ch
             sim_fail(w, "%s before the gate after wave %zu", what, index);
         /* A rollback does not wait for a deletion, which may never end. */
         if (index > self->apps[app].wave && to < from && variant_of(rollout_of(w, other)) > to &&
-            !sl_being_deleted(sim_get(w, &sl_kind_application, name)))
+            !sl_being_deleted(sim_get(w, &sl_kind_application, name)) &&
+            !has_no_earlier_release(w, other))
             sim_fail(w, "%s before %s has gone back", what, name);
     }
 }
@@ -226,17 +240,6 @@ static void check_stalled(world *w, const json_t *release)
                    self->apps[self->app_count - 1].name);
 }
 
-/* A set that is made again over its resources has no earlier release for an Application that it
- * has never synced, so a rollback leaves that as it is. */
-static bool has_no_release(world *w, size_t app, const char *phase)
-{
-    const waves *self = w->state;
-    const json_t *application = sim_get(w, &sl_kind_application, self->apps[app].name);
-    return self->preserves_resources && sl_equal(phase, "RolledBack") &&
-           !sl_json_at(application, "status", "operationState") &&
-           variant_of(rollout_of(w, app)) < self->head;
-}
-
 void waves_check_end(world *w)
 {
     const waves *self = w->state;
@@ -259,7 +262,7 @@ void waves_check_end(world *w)
 
     int64_t stable = released_variant(sl_json_at(release, "stable"));
     for (size_t app = 0; app < self->app_count && !stalled && !sl_equal(phase, "Halted"); app++)
-        if ((variant_of(rollout_of(w, app)) != stable && !has_no_release(w, app, phase)) ||
+        if ((variant_of(rollout_of(w, app)) != stable && !has_no_earlier_release(w, app)) ||
             !sim_is_healthy(rollout_of(w, app)))
             sim_fail(w, "the set is %s, and %s is not Healthy on variant %" PRId64, phase,
                      self->apps[app].name, stable);
