@@ -89,7 +89,7 @@ BUGS = (
     ),
     Bug(
         "a-list-keeps-what-was-deleted",
-        "canary",
+        "chart",
         "kube/watch.c",
         "sl_table_list_end(watch->table, sl_version(reply->body));",
         "watch->table->version = sl_version(reply->body);",

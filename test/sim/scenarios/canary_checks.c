@@ -266,10 +266,14 @@ static void check_only_stable_runs(world *w, const char *when)
 {
     const json_t *stable = stable_set(w);
     /* With no release to abort, a refused spec changes nothing, not even the number of pods. */
-    bool untouched = stable == current_set(w) && (is_invalid(rollout_of(w)) || !holder_of(w));
+    bool refused = is_invalid(rollout_of(w)) || !holder_of(w);
+    bool untouched = refused && stable == current_set(w);
     sl_objects sets = untouched ? (sl_objects){0} : owned(w, &sl_kind_replica_set);
     SL_EACH (set, sets) {
         int64_t wanted = set->json == stable ? replicas_of(rollout_of(w)) : 0;
+        /* Nor does an abort under a refused spec shrink the stable ReplicaSet. */
+        if (refused && set->json == stable)
+            wanted = SL_MAX(wanted, replicas_of(stable));
         if (replicas_of(set->json) != wanted || sim_serving(set->json) != wanted)
             sim_fail(w, "%s, %s is without the %" PRId64 " pods that it should have", when,
                      set->ref.name, wanted);
