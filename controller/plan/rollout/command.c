@@ -36,14 +36,20 @@ static bool status_lags(const rollout_observed *seen)
                                       rollout_workload_of(seen));
 }
 
+static void name_template(const rollout_observed *seen, const char *annotation)
+{
+    sl_pass *pass = seen->pass;
+    sl_patch(pass, pass->self,
+             sl_pack(pass, "{s:{s:{s:s}}}", "metadata", "annotations", annotation,
+                     sl_json_digest(seen->spec.template).hex));
+}
+
 static int promote_fully(const rollout_observed *seen, sl_error *err)
 {
     sl_pass *pass = seen->pass;
     bool lags = status_lags(seen);
     if (lags)
-        sl_patch(pass, pass->self,
-                 sl_pack(pass, "{s:{s:{s:s}}}", "metadata", "annotations",
-                         ROLLOUT_PROMOTE_ANNOTATION, sl_json_digest(seen->spec.template).hex));
+        name_template(seen, ROLLOUT_PROMOTE_ANNOTATION);
     if (lags || !rollout_status_promoted(&seen->stored))
         change_status(pass, sl_pack(pass, "{s:b, s:n}", "promoteFull", true, "abort"));
     else if (!seen->spec.paused)
@@ -89,6 +95,10 @@ static int abort_release(const rollout_observed *seen, sl_error *err)
     if (rollout_status_promoted(&seen->stored) && !status_lags(seen))
         return sl_error_set(err, -EALREADY,
                             "there is no release to abort; undo goes back to the last");
+    const json_t *workload = rollout_workload_of(seen);
+    if (workload && seen->spec.template &&
+        sl_generation(workload) != seen->stored.workload_generation)
+        name_template(seen, ROLLOUT_ABORT_ANNOTATION);
     write_abort(seen);
     return 0;
 }
@@ -189,11 +199,13 @@ int sl_rollout_apply_command(sl_pass *pass, const sl_command *command, sl_error 
     const rollout_condition *invalid = &seen.stored.conditions[ROLLOUT_INVALID_SPEC];
     switch (command->verb) {
     case SL_COMMAND_PROMOTE:
+        if (command->full)
+            return promote_fully(&seen, err);
         /* The promotion would lie in wait, and take effect when someone mends the spec. */
         if (sl_equal(invalid->status, "True") &&
             seen.stored.observed_generation == sl_generation(pass->self->json))
             return sl_error_set(err, -EINVAL, "%s", sl_or(invalid->message, "the spec is invalid"));
-        return command->full ? promote_fully(&seen, err) : promote(&seen, err);
+        return promote(&seen, err);
     case SL_COMMAND_ABORT:
         return abort_release(&seen, err);
     case SL_COMMAND_RETRY:

@@ -66,7 +66,8 @@ static void begin(rollout_context *ro)
     rollout_status *status = &ro->status;
     bool new_template = !sl_equal(seen->stored.current_hash, status->current_hash);
     /* An abort that is not tied to a template yet may well be meant for this one, so it holds. */
-    status->abort = status->abort && !status->aborted_ms;
+    const char *meant = sl_annotation(ro->pass->self->json, ROLLOUT_ABORT_ANNOTATION);
+    status->abort &= !status->aborted_ms || sl_equal(meant, seen->template_digest.hex);
     if (status->promote_full && !promotion_carries_over(seen)) {
         status->promote_full = false;
         sl_emit_event(ro->pass, SL_NORMAL, "PromotionSuperseded",

@@ -7,6 +7,9 @@
 /* On a Rollout, until the controller has seen it: the digest of the template that promoteFull was
  * set for, when the status was still about an earlier spec. */
 #define ROLLOUT_PROMOTE_ANNOTATION "sluice.dev/promote-template"
+/* Likewise for an abort, when a workload has a template that the controller has yet to take in. The
+ * abort may reach the controller before that template does. */
+#define ROLLOUT_ABORT_ANNOTATION "sluice.dev/abort-template"
 
 /* Starts a pass's decisions from the stored status. Takes in a new template, new steps, and the
  * commands that people have written to the status; with a spec_error, only the abort. */

@@ -56,6 +56,9 @@ static void annotate_self(const rollout_observed *seen)
     sl_json_set_str(annotations, SL_REVISION_ANNOTATION,
                     sl_sprintf(pass, "%" PRId64, seen->current->revision));
     json_object_del(annotations, ROLLOUT_PROMOTE_ANNOTATION);
+    if (!seen->stored.abort ||
+        sl_equal(sl_annotation(self, ROLLOUT_ABORT_ANNOTATION), seen->template_digest.hex))
+        json_object_del(annotations, ROLLOUT_ABORT_ANNOTATION);
     if (seen->spec.workload.kind)
         sl_json_set_str(annotations, SL_WORKLOAD_GENERATION_ANNOTATION,
                         sl_sprintf(pass, "%" PRId64, sl_generation(seen->holder->json)));

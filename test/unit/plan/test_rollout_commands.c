@@ -371,6 +371,25 @@ static void an_abort_goes_on_past_services_that_cannot_be_read(scene *s)
     assert_service_selects_stable_pods(s, "canary");
 }
 
+static void an_abort_holds_for_a_workloads_template_that_arrives_after_it(scene *s)
+{
+    static const char *const edit = "{metadata: {generation: %d}, spec: {template: {spec: "
+                                    "{containers: [{name: main, image: %s}]}}}}";
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_edit_spec(s, "{template: null, workloadRef: {kind: Deployment, name: other}}");
+    ro_stop(s);
+    scene_edit(s, &sl_kind_deployment, "other", sl_arena_format(&s->arena, edit, 2, "newer"));
+    ro_command(s, SL_COMMAND_ABORT);
+    /* The controller's watch of Deployments lags behind that of Rollouts. */
+    scene_edit(s, &sl_kind_deployment, "other", sl_arena_format(&s->arena, edit, 1, "other"));
+    ro_restart(s);
+    scene_edit(s, &sl_kind_deployment, "other", sl_arena_format(&s->arena, edit, 2, "newer"));
+    ro_settle(s);
+    assert_pods(s, "1=4");
+    assert_json_has(scene_get(s, &sl_kind_rollout, "web"),
+                    "{metadata: {annotations: {sluice.dev/abort-template: null}}}");
+}
+
 static void an_abort_that_has_begun_goes_on_without_the_workload(scene *s)
 {
     ro_begin(s, HALF_THEN_PAUSE);
@@ -479,6 +498,7 @@ static const ro_test tests[] = {
     RO_TEST(an_abort_that_the_server_refuses_says_so),
     RO_TEST(an_abort_goes_on_past_a_service_that_cannot_be_switched),
     RO_TEST(an_abort_goes_on_past_services_that_cannot_be_read),
+    RO_TEST(an_abort_holds_for_a_workloads_template_that_arrives_after_it),
     RO_TEST(an_abort_that_has_begun_goes_on_without_the_workload),
     RO_TEST(an_outage_does_not_end_an_abort_whose_steps_argo_hashed_differently),
     RO_TEST(an_abort_switches_a_service_that_a_misspelt_strategy_hides),
