@@ -2,6 +2,9 @@
  * resolve a revision are in revision.h. */
 #pragma once
 
+#include <jansson.h>
+#include <stdbool.h>
+
 /* The job behind an ApplicationSet's git generator.
  *
  *     {repository, commit, directories: [{path, exclude}]} -> {PATH: null, ...}
@@ -21,13 +24,23 @@
  *      kubeVersion, apiVersions,   what the destination serves; the latter joined by commas
  *      keyring, sourceRepos,       for the dependencies of a chart in Git; without the latter,
  *                                  they may come from anywhere
+ *      objects,                    the live objects that a chart's `lookup` may find
  *      sources: [{spec,            as written, and checked by plan/source/tool.h
  *                 repository,      from domain/repository.h
  *                 revision, digest}]}
  *
- * It gives an array of objects that have an apiVersion and a kind, in the order of the sources.
+ * It gives
+ *
+ *     {manifests,   objects that have an apiVersion and a kind, in the order of the sources
+ *      lookups,     only if helm ran: each {apiVersion, kind, namespace, name} that it asked for
+ *      error}       in place of `manifests`, if helm failed after a lookup
  */
 #define SL_JOB_RENDER "render"
 
 /* An Application's status lists each one twice, and must fit in etcd. */
 #define SL_MAX_MANIFESTS 2000
+#define SL_MAX_LOOKUPS 256
+
+/* Whether an entry of `lookups` asks for that object. */
+bool sl_lookup_matches(const json_t *lookup, const char *api_version, const char *kind,
+                       const char *namespace, const char *name);

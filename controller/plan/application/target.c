@@ -2,62 +2,9 @@
 
 #include "api/meta.h"
 #include "base/text.h"
-#include "domain/jobs.h"
-#include "domain/keyring.h"
-#include "domain/repository.h"
-#include "pass/reply.h"
 #include "plan/application/discovery.h"
+#include "plan/application/render.h"
 #include "plan/source/operation.h"
-
-/* Sets *ret_job to the source's own job, for its host. */
-static int add_source(app_context *app, const sl_source *source, sl_revision revision,
-                      json_t *input, sl_job *ret_job, sl_error *err)
-{
-    sl_pass *pass = app->pass;
-    sl_repository *repository = NULL;
-    int r = sl_repository_find(pass, source->url, source->chart, &app->project, &repository, err);
-    if (r < 0)
-        return sl_error_wrap(err, r, "%s", source->field);
-    if (source->type == SL_SOURCE_GIT) {
-        sl_json_set(input, "keyring", sl_keyring(pass, app->spec.project));
-        sl_json_set(input, "sourceRepos", sl_project_source_repos(pass->arena, &app->project));
-    }
-
-    const char *digest = source->type == SL_SOURCE_OCI_URL ? revision.id : revision.digest;
-    json_array_append_new(json_object_get(input, "sources"),
-                          json_pack("{s:O, s:O, s:s, s:s}", "spec", source->json, "repository",
-                                    sl_repository_json(pass->arena, repository), "revision",
-                                    revision.id, "digest", digest));
-    *ret_job = sl_repository_job(pass->arena, SL_JOB_RENDER, repository);
-    return 0;
-}
-
-static int render(app_context *app, sl_sources sources, sl_revisions revisions, json_t **ret,
-                  sl_error *err)
-{
-    sl_pass *pass = app->pass;
-    json_t *capabilities = app_discover_capabilities(app);
-    if (!capabilities)
-        return -EINPROGRESS;
-    json_t *input =
-        sl_pack(pass, "{s:s, s:s?, s:s, s:[]}", "name", pass->self->ref.name, "namespace",
-                app->spec.destination.namespace, "project", app->spec.project, "sources");
-    json_object_update(input, capabilities);
-
-    sl_job job = {0};
-    for (size_t i = 0; i < sources.count; i++) {
-        int r = add_source(app, &sources.items[i], revisions.items[i], input, &job, err);
-        if (r < 0)
-            return r;
-    }
-    /* A render's inputs are pinned, so its lookup has no topic and never grows stale. */
-    const sl_reply *reply =
-        sl_lookup_job(pass, (sl_job){SL_JOB_RENDER, job.host, .input = input}, 0);
-    int r = sl_reply_check(reply, err);
-    if (r == 0)
-        *ret = reply->body;
-    return r;
-}
 
 static bool defines(const json_t *crd, const char *group, const char *kind)
 {
@@ -195,7 +142,7 @@ int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions
                     app_sync_options options, app_target *ret, sl_error *err)
 {
     json_t *objects = NULL;
-    int r = render(app, sources, revisions, &objects, err);
+    int r = app_render(app, sources, revisions, &objects, err);
     if (r < 0)
         return r;
 

@@ -6,6 +6,7 @@
 #include "base/yaml.h"
 #include "io/file.h"
 #include "source/render/dependency.h"
+#include "source/render/helm_run.h"
 #include "source/render/schema.h"
 #include "source/render/tree.h"
 
@@ -145,13 +146,6 @@ static const char *setting(const command *helm, const char *key)
 static void add_settings(command *helm)
 {
     add_flag(helm, "namespace", sl_or(setting(helm, "namespace"), "default"));
-    add_flag(helm, "kube-version", setting(helm, "kubeVersion"));
-    const json_t *versions = sl_json_at(helm->options, "apiVersions");
-    SL_JSON_EACH (version, versions)
-        add_flag(helm, "api-versions", json_string_value(version));
-    if (json_array_size(versions) == 0)
-        add_flag(helm, "api-versions", sl_json_str(helm->tree->input, "apiVersions"));
-
     if (!sl_json_bool(helm->options, "skipCrds"))
         add_word(helm, "--include-crds");
     if (sl_json_bool(helm->options, "skipTests"))
@@ -175,8 +169,6 @@ static const char *release_name(const command *helm)
 int sl_render_helm(sl_tree *tree, sl_error *err)
 {
     command helm = {tree, sl_json_at(tree->spec, "helm")};
-    add_word(&helm, "helm");
-    add_word(&helm, "template");
     add_settings(&helm);
 
     /* In the order of precedence, lowest first. */
@@ -192,8 +184,8 @@ int sl_render_helm(sl_tree *tree, sl_error *err)
     if (r < 0)
         return r;
 
-    add_word(&helm, "--");
-    add_word(&helm, release_name(&helm));
-    add_word(&helm, ".");
-    return sl_tree_run(tree, helm.argv, err);
+    sl_helm_run run = {release_name(&helm), ".", helm.argv,
+                       sl_json_str(helm.options, "kubeVersion"),
+                       sl_json_at(helm.options, "apiVersions")};
+    return sl_helm_template(tree, run, err);
 }

@@ -124,7 +124,12 @@ int sl_render_job(sl_job_context *context, json_t *input, json_t **ret, sl_error
     int r = sl_cache_scratch(&arena, context, &common.scratch, err);
     if (r == 0)
         r = render_all(common, err);
+    /* The chart may need an object that it looked for, which the planner can then supply. */
+    if (r == -ECHILD && json_array_size(output.lookups) > 0) {
+        *ret = json_pack("{s:O, s:o}", "lookups", output.lookups, "error", sl_json_text(err->text));
+        return 0;
+    }
     if (r == 0)
-        *ret = json_incref(output.manifests);
+        *ret = json_pack("{s:O, s:O*}", "manifests", output.manifests, "lookups", output.lookups);
     return r;
 }

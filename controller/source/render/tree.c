@@ -165,9 +165,9 @@ static const char *hide_quotes(const char *text, void *arena)
     return sl_hide_yaml_quotes(arena, text);
 }
 
-int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err)
+int sl_tree_execute(const sl_tree *tree, sl_strings argv, const char *kubeconfig, sl_buf *output,
+                    sl_error *err)
 {
-    const char *program = argv.items[0];
     *SL_PUSH(tree->arena, argv) = NULL;
     sl_job_context *context = tree->context;
     int r = context->take_render_slot ? context->take_render_slot(context->userdata, err) : 0;
@@ -177,13 +177,20 @@ int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err)
     const char *const *env = SL_STRINGS(
         sl_arena_format(tree->arena, "HOME=%s", tree->scratch), go_memory_limit(tree),
         "GOMAXPROCS=2", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HELM_PLUGINS",
-        "HELM_DEBUG", "KUBECONFIG=/dev/null", "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=");
-    SL_AUTO_BUF output = {0};
+        "HELM_DEBUG", sl_arena_format(tree->arena, "KUBECONFIG=%s", kubeconfig),
+        "KUBECACHEDIR=/dev/null", "HELM_KUBEAPISERVER", "HELM_KUBECONTEXT", "HELM_KUBETOKEN",
+        "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=");
     sl_process command = {argv.items, env, tree->folder, .redact = hide_quotes,
                           .userdata = tree->arena};
-    r = sl_job_run_program(context, command, &output, err);
+    return sl_job_run_program(context, command, output, err);
+}
+
+int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err)
+{
+    SL_AUTO_BUF output = {0};
+    int r = sl_tree_execute(tree, argv, "/dev/null", &output, err);
     if (r < 0)
         return r;
     r = sl_tree_collect(tree, &output, err);
-    return r < 0 ? sl_error_wrap(err, r, "the output of %s", program) : 0;
+    return r < 0 ? sl_error_wrap(err, r, "the output of %s", argv.items[0]) : 0;
 }

@@ -11,7 +11,8 @@
 /* The job's result, which all of its sources add to. */
 typedef struct sl_tree_output {
     json_t *manifests;
-    size_t bytes; /* as JSON, with every alias expanded */
+    size_t bytes;    /* as JSON, with every alias expanded */
+    json_t *lookups; /* NULL until helm has run */
 } sl_tree_output;
 
 typedef struct sl_tree {
@@ -63,5 +64,8 @@ const char *sl_tree_expand(const sl_tree *tree, const char *text);
 /* Appends the objects in YAML text, and the items of any List. */
 int sl_tree_collect(sl_tree *tree, const sl_buf *text, sl_error *err);
 
-/* Runs a program in the tree's folder, with no way to a cluster, and collects what it prints. */
+/* Runs a program in the tree's folder, with no way to a cluster but that kubeconfig. */
+int sl_tree_execute(const sl_tree *tree, sl_strings argv, const char *kubeconfig, sl_buf *output,
+                    sl_error *err);
+/* Runs one with no way at all, and collects what it prints. */
 int sl_tree_run(sl_tree *tree, sl_strings argv, sl_error *err);

@@ -73,7 +73,7 @@ static json_t *render(cluster *c)
 static json_t *run_job(cluster *c, const sl_job *job)
 {
     if (sl_equal(job->name, SL_JOB_RENDER))
-        return render(c);
+        return sl_arena_pack(c->arena, "{s:O}", "manifests", render(c));
     if (sl_equal(job->name, SL_JOB_CHART_VERSIONS))
         return sl_arena_pack(c->arena, "{s:s}", "versions", "1.3.0 1.2.0 1.1.0");
     if (sl_equal(job->name, SL_JOB_CHART_DIGEST))

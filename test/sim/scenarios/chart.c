@@ -228,11 +228,12 @@ static sl_reply render(world *w, int64_t number)
     json_t *rollout = sim_rollout(w, NAME, sim_text(w, "%" PRId64, number));
     sl_json_set(sim_canary_of(rollout), "steps",
                 sim_pack(w, "[O]", sim_plugin_step(w, "acme/check")));
-    return (sl_reply){
-        .body = sim_pack(w, "[O, O, O*, O*, O*]", rollout, config_map(w, "settings", 1, number),
-                         number % 2 ? config_map(w, "extra", 0, number) : NULL,
-                         self->has_hooks ? hook(w, "migrate", "PreSync", number) : NULL,
-                         self->has_hooks ? hook(w, "verify", "PostSync", number) : NULL)};
+    return (sl_reply){.body =
+                          sim_pack(w, "{s:[O, O, O*, O*, O*]}", "manifests", rollout,
+                                   config_map(w, "settings", 1, number),
+                                   number % 2 ? config_map(w, "extra", 0, number) : NULL,
+                                   self->has_hooks ? hook(w, "migrate", "PreSync", number) : NULL,
+                                   self->has_hooks ? hook(w, "verify", "PostSync", number) : NULL)};
 }
 
 static sl_reply list_versions(world *w)

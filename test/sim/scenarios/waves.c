@@ -244,7 +244,7 @@ static sl_reply render(world *w, const sl_job *job)
                        ? sim_analysis_step(w, sim_text(w, "value: '%" PRId64 " %s'", number, name))
                        : sim_plugin_step(w, "acme/canary");
     sl_json_set(sim_canary_of(rollout), "steps", sim_pack(w, "[O]", step));
-    return (sl_reply){.body = sim_pack(w, "[O]", rollout)};
+    return (sl_reply){.body = sim_pack(w, "{s:[O]}", "manifests", rollout)};
 }
 
 static sl_reply run_job(world *w, const sl_job *job)

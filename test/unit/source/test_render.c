@@ -188,9 +188,9 @@ static void check_row(void **state)
 
     sh(&arena, root, "mkdir -p scratch/left-by-a-kill; touch -d '2 hours ago' scratch/*");
 
-    json_auto_t *manifests = NULL;
+    json_auto_t *result = NULL;
     sl_error err = {""};
-    int r = sl_render_job(&(sl_job_context){.cache_folder = root}, input, &manifests, &err);
+    int r = sl_render_job(&(sl_job_context){.cache_folder = root}, input, &result, &err);
     assert_contains(err.text, sl_or(row->error, ""));
     assert_string_equal(r < 0 && !row->error ? err.text : "", "");
 
@@ -201,7 +201,7 @@ static void check_row(void **state)
         "");
 
     sl_strings names = {0};
-    SL_JSON_EACH (manifest, manifests)
+    SL_JSON_EACH (manifest, sl_json_at(result, "manifests"))
         *SL_PUSH(&arena, names) = sl_name(manifest);
     assert_string_equal(sl_join(&arena, names, " "), sl_or(row->names, ""));
 }

@@ -56,7 +56,7 @@ void stage_commit(stage *s, const char *manifests)
 {
     sl_arena *arena = &s->scene.arena;
     s->commit = sl_arena_format(arena, "c%039zu", json_object_size(s->renders) + 1);
-    sl_json_set_str(s->renders, s->commit, sl_arena_format(arena, "[%s]", manifests));
+    sl_json_set_str(s->renders, s->commit, sl_arena_format(arena, "manifests: [%s]", manifests));
     forget_answers(s, "git-commit");
 }
 

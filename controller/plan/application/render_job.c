@@ -1,0 +1,46 @@
+#include "plan/application/render_job.h"
+
+#include "domain/jobs.h"
+#include "domain/keyring.h"
+#include "domain/repository.h"
+
+/* Sets *ret_job to the source's own job, for its host. */
+static int add_source(app_context *app, const sl_source *source, sl_revision revision,
+                      json_t *input, sl_job *ret_job, sl_error *err)
+{
+    sl_pass *pass = app->pass;
+    sl_repository *repository = NULL;
+    int r = sl_repository_find(pass, source->url, source->chart, &app->project, &repository, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "%s", source->field);
+    if (source->type == SL_SOURCE_GIT) {
+        sl_json_set(input, "keyring", sl_keyring(pass, app->spec.project));
+        sl_json_set(input, "sourceRepos", sl_project_source_repos(pass->arena, &app->project));
+    }
+
+    const char *digest = source->type == SL_SOURCE_OCI_URL ? revision.id : revision.digest;
+    json_array_append_new(json_object_get(input, "sources"),
+                          json_pack("{s:O, s:O, s:s, s:s}", "spec", source->json, "repository",
+                                    sl_repository_json(pass->arena, repository), "revision",
+                                    revision.id, "digest", digest));
+    *ret_job = sl_repository_job(pass->arena, SL_JOB_RENDER, repository);
+    return 0;
+}
+
+int app_render_job(app_context *app, sl_sources sources, sl_revisions revisions, sl_job *ret,
+                   sl_error *err)
+{
+    sl_pass *pass = app->pass;
+    json_t *input =
+        sl_pack(pass, "{s:s, s:s?, s:s, s:[]}", "name", pass->self->ref.name, "namespace",
+                app->spec.destination.namespace, "project", app->spec.project, "sources");
+    sl_job job = {0};
+    for (size_t i = 0; i < sources.count; i++) {
+        int r = add_source(app, &sources.items[i], revisions.items[i], input, &job, err);
+        if (r < 0)
+            return r;
+    }
+    /* A render's inputs are pinned, so its lookup has no topic. */
+    *ret = (sl_job){SL_JOB_RENDER, job.host, .input = input};
+    return 0;
+}

@@ -1,0 +1,110 @@
+#include "source/render/helm_run.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "io/file.h"
+#include "source/render/stand_in.h"
+
+/* Linux takes at most 128 KiB in one argument. */
+#define VERSIONS_PER_FLAG 200
+
+static bool is_built_in(sl_arena *arena, const char *api_version)
+{
+    const char *group = sl_arena_strndup(arena, api_version, strcspn(api_version, "/"));
+    return !strchr(group, '.') || (sl_ends_with(group, ".k8s.io") && !strstr(group, "gateway"));
+}
+
+static sl_strings api_versions(const sl_tree *tree, const json_t *given)
+{
+    sl_strings served = sl_split(tree->arena, sl_json_str(tree->input, "apiVersions"), ',');
+    if (json_array_size(given) == 0)
+        return served;
+    sl_strings chosen = {0};
+    SL_EACH (api_version, served)
+        if (is_built_in(tree->arena, *api_version))
+            *SL_PUSH(tree->arena, chosen) = *api_version;
+    SL_JSON_EACH (api_version, given)
+        *SL_PUSH(tree->arena, chosen) = sl_or(json_string_value(api_version), "");
+    return chosen;
+}
+
+/* Helm 4 asks the server for its capabilities, and Helm 3 takes them from flags. With its output in
+ * files, helm does not check it against the server's kinds, which may lack the chart's own CRDs. */
+static sl_strings command_line(sl_arena *arena, sl_helm_run run, sl_stand_in_view view,
+                               const char *output)
+{
+    sl_strings argv = {0};
+    for (const char *const *word =
+             SL_STRINGS("helm", "template", "--dry-run=server", "--disable-openapi-validation",
+                        "--output-dir", output);
+         *word; word++)
+        *SL_PUSH(arena, argv) = *word;
+    if (view.kube_version)
+        *SL_PUSH(arena, argv) = sl_arena_format(arena, "--kube-version=%s", view.kube_version);
+    for (size_t i = 0; i < view.api_versions.count; i += VERSIONS_PER_FLAG) {
+        sl_strings some = {view.api_versions.items + i,
+                           SL_MIN(VERSIONS_PER_FLAG, view.api_versions.count - i)};
+        *SL_PUSH(arena, argv) =
+            sl_arena_format(arena, "--api-versions=%s", sl_join(arena, some, ","));
+    }
+    SL_EACH (flag, run.flags)
+        *SL_PUSH(arena, argv) = *flag;
+    for (const char *const *word = SL_STRINGS("--", run.release, run.chart); *word; word++)
+        *SL_PUSH(arena, argv) = *word;
+    return argv;
+}
+
+static int collect_file(sl_tree *tree, const char *path, const char *name, sl_error *err)
+{
+    SL_AUTO_BUF text = {0};
+    int r = sl_file_read(path, SL_YAML_MAX_BYTES, &text, NULL);
+    if (r < 0)
+        return sl_error_set(err, r, "the output of helm for %s is larger than %zu MiB", name,
+                            SL_YAML_MAX_BYTES / SL_MIB);
+    r = sl_tree_collect(tree, &text, err);
+    return r < 0 ? sl_error_wrap(err, r, "the output of helm for %s", name) : 0;
+}
+
+static int collect_files(sl_tree *tree, char *folder, const char *output, sl_error *err)
+{
+    FTS *walk = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, sl_tree_by_name);
+    if (!walk)
+        return sl_error_errno(err, "cannot read the output of helm");
+    int r = 0;
+    for (const FTSENT *entry; r == 0 && (entry = fts_read(walk));) {
+        const char *name = sl_skip_prefix(sl_skip_prefix(entry->fts_path, output), "/");
+        if (entry->fts_info == FTS_F)
+            r = collect_file(tree, entry->fts_path, sl_or(name, entry->fts_name), err);
+        else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP)
+            r = sl_error_set(err, -EIO, "cannot read the output of helm");
+    }
+    fts_close(walk);
+    return r;
+}
+
+int sl_helm_template(sl_tree *tree, sl_helm_run run, sl_error *err)
+{
+    sl_tree_output *result = tree->output;
+    if (!result->lookups)
+        result->lookups = sl_arena_json(tree->arena, json_array());
+    sl_stand_in_view view = {sl_or(run.kube_version, sl_json_str(tree->input, "kubeVersion")),
+                             api_versions(tree, run.api_versions),
+                             sl_json_at(tree->input, "objects"), result->lookups};
+    const char *kubeconfig = sl_tree_join(tree, tree->scratch, "kubeconfig");
+    SL_AUTO_FOLDER char *folder = NULL;
+    sl_stand_in *server = NULL;
+    int r = sl_folder_make_unique(tree->scratch, &folder, err);
+    if (r == 0)
+        r = sl_stand_in_start(view, kubeconfig, &server, err);
+    if (r < 0)
+        return r;
+
+    /* One level down, since helm puts a chart that is named ".." in the folder above. */
+    const char *output = sl_tree_join(tree, folder, "output");
+    r = sl_tree_execute(tree, command_line(tree->arena, run, view, output), kubeconfig, NULL, err);
+    int stopped = sl_stand_in_stop(server, r < 0 ? NULL : err);
+    return r < 0 ? r : stopped < 0 ? stopped : collect_files(tree, folder, output, err);
+}
