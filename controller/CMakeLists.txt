@@ -9,7 +9,7 @@ endfunction()
 
 sluice_layer(base PkgConfig::JANSSON PkgConfig::YAML PkgConfig::PCRE2 PkgConfig::CRYPTO
              Threads::Threads m)
-sluice_layer(lang sluice_base)
+sluice_layer(lang sluice_base PkgConfig::LUA)
 sluice_layer(api sluice_lang)
 sluice_layer(pass sluice_api)
 sluice_layer(domain sluice_pass)
