@@ -86,6 +86,7 @@ sl_rest_request sl_rest_encode(sl_arena *arena, const sl_request *request)
         .body = body ? sl_arena_own(arena, body_text(request, body)) : NULL,
         .changes = request->verb != SL_GET && !request->dry_run,
         .json_patch = request->verb == SL_JSON_PATCH,
+        .managed_fields = request->managed_fields,
     };
 }
 
@@ -120,7 +121,9 @@ static int code_of(const sl_rest_request *request, long status, const json_t *bo
 sl_reply sl_rest_decode(sl_arena *arena, const sl_rest_request *request, long status,
                         const sl_buf *body)
 {
-    json_t *json = sl_arena_json(arena, sl_json_load_reply(body->data, body->length));
+    json_t *json = sl_arena_json(arena, request->managed_fields
+                                            ? sl_json_load_stored(sl_buf_text(body))
+                                            : sl_json_load_reply(body->data, body->length));
 
     if (status / 100 == 2) {
         if (!json_is_object(json))

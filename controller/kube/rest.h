@@ -10,7 +10,7 @@ typedef struct sl_rest_request {
     const char *content_type, *accept;
     const char *body;
     bool changes; /* it is neither a read nor a dry run */
-    bool json_patch;
+    bool json_patch, managed_fields;
     const json_t *secrets; /* optional: the credentials that were sent, to keep out of errors */
 } sl_rest_request;
 

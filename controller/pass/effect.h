@@ -27,6 +27,7 @@ typedef struct sl_request {
     json_t *body;
     const char *manager; /* fieldManager; "sluice" unless it is given */
     bool dry_run;
+    bool managed_fields; /* the reply keeps them; only for a read or a dry run */
     size_t
         group; /* of a write, set by sl_write(): 0 if it is required, else its independent group */
 } sl_request;
@@ -63,7 +64,7 @@ typedef struct sl_reply {
      * -EACCES (401, 403), -EINVAL (400, 422), -EAGAIN (429), -ETIMEDOUT, or -EIO. */
     int code;
     const char *error;   /* when code is negative: why, in the other side's words */
-    json_t *body;        /* when it is 0; without managedFields */
+    json_t *body;        /* when it is 0 */
     int64_t started_ms;  /* the reply reflects everything that happened before this */
     int64_t answered_ms; /* when it came, which may be long before a pass can store it */
     int64_t backoff_ms;  /* from a plugin: the longest wait between calls that err */
