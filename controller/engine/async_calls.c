@@ -51,6 +51,7 @@ struct sl_call_ref {
     void *holder;
     int64_t max_age_ms;
     bool urgent;
+    sl_call_refs *among;
     LIST_ENTRY(sl_call_ref) link;
 };
 
@@ -192,6 +193,11 @@ static const sl_answer *keep_last_good(async_call *self, const sl_reply *reply)
     return &self->last_good;
 }
 
+static bool is_request(const async_call *self)
+{
+    return self->what.target == SL_CALL_CLUSTER && !self->what.shared;
+}
+
 static void on_reply(const sl_reply *reply, void *userdata)
 {
     async_call *self = userdata;
@@ -217,7 +223,7 @@ static void on_reply(const sl_reply *reply, void *userdata)
     self->answered_at = ++self->calls->answers;
     const struct sl_call_ref *ref;
     LIST_FOREACH (ref, &self->refs, link)
-        self->calls->wake(ref->holder);
+        self->calls->wake(ref->holder, is_request(self) && --ref->among->unanswered > 0);
 }
 
 static async_call *call_start(sl_async_calls *calls, const char *key, const sl_async_call *what)
@@ -279,6 +285,7 @@ void sl_async_calls_replace(sl_async_calls *calls, sl_call_refs *refs, void *hol
 {
     sl_call_refs old = *refs;
     *refs = (sl_call_refs){count ? sl_alloc(count * sizeof *refs->items) : NULL, count};
+    bool news = false, only_requests = true;
 
     for (size_t i = 0; i < count; i++) {
         SL_AUTO_FREE char *key = key_of(holder, &wanted[i]);
@@ -288,12 +295,15 @@ void sl_async_calls_replace(sl_async_calls *calls, sl_call_refs *refs, void *hol
         bool urgent = wanted[i].target == SL_CALL_JOB && wanted[i].job.urgent;
         if (urgent && found->in_flight)
             sl_job_hurry(found->in_flight);
-        refs->items[i] = (struct sl_call_ref){found, holder, wanted[i].max_age_ms, urgent};
+        refs->items[i] = (struct sl_call_ref){found, holder, wanted[i].max_age_ms, urgent, refs};
+        refs->unanswered += is_request(found) && !found->answered_at;
         LIST_INSERT_HEAD(&found->refs, &refs->items[i], link);
         tighten_age(found, wanted[i].max_age_ms);
-        if (found->answered_at > planned_at)
-            calls->wake(holder);
+        news |= found->answered_at > planned_at;
+        only_requests &= found->answered_at <= planned_at || is_request(found);
     }
+    if (news)
+        calls->wake(holder, only_requests && refs->unanswered > 0);
     SL_EACH (ref, old) {
         LIST_REMOVE(ref, link);
         if (LIST_EMPTY(&ref->async_call->refs))

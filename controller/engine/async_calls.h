@@ -13,7 +13,9 @@ typedef struct sl_async_calls {
     sl_cache *cache;
     sl_plugins *plugins;
     sl_jobs *jobs;
-    void (*wake)(void *holder); /* one of its calls has a new answer */
+    /* One of the holder's calls has a new answer. `more_to_come` is true of a request to a cluster
+     * while others of that holder are unanswered. */
+    void (*wake)(void *holder, bool more_to_come);
 
     sl_map by_id;
     uint64_t answers; /* how many have changed so far */
@@ -23,6 +25,7 @@ typedef struct sl_async_calls {
 typedef struct sl_call_refs {
     struct sl_call_ref *items;
     size_t count;
+    size_t unanswered; /* requests to clusters, other than lookups */
 } sl_call_refs;
 
 /* Every holder must have released its calls. */

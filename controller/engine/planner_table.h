@@ -8,6 +8,9 @@ typedef struct sl_planner {
     const sl_kind *kind;
     sl_planner_fn *plan;
     bool any_instance; /* its objects never carry the instance-id label */
+    /* One pass reads thousands of objects that change one by one. The scheduler spaces such passes
+     * by their cost, so that their sum grows in line with the objects. */
+    bool paced;
 } sl_planner;
 
 /* Ends with {0}. */

@@ -20,6 +20,11 @@
 #define REST_FACTOR 8
 #define COSTLY_MS 2
 #define LONGEST_REST_MS 150
+/* A paced object takes that rest in full before a change to another object or a timer wakes it, and
+ * a longer one while its requests are being answered. A change to itself, the last of those answers
+ * and a lookup's wake it after LONGEST_REST_MS, like any other. */
+#define REQUESTS_REST_FACTOR 64
+#define LONGEST_PACED_REST_MS (10 * SL_SECOND)
 /* After a refusal an object rests for its back-off, but a command waits no longer than this. */
 #define LONGEST_REFUSAL_REST_MS (2 * SL_SECOND)
 
@@ -51,8 +56,10 @@ typedef struct task {
 
     active_pass *active_pass;
     sl_queue_item queue_item;
-    bool woken; /* it needs another pass, but cannot be queued yet */
+    bool woken;  /* it needs another pass, but cannot be queued yet */
+    bool nudged; /* the same for nudge(), while a pass is under way */
     int64_t rest_until_ms;
+    int64_t planned_ms, cost_ms; /* of the last pass, if the planner is paced */
     sl_write_failures failures;
 } task;
 
@@ -86,9 +93,32 @@ static void wake(void *pointer)
     uv_idle_start(&scheduler->idle, run_queue);
 }
 
+/* Wakes the object for something that can wait until a paced object has rested. */
+static void nudge(void *pointer)
+{
+    task *self = pointer;
+    int64_t factor = self->refs.unanswered > 0 ? REQUESTS_REST_FACTOR : REST_FACTOR;
+    int64_t rest_ms = self->planned_ms + SL_MIN(self->cost_ms * factor, LONGEST_PACED_REST_MS) -
+                      sl_monotonic_ms();
+    if (rest_ms <= 0 || self->woken || self->queue_item.waits_in)
+        wake(self);
+    else if (self->active_pass)
+        self->nudged = true;
+    else
+        sl_timer_in(&self->timer, on_timer, rest_ms);
+}
+
 static void on_timer(uv_timer_t *timer)
 {
-    wake(timer->data);
+    nudge(timer->data);
+}
+
+static void on_answer(void *holder, bool more_to_come)
+{
+    if (more_to_come)
+        nudge(holder);
+    else
+        wake(holder);
 }
 
 static void active_pass_free(active_pass *done)
@@ -130,8 +160,9 @@ static void end_pass(task *self, int64_t again_ms)
     active_pass_free(SL_TAKE(self->active_pass));
     if (again_ms != INT64_MAX)
         sl_timer_in(&self->timer, on_timer, again_ms);
-    if (self->woken)
-        wake(self);
+    if (self->woken || self->nudged)
+        nudge(self);
+    self->nudged = false;
 }
 
 /* Ends a pass that has no more writes to send. */
@@ -304,6 +335,8 @@ static void plan(task *self, sl_pass *pass)
 
     sl_metric_observe(&pass_seconds, SL_STRINGS("planner", self->planner->name), seconds);
     int64_t cost_ms = (int64_t)(seconds * SL_SECOND);
+    self->planned_ms = sl_monotonic_ms();
+    self->cost_ms = self->planner->paced ? cost_ms : 0;
     if (cost_ms >= COSTLY_MS)
         self->rest_until_ms = sl_monotonic_ms() + SL_MIN(cost_ms * REST_FACTOR, LONGEST_REST_MS);
 }
@@ -360,16 +393,18 @@ static void run_queue(uv_idle_t *idle)
     } while (sl_monotonic_ms() < until_ms);
 }
 
-/* Makes a task for a new object. An existing task is woken by its subscription to its own
- * object. */
+/* Wakes the object's task, which it makes if the object is new. */
 static void adopt(sl_scheduler *scheduler, const sl_planner *planner, const sl_entry *entry)
 {
     SL_AUTO_FREE char *key = sl_format("%s %s %s/%s", planner->name, planner->kind->plural,
                                        entry->namespace, entry->name);
-    if (!entry->text || sl_map_get(&scheduler->tasks, key))
+    task *self = sl_map_get(&scheduler->tasks, key);
+    if (self)
+        wake(self);
+    if (self || !entry->text)
         return;
 
-    task *self = sl_alloc(sizeof *self);
+    self = sl_alloc(sizeof *self);
     sl_timer_init(scheduler->idle.loop, &self->timer, self);
     self->scheduler = scheduler;
     self->planner = planner;
@@ -384,13 +419,13 @@ static void adopt(sl_scheduler *scheduler, const sl_planner *planner, const sl_e
 void sl_scheduler_notice(sl_scheduler *scheduler, const sl_table *table, const sl_entry *before,
                          const sl_entry *after)
 {
-    sl_topics_publish(&scheduler->topics, table, before, after, wake);
+    sl_topics_publish(&scheduler->topics, table, before, after, before || after ? nudge : wake);
     SL_EACH (registration, scheduler->options.registrations) {
-        if (registration->table != table || before)
+        if (registration->table != table || (before && !registration->planner->paced))
             continue;
         if (after)
             adopt(scheduler, registration->planner, after);
-        else if (table->state == SL_TABLE_READY)
+        else if (!before && table->state == SL_TABLE_READY)
             scheduler->watching_since_ms = sl_now_ms();
     }
 }
@@ -403,7 +438,7 @@ sl_scheduler *sl_scheduler_new(uv_loop_t *loop, const sl_scheduler_options *opti
     scheduler->options = *options;
     scheduler->watching_since_ms = sl_now_ms();
     scheduler->calls =
-        (sl_async_calls){loop, options->cache, options->plugins, options->jobs, wake};
+        (sl_async_calls){loop, options->cache, options->plugins, options->jobs, on_answer};
 
     SL_EACH (registration, options->registrations) {
         SL_MAP_EACH (slot, &registration->table->entries)

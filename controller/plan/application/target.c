@@ -1,19 +1,33 @@
 #include "plan/application/target.h"
 
+#include <string.h>
+
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/application/discovery.h"
 #include "plan/application/render.h"
 #include "plan/source/operation.h"
 
-static bool defines(const json_t *crd, const char *group, const char *kind)
+/* "GROUP/KIND", or NULL if the object is no CRD. */
+static const char *kind_defined_by(sl_pass *pass, const json_t *object)
 {
-    return sl_equal(sl_json_str(crd, "kind"), sl_kind_crd.name) &&
-           sl_equal(sl_json_str(crd, "spec", "group"), group) &&
-           sl_equal(sl_json_str(crd, "spec", "names", "kind"), kind);
+    return sl_equal(sl_json_str(object, "kind"), sl_kind_crd.name)
+               ? sl_sprintf(pass, "%s/%s", sl_or(sl_json_str(object, "spec", "group"), ""),
+                            sl_or(sl_json_str(object, "spec", "names", "kind"), ""))
+               : NULL;
 }
 
-static bool is_namespaced(app_context *app, const json_t *objects, app_identity id)
+/* The CRDs among the objects, by the kind that each defines. */
+static json_t *crds_among(sl_pass *pass, const json_t *objects)
+{
+    json_t *crds = sl_pack(pass, "{}");
+    SL_JSON_EACH (object, objects)
+        if (kind_defined_by(pass, object))
+            json_object_set(crds, kind_defined_by(pass, object), object);
+    return crds;
+}
+
+static bool is_namespaced(app_context *app, const json_t *crds, app_identity id)
 {
     const sl_kind *kind = app_discover_kind(app, id.api_version, id.kind);
     if (kind)
@@ -21,10 +35,8 @@ static bool is_namespaced(app_context *app, const json_t *objects, app_identity 
     if (!app->discovering)
         app_discover_again(app, id.api_version);
     const char *group = app_group_of(app->pass->arena, id.api_version);
-    SL_JSON_EACH (object, objects)
-        if (defines(object, group, id.kind))
-            return !sl_equal(sl_json_str(object, "spec", "scope"), "Cluster");
-    return true;
+    const char *defined = sl_sprintf(app->pass, "%s/%s", group, sl_or(id.kind, ""));
+    return !sl_equal(sl_json_str(crds, defined, "spec", "scope"), "Cluster");
 }
 
 /* A server-side apply owns the keys of stringData and not those of data, so a key that left the
@@ -68,7 +80,7 @@ static int tidy(const app_context *app, const app_manifest *manifest, sl_error *
     return sl_skip_prefix(resource->key, "/Secret:") ? encode_string_data(object, err) : 0;
 }
 
-static int identify(app_context *app, const json_t *objects, const app_manifest *manifest,
+static int identify(app_context *app, const json_t *crds, const app_manifest *manifest,
                     app_identity *id, sl_error *err)
 {
     const json_t *object = manifest->object;
@@ -76,7 +88,7 @@ static int identify(app_context *app, const json_t *objects, const app_manifest 
         return sl_error_set(err, -EINVAL,
                             "metadata.name: must be a string; only a hook can do "
                             "with generateName");
-    if (is_namespaced(app, objects, *id)) {
+    if (is_namespaced(app, crds, *id)) {
         id->namespace = sl_arena_strdup(
             app->pass->arena, sl_or(sl_namespace(object), app->spec.destination.namespace));
         if (!id->namespace && !app->discovering)
@@ -113,7 +125,7 @@ static bool ever_runs(const app_role *role)
     return false;
 }
 
-static int add_manifest(app_context *app, const json_t *objects, json_t *object,
+static int add_manifest(app_context *app, const json_t *crds, json_t *object,
                         app_sync_options options, app_target *target, sl_error *err)
 {
     sl_arena *arena = app->pass->arena;
@@ -125,7 +137,7 @@ static int add_manifest(app_context *app, const json_t *objects, json_t *object,
     if (r == 0 && !ever_runs(&manifest.role))
         return 0;
     if (r == 0)
-        r = identify(app, objects, &manifest, &id, err);
+        r = identify(app, crds, &manifest, &id, err);
     if (r == -EINPROGRESS)
         return 0;
     if (r == 0) {
@@ -135,6 +147,9 @@ static int add_manifest(app_context *app, const json_t *objects, json_t *object,
     if (r < 0)
         return sl_error_wrap(err, r, "%s", app_resource_title(arena, id));
     keep(arena, target, manifest);
+    if (kind_defined_by(app->pass, object))
+        sl_json_set(target->crds, kind_defined_by(app->pass, object),
+                    json_object_get(target->keys, manifest.resource->key));
     return 0;
 }
 
@@ -146,9 +161,11 @@ int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions
     if (r < 0)
         return r;
 
-    app_target target = {sources, revisions, .keys = sl_pack(app->pass, "{}")};
+    app_target target = {sources, revisions, .keys = sl_pack(app->pass, "{}"),
+                         .crds = sl_pack(app->pass, "{}")};
+    const json_t *crds = crds_among(app->pass, objects);
     for (size_t i = 0; r == 0 && i < json_array_size(objects); i++)
-        r = add_manifest(app, objects, json_array_get(objects, i), options, &target, err);
+        r = add_manifest(app, crds, json_array_get(objects, i), options, &target, err);
     if (app_view_incomplete(app))
         return -EINPROGRESS;
     if (r == 0)
@@ -181,10 +198,9 @@ const app_manifest *app_target_find(const app_target *target, const char *key)
 
 const app_manifest *app_target_crd_of(const app_target *target, const app_resource *resource)
 {
-    SL_EACH (manifest, target->manifests)
-        if (defines(manifest->object, resource->group, resource->id.kind))
-            return manifest;
-    return NULL;
+    const json_t *index =
+        json_object_getn(target->crds, resource->key, strcspn(resource->key, ":"));
+    return index ? &target->manifests.items[json_integer_value(index)] : NULL;
 }
 
 bool app_target_is_empty(const app_target *target)

@@ -1,5 +1,6 @@
 #include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -14,6 +15,7 @@
 
 static uv_loop_t loop;
 static sl_scheduler *scheduler;
+static bool paced;
 static struct {
     size_t passes;
     uint64_t first_ms, gap_ms;
@@ -97,7 +99,7 @@ static void run(sl_planner_fn *plan, size_t count)
     SL_AUTO_FREE char *url = sl_base64_encode(home.server, strlen(home.server));
     json_auto_t *data = json_pack("{s:s}", "server", url);
     fill(sl_cache_store(cache), &sl_kind_cluster_secret, 1, data);
-    const sl_planner planner = {"test", &sl_kind_config_map, plan};
+    const sl_planner planner = {"test", &sl_kind_config_map, plan, .paced = paced};
     sl_registration registration = {&planner,
                                     fill(sl_cache_store(cache), planner.kind, count, NULL)};
     const sl_settings settings = {.home_namespace = "shop"};
@@ -256,6 +258,48 @@ static void a_change_to_the_object_cuts_its_independent_writes_short(void **stat
     assert_int_equal(made, 1);
 }
 
+#define COST_MS 200
+
+static void take_processor_time(void)
+{
+    struct timespec start, now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    do
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 <= COST_MS);
+}
+
+static void plan_many_requests(sl_pass *pass)
+{
+    if (seen.passes == 0)
+        take_processor_time();
+    bool answered = true;
+    for (int i = 0; i < 100; i++)
+        answered &= sl_call_cluster(pass, sl_sprintf(pass, "%d", i),
+                                    (sl_request){SL_CREATE, .path = "/made"}) != NULL;
+    note_pass(answered ? seen.passes + 1 : 0);
+}
+
+static void plan_costly_timer(sl_pass *pass)
+{
+    if (seen.passes == 0)
+        take_processor_time();
+    sl_wake_at(pass, pass->now_ms + 1);
+    note_pass(2);
+}
+
+static void a_paced_object_waits_for_all_its_answers_and_rests_in_full(void **state)
+{
+    (void)state;
+    paced = true;
+    run(plan_many_requests, 1);
+    assert_int_equal(seen.passes, 2);
+    assert_true(seen.gap_ms < 10 * SL_SECOND);
+    run(plan_costly_timer, 1);
+    assert_true(seen.gap_ms >= 8 * COST_MS);
+    paced = false;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -265,6 +309,7 @@ int main(void)
         cmocka_unit_test(a_refused_independent_write_drops_only_the_rest_of_its_group),
         cmocka_unit_test(a_refused_required_write_drops_everything),
         cmocka_unit_test(a_change_to_the_object_cuts_its_independent_writes_short),
+        cmocka_unit_test(a_paced_object_waits_for_all_its_answers_and_rests_in_full),
         cmocka_unit_test(writes_to_a_silent_cluster_hold_up_no_other_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
