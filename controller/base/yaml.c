@@ -9,6 +9,7 @@
 #include "base/buf.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/yaml_hint.h"
 
 /* What jansson and malloc take for each part of a value, besides its text. */
 #define OBJECT_BYTES 224
@@ -17,6 +18,7 @@
 #define ELEMENT_BYTES 24
 #define STRING_BYTES 80
 #define NUMBER_BYTES 32
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct reader {
     yaml_parser_t parser;
@@ -72,13 +74,48 @@ static int refuse(reader *in, int code, const char *why)
     return sl_error_set(in->err, code, "line %zu: %s", in->event.start_mark.line + 1, why);
 }
 
+static size_t line_of_offset(const yaml_parser_t *parser, size_t offset)
+{
+    const unsigned char *text = parser->input.string.start;
+    size_t line = 0;
+    for (size_t i = 0; i < offset && text + i < parser->input.string.end; i++)
+        line += text[i] == '\n';
+    return line;
+}
+
+/* libyaml often notices a fault only in the next line. Lines count from 0. */
+static const char *find_hint(const yaml_parser_t *parser, size_t *line)
+{
+    const char *at = (const char *)parser->input.string.start, *found = NULL;
+    const char *end = (const char *)parser->input.string.end;
+    size_t last = *line, first = parser->context ? SL_MIN(parser->context_mark.line, last) : last;
+    first = parser->error == YAML_SCANNER_ERROR ? first : last;
+    for (size_t number = 0; at < end && number <= last; number++) {
+        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        size_t length = (size_t)((line_end ? line_end : end) - at);
+        const char *hint = number + 1 >= first ? sl_yaml_line_hint(at, length) : NULL;
+        if (hint) {
+            found = hint;
+            *line = number;
+        }
+        at += length + (line_end != NULL);
+    }
+    return found;
+}
+
 int sl_yaml_next(yaml_parser_t *parser, yaml_event_t *event, sl_error *err)
 {
     yaml_event_delete(event);
     if (yaml_parser_parse(parser, event))
         return 0;
-    yaml_mark_t mark = parser->error == YAML_READER_ERROR ? parser->mark : parser->problem_mark;
-    return sl_error_set(err, -EINVAL, "line %zu: %s%s%s", mark.line + 1,
+    if (parser->error == YAML_READER_ERROR)
+        return sl_error_set(err, -EINVAL, "line %zu: %s",
+                            line_of_offset(parser, parser->problem_offset) + 1, parser->problem);
+    size_t line = parser->problem_mark.line;
+    const char *hint = find_hint(parser, &line);
+    if (hint)
+        return sl_error_set(err, -EINVAL, "line %zu: %s", line + 1, hint);
+    return sl_error_set(err, -EINVAL, "line %zu: %s%s%s", line + 1,
                         sl_or(parser->problem, "not YAML"), parser->context ? " " : "",
                         sl_or(parser->context, ""));
 }
@@ -205,6 +242,10 @@ static int read_member(reader *in, int depth, json_t *object)
         return refuse(in, -EINVAL, "a key must be a scalar; is a {{template}} missing its quotes?");
     SL_AUTO_FREE char *name =
         json_is_string(key) ? sl_strdup(json_string_value(key)) : sl_json_dump(key);
+    /* To YAML such a space is a letter, so the line would end up in the wrong mapping. */
+    const char *hint = plain ? sl_yaml_space_hint(name, strlen(name)) : NULL;
+    if (hint)
+        return refuse(in, -EINVAL, hint);
     /* A key's value is freed and only its text is kept, unless the key has an anchor. */
     in->memory += member_size(name) - (key->refcount == 1 ? own_size(key) : 0);
 
@@ -307,6 +348,24 @@ static json_t *unshare_value(json_t *value)
     return json_incref(value);
 }
 
+/* JSON is YAML, but for surrogate pairs, long keys and some control characters. Text that is not
+ * JSON either keeps the error that it has. */
+static int read_as_json(reader *in, const char *text, size_t length, json_t *documents,
+                        json_t *all_lines)
+{
+    size_t mark = sizeof BYTE_ORDER_MARK - 1;
+    size_t skipped = length >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+    json_auto_t *document = NULL;
+    if (json_array_size(documents) > 0 ||
+        sl_json_parse(text + skipped, length - skipped, &document, NULL) < 0)
+        return -EINVAL;
+    json_array_append(documents, document);
+    if (all_lines)
+        json_array_append_new(all_lines, json_pack("{s:i}", "", 1));
+    in->memory = 0;
+    return charge_tree(in, document, 0);
+}
+
 int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **ret_lines,
                       sl_error *err)
 {
@@ -316,15 +375,18 @@ int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **re
     json_auto_t *documents = json_array();
     json_auto_t *lines = ret_lines ? json_array() : NULL;
     json_auto_t *anchors = json_object();
-    reader in = {.anchors = anchors, .err = err};
+    sl_error cause;
+    reader in = {.anchors = anchors, .err = &cause};
     yaml_parser_initialize(&in.parser);
     yaml_parser_set_input_string(&in.parser, (const unsigned char *)(text ? text : ""), length);
     int r = read_documents(&in, documents, lines);
+    if (r == -EINVAL)
+        r = read_as_json(&in, text, length, documents, lines);
     yaml_event_delete(&in.event);
     yaml_parser_delete(&in.parser);
     sl_buf_done(&in.path);
     if (r < 0)
-        return r;
+        return sl_error_set(err, r, "%s", cause.text);
 
     bool has_anchors = json_object_size(anchors) > 0;
     json_object_clear(anchors);

@@ -1,5 +1,6 @@
 /* yaml.h: YAML to JSON, typed as kubectl and Helm type it (YAML 1.1: `yes` is true, `010` is 8).
- * CRLF, a byte order mark, UTF-16, anchors and `<<` merges all work. Errors begin "line N: ". */
+ * CRLF, a byte order mark, UTF-16, anchors, `<<` merges and any JSON work. Errors begin "line N: ".
+ */
 #pragma once
 
 #include <jansson.h>
@@ -22,7 +23,8 @@ int sl_yaml_parse(const char *text, size_t length, json_t **ret, sl_error *err);
 /* What an unquoted scalar means: null, a boolean, a number, or else a string. */
 json_t *sl_yaml_plain(const char *text);
 
-/* For readers of libyaml's events: replaces the event with the next one. */
+/* For readers of libyaml's events: replaces the event with the next one. The parser's input must
+ * be a string. */
 struct yaml_parser_s;
 struct yaml_event_s;
 int sl_yaml_next(struct yaml_parser_s *parser, struct yaml_event_s *event, sl_error *err);
