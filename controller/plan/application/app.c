@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "plan/source/null_values.h"
 
 #define MAX_CONDITION_BYTES 1024
 #define CONFLICT_PAUSE_MS 50
@@ -113,6 +114,5 @@ int64_t app_round_began(const app_context *app)
 
 void app_write(app_context *app)
 {
-    sl_pass *pass = app->pass;
-    sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(pass->self->json, app->next)));
+    sl_write_with_values(app->pass, app->pass->self, app->next);
 }

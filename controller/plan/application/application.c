@@ -7,6 +7,7 @@
 #include "plan/application/automated.h"
 #include "plan/application/cascade.h"
 #include "plan/application/operation.h"
+#include "plan/source/null_values.h"
 #include "plan/source/operation.h"
 
 int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err)
@@ -103,7 +104,7 @@ static void write_status(app_context *app, const app_progress *progress)
     const json_t *before = pass->self->json;
     if (!sl_json_at(before, "status") && json_object_size(app->status) == 0)
         return;
-    bool changed = !sl_json_equal(before, app->next);
+    bool changed = !sl_equal_with_values(before, app->next);
     if (sl_debounce(pass, changed && is_progress_update(before, app->next)) || !changed)
         return;
     sl_json_set_time(app->status, "reconciledAt", pass->now_ms);

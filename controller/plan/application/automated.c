@@ -5,6 +5,7 @@
 #include "domain/rollback.h"
 #include "domain/window.h"
 #include "plan/application/operation.h"
+#include "plan/source/null_values.h"
 #include "plan/source/operation.h"
 
 /* An `info` item: a digest of what an automated sync depends on besides its revisions. */
@@ -49,7 +50,7 @@ static bool has_tried(const json_t *state, const json_t *wanted)
     bool plural = sl_json_at(wanted, "sync", "sources");
     const char *source = plural ? "sources" : "source",
                *revision = plural ? "revisions" : "revision";
-    return sl_json_equal(sl_json_at(done, source), sl_json_at(wanted, "sync", source)) &&
+    return sl_equal_with_values(sl_json_at(done, source), sl_json_at(wanted, "sync", source)) &&
            sl_json_equal(sl_json_at(done, revision), sl_json_at(wanted, "sync", revision)) &&
            sl_operation_is_whole(earlier) && same_info(earlier, wanted, SL_DIGESTS_INFO) &&
            same_info(earlier, wanted, SETTINGS_INFO);

@@ -2,6 +2,7 @@
 #include "api/meta.h"
 #include "plan/application/application.h"
 #include "plan/application/operation.h"
+#include "plan/source/null_values.h"
 
 int sl_application_apply_command(sl_pass *pass, const sl_command *command, sl_error *err)
 {
@@ -20,6 +21,6 @@ int sl_application_apply_command(sl_pass *pass, const sl_command *command, sl_er
     } else if (json_object_del(next, "operation") < 0) {
         return sl_error_set(err, -EINVAL, "no sync is running");
     }
-    sl_patch(pass, self, sl_keep(pass, sl_json_diff(self->json, next)));
+    sl_write_with_values(pass, self, next);
     return 0;
 }

@@ -8,6 +8,7 @@
 #include "plan/chart/choose.h"
 #include "plan/chart/record.h"
 #include "plan/chart/write_back.h"
+#include "plan/source/null_values.h"
 
 /* One chart of the object, in one pass. */
 typedef struct update {
@@ -226,5 +227,5 @@ void sl_chart_plan(sl_pass *pass)
         patch = sl_keep(pass, json_object());
     sl_chart_state_write(pass, state, patch);
     if (json_object_size(patch))
-        sl_patch(pass, pass->self, patch);
+        sl_write_with_values(pass, pass->self, sl_keep(pass, sl_json_merge(object, patch)));
 }
