@@ -38,13 +38,23 @@ static bool same_server(const char *a, const char *b)
     return length == length_without_slashes(b) && strncmp(a, b, length) == 0;
 }
 
+/* With a login of its own, the home cluster is reached as any other is. */
+static bool has_login(sl_pass *pass, const json_t *secret)
+{
+    const json_t *config = sl_keep(pass, sl_json_load(secret_text(pass, secret, "config")));
+    return !sl_empty(sl_json_str(config, "bearerToken")) ||
+           !sl_empty(sl_json_str(config, "username"));
+}
+
 static sl_known_cluster cluster_of(sl_pass *pass, const sl_object *secret, const char *server)
 {
     sl_strings namespaces =
         sl_split(pass->arena, secret_text(pass, secret->json, "namespaces"), ',');
     const char *name = sl_or(secret_text(pass, secret->json, "name"), server);
     return (sl_known_cluster){
-        .id = same_server(server, SL_IN_CLUSTER_SERVER) ? NULL : secret->ref.name,
+        .id = same_server(server, SL_IN_CLUSTER_SERVER) && !has_login(pass, secret->json)
+                  ? NULL
+                  : secret->ref.name,
         .name = name,
         .title = sl_redact_url(pass->arena, name),
         .server = sl_arena_strndup(pass->arena, server, length_without_slashes(server)),
@@ -70,7 +80,7 @@ static sl_known_clusters clusters_in(sl_pass *pass, sl_objects secrets)
         if (!server)
             continue;
         sl_known_cluster cluster = cluster_of(pass, secret, server);
-        home_described |= !cluster.id;
+        home_described |= same_server(server, SL_IN_CLUSTER_SERVER);
         *SL_PUSH(pass->arena, clusters) = cluster;
     }
     if (!home_described)

@@ -14,7 +14,7 @@ typedef struct sl_destination {
 } sl_destination;
 
 typedef struct sl_known_cluster {
-    const char *id; /* for sl_ref.cluster: NULL for the cluster that Sluice runs in */
+    const char *id; /* for sl_ref.cluster: NULL for Sluice's own cluster and account */
     const char *name, *server;
     const char *title;      /* for messages: a name that is only the server may hold a password */
     const char *project;    /* the only AppProject that may use it, or NULL */

@@ -3,6 +3,7 @@
 #include "api/meta.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "domain/cluster.h"
 #include "io/handle.h"
 #include "kube/watch.h"
 
@@ -53,6 +54,17 @@ static json_t *cluster_secret(sl_cache *cache, const char *name)
     return entry ? sl_json_load_stored(entry->text) : NULL;
 }
 
+/* A Secret for the cluster that Sluice runs in gives only a login. */
+static void point_home(const sl_kube_config *home, sl_kube_config *config)
+{
+    if (!sl_one_of(config->server, SL_STRINGS(SL_IN_CLUSTER_SERVER, SL_IN_CLUSTER_SERVER "/")))
+        return;
+    config->server = home->server;
+    config->server_name = home->server_name;
+    config->proxy = home->proxy;
+    config->tls = (sl_tls){home->tls.ca, .insecure = home->tls.insecure};
+}
+
 static remote *remote_new(sl_cache *cache, const char *name)
 {
     remote *cluster = sl_alloc(sizeof *cluster);
@@ -63,6 +75,7 @@ static remote *remote_new(sl_cache *cache, const char *name)
     int r = secret ? sl_kube_config_from_secret(&cluster->arena, secret, &cluster->config, &err)
                    : sl_error_set(&err, -ENOENT, "there is no cluster Secret %s in %s", name,
                                   cache->options.home_namespace);
+    point_home(cache->options.home, &cluster->config);
     cluster->client = r < 0 ? sl_client_new_broken(cache->review.loop, err.text)
                             : sl_client_new(cache->review.loop, &cluster->config);
     sl_client_set_fence(cluster->client, cache->options.fence, cache->options.userdata);
