@@ -89,6 +89,18 @@ json_t *sl_keyring(sl_pass *pass, const char *project)
                    sl_config(pass, "credentialHelpers"));
 }
 
+const char *sl_keyring_url_of(sl_arena *arena, const json_t *keyring, const char *name)
+{
+    const char *url = NULL;
+    SL_JSON_EACH (json, sl_json_at(keyring, "secrets")) {
+        keyring_entry entry = entry_from_json(json);
+        if (!entry.is_prefix && sl_equal(sl_json_str(entry.data, "name"), name) &&
+            (!url || sl_json_at(entry.data, "project")))
+            url = sl_json_str(entry.data, "url");
+    }
+    return !url || strstr(url, "://") ? url : sl_arena_format(arena, "oci://%s", url);
+}
+
 static sl_credentials credentials_in(keyring_entry entry)
 {
     return (sl_credentials){
@@ -139,8 +151,15 @@ static int use_entry(sl_arena *arena, sl_repository *repository, keyring_entry e
     override(&repository->client_key, entry, "tlsClientCertKey");
     override(&repository->known_hosts, entry, "known_hosts");
     override(&repository->proxy, entry, "proxy");
-    repository->insecure |= is_on(entry, "insecure");
+    override(&repository->no_proxy, entry, "noProxy");
+    repository->insecure |= is_on(entry, "insecure") || is_on(entry, "insecureIgnoreHostKey");
+    repository->force_basic_auth |= is_on(entry, "forceHttpBasicAuth");
     repository->plain_http |= is_on(entry, "insecureOCIForceHttp");
+
+    const char *depth = sl_json_str(entry.data, "depth");
+    if (depth && (!sl_parse_int(depth, &repository->depth) || repository->depth < 0 ||
+                  repository->depth > INT32_MAX))
+        return sl_error_set(err, -EINVAL, "Secret %s: depth must be a number of commits", name);
 
     const char *docker_config = sl_json_str(entry.data, DOCKER_CONFIG);
     int r =

@@ -13,6 +13,9 @@ extern const sl_kind sl_kind_repository_secret;
  * NULL, those that every project may. */
 json_t *sl_keyring(sl_pass *pass, const char *project);
 
+/* The URL of the repository whose Secret has that `name`, or NULL. It has a scheme. */
+const char *sl_keyring_url_of(sl_arena *arena, const json_t *keyring, const char *name);
+
 /* Adds whatever the keyring, which may be NULL, has for the repository at that address. */
 int sl_repository_use_keyring(sl_arena *arena, sl_repository *repository, const json_t *keyring,
                               const sl_address *address, sl_error *err);

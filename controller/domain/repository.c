@@ -31,6 +31,7 @@ static const struct {
     {"tlsClientCertKey", offsetof(sl_repository, client_key)},
     {"knownHosts", offsetof(sl_repository, known_hosts)},
     {"proxy", offsetof(sl_repository, proxy)},
+    {"noProxy", offsetof(sl_repository, no_proxy)},
 };
 
 static const char **text_of(const sl_repository *repository, size_t index)
@@ -45,6 +46,8 @@ json_t *sl_repository_json(sl_arena *arena, const sl_repository *repository)
         sl_json_set_str(json, texts[i].key, *text_of(repository, i));
     sl_json_set_bool(json, "insecure", repository->insecure);
     sl_json_set_bool(json, "insecureOCIForceHttp", repository->plain_http);
+    sl_json_set_bool(json, "forceHttpBasicAuth", repository->force_basic_auth);
+    sl_json_set_int(json, "depth", repository->depth);
     return json;
 }
 
@@ -59,6 +62,8 @@ sl_repository *sl_repository_in(sl_arena *arena, const json_t *input)
         *text_of(repository, i) = sl_json_str(json, texts[i].key);
     repository->insecure = sl_json_bool(json, "insecure");
     repository->plain_http = sl_json_bool(json, "insecureOCIForceHttp");
+    repository->force_basic_auth = sl_json_bool(json, "forceHttpBasicAuth");
+    repository->depth = sl_json_int(json, "depth");
     return repository;
 }
 

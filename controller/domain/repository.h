@@ -25,9 +25,11 @@ typedef struct sl_repository {
     const char *url;   /* without a password; in a registry, always oci://HOST/PATH/CHART */
     const char *chart; /* in a Helm repository */
     sl_credentials credentials;
-    const char *ca, *client_cert, *client_key, *known_hosts, *proxy;
-    bool insecure;   /* the server's certificate or host key is not checked */
-    bool plain_http; /* the registry has no TLS */
+    const char *ca, *client_cert, *client_key, *known_hosts, *proxy, *no_proxy;
+    int64_t depth;         /* how many commits Git fetches; 0 for all */
+    bool force_basic_auth; /* Git sends the password before it is asked for */
+    bool insecure;         /* the server's certificate or host key is not checked */
+    bool plain_http;       /* the registry has no TLS */
 } sl_repository;
 
 /* Jobs take JSON. */

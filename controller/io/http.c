@@ -152,6 +152,8 @@ static void configure(CURL *curl, transfer *t)
     }
     if (!sl_empty(request->proxy))
         curl_easy_setopt(curl, CURLOPT_PROXY, request->proxy);
+    if (!sl_empty(request->no_proxy))
+        curl_easy_setopt(curl, CURLOPT_NOPROXY, request->no_proxy);
     sl_tls_apply(&request->tls, curl);
 
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);

@@ -24,7 +24,8 @@ typedef struct sl_http_request {
     const char *body;
     const char *username, *password; /* Basic */
     sl_tls tls;
-    const char *proxy; /* else the environment's */
+    const char *proxy;    /* else the environment's */
+    const char *no_proxy; /* the hosts that go without it, as curl takes them; else likewise */
     /* Follows up to 10, and never from https to http. Another origin gets no credentials, and no
      * header but Accept. Its WWW-Authenticate is dropped, so it cannot say where to send
      * credentials. */

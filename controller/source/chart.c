@@ -100,8 +100,10 @@ static int get_archive(sl_remote *remote, const char *version, const char *diges
     return r < 0 ? r : sl_file_write(path, ret->data, ret->length, 0600, err);
 }
 
-int sl_chart_fetch(sl_job_context *context, const sl_repository *repository, const char *version,
-                   const char *digest, const char *folder, sl_error *err)
+typedef int store_fn(const sl_buf *archive, const char *place, sl_error *err);
+
+static int fetch(sl_job_context *context, const sl_repository *repository, const char *version,
+                 const char *digest, store_fn *store, const char *place, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
     sl_remote remote;
@@ -116,8 +118,25 @@ int sl_chart_fetch(sl_job_context *context, const sl_repository *repository, con
     SL_AUTO_BUF archive = {0};
     r = get_archive(&remote, version, digest, &archive, err);
     if (r == 0)
-        r = sl_chart_unpack(&archive, folder, err);
+        r = store(&archive, place, err);
     if (r < 0)
         sl_error_prefix(err, "version %s", sl_or(version, digest));
     return sl_remote_finish(&remote, r, err);
+}
+
+int sl_chart_fetch(sl_job_context *context, const sl_repository *repository, const char *version,
+                   const char *digest, const char *folder, sl_error *err)
+{
+    return fetch(context, repository, version, digest, sl_chart_unpack, folder, err);
+}
+
+static int write_archive(const sl_buf *archive, const char *path, sl_error *err)
+{
+    return sl_file_write(path, archive->data, archive->length, 0600, err);
+}
+
+int sl_chart_save(sl_job_context *context, const sl_repository *repository, const char *version,
+                  const char *digest, const char *path, sl_error *err)
+{
+    return fetch(context, repository, version, digest, write_archive, path, err);
 }

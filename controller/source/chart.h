@@ -16,3 +16,6 @@ sl_job_fn sl_chart_versions_job, sl_chart_digest_job;
  * NULL, `version` is resolved first, and may be a range, as in a chart's dependencies. */
 int sl_chart_fetch(sl_job_context *context, const sl_repository *repository, const char *version,
                    const char *digest, const char *folder, sl_error *err);
+/* The same, but writes the archive to that file. */
+int sl_chart_save(sl_job_context *context, const sl_repository *repository, const char *version,
+                  const char *digest, const char *path, sl_error *err);

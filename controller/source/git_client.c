@@ -31,29 +31,29 @@ static int put_file(const sl_git *git, const char *name, const char *text, const
 }
 
 /* Git's credential store gives a password only to this host, even after a redirect. A header would
- * go to any host, so a bearer token turns redirects off. */
+ * go to any host, so a bearer token or forceHttpBasicAuth turns redirects off. */
 static int configure_http_login(sl_git *git, json_t *config, sl_error *err)
 {
     sl_remote *remote = &git->remote;
-    const char *token = remote->repository->credentials.bearer_token;
-    if (token) {
-        sl_json_set_str(config, "http.followRedirects", "false");
-        sl_json_set_str(
-            config, "http.extraHeader",
-            sl_arena_format(remote->arena, "Authorization: %s", sl_remote_bearer(remote, token)));
-    }
-    if (token || remote->anonymous)
+    const sl_credentials *given = &remote->repository->credentials;
+    if (remote->anonymous)
         return 0;
+    /* Git sends the password in this form too, and the server may quote it. */
+    const char *header =
+        given->bearer_token
+            ? sl_remote_bearer(remote, given->bearer_token)
+            : sl_remote_basic(remote, sl_or(given->username, "git"), given->password);
+    if (given->bearer_token || remote->repository->force_basic_auth) {
+        sl_json_set_str(config, "http.followRedirects", "false");
+        sl_json_set_str(config, "http.extraHeader",
+                        sl_arena_format(remote->arena, "Authorization: %s", header));
+        return 0;
+    }
 
-    SL_AUTO_FREE char *username =
-        sl_url_escape(sl_or(remote->repository->credentials.username, "git"));
-    SL_AUTO_FREE char *password =
-        sl_url_escape(sl_or(remote->repository->credentials.password, ""));
+    SL_AUTO_FREE char *username = sl_url_escape(sl_or(given->username, "git"));
+    SL_AUTO_FREE char *password = sl_url_escape(sl_or(given->password, ""));
     SL_AUTO_FREE char *line = sl_format("%s://%s:%s@%s", remote->address.scheme, username, password,
                                         remote->address.host);
-    /* Git sends this header, and the server may quote it. */
-    sl_remote_basic(remote, sl_or(remote->repository->credentials.username, "git"),
-                    remote->repository->credentials.password);
     const char *path = NULL;
     sl_json_set_str(config, "credential.helper", "store");
     return put_file(git, ".git-credentials", line, &path, err);
@@ -75,6 +75,10 @@ static int configure_http(sl_git *git, json_t *config, sl_error *err)
         sl_json_set_str(config, files[i][0], path);
     }
     sl_json_set_str(config, "http.proxy", remote->repository->proxy);
+    if (remote->repository->no_proxy) {
+        sl_git_setenv(git, "no_proxy", sl_or(sl_remote_no_proxy(remote), ""));
+        *SL_PUSH(remote->arena, git->env) = "NO_PROXY";
+    }
     if (remote->repository->insecure)
         sl_json_set_str(config, "http.sslVerify", "false");
     return configure_http_login(git, config, err);

@@ -1,6 +1,7 @@
 #include "source/git_clone.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "source/git_upkeep.h"
 
 #define LOCK_POLL_MS 20
+#define WHOLE_HISTORY INT32_MAX /* as a depth, to git */
 
 int sl_git_use_clone(sl_git *git, sl_error *err)
 {
@@ -61,10 +63,14 @@ static bool is_fetched(const sl_git *git, const char *commit)
     return sl_is_commit(commit) && sl_cache_touch(path);
 }
 
-static int fetch(sl_git *git, const char *refspec, const char *another, sl_error *err)
+/* A depth of 0 keeps to what the clone has. */
+static int fetch(sl_git *git, int64_t depth, const char *refspec, const char *another,
+                 sl_error *err)
 {
+    const char *history =
+        depth ? sl_arena_format(git->remote.arena, "--depth=%" PRId64, depth) : "--no-depth";
     return sl_git_run(git,
-                      SL_STRINGS("fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+                      SL_STRINGS("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", history,
                                  "--prune", "--", git->remote.repository->url, refspec, another),
                       NULL, err);
 }
@@ -72,7 +78,8 @@ static int fetch(sl_git *git, const char *refspec, const char *another, sl_error
 /* For an abbreviated commit, and for a server that does not allow fetching a commit by its id. */
 static int fetch_everything(sl_git *git, const char *commit, const char **ret, sl_error *err)
 {
-    int r = fetch(git, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", err);
+    int r = fetch(git, git->remote.repository->depth ? WHOLE_HISTORY : 0,
+                  "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", err);
     if (r < 0)
         return r;
     const char *name = sl_arena_format(git->remote.arena, "%s^{commit}", commit);
@@ -87,7 +94,7 @@ static int fetch_commit(sl_git *git, const char *commit, const char **ret, sl_er
 {
     if (sl_is_commit(commit)) {
         SL_AUTO_FREE char *refspec = sl_format("%s:%s", commit, marker(git, commit));
-        int r = fetch(git, refspec, NULL, err);
+        int r = fetch(git, git->remote.repository->depth, refspec, NULL, err);
         if (r != -ECHILD)
             return r;
     }

@@ -64,6 +64,19 @@ const char *sl_remote_bearer(sl_remote *remote, const char *token)
     return sl_arena_format(remote->arena, "Bearer %s", hide(remote, token));
 }
 
+/* Argo CD's list may have "*.example.com" and "example.com:8443". curl takes neither. */
+const char *sl_remote_no_proxy(const sl_remote *remote)
+{
+    sl_strings hosts = sl_split(remote->arena, remote->repository->no_proxy, ',');
+    SL_EACH (host, hosts) {
+        *host = sl_or(sl_skip_prefix(*host, "*."), *host);
+        const char *colon = strchr(*host, ':');
+        if (colon && !strchr(colon + 1, ':'))
+            *host = sl_arena_strndup(remote->arena, *host, (size_t)(colon - *host));
+    }
+    return sl_or(sl_join(remote->arena, hosts, ","), NULL);
+}
+
 /* A private registry may well keep its blobs, or its token service, behind a public certificate. */
 sl_http_request sl_remote_request(const sl_remote *remote, const char *url,
                                   const char *authorization)
@@ -77,6 +90,7 @@ sl_http_request sl_remote_request(const sl_remote *remote, const char *url,
                 .key = remote->repository->client_key,
                 .insecure = remote->repository->insecure},
         .proxy = remote->repository->proxy,
+        .no_proxy = sl_remote_no_proxy(remote),
         .follow_redirects = true,
         .deadline = sl_deadline_within(remote->context->deadline, REQUEST_MS),
     };

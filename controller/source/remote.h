@@ -28,6 +28,9 @@ int sl_remote_finish(const sl_remote *remote, int code, sl_error *err);
 const char *sl_remote_basic(sl_remote *remote, const char *username, const char *password);
 const char *sl_remote_bearer(sl_remote *remote, const char *token);
 
+/* The repository's noProxy as curl and git take it, or NULL. */
+const char *sl_remote_no_proxy(const sl_remote *remote);
+
 /* A GET with the repository's TLS settings and proxy, and the job's deadline, but no credentials
  * other than `authorization`, which may be NULL. */
 sl_http_request sl_remote_request(const sl_remote *remote, const char *url,

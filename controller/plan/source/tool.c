@@ -1,6 +1,7 @@
 #include "plan/source/tool.h"
 
 #include "base/text.h"
+#include "domain/source_tool.h"
 
 static void check_strings(sl_field *object, const char *const *keys)
 {
@@ -98,8 +99,9 @@ static void check_kustomize(sl_field *kustomize)
 
 static void check_directory(sl_field *directory)
 {
-    sl_field_only(directory, SL_STRINGS("recurse", "include", "exclude", "jsonnet"));
-    sl_field_bool(directory, "recurse", false);
+    sl_field_only(directory,
+                  SL_STRINGS("recurse", "disableExtensionFilter", "include", "exclude", "jsonnet"));
+    check_flags(directory, SL_STRINGS("recurse", "disableExtensionFilter"));
     sl_field_glob(directory, "include");
     sl_field_glob(directory, "exclude");
     /* Argo CD's own tools write an empty `jsonnet`, so only one with content is refused. */
@@ -116,11 +118,10 @@ void sl_tool_check(sl_field *source, bool is_chart)
     check_kustomize(kustomize);
     check_directory(directory);
 
-    sl_field *for_git = json_object_size(kustomize->value) ? kustomize : directory;
-    int tools = (json_object_size(helm->value) > 0) + (json_object_size(kustomize->value) > 0) +
-                (json_object_size(directory->value) > 0);
-    if (tools > 1)
+    bool kustomizes = sl_source_asks_for(source->value, "kustomize");
+    int for_git = kustomizes + sl_source_asks_for(source->value, "directory");
+    if (for_git + sl_source_asks_for(source->value, "helm") > 1)
         sl_field_fail(source, "may have only one of helm, kustomize and directory");
-    else if (is_chart && json_object_size(for_git->value))
-        sl_field_fail(for_git, "does not apply to a chart");
+    else if (is_chart && for_git)
+        sl_field_fail(kustomizes ? kustomize : directory, "does not apply to a chart");
 }

@@ -1,11 +1,12 @@
 #include "source/render/dependency.h"
 
 #include <glob.h>
+#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/keyring.h"
 #include "domain/project.h"
 #include "domain/repository.h"
 #include "io/file.h"
@@ -50,7 +51,28 @@ static bool is_missing(const sl_tree *tree, const char *chart, const json_t *dep
                         sl_or(sl_json_str(dependency, "name"), ""));
 }
 
-static int link_local(const sl_tree *tree, const char *chart, const char *path, const char *place,
+static int pack(const sl_tree *tree, const char *chart, const char *place, sl_error *err)
+{
+    SL_AUTO_FOLDER char *folder = NULL;
+    int r = sl_folder_make_unique(tree->scratch, &folder, err);
+    sl_strings argv = {0};
+    for (const char *const *word = SL_STRINGS("helm", "package", "--destination", folder, chart);
+         *word; word++)
+        *SL_PUSH(tree->arena, argv) = *word;
+    if (r == 0)
+        r = sl_tree_execute(tree, argv, "/dev/null", NULL, err);
+    if (r < 0)
+        return r;
+
+    glob_t found = {0};
+    if (glob(sl_tree_join(tree, folder, "*.tgz"), 0, NULL, &found) != 0 ||
+        rename(found.gl_pathv[0], place) < 0)
+        r = sl_error_set(err, -EIO, "helm did not pack it");
+    globfree(&found);
+    return r;
+}
+
+static int pack_local(const sl_tree *tree, const char *chart, const char *path, const char *place,
                       int depth, sl_error *err)
 {
     const char *local = NULL;
@@ -60,14 +82,17 @@ static int link_local(const sl_tree *tree, const char *chart, const char *path, 
     if (sl_skip_prefix(sl_tree_join(tree, chart, ""), sl_tree_join(tree, local, "")))
         return sl_error_set(err, -ELOOP, "%.200s holds the chart that needs it", path);
     r = complete_chart(tree, local, depth + 1, err);
-    if (r < 0)
-        return r;
-    return symlink(local, place) < 0 ? sl_error_errno(err, "%s", place) : 0;
+    return r < 0 ? r : pack(tree, local, place, err);
 }
 
 static int download(const sl_tree *tree, const char *url, const char *name, const char *version,
                     const char *place, sl_error *err)
 {
+    const json_t *keyring = sl_json_at(tree->input, "keyring");
+    const char *alias = sl_or(sl_skip_prefix(url, "@"), sl_skip_prefix(url, "alias:"));
+    url = alias ? sl_keyring_url_of(tree->arena, keyring, alias) : url;
+    if (!url)
+        return sl_error_set(err, -ENOENT, "no repository Secret has the name \"%.200s\"", alias);
     if (!strstr(url, "://"))
         return sl_error_set(err, -EINVAL, "the repository \"%.200s\" is not a URL", url);
     if (!sl_source_repos_allow(tree->arena, sl_json_at(tree->input, "sourceRepos"), url))
@@ -80,9 +105,8 @@ static int download(const sl_tree *tree, const char *url, const char *name, cons
         name = NULL;
     }
     sl_repository *repository = NULL;
-    int r = sl_repository_open(tree->arena, sl_json_at(tree->input, "keyring"), url, name,
-                               &repository, err);
-    return r < 0 ? r : sl_chart_fetch(tree->context, repository, version, NULL, place, err);
+    int r = sl_repository_open(tree->arena, keyring, url, name, &repository, err);
+    return r < 0 ? r : sl_chart_save(tree->context, repository, version, NULL, place, err);
 }
 
 /* Matched by position: a lock file has the chart's own order, and may list one chart twice. */
@@ -95,6 +119,21 @@ static const char *version_of(const sl_tree *tree, const json_t *dependency, con
                : sl_or(json_string_value(version), "*");
 }
 
+/* People ignore *.tgz to keep old packages out of new ones. It would hide the dependencies too. */
+static int unhide_archives(const sl_tree *tree, const char *chart, sl_error *err)
+{
+    const char *path = sl_tree_join(tree, chart, ".helmignore"), *text = NULL;
+    if (sl_file_text(tree->arena, path, &text, NULL) < 0)
+        return 0;
+    sl_strings rules = sl_split(tree->arena, text, '\n');
+    SL_EACH (rule, rules)
+        if (sl_equal(*rule, "*.tgz"))
+            *rule = "/*.tgz";
+    text = sl_join(tree->arena, rules, "\n");
+    return sl_file_write(path, text, strlen(text), 0600, err);
+}
+
+/* Dependencies go in as archives, so that the chart's .helmignore does not apply to their files. */
 static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_error *err)
 {
     if (depth > MAX_DEPTH)
@@ -106,18 +145,20 @@ static int complete_chart(const sl_tree *tree, const char *chart, int depth, sl_
     const char *charts = sl_tree_join(tree, chart, "charts");
     if (r == 0 && json_array_size(wanted) > 0)
         r = sl_folder_make(charts, err);
+    if (r == 0)
+        r = unhide_archives(tree, chart, err);
 
     for (size_t i = 0; r == 0 && i < json_array_size(wanted); i++) {
         const json_t *dependency = json_array_get(wanted, i);
         const char *name = sl_or(sl_json_str(dependency, "name"), "");
         const char *url = sl_json_str(dependency, "repository");
-        const char *slot = sl_arena_format(tree->arena, "dependency-%zu", i);
+        const char *slot = sl_arena_format(tree->arena, "dependency-%zu.tgz", i);
         if (!is_missing(tree, chart, dependency) || sl_tree_has(tree, charts, slot))
             continue;
 
         const char *place = sl_tree_join(tree, charts, slot),
                    *path = sl_skip_prefix(url, "file://");
-        r = path ? link_local(tree, chart, path, place, depth, err)
+        r = path ? pack_local(tree, chart, path, place, depth, err)
                  : download(tree, url, name,
                             version_of(tree, dependency, json_array_get(locked, i)), place, err);
         if (r < 0)

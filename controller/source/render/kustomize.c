@@ -5,6 +5,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "domain/source_tool.h"
 #include "io/file.h"
 #include "lang/image.h"
 #include "source/render/tree.h"
@@ -240,7 +241,7 @@ int sl_render_kustomize(sl_tree *tree, sl_error *err)
 {
     if (!sl_kustomization_in(tree, tree->folder))
         return sl_error_set(err, -ENOENT, "path: it has no kustomization.yaml");
-    int r = json_object_size(sl_json_at(tree->spec, "kustomize")) ? edit(tree, err) : 0;
+    int r = sl_source_asks_for(tree->spec, "kustomize") ? edit(tree, err) : 0;
     if (r == 0)
         r = check_bases(tree, tree->folder, OBJECTS, sl_arena_json(tree->arena, json_object()),
                         err);

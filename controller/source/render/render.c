@@ -2,6 +2,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/source_tool.h"
+#include "io/file.h"
 #include "source/cache.h"
 #include "source/chart.h"
 #include "source/checkout.h"
@@ -17,7 +19,10 @@ static int fetch(sl_tree *tree, size_t number, sl_error *err)
     if (sl_tree_is_git(tree))
         return sl_git_borrow(tree->arena, tree->context, repository, revision, &tree->root, err);
     tree->root = sl_arena_format(tree->arena, "%s/source-%zu", tree->scratch, number);
-    return sl_chart_fetch(tree->context, repository, revision, digest, tree->root, err);
+    int r = sl_chart_fetch(tree->context, repository, revision, digest, tree->root, err);
+    /* It did its work when the chart was packed. Now it would hide the files of subcharts. */
+    sl_folder_remove(sl_tree_join(tree, tree->root, ".helmignore"));
+    return r;
 }
 
 /* Files in which tools such as Argo CD Image Updater keep parameters. */
@@ -38,11 +43,6 @@ static int read_overrides(sl_tree *tree, sl_error *err)
     return 0;
 }
 
-static bool asks_for(const sl_tree *tree, const char *tool)
-{
-    return json_object_size(sl_json_at(tree->spec, tool)) > 0;
-}
-
 static int render(sl_tree *tree, sl_error *err)
 {
     if (!sl_tree_is_git(tree))
@@ -58,11 +58,11 @@ static int render(sl_tree *tree, sl_error *err)
     if (r < 0)
         return r;
 
-    if (asks_for(tree, "directory"))
+    if (sl_source_asks_for(tree->spec, "directory"))
         return sl_render_directory(tree, err);
-    if (asks_for(tree, "helm"))
+    if (sl_source_asks_for(tree->spec, "helm"))
         return sl_render_helm(tree, err);
-    if (asks_for(tree, "kustomize") || sl_kustomization_in(tree, tree->folder))
+    if (sl_source_asks_for(tree->spec, "kustomize") || sl_kustomization_in(tree, tree->folder))
         return sl_render_kustomize(tree, err);
     if (sl_tree_has(tree, tree->folder, "Chart.yaml"))
         return sl_render_helm(tree, err);

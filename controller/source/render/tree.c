@@ -125,7 +125,7 @@ static int add_manifest(sl_tree_output *output, json_t *manifest, sl_error *err)
     return 0;
 }
 
-static int collect(sl_tree *tree, json_t *documents, sl_error *err)
+int sl_tree_add(sl_tree *tree, json_t *documents, sl_error *err)
 {
     SL_JSON_EACH (document, documents) {
         const char *kind = sl_json_str(document, "kind");
@@ -138,7 +138,7 @@ static int collect(sl_tree *tree, json_t *documents, sl_error *err)
                                 sl_empty(kind) ? "kind" : "apiVersion");
 
         int r = sl_ends_with(kind, "List") && json_object_get(document, "items")
-                    ? collect(tree, sl_json_at(document, "items"), err)
+                    ? sl_tree_add(tree, sl_json_at(document, "items"), err)
                     : add_manifest(tree->output, document, err);
         if (r < 0)
             return r;
@@ -150,7 +150,7 @@ int sl_tree_collect(sl_tree *tree, const sl_buf *text, sl_error *err)
 {
     json_auto_t *documents = NULL;
     int r = sl_yaml_parse_all(sl_buf_text(text), text->length, &documents, NULL, err);
-    return r < 0 ? r : collect(tree, documents, err);
+    return r < 0 ? r : sl_tree_add(tree, documents, err);
 }
 
 /* Go does not know of the memory limit. Without this hint, its garbage could fill half of it. */

@@ -63,6 +63,8 @@ const char *sl_tree_expand(const sl_tree *tree, const char *text);
 
 /* Appends the objects in YAML text, and the items of any List. */
 int sl_tree_collect(sl_tree *tree, const sl_buf *text, sl_error *err);
+/* The same for an array of documents. */
+int sl_tree_add(sl_tree *tree, json_t *documents, sl_error *err);
 
 /* Runs a program in the tree's folder, with no way to a cluster but that kubeconfig. */
 int sl_tree_execute(const sl_tree *tree, sl_strings argv, const char *kubeconfig, sl_buf *output,
