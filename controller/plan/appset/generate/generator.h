@@ -20,6 +20,7 @@ typedef struct appset_generation {
     const appset_spec *spec;
     /* All that the rows depend on besides the spec, for appset_inputs_stand(). */
     json_t *inputs;
+    sl_strings *warnings; /* optional: gets what is allowed but probably not meant */
 
     /* The rest is set while the generators run. */
     int64_t *steps;              /* that the generators have taken so far */

@@ -58,6 +58,13 @@ static json_t *overridden(sl_arena *arena, json_t *base, json_t *own)
     return empty && base ? base : own;
 }
 
+json_t *appset_template_for(sl_arena *arena, const appset_spec *spec, sl_field *entry)
+{
+    const sl_field *generator = appset_generator_of(entry);
+    return overridden(arena, spec->template,
+                      generator ? sl_json_at(generator->value, "template") : NULL);
+}
+
 void appset_add_finalizer(json_t *application, json_t *finalizer)
 {
     json_t *metadata = sl_json_ensure(application, "metadata");
@@ -70,7 +77,7 @@ void appset_add_finalizer(json_t *application, json_t *finalizer)
 }
 
 /* An Application's lists are replaced whole by a strategic merge, all but its finalizers. */
-static int apply_patch(sl_arena *arena, const appset_spec *spec, json_t *row, json_t **application,
+int appset_apply_patch(sl_arena *arena, const appset_spec *spec, json_t *row, json_t **application,
                        sl_error *err)
 {
     SL_AUTO_FREE char *text = NULL;
@@ -86,6 +93,11 @@ static int apply_patch(sl_arena *arena, const appset_spec *spec, json_t *row, js
     r = sl_field_check(field, err);
     if (r < 0)
         return r;
+
+    /* A heading whose lines are all behind false conditions reads as null, and means no change. */
+    for (const char *const *heading = SL_STRINGS("metadata", "spec"); *heading; heading++)
+        if (!sl_json_at(patch, *heading))
+            json_object_del(patch, *heading);
 
     json_t *patched = sl_arena_json(arena, sl_json_merge(*application, patch));
     SL_JSON_EACH (finalizer, sl_json_at(*application, "metadata", "finalizers"))
@@ -108,7 +120,7 @@ static int render_application(sl_arena *arena, const appset_spec *spec, json_t *
     json_t *metadata = sl_json_ensure(application, "metadata");
     if (!spec->preserves_resources && json_array_size(sl_json_at(metadata, "finalizers")) == 0)
         json_object_set_new(metadata, "finalizers", json_pack("[s]", SL_RESOURCES_FINALIZER));
-    if (spec->template_patch && (r = apply_patch(arena, spec, row, &application, err)) < 0)
+    if (spec->template_patch && (r = appset_apply_patch(arena, spec, row, &application, err)) < 0)
         return sl_error_wrap(err, r, "spec.templatePatch");
     json_object_del(sl_json_at(application, "metadata"), "namespace");
     sl_json_ensure(application, "spec");
@@ -140,8 +152,7 @@ static int render_row(const appset_generation *generation, sl_field *entry, json
     SL_AUTO_ARENA arena = {0};
     appset_spec spec = *generation->spec;
     spec.templating.spent = &done->steps;
-    json_t *template = overridden(&arena, spec.template,
-                                  sl_json_at(appset_generator_of(entry)->value, "template"));
+    json_t *template = appset_template_for(&arena, &spec, entry);
     json_t *application = NULL;
     int r = render_application(&arena, &spec, template, row, &application, err);
     if (r < 0)

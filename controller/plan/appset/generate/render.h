@@ -26,6 +26,13 @@ typedef struct appset_rendering {
  * each, so that other objects are planned meanwhile. Results live in the generation's arena. */
 int appset_render(appset_generation *generation, appset_rendering *ret, sl_error *err);
 
+/* The set's template, with the overrides of that entry of `generators`. */
+json_t *appset_template_for(sl_arena *arena, const appset_spec *spec, sl_field *entry);
+
+/* Renders the templatePatch with the row, and replaces *application with a patched copy. */
+int appset_apply_patch(sl_arena *arena, const appset_spec *spec, json_t *row, json_t **application,
+                       sl_error *err);
+
 /* Unless it has one of exactly that spelling. */
 void appset_add_finalizer(json_t *application, json_t *finalizer);
 
