@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <time.h>
 
 #include "api/meta.h"
 #include "base/clock.h"
@@ -30,11 +31,14 @@ static void on_reply(const sl_reply *reply, void *userdata)
         sl_log(SL_LOG_DEBUG, NULL, "an event was not recorded: %s", reply->error);
 }
 
-/* As Kubernetes' own clients name them, so that an object's events sort by time. */
-static const char *event_name(sl_arena *arena, const json_t *object, int64_t now_ms)
+/* As Kubernetes' own clients name them, so that an object's events sort by time. With less than
+ * nanoseconds, a command and the controller could choose the same name, and lose one event. */
+static const char *event_name(sl_arena *arena, const json_t *object)
 {
     static int64_t last_ns;
-    last_ns = SL_MAX(last_ns + 1, now_ms * 1000000);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    last_ns = SL_MAX(last_ns + 1, now.tv_sec * INT64_C(1000000000) + now.tv_nsec);
     return sl_arena_format(arena, "%.200s.%" PRIx64, sl_name(object), last_ns);
 }
 
@@ -52,11 +56,11 @@ sl_request sl_event_request(sl_arena *arena, const json_t *object, const sl_even
                   sl_json_str(object, "apiVersion"), "kind", sl_json_str(object, "kind"),
                   "namespace", sl_namespace(object), "name", sl_name(object), "uid", sl_uid(object),
                   "resourceVersion", sl_json_str(object, "metadata", "resourceVersion"));
-    json_t *body = sl_arena_pack(
-        arena, "{s:{s:s}, s:o, s:s, s:s, s:s, s:{s:s}, s:s, s:s, s:i}", "metadata", "name",
-        event_name(arena, object, now_ms), "involvedObject", about, "type", type_of(event),
-        "reason", event->reason, "message", event->message, "source", "component", "sluice",
-        "firstTimestamp", now.text, "lastTimestamp", now.text, "count", 1);
+    json_t *body = sl_arena_pack(arena, "{s:{s:s}, s:o, s:s, s:s, s:s, s:{s:s}, s:s, s:s, s:i}",
+                                 "metadata", "name", event_name(arena, object), "involvedObject",
+                                 about, "type", type_of(event), "reason", event->reason, "message",
+                                 event->message, "source", "component", "sluice", "firstTimestamp",
+                                 now.text, "lastTimestamp", now.text, "count", 1);
 
     sl_ref ref = {NULL, &sl_kind_event, sl_or(sl_namespace(object), "default")};
     return (sl_request){SL_CREATE, ref, .body = body};
