@@ -8,7 +8,7 @@ function(sluice_layer name)
 endfunction()
 
 sluice_layer(base PkgConfig::JANSSON PkgConfig::YAML PkgConfig::PCRE2 PkgConfig::CRYPTO
-             Threads::Threads m)
+             PkgConfig::ZLIB Threads::Threads m)
 sluice_layer(lang sluice_base PkgConfig::LUA)
 sluice_layer(api sluice_lang)
 sluice_layer(pass sluice_api)

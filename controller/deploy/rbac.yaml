@@ -123,6 +123,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [list, watch]
+  # Stored renders
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, update, delete]
   - apiGroups: [argoproj.io]
     resources: [appprojects]
     verbs: [list, watch]

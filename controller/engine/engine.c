@@ -278,6 +278,12 @@ static const sl_table *need(sl_engine *engine, const sl_kind *kind, const char *
 static void take_on(sl_engine *engine, const sl_planner *planner)
 {
     const sl_settings *settings = &engine->options.settings;
+    if (planner->for_other_namespaces) {
+        if (settings->application_namespaces.count > 1)
+            *SL_PUSH(&engine->arena, engine->registrations) =
+                (sl_registration){planner, need(engine, planner->kind, settings->home_namespace)};
+        return;
+    }
     sl_strings namespaces =
         planner->kind->by_namespace ? settings->application_namespaces : settings->namespaces;
     for (size_t i = 0; i < SL_MAX(namespaces.count, 1); i++) {

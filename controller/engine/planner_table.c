@@ -24,6 +24,8 @@ const sl_planner sl_planners[] = {
     {"rollout", &sl_kind_service, sl_rollout_service_plan, .any_instance = true},
     {"analysis", &sl_kind_analysis_run, plan_analysis},
     {"application", &sl_kind_application, sl_application_plan, .paced = true},
+    {"application", &sl_kind_unowned_render, sl_application_sweep_render, .any_instance = true,
+     .for_other_namespaces = true},
     {"appset", &sl_kind_application_set, sl_appset_plan},
     {"chart", &sl_kind_application_set, sl_chart_plan},
     {"chart", &sl_kind_application, sl_chart_plan},

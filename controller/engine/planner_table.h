@@ -11,6 +11,8 @@ typedef struct sl_planner {
     /* One pass reads thousands of objects that change one by one. The scheduler spaces such passes
      * by their cost, so that their sum grows in line with the objects. */
     bool paced;
+    /* Its objects are at home, and exist only for the sake of other --application-namespaces. */
+    bool for_other_namespaces;
 } sl_planner;
 
 /* Ends with {0}. */

@@ -17,7 +17,8 @@ typedef struct app_context {
     app_spec spec;
     sl_project project;
     const sl_known_cluster *cluster;
-    sl_map resources; /* for resource.c */
+    sl_map resources;            /* for resource.c */
+    struct app_renders *renders; /* for render/render.c */
 
     bool discovering;        /* what the destination serves is not yet known */
     bool busy;               /* a call to the destination is under way */

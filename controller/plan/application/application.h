@@ -13,3 +13,8 @@ int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err);
 
 /* Takes the commands `sync` and `abort`. An abort ends the running sync. */
 sl_command_fn sl_application_apply_command;
+
+/* The planner of the Secrets that hold the renders of Applications outside the home namespace. It
+ * deletes each one once its Application has gone. */
+extern const sl_kind sl_kind_unowned_render;
+void sl_application_sweep_render(sl_pass *pass);

@@ -6,7 +6,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-#define USUAL_AGE_MS (5 * SL_MINUTE)
 #define SUSPECT_AGE_MS (10 * SL_SECOND)
 #define SYNCING_AGE_MS 500 /* a sync may be waiting for its own CRD to be served */
 
@@ -65,8 +64,8 @@ static json_t *resources_of(app_context *app, const char *api_version, int64_t m
 
 const char *app_discover_version(app_context *app, const char *api_version)
 {
-    const json_t *group = group_of(app, api_version, USUAL_AGE_MS);
-    return path_of(app, api_version, USUAL_AGE_MS)
+    const json_t *group = group_of(app, api_version, APP_DISCOVERY_AGE_MS);
+    return path_of(app, api_version, APP_DISCOVERY_AGE_MS)
                ? api_version
                : sl_or(sl_json_str(group, "preferredVersion", "groupVersion"), api_version);
 }
@@ -91,7 +90,7 @@ static bool is_bulky(const char *api_version, const char *kind)
 
 const sl_kind *app_discover_kind(app_context *app, const char *api_version, const char *kind)
 {
-    const json_t *resources = resources_of(app, api_version, USUAL_AGE_MS);
+    const json_t *resources = resources_of(app, api_version, APP_DISCOVERY_AGE_MS);
     SL_JSON_EACH (resource, resources) {
         if (!sl_equal(sl_json_str(resource, "kind"), kind) || is_subresource(resource))
             continue;
@@ -109,66 +108,4 @@ const sl_kind *app_discover_kind(app_context *app, const char *api_version, cons
         return found;
     }
     return NULL;
-}
-
-/* A group whose server is down must not hold up every chart, so its kinds are left out. */
-static void list_version(app_context *app, const char *api_version, sl_strings *names)
-{
-    const char *path = path_of(app, api_version, USUAL_AGE_MS);
-    const sl_reply *reply = path ? look_up(app, path, USUAL_AGE_MS) : NULL;
-    if (!reply)
-        return;
-    *SL_PUSH(app->pass->arena, *names) = api_version;
-    SL_JSON_EACH (resource, sl_json_at(reply->body, "resources"))
-        if (!is_subresource(resource))
-            *SL_PUSH(app->pass->arena, *names) = sl_sprintf(
-                app->pass, "%s/%s", api_version, sl_or(sl_json_str(resource, "kind"), ""));
-}
-
-typedef struct capabilities {
-    json_t *json;
-    uint64_t basis; /* a hash of the server's version and of the group versions that it served */
-} capabilities;
-
-static void capabilities_done(void *value)
-{
-    json_decref(((capabilities *)value)->json);
-}
-
-SL_MEMO_SLOT(kept_capabilities, capabilities, capabilities_done)
-
-/* Listing every kind takes a lookup for each group, so the result is kept until the groups change,
- * and through a sync, which may itself add one and should not see its manifests change. */
-json_t *app_discover_capabilities(app_context *app)
-{
-    sl_pass *pass = app->pass;
-    const char *version = sl_json_str(answer(app, "/version", USUAL_AGE_MS), "gitVersion");
-    capabilities *kept = kept_capabilities(pass);
-    json_t *all = groups(app, USUAL_AGE_MS), *known = sl_keep(pass, json_incref(kept->json));
-    if (!version || !all)
-        return known;
-    sl_strings served = {0};
-    SL_JSON_EACH (group, all)
-        SL_JSON_EACH (each, sl_json_at(group, "versions"))
-            *SL_PUSH(pass->arena, served) = sl_or(sl_json_str(each, "groupVersion"), "");
-    uint64_t basis = sl_hash(SL_HASH_SEED, version);
-    SL_EACH (each, served)
-        basis = sl_hash(basis, *each);
-    if (known && (kept->basis == basis || sl_json_at(pass->self->json, "operation")))
-        return known;
-
-    sl_strings names = {0};
-    list_version(app, "v1", &names);
-    SL_EACH (each, served)
-        list_version(app, *each, &names);
-    if (app->discovering)
-        return known;
-
-    sl_sort(names);
-    version += version[0] == 'v';
-    known = sl_pack(pass, "{s:s#, s:s}", "kubeVersion", version, (int)strcspn(version, "-+"),
-                    "apiVersions", sl_join(pass->arena, names, ","));
-    json_decref(kept->json);
-    *kept = (capabilities){json_incref(known), basis};
-    return known;
 }

@@ -3,6 +3,8 @@
 
 #include "plan/application/app.h"
 
+#define APP_DISCOVERY_AGE_MS (5 * SL_MINUTE)
+
 /* The kind, set up to be watched as cheaply as it can be; NULL if it is not served. */
 const sl_kind *app_discover_kind(app_context *app, const char *api_version, const char *kind);
 
@@ -11,9 +13,6 @@ const char *app_discover_version(app_context *app, const char *api_version);
 
 /* Refreshes the discovery of this group version soon, because it seems out of date. */
 void app_discover_again(app_context *app, const char *api_version);
-
-/* {kubeVersion, apiVersions}, for Helm's Capabilities; NULL until it is known. */
-json_t *app_discover_capabilities(app_context *app);
 
 /* "apps" of "apps/v1", and "" of "v1". */
 const char *app_group_of(sl_arena *arena, const char *api_version);

@@ -9,6 +9,7 @@
 #include "domain/rollback.h"
 #include "domain/window.h"
 #include "plan/application/cascade.h"
+#include "plan/application/render.h"
 #include "plan/source/operation.h"
 
 #define SYNCING "syncing"
@@ -224,6 +225,8 @@ static int load(app_context *app, const app_operation *operation, app_target *re
 {
     sl_revisions revisions = {0};
     int r = pin(app, operation, &revisions, err);
+    if (r == 0 && !operation->dry_run)
+        r = app_render_store_for_sync(app, operation->sources, revisions, err);
     if (r == 0)
         r = app_target_load(app, operation->sources, revisions, operation->options, ret, err);
     if (r == 0 && sl_operation_info(requested(app), SL_ROLLBACK_INFO))

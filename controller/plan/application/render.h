@@ -1,4 +1,7 @@
-/* render.h: the manifests of an Application's sources at exact revisions. */
+/* render.h: the manifests of an Application's sources at exact revisions.
+ *
+ * The same sources give the same manifests for as long as they are deployed, whatever a chart does
+ * at random, because a render that helm had a part in is stored before it is synced. */
 #pragma once
 
 #include "plan/application/app.h"
@@ -7,3 +10,8 @@
  * are known. */
 int app_render(app_context *app, sl_sources sources, sl_revisions revisions, json_t **ret,
                sl_error *err);
+
+/* For a sync that is about to apply them: makes these manifests the stored ones. Returns
+ * -EINPROGRESS until they are. */
+int app_render_store_for_sync(app_context *app, sl_sources sources, sl_revisions revisions,
+                              sl_error *err);

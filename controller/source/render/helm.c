@@ -6,7 +6,7 @@
 #include "base/yaml.h"
 #include "io/file.h"
 #include "source/render/dependency.h"
-#include "source/render/helm_run.h"
+#include "source/render/inputs.h"
 #include "source/render/schema.h"
 #include "source/render/tree.h"
 
@@ -187,5 +187,6 @@ int sl_render_helm(sl_tree *tree, sl_error *err)
     sl_helm_run run = {release_name(&helm), ".", helm.argv,
                        sl_json_str(helm.options, "kubeVersion"),
                        sl_json_at(helm.options, "apiVersions")};
+    tree->inputs = sl_inputs_of_chart(tree, run);
     return sl_helm_template(tree, run, err);
 }

@@ -68,7 +68,27 @@ static int collect_file(sl_tree *tree, const char *path, const char *name, sl_er
     return r < 0 ? sl_error_wrap(err, r, "the output of helm for %s", name) : 0;
 }
 
-static int collect_files(sl_tree *tree, char *folder, const char *output, sl_error *err)
+/* Helm installs a chart's crds/ before it renders the templates, which therefore see those kinds.
+ */
+static void add_kinds(sl_arena *arena, const json_t *crd, sl_strings *api_versions)
+{
+    const char *group = sl_json_str(crd, "spec", "group"),
+               *kind = sl_json_str(crd, "spec", "names", "kind");
+    SL_JSON_EACH (version, sl_json_at(crd, "spec", "versions")) {
+        if (!group || !kind || !sl_json_bool(version, "served"))
+            continue;
+        const char *api_version =
+            sl_arena_format(arena, "%s/%s", group, sl_or(sl_json_str(version, "name"), ""));
+        for (const char *const *name =
+                 SL_STRINGS(api_version, sl_arena_format(arena, "%s/%s", api_version, kind));
+             *name; name++)
+            if (!sl_contains(*api_versions, *name))
+                *SL_PUSH(arena, *api_versions) = *name;
+    }
+}
+
+static int collect_files(sl_tree *tree, char *folder, const char *output, sl_strings *api_versions,
+                         sl_error *err)
 {
     FTS *walk = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, sl_tree_by_name);
     if (!walk)
@@ -76,13 +96,39 @@ static int collect_files(sl_tree *tree, char *folder, const char *output, sl_err
     int r = 0;
     for (const FTSENT *entry; r == 0 && (entry = fts_read(walk));) {
         const char *name = sl_skip_prefix(sl_skip_prefix(entry->fts_path, output), "/");
+        const json_t *manifests = tree->output->manifests;
+        size_t next = json_array_size(manifests);
         if (entry->fts_info == FTS_F)
             r = collect_file(tree, entry->fts_path, sl_or(name, entry->fts_name), err);
         else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP)
             r = sl_error_set(err, -EIO, "cannot read the output of helm");
+        bool in_crds = name && strstr(name, "/crds/") && !strstr(name, "/templates/");
+        for (; in_crds && next < json_array_size(manifests); next++)
+            add_kinds(tree->arena, json_array_get(manifests, next), api_versions);
     }
     fts_close(walk);
     return r;
+}
+
+/* Adds the kinds of the chart's crds/ to the view. */
+static int run_once(sl_tree *tree, sl_helm_run run, sl_stand_in_view *view, sl_error *err)
+{
+    const char *kubeconfig = sl_tree_join(tree, tree->scratch, "kubeconfig");
+    SL_AUTO_FOLDER char *folder = NULL;
+    sl_stand_in *server = NULL;
+    int r = sl_folder_make_unique(tree->scratch, &folder, err);
+    if (r == 0)
+        r = sl_stand_in_start(*view, kubeconfig, &server, err);
+    if (r < 0)
+        return r;
+
+    /* One level down, since helm puts a chart that is named ".." in the folder above. */
+    const char *output = sl_tree_join(tree, folder, "output");
+    r = sl_tree_execute(tree, command_line(tree->arena, run, *view, output), kubeconfig, NULL, err);
+    int stopped = sl_stand_in_stop(server, r < 0 ? NULL : err);
+    return r < 0         ? r
+           : stopped < 0 ? stopped
+                         : collect_files(tree, folder, output, &view->api_versions, err);
 }
 
 int sl_helm_template(sl_tree *tree, sl_helm_run run, sl_error *err)
@@ -93,18 +139,14 @@ int sl_helm_template(sl_tree *tree, sl_helm_run run, sl_error *err)
     sl_stand_in_view view = {sl_or(run.kube_version, sl_json_str(tree->input, "kubeVersion")),
                              api_versions(tree, run.api_versions),
                              sl_json_at(tree->input, "objects"), result->lookups};
-    const char *kubeconfig = sl_tree_join(tree, tree->scratch, "kubeconfig");
-    SL_AUTO_FOLDER char *folder = NULL;
-    sl_stand_in *server = NULL;
-    int r = sl_folder_make_unique(tree->scratch, &folder, err);
-    if (r == 0)
-        r = sl_stand_in_start(view, kubeconfig, &server, err);
-    if (r < 0)
+    size_t kinds = view.api_versions.count, manifests = json_array_size(result->manifests),
+           bytes = result->bytes;
+    int r = run_once(tree, run, &view, err);
+    if (r < 0 || view.api_versions.count == kinds)
         return r;
 
-    /* One level down, since helm puts a chart that is named ".." in the folder above. */
-    const char *output = sl_tree_join(tree, folder, "output");
-    r = sl_tree_execute(tree, command_line(tree->arena, run, view, output), kubeconfig, NULL, err);
-    int stopped = sl_stand_in_stop(server, r < 0 ? NULL : err);
-    return r < 0 ? r : stopped < 0 ? stopped : collect_files(tree, folder, output, err);
+    while (json_array_size(result->manifests) > manifests)
+        json_array_remove(result->manifests, json_array_size(result->manifests) - 1);
+    result->bytes = bytes;
+    return run_once(tree, run, &view, err);
 }

@@ -7,7 +7,7 @@
 #include "source/cache.h"
 #include "source/chart.h"
 #include "source/checkout.h"
-#include "source/render/tree.h"
+#include "source/render/inputs.h"
 
 typedef SL_LIST(sl_tree) trees;
 
@@ -109,9 +109,16 @@ static int render_all(sl_tree common, sl_error *err)
             sl_json_set_str(refs, sl_json_str(tree->spec, "ref"), tree->root);
     }
     SL_EACH (tree, all) {
+        tree->first_manifest = json_array_size(common.output->manifests);
         int r = render(tree, err);
         if (r < 0)
             return blame(tree, r, err);
+        tree->end_manifest = json_array_size(common.output->manifests);
+    }
+    if (common.output->lookups) {
+        common.output->inputs = sl_arena_json(common.arena, json_array());
+        SL_EACH (tree, all)
+            json_array_append_new(common.output->inputs, json_string(sl_inputs_of(tree)));
     }
     return 0;
 }
@@ -130,6 +137,7 @@ int sl_render_job(sl_job_context *context, json_t *input, json_t **ret, sl_error
         return 0;
     }
     if (r == 0)
-        *ret = json_pack("{s:O, s:O*}", "manifests", output.manifests, "lookups", output.lookups);
+        *ret = json_pack("{s:O, s:O*, s:O*}", "manifests", output.manifests, "lookups",
+                         output.lookups, "inputs", output.inputs);
     return r;
 }

@@ -129,7 +129,9 @@ static json_t *look_up(sl_stand_in *server, const char *api_version, const json_
 
 /* ---- HTTP. */
 
-static json_t *answer(sl_stand_in *server, sl_arena *arena, const char *url, const char **ret_type)
+/* For a kind that it has not found, helm sends its lookup to /api or /api/NAME. */
+static json_t *answer(sl_stand_in *server, sl_arena *arena, const char *url, const char *accept,
+                      const char **ret_type)
 {
     sl_strings path = sl_split(arena, sl_skip_prefix(url, server->secret_prefix), '/');
     if (path.count == 0)
@@ -139,7 +141,8 @@ static json_t *answer(sl_stand_in *server, sl_arena *arena, const char *url, con
     bool core = sl_equal(path.items[0], "api");
     if (path.count == 1) {
         *ret_type = AGGREGATED;
-        return list_groups(server, core);
+        return strstr(sl_or(accept, ""), "APIGroupDiscoveryList") ? list_groups(server, core)
+                                                                  : NULL;
     }
 
     size_t prefix = core ? 2 : 3;
@@ -148,7 +151,7 @@ static json_t *answer(sl_stand_in *server, sl_arena *arena, const char *url, con
     const char *group = core ? "" : path.items[1], *version = path.items[prefix - 1];
     const json_t *kinds = sl_json_at(server->kinds, group, version);
     if (path.count == prefix)
-        return list_resources(kinds);
+        return core && !kinds ? NULL : list_resources(kinds);
     return look_up(server, core ? version : sl_arena_format(arena, "%s/%s", group, version), kinds,
                    (sl_strings){path.items + prefix, path.count - prefix});
 }
@@ -161,7 +164,9 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     *upload_size = 0;
     SL_AUTO_ARENA arena = {0};
     const char *type = "application/json";
-    json_auto_t *body = answer(userdata, &arena, url, &type);
+    json_auto_t *body =
+        answer(userdata, &arena, url,
+               MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept"), &type);
     char *text = sl_json_dump(body);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE);

@@ -13,6 +13,7 @@ typedef struct sl_tree_output {
     json_t *manifests;
     size_t bytes;    /* as JSON, with every alias expanded */
     json_t *lookups; /* NULL until helm has run */
+    json_t *inputs;  /* a digest for each source, if helm has run */
 } sl_tree_output;
 
 typedef struct sl_tree {
@@ -27,6 +28,8 @@ typedef struct sl_tree {
     const json_t *refs;  /* the root of each source that has a `ref`, by that name */
     const sl_repository *repository;
     sl_tree_output *output;
+    size_t first_manifest, end_manifest; /* its own part of the output, once it is rendered */
+    const char *inputs;                  /* of a chart: see inputs.h */
 } sl_tree;
 
 /* Each appends to the output. */

@@ -1,0 +1,148 @@
+#include "plan/application/render/values.h"
+
+#include "api/meta.h"
+#include "base/text.h"
+
+/* The element of `array` that goes with another list's element: by name, since the server and
+ * webhooks add to some lists, and else by place. */
+static json_t *element_for(const json_t *array, const json_t *element, size_t index)
+{
+    json_t *same_place = json_array_get(array, index);
+    const char *name = sl_json_str(element, "name");
+    return !name || sl_equal(name, sl_json_str(same_place, "name"))
+               ? same_place
+               : sl_json_find(array, "name", name);
+}
+
+/* Whether two mappings have the same keys, or two lists as many elements. If not, or if they are
+ * neither, each is one value. */
+static bool have_same_shape(const json_t *a, const json_t *b)
+{
+    if (json_is_array(a))
+        return json_is_array(b) && json_array_size(a) == json_array_size(b);
+    if (!json_is_object(a) || !json_is_object(b) || json_object_size(a) != json_object_size(b))
+        return false;
+    const char *key;
+    json_t *member;
+    json_object_foreach ((json_t *)a, key, member)
+        if (!json_object_get(b, key))
+            return false;
+    return true;
+}
+
+/* Returns a new reference to what takes the value's place. */
+static json_t *carried(json_t *value, const json_t *twin, bool has_twin, const json_t *earlier)
+{
+    if (!earlier || (has_twin && sl_json_equal(value, twin)))
+        return json_incref(value);
+    if (!have_same_shape(value, has_twin ? twin : value))
+        return json_deep_copy(earlier);
+
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        json_object_set_new(
+            value, key,
+            carried(member, json_object_get(twin, key), has_twin, json_object_get(earlier, key)));
+    SL_JSON_EACH (element, value) {
+        const json_t *other = json_array_get(twin, element_index);
+        bool renamed =
+            has_twin && !sl_equal(sl_json_str(element, "name"), sl_json_str(other, "name"));
+        json_array_set_new(value, element_index,
+                           carried(element, other, has_twin,
+                                   element_for(earlier, renamed ? NULL : element, element_index)));
+    }
+    return json_incref(value);
+}
+
+void app_values_carry(json_t *manifest, const json_t *twin, const json_t *earlier)
+{
+    json_decref(carried(manifest, twin, twin != NULL, earlier));
+}
+
+/* The server writes quantities in its own way, and leaves out most of what is empty. */
+static bool is_overlooked(const char *key, const json_t *value)
+{
+    return sl_one_of(key, SL_STRINGS("resources", "replicas", "status", "namespace")) ||
+           json_is_null(value) || json_is_false(value) ||
+           (json_is_string(value) && json_string_length(value) == 0) ||
+           (json_is_number(value) && json_number_value(value) == 0);
+}
+
+bool app_values_are_live(const json_t *manifest, const json_t *twin, const json_t *live)
+{
+    if (!have_same_shape(manifest, twin))
+        return !sl_json_equal(manifest, twin) || sl_json_equal(manifest, live);
+    const char *key;
+    json_t *member;
+    json_object_foreach ((json_t *)manifest, key, member)
+        if (!is_overlooked(key, member) &&
+            !app_values_are_live(member, json_object_get(twin, key), json_object_get(live, key)))
+            return false;
+    SL_JSON_EACH (element, manifest) {
+        const json_t *other = json_array_get(twin, element_index);
+        if (sl_equal(sl_json_str(element, "name"), sl_json_str(other, "name")) &&
+            !app_values_are_live(element, other, element_for(live, element, element_index)))
+            return false;
+    }
+    return true;
+}
+
+/* Returns a new reference to what takes the value's place. */
+static json_t *followed(json_t *value, const json_t *rendered, const json_t *live)
+{
+    if (!rendered || !live)
+        return json_incref(value);
+    if (!have_same_shape(value, rendered) && sl_json_equal(rendered, live))
+        return json_deep_copy(live);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        json_object_set_new(
+            value, key,
+            followed(member, json_object_get(rendered, key), json_object_get(live, key)));
+    SL_JSON_EACH (element, value)
+        json_array_set_new(value, element_index,
+                           followed(element, element_for(rendered, element, element_index),
+                                    element_for(live, element, element_index)));
+    return json_incref(value);
+}
+
+void app_values_follow(json_t *manifest, const json_t *rendered, const json_t *live)
+{
+    json_decref(followed(manifest, rendered, live));
+}
+
+static bool is_same_kind(const json_t *a, const json_t *b)
+{
+    return sl_equal(sl_json_str(a, "kind"), sl_json_str(b, "kind")) &&
+           sl_equal(sl_namespace(a), sl_namespace(b));
+}
+
+static bool is_namesake(const json_t *a, const json_t *b)
+{
+    return sl_equal(sl_name(a), sl_name(b)) && is_same_kind(a, b) &&
+           sl_equal(sl_json_str(a, "metadata", "generateName"),
+                    sl_json_str(b, "metadata", "generateName"));
+}
+
+json_t *app_values_namesake(const json_t *manifests, const json_t *other, size_t index)
+{
+    size_t count = json_array_size(manifests);
+    for (size_t i = 0; i < count; i++) {
+        json_t *manifest = json_array_get(manifests, (index + i) % count);
+        if (is_namesake(manifest, other))
+            return manifest;
+    }
+    return NULL;
+}
+
+json_t *app_values_counterpart(const json_t *manifests, const json_t *other, size_t index,
+                               size_t count)
+{
+    json_t *namesake = app_values_namesake(manifests, other, index),
+           *same_place = json_array_get(manifests, index);
+    return !namesake && json_array_size(manifests) == count && is_same_kind(same_place, other)
+               ? same_place
+               : namesake;
+}

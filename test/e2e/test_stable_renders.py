@@ -1,0 +1,495 @@
+"""Only a release changes what a chart has deployed, whatever the chart does at random."""
+
+import base64
+import gzip
+import json
+import subprocess
+
+import pytest
+
+from support import Reply, identity, wait_for
+from support.api_proxy import ApiProxy
+from support.applications import (
+    Manifests,
+    application,
+    condition,
+    conditions,
+    refresh,
+    set_version,
+    settled,
+)
+
+pytestmark = pytest.mark.apply_role
+
+RANDOM = """
+    {{- $ca := genCA "ca" 1 }}
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: tls, labels: {version: "{{ .Chart.Version }}"}}
+    stringData:
+      ca.crt: {{ $ca.Cert | quote }}
+      token: {{ randAlphaNum 16 }}
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: "run-{{ randAlpha 5 | lower }}"}
+    data: {at: "{{ now | unixEpoch }}"}
+    ---
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: web}
+    spec:
+      selector: {matchLabels: {app: web}}
+      template:
+        metadata: {labels: {app: web}, annotations: {roll: "x{{ randAlphaNum 8 }}"}}
+        spec: {containers: [{name: main, image: "web:{{ .Chart.Version }}"}]}
+"""
+PASSWORD = """
+    {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: db, labels: {version: "{{ .Chart.Version }}"}}
+    data:
+      password: {{ dig "data" "password" (randAlphaNum 12 | b64enc) $old }}
+"""
+CHART = {"random.yaml": RANDOM, "password.yaml": PASSWORD}
+RENDERS = "sluice.dev/render"
+
+
+def web(kube, url, version="1.0.0", **more):
+    return application("web", kube.namespace, {"repoURL": url, "targetRevision": version}, **more)
+
+
+def deployed(kube):
+    """All that the chart made, by name, with each object's uid and content."""
+    objects = [
+        *kube.list("Secret", labels="version"),
+        *kube.list("Deployment"),
+        *(each for each in kube.list("ConfigMap") if each["metadata"]["name"].startswith("run-")),
+    ]
+    return {
+        each["metadata"]["name"]: (each["metadata"]["uid"], each.get("data") or each["spec"])
+        for each in objects
+    }
+
+
+def value(kube, name="db", key="password"):
+    return base64.b64decode(kube.get("Secret", name)["data"][key]).decode()
+
+
+def released(kube, version):
+    def has_version():
+        return kube.get("Secret", "db")["metadata"]["labels"]["version"] == version
+
+    wait_for(lambda: kube.find("Secret", "db") and has_version())
+    return settled(kube, "web")
+
+
+def restart(controller, kube, cache):
+    """Restarts with an empty cache, and returns the writes that follow."""
+    controller.stop()
+    before = len(controller.writes())
+    controller.start(f"--cache-dir={cache}")
+    refresh(kube, "web")
+    settled(kube, "web")
+    controller.settle("Application")
+    return [write for write in controller.writes()[before:] if "applications" not in write]
+
+
+def renders(controller):
+    return sum(
+        n
+        for name, n in controller.metrics().items()
+        if 'type="render"' in name and "_total" in name
+    )
+
+
+def crd(kind, group):
+    plural = f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object"}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+
+
+def add_kind(kube, kind, group):
+    kube.apply(crd(kind, group))
+
+    def is_served():
+        groups = [each["name"] for each in kube.request("GET", "/apis")["groups"]]
+        return group in groups and kind in str(kube.request("GET", f"/apis/{group}/v1"))
+
+    wait_for(is_served)
+
+
+def test_random_values_outlive_a_restart_and_a_repair(kube, controller, charts, tmp_path):
+    kube.apply(web(kube, charts.push("web", "1.0.0", CHART)))
+    controller.start()
+    app = released(kube, "1.0.0")
+    first, token = deployed(kube), value(kube, "tls", "token")
+    assert len(first) == 4
+    assert token not in json.dumps(app)
+    assert first["db"][1]["password"] not in json.dumps(app)
+
+    assert restart(controller, kube, tmp_path / "empty") == []
+    assert deployed(kube) == first
+    assert renders(controller) == 0
+
+    kube.delete("Secret", "tls")
+    wait_for(lambda: kube.find("Secret", "tls"))
+    assert deployed(kube)["tls"][1] == first["tls"][1]
+
+    [stored] = kube.list("Secret", labels=RENDERS)
+    assert token in gzip.decompress(base64.b64decode(stored["data"]["render"])).decode()
+    kube.delete("Application", "web")
+    wait_for(lambda: not kube.list("Secret", labels=RENDERS))
+
+
+def test_a_password_outlives_an_upgrade_and_going_back_restores_the_pods(kube, controller, charts):
+    url = charts.push("web", "1.0.0", CHART)
+    charts.push("web", "2.0.0", CHART)
+    kube.apply(web(kube, url))
+    controller.start()
+    released(kube, "1.0.0")
+    password, token, first = value(kube), value(kube, "tls", "token"), deployed(kube)
+
+    set_version(kube, "2.0.0")
+    released(kube, "2.0.0")
+    assert value(kube) == password
+    assert value(kube, "tls", "token") != token
+
+    # Under Helm a password that is changed by hand stays, so self-heal leaves it.
+    kube.patch("Secret", "db", {"stringData": {"password": "rotated"}})
+    wait_for(lambda: len(kube.list("Secret", labels=RENDERS)) == 3)
+    settled(kube, "web")
+    assert value(kube) == "rotated"
+
+    set_version(kube, "1.0.0")
+    released(kube, "1.0.0")
+    assert value(kube) == "rotated"
+    assert deployed(kube)["web"] == first["web"]
+    assert len(kube.list("Secret", labels=RENDERS)) == 3
+
+
+def test_lookup_finds_only_the_applications_own_objects(kube, controller, charts):
+    report = """
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: report}
+        data:
+          version: "{{ .Chart.Version }}"
+          other: {{ lookup "v1" "Secret" .Release.Namespace "other" | toJson | quote }}
+          namespace: {{ lookup "v1" "Namespace" "" .Release.Namespace | toJson | quote }}
+          unserved: {{ lookup "none.example/v1" "Kite" "" "" | toJson | quote }}
+          named: {{ lookup "none.example/v1" "Kite" "" "red" | toJson | quote }}
+          all: "{{ range (lookup "v1" "Secret" "" "").items }}{{ .metadata.name }} {{ end }}"
+    """
+    once = """
+        {{- if not (lookup "v1" "Secret" .Release.Namespace "once") }}
+        apiVersion: v1
+        kind: Secret
+        metadata: {name: once}
+        stringData: {password: {{ randAlphaNum 12 }}}
+        {{- end }}
+    """
+    for version in ("1.0.0", "2.0.0"):
+        files = {"report.yaml": report, "password.yaml": PASSWORD, "once.yaml": once}
+        url = charts.push("web", version, files)
+    kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "other"}})
+    kube.apply(web(kube, url))
+    controller.start()
+    released(kube, "1.0.0")
+    password = value(kube, "once")
+
+    set_version(kube, "2.0.0")
+    released(kube, "2.0.0")
+    assert kube.get("ConfigMap", "report")["data"] == {
+        "version": "2.0.0",
+        "other": "{}",
+        "namespace": "{}",
+        "unserved": "{}",
+        "named": "{}",
+        "all": "db once ",
+    }
+    assert value(kube, "once") == password
+
+
+def test_a_commit_that_leaves_the_chart_alone_changes_nothing(kube, controller, tmp_path):
+    origin = Manifests(tmp_path)
+
+    def publish(readme, version="1.0.0"):
+        chart = {"apiVersion": "v2", "name": "web", "version": version}
+        files = {f"web/templates/{name}": text for name, text in CHART.items()}
+        return origin.publish(files={**files, "web/Chart.yaml": chart, "README": readme})
+
+    publish("one")
+    kube.apply(application("web", kube.namespace, origin.source("web")))
+    controller.start()
+    released(kube, "1.0.0")
+    first = deployed(kube)
+
+    for readme in ("two", "three"):
+        commit = publish(readme)
+        refresh(kube, "web")
+        settled(kube, "web", commit)
+    controller.settle("Application")
+    assert restart(controller, kube, tmp_path / "empty") == []
+    assert deployed(kube) == first
+
+    publish("three", "2.0.0")
+    refresh(kube, "web")
+    released(kube, "2.0.0")
+
+
+def test_a_render_that_is_lost_is_found_again_in_the_live_objects(
+    kube, controller, charts, tmp_path
+):
+    kube.apply(web(kube, charts.push("web", "1.0.0", CHART)))
+    controller.start()
+    released(kube, "1.0.0")
+    first = deployed(kube)
+    controller.stop()
+    [stored] = kube.list("Secret", labels=RENDERS)
+    kube.patch("Secret", stored["metadata"]["name"], {"stringData": {"render": "damaged"}})
+
+    assert restart(controller, kube, tmp_path / "empty") == [
+        f"update secrets {stored['metadata']['name']}"
+    ]
+    assert deployed(kube) == first
+
+
+@pytest.mark.parametrize("version", ["1.0.0", "2.0.0"])
+def test_a_helm_release_is_taken_over_with_its_passwords(
+    sandbox, kube, controller, charts, version
+):
+    chart = {**CHART, "random.yaml": RANDOM.replace("{{ randAlpha 5 | lower }}", "a")}
+    folder = charts.write("web", "1.0.0", chart)
+    helm = ["helm", "--kubeconfig", sandbox.cluster.kubeconfig, "--namespace", kube.namespace]
+    subprocess.run([*helm, "install", "web", folder], check=True)
+    first, password = deployed(kube), value(kube)
+
+    kube.apply(web(kube, charts.push("web", version, chart), version))
+    controller.start()
+    released(kube, version)
+    assert value(kube) == password
+    assert (deployed(kube) == first) == (version == "1.0.0")
+
+
+def test_without_the_right_to_store_it_says_so_and_changes_nothing(
+    sandbox, kube, controller, charts, tmp_path
+):
+    class Refusing(ApiProxy):
+        def _answer(self, request):
+            if b'"sluice.dev/render"' in request.body:
+                return Reply(403, {"kind": "Status", "message": "exceeded quota"})
+            return super()._answer(request)
+
+    with Refusing(sandbox.cluster, controller):
+        kube.apply(web(kube, charts.push("web", "1.0.0", CHART)))
+        controller.start()
+        released(kube, "1.0.0")
+        assert "kept only in memory" in condition(kube, "web", "RenderWarning", "exceeded quota")
+        first = deployed(kube)
+        assert restart(controller, kube, tmp_path / "empty") == []
+        assert deployed(kube) == first
+        controller.stop()
+
+
+def test_a_render_that_is_larger_than_a_secret_is_stored_in_parts(
+    kube, controller, charts, tmp_path
+):
+    bulk = """
+        {{- range until 3 }}
+        ---
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: "run-{{ . }}"}
+        data: {noise: "{{ randBytes 400000 }}"}
+        {{- end }}
+    """
+    kube.apply(web(kube, charts.push("web", "1.0.0", {"a.yaml": bulk, "b.yaml": PASSWORD})))
+    controller.start()
+    released(kube, "1.0.0")
+    assert len(kube.list("Secret", labels=RENDERS)) == 2
+    assert restart(controller, kube, tmp_path / "empty") == []
+    assert renders(controller) == 0
+
+
+def test_the_render_of_an_application_in_another_namespace_goes_with_it(kube, controller, charts):
+    team = kube.within(f"{kube.namespace}-team")
+    kube.create_namespace(team.namespace)
+    identity.bind(kube, "sluice-applications", team.namespace)
+    everything = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
+    kube.apply(
+        {
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "AppProject",
+            "metadata": {"name": "default"},
+            "spec": {**everything, "sourceNamespaces": [team.namespace]},
+        }
+    )
+    team.apply(web(team, charts.push("web", "1.0.0", {"password.yaml": PASSWORD})))
+    controller.start(f"--application-namespaces={team.namespace}")
+    released(team, "1.0.0")
+    assert len(kube.list("Secret", labels=RENDERS)) == 1
+    assert not team.list("Secret", labels=RENDERS)
+    team.delete("Application", "web")
+    wait_for(lambda: not kube.list("Secret", labels=RENDERS))
+
+
+# ---- Capabilities.
+
+
+def kites(group):
+    return f"""
+        {{{{- $has := .Capabilities.APIVersions.Has "{group}/v1/Kite" }}}}
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {{name: kinds}}
+        data: {{kites: "{{{{ $has }}}}"}}
+        {{{{- if $has }}}}
+        ---
+        apiVersion: {group}/v1
+        kind: Kite
+        metadata: {{name: red}}
+        {{{{- end }}}}
+    """
+
+
+def test_a_new_kind_adds_objects_and_changes_none(kube, controller, charts):
+    group = f"{kube.namespace}.example"
+    add_kind(kube, "Ball", group)
+    kube.apply(web(kube, charts.push("web", "1.0.0", {**CHART, "kites.yaml": kites(group)})))
+    controller.start()
+    released(kube, "1.0.0")
+    first = deployed(kube)
+
+    add_kind(kube, "Kite", group)
+    refresh(kube, "web")
+    wait_for(lambda: kube.find("Kite", "red"))
+    settled(kube, "web")
+    condition(kube, "web", "RenderWarning", "ConfigMap kinds would now render differently")
+    assert kube.get("ConfigMap", "kinds")["data"] == {"kites": "false"}
+    assert deployed(kube) == first
+
+    hard = {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "hard"}}}
+    kube.patch("Application", "web", hard)
+    kube.wait_for("ConfigMap", "kinds", lambda found: found["data"] == {"kites": "true"})
+    kube.wait_for("Application", "web", lambda app: "RenderWarning" not in conditions(app))
+    settled(kube, "web")
+    assert deployed(kube) == first
+
+
+def test_a_release_sees_a_kind_that_has_just_come(kube, controller, charts):
+    group = f"{kube.namespace}.example"
+    add_kind(kube, "Ball", group)
+    for version in ("1.0.0", "2.0.0"):
+        url = charts.push("web", version, {"a.yaml": PASSWORD, "kites.yaml": kites(group)})
+    kube.apply(web(kube, url))
+    controller.start()
+    released(kube, "1.0.0")
+    add_kind(kube, "Kite", group)
+    set_version(kube, "2.0.0")
+    released(kube, "2.0.0")
+    assert kube.get("ConfigMap", "kinds")["data"] == {"kites": "true"}
+
+
+def test_a_chart_sees_the_kinds_of_its_own_crds_folder(kube, controller, charts):
+    group = f"{kube.namespace}.example"
+    folder = charts.write("web", "1.0.0", {"a.yaml": PASSWORD, "kites.yaml": kites(group)})
+    (folder / "crds").mkdir()
+    (folder / "crds" / "kite.yaml").write_text(json.dumps(crd("Kite", group)))
+    charts.push_folder(folder, "1.0.0")
+    kube.apply(web(kube, f"{charts.url}/web"))
+    controller.start()
+    released(kube, "1.0.0")
+    assert kube.get("ConfigMap", "kinds")["data"] == {"kites": "true"}
+
+
+BUDGET = """
+    {{- if .Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget" }}
+    apiVersion: policy/v1
+    kind: PodDisruptionBudget
+    metadata: {name: web}
+    spec: {minAvailable: 1, selector: {matchLabels: {app: none}}}
+    {{- end }}
+"""
+
+
+def test_a_failed_discovery_holds_a_release_and_prunes_nothing(sandbox, kube, controller, charts):
+    for version in ("1.0.0", "2.0.0"):
+        url = charts.push("web", version, {"a.yaml": PASSWORD, "budget.yaml": BUDGET})
+    with ApiProxy(sandbox.cluster, controller) as proxy:
+        kube.apply(web(kube, url))
+        controller.start()
+        wait_for(lambda: kube.find("PodDisruptionBudget", "web"))
+        settled(kube, "web", health=None)
+        uid = kube.get("PodDisruptionBudget", "web")["metadata"]["uid"]
+
+        controller.stop()
+        set_version(kube, "2.0.0")
+        proxy.fail_reads("/apis/policy/v1")
+        controller.start()
+        condition(kube, "web", "ComparisonError", "cannot read the cluster")
+        assert kube.get("Secret", "db")["metadata"]["labels"]["version"] == "1.0.0"
+
+        proxy.fail_reads(None)
+        kube.wait_for("Secret", "db", lambda db: db["metadata"]["labels"]["version"] == "2.0.0")
+        assert kube.get("PodDisruptionBudget", "web")["metadata"]["uid"] == uid
+        controller.stop()
+
+
+def test_an_api_service_that_is_down_holds_up_no_chart(kube, controller, charts):
+    service = {
+        "apiVersion": "apiregistration.k8s.io/v1",
+        "kind": "APIService",
+        "metadata": {"name": "v1.down.example"},
+        "spec": {
+            "group": "down.example",
+            "version": "v1",
+            "groupPriorityMinimum": 100,
+            "versionPriority": 100,
+            "service": {"namespace": kube.namespace, "name": "none"},
+        },
+    }
+    kube.apply(service)
+    try:
+        wait_for(lambda: "down.example" in str(kube.request("GET", "/apis")))
+        kube.apply(web(kube, charts.push("web", "1.0.0", {"a.yaml": PASSWORD})))
+        controller.start()
+        released(kube, "1.0.0")
+    finally:
+        kube.delete("APIService", "v1.down.example")
+
+
+def test_a_cluster_with_2400_kinds_renders(sandbox, kube, controller, charts):
+    groups = [f"service{i}.aws.providers.crossplane.example" for i in range(60)]
+    resources = [{"name": f"k{i}", "kind": f"ManagedResourceWithALongName{i}"} for i in range(40)]
+
+    class Crowded(ApiProxy):
+        """Imitates the discovery of that many CRDs, which would take minutes to install."""
+
+        def _answer(self, request):
+            if request.path == "/apis":
+                more = [{"name": g, "versions": [{"groupVersion": f"{g}/v1"}]} for g in groups]
+                return Reply(200, {"groups": kube.request("GET", "/apis")["groups"] + more})
+            if "crossplane" in request.path:
+                return Reply(200, {"resources": resources})
+            return super()._answer(request)
+
+    template = kites(groups[-1]).replace("/v1/Kite", "/v1/ManagedResourceWithALongName39")
+    files = {"a.yaml": PASSWORD, "kinds.yaml": template.partition("{{- if")[0]}
+    with Crowded(sandbox.cluster, controller):
+        kube.apply(web(kube, charts.push("web", "1.0.0", files)))
+        controller.start()
+        released(kube, "1.0.0")
+        assert kube.get("ConfigMap", "kinds")["data"] == {"kites": "true"}
+        controller.stop()
