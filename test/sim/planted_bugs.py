@@ -102,6 +102,20 @@ BUGS = (
         "if (is_set_back(before, before))",
     ),
     Bug(
+        "a-render-is-not-stored",
+        "chart",
+        "plan/application/render/store.c",
+        "if (!pending->header || store->unwatchable)\n",
+        'if ((store->unwatchable = "no"))\n',
+    ),
+    Bug(
+        "a-failed-discovery-hides-kinds",
+        "chart",
+        "plan/application/render/capabilities.c",
+        "!is_down(self, api_version) && !self->error",
+        "!is_down(self, api_version) && self->error",
+    ),
+    Bug(
         "a-secret-is-not-redacted",
         "canary",
         "domain/secret.c",

@@ -20,6 +20,7 @@
 #include "promises.h"
 #include "scenario.h"
 #include "scenarios/parts.h"
+#include "scenarios/random_values.h"
 
 #define NAME "cart"
 #define MAX_VARIANTS 16
@@ -40,13 +41,14 @@ typedef struct variant {
 
 typedef struct chart {
     int64_t min_age_ms;
-    bool cascades, has_hooks;
+    bool cascades, has_hooks, is_random;
+    sim_random_values random_values;
     int64_t head;
     variant variants[MAX_VARIANTS];
-    bool pinned;                         /* the version that it has is the controller's choice */
-    int64_t refused;                     /* the newest that was pinned, and then set back */
-    bool aborted;                        /* some sync was */
-    bool extra_deleted, rollout_deleted; /* by a person */
+    bool pinned;     /* the version that it has is the controller's choice */
+    int64_t refused; /* the newest that was pinned, and then set back */
+    bool aborted;    /* some sync was */
+    bool extra_deleted, rollout_deleted, token_deleted; /* by a person */
     bool abandoned; /* an Application has gone without its objects, which the next need not know */
 } chart;
 
@@ -89,6 +91,7 @@ static void begin(world *w)
     self->min_age_ms = sim_pick(w, 2) * 5 * SL_SECOND;
     self->cascades = sim_chance(w, 50);
     self->has_hooks = sim_chance(w, 50);
+    self->is_random = sim_chance(w, 70);
     self->head = 1;
     /* url: registry.test/charts, username: ci, password: SIM_SECRET */
     sim_create(w, &sl_kind_secret,
@@ -158,6 +161,9 @@ static void meddle(world *w, int turn)
         push(w);
     } else if (choice < 40) {
         set_back(w);
+    } else if (choice < 44) {
+        sim_delete(w, &sl_kind_config_map, "token");
+        self->token_deleted = true;
     } else if (choice < 48) {
         sim_edit(w, &sl_kind_config_map, "settings", sim_yaml(w, "{data: {variant: '0'}}"));
     } else if (choice < 60) {
@@ -186,6 +192,7 @@ static bool nudge(world *w)
     bool had_cause =
         failure && (self->aborted || strstr(failure, SIM_INJECTED) ||
                     (self->extra_deleted && strstr(failure, "/extra: it was deleted")) ||
+                    (self->token_deleted && strstr(failure, "/token: it was deleted")) ||
                     (self->rollout_deleted && strstr(failure, "/" NAME ": it was deleted")));
     if (!had_cause || strstr(failure, SIM_VERDICT))
         return false;
@@ -253,8 +260,12 @@ static sl_reply serve(world *w, const sl_async_call *call)
     sl_reply reply;
     if (call->target == SL_CALL_PLUGIN)
         return sim_is_verdict_due(w, &call->plugin_call, &reply) ? sim_verdict(w, true) : reply;
-    if (sl_equal(call->job.name, SL_JOB_RENDER))
-        return render(w, sim_variant_to_render(&call->job));
+    if (sl_equal(call->job.name, SL_JOB_RENDER)) {
+        reply = render(w, sim_variant_to_render(&call->job));
+        if (reply.code == 0 && self->is_random)
+            sim_random_values_render(w, &call->job, reply.body);
+        return reply;
+    }
     if (sl_equal(call->job.name, SL_JOB_CHART_VERSIONS))
         return list_versions(w);
     if (self->variants[sim_variant(sl_json_str(call->job.input, "version"))].fate == NOT_A_CHART)
@@ -321,6 +332,7 @@ static void check(world *w, const sim_change *change)
     chart *self = w->state;
     if (sim_is(change, &sl_kind_rollout, NAME) && sim_is_healthy(change->after))
         self->variants[sim_variant(sim_image_of(change->after))].was_healthy = true;
+    sim_random_values_check(w, &self->random_values, change);
     if (!change->planned_ms)
         return;
 
