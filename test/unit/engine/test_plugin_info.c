@@ -27,8 +27,9 @@ typedef struct asker {
     bool woken;
 } asker;
 
-static void wake(void *holder)
+static void wake(void *holder, bool more_to_come)
 {
+    (void)more_to_come;
     ((asker *)holder)->woken = true;
 }
 

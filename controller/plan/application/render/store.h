@@ -2,7 +2,7 @@
  *
  * helm gives other manifests each time if a chart has random values, so what was synced cannot be
  * rendered again. An Application has three slots, and a new render takes the one that has been out
- * of use longest. docs/architecture.md has the format. */
+ * of use longest. docs/renders.md has the format. */
 #pragma once
 
 #include "plan/application/render/key.h"
