@@ -1,10 +1,84 @@
 #include "domain/argocd_cm.h"
 
 #include "base/json.h"
+#include "base/text.h"
+#include "lang/glob.h"
 
 const json_t *sl_argocd_cm(sl_pass *pass)
 {
     const sl_object *map =
         sl_get(pass, sl_ref_in_controller_namespace(pass, &sl_kind_config_map, SL_ARGOCD_CM));
     return map ? sl_json_at(map->json, "data") : NULL;
+}
+
+#define TRACKING_METHOD "application.resourceTrackingMethod"
+#define LABEL_KEY "application.instanceLabelKey"
+#define BY_ANNOTATION                                                                              \
+    "Sluice tracks objects by annotation and sets no label, so it prunes an object that has only " \
+    "the label after it has synced it once"
+
+/* The first row whose pattern matches counts. */
+static const struct setting {
+    const char *pattern;
+    sl_setting_effect effect;
+    const char *cause;
+    const char *harmless; /* a value that asks for what Sluice does */
+} settings[] = {
+    {"resource.customizations", SL_SETTING_APPLIES},
+    {"resource.customizations.{health,useOpenLibs,ignoreDifferences}.*", SL_SETTING_APPLIES},
+    {"resource.{inclusions,exclusions}", SL_SETTING_APPLIES},
+    {"kustomize.buildOptions", SL_SETTING_APPLIES},
+    /* Only what an apply would change is drift, and an object at rest costs nothing. */
+    {"resource.{compareoptions,ignoreResourceUpdatesEnabled}", SL_SETTING_APPLIES},
+    {"resource.customizations.ignoreResourceUpdates.*", SL_SETTING_APPLIES},
+
+    {TRACKING_METHOD, SL_SETTING_MISSED, BY_ANNOTATION, "annotation"},
+    {LABEL_KEY, SL_SETTING_MINOR,
+     "Argo CD before 3.0 tracks objects by this label. " BY_ANNOTATION},
+    {"installationID", SL_SETTING_MISSED,
+     "Sluice cannot tell its objects from those of another installation's Application of the same "
+     "name"},
+    {"application.sync.impersonation.enabled", SL_SETTING_MISSED,
+     "every sync has the rights of the controller, or of its cluster Secret", "false"},
+    {"globalProjects", SL_SETTING_MISSED,
+     "a project inherits nothing; copy the global project's rules into each"},
+    {"cluster.inClusterEnabled", SL_SETTING_MISSED,
+     "Applications may deploy to Sluice's own cluster, unless their projects forbid it", "true"},
+    {"{helm,kustomize,jsonnet}.enable", SL_SETTING_MISSED, "the tool is always used", "true"},
+    {"kustomize.{path,version,buildOptions}.*", SL_SETTING_MISSED,
+     "there is one kustomize, the installed one"},
+    {"helm.valuesFileSchemes", SL_SETTING_MISSED, "a value file cannot be a URL"},
+    {"configManagementPlugins", SL_SETTING_MISSED, "Sluice runs no config management plugin"},
+    {"{repositories,repository.credentials,helm.repositories}", SL_SETTING_MISSED,
+     "credentials come from repository Secrets alone"},
+    {"resource.customizations.knownTypeFields.*", SL_SETTING_MISSED,
+     "a custom resource's fields are compared as the API server stores them"},
+    {"resource.respectRBAC", SL_SETTING_MINOR, "Sluice watches only the kinds that are deployed"},
+    {"timeout.{,hard.}reconciliation*", SL_SETTING_MINOR,
+     "sources are looked at every --chart-interval"},
+    {"{sourceHydrator,commit.author}.*", SL_SETTING_MINOR, "Sluice has no source hydrator"},
+    {"webhook.*", SL_SETTING_MINOR, "Sluice's webhook has its own Secret, sluice-webhook"},
+
+    {"{url,additionalUrls,passwordPattern}", SL_SETTING_FOR_PEOPLE},
+    {"{accounts,admin,dex,exec,extension,ga,help,oidc,server,statusbadge,ui,users}.*",
+     SL_SETTING_FOR_PEOPLE},
+    {"{application,project,resource}.links", SL_SETTING_FOR_PEOPLE},
+    {"application.{allowedNodeLabels,sync.*}", SL_SETTING_FOR_PEOPLE},
+    {"resource.{customizations.actions.*,customLabels,*EventLabelKeys,sensitive.*}",
+     SL_SETTING_FOR_PEOPLE},
+
+    {"{resource,application,kustomize,helm}.*", SL_SETTING_MISSED, "Sluice has no such setting"},
+    {"*", SL_SETTING_MINOR, "Sluice has no such setting"},
+};
+
+sl_setting_effect sl_argocd_cm_effect(const json_t *data, const char *key, const char **ret_cause)
+{
+    const struct setting *setting = settings;
+    while (!sl_glob_match(setting->pattern, key))
+        setting++;
+    const char *value = sl_json_str(data, key);
+    bool overruled = sl_equal(key, LABEL_KEY) && !sl_empty(sl_json_str(data, TRACKING_METHOD));
+    bool applies = sl_empty(value) || sl_equal(value, setting->harmless) || overruled;
+    *ret_cause = applies ? NULL : setting->cause;
+    return applies ? SL_SETTING_APPLIES : setting->effect;
 }

@@ -7,3 +7,14 @@
 
 /* The ConfigMap's `data`, or NULL if there is none. */
 const json_t *sl_argocd_cm(sl_pass *pass);
+
+/* What it means that a key is set. */
+typedef enum sl_setting_effect {
+    SL_SETTING_APPLIES,    /* Sluice reads it, or does what it says in any case */
+    SL_SETTING_FOR_PEOPLE, /* it concerns Argo CD's API server, web interface or logins */
+    SL_SETTING_MINOR,      /* it is ignored, and changes no sync that Sluice knows of */
+    SL_SETTING_MISSED,     /* it is ignored, and would change a sync */
+} sl_setting_effect;
+
+/* For the last two, *ret_cause says what Sluice does instead. Otherwise it is NULL. */
+sl_setting_effect sl_argocd_cm_effect(const json_t *data, const char *key, const char **ret_cause);

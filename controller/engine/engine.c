@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "domain/argocd_cm.h"
 #include "engine/scheduler.h"
 #include "io/handle.h"
 #include "kube/events.h"
@@ -40,6 +41,8 @@ struct sl_engine {
     bool config_changed;
     sl_map plugin_secrets; /* the names that the plugins' configuration refers to */
     char *config_error;    /* the last one logged */
+    bool argocd_cm_changed;
+    json_t *missed_settings; /* the keys of argocd-cm that were last warned of */
     int64_t load_until_ms, sweep_at_ms, drain_until_ms;
 };
 
@@ -78,6 +81,29 @@ static void configure_plugins(sl_engine *engine)
     sl_replace(&engine->config_error, r < 0 ? err.text : NULL);
 }
 
+/* Warns once of each key of argocd-cm that would change a sync and is not implemented. */
+static void warn_of_missed_settings(sl_engine *engine)
+{
+    engine->argocd_cm_changed = false;
+    if (!sl_contains(engine->options.controllers, "application"))
+        return;
+    SL_AUTO_ARENA arena = {0};
+    json_auto_t *map = home_object(engine->config_maps, SL_ARGOCD_CM);
+    json_auto_t *warned = engine->missed_settings;
+    engine->missed_settings = json_object();
+    json_t *data = sl_json_at(map, "data"), *value;
+    const char *key, *cause = NULL;
+    json_object_foreach (data, key, value) {
+        if (sl_argocd_cm_effect(data, key, &cause) != SL_SETTING_MISSED)
+            continue;
+        json_object_set_new(engine->missed_settings, key, json_true());
+        const char *text = sl_arena_format(&arena, "%s is ignored: %s", key, cause);
+        if (!json_object_get(warned, key))
+            sl_event_send(sl_cache_client(engine->cache, NULL), map,
+                          &(sl_event){SL_WARNING, "SettingIgnored", text});
+    }
+}
+
 bool sl_engine_leading(const sl_engine *engine)
 {
     return engine->options.lease_name ? engine->lease && sl_lease_held(engine->lease)
@@ -99,6 +125,7 @@ static void set_leading(bool leading, void *userdata)
         engine->timer.loop,
         &(sl_scheduler_options){&engine->options.settings, engine->registrations, engine->cache,
                                 engine->plugins, engine->jobs, fence, engine});
+    warn_of_missed_settings(engine);
 }
 
 static void on_relayed(const char *topic, void *engine)
@@ -195,6 +222,7 @@ static void engine_free(sl_engine *engine)
     sl_map_done(&engine->plugin_secrets, NULL);
     sl_arena_done(&engine->arena);
     free(engine->config_error);
+    json_decref(engine->missed_settings);
     sl_handle_free(&engine->timer);
 }
 
@@ -228,6 +256,8 @@ static void on_timer(uv_timer_t *timer)
         begin_when_loaded(engine);
     if (engine->state == RUNNING && engine->config_changed)
         configure_plugins(engine);
+    if (engine->scheduler && engine->argocd_cm_changed)
+        warn_of_missed_settings(engine);
     if (engine->state == RUNNING && sl_monotonic_ms() >= engine->sweep_at_ms)
         drop_unread_tables(engine);
 }
@@ -260,7 +290,9 @@ static void on_change(const sl_table *table, const sl_entry *before, const sl_en
         engine->config_changed |= sl_equal(entry->name, engine->options.settings.config_map);
     if (entry && table == engine->secrets)
         engine->config_changed |= sl_map_get(&engine->plugin_secrets, entry->name) != NULL;
-    if (engine->config_changed || engine->state == LOADING)
+    if (entry && table == engine->config_maps)
+        engine->argocd_cm_changed |= sl_equal(entry->name, SL_ARGOCD_CM);
+    if (engine->config_changed || engine->argocd_cm_changed || engine->state == LOADING)
         sl_timer_in(&engine->timer, on_timer, 0);
 }
 
