@@ -15,6 +15,7 @@ HOME = "sluice"
 API_SERVER_FLAGS = (
     "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
     "--enable-aggregator-routing=true",
+    "--allow-privileged=true",
 )
 
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
