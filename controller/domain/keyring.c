@@ -20,7 +20,7 @@ const sl_kind sl_kind_repository_secret = {
     .selector = SL_SECRET_TYPE_LABEL " in (repository,repo-creds)",
 };
 
-static const char *const unsupported[] = {
+const char *const sl_repository_unsupported_keys[] = {
     "githubAppPrivateKey",
     "gcpServiceAccountKey",
     "useAzureWorkloadIdentity",
@@ -140,7 +140,7 @@ static bool is_on(keyring_entry entry, const char *key)
 static int use_entry(sl_arena *arena, sl_repository *repository, keyring_entry entry, sl_error *err)
 {
     const char *name = entry.name;
-    for (const char *const *key = unsupported; *key; key++)
+    for (const char *const *key = sl_repository_unsupported_keys; *key; key++)
         if (!sl_one_of(sl_json_str(entry.data, *key), SL_STRINGS("", "false")))
             return sl_error_set(err, -ENOTSUP, "Secret %s: %s is not supported", name, *key);
 

@@ -9,6 +9,9 @@
 /* The Secrets that are labelled as `repository` or `repo-creds`. */
 extern const sl_kind sl_kind_repository_secret;
 
+/* The keys for which such a Secret is refused. It ends with NULL. */
+extern const char *const sl_repository_unsupported_keys[];
+
 /* All the credentials, authorities and host keys that a project may use, as JSON for a job. With
  * NULL, those that every project may. */
 json_t *sl_keyring(sl_pass *pass, const char *project);

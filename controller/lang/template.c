@@ -96,6 +96,14 @@ static int render_go(walk *w, const char *text, sl_buf *out)
     return sl_work_report(&work, text, w->err);
 }
 
+int sl_template_check(const char *text, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    sl_work work = {&arena, SL_TEMPLATE_MAX_STEPS};
+    sl_template_parse(&work, text);
+    return sl_work_report(&work, text, err);
+}
+
 static int render_string(walk *w, const char *text, char **ret)
 {
     if (strlen(text) > SL_TEMPLATE_MAX_BYTES)

@@ -37,6 +37,9 @@ typedef struct sl_template_options {
 /* Applies one entry of `goTemplateOptions`, such as "missingkey=error". */
 int sl_template_option(sl_template_options *options, const char *option, sl_error *err);
 
+/* Whether a Go template parses, whatever its data will be. */
+int sl_template_check(const char *text, sl_error *err);
+
 /* The caller frees *ret, which is valid UTF-8. `data` is not changed. */
 int sl_template_render(const char *text, json_t *data, sl_template_options options, char **ret,
                        sl_error *err);

@@ -43,11 +43,33 @@ static int render_offline(sl_arena *arena, json_t *object, appset_spec *spec,
     return duplicate ? sl_error_set(err, -EINVAL, APPSET_DUPLICATE_NAME, duplicate) : 0;
 }
 
+/* Parses each Go template within the field. Errors stay in the field. */
+static void check_syntax(sl_field *field)
+{
+    sl_error why;
+    const char *key;
+    json_t *member;
+    if (json_is_string(field->value) &&
+        sl_template_check(json_string_value(field->value), &why) < 0)
+        sl_field_fail(field, "%s", why.text);
+    for (size_t i = 0; i < json_array_size(field->value); i++)
+        check_syntax(sl_field_item(field, i));
+    json_object_foreach (field->value, key, member)
+        check_syntax(sl_field_at(field, key));
+}
+
 int sl_appset_validate(sl_arena *arena, json_t *object, sl_error *err)
 {
     appset_spec spec;
     appset_rendering rendering;
-    return render_offline(arena, object, &spec, &rendering, err);
+    int r = render_offline(arena, object, &spec, &rendering, err);
+    if (r < 0 || spec.templating.syntax != SL_TEMPLATE_GO || rendering.skipped.count == 0)
+        return r;
+
+    sl_field *field = sl_field_at(sl_field_root(arena, object), "spec");
+    check_syntax(sl_field_at(field, "template"));
+    check_syntax(sl_field_at(field, "templatePatch"));
+    return sl_field_check(field, err);
 }
 
 static void print_application(sl_arena *arena, json_t *application, sl_buf *out)

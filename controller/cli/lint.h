@@ -1,0 +1,99 @@
+/* lint.h: what the files of `sluice lint` share.
+ *
+ * A fault is what the controller or the API server would refuse. A warning is what would be
+ * accepted and then ignored, or done otherwise than by Argo. Each is written "path: cause". */
+#pragma once
+
+#include "api/field.h"
+#include "cli/subcommand.h"
+#include "pass/pass.h"
+#include "plugin/kind.h"
+
+/* A plugin that an object names. It is looked up once all plugin lists have been read. */
+typedef struct lint_plugin_use {
+    const char *where, *path, *name;
+    const sl_plugin_kind *kind;
+    bool may_be_builtin; /* it is named as Argo's own providers are, and not under `plugin` */
+} lint_plugin_use;
+
+typedef struct linter {
+    sl_arena *arena;
+    bool preview;
+    const char *config_map; /* the name of the controller's */
+
+    size_t checked, faults, warnings;
+    sl_strings output; /* that is yet to be printed */
+
+    SL_LIST(lint_plugin_use) plugin_uses;
+    sl_strings plugins[SL_PLUGIN_KIND_COUNT]; /* the names in the lists that have been read */
+    bool knows_all_plugins;
+} linter;
+
+/* The object that is being checked. */
+typedef struct lint_subject {
+    linter *linter;
+    sl_arena *arena; /* lasts as long as this check */
+    json_t *object;
+    json_t *said; /* an object whose keys are the findings so far, since none is repeated */
+
+    /* In a file: its name, its document's lines, and the object's path in the document. */
+    const char *file, *prefix;
+    json_t *lines;
+    /* In a cluster: a pass over the object. */
+    sl_pass *pass;
+    bool follows_references; /* what the object may refer to can be read */
+
+    const char *under; /* is put before each path, while a set's template is checked */
+} lint_subject;
+
+/* ---- lint_report.c */
+
+void lint_fault(lint_subject *subject, const char *format, ...) SL_PRINTF(2, 3);
+void lint_warn(lint_subject *subject, const char *format, ...) SL_PRINTF(2, 3);
+/* "FILE:LINE: KIND NAME" or "KIND NAMESPACE/NAME". It lives in the linter's arena. */
+const char *lint_where(const lint_subject *subject, const char *finding);
+void lint_add(linter *l, bool fault, const char *where, const char *finding);
+
+/* ---- lint_validate.c */
+
+typedef int lint_validate_fn(sl_arena *arena, json_t *object, sl_error *err);
+
+typedef enum lint_scope {
+    LINT_ALL,
+    LINT_UNTAGGED,    /* not the faults of a text that has a template's tag */
+    LINT_UNSUPPORTED, /* only fields that are not supported */
+} lint_scope;
+
+/* Reports each fault that `validate` finds in the object, though it stops at the first. */
+void lint_validate(lint_subject *subject, json_t *object, lint_validate_fn *validate,
+                   lint_scope scope);
+
+/* ---- The checks. */
+
+/* Of any document. `subject` needs only its linter, its object and where that is from. */
+void lint_object(lint_subject subject);
+
+/* Whether it is a set's Application in a cluster. Its warnings are given once, for the template. */
+bool lint_is_generated(const lint_subject *subject);
+
+/* Of an object of Sluice's own kinds. */
+void lint_metadata(lint_subject *subject);
+/* Of any object, or of a template for one. */
+void lint_annotations(lint_subject *subject, json_t *object);
+
+typedef void lint_check_fn(lint_subject *subject);
+lint_check_fn lint_application, lint_application_set, lint_project, lint_config_map, lint_secret,
+    lint_rollout, lint_analysis;
+
+/* Whether the ConfigMap of that name holds settings of Sluice or of Argo. */
+bool lint_reads_config_map(const linter *l, const char *name);
+
+/* Notes the plugins that a list of steps or gates names. */
+void lint_note_step_plugins(lint_subject *subject, sl_field *steps);
+/* Checks a ConfigMap's plugin lists, and notes their names. */
+void lint_plugin_lists(lint_subject *subject);
+/* Reports the plugins that were named, and are in no list. */
+void lint_plugin_uses(linter *l);
+
+/* Checks what the cluster holds. Returns an exit code. */
+int lint_cluster(linter *l, const sl_args *args);

@@ -1,0 +1,145 @@
+/* The ConfigMaps of Sluice and of Argo, which are told by their names. */
+#include "api/meta.h"
+#include "base/text.h"
+#include "cli/lint.h"
+#include "domain/argocd_cm.h"
+#include "lang/glob.h"
+
+#define MOST_NAMED 6
+
+static json_t *data_of(const lint_subject *subject)
+{
+    return sl_json_at(subject->object, "data");
+}
+
+static sl_strings keys_of(const lint_subject *subject)
+{
+    sl_strings keys = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach (data_of(subject), key, value)
+        if (!sl_empty(json_string_value(value)))
+            *SL_PUSH(subject->arena, keys) = key;
+    return keys;
+}
+
+static void check_own(lint_subject *subject)
+{
+    sl_strings keys = keys_of(subject);
+    SL_EACH (key, keys) {
+        bool known = sl_one_of(*key, SL_STRINGS("pluginDefaults", "notifications",
+                                                "credentialHelpers", "git.user", "git.email"));
+        SL_EACH_PLUGIN_KIND (kind)
+            known |= sl_equal(*key, kind->config_key);
+        if (!known)
+            lint_warn(subject, "data.%s: is ignored, as Sluice has no such setting", *key);
+    }
+}
+
+static void check_argocd_cm(lint_subject *subject)
+{
+    sl_strings keys = keys_of(subject), for_people = {0};
+    SL_EACH (key, keys) {
+        const char *cause = NULL;
+        if (sl_argocd_cm_effect(data_of(subject), *key, &cause) == SL_SETTING_FOR_PEOPLE)
+            *SL_PUSH(subject->arena, for_people) = *key;
+        else if (cause)
+            lint_warn(subject, "data.%s: is ignored: %s", *key, cause);
+    }
+    if (for_people.count)
+        lint_warn(subject, "data: Sluice has no API server or users, so it ignores %s",
+                  sl_join_some(subject->arena, for_people, MOST_NAMED));
+}
+
+/* Argo CD's flags that change what is deployed. Its others tune its own processes. */
+static const struct {
+    const char *key;
+    const char *harmless; /* a pattern of the values that ask for what Sluice does */
+    const char *cause;
+} parameters[] = {
+    {"{application,applicationsetcontroller}.namespaces", "",
+     "list those namespaces in --application-namespaces"},
+    {"applicationsetcontroller.policy", "sync",
+     "each set goes by its own syncPolicy.applicationsSync, so Applications may be changed and "
+     "deleted"},
+    {"applicationsetcontroller.dryrun", "false", "sets change their Applications"},
+    {"applicationsetcontroller.enable.progressive.syncs", "true",
+     "a set with a RollingSync strategy is always staged"},
+    {"applicationsetcontroller.enable.new.git.file.globbing", "false",
+     "`*` in a git generator's files also matches a slash"},
+    {"applicationsetcontroller.global.preserved.*", "", "give each set preservedFields"},
+    {"controller.sync.timeout.seconds", "0", "a sync has no time limit"},
+    {"controller.sync.wave.delay.seconds", "{0,2}",
+     "a wave starts as soon as the one before is Healthy"},
+    {"hydrator.enabled", "false", "Sluice has no source hydrator"},
+    {"reposerver.allow.oob.symlinks", "false",
+     "a link that leads out of its repository is refused"},
+};
+
+static void check_parameters(lint_subject *subject)
+{
+    sl_strings keys = keys_of(subject);
+    SL_EACH (key, keys)
+        for (size_t i = 0; i < SL_COUNT(parameters); i++)
+            if (sl_glob_match(parameters[i].key, *key) &&
+                !sl_glob_match(parameters[i].harmless, sl_json_str(data_of(subject), *key)))
+                lint_warn(subject, "data.%s: is ignored: %s", *key, parameters[i].cause);
+}
+
+static void check_notifications(lint_subject *subject)
+{
+    sl_strings keys = keys_of(subject), services = {0};
+    SL_EACH (key, keys)
+        if (sl_glob_match("{service.*,subscriptions}", *key))
+            *SL_PUSH(subject->arena, services) = *key;
+    if (services.count)
+        lint_warn(subject,
+                  "data: Sluice ignores %s; only sets notify, by `notifications` in its ConfigMap",
+                  sl_join_some(subject->arena, services, MOST_NAMED));
+}
+
+static void check_rbac(lint_subject *subject)
+{
+    if (!sl_empty(sl_json_str(data_of(subject), "policy.csv")))
+        lint_warn(subject, "data.policy.csv: is ignored, as Kubernetes' own access control decides "
+                           "who may do what");
+}
+
+static void check_gpg_keys(lint_subject *subject)
+{
+    if (keys_of(subject).count)
+        lint_warn(subject, "data: is ignored, as Sluice does not verify the signatures of commits");
+}
+
+static const struct {
+    const char *name;
+    lint_check_fn *check;
+} config_maps[] = {
+    {"argo-rollouts-config", check_own},
+    {SL_ARGOCD_CM, check_argocd_cm},
+    {"argocd-cmd-params-cm", check_parameters},
+    {"{argocd-notifications-cm,argo-rollouts-notification-configmap}", check_notifications},
+    {"argocd-rbac-cm", check_rbac},
+    {"argocd-gpg-keys-cm", check_gpg_keys},
+};
+
+static lint_check_fn *check_for(const linter *l, const char *name)
+{
+    for (size_t i = 0; i < SL_COUNT(config_maps); i++)
+        if (sl_glob_match(config_maps[i].name, name))
+            return config_maps[i].check;
+    return sl_equal(name, l->config_map) ? check_own : NULL;
+}
+
+bool lint_reads_config_map(const linter *l, const char *name)
+{
+    return check_for(l, name);
+}
+
+void lint_config_map(lint_subject *subject)
+{
+    lint_plugin_lists(subject);
+    lint_check_fn *check = check_for(subject->linter, sl_name(subject->object));
+    if (check)
+        check(subject);
+}

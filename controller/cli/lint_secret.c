@@ -1,0 +1,113 @@
+/* The Secrets of clusters and repositories. No finding quotes a value. */
+#include <string.h>
+
+#include "api/meta.h"
+#include "base/encode.h"
+#include "base/text.h"
+#include "cli/lint.h"
+#include "domain/keyring.h"
+#include "kube/config.h"
+#include "lang/glob.h"
+
+/* The Secret as the API server would store it, with its stringData in its data. */
+static json_t *stored_form(sl_arena *arena, const json_t *secret)
+{
+    json_t *copy = sl_arena_json(arena, json_deep_copy(secret)), *value;
+    const char *key;
+    json_object_foreach (sl_json_at(secret, "stringData"), key, value) {
+        const char *text = sl_json_plain(arena, value);
+        sl_json_set_str(sl_json_ensure(copy, "data"), key,
+                        sl_arena_own(arena, sl_base64_encode(text, strlen(text))));
+    }
+    return copy;
+}
+
+/* NULL if the key is absent, blank or "false". */
+static const char *value_of(sl_arena *arena, const json_t *secret, const char *key)
+{
+    char *value = sl_arena_own(arena, sl_secret_value(secret, key));
+    const char *trimmed = value ? sl_trim(value) : NULL;
+    return sl_one_of(trimmed, SL_STRINGS("", "false")) ? NULL : trimmed;
+}
+
+/* A Secret in a file often holds placeholders, or values that are encrypted. */
+static void refuse(lint_subject *subject, const char *path, const char *cause)
+{
+    if (subject->pass)
+        lint_fault(subject, "%s: %s", path, cause);
+    else
+        lint_warn(subject, "%s: %s", path, cause);
+}
+
+static const char *path_of(const lint_subject *subject, const char *key)
+{
+    bool plain = sl_json_at(subject->object, "stringData", key);
+    return sl_arena_format(subject->arena, "%s.%s", plain ? "stringData" : "data", key);
+}
+
+static void check_keys(lint_subject *subject, json_t *secret, const char *known)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (sl_json_at(secret, "data"), key, value)
+        if (!sl_glob_match(known, key) && value_of(subject->arena, secret, key))
+            lint_warn(subject, "%s: is ignored", path_of(subject, key));
+}
+
+static void check_cluster(lint_subject *subject, json_t *secret)
+{
+    check_keys(subject, secret, "{name,server,config,namespaces,clusterResources,project,shard}");
+    sl_kube_config config;
+    sl_error err;
+    if (sl_kube_config_from_secret(subject->arena, secret, &config, &err) >= 0) {
+        if (config.exec.argv)
+            lint_warn(subject,
+                      "%s: execProviderConfig runs a program, which Sluice's image must have",
+                      path_of(subject, "config"));
+        return;
+    }
+
+    /* The error's cause may quote the Secret, so only its path is kept. */
+    const char *origin = sl_arena_format(subject->arena, "cluster Secret %s: ", sl_name(secret));
+    const char *error = sl_or(sl_skip_prefix(err.text, origin), "config");
+    const char *path = sl_arena_strndup(subject->arena, error, strcspn(error, ": "));
+    const char *cause = sl_ends_with(error, ": is not supported") ? "is not supported"
+                        : sl_ends_with(error, ": is required")    ? "is required"
+                                                                  : "is not valid";
+    bool plain = sl_json_at(subject->object, "stringData");
+    refuse(subject, sl_arena_format(subject->arena, "%s.%s", plain ? "stringData" : "data", path),
+           cause);
+}
+
+static void check_repository(lint_subject *subject, json_t *secret)
+{
+    sl_arena *arena = subject->arena;
+    for (const char *const *key = sl_repository_unsupported_keys; *key; key++)
+        if (value_of(arena, secret, *key))
+            refuse(subject, path_of(subject, *key), "is not supported");
+    /* This includes the keys that only go with one that is refused, and those that only describe.
+     */
+    check_keys(subject, secret,
+               "{url,project,username,password,bearerToken,identityToken,sshPrivateKey,known_hosts,"
+               "ca.crt,tlsClientCertData,tlsClientCertKey,proxy,noProxy,insecure,depth,"
+               "insecureIgnoreHostKey,insecureOCIForceHttp,forceHttpBasicAuth,.dockerconfigjson,"
+               "githubApp*,gcpServiceAccountKey,useAzureWorkloadIdentity,name,type,enableOCI}");
+    if (!sl_json_at(secret, "data", "url") && !sl_json_at(secret, "data", ".dockerconfigjson"))
+        lint_warn(subject, "data.url: is missing, so the Secret serves no repository");
+}
+
+void lint_secret(lint_subject *subject)
+{
+    const char *type = sl_label(subject->object, SL_SECRET_TYPE_LABEL);
+    if (!type || sl_json_at(subject->object, "sops"))
+        return;
+    subject->linter->checked++;
+    json_t *secret = stored_form(subject->arena, subject->object);
+    if (sl_equal(type, "cluster"))
+        check_cluster(subject, secret);
+    else if (sl_one_of(type, SL_STRINGS("repository", "repo-creds")))
+        check_repository(subject, secret);
+    else
+        lint_warn(subject, "metadata.labels." SL_SECRET_TYPE_LABEL ": the Secret is ignored, as "
+                           "its type is not cluster, repository or repo-creds");
+}
