@@ -25,6 +25,7 @@
  *      keyring, sourceRepos,       for the dependencies of a chart in Git; without the latter,
  *                                  they may come from anywhere
  *      objects,                    the live objects that a chart's `lookup` may find
+ *      again,                      unused: it makes a second run another lookup
  *      sources: [{spec,            as written, and checked by plan/source/tool.h
  *                 repository,      from domain/repository.h
  *                 revision, digest}]}

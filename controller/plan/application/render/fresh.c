@@ -25,10 +25,14 @@ static int run(app_context *app, sl_job job, const sl_reply **ret, sl_error *err
     return sl_reply_check(*ret, err);
 }
 
-static int check_rendered(const sl_reply *reply, sl_error *err)
+/* A failure that comes as an answer is tried again like any other. */
+static int check_rendered(sl_pass *pass, sl_job job, const sl_reply *reply, sl_error *err)
 {
     const char *error = sl_json_str(reply->body, "error");
-    return error ? sl_error_set(err, -ECHILD, "%s", error) : 0;
+    if (!error)
+        return 0;
+    sl_lookup_job(pass, job, SL_MINUTE);
+    return sl_error_set(err, -ECHILD, "%s", error);
 }
 
 static bool is_hook(const json_t *manifest)
@@ -110,7 +114,7 @@ int app_render_fresh(app_render_order order, bool look_up, app_fresh_render *ret
     if (r == 0 && look_up && json_array_size(sl_json_at(first->body, "lookups")) > 0)
         r = answer_lookups(order, &job, &last, err);
     if (r == 0)
-        r = check_rendered(last, err);
+        r = check_rendered(pass, job, last, err);
     if (r < 0)
         return r;
 
@@ -136,9 +140,10 @@ int app_render_twin(app_context *app, const app_fresh_render *first, const json_
     if (!sl_wait_until(app->pass, first->answered_ms + SL_SECOND))
         return -EINPROGRESS;
     const sl_reply *reply = NULL;
-    int r = run(app, job_with(app->pass, first->job, "again", json_true()), &reply, err);
+    sl_job job = job_with(app->pass, first->job, "again", json_true());
+    int r = run(app, job, &reply, err);
     if (r == 0)
-        r = check_rendered(reply, err);
+        r = check_rendered(app->pass, job, reply, err);
     if (r == 0)
         *ret = sl_json_at(reply->body, "manifests");
     return r;

@@ -90,6 +90,27 @@ def synced_application(site):
     assert pods(there, "web") == before
 
 
+def chart_with_random_values(site):
+    kube, name = site.kube, "random"
+    there, charts = destination(site, name), site.charts(name)
+    secret = """
+        {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
+        apiVersion: v1
+        kind: Secret
+        metadata: {name: db, labels: {found: "{{ not (empty $old) }}"}}
+        stringData: {password: "x{{ randAlphaNum 12 }}"}
+    """
+    files = {"db.yaml": secret, "web.yaml": deployment("web", "web:{{ randNumeric 12 }}")}
+    source = {"repoURL": charts.push("web", "1.0.0", files), "targetRevision": "1.0.0"}
+    kube.apply(application(name, there.namespace, source))
+    settled(kube, name)
+    before = pods(there, "web"), there.get("Secret", "db"), syncs(kube, name)
+    yield
+    refresh(kube, name)
+    settled(kube, name)
+    assert (pods(there, "web"), there.get("Secret", "db"), syncs(kube, name)) == before
+
+
 def chart_version_that_a_person_set_back(site):
     kube, name = site.kube, "set-back"
     there, charts = destination(site, name), site.charts(name)
