@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/health_scripts.h"
 #include "cli/subcommands.h"
 #include "engine/engine.h"
 #include "web/monitor.h"
@@ -158,6 +159,8 @@ static int run(const sl_args *args)
     sl_engine_options options = {.cluster = &cluster};
     if (read_flags(args, &options) != SL_EXIT_OK)
         return SL_EXIT_MISUSE;
+    if (sl_read_health_scripts(args, &options.settings.health_scripts) != SL_EXIT_OK)
+        return SL_EXIT_FAILED;
 
     sl_error err;
     if (sl_kube_config_load(args->arena, sl_arg(args, "kubeconfig"), sl_arg(args, "context"),
@@ -208,6 +211,7 @@ const sl_subcommand sl_controller_command = {
             {"cache-dir", 0, "FOLDER", "For charts, repositories and plugins; else under ~/.cache"},
             {"render-memory", 0, "SIZE", "Memory for one run of helm, kustomize or git", "1Gi"},
             {"render-cpu-time", 0, "DURATION", "CPU time for one such run", "1m"},
+            SL_HEALTH_SCRIPTS_FLAG,
             {"log-level", 0, "LEVEL", "debug, info, warn or error", "info"},
             {"log-format", 0, "FORMAT", "text or json", "text"},
             {0},

@@ -15,6 +15,7 @@
     X(sl_restart_command) \
     X(sl_sync_command) \
     X(sl_lint_command) \
+    X(sl_health_command) \
     X(sl_chart_list_command) \
     X(sl_chart_resolve_command) \
     X(sl_chart_allow_command) \

@@ -19,6 +19,8 @@ typedef struct app_context {
     const sl_known_cluster *cluster;
     sl_map resources;            /* for resource.c */
     struct app_renders *renders; /* for render/render.c */
+    json_t *stored_entries;          /* for health/grace.c */
+    struct app_script_pass *scripts; /* for health/script_runs.c */
 
     bool discovering;        /* what the destination serves is not yet known */
     bool busy;               /* a call to the destination is under way */

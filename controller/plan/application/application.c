@@ -7,6 +7,7 @@
 #include "plan/application/automated.h"
 #include "plan/application/cascade.h"
 #include "plan/application/operation.h"
+#include "plan/application/stuck_pods.h"
 #include "plan/source/null_values.h"
 #include "plan/source/operation.h"
 
@@ -145,6 +146,7 @@ static void reconcile(app_context *app, app_progress *progress)
         app_condition(app, "DriftWarning", NULL);
     else
         app_report_drift(app);
+    app_replace_stuck_pods(app, inventory, progress->attempt.target);
     if (desired.target || desired.error)
         end_refresh(app);
 }

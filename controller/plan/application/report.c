@@ -22,8 +22,10 @@ static json_t *health_entry(sl_pass *pass, app_health health)
     const char *message = health.status > APP_HEALTHY && !sl_empty(health.message)
                               ? sl_arena_clip(pass->arena, health.message, MAX_HEALTH_BYTES)
                               : NULL;
-    return sl_pack(pass, "{s:s*, s:s*}", "status", app_health_name(health.status), "message",
-                   message);
+    json_t *entry =
+        sl_pack(pass, "{s:s*, s:s*}", "status", app_health_name(health.status), "message", message);
+    sl_json_set_time(entry, "lastTransitionTime", health.since_ms);
+    return entry;
 }
 
 void app_report_health(app_context *app, app_health health)
@@ -209,6 +211,7 @@ app_findings app_report(app_context *app, app_desired desired, app_inventory inv
     if (app_view_incomplete(app))
         return (app_findings){0};
     app_compare_retain(app, keys);
+    app_health_conclude(app);
     sl_json_set(app->status, "resources", entries);
 
     if (health.present == 0 && health.absent > 0)

@@ -1,5 +1,5 @@
 #include "base/json.h"
-#include "plan/application/health.h"
+#include "plan/application/health/check.h"
 #include "support/check.h"
 
 #define OBJECT(version, kind) "apiVersion: " version "\nkind: " kind "\nmetadata: {generation: 2}\n"
@@ -7,6 +7,7 @@
 #define STATEFUL_SET OBJECT("apps/v1", "StatefulSet")
 #define DAEMON_SET OBJECT("apps/v1", "DaemonSet")
 #define ROLLOUT OBJECT("argoproj.io/v1alpha1", "Rollout")
+#define SET OBJECT("argoproj.io/v1alpha1", "ApplicationSet")
 #define JOB OBJECT("batch/v1", "Job")
 #define POD OBJECT("v1", "Pod")
 #define AUTOSCALER OBJECT("autoscaling/v2", "HorizontalPodAutoscaler")
@@ -14,12 +15,38 @@
 #define SEEN(rest) "status: {observedGeneration: 2, " rest "}\n"
 #define CONDITION(type, status, rest)                                                              \
     "conditions: [{type: " type ", status: '" status "', " rest "}]"
+#define ROUTE                                                                                      \
+    OBJECT("gateway.networking.k8s.io/v1", "HTTPRoute") "spec: {parentRefs: [{name: edge}]}\n"
+#define PARENT(name, type, status, rest)                                                           \
+    "{parentRef: {name: " name "}, " CONDITION(type, status, rest) "}"
+#define IS(type, status) "{type: " type ", status: '" status "'}"
+#define OLD_ROLLOUT(rest)                                                                          \
+    ROLLOUT "status: {observedGeneration: 7d4f, currentPodHash: b, replicas: 1, updatedReplicas: " \
+            "1, availableReplicas: 1, " rest "}"
+#define MARKED_POD(marks)                                                                          \
+    "{apiVersion: v1, kind: Pod, metadata: {annotations: "                                         \
+    "{argocd.argoproj.io/ignore-restart-policy: 'true', " marks                                    \
+    "}}, spec: {restartPolicy: Never}, status: {" CONDITION("Ready", "True", "") "}}"
+
+/* An Application whose spec has the source v2, with an operation's state or none. */
+#define SOURCE(path) "source: {repoURL: r, path: " path "}"
+#define CHILD(policy, compared, sync, health, rest)                                                \
+    OBJECT("argoproj.io/v1alpha1", "Application")                                                  \
+    "spec: {" SOURCE("v2") ", syncPolicy: {" policy "}}\n"                                         \
+                           "status: {sync: {status: " sync ", revision: c2, comparedTo: {" SOURCE( \
+                               compared) "}}, health: {status: " health                            \
+                                         ", message: its words}, " rest "}\n"
+#define AUTOMATED "automated: {}"
+#define LAST_SYNC(phase, path, revision)                                                           \
+    "operationState: {phase: " phase ", message: refused, syncResult: {revision: " revision        \
+    ", " SOURCE(path) "}}"
 #define UNSEEN "has not seen the new spec"
 
 static const struct row {
     const char *name, *object;
     app_health_status want;
     const char *message;
+    bool passes; /* a fault that must last */
 } rows[] = {
     {"a Deployment that is up",
      DEPLOYMENT SEEN("replicas: 1, updatedReplicas: 1, availableReplicas: 1"), APP_HEALTHY},
@@ -57,7 +84,7 @@ static const struct row {
      APP_HEALTHY},
     {"a ReplicaSet that fails",
      OBJECT("apps/v1", "ReplicaSet") SEEN(CONDITION("ReplicaFailure", "True", "message: denied")),
-     APP_DEGRADED, "denied"},
+     APP_DEGRADED, "denied", true},
     {"a Rollout without a controller", ROLLOUT, APP_PROGRESSING, UNSEEN},
     {"a Rollout's old Healthy", ROLLOUT "status: {observedGeneration: '1', phase: Healthy}",
      APP_PROGRESSING, UNSEEN},
@@ -83,7 +110,7 @@ static const struct row {
      APP_PROGRESSING},
     {"one that cannot pull",
      POD "status: {containerStatuses: [{state: {waiting: {reason: ErrImagePull}}}]}", APP_DEGRADED,
-     "ErrImagePull"},
+     "ErrImagePull", true},
     {"one that failed",
      POD
      "status: {phase: Failed, containerStatuses: [{name: db, state: {terminated: {exitCode: 3}}}]}",
@@ -100,11 +127,11 @@ static const struct row {
     {"one without its metric",
      AUTOSCALER
      "status: {" CONDITION("ScalingActive", "False", "reason: FailedGetResourceMetric") "}",
-     APP_DEGRADED},
+     APP_DEGRADED, .passes = true},
     {"one of autoscaling/v1",
      "{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {annotations: "
      "{autoscaling.alpha.kubernetes.io/conditions: '[{\"reason\": \"FailedGetObjectMetric\"}]'}}}",
-     APP_DEGRADED},
+     APP_DEGRADED, .passes = true},
     {"an APIService that is down",
      OBJECT("apiregistration.k8s.io/v1",
             "APIService") "status: {" CONDITION("Available", "False", "message: no endpoints") "}",
@@ -118,6 +145,126 @@ static const struct row {
      "issuing"},
     {"Stalled", CUSTOM SEEN(CONDITION("Stalled", "True", "message: bad key")), APP_DEGRADED,
      "bad key"},
+    {"a failed phase", CUSTOM SEEN("phase: Failed, message: out of disk"), APP_DEGRADED,
+     "Failed: out of disk"},
+    {"an error may pass", CUSTOM SEEN("state: CONFIG_ERROR"), APP_DEGRADED, .passes = true},
+    {"a phase on the way", CUSTOM SEEN("phase: Creating"), APP_PROGRESSING},
+    {"a negated one", CUSTOM SEEN("status: NotReady"), APP_PROGRESSING},
+    {"a good one", CUSTOM SEEN("phase: running"), APP_HEALTHY},
+    {"a good one of an old spec", CUSTOM "status: {observedGeneration: 1, phase: Ready}",
+     APP_PROGRESSING, UNSEEN},
+    {"an unknown word holds nothing", CUSTOM SEEN("phase: Hibernating"), APP_HEALTH_NONE},
+    {"nor do words that only look bad",
+     CUSTOM SEEN("phase: Failover, state: NoErrors, status: UpgradePending"), APP_HEALTH_NONE},
+    {"a traffic light", CUSTOM SEEN("phase: Ready, health: red"), APP_DEGRADED, .passes = true},
+    {"a flag", CUSTOM SEEN("ready: false"), APP_PROGRESSING},
+    {"Ready, but failed", CUSTOM SEEN("phase: Failed, conditions: [" IS("Ready", "True") "]"),
+     APP_DEGRADED, .passes = true},
+    {"a Ready of this generation outweighs a phase",
+     CUSTOM SEEN("phase: Failed, " CONDITION("Ready", "True", "observedGeneration: 2")),
+     APP_HEALTHY},
+    {"Ready, but not Synced",
+     CUSTOM SEEN("conditions: [" IS("Ready", "True") "," IS("Synced", "False") "]"), APP_DEGRADED,
+     "Synced is False", true},
+    {"Ready, with a leftover",
+     CUSTOM SEEN("conditions: [" IS("Ready", "True") "," IS("BackupFailed", "True") "]"),
+     APP_HEALTHY},
+    {"a fault with no Ready", CUSTOM SEEN("conditions: [" IS("BackupFailed", "True") "]"),
+     APP_DEGRADED, .passes = true},
+    {"an optional part that is off",
+     CUSTOM SEEN("conditions: [" IS("Available", "True") "," IS("BackupReady", "False") "," IS(
+         "Degraded", "False") "]"),
+     APP_HEALTHY},
+    {"not Ready for a fault", CUSTOM SEEN(CONDITION("Ready", "False", "reason: IssueFailed")),
+     APP_DEGRADED, .passes = true},
+    {"the last of a type counts",
+     CUSTOM SEEN("conditions: [" IS("Ready", "False") "," IS("Ready", "True") "]"), APP_HEALTHY},
+    {"a run that did not succeed", CUSTOM SEEN(CONDITION("Succeeded", "False", "")), APP_DEGRADED},
+    {"not Available with no pods wanted",
+     CUSTOM "spec: {replicas: 0}\n" SEEN(CONDITION("Available", "False", "")), APP_HEALTH_NONE},
+    {"suspended, and so never observed",
+     CUSTOM
+     "spec: {suspend: true}\nstatus: {" CONDITION("Ready", "True", "observedGeneration: 1") "}",
+     APP_SUSPENDED},
+    {"a route that is accepted",
+     ROUTE "status: {parents: [" PARENT("edge", "Accepted", "True", "") "]}", APP_HEALTHY},
+    {"one that is not",
+     ROUTE "status: {parents: [" PARENT("edge", "Accepted", "False",
+                                        "reason: NotAllowedByListeners") "]}",
+     APP_DEGRADED, "edge: NotAllowedByListeners", true},
+    {"one that no Gateway has answered", ROUTE, APP_PROGRESSING, "Gateway edge"},
+    {"one accepted for an old spec",
+     ROUTE "status: {parents: [" PARENT("edge", "Accepted", "True", "observedGeneration: 1") "]}",
+     APP_PROGRESSING, UNSEEN},
+    {"a former parent does not count",
+     ROUTE
+     "status: {parents: [" PARENT("old", "Accepted", "False", "observedGeneration: 1") "," PARENT(
+         "edge", "Accepted", "True", "observedGeneration: 2") "]}",
+     APP_HEALTHY},
+    {"a listener without its certificate",
+     OBJECT("gateway.networking.k8s.io/v1",
+            "Gateway") "status: {listeners: [{name: https, " CONDITION("ResolvedRefs", "False",
+                                                                       "") "}]}",
+     APP_PROGRESSING, "listener https"},
+    {"Kubernetes' other kinds have no health",
+     OBJECT("v1", "PersistentVolume") "status: {phase: Pending}", APP_HEALTH_NONE},
+    {"a Rollout without a phase", OLD_ROLLOUT("stableRS: b"), APP_HEALTHY},
+    {"one in its steps", OLD_ROLLOUT("canary: {stableRS: a}"), APP_PROGRESSING},
+    {"one at a pause", OLD_ROLLOUT("pauseConditions: [{}]"), APP_SUSPENDED},
+    {"one that was aborted",
+     OLD_ROLLOUT(CONDITION("Progressing", "False", "reason: RolloutAborted")), APP_DEGRADED},
+    {"a Pod whose restart policy is ignored", MARKED_POD(""), APP_HEALTHY},
+    {"unless it is a hook", MARKED_POD("helm.sh/hook: pre-install"), APP_PROGRESSING},
+    {"a Pod whose init container crashes",
+     POD "status: {initContainerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]}",
+     APP_DEGRADED, .passes = true},
+    {"a StatefulSet within minReadySeconds",
+     STATEFUL_SET "spec: {minReadySeconds: 30}\n" SEEN("readyReplicas: 1, updatedReplicas: 1"),
+     APP_PROGRESSING, "available"},
+    {"a Job that expires",
+     "{apiVersion: batch/v1, kind: Job, metadata: {deletionTimestamp: '2026-01-05T12:00:00Z'}, "
+     "spec: {ttlSecondsAfterFinished: 0}, status: {" CONDITION("Complete", "True", "") "}}",
+     APP_HEALTHY},
+    {"a new child", OBJECT("argoproj.io/v1alpha1", "Application"), APP_PROGRESSING, UNSEEN},
+    {"a child that is up", CHILD(AUTOMATED, "v2", "Synced", "Healthy", ""), APP_HEALTHY},
+    {"its health of an old spec", CHILD(AUTOMATED, "v1", "Synced", "Healthy", ""), APP_PROGRESSING,
+     UNSEEN},
+    {"its old health before it syncs",
+     CHILD(AUTOMATED, "v2", "OutOfSync", "Degraded", LAST_SYNC("Failed", "v2", "c1")),
+     APP_PROGRESSING, "about to sync"},
+    {"and while it does", CHILD(AUTOMATED, "v2", "Synced", "Healthy", "") "operation: {}",
+     APP_PROGRESSING, "syncing"},
+    {"a child whose sync failed",
+     CHILD(AUTOMATED, "v2", "OutOfSync", "Healthy", LAST_SYNC("Failed", "v2", "c2")), APP_DEGRADED,
+     "refused"},
+    {"a Degraded child", CHILD(AUTOMATED, "v2", "Synced", "Degraded", ""), APP_DEGRADED,
+     "its words"},
+    {"a child with drift that nothing repairs",
+     CHILD(AUTOMATED, "v2", "OutOfSync", "Healthy", LAST_SYNC("Succeeded", "v2", "c2")),
+     APP_HEALTHY},
+    {"one with only objects that it does not prune",
+     CHILD(AUTOMATED, "v2", "OutOfSync", "Healthy",
+           "resources: [{status: OutOfSync, requiresPruning: true}]"),
+     APP_HEALTHY},
+    {"one that waits for a person", CHILD("", "v2", "OutOfSync", "Missing", ""), APP_SUSPENDED},
+    {"one whose new source cannot be read",
+     CHILD(AUTOMATED, "v2", "Unknown", "Healthy",
+           LAST_SYNC("Succeeded", "v1", "c1") "," CONDITION("ComparisonError", "",
+                                                            "message: no such path")),
+     APP_DEGRADED, "no such path", true},
+    {"one whose registry is down",
+     CHILD(AUTOMATED, "v2", "Unknown", "Healthy",
+           LAST_SYNC("Succeeded", "v2", "c1") "," CONDITION("ComparisonError", "", "")),
+     APP_HEALTHY},
+    {"a set in a pause", SET SEEN("health: {status: Suspended}"), APP_SUSPENDED},
+    {"a set of an old spec", SET "status: {observedGeneration: 1, health: {status: Healthy}}",
+     APP_PROGRESSING, UNSEEN},
+    {"a set with an empty step",
+     SET SEEN("health: {status: Healthy}, " CONDITION("InvalidRolloutConfig", "True", "")),
+     APP_HEALTHY},
+    {"a set whose generator fails",
+     SET SEEN(CONDITION("ErrorOccurred", "True", "message: no host")), APP_DEGRADED, "no host",
+     true},
     {"being deleted", "{kind: ConfigMap, metadata: {deletionTimestamp: '2026-01-05T12:00:00Z'}}",
      APP_PROGRESSING},
 };
@@ -128,6 +275,7 @@ static void check_row(void **state)
     SL_AUTO_ARENA arena = {0};
     app_health health = app_health_of(&arena, sl_arena_json(&arena, yaml(row->object)));
     assert_int_equal(health.status, row->want);
+    assert_int_equal(health.grace_ms > 0, row->passes);
     if (row->message)
         assert_contains(health.message, row->message);
 }

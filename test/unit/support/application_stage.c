@@ -10,6 +10,9 @@ static const sl_kind kinds[] = {
     {"v1", "Service", "services", .namespaced = true},
     {"v1", "Namespace", "namespaces"},
     {"apps/v1", "Deployment", "deployments", .namespaced = true},
+    {"apps/v1", "StatefulSet", "statefulsets", .namespaced = true},
+    {"autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", .namespaced = true},
+    {"example.com/v1", "Topic", "topics", .namespaced = true},
     {"batch/v1", "Job", "jobs", .namespaced = true},
     {"argoproj.io/v1alpha1", "Rollout", "rollouts", .namespaced = true},
 };
@@ -118,6 +121,8 @@ static json_t *discovery(stage *s, const char *path)
         keep(s, yaml("gitVersion: v1.34.3\ngroups:\n"
                      "- {name: apps, versions: [{groupVersion: apps/v1}],"
                      "   preferredVersion: {groupVersion: apps/v1}}\n"
+                     "- {name: autoscaling, versions: [{groupVersion: autoscaling/v2}]}\n"
+                     "- {name: example.com, versions: [{groupVersion: example.com/v1}]}\n"
                      "- {name: batch, versions: [{groupVersion: batch/v1}]}\n"
                      "- {name: argoproj.io, versions: [{groupVersion: argoproj.io/v1alpha1}]}"));
     json_object_set(body, "resources", resources);
@@ -131,7 +136,7 @@ static json_t *serve(stage *s, const sl_request *request)
     sl_arena *arena = &s->scene.arena;
     json_t *before = keep(s, json_incref(object_at(s, request->ref)));
     if (request->verb == SL_GET)
-        return before;
+        return request->ref.name ? before : keep(s, yaml(sl_or(s->list, "items: []")));
     s->dry_runs += request->dry_run;
     if (!request->dry_run)
         *SL_PUSH(arena, s->changes) = sl_arena_format(

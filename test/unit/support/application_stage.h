@@ -31,6 +31,7 @@ typedef struct stage {
     sl_strings changes;
     const char *commit;
     int dry_runs, writes;
+    const char *list; /* the answer to any request for a list */
     const char *hold; /* asks whose id has this in it get no answer */
 } stage;
 

@@ -1,0 +1,139 @@
+#include "api/meta.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "cli/health_scripts.h"
+#include "cli/subcommands.h"
+#include "io/file.h"
+#include "plan/application/discovery.h"
+#include "plan/application/health/check.h"
+#include "plan/application/health/script.h"
+
+typedef struct health_trial {
+    sl_arena *arena;
+    const json_t *folder;
+    json_t *argocd_cm;
+    bool as_json, any_unknown;
+} health_trial;
+
+/* The documents of a file, with the items of each List in its place. */
+static int read_objects(sl_arena *arena, const char *path, json_t **ret, sl_error *err)
+{
+    SL_AUTO_BUF text = {0};
+    json_auto_t *documents = NULL;
+    int r = sl_file_read(sl_equal(path, "-") ? "/dev/stdin" : path, SL_YAML_MAX_BYTES, &text, err);
+    if (r < 0)
+        return r;
+    r = sl_yaml_parse_all(sl_buf_text(&text), text.length, &documents, NULL, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "%s", path);
+    *ret = sl_arena_json(arena, json_array());
+    SL_JSON_EACH (document, documents)
+        if (!sl_ends_with(sl_json_str(document, "kind"), "List") ||
+            json_array_extend(*ret, sl_json_at(document, "items")) < 0)
+            json_array_append(*ret, document);
+    return 0;
+}
+
+static int read_argocd_cm(health_trial *trial, const char *path, sl_error *err)
+{
+    json_t *objects = NULL;
+    int r = read_objects(trial->arena, path, &objects, err);
+    if (r < 0)
+        return r;
+    if (json_array_size(objects) != 1 || !sl_json_at(json_array_get(objects, 0), "data"))
+        return sl_error_set(err, -EINVAL, "%s: it must hold one ConfigMap, with `data`", path);
+    return app_scripts_add_argocd_cm(trial->arena, trial->argocd_cm,
+                                     sl_json_at(json_array_get(objects, 0), "data"), err);
+}
+
+static void print_text(sl_arena *arena, const json_t *object, app_health health, const char *script)
+{
+    const char *namespace = sl_or(sl_namespace(object), "");
+    const char *status = sl_or(app_health_name(health.status), "no health");
+    if (health.grace_ms)
+        status = sl_arena_format(arena, "%s if it lasts %s", status,
+                                 sl_duration_format(health.grace_ms).text);
+    if (!sl_empty(health.message))
+        status = sl_arena_format(arena, "%s: %s", status, health.message);
+    if (script && health.status != APP_HEALTH_UNKNOWN)
+        status = sl_arena_format(arena, "%s (by %s)", status, script);
+    sl_print_escaped("%s %s%s%s: %s\n", sl_json_str(object, "kind"), namespace,
+                     *namespace ? "/" : "", sl_or(sl_name(object), ""), status);
+}
+
+static void print_json(sl_arena *arena, const json_t *object, app_health health, const char *script)
+{
+    json_t *line = sl_arena_json(arena, json_object());
+    sl_json_set_str(line, "kind", sl_json_str(object, "kind"));
+    sl_json_set_str(line, "namespace", sl_namespace(object));
+    sl_json_set_str(line, "name", sl_name(object));
+    sl_json_set_str(line, "status", app_health_name(health.status));
+    sl_json_set_str(line, "message", health.message);
+    sl_json_set_int(line, "graceSeconds", health.grace_ms / SL_SECOND);
+    sl_json_set_str(line, "script", script);
+    sl_print_escaped("%s\n", sl_arena_own(arena, sl_json_dump(line)));
+}
+
+static void judge(health_trial *trial, const json_t *object)
+{
+    SL_AUTO_ARENA arena = {0};
+    app_health health = app_health_of(&arena, object);
+    const json_t *script = NULL;
+    if (app_script_may_judge(&arena, object, health))
+        script = app_script_for(&arena, trial->argocd_cm, trial->folder,
+                                app_group_of(&arena, sl_json_str(object, "apiVersion")),
+                                sl_json_str(object, "kind"));
+    sl_script_output output;
+    if (script)
+        health = app_script_judge(&arena, script, object, sl_now_ms(), &output);
+    trial->any_unknown |= health.status == APP_HEALTH_UNKNOWN;
+    (trial->as_json ? print_json : print_text)(&arena, object, health, sl_json_str(script, "name"));
+}
+
+static int judge_file(health_trial *trial, const char *path, sl_error *err)
+{
+    json_t *objects = NULL;
+    int r = read_objects(trial->arena, path, &objects, err);
+    SL_JSON_EACH (object, objects) {
+        if (!sl_json_str(object, "apiVersion") || !sl_json_str(object, "kind"))
+            return sl_error_set(err, -EINVAL, "%s: object %zu needs apiVersion and kind", path,
+                                object_index + 1);
+        judge(trial, object);
+    }
+    return r;
+}
+
+static int run(const sl_args *args)
+{
+    health_trial trial = {args->arena, .argocd_cm = sl_arena_json(args->arena, json_object()),
+                          .as_json = sl_equal(sl_arg(args, "output"), "json")};
+    if (!sl_one_of(sl_arg(args, "output"), SL_STRINGS("text", "json")))
+        return sl_misuse(args, "--output must be text or json");
+    if (sl_read_health_scripts(args, &trial.folder) != SL_EXIT_OK)
+        return SL_EXIT_FAILED;
+    sl_error err;
+    if (sl_arg(args, "argocd-cm") && read_argocd_cm(&trial, sl_arg(args, "argocd-cm"), &err) < 0)
+        return sl_fail("%s", err.text);
+    SL_EACH (path, args->operands)
+        if (judge_file(&trial, *path, &err) < 0)
+            return sl_fail("%s", err.text);
+    return trial.any_unknown ? SL_EXIT_FAILED : SL_EXIT_OK;
+}
+
+const sl_subcommand sl_health_command = {
+    .name = "health",
+    .operands = "FILE...",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .summary = "Print the health of the objects in files, to try a check; needs no cluster",
+    .examples = "kubectl get certificates -o yaml | sluice health -\n"
+                "sluice health --health-scripts checks topic.yaml\n",
+    .flags =
+        (const sl_flag[]){
+            SL_HEALTH_SCRIPTS_FLAG,
+            {"argocd-cm", 0, "FILE", "The ConfigMap argocd-cm, for its Lua health checks"},
+            {"output", 'o', "FORMAT", "text, or json for a line of JSON for each object", "text"},
+            {0},
+        },
+    .run = run,
+};
