@@ -42,8 +42,9 @@ static int read_argocd_cm(health_trial *trial, const char *path, sl_error *err)
         return r;
     if (json_array_size(objects) != 1 || !sl_json_at(json_array_get(objects, 0), "data"))
         return sl_error_set(err, -EINVAL, "%s: it must hold one ConfigMap, with `data`", path);
-    return app_scripts_add_argocd_cm(trial->arena, trial->argocd_cm,
-                                     sl_json_at(json_array_get(objects, 0), "data"), err);
+    r = app_scripts_add_argocd_cm(trial->arena, trial->argocd_cm,
+                                  sl_json_at(json_array_get(objects, 0), "data"), err);
+    return r < 0 ? sl_error_wrap(err, r, "%s", path) : 0;
 }
 
 static void print_text(sl_arena *arena, const json_t *object, app_health health, const char *script)

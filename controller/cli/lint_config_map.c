@@ -4,6 +4,7 @@
 #include "cli/lint.h"
 #include "domain/argocd_cm.h"
 #include "lang/glob.h"
+#include "plan/application/health/script.h"
 
 #define MOST_NAMED 6
 
@@ -36,8 +37,28 @@ static void check_own(lint_subject *subject)
     }
 }
 
+static void check_health_scripts(lint_subject *subject)
+{
+    json_t *table = sl_arena_json(subject->arena, json_object()), *script;
+    sl_error why;
+    if (app_scripts_add_argocd_cm(subject->arena, table, data_of(subject), &why) < 0)
+        lint_fault(subject, "data.%s", why.text);
+    const char *kind;
+    json_object_foreach (table, kind, script) {
+        sl_script_input input = {sl_json_str(script, "source"), .only_compile = true};
+        sl_script_output output;
+        if (sl_script_run(subject->arena, input, &output, &why) < 0)
+            lint_fault(subject, "data: the health check of %s: %s", kind, why.text);
+        else if (sl_equal(kind, "Secret"))
+            lint_warn(
+                subject,
+                "data: the health check of Secret is ignored, so that no value can reach a status");
+    }
+}
+
 static void check_argocd_cm(lint_subject *subject)
 {
+    check_health_scripts(subject);
     sl_strings keys = keys_of(subject), for_people = {0};
     SL_EACH (key, keys) {
         const char *cause = NULL;

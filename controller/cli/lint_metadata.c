@@ -22,10 +22,10 @@ static const struct {
     {UPDATER "image-list",
      "is ignored, as Sluice follows chart versions and not images; keep Image Updater for it"},
     {SL_ARGOCD "manifest-generate-paths", "is ignored: every commit is rendered"},
-    {SL_ARGOCD "ignore-restart-policy", "is ignored: a Pod's health goes by its restartPolicy"},
     {SL_ARGOCD "hydrate", "is ignored, as Sluice has no source hydrator"},
     {SL_ARGOCD "{hook,hook-delete-policy,sync-wave,sync-options,compare-options}"},
-    {SL_ARGOCD "{tracking-id,ignore-healthcheck,skip-reconcile,deletion-approved}"},
+    {SL_ARGOCD
+     "{tracking-id,ignore-healthcheck,ignore-restart-policy,skip-reconcile,deletion-approved}"},
     {SL_ARGOCD "{refresh,application-set-refresh,*-timestamp,installation-id}"},
     {SL_ARGOCD "{client-side-apply-migration-manager,managed-by-url,ignore-default-links}"},
     {SL_ARGOCD "*", "is not an annotation that Sluice knows; check its spelling"},

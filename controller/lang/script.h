@@ -25,6 +25,7 @@ typedef struct sl_script_input {
     const char *source;
     const json_t *object; /* the global `obj` */
     int64_t now_ms;       /* for os.time() and os.date() */
+    bool only_compile;    /* to check its syntax */
 } sl_script_input;
 
 typedef struct sl_script_output {

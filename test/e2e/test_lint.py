@@ -118,6 +118,12 @@ def test_later_faults_keep_their_own_indexes_and_lines():
 
 
 FAULTS = {
+    "the health check of example.com/Topic: line 2: 'end' expected": {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "argocd-cm"},
+        "data": {"resource.customizations.health.example.com_Topic": "if obj.status then\n"},
+    },
     "metadata.name: is required": argo("Application", SPEC, name=None),
     "metadata.annotations.argocd.argoproj.io/sync-wave: must be a string": application(
         {"argocd.argoproj.io/sync-wave": 1}

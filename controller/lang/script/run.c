@@ -79,6 +79,8 @@ static int run_protected(lua_State *lua)
     /* Only text: Lua does not check compiled chunks. */
     if (luaL_loadbufferx(lua, source, strlen(source), "=" CHUNK, "t") != LUA_OK)
         return lua_error(lua);
+    if (sandbox->input.only_compile)
+        return 0;
     lua_call(lua, 0, 1);
     if (lua_isnil(lua, -1))
         return 0;

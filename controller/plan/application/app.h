@@ -17,8 +17,8 @@ typedef struct app_context {
     app_spec spec;
     sl_project project;
     const sl_known_cluster *cluster;
-    sl_map resources;            /* for resource.c */
-    struct app_renders *renders; /* for render/render.c */
+    sl_map resources;                /* for resource.c */
+    struct app_renders *renders;     /* for render/render.c */
     json_t *stored_entries;          /* for health/grace.c */
     struct app_script_pass *scripts; /* for health/script_runs.c */
 

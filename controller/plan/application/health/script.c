@@ -26,7 +26,7 @@ static int add_old_key(sl_arena *arena, json_t *table, const char *text, sl_erro
     if (r == 0 && !json_is_object(entries) && !json_is_null(entries))
         r = sl_error_set(err, -EINVAL, "it must map each GROUP/KIND to its settings");
     if (r < 0)
-        return sl_error_wrap(err, r, SL_ARGOCD_CM ": " OLD_KEY);
+        return sl_error_wrap(err, r, OLD_KEY);
     const char *pattern;
     json_t *entry;
     json_object_foreach (entries, pattern, entry)

@@ -155,8 +155,9 @@ void app_scripts_conclude(app_context *app)
         else
             result_free(sl_map_remove(&memo->results, entry->key));
     }
-    app_condition(app, "HealthCheckWarning",
-                  memo->error
-                      ? sl_sprintf(app->pass, "%s; its health checks are not run", memo->error)
-                      : NULL);
+    app_condition(
+        app, "HealthCheckWarning",
+        memo->error
+            ? sl_sprintf(app->pass, SL_ARGOCD_CM ": %s; its health checks are not run", memo->error)
+            : NULL);
 }
