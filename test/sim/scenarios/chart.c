@@ -161,10 +161,12 @@ static void meddle(world *w, int turn)
         push(w);
     } else if (choice < 40) {
         set_back(w);
-    } else if (choice < 44) {
+    } else if (choice < 42 && !sl_json_at(app_of(w), "operation")) {
+        sim_random_values_lose(w, &self->random_values);
+    } else if (choice < 45) {
         sim_delete(w, &sl_kind_config_map, "token");
         self->token_deleted = true;
-    } else if (choice < 48) {
+    } else if (choice < 49) {
         sim_edit(w, &sl_kind_config_map, "settings", sim_yaml(w, "{data: {variant: '0'}}"));
     } else if (choice < 60) {
         sim_delete(w, &sl_kind_config_map, "extra");

@@ -5,6 +5,7 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "people.h"
 #include "scenarios/parts.h"
 
 static const char *random_text(world *w)
@@ -42,11 +43,21 @@ void sim_random_values_render(world *w, const sl_job *job, json_t *result)
                             ", name: login}]"));
 }
 
+void sim_random_values_lose(world *w, sim_random_values *self)
+{
+    sl_objects secrets = sim_owned(w, NULL, &sl_kind_secret), renders = {0};
+    SL_EACH (secret, secrets)
+        if (sl_label(secret->json, "sluice.dev/render"))
+            *SL_PUSH(&w->arena, renders) = *secret;
+    self->lost = true;
+    sim_delete_any(w, renders);
+}
+
 static void note_application(world *w, sim_random_values *self, const json_t *app)
 {
     const json_t *state = sl_json_at(app, "status", "operationState");
     const char *revision = sl_json_str(state, "operation", "sync", "revision");
-    self->released |= revision && sim_variant(revision) != self->variant;
+    self->released |= !app || (revision && sim_variant(revision) != self->variant);
     if (!self->password && sl_equal(sl_json_str(state, "phase"), "Succeeded"))
         self->password = value_of(sim_get(w, &sl_kind_config_map, "login"));
 }
@@ -63,6 +74,8 @@ void sim_random_values_check(world *w, sim_random_values *self, const sim_change
             sim_fail(w, "a password that the chart looks up is changed");
     }
 
+    /* With both the render and the object gone, nothing has the value. */
+    self->released |= self->lost && !sim_get(w, &sl_kind_config_map, "token");
     if (!sim_is(change, &sl_kind_config_map, "token") || !change->planned_ms)
         return;
     int64_t variant = sim_variant(sl_json_str(change->after, "data", "variant"));
@@ -71,5 +84,5 @@ void sim_random_values_check(world *w, sim_random_values *self, const sim_change
         sim_fail(w, "a random value of variant %" PRId64 " is changed with no release", variant);
     self->variant = variant;
     self->token = value_of(change->after);
-    self->released = false;
+    self->released = !change->after;
 }

@@ -8,13 +8,17 @@
 typedef struct sim_random_values {
     int64_t variant; /* that the controller last wrote to the ConfigMap `token` */
     const char *token;
-    bool released;        /* another variant's sync has begun since */
+    bool released;        /* another variant's sync, or another Application, has begun since */
+    bool lost;            /* a person has deleted a stored render */
     const char *password; /* of the ConfigMap `login`, once a sync has succeeded with it */
 } sim_random_values;
 
 /* Adds two ConfigMaps to a render's result. `token` has a random value. `login` has the value that
  * it looks up, or else a random one. The run fails if the chart is not told of every kind. */
 void sim_random_values_render(world *w, const sl_job *job, json_t *result);
+
+/* A person deletes one of the Application's stored renders. */
+void sim_random_values_lose(world *w, sim_random_values *self);
 
 /* Call it for every change, in a scenario with one Application. */
 void sim_random_values_check(world *w, sim_random_values *self, const sim_change *change);
