@@ -56,7 +56,9 @@ static bool enter_member(const working_copy *copy, error_place *place)
     const char *dot = place->holder ? "." : "", *text = sl_skip_prefix(place->rest, dot);
     const char *key, *best = NULL;
     json_t *member;
-    json_object_foreach (text ? place->value : NULL, key, member) {
+    if (!text)
+        return false;
+    json_object_foreach (place->value, key, member) {
         const char *after = sl_skip_prefix(text, key);
         if (!sl_empty(after) && strchr(".[:", *after) && (!best || strlen(key) > strlen(best)))
             best = key;
@@ -83,8 +85,10 @@ static error_place locate(const working_copy *copy, const char *error)
 
 static bool in_scope(const error_place *place, lint_scope scope)
 {
-    if (scope == LINT_ALL || sl_skip_prefix(place->rest, ": is not supported"))
-        return !strstr(sl_or(place->key, ""), "{{") || scope == LINT_ALL;
+    if (scope == LINT_ALL)
+        return true;
+    if (sl_skip_prefix(place->rest, ": is not supported"))
+        return !strstr(sl_or(place->key, ""), "{{");
     if (scope == LINT_UNSUPPORTED)
         return false;
     /* A text stays a text, whatever its tags become. */

@@ -64,6 +64,32 @@ OPERATOR = {
         """,
 }
 
+# One password is looked up and so kept. The token is new at each upgrade, under Helm too.
+DATABASE = {
+    "secret.yaml": """
+        {{- $old := lookup "v1" "Secret" .Release.Namespace "database" }}
+        apiVersion: v1
+        kind: Secret
+        metadata: {name: database}
+        data:
+          password: {{ dig "data" "password" (randAlphaNum 16 | b64enc) $old }}
+          token: {{ randAlphaNum 16 | b64enc }}
+        """,
+    "statefulset.yaml": """
+        apiVersion: apps/v1
+        kind: StatefulSet
+        metadata: {name: database}
+        spec:
+          selector: {matchLabels: {app: database}}
+          template:
+            metadata: {labels: {app: database}}
+            spec: {containers: [{name: main, image: "database:{{ .Chart.Version }}"}]}
+          volumeClaimTemplates:
+            - metadata: {name: data}
+              spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+        """,
+}
+
 # Helm counts its releases, and a render by itself is always the first.
 COUNTER = {
     "counter.yaml": """
@@ -83,6 +109,7 @@ def compared(tmp_path_factory):
         for name, templates in {
             "shop": shop(version),
             "operator": OPERATOR,
+            "database": DATABASE,
             "counter": COUNTER,
         }.items():
             write_chart(folder / f"{name}-{version}", name, version, templates, {"size": "small"})
@@ -102,6 +129,7 @@ def compare(*args):
     [
         "shop 1.9.0 to 1.10.0: same (4 objects, hooks) Healthy",
         "operator 1.9.0 to 1.10.0: same (3 objects, CRDs, webhooks) Healthy",
+        "database 1.9.0 to 1.10.0: same (3 objects, generated secrets, StatefulSets) Healthy",
     ],
 )
 def test_sluice_ends_with_helms_objects(compared, line):

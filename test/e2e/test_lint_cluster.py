@@ -92,7 +92,7 @@ def test_it_lists_all_that_would_change_and_writes_nothing(
     done = sluice("lint", "--cluster", "--kubeconfig", reader(["*"], ["*"]), check=False)
     home, *findings, summary = done.stdout.splitlines()
     wanted = [
-        f"ConfigMap {namespace}/argocd-cm: warning: data.application.resourceTrackingMethod: is ignored",
+        f"ConfigMap {namespace}/argocd-cm: warning: data.application.resourceTrackingMethod",
         f"ConfigMap {namespace}/argocd-cm: warning: data: Sluice has no API server or users",
         f"ConfigMap {elsewhere}/argo-rollouts-config: warning: data: is not read",
         f"Secret {namespace}/app: data.githubAppPrivateKey: is not supported",

@@ -5,9 +5,8 @@
 
 #define GO "goTemplate: true, "
 #define STRICT GO "goTemplateOptions: [missingkey=error], "
-#define NAMED(name)                                                                                \
-    "template: {metadata: {name: '" name "', labels: null}, spec: {destination: {namespace: "      \
-                                         "x}}}, "
+#define TO_X "spec: {destination: {namespace: x}}"
+#define NAMED(name) "template: {metadata: {name: '" name "', labels: null}, " TO_X "}, "
 #define GENERATOR(generator) "generators: [" generator "]"
 #define LIST(elements) "{list: {elements: [" elements "]}}"
 #define MATRIX(first, second) "{matrix: {generators: [" first ", " second "]}}"
@@ -17,7 +16,7 @@
     "{git: {repoURL: 'https://git.test/ops.git', files: [{path: '*'}], values: {" values "}}}"
 #define PROD(values) "{clusters: {selector: {matchLabels: {tier: prod}}, values: {" values "}}}"
 
-/* clang-format off */
+    /* clang-format off */
 static const struct row {
     const char *name, *members;
     const char *want; /* the Applications' names; or after a '!', part of the error */
