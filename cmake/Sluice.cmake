@@ -34,6 +34,15 @@ pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
+# libjsonnet has no pkg-config file. Its callback for imports changed in version 0.19.
+find_path(JSONNET_INCLUDE_DIR libjsonnet.h REQUIRED)
+find_library(JSONNET_LIBRARY jsonnet REQUIRED)
+file(STRINGS ${JSONNET_INCLUDE_DIR}/libjsonnet.h newer_callback
+     REGEX "^typedef int JsonnetImportCallback")
+if(newer_callback)
+  set(JSONNET_DEFINITIONS IMPORTS_HAVE_A_LENGTH)
+endif()
+
 # pkg-config takes ten seconds over gRPC's dependencies, none of which a C program links itself.
 find_path(GRPC_INCLUDE_DIR grpc/grpc.h REQUIRED)
 find_library(GRPC_LIBRARY grpc_unsecure REQUIRED)

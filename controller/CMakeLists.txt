@@ -32,3 +32,15 @@ target_link_libraries(sluice PRIVATE sluice_web)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 sluice_embed(sluice sl_manifest_files deploy ${manifests})
 install(TARGETS sluice DESTINATION bin)
+
+# It runs under a limit of memory, which a sanitizer's shadow would exceed at once.
+add_executable(sluice_jsonnet jsonnet/main.c)
+target_compile_definitions(sluice_jsonnet PRIVATE ${JSONNET_DEFINITIONS})
+target_compile_options(sluice_jsonnet PRIVATE -fno-sanitize=all)
+target_link_options(sluice_jsonnet PRIVATE -fno-sanitize=all)
+target_include_directories(sluice_jsonnet SYSTEM PRIVATE ${JSONNET_INCLUDE_DIR})
+target_link_libraries(sluice_jsonnet PRIVATE PkgConfig::JANSSON ${JSONNET_LIBRARY})
+set_target_properties(sluice_jsonnet PROPERTIES OUTPUT_NAME jsonnet
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/sluice)
+add_dependencies(sluice sluice_jsonnet)
+install(TARGETS sluice_jsonnet DESTINATION libexec/sluice)

@@ -27,6 +27,7 @@ typedef struct reader {
     json_t *lines; /* NULL unless they are wanted */
     sl_buf path;
     size_t memory, path_bytes;
+    bool as_kustomize;
     sl_error *err;
 } reader;
 
@@ -176,14 +177,17 @@ static void note_line(reader *in, size_t line)
 
 static int read_value(reader *in, int depth, json_t **ret);
 
-static json_t *scalar(const yaml_event_t *event)
+static json_t *scalar(const reader *in)
 {
+    const yaml_event_t *event = &in->event;
     const char *text = (const char *)event->data.scalar.value;
     const char *tag = (const char *)event->data.scalar.tag;
     bool typed =
         tag ? sl_one_of(tag, SL_STRINGS(YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_NULL_TAG))
             : event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     json_t *value = typed ? sl_yaml_plain(text) : json_stringn(text, event->data.scalar.length);
+    if (in->as_kustomize && json_is_boolean(value) && !strchr("tTfF", text[0]))
+        return sl_json_text(text);
     return value ? value : sl_json_text(text);
 }
 
@@ -260,6 +264,9 @@ static int read_member(reader *in, int depth, json_t *object)
         return r;
     if (plain && sl_equal(name, "<<"))
         return merge_keys(in, object, value);
+    if (in->as_kustomize && json_is_null(value) && in->event.type == YAML_SCALAR_EVENT &&
+        in->event.data.scalar.length == 0)
+        return 0;
     /* As in kubectl and Helm, the last of two equal keys wins: real charts rely on it. */
     json_object_set(object, name, value);
     return 0;
@@ -290,7 +297,7 @@ static int read_value(reader *in, int depth, json_t **ret)
     json_auto_t *value = NULL;
     if (event->type == YAML_SCALAR_EVENT) {
         anchor = sl_strdup((const char *)event->data.scalar.anchor);
-        value = scalar(event);
+        value = scalar(in);
     } else if (event->type == YAML_SEQUENCE_START_EVENT) {
         anchor = sl_strdup((const char *)event->data.sequence_start.anchor);
         value = json_array();
@@ -366,8 +373,8 @@ static int read_as_json(reader *in, const char *text, size_t length, json_t *doc
     return charge_tree(in, document, 0);
 }
 
-int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **ret_lines,
-                      sl_error *err)
+static int parse_all(const char *text, size_t length, bool as_kustomize, json_t **ret,
+                     json_t **ret_lines, sl_error *err)
 {
     if (length > SL_YAML_MAX_BYTES)
         return sl_error_set(err, -E2BIG, "line 1: larger than 32 MiB");
@@ -376,7 +383,7 @@ int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **re
     json_auto_t *lines = ret_lines ? json_array() : NULL;
     json_auto_t *anchors = json_object();
     sl_error cause;
-    reader in = {.anchors = anchors, .err = &cause};
+    reader in = {.anchors = anchors, .as_kustomize = as_kustomize, .err = &cause};
     yaml_parser_initialize(&in.parser);
     yaml_parser_set_input_string(&in.parser, (const unsigned char *)(text ? text : ""), length);
     int r = read_documents(&in, documents, lines);
@@ -396,10 +403,17 @@ int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **re
     return 0;
 }
 
-int sl_yaml_parse(const char *text, size_t length, json_t **ret, sl_error *err)
+int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **ret_lines,
+                      sl_error *err)
+{
+    return parse_all(text, length, false, ret, ret_lines, err);
+}
+
+static int parse_one(const char *text, size_t length, bool as_kustomize, json_t **ret,
+                     sl_error *err)
 {
     json_auto_t *documents = NULL;
-    int r = sl_yaml_parse_all(text, length, &documents, NULL, err);
+    int r = parse_all(text, length, as_kustomize, &documents, NULL, err);
     if (r < 0)
         return r;
     if (json_array_size(documents) > 1)
@@ -407,4 +421,14 @@ int sl_yaml_parse(const char *text, size_t length, json_t **ret, sl_error *err)
                             json_array_size(documents));
     *ret = json_array_size(documents) ? json_incref(json_array_get(documents, 0)) : json_null();
     return 0;
+}
+
+int sl_yaml_parse(const char *text, size_t length, json_t **ret, sl_error *err)
+{
+    return parse_one(text, length, false, ret, err);
+}
+
+int sl_yaml_parse_as_kustomize(const char *text, size_t length, json_t **ret, sl_error *err)
+{
+    return parse_one(text, length, true, ret, err);
 }

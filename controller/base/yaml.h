@@ -20,6 +20,10 @@ int sl_yaml_parse_all(const char *text, size_t length, json_t **ret, json_t **re
 /* At most one document. None gives JSON null. */
 int sl_yaml_parse(const char *text, size_t length, json_t **ret, sl_error *err);
 
+/* The same, as kustomize reads a values file that it merges: `yes` and `off` are strings, and a key
+ * with nothing after it is left out. */
+int sl_yaml_parse_as_kustomize(const char *text, size_t length, json_t **ret, sl_error *err);
+
 /* What an unquoted scalar means: null, a boolean, a number, or else a string. */
 json_t *sl_yaml_plain(const char *text);
 

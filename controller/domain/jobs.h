@@ -14,6 +14,19 @@
  */
 #define SL_JOB_GIT_LISTING "git-listing"
 
+/* The job that finds what kustomizations take from outside their repository.
+ *
+ *     {repository, commit}             -> {any}      whether any in that commit does
+ *     {repository, commit, spec, name} -> {remotes}  what one source does
+ *
+ * `name` is the Application's, and is absent for a remote base. Each of `remotes` is as in
+ * domain/remote_resource.h, with the `field` that names it. */
+#define SL_JOB_GIT_REMOTES "git-remotes"
+
+/* The job that downloads a remote file into the cache: {repository, url, mayBeABase} -> {digest}.
+ * With `mayBeABase`, a URL that gives no manifests is no failure, and gives {notAFile: WHY}. */
+#define SL_JOB_FILE_DIGEST "file-digest"
+
 /* The job that sends a notification: {url, headers, body} -> {}. It succeeds on a 2xx. Its
  * errors show no part of the URL, which is often a secret. */
 #define SL_JOB_POST "post"
@@ -22,8 +35,9 @@
  *
  *     {name, namespace, project,   the Application's name and its destination's namespace
  *      kubeVersion, apiVersions,   what the destination serves; the latter joined by commas
- *      keyring, sourceRepos,       for the dependencies of a chart in Git; without the latter,
- *                                  they may come from anywhere
+ *      keyring, sourceRepos,       for what a source in Git takes from elsewhere; without the
+ *                                  latter, that may be anywhere
+ *      buildOptions,               for kustomize, from argocd-cm
  *      objects,                    the live objects that a chart's `lookup` may find
  *      again,                      unused: it makes a second run another lookup
  *      sources: [{spec,            as written, and checked by plan/source/tool.h

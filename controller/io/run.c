@@ -61,7 +61,7 @@ typedef struct child {
 } child;
 
 /* The kernel enforces the memory limit by failing an allocation, so only the program can report
- * that it hit the limit. Go and git begin that report with one of these. */
+ * that it hit the limit. Go, git and Jsonnet begin that report with one of these. */
 static bool reports_no_memory(const char *text, const char *prefix)
 {
     static const char *const openings[] = {
@@ -69,6 +69,8 @@ static bool reports_no_memory(const char *text, const char *prefix)
         "fatal error: out of memory",
         "fatal error: runtime: cannot allocate memory",
         "fatal: Out of memory",
+        "FATAL ERROR: a memory allocation error occurred",
+        "terminate called after throwing an instance of 'std::bad_alloc'",
     };
     for (const char *line = text; *line; line += strspn(line, "\n")) {
         const char *words = sl_or(sl_skip_prefix(line, sl_or(prefix, "")), line);

@@ -86,7 +86,8 @@ int sl_cache_entry(sl_arena *arena, const sl_job_context *context, const char *s
         int r = sl_folder_make(folder, err);
         if (r < 0)
             return r;
-        sl_cache_sweep(folder, SL_CACHE_KEEP_MS);
+        sl_cache_sweep(folder, sl_equal(subfolder, SL_CACHE_FILES) ? SL_CACHE_KEEP_FILES_MS
+                                                                   : SL_CACHE_KEEP_MS);
     }
     *ret = path;
     return 0;

@@ -8,6 +8,9 @@
 #include "source/job.h"
 
 #define SL_CACHE_KEEP_MS (24 * SL_HOUR)
+/* This subfolder is kept longer, since a rollback may need what a URL no longer gives. */
+#define SL_CACHE_FILES "files"
+#define SL_CACHE_KEEP_FILES_MS (30 * SL_CACHE_KEEP_MS)
 
 /* The path for a file or folder, which may not be there yet. What is there counts as used now.
  *

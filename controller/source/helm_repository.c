@@ -18,12 +18,7 @@ static const char *authorization_for(sl_remote *remote, const char *url)
 {
     SL_AUTO_FREE char *own = sl_url_origin(index_url(remote));
     SL_AUTO_FREE char *other = sl_url_origin(url);
-    if (remote->anonymous || !sl_equal(own, other))
-        return NULL;
-    const char *token = remote->repository->credentials.bearer_token;
-    return token ? sl_remote_bearer(remote, token)
-                 : sl_remote_basic(remote, remote->repository->credentials.username,
-                                   remote->repository->credentials.password);
+    return sl_equal(own, other) ? sl_remote_login(remote) : NULL;
 }
 
 static int get(sl_remote *remote, const char *url, size_t max_bytes, sl_buf *ret, sl_error *err)

@@ -64,6 +64,14 @@ const char *sl_remote_bearer(sl_remote *remote, const char *token)
     return sl_arena_format(remote->arena, "Bearer %s", hide(remote, token));
 }
 
+const char *sl_remote_login(sl_remote *remote)
+{
+    const sl_credentials *given = &remote->repository->credentials;
+    return remote->anonymous     ? NULL
+           : given->bearer_token ? sl_remote_bearer(remote, given->bearer_token)
+                                 : sl_remote_basic(remote, given->username, given->password);
+}
+
 /* Argo CD's list may have "*.example.com" and "example.com:8443". curl takes neither. */
 const char *sl_remote_no_proxy(const sl_remote *remote)
 {

@@ -27,6 +27,8 @@ int sl_remote_finish(const sl_remote *remote, int code, sl_error *err);
 /* Values for the Authorization header, which then count as secrets. */
 const char *sl_remote_basic(sl_remote *remote, const char *username, const char *password);
 const char *sl_remote_bearer(sl_remote *remote, const char *token);
+/* One of those for the repository's own credentials, or NULL if it has none. */
+const char *sl_remote_login(sl_remote *remote);
 
 /* The repository's noProxy as curl and git take it, or NULL. */
 const char *sl_remote_no_proxy(const sl_remote *remote);

@@ -178,7 +178,11 @@ def test_git_sends_a_forced_password_unasked(kube, repo, namespace, http_server)
     assert {request.headers["Authorization"] for request in http_server.requests} == {BASIC}
 
 
-def test_no_proxy_takes_a_host_past_the_proxy(kube, repo, charts, namespace, http_server):
+def test_no_proxy_takes_a_host_past_the_proxy(
+    kube, controller, charts, namespace, http_server, tmp_path
+):
+    controller.start(env={"no_proxy": "", "NO_PROXY": ""})
+    repo = Manifests(tmp_path)
     repo.publish(config_map("git"))
     charts.push("web", "1.0.0", {"cm.yaml": config_map("chart")})
     url = repo.serve_http(http_server, None)

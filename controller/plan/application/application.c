@@ -10,6 +10,7 @@
 #include "plan/application/stuck_pods.h"
 #include "plan/source/null_values.h"
 #include "plan/source/operation.h"
+#include "plan/source/resolve.h"
 
 int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err)
 {

@@ -11,6 +11,7 @@
 #include "plan/application/cascade.h"
 #include "plan/application/render.h"
 #include "plan/source/operation.h"
+#include "plan/source/resolve.h"
 
 #define SYNCING "syncing"
 #define MAX_MESSAGE_BYTES 1024

@@ -1,8 +1,14 @@
 #include "plan/application/render_job.h"
 
+#include <string.h>
+
+#include "base/text.h"
+#include "domain/argocd_cm.h"
+#include "domain/build_options.h"
 #include "domain/jobs.h"
 #include "domain/keyring.h"
 #include "domain/repository.h"
+#include "plan/source/remotes.h"
 
 /* Sets *ret_job to the source's own job, for its host. */
 static int add_source(app_context *app, const sl_source *source, sl_revision revision,
@@ -11,12 +17,22 @@ static int add_source(app_context *app, const sl_source *source, sl_revision rev
     sl_pass *pass = app->pass;
     sl_repository *repository = NULL;
     int r = sl_repository_find(pass, source->url, source->chart, &app->project, &repository, err);
+    /* A sync that Argo CD made has no pins, so it gets what they would be now. */
+    sl_remotes_query query = {pass->self->ref.name,
+                              &app->project,
+                              source,
+                              repository,
+                              {pass->settings->chart_interval_ms}};
+    if (r == 0 && !strchr(sl_or(revision.digest, ""), '='))
+        r = sl_remotes_pin(pass, query, &revision, err);
     if (r < 0)
         return sl_error_wrap(err, r, "%s", source->field);
     if (source->type == SL_SOURCE_GIT) {
         sl_json_set(input, "keyring", sl_keyring(pass, app->spec.project));
         sl_json_set(input, "sourceRepos", sl_project_source_repos(pass->arena, &app->project));
     }
+    if (sl_remotes_scope_of(pass->arena, source) != SL_REMOTES_NOWHERE)
+        sl_json_set_str(input, "buildOptions", sl_json_str(sl_argocd_cm(pass), SL_BUILD_OPTIONS));
 
     const char *digest = source->type == SL_SOURCE_OCI_URL ? revision.id : revision.digest;
     json_array_append_new(json_object_get(input, "sources"),

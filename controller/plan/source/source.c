@@ -103,42 +103,25 @@ static const sl_reply *look_up(sl_pass *pass, const sl_source *source,
                : sl_lookup_chart(pass, repository, source->target_revision, max_age_ms);
 }
 
+int64_t sl_await_freshness(sl_pass *pass)
+{
+    sl_wake_at(pass, pass->now_ms + FRESHNESS_POLL_MS);
+    return FRESH_AGE_MS;
+}
+
 int sl_source_resolve(sl_pass *pass, const sl_source *source, const sl_repository *repository,
                       sl_freshness freshness, sl_revision *ret, sl_error *err)
 {
     const sl_reply *reply = look_up(pass, source, repository, freshness.max_age_ms);
     bool can_move = source->type != SL_SOURCE_GIT || !sl_is_commit(source->target_revision);
     if (reply && can_move && reply->started_ms < freshness.not_before_ms) {
-        look_up(pass, source, repository, FRESH_AGE_MS);
-        sl_wake_at(pass, pass->now_ms + FRESHNESS_POLL_MS);
+        look_up(pass, source, repository, sl_await_freshness(pass));
         return -EINPROGRESS;
     }
     int r = sl_reply_check(reply, err);
     if (r == 0)
         *ret = revision_of(source, reply->body);
     return r;
-}
-
-int sl_sources_resolve(sl_pass *pass, sl_sources sources, const sl_project *project,
-                       int64_t not_before_ms, sl_revisions *ret, sl_error *err)
-{
-    sl_freshness freshness = {pass->settings->chart_interval_ms, not_before_ms};
-    sl_revisions revisions = {0};
-    bool waiting = false;
-    SL_EACH (source, sources) {
-        sl_repository *repository = NULL;
-        int r = sl_repository_find(pass, source->url, source->chart, project, &repository, err);
-        if (r == 0)
-            r = sl_source_resolve(pass, source, repository, freshness,
-                                  SL_PUSH(pass->arena, revisions), err);
-        if (r < 0 && r != -EINPROGRESS)
-            return sl_error_wrap(err, r, "%s", source->field);
-        waiting |= r == -EINPROGRESS;
-    }
-    if (waiting)
-        return -EINPROGRESS;
-    *ret = revisions;
-    return 0;
 }
 
 static void write_one_or_all(json_t *holder, bool plural, const char *one, const char *all,

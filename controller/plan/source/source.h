@@ -34,7 +34,9 @@ sl_sources sl_sources_parse(sl_field *holder);
 typedef struct sl_revision {
     /* As Argo CD reports it: a commit, a chart's version, or for SL_SOURCE_OCI_URL a digest. */
     const char *id;
-    /* Of a chart's content, since a version can be pushed again. "" for Git. */
+    /* Of a chart's content, since a version can be pushed again. For Git, the pins of what it takes
+     * from elsewhere, as in domain/remote_resource.h; "" if there is nothing, or they are unknown.
+     */
     const char *digest;
     const char *version; /* of a chart, for people; "" if it is not known */
 } sl_revision;
@@ -47,15 +49,14 @@ typedef struct sl_freshness {
     int64_t not_before_ms; /* answers from before then do not count; 0 takes any */
 } sl_freshness;
 
+/* For a lookup whose answer is from before `not_before_ms`: the maximum age with which to ask for
+ * it again. The object is woken until then. */
+int64_t sl_await_freshness(sl_pass *pass);
+
 /* Finds out by a lookup what the source's targetRevision means now in its repository, which is from
  * sl_repository_find(). Fails with -EINPROGRESS until it is answered. */
 int sl_source_resolve(sl_pass *pass, const sl_source *source, const sl_repository *repository,
                       sl_freshness freshness, sl_revision *ret, sl_error *err);
-
-/* Resolves all the sources at once, again at every --chart-interval. Errors begin with the
- * source's field. */
-int sl_sources_resolve(sl_pass *pass, sl_sources sources, const sl_project *project,
-                       int64_t not_before_ms, sl_revisions *ret, sl_error *err);
 
 /* Set `source` or `sources`, and `revision` or `revisions`, of a status entry. */
 void sl_sources_write(json_t *holder, sl_sources sources);

@@ -84,17 +84,27 @@ static void check_kustomize(sl_field *kustomize)
                   SL_STRINGS("namePrefix", "nameSuffix", "namespace", "images", "replicas",
                              "commonLabels", "labelWithoutSelector", "labelIncludeTemplates",
                              "forceCommonLabels", "commonAnnotations", "forceCommonAnnotations",
-                             "patches", "components", "ignoreMissingComponents"));
-    check_strings(kustomize, SL_STRINGS("namePrefix", "nameSuffix", "namespace"));
-    check_flags(kustomize,
-                SL_STRINGS("labelWithoutSelector", "labelIncludeTemplates", "forceCommonLabels",
-                           "forceCommonAnnotations", "ignoreMissingComponents"));
+                             "patches", "components", "ignoreMissingComponents",
+                             "commonAnnotationsEnvsubst", "kubeVersion", "apiVersions"));
+    check_strings(kustomize, SL_STRINGS("namePrefix", "nameSuffix", "namespace", "kubeVersion"));
+    check_flags(kustomize, SL_STRINGS("labelWithoutSelector", "labelIncludeTemplates",
+                                      "forceCommonLabels", "forceCommonAnnotations",
+                                      "ignoreMissingComponents", "commonAnnotationsEnvsubst"));
+    sl_field_strings(kustomize, "apiVersions");
     sl_field_strings(kustomize, "images");
     sl_field_strings(kustomize, "components");
     sl_field_string_map(kustomize, "commonLabels");
     sl_field_string_map(kustomize, "commonAnnotations");
     check_each(kustomize, "replicas", check_replicas);
     check_each(kustomize, "patches", check_patch);
+}
+
+static void check_variable(sl_field *variable)
+{
+    sl_field_only(variable, SL_STRINGS("name", "value", "code"));
+    sl_field_required(variable, "name");
+    sl_field_str(variable, "value", NULL);
+    sl_field_bool(variable, "code", false);
 }
 
 static void check_directory(sl_field *directory)
@@ -104,10 +114,11 @@ static void check_directory(sl_field *directory)
     check_flags(directory, SL_STRINGS("recurse", "disableExtensionFilter"));
     sl_field_glob(directory, "include");
     sl_field_glob(directory, "exclude");
-    /* Argo CD's own tools write an empty `jsonnet`, so only one with content is refused. */
     sl_field *jsonnet = sl_field_at(directory, "jsonnet");
-    if (json_object_size(jsonnet->value) > 0)
-        sl_field_fail(jsonnet, "is not supported");
+    sl_field_only(jsonnet, SL_STRINGS("extVars", "tlas", "libs"));
+    check_each(jsonnet, "extVars", check_variable);
+    check_each(jsonnet, "tlas", check_variable);
+    sl_field_strings(jsonnet, "libs");
 }
 
 void sl_tool_check(sl_field *source, bool is_chart)

@@ -85,6 +85,8 @@ static bool has_a_manifest(const json_t *documents)
 /* Passes over a file that is for another program. */
 static int add_file(sl_tree *tree, const char *path, const sl_buf *text, sl_error *err)
 {
+    if (sl_ends_with(path, ".jsonnet"))
+        return sl_render_jsonnet(tree, path, err);
     json_auto_t *documents = NULL;
     sl_error cause;
     int r = sl_yaml_parse_all(sl_buf_text(text), text->length, &documents, NULL, &cause);
@@ -112,8 +114,6 @@ int sl_render_directory(sl_tree *tree, sl_error *err)
         return r;
 
     SL_EACH (file, files) {
-        if (sl_ends_with(*file, ".jsonnet"))
-            return sl_error_set(err, -ENOTSUP, "%s: Jsonnet is not supported", *file);
         SL_AUTO_BUF text = {0};
         r = sl_deadline_check(&tree->context->deadline, err);
         if (r == 0)

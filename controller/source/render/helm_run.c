@@ -52,18 +52,23 @@ static sl_strings command_line(sl_arena *arena, sl_helm_run run, sl_stand_in_vie
     }
     SL_EACH (flag, run.flags)
         *SL_PUSH(arena, argv) = *flag;
-    for (const char *const *word = SL_STRINGS("--", run.release, run.chart); *word; word++)
-        *SL_PUSH(arena, argv) = *word;
+    *SL_PUSH(arena, argv) = "--";
+    if (run.release)
+        *SL_PUSH(arena, argv) = run.release;
+    *SL_PUSH(arena, argv) = run.chart;
     return argv;
 }
 
-static int collect_file(sl_tree *tree, const char *path, const char *name, sl_error *err)
+static int collect_file(sl_tree *tree, const char *path, const char *name, sl_buf *all,
+                        sl_error *err)
 {
     SL_AUTO_BUF text = {0};
     int r = sl_file_read(path, SL_YAML_MAX_BYTES, &text, NULL);
     if (r < 0)
         return sl_error_set(err, r, "the output of helm for %s is larger than %zu MiB", name,
                             SL_YAML_MAX_BYTES / SL_MIB);
+    if (all)
+        sl_buf_printf(all, "---\n%s", sl_buf_text(&text));
     r = sl_tree_collect(tree, &text, err);
     return r < 0 ? sl_error_wrap(err, r, "the output of helm for %s", name) : 0;
 }
@@ -88,7 +93,7 @@ static void add_kinds(sl_arena *arena, const json_t *crd, sl_strings *api_versio
 }
 
 static int collect_files(sl_tree *tree, char *folder, const char *output, sl_strings *api_versions,
-                         sl_error *err)
+                         sl_buf *text, sl_error *err)
 {
     FTS *walk = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, sl_tree_by_name);
     if (!walk)
@@ -99,7 +104,7 @@ static int collect_files(sl_tree *tree, char *folder, const char *output, sl_str
         const json_t *manifests = tree->output->manifests;
         size_t next = json_array_size(manifests);
         if (entry->fts_info == FTS_F)
-            r = collect_file(tree, entry->fts_path, sl_or(name, entry->fts_name), err);
+            r = collect_file(tree, entry->fts_path, sl_or(name, entry->fts_name), text, err);
         else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP)
             r = sl_error_set(err, -EIO, "cannot read the output of helm");
         bool in_crds = name && strstr(name, "/crds/") && !strstr(name, "/templates/");
@@ -128,7 +133,7 @@ static int run_once(sl_tree *tree, sl_helm_run run, sl_stand_in_view *view, sl_e
     int stopped = sl_stand_in_stop(server, r < 0 ? NULL : err);
     return r < 0         ? r
            : stopped < 0 ? stopped
-                         : collect_files(tree, folder, output, &view->api_versions, err);
+                         : collect_files(tree, folder, output, &view->api_versions, run.text, err);
 }
 
 int sl_helm_template(sl_tree *tree, sl_helm_run run, sl_error *err)
@@ -148,5 +153,7 @@ int sl_helm_template(sl_tree *tree, sl_helm_run run, sl_error *err)
     while (json_array_size(result->manifests) > manifests)
         json_array_remove(result->manifests, json_array_size(result->manifests) - 1);
     result->bytes = bytes;
+    if (run.text)
+        sl_buf_done(run.text);
     return run_once(tree, run, &view, err);
 }

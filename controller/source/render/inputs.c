@@ -46,7 +46,7 @@ static void add_folder(const sl_tree *tree, json_t *parts)
 const char *sl_inputs_of_chart(const sl_tree *tree, sl_helm_run run)
 {
     json_auto_t *parts =
-        json_pack("[s, s?, O?]", run.release, run.kube_version, (json_t *)run.api_versions);
+        json_pack("[s?, s?, O?]", run.release, run.kube_version, (json_t *)run.api_versions);
     SL_EACH (flag, run.flags) {
         const char *path = strstr(*flag, tree->scratch);
         json_array_append_new(

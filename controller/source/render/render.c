@@ -25,36 +25,14 @@ static int fetch(sl_tree *tree, size_t number, sl_error *err)
     return r;
 }
 
-/* Files in which tools such as Argo CD Image Updater keep parameters. */
-static int read_overrides(sl_tree *tree, sl_error *err)
-{
-    const char *own =
-        sl_arena_format(tree->arena, ".argocd-source-%s.yaml", sl_json_str(tree->input, "name"));
-    for (const char *const *name = SL_STRINGS(".argocd-source.yaml", own); *name; name++) {
-        if (!sl_tree_has(tree, tree->folder, *name))
-            continue;
-        json_t *overrides = NULL;
-        int r = sl_tree_read(tree, sl_tree_join(tree, tree->folder, *name), &overrides, err);
-        if (r < 0)
-            return r;
-        if (json_is_object(overrides))
-            tree->spec = sl_arena_json(tree->arena, sl_json_merge(tree->spec, overrides));
-    }
-    return 0;
-}
-
 static int render(sl_tree *tree, sl_error *err)
 {
     if (!sl_tree_is_git(tree))
         return sl_render_helm(tree, err);
-    const char *path = sl_or(sl_json_str(tree->spec, "path"), NULL);
-    if (!path && sl_json_at(tree->spec, "ref"))
+    if (sl_empty(sl_json_str(tree->spec, "path")) && sl_json_at(tree->spec, "ref"))
         return 0;
 
-    int r = sl_tree_confine(tree, tree->root, tree->root, sl_or(path, "."), &tree->folder, err);
-    if (r < 0)
-        return sl_error_wrap(err, r, "path");
-    r = read_overrides(tree, err);
+    int r = sl_tree_locate(tree, err);
     if (r < 0)
         return r;
 

@@ -94,6 +94,33 @@ int sl_tree_read(const sl_tree *tree, const char *path, json_t **ret, sl_error *
     return 0;
 }
 
+/* Files in which tools such as Argo CD Image Updater keep parameters. */
+static int read_overrides(sl_tree *tree, sl_error *err)
+{
+    const char *own =
+        sl_arena_format(tree->arena, ".argocd-source-%s.yaml", sl_json_str(tree->input, "name"));
+    for (const char *const *name = SL_STRINGS(".argocd-source.yaml", own); *name; name++) {
+        if (!sl_tree_has(tree, tree->folder, *name))
+            continue;
+        json_t *overrides = NULL;
+        int r = sl_tree_read(tree, sl_tree_join(tree, tree->folder, *name), &overrides, err);
+        if (r < 0)
+            return r;
+        if (json_is_object(overrides))
+            tree->spec = sl_arena_json(tree->arena, sl_json_merge(tree->spec, overrides));
+    }
+    return 0;
+}
+
+int sl_tree_locate(sl_tree *tree, sl_error *err)
+{
+    const char *path = sl_or(sl_json_str(tree->spec, "path"), ".");
+    int r = sl_tree_confine(tree, tree->root, tree->root, path, &tree->folder, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "path");
+    return sl_json_str(tree->input, "name") ? read_overrides(tree, err) : 0;
+}
+
 const char *sl_tree_expand(const sl_tree *tree, const char *text)
 {
     const char *revision = sl_or(sl_json_str(tree->source, "revision"), "");

@@ -36,6 +36,10 @@ typedef struct sl_tree {
 int sl_render_helm(sl_tree *tree, sl_error *err);
 int sl_render_kustomize(sl_tree *tree, sl_error *err);
 int sl_render_directory(sl_tree *tree, sl_error *err);
+int sl_render_jsonnet(sl_tree *tree, const char *file, sl_error *err);
+
+/* Sets a Git source's `folder`, and takes in the overrides that it holds for the Application. */
+int sl_tree_locate(sl_tree *tree, sl_error *err);
 
 /* The path of the kustomization in a folder, or NULL. */
 const char *sl_kustomization_in(const sl_tree *tree, const char *folder);

@@ -236,6 +236,8 @@ static void each_refresh_waits_for_a_lookup_of_its_own(scene *s)
     web_released(s, PLAIN);
     assert_true(refresh_lasts_a_pass(s));
     scene_answer(s, scene_find_call(s, "git-commit"), "{commit: " COMMIT_B "}");
+    assert_true(refresh_lasts_a_pass(s));
+    scene_answer(s, scene_find_call(s, "git-remotes"), "any: false");
     assert_false(refresh_lasts_a_pass(s));
     s->now_ms += SL_SECOND;
     assert_true(refresh_lasts_a_pass(s));

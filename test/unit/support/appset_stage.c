@@ -6,6 +6,7 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "domain/jobs.h"
 #include "domain/revision.h"
 #include "plan/appset/appset.h"
 
@@ -95,13 +96,27 @@ static bool answer_with_head(scene *s)
     return true;
 }
 
+/* No commit names a remote resource. Returns whether the answer is news. */
+static bool answer_remotes(scene *s)
+{
+    bool news = false;
+    SL_EACH (call, s->pass.calls) {
+        if (!sl_skip_prefix(call->id, SL_JOB_GIT_REMOTES) || sl_map_get(&s->answers, call->id))
+            continue;
+        scene_answer(s, call, "any: false");
+        news = true;
+    }
+    return news;
+}
+
 void web_settle(scene *s)
 {
     for (int i = 0; scene_get(s, &sl_kind_application_set, "web"); i++) {
         assert_true(i < MAX_PASSES);
         const sl_pass *pass = scene_plan(s, sl_appset_plan, &sl_kind_application_set, "web");
         scene_apply(s);
-        if (!answer_with_head(s) && pass->writes.count == 0 && pass->wake_ms != s->now_ms)
+        if (!answer_with_head(s) && !answer_remotes(s) && pass->writes.count == 0 &&
+            pass->wake_ms != s->now_ms)
             return;
     }
 }

@@ -6,6 +6,7 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/appset/generate/render.h"
+#include "plan/source/remotes.h"
 
 static bool is_controllers_annotation(const char *key)
 {
@@ -104,8 +105,9 @@ static uint64_t hash_of_origin(sl_pass *pass, json_t *spec)
     sl_field *field = sl_field_root(pass->arena, spec);
     sl_sources sources = sl_sources_parse(field);
     SL_EACH (source, sources)
-        json_array_append_new(
-            origin, json_pack("[s?, s?, s?]", source->url, source->chart, source->target_revision));
+        json_array_append_new(origin, json_pack("[s?, s?, s?, i]", source->url, source->chart,
+                                                source->target_revision,
+                                                sl_remotes_scope_of(pass->arena, source)));
     json_array_append_new(origin, json_pack("s?", field->error));
     return appset_hash(origin);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "plan/appset/generate/refresh.h"
+#include "plan/source/resolve.h"
 
 typedef struct resolution {
     int code;
@@ -10,7 +11,9 @@ typedef struct resolution {
     sl_error error;
 } resolution;
 
-static resolution *resolve(sl_pass *pass, const appset_spec *spec, const appset_app *app)
+/* Without a name, it is for all Applications of that origin. */
+static resolution *resolve(sl_pass *pass, const appset_spec *spec, const appset_app *app,
+                           const char *name)
 {
     json_t *manifest = appset_desired_manifest(pass, spec, app->generated_json, app->live);
     sl_field *field = sl_field_at(sl_field_root(pass->arena, manifest), "spec");
@@ -22,19 +25,22 @@ static resolution *resolve(sl_pass *pass, const appset_spec *spec, const appset_
         found->code = sl_project_read(pass, sl_project_name(field->value),
                                       pass->self->ref.namespace, &project, &found->error);
     if (found->code == 0)
-        found->code = sl_sources_resolve(pass, sources, &project, appset_refresh_since(pass),
-                                         &found->revisions, &found->error);
+        found->code =
+            sl_sources_resolve_for(pass, name, sources, &project, appset_refresh_since(pass),
+                                   &found->revisions, &found->error);
     return found;
 }
 
-/* Most Applications share their origin, so each origin is resolved once. */
+/* Most Applications share their origin, so each origin is resolved once. Only the pins of remote
+ * resources depend on more. */
 static const resolution *resolve_once(sl_pass *pass, const appset_spec *spec, const appset_app *app,
                                       sl_map *by_origin)
 {
     const char *key = sl_sprintf(pass, "%" PRIx64, app->desired->origin);
     if (!sl_map_get(by_origin, key))
-        sl_map_put(by_origin, key, resolve(pass, spec, app));
-    return sl_map_get(by_origin, key);
+        sl_map_put(by_origin, key, resolve(pass, spec, app, NULL));
+    const resolution *shared = sl_map_get(by_origin, key);
+    return shared->code > 0 ? resolve(pass, spec, app, app->name) : shared;
 }
 
 int appset_resolve_revisions(sl_pass *pass, const appset_spec *spec, appset_apps *apps,

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "plan/appset/generate/render.h"
 #include "plan/appset/release/state.h"
+#include "plan/source/resolve.h"
 
 #define MAX_VERSIONS 20
 
@@ -22,6 +23,10 @@ static bool describes(const appset_inputs *in, const appset_snapshot *snapshot, 
         if (!entry || entry->spec != app->desired->spec || entry->wave != app->desired->wave)
             return false;
         appset_content now = appset_content_of(app->desired->sources, *app->revisions);
+        /* A release that was stored before there were pins is still that release. */
+        if (now.digests != entry->content.digests)
+            now = appset_content_of(app->desired->sources,
+                                    sl_revisions_without_pins(in->pass->arena, *app->revisions));
         if (now.revisions != entry->content.revisions || now.digests != entry->content.digests)
             return false;
     }
