@@ -20,6 +20,7 @@
 #define PULSE_MS (20 * SL_SECOND)
 #define PULSE_TIMEOUT_MS (15 * SL_SECOND)
 #define MAX_THROTTLED_TRIES 10
+#define MAX_RESENDS 3
 #define MAX_RETRY_AFTER_MS SL_MINUTE
 /* The server allows 100 streams on a connection. */
 #define WATCHES_PER_TRANSPORT 90
@@ -57,6 +58,8 @@ struct sl_exchange {
     bool paused;           /* it is in its lane's `paused`, and not in `queued` */
     bool reauthenticated;
     int throttled;
+    int resent;      /* after its connection was closed */
+    bool idempotent; /* a conflict makes its sender try again, and nothing else */
     TAILQ_ENTRY(sl_exchange) link;
 };
 
@@ -270,12 +273,17 @@ static void on_done(CURL *curl, int code, const char *why, const sl_buf *body, v
         SL_EACH (transport, client->watches)
             sl_transport_reset(*transport);
     }
+    bool streaming = exchange->on_event && status_of(curl) == 200;
+    if (code == -ECONNRESET && !streaming && exchange->resent < MAX_RESENDS) {
+        exchange->resent++;
+        return;
+    }
     if (should_repeat(exchange, curl, status))
         return;
 
     if (status / 100 != 2)
         exchange->request.secrets = credentials_sent(exchange);
-    sl_reply reply = {code};
+    sl_reply reply = {code == -ECONNRESET ? -EIO : code};
     if (code < 0)
         reply.error = sl_arena_format(
             arena, "cannot reach the API server %s: %s; check %s", config->server,
@@ -287,6 +295,10 @@ static void on_done(CURL *curl, int code, const char *why, const sl_buf *body, v
                                                     config->server, config->origin)};
     else if (!exchange->on_event || status != 200)
         reply = sl_rest_decode(arena, &exchange->request, status, body);
+    /* The write's first sending may be what it conflicts with, so its outcome is not known. */
+    if (exchange->resent && exchange->request.changes && !exchange->idempotent &&
+        (reply.code == -ESTALE || reply.code == -EEXIST))
+        reply.code = -EIO;
     finish(exchange, reply);
 }
 
@@ -425,6 +437,7 @@ sl_exchange *sl_client_send(sl_client *client, sl_lane which, const sl_request *
     *exchange = (sl_exchange){client, which, .timeout_ms = REQUEST_TIMEOUT_MS, .cb = cb,
                               .userdata = userdata};
     exchange->request = sl_rest_encode(&exchange->arena, request);
+    exchange->idempotent = request->verb == SL_APPLY || request->verb == SL_DELETE;
     const sl_kind *kind = request->ref.kind;
     exchange->kind =
         kind ? sl_arena_format(&exchange->arena, "%s/%s", kind->api_version, kind->plural)

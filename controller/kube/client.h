@@ -1,6 +1,6 @@
 /* client.h: requests to one cluster. It signs them, keeps a few in flight at a time, and repeats
- * those that the server asks it to repeat. After a 429, requests for that kind wait and all others
- * go on. Loop thread only. */
+ * those that the server asks it to repeat, or whose connection it closes, as with HTTP/2's GOAWAY.
+ * After a 429, requests for that kind wait and all others go on. Loop thread only. */
 #pragma once
 
 #include <uv.h>

@@ -81,6 +81,24 @@ static void deliver(sl_transport *transport)
     }
 }
 
+static int code_of(CURLcode result)
+{
+    switch (result) {
+    case CURLE_OK:
+        return 0;
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
+    case CURLE_SEND_ERROR:
+    case CURLE_SEND_FAIL_REWIND:
+    case CURLE_RECV_ERROR:
+    case CURLE_GOT_NOTHING:
+    case CURLE_PARTIAL_FILE:
+        return -ECONNRESET;
+    default:
+        return -EIO;
+    }
+}
+
 static void drive(sl_transport *transport, curl_socket_t socket, int events)
 {
     int count = 0;
@@ -92,7 +110,7 @@ static void drive(sl_transport *transport, curl_socket_t socket, int events)
         if (result == CURLE_WRITE_ERROR)
             end((sl_transfer *)transfer, -E2BIG, "the reply is larger than 256 MiB");
         else
-            end((sl_transfer *)transfer, result ? -EIO : 0, curl_easy_strerror(result));
+            end((sl_transfer *)transfer, code_of(result), curl_easy_strerror(result));
     }
     deliver(transport);
 }

@@ -15,7 +15,8 @@ typedef struct sl_transfer_handler {
     /* Optional. More of the body has come; it may consume some. */
     void (*data)(CURL *curl, sl_buf *body, void *userdata);
     /* Exactly once, unless the transfer is cancelled. code is 0 if the server answered in full;
-     * else -ETIMEDOUT, -E2BIG or -EIO, with the reason in `why`. */
+     * else -ECONNRESET if the connection or the stream was closed under the request, -ETIMEDOUT,
+     * -E2BIG or -EIO, with the reason in `why`. */
     void (*done)(CURL *curl, int code, const char *why, const sl_buf *body, void *userdata);
 } sl_transfer_handler;
 

@@ -120,3 +120,45 @@ def deployment(name, image="web:1", replicas=1, pod=None, **marks):
 def job(name, pod=None, image="job:1", **marks):
     spec = {"backoffLimit": 0, "template": _pod(name, image, pod, restartPolicy="Never")}
     return _object("batch/v1", "Job", name, marks, spec=spec)
+
+
+def custom_kind(group, properties, kind="Boat"):
+    """A CRD whose spec has these properties."""
+    spec = {"type": "object", "properties": properties}
+    schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
+    plural = f"{kind.lower()}s"
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+
+
+def container(workload):
+    return workload["spec"]["template"]["spec"]["containers"][0]
+
+
+def release(kube, repo, *objects, **status):
+    """Publishes the objects, and waits until the Application "web" has settled on them."""
+    __tracebackhide__ = True
+    commit = repo.publish(*objects)
+    refresh(kube, "web")
+    return settled(kube, "web", commit, **status)
+
+
+def assert_quiet_after_restart(kube, controller):
+    """The Application "web" is compared anew, is Synced, and no other object is written."""
+    __tracebackhide__ = True
+    controller.settle("Application")
+    before = len(controller.writes())
+    controller.restart()
+    refresh(kube, "web")
+    controller.settle("Application")
+    settled(kube, "web", health=None)
+    assert set(controller.writes()[before:]) <= {"patch applications web"}
