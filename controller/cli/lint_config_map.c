@@ -5,6 +5,7 @@
 #include "domain/argocd_cm.h"
 #include "lang/glob.h"
 #include "plan/application/health/script.h"
+#include "plan/application/settings.h"
 
 #define MOST_NAMED 6
 
@@ -66,6 +67,9 @@ static void check_argocd_cm(lint_subject *subject)
             *SL_PUSH(subject->arena, for_people) = *key;
         else if (cause)
             lint_warn(subject, "data.%s: is ignored: %s", *key, cause);
+        sl_error why;
+        if (app_settings_check(*key, sl_json_str(data_of(subject), *key), &why) < 0)
+            lint_fault(subject, "data.%s", sl_skip_prefix(why.text, SL_ARGOCD_CM ": "));
     }
     if (for_people.count)
         lint_warn(subject, "data: Sluice has no API server or users, so it ignores %s",

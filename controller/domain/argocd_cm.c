@@ -11,12 +11,6 @@ const json_t *sl_argocd_cm(sl_pass *pass)
     return map ? sl_json_at(map->json, "data") : NULL;
 }
 
-#define TRACKING_METHOD "application.resourceTrackingMethod"
-#define LABEL_KEY "application.instanceLabelKey"
-#define BY_ANNOTATION                                                                              \
-    "Sluice tracks objects by annotation and sets no label, so it prunes an object that has only " \
-    "the label after it has synced it once"
-
 /* The first row whose pattern matches counts. */
 static const struct setting {
     const char *pattern;
@@ -27,14 +21,12 @@ static const struct setting {
     {"resource.customizations", SL_SETTING_APPLIES},
     {"resource.customizations.{health,useOpenLibs,ignoreDifferences}.*", SL_SETTING_APPLIES},
     {"resource.{inclusions,exclusions}", SL_SETTING_APPLIES},
+    {"application.{resourceTrackingMethod,instanceLabelKey}", SL_SETTING_APPLIES},
     {"kustomize.buildOptions", SL_SETTING_APPLIES},
     /* Only what an apply would change is drift, and an object at rest costs nothing. */
     {"resource.{compareoptions,ignoreResourceUpdatesEnabled}", SL_SETTING_APPLIES},
     {"resource.customizations.ignoreResourceUpdates.*", SL_SETTING_APPLIES},
 
-    {TRACKING_METHOD, SL_SETTING_MISSED, BY_ANNOTATION, "annotation"},
-    {LABEL_KEY, SL_SETTING_MINOR,
-     "Argo CD before 3.0 tracks objects by this label. " BY_ANNOTATION},
     {"installationID", SL_SETTING_MISSED,
      "Sluice cannot tell its objects from those of another installation's Application of the same "
      "name"},
@@ -77,8 +69,7 @@ sl_setting_effect sl_argocd_cm_effect(const json_t *data, const char *key, const
     while (!sl_glob_match(setting->pattern, key))
         setting++;
     const char *value = sl_json_str(data, key);
-    bool overruled = sl_equal(key, LABEL_KEY) && !sl_empty(sl_json_str(data, TRACKING_METHOD));
-    bool applies = sl_empty(value) || sl_equal(value, setting->harmless) || overruled;
+    bool applies = sl_empty(value) || sl_equal(value, setting->harmless);
     *ret_cause = applies ? NULL : setting->cause;
     return applies ? SL_SETTING_APPLIES : setting->effect;
 }

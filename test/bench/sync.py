@@ -1,7 +1,7 @@
 """One Application at two sizes: what its first sync, an upgrade and a restart cost.
 
-Its objects are in one Git folder. A tenth are Deployments without pods, whose controller writes to
-each of them, and the rest are ConfigMaps, Secrets and ServiceAccounts. The upgrade changes them all.
+Its objects are in one Git folder. A tenth are Deployments without pods, whose controller writes
+to each. The rest are ConfigMaps, Secrets and ServiceAccounts. The upgrade changes them all.
 """
 
 import argparse

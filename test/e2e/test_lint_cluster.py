@@ -69,7 +69,8 @@ def test_it_lists_all_that_would_change_and_writes_nothing(
     elsewhere = f"{namespace}-rollouts"
     kube.create_namespace(elsewhere)
     plugins = {"metricProviderPlugins": "[{name: wavefront, location: 'file:///wavefront'}]"}
-    settings = {"application.resourceTrackingMethod": "label", "kustomize.enable": "true"}
+    settings = {"installationID": "blue", "kustomize.enable": "true"}
+    settings["resource.exclusions"] = "- kinds: Lease"
     config = json.dumps({"password": PASSWORD, "awsAuthConfig": {"clusterName": "east"}})
     private = {"repoURL": "https://git.example.test/private.git", "path": "."}
     for obj in [
@@ -92,7 +93,8 @@ def test_it_lists_all_that_would_change_and_writes_nothing(
     done = sluice("lint", "--cluster", "--kubeconfig", reader(["*"], ["*"]), check=False)
     home, *findings, summary = done.stdout.splitlines()
     wanted = [
-        f"ConfigMap {namespace}/argocd-cm: warning: data.application.resourceTrackingMethod",
+        f"ConfigMap {namespace}/argocd-cm: warning: data.installationID: is ignored",
+        f"ConfigMap {namespace}/argocd-cm: data.resource.exclusions: [0].kinds: must be a list",
         f"ConfigMap {namespace}/argocd-cm: warning: data: Sluice has no API server or users",
         f"ConfigMap {elsewhere}/argo-rollouts-config: warning: data: is not read",
         f"Secret {namespace}/app: data.githubAppPrivateKey: is not supported",
@@ -109,7 +111,7 @@ def test_it_lists_all_that_would_change_and_writes_nothing(
     assert len(findings) == len(wanted), done.stdout
     for finding, start in zip(findings, wanted, strict=True):
         assert finding.startswith(start)
-    assert (summary, done.returncode) == ("13 objects checked, 7 faults, 5 warnings", 1)
+    assert (summary, done.returncode) == ("13 objects checked, 8 faults, 5 warnings", 1)
     assert PASSWORD not in done.stdout + done.stderr
     verbs = {event["verb"] for event in sandbox.cluster.audit_log(user_in(namespace))}
     assert verbs <= {"list", "watch"}

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/argocd_cm.h"
 #include "plan/source/null_values.h"
 
 #define MAX_CONDITION_BYTES 1024
@@ -43,6 +44,7 @@ app_context *app_open(sl_pass *pass)
     app->instance = sl_equal(self.namespace, pass->settings->home_namespace)
                         ? self.name
                         : sl_sprintf(pass, "%s_%s", self.namespace, self.name);
+    app->settings = app_settings_parse(pass->arena, sl_argocd_cm(pass));
     sl_arena_defer(pass->arena, release, app);
     return app;
 }

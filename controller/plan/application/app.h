@@ -7,7 +7,7 @@
 #include "api/argo.h"
 #include "base/json.h"
 #include "plan/application/project.h"
-#include "plan/application/spec.h"
+#include "plan/application/settings.h"
 
 typedef struct app_context {
     sl_pass *pass;
@@ -15,12 +15,15 @@ typedef struct app_context {
     json_t *status;       /* of `next` */
     const char *instance; /* the Application's name in tracking ids */
     app_spec spec;
+    app_settings settings;
     sl_project project;
     const sl_known_cluster *cluster;
     sl_map resources;                /* for resource.c */
     struct app_renders *renders;     /* for render/render.c */
     json_t *stored_entries;          /* for health/grace.c */
     struct app_script_pass *scripts; /* for health/script_runs.c */
+    json_t *scaled;                  /* for ignore.c */
+    json_t *repair_counts;           /* for repair.c */
 
     bool discovering;        /* what the destination serves is not yet known */
     bool busy;               /* a call to the destination is under way */
@@ -41,6 +44,7 @@ typedef enum app_request {
     APP_REQUEST_REFRESH,
     APP_REQUEST_OPERATION,
     APP_REQUEST_DELETION,
+    APP_REQUEST_REFUSED_APPLY,
     APP_REQUEST_KINDS,
 } app_request;
 

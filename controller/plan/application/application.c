@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/rollback.h"
+#include "plan/application/adoption.h"
 #include "plan/application/automated.h"
 #include "plan/application/cascade.h"
 #include "plan/application/operation.h"
@@ -126,6 +127,9 @@ static void end_refresh(app_context *app)
 static void reconcile(app_context *app, app_progress *progress)
 {
     app_desired desired = find_desired(app);
+    app_adopt_labelled(app);
+    if (app->busy)
+        return;
     /* Not before find_desired(): the source may still name the release that is being undone. */
     if (sl_operation_info(sl_json_at(app->next, "operation"), SL_ROLLBACK_INFO))
         sl_hurry_jobs(app->pass);
@@ -143,10 +147,7 @@ static void reconcile(app_context *app, app_progress *progress)
         return;
     }
     app_automate(app, desired, findings);
-    if (findings.complete && findings.to_apply == 0)
-        app_condition(app, "DriftWarning", NULL);
-    else
-        app_report_drift(app);
+    app_report_drift(app, findings);
     app_replace_stuck_pods(app, inventory, progress->attempt.target);
     if (desired.target || desired.error)
         end_refresh(app);

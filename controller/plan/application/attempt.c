@@ -66,6 +66,38 @@ static int in_order(const void *left, const void *right)
     return order ? order : strcmp(a->resource->key, b->resource->key);
 }
 
+/* `providers` has the index of a task by the key of its resource. */
+static void hoist(app_attempt *attempt, const json_t *providers, const char *key,
+                  const app_task *user)
+{
+    const json_t *index = json_object_get(providers, key);
+    app_task *provider = index ? &attempt->tasks.items[json_integer_value(index)] : NULL;
+    if (provider && in_order(user, provider) < 0) {
+        provider->phase = user->phase;
+        provider->wave = user->wave;
+    }
+}
+
+void app_attempt_hoist(app_attempt *attempt)
+{
+    sl_pass *pass = attempt->app->pass;
+    json_t *providers = sl_pack(pass, "{}");
+    SL_EACH (task, attempt->tasks)
+        if (tier_of(task) == 1 && !task->role.hook)
+            json_object_set_new(providers, task->resource->key,
+                                json_integer(task - attempt->tasks.items));
+    SL_EACH (task, attempt->tasks) {
+        if (!task->manifest || json_object_size(providers) == 0)
+            continue;
+        const app_manifest *crd = app_target_crd_of(attempt->target, task->resource);
+        if (crd)
+            hoist(attempt, providers, crd->resource->key, task);
+        if (task->resource->id.namespace)
+            hoist(attempt, providers,
+                  sl_sprintf(pass, "/Namespace:/%s", task->resource->id.namespace), task);
+    }
+}
+
 static json_t *index_results(sl_pass *pass, const json_t *results)
 {
     json_t *index = sl_pack(pass, "{}");

@@ -12,6 +12,10 @@ typedef enum app_outcome {
 /* Adds a task for each phase that the manifest runs in. */
 void app_attempt_add(app_attempt *attempt, const app_manifest *manifest);
 
+/* Moves each Namespace and CRD forward to the wave of the first object of the sync that needs it.
+ */
+void app_attempt_hoist(app_attempt *attempt);
+
 /* Sorts the tasks, and gives each the result that it already has. */
 void app_attempt_order(app_attempt *attempt);
 

@@ -4,8 +4,9 @@
 #include "base/text.h"
 #include "domain/rollback.h"
 #include "domain/window.h"
+#include "plan/application/last_sync.h"
 #include "plan/application/operation.h"
-#include "plan/source/null_values.h"
+#include "plan/application/repair.h"
 #include "plan/source/operation.h"
 
 /* An `info` item: a digest of what an automated sync depends on besides its revisions. */
@@ -13,7 +14,6 @@
 /* Repairs slow down when they come one after another, as in a fight with another controller. */
 #define FIRST_HEAL_WAIT_MS SL_SECOND
 #define LONGEST_HEAL_WAIT_MS (5 * SL_MINUTE)
-#define CALM_MS (2 * LONGEST_HEAL_WAIT_MS)
 
 static json_t *operation_for(app_context *app, const app_target *target)
 {
@@ -33,27 +33,13 @@ static json_t *operation_for(app_context *app, const app_target *target)
     return operation;
 }
 
-/* An `info` item that the earlier operation lacks, as when a person or Argo CD made that
- * operation, is no difference. */
-static bool same_info(const json_t *earlier, const json_t *wanted, const char *name)
+/* An operation that a person or Argo CD made has no settings, which is no difference. */
+static bool has_tried(const app_context *app, const app_target *target, const json_t *wanted)
 {
-    const char *value = sl_operation_info(earlier, name);
-    return !value || sl_equal(value, sl_operation_info(wanted, name));
-}
-
-static bool has_tried(const json_t *state, const json_t *wanted)
-{
-    const json_t *earlier = sl_json_at(state, "operation");
-    const json_t *done = sl_json_at(state, "syncResult");
-    if (!done)
-        done = sl_json_at(earlier, "sync");
-    bool plural = sl_json_at(wanted, "sync", "sources");
-    const char *source = plural ? "sources" : "source",
-               *revision = plural ? "revisions" : "revision";
-    return sl_equal_with_values(sl_json_at(done, source), sl_json_at(wanted, "sync", source)) &&
-           sl_json_equal(sl_json_at(done, revision), sl_json_at(wanted, "sync", revision)) &&
-           sl_operation_is_whole(earlier) && same_info(earlier, wanted, SL_DIGESTS_INFO) &&
-           same_info(earlier, wanted, SETTINGS_INFO);
+    const char *settings =
+        sl_operation_info(sl_json_at(app->status, "operationState", "operation"), SETTINGS_INFO);
+    return app_last_sync_tried(app, target) &&
+           (!settings || sl_equal(settings, sl_operation_info(wanted, SETTINGS_INFO)));
 }
 
 /* An automated sync that is stuck on a bad revision must not hold up the revision that mends it.
@@ -71,7 +57,7 @@ static bool heal_is_due(app_context *app, const json_t *state, json_t *operation
 {
     int64_t last_ms = sl_json_time(state, "finishedAt");
     int64_t heals = sl_json_int(state, "operation", "sync", "autoHealAttemptsCount");
-    if (app->pass->now_ms - last_ms > CALM_MS)
+    if (app->pass->now_ms - last_ms > APP_CALM_MS)
         heals = 0;
     sl_json_set_int(sl_json_at(operation, "sync"), "autoHealAttemptsCount", heals + 1);
     return sl_wait_until(
@@ -84,16 +70,17 @@ static const char *consider(app_context *app, const app_target *target, app_find
 {
     const json_t *state = sl_json_at(app->status, "operationState");
     json_t *operation = operation_for(app, target);
-    bool tried = has_tried(state, operation);
+    bool tried = has_tried(app, target, operation);
     if (sl_json_at(app->next, "operation")) {
         if (!tried && !denied && may_give_way(app, state))
             app_operation_begin(app, operation);
         return NULL;
     }
 
-    if (findings.to_apply == 0 && (findings.to_prune == 0 || !app->spec.prune))
+    size_t to_apply = findings.to_apply - (tried ? findings.past_repair : 0);
+    if (to_apply == 0 && (findings.to_prune == 0 || !app->spec.prune))
         return NULL;
-    if (app_target_is_empty(target) && !app->spec.allow_empty)
+    if (app_target_is_empty(target) && findings.to_prune > 0 && !app->spec.allow_empty)
         return APP_EMPTY_TARGET;
     if (tried && !sl_equal(sl_json_str(state, "phase"), "Succeeded"))
         return sl_sprintf(app->pass,
@@ -119,6 +106,8 @@ void app_automate(app_context *app, app_desired desired, app_findings findings)
     app_condition(app, "SyncWindowWarning", denial);
     if (!app->spec.automated || desired.error)
         app_condition(app, "SyncError", NULL);
-    else if (findings.complete)
+    /* An object that cannot be compared, as while its webhook is down, must not hold up the sync
+     * that would mend that. */
+    else if (findings.complete || (findings.answered && findings.to_apply > 0))
         app_condition(app, "SyncError", consider(app, desired.target, findings, denial));
 }

@@ -6,88 +6,112 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "domain/rollback.h"
-#include "plan/application/apply.h"
+#include "plan/application/difference.h"
 #include "plan/application/ignore.h"
+#include "plan/application/ownership.h"
 
 #define ASK_AGAIN_MS (10 * SL_SECOND)
-
-/* ---- What does not count. */
-
-/* Annotations that the comparison leaves out: Sluice's own, and those that controllers keep
- * changing. Each change would cost a dry run. */
-static const char *const bookkeeping[] = {
-    SL_LAST_APPLIED,
-    SL_ROLLBACK_ANNOTATION,
-    APP_ATTEMPT_ANNOTATION,
-    "deployment.kubernetes.io/revision",
-    SL_REVISION_ANNOTATION,
-    "autoscaling.alpha.kubernetes.io/conditions",
-    "autoscaling.alpha.kubernetes.io/current-metrics",
-};
-
-/* A hash of the parts of an object that the comparison looks at. */
-static int64_t normalized_hash(const json_t *object, sl_field_paths_list ignored)
-{
-    json_auto_t *copy = json_deep_copy(object);
-    json_object_del(copy, "status");
-    SL_EACH (paths, ignored)
-        sl_field_paths_remove(*paths, copy);
-
-    json_t *metadata = sl_json_ensure(copy, "metadata");
-    json_t *annotations = sl_json_ensure(metadata, "annotations");
-    json_object_del(metadata, "resourceVersion");
-    json_object_del(metadata, "generation");
-    for (size_t i = 0; i < SL_COUNT(bookkeeping); i++)
-        json_object_del(annotations, bookkeeping[i]);
-    return (int64_t)sl_hash(SL_HASH_SEED, sl_json_digest(copy).hex);
-}
+#define LONGEST_ASK_AGAIN_MS (5 * SL_MINUTE)
 
 /* ---- The memo. */
 
-/* What dry runs have shown about one state of a live object. Every member is a hash, or 0 for
- * none. */
+/* What dry runs have shown about one state of a live object. Each hash is 0 for none. */
 typedef struct comparison {
     int64_t live;
     int64_t same;         /* the one manifest that the object matches */
     int64_t different[2]; /* manifests that differ; a pass has two targets at most */
+    /* When an answer came that rests on a refusal, or 0; and how many such have lapsed. */
+    int64_t doubtful_ms, lapsed;
+
+    char *difference, *unknown_fields;
+    bool to_take_over;
 } comparison;
 
-SL_MEMO_SLOT(comparisons, sl_map, sl_memo_map_done)
+static void comparison_free(void *value)
+{
+    comparison *known = value;
+    free(known->difference);
+    free(known->unknown_fields);
+    free(known);
+}
+
+static void comparisons_done(void *map)
+{
+    sl_map_done(map, comparison_free);
+}
+
+SL_MEMO_SLOT(comparisons, sl_map, comparisons_done)
 
 static int64_t state_of(const app_context *app, const app_resource *resource, const json_t *live,
                         sl_field_paths_list ignored)
 {
-    json_auto_t *basis =
-        json_pack("[I, I, O?]",
-                  resource->ref.kind->metadata_only ? (json_int_t)sl_version(live)
-                                                    : normalized_hash(live, ignored),
-                  (json_int_t)ignored.count, sl_json_at(app->next, "spec", "ignoreDifferences"));
-    return (int64_t)sl_hash(SL_HASH_SEED, sl_json_digest(basis).hex);
+    uint64_t object = resource->ref.kind->metadata_only
+                          ? sl_version(live)
+                          : (uint64_t)app_compared_hash(live, ignored);
+    uint64_t rules = sl_hash(app->settings.hash ^ app->spec.ignored_hash ^ ignored.count, "");
+    return (int64_t)sl_hash(object, "") ^ (int64_t)rules;
 }
 
-static comparison load_comparison(const app_context *app, const app_resource *resource,
-                                  int64_t state)
+static bool has_lapsed(app_context *app, const comparison *known)
+{
+    if (!known->doubtful_ms)
+        return false;
+    const json_t *refresh = sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION);
+    int64_t wait_ms = sl_backoff_ms(known->lapsed + 1, ASK_AGAIN_MS, LONGEST_ASK_AGAIN_MS);
+    return (refresh && app_first_seen(app, APP_REQUEST_REFRESH, refresh) > known->doubtful_ms) ||
+           sl_wait_until(app->pass, known->doubtful_ms + wait_ms);
+}
+
+/* The hashes and times that still hold. */
+static comparison recall(app_context *app, const app_resource *resource, int64_t state)
+{
+    comparison *known = sl_map_get(comparisons(app->pass), resource->key);
+    if (!known || known->live != state)
+        return (comparison){state};
+    if (has_lapsed(app, known)) {
+        known->same = known->different[0] = known->different[1] = known->doubtful_ms = 0;
+        known->lapsed++;
+    }
+    return *known;
+}
+
+static void remember(app_context *app, const app_resource *resource, comparison known,
+                     app_comparison_notes notes)
+{
+    if (app_view_incomplete(app))
+        return;
+    comparison *kept = sl_memo_map_get(comparisons(app->pass), resource->key, sizeof known);
+    known.difference = kept->difference;
+    known.unknown_fields = kept->unknown_fields;
+    known.to_take_over = notes.to_take_over;
+    sl_replace(&known.difference, notes.difference);
+    sl_replace(&known.unknown_fields, notes.unknown_fields);
+    *kept = known;
+    if (known.doubtful_ms)
+        sl_wake_at(app->pass, known.doubtful_ms + ASK_AGAIN_MS);
+}
+
+app_comparison_notes app_compare_notes(const app_context *app, const app_resource *resource)
 {
     const comparison *known = sl_map_get(comparisons(app->pass), resource->key);
-    return known && known->live == state ? *known : (comparison){state};
+    return known ? (app_comparison_notes){known->difference, known->unknown_fields,
+                                          known->to_take_over}
+                 : (app_comparison_notes){0};
 }
 
-static void remember(const app_context *app, const app_resource *resource, comparison known)
-{
-    if (!app_view_incomplete(app))
-        *(comparison *)sl_memo_map_get(comparisons(app->pass), resource->key, sizeof known) = known;
-}
-
-void app_compare_note_applied(app_context *app, const app_manifest *manifest, json_t *result)
+void app_compare_note_applied(app_context *app, const app_manifest *manifest, app_applied applied)
 {
     app_resource *resource = manifest->resource;
+    json_t *result = applied.reply->body;
     if (sl_version(result) > sl_version(resource->live))
         resource->live = result;
     sl_field_paths_list ignored = app_ignored_paths(app, manifest, true);
     remember(app, resource,
              (comparison){state_of(app, resource, result, ignored),
-                          normalized_hash(manifest->object, ignored)});
+                          app_compared_hash(manifest->object, ignored),
+                          .doubtful_ms = applied.unknown_fields ? app->pass->now_ms : 0},
+             (app_comparison_notes){.unknown_fields = applied.unknown_fields,
+                                    .to_take_over = applied.client_side});
 }
 
 void app_compare_retain(app_context *app, const json_t *keys)
@@ -95,41 +119,120 @@ void app_compare_retain(app_context *app, const json_t *keys)
     sl_map *known = comparisons(app->pass);
     SL_MAP_EACH (entry, known)
         if (!json_object_get(keys, entry->key))
-            free(sl_map_remove(known, entry->key));
+            comparison_free(sl_map_remove(known, entry->key));
 }
 
 /* ---- Asking the server. */
 
-static app_match dry_run(app_context *app, const app_manifest *manifest,
-                         sl_field_paths_list ignored, const char *occasion, const char **ret_error)
-{
-    sl_pass *pass = app->pass;
-    const char *error = NULL;
-    const json_t *live = app_resource_whole(app, manifest->resource, NULL, &error);
-    if (error)
-        *ret_error = error;
-    if (!live)
-        return error ? APP_MATCH_UNKNOWN : APP_MATCH_PENDING;
+typedef struct inquiry {
+    app_compared compared;
+    const char *id;
+    app_comparison_notes notes;
+    bool doubtful;
+    const char *error;
+} inquiry;
 
-    json_t *body = app_manifest_keeping(pass, manifest, ignored, live);
-    const sl_reply *reply = app_call(app, occasion, app_manifest_apply(pass, manifest, body, true));
-    if (!reply)
-        return APP_MATCH_PENDING;
-    if (app_reply_is_invalid(reply))
-        return APP_MATCH_DIFFERENT;
-    if (reply->code < 0) {
-        app_call_again(app, reply->started_ms + ASK_AGAIN_MS);
-        *ret_error = app_manifest_refusal(pass, manifest, reply);
+static app_match unanswered(const inquiry *asking)
+{
+    return asking->error ? APP_MATCH_UNKNOWN : APP_MATCH_PENDING;
+}
+
+static bool has_failed(const sl_reply *reply)
+{
+    return reply->code < 0 && !app_reply_is_invalid(reply);
+}
+
+static bool read_live(inquiry *asking)
+{
+    app_compared *compared = &asking->compared;
+    compared->live =
+        app_resource_read(compared->app, compared->manifest->resource, asking->id, &asking->error);
+    return compared->live;
+}
+
+/* The server has failed to answer, as while a webhook is down. The object's values may still show
+ * that it is the same. */
+static app_match judge_unaided(inquiry *asking, const sl_reply *failure)
+{
+    const app_compared *compared = &asking->compared;
+    if (!read_live(asking))
+        return unanswered(asking);
+    if (app_difference_by_values(compared)) {
+        app_call_again(compared->app, failure->started_ms + ASK_AGAIN_MS);
+        asking->error = app_manifest_refusal(compared->app->pass, compared->manifest, failure);
         return APP_MATCH_UNKNOWN;
     }
-    if (normalized_hash(reply->body, ignored) == normalized_hash(live, ignored))
+    asking->doubtful = true;
+    asking->notes.to_take_over =
+        app_fields_of(compared->app, compared->manifest, compared->live, APP_OWNER_TO_TAKE);
+    return APP_MATCH_SAME;
+}
+
+/* Looks at the object as the server has it now, since the cache lacks its managedFields, and may
+ * have read it under an older schema. */
+static app_match judge(inquiry *asking, json_t *body, app_applied applied)
+{
+    const app_compared *compared = &asking->compared;
+    app_context *app = compared->app;
+    if (!read_live(asking))
+        return unanswered(asking);
+
+    /* Only another patch shows which of a patch's fields are defaults. */
+    if (applied.reply->code == 0 && !applied.client_side &&
+        app_difference_left_by(compared, APP_OWNER_PATCH)) {
+        applied = (app_applied){
+            app_client_side_apply(app, compared->manifest, body, asking->id, true), true};
+        if (!applied.reply)
+            return APP_MATCH_PENDING;
+        if (has_failed(applied.reply))
+            return judge_unaided(asking, applied.reply);
+    }
+
+    bool refused = applied.reply->code < 0;
+    const char *difference =
+        refused ? app_difference_by_values(compared) : app_difference_by_dry_run(compared, applied);
+    if (!difference)
+        difference = app_difference_left_by(compared, APP_OWNER_CLIENT_SIDE);
+    asking->doubtful = refused || applied.unknown_fields;
+    asking->notes = (app_comparison_notes){
+        difference, applied.unknown_fields,
+        app_fields_of(app, compared->manifest, compared->live, APP_OWNER_TO_TAKE)};
+    if (!difference)
         return APP_MATCH_SAME;
 
     /* The server's object is newer than the cached one, so someone else may have made the
      * difference. */
-    bool behind = sl_version(reply->body) > sl_version(manifest->resource->live);
+    bool behind = SL_MAX(sl_version(applied.reply->body), sl_version(compared->live)) >
+                  sl_version(compared->manifest->resource->live);
     app->busy |= behind;
     return behind ? APP_MATCH_PENDING : APP_MATCH_DIFFERENT;
+}
+
+static app_match ask(inquiry *asking)
+{
+    app_compared *compared = &asking->compared;
+    app_context *app = compared->app;
+    const app_manifest *manifest = compared->manifest;
+    sl_strings managers = app_trusted_managers(app, manifest->resource);
+    compared->live = manifest->resource->live;
+    if ((manifest->resource->ref.kind->metadata_only || managers.count > 0) && !read_live(asking))
+        return unanswered(asking);
+
+    json_t *body =
+        app_manifest_keeping(app->pass, manifest, compared->ignored, managers, compared->live);
+    compared->body = body;
+    app_applied applied = app_manifest_apply(app, manifest, body, asking->id, true);
+    if (!applied.reply)
+        return APP_MATCH_PENDING;
+    if (has_failed(applied.reply))
+        return judge_unaided(asking, applied.reply);
+
+    const json_t *result = applied.reply->body;
+    bool plainly_same = result && !applied.client_side &&
+                        app_compared_hash(result, compared->ignored) ==
+                            app_compared_hash(compared->live, compared->ignored) &&
+                        !app_fields_of(app, manifest, result, APP_OWNER_TO_TAKE);
+    return plainly_same ? APP_MATCH_SAME : judge(asking, body, applied);
 }
 
 app_match app_compare(app_context *app, const app_manifest *manifest, const char **ret_error)
@@ -138,20 +241,29 @@ app_match app_compare(app_context *app, const app_manifest *manifest, const char
     if (!resource->live)
         return APP_MATCH_DIFFERENT;
     sl_field_paths_list ignored = app_ignored_paths(app, manifest, true);
-    int64_t wanted = normalized_hash(manifest->object, ignored);
-    comparison known =
-        load_comparison(app, resource, state_of(app, resource, resource->live, ignored));
+    int64_t wanted = app_compared_hash(manifest->object, ignored);
+    comparison known = recall(app, resource, state_of(app, resource, resource->live, ignored));
     if (known.same == wanted)
         return APP_MATCH_SAME;
     if (known.same || known.different[0] == wanted || known.different[1] == wanted)
         return APP_MATCH_DIFFERENT;
 
-    const char *occasion = sl_sprintf(app->pass, "compare %s %" PRIx64 " %" PRIx64, resource->key,
-                                      (uint64_t)known.live, (uint64_t)wanted);
-    app_match match = dry_run(app, manifest, ignored, occasion, ret_error);
-    if (match == APP_MATCH_SAME)
-        remember(app, resource, (comparison){known.live, wanted});
-    else if (match == APP_MATCH_DIFFERENT)
-        remember(app, resource, (comparison){known.live, 0, {wanted, known.different[0]}});
+    inquiry asking = {{app, manifest, ignored},
+                      sl_sprintf(app->pass, "compare %s %" PRIx64 " %" PRIx64 " %" PRId64,
+                                 resource->key, (uint64_t)known.live, (uint64_t)wanted,
+                                 known.lapsed)};
+    app_match match = ask(&asking);
+    if (asking.error)
+        *ret_error = asking.error;
+    comparison learnt = {known.live, .lapsed = known.lapsed,
+                         .doubtful_ms = asking.doubtful ? app->pass->now_ms : known.doubtful_ms};
+    if (match == APP_MATCH_SAME) {
+        learnt.same = wanted;
+    } else {
+        learnt.different[0] = wanted;
+        learnt.different[1] = known.different[0];
+    }
+    if (match == APP_MATCH_SAME || match == APP_MATCH_DIFFERENT)
+        remember(app, resource, learnt, asking.notes);
     return match;
 }

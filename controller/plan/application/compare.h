@@ -1,10 +1,11 @@
 /* compare.h: whether applying a manifest would change its live object.
  *
  * Only the server knows, with its defaults and webhooks, so it is asked by a dry run. The answer is
- * kept in the memo until the manifest or the object changes in a way that counts. */
+ * kept in the memo until the manifest or the object changes in a way that counts. An answer that
+ * rests on a refusal is asked for again from time to time, since policies and schemas change. */
 #pragma once
 
-#include "plan/application/target.h"
+#include "plan/application/apply.h"
 
 /* On an object that each sync deletes and recreates: which attempt created it. */
 #define APP_ATTEMPT_ANNOTATION "sluice.dev/sync-attempt"
@@ -18,8 +19,17 @@ typedef enum app_match {
 
 app_match app_compare(app_context *app, const app_manifest *manifest, const char **ret_error);
 
-/* Notes that the server answered an apply of the manifest with this object, which saves a dry
- * run. */
-void app_compare_note_applied(app_context *app, const app_manifest *manifest, json_t *result);
+/* What else the last comparison of the object has shown. The texts may be NULL, and last until the
+ * object is compared or applied again. */
+typedef struct app_comparison_notes {
+    const char *difference;     /* a field that differs, and who has written it */
+    const char *unknown_fields; /* as in app_applied */
+    bool to_take_over;          /* it may have fields of APP_OWNER_TO_TAKE */
+} app_comparison_notes;
+
+app_comparison_notes app_compare_notes(const app_context *app, const app_resource *resource);
+
+/* Notes that an apply of the manifest has succeeded, which saves a dry run. */
+void app_compare_note_applied(app_context *app, const app_manifest *manifest, app_applied applied);
 /* Forgets the resources whose keys are not members of `keys`. */
 void app_compare_retain(app_context *app, const json_t *keys);

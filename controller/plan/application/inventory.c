@@ -36,6 +36,12 @@ static app_item *item_for_entry(taking *t, const json_t *entry)
     return item_for(t, id);
 }
 
+static bool is_excluded(const app_context *app, const json_t *entry)
+{
+    return app_settings_exclude(&app->settings, app->cluster->server, sl_json_str(entry, "group"),
+                                sl_json_str(entry, "kind"));
+}
+
 static void add_target(taking *t, const app_target *target, bool desired)
 {
     SL_EACH (manifest, target->manifests) {
@@ -69,7 +75,7 @@ app_inventory app_inventory_take(app_context *app, const app_target *desired,
     /* A hook with a generated name is listed only until the next operation, or the list would
      * grow with each sync. */
     SL_JSON_EACH (entry, sl_json_at(app->pass->self->json, "status", "resources"))
-        if (!sl_json_bool(entry, "hook") || !desired)
+        if ((!sl_json_bool(entry, "hook") || !desired) && !is_excluded(app, entry))
             item_for_entry(&t, entry)->recorded = entry;
 
     const json_t *state = sl_json_at(app->status, "operationState");
@@ -78,7 +84,7 @@ app_inventory app_inventory_take(app_context *app, const app_target *desired,
     SL_JSON_EACH (result, sl_json_at(state, "syncResult", "resources")) {
         const char *key =
             app_resource_key(app->pass->arena, app_entry_identity(app->pass->arena, result));
-        if (sl_json_at(result, "hookType"))
+        if (sl_json_at(result, "hookType") && !is_excluded(app, result))
             item_for_entry(&t, result);
         else if (applied && json_object_get(t.index_of, key))
             item_for_entry(&t, result)->synced = sl_equal(sl_json_str(result, "status"), "Synced");

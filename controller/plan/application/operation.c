@@ -9,7 +9,9 @@
 #include "domain/rollback.h"
 #include "domain/window.h"
 #include "plan/application/cascade.h"
+#include "plan/application/last_sync.h"
 #include "plan/application/render.h"
+#include "plan/application/repair.h"
 #include "plan/source/operation.h"
 #include "plan/source/resolve.h"
 
@@ -53,6 +55,8 @@ json_t *app_operation_new(sl_pass *pass, json_t *initiator, bool prune)
 
 void app_operation_begin(app_context *app, json_t *operation)
 {
+    app_repairs_carry(app, operation);
+    app_hooks_carry(app, operation);
     json_object_set(app->next, "operation", operation);
     json_object_set_new(app->status, "operationState",
                         json_pack("{s:o, s:s, s:s, s:s}", "operation", json_deep_copy(operation),
@@ -67,6 +71,11 @@ static void finish(app_context *app, const char *phase, const char *message, app
     sl_json_set_str(state_of(app), "phase", phase);
     sl_json_set_time(state_of(app), "finishedAt", app->pass->now_ms);
     say(app, message);
+    if (progress->attempt.target) {
+        json_t *operation = sl_json_at(state_of(app), "operation");
+        app_repairs_count(app, operation, progress->attempt.results);
+        app_hooks_record(app->pass, operation, progress->attempt.target);
+    }
     json_object_del(app->next, "operation");
     progress->verdict = phase;
 }

@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "plan/application/compare.h"
+#include "plan/application/last_sync.h"
+#include "plan/application/repair.h"
 #include "plan/source/operation.h"
 
 #define MAX_HEALTH_BYTES 768
@@ -93,7 +95,8 @@ static void check_health(app_context *app, const app_item *item, bool desired_kn
 
 typedef struct survey {
     app_findings findings;
-    sl_strings extraneous, shared;
+    sl_strings extraneous, shared, unknown_fields;
+    bool tried; /* the last operation synced the desired target */
     size_t differing;
     const char *error;
 } survey;
@@ -105,7 +108,16 @@ static const char *compare_desired(app_context *app, const app_item *item, surve
         *SL_PUSH(app->pass->arena, all->shared) =
             sl_sprintf(app->pass, "%s (%s)", item->resource->title, tracker);
 
+    if (all->tried && item->synced && app_job_has_expired(item->desired))
+        return "Synced";
     app_match match = app_compare(app, item->desired, &error);
+    const char *unknown = app_compare_notes(app, item->resource).unknown_fields;
+    if (unknown && match == APP_MATCH_SAME)
+        *SL_PUSH(app->pass->arena, all->unknown_fields) =
+            sl_sprintf(app->pass, "%s (%s)", item->resource->title, unknown);
+    all->findings.answered &= match != APP_MATCH_PENDING;
+    all->findings.past_repair +=
+        match == APP_MATCH_DIFFERENT && app_repairs_are_over(app, item->resource);
     if (error && !all->error)
         all->error = sl_sprintf(app->pass, "%s: %s", item->resource->title, error);
     all->findings.complete &= match == APP_MATCH_SAME || match == APP_MATCH_DIFFERENT;
@@ -165,8 +177,10 @@ static bool namespace_is_behind(const app_context *app)
 static void report_survey(app_context *app, app_desired desired, survey *all)
 {
     sl_pass *pass = app->pass;
-    all->findings.to_apply += namespace_is_behind(app);
-    all->differing += namespace_is_behind(app);
+    bool behind =
+        namespace_is_behind(app) || (desired.target && app_hooks_are_new(app, desired.target));
+    all->findings.to_apply += behind;
+    all->differing += behind;
     report_sync(app,
                 all->error       ? "Unknown"
                 : all->differing ? "OutOfSync"
@@ -178,6 +192,12 @@ static void report_survey(app_context *app, app_desired desired, survey *all)
                   name_some(pass, all->extraneous, "no longer in the source, and not pruned"));
     app_condition(app, "SharedResourceWarning",
                   name_some(pass, all->shared, "also in another Application"));
+    app_condition(
+        app, "UnknownFieldWarning",
+        name_some(pass, all->unknown_fields, "the server drops fields that it does not know"));
+    app_condition(
+        app, "ExcludedResourceWarning",
+        desired.target ? name_some(pass, desired.target->excluded, "left out by argocd-cm") : NULL);
     const char *repeated = desired.target ? desired.target->repeated : NULL;
     app_condition(app, "RepeatedResourceWarning",
                   repeated ? sl_sprintf(pass, "%s is rendered twice; the last counts", repeated)
@@ -197,7 +217,9 @@ app_findings app_report(app_context *app, app_desired desired, app_inventory inv
 {
     sl_pass *pass = app->pass;
     json_t *entries = sl_pack(pass, "[]"), *keys = sl_pack(pass, "{}");
-    survey all = {.findings.complete = desired.target, .error = desired.error};
+    survey all = {.findings = {.answered = desired.target, .complete = desired.target},
+                  .tried = desired.target && app_last_sync_tried(app, desired.target),
+                  .error = desired.error};
     checkup health = {.worst = {APP_HEALTHY}};
     SL_EACH (item, inventory) {
         if (!is_listed(app, item, desired.target))
@@ -235,19 +257,46 @@ static bool synced_everything(const app_context *app)
            sl_operation_is_whole(sl_json_at(state, "operation"));
 }
 
-void app_report_drift(app_context *app)
+/* "Deployment shop/web (spec.replicas, which keda has set)" */
+static const char *describe_drift(app_context *app, const app_resource *resource)
+{
+    const char *difference =
+        resource->live ? app_compare_notes(app, resource).difference : "deleted by another";
+    return difference ? sl_sprintf(app->pass, "%s (%s)", resource->title, difference)
+                      : resource->title;
+}
+
+void app_report_drift(app_context *app, app_findings findings)
 {
     app_target synced = {0};
-    int r = synced_everything(app) ? app_target_load_synced(app, &synced, NULL) : -ENOENT;
+    bool may_differ = !findings.complete || findings.to_apply > 0;
+    int r =
+        may_differ && synced_everything(app) ? app_target_load_synced(app, &synced, NULL) : -ENOENT;
     if (r == -EINPROGRESS)
         return;
 
-    sl_strings drifted = {0};
+    sl_strings drifted = {0}, past_repair = {0};
     SL_EACH (manifest, synced.manifests) {
         const char *error = NULL;
-        if (!manifest->role.hook && app_compare(app, manifest, &error) == APP_MATCH_DIFFERENT)
+        if (manifest->role.hook || app_job_has_expired(manifest) ||
+            app_compare(app, manifest, &error) != APP_MATCH_DIFFERENT)
+            continue;
+        if (app_repairs_are_over(app, manifest->resource))
+            *SL_PUSH(app->pass->arena, past_repair) = describe_drift(app, manifest->resource);
+        else
             *SL_PUSH(app->pass->arena, drifted) = manifest->resource->title;
     }
+    const char *what =
+        sl_sprintf(app->pass, "self-heal has stopped, since %d repairs in a row were undone",
+                   APP_MOST_REPAIRS);
+    const char *stopped = name_some(app->pass, past_repair, what);
+    app_condition(
+        app, SL_SELF_HEAL_WARNING,
+        stopped ? sl_sprintf(app->pass,
+                             "%s; leave the field out of the source or list it in "
+                             "ignoreDifferences, or stop the other writer and run `sluice sync`",
+                             stopped)
+                : NULL);
     app_condition(app, "DriftWarning",
                   name_some(app->pass, drifted, "changed or deleted since the last sync"));
 }

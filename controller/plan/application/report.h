@@ -14,7 +14,9 @@ typedef struct app_desired {
 /* What a sync of the desired target would do. */
 typedef struct app_findings {
     size_t to_apply, to_prune;
-    bool complete; /* else the counts mean nothing */
+    size_t past_repair; /* of those to apply, which repairs leave alone */
+    bool answered;      /* else the counts mean nothing */
+    bool complete;      /* and the server has refused no comparison */
 } app_findings;
 
 /* While the desired target is not known, the sync status stays as it was, and only health is
@@ -25,7 +27,7 @@ app_findings app_report(app_context *app, app_desired desired, app_inventory inv
 void app_report_unknown(app_context *app, const char *condition, const char *cause);
 
 /* Sets DriftWarning while the live objects differ from what the last operation applied, whatever
- * the spec has come to say since. */
-void app_report_drift(app_context *app);
+ * the spec has come to say since; or SelfHealWarning, for objects that repairs leave alone. */
+void app_report_drift(app_context *app, app_findings findings);
 
 void app_report_health(app_context *app, app_health health);

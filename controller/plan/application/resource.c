@@ -62,6 +62,12 @@ app_resource *app_resource_find(app_context *app, app_identity id)
     return resource;
 }
 
+bool app_kind_is_excluded(const app_context *app, app_identity id)
+{
+    return app_settings_exclude(&app->settings, app->cluster->server,
+                                app_group_of(app->pass->arena, id.api_version), id.kind);
+}
+
 json_t *app_resource_entry(sl_pass *pass, const app_resource *resource)
 {
     const char *slash = strchr(resource->id.api_version, '/');
@@ -101,16 +107,14 @@ void app_resource_confirm_absent(app_context *app, const app_resource *resource)
         app->unreachable = reply->error;
 }
 
-json_t *app_resource_whole(app_context *app, const app_resource *resource, const char *occasion,
-                           const char **ret_error)
+static json_t *get(app_context *app, const app_resource *resource, const char *occasion,
+                   bool managed_fields, const char **ret_error)
 {
-    if (!resource->ref.kind->metadata_only)
-        return resource->live;
     if (!occasion)
         occasion = sl_sprintf(app->pass, "%" PRIu64, sl_version(resource->live));
-    const sl_reply *reply =
-        app_call(app, sl_sprintf(app->pass, "get %s %s", resource->key, occasion),
-                 (sl_request){SL_GET, resource->ref});
+    const sl_reply *reply = app_call(
+        app, sl_sprintf(app->pass, "get %s %s %d", resource->key, occasion, managed_fields),
+        (sl_request){SL_GET, resource->ref, .managed_fields = managed_fields});
     if (reply && reply->code < 0) {
         app_call_again(app, reply->started_ms + READ_AGAIN_MS);
         if (reply->code == -ENOENT)
@@ -119,6 +123,19 @@ json_t *app_resource_whole(app_context *app, const app_resource *resource, const
             *ret_error = reply->error;
     }
     return reply ? reply->body : NULL;
+}
+
+json_t *app_resource_whole(app_context *app, const app_resource *resource, const char *occasion,
+                           const char **ret_error)
+{
+    return resource->ref.kind->metadata_only ? get(app, resource, occasion, false, ret_error)
+                                             : resource->live;
+}
+
+json_t *app_resource_read(app_context *app, const app_resource *resource, const char *occasion,
+                          const char **ret_error)
+{
+    return get(app, resource, occasion, true, ret_error);
 }
 
 const char *app_resource_tracking_id(const app_context *app, const app_resource *resource)

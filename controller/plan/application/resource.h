@@ -23,6 +23,10 @@ app_resource *app_resource_find(app_context *app, app_identity id) SL_NONNULL;
 const char *app_resource_key(sl_arena *arena, app_identity id);
 const char *app_resource_title(sl_arena *arena, app_identity id);
 
+/* Whether argocd-cm says to leave that kind alone. Ask before app_resource_find(), which watches
+ * it. */
+bool app_kind_is_excluded(const app_context *app, app_identity id);
+
 /* An entry of status.resources or of a sync's result, and back. Neither borrows. */
 json_t *app_resource_entry(sl_pass *pass, const app_resource *resource);
 app_identity app_entry_identity(sl_arena *arena, const json_t *entry);
@@ -36,6 +40,10 @@ void app_resource_confirm_absent(app_context *app, const app_resource *resource)
  * answered, and sets *ret_error if it failed. */
 json_t *app_resource_whole(app_context *app, const app_resource *resource, const char *occasion,
                            const char **ret_error);
+
+/* The same, but always by a call, and with managedFields. */
+json_t *app_resource_read(app_context *app, const app_resource *resource, const char *occasion,
+                          const char **ret_error);
 
 /* The tracking id that marks the object as this Application's. */
 const char *app_resource_tracking_id(const app_context *app, const app_resource *resource);

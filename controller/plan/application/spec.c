@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "plan/source/operation.h"
 
 #define MAX_HISTORY 100
 
@@ -21,6 +22,7 @@ static const struct flag_option {
     {"Force=", offsetof(app_sync_options, force)},
     {"PruneLast=", offsetof(app_sync_options, prune_last)},
     {"SkipDryRunOnMissingResource=", offsetof(app_sync_options, kind_may_be_missing)},
+    {"ServerSideApply=", offsetof(app_sync_options, server_side)},
     {"Validate=", offsetof(app_sync_options, skip_validation), .inverted = true},
 };
 
@@ -58,12 +60,15 @@ bool app_sync_option(app_sync_options *options, const char *text)
             return true;
         }
     }
-    /* Every apply is server-side, so the last two change nothing. */
+    const char *migrate = sl_skip_prefix(text, "ClientSideApplyMigration=");
+    if (sl_one_of(migrate, SL_STRINGS("true", "false"))) {
+        options->migrate = sl_equal(migrate, "true");
+        options->never_migrate = !options->migrate;
+        return true;
+    }
     return read_consent(sl_skip_prefix(text, "Prune="), &options->to_prune) ||
            read_consent(sl_skip_prefix(text, "Delete="), &options->to_delete) ||
-           read_propagation(sl_skip_prefix(text, "PrunePropagationPolicy="),
-                            &options->propagation) ||
-           sl_one_of(text, SL_STRINGS("ServerSideApply=true", "ServerSideApply=false"));
+           read_propagation(sl_skip_prefix(text, "PrunePropagationPolicy="), &options->propagation);
 }
 
 static void parse_options(sl_field *holder, app_sync_options *options)
@@ -117,12 +122,13 @@ static void parse_policy(sl_field *policy, app_spec *spec)
 static app_ignore_rule parse_ignore_rule(sl_field *field)
 {
     sl_field_only(field, SL_STRINGS("group", "kind", "namespace", "name", "jsonPointers",
-                                    "jqPathExpressions"));
+                                    "jqPathExpressions", "managedFieldsManagers"));
     app_ignore_rule rule = {.group = sl_field_str(field, "group", ""),
                             .kind = sl_field_required(field, "kind"),
                             .namespace = sl_or(sl_field_str(field, "namespace", NULL), NULL),
                             .name = sl_or(sl_field_str(field, "name", NULL), NULL)};
     rule.paths = sl_field_ignored_paths(field);
+    rule.managers = sl_field_strings(field, "managedFieldsManagers");
     return rule;
 }
 
@@ -143,6 +149,8 @@ int app_spec_parse(sl_arena *arena, json_t *application, app_spec *ret, sl_error
     sl_field *rules = sl_field_at(spec, "ignoreDifferences");
     for (size_t i = 0; i < sl_field_count(rules); i++)
         *SL_PUSH(arena, ret->ignored) = parse_ignore_rule(sl_field_item(rules, i));
+    if (rules->value)
+        ret->ignored_hash = sl_hash(SL_HASH_SEED, sl_json_digest(rules->value).hex);
     return sl_field_check(spec, err);
 }
 
@@ -176,6 +184,12 @@ static void check_revisions(sl_field *sync, size_t source_count)
                       source_count);
 }
 
+bool app_operation_repairs(const json_t *operation)
+{
+    return sl_json_int(operation, "sync", "autoHealAttemptsCount") > 0 ||
+           sl_operation_info(operation, SL_REPAIR_INFO);
+}
+
 int app_operation_parse(sl_arena *arena, json_t *application, const app_spec *spec,
                         app_operation *ret, sl_error *err)
 {
@@ -198,6 +212,7 @@ int app_operation_parse(sl_arena *arena, json_t *application, const app_spec *sp
     ret->dry_run = sl_field_bool(sync, "dryRun", false);
     ret->only = parse_selection(sl_field_at(sync, "resources"));
     ret->skip_hooks = ret->only || sl_field_int(sync, "autoHealAttemptsCount", 0, 0, INT32_MAX) > 0;
+    ret->repairs = app_operation_repairs(operation->value);
     parse_options(sync, &ret->options);
     parse_strategy(sl_field_at(sync, "syncStrategy"), ret);
     return sl_field_check(operation, err);

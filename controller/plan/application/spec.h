@@ -14,6 +14,7 @@ typedef enum app_consent {
 typedef struct app_sync_options {
     bool create_namespace, out_of_sync_only, respect_ignored, fail_on_shared;
     bool replace, force, prune_last, kind_may_be_missing, skip_validation;
+    bool server_side, migrate, never_migrate; /* see ownership.c */
     app_consent to_prune, to_delete;
     const char *propagation; /* of a prune */
 } app_sync_options;
@@ -30,7 +31,11 @@ typedef struct app_ignore_rule {
     const char *group, *kind;     /* patterns */
     const char *namespace, *name; /* NULL for any */
     sl_field_paths_list paths;
+    sl_strings managers;
+    const char *error; /* of a rule in argocd-cm */
 } app_ignore_rule;
+
+typedef SL_LIST(app_ignore_rule) app_ignore_rules;
 
 typedef struct app_spec {
     const char *project;
@@ -39,7 +44,8 @@ typedef struct app_spec {
     bool automated, prune, self_heal, allow_empty;
     app_sync_options options;
     json_t *namespace_metadata; /* managedNamespaceMetadata, or NULL */
-    SL_LIST(app_ignore_rule) ignored;
+    app_ignore_rules ignored;
+    uint64_t ignored_hash;
     int64_t history_limit;
 } app_spec;
 
@@ -48,8 +54,12 @@ typedef struct app_operation {
     app_sync_options options;
     app_retry retry;
     bool automated, prune, dry_run, skip_hooks;
+    bool repairs; /* it undoes drift */
     json_t *only; /* the resources that it is limited to, or NULL */
 } app_operation;
+
+/* Whether the operation undoes drift, for the Application's own policy or for its set's. */
+bool app_operation_repairs(const json_t *operation);
 
 /* Both take the whole Application, and fill in *ret as far as they can even when they fail. */
 int app_spec_parse(sl_arena *arena, json_t *application, app_spec *ret, sl_error *err);

@@ -6,6 +6,7 @@
 #include "plan/application/apply.h"
 #include "plan/application/compare.h"
 #include "plan/application/ignore.h"
+#include "plan/application/repair.h"
 
 #define APPROVAL_ANNOTATION SL_ARGOCD "deletion-approved"
 /* Waves that people write fit in 32 bits, so these come before and after all of theirs. */
@@ -41,6 +42,12 @@ static bool is_selected(const app_operation *operation, const app_resource *reso
     return !operation->only;
 }
 
+static bool is_due(app_context *app, const app_operation *operation, const app_resource *resource)
+{
+    return is_selected(operation, resource) &&
+           !(operation->repairs && app_repairs_are_over(app, resource));
+}
+
 /* The namespace gets no tracking id, and so outlives the Application. */
 static void add_namespace(app_attempt *attempt)
 {
@@ -51,7 +58,7 @@ static void add_namespace(app_attempt *attempt)
     app_resource *resource =
         app_resource_find(app, (app_identity){"v1", "Namespace", .name = name});
     if (app_target_find(attempt->target, resource->key) ||
-        (resource->live && !app->spec.namespace_metadata))
+        (resource->live && !sl_being_deleted(resource->live) && !app->spec.namespace_metadata))
         return;
 
     app_manifest *manifest = SL_NEW(app->pass->arena, app_manifest, 1);
@@ -100,8 +107,9 @@ void app_sync_prepare(app_attempt *attempt, const app_operation *operation, app_
         add_namespace(attempt);
     SL_EACH (manifest, attempt->target->manifests)
         if (manifest->role.hook ? !operation->skip_hooks && !operation->dry_run
-                                : is_selected(operation, manifest->resource))
+                                : is_due(attempt->app, operation, manifest->resource))
             app_attempt_add(attempt, manifest);
+    app_attempt_hoist(attempt);
     add_prunes(attempt, operation, inventory);
     app_attempt_order(attempt);
 }
@@ -141,12 +149,19 @@ static void check_rights(app_attempt *attempt, app_task *task)
         app_task_fail_unserved(attempt, task);
 }
 
-/* A sync that a person asks for also applies the objects that look in sync. */
+/* A sync that a person asks for also applies the objects that look in sync. So does a release, if
+ * it may have changed their ignored fields, or may teach the server their unknown ones. */
 static bool may_skip(const app_context *app, const app_operation *operation, const app_task *task)
 {
+    /* Nothing can be made in a namespace that is being deleted, so the sync must make it anew. */
+    if (sl_skip_prefix(task->resource->key, "/Namespace:") &&
+        sl_being_deleted(task->resource->live))
+        return false;
     bool sets_ignored =
         app_has_ignore_rule(app, task->resource) && !task->role.options.respect_ignored;
-    return task->role.options.out_of_sync_only || (operation->automated && !sets_ignored);
+    return task->role.options.out_of_sync_only || operation->repairs ||
+           (operation->automated && !sets_ignored &&
+            !app_compare_notes(app, task->resource).unknown_fields);
 }
 
 /* A dry run is useless for an object that depends on something which the sync replaces first. */
@@ -154,7 +169,8 @@ static bool can_rehearse(const app_attempt *attempt, const app_task *task)
 {
     return task->resource->ref.kind && !task->role.options.force && !task->role.options.replace &&
            !app_target_crd_of(attempt->target, task->resource) &&
-           !app_has_ignore_rule(attempt->app, task->resource);
+           !(task->resource->live && task->role.options.respect_ignored &&
+             app_has_ignore_rule(attempt->app, task->resource));
 }
 
 typedef SL_LIST(app_task *) task_list;
@@ -162,9 +178,21 @@ typedef SL_LIST(app_task *) task_list;
 static const sl_reply *rehearsal(app_attempt *attempt, const app_task *task)
 {
     sl_pass *pass = attempt->app->pass;
-    return app_call(attempt->app,
-                    sl_sprintf(pass, "rehearse %s %s", attempt->id, task->resource->key),
-                    app_manifest_apply(pass, task->manifest, task->manifest->object, true));
+    const char *id = sl_sprintf(pass, "rehearse %s %s", attempt->id, task->resource->key);
+    return app_manifest_apply(attempt->app, task->manifest, task->manifest->object, id, true).reply;
+}
+
+/* Whether the sync prunes or changes another object of that kind, which may free a port or a host.
+ */
+static bool may_make_room(const app_attempt *attempt, const app_task *task)
+{
+    SL_EACH (other, attempt->tasks)
+        if (other != task && other->resource->live && !other->role.hook &&
+            app_task_state_of(other) != APP_TASK_SUCCEEDED &&
+            !sl_equal(sl_json_str(other->result, "message"), APP_UNCHANGED) &&
+            sl_equal(other->resource->id.kind, task->resource->id.kind))
+            return true;
+    return false;
 }
 
 /* Waits for every dry run, so that one sync names every mistake. Only an invalid object fails
@@ -176,8 +204,9 @@ static bool rehearse(app_attempt *attempt, task_list tasks)
     SL_EACH (task, tasks)
         answered &= rehearsal(attempt, *task) != NULL;
     SL_EACH (task, tasks) {
-        const sl_reply *reply = rehearsal(attempt, *task);
-        if (answered && app_reply_is_invalid(reply))
+        const sl_reply *reply = answered ? rehearsal(attempt, *task) : NULL;
+        if (reply && app_reply_is_invalid(reply) &&
+            !(app_reply_is_collision(reply) && may_make_room(attempt, *task)))
             app_task_fail(attempt, *task,
                           app_manifest_refusal(attempt->app->pass, (*task)->manifest, reply));
     }
@@ -193,6 +222,11 @@ static bool check_changes(app_attempt *attempt, const app_operation *operation, 
     SL_EACH (task, attempt->tasks) {
         if (app_task_state_of(task) != APP_TASK_UNSENT || task->phase > APP_POST_SYNC)
             continue;
+        if (operation->repairs && task->manifest && !task->role.hook &&
+            app_job_has_expired(task->manifest)) {
+            app_task_note(attempt, task, APP_TASK_SUCCEEDED, "Synced", APP_UNCHANGED);
+            continue;
+        }
         bool comparable = task->manifest && !app_task_renews(task);
         const char *error = NULL;
         app_match match =
@@ -200,7 +234,10 @@ static bool check_changes(app_attempt *attempt, const app_operation *operation, 
         answered &= match != APP_MATCH_PENDING;
         changes += match != APP_MATCH_SAME;
         if (match == APP_MATCH_SAME && trust_cache && may_skip(attempt->app, operation, task))
-            app_task_note(attempt, task, APP_TASK_RUNNING, "Synced", "unchanged");
+            app_task_note(attempt, task, APP_TASK_RUNNING, "Synced", APP_UNCHANGED);
+        else if (match == APP_MATCH_UNKNOWN && operation->repairs)
+            app_task_note(attempt, task, APP_TASK_SUCCEEDED, NULL,
+                          "left alone: it cannot be compared");
         else if (match > APP_MATCH_SAME && comparable && can_rehearse(attempt, task))
             *SL_PUSH(attempt->app->pass->arena, to_dry_run) = task;
     }
@@ -256,6 +293,7 @@ app_outcome app_sync_run(app_attempt *attempt, const app_operation *operation,
 void app_sync_discard_hooks(const app_attempt *attempt, app_outcome outcome)
 {
     sl_pass *pass = attempt->app->pass;
+    json_t *discarded = sl_pack(pass, "{}"); /* a hook has a task in each of its phases */
     SL_EACH (task, attempt->tasks) {
         bool failed = app_task_state_of(task) == APP_TASK_FAILED;
         bool discard = outcome == APP_OUTCOME_SUCCEEDED || (task->phase == APP_SYNC_FAIL && !failed)
@@ -263,7 +301,10 @@ void app_sync_discard_hooks(const app_attempt *attempt, app_outcome outcome)
                            : task->role.discard_on_failure;
         if (discard && task->role.hook && task->result &&
             app_resource_is_ours(attempt->app, task->resource) &&
-            sl_annotation(task->resource->live, APP_ATTEMPT_ANNOTATION))
+            sl_annotation(task->resource->live, APP_ATTEMPT_ANNOTATION) &&
+            !sl_json_at(discarded, task->resource->key)) {
+            sl_json_set_bool(discarded, task->resource->key, true);
             sl_write(pass, app_spent_hook_deletion(pass, task->resource));
+        }
     }
 }

@@ -5,8 +5,11 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/application/discovery.h"
+#include "plan/application/ignore.h"
 #include "plan/application/render.h"
 #include "plan/source/operation.h"
+
+#define MAX_LABEL_BYTES 63
 
 /* "GROUP/KIND", or NULL if the object is no CRD. */
 static const char *kind_defined_by(sl_pass *pass, const json_t *object)
@@ -63,6 +66,38 @@ static int encode_string_data(json_t *secret, sl_error *err)
     return 0;
 }
 
+/* "Cg==" is a line break, which kubebuilder's manifests have there. */
+static void drop_empty_bundle(json_t *holder)
+{
+    if (sl_one_of(sl_json_str(holder, "caBundle"), SL_STRINGS("", "Cg==")))
+        json_object_del(holder, "caBundle");
+}
+
+/* Takes out what a controller fills in, which an apply would empty again. */
+static void drop_placeholders(const app_manifest *manifest)
+{
+    json_t *object = manifest->object;
+    const char *group = manifest->resource->group;
+    if (sl_equal(group, "rbac.authorization.k8s.io") && sl_json_at(object, "aggregationRule"))
+        json_object_del(object, "rules");
+    if (sl_equal(group, "admissionregistration.k8s.io"))
+        SL_JSON_EACH (webhook, sl_json_at(object, "webhooks"))
+            drop_empty_bundle(sl_json_at(webhook, "clientConfig"));
+    if (sl_equal(group, "apiregistration.k8s.io"))
+        drop_empty_bundle(sl_json_at(object, "spec"));
+    if (app_resource_is_crd(manifest->resource))
+        drop_empty_bundle(sl_json_at(object, "spec", "conversion", "webhook", "clientConfig"));
+}
+
+/* A label's value has at most 63 characters, and ends with a letter or a digit. */
+static const char *as_label(sl_arena *arena, const char *name)
+{
+    size_t length = strnlen(name, MAX_LABEL_BYTES);
+    while (length > 0 && strchr("-_.", name[length - 1]))
+        length--;
+    return sl_arena_strndup(arena, name, length);
+}
+
 /* Takes out what is the server's to set, as in a manifest that was saved from `kubectl get`. */
 static int tidy(const app_context *app, const app_manifest *manifest, sl_error *err)
 {
@@ -77,6 +112,10 @@ static int tidy(const app_context *app, const app_manifest *manifest, sl_error *
     if (!app_resource_is_crd(resource))
         sl_json_set_str(sl_json_ensure(metadata, "annotations"), SL_TRACKING_ANNOTATION,
                         app_resource_tracking_id(app, resource));
+    if (!app_resource_is_crd(resource) && app->settings.sets_label)
+        sl_json_set_str(sl_json_ensure(metadata, "labels"), app->settings.tracking_label,
+                        as_label(app->pass->arena, app->instance));
+    drop_placeholders(manifest);
     return sl_skip_prefix(resource->key, "/Secret:") ? encode_string_data(object, err) : 0;
 }
 
@@ -136,13 +175,18 @@ static int add_manifest(app_context *app, const json_t *crds, json_t *object,
     int r = app_role_parse(arena, object, options, &manifest.role, err);
     if (r == 0 && !ever_runs(&manifest.role))
         return 0;
+    if (r == 0 && app_kind_is_excluded(app, id)) {
+        *SL_PUSH(arena, target->excluded) = app_resource_title(arena, id);
+        return 0;
+    }
     if (r == 0)
         r = identify(app, crds, &manifest, &id, err);
     if (r == -EINPROGRESS)
         return 0;
     if (r == 0) {
         manifest.resource = app_resource_find(app, id);
-        r = tidy(app, &manifest, err);
+        const char *broken = app_ignore_rule_error(app, manifest.resource);
+        r = broken ? sl_error_set(err, -EINVAL, "%s", broken) : tidy(app, &manifest, err);
     }
     if (r < 0)
         return sl_error_wrap(err, r, "%s", app_resource_title(arena, id));
@@ -156,6 +200,8 @@ static int add_manifest(app_context *app, const json_t *crds, json_t *object,
 int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions,
                     app_sync_options options, app_target *ret, sl_error *err)
 {
+    if (app->settings.error)
+        return sl_error_set(err, -EINVAL, "%s", app->settings.error);
     json_t *objects = NULL;
     int r = app_render(app, sources, revisions, &objects, err);
     if (r < 0)

@@ -16,6 +16,7 @@ typedef struct app_target {
     SL_LIST(app_manifest) manifests;
     json_t *keys;         /* of its resources: each one's place in `manifests` */
     json_t *crds;         /* the same for its CRDs, by the "GROUP/KIND" that each defines */
+    sl_strings excluded;  /* the titles of the objects that argocd-cm leaves out */
     const char *repeated; /* an object that was rendered twice, of which the last counts */
 } app_target;
 

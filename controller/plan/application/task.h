@@ -32,14 +32,17 @@ typedef struct app_attempt {
     const char *message; /* what it waits for, or why it failed */
 } app_attempt;
 
+/* The message of a task that had nothing to do. */
+#define APP_UNCHANGED "unchanged"
+
 app_task_state app_task_state_of(const app_task *task);
-/* `status` is Synced, SyncFailed, Pruned or PruneSkipped. */
+/* `status` is Synced, SyncFailed, Pruned, PruneSkipped or NULL. */
 void app_task_note(app_attempt *attempt, app_task *task, app_task_state state, const char *status,
                    const char *message);
 void app_task_fail(app_attempt *attempt, app_task *task, const char *message);
 void app_task_fail_unserved(app_attempt *attempt, app_task *task);
 
-/* Whether its object is deleted and made anew by each attempt, as hooks are. */
+/* Whether each attempt sends its object, changed or not, as it does a hook. */
 bool app_task_renews(const app_task *task);
 
 /* Sends a task's requests. That takes several passes. */

@@ -17,6 +17,12 @@ void sl_operation_set_info(json_t *operation, const char *name, const char *valu
  * is fetched by its digest, so other content under the same version is never applied. */
 #define SL_DIGESTS_INFO "sluice.dev/digests"
 
+/* An `info` item of an operation by which a set undoes drift: how many such it has sent in a row.
+ */
+#define SL_REPAIR_INFO "sluice.dev/repair"
+/* The condition of an Application that has objects which repairs leave alone. */
+#define SL_SELF_HEAL_WARNING "SelfHealWarning"
+
 /* Makes an Application's `operation` sync exactly these: sets sync.source(s), sync.revision(s) and
  * the info item above, and leaves the rest. */
 void sl_operation_pin(json_t *operation, sl_sources sources, sl_revisions revisions);

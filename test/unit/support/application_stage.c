@@ -163,7 +163,9 @@ static void answer(stage *s, const sl_async_call *call)
     }
     uint64_t guard = sl_version(call->request.body);
     const json_t *live = guard ? object_at(s, call->request.ref) : NULL;
-    if (live && guard != sl_version(live))
+    if (call->request.dry_run && s->denies_dry_runs)
+        scene_refuse(world, call, -EINVAL, "denied by a policy");
+    else if (live && guard != sl_version(live))
         scene_refuse(world, call, -ESTALE, "the object has been modified");
     else if (call->request.verb == SL_GET && !call->request.path && !serve(s, &call->request))
         scene_refuse(world, call, -ENOENT, "not found");

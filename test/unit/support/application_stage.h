@@ -33,6 +33,7 @@ typedef struct stage {
     int dry_runs, writes;
     const char *list; /* the answer to any request for a list */
     const char *hold; /* asks whose id has this in it get no answer */
+    bool denies_dry_runs;
 } stage;
 
 /* `change` is merged into an Application with a Git source, in this cluster and namespace. */

@@ -95,7 +95,7 @@ static appset_operation operation_of(sl_arena *arena, const json_t *application)
         .started_ms = sl_json_time(state, "startedAt"),
         .finished_ms = sl_json_time(state, "finishedAt"),
     };
-    sl_parse_int(sl_operation_info(request, APPSET_REPAIR_INFO), &operation.repairs);
+    sl_parse_int(sl_operation_info(request, SL_REPAIR_INFO), &operation.repairs);
     operation.repairs = sl_clamp(operation.repairs, 0, INT32_MAX);
     return operation;
 }
@@ -123,7 +123,8 @@ static void read_comparison(sl_arena *arena, const json_t *application, appset_o
     observed->drifted =
         sl_condition(application, "DriftWarning") ||
         (observed->out_of_sync && appset_content_is(observed->compared, observed->synced) &&
-         any_resource_differs(sl_json_at(application, "status")));
+         any_resource_differs(sl_json_at(application, "status")) &&
+         !sl_condition(application, SL_SELF_HEAL_WARNING));
 }
 
 static void read_health(const json_t *status, appset_observed *observed)

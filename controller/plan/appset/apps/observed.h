@@ -10,7 +10,6 @@
 /* `info` items of the set's operations: which attempt at which release sent it, and how many
  * repairs have come in a row. */
 #define APPSET_RELEASE_INFO "sluice.dev/release"
-#define APPSET_REPAIR_INFO "sluice.dev/repair"
 
 #define APPSET_NOTE_BYTES 512
 

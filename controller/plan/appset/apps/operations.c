@@ -80,7 +80,7 @@ json_t *appset_repair(const appset_plan *plan, const appset_member *member)
         appset_is_lost(plan, member) ? appset_restoration(plan, member) : repetition(pass, live);
 
     bool in_a_row = pass->now_ms < last->finished_ms + REPAIRS_FORGOTTEN_AFTER_MS;
-    sl_operation_set_info(operation, APPSET_REPAIR_INFO,
+    sl_operation_set_info(operation, SL_REPAIR_INFO,
                           sl_sprintf(pass, "%" PRId64, in_a_row ? last->repairs + 1 : 1));
     return operation;
 }
