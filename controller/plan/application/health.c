@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "plan/application/health/check.h"
+#include "plan/application/health/first_status.h"
 #include "plan/application/health/grace.h"
 #include "plan/application/health/related.h"
 #include "plan/application/health/script_runs.h"
@@ -39,7 +40,7 @@ app_health app_resource_health(app_context *app, const app_resource *resource)
     app_health health = by_own_check(app, resource);
     if (app_script_may_judge(app->pass->arena, resource->live, health))
         app_scripted_health(app, resource, &health);
-    return app_apply_grace(app, resource, health);
+    return app_apply_grace(app, resource, app_await_status(app, resource, health));
 }
 
 void app_health_conclude(app_context *app)
@@ -47,6 +48,7 @@ void app_health_conclude(app_context *app)
     /* A pass that lacks an answer has not seen every object as it is. */
     if (app->busy)
         return;
+    app_awaited_retain(app);
     app_grace_retain(app);
     app_scripts_conclude(app);
 }

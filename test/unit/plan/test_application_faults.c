@@ -95,6 +95,27 @@ static void a_kind_without_a_status_subresource_is_never_behind(void **state)
     assert_health(&s, "Healthy");
 }
 
+#define BUCKET(size) MANIFEST("example.com/v1", "Bucket", "a", "", "spec: {size: " size "}")
+
+static void a_status_that_names_no_generation_has_time_to_change(void **state)
+{
+    (void)state;
+    STAGE(s, NO_RETRY);
+    commit(&s, BUCKET("1"));
+    assert_health(&s, "Progressing");
+    change(&s, "buckets", "a", "status: {phase: Ready}");
+    assert_health(&s, "Healthy");
+
+    commit(&s, BUCKET("2") "," LATER);
+    assert_status(&s, "{health: {status: Progressing}, operationState: {phase: Running}}");
+    change(&s, "buckets", "a", "status: {size: 2}");
+    assert_status(&s, "{health: {status: Healthy}, operationState: {phase: Succeeded}}");
+
+    commit(&s, BUCKET("3") "," LATER);
+    stage_wait(&s, 5 * SL_SECOND);
+    assert_status(&s, "{health: {status: Healthy}, operationState: {phase: Succeeded}}");
+}
+
 static void an_autoscaler_has_time_while_its_pods_start(void **state)
 {
     (void)state;
@@ -341,6 +362,7 @@ int main(void)
         cmocka_unit_test(a_fix_is_not_failed_by_the_status_that_it_finds),
         cmocka_unit_test(nor_is_a_fix_in_a_late_wave),
         cmocka_unit_test(a_kind_without_a_status_subresource_is_never_behind),
+        cmocka_unit_test(a_status_that_names_no_generation_has_time_to_change),
         cmocka_unit_test(an_autoscaler_has_time_while_its_pods_start),
         cmocka_unit_test(an_autoscaler_does_not_hold_back_its_own_target),
         cmocka_unit_test(the_most_particular_script_is_chosen),

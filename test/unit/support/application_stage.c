@@ -13,6 +13,7 @@ static const sl_kind kinds[] = {
     {"apps/v1", "StatefulSet", "statefulsets", .namespaced = true},
     {"autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", .namespaced = true},
     {"example.com/v1", "Topic", "topics", .namespaced = true},
+    {"example.com/v1", "Bucket", "buckets", .namespaced = true, .has_status = true},
     {"batch/v1", "Job", "jobs", .namespaced = true},
     {"argoproj.io/v1alpha1", "Rollout", "rollouts", .namespaced = true},
 };
@@ -117,6 +118,10 @@ static json_t *discovery(stage *s, const char *path)
             json_array_append_new(resources,
                                   json_pack("{s:s, s:s, s:b}", "name", kinds[i].plural, "kind",
                                             kinds[i].name, "namespaced", kinds[i].namespaced));
+    for (size_t i = 0; i < SL_COUNT(kinds); i++)
+        if (kinds[i].has_status && sl_json_find(resources, "name", kinds[i].plural))
+            json_array_append_new(resources,
+                                  json_pack("{s:s+}", "name", kinds[i].plural, "/status"));
     json_t *body =
         keep(s, yaml("gitVersion: v1.34.3\ngroups:\n"
                      "- {name: apps, versions: [{groupVersion: apps/v1}],"

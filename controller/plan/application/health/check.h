@@ -22,7 +22,7 @@ app_check_fn app_check_rollout, app_check_phase;               /* argo.c */
 app_check_fn app_check_application, app_check_application_set; /* child.c */
 app_check_fn app_check_custom;                                 /* custom.c */
 
-int64_t app_wanted_replicas(const json_t *workload);
+int64_t app_wanted_replicas(const json_t *object);
 /* The `waiting` state of a container that cannot start or keeps crashing, or NULL. */
 const json_t *app_container_backoff(const json_t *pod);
 /* The same, or else how a container that is not ready again last ended. */

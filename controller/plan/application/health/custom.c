@@ -247,7 +247,11 @@ app_health app_check_custom(sl_arena *arena, const json_t *object)
 
     app_health health = exam.worst;
     health.may_be_stale = true;
-    if (exam.is_behind || (health.status != APP_HEALTH_NONE && is_outdated(&exam, status)))
+    /* Some controllers raise status.observedGeneration only when they succeed. */
+    bool is_fresh_news =
+        health.status > APP_HEALTHY && sl_json_at(conditions, "Ready", "observedGeneration");
+    if (exam.is_behind ||
+        (health.status != APP_HEALTH_NONE && !is_fresh_news && is_outdated(&exam, status)))
         health = APP_UNSEEN_SPEC;
     bool is_paused =
         sl_json_bool(object, "spec", "suspend") || sl_json_bool(object, "spec", "paused");

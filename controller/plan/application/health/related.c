@@ -1,16 +1,11 @@
 #include "plan/application/health/related.h"
 
-#include <string.h>
-
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/application/health/check.h"
 #include "plan/application/health/grace.h"
 #include "plan/application/health/pods.h"
 
-/* How long a new custom object without a status is taken to be waiting for its controller. Some
- * kinds never get one. */
-#define FIRST_STATUS_MS (5 * SL_SECOND)
 #define STORAGE_CLASS_AGE_MS (5 * SL_MINUTE)
 
 static const app_health healthy = {APP_HEALTHY};
@@ -128,13 +123,6 @@ static const struct {
     {"/PersistentVolumeClaim:", of_volume_claim},
 };
 
-static bool awaits_first_status(app_context *app, const app_resource *resource)
-{
-    bool custom = strchr(resource->group, '.') && !sl_ends_with(resource->group, ".k8s.io");
-    return custom && resource->ref.kind->has_status && !sl_json_at(resource->live, "status") &&
-           !sl_wait_until(app->pass, sl_created_ms(resource->live) + FIRST_STATUS_MS);
-}
-
 app_health app_health_in_context(app_context *app, const app_resource *resource, app_health own)
 {
     if (sl_being_deleted(resource->live))
@@ -142,9 +130,7 @@ app_health app_health_in_context(app_context *app, const app_resource *resource,
     for (size_t i = 0; i < SL_COUNT(refinements); i++)
         if (sl_skip_prefix(resource->key, refinements[i].key_prefix))
             return refinements[i].refine(app, resource, own);
-    return own.status == APP_HEALTH_NONE && awaits_first_status(app, resource)
-               ? (app_health){APP_PROGRESSING, "its controller has not seen it yet"}
-               : own;
+    return own;
 }
 
 bool app_child_waits_for_parent(const app_context *app, const app_resource *resource)
