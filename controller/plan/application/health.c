@@ -50,5 +50,5 @@ void app_health_conclude(app_context *app)
         return;
     app_awaited_retain(app);
     app_grace_retain(app);
-    app_scripts_conclude(app);
+    app_scripts_retain(app);
 }

@@ -198,12 +198,15 @@ static void a_faulty_script_is_named(void **state)
 {
     (void)state;
     STAGE(s, NO_RETRY);
-    set_argocd_cm(&s, TOPIC_KEY ": '" SAYS("healthy") "', resource.customizations: '[a'");
+    set_argocd_cm(&s, TOPIC_KEY ": '" SAYS("healthy") "'");
     commit(&s, TOPIC("a", "1"));
     assert_health(&s, "Unknown");
     assert_contains(sl_json_str(stage_app(&s), "status", "health", "message"),
                     "example.com_Topic in argocd-cm: its status \"healthy\" is not Healthy");
-    assert_status(&s, "conditions: [{type: HealthCheckWarning}]");
+
+    set_argocd_cm(&s, "resource.customizations: '[a]'");
+    stage_wait(&s, SL_SECOND);
+    assert_status(&s, "{sync: {status: Unknown}, conditions: [{type: ComparisonError}]}");
 
     set_argocd_cm(&s, TOPIC_KEY ": 'return {}'");
     stage_wait(&s, SL_SECOND);

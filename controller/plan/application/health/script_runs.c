@@ -14,13 +14,12 @@ typedef struct script_result {
     int64_t until_ms;
     app_health_status status;
     char *message;
-    bool used; /* since app_scripts_conclude() */
+    bool used; /* since app_scripts_retain() */
 } script_result;
 
 /* All of it holds for one version of argocd-cm's scripts. The folder's never change. */
 typedef struct script_memo {
     uint64_t version;
-    char *error;     /* of argocd-cm */
     json_t *by_kind; /* the script of each kind that was asked about, or null */
     sl_map results;  /* by key */
 } script_memo;
@@ -41,7 +40,6 @@ static void result_free(void *result)
 static void memo_done(void *value)
 {
     script_memo *memo = value;
-    free(memo->error);
     json_decref(memo->by_kind);
     sl_map_done(&memo->results, result_free);
 }
@@ -51,11 +49,10 @@ SL_MEMO_SLOT(memo_of, script_memo, memo_done)
 static const json_t *argocd_cm_scripts(app_context *app)
 {
     struct app_script_pass *state = app->scripts;
-    sl_error why;
     if (!state->table) {
         state->table = sl_pack(app->pass, "{}");
-        int r = app_scripts_add_argocd_cm(app->pass->arena, state->table, state->data, &why);
-        sl_replace(&memo_of(app->pass)->error, r < 0 ? why.text : NULL);
+        /* A key that cannot be read is already a ComparisonError: see ../settings.h. */
+        app_scripts_add_argocd_cm(app->pass->arena, state->table, state->data, NULL);
     }
     return state->table;
 }
@@ -71,7 +68,6 @@ static script_memo *current_memo(app_context *app)
     if (!memo->by_kind || memo->version != version) {
         memo_done(memo);
         *memo = (script_memo){version, .by_kind = json_object()};
-        argocd_cm_scripts(app);
     }
     return memo;
 }
@@ -145,9 +141,9 @@ bool app_scripted_health(app_context *app, const app_resource *resource, app_hea
     return true;
 }
 
-void app_scripts_conclude(app_context *app)
+void app_scripts_retain(app_context *app)
 {
-    script_memo *memo = current_memo(app);
+    script_memo *memo = memo_of(app->pass);
     SL_MAP_EACH (entry, &memo->results) {
         script_result *result = entry->value;
         if (result->used)
@@ -155,9 +151,4 @@ void app_scripts_conclude(app_context *app)
         else
             result_free(sl_map_remove(&memo->results, entry->key));
     }
-    app_condition(
-        app, "HealthCheckWarning",
-        memo->error
-            ? sl_sprintf(app->pass, SL_ARGOCD_CM ": %s; its health checks are not run", memo->error)
-            : NULL);
 }

@@ -9,5 +9,5 @@
  * yet, it is Progressing and the Application is `busy`. */
 bool app_scripted_health(app_context *app, const app_resource *resource, app_health *ret);
 
-/* Forgets the results that this pass has not used, and sets the condition HealthCheckWarning. */
-void app_scripts_conclude(app_context *app);
+/* Forgets the results that this pass has not used. */
+void app_scripts_retain(app_context *app);
