@@ -41,7 +41,8 @@ def image_of(kube):
 
 
 def deployed(writes):
-    return [write for write in writes if write.split()[1] not in ("applications", "events")]
+    own = ("applications", "events", "secrets sluice-render-")
+    return [write for write in writes if not write.partition(" ")[2].startswith(own)]
 
 
 def dry_runs(controller):
