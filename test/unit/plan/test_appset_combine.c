@@ -16,7 +16,7 @@
     "{git: {repoURL: 'https://git.test/ops.git', files: [{path: '*'}], values: {" values "}}}"
 #define PROD(values) "{clusters: {selector: {matchLabels: {tier: prod}}, values: {" values "}}}"
 
-    /* clang-format off */
+/* clang-format off */
 static const struct row {
     const char *name, *members;
     const char *want; /* the Applications' names; or after a '!', part of the error */
