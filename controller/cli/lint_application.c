@@ -23,8 +23,14 @@ static bool has_tag(const char *text)
 
 static void check_value_file(lint_subject *subject, sl_field *file, const json_t *sources)
 {
-    const char *text = json_string_value(file->value);
-    if (sl_regex_test("^\\$(?!ARGOCD_|KUBE_)[\\w-]+/", sl_or(text, ""), NULL) != 1)
+    const char *text = sl_or(json_string_value(file->value), "");
+    if (sl_regex_test("^\\w+://", text, NULL) == 1)
+        lint_fault(subject, "%s: a URL is not supported; use a source with a ref",
+                   sl_field_path(file));
+    else if (sl_regex_test("(^|\\}\\})[^{]*[*?][^}]*($|\\{\\{)", text, NULL) ==
+             1) /* outside tags */
+        lint_fault(subject, "%s: patterns are not supported", sl_field_path(file));
+    if (sl_regex_test("^\\$(?!ARGOCD_|KUBE_)[\\w-]+/", text, NULL) != 1)
         return;
     const char *ref = sl_arena_strndup(subject->arena, text + 1, strcspn(text, "/") - 1);
     SL_JSON_EACH (source, sources)
@@ -47,6 +53,9 @@ static void check_helm(lint_subject *subject, sl_field *helm, const json_t *sour
     sl_field *files = sl_field_at(helm, "valueFiles");
     for (size_t i = 0; i < sl_field_count(files); i++)
         check_value_file(subject, sl_field_item(files, i), sources);
+    files = sl_field_at(helm, "fileParameters");
+    for (size_t i = 0; i < sl_field_count(files); i++)
+        check_value_file(subject, sl_field_at(sl_field_item(files, i), "path"), sources);
 }
 
 static void check_source(lint_subject *subject, sl_field *source, const json_t *sources)

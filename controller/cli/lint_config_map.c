@@ -63,10 +63,11 @@ static void check_argocd_cm(lint_subject *subject)
     sl_strings keys = keys_of(subject), for_people = {0};
     SL_EACH (key, keys) {
         const char *cause = NULL;
-        if (sl_argocd_cm_effect(data_of(subject), *key, &cause) == SL_SETTING_FOR_PEOPLE)
+        if (sl_argocd_cm_effect(subject->arena, data_of(subject), *key, &cause) ==
+            SL_SETTING_FOR_PEOPLE)
             *SL_PUSH(subject->arena, for_people) = *key;
         else if (cause)
-            lint_warn(subject, "data.%s: is ignored: %s", *key, cause);
+            lint_warn(subject, "data.%s: %s", *key, cause);
         sl_error why;
         if (app_settings_check(*key, sl_json_str(data_of(subject), *key), &why) < 0)
             lint_fault(subject, "data.%s", sl_skip_prefix(why.text, SL_ARGOCD_CM ": "));

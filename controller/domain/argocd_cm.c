@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/build_options.h"
 #include "lang/glob.h"
 
 const json_t *sl_argocd_cm(sl_pass *pass)
@@ -22,7 +23,7 @@ static const struct setting {
     {"resource.customizations.{health,useOpenLibs,ignoreDifferences}.*", SL_SETTING_APPLIES},
     {"resource.{inclusions,exclusions}", SL_SETTING_APPLIES},
     {"application.{resourceTrackingMethod,instanceLabelKey}", SL_SETTING_APPLIES},
-    {"kustomize.buildOptions", SL_SETTING_APPLIES},
+    {SL_BUILD_OPTIONS, SL_SETTING_APPLIES},
     /* Only what an apply would change is drift, and an object at rest costs nothing. */
     {"resource.{compareoptions,ignoreResourceUpdatesEnabled}", SL_SETTING_APPLIES},
     {"resource.customizations.ignoreResourceUpdates.*", SL_SETTING_APPLIES},
@@ -63,13 +64,25 @@ static const struct setting {
     {"*", SL_SETTING_MINOR, "Sluice has no such setting"},
 };
 
-sl_setting_effect sl_argocd_cm_effect(const json_t *data, const char *key, const char **ret_cause)
+sl_setting_effect sl_argocd_cm_effect(sl_arena *arena, const json_t *data, const char *key,
+                                      const char **ret_cause)
 {
+    sl_strings refused = {0};
+    if (sl_equal(key, SL_BUILD_OPTIONS))
+        refused = sl_build_options_parse(arena, sl_json_str(data, key)).refused;
+    if (refused.count) {
+        *ret_cause = sl_arena_format(arena, "is ignored in part: kustomize runs without %s",
+                                     sl_join(arena, refused, ", "));
+        return SL_SETTING_MISSED;
+    }
+
     const struct setting *setting = settings;
     while (!sl_glob_match(setting->pattern, key))
         setting++;
     const char *value = sl_json_str(data, key);
     bool applies = sl_empty(value) || sl_equal(value, setting->harmless);
-    *ret_cause = applies ? NULL : setting->cause;
+    *ret_cause = applies || !setting->cause
+                     ? NULL
+                     : sl_arena_format(arena, "is ignored: %s", setting->cause);
     return applies ? SL_SETTING_APPLIES : setting->effect;
 }

@@ -16,5 +16,7 @@ typedef enum sl_setting_effect {
     SL_SETTING_MISSED,     /* it is ignored, and would change a sync */
 } sl_setting_effect;
 
-/* For the last two, *ret_cause says what Sluice does instead. Otherwise it is NULL. */
-sl_setting_effect sl_argocd_cm_effect(const json_t *data, const char *key, const char **ret_cause);
+/* For the last two, *ret_cause is "is ignored: " and what Sluice does instead. Otherwise it is
+ * NULL. */
+sl_setting_effect sl_argocd_cm_effect(sl_arena *arena, const json_t *data, const char *key,
+                                      const char **ret_cause);

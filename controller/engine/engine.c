@@ -94,10 +94,10 @@ static void warn_of_missed_settings(sl_engine *engine)
     json_t *data = sl_json_at(map, "data"), *value;
     const char *key, *cause = NULL;
     json_object_foreach (data, key, value) {
-        if (sl_argocd_cm_effect(data, key, &cause) != SL_SETTING_MISSED)
+        if (sl_argocd_cm_effect(&arena, data, key, &cause) != SL_SETTING_MISSED)
             continue;
         json_object_set_new(engine->missed_settings, key, json_true());
-        const char *text = sl_arena_format(&arena, "%s is ignored: %s", key, cause);
+        const char *text = sl_arena_format(&arena, "%s %s", key, cause);
         if (!json_object_get(warned, key))
             sl_event_send(sl_cache_client(engine->cache, NULL), map,
                           &(sl_event){SL_WARNING, "SettingIgnored", text});

@@ -135,6 +135,12 @@ FAULTS = {
             {"repoURL": GIT, "helm": {"valueFiles": ["$values/a.yaml", "$value/b.yaml"]}},
         ],
     ),
+    "helm.valueFiles[0]: a URL is not supported": application(
+        source={"helm": {"valueFiles": ["https://example.test/values.yaml"]}}
+    ),
+    "helm.fileParameters[0].path: patterns are not supported": appset(
+        spec={"source": {"helm": {"fileParameters": [{"name": "a", "path": "{{name}}/*.txt"}]}}}
+    ),
     "spec.template.metadata.name: is required": appset(metadata={"name": None}),
     "spec.template.spec.destination: needs either": appset(
         spec={"destination": {"name": None, "namespace": "{{name}}"}}
@@ -212,6 +218,9 @@ WARNINGS = {
     "data.globalProjects: is ignored": core(
         "ConfigMap", "argocd-cm", data={"globalProjects": "[]", "helm.enable": "true"}
     ),
+    "data.kustomize.buildOptions: is ignored in part: kustomize runs without --enable-exec": core(
+        "ConfigMap", "argocd-cm", data={"kustomize.buildOptions": "--enable-helm --enable-exec"}
+    ),
     "so it ignores dex.config, url": core(
         "ConfigMap", "argocd-cm", data={"dex.config": "a", "url": "b"}
     ),
@@ -271,6 +280,9 @@ CLEAN = {
     ),
     "a variable in a value file": application(
         source={"helm": {"valueFiles": ["$ARGOCD_APP_NAME/values.yaml"]}}
+    ),
+    "a pattern within a tag": go_appset(
+        spec={"source": {"helm": {"valueFiles": ['{{regexFind "a.*" .name}}.yaml']}}}
     ),
     "a generated name": argo("Application", SPEC, name=None, generateName="shop-"),
     "a finalizer's other form": argo(
