@@ -16,8 +16,8 @@
 
 /* The job that finds what kustomizations take from outside their repository.
  *
- *     {repository, commit}             -> {any}      whether any in that commit does
- *     {repository, commit, spec, name} -> {remotes}  what one source does
+ *     {repository, commit} -> {any}, whether any in that commit may
+ *     {repository, commit, spec, name, keyring, sourceRepos} -> {remotes}, what one source does
  *
  * `name` is the Application's, and is absent for a remote base. Each of `remotes` is as in
  * domain/remote_resource.h, with the `field` that names it. */

@@ -1,4 +1,4 @@
-/* remote_resource.h: a base, file or chart that a kustomization takes from outside its repository,
+/* remote_resource.h: a base, file or chart that a source takes from outside its repository,
  * and the pins that say which content a release got for each. */
 #pragma once
 
@@ -40,7 +40,7 @@ int sl_remote_resource_open(sl_arena *arena, sl_remote_access access, sl_remote_
 
 /* ---- Pins.
  *
- * They are the digest of a Git source's revision: words of the form KEY=COMMIT for a base,
+ * They are in the digest of a source's revision: words of the form KEY=COMMIT for a base,
  * KEY=DIGEST for a file, and KEY=VERSION@DIGEST for a chart. A key is a hash, so pins show no URL.
  */
 

@@ -25,7 +25,7 @@ static bool link_is_safe(const char *root, const char *link)
     return rest && (!*rest || *rest == '/');
 }
 
-static int check_links(const char *folder, sl_error *err)
+int sl_checkout_check_links(const sl_repository *repository, const char *folder, sl_error *err)
 {
     SL_AUTO_FREE char *root = realpath(folder, NULL);
     FTS *tree = root ? fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
@@ -35,14 +35,14 @@ static int check_links(const char *folder, sl_error *err)
     int r = 0;
     for (const FTSENT *entry; r == 0 && (entry = fts_read(tree));)
         if (entry->fts_info == FTS_SL && !link_is_safe(root, entry->fts_path))
-            r = sl_error_set(err, -EPERM, "%s is a link that leads out of the repository",
-                             entry->fts_path + strlen(root) + 1);
+            r = sl_error_set(err, -EPERM, "%s: %s is a link that leads out of the repository",
+                             repository->url, entry->fts_path + strlen(root) + 1);
     fts_close(tree);
     return r;
 }
 
-int sl_git_checkout(sl_job_context *context, const sl_repository *repository, const char *commit,
-                    const char *folder, sl_error *err)
+int sl_git_write_tree(sl_job_context *context, const sl_repository *repository, const char *commit,
+                      const char *folder, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
     sl_git git;
@@ -59,9 +59,14 @@ int sl_git_checkout(sl_job_context *context, const sl_repository *repository, co
         r = sl_git_run(&git,
                        SL_STRINGS("--work-tree", folder, "read-tree", "--reset", "-u", commit),
                        NULL, err);
-    if (r == 0)
-        r = check_links(folder, err);
     return sl_remote_finish(&git.remote, r, err);
+}
+
+int sl_git_checkout(sl_job_context *context, const sl_repository *repository, const char *commit,
+                    const char *folder, sl_error *err)
+{
+    int r = sl_git_write_tree(context, repository, commit, folder, err);
+    return r < 0 ? r : sl_checkout_check_links(repository, folder, err);
 }
 
 /* The key includes the boot id. After a power loss a checkout may have its file names but not their

@@ -11,6 +11,11 @@
 int sl_git_checkout(sl_job_context *context, const sl_repository *repository, const char *commit,
                     const char *folder, sl_error *err);
 
+/* Its two halves, for a checkout that is made of several commits. */
+int sl_git_write_tree(sl_job_context *context, const sl_repository *repository, const char *commit,
+                      const char *folder, sl_error *err);
+int sl_checkout_check_links(const sl_repository *repository, const char *folder, sl_error *err);
+
 /* The real path of such a folder that all jobs share, so that a thousand Applications in one
  * repository cost one checkout. It lasts as long as the arena, and must not be changed. */
 int sl_git_borrow(sl_arena *arena, sl_job_context *context, const sl_repository *repository,

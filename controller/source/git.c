@@ -40,10 +40,13 @@ static const char *match_ref(sl_arena *arena, json_t *refs, const char *revision
 static int resolve(sl_git *git, const char *revision, const char **ret, sl_error *err)
 {
     json_t *refs = NULL;
-    int r = sl_git_list_refs(git, &refs, err);
+    /* Such as pull/7/head. A server may have a great many of those, so it is asked for by name. */
+    const char *other = sl_arena_format(git->remote.arena, "refs/%s",
+                                        sl_or(sl_skip_prefix(revision, "refs/"), revision));
+    int r = sl_git_list_refs(git, strchr(revision, '/') ? other : NULL, &refs, err);
     if (r < 0)
         return r;
-    *ret = match_ref(git->remote.arena, refs, revision);
+    *ret = sl_or(match_ref(git->remote.arena, refs, revision), sl_json_str(refs, other));
     if (*ret)
         return 0;
 

@@ -237,13 +237,14 @@ int sl_git_run(sl_git *git, const char *const *args, const char **ret, sl_error 
     return r;
 }
 
-int sl_git_list_refs(sl_git *git, json_t **ret, sl_error *err)
+int sl_git_list_refs(sl_git *git, const char *another, json_t **ret, sl_error *err)
 {
     sl_arena *arena = git->remote.arena;
     const char *url = git->remote.repository->url, *listing = NULL;
-    int r = sl_git_run(
-        git, SL_STRINGS("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"),
-        &listing, err);
+    int r = sl_git_run(git,
+                       SL_STRINGS("ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*",
+                                  "refs/tags/*", another),
+                       &listing, err);
     if (r < 0)
         return r;
 

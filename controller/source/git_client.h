@@ -26,5 +26,6 @@ int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf 
 int sl_git_run(sl_git *git, const char *const *args, const char **ret, sl_error *err);
 
 /* The server's HEAD, branches and tags, as {NAME: commit}, with annotated tags peeled. The member
- * "symref" is the name of the branch that HEAD stands for. */
-int sl_git_list_refs(sl_git *git, json_t **ret, sl_error *err);
+ * "symref" is the name of the branch that HEAD stands for. `another` is the full name of one more
+ * reference, or NULL. */
+int sl_git_list_refs(sl_git *git, const char *another, json_t **ret, sl_error *err);

@@ -210,7 +210,7 @@ static const char *full_name(const writer *w, const char *branch)
 static int find_parent(writer *w, sl_error *err)
 {
     json_t *refs = NULL;
-    int r = sl_git_list_refs(&w->git, &refs, err);
+    int r = sl_git_list_refs(&w->git, NULL, &refs, err);
     if (r < 0)
         return r;
 

@@ -185,7 +185,7 @@ def test_a_source_reads_nothing_outside_of_itself(kube, repo, namespace, tmp_pat
         condition(kube, name, "ComparisonError", "is outside of the source")
 
 
-def test_a_packed_subcharts_schema_may_refer_to_itself_alone(
+def test_a_packed_subcharts_schema_makes_helm_fetch_nothing(
     kube, repo, charts, namespace, http_server
 ):
     def publish(version, target):
@@ -201,7 +201,7 @@ def test_a_packed_subcharts_schema_may_refer_to_itself_alone(
     kube.apply(application("inner", namespace, publish("1.0.0", "#/definitions/a")))
     assert len(settled(kube, "inner")["status"]["resources"]) == 2
     kube.apply(application("outer", namespace, publish("1.1.0", f"{http_server.url}/a.json")))
-    condition(kube, "outer", "ComparisonError", "cache-1.1.0.tgz: values.schema.json: ")
+    assert len(settled(kube, "outer")["status"]["resources"]) == 2
     assert not http_server.requests
 
 

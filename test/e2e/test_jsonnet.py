@@ -70,4 +70,4 @@ def test_jsonnet_is_confined_and_limited(kube, controller, repo, namespace, tmp_
 
     for name, (_, words) in cases.items():
         assert "/checkouts/" not in condition(kube, name, "ComparisonError", words)
-    condition(kube, "libs", "ComparisonError", "directory.jsonnet.libs[0] is outside")
+    condition(kube, "libs", "ComparisonError", "directory.jsonnet.libs[0]: ../.. is outside")

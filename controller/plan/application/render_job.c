@@ -23,22 +23,25 @@ static int add_source(app_context *app, const sl_source *source, sl_revision rev
                               source,
                               repository,
                               {pass->settings->chart_interval_ms}};
-    if (r == 0 && !strchr(sl_or(revision.digest, ""), '='))
+    bool has_pins = strchr(sl_or(revision.digest, ""), '=');
+    if (source->type == SL_SOURCE_OCI_URL && !has_pins)
+        revision.digest = revision.id;
+    if (r == 0 && !has_pins)
         r = sl_remotes_pin(pass, query, &revision, err);
     if (r < 0)
         return sl_error_wrap(err, r, "%s", source->field);
-    if (source->type == SL_SOURCE_GIT) {
+    bool has_remotes = sl_remotes_scope_of(pass->arena, source) != SL_REMOTES_NOWHERE;
+    if (source->type == SL_SOURCE_GIT || has_remotes) {
         sl_json_set(input, "keyring", sl_keyring(pass, app->spec.project));
         sl_json_set(input, "sourceRepos", sl_project_source_repos(pass->arena, &app->project));
     }
-    if (sl_remotes_scope_of(pass->arena, source) != SL_REMOTES_NOWHERE)
+    if (source->type == SL_SOURCE_GIT && has_remotes)
         sl_json_set_str(input, "buildOptions", sl_json_str(sl_argocd_cm(pass), SL_BUILD_OPTIONS));
 
-    const char *digest = source->type == SL_SOURCE_OCI_URL ? revision.id : revision.digest;
     json_array_append_new(json_object_get(input, "sources"),
                           json_pack("{s:O, s:O, s:s, s:s}", "spec", source->json, "repository",
                                     sl_repository_json(pass->arena, repository), "revision",
-                                    revision.id, "digest", digest));
+                                    revision.id, "digest", revision.digest));
     *ret_job = sl_repository_job(pass->arena, SL_JOB_RENDER, repository);
     return 0;
 }

@@ -14,13 +14,36 @@
 typedef struct pinning {
     sl_pass *pass;
     sl_freshness freshness;
-    const json_t *keyring, *source_repos;
+    json_t *keyring, *source_repos;
     json_t *seen; /* by key */
     sl_strings pins;
 } pinning;
 
+static void add_url(sl_arena *arena, json_t *remotes, const char *url, const char *list,
+                    size_t index)
+{
+    if (!sl_is_file_url(url))
+        return;
+    json_t *entry = sl_remote_resource_json(arena, (sl_remote_resource){url});
+    sl_json_set_str(entry, "field", sl_arena_format(arena, "helm.%s[%zu]", list, index));
+    json_array_append(remotes, entry);
+}
+
+/* In the form that SL_JOB_GIT_REMOTES gives. */
+static json_t *value_urls(sl_arena *arena, const sl_source *source)
+{
+    json_t *remotes = sl_arena_json(arena, json_array());
+    SL_JSON_EACH (name, sl_json_at(source->json, "helm", "valueFiles"))
+        add_url(arena, remotes, json_string_value(name), "valueFiles", name_index);
+    SL_JSON_EACH (file, sl_json_at(source->json, "helm", "fileParameters"))
+        add_url(arena, remotes, sl_json_str(file, "path"), "fileParameters", file_index);
+    return remotes;
+}
+
 sl_remotes_scope sl_remotes_scope_of(sl_arena *arena, const sl_source *source)
 {
+    if (json_array_size(value_urls(arena, source)) > 0)
+        return SL_REMOTES_IN_SPEC;
     if (source->type != SL_SOURCE_GIT || (source->ref && !source->path) ||
         sl_source_asks_for(source->json, "helm") || sl_source_asks_for(source->json, "directory"))
         return SL_REMOTES_NOWHERE;
@@ -34,15 +57,12 @@ sl_remotes_scope sl_remotes_scope_of(sl_arena *arena, const sl_source *source)
     return SL_REMOTES_IN_COMMIT;
 }
 
-static const sl_reply *look_up_remotes(sl_pass *pass, const sl_repository *repository,
-                                       const char *commit, json_t *spec, const char *application)
+static sl_job remotes_job(sl_pass *pass, const sl_repository *repository, const char *commit)
 {
     sl_job job = sl_repository_job(pass->arena, SL_JOB_GIT_REMOTES, repository);
     job.topic = NULL;
     sl_json_set_str(job.input, "commit", commit);
-    sl_json_set_str(job.input, "name", application);
-    sl_json_set(job.input, "spec", spec);
-    return sl_lookup_job(pass, job, 0);
+    return job;
 }
 
 int sl_remotes_possible(sl_pass *pass, sl_remotes_query query, const char *commit, sl_error *err)
@@ -50,13 +70,27 @@ int sl_remotes_possible(sl_pass *pass, sl_remotes_query query, const char *commi
     sl_remotes_scope scope = sl_remotes_scope_of(pass->arena, query.source);
     if (scope != SL_REMOTES_IN_COMMIT)
         return scope == SL_REMOTES_IN_SPEC;
-    const sl_reply *reply = look_up_remotes(pass, query.repository, commit, NULL, NULL);
+    const sl_reply *reply = sl_lookup_job(pass, remotes_job(pass, query.repository, commit), 0);
     int r = sl_reply_check(reply, err);
     return r < 0 ? r : sl_json_bool(reply->body, "any");
 }
 
-static int pin_all(pinning *self, const sl_repository *parent, const sl_reply *named,
+static int pin_all(pinning *self, const sl_repository *parent, const json_t *remotes,
                    sl_error *err);
+
+static int pin_commit(pinning *self, const sl_repository *repository, const char *commit,
+                      json_t *spec, const char *application, sl_error *err)
+{
+    sl_job job = remotes_job(self->pass, repository, commit);
+    sl_json_set(job.input, "spec", spec);
+    sl_json_set_str(job.input, "name", application);
+    sl_json_set(job.input, "keyring", self->keyring);
+    if (self->source_repos)
+        json_object_set(job.input, "sourceRepos", self->source_repos);
+    const sl_reply *reply = sl_lookup_job(self->pass, job, 0);
+    int r = sl_reply_check(reply, err);
+    return r < 0 ? r : pin_all(self, repository, sl_json_at(reply->body, "remotes"), err);
+}
 
 static int pin_in_repository(pinning *self, sl_remote_access access, sl_remote_resource resource,
                              sl_error *err)
@@ -76,7 +110,7 @@ static int pin_in_repository(pinning *self, sl_remote_access access, sl_remote_r
     if (resource.chart)
         return 0;
     json_t *spec = sl_pack(pass, "{s:s}", "path", resource.path);
-    return pin_all(self, repository, look_up_remotes(pass, repository, found.id, spec, NULL), err);
+    return pin_commit(self, repository, found.id, spec, NULL, err);
 }
 
 static int pin_file(pinning *self, sl_remote_resource resource, sl_job job, sl_error *err)
@@ -127,12 +161,10 @@ static int pin_one(pinning *self, const sl_repository *parent, sl_remote_resourc
 }
 
 /* It goes on past one that is not answered yet, so that all are looked up at once. */
-static int pin_all(pinning *self, const sl_repository *parent, const sl_reply *named, sl_error *err)
+static int pin_all(pinning *self, const sl_repository *parent, const json_t *remotes, sl_error *err)
 {
-    int code = sl_reply_check(named, err);
-    if (code < 0)
-        return code;
-    SL_JSON_EACH (entry, sl_json_at(named->body, "remotes")) {
+    int code = 0;
+    SL_JSON_EACH (entry, remotes) {
         sl_remote_resource resource = sl_remote_resource_from(entry);
         const char *key = sl_remote_resource_key(self->pass->arena, resource);
         if (json_object_get(self->seen, key))
@@ -158,10 +190,12 @@ int sl_remotes_pin(sl_pass *pass, sl_remotes_query query, sl_revision *revision,
 
     pinning self = {pass, query.freshness, sl_keyring(pass, query.project->name),
                     sl_project_source_repos(pass->arena, query.project), sl_pack(pass, "{}")};
-    r = pin_all(&self, query.repository,
-                look_up_remotes(pass, query.repository, revision->id, query.source->json,
-                                query.application),
-                err);
+    if (!sl_empty(revision->digest))
+        *SL_PUSH(pass->arena, self.pins) = revision->digest;
+    const json_t *urls = value_urls(pass->arena, query.source);
+    r = json_array_size(urls) > 0 ? pin_all(&self, query.repository, urls, err)
+                                  : pin_commit(&self, query.repository, revision->id,
+                                               query.source->json, query.application, err);
     if (r == 0)
         revision->digest = sl_join(pass->arena, self.pins, " ");
     return r;

@@ -1,5 +1,5 @@
-/* remotes.h: pins what a Git source's kustomizations take from elsewhere, so that every wave of a
- * release and its rollback get the same content. See domain/remote_resource.h.
+/* remotes.h: pins what a source's kustomizations and value files take from elsewhere, so that every
+ * wave of a release and its rollback get the same content. See domain/remote_resource.h.
  *
  * A job finds what a commit names, once. Each thing is then followed by the same shared lookups as
  * a source is. A commit that names nothing costs one job for all of its Applications. */
@@ -11,7 +11,7 @@
 typedef enum sl_remotes_scope {
     SL_REMOTES_NOWHERE,
     SL_REMOTES_IN_COMMIT,
-    SL_REMOTES_IN_SPEC, /* and in the commit */
+    SL_REMOTES_IN_SPEC, /* and for a kustomization, in the commit */
 } sl_remotes_scope;
 
 sl_remotes_scope sl_remotes_scope_of(sl_arena *arena, const sl_source *source);

@@ -34,9 +34,8 @@ sl_sources sl_sources_parse(sl_field *holder);
 typedef struct sl_revision {
     /* As Argo CD reports it: a commit, a chart's version, or for SL_SOURCE_OCI_URL a digest. */
     const char *id;
-    /* Of a chart's content, since a version can be pushed again. For Git, the pins of what it takes
-     * from elsewhere, as in domain/remote_resource.h; "" if there is nothing, or they are unknown.
-     */
+    /* Of a chart's content, since a version can be pushed again. "" for Git. The pins of what the
+     * source takes from elsewhere follow, as in domain/remote_resource.h. */
     const char *digest;
     const char *version; /* of a chart, for people; "" if it is not known */
 } sl_revision;

@@ -109,7 +109,11 @@ static int add_file(sl_tree *tree, const char *path, const sl_buf *text, sl_erro
 int sl_render_directory(sl_tree *tree, sl_error *err)
 {
     sl_strings files = {0};
-    int r = list_files(tree, &files, err);
+    int r = sl_json_bool(tree->spec, "directory", "recurse")
+                ? sl_tree_check_submodules(tree, tree->folder, err)
+                : 0;
+    if (r == 0)
+        r = list_files(tree, &files, err);
     if (r < 0)
         return r;
 

@@ -8,7 +8,7 @@
 #include "source/render/dependency.h"
 #include "source/render/inputs.h"
 #include "source/render/schema.h"
-#include "source/render/tree.h"
+#include "source/render/value_files.h"
 
 #define MAX_RELEASE_NAME 53
 
@@ -44,24 +44,6 @@ static const char *escape_commas(const sl_tree *tree, const char *text)
     return sl_arena_own(tree->arena, sl_buf_take(&out));
 }
 
-/* "values.yaml", "/from/the/root.yaml" or "$ref/in/another/source.yaml" */
-static int find_file(const sl_tree *tree, const char *name, const char **ret, sl_error *err)
-{
-    name = sl_tree_expand(tree, name);
-    if (strstr(name, "://"))
-        return sl_error_set(err, -ENOTSUP, "a URL is not supported; use a source with a ref");
-    if (strpbrk(name, "*?"))
-        return sl_error_set(err, -ENOTSUP, "%.200s: patterns are not supported", name);
-    if (name[0] != '$')
-        return sl_tree_confine(tree, tree->root, tree->folder, name, ret, err);
-
-    size_t length = strcspn(name, "/");
-    const char *root = sl_json_str(tree->refs, sl_arena_strndup(tree->arena, name + 1, length - 1));
-    if (!root)
-        return sl_error_set(err, -EINVAL, "%.200s: no source has that ref", name);
-    return sl_tree_confine(tree, root, root, name + length, ret, err);
-}
-
 /* helm gets a copy under a name of our own, since it gives meaning to characters in file names. */
 static int add_file(command *helm, const char *flag, const char *prefix, const sl_buf *content,
                     sl_error *err)
@@ -80,24 +62,29 @@ static int add_values(command *helm, const sl_buf *text, sl_error *err)
     return r < 0 ? r : add_file(helm, "values", "", text, err);
 }
 
-static int read_file(const sl_tree *tree, const char *name, sl_buf *out, sl_error *err)
+static int add_value_files_of(command *helm, const json_t *entries, const char *entry,
+                              sl_error *err)
 {
-    const char *path = NULL;
-    int r = find_file(tree, name, &path, err);
-    return r < 0 ? r : sl_file_read(path, SL_YAML_MAX_BYTES, out, err);
+    sl_strings names = {0};
+    int r = sl_value_files_match(helm->tree, entries, entry, &names, err);
+    for (size_t i = 0; r == 0 && i < names.count; i++) {
+        SL_AUTO_BUF text = {0};
+        r = sl_value_file_read(helm->tree, names.items[i], &text, err);
+        if (r == 0)
+            r = add_values(helm, &text, err);
+        if (r < 0 && names.items[i] != entry)
+            sl_error_prefix(err, "%s", names.items[i]);
+    }
+    return r;
 }
 
 static int add_value_files(command *helm, sl_error *err)
 {
-    SL_JSON_EACH (name, sl_json_at(helm->options, "valueFiles")) {
-        SL_AUTO_BUF text = {0};
-        int r = read_file(helm->tree, json_string_value(name), &text, err);
-        if (r == -ENOENT && sl_json_bool(helm->options, "ignoreMissingValueFiles"))
-            continue;
-        if (r == 0)
-            r = add_values(helm, &text, err);
-        if (r < 0)
-            return sl_error_wrap(err, r, "helm.valueFiles[%zu]", name_index);
+    const json_t *entries = sl_json_at(helm->options, "valueFiles");
+    SL_JSON_EACH (entry, entries) {
+        int r = add_value_files_of(helm, entries, sl_or(json_string_value(entry), ""), err);
+        if (r < 0 && !(r == -ENOENT && sl_json_bool(helm->options, "ignoreMissingValueFiles")))
+            return sl_error_wrap(err, r, "helm.valueFiles[%zu]", entry_index);
     }
     return 0;
 }
@@ -128,7 +115,7 @@ static int add_parameters(command *helm, sl_error *err)
         /* With either character, the name could bring in a path of its own. */
         int r = strpbrk(name, "=,")
                     ? sl_error_set(err, -EINVAL, "a name may have no comma or equals sign")
-                    : read_file(tree, sl_json_str(parameter, "path"), &content, err);
+                    : sl_value_file_read(tree, sl_json_str(parameter, "path"), &content, err);
         if (r == 0)
             r = add_file(helm, "set-file", sl_arena_format(tree->arena, "%s=", name), &content,
                          err);
@@ -150,8 +137,6 @@ static void add_settings(command *helm)
         add_word(helm, "--include-crds");
     if (sl_json_bool(helm->options, "skipTests"))
         add_word(helm, "--skip-tests");
-    if (sl_json_bool(helm->options, "skipSchemaValidation"))
-        add_word(helm, "--skip-schema-validation");
 }
 
 static const char *release_name(const command *helm)
@@ -178,11 +163,15 @@ int sl_render_helm(sl_tree *tree, sl_error *err)
     if (r == 0)
         r = add_parameters(&helm, err);
     if (r == 0 && sl_tree_is_git(tree))
+        r = sl_tree_check_submodules(tree, tree->folder, err);
+    if (r == 0 && sl_tree_is_git(tree))
         r = sl_dependencies_fetch(tree, err);
-    if (r == 0 && !sl_json_bool(helm.options, "skipSchemaValidation"))
-        r = sl_schemas_confine(tree, err);
+    if (r == 0)
+        r = sl_json_bool(helm.options, "skipSchemaValidation") ? 1 : sl_schemas_lead_out(tree, err);
     if (r < 0)
         return r;
+    if (r > 0)
+        add_word(&helm, "--skip-schema-validation");
 
     sl_helm_run run = {release_name(&helm), ".", helm.argv,
                        sl_json_str(helm.options, "kubeVersion"),

@@ -34,11 +34,11 @@ static int write_order(const sl_tree *tree, const char *file, const char *path, 
     json_auto_t *paths = json_pack("[o]", sl_json_text(tree->folder));
     SL_JSON_EACH (name, sl_json_at(tree->spec, "directory", "jsonnet", "libs")) {
         const char *folder = NULL;
+        sl_error cause;
         int r = sl_tree_confine(tree, tree->root, tree->root, sl_or(json_string_value(name), "."),
-                                &folder, NULL);
-        if (r == -EPERM)
-            return sl_error_set(err, r, "directory.jsonnet.libs[%zu] is outside of the source",
-                                name_index);
+                                &folder, &cause);
+        if (r < 0 && r != -ENOENT)
+            return sl_error_set(err, r, "directory.jsonnet.libs[%zu]: %s", name_index, cause.text);
         if (r == 0)
             json_array_append_new(paths, sl_json_text(folder));
     }

@@ -246,12 +246,12 @@ static int add_switches(const sl_tree *tree, const sl_kustomize_chart *chart, sl
     if (name_template)
         *SL_PUSH(arena, *flags) = sl_arena_format(arena, "--name-template=%s", name_template);
 
-    /* helm would fetch what the schema refers to, and an entry has no way to turn that off. */
-    sl_error cause;
-    int r = sl_schemas_confine(tree, &cause);
-    if (r == -EPERM)
+    int r = sl_tree_check_submodules(tree, chart->folder, err);
+    if (r == 0)
+        r = sl_schemas_lead_out(tree, err);
+    if (r > 0)
         *SL_PUSH(arena, *flags) = "--skip-schema-validation";
-    return r < 0 && r != -EPERM ? sl_error_set(err, r, "%s", cause.text) : 0;
+    return SL_MIN(r, 0);
 }
 
 /* The entry's own come first, then the source's, then the destination's. */

@@ -10,9 +10,9 @@
 #include "base/yaml.h"
 #include "io/file.h"
 #include "source/chart.h"
-#include "source/checkout.h"
 #include "source/remote_file.h"
 #include "source/render/kustomization.h"
+#include "source/submodule.h"
 
 #define MAX_DEPTH 100
 #define MAX_COPIES 999
@@ -116,7 +116,8 @@ static int check_out(sl_kustomize_walk *walk, place *at, sl_error *err)
     const char *id = sl_arena_format(walk->tree->arena, "%s %s", at->repository->url, at->commit);
     sl_json_set_str(walk->checkouts, json_object_get(walk->checkouts, id) ? at->root : id,
                     at->root);
-    return sl_git_checkout(walk->tree->context, at->repository, at->commit, at->root, err);
+    return sl_git_checkout_whole(walk->tree->context, sl_tree_access(walk->tree, at->repository),
+                                 at->commit, at->root, err);
 }
 
 /* ---- Remote resources. */
@@ -134,13 +135,7 @@ static int meet(frame *self, const char *field, sl_remote_resource resource, sl_
     if (!walk->rewrites)
         return 0;
 
-    if (!sl_pin_find(tree->arena, sl_json_str(tree->source, "digest"), resource, ret_pin))
-        return sl_error_set(err, -ENOENT, "%s is not pinned with this revision; sync anew",
-                            sl_remote_resource_title(tree->arena, resource));
-    sl_remote_access access = {sl_json_at(tree->input, "keyring"),
-                               sl_json_at(tree->input, "sourceRepos"), self->at.repository};
-    int r = sl_remote_resource_open(tree->arena, access, resource, !ret_pin->revision,
-                                    ret_repository, err);
+    int r = sl_tree_open_remote(tree, self->at.repository, resource, ret_pin, ret_repository, err);
     return r < 0 ? r : 1;
 }
 
@@ -185,11 +180,13 @@ static int find_chart(frame *self, sl_kustomize_chart *chart, sl_error *err)
     bool is_remote = sl_kustomize_chart_remote(tree->arena, chart, &resource);
     if (!resource.chart)
         return sl_error_set(err, -EINVAL, "name: is required");
+    sl_error cause;
     int r = sl_tree_confine(tree, self->at.root, self->at.folder,
-                            sl_kustomize_chart_path(tree->arena, chart), &chart->folder,
-                            is_remote ? NULL : err);
-    if (r == 0 || !is_remote)
-        return r;
+                            sl_kustomize_chart_path(tree->arena, chart), &chart->folder, &cause);
+    if (r == 0)
+        return 0;
+    if (!is_remote || r == -EREMOTE)
+        return sl_error_set(err, r, "%s", cause.text);
 
     sl_repository *repository = NULL;
     sl_pin pin;

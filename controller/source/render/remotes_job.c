@@ -2,16 +2,28 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "source/cache.h"
 #include "source/checkout.h"
 #include "source/render/kustomization.h"
 #include "source/render/kustomize_walk.h"
+#include "source/submodule.h"
 
-/* A fault in the files ends a survey early. The render meets the same fault, and reports it. */
-static void survey(sl_kustomize_walk *walk)
+/* A fault in the files ends a survey early. The render meets the same fault, and reports it. Only a
+ * submodule that is missing may be there next time. */
+static int survey(sl_kustomize_walk *walk, sl_error *err)
 {
     json_t *kustomization = NULL;
-    if (sl_kustomization_edited(walk->tree, &kustomization, NULL) == 0)
-        sl_kustomize_walk_from(walk, kustomization, NULL);
+    sl_error cause;
+    int r = walk->stays ? 0 : sl_tree_locate(walk->tree, &cause);
+    if (r == 0)
+        r = sl_kustomization_edited(walk->tree, &kustomization, &cause);
+    if (r == 0)
+        r = sl_kustomize_walk_from(walk, kustomization, &cause);
+    if (r != -EREMOTE)
+        return 0;
+    const char *root = sl_tree_join(walk->tree, walk->tree->root, "");
+    return sl_error_set(err, r, "%s",
+                        sl_arena_own(walk->tree->arena, sl_replace_all(cause.text, root, "")));
 }
 
 static bool overrides_may_name_one(const sl_tree *tree, const FTSENT *entry)
@@ -33,12 +45,21 @@ static bool names_one(sl_tree tree, const FTSENT *entry)
         return overrides_may_name_one(&tree, entry);
     sl_kustomize_walk walk = sl_kustomize_walk_new(&tree);
     walk.stays = true;
-    survey(&walk);
+    survey(&walk, NULL);
     return json_array_size(walk.remotes) > 0;
 }
 
-static int names_any(const sl_tree *tree, sl_error *err)
+/* It cannot look into submodules, which take a project's credentials. */
+static int find_any(sl_tree *tree, json_t **ret, sl_error *err)
 {
+    int r = sl_git_borrow(tree->arena, tree->context, tree->repository,
+                          sl_json_str(tree->source, "revision"), &tree->root, err);
+    if (r < 0)
+        return r;
+    if (sl_tree_has(tree, tree->root, SL_SUBMODULES_FILE)) {
+        *ret = sl_arena_pack(tree->arena, "{s:b}", "any", true);
+        return 0;
+    }
     char *const roots[] = {sl_arena_strdup(tree->arena, tree->root), NULL};
     FTS *files = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     if (!files)
@@ -47,7 +68,18 @@ static int names_any(const sl_tree *tree, sl_error *err)
     for (const FTSENT *entry; !found && (entry = fts_read(files));)
         found = names_one(*tree, entry);
     fts_close(files);
-    return found;
+    *ret = sl_arena_pack(tree->arena, "{s:b}", "any", found);
+    return 0;
+}
+
+static int find_all(sl_tree *tree, json_t **ret, sl_error *err)
+{
+    sl_kustomize_walk walk = sl_kustomize_walk_new(tree);
+    *ret = sl_arena_pack(tree->arena, "{s:O}", "remotes", walk.remotes);
+    int r = sl_cache_scratch(tree->arena, tree->context, &tree->scratch, err);
+    if (r == 0)
+        r = sl_tree_borrow(tree, err);
+    return r < 0 ? r : survey(&walk, err);
 }
 
 int sl_git_remotes_job(sl_job_context *context, json_t *input, json_t **ret, sl_error *err)
@@ -60,20 +92,12 @@ int sl_git_remotes_job(sl_job_context *context, json_t *input, json_t **ret, sl_
                     sl_arena_pack(&arena, "{s:s?}", "revision", commit),
                     sl_json_at(input, "spec"),
                     .repository = sl_repository_in(&arena, input)};
-    int r = sl_git_borrow(&arena, context, tree.repository, commit, &tree.root, err);
-    if (r < 0)
-        return r;
-
-    sl_kustomize_walk walk = sl_kustomize_walk_new(&tree);
-    if (!tree.spec)
-        r = names_any(&tree, err);
-    else if (sl_tree_locate(&tree, NULL) == 0)
-        survey(&walk);
+    json_t *result = NULL;
+    int r = (tree.spec ? find_all : find_any)(&tree, &result, err);
     /* A survey that was cut short has not seen everything. */
-    int any = r;
-    r = r < 0 ? r : sl_deadline_check(&context->deadline, err);
     if (r == 0)
-        *ret = tree.spec ? json_pack("{s:O}", "remotes", walk.remotes)
-                         : json_pack("{s:b}", "any", any);
+        r = sl_deadline_check(&context->deadline, err);
+    if (r == 0)
+        *ret = json_incref(result);
     return r;
 }

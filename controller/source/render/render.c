@@ -6,7 +6,6 @@
 #include "io/file.h"
 #include "source/cache.h"
 #include "source/chart.h"
-#include "source/checkout.h"
 #include "source/render/inputs.h"
 
 typedef SL_LIST(sl_tree) trees;
@@ -15,9 +14,10 @@ static int fetch(sl_tree *tree, size_t number, sl_error *err)
 {
     const sl_repository *repository = tree->repository;
     const char *revision = sl_json_str(tree->source, "revision");
-    const char *digest = sl_or(sl_json_str(tree->source, "digest"), NULL);
+    const char *digest =
+        sl_or(sl_digest_without_pins(tree->arena, sl_json_str(tree->source, "digest")), NULL);
     if (sl_tree_is_git(tree))
-        return sl_git_borrow(tree->arena, tree->context, repository, revision, &tree->root, err);
+        return sl_tree_borrow(tree, err);
     tree->root = sl_arena_format(tree->arena, "%s/source-%zu", tree->scratch, number);
     int r = sl_chart_fetch(tree->context, repository, revision, digest, tree->root, err);
     /* It did its work when the chart was packed. Now it would hide the files of subcharts. */

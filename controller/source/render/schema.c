@@ -23,23 +23,17 @@ static bool leads_out(const char *key, const char *target)
     return sl_one_of(key, SL_STRINGS("$ref", "$dynamicRef", "$recursiveRef")) && target[0] != '#';
 }
 
-static int check_references(json_t *value, sl_error *err)
+static bool refers_out(json_t *value)
 {
     SL_JSON_EACH (element, value)
-        if (check_references(element, err) < 0)
-            return -EPERM;
+        if (refers_out(element))
+            return true;
     const char *key;
     json_t *member;
-    json_object_foreach (value, key, member) {
-        if (leads_out(key, json_string_value(member)))
-            return sl_error_set(err, -EPERM,
-                                "%s \"%.200s\" is outside of the file: copy it in, or set "
-                                "helm.skipSchemaValidation",
-                                key, json_string_value(member));
-        if (check_references(member, err) < 0)
-            return -EPERM;
-    }
-    return 0;
+    json_object_foreach (value, key, member)
+        if (leads_out(key, json_string_value(member)) || refers_out(member))
+            return true;
+    return false;
 }
 
 static int check_schema(const char *path, sl_error *err)
@@ -51,7 +45,7 @@ static int check_schema(const char *path, sl_error *err)
     size_t skipped = sl_skip_prefix(file.data, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
     json_auto_t *schema = NULL;
     r = sl_json_parse(file.data + skipped, file.length - skipped, &schema, err);
-    return r < 0 ? r : check_references(schema, err);
+    return r < 0 ? r : refers_out(schema);
 }
 
 static int check_folder(const sl_tree *tree, const char *folder, int *archives, sl_error *err);
@@ -99,14 +93,14 @@ static int check_folder(const sl_tree *tree, const char *folder, int *archives, 
     return r;
 }
 
-int sl_schemas_confine(const sl_tree *tree, sl_error *err)
+int sl_schemas_lead_out(const sl_tree *tree, sl_error *err)
 {
     int r = sl_tree_has(tree, tree->folder, SCHEMA)
                 ? check_schema(sl_tree_join(tree, tree->folder, SCHEMA), err)
                 : 0;
-    if (r < 0)
-        return sl_error_wrap(err, r, SCHEMA);
+    if (r != 0)
+        return r < 0 ? sl_error_wrap(err, r, SCHEMA) : r;
     int archives = 0;
     r = check_folder(tree, sl_tree_join(tree, tree->folder, "charts"), &archives, err);
-    return r < 0 ? sl_error_wrap(err, r, "charts") : 0;
+    return r < 0 ? sl_error_wrap(err, r, "charts") : r;
 }

@@ -4,6 +4,6 @@
 
 #include "source/render/tree.h"
 
-/* Fails with -EPERM if the schema of the chart in the tree's folder, or of one of its subcharts,
- * refers to anything but itself. */
-int sl_schemas_confine(const sl_tree *tree, sl_error *err);
+/* 1 if the schema of the chart in the tree's folder, or of one of its subcharts, refers to anything
+ * but itself, so that helm must not validate the values. Otherwise 0, or a failure. */
+int sl_schemas_lead_out(const sl_tree *tree, sl_error *err);

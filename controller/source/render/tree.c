@@ -14,6 +14,7 @@
 #include "lang/variables.h"
 #include "source/checkout.h"
 #include "source/render/quotes.h"
+#include "source/submodule.h"
 
 bool sl_tree_is_git(const sl_tree *tree)
 {
@@ -29,8 +30,35 @@ int sl_tree_unshare(sl_tree *tree, sl_error *err)
     tree->folder =
         sl_arena_format(tree->arena, "%s%s", root, sl_skip_prefix(tree->folder, tree->root));
     tree->root = sl_arena_own(tree->arena, root);
-    return sl_git_checkout(tree->context, tree->repository, sl_json_str(tree->source, "revision"),
-                           root, err);
+    return sl_git_checkout_whole(tree->context, sl_tree_access(tree, tree->repository),
+                                 sl_json_str(tree->source, "revision"), root, err);
+}
+
+/* Which submodules can be fetched depends on the project, so such a checkout is not shared. */
+int sl_tree_borrow(sl_tree *tree, sl_error *err)
+{
+    int r = sl_git_borrow(tree->arena, tree->context, tree->repository,
+                          sl_json_str(tree->source, "revision"), &tree->root, err);
+    tree->folder = tree->root;
+    return r == 0 && sl_tree_has(tree, tree->root, SL_SUBMODULES_FILE) ? sl_tree_unshare(tree, err)
+                                                                       : r;
+}
+
+sl_remote_access sl_tree_access(const sl_tree *tree, const sl_repository *parent)
+{
+    return (sl_remote_access){sl_json_at(tree->input, "keyring"),
+                              sl_json_at(tree->input, "sourceRepos"), parent};
+}
+
+int sl_tree_open_remote(const sl_tree *tree, const sl_repository *parent,
+                        sl_remote_resource resource, sl_pin *ret_pin,
+                        sl_repository **ret_repository, sl_error *err)
+{
+    if (!sl_pin_find(tree->arena, sl_json_str(tree->source, "digest"), resource, ret_pin))
+        return sl_error_set(err, -EINVAL, "%s is not pinned with this revision; sync anew",
+                            sl_remote_resource_title(tree->arena, resource));
+    return sl_remote_resource_open(tree->arena, sl_tree_access(tree, parent), resource,
+                                   !ret_pin->revision, ret_repository, err);
 }
 
 const char *sl_tree_join(const sl_tree *tree, const char *folder, const char *name)
@@ -68,6 +96,41 @@ static bool climbs_out(const sl_tree *tree, const char *root, const char *path)
     return false;
 }
 
+static int check_submodule(const sl_tree *tree, const char *folder, sl_error *err)
+{
+    const char *why = NULL;
+    return sl_file_text(tree->arena, sl_tree_join(tree, folder, SL_SUBMODULE_ERROR_FILE), &why,
+                        NULL) == 0
+               ? sl_error_set(err, -EREMOTE, "%s", why)
+               : 0;
+}
+
+static int check_submodules_above(const sl_tree *tree, const char *root, const char *path,
+                                  sl_error *err)
+{
+    int r = 0;
+    char *folder = sl_arena_strdup(tree->arena, path);
+    for (; r == 0 && strlen(folder) > strlen(root); *strrchr(folder, '/') = '\0')
+        r = check_submodule(tree, folder, err);
+    return r;
+}
+
+int sl_tree_check_submodules(const sl_tree *tree, const char *folder, sl_error *err)
+{
+    /* Only a private checkout has any. */
+    if (!sl_skip_prefix(folder, tree->scratch))
+        return 0;
+    char *const roots[] = {sl_arena_strdup(tree->arena, folder), NULL};
+    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, sl_tree_by_name);
+    if (!walk)
+        return sl_error_errno(err, "%s", folder);
+    int r = 0;
+    for (const FTSENT *entry; r == 0 && (entry = fts_read(walk));)
+        r = entry->fts_info == FTS_D ? check_submodule(tree, entry->fts_path, err) : 0;
+    fts_close(walk);
+    return r;
+}
+
 int sl_tree_confine(const sl_tree *tree, const char *root, const char *folder, const char *name,
                     const char **ret, sl_error *err)
 {
@@ -75,6 +138,11 @@ int sl_tree_confine(const sl_tree *tree, const char *root, const char *folder, c
     const char *real = sl_arena_own(tree->arena, realpath(path, NULL));
     if (climbs_out(tree, root, path) || (real && !within(root, real)))
         return sl_error_set(err, -EPERM, "%.200s is outside of the source", name);
+    int r = sl_tree_has(tree, root, SL_SUBMODULES_FILE)
+                ? check_submodules_above(tree, root, path, err)
+                : 0;
+    if (r < 0)
+        return r;
     if (!real)
         return sl_error_set(err, -ENOENT, "%.200s is not in the source", name);
     *ret = real;

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
-#include "domain/repository.h"
+#include "domain/remote_resource.h"
 #include "source/job.h"
 
 /* The job's result, which all of its sources add to. */
@@ -46,6 +46,19 @@ const char *sl_kustomization_in(const sl_tree *tree, const char *folder);
 
 bool sl_tree_is_git(const sl_tree *tree);
 
+/* Sets a Git source's `root`. */
+int sl_tree_borrow(sl_tree *tree, sl_error *err);
+
+/* What the project may fetch on behalf of that repository. */
+sl_remote_access sl_tree_access(const sl_tree *tree, const sl_repository *parent);
+/* The source's pin for a remote resource, and where to fetch it. */
+int sl_tree_open_remote(const sl_tree *tree, const sl_repository *parent,
+                        sl_remote_resource resource, sl_pin *ret_pin,
+                        sl_repository **ret_repository, sl_error *err);
+
+/* Fails with -EREMOTE if a submodule under that folder could not be fetched. */
+int sl_tree_check_submodules(const sl_tree *tree, const char *folder, sl_error *err);
+
 /* A Git source's files are shared with other jobs. Call this before changing any: it moves `root`
  * and `folder` to a checkout of the tree's own. */
 int sl_tree_unshare(sl_tree *tree, sl_error *err);
@@ -58,7 +71,8 @@ bool sl_tree_has(const sl_tree *tree, const char *folder, const char *name);
 int sl_tree_by_name(const FTSENT **a, const FTSENT **b);
 
 /* The real path of `name` as seen from `folder`, or from `root` if it begins with a slash. Fails
- * with -EPERM if it leads out of `root`, and with -ENOENT. */
+ * with -EPERM if it leads out of `root`, with -EREMOTE if it leads into a submodule that could not
+ * be fetched, and with -ENOENT. */
 int sl_tree_confine(const sl_tree *tree, const char *root, const char *folder, const char *name,
                     const char **ret, sl_error *err);
 

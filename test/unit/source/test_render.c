@@ -1,4 +1,4 @@
-/* Plain YAML from a real Git repository, and time zones. The e2e tests add helm and kustomize. */
+/* Renders from a real Git repository, and time zones. The e2e tests add remote resources. */
 
 #include <string.h>
 
@@ -13,6 +13,8 @@
 
 #define OBJECT(name) "{apiVersion: v1, kind: ConfigMap, metadata: {name: " name "}}"
 #define SCHEMA(target) "{\"allOf\": [{\"$ref\": \"" target "\"}]}"
+#define CHART(name, needs)                                                                         \
+    "{apiVersion: v2, name: " name ", version: 1.0.0, dependencies: [" needs "]}"
 #define URL "https://example.invalid/a"
 #define ALLOWED "oci://example.invalid/team"
 #define TEN(x) x x x x x x x x x x
@@ -157,20 +159,21 @@ static const struct row {
      {"kustomization.yaml", "resources: [\"a\\n/../../b\"]"},
      "{}",
      .error = "is outside of the source"},
-    {"a schema that refers to a file",
-     {"Chart.yaml", "name: a", "values.schema.json", "\xEF\xBB\xBF" SCHEMA("file:///absent")},
-     "{}",
-     .error = "values.schema.json: $ref \"file:///absent\" is outside of the file"},
+    {"a schema that refers to a file, which helm does not follow",
+     {"Chart.yaml", CHART("a", ""), "values.schema.json", "\xEF\xBB\xBF" SCHEMA("file:///absent")},
+     "{}"},
     {"a schema in a dialect of its own",
-     {"Chart.yaml", "name: a", "values.schema.json", "{\"$schema\": \"file:///absent\"}"},
+     {"Chart.yaml", CHART("a", ""), "values.schema.json", "{\"$schema\": \"file:///absent\"}"},
+     "{}"},
+    {"a dependency's schema that refers to a file",
+     {"Chart.yaml", CHART("a", "{name: b, repository: 'file://sub'}"), "values.schema.json", "{}",
+      "sub/values.schema.json", SCHEMA("file:///absent"), "sub/Chart.yaml", CHART("b", "")},
+     "{}"},
+    {"a schema that refers to itself, which applies",
+     {"Chart.yaml", CHART("a", ""), "values.schema.json",
+      "{\"$ref\": \"#/$defs/a\", \"$defs\": {\"a\": {\"required\": [\"size\"]}}}"},
      "{}",
-     .error = "$schema \"file:///absent\" is outside of the file"},
-    {"a dependency's schema that refers to a URL",
-     {"Chart.yaml", "dependencies: [{name: b, repository: 'file://sub'}]", "values.schema.json",
-      SCHEMA("#/$defs/a"), "sub/values.schema.json", SCHEMA(URL), "sub/Chart.yaml",
-      "{name: b, version: 1.0.0}"},
-     "{}",
-     .error = "charts: dependency-0.tgz: values.schema.json: $ref"},
+     .error = "size"},
     {"a dependency that the project does not allow",
      {"Chart.yaml", "dependencies: [{name: a, repository: '" URL "'}]"},
      "{}",
@@ -187,8 +190,12 @@ static const struct row {
      {"a.yaml", "{apiVersion: v1, kind: A, metadata: {name: x, name: a}}"},
      "{}",
      "a"},
-    {"values at a URL", TREE, "helm: {valueFiles: ['https://example.com/v.yaml']}",
-     .error = "helm.valueFiles[0]: a URL is not supported"},
+    {"values in a bucket", TREE, "helm: {valueFiles: ['s3://a/v.yaml']}",
+     .error = "a URL must begin with https://"},
+    {"a pattern that leaves", TREE, "helm: {valueFiles: ['../*.yaml']}",
+     .error = "is outside of the source"},
+    {"values at a URL with no pin", TREE, "helm: {valueFiles: ['https://example.com/v.yaml']}",
+     .error = "helm.valueFiles[0]: https://example.com/v.yaml is not pinned"},
     {"an unknown ref", TREE, "helm: {valueFiles: [$ops/a.yaml]}",
      .error = "$ops/a.yaml: no source has that ref"},
     {"broken values", TREE, "helm: {values: 'a: ['}", .error = "helm.values: line "},
