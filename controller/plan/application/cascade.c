@@ -80,7 +80,7 @@ static app_outcome delete_objects(app_attempt *attempt)
     bool background = sl_equal(sl_finalizer(app->next, SL_RESOURCES_FINALIZER), "/background");
     app_inventory inventory = app_inventory_take(app, NULL, NULL);
     SL_EACH (item, inventory) {
-        if (!app_resource_is_ours(app, item->resource) ||
+        if (!app_item_is_deletable(app, item) ||
             item->role.options.to_delete == APP_CONSENT_REFUSED)
             continue;
         if (item->role.options.to_delete == APP_CONSENT_ASK &&

@@ -103,15 +103,18 @@ static json_t *scaled_in_namespace_of(app_context *app, const app_resource *reso
     return scaled;
 }
 
-/* Scalers are watched only once some workload's replicas differ. */
+/* Scalers are watched only once some workload's replicas differ. A manifest without replicas would
+ * take a workload that had them down to one. */
 static bool is_scaled_by_another(app_context *app, const app_manifest *manifest)
 {
     const app_resource *resource = manifest->resource;
     const json_t *wanted = sl_json_at(manifest->object, "spec", "replicas");
-    return wanted && resource->live && resource->id.namespace &&
-           !sl_json_equal(wanted, sl_json_at(resource->live, "spec", "replicas")) &&
-           sl_json_at(scaled_in_namespace_of(app, resource),
-                      workload_key(app->pass, resource->id.kind, resource->id.name));
+    const json_t *actual = sl_json_at(resource->live, "spec", "replicas");
+    bool differ = wanted ? !sl_json_equal(wanted, actual) : sl_json_to_int(actual) > 1;
+    return differ && resource->live && resource->id.namespace &&
+           (manifest->autoscaled ||
+            sl_json_at(scaled_in_namespace_of(app, resource),
+                       workload_key(app->pass, resource->id.kind, resource->id.name)));
 }
 
 /* ---- The fields. */

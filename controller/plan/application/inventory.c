@@ -94,6 +94,45 @@ app_inventory app_inventory_take(app_context *app, const app_target *desired,
     return t.items;
 }
 
+static bool lists_namespace(const json_t *application, const char *name)
+{
+    SL_JSON_EACH (entry, sl_json_at(application, "status", "resources"))
+        if (sl_equal(sl_json_str(entry, "kind"), "Namespace") && !sl_json_at(entry, "group") &&
+            sl_equal(sl_json_str(entry, "name"), name))
+            return true;
+    return false;
+}
+
+static bool has_same_cluster(const app_context *app, json_t *application)
+{
+    sl_field *field =
+        sl_field_root(app->pass->arena, sl_json_at(application, "spec", "destination"));
+    const sl_known_cluster *cluster = NULL;
+    return sl_cluster_find(app->pass, sl_destination_parse(field), &cluster, NULL) == 0 &&
+           sl_equal(cluster->id, app->cluster->id);
+}
+
+static bool is_shared_namespace(const app_context *app, const app_resource *resource)
+{
+    sl_pass *pass = app->pass;
+    if (!sl_skip_prefix(resource->key, "/Namespace:"))
+        return false;
+    const char *quoted = sl_sprintf(pass, "\"%s\"", resource->id.name);
+    sl_objects others =
+        sl_list_unparsed(pass, sl_ref_in_namespace(pass, pass->self->ref.kind, NULL));
+    SL_EACH (other, others)
+        if (!sl_equal(other->uid, pass->self->uid) && strstr(other->text, quoted) &&
+            !sl_being_deleted(sl_parsed(pass, other)) &&
+            lists_namespace(other->json, resource->id.name) && has_same_cluster(app, other->json))
+            return true;
+    return false;
+}
+
+bool app_item_is_deletable(const app_context *app, const app_item *item)
+{
+    return app_resource_is_ours(app, item->resource) && !is_shared_namespace(app, item->resource);
+}
+
 bool app_item_is_prunable(const app_context *app, const app_item *item)
 {
     /* Pruning the destination's namespace would delete all that the Application still wants,
@@ -101,7 +140,7 @@ bool app_item_is_prunable(const app_context *app, const app_item *item)
     bool is_destination = sl_equal(sl_skip_prefix(item->resource->key, "/Namespace:/"),
                                    app->spec.destination.namespace) &&
                           app->spec.destination.namespace;
-    return !item->role.hook && !is_destination && app_resource_is_ours(app, item->resource);
+    return !item->role.hook && !is_destination && app_item_is_deletable(app, item);
 }
 
 bool app_inventory_has_recorded(app_context *app, const app_target *target)

@@ -20,8 +20,11 @@ typedef SL_LIST(app_item) app_inventory;
 app_inventory app_inventory_take(app_context *app, const app_target *desired,
                                  const app_target *syncing);
 
-/* Whether a sync would prune the object if the source lacked it: it exists, belongs to this
- * Application, and is neither a hook nor the destination's namespace. */
+/* Whether the object exists and belongs to this Application, and is no Namespace that another
+ * Application lists too. Deleting that would delete the other's objects. */
+bool app_item_is_deletable(const app_context *app, const app_item *item);
+/* Whether a sync would prune the object if the source lacked it: it is deletable, and neither a
+ * hook nor the destination's namespace. */
 bool app_item_is_prunable(const app_context *app, const app_item *item);
 
 /* Whether the Application's status, as it is stored, lists all that the target would apply. */

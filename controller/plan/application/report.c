@@ -260,6 +260,10 @@ static bool synced_everything(const app_context *app)
 /* "Deployment shop/web (spec.replicas, which keda has set)" */
 static const char *describe_drift(app_context *app, const app_resource *resource)
 {
+    const char *tracker = app_resource_tracker(app, resource);
+    if (tracker && !sl_equal(tracker, app->instance))
+        return sl_sprintf(app->pass, "%s (its tracking id, which the Application %s has set)",
+                          resource->title, tracker);
     const char *difference =
         resource->live ? app_compare_notes(app, resource).difference : "deleted by another";
     return difference ? sl_sprintf(app->pass, "%s (%s)", resource->title, difference)

@@ -197,6 +197,22 @@ static int add_manifest(app_context *app, const json_t *crds, json_t *object,
     return 0;
 }
 
+static void mark_autoscaled(sl_arena *arena, const app_target *target)
+{
+    SL_EACH (manifest, target->manifests) {
+        const json_t *ref = sl_json_at(manifest->object, "spec", "scaleTargetRef");
+        if (!ref || manifest->role.hook)
+            continue;
+        /* KEDA's ScaledObject has these defaults. */
+        app_identity id = {sl_or(sl_json_str(ref, "apiVersion"), "apps/v1"),
+                           sl_or(sl_json_str(ref, "kind"), "Deployment"),
+                           manifest->resource->id.namespace, sl_or(sl_json_str(ref, "name"), "")};
+        const json_t *index = json_object_get(target->keys, app_resource_key(arena, id));
+        if (index)
+            target->manifests.items[json_integer_value(index)].autoscaled = true;
+    }
+}
+
 int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions,
                     app_sync_options options, app_target *ret, sl_error *err)
 {
@@ -214,9 +230,11 @@ int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions
         r = add_manifest(app, crds, json_array_get(objects, i), options, &target, err);
     if (app_view_incomplete(app))
         return -EINPROGRESS;
-    if (r == 0)
-        *ret = target;
-    return r;
+    if (r < 0)
+        return r;
+    mark_autoscaled(app->pass->arena, &target);
+    *ret = target;
+    return 0;
 }
 
 int app_target_load_synced(app_context *app, app_target *ret, sl_error *err)

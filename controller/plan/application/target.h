@@ -8,6 +8,7 @@ typedef struct app_manifest {
     json_t *object;         /* with its namespace and tracking id */
     app_resource *resource; /* of a hook with generateName, its name is only that prefix */
     app_role role;
+    bool autoscaled; /* the same target has an autoscaler for it */
 } app_manifest;
 
 typedef struct app_target {

@@ -14,6 +14,7 @@
 #define MAX_RESULT_BYTES 512
 /* A finished hook must stay until we have seen how it ended, even across a restart. */
 #define LEAST_HOOK_TTL_SECONDS 600
+#define HOOK_FINALIZER SL_ARGOCD "hook-finalizer"
 #define PATIENCE_MS (5 * SL_SECOND)
 #define APPLY_AGAIN_MS 500
 #define KEPT "kept from an earlier sync by its hook-delete-policy"
@@ -89,6 +90,22 @@ static bool delete_live(app_attempt *attempt, app_task *task, const char *propag
         return false;
     }
     return reply;
+}
+
+/* Argo CD holds a hook with this finalizer while it runs, and may have been stopped meanwhile. */
+static void release_from_argo(app_attempt *attempt, const app_task *task)
+{
+    sl_pass *pass = attempt->app->pass;
+    const json_t *live = task->resource->live;
+    if (!sl_being_deleted(live) || !sl_finalizer(live, HOOK_FINALIZER))
+        return;
+    json_t *released = sl_keep(pass, json_deep_copy(live));
+    sl_set_finalizer(released, HOOK_FINALIZER, false);
+    json_t *patch = sl_pack(pass, "{s:{s:O?, s:O?}}", "metadata", "finalizers",
+                            sl_json_at(released, "metadata", "finalizers"), "resourceVersion",
+                            sl_json_at(live, "metadata", "resourceVersion"));
+    app_call(attempt->app, sl_sprintf(pass, "release %s", sl_uid(live)),
+             (sl_request){SL_MERGE, task->resource->ref, .body = patch});
 }
 
 /* A pruned object has no task once it is gone, so its result is noted before the delete. */
@@ -309,6 +326,7 @@ void app_task_send(app_attempt *attempt, app_task *task)
     const app_resource *resource = task->resource;
     if (holds_others(resource))
         task->role.options.force = false;
+    release_from_argo(attempt, task);
 
     if (!task->manifest) {
         prune(attempt, task);
