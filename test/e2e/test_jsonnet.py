@@ -7,7 +7,7 @@ from support.applications import Manifests, application, condition, config_map, 
 pytestmark = pytest.mark.apply_role
 
 LIBRARY = (
-    "{map(name, data):: {apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: name}, data: data}}"  # noqa: E501
+    "{map(name, data):: {apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: name}, data: data}}"
 )
 
 

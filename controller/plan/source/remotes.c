@@ -117,7 +117,9 @@ static int pin_file(pinning *self, sl_remote_resource resource, sl_job job, sl_e
 {
     sl_pass *pass = self->pass;
     const sl_reply *reply = sl_lookup_job(pass, job, self->freshness.max_age_ms * FILE_INTERVALS);
-    if (reply && reply->started_ms < self->freshness.not_before_ms) {
+    if (!reply)
+        return -EINPROGRESS;
+    if (reply->started_ms < self->freshness.not_before_ms) {
         sl_lookup_job(pass, job, sl_await_freshness(pass));
         return -EINPROGRESS;
     }

@@ -114,9 +114,12 @@ static int find(const search *self, json_t *value, const char *member, const cha
         r = find(self, json_array_get(value, i), member,
                  sl_arena_format(self->arena, "%s[%zu]", field, i));
 
+    if (!member)
+        return r;
+
     const char *key;
     json_t *inner;
-    json_object_foreach (member ? value : NULL, key, inner) {
+    json_object_foreach (value, key, inner) {
         r = r < 0 ? r : check_key(key, self->err);
         if (r == 0 && strcasecmp(key, member) == 0)
             r = find(self, inner, NULL, sl_arena_format(self->arena, "%s.%s", field, key));

@@ -64,7 +64,7 @@ static const struct row {
      ""},
     {"other programs' YAML",
      {"Chart.yaml", "{apiVersion: v2, name: a}", "values.yaml", "kind: DaemonSet", "t.yaml",
-      "a: {{ x", "a.yaml", OBJECT("a")},
+      "a: {{ x", "a.yaml", (OBJECT("a"))},
      "directory: {recurse: true}",
      "a"},
     {"JSON with a surrogate pair",
