@@ -24,12 +24,8 @@ static bool has_tag(const char *text)
 static void check_value_file(lint_subject *subject, sl_field *file, const json_t *sources)
 {
     const char *text = sl_or(json_string_value(file->value), "");
-    if (sl_regex_test("^\\w+://", text, NULL) == 1)
-        lint_fault(subject, "%s: a URL is not supported; use a source with a ref",
-                   sl_field_path(file));
-    else if (sl_regex_test("(^|\\}\\})[^{]*[*?][^}]*($|\\{\\{)", text, NULL) ==
-             1) /* outside tags */
-        lint_fault(subject, "%s: patterns are not supported", sl_field_path(file));
+    if (sl_regex_test("(?i)^(?!https?:)[a-z][\\w+.-]*://", text, NULL) == 1)
+        lint_fault(subject, "%s: a URL must begin with https:// or http://", sl_field_path(file));
     if (sl_regex_test("^\\$(?!ARGOCD_|KUBE_)[\\w-]+/", text, NULL) != 1)
         return;
     const char *ref = sl_arena_strndup(subject->arena, text + 1, strcspn(text, "/") - 1);

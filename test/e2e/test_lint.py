@@ -135,11 +135,11 @@ FAULTS = {
             {"repoURL": GIT, "helm": {"valueFiles": ["$values/a.yaml", "$value/b.yaml"]}},
         ],
     ),
-    "helm.valueFiles[0]: a URL is not supported": application(
-        source={"helm": {"valueFiles": ["https://example.test/values.yaml"]}}
+    "helm.valueFiles[0]: a URL must begin with https://": application(
+        source={"helm": {"valueFiles": ["s3://example/values.yaml"]}}
     ),
-    "helm.fileParameters[0].path: patterns are not supported": appset(
-        spec={"source": {"helm": {"fileParameters": [{"name": "a", "path": "{{name}}/*.txt"}]}}}
+    'helm.fileParameters[0].path: no source has the ref "ops"': appset(
+        spec={"source": {"helm": {"fileParameters": [{"name": "a", "path": "$ops/{{name}}.txt"}]}}}
     ),
     "spec.template.metadata.name: is required": appset(metadata={"name": None}),
     "spec.template.spec.destination: needs either": appset(
@@ -279,7 +279,7 @@ CLEAN = {
         spec={"source": {"helm": {"values": "a: {{ .Release.Name }}"}}}
     ),
     "a variable in a value file": application(
-        source={"helm": {"valueFiles": ["$ARGOCD_APP_NAME/values.yaml"]}}
+        source={"helm": {"valueFiles": ["$ARGOCD_APP_NAME/*.yaml", "https://example.test/a.yaml"]}}
     ),
     "a pattern within a tag": go_appset(
         spec={"source": {"helm": {"valueFiles": ['{{regexFind "a.*" .name}}.yaml']}}}
