@@ -8,8 +8,14 @@
 #include "source/render/kustomize_walk.h"
 #include "source/submodule.h"
 
-/* A fault in the files ends a survey early. The render meets the same fault, and reports it. Only a
- * submodule that is missing may be there next time. */
+/* The job's result is kept for good, so it must not rest on a failure that may pass. */
+static bool may_pass(int code)
+{
+    return code == -EREMOTE || code == -EIO || code == -EMFILE || code == -ENFILE ||
+           code == -ENOMEM;
+}
+
+/* A fault in the files ends a survey early. The render meets the same fault, and reports it. */
 static int survey(sl_kustomize_walk *walk, sl_error *err)
 {
     json_t *kustomization = NULL;
@@ -19,7 +25,7 @@ static int survey(sl_kustomize_walk *walk, sl_error *err)
         r = sl_kustomization_edited(walk->tree, &kustomization, &cause);
     if (r == 0)
         r = sl_kustomize_walk_from(walk, kustomization, &cause);
-    if (r != -EREMOTE)
+    if (!may_pass(r))
         return 0;
     const char *root = sl_tree_join(walk->tree, walk->tree->root, "");
     return sl_error_set(err, r, "%s",
@@ -45,8 +51,7 @@ static bool names_one(sl_tree tree, const FTSENT *entry)
         return overrides_may_name_one(&tree, entry);
     sl_kustomize_walk walk = sl_kustomize_walk_new(&tree);
     walk.stays = true;
-    survey(&walk, NULL);
-    return json_array_size(walk.remotes) > 0;
+    return survey(&walk, NULL) < 0 || json_array_size(walk.remotes) > 0;
 }
 
 /* It cannot look into submodules, which take a project's credentials. */
