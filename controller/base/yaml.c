@@ -388,7 +388,7 @@ static int parse_all(const char *text, size_t length, bool as_kustomize, json_t 
     yaml_parser_set_input_string(&in.parser, (const unsigned char *)(text ? text : ""), length);
     int r = read_documents(&in, documents, lines);
     if (r == -EINVAL)
-        r = read_as_json(&in, text, length, documents, lines);
+        r = read_as_json(&in, text ? text : "", length, documents, lines);
     yaml_event_delete(&in.event);
     yaml_parser_delete(&in.parser);
     sl_buf_done(&in.path);

@@ -99,7 +99,7 @@ static int pin_in_repository(pinning *self, sl_remote_access access, sl_remote_r
     sl_source source = {resource.chart ? SL_SOURCE_HELM : SL_SOURCE_GIT,
                         .target_revision = resource.revision};
     sl_repository *repository = NULL;
-    sl_revision found;
+    sl_revision found = {0};
     int r = sl_remote_resource_open(pass->arena, access, resource, false, &repository, err);
     if (r == 0)
         r = sl_source_resolve(pass, &source, repository, self->freshness, &found, err);
