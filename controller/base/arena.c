@@ -2,6 +2,7 @@
 
 #include <stdalign.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -64,6 +65,15 @@ char *sl_arena_strdup(sl_arena *arena, const char *text)
 
 char *sl_arena_vformat(sl_arena *arena, const char *format, va_list args)
 {
+    /* Most texts are short, and a pass makes several for each object that it reads. */
+    char buffer[256];
+    va_list copy;
+    va_copy(copy, args);
+    int length = vsnprintf(buffer, sizeof buffer, format, copy);
+    va_end(copy);
+    if (length >= 0 && (size_t)length < sizeof buffer)
+        return memcpy(sl_arena_alloc(arena, (size_t)length + 1), buffer, (size_t)length);
+
     char *text = sl_vformat(format, args);
     sl_arena_defer(arena, free, text);
     return text;

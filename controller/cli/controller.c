@@ -175,6 +175,10 @@ static int run(const sl_args *args)
 
     /* Each of glibc's arenas keeps its own freed memory, and our threads seldom contend. */
     mallopt(M_ARENA_MAX, 2);
+    /* A pass frees all that it made at once. glibc's fast bins would put off joining those pieces
+     * until they have left the processor's cache, so that a large pass cost more for each object.
+     */
+    mallopt(M_MXFAST, 0);
     uv_loop_t loop;
     uv_loop_init(&loop);
     controller self = {0};

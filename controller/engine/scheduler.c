@@ -23,8 +23,8 @@
 /* A paced object takes that rest in full before a change to another object or a timer wakes it, and
  * a longer one while its requests are being answered. A change to itself, the last of those answers
  * and a lookup's wake it after LONGEST_REST_MS, like any other. */
-#define REQUESTS_REST_FACTOR 64
-#define LONGEST_PACED_REST_MS (10 * SL_SECOND)
+#define REQUESTS_REST_FACTOR 256
+#define LONGEST_PACED_REST_MS (30 * SL_SECOND)
 /* After a refusal an object rests for its back-off, but a command waits no longer than this. */
 #define LONGEST_REFUSAL_REST_MS (2 * SL_SECOND)
 
