@@ -18,6 +18,7 @@ from waves import has_release
 from workloads import PATIENCE
 
 REFRESH = "argocd.argoproj.io/refresh"
+PASSES = 'sluice_pass_duration_seconds_count{planner="application"}'
 
 
 def manifest(number: int, value: str) -> Object:
@@ -74,21 +75,25 @@ def measure(build: Path, count: int) -> Figures:
     with contender.sandbox() as sandbox:
         origin = sandbox.directory / "origin"
 
-        def step(name: str, running: Running, commit: str, cpu: float) -> None:
+        def step(
+            name: str, running: Running, commit: str, cpu: float = 0, passes: float = 0
+        ) -> None:
+            """`cpu` and `passes` are what the controller had used before."""
             began = time.monotonic()
             sync(sandbox.cluster.kube, origin, commit)
             figures[f"{name}, time until Healthy, s"] = time.monotonic() - began
             seconds_until_idle(running)
             figures[f"{name}, CPU time, s"] = running.cpu_seconds() - cpu
+            figures[f"{name}, passes"] = running.metrics()[PASSES] - passes
 
         with Running(contender, sandbox) as running:
             seconds_until_idle(running)
             for name, value in (("First sync", "first"), ("Upgrade", "second")):
                 commit = publish(origin, count, value)
-                step(name, running, commit, running.cpu_seconds())
+                step(name, running, commit, running.cpu_seconds(), running.metrics().get(PASSES, 0))
             figures["Peak memory, MiB"] = running.peak_mib
         with Running(contender, sandbox) as running:
-            step("Restart", running, commit, 0)
+            step("Restart", running, commit)
     return figures
 
 

@@ -1,4 +1,4 @@
-"""Objects that an Application shares with autoscalers, other Applications and Argo CD's leavings."""
+"""Objects that an Application shares with autoscalers, other Applications and Argo CD."""
 
 import pytest
 
