@@ -236,6 +236,27 @@ def test_a_rollback_replaces_a_stuck_pod(kube, controller, repo, namespace, bad)
     wait_for(lambda: "PodReplaced" in [event["reason"] for event in kube.events("web")])
 
 
+def test_a_bad_release_is_not_pushed_onto_the_last_good_pod(kube, controller, repo, namespace):
+    def publish(image):
+        manifest = stateful_set(image, replicas=2)
+        manifest["spec"]["updateStrategy"] = {"rollingUpdate": {"partition": 0}}
+        repo.publish(manifest)
+
+    controller.start()
+    publish("db:1")
+    kube.apply(application("web", namespace, repo.source()))
+    settled(kube, "web")
+    publish("db:2-error")
+    refresh(kube, "web")
+    wait_for(lambda: image_of(kube.get("Pod", "db-1")) == "db:2-error")
+
+    crash = {"sandbox.sluice.dev/run-for": "1s", "sandbox.sluice.dev/exit-code": "1"}
+    kube.patch("Pod", "db-0", {"metadata": {"annotations": crash}})
+    health(kube, "Progressing", "the pod db-0: CrashLoopBackOff")
+    controller.settle("Application")
+    assert "delete pods db-0" not in controller.writes()
+
+
 def test_a_broken_stateful_set_ends_degraded_and_a_fix_mends_it(kube, controller, repo, namespace):
     controller.start()
     repo.publish(stateful_set("db:1-error"))

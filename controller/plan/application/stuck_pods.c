@@ -50,12 +50,12 @@ static bool would_be_updated(const json_t *set, const json_t *pod, bool is_curre
                : ordinal >= sl_json_int(set, "status", "currentReplicas") - is_current;
 }
 
-static bool is_stuck(sl_pass *pass, const json_t *set, const json_t *pod)
+static bool is_stuck(sl_pass *pass, const json_t *set, const json_t *pod, bool newest_in_doubt)
 {
     const char *revision = sl_label(pod, "controller-revision-hash");
     const char *newest = sl_json_str(set, "status", "updateRevision");
     bool is_current = sl_equal(revision, sl_json_str(set, "status", "currentRevision"));
-    if (!revision || !newest || sl_equal(revision, newest) ||
+    if (!revision || !newest || sl_equal(revision, newest) || (is_current && newest_in_doubt) ||
         sl_condition_that_is(pod, "Ready", "True") || !would_be_updated(set, pod, is_current))
         return false;
     /* Without a probe, a container that keeps crashing is ready for a moment at each start. */
@@ -64,6 +64,17 @@ static bool is_stuck(sl_pass *pass, const json_t *set, const json_t *pod)
     /* A pod of the template that ran before may only be starting, as after a node's drain. */
     return was_never_ready(pod) &&
            (!is_current || sl_wait_until(pass, sl_created_ms(pod) + APP_GRACE_MS));
+}
+
+/* Until its own pods are ready, the newest template may be the broken one. */
+static bool newest_is_in_doubt(const json_t *set, const json_t *pods)
+{
+    SL_JSON_EACH (pod, pods)
+        if (sl_equal(sl_label(pod, "controller-revision-hash"),
+                     sl_json_str(set, "status", "updateRevision")) &&
+            !sl_condition_that_is(pod, "Ready", "True"))
+            return true;
+    return false;
 }
 
 static json_t *stuck_pod_of(app_context *app, const app_resource *set)
@@ -75,8 +86,9 @@ static json_t *stuck_pod_of(app_context *app, const app_resource *set)
         sl_equal(sl_json_str(spec, "podManagementPolicy"), "Parallel"))
         return NULL;
     const json_t *pods = app_pods_if_unready(app, set);
+    bool in_doubt = newest_is_in_doubt(set->live, pods);
     SL_JSON_EACH (pod, pods)
-        if (is_stuck(app->pass, set->live, pod))
+        if (is_stuck(app->pass, set->live, pod, in_doubt))
             return pod;
     return NULL;
 }
