@@ -51,14 +51,18 @@ static const char *hooks_digest(sl_pass *pass, const app_target *target)
     return json_array_size(hooks) ? sl_sprintf(pass, "%.16s", sl_json_digest(hooks).hex) : NULL;
 }
 
-/* Whether the stored status says that the target is Synced, or cannot say what is. */
+/* Whether the stored status has judged the target without regard to its hooks, or cannot say what
+ * it judged. */
 static bool was_called_synced(const app_context *app, const app_target *target)
 {
     const json_t *sync = sl_json_at(app->pass->self->json, "status", "sync");
     const json_t *wanted = sl_json_at(pinned(app->pass, target), "sync");
     const char *status = sl_or(sl_json_str(sync, "status"), "Unknown");
+    bool has_leftover = false;
+    SL_JSON_EACH (entry, sl_json_at(app->pass->self->json, "status", "resources"))
+        has_leftover |= sl_json_bool(entry, "requiresPruning");
     return sl_equal(status, "Unknown") ||
-           (sl_equal(status, "Synced") &&
+           ((sl_equal(status, "Synced") || has_leftover) &&
             same_member(sync, wanted, target->sources.plural ? "revisions" : "revision"));
 }
 

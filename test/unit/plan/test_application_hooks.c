@@ -92,12 +92,33 @@ static void terminating_stops_a_running_hook(void **state)
     assert_changes(&s, "apply migrate, delete migrate");
 }
 
+static void taking_over_with_an_unpruned_object_runs_no_hook(void **state)
+{
+    (void)state;
+    STAGE(s, "spec: {syncPolicy: {automated: {selfHeal: true}}}");
+    stage_commit(&s, CONFIG("a", "1") "," CONFIG("b", "1"));
+    stage_run(&s);
+    stage_commit(&s, CONFIG("a", "1") "," HOOK("migrate", "PreSync"));
+    /* As a controller that keeps no record of hooks leaves the status. */
+    stage_edit(
+        &s,
+        "status: {sync: {status: OutOfSync, revision: c000000000000000000000000000000000000002},"
+        " operationState: {operation: {info: null}},"
+        " resources: [{version: v1, kind: ConfigMap, namespace: shop, name: b, requiresPruning: "
+        "true}]}");
+    stage_changes(&s);
+    stage_restart(&s);
+    stage_run(&s);
+    assert_changes(&s, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_restart_at_any_pass_runs_each_hook_once),
         cmocka_unit_test(a_hook_that_still_runs_or_fails_is_no_success),
         cmocka_unit_test(a_spent_hook_is_deleted_whatever_its_version),
+        cmocka_unit_test(taking_over_with_an_unpruned_object_runs_no_hook),
         cmocka_unit_test(terminating_stops_a_running_hook),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
