@@ -118,6 +118,9 @@ def test_a_schema_that_refers_to_a_url_needs_no_network(kube, repo, charts, name
     source = {"repoURL": f"{charts.url}/web", "targetRevision": "1.0.0"}
     assert values_of(kube, namespace, source) == {"size": 1}
     assert not http_server.requests
+    assert "the values are not validated" in str(
+        kube.list("Application")[0]["status"]["conditions"]
+    )
 
 
 def test_parameters_keep_commas_and_long_numbers(kube, repo, namespace):

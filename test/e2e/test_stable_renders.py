@@ -14,6 +14,8 @@ from support.applications import (
     application,
     condition,
     conditions,
+    config_map,
+    deployment,
     refresh,
     set_version,
     settled,
@@ -94,6 +96,11 @@ def restart(controller, kube, cache):
     settled(kube, "web")
     controller.settle("Application")
     return [write for write in controller.writes()[before:] if "applications" not in write]
+
+
+def helm(sandbox, kube, *args):
+    flags = ["--kubeconfig", sandbox.cluster.kubeconfig, "--namespace", kube.namespace]
+    subprocess.run(["helm", *flags, *args], check=True)
 
 
 def renders(controller):
@@ -225,10 +232,11 @@ def test_lookup_finds_only_the_applications_own_objects(kube, controller, charts
 def test_a_commit_that_leaves_the_chart_alone_changes_nothing(kube, controller, tmp_path):
     origin = Manifests(tmp_path)
 
-    def publish(readme, version="1.0.0"):
+    def publish(text, version="1.0.0"):
         chart = {"apiVersion": "v2", "name": "web", "version": version}
         files = {f"web/templates/{name}": text for name, text in CHART.items()}
-        return origin.publish(files={**files, "web/Chart.yaml": chart, "README": readme})
+        others = {"README": text, "web/values-staging.yaml": f"a: {text}"}
+        return origin.publish(files={**files, **others, "web/Chart.yaml": chart})
 
     publish("one")
     kube.apply(application("web", kube.namespace, origin.source("web")))
@@ -236,8 +244,8 @@ def test_a_commit_that_leaves_the_chart_alone_changes_nothing(kube, controller, 
     released(kube, "1.0.0")
     first = deployed(kube)
 
-    for readme in ("two", "three"):
-        commit = publish(readme)
+    for text in ("two", "three"):
+        commit = publish(text)
         refresh(kube, "web")
         settled(kube, "web", commit)
     controller.settle("Application")
@@ -272,8 +280,7 @@ def test_a_helm_release_is_taken_over_with_its_passwords(
 ):
     chart = {**CHART, "random.yaml": RANDOM.replace("{{ randAlpha 5 | lower }}", "a")}
     folder = charts.write("web", "1.0.0", chart)
-    helm = ["helm", "--kubeconfig", sandbox.cluster.kubeconfig, "--namespace", kube.namespace]
-    subprocess.run([*helm, "install", "web", folder], check=True)
+    helm(sandbox, kube, "install", "web", folder)
     first, password = deployed(kube), value(kube)
 
     kube.apply(web(kube, charts.push("web", version, chart), version))
@@ -283,13 +290,14 @@ def test_a_helm_release_is_taken_over_with_its_passwords(
     assert (deployed(kube) == first) == (version == "1.0.0")
 
 
-def test_without_the_right_to_store_it_says_so_and_changes_nothing(
-    sandbox, kube, controller, charts, tmp_path
+@pytest.mark.parametrize("status", [403, 500])
+def test_without_a_way_to_store_it_says_so_and_changes_nothing(
+    sandbox, kube, controller, charts, tmp_path, status
 ):
     class Refusing(ApiProxy):
         def _answer(self, request):
             if b'"sluice.dev/render"' in request.body:
-                return Reply(403, {"kind": "Status", "message": "exceeded quota"})
+                return Reply(status, {"kind": "Status", "message": "exceeded quota"})
             return super()._answer(request)
 
     with Refusing(sandbox.cluster, controller):
@@ -343,6 +351,89 @@ def test_the_render_of_an_application_in_another_namespace_goes_with_it(kube, co
     assert not team.list("Secret", labels=RENDERS)
     team.delete("Application", "web")
     wait_for(lambda: not kube.list("Secret", labels=RENDERS))
+
+
+def test_a_version_that_is_pushed_again_is_a_release(kube, controller, charts):
+    def push(level):
+        settings = config_map("settings", {"ini": f"level={level} token={{{{ randAlphaNum 8 }}}}"})
+        charts.push("web", "1.0.0", {"a.yaml": PASSWORD, "settings.yaml": settings})
+
+    push("info")
+    source = {"repoURL": charts.url.removeprefix("oci://"), "chart": "web"}
+    kube.apply(application("web", kube.namespace, {**source, "targetRevision": "1.0.0"}))
+    controller.start()
+    released(kube, "1.0.0")
+    push("debug")
+    kube.patch("Application", "web", {"operation": {"sync": {}}})
+    kube.wait_for("ConfigMap", "settings", lambda found: "level=debug" in found["data"]["ini"])
+
+
+SHARED = """
+    {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
+    {{- $password := dig "data" "password" (randAlphaNum 12 | b64enc) $old }}
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: db, labels: {version: "{{ .Chart.Version }}"}}
+    data: {password: {{ $password }}}
+    ---
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: client}
+    stringData: {password: "{{ $password | b64dec }}"}
+"""
+
+
+def test_a_leftover_gives_a_first_install_no_values(kube, controller, charts):
+    leftover = {"metadata": {"name": "client"}, "stringData": {"password": "left behind"}}
+    kube.apply({"apiVersion": "v1", "kind": "Secret", **leftover})
+    kube.apply(web(kube, charts.push("web", "1.0.0", {"a.yaml": SHARED})))
+    controller.start()
+    released(kube, "1.0.0")
+    assert value(kube, "client") == value(kube) != "left behind"
+
+
+def test_a_rotated_password_stays_in_all_its_places(kube, controller, charts):
+    for version in ("1.0.0", "2.0.0"):
+        url = charts.push("web", version, {"a.yaml": SHARED})
+    kube.apply(web(kube, url))
+    controller.start()
+    released(kube, "1.0.0")
+    set_version(kube, "2.0.0")
+    released(kube, "2.0.0")
+
+    for name in ("db", "client"):
+        kube.patch("Secret", name, {"stringData": {"password": "rotated"}})
+        refresh(kube, "web")
+        settled(kube, "web")
+    assert (value(kube), value(kube, "client")) == ("rotated", "rotated")
+    set_version(kube, "1.0.0")
+    released(kube, "1.0.0")
+    assert (value(kube), value(kube, "client")) == ("rotated", "rotated")
+
+
+def test_replicas_that_the_chart_looks_up_are_not_repaired(kube, controller, charts):
+    old = '(lookup "apps/v1" "Deployment" .Release.Namespace "web")'
+    scaled = json.dumps(deployment("web", replicas=7)).replace(
+        ": 7", f': {{{{ dig "spec" "replicas" 1 {old} }}}}'
+    )
+    kube.apply(web(kube, charts.push("web", "1.0.0", {"a.yaml": PASSWORD, "web.yaml": scaled})))
+    controller.start()
+    released(kube, "1.0.0")
+    kube.patch("Deployment", "web", {"spec": {"replicas": 3}})
+    wait_for(lambda: len(kube.list("Secret", labels=RENDERS)) == 2)
+    settled(kube, "web")
+    assert kube.get("Deployment", "web")["spec"]["replicas"] == 3
+
+
+def test_a_password_in_a_helm_releases_hook_is_taken_over(sandbox, kube, controller, charts):
+    marks = 'annotations: {helm.sh/hook: "pre-install,pre-upgrade"}, labels:'
+    chart = {"a.yaml": PASSWORD.replace("labels:", marks), "b.yaml": config_map("b")}
+    helm(sandbox, kube, "install", "web", charts.write("web", "1.0.0", chart))
+    password = value(kube)
+    kube.apply(web(kube, charts.push("web", "2.0.0", chart), "2.0.0"))
+    controller.start()
+    released(kube, "2.0.0")
+    assert value(kube) == password
 
 
 # ---- Capabilities.

@@ -172,6 +172,10 @@ int sl_render_helm(sl_tree *tree, sl_error *err)
         return r;
     if (r > 0)
         add_word(&helm, "--skip-schema-validation");
+    if (r > 0 && !sl_json_bool(helm.options, "skipSchemaValidation"))
+        tree->output->warning =
+            "the values are not validated, since a values.schema.json refers to a schema outside "
+            "of the chart; to accept that, set helm.skipSchemaValidation";
 
     sl_helm_run run = {release_name(&helm), ".", helm.argv,
                        sl_json_str(helm.options, "kubeVersion"),

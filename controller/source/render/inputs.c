@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "io/file.h"
@@ -23,7 +24,19 @@ static void add_file(const sl_tree *tree, json_t *parts, const char *path)
     json_array_append_new(parts, json_string(sl_sha256(content.data, content.length).hex));
 }
 
-static void add_folder(const sl_tree *tree, json_t *parts)
+/* A chart's folder often holds the values of every environment. Those that the source names are
+ * among the flags, and the others matter only to a template that reads .Files. */
+#define OTHER_VALUES                                                                               \
+    "^/(?!values\\.yaml$)([^/]*values[^/]*|(values|envs?|environments)/.*)\\.ya?ml$"
+
+static bool reads_files(const char *path)
+{
+    SL_AUTO_BUF content = {0};
+    return sl_file_read(path, SL_YAML_MAX_BYTES, &content, NULL) < 0 ||
+           memmem(sl_buf_text(&content), content.length, "Files", strlen("Files"));
+}
+
+static void add_folder(const sl_tree *tree, bool is_chart, json_t *parts)
 {
     FTS *walk = fts_open((char *[]){(char *)tree->folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR,
                          sl_tree_by_name);
@@ -31,16 +44,23 @@ static void add_folder(const sl_tree *tree, json_t *parts)
         add_revision(tree, parts);
         return;
     }
+    json_auto_t *other_values = json_array();
+    bool all_count = !is_chart;
     for (const FTSENT *entry; (entry = fts_read(walk));) {
+        const char *name = sl_skip_prefix(entry->fts_path, tree->folder);
         if (entry->fts_info == FTS_F) {
-            json_array_append_new(parts,
-                                  sl_json_text(sl_skip_prefix(entry->fts_path, tree->folder)));
-            add_file(tree, parts, entry->fts_path);
+            json_t *list = sl_regex_test(OTHER_VALUES, name, NULL) > 0 ? other_values : parts;
+            json_array_append_new(list, sl_json_text(name));
+            add_file(tree, list, entry->fts_path);
+            all_count =
+                all_count || (sl_skip_prefix(name, "/templates/") && reads_files(entry->fts_path));
         } else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP) {
             add_revision(tree, parts);
         }
     }
     fts_close(walk);
+    if (all_count)
+        json_array_extend(parts, other_values);
 }
 
 const char *sl_inputs_of_chart(const sl_tree *tree, sl_helm_run run)
@@ -56,7 +76,7 @@ const char *sl_inputs_of_chart(const sl_tree *tree, sl_helm_run run)
             add_file(tree, parts, path);
     }
     if (sl_tree_is_git(tree))
-        add_folder(tree, parts);
+        add_folder(tree, run.chart != NULL, parts);
     else
         add_revision(tree, parts);
     return sl_arena_strdup(tree->arena, sl_json_digest(parts).hex);

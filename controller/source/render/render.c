@@ -115,7 +115,7 @@ int sl_render_job(sl_job_context *context, json_t *input, json_t **ret, sl_error
         return 0;
     }
     if (r == 0)
-        *ret = json_pack("{s:O, s:O*, s:O*}", "manifests", output.manifests, "lookups",
-                         output.lookups, "inputs", output.inputs);
+        *ret = json_pack("{s:O, s:O*, s:O*, s:s*}", "manifests", output.manifests, "lookups",
+                         output.lookups, "inputs", output.inputs, "warning", output.warning);
     return r;
 }

@@ -11,9 +11,10 @@
 /* The job's result, which all of its sources add to. */
 typedef struct sl_tree_output {
     json_t *manifests;
-    size_t bytes;    /* as JSON, with every alias expanded */
-    json_t *lookups; /* NULL until helm has run */
-    json_t *inputs;  /* a digest for each source, if helm has run */
+    size_t bytes;        /* as JSON, with every alias expanded */
+    json_t *lookups;     /* NULL until helm has run */
+    json_t *inputs;      /* a digest for each source, if helm has run */
+    const char *warning; /* about a chart; or NULL */
 } sl_tree_output;
 
 typedef struct sl_tree {

@@ -69,8 +69,22 @@ static void check_follow(void **state)
     assert_json(manifest, row->want);
 }
 
+static void a_new_object_gets_the_values_that_it_shares(void **state)
+{
+    (void)state;
+    /* In base64, r1 is cjE=, r2 is cjI= and old is b2xk. */
+    json_auto_t *manifests = yaml("[{kind: B, v: r1, own: x1}, {kind: A, v: cjE=}]"),
+                *twins = yaml("[{kind: B, v: r2, own: x2}, {kind: A, v: cjI=}]"),
+                *earlier = yaml("[null, {kind: A, v: b2xk}]");
+    app_values_carry_all(manifests, twins, earlier);
+    assert_json(manifests, "[{kind: B, v: old, own: x1}, {kind: A, v: b2xk}]");
+}
+
 int main(void)
 {
-    return RUN_ROWS(carries, check_carry) + RUN_ROWS(lives, check_live) +
-           RUN_ROWS(follows, check_follow);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_new_object_gets_the_values_that_it_shares),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL) + RUN_ROWS(carries, check_carry) +
+           RUN_ROWS(lives, check_live) + RUN_ROWS(follows, check_follow);
 }

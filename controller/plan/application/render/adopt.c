@@ -43,10 +43,11 @@ static int read_live(app_context *app, const json_t *manifests, const json_t *tw
                                            ? find_by_prefix(app, manifests, manifest, twin_name)
                                            : app_live_resource(app, manifest);
         json_t *live = NULL;
-        /* A CRD is often there already, and is large. */
-        int r = resource && app_resource_is_crd(resource)
-                    ? 0
-                    : app_live_like_manifest(app, resource, &live, err);
+        /* CRDs are large, and often another chart's. Only one with a conversion webhook's CA
+         * counts. */
+        bool skips = resource && app_resource_is_crd(resource) &&
+                     !sl_json_at(manifest, "spec", "conversion", "webhook");
+        int r = skips ? 0 : app_live_like_manifest(app, resource, &live, err);
         if (r < 0 && r != -EINPROGRESS)
             return r;
         code = code ? code : r;
@@ -86,7 +87,22 @@ static bool are_live(const json_t *manifests, const json_t *twins, const json_t 
     return true;
 }
 
-/* Sets *ret_fits if the live objects have all the steady values. */
+/* Random values go together, as a certificate does with its CA. So leftovers of an earlier install
+ * give none. What has run its course, or has a random name, is not missed. */
+static bool lack_random_values(const json_t *manifests, const json_t *twins, const json_t *objects)
+{
+    SL_JSON_EACH (manifest, manifests) {
+        const json_t *twin = twin_at(manifests, twins, manifest_index);
+        const char *kind = sl_json_str(manifest, "kind");
+        if (!live_at(objects, manifest_index) && !sl_json_equal(manifest, twin) &&
+            !app_live_is_hook(manifest) && sl_equal(sl_name(manifest), sl_name(twin)) &&
+            !sl_one_of(kind, SL_STRINGS("Job", "Pod")))
+            return true;
+    }
+    return false;
+}
+
+/* Sets *ret_fits if the live objects have all the steady values, and all the random ones. */
 static int adopt(app_render_order order, bool look_up, app_render_record *ret, bool *ret_fits,
                  sl_error *err)
 {
@@ -113,10 +129,9 @@ static int adopt(app_render_order order, bool look_up, app_render_record *ret, b
         r = read_live(app, manifests, twins, &objects, err);
     if (r < 0)
         return r;
-    *ret_fits = are_live(manifests, twins, objects);
-    SL_JSON_EACH (manifest, manifests)
-        app_values_carry(manifest, twin_at(manifests, twins, manifest_index),
-                         live_at(objects, manifest_index));
+    *ret_fits =
+        are_live(manifests, twins, objects) && !lack_random_values(manifests, twins, objects);
+    app_values_carry_all(manifests, twins, objects);
     return 0;
 }
 

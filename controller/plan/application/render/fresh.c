@@ -35,11 +35,6 @@ static int check_rendered(sl_pass *pass, sl_job job, const sl_reply *reply, sl_e
     return sl_error_set(err, -ECHILD, "%s", error);
 }
 
-static bool is_hook(const json_t *manifest)
-{
-    return sl_annotation(manifest, "helm.sh/hook") || sl_annotation(manifest, SL_ARGOCD "hook");
-}
-
 /* Some charts render an object only while they cannot find it, and it must not be pruned for that.
  */
 static int keep_found(app_context *app, const json_t *without_lookups, app_render_record *record,
@@ -47,7 +42,8 @@ static int keep_found(app_context *app, const json_t *without_lookups, app_rende
 {
     SL_JSON_EACH (manifest, without_lookups) {
         if (!sl_json_find(record->lookups, "kind", sl_json_str(manifest, "kind")) ||
-            is_hook(manifest) || app_values_namesake(record->manifests, manifest, manifest_index))
+            app_live_is_hook(manifest) ||
+            app_values_namesake(record->manifests, manifest, manifest_index))
             continue;
         const app_resource *resource = app_live_resource(app, manifest);
         json_t *live = NULL;
@@ -119,7 +115,8 @@ int app_render_fresh(app_render_order order, bool look_up, app_fresh_render *ret
         return r;
 
     app_render_record record = {sl_json_at(last->body, "manifests"),
-                                sl_json_at(last->body, "lookups"), last != first};
+                                sl_json_at(last->body, "lookups"), last != first,
+                                .warning = sl_json_str(last->body, "warning")};
     if (record.lookups) {
         /* The same reply may serve the pass again, with or without lookups. */
         record.manifests = sl_keep(pass, json_deep_copy(record.manifests));

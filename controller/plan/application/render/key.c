@@ -16,13 +16,13 @@ static app_render_key key_from(const app_context *app, const json_t *sources,
                                const json_t *revisions, const char *digests)
 {
     sl_pass *pass = app->pass;
-    json_t *basis =
-        sl_pack(pass, "[s, s?, O, O]", app->cluster->server, app->spec.destination.namespace,
-                one_or_all(pass, sources, "source", "sources"),
-                one_or_all(pass, revisions, "revision", "revisions"));
+    json_t *basis = sl_pack(pass, "[O, O]", one_or_all(pass, sources, "source", "sources"),
+                            one_or_all(pass, revisions, "revision", "revisions"));
+    json_t *place = sl_pack(pass, "[s, s?]", app->cluster->server, app->spec.destination.namespace);
     bool has_digests = digests && digests[strspn(digests, ",")];
     return (app_render_key){
         sl_sprintf(pass, "%.32s", sl_json_digest(basis).hex),
+        sl_sprintf(pass, "%.16s", sl_json_digest(place).hex),
         has_digests ? sl_sprintf(pass, "%.32s", sl_sha256(digests, strlen(digests)).hex) : ""};
 }
 
@@ -55,6 +55,6 @@ app_render_key app_render_key_in_sync(const app_context *app)
 
 bool app_render_key_asks_for(app_render_key key, app_render_key other)
 {
-    return sl_equal(key.id, other.id) &&
+    return sl_equal(key.id, other.id) && (!key.place || sl_equal(key.place, other.place)) &&
            (sl_empty(key.digests) || sl_equal(key.digests, other.digests));
 }

@@ -70,14 +70,22 @@ bool app_live_is_looked_up(const json_t *lookups, const app_resource *resource)
     return resource && asks_for(lookups, resource->id);
 }
 
-static bool is_taken_over(const app_context *app, sl_sources sources, const app_resource *resource)
+bool app_live_is_hook(const json_t *object)
+{
+    return sl_annotation(object, "helm.sh/hook") || sl_annotation(object, SL_ARGOCD "hook");
+}
+
+static bool is_taken_over(const app_context *app, sl_sources sources, const json_t *manifest,
+                          const app_resource *resource)
 {
     const json_t *live = resource->live;
     if (!live || app_resource_tracker(app, resource))
         return false;
     const char *release = sl_annotation(live, "meta.helm.sh/release-name");
+    /* Helm does not mark its hooks as a release's. */
     if (!release)
-        return sl_equal(sl_label(live, "app.kubernetes.io/instance"), app->instance);
+        return sl_equal(sl_label(live, "app.kubernetes.io/instance"), app->instance) ||
+               (app_live_is_hook(manifest) && app_live_is_hook(live));
     SL_EACH (source, sources) {
         const json_t *helm = sl_json_at(source->json, "helm");
         if (sl_equal(release, sl_or(sl_json_str(helm, "releaseName"), app->pass->self->ref.name)) &&
@@ -115,7 +123,8 @@ int app_live_look_up(app_context *app, sl_sources sources, const json_t *lookups
             continue;
         const app_resource *resource = app_live_resource(app, manifest);
         if (app_live_is_looked_up(lookups, resource) &&
-            (app_resource_is_ours(app, resource) || is_taken_over(app, sources, resource)))
+            (app_resource_is_ours(app, resource) ||
+             is_taken_over(app, sources, manifest, resource)))
             add_found(&self, resource);
     }
     SL_JSON_EACH (entry, sl_json_at(pass->self->json, "status", "resources")) {

@@ -13,6 +13,9 @@ int app_live_object(app_context *app, const app_resource *resource, json_t **ret
 int app_live_like_manifest(app_context *app, const app_resource *resource, json_t **ret,
                            sl_error *err);
 
+/* Of a manifest or a live object. */
+bool app_live_is_hook(const json_t *object);
+
 /* Whether one of `lookups` asks for the resource. */
 bool app_live_is_looked_up(const json_t *lookups, const app_resource *resource);
 

@@ -67,7 +67,9 @@ static int amend(app_render_order order, known_render *self, sl_error *err)
         return -EINPROGRESS;
 
     bool hard = sl_equal(json_string_value(refresh_request(app)), "hard");
-    if (!hard && saw(&self->record, order.capabilities))
+    /* A return to an older render is a release, which must spread a changed password. */
+    bool spreads = older && self->record.followed;
+    if (!hard && !spreads && saw(&self->record, order.capabilities))
         return followed;
     const char *held_back = NULL;
     int r = hard || older ? app_render_renew(order, &self->record, err)
@@ -109,9 +111,11 @@ static int use_new(app_render_order order, known_render *self, sl_error *err)
     app_render_store *store = app->renders->store;
     app_render_slot *current = app_render_store_current(store);
     app_render_key synced = app_render_key_synced(app);
-    bool certain = app_render_key_asks_for(synced, self->key) ||
-                   app_render_key_asks_for(self->key, synced) ||
-                   (!current && app_render_key_asks_for(app_render_key_in_sync(app), self->key));
+    /* If these revisions are stored with other content or for another place, that was synced. */
+    bool certain =
+        !app_render_store_find(store, (app_render_key){self->key.id}) &&
+        (app_render_key_asks_for(synced, self->key) || app_render_key_asks_for(self->key, synced) ||
+         (!current && app_render_key_asks_for(app_render_key_in_sync(app), self->key)));
     if (certain || !current) {
         self->origin = FROM_ADOPTED;
         int r = app_render_adopt(order, certain, &self->record, err);
@@ -180,7 +184,7 @@ static void report(app_context *app, const known_render *self)
         app_condition(app, "RenderWarning",
                       sl_sprintf(app->pass, "the render is kept only in memory: %s", problem));
     else if (self->code != -EINPROGRESS && !self->unsettled)
-        app_condition(app, "RenderWarning", self->warning);
+        app_condition(app, "RenderWarning", sl_or(self->warning, self->record.warning));
 }
 
 static known_render *find(app_context *app, sl_sources sources, sl_revisions revisions)

@@ -16,6 +16,7 @@
 #define MAX_PARTS 128
 #define MAX_KEYS 6
 #define RETRY_MS SL_SECOND
+#define MAX_AWAITED_FAILURES 6
 #define RETRY_REFUSED_MS (10 * SL_MINUTE)
 
 /* A slot is one or more Secrets, its parts. The first has the header, and is written last. */
@@ -36,9 +37,10 @@ typedef struct unwritten {
     size_t slot;
     json_t *header;
     sl_buf packed;
-    int64_t attempt, retry_ms;
+    int64_t attempt, failures, retry_ms;
     char *problem;
     bool refused;
+    bool optional; /* another slot has a render of that key */
 } unwritten;
 
 static void unwritten_done(void *value)
@@ -100,8 +102,9 @@ bool app_render_store_load(app_render_store *store, app_render_slot *slot, app_r
         slot->header = NULL;
         return false;
     }
-    *ret = (app_render_record){sl_json_at(body, "manifests"), sl_json_at(body, "lookups"),
-                               sl_json_bool(body, "found"), app_render_slot_inputs(slot),
+    *ret = (app_render_record){sl_json_at(body, "manifests"),    sl_json_at(body, "lookups"),
+                               sl_json_bool(body, "found"),      sl_json_bool(body, "followed"),
+                               sl_json_str(body, "warning"),     app_render_slot_inputs(slot),
                                sl_json_str(body, "capabilities")};
     return true;
 }
@@ -113,8 +116,9 @@ const char *app_render_slot_inputs(const app_render_slot *slot)
 
 static bool key_matches(const json_t *stored, app_render_key key)
 {
-    return app_render_key_asks_for(
-        key, (app_render_key){sl_json_str(stored, "id"), sl_json_str(stored, "digests")});
+    return app_render_key_asks_for(key, (app_render_key){sl_json_str(stored, "id"),
+                                                         sl_json_str(stored, "place"),
+                                                         sl_json_str(stored, "digests")});
 }
 
 static bool has_key(const app_render_slot *slot, app_render_key key)
@@ -199,10 +203,14 @@ static void write_part(app_render_store *store, unwritten *pending, json_t *want
         return;
 
     /* After a success the cache shows the part, unless someone has changed it on its way. */
-    pending->refused = reply->code == 0 || reply->code == -EACCES || reply->code == -EINVAL;
-    pending->retry_ms = pass->now_ms + (pending->refused ? RETRY_REFUSED_MS : RETRY_MS);
-    sl_wake_at(pass, pending->retry_ms);
+    bool denied = reply->code == 0 || reply->code == -EACCES || reply->code == -EINVAL;
     bool raced = reply->code == -ESTALE || reply->code == -EEXIST;
+    pending->failures += !raced;
+    pending->refused = denied || pending->failures >= MAX_AWAITED_FAILURES;
+    pending->retry_ms = pass->now_ms + (denied ? RETRY_REFUSED_MS
+                                               : sl_backoff_ms(SL_MAX(pending->failures, 1),
+                                                               RETRY_MS, RETRY_REFUSED_MS));
+    sl_wake_at(pass, pending->retry_ms);
     sl_replace(&pending->problem,
                raced ? NULL
                      : sl_sprintf(pass, "cannot write %s: %s", sl_ref_text(pass->arena, ref),
@@ -265,7 +273,8 @@ static app_render_slot *slot_to_reuse(app_render_store *store, app_render_key ke
 
 static json_t *key_json(sl_pass *pass, app_render_key key)
 {
-    return sl_pack(pass, "{s:s, s:s}", "id", key.id, "digests", sl_or(key.digests, ""));
+    return sl_pack(pass, "{s:s, s:s, s:s}", "id", key.id, "place", key.place, "digests",
+                   sl_or(key.digests, ""));
 }
 
 void app_render_store_save(app_render_store *store, app_render_key key,
@@ -273,8 +282,9 @@ void app_render_store_save(app_render_store *store, app_render_key key,
 {
     sl_pass *pass = store->app->pass;
     json_t *body =
-        sl_pack(pass, "{s:O, s:O*, s:b, s:s*}", "manifests", record->manifests, "lookups",
-                record->lookups, "found", record->found, "capabilities", record->capabilities);
+        sl_pack(pass, "{s:O, s:O*, s:b, s:b, s:s*, s:s*}", "manifests", record->manifests,
+                "lookups", record->lookups, "found", record->found, "followed", record->followed,
+                "warning", record->warning, "capabilities", record->capabilities);
     SL_AUTO_FREE char *text = sl_json_dump(body);
     SL_AUTO_BUF packed = {0};
     sl_gzip(text, &packed);
@@ -286,6 +296,7 @@ void app_render_store_save(app_render_store *store, app_render_key key,
                              (json_int_t)sequence_of(app_render_store_current(store)) + 1, "keys",
                              keys, "inputs", record->inputs, "parts",
                              (json_int_t)((packed.length + PART_BYTES - 1) / PART_BYTES));
+    unwritten_of(pass)->optional = earlier;
     begin_write(store, slot_to_reuse(store, key), header, &packed);
 }
 
@@ -306,7 +317,7 @@ void app_render_store_add_key(app_render_store *store, app_render_key key, app_r
 bool app_render_store_is_writing(const app_render_store *store)
 {
     const unwritten *pending = unwritten_of(store->app->pass);
-    return pending->header && !pending->refused && !store->unwatchable;
+    return pending->header && !pending->refused && !pending->optional && !store->unwatchable;
 }
 
 const char *app_render_store_problem(const app_render_store *store)

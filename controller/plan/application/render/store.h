@@ -18,6 +18,8 @@ typedef struct app_render_record {
     json_t *manifests;
     json_t *lookups;          /* as in domain/jobs.h; NULL if helm did not run */
     bool found;               /* a lookup found an object */
+    bool followed;            /* it has taken a value that someone changed in such an object */
+    const char *warning;      /* from the job, or NULL */
     const char *inputs;       /* a digest of all that helm was given */
     const char *capabilities; /* a digest of those that the chart saw */
 } app_render_record;
@@ -43,7 +45,8 @@ void app_render_store_save(app_render_store *store, app_render_key key,
 /* Adds a key to the current render. A slot holds only so many, but never drops `synced`. */
 void app_render_store_add_key(app_render_store *store, app_render_key key, app_render_key synced);
 
-/* Whether a write is under way that has not been refused. */
+/* Whether a sync must wait for a write. It need not if another slot has that render already, or if
+ * the write is refused or keeps failing. */
 bool app_render_store_is_writing(const app_render_store *store);
 /* Why the last write failed, or NULL. Until one succeeds, the render is only in memory. */
 const char *app_render_store_problem(const app_render_store *store);

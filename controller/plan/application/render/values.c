@@ -1,6 +1,9 @@
 #include "plan/application/render/values.h"
 
+#include <string.h>
+
 #include "api/meta.h"
+#include "base/alloc.h"
 #include "base/text.h"
 
 /* The element of `array` that goes with another list's element: by name, since the server and
@@ -30,34 +33,75 @@ static bool have_same_shape(const json_t *a, const json_t *b)
     return true;
 }
 
-/* Returns a new reference to what takes the value's place. */
-static json_t *carried(json_t *value, const json_t *twin, bool has_twin, const json_t *earlier)
+/* A Secret's `data` has in base64 what other objects have as it is, so both forms are noted. */
+static void note_change(json_t *changes, const char *from, const char *to)
 {
-    if (!earlier || (has_twin && sl_json_equal(value, twin)))
+    if (!changes || !from || !to)
+        return;
+    SL_AUTO_FREE char *encoded_from = sl_base64_encode(from, strlen(from));
+    SL_AUTO_FREE char *encoded_to = sl_base64_encode(to, strlen(to));
+    SL_AUTO_FREE char *decoded_from = sl_base64_decode(from, NULL);
+    SL_AUTO_FREE char *decoded_to = sl_base64_decode(to, NULL);
+    json_object_set_new(changes, from, json_string(to));
+    json_object_set_new(changes, encoded_from, json_string(encoded_to));
+    if (decoded_from && decoded_to)
+        json_object_set_new(changes, decoded_from, json_string(decoded_to));
+}
+
+/* Returns a new reference to what takes the value's place. */
+static json_t *carried(json_t *value, const json_t *twin, bool has_twin, const json_t *earlier,
+                       json_t *changes)
+{
+    if (has_twin && sl_json_equal(value, twin))
         return json_incref(value);
-    if (!have_same_shape(value, has_twin ? twin : value))
-        return json_deep_copy(earlier);
+    if (!have_same_shape(value, has_twin ? twin : value)) {
+        note_change(changes, json_string_value(value), json_string_value(earlier));
+        if (!earlier && json_is_string(value))
+            earlier = json_object_get(changes, json_string_value(value));
+        return earlier ? json_deep_copy(earlier) : json_incref(value);
+    }
 
     const char *key;
     json_t *member;
     json_object_foreach (value, key, member)
-        json_object_set_new(
-            value, key,
-            carried(member, json_object_get(twin, key), has_twin, json_object_get(earlier, key)));
+        json_object_set_new(value, key,
+                            carried(member, json_object_get(twin, key), has_twin,
+                                    json_object_get(earlier, key), changes));
     SL_JSON_EACH (element, value) {
         const json_t *other = json_array_get(twin, element_index);
         bool renamed =
             has_twin && !sl_equal(sl_json_str(element, "name"), sl_json_str(other, "name"));
         json_array_set_new(value, element_index,
                            carried(element, other, has_twin,
-                                   element_for(earlier, renamed ? NULL : element, element_index)));
+                                   element_for(earlier, renamed ? NULL : element, element_index),
+                                   changes));
     }
     return json_incref(value);
 }
 
 void app_values_carry(json_t *manifest, const json_t *twin, const json_t *earlier)
 {
-    json_decref(carried(manifest, twin, twin != NULL, earlier));
+    json_decref(carried(manifest, twin, twin != NULL, earlier, NULL));
+}
+
+void app_values_carry_all(json_t *manifests, const json_t *twins, const json_t *earlier)
+{
+    json_auto_t *changes = json_object();
+    /* A random name is about to change, so the twins are found first. */
+    json_auto_t *paired = json_array();
+    SL_JSON_EACH (manifest, manifests) {
+        json_t *twin =
+            app_values_counterpart(twins, manifest, manifest_index, json_array_size(manifests));
+        json_array_append(paired, twin ? twin : manifest);
+    }
+    for (int is_new = 0; is_new <= 1; is_new++) {
+        SL_JSON_EACH (manifest, manifests) {
+            const json_t *before = json_array_get(earlier, manifest_index);
+            if (json_is_object(before) != is_new)
+                json_decref(carried(manifest, json_array_get(paired, manifest_index), true,
+                                    is_new ? NULL : before, changes));
+        }
+    }
 }
 
 /* The server writes quantities in its own way, and leaves out most of what is empty. */
@@ -86,6 +130,23 @@ bool app_values_are_live(const json_t *manifest, const json_t *twin, const json_
             return false;
     }
     return true;
+}
+
+bool app_values_were_changed(const json_t *manifest, const json_t *live)
+{
+    if (!live || json_is_null(manifest))
+        return false;
+    if (!json_is_object(manifest) && !json_is_array(manifest))
+        return !sl_json_equal(manifest, live);
+    const char *key;
+    json_t *member;
+    json_object_foreach ((json_t *)manifest, key, member)
+        if (!sl_equal(key, "status") && app_values_were_changed(member, json_object_get(live, key)))
+            return true;
+    SL_JSON_EACH (element, manifest)
+        if (app_values_were_changed(element, element_for(live, element, element_index)))
+            return true;
+    return false;
 }
 
 /* Returns a new reference to what takes the value's place. */
