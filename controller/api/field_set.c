@@ -6,8 +6,8 @@
 
 #define NOWHERE SIZE_MAX
 #define EACH_STEP(step, below, set)                                                                \
-    const char *step;                                                                              \
-    json_t *below;                                                                                 \
+    const char *(step);                                                                            \
+    json_t *(below);                                                                               \
     json_object_foreach ((json_t *)(set), step, below)
 
 static bool is_leaf(const json_t *set)
