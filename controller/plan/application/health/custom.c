@@ -73,13 +73,17 @@ static const char *said_by(sl_arena *arena, const json_t *condition)
         sl_arena_format(arena, "%s is %s", sl_or(sl_json_str(condition, "type"), ""), status));
 }
 
+static bool wants_no_pods(const examination *exam)
+{
+    const json_t *replicas = sl_json_at(exam->object, "spec", "replicas");
+    return json_is_integer(replicas) && json_integer_value(replicas) == 0;
+}
+
 /* Of a summary or a verdict that is not True. */
 static app_tone tone_of_unmet(const examination *exam, const char *type, const json_t *condition)
 {
     app_tone reason = app_tone_of(exam->arena, sl_json_str(condition, "reason"));
-    const json_t *replicas = sl_json_at(exam->object, "spec", "replicas");
-    if (sl_equal(type, "Available") && json_is_integer(replicas) &&
-        json_integer_value(replicas) == 0)
+    if (sl_equal(type, "Available") && wants_no_pods(exam))
         return APP_TONE_NONE;
     if (!is_false(condition))
         return exam->is_ready ? APP_TONE_NONE : APP_TONE_BUSY;
@@ -134,6 +138,24 @@ static void examine_conditions(examination *exam, json_t *conditions)
                                              : tone_of_unmet(exam, type, condition);
         find(exam, by_tone(tone, said_by(exam->arena, condition)));
     }
+}
+
+/* For an object that says nothing of itself as a whole, only of parts: "AllReplicasReady". Any one
+ * part may be optional, but an object with no ready part is not up. */
+static void examine_parts(examination *exam, json_t *conditions)
+{
+    const char *type;
+    json_t *condition, *unready = NULL;
+    json_object_foreach (conditions, type, condition) {
+        if (!sl_ends_with(type, "Ready") || app_tone_of(exam->arena, type) != APP_TONE_GOOD)
+            continue;
+        if (is_true(condition))
+            return;
+        if (!unready && is_false(condition) && !is_outdated(exam, condition))
+            unready = condition;
+    }
+    if (unready && !wants_no_pods(exam))
+        find(exam, (app_health){APP_PROGRESSING, said_by(exam->arena, unready)});
 }
 
 /* ---- Phases and flags. */
@@ -244,6 +266,8 @@ app_health app_check_custom(sl_arena *arena, const json_t *object)
         examine_parent_refs(&exam);
         examine_listeners(&exam);
     }
+    if (exam.worst.status == APP_HEALTH_NONE)
+        examine_parts(&exam, conditions);
 
     app_health health = exam.worst;
     health.may_be_stale = true;
