@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "plan/application/discovery.h"
 
+#define MAX_FORMER_HOOKS 100
+
 typedef struct taking {
     app_context *app;
     app_inventory items;
@@ -58,6 +60,31 @@ static void add_target(taking *t, const app_target *target, bool desired)
     }
 }
 
+/* A hook that has left the source is not pruned, but stays listed so that it is deleted with the
+ * Application. Names may be new at each sync, so the list has a limit, and leaves out the
+ * generated ones. */
+static void add_former_hooks(taking *t)
+{
+    app_context *app = t->app;
+    sl_arena *arena = app->pass->arena;
+    size_t count = 0;
+    SL_JSON_EACH (entry, sl_json_at(app->pass->self->json, "status", "resources")) {
+        if (count == MAX_FORMER_HOOKS || !sl_json_bool(entry, "hook") || is_excluded(app, entry))
+            continue;
+        app_identity id = app_entry_identity(arena, entry);
+        if (json_object_get(t->index_of, app_resource_key(arena, id)))
+            continue;
+        id.api_version = app_discover_version(app, id.api_version);
+        const json_t *live = app_resource_find(app, id)->live;
+        app_role role;
+        app_role_parse(arena, live, app->spec.options, &role, NULL);
+        if (role.hook && !sl_json_at(live, "metadata", "generateName")) {
+            item_for(t, id)->recorded = entry;
+            count++;
+        }
+    }
+}
+
 static int by_key(const void *a, const void *b)
 {
     return strcmp(((const app_item *)a)->resource->key, ((const app_item *)b)->resource->key);
@@ -72,8 +99,6 @@ app_inventory app_inventory_take(app_context *app, const app_target *desired,
     if (syncing)
         add_target(&t, syncing, false);
 
-    /* A hook with a generated name is listed only until the next operation, or the list would
-     * grow with each sync. */
     SL_JSON_EACH (entry, sl_json_at(app->pass->self->json, "status", "resources"))
         if ((!sl_json_bool(entry, "hook") || !desired) && !is_excluded(app, entry))
             item_for_entry(&t, entry)->recorded = entry;
@@ -89,6 +114,8 @@ app_inventory app_inventory_take(app_context *app, const app_target *desired,
         else if (applied && json_object_get(t.index_of, key))
             item_for_entry(&t, result)->synced = sl_equal(sl_json_str(result, "status"), "Synced");
     }
+    if (desired)
+        add_former_hooks(&t);
     if (t.items.count > 1)
         qsort(t.items.items, t.items.count, sizeof *t.items.items, by_key);
     return t.items;

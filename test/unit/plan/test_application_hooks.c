@@ -1,6 +1,7 @@
 /* The hooks of a sync or a deletion, pass by pass. */
 
 #include "api/meta.h"
+#include "base/text.h"
 #include "support/application_stage.h"
 
 #define COMPLETE "status: {conditions: [{type: Complete, status: 'True'}]}"
@@ -80,6 +81,54 @@ static void a_spent_hook_is_deleted_whatever_its_version(void **state)
     complete_and_see_deleted(&s, "backup");
 }
 
+#define CONFIG_HOOK(metadata)                                                                      \
+    "{apiVersion: v1, kind: ConfigMap, metadata: {" metadata                                       \
+    ", annotations: {argocd.argoproj.io/hook: PreSync}}}"
+
+static size_t listed(stage *s)
+{
+    return json_array_size(sl_json_at(stage_app(s), "status", "resources"));
+}
+
+static void release(stage *s, const char *manifests)
+{
+    stage_commit(s, manifests);
+    stage_restart(s);
+    stage_run(s);
+    assert_status(s, "{sync: {status: Synced}, operationState: {phase: Succeeded}}");
+}
+
+static void a_hook_that_has_left_the_source_goes_with_the_application(void **state)
+{
+    (void)state;
+    STAGE(s, "{" AUTOMATED ", metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}}");
+    release(&s, CONFIG("a", "1") "," CONFIG_HOOK("name: old"));
+    release(&s, CONFIG("a", "2"));
+    release(&s, CONFIG("a", "3"));
+    assert_changes(&s, "apply old, apply a, apply a, apply a");
+
+    stage_edit(&s, "metadata: {deletionTimestamp: '2026-01-05T12:00:00Z'}");
+    stage_run(&s);
+    assert_null(stage_object(&s, "configmaps", "old"));
+}
+
+static void hooks_that_have_left_the_source_do_not_fill_the_status(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    sl_arena *arena = &s.scene.arena;
+    sl_strings many = {0};
+    for (int i = 0; i < 110; i++)
+        *SL_PUSH(arena, many) = sl_arena_format(arena, CONFIG_HOOK("name: run-%d"), i);
+    release(&s, CONFIG("a", "1") "," CONFIG_HOOK("generateName: run-"));
+    release(&s, CONFIG("a", "2"));
+    assert_int_equal(listed(&s), 1);
+
+    release(&s, sl_arena_format(arena, CONFIG("a", "3") ",%s", sl_join(arena, many, ",")));
+    release(&s, CONFIG("a", "4"));
+    assert_int_equal(listed(&s), 1 + 100);
+}
+
 static void terminating_stops_a_running_hook(void **state)
 {
     (void)state;
@@ -119,6 +168,8 @@ int main(void)
         cmocka_unit_test(a_hook_that_still_runs_or_fails_is_no_success),
         cmocka_unit_test(a_spent_hook_is_deleted_whatever_its_version),
         cmocka_unit_test(taking_over_with_an_unpruned_object_runs_no_hook),
+        cmocka_unit_test(a_hook_that_has_left_the_source_goes_with_the_application),
+        cmocka_unit_test(hooks_that_have_left_the_source_do_not_fill_the_status),
         cmocka_unit_test(terminating_stops_a_running_hook),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
