@@ -121,7 +121,9 @@ class Sandbox:
         home = self.directory / "helm"
         env = {f"HELM_{part}_HOME": str(home) for part in ("CACHE", "CONFIG", "DATA")}
         versions = (f"--version={version}", f"--app-version={version}")
-        saved = run("helm", "package", chart, *versions, f"--destination={home}", env=env)
+        saved = run(
+            "helm", "package", chart, *versions, f"--destination={home / repository}", env=env
+        )
         url = f"oci://{self.registry}/{repository}"
         run(
             "helm",
