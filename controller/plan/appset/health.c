@@ -74,7 +74,7 @@ static finding worst_application(const appset_plan *plan)
     const char *name = NULL;
     size_t count = 0, healthy = 0;
     SL_EACH (member, plan->members) {
-        if (member->app->left_out || member->verdict.exempt)
+        if (member->app->left_out || (member->verdict.exempt && !appset_app_error(member->app)))
             continue;
         finding found = examine(plan, member);
         count++;

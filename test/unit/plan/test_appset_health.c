@@ -109,7 +109,16 @@ static void a_release_waits_while_every_application_is_left_out(scene *s)
     assert_release(s, "Progressing", "wave 1, 0 of 1 Healthy");
 }
 
+static void a_set_whose_applications_cannot_exist_is_not_healthy(scene *s)
+{
+    web_add(s, PLAIN ", template: {metadata: {name: '{{nmae}}', labels: {wave: '{{nmae}}'}}}");
+    web_settle(s);
+    web_wait(s, SL_DEBOUNCE_MS);
+    assert_json_has(web_status(s), "health: {status: Error}");
+}
+
 static const web_story stories[] = {
+    STORY(a_set_whose_applications_cannot_exist_is_not_healthy),
     STORY(a_soak_that_ends_in_an_outage_waits_for_fresh_health),
     STORY(a_release_does_not_finish_on_health_from_before_an_outage),
     STORY(no_further_slot_is_given_on_health_from_before_an_outage),
