@@ -39,7 +39,7 @@
  *                                  latter, that may be anywhere
  *      buildOptions,               for kustomize, from argocd-cm
  *      objects,                    the live objects that a chart's `lookup` may find
- *      again,                      unused: it makes a second run another lookup
+ *      again,                      true for a second run, whose clock shows another date
  *      sources: [{spec,            as written, and checked by plan/source/tool.h
  *                 repository,      from domain/repository.h
  *                 revision, digest}]}
@@ -57,6 +57,11 @@
 /* An Application's status lists each one twice, and must fit in etcd. */
 #define SL_MAX_MANIFESTS 2000
 #define SL_MAX_LOOKUPS 256
+
+/* How Helm marks a release's objects. Charts test for these in what they look up. */
+#define SL_HELM_RELEASE_NAME "meta.helm.sh/release-name"
+#define SL_HELM_RELEASE_NAMESPACE "meta.helm.sh/release-namespace"
+#define SL_MANAGED_BY_LABEL "app.kubernetes.io/managed-by"
 
 /* Whether an entry of `lookups` asks for that object. */
 bool sl_lookup_matches(const json_t *lookup, const char *api_version, const char *kind,

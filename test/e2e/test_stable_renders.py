@@ -404,7 +404,8 @@ def test_a_rotated_password_stays_in_all_its_places(kube, controller, charts):
     for name in ("db", "client"):
         kube.patch("Secret", name, {"stringData": {"password": "rotated"}})
         refresh(kube, "web")
-        settled(kube, "web")
+        warning = conditions(settled(kube, "web")).get("RenderWarning", "")
+        assert ("Secret client would now render differently" in warning) == (name == "db")
     assert (value(kube), value(kube, "client")) == ("rotated", "rotated")
     set_version(kube, "1.0.0")
     released(kube, "1.0.0")
@@ -434,6 +435,66 @@ def test_a_password_in_a_helm_releases_hook_is_taken_over(sandbox, kube, control
     controller.start()
     released(kube, "2.0.0")
     assert value(kube) == password
+
+
+@pytest.mark.parametrize("server_side", ["true", "false"])
+def test_a_field_that_helm_set_goes_when_it_leaves_the_chart(
+    sandbox, kube, controller, charts, server_side
+):
+    def chart(**data):
+        return {"a.yaml": PASSWORD, "b.yaml": config_map("b", data), "c.yaml": deployment("web")}
+
+    folder = charts.write("web", "1.0.0", chart(debug="on", size="1"))
+    helm(sandbox, kube, "install", "web", folder, f"--server-side={server_side}")
+    first = deployed(kube)
+    url = charts.push("web", "1.0.0", chart(debug="on", size="1"))
+    charts.push("web", "2.0.0", chart(size="1"))
+    kube.apply(web(kube, url))
+    controller.start()
+    released(kube, "1.0.0")
+    assert deployed(kube) == first
+
+    set_version(kube, "2.0.0")
+    released(kube, "2.0.0")
+    settings = kube.get("ConfigMap", "b")
+    assert settings["data"] == {"size": "1"}
+    assert settings["metadata"]["annotations"]["meta.helm.sh/release-name"] == "web"
+
+
+def test_a_takeover_keeps_passwords_whatever_the_date_of_the_install(
+    sandbox, kube, controller, charts
+):
+    stamp = config_map("run-a", {"on": "{{ now | date `Jan 2 15:04` }}", "id": "{{ uuidv4 }}"})
+    chart = {"a.yaml": PASSWORD, "b.yaml": stamp}
+    helm(sandbox, kube, "install", "web", charts.write("web", "1.0.0", chart))
+    kube.patch("ConfigMap", "run-a", {"data": {"on": "Feb 30 25:00"}})
+    first = deployed(kube)
+    kube.apply(web(kube, charts.push("web", "1.0.0", chart)))
+    controller.start()
+    released(kube, "1.0.0")
+    assert deployed(kube) == first
+
+
+def test_lookups_show_helms_marks_and_a_hidden_object_is_named(kube, controller, charts):
+    report = """
+        {{- $db := lookup "v1" "Secret" .Release.Namespace "db" }}
+        {{- $_ := lookup "v1" "Secret" .Release.Namespace "api-key" }}
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: report}
+        data: {of: "{{ dig "metadata" "annotations" "meta.helm.sh/release-name" "" $db }}"}
+    """
+    for version in ("1.0.0", "2.0.0"):
+        url = charts.push("web", version, {"a.yaml": PASSWORD, "report.yaml": report})
+    kube.apply(web(kube, url))
+    controller.start()
+    assert "RenderWarning" not in conditions(released(kube, "1.0.0"))
+
+    kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "api-key"}})
+    set_version(kube, "2.0.0")
+    released(kube, "2.0.0")
+    assert kube.get("ConfigMap", "report")["data"] == {"of": "web"}
+    condition(kube, "web", "RenderWarning", f"looks up Secret {kube.namespace}/api-key")
 
 
 # ---- Capabilities.

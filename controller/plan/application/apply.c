@@ -127,6 +127,11 @@ const char *app_manifest_refusal(sl_pass *pass, const app_manifest *manifest, co
     const char *text =
         strstr(reply->error, UNKNOWN_FIELD)
             ? sl_sprintf(pass, "%s; remove it, or set the sync option Validate=false", reply->error)
+        : reply->code == -ENOENT && sl_skip_prefix(reply->error, "namespaces \"")
+            ? sl_sprintf(
+                  pass,
+                  "%s; make it, or for the destination's set the sync option CreateNamespace=true",
+                  reply->error)
             : reply->error;
     if (!sl_skip_prefix(manifest->resource->key, "/Secret:"))
         return text;

@@ -3,6 +3,8 @@
 #include "api/field_set.h"
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/jobs.h"
+#include "plan/application/render.h"
 
 #define MIGRATION_ANNOTATION SL_ARGOCD "client-side-apply-migration-manager"
 
@@ -43,12 +45,36 @@ static bool succeeds_kubectl(const app_manifest *manifest, const json_t *live, c
     return !manifest->role.options.server_side;
 }
 
+/* Of the Helm release that the Application takes the place of, by helm itself or by Flux. */
+static bool is_helms(const app_context *app, const json_t *live, const json_t *entry)
+{
+    return sl_one_of(sl_json_str(entry, "manager"), SL_STRINGS("helm", "helm-controller")) &&
+           !sl_json_at(entry, "subresource") && app_render_succeeds_helm(app, live);
+}
+
+/* Helm's marks are in no manifest. They stay, so that Helm can take the object back. */
+static json_t *without_helms_marks(sl_pass *pass, const json_t *set)
+{
+    json_t *copy = sl_keep(pass, json_deep_copy(set));
+    json_t *annotations = sl_json_at(copy, "f:metadata", "f:annotations"),
+           *labels = sl_json_at(copy, "f:metadata", "f:labels");
+    json_object_del(annotations, "f:" SL_HELM_RELEASE_NAME);
+    json_object_del(annotations, "f:" SL_HELM_RELEASE_NAMESPACE);
+    json_object_del(labels, "f:" SL_MANAGED_BY_LABEL);
+    json_object_del(labels, ".");
+    if (json_object_size(labels) == 0)
+        json_object_del(sl_json_at(copy, "f:metadata"), "f:labels");
+    return copy;
+}
+
 static app_owner owner_of(const app_context *app, const app_manifest *manifest, const json_t *live,
                           const json_t *last, const json_t *entry)
 {
     const char *manager = sl_or(sl_json_str(entry, "manager"), "unknown");
     if (is_our_apply(entry))
         return APP_OWNER_APPLY;
+    if (is_helms(app, live, entry) && !manifest->role.options.never_migrate)
+        return APP_OWNER_PATCH;
     if (!sl_equal(sl_json_str(entry, "operation"), "Update") || sl_json_at(entry, "subresource"))
         return APP_OWNER_OTHER;
     if (sl_equal(manager, APP_PATCH_MANAGER))
@@ -89,6 +115,8 @@ json_t *app_fields_of(const app_context *app, const app_manifest *manifest, cons
          * today's in their place, and restart pods. */
         if (owner == APP_OWNER_CLIENT_SIDE)
             set = sl_keep(pass, sl_field_set_within(set, last));
+        if (is_helms(app, live, entry))
+            set = without_helms_marks(pass, set);
         all = join(pass, all, set);
     }
     return all;

@@ -14,7 +14,7 @@
 
 typedef enum app_owner {
     APP_OWNER_APPLY = 1 << 0,       /* our server-side apply */
-    APP_OWNER_PATCH = 1 << 1,       /* APP_PATCH_MANAGER, with the defaults that came with it */
+    APP_OWNER_PATCH = 1 << 1,       /* APP_PATCH_MANAGER or Helm, with the defaults that came too */
     APP_OWNER_CLIENT_SIDE = 1 << 2, /* what Argo CD or kubectl last applied client-side */
     APP_OWNER_NAMED = 1 << 3,       /* the manager that the Application names for migration */
     APP_OWNER_OTHER = 1 << 4,

@@ -11,6 +11,10 @@
 int app_render(app_context *app, sl_sources sources, sl_revisions revisions, json_t **ret,
                sl_error *err);
 
+/* Whether helm had a part in a render of this pass, and the object is of a Helm release with the
+ * name and namespace of one of the spec's sources. */
+bool app_render_succeeds_helm(const app_context *app, const json_t *live);
+
 /* For a sync that is about to apply them: makes these manifests the stored ones. Returns
  * -EINPROGRESS until they are. */
 int app_render_store_for_sync(app_context *app, sl_sources sources, sl_revisions revisions,

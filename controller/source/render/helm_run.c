@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "domain/jobs.h"
 #include "io/file.h"
 #include "source/render/stand_in.h"
 
@@ -136,14 +137,31 @@ static int run_once(sl_tree *tree, sl_helm_run run, sl_stand_in_view *view, sl_e
                          : collect_files(tree, folder, output, &view->api_versions, run.text, err);
 }
 
+/* The Application's objects as they would be under Helm. */
+static json_t *as_helms(const sl_tree *tree, sl_helm_run run)
+{
+    const char *namespace = NULL;
+    SL_EACH (flag, run.flags)
+    namespace = sl_or(sl_skip_prefix(*flag, "--namespace="), namespace);
+    json_t *objects =
+        sl_arena_json(tree->arena, json_deep_copy(sl_json_at(tree->input, "objects")));
+    SL_JSON_EACH (object, objects) {
+        json_t *annotations = sl_json_ensure(object, "metadata", "annotations");
+        sl_json_set_str(annotations, SL_HELM_RELEASE_NAME, run.release);
+        sl_json_set_str(annotations, SL_HELM_RELEASE_NAMESPACE, namespace);
+        sl_json_set_str(sl_json_ensure(object, "metadata", "labels"), SL_MANAGED_BY_LABEL, "Helm");
+    }
+    return objects;
+}
+
 int sl_helm_template(sl_tree *tree, sl_helm_run run, sl_error *err)
 {
     sl_tree_output *result = tree->output;
     if (!result->lookups)
         result->lookups = sl_arena_json(tree->arena, json_array());
     sl_stand_in_view view = {sl_or(run.kube_version, sl_json_str(tree->input, "kubeVersion")),
-                             api_versions(tree, run.api_versions),
-                             sl_json_at(tree->input, "objects"), result->lookups};
+                             api_versions(tree, run.api_versions), as_helms(tree, run),
+                             result->lookups};
     size_t kinds = view.api_versions.count, manifests = json_array_size(result->manifests),
            bytes = result->bytes;
     int r = run_once(tree, run, &view, err);

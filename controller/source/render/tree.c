@@ -260,12 +260,26 @@ static const char *hide_quotes(const char *text, void *arena)
     return sl_hide_yaml_quotes(arena, text);
 }
 
+/* A time zone that is 400 days, an hour and a minute ahead, in the format of tzfile(5). A chart
+ * that prints any part of the date there differs from its first run. */
+static int write_other_zone(const sl_tree *tree, const char **ret_variable, sl_error *err)
+{
+    static const unsigned char zone[] = {'T',  'Z',  'i', 'f', [39] = 1, [43] = 4, 0x02, 0x0f,
+                                         0x66, 0x4c, 0,   0,   'F',      'A',      'R',  0};
+    const char *path = sl_tree_join(tree, tree->scratch, "zone");
+    *ret_variable = sl_arena_format(tree->arena, "TZ=%s", path);
+    return sl_file_write(path, zone, sizeof zone, 0600, err);
+}
+
 int sl_tree_execute(const sl_tree *tree, sl_strings argv, const char *kubeconfig, sl_buf *output,
                     sl_error *err)
 {
     *SL_PUSH(tree->arena, argv) = NULL;
     sl_job_context *context = tree->context;
     int r = context->take_render_slot ? context->take_render_slot(context->userdata, err) : 0;
+    const char *zone = NULL;
+    if (r == 0 && sl_json_bool(tree->input, "again"))
+        r = write_other_zone(tree, &zone, err);
     if (r < 0)
         return r;
 
@@ -274,7 +288,7 @@ int sl_tree_execute(const sl_tree *tree, sl_strings argv, const char *kubeconfig
         "GOMAXPROCS=2", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HELM_PLUGINS",
         "HELM_DEBUG", sl_arena_format(tree->arena, "KUBECONFIG=%s", kubeconfig),
         "KUBECACHEDIR=/dev/null", "HELM_KUBEAPISERVER", "HELM_KUBECONTEXT", "HELM_KUBETOKEN",
-        "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=");
+        "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=", zone);
     sl_process command = {argv.items, env, tree->folder, .redact = hide_quotes,
                           .userdata = tree->arena};
     return sl_job_run_program(context, command, output, err);

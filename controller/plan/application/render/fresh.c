@@ -125,6 +125,15 @@ int app_render_fresh(app_render_order order, bool look_up, app_fresh_render *ret
         record.inputs = inputs ? sl_sprintf(pass, "%.32s", sl_json_digest(inputs).hex) : NULL;
         record.capabilities = sl_sprintf(pass, "%s", sl_json_digest(order.capabilities).hex);
     }
+    const char *hidden = app_live_hidden(app, record.lookups, record.manifests);
+    if (hidden)
+        record.warning =
+            sl_sprintf(pass,
+                       "the chart looks up %s, and does not find it, since it is not this "
+                       "Application's; if the chart needs it, have the pods refer to it instead",
+                       hidden);
+    if (record.lookups && app_view_incomplete(app))
+        return -EINPROGRESS;
     *ret = (app_fresh_render){record, job, last->answered_ms};
     return record.found ? keep_found(app, sl_json_at(first->body, "manifests"), &ret->record, err)
                         : 0;

@@ -75,25 +75,56 @@ bool app_live_is_hook(const json_t *object)
     return sl_annotation(object, "helm.sh/hook") || sl_annotation(object, SL_ARGOCD "hook");
 }
 
+bool app_live_is_of_release(const app_context *app, sl_sources sources, const json_t *live)
+{
+    SL_EACH (source, sources) {
+        const json_t *helm = sl_json_at(source->json, "helm");
+        if (sl_equal(sl_annotation(live, SL_HELM_RELEASE_NAME),
+                     sl_or(sl_json_str(helm, "releaseName"), app->pass->self->ref.name)) &&
+            sl_equal(sl_annotation(live, SL_HELM_RELEASE_NAMESPACE),
+                     sl_or(sl_json_str(helm, "namespace"), app->spec.destination.namespace)))
+            return true;
+    }
+    return false;
+}
+
 static bool is_taken_over(const app_context *app, sl_sources sources, const json_t *manifest,
                           const app_resource *resource)
 {
     const json_t *live = resource->live;
     if (!live || app_resource_tracker(app, resource))
         return false;
-    const char *release = sl_annotation(live, "meta.helm.sh/release-name");
+    if (sl_annotation(live, SL_HELM_RELEASE_NAME))
+        return app_live_is_of_release(app, sources, live);
     /* Helm does not mark its hooks as a release's. */
-    if (!release)
-        return sl_equal(sl_label(live, "app.kubernetes.io/instance"), app->instance) ||
-               (app_live_is_hook(manifest) && app_live_is_hook(live));
-    SL_EACH (source, sources) {
-        const json_t *helm = sl_json_at(source->json, "helm");
-        if (sl_equal(release, sl_or(sl_json_str(helm, "releaseName"), app->pass->self->ref.name)) &&
-            sl_equal(sl_annotation(live, "meta.helm.sh/release-namespace"),
-                     sl_or(sl_json_str(helm, "namespace"), app->spec.destination.namespace)))
-            return true;
+    return sl_equal(sl_label(live, "app.kubernetes.io/instance"), app->instance) ||
+           (app_live_is_hook(manifest) && app_live_is_hook(live));
+}
+
+const char *app_live_hidden(app_context *app, const json_t *lookups, const json_t *manifests)
+{
+    SL_JSON_EACH (lookup, lookups) {
+        const char *kind = sl_json_str(lookup, "kind"),
+                   *namespace = sl_json_str(lookup, "namespace");
+        if (!sl_equal(sl_json_str(lookup, "apiVersion"), "v1") ||
+            !sl_one_of(kind, SL_STRINGS("Secret", "ConfigMap")) || !namespace ||
+            !sl_equal(namespace, app->spec.destination.namespace))
+            continue;
+        bool rendered = false;
+        SL_JSON_EACH (manifest, manifests)
+            rendered |= sl_lookup_matches(lookup, sl_json_str(manifest, "apiVersion"),
+                                          sl_json_str(manifest, "kind"), sl_namespace(manifest),
+                                          sl_name(manifest));
+        sl_ref ref = {app->cluster->id, app_discover_kind(app, "v1", kind), namespace,
+                      sl_json_str(lookup, "name")};
+        if (rendered || !ref.kind || !ref.name || sl_unwatchable(app->pass, ref))
+            continue;
+        const app_resource *resource =
+            find_allowed(app, (app_identity){"v1", kind, namespace, ref.name});
+        if (resource && resource->live && !app_resource_is_ours(app, resource))
+            return resource->title;
     }
-    return false;
+    return NULL;
 }
 
 typedef struct search {

@@ -16,6 +16,14 @@ int app_live_like_manifest(app_context *app, const app_resource *resource, json_
 /* Of a manifest or a live object. */
 bool app_live_is_hook(const json_t *object);
 
+/* Whether Helm has marked the object as of a release with one of the sources' name and namespace.
+ */
+bool app_live_is_of_release(const app_context *app, sl_sources sources, const json_t *live);
+
+/* The title of a Secret or ConfigMap in the destination's namespace that `lookups` ask for, and
+ * that exists but is not the Application's; or NULL. It reads only metadata. */
+const char *app_live_hidden(app_context *app, const json_t *lookups, const json_t *manifests);
+
 /* Whether one of `lookups` asks for the resource. */
 bool app_live_is_looked_up(const json_t *lookups, const app_resource *resource);
 

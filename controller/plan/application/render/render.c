@@ -5,6 +5,7 @@
 #include "plan/application/render/adopt.h"
 #include "plan/application/render/amend.h"
 #include "plan/application/render/capabilities.h"
+#include "plan/application/render/live.h"
 
 /* Where a render comes from, and so what it would take to store it. */
 typedef enum render_origin {
@@ -67,9 +68,8 @@ static int amend(app_render_order order, known_render *self, sl_error *err)
         return -EINPROGRESS;
 
     bool hard = sl_equal(json_string_value(refresh_request(app)), "hard");
-    /* A return to an older render is a release, which must spread a changed password. */
-    bool spreads = older && self->record.followed;
-    if (!hard && !spreads && saw(&self->record, order.capabilities))
+    /* A value that was followed may have copies, which a return to an older render updates. */
+    if (!hard && !self->record.followed && saw(&self->record, order.capabilities))
         return followed;
     const char *held_back = NULL;
     int r = hard || older ? app_render_renew(order, &self->record, err)
@@ -77,8 +77,10 @@ static int amend(app_render_order order, known_render *self, sl_error *err)
     if (held_back)
         self->warning = sl_sprintf(
             app->pass,
-            "the cluster's version or kinds have changed, and %s would now render differently; it "
+            "%s, and %s would now render differently; it "
             "stays as it is until the next release, or until you set the annotation %s: hard",
+            self->record.followed ? "a value that the chart looks up has changed"
+                                  : "the cluster's version or kinds have changed",
             held_back, SL_REFRESH_ANNOTATION);
     /* The objects that are there need not wait for those that may be added. */
     self->unsettled = r == -EINPROGRESS && !older && !refresh_request(app);
@@ -228,6 +230,14 @@ int app_render(app_context *app, sl_sources sources, sl_revisions revisions, jso
                    ? sl_keep(app->pass, json_deep_copy(manifests))
                    : manifests;
     return result_of(self, err);
+}
+
+bool app_render_succeeds_helm(const app_context *app, const json_t *live)
+{
+    for (size_t i = 0; app->renders && i < app->renders->known.count; i++)
+        if (app->renders->known.items[i]->record.lookups)
+            return app_live_is_of_release(app, app->spec.sources, live);
+    return false;
 }
 
 /* When this process first saw the present attempt at a sync. */

@@ -6,6 +6,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+#define PEM_LINE_LENGTH 64
+
 /* The element of `array` that goes with another list's element: by name, since the server and
  * webhooks add to some lists, and else by place. */
 static json_t *element_for(const json_t *array, const json_t *element, size_t index)
@@ -113,10 +115,44 @@ static bool is_overlooked(const char *key, const json_t *value)
            (json_is_number(value) && json_number_value(value) == 0);
 }
 
+/* The words of a text, or of the text in a Secret's base64. */
+static sl_strings words_of(sl_arena *arena, const json_t *value)
+{
+    size_t length = 0;
+    char *text = sl_arena_own(arena, sl_base64_decode(json_string_value(value), &length));
+    if (!text || !sl_utf8_valid(text, length))
+        text = sl_arena_strdup(arena, json_string_value(value));
+    sl_strings words = {0};
+    for (const char *word; (word = strsep(&text, " \t\r\n,;"));)
+        if (*word)
+            *SL_PUSH(arena, words) = word;
+    return words;
+}
+
+/* Whether a live text has, in order, the words on which two renders agree. Lines of a certificate
+ * may agree by chance, so long words do not count. */
+static bool has_steady_words(const json_t *value, const json_t *twin, const json_t *live)
+{
+    SL_AUTO_ARENA arena = {0};
+    sl_strings ours = words_of(&arena, value), twins = words_of(&arena, twin),
+               lives = words_of(&arena, live);
+    size_t at = 0;
+    for (size_t i = 0; ours.count > 1 && ours.count == twins.count && i < ours.count; i++) {
+        if (!sl_equal(ours.items[i], twins.items[i]) || strlen(ours.items[i]) >= PEM_LINE_LENGTH)
+            continue;
+        while (at < lives.count && !sl_equal(lives.items[at], ours.items[i]))
+            at++;
+        if (at++ >= lives.count)
+            return false;
+    }
+    return true;
+}
+
 bool app_values_are_live(const json_t *manifest, const json_t *twin, const json_t *live)
 {
     if (!have_same_shape(manifest, twin))
-        return !sl_json_equal(manifest, twin) || sl_json_equal(manifest, live);
+        return sl_json_equal(manifest, twin) ? sl_json_equal(manifest, live)
+                                             : has_steady_words(manifest, twin, live);
     const char *key;
     json_t *member;
     json_object_foreach ((json_t *)manifest, key, member)
