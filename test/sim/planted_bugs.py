@@ -69,7 +69,7 @@ BUGS = (
     Bug(
         "a-wave-trusts-old-health",
         "waves",
-        "plan/application/health.c",
+        "plan/application/health/status.c",
         "return number < generation;",
         "return number < generation && !number;",
     ),
