@@ -7,6 +7,7 @@
 #include "plan/application/adoption.h"
 #include "plan/application/automated.h"
 #include "plan/application/cascade.h"
+#include "plan/application/drift.h"
 #include "plan/application/operation.h"
 #include "plan/application/stuck_pods.h"
 #include "plan/source/null_values.h"

@@ -5,6 +5,7 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "plan/application/task_run.h"
 
 /* A Job's name is also a label of its pods, and so has at most 63 characters. */
 #define MAX_NAME_PREFIX 54

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "plan/application/report.h"
 #include "plan/application/sync.h"
+#include "plan/application/task_run.h"
 
 /* A deletion reports its progress only after this long. Most are over sooner. */
 #define QUIET_MS (3 * SL_SECOND)

@@ -6,13 +6,11 @@
 #include "plan/application/compare.h"
 #include "plan/application/last_sync.h"
 #include "plan/application/repair.h"
-#include "plan/source/operation.h"
 
 #define MAX_HEALTH_BYTES 768
 #define MAX_NAMED 5
 
-/* "WHAT: a, b, c", or NULL if there are no names. */
-static const char *name_some(sl_pass *pass, sl_strings names, const char *what)
+const char *app_name_some(sl_pass *pass, sl_strings names, const char *what)
 {
     return names.count
                ? sl_sprintf(pass, "%s: %s", what, sl_join_some(pass->arena, names, MAX_NAMED))
@@ -189,15 +187,16 @@ static void report_survey(app_context *app, app_desired desired, survey *all)
 
     app_condition(app, "ComparisonError", all->error);
     app_condition(app, "PruneWarning",
-                  name_some(pass, all->extraneous, "no longer in the source, and not pruned"));
+                  app_name_some(pass, all->extraneous, "no longer in the source, and not pruned"));
     app_condition(app, "SharedResourceWarning",
-                  name_some(pass, all->shared, "also in another Application"));
+                  app_name_some(pass, all->shared, "also in another Application"));
     app_condition(
         app, "UnknownFieldWarning",
-        name_some(pass, all->unknown_fields, "the server drops fields that it does not know"));
-    app_condition(
-        app, "ExcludedResourceWarning",
-        desired.target ? name_some(pass, desired.target->excluded, "left out by argocd-cm") : NULL);
+        app_name_some(pass, all->unknown_fields, "the server drops fields that it does not know"));
+    app_condition(app, "ExcludedResourceWarning",
+                  desired.target
+                      ? app_name_some(pass, desired.target->excluded, "left out by argocd-cm")
+                      : NULL);
     const char *repeated = desired.target ? desired.target->repeated : NULL;
     app_condition(app, "RepeatedResourceWarning",
                   repeated ? sl_sprintf(pass, "%s is rendered twice; the last counts", repeated)
@@ -246,61 +245,4 @@ app_findings app_report(app_context *app, app_desired desired, app_inventory inv
     if (desired.target || desired.error)
         report_survey(app, desired, &all);
     return all.findings;
-}
-
-/* ---- Drift. */
-
-static bool synced_everything(const app_context *app)
-{
-    const json_t *state = sl_json_at(app->status, "operationState");
-    return sl_equal(sl_json_str(state, "phase"), "Succeeded") &&
-           sl_operation_is_whole(sl_json_at(state, "operation"));
-}
-
-/* "Deployment shop/web (spec.replicas, which keda has set)" */
-static const char *describe_drift(app_context *app, const app_resource *resource)
-{
-    const char *tracker = app_resource_tracker(app, resource);
-    if (tracker && !sl_equal(tracker, app->instance))
-        return sl_sprintf(app->pass, "%s (its tracking id, which the Application %s has set)",
-                          resource->title, tracker);
-    const char *difference =
-        resource->live ? app_compare_notes(app, resource).difference : "deleted by another";
-    return difference ? sl_sprintf(app->pass, "%s (%s)", resource->title, difference)
-                      : resource->title;
-}
-
-void app_report_drift(app_context *app, app_findings findings)
-{
-    app_target synced = {0};
-    bool may_differ = !findings.complete || findings.to_apply > 0;
-    int r =
-        may_differ && synced_everything(app) ? app_target_load_synced(app, &synced, NULL) : -ENOENT;
-    if (r == -EINPROGRESS)
-        return;
-
-    sl_strings drifted = {0}, past_repair = {0};
-    SL_EACH (manifest, synced.manifests) {
-        const char *error = NULL;
-        if (manifest->role.hook || app_job_has_expired(manifest) ||
-            app_compare(app, manifest, &error) != APP_MATCH_DIFFERENT)
-            continue;
-        if (app_repairs_are_over(app, manifest->resource))
-            *SL_PUSH(app->pass->arena, past_repair) = describe_drift(app, manifest->resource);
-        else
-            *SL_PUSH(app->pass->arena, drifted) = manifest->resource->title;
-    }
-    const char *what =
-        sl_sprintf(app->pass, "self-heal has stopped, since %d repairs in a row were undone",
-                   APP_MOST_REPAIRS);
-    const char *stopped = name_some(app->pass, past_repair, what);
-    app_condition(
-        app, SL_SELF_HEAL_WARNING,
-        stopped ? sl_sprintf(app->pass,
-                             "%s; leave the field out of the source or list it in "
-                             "ignoreDifferences, or stop the other writer and run `sluice sync`",
-                             stopped)
-                : NULL);
-    app_condition(app, "DriftWarning",
-                  name_some(app->pass, drifted, "changed or deleted since the last sync"));
 }

@@ -26,8 +26,7 @@ app_findings app_report(app_context *app, app_desired desired, app_inventory inv
 /* Reports sync status and health as Unknown, with the cause in that condition. */
 void app_report_unknown(app_context *app, const char *condition, const char *cause);
 
-/* Sets DriftWarning while the live objects differ from what the last operation applied, whatever
- * the spec has come to say since; or SelfHealWarning, for objects that repairs leave alone. */
-void app_report_drift(app_context *app, app_findings findings);
-
 void app_report_health(app_context *app, app_health health);
+
+/* For a condition: "WHAT: a, b, c", or NULL if there are no names. */
+const char *app_name_some(sl_pass *pass, sl_strings names, const char *what);

@@ -45,7 +45,12 @@ void app_task_fail_unserved(app_attempt *attempt, app_task *task);
 /* Whether each attempt sends its object, changed or not, as it does a hook. */
 bool app_task_renews(const app_task *task);
 
-/* Sends a task's requests. That takes several passes. */
-void app_task_send(app_attempt *attempt, app_task *task);
-/* Checks whether a running task is done. If it is not, the attempt's message says why. */
-void app_task_follow(app_attempt *attempt, app_task *task);
+/* Sets the state of a task that already has a result. A NULL message keeps the old message. */
+void app_task_settle(app_attempt *attempt, app_task *task, app_task_state state,
+                     const char *message);
+/* Makes this the attempt's message, unless it has one. */
+void app_task_wait(app_attempt *attempt, const app_task *task, const char *cause);
+
+const char *app_task_call_id(const app_attempt *attempt, const app_task *task, const char *action);
+/* Whether the server has taken the delete. A refusal fails the task. */
+bool app_task_delete_live(app_attempt *attempt, app_task *task, const char *propagation);
