@@ -71,7 +71,7 @@ def test_people_steer_a_release_and_a_receiver_hears_of_it(
     controller.settle("ApplicationSet")
     status = kube.get("ApplicationSet", "web")["status"]
     controller.restart()
-    wait_for(lambda: any('type="render"' in series for series in controller.metrics()))
+    wait_for(lambda: any('type="git-commit"' in series for series in controller.metrics()))
     controller.settle("ApplicationSet")
     assert kube.get("ApplicationSet", "web")["status"] == status
 
