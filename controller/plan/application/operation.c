@@ -161,6 +161,8 @@ static void terminate(app_context *app, app_progress *progress)
             continue;
         sl_json_set_str(result, "hookPhase", "Failed");
         sl_json_set_str(result, "message", "terminated");
+        /* The task needs it even if another operation replaces the state in this pass. */
+        json_array_append(progress->attempt.results, result);
         app_identity id = app_entry_identity(app->pass->arena, result);
         *SL_PUSH(app->pass->arena, progress->attempt.tasks) =
             (app_task){.resource = app_resource_find(app, id),

@@ -161,6 +161,17 @@ static void taking_over_with_an_unpruned_object_runs_no_hook(void **state)
     assert_changes(&s, "");
 }
 
+static void a_sync_may_begin_in_the_pass_that_ends_a_withdrawn_one(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    stage_commit(&s, HOOK("migrate", "PreSync") "," CONFIG("a", "1"));
+    stage_run(&s);
+    stage_edit(&s, "{operation: null, status: {operationState: {syncResult: {revision: other}}}}");
+    stage_run(&s);
+    assert_contains(stage_changes(&s), "apply migrate, delete migrate");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +181,7 @@ int main(void)
         cmocka_unit_test(taking_over_with_an_unpruned_object_runs_no_hook),
         cmocka_unit_test(a_hook_that_has_left_the_source_goes_with_the_application),
         cmocka_unit_test(hooks_that_have_left_the_source_do_not_fill_the_status),
+        cmocka_unit_test(a_sync_may_begin_in_the_pass_that_ends_a_withdrawn_one),
         cmocka_unit_test(terminating_stops_a_running_hook),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
