@@ -368,6 +368,27 @@ def test_a_version_that_is_pushed_again_is_a_release(kube, controller, charts):
     kube.wait_for("ConfigMap", "settings", lambda found: "level=debug" in found["data"]["ini"])
 
 
+def test_a_sync_that_named_no_digest_is_adopted_once_for_all(kube, controller, charts):
+    charts.push("web", "1.0.0", CHART)
+    source = {"repoURL": charts.url.removeprefix("oci://"), "chart": "web"}
+    kube.apply(application("web", kube.namespace, {**source, "targetRevision": "1.0.0"}))
+    controller.start()
+    released(kube, "1.0.0")
+    first = deployed(kube)
+
+    # As Argo CD leaves it. The last sync is adopted while the spec's version is still unknown.
+    controller.stop()
+    kube.delete("Secret", kube.list("Secret", labels=RENDERS)[0]["metadata"]["name"])
+    kube.patch("Application", "web", {"status": {"operationState": {"operation": {"info": None}}}})
+    set_version(kube, "9.9.9")
+    controller.start()
+    wait_for(lambda: kube.list("Secret", labels=RENDERS))
+
+    set_version(kube, "1.0.0")
+    settled(kube, "web", "1.0.0")
+    assert deployed(kube) == first
+
+
 SHARED = """
     {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
     {{- $password := dig "data" "password" (randAlphaNum 12 | b64enc) $old }}

@@ -55,6 +55,6 @@ app_render_key app_render_key_in_sync(const app_context *app)
 
 bool app_render_key_asks_for(app_render_key key, app_render_key other)
 {
-    return sl_equal(key.id, other.id) && (!key.place || sl_equal(key.place, other.place)) &&
+    return sl_equal(key.id, other.id) && sl_equal(key.place, other.place) &&
            (sl_empty(key.digests) || sl_equal(key.digests, other.digests));
 }

@@ -17,6 +17,5 @@ app_render_key app_render_key_synced(const app_context *app);
 /* Of what status.sync calls Synced, likewise. */
 app_render_key app_render_key_in_sync(const app_context *app);
 
-/* Whether `key` asks for the render of `other`. A key without a place, or without digests, takes
- * any. */
+/* Whether `key` asks for the render of `other`. A key without digests takes any. */
 bool app_render_key_asks_for(app_render_key key, app_render_key other);

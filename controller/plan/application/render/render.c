@@ -115,7 +115,7 @@ static int use_new(app_render_order order, known_render *self, sl_error *err)
     app_render_key synced = app_render_key_synced(app);
     /* If these revisions are stored with other content or for another place, that was synced. */
     bool certain =
-        !app_render_store_find(store, (app_render_key){self->key.id}) &&
+        !app_render_store_has_other(store, self->key) &&
         (app_render_key_asks_for(synced, self->key) || app_render_key_asks_for(self->key, synced) ||
          (!current && app_render_key_asks_for(app_render_key_in_sync(app), self->key)));
     if (certain || !current) {

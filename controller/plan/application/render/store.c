@@ -114,11 +114,15 @@ const char *app_render_slot_inputs(const app_render_slot *slot)
     return sl_json_str(slot->header, "inputs");
 }
 
+static app_render_key key_in(const json_t *stored)
+{
+    return (app_render_key){sl_json_str(stored, "id"), sl_json_str(stored, "place"),
+                            sl_json_str(stored, "digests")};
+}
+
 static bool key_matches(const json_t *stored, app_render_key key)
 {
-    return app_render_key_asks_for(key, (app_render_key){sl_json_str(stored, "id"),
-                                                         sl_json_str(stored, "place"),
-                                                         sl_json_str(stored, "digests")});
+    return app_render_key_asks_for(key, key_in(stored));
 }
 
 static bool has_key(const app_render_slot *slot, app_render_key key)
@@ -142,6 +146,16 @@ app_render_slot *app_render_store_find(const app_render_store *store, app_render
         if (sequence_of(slot) > sequence_of(latest) && (!key.id || has_key(slot, key)))
             latest = slot;
     return (app_render_slot *)latest;
+}
+
+bool app_render_store_has_other(const app_render_store *store, app_render_key key)
+{
+    for (const app_render_slot *slot = store->slots; slot < store->slots + SLOTS; slot++)
+        SL_JSON_EACH (stored, sl_json_at(slot->header, "keys"))
+            if (sl_equal(sl_json_str(stored, "id"), key.id) &&
+                !app_render_key_asks_for(key_in(stored), key))
+                return true;
+    return false;
 }
 
 app_render_slot *app_render_store_current(const app_render_store *store)

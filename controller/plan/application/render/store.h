@@ -34,6 +34,9 @@ app_render_store *app_render_store_open(app_context *app) SL_NONNULL;
 app_render_slot *app_render_store_current(const app_render_store *store);
 app_render_slot *app_render_store_find(const app_render_store *store, app_render_key key);
 
+/* Whether these sources and revisions are stored for another place, or with other known digests. */
+bool app_render_store_has_other(const app_render_store *store, app_render_key key);
+
 /* The digest of a slot's inputs, which takes no unpacking. */
 const char *app_render_slot_inputs(const app_render_slot *slot);
 /* Unpacks a copy of the slot's render. False if it is damaged; the slot then counts as empty. */
