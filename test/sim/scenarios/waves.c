@@ -159,6 +159,21 @@ static bool slots_are_full(world *w)
     return false;
 }
 
+static bool is_soaking(world *w)
+{
+    SL_JSON_EACH (step, sl_json_at(release_in(set_of(w)), "steps")) {
+        const json_t *gate = sl_json_find(sl_json_at(step, "gates"), "name", "pause");
+        if (sl_equal(sl_json_str(gate, "phase"), "Running"))
+            return true;
+    }
+    return false;
+}
+
+static bool is_delicate(world *w)
+{
+    return slots_are_full(w) || is_soaking(w);
+}
+
 /* Mostly of an Application that is at rest beside some that are not. */
 static void cause_drift(world *w)
 {
@@ -213,6 +228,9 @@ static void meddle(world *w, int turn)
     int64_t choice = turn == 0 ? 0 : sim_pick(w, slots_are_full(w) ? 60 : 100);
     if (!set_of(w)) {
         create(w);
+    } else if (turn > 0 && w->faults.active && is_soaking(w) && sim_chance(w, 50)) {
+        sim_outage(w);
+        sim_pods_fail(w, SL_MINUTE);
     } else if (choice < 24) {
         push(w);
         if (slots_are_full(w) && sim_chance(w, 50))
@@ -342,7 +360,7 @@ static int64_t startup_ms(world *w, const json_t *set)
     {                                                                                              \
         name, begin, meddle, serve, waves_check,                                                   \
             .nudge = nudge, .check_end = waves_check_end, .startup_ms = startup_ms,                \
-            .is_delicate = slots_are_full, .pace = 1200,                                           \
+            .is_delicate = is_delicate, .pace = 1200,                                              \
             .situations = SIM_BIT(SIM_DISCOVERY_FAILS) | SIM_BIT(SIM_JOB_FAILS_FOR_LONG) |         \
                           SIM_BIT(SIM_SEVERAL_SLOTS_FULL) | SIM_BIT(SIM_RELEASE_IN_MID_WAVE) |     \
                           SIM_BIT(SIM_DRIFT_IN_MID_WAVE) | SIM_BIT(SIM_LAST_WAVE_MANUAL) |         \
