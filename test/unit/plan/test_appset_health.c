@@ -117,7 +117,20 @@ static void a_set_whose_applications_cannot_exist_is_not_healthy(scene *s)
     assert_json_has(web_status(s), "health: {status: Error}");
 }
 
+static void a_failure_names_the_health_and_not_an_earlier_specs_sync(scene *s)
+{
+    web_released(s, ROLLING_UPDATE("", "", ""));
+    web_edit(s, VALUES("new"));
+    web_end_sync(s, "a1", "Succeeded", "Progressing");
+    web_report(s, "a1",
+               "{status: {operationState: {phase: Failed, message: terminated, operation: {sync: "
+               "{source: {repoURL: 'https://git.example.com/old.git'}}}},"
+               " health: {status: Degraded, message: bad metric}}}");
+    assert_release(s, "Halted", "a1: Degraded: bad metric");
+}
+
 static const web_story stories[] = {
+    STORY(a_failure_names_the_health_and_not_an_earlier_specs_sync),
     STORY(a_set_whose_applications_cannot_exist_is_not_healthy),
     STORY(a_soak_that_ends_in_an_outage_waits_for_fresh_health),
     STORY(a_release_does_not_finish_on_health_from_before_an_outage),

@@ -207,7 +207,10 @@ static const char *note_of(sl_arena *arena, const json_t *application,
         observed->operation.busy ? NULL : error_blocking_sync(application, observed);
     if (blocking)
         return said_by(arena, blocking);
-    if (observed->operation.busy || observed->operation.failed) {
+    /* The failed sync of an earlier spec is not why the present one is Degraded. */
+    bool is_outdated = observed->health == APPSET_DEGRADED && observed->in_sync &&
+                       observed->compared.sources != observed->operation.content.sources;
+    if (observed->operation.busy || (observed->operation.failed && !is_outdated)) {
         bool begun = observed->operation.started_ms != 0;
         return described(arena, observed->operation.busy ? "syncing" : "sync failed",
                          begun ? sl_json_str(status, "operationState", "message") : NULL);
