@@ -64,6 +64,16 @@ static bool heal_is_due(app_context *app, const json_t *state, json_t *operation
         app->pass, last_ms + sl_backoff_ms(heals + 1, FIRST_HEAL_WAIT_MS, LONGEST_HEAL_WAIT_MS));
 }
 
+/* Whether the last operation was of the same sources, and failed before it had resolved them. */
+static bool never_found_its_revision(const json_t *state, const json_t *operation)
+{
+    const json_t *earlier = sl_json_at(state, "operation", "sync"),
+                 *wanted = sl_json_at(operation, "sync");
+    return !sl_json_at(earlier, "revision") && !sl_json_at(earlier, "revisions") &&
+           sl_json_equal(sl_json_at(earlier, "source"), sl_json_at(wanted, "source")) &&
+           sl_json_equal(sl_json_at(earlier, "sources"), sl_json_at(wanted, "sources"));
+}
+
 /* Begins a sync if one is due. Returns the message of the SyncError condition, or NULL. */
 static const char *consider(app_context *app, const app_target *target, app_findings findings,
                             bool denied)
@@ -93,7 +103,7 @@ static const char *consider(app_context *app, const app_target *target, app_find
         return NULL;
     /* A repair must not take a rollback's mark off a Rollout whose controller has yet to see it. */
     const char *rollback = sl_operation_info(sl_json_at(state, "operation"), SL_ROLLBACK_INFO);
-    if (tried && rollback)
+    if (rollback && (tried || never_found_its_revision(state, operation)))
         sl_operation_set_info(operation, SL_ROLLBACK_INFO, rollback);
     if (!tried || (app->spec.self_heal && heal_is_due(app, state, operation)))
         app_operation_begin(app, operation);

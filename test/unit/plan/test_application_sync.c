@@ -81,6 +81,18 @@ static void a_rollback_marks_its_rollouts_and_the_mark_is_no_drift(void **state)
     assert_status(&s, "{sync: {status: Synced}, conditions: null}");
 }
 
+static void a_rollback_whose_source_was_down_keeps_its_mark(void **state)
+{
+    (void)state;
+    STAGE(s, "{" AUTOMATED ", status: {operationState: {phase: Error, operation: {sync: {source:"
+             " {repoURL: 'https://git.example.com/team/ops.git', path: web}},"
+             " info: [{name: sluice.dev/rollback, value: r1}]}}}}");
+    stage_commit(
+        &s, MANIFEST("argoproj.io/v1alpha1", "Rollout", "web", "", "spec: {template: {a: 1}}"));
+    stage_run(&s);
+    assert_true(sl_rollback_marked(stage_object(&s, "rollouts", "web")));
+}
+
 static void self_heal_leaves_the_mark_of_a_rollback(void **state)
 {
     (void)state;
@@ -267,6 +279,7 @@ int main(void)
         cmocka_unit_test(retries_back_off_and_end),
         cmocka_unit_test(a_selector_that_moves_during_a_sync_is_not_set_back),
         cmocka_unit_test(a_rollback_marks_its_rollouts_and_the_mark_is_no_drift),
+        cmocka_unit_test(a_rollback_whose_source_was_down_keeps_its_mark),
         cmocka_unit_test(self_heal_leaves_the_mark_of_a_rollback),
         cmocka_unit_test(a_rollout_is_only_as_healthy_as_its_stable_replica_set),
         cmocka_unit_test(a_rollout_must_have_seen_its_workload),
