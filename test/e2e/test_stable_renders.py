@@ -3,7 +3,6 @@
 import base64
 import gzip
 import json
-import subprocess
 
 import pytest
 
@@ -20,71 +19,9 @@ from support.applications import (
     set_version,
     settled,
 )
+from support.random_charts import CHART, PASSWORD, RENDERS, deployed, released, value, web
 
 pytestmark = pytest.mark.apply_role
-
-RANDOM = """
-    {{- $ca := genCA "ca" 1 }}
-    apiVersion: v1
-    kind: Secret
-    metadata: {name: tls, labels: {version: "{{ .Chart.Version }}"}}
-    stringData:
-      ca.crt: {{ $ca.Cert | quote }}
-      token: {{ randAlphaNum 16 }}
-    ---
-    apiVersion: v1
-    kind: ConfigMap
-    metadata: {name: "run-{{ randAlpha 5 | lower }}"}
-    data: {at: "{{ now | unixEpoch }}"}
-    ---
-    apiVersion: apps/v1
-    kind: Deployment
-    metadata: {name: web}
-    spec:
-      selector: {matchLabels: {app: web}}
-      template:
-        metadata: {labels: {app: web}, annotations: {roll: "x{{ randAlphaNum 8 }}"}}
-        spec: {containers: [{name: main, image: "web:{{ .Chart.Version }}"}]}
-"""
-PASSWORD = """
-    {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
-    apiVersion: v1
-    kind: Secret
-    metadata: {name: db, labels: {version: "{{ .Chart.Version }}"}}
-    data:
-      password: {{ dig "data" "password" (randAlphaNum 12 | b64enc) $old }}
-"""
-CHART = {"random.yaml": RANDOM, "password.yaml": PASSWORD}
-RENDERS = "sluice.dev/render"
-
-
-def web(kube, url, version="1.0.0", **more):
-    return application("web", kube.namespace, {"repoURL": url, "targetRevision": version}, **more)
-
-
-def deployed(kube):
-    """All that the chart made, by name, with each object's uid and content."""
-    objects = [
-        *kube.list("Secret", labels="version"),
-        *kube.list("Deployment"),
-        *(each for each in kube.list("ConfigMap") if each["metadata"]["name"].startswith("run-")),
-    ]
-    return {
-        each["metadata"]["name"]: (each["metadata"]["uid"], each.get("data") or each["spec"])
-        for each in objects
-    }
-
-
-def value(kube, name="db", key="password"):
-    return base64.b64decode(kube.get("Secret", name)["data"][key]).decode()
-
-
-def released(kube, version):
-    def has_version():
-        return kube.get("Secret", "db")["metadata"]["labels"]["version"] == version
-
-    wait_for(lambda: kube.find("Secret", "db") and has_version())
-    return settled(kube, "web")
 
 
 def restart(controller, kube, cache):
@@ -98,43 +35,12 @@ def restart(controller, kube, cache):
     return [write for write in controller.writes()[before:] if "applications" not in write]
 
 
-def helm(sandbox, kube, *args):
-    flags = ["--kubeconfig", sandbox.cluster.kubeconfig, "--namespace", kube.namespace]
-    subprocess.run(["helm", *flags, *args], check=True)
-
-
 def renders(controller):
     return sum(
         n
         for name, n in controller.metrics().items()
         if 'type="render"' in name and "_total" in name
     )
-
-
-def crd(kind, group):
-    plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object"}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
-
-
-def add_kind(kube, kind, group):
-    kube.apply(crd(kind, group))
-
-    def is_served():
-        groups = [each["name"] for each in kube.request("GET", "/apis")["groups"]]
-        return group in groups and kind in str(kube.request("GET", f"/apis/{group}/v1"))
-
-    wait_for(is_served)
 
 
 def test_random_values_outlive_a_restart_and_a_repair(kube, controller, charts, tmp_path):
@@ -272,22 +178,6 @@ def test_a_render_that_is_lost_is_found_again_in_the_live_objects(
         f"update secrets {stored['metadata']['name']}"
     ]
     assert deployed(kube) == first
-
-
-@pytest.mark.parametrize("version", ["1.0.0", "2.0.0"])
-def test_a_helm_release_is_taken_over_with_its_passwords(
-    sandbox, kube, controller, charts, version
-):
-    chart = {**CHART, "random.yaml": RANDOM.replace("{{ randAlpha 5 | lower }}", "a")}
-    folder = charts.write("web", "1.0.0", chart)
-    helm(sandbox, kube, "install", "web", folder)
-    first, password = deployed(kube), value(kube)
-
-    kube.apply(web(kube, charts.push("web", version, chart), version))
-    controller.start()
-    released(kube, version)
-    assert value(kube) == password
-    assert (deployed(kube) == first) == (version == "1.0.0")
 
 
 @pytest.mark.parametrize("status", [403, 500])
@@ -447,55 +337,6 @@ def test_replicas_that_the_chart_looks_up_are_not_repaired(kube, controller, cha
     assert kube.get("Deployment", "web")["spec"]["replicas"] == 3
 
 
-def test_a_password_in_a_helm_releases_hook_is_taken_over(sandbox, kube, controller, charts):
-    marks = 'annotations: {helm.sh/hook: "pre-install,pre-upgrade"}, labels:'
-    chart = {"a.yaml": PASSWORD.replace("labels:", marks), "b.yaml": config_map("b")}
-    helm(sandbox, kube, "install", "web", charts.write("web", "1.0.0", chart))
-    password = value(kube)
-    kube.apply(web(kube, charts.push("web", "2.0.0", chart), "2.0.0"))
-    controller.start()
-    released(kube, "2.0.0")
-    assert value(kube) == password
-
-
-@pytest.mark.parametrize("server_side", ["true", "false"])
-def test_a_field_that_helm_set_goes_when_it_leaves_the_chart(
-    sandbox, kube, controller, charts, server_side
-):
-    def chart(**data):
-        return {"a.yaml": PASSWORD, "b.yaml": config_map("b", data), "c.yaml": deployment("web")}
-
-    folder = charts.write("web", "1.0.0", chart(debug="on", size="1"))
-    helm(sandbox, kube, "install", "web", folder, f"--server-side={server_side}")
-    first = deployed(kube)
-    url = charts.push("web", "1.0.0", chart(debug="on", size="1"))
-    charts.push("web", "2.0.0", chart(size="1"))
-    kube.apply(web(kube, url))
-    controller.start()
-    released(kube, "1.0.0")
-    assert deployed(kube) == first
-
-    set_version(kube, "2.0.0")
-    released(kube, "2.0.0")
-    settings = kube.get("ConfigMap", "b")
-    assert settings["data"] == {"size": "1"}
-    assert settings["metadata"]["annotations"]["meta.helm.sh/release-name"] == "web"
-
-
-def test_a_takeover_keeps_passwords_whatever_the_date_of_the_install(
-    sandbox, kube, controller, charts
-):
-    stamp = config_map("run-a", {"on": "{{ now | date `Jan 2 15:04` }}", "id": "{{ uuidv4 }}"})
-    chart = {"a.yaml": PASSWORD, "b.yaml": stamp}
-    helm(sandbox, kube, "install", "web", charts.write("web", "1.0.0", chart))
-    kube.patch("ConfigMap", "run-a", {"data": {"on": "Feb 30 25:00"}})
-    first = deployed(kube)
-    kube.apply(web(kube, charts.push("web", "1.0.0", chart)))
-    controller.start()
-    released(kube, "1.0.0")
-    assert deployed(kube) == first
-
-
 def test_lookups_show_helms_marks_and_a_hidden_object_is_named(kube, controller, charts):
     report = """
         {{- $db := lookup "v1" "Secret" .Release.Namespace "db" }}
@@ -516,153 +357,3 @@ def test_lookups_show_helms_marks_and_a_hidden_object_is_named(kube, controller,
     released(kube, "2.0.0")
     assert kube.get("ConfigMap", "report")["data"] == {"of": "web"}
     condition(kube, "web", "RenderWarning", f"looks up Secret {kube.namespace}/api-key")
-
-
-# ---- Capabilities.
-
-
-def kites(group):
-    return f"""
-        {{{{- $has := .Capabilities.APIVersions.Has "{group}/v1/Kite" }}}}
-        apiVersion: v1
-        kind: ConfigMap
-        metadata: {{name: kinds}}
-        data: {{kites: "{{{{ $has }}}}"}}
-        {{{{- if $has }}}}
-        ---
-        apiVersion: {group}/v1
-        kind: Kite
-        metadata: {{name: red}}
-        {{{{- end }}}}
-    """
-
-
-def test_a_new_kind_adds_objects_and_changes_none(kube, controller, charts):
-    group = f"{kube.namespace}.example"
-    add_kind(kube, "Ball", group)
-    kube.apply(web(kube, charts.push("web", "1.0.0", {**CHART, "kites.yaml": kites(group)})))
-    controller.start()
-    released(kube, "1.0.0")
-    first = deployed(kube)
-
-    add_kind(kube, "Kite", group)
-    refresh(kube, "web")
-    wait_for(lambda: kube.find("Kite", "red"))
-    settled(kube, "web")
-    condition(kube, "web", "RenderWarning", "ConfigMap kinds would now render differently")
-    assert kube.get("ConfigMap", "kinds")["data"] == {"kites": "false"}
-    assert deployed(kube) == first
-
-    hard = {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "hard"}}}
-    kube.patch("Application", "web", hard)
-    kube.wait_for("ConfigMap", "kinds", lambda found: found["data"] == {"kites": "true"})
-    kube.wait_for("Application", "web", lambda app: "RenderWarning" not in conditions(app))
-    settled(kube, "web")
-    assert deployed(kube) == first
-
-
-def test_a_release_sees_a_kind_that_has_just_come(kube, controller, charts):
-    group = f"{kube.namespace}.example"
-    add_kind(kube, "Ball", group)
-    for version in ("1.0.0", "2.0.0"):
-        url = charts.push("web", version, {"a.yaml": PASSWORD, "kites.yaml": kites(group)})
-    kube.apply(web(kube, url))
-    controller.start()
-    released(kube, "1.0.0")
-    add_kind(kube, "Kite", group)
-    set_version(kube, "2.0.0")
-    released(kube, "2.0.0")
-    assert kube.get("ConfigMap", "kinds")["data"] == {"kites": "true"}
-
-
-def test_a_chart_sees_the_kinds_of_its_own_crds_folder(kube, controller, charts):
-    group = f"{kube.namespace}.example"
-    folder = charts.write("web", "1.0.0", {"a.yaml": PASSWORD, "kites.yaml": kites(group)})
-    (folder / "crds").mkdir()
-    (folder / "crds" / "kite.yaml").write_text(json.dumps(crd("Kite", group)))
-    charts.push_folder(folder, "1.0.0")
-    kube.apply(web(kube, f"{charts.url}/web"))
-    controller.start()
-    released(kube, "1.0.0")
-    assert kube.get("ConfigMap", "kinds")["data"] == {"kites": "true"}
-
-
-BUDGET = """
-    {{- if .Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget" }}
-    apiVersion: policy/v1
-    kind: PodDisruptionBudget
-    metadata: {name: web}
-    spec: {minAvailable: 1, selector: {matchLabels: {app: none}}}
-    {{- end }}
-"""
-
-
-def test_a_failed_discovery_holds_a_release_and_prunes_nothing(sandbox, kube, controller, charts):
-    for version in ("1.0.0", "2.0.0"):
-        url = charts.push("web", version, {"a.yaml": PASSWORD, "budget.yaml": BUDGET})
-    with ApiProxy(sandbox.cluster, controller) as proxy:
-        kube.apply(web(kube, url))
-        controller.start()
-        wait_for(lambda: kube.find("PodDisruptionBudget", "web"))
-        settled(kube, "web", health=None)
-        uid = kube.get("PodDisruptionBudget", "web")["metadata"]["uid"]
-
-        controller.stop()
-        set_version(kube, "2.0.0")
-        proxy.fail_reads("/apis/policy/v1")
-        controller.start()
-        condition(kube, "web", "ComparisonError", "cannot read the cluster")
-        assert kube.get("Secret", "db")["metadata"]["labels"]["version"] == "1.0.0"
-
-        proxy.fail_reads(None)
-        kube.wait_for("Secret", "db", lambda db: db["metadata"]["labels"]["version"] == "2.0.0")
-        assert kube.get("PodDisruptionBudget", "web")["metadata"]["uid"] == uid
-        controller.stop()
-
-
-def test_an_api_service_that_is_down_holds_up_no_chart(kube, controller, charts):
-    service = {
-        "apiVersion": "apiregistration.k8s.io/v1",
-        "kind": "APIService",
-        "metadata": {"name": "v1.down.example"},
-        "spec": {
-            "group": "down.example",
-            "version": "v1",
-            "groupPriorityMinimum": 100,
-            "versionPriority": 100,
-            "service": {"namespace": kube.namespace, "name": "none"},
-        },
-    }
-    kube.apply(service)
-    try:
-        wait_for(lambda: "down.example" in str(kube.request("GET", "/apis")))
-        kube.apply(web(kube, charts.push("web", "1.0.0", {"a.yaml": PASSWORD})))
-        controller.start()
-        released(kube, "1.0.0")
-    finally:
-        kube.delete("APIService", "v1.down.example")
-
-
-def test_a_cluster_with_2400_kinds_renders(sandbox, kube, controller, charts):
-    groups = [f"service{i}.aws.providers.crossplane.example" for i in range(60)]
-    resources = [{"name": f"k{i}", "kind": f"ManagedResourceWithALongName{i}"} for i in range(40)]
-
-    class Crowded(ApiProxy):
-        """Imitates the discovery of that many CRDs, which would take minutes to install."""
-
-        def _answer(self, request):
-            if request.path == "/apis":
-                more = [{"name": g, "versions": [{"groupVersion": f"{g}/v1"}]} for g in groups]
-                return Reply(200, {"groups": kube.request("GET", "/apis")["groups"] + more})
-            if "crossplane" in request.path:
-                return Reply(200, {"resources": resources})
-            return super()._answer(request)
-
-    template = kites(groups[-1]).replace("/v1/Kite", "/v1/ManagedResourceWithALongName39")
-    files = {"a.yaml": PASSWORD, "kinds.yaml": template.partition("{{- if")[0]}
-    with Crowded(sandbox.cluster, controller):
-        kube.apply(web(kube, charts.push("web", "1.0.0", files)))
-        controller.start()
-        released(kube, "1.0.0")
-        assert kube.get("ConfigMap", "kinds")["data"] == {"kites": "true"}
-        controller.stop()
