@@ -38,8 +38,9 @@ typedef struct sl_request {
  * The reply has been checked: its phase is known, its text is UTF-8, its JSON parses and its sizes
  * are within the limits. requeue_after_ms and resume_after_ms have had the plugin's default and
  * minimum applied, and UNIMPLEMENTED from an optional method has become success. A call fails with
- * -SL_EDISABLED if the plugin is disabled, -ENOENT if none of that name is configured, and another
- * code for everything else; sl_reply.backoff_ms is then its errorBackoff. */
+ * -SL_EDISABLED if the plugin is disabled, -ENOENT if none of that name is configured, -EPERM if
+ * the resource's namespace may not use it, and another code for everything else;
+ * sl_reply.backoff_ms is then its errorBackoff. */
 typedef struct sl_plugin_call {
     const char *plugin;
     const char *method; /* "StepPlugin/Run", "MetricPlugin/Resume" */
@@ -49,6 +50,14 @@ typedef struct sl_plugin_call {
 } sl_plugin_call;
 
 #define SL_INIT_PLUGIN "Plugin/InitPlugin"
+
+/* What a plugin's entry in the ConfigMap tells planners. */
+typedef struct sl_plugin_policy {
+    int64_t cleanup_timeout_ms;
+    bool cleanup_on_delete;
+} sl_plugin_policy;
+
+#define SL_DEFAULT_CLEANUP_TIMEOUT_MS (INT64_C(60) * 60 * 1000)
 
 /* Blocking work for the pool; source/job.h is the other side. */
 typedef struct sl_job {

@@ -9,17 +9,23 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "lang/glob.h"
+#include "pass/effect.h"
 #include "plugin/handshake.h"
 
 #define DEFAULTS_KEY "pluginDefaults"
-#define TUNING_KEYS "timeout", "defaultRequeue", "minRequeue", "errorBackoff", "env"
+#define TUNING_KEYS                                                                                \
+    "timeout", "defaultRequeue", "minRequeue", "errorBackoff", "env", "cleanupTimeout",            \
+        "cleanupOnDelete", "namespaces"
 #define MAX_NAME_LENGTH 253
 
 static const sl_plugin_spec built_in_defaults = {
     .timing = {.timeout_ms = 30 * SL_SECOND,
                .default_requeue_ms = 30 * SL_SECOND,
                .min_requeue_ms = SL_SECOND,
-               .error_backoff_ms = 30 * SL_SECOND},
+               .error_backoff_ms = 30 * SL_SECOND,
+               .cleanup_timeout_ms = SL_DEFAULT_CLEANUP_TIMEOUT_MS},
+    .any_namespace = true,
 };
 
 /* Argo reads `args: [--port, 8080]` as two strings. */
@@ -68,6 +74,20 @@ static void read_time(sl_field *object, const char *key, int64_t least_ms, int64
         sl_field_fail(sl_field_at(object, key), "must be more than 0");
 }
 
+static void read_namespaces(sl_field *field, sl_plugin_spec *entry)
+{
+    if (!field->value)
+        return;
+    entry->any_namespace = false;
+    entry->namespaces = (sl_strings){0};
+    for (size_t i = 0; i < sl_field_count(field); i++) {
+        sl_field *item = sl_field_item(field, i);
+        const char *pattern = *SL_PUSH(field->arena, entry->namespaces) = read_word(item);
+        if (!*pattern || !sl_glob_valid(pattern))
+            sl_field_fail(item, "must be a namespace's name, or a glob such as team-*");
+    }
+}
+
 /* The entry comes in with the defaults. Keys that the object has replace them. */
 static void read_tuning(sl_field *object, sl_plugin_spec *entry)
 {
@@ -75,6 +95,9 @@ static void read_tuning(sl_field *object, sl_plugin_spec *entry)
     read_time(object, "defaultRequeue", 1, &entry->timing.default_requeue_ms);
     read_time(object, "minRequeue", 0, &entry->timing.min_requeue_ms);
     read_time(object, "errorBackoff", 1, &entry->timing.error_backoff_ms);
+    read_time(object, "cleanupTimeout", 1, &entry->timing.cleanup_timeout_ms);
+    entry->cleanup_on_delete = sl_field_bool(object, "cleanupOnDelete", entry->cleanup_on_delete);
+    read_namespaces(sl_field_at(object, "namespaces"), entry);
     entry->env = copy_strings(object->arena, entry->env);
     read_env(sl_field_at(object, "env"), &entry->env);
 }
@@ -252,6 +275,19 @@ void sl_plugin_config_done(sl_plugin_config *config)
     *config = (sl_plugin_config){0};
 }
 
+int sl_plugin_spec_allows(const sl_plugin_spec *entry, const char *namespace, sl_error *err)
+{
+    if (entry->any_namespace || entry->disabled || !namespace)
+        return 0;
+    SL_EACH (pattern, entry->namespaces)
+        if (sl_glob_match(*pattern, namespace))
+            return 0;
+    return sl_error_set(
+        err, -EPERM,
+        "namespace %s may not use it: add that to the plugin's `namespaces` in the ConfigMap",
+        namespace);
+}
+
 sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry)
 {
     sl_plugin_spec copy = *entry;
@@ -261,6 +297,8 @@ sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry)
     copy.header_secrets = copy_strings(arena, entry->header_secrets);
     copy.args = copy_strings(arena, entry->args);
     copy.env = copy_strings(arena, entry->env);
+    copy.env_secrets = copy_strings(arena, entry->env_secrets);
+    copy.namespaces = copy_strings(arena, entry->namespaces);
     return copy;
 }
 

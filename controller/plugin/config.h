@@ -6,7 +6,7 @@
 #include "plugin/kind.h"
 
 typedef struct sl_plugin_timing {
-    int64_t timeout_ms, default_requeue_ms, min_requeue_ms, error_backoff_ms;
+    int64_t timeout_ms, default_requeue_ms, min_requeue_ms, error_backoff_ms, cleanup_timeout_ms;
 } sl_plugin_timing;
 
 typedef struct sl_plugin_spec {
@@ -22,8 +22,16 @@ typedef struct sl_plugin_spec {
     const char *sha256;   /* NULL if there is none */
     sl_strings header_secrets;
     sl_strings args;
-    sl_strings env; /* "NAME=value", the defaults first */
-    bool disabled;
+    sl_strings env;         /* "NAME=value", the defaults first */
+    sl_strings env_secrets; /* envFrom, the defaults first */
+    sl_strings namespaces;  /* names or globs, unless it has `any_namespace` */
+    int64_t memory_bytes;   /* 0 for no limit */
+    enum {
+        SL_ISOLATE_NO,
+        SL_ISOLATE_IF_POSSIBLE, /* a bundled plugin whose entry does not say */
+        SL_ISOLATE_YES,
+    } isolate;
+    bool any_namespace, cleanup_on_delete, disabled;
     sl_plugin_timing timing;
 } sl_plugin_spec;
 
@@ -48,6 +56,9 @@ bool sl_plugin_specs_have(const sl_plugin_specs *entries, const sl_plugin_kind *
                           const char *name);
 /* The timing of a plugin whose entry sets none. */
 sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config);
+
+/* Fails with -EPERM unless objects of that namespace may use the plugin. NULL is the controller. */
+int sl_plugin_spec_allows(const sl_plugin_spec *entry, const char *namespace, sl_error *err);
 
 /* A copy that lives in the arena. */
 sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry);

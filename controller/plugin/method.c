@@ -19,9 +19,11 @@
 
 static const sl_method methods[] = {
     {SL_INIT_PLUGIN, MESSAGES(init_plugin)},
+    {"StepPlugin/Validate", MESSAGES(validate), .optional = true},
     {"StepPlugin/Run", MESSAGES(step)},
     {"StepPlugin/Terminate", MESSAGES(step), .optional = true},
     {"StepPlugin/Abort", MESSAGES(step), .optional = true},
+    {"MetricPlugin/Validate", MESSAGES(validate), .optional = true},
     {"MetricPlugin/Run", MESSAGES(metric)},
     {"MetricPlugin/Resume", MESSAGES(metric)},
     {"MetricPlugin/Terminate", MESSAGES(metric), .optional = true},

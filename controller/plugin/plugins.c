@@ -165,14 +165,31 @@ static void on_waited_too_long(uv_timer_t *timer)
            NULL);
 }
 
-static const char *explain_absence(sl_plugins_call *call)
+static int check_use(const sl_plugins *plugins, const sl_plugin_kind *kind, const char *name,
+                     const char *namespace, sl_error *err)
 {
-    const char *error = call->plugins->config.errors[call->kind->id];
-    if (error)
-        return sl_arena_format(&call->arena, "not configured, as the ConfigMap is invalid: %s",
-                               error);
-    return sl_arena_format(&call->arena, "not configured: add it to %s in the ConfigMap",
-                           call->kind->config_key);
+    const sl_supervisor *supervisor = sl_map_get(&plugins->supervisors[kind->id], name);
+    const char *invalid = plugins->config.errors[kind->id];
+    if (supervisor)
+        return sl_plugin_spec_allows(sl_supervisor_entry(supervisor), namespace, err);
+    if (invalid)
+        return sl_error_set(err, -ENOENT, "not configured, as the ConfigMap is invalid: %s",
+                            invalid);
+    return sl_error_set(err, -ENOENT, "not configured: add it to %s in the ConfigMap",
+                        kind->config_key);
+}
+
+int sl_plugins_policy(const sl_plugins *plugins, const char *service, const char *name,
+                      const char *namespace, sl_plugin_policy *ret, sl_error *err)
+{
+    const sl_plugin_kind *kind = sl_plugin_kind_of_service(service);
+    const sl_supervisor *supervisor = sl_map_get(&plugins->supervisors[kind->id], name);
+    const sl_plugin_spec *entry = supervisor ? sl_supervisor_entry(supervisor) : NULL;
+    sl_plugin_timing timing = entry ? entry->timing : sl_plugin_config_timing(&plugins->config);
+    *ret = (sl_plugin_policy){timing.cleanup_timeout_ms, entry && entry->cleanup_on_delete};
+    if (entry && entry->disabled)
+        return sl_error_set(err, -SL_EDISABLED, "it is disabled in the ConfigMap");
+    return check_use(plugins, kind, name, namespace, err);
 }
 
 static void route(sl_plugins_call *call)
@@ -182,13 +199,16 @@ static void route(sl_plugins_call *call)
         return;
     }
     sl_supervisor *supervisor = supervisor_of(call);
-    if (!supervisor) {
-        call->timing = sl_plugin_config_timing(&call->plugins->config);
-        finish(call, -ENOENT, explain_absence(call), NULL);
+    call->configured = supervisor;
+    call->timing = supervisor ? sl_supervisor_entry(supervisor)->timing
+                              : sl_plugin_config_timing(&call->plugins->config);
+    sl_error why;
+    int r = check_use(call->plugins, call->kind, call->plugin,
+                      sl_json_str(call->request, "resource", "namespace"), &why);
+    if (r < 0) {
+        finish(call, r, why.text, NULL);
         return;
     }
-    call->configured = true;
-    call->timing = sl_supervisor_entry(supervisor)->timing;
     sl_timer_in(&call->timer, on_waited_too_long, call->timing.timeout_ms);
     sl_supervisor_wait(supervisor, &call->waiter);
 }

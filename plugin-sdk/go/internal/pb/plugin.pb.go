@@ -8,8 +8,8 @@
 //
 // Every plugin serves `Plugin`, and `StepPlugin`, `MetricPlugin` or both. Calls arrive concurrently,
 // carry a deadline, and can be repeated after a crash of either side. A gRPC error means "try again
-// later"; a verdict on the release is always a normal response. Terminate, Abort and GarbageCollect
-// are optional: UNIMPLEMENTED counts as success.
+// later"; a verdict on the release is always a normal response. Validate, Terminate, Abort and
+// GarbageCollect are optional: UNIMPLEMENTED counts as success.
 //
 // After a missed deadline the controller calls grpc.health.v1.Health/Check, and any reply, even
 // UNIMPLEMENTED, shows life. It stops a plugin with SIGTERM, then SIGKILL after 5 seconds.
@@ -50,6 +50,9 @@ const (
 	Phase_PHASE_ERROR Phase = 4
 	// Measurements only: a person decides.
 	Phase_PHASE_INCONCLUSIVE Phase = 5
+	// An error that no retry can mend, such as a bad config. The plugin is not asked again: a step
+	// holds the release until a person acts, and a metric ends in Error.
+	Phase_PHASE_FATAL Phase = 6
 )
 
 // Enum value maps for Phase.
@@ -61,6 +64,7 @@ var (
 		3: "PHASE_FAILED",
 		4: "PHASE_ERROR",
 		5: "PHASE_INCONCLUSIVE",
+		6: "PHASE_FATAL",
 	}
 	Phase_value = map[string]int32{
 		"PHASE_UNSPECIFIED":  0,
@@ -69,6 +73,7 @@ var (
 		"PHASE_FAILED":       3,
 		"PHASE_ERROR":        4,
 		"PHASE_INCONCLUSIVE": 5,
+		"PHASE_FATAL":        6,
 	}
 )
 
@@ -300,6 +305,186 @@ func (x *Resource) GetJson() string {
 	return ""
 }
 
+type ValidateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The Rollout, ApplicationSet or analysis template that uses the plugin, with no uid and no json.
+	Resource   *Resource `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	PluginName string    `protobuf:"bytes,2,opt,name=plugin_name,json=pluginName,proto3" json:"plugin_name,omitempty"`
+	// As Run will get it, but for the pending values. Empty when there is none.
+	ConfigJson string `protobuf:"bytes,3,opt,name=config_json,json=configJson,proto3" json:"config_json,omitempty"`
+	// The fields whose values are not known yet: Secrets, outputs of earlier steps, and arguments.
+	// Each holds a string with a {{placeholder}}. The controller ignores problems with these values.
+	Pending       []string `protobuf:"bytes,4,rep,name=pending,proto3" json:"pending,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValidateRequest) Reset() {
+	*x = ValidateRequest{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidateRequest) ProtoMessage() {}
+
+func (x *ValidateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidateRequest.ProtoReflect.Descriptor instead.
+func (*ValidateRequest) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ValidateRequest) GetResource() *Resource {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *ValidateRequest) GetPluginName() string {
+	if x != nil {
+		return x.PluginName
+	}
+	return ""
+}
+
+func (x *ValidateRequest) GetConfigJson() string {
+	if x != nil {
+		return x.ConfigJson
+	}
+	return ""
+}
+
+func (x *ValidateRequest) GetPending() []string {
+	if x != nil {
+		return x.Pending
+	}
+	return nil
+}
+
+type ValidateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// None if the config is valid.
+	Problems      []*Problem `protobuf:"bytes,1,rep,name=problems,proto3" json:"problems,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValidateResponse) Reset() {
+	*x = ValidateResponse{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidateResponse) ProtoMessage() {}
+
+func (x *ValidateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidateResponse.ProtoReflect.Descriptor instead.
+func (*ValidateResponse) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ValidateResponse) GetProblems() []*Problem {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+type Problem struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Within the config, such as "headers[0].value". Empty for the config as a whole.
+	Field string `protobuf:"bytes,1,opt,name=field,proto3" json:"field,omitempty"`
+	// What is wrong with it, such as "must be a URL".
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// The plugin has no such field, whatever its value.
+	UnknownKey    bool `protobuf:"varint,3,opt,name=unknown_key,json=unknownKey,proto3" json:"unknown_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Problem) Reset() {
+	*x = Problem{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Problem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Problem) ProtoMessage() {}
+
+func (x *Problem) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Problem.ProtoReflect.Descriptor instead.
+func (*Problem) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Problem) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *Problem) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Problem) GetUnknownKey() bool {
+	if x != nil {
+		return x.UnknownKey
+	}
+	return false
+}
+
 type StepRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Resource   *Resource              `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
@@ -309,7 +494,8 @@ type StepRequest struct {
 	ExecutionId string `protobuf:"bytes,3,opt,name=execution_id,json=executionId,proto3" json:"execution_id,omitempty"`
 	// From 0: among the canary's steps, or among the wave's gates.
 	StepIndex int32 `protobuf:"varint,4,opt,name=step_index,json=stepIndex,proto3" json:"step_index,omitempty"`
-	// The step's `config`, with Secret references filled in. Empty when it has none.
+	// The step's `config`, with Secret references and outputs filled in. Empty when it has none.
+	// Terminate and Abort get the config that Run got, even after the step was edited or removed.
 	ConfigJson string `protobuf:"bytes,5,opt,name=config_json,json=configJson,proto3" json:"config_json,omitempty"`
 	// What the last Run answered as `status_json`. Empty at first.
 	StatusJson string `protobuf:"bytes,6,opt,name=status_json,json=statusJson,proto3" json:"status_json,omitempty"`
@@ -327,7 +513,7 @@ type StepRequest struct {
 
 func (x *StepRequest) Reset() {
 	*x = StepRequest{}
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[3]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -339,7 +525,7 @@ func (x *StepRequest) String() string {
 func (*StepRequest) ProtoMessage() {}
 
 func (x *StepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[3]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -352,7 +538,7 @@ func (x *StepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRequest.ProtoReflect.Descriptor instead.
 func (*StepRequest) Descriptor() ([]byte, []int) {
-	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{3}
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StepRequest) GetResource() *Resource {
@@ -446,7 +632,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[4]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -458,7 +644,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[4]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -471,7 +657,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{4}
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Target) GetApplication() string {
@@ -512,7 +698,7 @@ func (x *Target) GetNewVersions() []string {
 type StepResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// UNSPECIFIED is an error from Run, and SUCCESSFUL from Terminate and Abort. RUNNING from those
-	// two asks to be called again, a limited number of times.
+	// two asks to be called again. That and ERROR are followed for up to `cleanupTimeout`.
 	Phase Phase `protobuf:"varint,1,opt,name=phase,proto3,enum=sluice.plugin.v1.Phase" json:"phase,omitempty"`
 	// Shown to the operator.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
@@ -522,14 +708,20 @@ type StepResponse struct {
 	// and sent back, equal in value, with the next call. Empty, or with ERROR, the last one stays.
 	StatusJson string `protobuf:"bytes,4,opt,name=status_json,json=statusJson,proto3" json:"status_json,omitempty"`
 	// With RUNNING: the step waits for a person or an hour, so the progress deadline stands still.
-	Waiting       bool `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Waiting bool `protobuf:"varint,5,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// From Run: values that later steps and analyses can name as {{outputs.NAME}}. They add to those
+	// of the step's earlier replies, unless the phase is ERROR or FATAL. At most 16 KiB. A name is
+	// letters, digits, "-" and "_".
+	Outputs map[string]string `protobuf:"bytes,6,rep,name=outputs,proto3" json:"outputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What the plugin logged during this call. The step's last lines are kept in the status.
+	Log           []string `protobuf:"bytes,7,rep,name=log,proto3" json:"log,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StepResponse) Reset() {
 	*x = StepResponse{}
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[5]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +733,7 @@ func (x *StepResponse) String() string {
 func (*StepResponse) ProtoMessage() {}
 
 func (x *StepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[5]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +746,7 @@ func (x *StepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResponse.ProtoReflect.Descriptor instead.
 func (*StepResponse) Descriptor() ([]byte, []int) {
-	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{5}
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StepResponse) GetPhase() Phase {
@@ -592,6 +784,20 @@ func (x *StepResponse) GetWaiting() bool {
 	return false
 }
 
+func (x *StepResponse) GetOutputs() map[string]string {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+func (x *StepResponse) GetLog() []string {
+	if x != nil {
+		return x.Log
+	}
+	return nil
+}
+
 type MetricRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Resource   *Resource              `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
@@ -613,7 +819,7 @@ type MetricRequest struct {
 
 func (x *MetricRequest) Reset() {
 	*x = MetricRequest{}
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[6]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +831,7 @@ func (x *MetricRequest) String() string {
 func (*MetricRequest) ProtoMessage() {}
 
 func (x *MetricRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[6]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +844,7 @@ func (x *MetricRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MetricRequest.ProtoReflect.Descriptor instead.
 func (*MetricRequest) Descriptor() ([]byte, []int) {
-	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{6}
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *MetricRequest) GetResource() *Resource {
@@ -724,7 +930,7 @@ type MetricResponse struct {
 
 func (x *MetricResponse) Reset() {
 	*x = MetricResponse{}
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[7]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -736,7 +942,7 @@ func (x *MetricResponse) String() string {
 func (*MetricResponse) ProtoMessage() {}
 
 func (x *MetricResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[7]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -749,7 +955,7 @@ func (x *MetricResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MetricResponse.ProtoReflect.Descriptor instead.
 func (*MetricResponse) Descriptor() ([]byte, []int) {
-	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{7}
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MetricResponse) GetPhase() Phase {
@@ -867,7 +1073,7 @@ type Numbers struct {
 
 func (x *Numbers) Reset() {
 	*x = Numbers{}
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[8]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +1085,7 @@ func (x *Numbers) String() string {
 func (*Numbers) ProtoMessage() {}
 
 func (x *Numbers) ProtoReflect() protoreflect.Message {
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[8]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +1098,7 @@ func (x *Numbers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Numbers.ProtoReflect.Descriptor instead.
 func (*Numbers) Descriptor() ([]byte, []int) {
-	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{8}
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Numbers) GetValues() []float64 {
@@ -917,7 +1123,7 @@ type GarbageCollectRequest struct {
 
 func (x *GarbageCollectRequest) Reset() {
 	*x = GarbageCollectRequest{}
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[9]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -929,7 +1135,7 @@ func (x *GarbageCollectRequest) String() string {
 func (*GarbageCollectRequest) ProtoMessage() {}
 
 func (x *GarbageCollectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[9]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -942,7 +1148,7 @@ func (x *GarbageCollectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GarbageCollectRequest.ProtoReflect.Descriptor instead.
 func (*GarbageCollectRequest) Descriptor() ([]byte, []int) {
-	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{9}
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GarbageCollectRequest) GetResource() *Resource {
@@ -995,7 +1201,7 @@ type GarbageCollectResponse struct {
 
 func (x *GarbageCollectResponse) Reset() {
 	*x = GarbageCollectResponse{}
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[10]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1213,7 @@ func (x *GarbageCollectResponse) String() string {
 func (*GarbageCollectResponse) ProtoMessage() {}
 
 func (x *GarbageCollectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[10]
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1226,7 @@ func (x *GarbageCollectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GarbageCollectResponse.ProtoReflect.Descriptor instead.
 func (*GarbageCollectResponse) Descriptor() ([]byte, []int) {
-	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{10}
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 var File_sluice_plugin_v1_plugin_proto protoreflect.FileDescriptor
@@ -1041,7 +1247,21 @@ const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n" +
 	"\x03uid\x18\x04 \x01(\tR\x03uid\x12\x12\n" +
-	"\x04json\x18\x05 \x01(\tR\x04json\"\xa1\x03\n" +
+	"\x04json\x18\x05 \x01(\tR\x04json\"\xa5\x01\n" +
+	"\x0fValidateRequest\x126\n" +
+	"\bresource\x18\x01 \x01(\v2\x1a.sluice.plugin.v1.ResourceR\bresource\x12\x1f\n" +
+	"\vplugin_name\x18\x02 \x01(\tR\n" +
+	"pluginName\x12\x1f\n" +
+	"\vconfig_json\x18\x03 \x01(\tR\n" +
+	"configJson\x12\x18\n" +
+	"\apending\x18\x04 \x03(\tR\apending\"I\n" +
+	"\x10ValidateResponse\x125\n" +
+	"\bproblems\x18\x01 \x03(\v2\x19.sluice.plugin.v1.ProblemR\bproblems\"Z\n" +
+	"\aProblem\x12\x14\n" +
+	"\x05field\x18\x01 \x01(\tR\x05field\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1f\n" +
+	"\vunknown_key\x18\x03 \x01(\bR\n" +
+	"unknownKey\"\xa1\x03\n" +
 	"\vStepRequest\x126\n" +
 	"\bresource\x18\x01 \x01(\v2\x1a.sluice.plugin.v1.ResourceR\bresource\x12\x1f\n" +
 	"\vplugin_name\x18\x02 \x01(\tR\n" +
@@ -1065,14 +1285,19 @@ const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x03 \x01(\tR\tnamespace\x12'\n" +
 	"\x0fstable_versions\x18\x04 \x03(\tR\x0estableVersions\x12!\n" +
-	"\fnew_versions\x18\x05 \x03(\tR\vnewVersions\"\xbc\x01\n" +
+	"\fnew_versions\x18\x05 \x03(\tR\vnewVersions\"\xd1\x02\n" +
 	"\fStepResponse\x12-\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x17.sluice.plugin.v1.PhaseR\x05phase\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12(\n" +
 	"\x10requeue_after_ms\x18\x03 \x01(\rR\x0erequeueAfterMs\x12\x1f\n" +
 	"\vstatus_json\x18\x04 \x01(\tR\n" +
 	"statusJson\x12\x18\n" +
-	"\awaiting\x18\x05 \x01(\bR\awaiting\"\xa5\x03\n" +
+	"\awaiting\x18\x05 \x01(\bR\awaiting\x12E\n" +
+	"\aoutputs\x18\x06 \x03(\v2+.sluice.plugin.v1.StepResponse.OutputsEntryR\aoutputs\x12\x10\n" +
+	"\x03log\x18\a \x03(\tR\x03log\x1a:\n" +
+	"\fOutputsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x03\n" +
 	"\rMetricRequest\x126\n" +
 	"\bresource\x18\x01 \x01(\v2\x1a.sluice.plugin.v1.ResourceR\bresource\x12\x1f\n" +
 	"\vplugin_name\x18\x02 \x01(\tR\n" +
@@ -1119,27 +1344,31 @@ const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
 	"pluginName\x12\x1f\n" +
 	"\vmetric_json\x18\x06 \x01(\tR\n" +
 	"metricJson\"\x18\n" +
-	"\x16GarbageCollectResponse*\x82\x01\n" +
+	"\x16GarbageCollectResponse*\x93\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPHASE_RUNNING\x10\x01\x12\x14\n" +
 	"\x10PHASE_SUCCESSFUL\x10\x02\x12\x10\n" +
 	"\fPHASE_FAILED\x10\x03\x12\x0f\n" +
 	"\vPHASE_ERROR\x10\x04\x12\x16\n" +
-	"\x12PHASE_INCONCLUSIVE\x10\x052a\n" +
+	"\x12PHASE_INCONCLUSIVE\x10\x05\x12\x0f\n" +
+	"\vPHASE_FATAL\x10\x062a\n" +
 	"\x06Plugin\x12W\n" +
 	"\n" +
-	"InitPlugin\x12#.sluice.plugin.v1.InitPluginRequest\x1a$.sluice.plugin.v1.InitPluginResponse2\xe6\x01\n" +
+	"InitPlugin\x12#.sluice.plugin.v1.InitPluginRequest\x1a$.sluice.plugin.v1.InitPluginResponse2\xb9\x02\n" +
 	"\n" +
-	"StepPlugin\x12D\n" +
+	"StepPlugin\x12Q\n" +
+	"\bValidate\x12!.sluice.plugin.v1.ValidateRequest\x1a\".sluice.plugin.v1.ValidateResponse\x12D\n" +
 	"\x03Run\x12\x1d.sluice.plugin.v1.StepRequest\x1a\x1e.sluice.plugin.v1.StepResponse\x12J\n" +
 	"\tTerminate\x12\x1d.sluice.plugin.v1.StepRequest\x1a\x1e.sluice.plugin.v1.StepResponse\x12F\n" +
-	"\x05Abort\x12\x1d.sluice.plugin.v1.StepRequest\x1a\x1e.sluice.plugin.v1.StepResponse2\xda\x02\n" +
-	"\fMetricPlugin\x12H\n" +
+	"\x05Abort\x12\x1d.sluice.plugin.v1.StepRequest\x1a\x1e.sluice.plugin.v1.StepResponse2\xad\x03\n" +
+	"\fMetricPlugin\x12Q\n" +
+	"\bValidate\x12!.sluice.plugin.v1.ValidateRequest\x1a\".sluice.plugin.v1.ValidateResponse\x12H\n" +
 	"\x03Run\x12\x1f.sluice.plugin.v1.MetricRequest\x1a .sluice.plugin.v1.MetricResponse\x12K\n" +
 	"\x06Resume\x12\x1f.sluice.plugin.v1.MetricRequest\x1a .sluice.plugin.v1.MetricResponse\x12N\n" +
 	"\tTerminate\x12\x1f.sluice.plugin.v1.MetricRequest\x1a .sluice.plugin.v1.MetricResponse\x12c\n" +
-	"\x0eGarbageCollect\x12'.sluice.plugin.v1.GarbageCollectRequest\x1a(.sluice.plugin.v1.GarbageCollectResponseb\x06proto3"
+	"\x0eGarbageCollect\x12'.sluice.plugin.v1.GarbageCollectRequest\x1a(.sluice.plugin.v1.GarbageCollectResponseBD\n" +
+	"\x14dev.sluice.plugin.v1B\vPluginProtoP\x01Z\x1dsluice.dev/plugin/internal/pbb\x06proto3"
 
 var (
 	file_sluice_plugin_v1_plugin_proto_rawDescOnce sync.Once
@@ -1154,56 +1383,67 @@ func file_sluice_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_sluice_plugin_v1_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sluice_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_sluice_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_sluice_plugin_v1_plugin_proto_goTypes = []any{
 	(Phase)(0),                     // 0: sluice.plugin.v1.Phase
 	(*InitPluginRequest)(nil),      // 1: sluice.plugin.v1.InitPluginRequest
 	(*InitPluginResponse)(nil),     // 2: sluice.plugin.v1.InitPluginResponse
 	(*Resource)(nil),               // 3: sluice.plugin.v1.Resource
-	(*StepRequest)(nil),            // 4: sluice.plugin.v1.StepRequest
-	(*Target)(nil),                 // 5: sluice.plugin.v1.Target
-	(*StepResponse)(nil),           // 6: sluice.plugin.v1.StepResponse
-	(*MetricRequest)(nil),          // 7: sluice.plugin.v1.MetricRequest
-	(*MetricResponse)(nil),         // 8: sluice.plugin.v1.MetricResponse
-	(*Numbers)(nil),                // 9: sluice.plugin.v1.Numbers
-	(*GarbageCollectRequest)(nil),  // 10: sluice.plugin.v1.GarbageCollectRequest
-	(*GarbageCollectResponse)(nil), // 11: sluice.plugin.v1.GarbageCollectResponse
-	nil,                            // 12: sluice.plugin.v1.MetricRequest.MetadataEntry
-	nil,                            // 13: sluice.plugin.v1.MetricResponse.MetadataEntry
-	nil,                            // 14: sluice.plugin.v1.MetricResponse.ResultMetadataEntry
+	(*ValidateRequest)(nil),        // 4: sluice.plugin.v1.ValidateRequest
+	(*ValidateResponse)(nil),       // 5: sluice.plugin.v1.ValidateResponse
+	(*Problem)(nil),                // 6: sluice.plugin.v1.Problem
+	(*StepRequest)(nil),            // 7: sluice.plugin.v1.StepRequest
+	(*Target)(nil),                 // 8: sluice.plugin.v1.Target
+	(*StepResponse)(nil),           // 9: sluice.plugin.v1.StepResponse
+	(*MetricRequest)(nil),          // 10: sluice.plugin.v1.MetricRequest
+	(*MetricResponse)(nil),         // 11: sluice.plugin.v1.MetricResponse
+	(*Numbers)(nil),                // 12: sluice.plugin.v1.Numbers
+	(*GarbageCollectRequest)(nil),  // 13: sluice.plugin.v1.GarbageCollectRequest
+	(*GarbageCollectResponse)(nil), // 14: sluice.plugin.v1.GarbageCollectResponse
+	nil,                            // 15: sluice.plugin.v1.StepResponse.OutputsEntry
+	nil,                            // 16: sluice.plugin.v1.MetricRequest.MetadataEntry
+	nil,                            // 17: sluice.plugin.v1.MetricResponse.MetadataEntry
+	nil,                            // 18: sluice.plugin.v1.MetricResponse.ResultMetadataEntry
 }
 var file_sluice_plugin_v1_plugin_proto_depIdxs = []int32{
-	3,  // 0: sluice.plugin.v1.StepRequest.resource:type_name -> sluice.plugin.v1.Resource
-	5,  // 1: sluice.plugin.v1.StepRequest.targets:type_name -> sluice.plugin.v1.Target
-	0,  // 2: sluice.plugin.v1.StepResponse.phase:type_name -> sluice.plugin.v1.Phase
-	3,  // 3: sluice.plugin.v1.MetricRequest.resource:type_name -> sluice.plugin.v1.Resource
-	12, // 4: sluice.plugin.v1.MetricRequest.metadata:type_name -> sluice.plugin.v1.MetricRequest.MetadataEntry
-	0,  // 5: sluice.plugin.v1.MetricResponse.phase:type_name -> sluice.plugin.v1.Phase
-	9,  // 6: sluice.plugin.v1.MetricResponse.numbers:type_name -> sluice.plugin.v1.Numbers
-	13, // 7: sluice.plugin.v1.MetricResponse.metadata:type_name -> sluice.plugin.v1.MetricResponse.MetadataEntry
-	14, // 8: sluice.plugin.v1.MetricResponse.result_metadata:type_name -> sluice.plugin.v1.MetricResponse.ResultMetadataEntry
-	3,  // 9: sluice.plugin.v1.GarbageCollectRequest.resource:type_name -> sluice.plugin.v1.Resource
-	1,  // 10: sluice.plugin.v1.Plugin.InitPlugin:input_type -> sluice.plugin.v1.InitPluginRequest
-	4,  // 11: sluice.plugin.v1.StepPlugin.Run:input_type -> sluice.plugin.v1.StepRequest
-	4,  // 12: sluice.plugin.v1.StepPlugin.Terminate:input_type -> sluice.plugin.v1.StepRequest
-	4,  // 13: sluice.plugin.v1.StepPlugin.Abort:input_type -> sluice.plugin.v1.StepRequest
-	7,  // 14: sluice.plugin.v1.MetricPlugin.Run:input_type -> sluice.plugin.v1.MetricRequest
-	7,  // 15: sluice.plugin.v1.MetricPlugin.Resume:input_type -> sluice.plugin.v1.MetricRequest
-	7,  // 16: sluice.plugin.v1.MetricPlugin.Terminate:input_type -> sluice.plugin.v1.MetricRequest
-	10, // 17: sluice.plugin.v1.MetricPlugin.GarbageCollect:input_type -> sluice.plugin.v1.GarbageCollectRequest
-	2,  // 18: sluice.plugin.v1.Plugin.InitPlugin:output_type -> sluice.plugin.v1.InitPluginResponse
-	6,  // 19: sluice.plugin.v1.StepPlugin.Run:output_type -> sluice.plugin.v1.StepResponse
-	6,  // 20: sluice.plugin.v1.StepPlugin.Terminate:output_type -> sluice.plugin.v1.StepResponse
-	6,  // 21: sluice.plugin.v1.StepPlugin.Abort:output_type -> sluice.plugin.v1.StepResponse
-	8,  // 22: sluice.plugin.v1.MetricPlugin.Run:output_type -> sluice.plugin.v1.MetricResponse
-	8,  // 23: sluice.plugin.v1.MetricPlugin.Resume:output_type -> sluice.plugin.v1.MetricResponse
-	8,  // 24: sluice.plugin.v1.MetricPlugin.Terminate:output_type -> sluice.plugin.v1.MetricResponse
-	11, // 25: sluice.plugin.v1.MetricPlugin.GarbageCollect:output_type -> sluice.plugin.v1.GarbageCollectResponse
-	18, // [18:26] is the sub-list for method output_type
-	10, // [10:18] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	3,  // 0: sluice.plugin.v1.ValidateRequest.resource:type_name -> sluice.plugin.v1.Resource
+	6,  // 1: sluice.plugin.v1.ValidateResponse.problems:type_name -> sluice.plugin.v1.Problem
+	3,  // 2: sluice.plugin.v1.StepRequest.resource:type_name -> sluice.plugin.v1.Resource
+	8,  // 3: sluice.plugin.v1.StepRequest.targets:type_name -> sluice.plugin.v1.Target
+	0,  // 4: sluice.plugin.v1.StepResponse.phase:type_name -> sluice.plugin.v1.Phase
+	15, // 5: sluice.plugin.v1.StepResponse.outputs:type_name -> sluice.plugin.v1.StepResponse.OutputsEntry
+	3,  // 6: sluice.plugin.v1.MetricRequest.resource:type_name -> sluice.plugin.v1.Resource
+	16, // 7: sluice.plugin.v1.MetricRequest.metadata:type_name -> sluice.plugin.v1.MetricRequest.MetadataEntry
+	0,  // 8: sluice.plugin.v1.MetricResponse.phase:type_name -> sluice.plugin.v1.Phase
+	12, // 9: sluice.plugin.v1.MetricResponse.numbers:type_name -> sluice.plugin.v1.Numbers
+	17, // 10: sluice.plugin.v1.MetricResponse.metadata:type_name -> sluice.plugin.v1.MetricResponse.MetadataEntry
+	18, // 11: sluice.plugin.v1.MetricResponse.result_metadata:type_name -> sluice.plugin.v1.MetricResponse.ResultMetadataEntry
+	3,  // 12: sluice.plugin.v1.GarbageCollectRequest.resource:type_name -> sluice.plugin.v1.Resource
+	1,  // 13: sluice.plugin.v1.Plugin.InitPlugin:input_type -> sluice.plugin.v1.InitPluginRequest
+	4,  // 14: sluice.plugin.v1.StepPlugin.Validate:input_type -> sluice.plugin.v1.ValidateRequest
+	7,  // 15: sluice.plugin.v1.StepPlugin.Run:input_type -> sluice.plugin.v1.StepRequest
+	7,  // 16: sluice.plugin.v1.StepPlugin.Terminate:input_type -> sluice.plugin.v1.StepRequest
+	7,  // 17: sluice.plugin.v1.StepPlugin.Abort:input_type -> sluice.plugin.v1.StepRequest
+	4,  // 18: sluice.plugin.v1.MetricPlugin.Validate:input_type -> sluice.plugin.v1.ValidateRequest
+	10, // 19: sluice.plugin.v1.MetricPlugin.Run:input_type -> sluice.plugin.v1.MetricRequest
+	10, // 20: sluice.plugin.v1.MetricPlugin.Resume:input_type -> sluice.plugin.v1.MetricRequest
+	10, // 21: sluice.plugin.v1.MetricPlugin.Terminate:input_type -> sluice.plugin.v1.MetricRequest
+	13, // 22: sluice.plugin.v1.MetricPlugin.GarbageCollect:input_type -> sluice.plugin.v1.GarbageCollectRequest
+	2,  // 23: sluice.plugin.v1.Plugin.InitPlugin:output_type -> sluice.plugin.v1.InitPluginResponse
+	5,  // 24: sluice.plugin.v1.StepPlugin.Validate:output_type -> sluice.plugin.v1.ValidateResponse
+	9,  // 25: sluice.plugin.v1.StepPlugin.Run:output_type -> sluice.plugin.v1.StepResponse
+	9,  // 26: sluice.plugin.v1.StepPlugin.Terminate:output_type -> sluice.plugin.v1.StepResponse
+	9,  // 27: sluice.plugin.v1.StepPlugin.Abort:output_type -> sluice.plugin.v1.StepResponse
+	5,  // 28: sluice.plugin.v1.MetricPlugin.Validate:output_type -> sluice.plugin.v1.ValidateResponse
+	11, // 29: sluice.plugin.v1.MetricPlugin.Run:output_type -> sluice.plugin.v1.MetricResponse
+	11, // 30: sluice.plugin.v1.MetricPlugin.Resume:output_type -> sluice.plugin.v1.MetricResponse
+	11, // 31: sluice.plugin.v1.MetricPlugin.Terminate:output_type -> sluice.plugin.v1.MetricResponse
+	14, // 32: sluice.plugin.v1.MetricPlugin.GarbageCollect:output_type -> sluice.plugin.v1.GarbageCollectResponse
+	23, // [23:33] is the sub-list for method output_type
+	13, // [13:23] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_sluice_plugin_v1_plugin_proto_init() }
@@ -1211,7 +1451,7 @@ func file_sluice_plugin_v1_plugin_proto_init() {
 	if File_sluice_plugin_v1_plugin_proto != nil {
 		return
 	}
-	file_sluice_plugin_v1_plugin_proto_msgTypes[7].OneofWrappers = []any{
+	file_sluice_plugin_v1_plugin_proto_msgTypes[10].OneofWrappers = []any{
 		(*MetricResponse_Number)(nil),
 		(*MetricResponse_Numbers)(nil),
 		(*MetricResponse_Json)(nil),
@@ -1223,7 +1463,7 @@ func file_sluice_plugin_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sluice_plugin_v1_plugin_proto_rawDesc), len(file_sluice_plugin_v1_plugin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

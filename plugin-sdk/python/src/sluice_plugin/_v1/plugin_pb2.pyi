@@ -7,6 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 PHASE_ERROR: Phase
 PHASE_FAILED: Phase
+PHASE_FATAL: Phase
 PHASE_INCONCLUSIVE: Phase
 PHASE_RUNNING: Phase
 PHASE_SUCCESSFUL: Phase
@@ -121,6 +122,16 @@ class Numbers(_message.Message):
     values: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, values: _Optional[_Iterable[float]] = ...) -> None: ...
 
+class Problem(_message.Message):
+    __slots__ = ["field", "message", "unknown_key"]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_KEY_FIELD_NUMBER: _ClassVar[int]
+    field: str
+    message: str
+    unknown_key: bool
+    def __init__(self, field: _Optional[str] = ..., message: _Optional[str] = ..., unknown_key: bool = ...) -> None: ...
+
 class Resource(_message.Message):
     __slots__ = ["json", "kind", "name", "namespace", "uid"]
     JSON_FIELD_NUMBER: _ClassVar[int]
@@ -162,18 +173,29 @@ class StepRequest(_message.Message):
     def __init__(self, resource: _Optional[_Union[Resource, _Mapping]] = ..., plugin_name: _Optional[str] = ..., execution_id: _Optional[str] = ..., step_index: _Optional[int] = ..., config_json: _Optional[str] = ..., status_json: _Optional[str] = ..., stable_revision: _Optional[str] = ..., new_revision: _Optional[str] = ..., wave_index: _Optional[int] = ..., targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class StepResponse(_message.Message):
-    __slots__ = ["message", "phase", "requeue_after_ms", "status_json", "waiting"]
+    __slots__ = ["log", "message", "outputs", "phase", "requeue_after_ms", "status_json", "waiting"]
+    class OutputsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    LOG_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
     REQUEUE_AFTER_MS_FIELD_NUMBER: _ClassVar[int]
     STATUS_JSON_FIELD_NUMBER: _ClassVar[int]
     WAITING_FIELD_NUMBER: _ClassVar[int]
+    log: _containers.RepeatedScalarFieldContainer[str]
     message: str
+    outputs: _containers.ScalarMap[str, str]
     phase: Phase
     requeue_after_ms: int
     status_json: str
     waiting: bool
-    def __init__(self, phase: _Optional[_Union[Phase, str]] = ..., message: _Optional[str] = ..., requeue_after_ms: _Optional[int] = ..., status_json: _Optional[str] = ..., waiting: bool = ...) -> None: ...
+    def __init__(self, phase: _Optional[_Union[Phase, str]] = ..., message: _Optional[str] = ..., requeue_after_ms: _Optional[int] = ..., status_json: _Optional[str] = ..., waiting: bool = ..., outputs: _Optional[_Mapping[str, str]] = ..., log: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Target(_message.Message):
     __slots__ = ["application", "cluster", "namespace", "new_versions", "stable_versions"]
@@ -188,6 +210,24 @@ class Target(_message.Message):
     new_versions: _containers.RepeatedScalarFieldContainer[str]
     stable_versions: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, application: _Optional[str] = ..., cluster: _Optional[str] = ..., namespace: _Optional[str] = ..., stable_versions: _Optional[_Iterable[str]] = ..., new_versions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ValidateRequest(_message.Message):
+    __slots__ = ["config_json", "pending", "plugin_name", "resource"]
+    CONFIG_JSON_FIELD_NUMBER: _ClassVar[int]
+    PENDING_FIELD_NUMBER: _ClassVar[int]
+    PLUGIN_NAME_FIELD_NUMBER: _ClassVar[int]
+    RESOURCE_FIELD_NUMBER: _ClassVar[int]
+    config_json: str
+    pending: _containers.RepeatedScalarFieldContainer[str]
+    plugin_name: str
+    resource: Resource
+    def __init__(self, resource: _Optional[_Union[Resource, _Mapping]] = ..., plugin_name: _Optional[str] = ..., config_json: _Optional[str] = ..., pending: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ValidateResponse(_message.Message):
+    __slots__ = ["problems"]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    problems: _containers.RepeatedCompositeFieldContainer[Problem]
+    def __init__(self, problems: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ...) -> None: ...
 
 class Phase(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
