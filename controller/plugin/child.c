@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,8 +28,10 @@ struct sl_child {
 
     bool stopping, killed, exited;
     int64_t sweep_until_ms;
+    int exit_status;
 
     sl_output_filter *on_line;
+    void (*on_output)(const char *line, bool is_error, void *userdata);
     void (*on_exit)(sl_child *child, const char *how, void *userdata);
     void *userdata;
 };
@@ -111,6 +114,7 @@ static void on_exited(uv_process_t *process, int64_t status, int signal_number)
 {
     sl_child *child = process->data;
     child->exited = true;
+    child->exit_status = signal_number ? -1 : (int)status;
     if (child->stopping)
         return;
 
@@ -123,7 +127,17 @@ static void on_exited(uv_process_t *process, int64_t status, int signal_number)
 static bool filter_line(const char *line, void *userdata)
 {
     sl_child *child = userdata;
-    return !child->stopping && child->on_line(line, child->userdata);
+    if (child->on_output)
+        child->on_output(line, false, child->userdata);
+    return !child->stopping && child->on_line && child->on_line(line, child->userdata);
+}
+
+static bool filter_error_line(const char *line, void *userdata)
+{
+    sl_child *child = userdata;
+    if (child->on_output)
+        child->on_output(line, true, child->userdata);
+    return false;
 }
 
 static char **trampoline_argv(sl_arena *arena, const sl_child_options *options)
@@ -145,15 +159,18 @@ static char **environment(sl_arena *arena, const sl_child_options *options, cons
     SL_EACH (change, options->env)
         *SL_PUSH(arena, changes) = *change;
     *SL_PUSH(arena, changes) = sl_arena_format(arena, "PLUGIN_UNIX_SOCKET_DIR=%s", folder);
+    for (const char *const *name = options->file_variables; name && *name; name++)
+        *SL_PUSH(arena, changes) = sl_arena_format(arena, "%s=%s/%s", *name, folder, *name);
     *SL_PUSH(arena, changes) = NULL;
     return sl_environment(arena, changes.items);
 }
 
-static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *options, int out,
+static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *options, int in, int out,
                  int errors)
 {
     SL_AUTO_ARENA arena = {0};
     uv_stdio_container_t files[] = {
+        [STDIN_FILENO] = {in < 0 ? UV_IGNORE : UV_INHERIT_FD, .data.fd = in},
         [STDOUT_FILENO] = {UV_INHERIT_FD, .data.fd = out},
         [STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = errors},
         [SL_REEXEC_SOCKET_FD] = {UV_INHERIT_FD, .data.fd = sl_janitor_fd(child->janitor)},
@@ -190,6 +207,10 @@ int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options 
     SL_CLEANUP(pipe_done) pipe_ends out = {{-1, -1}}, errors = {{-1, -1}};
     if (pipe2(out.fds, O_CLOEXEC) < 0 || pipe2(errors.fds, O_CLOEXEC) < 0)
         return sl_error_errno(err, "cannot start %s", options->program);
+    /* A file in memory needs no feeding, and the child need not read it. */
+    SL_AUTO_CLOSE int in = options->input ? memfd_create("input", MFD_CLOEXEC) : -1;
+    if (options->input && (in < 0 || pwrite(in, options->input, strlen(options->input), 0) < 0))
+        return sl_error_errno(err, "cannot start %s", options->program);
     char *folder = NULL;
     int r = sl_janitor_make_folder(janitor, &folder, err);
     if (r < 0)
@@ -201,18 +222,19 @@ int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options 
         .subject = sl_strdup(options->subject),
         .folder = folder,
         .on_line = options->on_line,
+        .on_output = options->on_output,
         .on_exit = options->on_exit,
         .userdata = options->userdata,
     };
-    r = spawn(loop, child, options, out.fds[1], errors.fds[1]);
+    r = spawn(loop, child, options, in, out.fds[1], errors.fds[1]);
     if (r < 0) {
         child_free(child);
         return sl_error_set(err, r, "cannot start %s: %s", options->program, uv_strerror(r));
     }
     child->out =
         sl_output_open(loop, out.fds[0], child->subject, options->secret_forms, filter_line, child);
-    child->errors =
-        sl_output_open(loop, errors.fds[0], child->subject, options->secret_forms, NULL, NULL);
+    child->errors = sl_output_open(loop, errors.fds[0], child->subject, options->secret_forms,
+                                   filter_error_line, child);
     out.fds[0] = errors.fds[0] = -1;
     *ret = child;
     return 0;
@@ -223,8 +245,20 @@ pid_t sl_child_pid(const sl_child *child)
     return child->process.pid;
 }
 
+int sl_child_exit_status(const sl_child *child)
+{
+    return child->exit_status;
+}
+
+const char *sl_child_folder(const sl_child *child)
+{
+    return child->folder;
+}
+
 void sl_child_stop(sl_child *child, int signal_number)
 {
-    if (child)
-        signal_group(child, signal_number);
+    if (!child)
+        return;
+    child->on_output = NULL;
+    signal_group(child, signal_number);
 }

@@ -16,9 +16,15 @@ typedef struct sl_child_options {
     const char *subject; /* names the plugin in the log */
     const char *program;
     sl_strings args;
-    sl_strings env; /* changes, as in sl_process.env */
+    sl_strings env;    /* changes, as in sl_process.env */
+    const char *input; /* for its standard input, which is otherwise empty */
+    /* Optional, ending with NULL: each is set to the path of a file of that name in its folder. */
+    const char *const *file_variables;
     json_t *secret_forms;
-    sl_output_filter *on_line; /* sees its standard output; must not stop the child */
+    /* Both are optional, and must not stop the child. on_line sees its standard output while it
+     * runs, and on_output every line of both streams. */
+    sl_output_filter *on_line;
+    void (*on_output)(const char *line, bool is_error, void *userdata);
     /* `how` reads like "exited with status 1: LAST LINE". The child is already gone. */
     void (*on_exit)(sl_child *child, const char *how, void *userdata);
     void *userdata;
@@ -29,6 +35,9 @@ int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options 
                    sl_child **ret, sl_error *err);
 
 pid_t sl_child_pid(const sl_child *child);
+/* These two are for on_exit. The status is -1 if a signal ended the child. */
+int sl_child_exit_status(const sl_child *child);
+const char *sl_child_folder(const sl_child *child);
 
 /* Sends the signal to its group, and SIGKILL after SL_CHILD_GRACE_MS. No callback runs after this,
  * and the child frees itself. Accepts NULL. */

@@ -5,7 +5,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "io/handle.h"
-#include "plugin/child.h"
 #include "plugin/handshake.h"
 
 #define BRIDGE "argo-bridge"
@@ -155,6 +154,34 @@ sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *sec
     sl_timer_init(host->loop, &launch->next_turn, launch);
     start_child(launch, program->path, program->args, &launch->plugin);
     return launch;
+}
+
+int sl_launch_once(sl_host *host, const sl_program *program, sl_child_options options,
+                   sl_child **ret, sl_error *err)
+{
+    SL_AUTO_ARENA arena = {0};
+    options.program = program->path;
+    options.env = environment(&arena, host, program);
+    int r = sl_janitor_ensure(host->loop, true, &host->janitor, err);
+    return r < 0 ? r : sl_child_start(host->loop, host->janitor, &options, ret, err);
+}
+
+static sl_strings copy_strings(sl_arena *arena, sl_strings strings)
+{
+    sl_strings copy = {0};
+    SL_EACH (text, strings)
+        *SL_PUSH(arena, copy) = sl_arena_strdup(arena, *text);
+    return copy;
+}
+
+sl_program sl_program_copy(sl_arena *arena, const sl_program *program)
+{
+    sl_program copy = *program;
+    copy.name = sl_arena_strdup(arena, program->name);
+    copy.path = sl_arena_strdup(arena, program->path);
+    copy.args = copy_strings(arena, program->args);
+    copy.env = copy_strings(arena, program->env);
+    return copy;
 }
 
 pid_t sl_launch_pid(const sl_launch *launch)

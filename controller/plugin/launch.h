@@ -2,6 +2,7 @@
  * plugin for Argo Rollouts. The two live and die together. Loop thread only. */
 #pragma once
 
+#include "plugin/child.h"
 #include "plugin/host.h"
 #include "plugin/kind.h"
 
@@ -15,6 +16,9 @@ typedef struct sl_program {
     sl_strings env; /* "NAME=value" */
 } sl_program;
 
+/* A copy that lives in the arena. */
+sl_program sl_program_copy(sl_arena *arena, const sl_program *program);
+
 /* Both run from the loop, never from within a call to this module, and may stop the launch. */
 typedef struct sl_launch_events {
     /* gRPC is served at `target`. */
@@ -27,6 +31,11 @@ typedef struct sl_launch_events {
  * -SL_EWRONGKIND if it is a plugin for Argo Rollouts of another kind. */
 sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *secret_forms,
                            const sl_launch_events *events, void *userdata);
+
+/* Runs a script for one call, in the environment and under the limits of any plugin. It fills in
+ * the options' program and env. */
+int sl_launch_once(sl_host *host, const sl_program *program, sl_child_options options,
+                   sl_child **ret, sl_error *err);
 
 /* The id of the plugin's process, and of its process group. 0 once it has exited. */
 pid_t sl_launch_pid(const sl_launch *launch);
