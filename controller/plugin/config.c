@@ -118,16 +118,17 @@ static void read_location(sl_field *item, sl_plugin_spec *entry)
 
     const char *url = sl_field_required(field, NULL);
     const char *file = sl_skip_prefix(url, "file://"), *socket = sl_skip_prefix(url, "unix://");
+    const char *path = sl_or(file, sl_or(socket, sl_skip_prefix(url, "script://")));
     if (sl_skip_prefix(url, "http://") || sl_skip_prefix(url, "https://")) {
         entry->source = SL_PLUGIN_DOWNLOAD;
         entry->location = url;
-    } else if (!sl_empty(file) || !sl_empty(socket)) {
-        entry->source = file ? SL_PLUGIN_FILE : SL_PLUGIN_SIDECAR;
-        const char *path = file ? file : socket;
+    } else if (!sl_empty(path)) {
+        entry->source = file ? SL_PLUGIN_FILE : socket ? SL_PLUGIN_SIDECAR : SL_PLUGIN_SCRIPT;
         entry->location = sl_arena_own(item->arena, sl_url_unescape(path, strlen(path)));
     } else {
         sl_field_fail(field,
-                      "must be a URL that begins with file://, https://, http:// or unix://");
+                      "must be a URL that begins with file://, https://, http://, unix:// or "
+                      "script://");
     }
     if (entry->source == SL_PLUGIN_SIDECAR && strlen(entry->location) > SL_SOCKET_PATH_MAX)
         sl_field_fail(field, "a socket's path can be at most %d bytes long", SL_SOCKET_PATH_MAX);

@@ -17,6 +17,7 @@ typedef struct sl_plugin_spec {
         SL_PLUGIN_FILE,
         SL_PLUGIN_DOWNLOAD,
         SL_PLUGIN_SIDECAR,
+        SL_PLUGIN_SCRIPT,
     } source;
     const char *location; /* a path, or a URL to download; NULL if it is bundled */
     const char *sha256;   /* NULL if there is none */
