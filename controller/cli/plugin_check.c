@@ -207,7 +207,8 @@ static verdict check_shutdown(checker *c)
                          : VERDICT(c, FAIL, "before it was asked to stop, %s", driver->down_why);
     pid_t group = sl_instance_pid(driver->instance);
     if (!group)
-        return (verdict){SKIP, "a sidecar is not ours to stop"};
+        return (verdict){SKIP, driver->options.script ? "a script ends with its call"
+                                                      : "a sidecar is not ours to stop"};
 
     kill(-group, SIGTERM);
     sl_driver_sleep(driver, SL_CHILD_GRACE_MS);
@@ -267,6 +268,8 @@ static bool check_start(checker *c)
     bool started = sl_driver_start(driver);
     if (driver->options.socket)
         report(c, "handshake", (verdict){SKIP, "a sidecar has none"});
+    else if (driver->options.script)
+        report(c, "handshake", (verdict){SKIP, "a script has none"});
     else if (!driver->announced)
         return report(c, "handshake", (verdict){FAIL, driver->down_why});
     else

@@ -87,10 +87,14 @@ static int read_program(sl_driver *driver, const sl_args *args)
 
     driver->kind_given = kind_name;
     driver->options.socket = sl_skip_prefix(operand, "unix://");
+    const char *script = sl_skip_prefix(operand, "script://");
+    driver->options.script = script;
     driver->options.program = (sl_program){
         .name = sl_or(sl_arg(args, "name"), basename(operand)),
         .kind = kind,
-        .path = find_program(args->arena, sl_or(sl_skip_prefix(operand, "file://"), operand)),
+        .path = script
+                    ? script
+                    : find_program(args->arena, sl_or(sl_skip_prefix(operand, "file://"), operand)),
         .args = {args->operands.items + 1, args->operands.count - 1},
         .env = env,
     };

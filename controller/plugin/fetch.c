@@ -13,6 +13,7 @@
 #include "io/file.h"
 #include "io/http.h"
 #include "plugin/download_cache.h"
+#include "plugin/script_file.h"
 
 #define DOWNLOAD_MS (10 * SL_MINUTE)
 
@@ -112,7 +113,8 @@ static void *work(void *userdata)
     const sl_plugin_spec *entry = &fetch->entry;
     if (entry->source == SL_PLUGIN_DOWNLOAD)
         download(fetch);
-    else
+    else if (entry->source != SL_PLUGIN_SCRIPT ||
+             sl_script_check(entry->location, &fetch->why) == 0)
         use_file(fetch,
                  entry->location ? entry->location : sl_bundled_path(&fetch->arena, entry->name));
     uv_async_send(&fetch->done);

@@ -1,6 +1,7 @@
-/* instance.h: one process of a plugin, or one connection to a sidecar, from its start through
- * InitPlugin and any number of calls to its end. An instance is never restarted: the supervisor
- * makes a new one. Loop thread only. No callback runs from within a call to this module. */
+/* instance.h: one process of a plugin, one connection to a sidecar, or one version of a script,
+ * from its start through InitPlugin and any number of calls to its end. An instance is never
+ * restarted: the supervisor makes a new one. Loop thread only. No callback runs from within a call
+ * to this module. */
 #pragma once
 
 #include "pass/effect.h"
@@ -13,6 +14,7 @@ typedef struct sl_instance_exchange sl_instance_exchange;
 typedef struct sl_instance_options {
     sl_program program;
     const char *socket; /* for a sidecar; only program.name is used then */
+    bool script;        /* the program runs once for each call: see script_call.h */
     int64_t start_ms;   /* the time for the handshake, and again for InitPlugin */
 
     /* `about` is its InitPluginResponse, lent. Calls may now be made. */
@@ -31,11 +33,12 @@ void sl_instance_retire(sl_instance *instance);
 
 /* True once the plugin has printed its handshake. */
 bool sl_instance_announced(const sl_instance *instance);
-/* False when a sidecar has closed the connection. A new sidecar on that socket needs InitPlugin. */
+/* False when a sidecar has closed the connection, or a script's file has changed. What is there now
+ * needs an instance of its own. */
 bool sl_instance_current(const sl_instance *instance);
 /* The InitPluginResponse of a ready instance, lent. */
 json_t *sl_instance_info(const sl_instance *instance);
-/* 0 for a sidecar. */
+/* 0 for a sidecar or a script. */
 pid_t sl_instance_pid(const sl_instance *instance);
 
 typedef struct sl_instance_request {

@@ -123,6 +123,7 @@ static void start_instance(sl_supervisor *supervisor)
         &(sl_instance_options){
             .program = {entry->name, entry->kind, supervisor->program, entry->args, entry->env},
             .socket = entry->source == SL_PLUGIN_SIDECAR ? entry->location : NULL,
+            .script = entry->source == SL_PLUGIN_SCRIPT,
             .start_ms = SL_MAX(entry->timing.timeout_ms, LEAST_START_MS),
             .on_ready = on_ready,
             .on_down = on_down,
@@ -159,8 +160,10 @@ static void advance(sl_supervisor *supervisor)
 {
     if (TAILQ_EMPTY(&supervisor->waiters))
         return;
-    if (supervisor->ready && !sl_instance_current(supervisor->instance))
+    if (supervisor->ready && !sl_instance_current(supervisor->instance)) {
         retire_instance(supervisor);
+        forget_program(supervisor);
+    }
 
     if (supervisor->entry.disabled) {
         release_waiters(supervisor, -SL_EDISABLED, "it is disabled in the ConfigMap");
@@ -207,8 +210,8 @@ static void begin_anew(sl_supervisor *supervisor)
     uv_timer_stop(&supervisor->backoff);
     supervisor->failures = 0;
     supervisor->restarting = false;
-    if (!entry->disabled &&
-        (entry->source == SL_PLUGIN_FILE || entry->source == SL_PLUGIN_DOWNLOAD))
+    if (!entry->disabled && entry->source != SL_PLUGIN_BUNDLED &&
+        entry->source != SL_PLUGIN_SIDECAR)
         start_fetch(supervisor);
 }
 
