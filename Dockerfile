@@ -12,7 +12,7 @@ FROM debian:bookworm-slim
 RUN --mount=from=build,source=/src/build,target=/build \
     apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-        /build/sluice_*.deb openssh-client tini \
+        /build/sluice_*.deb jq openssh-client tini \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/sluice/bin/helm /opt/sluice/bin/kustomize /usr/local/bin/
 # ssh refuses to run as a user who is not in /etc/passwd.
