@@ -39,19 +39,30 @@ func (p *Plugin) serveInit(ctx context.Context, r *pb.InitPluginRequest) (any, e
 
 func (handler StepHandler) serve(ctx context.Context, r *pb.StepRequest) (any, error) {
 	step := readStep(r)
+	ctx, log := withLog(ctx, step.Resource, step.part())
 	var reply Reply
 	err := guard(func() (err error) {
 		reply, err = handler(ctx, step)
 		return err
 	})
+	response := writeStep(step, reply)
 	if err != nil {
-		return &pb.StepResponse{Phase: pb.Phase_PHASE_ERROR, Message: text(err.Error())}, nil
+		response = &pb.StepResponse{Phase: pb.Phase_PHASE_ERROR, Message: text(err.Error())}
 	}
-	return writeStep(step, reply), nil
+	response.Log = log.last()
+	return response, nil
+}
+
+func (handler ValidateHandler) serve(ctx context.Context, r *pb.ValidateRequest) (any, error) {
+	validation := readValidation(r)
+	ctx, _ = withLog(ctx, validation.Resource, "")
+	err := guard(func() error { return handler(ctx, validation) })
+	return writeValidation(validation), err
 }
 
 func (handler MetricHandler) serve(ctx context.Context, r *pb.MetricRequest) (any, error) {
 	metric := readMetric(r)
+	ctx, _ = withLog(ctx, metric.Resource, "metric "+metric.MetricName)
 	var response *pb.MetricResponse
 	err := guard(func() error {
 		reply, err := handler(ctx, metric)
@@ -67,8 +78,10 @@ func (handler MetricHandler) serve(ctx context.Context, r *pb.MetricRequest) (an
 }
 
 func (p *Plugin) serveCollect(ctx context.Context, r *pb.GarbageCollectRequest) (any, error) {
+	metric := readGarbageCollect(r)
+	ctx, _ = withLog(ctx, metric.Resource, "metric "+metric.MetricName)
 	return &pb.GarbageCollectResponse{}, guard(func() error {
-		return p.MetricGarbageCollect(ctx, readGarbageCollect(r))
+		return p.MetricGarbageCollect(ctx, metric)
 	})
 }
 
@@ -103,10 +116,12 @@ func addService(server *grpc.Server, name string, methods ...optional) {
 func (p *Plugin) register(server *grpc.Server) {
 	addService(server, "Plugin", method("InitPlugin", true, p.serveInit))
 	addService(server, "StepPlugin",
+		method("Validate", p.StepValidate != nil, p.StepValidate.serve),
 		method("Run", p.StepRun != nil, p.StepRun.serve),
 		method("Terminate", p.StepTerminate != nil, p.StepTerminate.serve),
 		method("Abort", p.StepAbort != nil, p.StepAbort.serve))
 	addService(server, "MetricPlugin",
+		method("Validate", p.MetricValidate != nil, p.MetricValidate.serve),
 		method("Run", p.MetricRun != nil, p.MetricRun.serve),
 		method("Resume", p.MetricResume != nil, p.MetricResume.serve),
 		method("Terminate", p.MetricTerminate != nil, p.MetricTerminate.serve),

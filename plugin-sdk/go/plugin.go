@@ -5,6 +5,8 @@
 // the call's deadline, and is cancelled when the answer is no longer wanted. An error or a panic
 // means "could not tell": its text is shown to the operator and the plugin is asked again.
 //
+// A unit test calls a handler directly, with a [Step], a [Metric] or a [Validation] of its own.
+//
 // Later versions add fields to the structs, so name the fields in literals.
 package plugin
 
@@ -24,7 +26,7 @@ type Plugin struct {
 	// Init is the first call of each controller that connects. If it fails, no other follows.
 	Init func(context.Context, *Init) error
 
-	// StepRun starts or continues the step. It is repeated until it is successful or failed.
+	// StepRun starts or continues the step. It is repeated until it is successful, failed or fatal.
 	StepRun StepHandler
 	// StepTerminate stops an unfinished step whose result is no longer needed.
 	StepTerminate StepHandler
@@ -39,6 +41,10 @@ type Plugin struct {
 	MetricTerminate MetricHandler
 	// MetricGarbageCollect frees what the plugin keeps for all but the newest measurements.
 	MetricGarbageCollect func(context.Context, *Metric) error
+
+	// These check a config before the release moves, and for `sluice lint`.
+	StepValidate   ValidateHandler
+	MetricValidate ValidateHandler
 }
 
 // StepHandler answers a call about a step.
@@ -93,6 +99,17 @@ type Step struct {
 	Targets   []Target
 	// Reason says why, in Terminate and Abort.
 	Reason string
+	// Outputs holds what [Step.SetOutput] was given during this call.
+	Outputs map[string]string
+}
+
+// SetOutput, in Run, gives a value that later steps and analyses can name as {{outputs.NAME}}. The
+// name is letters, digits, "-" and "_". Outputs are public, and limited to 16 KiB in all.
+func (s *Step) SetOutput(name, value string) {
+	if s.Outputs == nil {
+		s.Outputs = map[string]string{}
+	}
+	s.Outputs[name] = value
 }
 
 // DecodeConfig reads the config over the defaults in v. An unknown field is an error.

@@ -16,6 +16,7 @@ const (
 	PhaseFailed
 	PhaseError
 	PhaseInconclusive
+	PhaseFatal
 )
 
 // Reply is a handler's answer.
@@ -40,6 +41,12 @@ func Successful(format string, args ...any) Reply {
 // Failed says that the release is bad.
 func Failed(format string, args ...any) Reply {
 	return Reply{Phase: PhaseFailed, Message: fmt.Sprintf(format, args...)}
+}
+
+// Fatal is an error that no retry can mend, such as a bad config. A step holds the release until a
+// person acts, and a metric ends in Error.
+func Fatal(format string, args ...any) Reply {
+	return Reply{Phase: PhaseFatal, Message: fmt.Sprintf(format, args...)}
 }
 
 // Running asks to be called again.

@@ -65,13 +65,36 @@ func readStep(r *pb.StepRequest) *Step {
 }
 
 func writeStep(step *Step, reply Reply) *pb.StepResponse {
+	outputs := map[string]string{}
+	for name, value := range step.Outputs {
+		outputs[text(name)] = text(value)
+	}
 	return &pb.StepResponse{
 		Phase:          pb.Phase(reply.Phase),
 		Message:        text(reply.Message),
 		RequeueAfterMs: milliseconds(reply.Again),
 		Waiting:        reply.Waiting,
 		StatusJson:     string(step.Status),
+		Outputs:        outputs,
 	}
+}
+
+func readValidation(r *pb.ValidateRequest) *Validation {
+	return &Validation{
+		Resource:   readResource(r.Resource),
+		PluginName: r.PluginName,
+		Config:     raw(r.ConfigJson),
+		Pending:    r.Pending,
+	}
+}
+
+func writeValidation(v *Validation) *pb.ValidateResponse {
+	response := &pb.ValidateResponse{}
+	for _, p := range v.Problems {
+		response.Problems = append(response.Problems,
+			&pb.Problem{Field: text(p.Field), Message: text(p.Message), UnknownKey: p.UnknownKey})
+	}
+	return response
 }
 
 func readMetric(r *pb.MetricRequest) *Metric {

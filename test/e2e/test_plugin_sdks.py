@@ -11,8 +11,8 @@ import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
 from sluice_plugin._v1 import plugin_pb2 as pb
-from support import BUILD, CHECKOUT, wait_for
-from support.plugin_process import PluginProcess, go_build
+from support import BUILD, CHECKOUT, require, wait_for
+from support.plugin_process import ROLLOUT, PluginProcess, go_build
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +101,15 @@ def test_every_field_reaches_a_step(probe):
         ("", {"phase": "SUCCESSFUL", "message": "done"}),
         ({"do": "fail"}, {"phase": "FAILED", "message": "café ?"}),
         ({"do": "err"}, {"phase": "ERROR", "message": "cannot tell"}),
+        ({"do": "quit"}, {"phase": "FATAL", "message": "no use"}),
+        (
+            {"do": "give"},
+            {
+                "phase": "SUCCESSFUL",
+                "message": "done",
+                "outputs": {"ticket": "CHG-7", "odd": "café ?"},
+            },
+        ),
         (
             {"do": "wait"},
             {"phase": "RUNNING", "message": "later", "requeue_after_ms": 1500, "waiting": True},
@@ -109,6 +118,85 @@ def test_every_field_reaches_a_step(probe):
 )
 def test_step_replies(probe, config, reply):
     assert probe.step(config) == reply
+
+
+def unknown(field, meant=None):
+    hint = f" (did you mean {meant}?)" if meant else ""
+    return {"field": field, "message": f"no such option{hint}", "unknown_key": True}
+
+
+@pytest.mark.parametrize("service", ["StepPlugin", "MetricPlugin"])
+@pytest.mark.parametrize(
+    ("config", "pending", "problems"),
+    [
+        ({"do": "x", "limits": None}, ["limit", "limits.u"], []),
+        ("", [], [{"field": "do", "message": "is required"}]),
+        ({"do": "x", "limts": 1, "zebra": 1}, [], [unknown("limts", "limits"), unknown("zebra")]),
+        (
+            {"do": "x", "limits": {"timeout": 1, "ulr": 1, "x" * 99: 1}},
+            [],
+            [
+                unknown("limits.timeout", "timeoutSeconds"),
+                unknown("limits.ulr", "url"),
+                unknown("limits." + "x" * 99),
+            ],
+        ),
+        (
+            {"do": "x", "limits": "{{args.limits}}"},
+            ["limits"],
+            [{"field": "limits", "message": "must be an object"}, {"message": "waits for a URL"}],
+        ),
+    ],
+)
+def test_validate_names_the_fields(probe, service, config, pending, problems):
+    reply = probe.call(f"{service}/Validate", config_json=config, pending=pending)
+    assert reply.get("problems", []) == problems
+
+
+def test_a_validate_that_cannot_tell_is_no_refusal(probe):
+    request = {"config_json": {"do": "err"}, "resource": ROLLOUT, "plugin_name": "acme/probe"}
+    assert "cannot tell" in refusal(probe.call, "StepPlugin/Validate", **request).details()
+    assert "\nRollout shop/cart: checking for acme/probe\n" in probe.output()
+
+
+@pytest.mark.parametrize("action", ["", "err", "crash"])
+def test_a_steps_log_is_in_its_reply_however_it_ends(probe, action):
+    assert probe.step({"do": action, "say": ["a\r\nb\n", "é"]})["log"] == ["a", "b", "é"]
+
+
+def test_a_reply_has_only_the_last_lines_and_no_half_words(probe):
+    lines = [f"line {n}" for n in range(200)]
+    reply = probe.step({"say": [*lines, "long " + "x" * 5000]})
+    assert reply["log"] == [*lines[-49:], "long ..."]
+    assert "step 1: line 0\n" in probe.output()
+
+
+def test_a_line_is_printed_at_once_with_its_subject(probe):
+    config = {"do": "block", "say": ["one\ntwo"]}
+    call = probe.start_call("StepPlugin/Run", config_json=config, resource=ROLLOUT, step_index=1)
+    wait_for(lambda: "Rollout shop/cart step 2: two\n" in probe.output())
+    call.cancel()
+
+    gate = {**ROLLOUT, "kind": "ApplicationSet"}
+    probe.step({"say": ["hello"]}, resource=gate, wave_index=2)
+    assert "ApplicationSet shop/cart wave 3 gate 1: hello\n" in probe.output()
+
+    run = {**ROLLOUT, "kind": "AnalysisRun"}
+    reply = probe.measure({"do": "quit"}, resource=run, metric_name="errors")
+    assert reply == {"phase": "FATAL", "message": "no use"}
+    assert "AnalysisRun shop/cart metric errors: giving up\n" in probe.output()
+
+
+@pytest.mark.parametrize("program", ["python", "go"], indirect=True)
+def test_the_languages_own_logging_can_feed_the_log(probe):
+    assert probe.step({"do": "library"})["log"] == ['WARN slow n=1 host="a b"']
+    assert 'Rollout shop/cart step 1: WARN slow n=1 host="a b"\n' in probe.output()
+
+
+def test_the_go_sdks_unit_tests_pass():
+    command = [require("go"), "test", "-trimpath", "-vet=off", "."]
+    env = {**os.environ, "CGO_ENABLED": "0"}
+    subprocess.run(command, cwd=CHECKOUT / "plugin-sdk/go", env=env, check=True)
 
 
 def test_an_emptied_status_is_sent(probe):

@@ -17,6 +17,7 @@ foreach(source ${tests})
 endforeach()
 
 # These are their own plugins.
+target_link_libraries(plugin_sdk_testing PRIVATE Sluice::plugin)
 target_link_libraries(plugin_fence PRIVATE Sluice::plugin)
 target_link_libraries(engine_plugin_info PRIVATE Sluice::plugin)
 

@@ -1,11 +1,12 @@
 #include "call.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#include "text.h"
 
 void *sluice__must(void *allocated)
 {
@@ -42,6 +43,9 @@ void sluice__call_init(sluice_call *call, const sluice_plugin *plugin, int32_t t
         .deadline_ms = now_ms() + time_left_ms,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .message = sluice__must(strdup("")),
+        .log = sluice__must(json_array()),
+        .outputs = sluice__must(json_object()),
+        .problems = sluice__must(json_array()),
     };
 
     pthread_condattr_t monotonic;
@@ -62,6 +66,11 @@ void sluice__call_done(sluice_call *call)
 {
     replace_value(call, (sluice__value){0});
     free(call->message);
+    free(call->subject);
+    free(call->problems_text);
+    json_decref(call->log);
+    json_decref(call->outputs);
+    json_decref(call->problems);
     pthread_cond_destroy(&call->woken);
     pthread_mutex_destroy(&call->lock);
 }
@@ -104,61 +113,12 @@ bool sluice_sleep(sluice_call *call, int64_t ms)
     return !sluice_cancelled(call);
 }
 
-/* The length of the well-formed UTF-8 sequence at s (Unicode, table 3-7), or 0. */
-static size_t sequence_length(const unsigned char *s)
-{
-    static const struct {
-        unsigned char lead_min, lead_max, second_min, second_max, length;
-    } forms[] = {
-        {0xc2, 0xdf, 0x80, 0xbf, 2}, {0xe0, 0xe0, 0xa0, 0xbf, 3}, {0xe1, 0xec, 0x80, 0xbf, 3},
-        {0xed, 0xed, 0x80, 0x9f, 3}, {0xee, 0xef, 0x80, 0xbf, 3}, {0xf0, 0xf0, 0x90, 0xbf, 4},
-        {0xf1, 0xf3, 0x80, 0xbf, 4}, {0xf4, 0xf4, 0x80, 0x8f, 4},
-    };
-
-    if (s[0] < 0x80)
-        return 1;
-    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
-        if (s[0] < forms[i].lead_min || s[0] > forms[i].lead_max)
-            continue;
-        if (s[1] < forms[i].second_min || s[1] > forms[i].second_max)
-            return 0;
-        for (size_t k = 2; k < forms[i].length; k++)
-            if ((s[k] & 0xc0) != 0x80)
-                return 0;
-        return forms[i].length;
-    }
-    return 0;
-}
-
-/* Messages often quote a server, and the controller refuses a whole reply for one bad byte. */
-static char *mend_utf8(char *text)
-{
-    for (char *at = text; *at;) {
-        size_t length = sequence_length((const unsigned char *)at);
-        if (length == 0)
-            *at = '?';
-        else
-            at += length;
-    }
-    return text;
-}
-
-SLUICE_PRINTF(2, 0) static void set_message(sluice_call *call, const char *format, va_list args)
-{
-    char *message = NULL;
-    if (vasprintf(&message, format, args) < 0)
-        message = NULL;
-    free(call->message);
-    call->message = mend_utf8(sluice__must(message));
-}
-
-/* A macro, because only the variadic function itself can start its list. */
+/* The old message goes last, since it may be among the arguments. */
 #define SET_MESSAGE(call, format)                                                                  \
     do {                                                                                           \
-        va_list args;                                                                              \
-        va_start(args, format);                                                                    \
-        set_message(call, format, args);                                                           \
-        va_end(args);                                                                              \
+        char *old = (call)->message;                                                               \
+        SLUICE__FORMAT_ARGUMENTS((call)->message, format);                                         \
+        free(old);                                                                                 \
     } while (0)
 
 sluice_phase sluice_reply_successful(sluice_call *call, const char *format, ...)
@@ -176,7 +136,24 @@ sluice_phase sluice_reply_failed(sluice_call *call, const char *format, ...)
 sluice_phase sluice_reply_error(sluice_call *call, const char *format, ...)
 {
     SET_MESSAGE(call, format);
+    call->erred = true;
     return SLUICE_ERROR;
+}
+
+sluice_phase sluice_reply_fatal(sluice_call *call, const char *format, ...)
+{
+    SET_MESSAGE(call, format);
+    return SLUICE_FATAL;
+}
+
+void sluice_set_output(sluice_call *call, const char *name, const char *format, ...)
+{
+    char *value = NULL;
+    SLUICE__FORMAT_ARGUMENTS(value, format);
+    char *key = sluice__format("%s", name);
+    json_object_set_new(call->outputs, key, sluice__must(json_string(value)));
+    free(key);
+    free(value);
 }
 
 sluice_phase sluice_reply_inconclusive(sluice_call *call, const char *format, ...)
@@ -232,7 +209,7 @@ sluice_phase sluice_reply_json(sluice_call *call, const json_t *value)
 
 sluice_phase sluice_reply_text(sluice_call *call, const char *text)
 {
-    char *copy = mend_utf8(sluice__must(strdup(text)));
+    char *copy = sluice__mend_utf8(sluice__must(strdup(text)));
     replace_value(call, (sluice__value){.kind = SLUICE__TEXT, .text = copy});
     return SLUICE_MEASURED;
 }

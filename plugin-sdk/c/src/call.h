@@ -24,18 +24,29 @@ struct sluice_call {
     const sluice_plugin *plugin;
     int64_t deadline_ms; /* on CLOCK_MONOTONIC */
 
-    pthread_mutex_t lock; /* guards `cancelled` */
+    pthread_mutex_t lock; /* guards `cancelled` and `log` */
     pthread_cond_t woken;
     bool cancelled;
+    json_t *log;
+    char *subject; /* what a logged line begins with, or NULL */
 
     char *message; /* never NULL */
     uint32_t again_ms;
     bool waiting;
+    bool erred; /* sluice_reply_error() was called */
     sluice__value value;
+    json_t *outputs;
+    json_t *problems; /* [{field, message, unknown_key}] */
+    char *problems_text;
 };
 
 void sluice__call_init(sluice_call *call, const sluice_plugin *plugin, int32_t time_left_ms);
 void sluice__call_done(sluice_call *call);
+
+/* Names the call in the lines that its handler will log. */
+void sluice__log_about_step(sluice_call *call, const sluice_step *step);
+void sluice__log_about_metric(sluice_call *call, const sluice_metric *metric);
+void sluice__log_about_validation(sluice_call *call, const sluice_validation *validation);
 
 /* Any thread. */
 void sluice__call_cancel(sluice_call *call);

@@ -116,10 +116,47 @@ static sluice_target *read_targets(exchange *x, const PB(StepRequest) * request)
     return targets;
 }
 
+/* Points a protobuf map at the strings of a JSON object. One free() releases the result.
+ * Each map field has an entry type of its own; all have the layout of this one. */
+typedef PB(MetricResponse__MetadataEntry) map_entry;
+
+static void *map_from_json(json_t *object, const ProtobufCMessageDescriptor *type, size_t *ret_size)
+{
+    size_t capacity = json_object_size(object);
+    map_entry **map = sluice__calloc(capacity, sizeof(map_entry *) + sizeof(map_entry));
+    map_entry *entries = (map_entry *)(map + capacity);
+
+    size_t size = 0;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, key, value) {
+        if (!json_is_string(value))
+            continue;
+        map[size] = &entries[size];
+        protobuf_c_message_init(type, map[size]);
+        map[size]->key = (char *)key;
+        map[size]->value = (char *)json_string_value(value);
+        size++;
+    }
+    *ret_size = size;
+    return map;
+}
+
+/* Points at the strings of a JSON array. One free() releases the result. */
+static char **strings_from_json(const json_t *array, size_t *ret_size)
+{
+    *ret_size = json_array_size(array);
+    char **strings = sluice__calloc(*ret_size, sizeof *strings);
+    for (size_t i = 0; i < *ret_size; i++)
+        strings[i] = (char *)json_string_value(json_array_get(array, i));
+    return strings;
+}
+
 static grpc_status_code answer_step(exchange *x, const sluice_step *step)
 {
     const PB(StepRequest) *request = x->request;
     sluice_step_handler *const *handler = x->handler;
+    sluice__log_about_step(x->call, step);
     sluice_phase phase = (*handler)(x->call, step);
 
     /* No status means "keep the last one", so an emptied one has to be sent as {}. */
@@ -136,7 +173,13 @@ static grpc_status_code answer_step(exchange *x, const sluice_step *step)
     response.requeue_after_ms = x->call->again_ms;
     response.waiting = phase == SLUICE_RUNNING && x->call->waiting;
     response.status_json = status;
+    response.outputs = map_from_json(x->call->outputs,
+                                     &sluice__plugin__v1__step_response__outputs_entry__descriptor,
+                                     &response.n_outputs);
+    response.log = strings_from_json(x->call->log, &response.n_log);
     grpc_status_code code = respond(x, &response.base);
+    free(response.outputs);
+    free(response.log);
     free(status);
     return code;
 }
@@ -163,32 +206,6 @@ static grpc_status_code serve_step(exchange *x)
     grpc_status_code code = x->malformed ? GRPC_STATUS_INVALID_ARGUMENT : answer_step(x, &step);
     free(targets);
     return code;
-}
-
-/* Points a protobuf map at the strings of a JSON object. One free() releases the result.
- * Each map field has an entry type of its own; all have the layout of this one. */
-typedef PB(MetricResponse__MetadataEntry) map_entry;
-
-static void *map_from_json(json_t *object, const ProtobufCMessageDescriptor *type, size_t *ret_size)
-{
-    size_t capacity = json_object_size(object);
-    map_entry **map = sluice__calloc(capacity, sizeof(map_entry *) + sizeof(map_entry));
-    map_entry *entries = (map_entry *)(map + capacity);
-
-    size_t size = 0;
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (object, key, value) {
-        if (!json_is_string(value))
-            continue;
-        map[size] = &entries[size];
-        protobuf_c_message_init(type, map[size]);
-        map[size]->key = (char *)key;
-        map[size]->value = (char *)json_string_value(value);
-        size++;
-    }
-    *ret_size = size;
-    return map;
 }
 
 static void write_value(const sluice__value *value, PB(MetricResponse) * response,
@@ -249,7 +266,7 @@ static sluice_metric read_metric(exchange *x, const PB(MetricRequest) * request)
         json_object_set_new(metadata, request->metadata[i]->key,
                             json_string(request->metadata[i]->value));
 
-    return (sluice_metric){
+    sluice_metric metric = {
         .resource = read_resource(x, request->resource),
         .plugin_name = request->plugin_name,
         .measurement_id = request->measurement_id,
@@ -260,6 +277,8 @@ static sluice_metric read_metric(exchange *x, const PB(MetricRequest) * request)
         .metadata = metadata,
         .result_metadata = lend(x, json_object()),
     };
+    sluice__log_about_metric(x->call, &metric);
+    return metric;
 }
 
 static grpc_status_code serve_metric(exchange *x)
@@ -288,6 +307,42 @@ static grpc_status_code serve_garbage_collect(exchange *x)
     return respond_unless_failed(x, phase, &response.base);
 }
 
+static grpc_status_code respond_with_problems(exchange *x, const json_t *found)
+{
+    PB(ValidateResponse) response = PB_CONST(VALIDATE_RESPONSE__INIT);
+    response.n_problems = json_array_size(found);
+    response.problems = sluice__calloc(response.n_problems, sizeof(PB(Problem) *));
+    PB(Problem) *problems = sluice__calloc(response.n_problems, sizeof *problems);
+    for (size_t i = 0; i < response.n_problems; i++) {
+        PB(Problem) *p = response.problems[i] = &problems[i];
+        sluice__plugin__v1__problem__init(p);
+        json_unpack(json_array_get(found, i), "{s:s, s:s, s:b}", "field", &p->field, "message",
+                    &p->message, "unknown_key", &p->unknown_key);
+    }
+    grpc_status_code code = respond(x, &response.base);
+    free(response.problems);
+    free(problems);
+    return code;
+}
+
+static grpc_status_code serve_validate(exchange *x)
+{
+    const PB(ValidateRequest) *request = x->request;
+    sluice_validate_handler *const *handler = x->handler;
+    sluice_validation validation = {
+        .resource = read_resource(x, request->resource),
+        .plugin_name = request->plugin_name,
+        .config = lend_parsed(x, "config_json", request->config_json),
+        .pending = lend_strings(x, request->pending, request->n_pending),
+    };
+    if (x->malformed)
+        return GRPC_STATUS_INVALID_ARGUMENT;
+
+    sluice__log_about_validation(x->call, &validation);
+    (*handler)(x->call, &validation);
+    return x->call->erred ? GRPC_STATUS_UNKNOWN : respond_with_problems(x, x->call->problems);
+}
+
 #define METHOD(path, request, serve, handler)                                                      \
     {                                                                                              \
         "/sluice.plugin.v1." path, &sluice__plugin__v1__##request##__descriptor, serve,            \
@@ -296,9 +351,11 @@ static grpc_status_code serve_garbage_collect(exchange *x)
 
 static const sluice__method methods[] = {
     METHOD("Plugin/InitPlugin", init_plugin_request, serve_init, init),
+    METHOD("StepPlugin/Validate", validate_request, serve_validate, step_validate),
     METHOD("StepPlugin/Run", step_request, serve_step, step_run),
     METHOD("StepPlugin/Terminate", step_request, serve_step, step_terminate),
     METHOD("StepPlugin/Abort", step_request, serve_step, step_abort),
+    METHOD("MetricPlugin/Validate", validate_request, serve_validate, metric_validate),
     METHOD("MetricPlugin/Run", metric_request, serve_metric, metric_run),
     METHOD("MetricPlugin/Resume", metric_request, serve_metric, metric_resume),
     METHOD("MetricPlugin/Terminate", metric_request, serve_metric, metric_terminate),

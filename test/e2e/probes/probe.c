@@ -18,6 +18,21 @@ static sluice_phase init(sluice_call *call, const sluice_init *greeting)
     return SLUICE_SUCCESSFUL;
 }
 
+static void validate(sluice_call *call, const sluice_validation *validation)
+{
+    const json_t *config = validation->config;
+    sluice_refuse_unknown_keys(call, "", config, SLUICE_KEYS("do", "say", "limits"));
+    sluice_refuse_unknown_keys(call, "limits", json_object_get(config, "limits"),
+                               SLUICE_KEYS("timeoutSeconds", "url"));
+    sluice_log(call, "checking for %s", validation->plugin_name);
+    if (asks(config, "err"))
+        sluice_reply_error(call, "cannot tell");
+    if (!json_object_get(config, "do"))
+        sluice_problem(call, "do", "is required");
+    if (sluice_is_pending(validation, "limits.url"))
+        sluice_problem(call, "", "waits for a URL");
+}
+
 static sluice_phase echo(sluice_call *call, const sluice_step *step)
 {
     const sluice_resource *r = &step->resource;
@@ -44,6 +59,15 @@ static sluice_phase block(sluice_call *call, const sluice_step *step)
 
 static sluice_phase run(sluice_call *call, const sluice_step *step)
 {
+    const json_t *lines = json_object_get(step->config, "say");
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        sluice_log(call, "%s", json_string_value(json_array_get(lines, i)));
+    if (asks(step->config, "give")) {
+        sluice_set_output(call, "ticket", "CHG-%d", 7);
+        sluice_set_output(call, "odd", "caf\xc3\xa9 \xff");
+    }
+    if (asks(step->config, "quit"))
+        return sluice_reply_fatal(call, "no use");
     if (asks(step->config, "echo"))
         return echo(call, step);
     if (asks(step->config, "block") || asks(step->config, "hang"))
@@ -63,6 +87,10 @@ static sluice_phase run(sluice_call *call, const sluice_step *step)
 
 static sluice_phase measure(sluice_call *call, const sluice_metric *metric)
 {
+    if (asks(metric->config, "quit")) {
+        sluice_log(call, "giving up");
+        return sluice_reply_fatal(call, "no use");
+    }
     if (asks(metric->config, "number"))
         return sluice_reply_number(call, INFINITY);
     if (asks(metric->config, "numbers"))
@@ -103,5 +131,7 @@ int main(void)
         .metric_run = measure,
         .metric_resume = resume,
         .metric_garbage_collect = collect,
+        .step_validate = validate,
+        .metric_validate = validate,
     });
 }

@@ -1,15 +1,31 @@
 """Uses every part of the Python SDK, as its config says: the twin of probe.c."""
 
+import logging
 import math
 import sys
 import threading
 
-from sluice_plugin import Plugin, Reply, serve
+from sluice_plugin import LogHandler, Plugin, Reply, serve
 
 
 def init(call, greeting):
     if greeting.name == "unwelcome":
         raise RuntimeError(f"no licence for {greeting.controller_version}")
+
+
+def validate(call, validation):
+    config = validation.config
+    validation.refuse_unknown_keys("do", "say", "limits")
+    validation.refuse_unknown_keys(
+        "timeoutSeconds", "url", field="limits", value=config.get("limits")
+    )
+    call.log(f"checking for {validation.plugin_name}")
+    if config.get("do") == "err":
+        raise RuntimeError("cannot tell")
+    if "do" not in config:
+        validation.problem("do", "is required")
+    if validation.is_pending("limits.url"):
+        validation.problem("", "waits for a URL")
 
 
 def echo(step):
@@ -34,7 +50,16 @@ def block(call, step):
 
 
 def run(call, step):
+    for line in step.config.get("say", ()):
+        call.log(line)
     match step.config.get("do"):
+        case "give":
+            step.outputs.update(ticket="CHG-7", odd="café \udcff")
+        case "quit":
+            return Reply.fatal("no use")
+        case "library":
+            logging.getLogger("client").warning('slow n=%d host="a b"', 1)
+            logging.getLogger("client").debug("unseen")
         case "echo":
             return echo(step)
         case "block" | "hang":
@@ -57,6 +82,9 @@ def run(call, step):
 def measure(call, metric):
     values = {"number": math.inf, "numbers": [0.5, -math.inf], "empty": [], "json": metric.metric}
     action = metric.config.get("do")
+    if action == "quit":
+        call.log("giving up")
+        return Reply.fatal("no use")
     if action in values:
         return Reply.measured(values[action])
     if action == "unsure":
@@ -71,6 +99,7 @@ def collect(call, metric):
         raise RuntimeError(f"cannot keep {metric.keep}")
 
 
+logging.basicConfig(format="%(levelname).4s %(message)s", handlers=[LogHandler()])
 serve(
     Plugin(
         type="probe",
@@ -81,5 +110,7 @@ serve(
         metric_run=measure,
         metric_resume=lambda call, metric: Reply.measured(metric.measurement),
         metric_garbage_collect=collect,
+        step_validate=validate,
+        metric_validate=validate,
     )
 )

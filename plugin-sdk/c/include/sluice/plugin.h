@@ -7,6 +7,8 @@
  * A request and all that it points to belong to the SDK and last until the handler returns.
  * Its strings and JSON values are never NULL. Running out of memory aborts the process.
  *
+ * sluice/testing.h calls handlers from unit tests.
+ *
  * Later versions add functions, and fields at the end of structs. Use designated initializers. */
 #ifndef SLUICE_PLUGIN_H
 #define SLUICE_PLUGIN_H
@@ -38,6 +40,7 @@ typedef enum sluice_phase {
     SLUICE_FAILED = 3,
     SLUICE_ERROR = 4,
     SLUICE_INCONCLUSIVE = 5,
+    SLUICE_FATAL = 6,
 } sluice_phase;
 
 /* Requests */
@@ -107,6 +110,16 @@ typedef struct sluice_metric {
     size_t keep;
 } sluice_metric;
 
+/* A config to check before a release moves. */
+typedef struct sluice_validation {
+    sluice_resource resource; /* that uses the plugin; it has no uid, and its object is {} */
+    const char *plugin_name;
+    json_t *config;
+    /* An array of the fields whose values are not known yet. Each holds a string with a
+     * {{placeholder}}, and the controller ignores problems with these values. */
+    json_t *pending;
+} sluice_validation;
+
 /* Replies. Each records its arguments and returns the phase for the handler to return. The last
  * message and the last value count. Bytes that are not UTF-8 become '?'. */
 
@@ -118,6 +131,10 @@ sluice_phase sluice_reply_failed(sluice_call *call, const char *format, ...) SLU
 
 /* The plugin could not tell, and is asked again. */
 sluice_phase sluice_reply_error(sluice_call *call, const char *format, ...) SLUICE_PRINTF(2, 3);
+
+/* An error that no retry can mend, such as a bad config. A step holds the release until a person
+ * acts, and a metric ends in Error. */
+sluice_phase sluice_reply_fatal(sluice_call *call, const char *format, ...) SLUICE_PRINTF(2, 3);
 
 /* Not done: call again after again_ms, or after the configured default if that is 0 or less. */
 sluice_phase sluice_reply_running(sluice_call *call, int64_t again_ms, const char *format, ...)
@@ -138,7 +155,37 @@ sluice_phase sluice_reply_numbers(sluice_call *call, const double *values, size_
 sluice_phase sluice_reply_json(sluice_call *call, const json_t *value);
 sluice_phase sluice_reply_text(sluice_call *call, const char *text);
 
-/* Deadline and cancellation. Any thread may use these while the handler runs. */
+/* A step's Run only: a value that later steps and analyses can name as {{outputs.NAME}}. The name
+ * is letters, digits, "-" and "_". Outputs are public, and limited to 16 KiB in all. */
+void sluice_set_output(sluice_call *call, const char *name, const char *format, ...)
+    SLUICE_PRINTF(3, 4);
+
+/* Problems with a config. A field is a path such as "headers[0].value", or "" for the whole. */
+
+/* Reports what is wrong with a field, such as "must be a URL". */
+void sluice_problem(sluice_call *call, const char *field, const char *format, ...)
+    SLUICE_PRINTF(3, 4);
+
+/* Reports each key of `object`, the value of `field`, that is not a known one, and suggests the
+ * nearest. An absent or null object has no problem.
+ *
+ *     sluice_refuse_unknown_keys(call, "", validation->config, SLUICE_KEYS("url", "timeout")); */
+void sluice_refuse_unknown_keys(sluice_call *call, const char *field, const json_t *object,
+                                const char *const *known);
+#define SLUICE_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The problems so far in one line, which lasts until the next is reported; or NULL. It lets Run
+ * share its checks with Validate, and answer sluice_reply_fatal(). */
+const char *sluice_problems(const sluice_call *call);
+
+/* Whether the field, or one that holds it, is pending. */
+bool sluice_is_pending(const sluice_validation *validation, const char *field);
+
+/* The log, the deadline and cancellation. Any thread may use these while the handler runs. */
+
+/* Writes a line to stderr at once, after the call's object and its step or metric. A step's last
+ * lines also go into its status, where others can read them. */
+void sluice_log(sluice_call *call, const char *format, ...) SLUICE_PRINTF(2, 3);
 
 /* Whether the answer is no longer wanted: the release was aborted, the deadline has passed, or
  * the plugin is stopping. Return soon; the reply is discarded. */
@@ -155,6 +202,8 @@ bool sluice_sleep(sluice_call *call, int64_t ms);
 typedef sluice_phase sluice_init_handler(sluice_call *call, const sluice_init *init);
 typedef sluice_phase sluice_step_handler(sluice_call *call, const sluice_step *step);
 typedef sluice_phase sluice_metric_handler(sluice_call *call, const sluice_metric *metric);
+/* The config is valid unless this reports a problem. If it cannot tell: sluice_reply_error(). */
+typedef void sluice_validate_handler(sluice_call *call, const sluice_validation *validation);
 
 /* Set type, and step_run, metric_run or both. The rest is optional. */
 typedef struct sluice_plugin {
@@ -166,7 +215,7 @@ typedef struct sluice_plugin {
      * is shown to the operator, and no other call follows. */
     sluice_init_handler *init;
 
-    /* Starts or continues the step. Repeated until it answers successful or failed. */
+    /* Starts or continues the step. Repeated until it answers successful, failed or fatal. */
     sluice_step_handler *step_run;
     /* Stops an unfinished step whose result is no longer needed. */
     sluice_step_handler *step_terminate;
@@ -180,6 +229,10 @@ typedef struct sluice_plugin {
     sluice_metric_handler *metric_terminate;
     /* Frees what the plugin keeps for all but the newest `keep` measurements. */
     sluice_metric_handler *metric_garbage_collect;
+
+    /* Check a config before the release moves, and for `sluice lint`. They change nothing. */
+    sluice_validate_handler *step_validate;
+    sluice_validate_handler *metric_validate;
 } sluice_plugin;
 
 /* The plugin's userdata. */

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 	"time"
@@ -17,7 +18,27 @@ import (
 	"sluice.dev/plugin/internal/pb"
 )
 
-type config struct{ Do string }
+type config struct {
+	Do     string
+	Say    []string
+	Limits struct{ TimeoutSeconds, URL any }
+}
+
+func validate(ctx context.Context, v *plugin.Validation) error {
+	var cfg config
+	v.DecodeConfig(&cfg)
+	plugin.Log(ctx, "checking for %s", v.PluginName)
+	if cfg.Do == "err" {
+		return errors.New("cannot tell")
+	}
+	if cfg.Do == "" {
+		v.Problem("do", "is required")
+	}
+	if v.IsPending("limits.url") {
+		v.Problem("", "waits for a URL")
+	}
+	return nil
+}
 
 func greet(_ context.Context, greeting *plugin.Init) error {
 	if greeting.Name == "unwelcome" {
@@ -43,7 +64,18 @@ func run(ctx context.Context, step *plugin.Step) (plugin.Reply, error) {
 	if err := step.DecodeConfig(&cfg); err != nil {
 		return plugin.Reply{}, err
 	}
+	for _, line := range cfg.Say {
+		plugin.Log(ctx, "%s", line)
+	}
 	switch cfg.Do {
+	case "give":
+		step.SetOutput("ticket", "CHG-7")
+		step.SetOutput("odd", "café \xff")
+	case "quit":
+		return plugin.Fatal("no use"), nil
+	case "library":
+		slog.Default().With("n", 1).WarnContext(ctx, "slow", "host", "a b")
+		slog.DebugContext(ctx, "unseen")
 	case "echo":
 		return echo(step)
 	case "block":
@@ -70,10 +102,14 @@ func run(ctx context.Context, step *plugin.Step) (plugin.Reply, error) {
 	return plugin.Successful("done"), nil
 }
 
-func measure(_ context.Context, metric *plugin.Metric) (plugin.Reply, error) {
+func measure(ctx context.Context, metric *plugin.Metric) (plugin.Reply, error) {
 	var cfg config
 	if err := metric.DecodeConfig(&cfg); err != nil {
 		return plugin.Reply{}, err
+	}
+	if cfg.Do == "quit" {
+		plugin.Log(ctx, "giving up")
+		return plugin.Fatal("no use"), nil
 	}
 	values := map[string]any{
 		"number":  math.Inf(1),
@@ -119,6 +155,7 @@ func main() {
 		printProtocol()
 		return
 	}
+	slog.SetDefault(slog.New(plugin.NewLogHandler(nil)))
 	plugin.Serve(plugin.Plugin{
 		Type:                 "probe",
 		Version:              "7",
@@ -128,5 +165,7 @@ func main() {
 		MetricRun:            measure,
 		MetricResume:         resume,
 		MetricGarbageCollect: collect,
+		StepValidate:         validate,
+		MetricValidate:       validate,
 	})
 }

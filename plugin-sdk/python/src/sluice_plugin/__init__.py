@@ -3,20 +3,38 @@
 Every call runs on a thread of its own, so a handler may block, and must lock whatever it shares
 with other calls. Any call can be repeated after a crash. An exception that leaves a handler is
 printed, and answered as Reply.error().
+
+A unit test calls a handler directly: run(Call(), Step(config={...})).
 """
 
-from ._api import Call, Init, Metric, Phase, Plugin, Reply, Resource, Step, Target
+from ._api import (
+    Call,
+    Init,
+    Metric,
+    Phase,
+    Plugin,
+    Problem,
+    Reply,
+    Resource,
+    Step,
+    Target,
+    Validation,
+)
+from ._log import LogHandler
 from ._server import serve
 
 __all__ = [
     "Call",
     "Init",
+    "LogHandler",
     "Metric",
     "Phase",
     "Plugin",
+    "Problem",
     "Reply",
     "Resource",
     "Step",
     "Target",
+    "Validation",
     "serve",
 ]

@@ -10,13 +10,29 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._log import Log
+from ._spelling import nearest
+
 
 class Call:
-    """The deadline and the cancellation of one call."""
+    """The log, the deadline and the cancellation of one call."""
 
-    def __init__(self, time_left: float = math.inf) -> None:
+    def __init__(self, time_left: float = math.inf, *, subject: str = "") -> None:
+        self._log = Log(subject)
         self._deadline = time.monotonic() + time_left
         self._cancelled = threading.Event()
+
+    def log(self, message: object) -> None:
+        """Write a line to stderr at once, after the call's object and its step or metric.
+
+        A step's last lines also go into its status, where others can read them.
+        """
+        self._log.write(str(message))
+
+    @property
+    def logged(self) -> list[str]:
+        """The last lines that were logged."""
+        return self._log.lines()
 
     @property
     def time_left(self) -> float:
@@ -90,6 +106,9 @@ class Step:
     """Gates only: what that wave released."""
     reason: str = ""
     """Terminate and Abort: why, in words."""
+    outputs: dict[str, str] = field(default_factory=dict)
+    """Run only: fill it in place, and later steps and analyses can name {{outputs.NAME}}. A name
+    is letters, digits, "-" and "_". Outputs are public, and limited to 16 KiB in all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +134,57 @@ class Metric:
     """GarbageCollect: how many of the newest measurements the controller still keeps."""
 
 
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong with a config."""
+
+    field: str
+    """A path such as "headers[0].value", or empty for the config as a whole."""
+    message: str
+    unknown_key: bool = False
+    """The plugin has no such field, whatever its value."""
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    """A config to check before a release moves. It collects the problems."""
+
+    resource: Resource = field(default_factory=Resource)
+    """What uses the plugin. It has no uid and no object."""
+    plugin_name: str = ""
+    config: dict[str, Any] = field(default_factory=dict)
+    pending: tuple[str, ...] = ()
+    """The fields whose values are not known yet. Each holds a string with a {{placeholder}}, and
+    the controller ignores problems with these values."""
+    problems: list[Problem] = field(default_factory=list)
+
+    def problem(self, field: str, message: str) -> None:
+        """Report what is wrong with a field, such as "must be a URL"."""
+        self.problems.append(Problem(field, message))
+
+    def refuse_unknown_keys(self, *known: str, field: str = "", value: object = None) -> None:
+        """Report each key of the config that is not a known one, and suggest the nearest.
+
+        For an object inside the config, give its `field` and its `value`, which may be None.
+        """
+        value = value if field else self.config
+        if isinstance(value, dict):
+            for key in value:
+                if key not in known:
+                    meant = nearest(key, known)
+                    message = "no such option" + (f" (did you mean {meant}?)" if meant else "")
+                    self.problems.append(Problem(f"{field}.{key}" if field else key, message, True))
+        elif value is not None:
+            self.problem(field, "must be an object")
+
+    def is_pending(self, field: str) -> bool:
+        """Whether the field, or one that holds it, is pending."""
+        return any(p in ("", field) or field.startswith((f"{p}.", f"{p}[")) for p in self.pending)
+
+
 class Phase(enum.IntEnum):
     """Where a step or a measurement stands."""
 
@@ -124,6 +194,7 @@ class Phase(enum.IntEnum):
     FAILED = 3
     ERROR = 4
     INCONCLUSIVE = 5
+    FATAL = 6
 
 
 @dataclass(frozen=True)
@@ -154,6 +225,11 @@ class Reply:
         return cls(Phase.ERROR, message)
 
     @classmethod
+    def fatal(cls, message: str) -> Reply:
+        """No retry can mend it: a step holds the release for a person, a metric ends in Error."""
+        return cls(Phase.FATAL, message)
+
+    @classmethod
     def running(cls, message: str = "", *, again: float = 0) -> Reply:
         """Not done: call again in `again` seconds."""
         return cls(Phase.RUNNING, message, again)
@@ -178,6 +254,7 @@ InitHandler = Callable[[Call, Init], None]
 StepHandler = Callable[[Call, Step], Reply]
 MetricHandler = Callable[[Call, Metric], Reply]
 CollectHandler = Callable[[Call, Metric], None]
+ValidateHandler = Callable[[Call, Validation], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,7 +267,7 @@ class Plugin:
     init: InitHandler | None = None
     """The first call of each controller. If it raises, no other call follows."""
     step_run: StepHandler | None = None
-    """Starts or continues the step. Repeated until it answers successful or failed."""
+    """Starts or continues the step. Repeated until it answers successful, failed or fatal."""
     step_terminate: StepHandler | None = None
     """Stops an unfinished step whose result is no longer needed."""
     step_abort: StepHandler | None = None
@@ -203,3 +280,8 @@ class Plugin:
     """Stops a running measurement."""
     metric_garbage_collect: CollectHandler | None = None
     """Frees what the plugin keeps for all but the newest `keep` measurements."""
+    step_validate: ValidateHandler | None = None
+    """Checks a step's config before the release moves, and changes nothing. An exception means
+    that it could not tell, not that the config is bad."""
+    metric_validate: ValidateHandler | None = None
+    """The same for a metric's config."""

@@ -10,8 +10,17 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
-from . import _wire
-from ._api import Call, CollectHandler, Init, MetricHandler, Plugin, Reply, StepHandler
+from . import _log, _wire
+from ._api import (
+    Call,
+    CollectHandler,
+    Init,
+    MetricHandler,
+    Plugin,
+    Reply,
+    StepHandler,
+    ValidateHandler,
+)
 from ._v1 import plugin_pb2 as pb
 
 _SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
@@ -44,9 +53,17 @@ def _init(plugin: Plugin, call: Call, request: pb.InitPluginRequest) -> Message:
 def _step(handler: StepHandler, call: Call, request: pb.StepRequest) -> Message:
     step = _wire.read_step(request)
     try:
-        return _wire.write_step(request, step, _checked(handler(call, step)))
+        response = _wire.write_step(request, step, _checked(handler(call, step)))
     except Exception as error:
-        return pb.StepResponse(phase=pb.PHASE_ERROR, message=_report(error))
+        response = pb.StepResponse(phase=pb.PHASE_ERROR, message=_report(error))
+    response.log.extend(call.logged)
+    return response
+
+
+def _validate(handler: ValidateHandler, call: Call, request: pb.ValidateRequest) -> Message:
+    validation = _wire.read_validation(request)
+    handler(call, validation)
+    return _wire.write_validation(validation)
 
 
 def _metric(handler: MetricHandler, call: Call, request: pb.MetricRequest) -> Message:
@@ -66,13 +83,16 @@ def _method(
     request_type: type[Message], answer: Callable[[Call, Any], Message]
 ) -> grpc.RpcMethodHandler[Any, bytes]:
     def serve(request: Message, context: grpc.ServicerContext) -> bytes:
-        call = Call(min(context.time_remaining(), _MAX_SECONDS))
+        call = Call(min(context.time_remaining(), _MAX_SECONDS), subject=_wire.subject(request))
         if not context.add_callback(call.cancel):
             call.cancel()
+        outer = _log.current.set(call._log)
         try:
             return answer(call, request).SerializeToString()
         except Exception as error:
             context.abort(grpc.StatusCode.UNKNOWN, _report(error)[:_MAX_DETAILS])
+        finally:
+            _log.current.reset(outer)
 
     return grpc.unary_unary_rpc_method_handler(serve, request_type.FromString)
 
@@ -81,9 +101,11 @@ def services(plugin: Plugin) -> Iterator[grpc.GenericRpcHandler]:
     """Methods with no handler are left out, so gRPC answers UNIMPLEMENTED for them."""
     table: list[tuple[str, str, type[Message], Callable[..., Message], object]] = [
         ("Plugin", "InitPlugin", pb.InitPluginRequest, _init, plugin),
+        ("StepPlugin", "Validate", pb.ValidateRequest, _validate, plugin.step_validate),
         ("StepPlugin", "Run", pb.StepRequest, _step, plugin.step_run),
         ("StepPlugin", "Terminate", pb.StepRequest, _step, plugin.step_terminate),
         ("StepPlugin", "Abort", pb.StepRequest, _step, plugin.step_abort),
+        ("MetricPlugin", "Validate", pb.ValidateRequest, _validate, plugin.metric_validate),
         ("MetricPlugin", "Run", pb.MetricRequest, _metric, plugin.metric_run),
         ("MetricPlugin", "Resume", pb.MetricRequest, _metric, plugin.metric_resume),
         ("MetricPlugin", "Terminate", pb.MetricRequest, _metric, plugin.metric_terminate),

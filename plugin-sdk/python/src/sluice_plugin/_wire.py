@@ -6,10 +6,11 @@ import json
 import math
 from typing import Any, TypeGuard
 
-from ._api import Metric, Reply, Resource, Step, Target
+from ._api import Metric, Reply, Resource, Step, Target, Validation
 from ._v1 import plugin_pb2 as pb
 
 _MAX_MS = 2**32 - 1
+_MAX_PROBLEMS = 100
 
 
 def _loads(text: str) -> Any:
@@ -50,6 +51,45 @@ def _target(target: pb.Target) -> Target:
     )
 
 
+def subject(request: object) -> str:
+    """What a call's logged lines begin with."""
+    resource: pb.Resource = getattr(request, "resource", pb.Resource())
+    if not resource.name:
+        return ""
+    text = f"{resource.kind} " + f"{resource.namespace}/{resource.name}".removeprefix("/")
+    if isinstance(request, (pb.MetricRequest, pb.GarbageCollectRequest)):
+        return f"{text} metric {request.metric_name}"
+    if not isinstance(request, pb.StepRequest):
+        return text
+    if resource.kind == "ApplicationSet":
+        return f"{text} wave {request.wave_index + 1} gate {request.step_index + 1}"
+    return f"{text} step {request.step_index + 1}"
+
+
+def read_validation(request: pb.ValidateRequest) -> Validation:
+    return Validation(
+        resource=_resource(request.resource),
+        plugin_name=request.plugin_name,
+        config=_loads(request.config_json),
+        pending=tuple(request.pending),
+    )
+
+
+def write_validation(validation: Validation) -> pb.ValidateResponse:
+    return pb.ValidateResponse(
+        problems=[
+            pb.Problem(field=utf8(p.field), message=utf8(p.message), unknown_key=p.unknown_key)
+            for p in validation.problems[:_MAX_PROBLEMS]
+        ]
+    )
+
+
+def _output(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"the output {name} is {type(value).__name__}, not str")
+    return utf8(value)
+
+
 def read_step(request: pb.StepRequest) -> Step:
     return Step(
         resource=_resource(request.resource),
@@ -74,6 +114,7 @@ def write_step(request: pb.StepRequest, step: Step, reply: Reply) -> pb.StepResp
         waiting=reply.is_waiting,
         # No status means "keep the last one", so an emptied one has to be sent as {}.
         status_json=_dumps(step.status) if step.status or request.status_json else "",
+        outputs={name: _output(name, value) for name, value in step.outputs.items()},
     )
 
 
