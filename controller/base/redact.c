@@ -6,12 +6,10 @@
 #include <string.h>
 
 #include "base/buf.h"
-#include "base/encode.h"
 #include "base/json.h"
+#include "base/secret_form.h"
 #include "base/text.h"
 
-/* A shorter piece of a secret, such as a line that is only "}", would be found everywhere. */
-#define MIN_PIECE_LENGTH 8
 #define CUT_MARK "..."
 #define MIN_CUT_LENGTH 3
 #define MAX_CUTS 8
@@ -37,26 +35,16 @@ static void remember(json_t *forms, const char *form)
 
 static void remember_piece(json_t *forms, const char *piece)
 {
-    if (strlen(piece) >= MIN_PIECE_LENGTH)
+    if (strlen(piece) >= SL_SECRET_MIN_PIECE)
         remember(forms, piece);
 }
 
 static void learn_secret(json_t *forms, const json_t *secret)
 {
     SL_AUTO_ARENA arena = {0};
-    const char *text = json_string_value(secret);
-    if (!text)
-        return;
-    sl_strings lines = sl_split(&arena, text, '\n');
-    SL_EACH (line, lines)
-        remember_piece(forms, *line);
-    remember_piece(forms, sl_arena_own(&arena, sl_base64_encode(text, strlen(text))));
-
-    const char *quoted = sl_arena_own(&arena, sl_json_dump(secret));
-    remember(forms, sl_arena_strndup(&arena, quoted + 1, strlen(quoted) - 2));
-    remember(forms, sl_arena_own(&arena, sl_url_escape(text)));
-    remember(forms, sl_trim(sl_arena_strdup(&arena, text)));
-    remember(forms, text);
+    sl_secret_forms known = sl_secret_forms_of(&arena, secret);
+    SL_EACH (form, known)
+        remember(forms, form->text);
 }
 
 void sl_redact_learn(json_t *forms, const json_t *secrets)
@@ -187,7 +175,7 @@ static void hide_number(mask *m, const char *secret)
 {
     char *end = NULL;
     double wanted = fabs(strtod(secret, &end));
-    if (strlen(secret) < MIN_PIECE_LENGTH || end[strspn(end, " \r\n")] || !isnormal(wanted))
+    if (strlen(secret) < SL_SECRET_MIN_PIECE || end[strspn(end, " \r\n")] || !isnormal(wanted))
         return;
     for (const char *at = m->text; *at; at++) {
         if (!isdigit((unsigned char)*at))

@@ -20,8 +20,7 @@ json_t *sl_redact_json(sl_arena *arena, json_t *value, const json_t *secrets);
 /* The same for text that was cut short, perhaps in the middle of a secret. */
 const char *sl_redact_fragment(sl_arena *arena, const char *text, const json_t *secrets);
 
-/* Adds to `forms` the ways in which a program is likely to print each secret: as it is, trimmed,
- * line by line, and escaped for JSON, for a URL and as base64. */
+/* Adds to `forms` the texts of secret_form.h for each secret. */
 void sl_redact_learn(json_t *forms, const json_t *secrets);
 /* Adds the host, password and path of each secret that is a URL. These are for messages only. */
 void sl_redact_learn_url_parts(json_t *forms, const json_t *secrets);

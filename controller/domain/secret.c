@@ -33,8 +33,7 @@ int sl_secret_read(sl_pass *pass, const char *name, const char *key, json_t *sec
     if (strlen(value) != length || !sl_utf8_valid(value, length))
         return sl_error_set(err, -EINVAL, "key \"%s\" of %s is not text", key, subject);
 
-    if (*value)
-        json_array_append_new(secrets, json_string(value));
+    json_array_append_new(secrets, json_string(value));
     *ret = value;
     return 0;
 }

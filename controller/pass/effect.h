@@ -45,11 +45,18 @@ typedef struct sl_plugin_call {
     const char *plugin;
     const char *method; /* "StepPlugin/Run", "MetricPlugin/Resume" */
     json_t *request;
-    json_t *secrets; /* an array of strings, redacted from the reply and from the plugin's output */
+    /* An array of strings, redacted from the reply and from the plugin's output. Give them in the
+     * same order with each call, and state that held one comes back whole (plugin/state.h). An
+     * output that holds one is also in the reply's `masked_outputs`, as base/mask.h has it. */
+    json_t *secrets;
     const char *service; /* only with SL_INIT_PLUGIN: the kind of plugin, such as "StepPlugin" */
 } sl_plugin_call;
 
 #define SL_INIT_PLUGIN "Plugin/InitPlugin"
+/* The member that planners add to a step's state when they store it. A reply cannot have it. */
+#define SL_STEP_RECORD "sluice.dev/step"
+/* Of a step's log, in a reply and in the status. */
+#define SL_STEP_LOG_LINES 20
 
 /* What a plugin's entry in the ConfigMap tells planners. */
 typedef struct sl_plugin_policy {

@@ -5,11 +5,13 @@
 #include "io/handle.h"
 #include "plugin/instance_type.h"
 #include "plugin/message.h"
+#include "plugin/state.h"
 
 static void exchange_free(sl_instance_exchange *exchange)
 {
     LIST_REMOVE(exchange, link);
     exchange->instance->type->drop(exchange);
+    json_decref(exchange->secrets);
     json_decref(exchange->secret_forms);
     free(exchange);
 }
@@ -23,7 +25,8 @@ void sl_exchange_finish(sl_instance_exchange *exchange, sl_reply reply)
 int sl_exchange_read_reply(const sl_instance_exchange *exchange, const sl_buf *bytes, json_t **ret,
                            sl_error *err)
 {
-    sl_reply_secrets secrets = {exchange->secret_forms, exchange->instance->secret_forms};
+    sl_reply_secrets secrets = {exchange->secret_forms, exchange->instance->secret_forms,
+                                exchange->secrets};
     return sl_method_read_reply(exchange->options.method, bytes, secrets, ret, err);
 }
 
@@ -68,17 +71,20 @@ int sl_instance_call(sl_instance *instance, const sl_instance_request *options,
 {
     const sl_method *method = options->method;
     SL_AUTO_BUF bytes = {0};
-    int r = sl_message_encode(method->request, options->request, &bytes, err);
+    SL_AUTO_ARENA arena = {0};
+    json_t *request = sl_plugin_state_restore(&arena, options->request, options->secrets);
+    int r = sl_message_encode(method->request, request, &bytes, err);
     if (r < 0)
         return sl_error_wrap(err, r, "invalid request for %s", method->name);
 
     sl_instance_exchange *exchange = sl_alloc(instance->type->exchange_size);
     *exchange = (sl_instance_exchange){instance, .options = *options, .secret_forms = json_array()};
+    exchange->secrets = json_deep_copy(options->secrets);
     sl_redact_learn(exchange->secret_forms, options->secrets);
     sl_redact_learn_url_parts(instance->secret_forms, options->secrets);
     sl_redact_learn(instance->secret_forms, options->secrets);
     LIST_INSERT_HEAD(&instance->exchanges, exchange, link);
-    instance->type->send(exchange, options->request, &bytes);
+    instance->type->send(exchange, request, &bytes);
     *ret = exchange;
     return 0;
 }

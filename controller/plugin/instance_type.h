@@ -24,7 +24,7 @@ struct sl_instance_exchange {
     sl_instance *instance;
     LIST_ENTRY(sl_instance_exchange) link;
     sl_instance_request options; /* without the request and the secrets */
-    json_t *secret_forms;
+    json_t *secrets, *secret_forms;
 };
 
 /* None of these functions may finish an exchange, or report on the instance, before it returns. */

@@ -4,10 +4,13 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "base/mask.h"
 #include "base/redact.h"
 #include "base/text.h"
+#include "lang/outputs.h"
 #include "pass/effect.h"
 #include "plugin/message.h"
+#include "plugin/state.h"
 #include "sluice/plugin/v1/plugin.pb-c.h"
 
 /* A shorter number, such as a count, could equal a secret by chance. */
@@ -120,12 +123,13 @@ static json_t *hide_numbers(sl_arena *arena, json_t *value, const json_t *forms)
     return copy;
 }
 
-static int read_status(sl_arena *arena, json_t *reply, const json_t *forms, sl_error *err)
+static int read_status(sl_arena *arena, json_t *reply, sl_reply_secrets secrets, sl_error *err)
 {
+    const char *text = sl_arena_strdup(arena, sl_json_str(reply, "status_json"));
     json_t *status = NULL;
-    int r = check_size("status_json", json_string_length(sl_json_at(reply, "status_json")), err);
+    int r = check_size("status_json", strlen(sl_or(text, "")), err);
     if (r == 0)
-        r = read_embedded(arena, reply, "status_json", forms, &status, err);
+        r = read_embedded(arena, reply, "status_json", secrets.own, &status, err);
     if (r < 0 || !status)
         return r;
     if (!json_is_object(status))
@@ -133,8 +137,12 @@ static int read_status(sl_arena *arena, json_t *reply, const json_t *forms, sl_e
     if (depth_of(status) > SL_PLUGIN_MAX_STATE_DEPTH)
         return sl_error_set(err, -EBADMSG, "status_json: nested more than %d deep",
                             SL_PLUGIN_MAX_STATE_DEPTH);
-    json_t *clean = hide_numbers(arena, status, forms);
-    if (!json_equal(clean, status))
+
+    json_t *exact = sl_arena_json(arena, sl_json_load(text));
+    json_t *clean = hide_numbers(arena, status, secrets.own);
+    if (sl_plugin_state_mask(arena, exact, clean, secrets.values, err) < 0)
+        return sl_error_wrap(err, -EBADMSG, "status_json");
+    if (!json_equal(clean, exact))
         sl_json_set_str(reply, "status_json", sl_arena_own(arena, sl_json_dump(clean)));
     return 0;
 }
@@ -153,20 +161,75 @@ static int read_map(sl_arena *arena, json_t *reply, const char *field, const jso
     return r;
 }
 
-static void read_words(sl_arena *arena, json_t *reply, sl_reply_secrets secrets)
+static int read_metadata(sl_arena *arena, json_t *reply, sl_reply_secrets secrets, sl_error *err)
+{
+    json_t *exact = sl_arena_json(arena, json_copy(sl_json_at(reply, "metadata")));
+    int r = read_map(arena, reply, "metadata", secrets.own, err);
+    /* Only a measurement that is under way is shown to its plugin again. */
+    if (r < 0 || !exact || !sl_equal(sl_json_str(reply, "phase"), "PHASE_RUNNING"))
+        return r;
+    r = sl_plugin_state_mask(arena, exact, sl_json_at(reply, "metadata"), secrets.values, err);
+    return r < 0 ? sl_error_wrap(err, r, "metadata") : 0;
+}
+
+static int read_outputs(sl_arena *arena, json_t *reply, sl_reply_secrets secrets, sl_error *err)
+{
+    json_t *exact = sl_arena_json(arena, json_copy(sl_json_at(reply, "outputs"))), *value;
+    int r = read_map(arena, reply, "outputs", secrets.own, err);
+    if (r < 0)
+        return r;
+    const char *name;
+    json_object_foreach (exact, name, value) {
+        const char *shown = sl_redact(arena, name, secrets.own);
+        if (!*shown || shown[sl_output_name_length(shown)])
+            return sl_error_set(err, -EBADMSG,
+                                "outputs: the name \"%.64s\" must be letters, digits, \"-\" and "
+                                "\"_\", and hold no Secret",
+                                shown);
+        if (!json_equal(value, sl_json_at(reply, "outputs", name)))
+            sl_json_set_str(sl_json_ensure(reply, "masked_outputs"), name,
+                            sl_mask(arena, value, secrets.values));
+    }
+    return 0;
+}
+
+/* Text that only people read. It is redacted before it is clipped, which could cut a secret in two.
+ */
+static const char *clean_words(sl_arena *arena, const json_t *text, sl_reply_secrets secrets,
+                               size_t limit)
+{
+    const char *words = sl_redact_message(arena, sl_or(json_string_value(text), ""), secrets.own);
+    return sl_arena_clip(arena, sl_redact(arena, words, secrets.all), limit);
+}
+
+static void read_words(sl_arena *arena, json_t *holder, const char *const *keys,
+                       sl_reply_secrets secrets)
+{
+    for (; *keys; keys++)
+        sl_json_set_str(
+            holder, *keys,
+            clean_words(arena, sl_json_at(holder, *keys), secrets, SL_PLUGIN_MAX_MESSAGE_BYTES));
+}
+
+static void read_texts(sl_arena *arena, json_t *reply, sl_reply_secrets secrets)
 {
     json_t *text = json_object_get(reply, "text");
     if (text)
         json_object_set(reply, "text", sl_redact_json(arena, text, secrets.own));
+    read_words(arena, reply, SL_STRINGS("message", "type", "version"), secrets);
 
-    /* Redact before clipping, which could cut a secret in two. */
-    for (const char *const *key = SL_STRINGS("message", "type", "version"); *key; key++) {
-        const char *words =
-            sl_redact_message(arena, sl_or(sl_json_str(reply, *key), ""), secrets.own);
-        words = sl_redact(arena, words, secrets.all);
-        sl_json_set_str(reply, *key,
-                        sl_arena_own(arena, sl_clip(words, SL_PLUGIN_MAX_MESSAGE_BYTES)));
-    }
+    json_t *problems = sl_json_at(reply, "problems");
+    while (json_array_size(problems) > SL_PLUGIN_MAX_PROBLEMS)
+        json_array_remove(problems, json_array_size(problems) - 1);
+    SL_JSON_EACH (problem, problems)
+        read_words(arena, problem, SL_STRINGS("field", "message"), secrets);
+
+    json_t *log = sl_json_at(reply, "log"), *last = sl_arena_json(arena, json_array());
+    SL_JSON_EACH (line, log)
+        if (line_index + SL_STEP_LOG_LINES >= json_array_size(log))
+            json_array_append_new(last, sl_json_text(clean_words(arena, line, secrets,
+                                                                 SL_PLUGIN_MAX_LOG_LINE_BYTES)));
+    sl_json_set(reply, "log", last);
 }
 
 int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, sl_reply_secrets secrets,
@@ -176,12 +239,13 @@ int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, sl_reply_
     json_auto_t *reply = NULL;
     json_t *value = NULL;
     if (sl_message_decode(method->response, sl_buf_text(bytes), bytes->length, &reply, err) < 0 ||
-        check_outcome(method, reply, err) < 0 || read_status(&arena, reply, secrets.own, err) < 0 ||
+        check_outcome(method, reply, err) < 0 || read_status(&arena, reply, secrets, err) < 0 ||
         read_embedded(&arena, reply, "json", secrets.own, &value, err) < 0 ||
-        read_map(&arena, reply, "metadata", secrets.own, err) < 0 ||
+        read_metadata(&arena, reply, secrets, err) < 0 ||
+        read_outputs(&arena, reply, secrets, err) < 0 ||
         read_map(&arena, reply, "result_metadata", secrets.own, err) < 0)
         return sl_error_wrap(err, -EBADMSG, "invalid reply to %s", method->name);
-    read_words(&arena, reply, secrets);
+    read_texts(&arena, reply, secrets);
     *ret = json_incref(reply);
     return 0;
 }

@@ -9,8 +9,10 @@
 #include "plugin/kind.h"
 
 #define SL_PLUGIN_MAX_MESSAGE_BYTES SL_KIB      /* a longer `message` is cut */
-#define SL_PLUGIN_MAX_STATE_BYTES (16 * SL_KIB) /* of status_json, and of each metadata map */
+#define SL_PLUGIN_MAX_STATE_BYTES (16 * SL_KIB) /* of status_json, and of each map */
 #define SL_PLUGIN_MAX_STATE_DEPTH 64
+#define SL_PLUGIN_MAX_LOG_LINE_BYTES 400
+#define SL_PLUGIN_MAX_PROBLEMS 50
 
 typedef struct sl_method {
     const char *name; /* "StepPlugin/Run" */
@@ -30,6 +32,7 @@ typedef struct sl_reply_secrets {
     /* From all of the plugin's recent calls: hidden only in messages. Hiding these in data too
      * would let one team's short secret corrupt another team's results. */
     const json_t *all;
+    const json_t *values; /* the call's secrets themselves, for state.h */
 } sl_reply_secrets;
 
 /* Decodes and checks a reply. Fails with -EBADMSG. */
