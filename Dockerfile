@@ -4,6 +4,7 @@ FROM golang:1.26-bookworm AS build
 WORKDIR /src
 ENV SLUICE_CACHE=/opt/sluice
 COPY scripts/setup scripts/common.sh scripts/
+COPY test/sandbox/sluice_sandbox test/sandbox/sluice_sandbox/
 RUN scripts/setup build tools
 COPY . .
 RUN cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF && cmake --build build --target package

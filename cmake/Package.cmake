@@ -14,6 +14,9 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES controller/deploy/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice)
+# The harness is installed as source, for pip.
+install(DIRECTORY test/sandbox DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice
+        REGEX "/(__pycache__|\\.[a-z]+_cache)$" EXCLUDE)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The Sluice maintainers" CACHE STRING "The .deb's Maintainer")
@@ -21,7 +24,8 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Kubernetes controller that releases Helm 
 set(CPACK_PACKAGE_DESCRIPTION
     "Sluice carries a new Helm chart from a registry to production through waves,
 gates and canaries, and stops it when it is bad. This package holds the
-controller, its command line, the bundled plugins and the plugin SDKs.")
+controller, its command line, the bundled plugins, the plugin SDKs and the
+harness for end-to-end tests.")
 set(CPACK_PACKAGE_FILE_NAME sluice-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)

@@ -25,17 +25,20 @@ def stages():
 
 def run_build_stage(context, folder):
     """Carries out COPY and RUN on this machine, which stands in for the base image."""
-    for pattern in (context / ".dockerignore").read_text().split():
-        for ignored in context.glob(pattern):
-            shutil.rmtree(ignored)
+    patterns = (context / ".dockerignore").read_text().split()
+    kept = {context / pattern[1:] for pattern in patterns if pattern.startswith("!")}
+    run("rm", "-r", *{path for pattern in patterns for path in context.glob(pattern)} - kept)
+    env = {**environment(), "PYTHONPATH": ""}
     for instruction, rest in stages()[0]:
         assert instruction in ("FROM", "WORKDIR", "ENV", "COPY", "RUN")
         if instruction == "COPY":
             *sources, target = rest.split()
             (folder / target).mkdir(parents=True, exist_ok=True)
-            run("cp", "-r", *(f"{context}/{source}" for source in sources), folder / target)
+            # Of a folder, COPY takes the contents.
+            paths = (f"{context}/{each}{'/.' * (context / each).is_dir()}" for each in sources)
+            run("cp", "-r", *paths, folder / target)
         elif instruction == "RUN":
-            subprocess.run(["sh", "-c", rest], cwd=folder, env=environment(), check=True)
+            subprocess.run(["sh", "-c", rest], cwd=folder, env=env, check=True)
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from support import CHECKOUT, Reply
 
 PROGRAMS = ["helm", "kube-apiserver", "kube-controller-manager", "kubectl", "kustomize"]
 # All that setup finds on PATH: no Kubernetes and no conda.
-BASICS = "awk bash chmod curl cut dirname flock gzip ln mkdir mktemp mv rm sed sha256sum tar uname"
+BASICS = "bash chmod dirname flock mkdir"
 
 
 def program(name):
@@ -70,6 +70,7 @@ def setup(tmp_path, http_server):
     (tmp_path / "path").mkdir()
     for name in BASICS.split():
         (tmp_path / "path" / name).symlink_to(shutil.which(name))
+    (tmp_path / "path/python3").symlink_to(sys.executable)
     env = {
         "PATH": str(tmp_path / "path"),
         "SLUICE_CACHE": str(tmp_path / "cache"),
@@ -122,7 +123,7 @@ def test_setup_refuses_a_wrong_checksum(setup, mirror, tmp_path, name):
     mirror.tampered = name
     done = setup()
     assert done.returncode == 1
-    assert re.match(rf"setup: wrong checksum for \S+/{name}", done.stderr.splitlines()[-1])
+    assert re.match(rf"sandbox: wrong checksum for \S+/{name}", done.stderr.splitlines()[-1])
     assert name not in installed(tmp_path)
     assert sorted(path.name for path in (tmp_path / "cache").iterdir()) == ["bin", "lock"]
 
@@ -130,7 +131,9 @@ def test_setup_refuses_a_wrong_checksum(setup, mirror, tmp_path, name):
 def test_setup_names_a_download_that_fails(setup, http_server, tmp_path):
     done = setup()
     assert done.returncode == 1
-    assert f"setup: cannot download {http_server.url}/" in done.stderr
+    assert "kube-apiserver is not installed, and cannot be fetched" in done.stderr
+    assert "neither micromamba nor conda" in done.stderr
+    assert re.search(f"cannot download {http_server.url}/.*404.*SLUICE_KUBERNETES_M", done.stderr)
     assert installed(tmp_path) == []
 
 

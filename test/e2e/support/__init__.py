@@ -1,13 +1,23 @@
-"""What the fixtures of conftest.py are made of, and the helpers that tests import."""
+"""The helpers that most tests import: the harness's, and those that need the checkout."""
 
-from .charts import Charts
-from .client import Client, Remote
-from .controller import Controller
-from .http_server import HttpServer, Reply, Request
-from .manifests import rollout, secret
+from sluice_sandbox.testing import (
+    Charts,
+    Client,
+    Controller,
+    HttpServer,
+    Remote,
+    Reply,
+    Request,
+    identity,
+    plugin_metric,
+    plugin_step,
+    rollout,
+    secret,
+    wait_for,
+)
+
 from .manual import examples
 from .paths import BUILD, CHECKOUT, SLUICE, require
-from .waiting import wait_for
 
 __all__ = [
     "BUILD",
@@ -21,6 +31,9 @@ __all__ = [
     "Reply",
     "Request",
     "examples",
+    "identity",
+    "plugin_metric",
+    "plugin_step",
     "require",
     "rollout",
     "secret",

@@ -12,6 +12,7 @@ CHECKOUT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("SLUICE_BUILD", CHECKOUT / "build")).resolve()
 SLUICE = BUILD / "bin/sluice"
 
+os.environ["SLUICE_BUILD"] = str(BUILD)  # for the fixtures
 # For the plugins that tests start, themselves or through the controller.
 os.environ["PYTHONPATH"] = str(CHECKOUT / "plugin-sdk/python/src")
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{environment()['PATH']}"

@@ -1,7 +1,6 @@
 """The last release, built from the repository's history and kept in the cache."""
 
 import fcntl
-import os
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from sluice_sandbox import run
+from sluice_sandbox.places import cache
 
 from .paths import CHECKOUT
 
@@ -45,7 +45,7 @@ def released():
     """Returns the release, built once on each machine. Skips the test if the clone lacks it."""
     if not _in_history():
         pytest.skip(f"the upgrade from {COMMIT[:7]}: this clone does not have that commit")
-    folder = _cache() / "released" / COMMIT
+    folder = cache().resolve() / "released" / COMMIT
     release = Released(folder / "source", folder / "build")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("w") as lock:
@@ -60,11 +60,6 @@ def released():
 def _in_history():
     command = ["git", "-C", CHECKOUT, "cat-file", "-e", f"{COMMIT}^{{commit}}"]
     return subprocess.run(command, capture_output=True, check=False).returncode == 0
-
-
-def _cache():
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("SLUICE_CACHE") or caches / "sluice").resolve()
 
 
 def _build(release):

@@ -1,13 +1,30 @@
 """A real Kubernetes control plane, registry and Prometheus on loopback, for end-to-end tests.
 
-Only the kubelet is simulated. The package needs nothing but the standard library.
+Only the kubelet is simulated. What is exported here needs nothing but the standard library.
+`fixtures` has the pytest fixtures, and `testing` what they are made of.
 """
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from .cluster import Cluster
+from .errors import SandboxError
+from .installation import sluice_crds, sluice_program
 from .kube import ApiError, Kube, Object
-from .processes import Process, SandboxError, environment, find_program, free_port, http_get, run
+from .processes import Process, environment, find_program, free_port, http_get, run
 from .relay import Connection, Relay
-from .stack import SLUICE_CRDS, Sandbox
+from .stack import Sandbox
+
+if TYPE_CHECKING:
+    SLUICE_CRDS: Path
+else:
+
+    def __getattr__(name: str) -> Path:
+        """SLUICE_CRDS may take an installed `sluice`, and importing the package must not."""
+        if name != "SLUICE_CRDS":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return sluice_crds()
+
 
 __all__ = [
     "SLUICE_CRDS",
@@ -25,4 +42,6 @@ __all__ = [
     "free_port",
     "http_get",
     "run",
+    "sluice_crds",
+    "sluice_program",
 ]

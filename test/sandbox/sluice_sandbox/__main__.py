@@ -1,4 +1,4 @@
-"""The scripts/sandbox command."""
+"""The sluice-sandbox command, which a checkout has as scripts/sandbox."""
 
 import argparse
 import json
@@ -8,9 +8,12 @@ import sys
 import time
 from pathlib import Path
 
-from . import detached
-from .processes import SandboxError, environment, find_program
-from .stack import SLUICE_CRDS, Sandbox
+from . import detached, tools
+from .errors import SandboxError
+from .installation import sluice_crds
+from .places import COMMAND
+from .processes import environment, find_program
+from .stack import Sandbox
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -39,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     )
 
     parser = argparse.ArgumentParser(
-        prog="scripts/sandbox", description="A local Kubernetes, OCI registry and Prometheus."
+        prog=COMMAND, description="A local Kubernetes, OCI registry and Prometheus."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -55,18 +58,32 @@ def parse_arguments() -> argparse.Namespace:
     command = commands.add_parser("down", help="stop sandboxes and remove their files")
     command.set_defaults(action=down)
     command.add_argument(
-        "directory", nargs="*", type=Path, help="default: all that this checkout left running"
+        "directory", nargs="*", type=Path, help="default: all that this command left running"
     )
 
     command = commands.add_parser("run", parents=[stack], help="run a command in a new sandbox")
     command.set_defaults(action=run)
     command.add_argument("program")
     command.add_argument("arguments", nargs=argparse.REMAINDER)
+
+    command = commands.add_parser("fetch", help="put the tools that are missing in the cache")
+    command.set_defaults(action=fetch)
+    command.add_argument(
+        "tool", nargs="*", type=known_tool, help=f"default: all of {', '.join(tools.TOOLS)}"
+    )
     return parser.parse_args()
 
 
+def known_tool(name: str) -> str:
+    if name not in tools.TOOLS:
+        raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join(tools.TOOLS)}")
+    return name
+
+
 def start(args: argparse.Namespace) -> Sandbox:
-    return Sandbox([] if args.no_crds else args.crds or [SLUICE_CRDS], pod_start=args.pod_start)
+    crds = [] if args.no_crds else args.crds or [sluice_crds()]
+    tools.provide(*tools.TOOLS)  # for a controller that is started by hand, too
+    return Sandbox(crds, pod_start=args.pod_start)
 
 
 def up(args: argparse.Namespace) -> int:
@@ -76,7 +93,7 @@ def up(args: argparse.Namespace) -> int:
         detached.register(sandbox)
         print(json.dumps(sandbox.describe()) if args.json else sandbox.exports(), flush=True)
         if not args.json:
-            how = f"scripts/sandbox down {sandbox.directory}" if detach else "Ctrl-C"
+            how = f"{COMMAND} down {sandbox.directory}" if detach else "Ctrl-C"
             print(f"# The sandbox is up. To stop it: {how}", flush=True)
         if detach:
             sandbox.keep()
@@ -97,6 +114,11 @@ def run(args: argparse.Namespace) -> int:
         sandbox.add_clusters(*args.cluster)
         status = subprocess.call(argv, env={**environment(), **sandbox.variables()})
     return status if status >= 0 else 128 - status
+
+
+def fetch(args: argparse.Namespace) -> int:
+    tools.provide(*(args.tool or tools.TOOLS))
+    return 0
 
 
 def main() -> int:

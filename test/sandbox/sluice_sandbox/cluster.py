@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .kube import Kube, Object
+from .places import PACKAGE
 from .processes import LAZY_GO_GC, Process, Workspace, free_port, run
 
 ADMIN = "sandbox-admin"
@@ -68,7 +69,11 @@ class Cluster:
         if bare:
             return
         kubelet = [sys.executable, "-m", "sluice_sandbox.kubelet"]
-        self._spawn("kubelet", *kubelet, self.kubeconfig, self.metrics_address, str(pod_start))
+        self._workspace.spawn(
+            f"{self.name}-kubelet",
+            [*kubelet, self.kubeconfig, self.metrics_address, str(pod_start)],
+            {"PYTHONPATH": str(PACKAGE.parent)},
+        )
         self._spawn(
             "kube-controller-manager",
             "kube-controller-manager",

@@ -7,9 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from .errors import SandboxError
 from .janitor import started_at
-from .processes import DIRECTORY_PREFIX, SandboxError
-from .stack import CHECKOUT, Sandbox
+from .places import ROOT
+from .processes import DIRECTORY_PREFIX
+from .stack import Sandbox
 
 _RECORD = "owner.json"
 
@@ -17,17 +19,17 @@ _RECORD = "owner.json"
 def register(sandbox: Sandbox) -> None:
     """Makes a sandbox known to registered() and stop()."""
     pid = sandbox.workspace.janitor_pid
-    record = {"checkout": str(CHECKOUT), "pid": pid, "started": started_at(pid)}
+    record = {"checkout": str(ROOT), "pid": pid, "started": started_at(pid)}
     (sandbox.directory / _RECORD).write_text(json.dumps(record))
 
 
 def registered() -> list[Path]:
-    """Returns the directories of this user's sandboxes that were started from this checkout."""
+    """Returns the directories of this user's sandboxes that this copy of the package started."""
     return [
         path.parent
         for path in Path(tempfile.gettempdir()).glob(f"{DIRECTORY_PREFIX}*/{_RECORD}")
         if path.stat().st_uid == os.getuid()
-        and json.loads(path.read_text())["checkout"] == str(CHECKOUT)
+        and json.loads(path.read_text())["checkout"] == str(ROOT)
     ]
 
 

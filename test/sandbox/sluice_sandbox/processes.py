@@ -2,7 +2,6 @@
 
 import os
 import random
-import shutil
 import signal
 import socket
 import subprocess
@@ -14,40 +13,41 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from . import tools
+from .errors import SandboxError
+from .places import IN_CHECKOUT, PACKAGE, search_path
+
 DIRECTORY_PREFIX = "sluice-sandbox-"
 START_TIMEOUT = 180.0  # seconds; generous, because test machines are often overloaded
 
-_PACKAGE = Path(__file__).resolve().parent
 _port_claims: list[socket.socket] = []
 
 # For the control plane: a sixth less processor time, for some 300 MiB more memory.
 LAZY_GO_GC = {"GOGC": "400"}
 
 
-class SandboxError(Exception):
-    """A part of the sandbox failed. The text is meant for people."""
-
-
 def environment() -> dict[str, str]:
-    """Returns our environment, with what scripts/setup installed and no proxy for loopback."""
-    env = dict(os.environ)
-    caches = Path(env.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    cache = Path(env.get("SLUICE_CACHE") or caches / "sluice")
+    """Returns our environment, with the fetched tools on PATH and no proxy for loopback."""
+    env = {**os.environ, "PATH": search_path()}
 
-    def prepend(name: str, separator: str, *values: str | None) -> None:
+    def prepend(name: str, separator: str, *values: str) -> None:
         env[name] = separator.join(value for value in (*values, env.get(name)) if value)
 
-    prepend("PATH", ":", env.get("KUBEBUILDER_ASSETS"), str(cache / "bin"))
-    prepend("PYTHONPATH", ":", str(_PACKAGE.parent))
+    if IN_CHECKOUT:
+        prepend("PYTHONPATH", ":", str(PACKAGE.parent))
     for name in ("NO_PROXY", "no_proxy"):
         prepend(name, ",", "127.0.0.1", "localhost")
     return env
 
 
 def find_program(name: str | Path) -> str:
-    path = shutil.which(name, path=environment()["PATH"])
+    """Returns a program's path. One of the sandbox's own tools is fetched if it is missing."""
+    if name in tools.TOOLS:
+        tools.provide(str(name))
+    path = tools.locate(name)
     if path is None:
-        raise SandboxError(f"{name} is not installed: run scripts/setup")
+        advice = "run scripts/setup" if IN_CHECKOUT else "install it, or put it on PATH"
+        raise SandboxError(f"{name} is not installed: {advice}")
     return path
 
 
@@ -149,7 +149,7 @@ class Workspace:
         self.directory = Path(tempfile.mkdtemp(prefix=DIRECTORY_PREFIX))
         self._processes: list[Process] = []
         self._janitor = subprocess.Popen(
-            [sys.executable, "-I", "-S", _PACKAGE / "janitor.py", self.directory],
+            [sys.executable, "-I", "-S", PACKAGE / "janitor.py", self.directory],
             cwd="/",
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -12,21 +13,18 @@ from urllib.parse import urlencode
 from .cluster import Cluster
 from .processes import LAZY_GO_GC, Process, Workspace, free_port, http_get, run
 
-CHECKOUT = Path(__file__).resolve().parents[3]
-SLUICE_CRDS = CHECKOUT / "controller/deploy/crds"
-
 
 class Sandbox:
     """Starts the stack, with the CRDs in the files or folders `crds` installed.
 
     Every pod stays Pending for `pod_start` seconds, as if its image were being pulled.
     A `bare` cluster has no controller manager and no kubelet, so only its clients write to it.
+    With `on_demand`, the registry and Prometheus are fetched and started at their first use.
     The sandbox lives until close(), the end of a `with` block or the end of this process.
 
     Attributes:
         cluster: the first cluster. `clusters` has all of them, by name.
         etcd: its URL. A cluster keeps its objects under /NAME.
-        registry: HOST:PORT of an OCI registry that speaks plain HTTP.
         workspace: the directory with every log; its spawn() ties more processes to the sandbox.
     """
 
@@ -38,11 +36,12 @@ class Sandbox:
         bare: bool = False,
         scrape_interval: str = "500ms",
         api_server_flags: Sequence[str] = (),
+        on_demand: bool = False,
     ) -> None:
         self.workspace = Workspace()
         self.directory = self.workspace.directory
         self.clusters: dict[str, Cluster] = {}
-        self.registry = f"127.0.0.1:{free_port()}"
+        self._registry_address = f"127.0.0.1:{free_port()}"
         self._crds = crds
         self._api_server_flags = api_server_flags
         self._pod_start = pod_start
@@ -50,15 +49,15 @@ class Sandbox:
         self.etcd = f"http://127.0.0.1:{free_port()}"
         self._etcd_peer = f"http://127.0.0.1:{free_port()}"
         self._prometheus_address = f"127.0.0.1:{free_port()}"
+        self._scrape_interval = scrape_interval
         self._scraped = 0
         self._kept = False
         try:
             self._start_etcd()
-            registry = self._spawn_registry()
             self.cluster = self._launch_cluster("local")
-            self._prometheus = self._spawn_prometheus(scrape_interval)
+            if not on_demand:
+                _ = self._prometheus, self.registry
             self.cluster.finish_starting(crds, pod_start, bare)
-            registry.wait_until(lambda: http_get(f"http://{self.registry}/v2/"))
         except BaseException:
             self.close()
             raise
@@ -105,6 +104,12 @@ class Sandbox:
         for cluster in self.clusters.values():
             cluster.start_api_server()
 
+    @cached_property
+    def registry(self) -> str:
+        """HOST:PORT of an OCI registry that speaks plain HTTP."""
+        self._spawn_registry().wait_until(lambda: http_get(f"http://{self._registry_address}/v2/"))
+        return self._registry_address
+
     @property
     def prometheus(self) -> str:
         """Prometheus' URL. It takes some seconds to find a new cluster, and this waits for it."""
@@ -136,7 +141,7 @@ class Sandbox:
         return url
 
     def describe(self) -> dict[str, Any]:
-        """Returns what `scripts/sandbox up --json` prints."""
+        """Returns what `sluice-sandbox up --json` prints."""
         return {
             "kubeconfig": str(self.cluster.kubeconfig),
             "server": self.cluster.server,
@@ -202,16 +207,17 @@ class Sandbox:
         storage = {"rootdirectory": str(self.directory / "registry")}
         config = {
             "version": "0.1",
-            "http": {"addr": self.registry},
+            "http": {"addr": self._registry_address},
             "storage": {"filesystem": storage, "delete": {"enabled": True}},
         }
         argv = ["docker-registry", "serve", str(self._write_json("registry.json", config))]
         return self.workspace.spawn("registry", argv)
 
-    def _spawn_prometheus(self, scrape_interval: str) -> Process:
+    @cached_property
+    def _prometheus(self) -> Process:
         job = {
             "job_name": "pods",
-            "scrape_interval": scrape_interval,
+            "scrape_interval": self._scrape_interval,
             "file_sd_configs": [{"files": [str(self.directory / "targets.json")]}],
         }
         argv = [
