@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -33,13 +32,19 @@ var (
 )
 
 func main() {
-	plugin.Serve(plugin.Plugin{Type: "approval", Version: "1", StepRun: run})
+	plugin.Serve(plugin.Plugin{Type: "approval", Version: "1", StepValidate: validate, StepRun: run})
+}
+
+func validate(_ context.Context, v *plugin.Validation) error {
+	readConfig(v, "default")
+	return nil
 }
 
 func run(ctx context.Context, step *plugin.Step) (plugin.Reply, error) {
-	cfg, err := readConfig(step)
-	if err != nil {
-		return plugin.Reply{}, err
+	v := plugin.Validation{Config: step.Config}
+	cfg := readConfig(&v, defaultKey(step))
+	if len(v.Problems) > 0 {
+		return plugin.Fatal("config: %v", v.Problems[0]), nil
 	}
 	state := status{Since: time.Now().UTC()}
 	if err := step.LoadStatus(&state); err != nil {
@@ -85,25 +90,25 @@ func defaultKey(step *plugin.Step) string {
 	return fmt.Sprintf("%s.%d", key, step.StepIndex)
 }
 
-func readConfig(step *plugin.Step) (*config, error) {
-	cfg := &config{ConfigMap: "approvals", Key: defaultKey(step), Interval: "10s", Timeout: "0s"}
-	if err := step.DecodeConfig(cfg); err != nil {
-		return nil, err
-	}
+// readConfig serves Validate and Run alike. The controller drops the problems of pending values.
+func readConfig(v *plugin.Validation, key string) *config {
+	cfg := &config{ConfigMap: "approvals", Key: key, Interval: "10s", Timeout: "0s"}
+	v.DecodeConfig(cfg)
 	if !validName.MatchString(cfg.ConfigMap) {
-		return nil, fmt.Errorf("configMap: %q is not the name of a ConfigMap", cfg.ConfigMap)
+		v.Problem("configMap", "%q is not the name of a ConfigMap", cfg.ConfigMap)
 	}
 	if !validKey.MatchString(cfg.Key) {
-		return nil, fmt.Errorf("key: %q cannot be a key in a ConfigMap", cfg.Key)
+		v.Problem("key", "%q cannot be a key in a ConfigMap", cfg.Key)
 	}
-	return cfg, errors.Join(
-		parseDuration("interval", cfg.Interval, &cfg.interval),
-		parseDuration("timeout", cfg.Timeout, &cfg.timeout))
+	cfg.interval = readDuration(v, "interval", cfg.Interval)
+	cfg.timeout = readDuration(v, "timeout", cfg.Timeout)
+	return cfg
 }
 
-func parseDuration(field, text string, into *time.Duration) (err error) {
-	if *into, err = time.ParseDuration(text); err != nil || *into < 0 {
-		return fmt.Errorf("%s: %q is not a duration such as 30s or 2h", field, text)
+func readDuration(v *plugin.Validation, field, text string) time.Duration {
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		v.Problem(field, "%q is not a duration such as 30s or 2h", text)
 	}
-	return nil
+	return duration
 }

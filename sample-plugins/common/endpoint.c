@@ -7,7 +7,6 @@
 #include "base/json.h"
 #include "base/redact.h"
 #include "base/text.h"
-#include "common/oauth2.h"
 
 #define MAX_WORDS 300
 /* A shorter token could be a part of a measurement by chance. */
@@ -25,48 +24,73 @@ static void set_header(json_t *headers, const char *name, const char *value)
     json_object_set_new(headers, name, json_string(value));
 }
 
-static int read_headers(const json_t *list, json_t *headers, sl_error *err)
+static void read_header(const reader *in, const char *field, const json_t *header, json_t *values)
 {
-    SL_JSON_EACH (header, list) {
-        const char *key = "", *value = "";
-        int r = options_read(
-            header, OPTIONS({"key", .string = &key, .required = true}, {"value", .string = &value}),
-            err);
-        if (r < 0)
-            return sl_error_wrap(err, r, "headers[%zu]", header_index);
-        /* A Secret made from a file usually ends in a line break. */
-        SL_AUTO_FREE char *copy = sl_strdup(value);
-        set_header(headers, key, sl_trim(copy));
-    }
-    return 0;
+    const char *key = "", *value = "";
+    options_read(in, field, header,
+                 OPTIONS({"key", .string = &key, .required = true}, {"value", .string = &value}));
+    /* A Secret made from a file usually ends in a line break. */
+    value = sl_trim(sl_arena_format(in->arena, "%s", value));
+    if (strpbrk(key, ":; \t\r\n"))
+        sluice_problem(in->call, sl_arena_format(in->arena, "%s.key", field),
+                       "is not the name of a header");
+    if (strpbrk(value, "\r\n"))
+        sluice_problem(in->call, sl_arena_format(in->arena, "%s.value", field),
+                       "must be one line of text");
+    set_header(values, key, value);
+}
+
+/* Only Validate asks for these types. Run has never minded, and a release under way must go on. */
+static void check_loose_types(const reader *in, const json_t *scopes, const json_t *sigv4)
+{
+    SL_JSON_EACH (scope, scopes)
+        if (!json_is_string(scope))
+            sluice_problem(
+                in->call,
+                sl_arena_format(in->arena, "authentication.oauth2.scopes[%zu]", scope_index),
+                "must be text");
+    if (sigv4 && !json_is_object(sigv4))
+        sluice_problem(in->call, "authentication.sigv4", "must be an object");
 }
 
 /* Go clients write every method, the unused ones as {}. */
-static int read_authentication(json_t *config, sl_http_request *request, oauth2_client *client,
-                               sl_error *err)
+static void read_authentication(const reader *in, endpoint *e)
 {
+    oauth2_client *client = &e->oauth2;
     json_t *sigv4 = NULL;
-    const option *basic = OPTIONS({"username", .string = &request->username},
-                                  {"password", .string = &request->password});
+    const option *basic =
+        OPTIONS({"username", .string = &e->username}, {"password", .string = &e->password});
     const option *oauth2 =
-        OPTIONS({"tokenUrl", .string = &client->token_url}, {"clientId", .string = &client->id},
+        OPTIONS({"tokenUrl", .url = &client->token_url}, {"clientId", .string = &client->id},
                 {"clientSecret", .string = &client->secret}, {"scopes", .list = &client->scopes});
-    int r = options_read(config,
-                         OPTIONS({"basicAuth", .object = basic}, {"oauth2", .object = oauth2},
-                                 {"sigv4", .any = &sigv4}),
-                         err);
-    if (r < 0)
-        return r;
-
+    bool known = options_read(in, "authentication", e->authentication,
+                              OPTIONS({"basicAuth", .object = basic}, {"oauth2", .object = oauth2},
+                                      {"sigv4", .any = &sigv4}));
+    if (in->validation)
+        check_loose_types(in, client->scopes, sigv4);
     if (json_object_size(sigv4) > 0)
-        return sl_error_set(err, -ENOTSUP, "sigv4: is not supported; go through a signing proxy");
-    if (!request->username != !request->password)
-        return sl_error_set(err, -EINVAL, "basicAuth: needs both username and password");
+        sluice_problem(in->call, "authentication.sigv4",
+                       "is not supported; go through a signing proxy");
+    if (!known)
+        return;
+
+    if (!e->username != !e->password)
+        sluice_problem(in->call, "authentication.basicAuth", "needs both username and password");
     if (!client->token_url != !client->id || !client->id != !client->secret)
-        return sl_error_set(err, -EINVAL, "oauth2: needs tokenUrl, clientId and clientSecret");
-    if (request->username && client->token_url)
-        return sl_error_set(err, -EINVAL, "has both basicAuth and oauth2");
-    return 0;
+        sluice_problem(in->call, "authentication.oauth2",
+                       "needs tokenUrl, clientId and clientSecret");
+    if (e->username && client->token_url)
+        sluice_problem(in->call, "authentication", "has both basicAuth and oauth2");
+}
+
+void endpoint_read(const reader *in, endpoint *e)
+{
+    e->header_values = sl_arena_json(in->arena, json_object());
+    SL_JSON_EACH (header, e->headers)
+        read_header(in, sl_arena_format(in->arena, "headers[%zu]", header_index), header,
+                    e->header_values);
+    if (e->authentication)
+        read_authentication(in, e);
 }
 
 static bool is_cancelled(void *call)
@@ -124,25 +148,24 @@ int endpoint_send(const endpoint *to, sluice_call *call, sl_http_request request
 {
     /* The config may replace the type, with a more exact one. */
     json_auto_t *headers = json_pack("{s:s*}", "Content-Type", content_type);
-    int r = read_headers(to->headers, headers, err);
-    if (r < 0)
-        return r;
-    oauth2_client client = {0};
-    r = to->authentication ? read_authentication(to->authentication, &request, &client, err) : 0;
-    if (r < 0)
-        return sl_error_wrap(err, r, "authentication");
+    const char *name;
+    json_t *value;
+    json_object_foreach (to->header_values, name, value)
+        set_header(headers, name, json_string_value(value));
 
+    request.username = to->username;
+    request.password = to->password;
     request.headers = headers;
     request.tls = to->tls;
     request.deadline = deadline_for(call, to->timeout_ms);
-    if (!client.token_url)
+    if (!to->oauth2.token_url)
         return send_with_login(&request, ret, err);
 
-    r = send_with_token(&client, &request, headers, ret, err);
-    if (r < 0 || ret->status != 401 || !oauth2_forget(&client))
+    int r = send_with_token(&to->oauth2, &request, headers, ret, err);
+    if (r < 0 || ret->status != 401 || !oauth2_forget(&to->oauth2))
         return r;
     sl_http_response_done(ret); /* the token may have been revoked */
-    return send_with_token(&client, &request, headers, ret, err);
+    return send_with_token(&to->oauth2, &request, headers, ret, err);
 }
 
 /* A server may quote a token, and the controller can hide only a whole one. */

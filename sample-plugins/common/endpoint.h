@@ -5,6 +5,7 @@
 #include <sluice/plugin.h>
 
 #include "base/arena.h"
+#include "common/oauth2.h"
 #include "common/options.h"
 #include "io/http.h"
 
@@ -13,6 +14,11 @@ typedef struct endpoint {
     json_t *headers; /* [{key, value}] */
     json_t *authentication;
     sl_tls tls;
+
+    /* From `headers` and `authentication`, by endpoint_read(). */
+    json_t *header_values;
+    const char *username, *password;
+    oauth2_client oauth2;
 } endpoint;
 
 /* Rows for an options table. */
@@ -23,6 +29,9 @@ typedef struct endpoint {
     {"insecure", .flag = &(e)->tls.insecure},         \
     {"caCert", .string = &(e)->tls.ca}
 /* clang-format on */
+
+/* Reads what is inside the endpoint's options. Call it after options_read(). */
+void endpoint_read(const reader *in, endpoint *e);
 
 /* Sends the request with the endpoint's options added, and gives up when the call is cancelled.
  * Succeeds whenever the server answered. content_type may be NULL. */

@@ -14,50 +14,58 @@
 typedef struct config {
     const char *address;
     const char *query;
-    json_t *range;
+    const char *range; /* its parameters; NULL for an instant query */
     endpoint endpoint;
 } config;
 
-static int read_config(json_t *json, config *ret, sl_error *err)
+static int64_t read_moment(const reader *in, const char *field, const char *text, int64_t now_ms)
+{
+    int64_t ms = 0;
+    sl_error err;
+    if (text && moment_parse(text, now_ms, &ms, &err) < 0)
+        sluice_problem(in->call, field, "%s", err.text);
+    return ms;
+}
+
+/* Returns the query's parameters for the range. */
+static const char *read_range(const reader *in, const json_t *range)
+{
+    const char *start = NULL, *end = NULL;
+    int64_t step_ms = 0, now_ms = sl_now_ms();
+    options_read(in, "rangeQuery", range,
+                 OPTIONS({"start", .string = &start, .required = true},
+                         {"end", .string = &end, .required = true},
+                         {"step", .duration_as_ms = &step_ms, .required = true}));
+    int64_t start_ms = read_moment(in, "rangeQuery.start", start, now_ms);
+    int64_t end_ms = read_moment(in, "rangeQuery.end", end, now_ms);
+    return sl_arena_format(in->arena, "&start=%.3f&end=%.3f&step=%.3f",
+                           (double)start_ms / SL_SECOND, (double)end_ms / SL_SECOND,
+                           (double)step_ms / SL_SECOND);
+}
+
+static void read_config(const reader *in, const json_t *json, config *ret)
 {
     *ret = (config){
         .address = getenv("ARGO_ROLLOUTS_PROMETHEUS_ADDRESS"),
         .endpoint.timeout_ms = 30 * SL_SECOND,
     };
-    return options_read(
-        json,
-        OPTIONS({"address", .string = &ret->address, .required = sl_empty(ret->address)},
-                {"query", .string = &ret->query, .required = true},
-                {"rangeQuery", .any = &ret->range},
-                {"timeout", .seconds_as_ms = &ret->endpoint.timeout_ms},
-                ENDPOINT_OPTIONS(&ret->endpoint)),
-        err);
+    json_t *range = NULL;
+    options_read(in, "", json,
+                 OPTIONS({"address", .url = &ret->address, .required = sl_empty(ret->address)},
+                         {"query", .string = &ret->query, .required = true},
+                         {"rangeQuery", .any = &range},
+                         {"timeout", .seconds_as_ms = &ret->endpoint.timeout_ms},
+                         ENDPOINT_OPTIONS(&ret->endpoint)));
+    endpoint_read(in, &ret->endpoint);
+    if (range)
+        ret->range = read_range(in, range);
 }
 
-static int add_range(sl_buf *form, json_t *range, sl_error *err)
+static void validate(sluice_call *call, const sluice_validation *validation)
 {
-    struct {
-        const char *name, *text;
-    } bounds[] = {{"start"}, {"end"}};
-    int64_t step_ms = 0;
-    int r = options_read(range,
-                         OPTIONS({"start", .string = &bounds[0].text, .required = true},
-                                 {"end", .string = &bounds[1].text, .required = true},
-                                 {"step", .duration_as_ms = &step_ms, .required = true}),
-                         err);
-    if (r < 0)
-        return r;
-
-    int64_t now_ms = sl_now_ms();
-    for (size_t i = 0; i < SL_COUNT(bounds); i++) {
-        int64_t ms = 0;
-        r = moment_parse(bounds[i].text, now_ms, &ms, err);
-        if (r < 0)
-            return sl_error_wrap(err, r, "%s", bounds[i].name);
-        sl_buf_printf(form, "&%s=%.3f", bounds[i].name, (double)ms / SL_SECOND);
-    }
-    sl_buf_printf(form, "&step=%.3f", (double)step_ms / SL_SECOND);
-    return 0;
+    SL_AUTO_ARENA arena = {0};
+    config cfg;
+    read_config(&(reader){call, &arena, validation}, validation->config, &cfg);
 }
 
 /* The address may have a path, as behind a proxy, and parameters of its own. */
@@ -92,32 +100,39 @@ static int send_query(sluice_call *call, const config *cfg, const char *form, sl
     return endpoint_send(&cfg->endpoint, call, get, NULL, ret, err);
 }
 
+/* Other bad_data, such as a limit or a range that has not begun, may pass with time. */
+static bool is_bad_query(const json_t *answer)
+{
+    return sl_equal(sl_json_str(answer, "errorType"), "bad_data") &&
+           strstr(sl_or(sl_json_str(answer, "error"), ""), "parse error");
+}
+
 static sluice_phase measure(sluice_call *call, const sluice_metric *metric)
 {
     SL_AUTO_ARENA arena = {0};
     sl_error err;
     config cfg;
-    if (read_config(metric->config, &cfg, &err) < 0)
-        return sluice_reply_error(call, "config: %s", err.text);
+    read_config(&(reader){call, &arena}, metric->config, &cfg);
+    if (sluice_problems(call))
+        return reply_with_problems(call);
     sl_json_set_str(metric->result_metadata, "ResolvedPrometheusQuery", cfg.query);
 
-    SL_AUTO_BUF form = {0};
-    sl_buf_printf(&form, "query=%s", sl_arena_own(&arena, sl_url_escape(cfg.query)));
-    if (cfg.range && add_range(&form, cfg.range, &err) < 0)
-        return sluice_reply_error(call, "config: rangeQuery: %s", err.text);
-
+    const char *form = sl_arena_format(
+        &arena, "query=%s%s", sl_arena_own(&arena, sl_url_escape(cfg.query)), sl_or(cfg.range, ""));
     SL_AUTO_RESPONSE response = {0};
-    if (send_query(call, &cfg, sl_buf_text(&form), &response, &err) < 0)
+    if (send_query(call, &cfg, form, &response, &err) < 0)
         return sluice_reply_error(call, "%s", err.text);
 
     json_auto_t *answer = NULL;
     if (sl_json_parse(sl_buf_text(&response.body), response.body.length, &answer, &err) == -E2BIG)
         return sluice_reply_error(call, "the result: %s; aggregate it in the query", err.text);
-    if (response.status / 100 != 2 || !sl_equal(sl_json_str(answer, "status"), "success"))
-        return sluice_reply_error(call, "%s answered %s",
-                                  sl_arena_own(&arena, sl_url_origin(cfg.address)),
-                                  response_summary(&arena, &response));
-    return reply_with_result(call, metric, answer);
+    if (response.status / 100 == 2 && sl_equal(sl_json_str(answer, "status"), "success"))
+        return reply_with_result(call, metric, answer);
+    const char *why =
+        sl_arena_format(&arena, "%s answered %s", sl_arena_own(&arena, sl_url_origin(cfg.address)),
+                        response_summary(&arena, &response));
+    return is_bad_query(answer) ? sluice_reply_fatal(call, "%s", why)
+                                : sluice_reply_error(call, "%s", why);
 }
 
 int main(void)
@@ -125,6 +140,7 @@ int main(void)
     static const sluice_plugin plugin = {
         .type = "prometheus",
         .version = SLUICE_VERSION,
+        .metric_validate = validate,
         .metric_run = measure,
     };
     return serve_with_http(&plugin);

@@ -75,6 +75,8 @@ sluice_phase reply_with_result(sluice_call *call, const sluice_metric *metric, c
     sl_error err;
     samples all = {.arena = &arena};
     const char *type = sl_json_str(answer, "data", "resultType");
+    if (sl_equal(type, "string"))
+        return sluice_reply_fatal(call, "the query gives text, not a scalar, a vector or a matrix");
     if (read_samples(&all, type, sl_json_at(answer, "data", "result"), &err) < 0)
         return sluice_reply_error(call, "%s", err.text);
     if (sl_equal(type, "scalar") && all.values.count == 1)

@@ -4,12 +4,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from sluice_plugin import Call, Plugin, Reply, Step, serve
+from sluice_plugin import Call, Plugin, Reply, Step, Validation, serve
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MINUTES_A_DAY = 24 * 60
@@ -19,7 +20,7 @@ HORIZON = timedelta(days=370)
 
 
 class ConfigError(ValueError):
-    """Its text names the field."""
+    """What is wrong with one field."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,10 @@ class Window:
         return moment.astimezone(self.zone)
 
 
-def _texts(config: dict[str, Any], field: str, default: list[str]) -> list[str]:
-    value = config.get(field, default)
+def _texts(value: object) -> list[str]:
     value = value.split(",") if isinstance(value, str) else value
     if not isinstance(value, list):
-        raise ConfigError(f"{field}: must be a list")
+        raise ConfigError("must be a list")
     return [str(item).strip() for item in value]
 
 
@@ -68,17 +68,17 @@ def _day(name: str) -> int:
     for number, day in enumerate(DAYS):
         if name.strip().lower() in (day, day[:3]):
             return number
-    raise ConfigError(f"days: {name!r} is not a day such as Mon")
+    raise ConfigError(f"{name!r} is not a day such as Mon")
 
 
-def _days(items: list[str]) -> frozenset[int]:
+def _days(value: object) -> frozenset[int]:
     days: set[int] = set()
-    for item in items:
+    for item in _texts(value):
         first, dash, last = item.partition("-")
         start, end = _day(first), _day(last if dash else first)
         days.update((start + n) % 7 for n in range((end - start) % 7 + 1))
     if not days:
-        raise ConfigError("days: names no day")
+        raise ConfigError("names no day")
     return frozenset(days)
 
 
@@ -88,14 +88,14 @@ def _hours(text: object) -> tuple[int, int]:
         start, end = int(match[1]) * 60 + int(match[2]), int(match[3]) * 60 + int(match[4])
         if start < MINUTES_A_DAY and end <= MINUTES_A_DAY and start != end:
             return start, end
-    raise ConfigError(f"hours: {text!r} is not a span such as 09:00-17:00")
+    raise ConfigError(f"{text!r} is not a span such as 09:00-17:00")
 
 
 def _zone(name: object) -> ZoneInfo:
     try:
         return ZoneInfo(str(name))
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ConfigError(f"timeZone: {name!r} is not a zone such as Europe/Paris") from None
+        raise ConfigError(f"{name!r} is not a zone such as Europe/Paris") from None
 
 
 def _date(text: str) -> date:
@@ -103,29 +103,51 @@ def _date(text: str) -> date:
     try:
         return date.fromisoformat(text.removesuffix("T00:00:00Z"))
     except ValueError:
-        raise ConfigError(f"except: {text!r} is not a date such as 2026-12-25") from None
+        raise ConfigError(f"{text!r} is not a date such as 2026-12-25") from None
 
 
-def read_window(config: dict[str, Any]) -> Window:
-    if unknown := config.keys() - {"days", "hours", "timeZone", "except"}:
-        raise ConfigError(f"{min(unknown)}: no such option")
-    if not config.keys() - {"timeZone"}:
-        raise ConfigError("needs days, hours or except")
-    start, end = _hours(config.get("hours", "00:00-24:00"))
-    return Window(
-        days=_days(_texts(config, "days", ["Mon-Sun"])),
-        start=start,
-        end=end,
-        zone=_zone(config.get("timeZone", "UTC")),
-        closed_dates=frozenset(map(_date, _texts(config, "except", []))),
-    )
+def _dates(value: object) -> frozenset[date]:
+    return frozenset(map(_date, _texts(value)))
+
+
+# How each option is read, and its default.
+OPTIONS: dict[str, tuple[Callable[[object], Any], object]] = {
+    "days": (_days, ["Mon-Sun"]),
+    "hours": (_hours, "00:00-24:00"),
+    "timeZone": (_zone, "UTC"),
+    "except": (_dates, []),
+}
+
+
+def read_window(validation: Validation) -> Window | None:
+    """Serves Validate and Run alike. None if there are problems, or values that are pending."""
+    validation.refuse_unknown_keys(*OPTIONS)
+    if not validation.config.keys() - {"timeZone"}:
+        validation.problem("", "needs days, hours or except")
+    values = {}
+    for field, (read, default) in OPTIONS.items():
+        # The problem of a list names the list, though it may be one item that is pending.
+        if any(pending.partition("[")[0] == field for pending in validation.pending):
+            continue
+        try:
+            values[field] = read(validation.config.get(field, default))
+        except ConfigError as error:
+            validation.problem(field, str(error))
+    if validation.problems or len(values) < len(OPTIONS):
+        return None
+    start, end = values["hours"]
+    return Window(values["days"], start, end, values["timeZone"], values["except"])
+
+
+def validate(_call: Call, validation: Validation) -> None:
+    read_window(validation)
 
 
 def decide(config: dict[str, Any], now: datetime) -> Reply:
-    try:
-        window = read_window(config)
-    except ConfigError as error:
-        return Reply.error(f"config: {error}")
+    validation = Validation(config=config)
+    window = read_window(validation)
+    if window is None:
+        return Reply.fatal("config: " + "; ".join(map(str, validation.problems)))
     if window.is_open(now):
         return Reply.successful("the release window is open")
 
@@ -144,4 +166,4 @@ def run(_call: Call, step: Step) -> Reply:
 
 
 if __name__ == "__main__":
-    serve(Plugin(type="release-window", version="1", step_run=run))
+    serve(Plugin(type="release-window", version="1", step_validate=validate, step_run=run))

@@ -15,25 +15,25 @@ typedef struct config {
     const sl_jsonpath *path;
 } config;
 
-static int read_body(sl_arena *arena, json_t *json_body, config *cfg, sl_error *err)
+static void read_body(const reader *in, const json_t *json_body, config *cfg)
 {
     sl_http_request *request = &cfg->request;
     if (!sl_one_of(request->method, SL_STRINGS("GET", "POST", "PUT")))
-        return sl_error_set(err, -EINVAL, "method: must be GET, POST or PUT");
+        sluice_problem(in->call, "method", "must be GET, POST or PUT");
     if (request->body && json_body)
-        return sl_error_set(err, -EINVAL, "has both body and jsonBody");
-    if (sl_equal(request->method, "GET"))
-        return request->body || json_body
-                   ? sl_error_set(err, -EINVAL, "method: a body needs POST or PUT")
-                   : 0;
+        sluice_problem(in->call, "", "has both body and jsonBody");
+    if (sl_equal(request->method, "GET")) {
+        if ((request->body || json_body) && !option_is_pending(in, "method"))
+            sluice_problem(in->call, "method", "a body needs POST or PUT");
+        return;
+    }
 
     cfg->content_type = json_body ? "application/json" : "text/plain; charset=utf-8";
     request->body =
-        json_body ? sl_arena_own(arena, sl_json_dump(json_body)) : sl_or(request->body, "");
-    return 0;
+        json_body ? sl_arena_own(in->arena, sl_json_dump(json_body)) : sl_or(request->body, "");
 }
 
-static int read_config(sl_arena *arena, json_t *json, config *ret, sl_error *err)
+static void read_config(const reader *in, const json_t *json, config *ret)
 {
     *ret = (config){
         .endpoint.timeout_ms = 10 * SL_SECOND,
@@ -41,20 +41,25 @@ static int read_config(sl_arena *arena, json_t *json, config *ret, sl_error *err
     };
     const char *path = "{$}";
     json_t *json_body = NULL;
-    int r = options_read(json,
-                         OPTIONS({"url", .string = &ret->request.url, .required = true},
-                                 {"method", .string = &ret->request.method},
-                                 {"body", .string = &ret->request.body},
-                                 {"jsonBody", .any = &json_body}, {"jsonPath", .string = &path},
-                                 {"timeoutSeconds", .seconds_as_ms = &ret->endpoint.timeout_ms},
-                                 ENDPOINT_OPTIONS(&ret->endpoint)),
-                         err);
-    if (r < 0)
-        return r;
-    r = sl_jsonpath_parse(arena, path, &ret->path, err);
-    if (r < 0)
-        return sl_error_wrap(err, r, "jsonPath");
-    return read_body(arena, json_body, ret, err);
+    options_read(in, "", json,
+                 OPTIONS({"url", .url = &ret->request.url, .required = true},
+                         {"method", .string = &ret->request.method},
+                         {"body", .string = &ret->request.body}, {"jsonBody", .any = &json_body},
+                         {"jsonPath", .string = &path},
+                         {"timeoutSeconds", .seconds_as_ms = &ret->endpoint.timeout_ms},
+                         ENDPOINT_OPTIONS(&ret->endpoint)));
+    endpoint_read(in, &ret->endpoint);
+    sl_error err;
+    if (sl_jsonpath_parse(in->arena, path, &ret->path, &err) < 0)
+        sluice_problem(in->call, "jsonPath", "%s", err.text);
+    read_body(in, json_body, ret);
+}
+
+static void validate(sluice_call *call, const sluice_validation *validation)
+{
+    SL_AUTO_ARENA arena = {0};
+    config cfg;
+    read_config(&(reader){call, &arena, validation}, validation->config, &cfg);
 }
 
 static sluice_phase reply_with_value(sluice_call *call, const config *cfg, const sl_buf *body)
@@ -83,8 +88,9 @@ static sluice_phase measure(sluice_call *call, const sluice_metric *metric)
     SL_AUTO_ARENA arena = {0};
     sl_error err;
     config cfg;
-    if (read_config(&arena, metric->config, &cfg, &err) < 0)
-        return sluice_reply_error(call, "config: %s", err.text);
+    read_config(&(reader){call, &arena}, metric->config, &cfg);
+    if (sluice_problems(call))
+        return reply_with_problems(call);
 
     SL_AUTO_RESPONSE response = {0};
     if (endpoint_send(&cfg.endpoint, call, cfg.request, cfg.content_type, &response, &err) < 0)
@@ -101,6 +107,7 @@ int main(void)
     static const sluice_plugin plugin = {
         .type = "web",
         .version = SLUICE_VERSION,
+        .metric_validate = validate,
         .metric_run = measure,
     };
     return serve_with_http(&plugin);

@@ -50,6 +50,13 @@ def test_the_bridge_serves_what_the_plugin_does(steps, metrics):
     assert metrics.call("Plugin/InitPlugin") == {"type": "ArgoProbe", "serves_metrics": True}
 
 
+def test_the_bridge_refuses_no_config_since_argo_has_no_validate(steps, metrics):
+    for bridge, service in ((steps, "StepPlugin"), (metrics, "MetricPlugin")):
+        with pytest.raises(grpc.RpcError) as caught:
+            bridge.call(f"{service}/Validate", config_json={"any": "thing"})
+        assert caught.value.code() == grpc.StatusCode.UNIMPLEMENTED
+
+
 def test_a_failed_init_is_passed_on(argo_plugin):
     with (
         bridged(argo_plugin, "step", INIT_ERROR="no licence") as bridge,

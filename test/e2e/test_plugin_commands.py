@@ -63,7 +63,7 @@ def background():
 def test_a_plugin_that_refuses_an_empty_config_conforms():
     done = plugin("check", "prometheus")
     assert_conforms(done)
-    assert re.search(r"^ok    metric: run +ERROR: config: ", done.stdout, re.M)
+    assert re.search(r"^ok    metric: run +FATAL: config: ", done.stdout, re.M)
 
 
 def test_a_step_that_runs_on_is_followed(http_server):

@@ -64,7 +64,7 @@ def test_release_window(decide, config, utc, opens):
 )
 def test_release_window_refuses_a_bad_config(decide, config, message):
     reply = decide(config, datetime.now(timezone.utc))
-    assert reply.phase == Phase.ERROR
+    assert reply.phase == Phase.FATAL
     assert reply.message.startswith(f"config: {message}")
 
 
@@ -73,6 +73,11 @@ def test_release_window_as_a_plugin():
     with PluginProcess(PLUGINS / "release-window") as plugin:
         assert plugin.step({"days": ["Mon-Sun"]})["phase"] == "SUCCESSFUL"
         assert plugin.step({"except": [str(today), str(today + timedelta(days=1))]})["waiting"]
+
+        config = {"days": ["Mon", "{{outputs.day}}"], "hours": "9-5", "timezone": "UTC"}
+        reply = plugin.call("StepPlugin/Validate", config_json=config, pending=["days[1]"])
+        assert [problem["field"] for problem in reply["problems"]] == ["timezone", "hours"]
+        assert plugin.call("StepPlugin/Validate", config_json=OFFICE) == {}
 
 
 @pytest.fixture(scope="module")
@@ -132,13 +137,15 @@ def test_approval_times_out_from_its_first_call(approval, namespace):
         ({"configMap": "../x"}, "configMap: "),
         ({"key": "a b"}, "key: "),
         ({"timeout": "soon"}, "timeout: "),
-        ({"namespace": "other"}, 'unknown field "namespace"'),
+        ({"namespace": "other"}, "namespace: no such option"),
     ],
 )
 def test_approval_refuses_a_bad_config(approval, config, message):
     reply = ask(approval, "default", config)
-    assert reply["phase"] == "ERROR"
+    assert reply["phase"] == "FATAL"
     assert message in reply["message"]
+    (problem,) = approval.call("StepPlugin/Validate", config_json=config)["problems"]
+    assert reply["message"] == f"config: {problem['field']}: {problem['message']}"
 
 
 def test_approval_reads_its_kubeconfig_at_each_call(sandbox, tmp_path):

@@ -44,6 +44,11 @@ def error(reply):
     return reply["message"]
 
 
+def fatal(reply):
+    assert reply["phase"] == "FATAL", reply
+    return reply["message"]
+
+
 def form(request):
     return dict(parse_qsl(request.body.decode()))
 
@@ -133,6 +138,35 @@ def test_webhook_describes_a_wave(webhook, http_server):
     assert body["targets"] == [{**target, "stableVersions": [], "newVersions": ["1.1.0"]}]
 
 
+@pytest.mark.parametrize("status", [200, 202])
+def test_webhook_gives_the_outputs_of_its_answer(webhook, http_server, status):
+    outputs = {"ticket": "CHG-7", "n": 3, "ok": True, "a b": "x", "tree": {}, "big": "x" * 17_000}
+    config = {"url": http_server.reply("/hook", status, {"message": "hi", "outputs": outputs})}
+    reply = webhook.step(config)
+    assert reply["outputs"] == {"ticket": "CHG-7", "n": "3", "ok": "true"}
+    assert reply["log"] == [
+        f"run: {http_server.url} answered {status}: hi",
+        'left out the output "a b": its name is not letters, digits, "-" and "_"',
+        'left out the output "tree": it is not text, a number or a boolean',
+        'left out the output "big": outputs are limited to 16 KiB',
+    ]
+    assert "outputs" not in webhook.step(config, "Abort")
+
+
+def test_webhook_passes_whatever_else_outputs_means_to_its_server(webhook, http_server):
+    reply = webhook.step({"url": http_server.reply("/hook", body={"outputs": ["a"]})})
+    assert (reply["phase"], reply.get("outputs")) == ("SUCCESSFUL", None)
+
+
+def test_webhook_logs_a_call_that_got_no_answer(webhook, http_server, silent_url):
+    reply = webhook.step({"url": silent_url + "?key=secret", "timeoutSeconds": 1}, "Terminate")
+    assert reply["log"] == [f"terminate: {http_server.url}: timed out"]
+
+
+def test_webhook_does_not_try_a_bad_config_again(webhook):
+    assert fatal(webhook.step({})) == "config: url: is required"
+
+
 # web
 
 
@@ -191,7 +225,7 @@ def test_web_bodies(web, http_server, options, content_type, body):
         ({"timeoutSeconds": -1}, "timeoutSeconds: must be a whole number"),
         ({"insecure": "no"}, "insecure: must be true or false"),
         ({"headers": {"a": "b"}}, "headers: must be a list"),
-        ({"headers": [{"value": "b"}]}, "headers[0]: key: is required"),
+        ({"headers": [{"value": "b"}]}, "headers[0].key: is required"),
         ({"headers": [{"key": "a", "value": "b\r\nc: d"}]}, "one line of text"),
         ({"authentication": {"sigv4": {"region": "r"}}}, "sigv4: is not supported"),
         ({"authentication": {"basicAuth": {"username": "u"}}}, "needs both username and password"),
@@ -199,8 +233,15 @@ def test_web_bodies(web, http_server, options, content_type, body):
     ],
 )
 def test_a_bad_config_sends_nothing(web, http_server, options, message):
-    assert message in error(web.measure({"url": http_server.reply("/m"), **options}))
+    config = {"url": http_server.reply("/m"), **options}
+    assert message in fatal(web.measure(config))
+    assert web.call("MetricPlugin/Validate", config_json=config)["problems"]
     assert not http_server.requests
+
+
+def test_an_argument_can_stand_for_a_number_or_a_flag(web, http_server):
+    config = {"url": http_server.reply("/m", body="1"), "timeoutSeconds": "5", "insecure": "false"}
+    assert web.measure(config) == {"json": 1}
 
 
 # The shared options
@@ -310,7 +351,7 @@ def test_prometheus_values(prometheus, sandbox, query, value):
     [("sum(", "answered 400: invalid parameter"), ('"a"', "not a scalar, a vector or a matrix")],
 )
 def test_prometheus_errors(prometheus, sandbox, query, message):
-    assert message in error(prometheus.measure({"address": sandbox.prometheus, "query": query}))
+    assert message in fatal(prometheus.measure({"address": sandbox.prometheus, "query": query}))
 
 
 def times_in_range(prometheus, sandbox, start, end):
@@ -346,7 +387,7 @@ def test_prometheus_range_until_now(prometheus, sandbox):
 )
 def test_prometheus_bad_range(prometheus, sandbox, start):
     reply = times_in_range(prometheus, sandbox, start, "now()")
-    assert error(reply).startswith("config: rangeQuery: start: ")
+    assert fatal(reply).startswith("config: rangeQuery.start: ")
 
 
 def vector(*series, **more):
@@ -361,8 +402,9 @@ def vector(*series, **more):
         (vector({"value": [0, "1x"]}), "not a number"),
         (vector({}), "not a number"),
         (vector({"values": [[0, "1"]] * 84_000}), "values; aggregate it in the query"),
+        ({"status": "error", "errorType": "bad_data", "error": "too many series"}, "too many"),
     ],
-    ids=["html", "histogram", "text", "nothing", "too many"],
+    ids=["html", "histogram", "text", "nothing", "too many", "a limit"],
 )
 def test_prometheus_odd_answers(prometheus, http_server, body, message):
     http_server.reply("/api/v1/query", body=body)

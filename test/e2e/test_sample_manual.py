@@ -26,6 +26,8 @@ def sample(request, sandbox, http_server):
 def test_the_example_works(sample, sandbox):
     program, config = sample
     with PluginProcess(program, env={"KUBECONFIG": str(sandbox.cluster.kubeconfig)}) as plugin:
+        service = "MetricPlugin" if program.name in METRICS else "StepPlugin"
+        assert plugin.call(f"{service}/Validate", config_json=config) == {}
         if program.name in METRICS:
             assert plugin.measure(config).keys() & {"numbers", "json"}
         else:
