@@ -119,12 +119,19 @@ static void on_down(int code, const char *why, void *userdata)
     uv_stop(&driver->loop);
 }
 
+void sl_driver_init(sl_driver *driver)
+{
+    driver->options.on_ready = on_ready;
+    driver->options.on_down = on_down;
+    driver->options.userdata = driver;
+    uv_loop_init(&driver->loop);
+    uv_timer_init(&driver->loop, &driver->alarm);
+    driver->host = (sl_host){&driver->loop};
+}
+
 int sl_driver_open(sl_driver *driver, const sl_args *args)
 {
-    *driver = (sl_driver){
-        args->arena,
-        .options = {.on_ready = on_ready, .on_down = on_down, .userdata = driver},
-    };
+    *driver = (sl_driver){args->arena};
     int code = read_program(driver, args);
     if (code == SL_EXIT_OK)
         code = read_inputs(driver, args);
@@ -134,9 +141,7 @@ int sl_driver_open(sl_driver *driver, const sl_args *args)
     /* The plugin's lines go to standard error. Line buffering keeps ours in order with them in a
      * pipe. */
     setvbuf(stdout, NULL, _IOLBF, 0);
-    uv_loop_init(&driver->loop);
-    uv_timer_init(&driver->loop, &driver->alarm);
-    driver->host = (sl_host){&driver->loop};
+    sl_driver_init(driver);
     return SL_EXIT_OK;
 }
 
