@@ -71,22 +71,40 @@ static json_t *config_map_data(sl_pass *pass, const char *name)
     return map ? sl_json_at(map->json, "data") : NULL;
 }
 
-json_t *sl_keyring(sl_pass *pass, const char *project)
+bool sl_is_repository_secret(const json_t *secret)
 {
-    json_t *entries = sl_keep(pass, json_array());
-    sl_objects secrets =
-        sl_list(pass, sl_ref_in_controller_namespace(pass, &sl_kind_repository_secret, NULL));
-    SL_EACH (secret, secrets) {
-        keyring_entry entry = entry_of(pass->arena, secret->json);
+    return sl_one_of(sl_label(secret, SL_SECRET_TYPE_LABEL),
+                     SL_STRINGS("repository", "repo-creds"));
+}
+
+json_t *sl_keyring_of(sl_arena *arena, const json_t *secrets, const char *project,
+                      json_t *authorities, const json_t *config)
+{
+    json_t *entries = sl_arena_json(arena, json_array());
+    SL_JSON_EACH (secret, secrets) {
+        keyring_entry entry = entry_of(arena, secret);
         const char *owner = sl_json_str(entry.data, "project");
         if (!owner || sl_equal(owner, project))
             json_array_append_new(entries, entry_to_json(entry));
     }
-    json_t *known_hosts = config_map_data(pass, "argocd-ssh-known-hosts-cm");
-    return sl_pack(pass, "{s:O, s:O*, s:s*, s:s*}", "secrets", entries, "authorities",
-                   config_map_data(pass, "argocd-tls-certs-cm"), "knownHosts",
-                   sl_json_str(known_hosts, "ssh_known_hosts"), "helpers",
-                   sl_config(pass, "credentialHelpers"));
+    return sl_arena_pack(arena, "{s:O, s:O*, s:s*}", "secrets", entries, "authorities", authorities,
+                         "helpers", sl_json_str(config, "credentialHelpers"));
+}
+
+json_t *sl_keyring(sl_pass *pass, const char *project)
+{
+    json_t *secrets = sl_keep(pass, json_array());
+    sl_objects listed =
+        sl_list(pass, sl_ref_in_controller_namespace(pass, &sl_kind_repository_secret, NULL));
+    SL_EACH (secret, listed)
+        json_array_append(secrets, secret->json);
+    json_t *keyring =
+        sl_keyring_of(pass->arena, secrets, project, config_map_data(pass, SL_AUTHORITIES_CM),
+                      config_map_data(pass, pass->settings->config_map));
+    sl_json_set_str(
+        keyring, "knownHosts",
+        sl_json_str(config_map_data(pass, "argocd-ssh-known-hosts-cm"), "ssh_known_hosts"));
+    return keyring;
 }
 
 const char *sl_keyring_url_of(sl_arena *arena, const json_t *keyring, const char *name)

@@ -15,6 +15,14 @@ extern const char *const sl_repository_unsupported_keys[];
 /* All the credentials, authorities and host keys that a project may use, as JSON for a job. With
  * NULL, those that every project may. */
 json_t *sl_keyring(sl_pass *pass, const char *project);
+/* The same without a pass. `secrets` is an array of repository Secrets, `authorities` the data of
+ * SL_AUTHORITIES_CM, and `config` that of the controller's ConfigMap. Each may be NULL. */
+json_t *sl_keyring_of(sl_arena *arena, const json_t *secrets, const char *project,
+                      json_t *authorities, const json_t *config);
+#define SL_AUTHORITIES_CM "argocd-tls-certs-cm"
+
+/* Whether it is labelled as one of sl_kind_repository_secret. */
+bool sl_is_repository_secret(const json_t *secret);
 
 /* The URL of the repository whose Secret has that `name`, or NULL. It has a scheme. */
 const char *sl_keyring_url_of(sl_arena *arena, const json_t *keyring, const char *name);

@@ -1,5 +1,7 @@
 /* The pull half of the OCI distribution API. */
 
+#include "source/registry.h"
+
 #include <string.h>
 
 #include "base/alloc.h"
@@ -38,6 +40,7 @@ typedef struct query {
     const char *target; /* a URL, or a path that begins with "/v2/" */
     const char *accept;
     size_t max_bytes;
+    bool slow; /* it may take until the job's deadline */
 } query;
 
 static registry registry_of(sl_remote *remote)
@@ -82,6 +85,8 @@ static int send_once(const registry *reg, const query *q, sl_http_response *ret,
         sl_remote_request(reg->remote, absolute(reg, q->target), authorization);
     request.method = q->method;
     request.max_bytes = q->max_bytes;
+    if (q->slow)
+        request.deadline = reg->remote->context->deadline;
     sl_json_set_str((json_t *)request.headers, "Accept", q->accept);
     return sl_remote_send(reg->remote, &request, ret, err);
 }
@@ -283,3 +288,27 @@ static int download(sl_remote *remote, const char *version, const char *digest, 
 }
 
 const sl_chart_client sl_registry_client = {list, find_digest, download};
+
+/* ---- Any artifact. */
+
+int sl_registry_tag(sl_remote *remote, const char *tag, const char **ret, sl_error *err)
+{
+    registry reg = registry_of(remote);
+    SL_AUTO_BUF manifest = {0};
+    return follow_tag(&reg, tag, ret, &manifest, err);
+}
+
+int sl_registry_manifest(sl_remote *remote, const char *digest, sl_buf *ret, sl_error *err)
+{
+    registry reg = registry_of(remote);
+    query q = {"GET", endpoint(&reg, "manifests", digest), MANIFESTS, MAX_MANIFEST_BYTES};
+    return get_verified(&reg, &q, digest, ret, err);
+}
+
+int sl_registry_blob(sl_remote *remote, const char *digest, size_t max_bytes, sl_buf *ret,
+                     sl_error *err)
+{
+    registry reg = registry_of(remote);
+    query q = {.target = endpoint(&reg, "blobs", digest), .max_bytes = max_bytes, .slow = true};
+    return get_verified(&reg, &q, digest, ret, err);
+}

@@ -21,6 +21,7 @@ foreach(source ${targets})
 endforeach()
 
 target_sources(fuzz_webhook PRIVATE ${PROJECT_SOURCE_DIR}/controller/web/push.c)
+target_sources(fuzz_script_reply PRIVATE ${plugin}/script_call.c)
 target_link_libraries(fuzz_manifest PRIVATE sluice_plan)
 target_sources(fuzz_planners PRIVATE object_mutator.c
                                      ${PROJECT_SOURCE_DIR}/controller/engine/planner_table.c)
