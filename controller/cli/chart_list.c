@@ -1,16 +1,13 @@
-#include <string.h>
-
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/session.h"
 #include "cli/subcommands.h"
+#include "cli/table.h"
 #include "plan/chart/chart.h"
 
-static const struct {
-    const char *heading, *key;
-} columns[] = {
+static const sl_column columns[] = {
     {"OBJECT", "object"},   {"CHART", "chart"},           {"CONSTRAINT", "constraint"},
-    {"CURRENT", "version"}, {"NEWEST ALLOWED", "newest"},
+    {"CURRENT", "version"}, {"NEWEST ALLOWED", "newest"}, {0},
 };
 
 static void add_rows(sl_pass *pass, const sl_object *object, json_t *rows)
@@ -39,19 +36,8 @@ static int collect(sl_pass *pass, void *rows, sl_error *err)
     return 0;
 }
 
-/* A NULL row stands for the headings. */
-static const char *cell(const json_t *row, size_t column)
+static void print_notes(const json_t *row)
 {
-    return row ? sl_or(sl_json_str(row, columns[column].key), "-") : columns[column].heading;
-}
-
-static void print_row(const json_t *row, const size_t *widths)
-{
-    size_t last = SL_COUNT(columns) - 1;
-    for (size_t i = 0; i < last; i++)
-        sl_print_escaped("%-*s  ", (int)widths[i], cell(row, i));
-    sl_print_escaped("%s\n", cell(row, last));
-
     if (sl_json_str(row, "error"))
         sl_print_escaped("  error: %s\n", sl_json_str(row, "error"));
     if (sl_json_str(row, "message"))
@@ -62,19 +48,6 @@ static void print_row(const json_t *row, const size_t *widths)
             sl_print_escaped(" and %lld more", (long long)sl_json_int(skipped, "more"));
         sl_print_escaped(": %s\n", sl_or(sl_json_str(skipped, "reason"), "?"));
     }
-}
-
-static void print_table(const json_t *rows)
-{
-    size_t widths[SL_COUNT(columns)];
-    for (size_t i = 0; i < SL_COUNT(columns); i++) {
-        widths[i] = strlen(cell(NULL, i));
-        SL_JSON_EACH (row, rows)
-            widths[i] = SL_MAX(widths[i], strlen(cell(row, i)));
-    }
-    print_row(NULL, widths);
-    SL_JSON_EACH (row, rows)
-        print_row(row, widths);
 }
 
 static int run(const sl_args *args)
@@ -92,7 +65,7 @@ static int run(const sl_args *args)
     if (sl_arg_on(args, "json"))
         sl_print_escaped("%s\n", sl_arena_own(args->arena, sl_json_dump(rows)));
     else if (json_array_size(rows))
-        print_table(rows);
+        sl_print_table(columns, rows, print_notes);
     else
         fprintf(stderr, "No chart-version annotation was found in namespace %s.\n", ref.namespace);
     return SL_EXIT_OK;
