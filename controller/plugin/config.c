@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "lang/artifact.h"
 #include "lang/glob.h"
 #include "pass/effect.h"
 #include "plugin/handshake.h"
@@ -16,15 +17,18 @@
 #define DEFAULTS_KEY "pluginDefaults"
 #define TUNING_KEYS                                                                                \
     "timeout", "defaultRequeue", "minRequeue", "errorBackoff", "env", "cleanupTimeout",            \
-        "cleanupOnDelete", "namespaces"
+        "cleanupOnDelete", "namespaces", "idleTimeout"
 #define MAX_NAME_LENGTH 253
+#define BUNDLED_IDLE_MS SL_MINUTE
+#define IDLE_BY_SOURCE INT64_MAX /* until the entry is complete */
 
 static const sl_plugin_spec built_in_defaults = {
     .timing = {.timeout_ms = 30 * SL_SECOND,
                .default_requeue_ms = 30 * SL_SECOND,
                .min_requeue_ms = SL_SECOND,
                .error_backoff_ms = 30 * SL_SECOND,
-               .cleanup_timeout_ms = SL_DEFAULT_CLEANUP_TIMEOUT_MS},
+               .cleanup_timeout_ms = SL_DEFAULT_CLEANUP_TIMEOUT_MS,
+               .idle_timeout_ms = IDLE_BY_SOURCE},
     .any_namespace = true,
 };
 
@@ -96,6 +100,7 @@ static void read_tuning(sl_field *object, sl_plugin_spec *entry)
     read_time(object, "minRequeue", 0, &entry->timing.min_requeue_ms);
     read_time(object, "errorBackoff", 1, &entry->timing.error_backoff_ms);
     read_time(object, "cleanupTimeout", 1, &entry->timing.cleanup_timeout_ms);
+    read_time(object, "idleTimeout", 0, &entry->timing.idle_timeout_ms);
     entry->cleanup_on_delete = sl_field_bool(object, "cleanupOnDelete", entry->cleanup_on_delete);
     read_namespaces(sl_field_at(object, "namespaces"), entry);
     entry->env = copy_strings(object->arena, entry->env);
@@ -122,13 +127,19 @@ static void read_location(sl_field *item, sl_plugin_spec *entry)
     if (sl_skip_prefix(url, "http://") || sl_skip_prefix(url, "https://")) {
         entry->source = SL_PLUGIN_DOWNLOAD;
         entry->location = url;
+    } else if (sl_skip_prefix(url, "oci://")) {
+        entry->source = SL_PLUGIN_OCI;
+        entry->location = url;
+        sl_error why;
+        if (sl_artifact_parse(item->arena, url, &(sl_artifact){0}, &why) < 0)
+            sl_field_fail(field, "%s", why.text);
     } else if (!sl_empty(path)) {
         entry->source = file ? SL_PLUGIN_FILE : socket ? SL_PLUGIN_SIDECAR : SL_PLUGIN_SCRIPT;
         entry->location = sl_arena_own(item->arena, sl_url_unescape(path, strlen(path)));
     } else {
-        sl_field_fail(field,
-                      "must be a URL that begins with file://, https://, http://, unix:// or "
-                      "script://");
+        sl_field_fail(
+            field, "must be a URL that begins with file://, https://, http://, oci://, unix:// or "
+                   "script://");
     }
     if (entry->source == SL_PLUGIN_SIDECAR && strlen(entry->location) > SL_SOCKET_PATH_MAX)
         sl_field_fail(field, "a socket's path can be at most %d bytes long", SL_SOCKET_PATH_MAX);
@@ -217,6 +228,10 @@ sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_aren
     SL_EACH_PLUGIN_KIND (kind)
         read_list(under_key(arena, kind->config_key, config->lists[kind->id]), kind, defaults,
                   &entries);
+    SL_EACH (entry, entries)
+        if (entry->timing.idle_timeout_ms == IDLE_BY_SOURCE)
+            entry->timing.idle_timeout_ms =
+                entry->source == SL_PLUGIN_BUNDLED ? BUNDLED_IDLE_MS : 0;
     return entries;
 }
 

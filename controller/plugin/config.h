@@ -7,6 +7,7 @@
 
 typedef struct sl_plugin_timing {
     int64_t timeout_ms, default_requeue_ms, min_requeue_ms, error_backoff_ms, cleanup_timeout_ms;
+    int64_t idle_timeout_ms; /* 0 for never */
 } sl_plugin_timing;
 
 typedef struct sl_plugin_spec {
@@ -18,6 +19,7 @@ typedef struct sl_plugin_spec {
         SL_PLUGIN_DOWNLOAD,
         SL_PLUGIN_SIDECAR,
         SL_PLUGIN_SCRIPT,
+        SL_PLUGIN_OCI,
     } source;
     const char *location; /* a path, or a URL to download; NULL if it is bundled */
     const char *sha256;   /* NULL if there is none */

@@ -13,6 +13,7 @@
 #include "io/file.h"
 #include "io/http.h"
 #include "plugin/download_cache.h"
+#include "plugin/oci_pull.h"
 #include "plugin/script_file.h"
 
 #define DOWNLOAD_MS (10 * SL_MINUTE)
@@ -27,7 +28,7 @@ struct sl_fetch {
     /* Only the thread uses the rest, until it is done. */
     sl_arena arena;
     sl_plugin_spec entry;
-    json_t *headers, *wanted;
+    json_t *access, *wanted;
     const char *download_cache;
     const char *program;
     sl_error why;
@@ -55,18 +56,19 @@ static int install(sl_fetch *fetch, const sl_buf *bytes)
                                  &fetch->why);
 }
 
+static sl_deadline deadline_of(sl_fetch *fetch)
+{
+    return (sl_deadline){sl_monotonic_ms() + DOWNLOAD_MS, sl_flag_is_set, &fetch->cancelled};
+}
+
 static int download(sl_fetch *fetch)
 {
-    fetch->program =
-        sl_download_cache_find(&fetch->arena, fetch->download_cache, fetch->entry.sha256);
-    if (fetch->program)
-        return 0;
     sl_http_request request = {
         .url = fetch->entry.location,
-        .headers = fetch->headers,
+        .headers = fetch->access,
         .follow_redirects = true,
         .max_bytes = SL_DOWNLOAD_MAX_BYTES,
-        .deadline = {sl_monotonic_ms() + DOWNLOAD_MS, sl_flag_is_set, &fetch->cancelled},
+        .deadline = deadline_of(fetch),
     };
     SL_AUTO_RESPONSE response = {0};
     int r = sl_http_send(&request, &response, &fetch->why);
@@ -79,6 +81,25 @@ static int download(sl_fetch *fetch)
                             sl_or(origin, "the server"), response.status);
     }
     return install(fetch, &response.body);
+}
+
+static int pull(sl_fetch *fetch)
+{
+    sl_arena *arena = &fetch->arena;
+    sl_job_context context = {deadline_of(fetch)};
+    sl_artifact artifact;
+    sl_remote remote;
+    int r = sl_artifact_parse(arena, fetch->entry.location, &artifact, &fetch->why);
+    if (r == 0)
+        r = sl_remote_open(arena, &context, sl_repository_in(arena, fetch->access), &remote,
+                           &fetch->why);
+    if (r < 0)
+        return r;
+    SL_AUTO_BUF program = {0};
+    r = sl_oci_pull(&remote, &artifact, fetch->download_cache, &program, &fetch->why);
+    if (sl_remote_finish(&remote, r, &fetch->why) < 0)
+        return sl_error_wrap(&fetch->why, r, "cannot pull it");
+    return install(fetch, &program);
 }
 
 /* A file runs where it is, since a script may need the files beside it. A file that is not
@@ -107,16 +128,34 @@ static int use_file(sl_fetch *fetch, const char *path)
     return 0;
 }
 
+static int obtain(sl_fetch *fetch)
+{
+    const sl_plugin_spec *entry = &fetch->entry;
+    if (json_is_string(fetch->access))
+        return sl_error_set(&fetch->why, -ENOKEY, "%s", json_string_value(fetch->access));
+    switch (entry->source) {
+    case SL_PLUGIN_DOWNLOAD:
+    case SL_PLUGIN_OCI:
+        fetch->program =
+            sl_download_cache_find(&fetch->arena, fetch->download_cache, entry->sha256);
+        if (fetch->program)
+            return 0;
+        return entry->source == SL_PLUGIN_OCI ? pull(fetch) : download(fetch);
+    case SL_PLUGIN_SCRIPT:
+        if (sl_script_check(entry->location, &fetch->why) < 0)
+            return -ENOEXEC;
+        return use_file(fetch, entry->location);
+    case SL_PLUGIN_BUNDLED:
+        return use_file(fetch, sl_bundled_path(&fetch->arena, entry->name));
+    default:
+        return use_file(fetch, entry->location);
+    }
+}
+
 static void *work(void *userdata)
 {
     sl_fetch *fetch = userdata;
-    const sl_plugin_spec *entry = &fetch->entry;
-    if (entry->source == SL_PLUGIN_DOWNLOAD)
-        download(fetch);
-    else if (entry->source != SL_PLUGIN_SCRIPT ||
-             sl_script_check(entry->location, &fetch->why) == 0)
-        use_file(fetch,
-                 entry->location ? entry->location : sl_bundled_path(&fetch->arena, entry->name));
+    obtain(fetch);
     uv_async_send(&fetch->done);
     return NULL;
 }
@@ -138,14 +177,14 @@ static void on_done(uv_async_t *done)
     uv_close((uv_handle_t *)done, on_closed);
 }
 
-sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_spec *entry, const json_t *headers,
+sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_spec *entry, const json_t *access,
                          sl_fetch_cb *cb, void *userdata)
 {
     sl_fetch *fetch = sl_alloc(sizeof *fetch);
     fetch->cb = cb;
     fetch->userdata = userdata;
     fetch->entry = sl_plugin_spec_copy(&fetch->arena, entry);
-    fetch->headers = sl_arena_json(&fetch->arena, json_deep_copy(headers));
+    fetch->access = sl_arena_json(&fetch->arena, json_deep_copy(access));
     fetch->wanted = sl_arena_json(&fetch->arena, json_deep_copy(host->digests));
     fetch->download_cache = sl_arena_format(&fetch->arena, "%s/plugins", host->cache_folder);
     uv_async_init(host->loop, &fetch->done, on_done);

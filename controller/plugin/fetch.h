@@ -10,9 +10,13 @@ typedef struct sl_fetch sl_fetch;
 /* One of `program` and `why` is NULL, and the other is lent. */
 typedef void sl_fetch_cb(const char *program, const char *why, void *userdata);
 
-/* Not for a sidecar. Copies what it needs; headers is an object of strings for a download, or NULL.
- * cb runs exactly once, later, unless the fetch is cancelled first. */
-sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_spec *entry, const json_t *headers,
+/* Not for a sidecar. Copies what it needs. cb runs exactly once, later, unless the fetch is
+ * cancelled first.
+ *
+ * `access` is what the entry's Secrets give: for a download an object of headers, for a registry
+ * {repository} as in domain/repository.h, and otherwise NULL. A string is the error from reading
+ * them. */
+sl_fetch *sl_fetch_start(const sl_host *host, const sl_plugin_spec *entry, const json_t *access,
                          sl_fetch_cb *cb, void *userdata);
 /* Accepts NULL. */
 void sl_fetch_cancel(sl_fetch *fetch);

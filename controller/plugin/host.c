@@ -21,6 +21,12 @@ sl_rpc *sl_host_rpc(sl_host *host)
     return host->rpc;
 }
 
+void sl_host_note_change(const sl_host *host)
+{
+    if (host->observer.changed)
+        host->observer.changed(host->observer.userdata);
+}
+
 const char *sl_bundled_path(sl_arena *arena, const char *name)
 {
     char prefix[PATH_MAX] = "";

@@ -1,6 +1,7 @@
 #include "plugin/instance.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/redact.h"
 #include "io/handle.h"
 #include "plugin/instance_type.h"
@@ -10,6 +11,7 @@
 static void exchange_free(sl_instance_exchange *exchange)
 {
     LIST_REMOVE(exchange, link);
+    exchange->instance->used_ms = sl_monotonic_ms();
     exchange->instance->type->drop(exchange);
     json_decref(exchange->secrets);
     json_decref(exchange->secret_forms);
@@ -42,6 +44,8 @@ static void on_closed(uv_handle_t *timer)
 static void instance_free(sl_instance *instance, int signal_number)
 {
     instance->type->stop(instance, signal_number);
+    if (--instance->host->instances == 0)
+        sl_janitor_unref(SL_TAKE(instance->host->janitor));
     uv_close((uv_handle_t *)&instance->timer, on_closed);
 }
 
@@ -105,6 +109,7 @@ sl_instance *sl_instance_start(sl_host *host, const sl_instance_options *options
     *instance = (sl_instance){type, host, *options, .secret_forms = json_array()};
     instance->name = sl_arena_strdup(&instance->arena, options->program.name);
     sl_timer_init(host->loop, &instance->timer, instance);
+    host->instances++;
     type->start(instance, options);
     return instance;
 }
@@ -127,6 +132,11 @@ bool sl_instance_announced(const sl_instance *instance)
 bool sl_instance_current(const sl_instance *instance)
 {
     return instance->type->current(instance);
+}
+
+int64_t sl_instance_idle_ms(const sl_instance *instance)
+{
+    return LIST_EMPTY(&instance->exchanges) ? sl_monotonic_ms() - instance->used_ms : 0;
 }
 
 json_t *sl_instance_info(const sl_instance *instance)

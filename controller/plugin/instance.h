@@ -36,6 +36,8 @@ bool sl_instance_announced(const sl_instance *instance);
 /* False when a sidecar has closed the connection, or a script's file has changed. What is there now
  * needs an instance of its own. */
 bool sl_instance_current(const sl_instance *instance);
+/* How long it has been without a call. */
+int64_t sl_instance_idle_ms(const sl_instance *instance);
 /* The InitPluginResponse of a ready instance, lent. */
 json_t *sl_instance_info(const sl_instance *instance);
 /* 0 for a sidecar or a script. */

@@ -17,6 +17,7 @@ struct sl_instance {
     LIST_HEAD(, sl_instance_exchange) exchanges; /* the newest first */
     uv_timer_t timer;                            /* for the type to use */
     json_t *about;
+    int64_t used_ms; /* when its last call ended */
     bool announced, ready, retired;
 };
 

@@ -9,8 +9,10 @@
 #include "base/map.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "domain/repository.h"
 #include "io/file.h"
 #include "io/handle.h"
+#include "lang/artifact.h"
 #include "plugin/supervisor.h"
 
 static const sl_metric calls_metric = {"sluice_plugin_calls_total",
@@ -21,6 +23,7 @@ static const sl_metric duration_metric = {"sluice_plugin_call_duration_seconds",
 struct sl_plugins {
     sl_host host;
     bool (*may_call)(void *userdata);
+    json_t *(*keyring)(void *userdata);
     void *userdata;
     sl_plugin_config config;
     sl_map supervisors[SL_PLUGIN_KIND_COUNT]; /* by name */
@@ -122,8 +125,8 @@ static void on_reply(const sl_reply *reply, void *userdata)
 {
     sl_plugins_call *call = userdata;
     call->exchange = NULL;
-    if (reply->code == 0 && supervisor_of(call))
-        sl_supervisor_note_success(supervisor_of(call));
+    if (supervisor_of(call))
+        sl_supervisor_note_reply(supervisor_of(call), reply->error);
     apply_timing(call, reply->body);
     finish(call, reply->code, reply->error, reply->body);
 }
@@ -247,12 +250,10 @@ void sl_plugins_cancel(sl_plugins_call *call)
     call_free(call);
 }
 
-/* The `headers` for sl_supervisor_configure(). Every key of every Secret is a header. */
+/* Every key of every Secret is a header. */
 static json_t *read_headers(sl_arena *arena, const sl_plugin_spec *entry,
                             sl_plugins_secret_fn *find_secret, void *userdata)
 {
-    if (entry->source != SL_PLUGIN_DOWNLOAD || entry->disabled)
-        return NULL;
     json_t *headers = sl_arena_json(arena, json_object());
     SL_EACH (name, entry->header_secrets) {
         json_auto_t *secret = find_secret ? find_secret(*name, userdata) : NULL;
@@ -270,6 +271,31 @@ static json_t *read_headers(sl_arena *arena, const sl_plugin_spec *entry,
         }
     }
     return headers;
+}
+
+static json_t *open_repository(const sl_plugins *plugins, sl_arena *arena, const char *location)
+{
+    json_t *keyring = plugins->keyring ? plugins->keyring(plugins->userdata) : NULL;
+    sl_arena_json(arena, keyring);
+    sl_artifact artifact;
+    sl_repository *repository = NULL;
+    sl_error why;
+    if (sl_artifact_parse(arena, location, &artifact, &why) < 0 ||
+        sl_repository_open(arena, keyring, artifact.repository, NULL, &repository, &why) < 0)
+        return sl_arena_json(arena, json_sprintf("cannot pull it: %s", why.text));
+    return sl_arena_pack(arena, "{s:O}", "repository", sl_repository_json(arena, repository));
+}
+
+/* The `access` of sl_fetch_start(). */
+static json_t *read_access(const sl_plugins *plugins, sl_arena *arena, const sl_plugin_spec *entry,
+                           sl_plugins_secret_fn *find_secret, void *userdata)
+{
+    if (entry->disabled)
+        return NULL;
+    if (entry->source == SL_PLUGIN_OCI)
+        return open_repository(plugins, arena, entry->location);
+    return entry->source == SL_PLUGIN_DOWNLOAD ? read_headers(arena, entry, find_secret, userdata)
+                                               : NULL;
 }
 
 static void remove_unlisted(sl_plugins *plugins, sl_plugin_specs entries)
@@ -307,9 +333,17 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
         if (!sl_map_get(supervisors, entry->name))
             sl_map_put(supervisors, entry->name, sl_supervisor_new(&plugins->host));
         sl_supervisor_configure(sl_map_get(supervisors, entry->name), entry,
-                                read_headers(&arena, entry, secret, userdata));
+                                read_access(plugins, &arena, entry, secret, userdata));
     }
     return r;
+}
+
+void sl_plugins_list(const sl_plugins *plugins, sl_arena *arena, sl_plugin_statuses *statuses)
+{
+    SL_EACH_PLUGIN_KIND (kind) {
+        SL_MAP_EACH (each, &plugins->supervisors[kind->id])
+            *SL_PUSH(arena, *statuses) = sl_supervisor_status(each->value);
+    }
 }
 
 /* Plugins must use our --context, or they would judge a release by another cluster. No variable
@@ -351,8 +385,10 @@ int sl_plugins_new(uv_loop_t *loop, const sl_plugins_options *options, sl_plugin
     sl_plugins *plugins = sl_alloc(sizeof *plugins);
     plugins->host = (sl_host){loop, sl_strdup(options->cache_folder), kubeconfig};
     plugins->may_call = options->may_call;
+    plugins->keyring = options->keyring;
     plugins->userdata = options->userdata;
     sl_plugins_configure(plugins, NULL, NULL, NULL, NULL);
+    plugins->host.observer = options->observer;
     *ret = plugins;
     return 0;
 }

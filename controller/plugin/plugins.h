@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "pass/effect.h"
+#include "plugin/status.h"
 
 typedef struct sl_plugins sl_plugins;
 typedef struct sl_plugins_call sl_plugins_call;
@@ -17,6 +18,9 @@ typedef struct sl_plugins_options {
      * long for its plugin. */
     bool (*may_call)(void *userdata);
     void *userdata;
+    /* Optional: a new reference to the keyring (domain/keyring.h) for locations in a registry. */
+    json_t *(*keyring)(void *userdata);
+    sl_plugin_observer observer;
 } sl_plugins_options;
 
 /* Copies the options. Until it is configured, only the bundled plugins exist. */
@@ -31,7 +35,8 @@ void sl_plugins_close(sl_plugins *plugins);
 typedef json_t *sl_plugins_secret_fn(const char *name, void *userdata);
 
 /* Applies the `data` of the ConfigMap; NULL if there is none. It is called again whenever that, or
- * a Secret that it asked for, changes. If a list is malformed, its last good value stays. */
+ * a Secret or the keyring that it asked for, changes. If a list is malformed, its last good value
+ * stays. */
 int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
                          void *userdata, sl_error *err);
 
@@ -39,6 +44,9 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
  * or -SL_EDISABLED. *ret is set even then. `service` is "StepPlugin" or "MetricPlugin". */
 int sl_plugins_policy(const sl_plugins *plugins, const char *service, const char *name,
                       const char *namespace, sl_plugin_policy *ret, sl_error *err);
+
+/* Appends the status of every plugin. */
+void sl_plugins_list(const sl_plugins *plugins, sl_arena *arena, sl_plugin_statuses *statuses);
 
 /* The reply is lent. */
 typedef void sl_plugins_cb(const sl_reply *reply, void *userdata);

@@ -1,44 +1,34 @@
 #include "plugin/supervisor.h"
 
-#include <unistd.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "base/metrics.h"
 #include "base/text.h"
 #include "io/handle.h"
-#include "plugin/fetch.h"
+#include "plugin/runner.h"
 
-#define FIRST_BACKOFF_MS 250
 /* A call waits for a back-off of up to this long. During a longer one it fails at once, with the
  * cause. */
 #define PATIENCE_MS SL_SECOND
-/* A short `timeout` is meant for calls, not for an interpreter's start on a busy node. */
-#define LEAST_START_MS (10 * SL_SECOND)
-
-static const sl_metric restarts_metric = {
-    "sluice_plugin_restarts_total",
-    "Starts of a plugin after it crashed, hung or failed to start."};
+/* Whoever changes an entry expects the next call to use it. So calls wait this long for the first
+ * start of the new version, before they go to the old one. */
+#define HEAD_START_MS (5 * SL_SECOND)
+/* For each new version. Errors can differ at every try, as when they quote a line with a time. */
+#define MAX_WARNINGS 5
 
 struct sl_supervisor {
     sl_host *host;
-    sl_arena arena; /* holds the next three members */
-    sl_plugin_spec entry;
-    json_t *headers;
-    const char *subject;
-
-    sl_fetch *fetch;
-    char *program; /* NULL until it is fetched */
-    sl_instance *instance;
-    bool ready;
+    sl_runner *wanted;   /* for the entry as it is now */
+    sl_runner *previous; /* the last proven version, until `wanted` has answered InitPlugin */
     TAILQ_HEAD(, sl_waiter) waiters;
 
-    uv_timer_t backoff;
-    int64_t failures; /* in a row */
-    char *last_failure;
-    bool restarting;
+    uv_timer_t head_start;
+    bool head_start_given;
+    int warnings;
+
+    char *last_error;
+    int64_t last_error_ms; /* when it first came */
 };
 
 static void advance(sl_supervisor *supervisor);
@@ -50,136 +40,121 @@ void sl_waiter_leave(sl_waiter *waiter)
     waiter->supervisor = NULL;
 }
 
-static void release_waiters(sl_supervisor *supervisor, int code, const char *why)
+static void release_waiters(sl_supervisor *supervisor, sl_instance *instance, int code,
+                            const char *why)
 {
     for (sl_waiter *waiter; (waiter = TAILQ_FIRST(&supervisor->waiters));) {
         sl_waiter_leave(waiter);
-        waiter->cb(code < 0 ? NULL : supervisor->instance, code, why, waiter->userdata);
+        waiter->cb(instance, code, why, waiter->userdata);
     }
 }
 
-static void retire_instance(sl_supervisor *supervisor)
+static sl_runner *serving(const sl_supervisor *supervisor)
 {
-    sl_instance_retire(SL_TAKE(supervisor->instance));
-    supervisor->ready = false;
+    return supervisor->previous ? supervisor->previous : supervisor->wanted;
 }
 
-static void forget_program(sl_supervisor *supervisor)
+static void drop_previous(sl_supervisor *supervisor, const char *news)
 {
-    sl_fetch_cancel(SL_TAKE(supervisor->fetch));
-    sl_replace(&supervisor->program, NULL);
+    if (supervisor->previous && news) {
+        SL_AUTO_FREE char *subject = sl_format("plugin %s", sl_supervisor_entry(supervisor)->name);
+        sl_log(SL_LOG_INFO, subject, "%s", news);
+    }
+    sl_runner_free(SL_TAKE(supervisor->previous));
+    uv_timer_stop(&supervisor->head_start);
 }
 
-static void on_backoff_over(uv_timer_t *timer)
+/* A new version is started without waiting for a call, if the old one has a process to replace. */
+static bool is_needed(const sl_runner *runner, void *userdata)
+{
+    (void)runner;
+    const sl_supervisor *supervisor = userdata;
+    return !TAILQ_EMPTY(&supervisor->waiters) ||
+           (supervisor->previous && sl_runner_status_of(supervisor->previous).ready);
+}
+
+static void on_head_start_over(uv_timer_t *timer)
 {
     advance(timer->data);
 }
 
-static void fail(sl_supervisor *supervisor, const char *why)
+/* Whether calls are still to wait for the new version. */
+static bool has_head_start(sl_supervisor *supervisor)
 {
-    int64_t pause_ms = sl_backoff_ms(++supervisor->failures, FIRST_BACKOFF_MS,
-                                     supervisor->entry.timing.error_backoff_ms);
-    sl_log(SL_LOG_ERROR, supervisor->subject, "%s (backing off for %s)", why,
-           sl_duration_format(pause_ms).text);
-    sl_replace(&supervisor->last_failure, why);
-    sl_timer_in(&supervisor->backoff, on_backoff_over, pause_ms);
-    release_waiters(supervisor, -EHOSTDOWN, why);
+    int64_t timeout_ms = sl_supervisor_entry(supervisor)->timing.timeout_ms;
+    if (!supervisor->head_start_given)
+        sl_timer_in(&supervisor->head_start, on_head_start_over,
+                    SL_MIN(HEAD_START_MS, timeout_ms / 2));
+    supervisor->head_start_given = true;
+    return uv_is_active((uv_handle_t *)&supervisor->head_start) &&
+           !sl_runner_status_of(supervisor->wanted).failure;
 }
 
-static void on_ready(json_t *about, void *userdata)
-{
-    sl_supervisor *supervisor = userdata;
-    pid_t pid = sl_instance_pid(supervisor->instance);
-    SL_AUTO_FREE char *where = pid ? sl_format("started as process %d", pid) : NULL;
-    sl_log(SL_LOG_INFO, supervisor->subject, "%s: %s %s", sl_or(where, "connected"),
-           sl_or(sl_json_str(about, "type"), "unnamed"),
-           sl_or(sl_json_str(about, "version"), "(no version)"));
-    supervisor->ready = true;
-    release_waiters(supervisor, 0, NULL);
-}
-
-static void on_down(int code, const char *why, void *userdata)
-{
-    (void)code;
-    sl_supervisor *supervisor = userdata;
-    /* Fetch the program again next time. One that never started may have been fixed at its source,
-     * and a local file may have been swapped for one that does not match its sha256. */
-    if (!supervisor->ready || supervisor->entry.source != SL_PLUGIN_DOWNLOAD)
-        forget_program(supervisor);
-    supervisor->instance = NULL;
-    supervisor->ready = false;
-    supervisor->restarting = true;
-    fail(supervisor, why);
-}
-
-static void start_instance(sl_supervisor *supervisor)
-{
-    const sl_plugin_spec *entry = &supervisor->entry;
-    if (supervisor->restarting)
-        sl_metric_count(&restarts_metric, SL_STRINGS("plugin", entry->name));
-    supervisor->restarting = false;
-    supervisor->instance = sl_instance_start(
-        supervisor->host,
-        &(sl_instance_options){
-            .program = {entry->name, entry->kind, supervisor->program, entry->args, entry->env},
-            .socket = entry->source == SL_PLUGIN_SIDECAR ? entry->location : NULL,
-            .script = entry->source == SL_PLUGIN_SCRIPT,
-            .start_ms = SL_MAX(entry->timing.timeout_ms, LEAST_START_MS),
-            .on_ready = on_ready,
-            .on_down = on_down,
-            .userdata = supervisor,
-        });
-}
-
-static void on_fetched(const char *program, const char *why, void *userdata)
-{
-    sl_supervisor *supervisor = userdata;
-    supervisor->fetch = NULL;
-    /* A file could be swapped before the first call, so it is checked again then. */
-    if (program && TAILQ_EMPTY(&supervisor->waiters) &&
-        supervisor->entry.source != SL_PLUGIN_DOWNLOAD)
-        return;
-    sl_replace(&supervisor->program, program);
-    if (!program)
-        fail(supervisor, why);
-    else if (!TAILQ_EMPTY(&supervisor->waiters))
-        start_instance(supervisor);
-}
-
-static void start_fetch(sl_supervisor *supervisor)
-{
-    if (json_is_string(supervisor->headers))
-        fail(supervisor, json_string_value(supervisor->headers));
-    else
-        supervisor->fetch = sl_fetch_start(supervisor->host, &supervisor->entry,
-                                           supervisor->headers, on_fetched, supervisor);
-}
-
-/* Takes the next step towards an instance, if a call is waiting for one. */
-static void advance(sl_supervisor *supervisor)
+static void serve_waiters(sl_supervisor *supervisor, sl_runner *runner)
 {
     if (TAILQ_EMPTY(&supervisor->waiters))
         return;
-    if (supervisor->ready && !sl_instance_current(supervisor->instance)) {
-        retire_instance(supervisor);
-        forget_program(supervisor);
-    }
+    sl_instance *instance = sl_runner_advance(runner);
+    sl_runner_status status = sl_runner_status_of(runner);
+    if (instance)
+        release_waiters(supervisor, instance, 0, NULL);
+    else if (status.backoff_ms > PATIENCE_MS)
+        release_waiters(supervisor, NULL, -EHOSTDOWN, status.failure);
+}
 
-    if (supervisor->entry.disabled) {
-        release_waiters(supervisor, -SL_EDISABLED, "it is disabled in the ConfigMap");
-    } else if (supervisor->ready) {
-        release_waiters(supervisor, 0, NULL);
-    } else if (uv_is_active((uv_handle_t *)&supervisor->backoff)) {
-        if (uv_timer_get_due_in(&supervisor->backoff) > PATIENCE_MS)
-            release_waiters(supervisor, -EHOSTDOWN, supervisor->last_failure);
-    } else if (!supervisor->instance && !supervisor->fetch) {
-        /* The cache may have been pruned or emptied. */
-        bool at_hand = supervisor->program && access(supervisor->program, X_OK) == 0;
-        if (at_hand || supervisor->entry.source == SL_PLUGIN_SIDECAR)
-            start_instance(supervisor);
-        else
-            start_fetch(supervisor);
+static void advance(sl_supervisor *supervisor)
+{
+    sl_host_note_change(supervisor->host);
+    if (sl_supervisor_entry(supervisor)->disabled) {
+        release_waiters(supervisor, NULL, -SL_EDISABLED, "it is disabled in the ConfigMap");
+        return;
     }
+    if (sl_runner_status_of(supervisor->wanted).ready)
+        drop_previous(supervisor,
+                      "the new version takes over; calls in flight finish as they were");
+    else if (supervisor->previous && !sl_runner_is_proven(supervisor->previous))
+        drop_previous(supervisor, "the old version cannot be started again, and serves no more");
+
+    if (supervisor->previous && is_needed(supervisor->wanted, supervisor)) {
+        sl_runner_advance(supervisor->wanted);
+        if (has_head_start(supervisor))
+            return;
+    }
+    serve_waiters(supervisor, serving(supervisor));
+}
+
+/* Returns whether the error is a new one. */
+static bool note_error(sl_supervisor *supervisor, const char *why)
+{
+    if (sl_equal(supervisor->last_error, why))
+        return false;
+    sl_replace(&supervisor->last_error, why);
+    supervisor->last_error_ms = why ? sl_now_ms() : 0;
+    sl_host_note_change(supervisor->host);
+    return true;
+}
+
+static void warn_of_upgrade(sl_supervisor *supervisor, const char *why)
+{
+    const sl_host *host = supervisor->host;
+    SL_AUTO_FREE char *text =
+        sl_format("plugin %s: the new version has failed, and the old one serves on: %s",
+                  sl_supervisor_entry(supervisor)->name, why);
+    if (supervisor->warnings++ < MAX_WARNINGS && host->observer.warn)
+        host->observer.warn("PluginUpgradeFailed", text, host->observer.userdata);
+}
+
+static void on_runner_changed(sl_runner *runner, const char *failure, void *userdata)
+{
+    sl_supervisor *supervisor = userdata;
+    if (failure) {
+        bool is_new = note_error(supervisor, failure);
+        if (runner == serving(supervisor))
+            release_waiters(supervisor, NULL, -EHOSTDOWN, failure);
+        else if (is_new)
+            warn_of_upgrade(supervisor, failure);
+    }
+    advance(supervisor);
 }
 
 sl_supervisor *sl_supervisor_new(sl_host *host)
@@ -187,52 +162,62 @@ sl_supervisor *sl_supervisor_new(sl_host *host)
     sl_supervisor *supervisor = sl_alloc(sizeof *supervisor);
     supervisor->host = host;
     TAILQ_INIT(&supervisor->waiters);
-    sl_timer_init(host->loop, &supervisor->backoff, supervisor);
+    sl_timer_init(host->loop, &supervisor->head_start, supervisor);
     return supervisor;
 }
 
-static void store_entry(sl_supervisor *supervisor, const sl_plugin_spec *entry, json_t *headers)
+/* Whether the new entry takes away something that a process of the old one has. */
+static bool revokes(const sl_plugin_spec *entry, const sl_plugin_spec *old)
 {
-    sl_arena *arena = &supervisor->arena;
-    sl_arena_done(arena);
-    supervisor->entry = sl_plugin_spec_copy(arena, entry);
-    supervisor->headers = sl_arena_json(arena, json_incref(headers));
-    supervisor->subject = sl_arena_format(arena, "plugin %s", entry->name);
+    bool less_memory =
+        entry->memory_bytes && (!old->memory_bytes || entry->memory_bytes < old->memory_bytes);
+    return entry->disabled || entry->isolate > old->isolate || less_memory;
 }
 
-/* A program that is listed is fetched at once, so that a mistake shows before a release needs it.
- */
-static void begin_anew(sl_supervisor *supervisor)
+static bool is_for(const sl_runner *runner, const sl_plugin_spec *entry)
 {
-    const sl_plugin_spec *entry = &supervisor->entry;
-    retire_instance(supervisor);
-    forget_program(supervisor);
-    uv_timer_stop(&supervisor->backoff);
-    supervisor->failures = 0;
-    supervisor->restarting = false;
-    if (!entry->disabled && entry->source != SL_PLUGIN_BUNDLED &&
-        entry->source != SL_PLUGIN_SIDECAR)
-        start_fetch(supervisor);
+    return runner && sl_plugin_spec_same_process(sl_runner_entry(runner), entry);
 }
 
-void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_spec *entry,
-                             json_t *headers)
+/* Leaves `wanted` NULL, unless the entry has changed back to the version that still serves. */
+static void make_way_for(sl_supervisor *supervisor, const sl_plugin_spec *entry)
 {
-    bool first = !supervisor->entry.name;
-    bool changed = !first && !sl_plugin_spec_same_process(&supervisor->entry, entry);
-    bool new_credentials = !supervisor->program && !sl_json_equal(supervisor->headers, headers);
-    store_entry(supervisor, entry, headers);
-    if (changed)
-        sl_log(SL_LOG_INFO, supervisor->subject, "%s; calls in flight finish as they were",
-               entry->disabled ? "disabled" : "its entry has changed");
-    if (first || changed || new_credentials)
-        begin_anew(supervisor);
+    if (supervisor->previous)
+        sl_runner_free(SL_TAKE(supervisor->wanted));
+    else
+        supervisor->previous = SL_TAKE(supervisor->wanted);
+
+    sl_runner *old = supervisor->previous;
+    if (is_for(old, entry))
+        supervisor->wanted = SL_TAKE(supervisor->previous);
+    else if (!sl_runner_is_proven(old) || revokes(entry, sl_runner_entry(old)))
+        drop_previous(supervisor, NULL);
+
+    SL_AUTO_FREE char *subject = sl_format("plugin %s", entry->name);
+    sl_log(SL_LOG_INFO, subject, "%s; %s", entry->disabled ? "disabled" : "its entry has changed",
+           supervisor->previous ? "the old version serves until the new one has answered InitPlugin"
+                                : "calls in flight finish as they were");
+    uv_timer_stop(&supervisor->head_start);
+    supervisor->head_start_given = false;
+    supervisor->warnings = 0;
+    note_error(supervisor, NULL);
+}
+
+void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_spec *entry, json_t *access)
+{
+    static const sl_runner_events events = {is_needed, on_runner_changed};
+    if (supervisor->wanted && !is_for(supervisor->wanted, entry))
+        make_way_for(supervisor, entry);
+    if (supervisor->wanted)
+        sl_runner_update(supervisor->wanted, entry, access);
+    else
+        supervisor->wanted = sl_runner_new(supervisor->host, entry, access, &events, supervisor);
     advance(supervisor);
 }
 
 const sl_plugin_spec *sl_supervisor_entry(const sl_supervisor *supervisor)
 {
-    return &supervisor->entry;
+    return sl_runner_entry(supervisor->wanted);
 }
 
 void sl_supervisor_wait(sl_supervisor *supervisor, sl_waiter *waiter)
@@ -244,32 +229,60 @@ void sl_supervisor_wait(sl_supervisor *supervisor, sl_waiter *waiter)
 
 const char *sl_supervisor_activity(const sl_supervisor *supervisor)
 {
-    if (supervisor->fetch)
-        return supervisor->entry.source == SL_PLUGIN_DOWNLOAD ? "still being downloaded"
-                                                              : "still being read";
-    if (!supervisor->instance)
-        return "about to be restarted";
-    return sl_instance_announced(supervisor->instance) ? "yet to answer InitPlugin"
-                                                       : "yet to print its handshake";
+    return sl_or(sl_runner_status_of(serving(supervisor)).activity, "about to be restarted");
 }
 
-void sl_supervisor_note_success(sl_supervisor *supervisor)
+void sl_supervisor_note_reply(sl_supervisor *supervisor, const char *error)
 {
-    supervisor->failures = 0;
+    if (error)
+        note_error(supervisor, error);
+    else
+        sl_runner_note_success(serving(supervisor));
+}
+
+/* It stays the same from one failed try to the next, so that there is nothing new to publish. */
+static const char *state_of(const sl_supervisor *supervisor, const sl_runner_status *wanted)
+{
+    const sl_plugin_spec *entry = sl_supervisor_entry(supervisor);
+    if (entry->disabled)
+        return "Disabled";
+    if (wanted->failure)
+        return supervisor->previous ? "UpgradeFailed" : "Failing";
+    if (wanted->activity)
+        return supervisor->previous ? "Upgrading" : "Starting";
+    if (!wanted->ready)
+        return "Idle";
+    return entry->source == SL_PLUGIN_SCRIPT ? "Ready" : "Running";
+}
+
+sl_plugin_status sl_supervisor_status(const sl_supervisor *supervisor)
+{
+    sl_runner_status wanted = sl_runner_status_of(supervisor->wanted);
+    const json_t *about = sl_runner_status_of(serving(supervisor)).about;
+    /* The reason for the state matters more than a later error of the old version. */
+    const char *error = sl_or(wanted.failure, supervisor->last_error);
+    return (sl_plugin_status){
+        .name = sl_supervisor_entry(supervisor)->name,
+        .kind = sl_supervisor_entry(supervisor)->kind->name,
+        .state = state_of(supervisor, &wanted),
+        .type = sl_json_str(about, "type"),
+        .version = sl_json_str(about, "version"),
+        .last_error = error,
+        .last_error_ms = sl_equal(error, supervisor->last_error) ? supervisor->last_error_ms : 0,
+    };
 }
 
 static void on_closed(uv_handle_t *timer)
 {
     sl_supervisor *supervisor = timer->data;
-    sl_arena_done(&supervisor->arena);
-    free(supervisor->last_failure);
+    free(supervisor->last_error);
     free(supervisor);
 }
 
 void sl_supervisor_free(sl_supervisor *supervisor)
 {
-    release_waiters(supervisor, -ENOENT, "it has been removed from the ConfigMap");
-    retire_instance(supervisor);
-    forget_program(supervisor);
-    uv_close((uv_handle_t *)&supervisor->backoff, on_closed);
+    release_waiters(supervisor, NULL, -ENOENT, "it has been removed from the ConfigMap");
+    sl_runner_free(supervisor->previous);
+    sl_runner_free(supervisor->wanted);
+    uv_close((uv_handle_t *)&supervisor->head_start, on_closed);
 }

@@ -1,6 +1,6 @@
-/* supervisor.h: keeps one configured plugin available. It fetches the program, starts an instance
- * when a call needs one, backs off after failures, and replaces the instance when the entry
- * changes. Loop thread only. */
+/* supervisor.h: keeps one configured plugin available. It finds an instance for each call. When
+ * the entry changes, it lets the old version serve until the new one has answered InitPlugin. Each
+ * version has a runner (runner.h). Loop thread only. */
 #pragma once
 
 #include <sys/queue.h>
@@ -26,11 +26,11 @@ sl_supervisor *sl_supervisor_new(sl_host *host);
 /* Fails the calls that wait. Calls in flight finish. */
 void sl_supervisor_free(sl_supervisor *supervisor);
 
-/* Copies the entry. `headers` is for a download: an object of strings, or a string with the error
- * from reading them. */
+/* Copies the entry. `access` is as for sl_fetch_start(). */
 void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_spec *entry,
-                             json_t *headers);
+                             json_t *access);
 const sl_plugin_spec *sl_supervisor_entry(const sl_supervisor *supervisor);
+sl_plugin_status sl_supervisor_status(const sl_supervisor *supervisor);
 
 void sl_supervisor_wait(sl_supervisor *supervisor, sl_waiter *waiter);
 /* Stops waiting. Does nothing if the waiter is not waiting. */
@@ -38,5 +38,5 @@ void sl_waiter_leave(sl_waiter *waiter);
 /* Why the waiters are waiting, in words that follow "it is". */
 const char *sl_supervisor_activity(const sl_supervisor *supervisor);
 
-/* Resets the back-off. Call it when the plugin has answered a call. */
-void sl_supervisor_note_success(sl_supervisor *supervisor);
+/* Call it when a call that was sent has ended. One without an error resets the back-off. */
+void sl_supervisor_note_reply(sl_supervisor *supervisor, const char *error);

@@ -275,7 +275,7 @@ def test_a_live_upgrade(start, configure, controller, kube, unruly, mended):
     wait_for(lambda: unruly.events("Run"))
 
     configure(unruly.entry("--label", "v2"))
-    wait_for(lambda: "its entry has changed" in controller.log())
+    wait_for(lambda: "the new version takes over" in controller.log())
     release(kube, unruly.step(), names=["late"])
     assert wait_until_released(kube, "late")[0]["message"] == "v2"
     old, new = unruly.pids()

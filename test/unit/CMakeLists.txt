@@ -19,6 +19,7 @@ endforeach()
 # These are their own plugins.
 target_link_libraries(plugin_sdk_testing PRIVATE Sluice::plugin)
 target_link_libraries(plugin_fence PRIVATE Sluice::plugin)
+target_link_libraries(plugin_upgrade PRIVATE Sluice::plugin)
 target_link_libraries(engine_plugin_info PRIVATE Sluice::plugin)
 
 set(every_type ${CMAKE_CURRENT_BINARY_DIR}/every_type.pb-c)
