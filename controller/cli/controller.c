@@ -137,7 +137,8 @@ static int read_flags(const sl_args *args, sl_engine_options *options)
                               .chart_dry_run = sl_arg_on(args, "chart-dry-run")};
     sl_sort(settings->namespaces);
     options->cache_folder = cache_folder(args);
-    options->lease_name = sl_arg_on(args, "leader-elect") ? lease_name(args, settings) : NULL;
+    options->lease_name = lease_name(args, settings);
+    options->elect = sl_arg_on(args, "leader-elect");
 
     options->controllers = add_words(args, "controllers", (sl_strings){0});
     sl_strings known = sl_split(args->arena, CONTROLLERS, ',');

@@ -6,6 +6,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "domain/argocd_cm.h"
+#include "engine/plugin_inputs.h"
+#include "engine/plugin_report.h"
 #include "engine/scheduler.h"
 #include "io/handle.h"
 #include "kube/events.h"
@@ -27,6 +29,7 @@ struct sl_engine {
     sl_jobs *jobs;
     sl_lease *lease;
     sl_scheduler *scheduler;
+    sl_plugin_report *report;
 
     sl_registrations registrations;
     SL_LIST(const sl_table *) needed; /* to be ready */
@@ -38,9 +41,7 @@ struct sl_engine {
         FAILED,
         CLOSING
     } state;
-    bool config_changed;
-    sl_map plugin_secrets; /* the names that the plugins' configuration refers to */
-    char *config_error;    /* the last one logged */
+    sl_plugin_inputs plugin_inputs;
     bool argocd_cm_changed;
     json_t *missed_settings; /* the keys of argocd-cm that were last warned of */
     int64_t load_until_ms, sweep_at_ms, drain_until_ms;
@@ -59,26 +60,31 @@ json_t *sl_engine_secret(const sl_engine *engine, const char *name)
     return home_object(engine->secrets, name);
 }
 
-static json_t *plugin_secret(const char *name, void *userdata)
+static json_t *plugin_keyring(void *userdata)
 {
     sl_engine *engine = userdata;
-    sl_map_put(&engine->plugin_secrets, name, engine);
-    return sl_engine_secret(engine, name);
+    return sl_plugin_inputs_keyring(&engine->plugin_inputs);
+}
+
+static void on_plugins_changed(void *userdata)
+{
+    sl_engine *engine = userdata;
+    sl_plugin_report_notice(engine->report);
+}
+
+static void on_plugin_warning(const char *reason, const char *message, void *userdata)
+{
+    sl_engine *engine = userdata;
+    json_auto_t *config = home_object(engine->config_maps, engine->options.settings.config_map);
+    if (config)
+        sl_event_send(sl_cache_client(engine->cache, NULL), config,
+                      &(sl_event){SL_WARNING, reason, message});
 }
 
 static void configure_plugins(sl_engine *engine)
 {
-    json_auto_t *config = home_object(engine->config_maps, engine->options.settings.config_map);
-    engine->config_changed = false;
-    sl_map_done(&engine->plugin_secrets, NULL);
-
-    sl_error err;
-    int r = sl_plugins_configure(engine->plugins, sl_json_at(config, "data"), plugin_secret, engine,
-                                 &err);
-    if (r < 0 && !sl_equal(engine->config_error, err.text))
-        sl_event_send(sl_cache_client(engine->cache, NULL), config,
-                      &(sl_event){SL_WARNING, "InvalidConfig", err.text});
-    sl_replace(&engine->config_error, r < 0 ? err.text : NULL);
+    if (sl_plugin_inputs_apply(&engine->plugin_inputs, engine->plugins))
+        on_plugin_warning("InvalidConfig", engine->plugin_inputs.error, engine);
 }
 
 /* Warns once of each key of argocd-cm that would change a sync and is not implemented. */
@@ -106,8 +112,8 @@ static void warn_of_missed_settings(sl_engine *engine)
 
 bool sl_engine_leading(const sl_engine *engine)
 {
-    return engine->options.lease_name ? engine->lease && sl_lease_held(engine->lease)
-                                      : engine->state == RUNNING || engine->state == CLOSING;
+    return engine->options.elect ? engine->lease && sl_lease_held(engine->lease)
+                                 : engine->state == RUNNING || engine->state == CLOSING;
 }
 
 static bool fence(void *engine)
@@ -119,12 +125,19 @@ static void set_leading(bool leading, void *userdata)
 {
     sl_engine *engine = userdata;
     sl_scheduler_close(SL_TAKE(engine->scheduler));
+    sl_plugin_report_close(SL_TAKE(engine->report));
     if (!leading || engine->state != RUNNING)
         return;
     engine->scheduler = sl_scheduler_new(
         engine->timer.loop,
         &(sl_scheduler_options){&engine->options.settings, engine->registrations, engine->cache,
                                 engine->plugins, engine->jobs, fence, engine});
+    if (engine->leases)
+        engine->report = sl_plugin_report_new(
+            engine->timer.loop,
+            &(sl_plugin_report_options){
+                engine->cache, engine->leases, engine->plugins, engine->options.lease_name,
+                engine->lease ? sl_lease_identity(engine->lease) : NULL, &engine->plugin_inputs});
     warn_of_missed_settings(engine);
 }
 
@@ -152,7 +165,8 @@ bool sl_engine_ready(const sl_engine *engine, sl_error *why)
  * only the engine's own tables are waited for. */
 static bool must_wait(sl_engine *engine)
 {
-    const sl_table *own[] = {engine->config_maps, engine->secrets, engine->leases};
+    const sl_table *own[] = {engine->config_maps, engine->secrets,
+                             engine->options.elect ? engine->leases : NULL};
     for (size_t i = 0; i < SL_COUNT(own); i++)
         if (own[i] && own[i]->state == SL_TABLE_LOADING)
             return true;
@@ -186,7 +200,7 @@ static void begin_when_loaded(sl_engine *engine)
     if (engine->secrets->state == SL_TABLE_FAILED)
         sl_log(SL_LOG_WARN, NULL, "%s", engine->secrets->problem);
     configure_plugins(engine);
-    if (!options->lease_name) {
+    if (!options->elect) {
         set_leading(true, engine);
         return;
     }
@@ -201,7 +215,7 @@ static bool is_needed(const sl_engine *engine, const sl_table *table)
     SL_EACH (needed, engine->needed)
         if (*needed == table)
             return true;
-    return table == engine->secrets;
+    return table == engine->secrets || table == engine->leases;
 }
 
 static void drop_unread_tables(sl_engine *engine)
@@ -219,9 +233,8 @@ static void engine_free(sl_engine *engine)
 {
     sl_lease_close(engine->lease);
     sl_cache_close(engine->cache);
-    sl_map_done(&engine->plugin_secrets, NULL);
+    sl_plugin_inputs_done(&engine->plugin_inputs);
     sl_arena_done(&engine->arena);
-    free(engine->config_error);
     json_decref(engine->missed_settings);
     sl_handle_free(&engine->timer);
 }
@@ -254,7 +267,7 @@ static void on_timer(uv_timer_t *timer)
     sl_timer_in(timer, on_timer, SWEEP_MS);
     if (engine->state == LOADING)
         begin_when_loaded(engine);
-    if (engine->state == RUNNING && engine->config_changed)
+    if (engine->state == RUNNING && engine->plugin_inputs.changed)
         configure_plugins(engine);
     if (engine->scheduler && engine->argocd_cm_changed)
         warn_of_missed_settings(engine);
@@ -283,16 +296,16 @@ static void on_change(const sl_table *table, const sl_entry *before, const sl_en
         sl_scheduler_notice(engine->scheduler, table, before, after);
     if (engine->lease && table == engine->leases)
         sl_lease_notice(engine->lease);
+    if (table == engine->leases)
+        sl_plugin_report_notice(engine->report);
     if (!entry && engine->state == RUNNING)
         log_state(table);
 
-    if (entry && table == engine->config_maps)
-        engine->config_changed |= sl_equal(entry->name, engine->options.settings.config_map);
-    if (entry && table == engine->secrets)
-        engine->config_changed |= sl_map_get(&engine->plugin_secrets, entry->name) != NULL;
+    if (entry)
+        sl_plugin_inputs_notice(&engine->plugin_inputs, table, entry);
     if (entry && table == engine->config_maps)
         engine->argocd_cm_changed |= sl_equal(entry->name, SL_ARGOCD_CM);
-    if (engine->config_changed || engine->argocd_cm_changed || engine->state == LOADING)
+    if (engine->plugin_inputs.changed || engine->argocd_cm_changed || engine->state == LOADING)
         sl_timer_in(&engine->timer, on_timer, 0);
 }
 
@@ -328,8 +341,13 @@ static void take_on(sl_engine *engine, const sl_planner *planner)
 int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine **ret, sl_error *err)
 {
     sl_engine *engine = sl_alloc(sizeof *engine);
-    sl_plugins_options hosting = {options->cache_folder, options->cluster->paths,
-                                  options->cluster->context, fence, engine};
+    sl_plugins_options hosting = {options->cache_folder,
+                                  options->cluster->paths,
+                                  options->cluster->context,
+                                  fence,
+                                  engine,
+                                  plugin_keyring,
+                                  {on_plugins_changed, on_plugin_warning, engine}};
     int r = sl_plugins_new(loop, &hosting, &engine->plugins, err);
     if (r < 0) {
         free(engine);
@@ -354,7 +372,9 @@ int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine *
     engine->config_maps = need(engine, &sl_kind_config_map, home);
     engine->secrets = watch(engine, &sl_kind_secret, home);
     if (options->lease_name)
-        engine->leases = need(engine, &sl_kind_lease, home);
+        engine->leases = (options->elect ? need : watch)(engine, &sl_kind_lease, home);
+    engine->plugin_inputs =
+        (sl_plugin_inputs){options->settings.config_map, engine->config_maps, engine->secrets};
     *ret = engine;
     return 0;
 }
@@ -363,6 +383,7 @@ void sl_engine_close(sl_engine *engine)
 {
     engine->state = CLOSING;
     sl_scheduler_close(SL_TAKE(engine->scheduler));
+    sl_plugin_report_close(SL_TAKE(engine->report));
     sl_plugins_close(SL_TAKE(engine->plugins));
     sl_jobs_close(SL_TAKE(engine->jobs));
     engine->drain_until_ms = sl_monotonic_ms() + DRAIN_MS;

@@ -18,7 +18,8 @@ typedef struct sl_engine_options {
     sl_strings controllers; /* the names of the planners to run */
     const char *cache_folder;
     sl_process_limits render_limits;
-    const char *lease_name; /* NULL to lead without an election */
+    const char *lease_name; /* NULL for no Lease, and so no published state of the plugins */
+    bool elect;             /* or else lead without an election */
     int64_t lease_duration_ms;
 
     /* Runs at most once, if the first load fails. The engine must then be closed. */

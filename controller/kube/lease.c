@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "io/handle.h"
 
-#define RENEWALS_PER_DURATION 5
 #define RETRY_MS 500
 #define TOPIC_ANNOTATION "sluice.dev/topic"
 
@@ -36,6 +35,11 @@ static void step(uv_timer_t *timer);
 bool sl_lease_held(const sl_lease *lease)
 {
     return lease->leading && sl_monotonic_ms() < lease->held_until_ms;
+}
+
+const char *sl_lease_identity(const sl_lease *lease)
+{
+    return lease->identity;
 }
 
 static const sl_entry *cached(const sl_lease *lease, const char *name)
@@ -104,7 +108,7 @@ static void on_reply(const sl_reply *reply, void *userdata)
     if (reply->code == 0) {
         see(lease, reply->body);
         lease->held_until_ms = lease->sent_ms + duration_ms * 2 / 3;
-        lease->next_try_ms = lease->sent_ms + duration_ms / RENEWALS_PER_DURATION;
+        lease->next_try_ms = lease->sent_ms + duration_ms / SL_LEASE_RENEWALS;
         sl_replace(&lease->last_error, NULL);
         set_leading(lease, sl_monotonic_ms() < lease->held_until_ms);
     } else if ((reply->code == -ENOENT || reply->code == -ESTALE) && lease->seen) {

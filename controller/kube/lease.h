@@ -8,6 +8,8 @@
 #include "kube/client.h"
 #include "pass/store.h"
 
+#define SL_LEASE_RENEWALS 5 /* in each duration */
+
 typedef struct sl_lease sl_lease;
 
 typedef struct sl_lease_options {
@@ -30,6 +32,8 @@ void sl_lease_notice(sl_lease *lease);
 
 /* Reads the clock, so it is right even in a process that has just been thawed. */
 bool sl_lease_held(const sl_lease *lease);
+/* This replica's name as a holder. */
+const char *sl_lease_identity(const sl_lease *lease);
 
 /* Passes a webhook's topic on to the leader, as best it can. It goes through the Lease
  * "webhooks.NAME", since a write to the real one would look like a renewal. */

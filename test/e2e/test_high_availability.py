@@ -175,6 +175,7 @@ def test_a_leader_that_cannot_renew_stops_before_its_lease_ends(
     standby = elect(*ELECT, *CANARIES)
     release(kube, plugin.answering("RUNNING", requeue_after_ms=100))
     old = wait_for(lambda: plugin.events("Run"))[0]["pid"]
+    wait_for(lambda: '"state":"Running"' in str(kube.get("Lease", "plugins.sluice")))
 
     proxy.hold("leases")
     wait_for(lambda: proxy.held)
@@ -257,7 +258,8 @@ def test_shards_by_instance_id(kube, controllers):
     plain = controllers().start(*FOR_EVER, *CANARIES)
     kube.wait_for("Rollout", "plain", phase="Healthy")
     assert "status" not in kube.get("Rollout", "green")
-    assert {lease["metadata"]["name"] for lease in kube.list("Lease")} == {"sluice", "sluice.blue"}
+    leases = {lease["metadata"]["name"] for lease in kube.list("Lease")}
+    assert leases == {"sluice", "sluice.blue", "plugins.sluice", "plugins.sluice.blue"}
     for name, shard in {"blue": blue, "plain": plain}.items():
         (series,) = rollouts_reported_by(shard)
         assert f'name="{name}"' in series

@@ -114,6 +114,11 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
     return 0;
 }
 
+void sl_plugins_list(const sl_plugins *plugins, sl_arena *arena, sl_plugin_statuses *statuses)
+{
+    (void)plugins, (void)arena, (void)statuses;
+}
+
 sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wanted,
                                   sl_plugins_cb *cb, void *userdata)
 {

@@ -1,0 +1,194 @@
+"""Plugins that come from a real registry."""
+
+import hashlib
+import http.client
+import io
+import json
+import platform
+import tarfile
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import pytest
+
+from support import Reply, secret, wait_for
+from support.registries import PASSWORD, USER, Ghcr, start_registry
+from support.releases import CANARIES, release, wait_for_message, wait_until_released
+from support.tls import Authority
+from support.unruly import Unruly
+
+MANIFEST = "application/vnd.oci.image.manifest.v1+json"
+INDEX = "application/vnd.oci.image.index.v1+json"
+LAYER = "application/vnd.oci.image.layer.v1.tar"  # which is oras's name for any file
+CPU = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
+
+
+def describe(content, media_type):
+    digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
+    return {"mediaType": media_type, "digest": digest, "size": len(content)}
+
+
+def tar(files, mode="w"):
+    """`files` has each name's content and permissions."""
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode=mode) as writer:
+        for name, (content, permissions) in files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(content), permissions
+            writer.addfile(member, io.BytesIO(content))
+    return archive.getvalue()
+
+
+class Repository:
+    """Pushes what `oras push` and `oras manifest index create` do."""
+
+    def __init__(self, host, path):
+        self.host, self.path = host, path
+
+    def location(self, reference, host=None):
+        separator = "@" if reference.startswith("sha256:") else ":"
+        return f"oci://{host or self.host}/{self.path}{separator}{reference}"
+
+    def push(self, tag, content):
+        layer = {
+            **self._blob(content, LAYER),
+            "annotations": {"org.opencontainers.image.title": "p"},
+        }
+        empty = self._blob(b"{}", "application/vnd.oci.empty.v1+json")
+        return self._manifest(tag, MANIFEST, config=empty, layers=[layer])
+
+    def index(self, tag, **by_cpu):
+        manifests = [
+            {**each, "platform": {"os": "linux", "architecture": cpu}}
+            for cpu, each in by_cpu.items()
+        ]
+        return self._manifest(tag, INDEX, manifests=manifests)
+
+    def _send(self, method, path, body=None, media_type="application/octet-stream"):
+        with closing(http.client.HTTPConnection(self.host)) as connection:
+            connection.request(method, path, body, {"Content-Type": media_type})
+            response = connection.getresponse()
+            assert response.status in (201, 202), response.read()
+            return response.headers
+
+    def _blob(self, content, media_type):
+        blob = describe(content, media_type)
+        upload = urlsplit(self._send("POST", f"/v2/{self.path}/blobs/uploads/")["Location"])
+        self._send("PUT", f"{upload.path}?{upload.query}&digest={blob['digest']}", content)
+        return blob
+
+    def _manifest(self, tag, media_type, **fields):
+        text = json.dumps({"schemaVersion": 2, "mediaType": media_type, **fields}).encode()
+        self._send("PUT", f"/v2/{self.path}/manifests/{tag}", text, media_type)
+        return describe(text, media_type)
+
+
+@pytest.fixture
+def repository(sandbox, namespace):
+    return Repository(sandbox.registry, f"{namespace}/check")
+
+
+@pytest.fixture
+def program(tmp_path):
+    """program(label) is a plugin that answers with that label."""
+    return lambda label: Unruly(tmp_path).script("--label", label)
+
+
+@pytest.fixture
+def start(controller, tmp_path):
+    def start(**entries):
+        listed = [
+            {"name": name, **(keys if isinstance(keys, dict) else {"location": keys})}
+            for name, keys in entries.items()
+        ]
+        config = {"stepPlugins": listed, "pluginDefaults": {"errorBackoff": "300ms"}}
+        controller.start(*CANARIES, "--cache-dir", tmp_path / "cache", config=config)
+
+    return start
+
+
+def step(name):
+    return {"plugin": {"name": name}}
+
+
+def repository_secret(url, **keys):
+    made = secret("registry", url=url, **keys)
+    made["metadata"]["labels"] = {"argocd.argoproj.io/secret-type": "repo-creds"}
+    return made
+
+
+def test_each_shape_of_artifact(start, kube, repository, program):
+    repository.push("v1", program("tag"))
+    repository.push("tar", tar({"p": (program("tar"), 0o644)}))
+    files = {"LICENSE": (b"text", 0o644), "bin/p": (program("tgz"), 0o755)}
+    repository.push("tgz", tar({**files, "bin/._p": (b"attributes", 0o755)}, "w:gz"))
+    ours, other = repository.push("a", program("index")), repository.push("b", program("other"))
+    index = repository.index("all", mips=other, **{CPU: ours})
+    references = {"tag": "v1", "tar": "tar", "tgz": "tgz", "index": index["digest"]}
+    start(**{name: repository.location(each) for name, each in references.items()})
+    release(kube, *map(step, references))
+    assert [each["message"] for each in wait_until_released(kube)] == list(references)
+
+
+def test_mistakes_are_named(start, sluice, kube, repository, program):
+    good = repository.push("v1", program("v1"))
+    repository.index("foreign", mips=good)
+    repository.push("two", tar({"a": (b"1", 0o755), "b": (b"2", 0o755)}))
+    repository.push("cut", tar({"p": (bytes(range(256)) * 999, 0o755)}, "w:gz")[:-200])
+    wanted = {
+        "absent": "tag absent: not found",
+        "foreign": f"nothing for linux/{CPU}, but only: linux/mips",
+        "two": "has 2 files, of which 2 are executable",
+        "cut": "the archive is damaged",
+    }
+    pinned = {"location": repository.location("v1"), "sha256": "a" * 64}
+    start(pinned=pinned, **{tag: repository.location(tag) for tag in wanted})
+
+    def errors():
+        done = sluice("plugin", "list", "-n", kube.namespace, "-o", "json", check=False)
+        rows = {row["name"]: row.get("lastError", "") for row in json.loads(done.stdout or "[]")}
+        for name, words in {**wanted, "pinned": "wrong checksum"}.items():
+            assert words in rows[name]
+        return True
+
+    wait_for(errors)
+
+
+def test_a_login_and_a_private_authority(
+    start, sandbox, controller, kube, repository, program, tmp_path
+):
+    authority = Authority(tmp_path)
+    host = start_registry(sandbox, authority)
+    start(p=repository.location(repository.push("v1", program("v1"))["digest"], host))
+    release(kube, step("p"))
+    wait_for_message(kube, "cannot pull it", "add that as ca.crt")
+
+    login = {"ca.crt": authority.ca.read_text(), "username": USER}
+    kube.apply(repository_secret(f"oci://{host}", password="not-the-word", **login))
+    wait_for_message(kube, "refused with HTTP 401")
+    kube.apply(repository_secret(f"oci://{host}", password=PASSWORD, **login))
+    assert wait_until_released(kube)[0]["message"] == "v1"
+    assert PASSWORD not in controller.log()
+    assert "not-the-word" not in controller.log()
+
+
+def test_a_digest_is_verified_and_pulled_once(
+    start, controller, kube, repository, program, http_server
+):
+    front = Ghcr(http_server, repository.host)
+    host = urlsplit(http_server.url).netloc
+    layer = tar({"p": (program("v1"), 0o755)}, "w:gz")
+    index = repository.index("all", **{CPU: repository.push("v1", layer)})
+    front.fault = lambda request: "/blobs/" in request.path and Reply(200, program("tampered"))
+    kube.apply(repository_secret(f"oci://{host}", username=USER, password=PASSWORD))
+    start(p=repository.location(index["digest"], host))
+    release(kube, step("p"))
+    wait_for_message(kube, "has another digest")
+    front.fault = None
+    assert wait_until_released(kube)[0]["message"] == "v1"
+
+    requests = len(http_server.requests)
+    controller.restart()
+    release(kube, step("p"), names=["again"])
+    assert wait_until_released(kube, "again")[0]["message"] == "v1"
+    assert len(http_server.requests) == requests
