@@ -9,6 +9,7 @@
 #include "cli/health_scripts.h"
 #include "cli/subcommands.h"
 #include "engine/engine.h"
+#include "io/confine.h"
 #include "web/monitor.h"
 #include "web/webhook.h"
 
@@ -154,6 +155,18 @@ static int read_flags(const sl_args *args, sl_engine_options *options)
     return SL_EXIT_OK;
 }
 
+static void set_up_isolation(const sl_args *args, sl_engine_options *options)
+{
+    sl_confine_hide(options->cache_folder);
+    SL_EACH (path, options->cluster->private_files)
+        sl_confine_hide(*path);
+    sl_error why;
+    if (sl_confine_available(&why) < 0)
+        sl_log(SL_LOG_WARN, NULL, "renders and bundled plugins are not isolated: %s", why.text);
+    else
+        options->render_limits.isolate = !sl_arg_on(args, "no-render-isolation");
+}
+
 static int run(const sl_args *args)
 {
     sl_kube_config cluster;
@@ -167,6 +180,7 @@ static int run(const sl_args *args)
     if (sl_kube_config_load(args->arena, sl_arg(args, "kubeconfig"), sl_arg(args, "context"),
                             &cluster, &err) < 0)
         return sl_fail("%s", err.text);
+    set_up_isolation(args, &options);
     sl_settings *settings = &options.settings;
     settings->home_namespace =
         sl_or(sl_arg(args, "home-namespace"), cluster.in_cluster ? cluster.namespace : "sluice");
@@ -216,6 +230,7 @@ const sl_subcommand sl_controller_command = {
             {"cache-dir", 0, "FOLDER", "For charts, repositories and plugins; else under ~/.cache"},
             {"render-memory", 0, "SIZE", "Memory for one run of helm, kustomize or git", "1Gi"},
             {"render-cpu-time", 0, "DURATION", "CPU time for one such run", "1m"},
+            {"no-render-isolation", 0, NULL, "Do not confine helm, kustomize and Jsonnet"},
             SL_HEALTH_SCRIPTS_FLAG,
             {"log-level", 0, "LEVEL", "debug, info, warn or error", "info"},
             {"log-format", 0, "FORMAT", "text or json", "text"},

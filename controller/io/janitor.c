@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/alloc.h"
+#include "io/confine.h"
 #include "io/file.h"
 #include "io/reexec.h"
 
@@ -47,6 +48,7 @@ static int make_root_folder(char **ret, sl_error *err)
     SL_AUTO_FREE char *path = sl_format("%s/sluice-XXXXXX", parent);
     if (!mkdtemp(path))
         return sl_error_errno(err, "cannot make a folder for sockets in %s", parent);
+    sl_confine_hide(path);
     *ret = SL_TAKE(path);
     return 0;
 }

@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "io/confine.h"
 #include "io/file.h"
 
 typedef SL_LIST(pid_t) group_list;
@@ -76,11 +77,16 @@ static const char *explain(int code, const char *program)
     return strerror(code);
 }
 
-static _Noreturn void run_trampoline(const char *parent, char **argv)
+static _Noreturn void run_trampoline(const char *parent, char **argv, bool confined)
 {
     int64_t pid = 0;
     if (!sl_parse_int(parent, &pid) || !sl_die_with_parent((pid_t)pid, SL_REEXEC_SOCKET_FD))
         _exit(SL_EXIT_CANNOT_RUN);
+
+    if (confined && !sl_confine_enter(SL_REEXEC_RULES_FD)) {
+        fprintf(stderr, "cannot isolate %s: %s\n", argv[0], strerror(errno));
+        _exit(SL_EXIT_CANNOT_RUN);
+    }
 
     /* gRPC marks its sockets close-on-exec only after it has made them. */
     closefrom(STDERR_FILENO + 1);
@@ -95,6 +101,6 @@ void sl_reexec_dispatch(int argc, char **argv)
 {
     if (argc >= 2 && sl_equal(argv[1], SL_REEXEC_JANITOR))
         run_janitor(argv[2]);
-    if (argc >= 4 && sl_equal(argv[1], SL_REEXEC_TRAMPOLINE))
-        run_trampoline(argv[2], argv + 3);
+    if (argc >= 4 && sl_one_of(argv[1], SL_STRINGS(SL_REEXEC_TRAMPOLINE, SL_REEXEC_CONFINED)))
+        run_trampoline(argv[2], argv + 3, sl_equal(argv[1], SL_REEXEC_CONFINED));
 }

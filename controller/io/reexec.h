@@ -5,7 +5,8 @@
  * groups that are left and removes its folder.
  *
  * The trampoline is what a plugin's process runs first, because libuv cannot run code between fork
- * and exec. It calls sl_die_with_parent(), closes stray descriptors, and becomes the plugin. */
+ * and exec. It calls sl_die_with_parent(), enters its confinement if it has one, closes stray
+ * descriptors, and becomes the plugin. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +16,8 @@
 #define SL_REEXEC_JANITOR "--janitor"        /* [FOLDER] */
 #define SL_REEXEC_TRAMPOLINE "--exec-plugin" /* PARENT_PID PROGRAM [ARG...] */
 #define SL_REEXEC_SOCKET_FD 3                /* in both roles: the janitor's socket */
+#define SL_REEXEC_CONFINED "--exec-confined" /* the trampoline, with SL_REEXEC_RULES_FD */
+#define SL_REEXEC_RULES_FD 4                 /* from sl_confine_prepare() */
 #define SL_EXIT_CANNOT_RUN 127
 
 /* Call it first in main(). It returns unless the arguments ask for one of the roles. */

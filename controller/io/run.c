@@ -15,6 +15,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "io/confine.h"
 #include "io/file.h"
 #include "io/reexec.h"
 #include "io/spawn.h"
@@ -226,10 +227,15 @@ int sl_run(const sl_process *process, sl_buf *output, sl_error *err)
         make_pipe(&out, &child_out) < 0 || make_pipe(&errors, &child_errors) < 0)
         return sl_error_errno(err, "cannot start %s", program);
 
+    SL_AUTO_CLOSE int rules = -1;
+    int r = process->confinement ? sl_confine_prepare(process->confinement, &rules, err) : 0;
+    if (r < 0)
+        return sl_error_wrap(err, r, "cannot start %s", program);
+
     SL_AUTO_ARENA arena = {0};
     child self = {process};
     errno = -sl_spawn(process, sl_environment(&arena, process->env),
-                      (int[]){in, child_out, child_errors}, &self.pid);
+                      (int[]){in, child_out, child_errors}, rules, &self.pid);
     if (errno == ENOENT && !strchr(program, '/'))
         return sl_error_set(err, -ENOENT, "%s is not installed: put it on PATH", program);
     if (errno)
@@ -237,6 +243,6 @@ int sl_run(const sl_process *process, sl_buf *output, sl_error *err)
     sl_close(&child_out);
     sl_close(&child_errors);
 
-    int r = supervise(&self, out, errors, output, err);
+    r = supervise(&self, out, errors, output, err);
     return r < 0 ? sl_error_wrap(err, r, "%s", program) : 0;
 }

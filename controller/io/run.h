@@ -9,6 +9,7 @@
 typedef struct sl_process_limits {
     size_t memory_bytes;
     int64_t cpu_seconds;
+    bool isolate; /* whether to confine a program that can be; see sl_process.confinement */
 } sl_process_limits;
 
 typedef struct sl_process {
@@ -20,6 +21,7 @@ typedef struct sl_process {
     size_t max_bytes;     /* of its standard output; 32 MiB unless it is given */
     sl_deadline deadline; /* past it, the program's whole process group is killed */
     sl_process_limits limits;
+    const struct sl_confinement *confinement; /* optional; see confine.h */
     /* Optional: what the program puts before the errors of its own children, such as "remote: ". */
     const char *child_prefix;
     /* The program dies with this process. With a janitor (see reexec.h), so do its children. */

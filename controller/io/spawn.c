@@ -5,12 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "io/confine.h"
 #include "io/reexec.h"
 
 typedef struct launch {
     const sl_process *process;
     char **environment;
     const int *fds;
+    int rules;
     pid_t parent;
     volatile int failure; /* an errno, set by the child */
 } launch;
@@ -47,6 +49,8 @@ static void become_program(const launch *self)
     /* A session of its own gives it a process group to kill, and no terminal to prompt on. */
     if (setsid() < 0 || !sl_die_with_parent(self->parent, process->janitor_fd))
         return;
+    if (self->rules >= 0 && !sl_confine_enter(self->rules))
+        return;
     for (int i = 0; i < 3; i++)
         if (dup2(self->fds[i], i) < 0)
             return;
@@ -75,13 +79,13 @@ static pid_t start_child(launch *self)
     return pid;
 }
 
-int sl_spawn(const sl_process *process, char **environment, const int fds[3], pid_t *ret)
+int sl_spawn(const sl_process *process, char **environment, const int fds[3], int rules, pid_t *ret)
 {
     /* None of our signal handlers may run in the child. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    launch self = {process, environment, fds, getpid()};
+    launch self = {process, environment, fds, rules, getpid()};
     pid_t pid = start_child(&self);
     int failure = pid < 0 ? errno : self.failure;
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -7,6 +7,7 @@
 #include "api/field.h"
 #include "api/meta.h"
 #include "base/alloc.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "io/file.h"
@@ -195,6 +196,21 @@ static int read_context(sources files, const char *name, sl_kube_config *config,
     return r;
 }
 
+static sl_strings private_files(sl_arena *arena, sources files)
+{
+    sl_strings paths = {0};
+    SL_EACH (file, files) {
+        *SL_PUSH(arena, paths) = file->path;
+        SL_JSON_EACH (entry, sl_json_at(file->field->value, "users"))
+            for (const char *const *key =
+                     SL_STRINGS("tokenFile", "client-key", "client-certificate");
+                 *key; key++)
+                if (!sl_empty(sl_json_str(entry, "user", *key)))
+                    *SL_PUSH(arena, paths) = beside(*file, sl_json_str(entry, "user", *key));
+    }
+    return paths;
+}
+
 static int load_files(sl_arena *arena, sl_strings paths, const char *context, sl_kube_config *ret,
                       sl_error *err)
 {
@@ -216,7 +232,8 @@ static int load_files(sl_arena *arena, sl_strings paths, const char *context, sl
             (source){*path, sl_field_root(arena, sl_arena_json(arena, document))};
     }
 
-    sl_kube_config config = {.paths = sl_join(arena, paths, ":")};
+    sl_kube_config config = {.paths = sl_join(arena, paths, ":"),
+                             .private_files = private_files(arena, files)};
     config.origin = sl_arena_format(arena, "kubeconfig %s", config.paths);
     int r = read_context(files, context, &config, err);
     SL_EACH (file, files)

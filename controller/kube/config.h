@@ -7,11 +7,12 @@
 
 /* Everything in it lives in the arena that it was loaded into. */
 typedef struct sl_kube_config {
-    const char *origin;      /* for messages: "kubeconfig /etc/kube.yaml", "cluster Secret east" */
-    const char *paths;       /* of the kubeconfig, as in $KUBECONFIG; NULL without one */
-    const char *context;     /* the one in use, unless it is the current one of those files */
-    const char *server;      /* without a login, so it may be shown */
-    const char *server_name; /* to expect in its certificate, if not the URL's */
+    const char *origin;       /* for messages: "kubeconfig /etc/kube.yaml", "cluster Secret east" */
+    const char *paths;        /* of the kubeconfig, as in $KUBECONFIG; NULL without one */
+    sl_strings private_files; /* the kubeconfig, and the files that any of its users name */
+    const char *context;      /* the one in use, unless it is the current one of those files */
+    const char *server;       /* without a login, so it may be shown */
+    const char *server_name;  /* to expect in its certificate, if not the URL's */
     const char *proxy;
     const char *namespace; /* the context's or the pod's; may be NULL */
     bool in_cluster;

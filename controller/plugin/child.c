@@ -8,19 +8,25 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/redact.h"
 #include "base/text.h"
+#include "io/confine.h"
 #include "io/file.h"
+#include "io/memory_use.h"
 #include "io/reexec.h"
 #include "io/run.h"
+#include "plugin/env_from.h"
+#include "plugin/isolation.h"
 
 #define SWEEP_MS 10
+#define MEMORY_CHECK_MS 50
 /* After SIGKILL, how long to wait for a group to go. Only zombies that another process must reap
  * last longer. */
 #define KILL_MS 200
 
 struct sl_child {
     uv_process_t process;
-    uv_timer_t sweep;
+    uv_timer_t sweep; /* checks its memory while it runs, and its group while it stops */
     int open_handles;
     sl_janitor *janitor;
     char *subject, *folder;
@@ -29,6 +35,8 @@ struct sl_child {
     bool stopping, killed, exited;
     int64_t sweep_until_ms;
     int exit_status;
+    int64_t memory_limit;
+    bool was_over_limit, out_of_memory;
 
     sl_output_filter *on_line;
     void (*on_output)(const char *line, bool is_error, void *userdata);
@@ -81,12 +89,32 @@ static bool group_is_empty(pid_t group)
     return kill(-group, 0) < 0;
 }
 
+/* Between vfork() and exec() a process counts twice, so a group must be over at two checks. */
+static void enforce_memory_limit(sl_child *child)
+{
+    if (!child->memory_limit || child->exited || child->out_of_memory)
+        return;
+    SL_AUTO_ARENA arena = {0};
+    sl_memory_use use = sl_memory_use_of(&arena, child->process.pid, child->memory_limit);
+    bool over = use.bytes > child->memory_limit;
+    child->out_of_memory = over && (use.processes.count == 1 || child->was_over_limit);
+    child->was_over_limit = over;
+    for (size_t i = 0; child->out_of_memory && i < use.processes.count; i++)
+        kill(use.processes.items[i], SIGKILL);
+}
+
+static void on_memory_check(uv_timer_t *timer)
+{
+    enforce_memory_limit(timer->data);
+}
+
 /* A plugin behind a shell wrapper is our grandchild. It also gets the grace period, and only
  * polling can tell when it has exited. */
 static void on_sweep(uv_timer_t *sweep)
 {
     sl_child *child = sweep->data;
     pid_t group = child->process.pid;
+    enforce_memory_limit(child);
     bool gone = child->exited && group_is_empty(group);
     if (!gone && sl_monotonic_ms() < child->sweep_until_ms)
         return;
@@ -120,7 +148,11 @@ static void on_exited(uv_process_t *process, int64_t status, int signal_number)
 
     signal_group(child, SIGKILL);
     SL_AUTO_FREE char *last_words = close_outputs(child);
-    SL_AUTO_FREE char *how = describe_exit(status, signal_number, last_words);
+    SL_AUTO_FREE char *how = child->out_of_memory
+                                 ? sl_format("was stopped at its memory limit of %.4g MiB; if it "
+                                             "needs more, raise `memory` in its entry",
+                                             (double)child->memory_limit / SL_MIB)
+                                 : describe_exit(status, signal_number, last_words);
     child->on_exit(child, how, child->userdata);
 }
 
@@ -140,11 +172,11 @@ static bool filter_error_line(const char *line, void *userdata)
     return false;
 }
 
-static char **trampoline_argv(sl_arena *arena, const sl_child_options *options)
+static char **trampoline_argv(sl_arena *arena, const sl_child_options *options, bool confined)
 {
     sl_strings argv = {0};
     *SL_PUSH(arena, argv) = "sluice";
-    *SL_PUSH(arena, argv) = SL_REEXEC_TRAMPOLINE;
+    *SL_PUSH(arena, argv) = confined ? SL_REEXEC_CONFINED : SL_REEXEC_TRAMPOLINE;
     *SL_PUSH(arena, argv) = sl_arena_format(arena, "%d", getpid());
     *SL_PUSH(arena, argv) = options->program;
     SL_EACH (arg, options->args)
@@ -156,6 +188,12 @@ static char **trampoline_argv(sl_arena *arena, const sl_child_options *options)
 static char **environment(sl_arena *arena, const sl_child_options *options, const char *folder)
 {
     sl_strings changes = {0};
+    if (sl_is_isolated(options->entry))
+        changes = sl_isolation_environment(arena, options->entry, folder);
+    else if (options->kubeconfig)
+        *SL_PUSH(arena, changes) = sl_arena_format(arena, "KUBECONFIG=%s", options->kubeconfig);
+    for (size_t i = 0; options->entry && i < options->entry->secret_env.count; i++)
+        *SL_PUSH(arena, changes) = options->entry->secret_env.items[i];
     SL_EACH (change, options->env)
         *SL_PUSH(arena, changes) = *change;
     *SL_PUSH(arena, changes) = sl_arena_format(arena, "PLUGIN_UNIX_SOCKET_DIR=%s", folder);
@@ -165,8 +203,8 @@ static char **environment(sl_arena *arena, const sl_child_options *options, cons
     return sl_environment(arena, changes.items);
 }
 
-static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *options, int in, int out,
-                 int errors)
+static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *options, char **env,
+                 int rules, int in, int out, int errors)
 {
     SL_AUTO_ARENA arena = {0};
     uv_stdio_container_t files[] = {
@@ -174,13 +212,14 @@ static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *optio
         [STDOUT_FILENO] = {UV_INHERIT_FD, .data.fd = out},
         [STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = errors},
         [SL_REEXEC_SOCKET_FD] = {UV_INHERIT_FD, .data.fd = sl_janitor_fd(child->janitor)},
+        [SL_REEXEC_RULES_FD] = {rules < 0 ? UV_IGNORE : UV_INHERIT_FD, .data.fd = rules},
     };
     int r = uv_spawn(loop, &child->process,
                      &(uv_process_options_t){
                          .exit_cb = on_exited,
                          .file = SL_REEXEC_PROGRAM,
-                         .args = trampoline_argv(&arena, options),
-                         .env = environment(&arena, options, child->folder),
+                         .args = trampoline_argv(&arena, options, rules >= 0),
+                         .env = env,
                          .flags = UV_PROCESS_DETACHED,
                          .stdio_count = SL_COUNT(files),
                          .stdio = files,
@@ -204,6 +243,9 @@ static void pipe_done(pipe_ends *ends)
 int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options *options,
                    sl_child **ret, sl_error *err)
 {
+    const sl_plugin_spec *entry = options->entry;
+    if (entry && entry->env_problem)
+        return sl_error_set(err, -ENOENT, "%s", entry->env_problem);
     SL_CLEANUP(pipe_done) pipe_ends out = {{-1, -1}}, errors = {{-1, -1}};
     if (pipe2(out.fds, O_CLOEXEC) < 0 || pipe2(errors.fds, O_CLOEXEC) < 0)
         return sl_error_errno(err, "cannot start %s", options->program);
@@ -211,22 +253,33 @@ int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options 
     SL_AUTO_CLOSE int in = options->input ? memfd_create("input", MFD_CLOEXEC) : -1;
     if (options->input && (in < 0 || pwrite(in, options->input, strlen(options->input), 0) < 0))
         return sl_error_errno(err, "cannot start %s", options->program);
-    char *folder = NULL;
+    SL_AUTO_FOLDER char *folder = NULL;
     int r = sl_janitor_make_folder(janitor, &folder, err);
     if (r < 0)
         return r;
+    SL_AUTO_ARENA arena = {0};
+    char **env = environment(&arena, options, folder);
+    SL_AUTO_CLOSE int rules = -1;
+    if (sl_is_isolated(entry))
+        r = sl_isolation_rules(options->program, env, folder, options->socket, &rules, err);
+    if (r < 0)
+        return r;
+    json_t *secrets = sl_env_from_secrets(&arena, entry);
+    sl_redact_learn_url_parts(options->secret_forms, secrets);
+    sl_redact_learn(options->secret_forms, secrets);
 
     sl_child *child = sl_alloc(sizeof *child);
     *child = (sl_child){
         .janitor = sl_janitor_ref(janitor),
         .subject = sl_strdup(options->subject),
-        .folder = folder,
+        .folder = SL_TAKE(folder),
+        .memory_limit = entry ? entry->memory_bytes : 0,
         .on_line = options->on_line,
         .on_output = options->on_output,
         .on_exit = options->on_exit,
         .userdata = options->userdata,
     };
-    r = spawn(loop, child, options, in, out.fds[1], errors.fds[1]);
+    r = spawn(loop, child, options, env, rules, in, out.fds[1], errors.fds[1]);
     if (r < 0) {
         child_free(child);
         return sl_error_set(err, r, "cannot start %s: %s", options->program, uv_strerror(r));
@@ -236,6 +289,8 @@ int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options 
     child->errors = sl_output_open(loop, errors.fds[0], child->subject, options->secret_forms,
                                    filter_error_line, child);
     out.fds[0] = errors.fds[0] = -1;
+    if (child->memory_limit)
+        uv_timer_start(&child->sweep, on_memory_check, MEMORY_CHECK_MS, MEMORY_CHECK_MS);
     *ret = child;
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "io/janitor.h"
+#include "plugin/config.h"
 #include "plugin/output.h"
 
 #define SL_CHILD_GRACE_MS (5 * SL_SECOND)
@@ -20,12 +21,17 @@ typedef struct sl_child_options {
     const char *input; /* for its standard input, which is otherwise empty */
     /* Optional, ending with NULL: each is set to the path of a file of that name in its folder. */
     const char *const *file_variables;
-    json_t *secret_forms;
+    /* Its `isolate`, `memory` and what envFrom gave, which `env` overrides. May be NULL. */
+    const sl_plugin_spec *entry;
+    const char *kubeconfig; /* for a child that is not isolated; may be NULL */
+    const char *socket;     /* one that it may connect to although it is isolated; may be NULL */
+    json_t *secret_forms;   /* gains the values of envFrom */
     /* Both are optional, and must not stop the child. on_line sees its standard output while it
      * runs, and on_output every line of both streams. */
     sl_output_filter *on_line;
     void (*on_output)(const char *line, bool is_error, void *userdata);
-    /* `how` reads like "exited with status 1: LAST LINE". The child is already gone. */
+    /* `how` reads like "exited with status 1: LAST LINE", or names the memory limit. The child is
+     * already gone. */
     void (*on_exit)(sl_child *child, const char *how, void *userdata);
     void *userdata;
 } sl_child_options;

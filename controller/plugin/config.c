@@ -1,6 +1,7 @@
 #include "plugin/config.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/field.h"
@@ -17,7 +18,7 @@
 #define DEFAULTS_KEY "pluginDefaults"
 #define TUNING_KEYS                                                                                \
     "timeout", "defaultRequeue", "minRequeue", "errorBackoff", "env", "cleanupTimeout",            \
-        "cleanupOnDelete", "namespaces", "idleTimeout"
+        "cleanupOnDelete", "namespaces", "idleTimeout", "envFrom", "memory", "isolate"
 #define MAX_NAME_LENGTH 253
 #define BUNDLED_IDLE_MS SL_MINUTE
 #define IDLE_BY_SOURCE INT64_MAX /* until the entry is complete */
@@ -30,6 +31,7 @@ static const sl_plugin_spec built_in_defaults = {
                .cleanup_timeout_ms = SL_DEFAULT_CLEANUP_TIMEOUT_MS,
                .idle_timeout_ms = IDLE_BY_SOURCE},
     .any_namespace = true,
+    .isolate = SL_ISOLATE_IF_POSSIBLE, /* until fit_to_source() */
 };
 
 /* Argo reads `args: [--port, 8080]` as two strings. */
@@ -92,6 +94,55 @@ static void read_namespaces(sl_field *field, sl_plugin_spec *entry)
     }
 }
 
+static void copy_env_from(sl_arena *arena, const sl_plugin_spec *from, sl_plugin_spec *to)
+{
+    sl_plugin_spec copy = {0};
+    SL_EACH (source, from->env_from)
+        *SL_PUSH(arena, copy.env_from) =
+            (sl_env_source){sl_arena_strdup(arena, source->secret),
+                            sl_arena_strdup(arena, source->prefix), source->optional};
+    to->env_from = copy.env_from;
+}
+
+static void read_env_from(sl_field *field, sl_plugin_spec *entry)
+{
+    copy_env_from(field->arena, entry, entry);
+    for (size_t i = 0; i < sl_field_count(field); i++) {
+        sl_field *item = sl_field_item(field, i), *reference = sl_field_at(item, "secretRef");
+        sl_field_only(item, SL_STRINGS("secretRef", "prefix"));
+        sl_field_only(reference, SL_STRINGS("name", "optional"));
+        sl_env_source source = {sl_field_required(reference, "name"),
+                                sl_field_str(item, "prefix", ""),
+                                sl_field_bool(reference, "optional", false)};
+        if (strchr(source.prefix, '='))
+            sl_field_fail(sl_field_at(item, "prefix"), "must not hold \"=\"");
+        *SL_PUSH(field->arena, entry->env_from) = source;
+    }
+}
+
+/* A quantity, as in a container's limits. */
+static void read_memory(sl_field *field, int64_t *bytes)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"", 1},        {"k", 1e3},     {"M", 1e6},     {"G", 1e9},    {"T", 1e12},
+                 {"Ki", 0x1p10}, {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ti", 0x1p40}};
+    if (!field->value)
+        return;
+    const char *text = read_word(field);
+    char *unit = NULL;
+    double count = strtod(text, &unit), size = -1;
+    for (size_t i = 0; i < SL_COUNT(units); i++)
+        if (isdigit((unsigned char)*text) && sl_equal(unit, units[i].name))
+            size = count * units[i].bytes;
+    if (size == 0 || (size >= 1e6 && size < 0x1p60))
+        *bytes = (int64_t)size;
+    else
+        sl_field_fail(field,
+                      "must be a size of 1M or more, such as 256Mi or 1Gi, or 0 for no limit");
+}
+
 /* The entry comes in with the defaults. Keys that the object has replace them. */
 static void read_tuning(sl_field *object, sl_plugin_spec *entry)
 {
@@ -105,6 +156,30 @@ static void read_tuning(sl_field *object, sl_plugin_spec *entry)
     read_namespaces(sl_field_at(object, "namespaces"), entry);
     entry->env = copy_strings(object->arena, entry->env);
     read_env(sl_field_at(object, "env"), &entry->env);
+    read_env_from(sl_field_at(object, "envFrom"), entry);
+    read_memory(sl_field_at(object, "memory"), &entry->memory_bytes);
+    if (sl_field_at(object, "isolate")->value)
+        entry->isolate = sl_field_bool(object, "isolate", true) ? SL_ISOLATE_YES : SL_ISOLATE_NO;
+}
+
+/* Sluice does not start a sidecar. Its entry may not ask for what only a start can give, and the
+ * defaults of that kind pass it by. */
+static void fit_to_source(sl_field *item, sl_plugin_spec *entry)
+{
+    if (entry->source != SL_PLUGIN_BUNDLED && entry->isolate == SL_ISOLATE_IF_POSSIBLE)
+        entry->isolate = SL_ISOLATE_NO;
+    if (entry->source != SL_PLUGIN_SIDECAR)
+        return;
+    const char *key = entry->isolate && sl_json_at(item->value, "isolate")       ? "isolate"
+                      : entry->memory_bytes && sl_json_at(item->value, "memory") ? "memory"
+                      : json_array_size(sl_json_at(item->value, "envFrom"))      ? "envFrom"
+                                                                                 : NULL;
+    if (key)
+        sl_field_fail(sl_field_at(item, key),
+                      "cannot apply to a sidecar: set it up in the sidecar's container");
+    entry->isolate = SL_ISOLATE_NO;
+    entry->memory_bytes = 0;
+    entry->env_from.count = 0;
 }
 
 static sl_plugin_spec read_defaults(sl_field *object)
@@ -174,6 +249,7 @@ static sl_plugin_spec read_entry(sl_field *item, sl_plugin_spec entry)
     entry.name = read_name(item);
     read_location(item, &entry);
     read_tuning(item, &entry);
+    fit_to_source(item, &entry);
     entry.disabled = sl_field_bool(item, "disabled", false);
     entry.sha256 = sl_or(read_word(sl_field_at(item, "sha256")), NULL);
     if (entry.sha256 && entry.source == SL_PLUGIN_SIDECAR)
@@ -313,7 +389,9 @@ sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry)
     copy.header_secrets = copy_strings(arena, entry->header_secrets);
     copy.args = copy_strings(arena, entry->args);
     copy.env = copy_strings(arena, entry->env);
-    copy.env_secrets = copy_strings(arena, entry->env_secrets);
+    copy_env_from(arena, entry, &copy);
+    copy.secret_env = copy_strings(arena, entry->secret_env);
+    copy.env_problem = sl_arena_strdup(arena, entry->env_problem);
     copy.namespaces = copy_strings(arena, entry->namespaces);
     return copy;
 }
@@ -330,5 +408,7 @@ bool sl_plugin_spec_same_process(const sl_plugin_spec *a, const sl_plugin_spec *
 {
     return a->source == b->source && sl_equal(a->location, b->location) &&
            sl_equal(a->sha256, b->sha256) && same_strings(a->args, b->args) &&
-           same_strings(a->env, b->env) && a->disabled == b->disabled;
+           same_strings(a->env, b->env) && a->disabled == b->disabled &&
+           same_strings(a->secret_env, b->secret_env) && sl_equal(a->env_problem, b->env_problem) &&
+           a->memory_bytes == b->memory_bytes && a->isolate == b->isolate;
 }

@@ -10,6 +10,12 @@ typedef struct sl_plugin_timing {
     int64_t idle_timeout_ms; /* 0 for never */
 } sl_plugin_timing;
 
+/* An item of envFrom. */
+typedef struct sl_env_source {
+    const char *secret, *prefix;
+    bool optional;
+} sl_env_source;
+
 typedef struct sl_plugin_spec {
     const char *name;
     const sl_plugin_kind *kind;
@@ -25,13 +31,15 @@ typedef struct sl_plugin_spec {
     const char *sha256;   /* NULL if there is none */
     sl_strings header_secrets;
     sl_strings args;
-    sl_strings env;         /* "NAME=value", the defaults first */
-    sl_strings env_secrets; /* envFrom, the defaults first */
-    sl_strings namespaces;  /* names or globs, unless it has `any_namespace` */
-    int64_t memory_bytes;   /* 0 for no limit */
+    sl_strings env;                  /* "NAME=value", the defaults first */
+    SL_LIST(sl_env_source) env_from; /* the defaults first */
+    sl_strings secret_env;           /* "NAME=value" from those Secrets: see env_from.h */
+    const char *env_problem;         /* why they could not be read, or NULL */
+    sl_strings namespaces;           /* names or globs, unless it has `any_namespace` */
+    int64_t memory_bytes;            /* 0 for no limit */
     enum {
         SL_ISOLATE_NO,
-        SL_ISOLATE_IF_POSSIBLE, /* a bundled plugin whose entry does not say */
+        SL_ISOLATE_IF_POSSIBLE, /* a bundled plugin, unless `isolate` is given */
         SL_ISOLATE_YES,
     } isolate;
     bool any_namespace, cleanup_on_delete, disabled;

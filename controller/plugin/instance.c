@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/redact.h"
 #include "io/handle.h"
+#include "plugin/env_from.h"
 #include "plugin/instance_type.h"
 #include "plugin/message.h"
 #include "plugin/state.h"
@@ -70,9 +71,15 @@ void sl_instance_stop_if_drained(sl_instance *instance)
         instance_free(instance, SIGTERM);
 }
 
-int sl_instance_call(sl_instance *instance, const sl_instance_request *options,
+int sl_instance_call(sl_instance *instance, const sl_instance_request *given,
                      sl_instance_exchange **ret, sl_error *err)
 {
+    /* The Secrets of envFrom are those that this process has, whatever the entry names by now. */
+    json_auto_t *secrets = given->secrets ? json_deep_copy(given->secrets) : json_array();
+    json_array_extend(secrets, instance->env_secrets);
+    sl_instance_request whole = *given, *options = &whole;
+    whole.secrets = secrets;
+
     const sl_method *method = options->method;
     SL_AUTO_BUF bytes = {0};
     SL_AUTO_ARENA arena = {0};
@@ -108,6 +115,7 @@ sl_instance *sl_instance_start(sl_host *host, const sl_instance_options *options
     sl_instance *instance = sl_alloc(type->instance_size);
     *instance = (sl_instance){type, host, *options, .secret_forms = json_array()};
     instance->name = sl_arena_strdup(&instance->arena, options->program.name);
+    instance->env_secrets = sl_env_from_secrets(&instance->arena, options->program.entry);
     sl_timer_init(host->loop, &instance->timer, instance);
     host->instances++;
     type->start(instance, options);

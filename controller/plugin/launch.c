@@ -16,6 +16,7 @@ struct sl_launch {
     sl_host *host;
     const char *subject;
     sl_strings env;
+    sl_plugin_spec entry;
     json_t *secret_forms;
     const sl_launch_events *events;
     void *userdata;
@@ -88,6 +89,9 @@ static void start_child(sl_launch *launch, const char *path, sl_strings args, sl
         .program = path,
         .args = args,
         .env = launch->env,
+        .entry = &launch->entry,
+        .kubeconfig = launch->host->kubeconfig,
+        .socket = sl_equal(launch->handshake.network, "unix") ? launch->handshake.address : NULL,
         .secret_forms = launch->secret_forms,
         .on_line = on_line,
         .on_exit = on_child_exit,
@@ -106,6 +110,8 @@ static void start_bridge(sl_launch *launch)
     const char *path = sl_bundled_path(&launch->arena, BRIDGE);
     const char *args[] = {"--connect", launch->handshake.network, launch->handshake.address};
     if (access(path, X_OK) == 0) {
+        /* The bridge is a bundled program, and has none of the plugin's Secrets or limits. */
+        launch->entry = (sl_plugin_spec){.isolate = launch->entry.isolate};
         start_child(launch, path, (sl_strings){args, SL_COUNT(args)}, &launch->bridge);
         return;
     }
@@ -129,11 +135,9 @@ static void on_next_turn(uv_timer_t *timer)
         launch->events->listening(launch->handshake.target, launch->userdata);
 }
 
-static sl_strings environment(sl_arena *arena, const sl_host *host, const sl_program *program)
+static sl_strings environment(sl_arena *arena, const sl_program *program)
 {
     sl_strings env = {0};
-    if (host->kubeconfig)
-        *SL_PUSH(arena, env) = sl_arena_format(arena, "KUBECONFIG=%s", host->kubeconfig);
     SL_EACH (variable, program->env)
         *SL_PUSH(arena, env) = sl_arena_strdup(arena, *variable);
     *SL_PUSH(arena, env) = "SLUICE_PLUGIN=1";
@@ -149,7 +153,9 @@ sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *sec
     sl_launch *launch = sl_alloc(sizeof *launch);
     *launch = (sl_launch){.host = host, .events = events, .userdata = userdata};
     launch->subject = sl_arena_format(&launch->arena, "plugin %s", program->name);
-    launch->env = environment(&launch->arena, host, program);
+    launch->env = environment(&launch->arena, program);
+    if (program->entry)
+        launch->entry = sl_plugin_spec_copy(&launch->arena, program->entry);
     launch->secret_forms = sl_arena_json(&launch->arena, json_incref(secret_forms));
     sl_timer_init(host->loop, &launch->next_turn, launch);
     start_child(launch, program->path, program->args, &launch->plugin);
@@ -161,7 +167,9 @@ int sl_launch_once(sl_host *host, const sl_program *program, sl_child_options op
 {
     SL_AUTO_ARENA arena = {0};
     options.program = program->path;
-    options.env = environment(&arena, host, program);
+    options.env = environment(&arena, program);
+    options.entry = program->entry;
+    options.kubeconfig = host->kubeconfig;
     int r = sl_janitor_ensure(host->loop, true, &host->janitor, err);
     return r < 0 ? r : sl_child_start(host->loop, host->janitor, &options, ret, err);
 }
@@ -181,6 +189,11 @@ sl_program sl_program_copy(sl_arena *arena, const sl_program *program)
     copy.path = sl_arena_strdup(arena, program->path);
     copy.args = copy_strings(arena, program->args);
     copy.env = copy_strings(arena, program->env);
+    if (program->entry) {
+        sl_plugin_spec *entry = SL_NEW(arena, sl_plugin_spec, 1);
+        *entry = sl_plugin_spec_copy(arena, program->entry);
+        copy.entry = entry;
+    }
     return copy;
 }
 

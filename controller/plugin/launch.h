@@ -13,7 +13,8 @@ typedef struct sl_program {
     const sl_plugin_kind *kind;
     const char *path;
     sl_strings args;
-    sl_strings env; /* "NAME=value" */
+    sl_strings env;              /* "NAME=value" */
+    const sl_plugin_spec *entry; /* for its `isolate`, `memory` and `envFrom`; may be NULL */
 } sl_program;
 
 /* A copy that lives in the arena. */

@@ -13,6 +13,7 @@
 #include "io/file.h"
 #include "io/handle.h"
 #include "lang/artifact.h"
+#include "plugin/env_from.h"
 #include "plugin/supervisor.h"
 
 static const sl_metric calls_metric = {"sluice_plugin_calls_total",
@@ -332,6 +333,7 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
         sl_map *supervisors = &plugins->supervisors[entry->kind->id];
         if (!sl_map_get(supervisors, entry->name))
             sl_map_put(supervisors, entry->name, sl_supervisor_new(&plugins->host));
+        sl_env_from_read(&arena, entry, secret, userdata);
         sl_supervisor_configure(sl_map_get(supervisors, entry->name), entry,
                                 read_access(plugins, &arena, entry, secret, userdata));
     }

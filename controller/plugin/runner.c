@@ -160,7 +160,7 @@ static void start_instance(sl_runner *runner)
         sl_metric_count(&restarts_metric, SL_STRINGS("plugin", entry->name));
     runner->restarting = false;
     sl_instance_options options = {
-        .program = {entry->name, entry->kind, runner->program, entry->args, entry->env},
+        .program = {entry->name, entry->kind, runner->program, entry->args, entry->env, entry},
         .socket = entry->source == SL_PLUGIN_SIDECAR ? entry->location : NULL,
         .script = entry->source == SL_PLUGIN_SCRIPT,
         .start_ms = SL_MAX(entry->timing.timeout_ms, LEAST_START_MS),

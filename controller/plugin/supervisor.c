@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "io/handle.h"
+#include "plugin/env_from.h"
 #include "plugin/runner.h"
 
 /* A call waits for a back-off of up to this long. During a longer one it fails at once, with the
@@ -171,7 +172,8 @@ static bool revokes(const sl_plugin_spec *entry, const sl_plugin_spec *old)
 {
     bool less_memory =
         entry->memory_bytes && (!old->memory_bytes || entry->memory_bytes < old->memory_bytes);
-    return entry->disabled || entry->isolate > old->isolate || less_memory;
+    return entry->disabled || entry->isolate > old->isolate || less_memory ||
+           sl_env_from_takes_away(entry, old);
 }
 
 static bool is_for(const sl_runner *runner, const sl_plugin_spec *entry)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "domain/jobs.h"
+#include "io/confine.h"
 #include "io/file.h"
 #include "io/run.h"
 #include "lang/variables.h"
@@ -271,6 +272,46 @@ static int write_other_zone(const sl_tree *tree, const char **ret_variable, sl_e
     return sl_file_write(path, zone, sizeof zone, 0600, err);
 }
 
+/* Of the cache, a program sees only the job's scratch folder and the sources that it renders. */
+static sl_confinement confinement_of(const sl_tree *tree, const char *program)
+{
+    sl_confinement confinement = {tree->scratch};
+    *SL_PUSH(tree->arena, confinement.readable) = tree->root;
+    const char *ref;
+    json_t *root;
+    json_object_foreach ((json_t *)tree->refs, ref, root)
+        *SL_PUSH(tree->arena, confinement.readable) = json_string_value(root);
+    /* The program itself may be installed under --cache-dir. */
+    sl_strings folders = sl_split(tree->arena, getenv("PATH"), ':');
+    SL_EACH (folder, folders)
+        *SL_PUSH(tree->arena, confinement.readable) =
+            *program == '/' ? program : sl_tree_join(tree, *folder, program);
+    return confinement;
+}
+
+static const char *const *environment(const sl_tree *tree, bool confined, const char *kubeconfig,
+                                      const char *zone)
+{
+    sl_arena *arena = tree->arena;
+    sl_strings env = {0};
+    if (confined) {
+        /* These two change what the tools print. */
+        env = sl_confine_environment(
+            arena, false, SL_STRINGS("HELM_NAMESPACE", "KUSTOMIZE_ENABLE_MANAGEDBY_LABEL"));
+        *SL_PUSH(arena, env) = sl_arena_format(arena, "TMPDIR=%s", tree->scratch);
+    }
+    const char *const *changes = SL_STRINGS(
+        sl_arena_format(arena, "HOME=%s", tree->scratch), go_memory_limit(tree), "GOMAXPROCS=2",
+        "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HELM_PLUGINS", "HELM_DEBUG",
+        sl_arena_format(arena, "KUBECONFIG=%s", kubeconfig), "KUBECACHEDIR=/dev/null",
+        "HELM_KUBEAPISERVER", "HELM_KUBECONTEXT", "HELM_KUBETOKEN", "KUBERNETES_SERVICE_HOST",
+        "GIT_ALLOW_PROTOCOL=", zone);
+    for (; *changes; changes++)
+        *SL_PUSH(arena, env) = *changes;
+    *SL_PUSH(arena, env) = NULL;
+    return env.items;
+}
+
 int sl_tree_execute(const sl_tree *tree, sl_strings argv, const char *kubeconfig, sl_buf *output,
                     sl_error *err)
 {
@@ -283,13 +324,13 @@ int sl_tree_execute(const sl_tree *tree, sl_strings argv, const char *kubeconfig
     if (r < 0)
         return r;
 
-    const char *const *env = SL_STRINGS(
-        sl_arena_format(tree->arena, "HOME=%s", tree->scratch), go_memory_limit(tree),
-        "GOMAXPROCS=2", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HELM_PLUGINS",
-        "HELM_DEBUG", sl_arena_format(tree->arena, "KUBECONFIG=%s", kubeconfig),
-        "KUBECACHEDIR=/dev/null", "HELM_KUBEAPISERVER", "HELM_KUBECONTEXT", "HELM_KUBETOKEN",
-        "KUBERNETES_SERVICE_HOST", "GIT_ALLOW_PROTOCOL=", zone);
-    sl_process command = {argv.items, env, tree->folder, .redact = hide_quotes,
+    bool confined = context->limits.isolate;
+    sl_confinement confinement = confinement_of(tree, argv.items[0]);
+    sl_process command = {argv.items,
+                          environment(tree, confined, kubeconfig, zone),
+                          tree->folder,
+                          .confinement = confined ? &confinement : NULL,
+                          .redact = hide_quotes,
                           .userdata = tree->arena};
     return sl_job_run_program(context, command, output, err);
 }

@@ -88,7 +88,8 @@ int sl_tree_collect(sl_tree *tree, const sl_buf *text, sl_error *err);
 /* The same for an array of documents. */
 int sl_tree_add(sl_tree *tree, json_t *documents, sl_error *err);
 
-/* Runs a program in the tree's folder, with no way to a cluster but that kubeconfig. */
+/* Runs a program in the tree's folder, with no way to a cluster but that kubeconfig. In the
+ * controller it is confined to its sources and the scratch folder. */
 int sl_tree_execute(const sl_tree *tree, sl_strings argv, const char *kubeconfig, sl_buf *output,
                     sl_error *err);
 /* Runs one with no way at all, and collects what it prints. */

@@ -8,11 +8,17 @@
 static json_t *describe(sl_arena *arena, const sl_plugin_spec *entry)
 {
     static const char *const sources[] = {"bundled", "file", "download", "sidecar"};
+    static const char *const isolations[] = {"never", "if possible", "always"};
+    json_t *env_from = json_array();
+    SL_EACH (source, entry->env_from)
+        json_array_append_new(env_from, json_sprintf("%s%s%s", source->prefix, source->secret,
+                                                     source->optional ? "?" : ""));
     const sl_plugin_timing *timing = &entry->timing;
     return sl_arena_pack(
-        arena, "{s:s, s:s?, s:s?, s:s, s:s, s:s, s:b, s:[I, I, I, I]}", "source",
-        sources[entry->source], "location", entry->location, "sha256", entry->sha256, "args",
-        sl_join(arena, entry->args, " "), "env", sl_join(arena, entry->env, " "), "secrets",
+        arena, "{s:s, s:I, s:o, s:s, s:s?, s:s?, s:s, s:s, s:s, s:b, s:[I, I, I, I]}", "isolate",
+        isolations[entry->isolate], "memory", (json_int_t)entry->memory_bytes, "envFrom", env_from,
+        "source", sources[entry->source], "location", entry->location, "sha256", entry->sha256,
+        "args", sl_join(arena, entry->args, " "), "env", sl_join(arena, entry->env, " "), "secrets",
         sl_join(arena, entry->header_secrets, " "), "disabled", entry->disabled, "timing",
         (json_int_t)timing->timeout_ms, (json_int_t)timing->default_requeue_ms,
         (json_int_t)timing->min_requeue_ms, (json_int_t)timing->error_backoff_ms);
@@ -69,6 +75,23 @@ static const struct row {
      "{webhook: {source: file}}"},
     {"one name in both lists", "[{" FILE_P "}]", "{a/p: {}, metric a/p: {}}",
      .metrics = "[{" FILE_P "}]"},
+    {"only bundled plugins are isolated unasked", "[{" FILE_P "}, {name: webhook, timeout: 1s}]",
+     "{a/p: {isolate: never, memory: 0}, webhook: {isolate: if possible}, metric web: {isolate: if "
+     "possible}}"},
+    {"the replacement of a bundled plugin is not isolated",
+     "[{name: webhook, location: 'file:///p'}]", "{webhook: {isolate: never}}"},
+    {"an entry's privileges win over the defaults, and its envFrom adds to them",
+     "[{" FILE_P
+     ", isolate: false, memory: 0, envFrom: [{prefix: X_, secretRef: {name: b, optional: true}}]}]",
+     "{a/p: {isolate: never, memory: 0, envFrom: [a, 'X_b?']}, webhook: {isolate: always, memory: "
+     "67108864, envFrom: [a]}}",
+     .defaults = "{isolate: true, memory: 64Mi, envFrom: [{secretRef: {name: a}}]}"},
+    {"the defaults' privileges pass a sidecar by", "[{name: p, location: 'unix:///s'}]",
+     "{p: {isolate: never, memory: 0, envFrom: []}}",
+     .defaults = "{isolate: true, memory: 64Mi, envFrom: [{secretRef: {name: a}}]}"},
+    {"memory with a fraction", "[{" FILE_P ", memory: 1.5Gi}]", "{a/p: {memory: 1610612736}}"},
+    {"memory in powers of ten", "[{" FILE_P ", memory: 500M}]", "{a/p: {memory: 500000000}}"},
+    {"memory in bytes", "[{" FILE_P ", memory: 134217728}]", "{a/p: {memory: 134217728}}"},
     {"only comments", "# none yet\n", "{webhook: {}}"},
 
     {"not YAML", "- name: [", .error = "stepPlugins: line "},
@@ -89,6 +112,20 @@ static const struct row {
     {"args as text", "[{" FILE_P ", args: -v}]", .error = "args: must be a list"},
     {"env from a Secret", "[{" FILE_P ", env: [{name: A, valueFrom: {}}]}]",
      .error = "env[0].valueFrom: is not supported"},
+    {"memory with no unit", "[{" FILE_P ", memory: 256}]",
+     .error = "[0].memory: must be a size of"},
+    {"memory in millibytes", "[{" FILE_P ", memory: 256m}]", .error = "memory: must be a size of"},
+    {"negative memory", "[{" FILE_P ", memory: -1Gi}]", .error = "memory: must be a size of"},
+    {"endless memory", "[{" FILE_P ", memory: 1e999Gi}]", .error = "memory: must be a size of"},
+    {"isolate as text", "[{" FILE_P ", isolate: strict}]", .error = "[0].isolate: must be"},
+    {"envFrom a ConfigMap", "[{" FILE_P ", envFrom: [{configMapRef: {name: a}}]}]",
+     .error = "envFrom[0].configMapRef: is not supported"},
+    {"an isolated sidecar", "[{name: p, location: 'unix:///s', isolate: true}]",
+     .error = "[0].isolate: cannot apply to a sidecar"},
+    {"a sidecar's memory", "[{name: p, location: 'unix:///s', memory: 1Gi}]",
+     .error = "[0].memory: cannot apply to a sidecar"},
+    {"a sidecar's envFrom", "[{name: p, location: 'unix:///s', envFrom: [{secretRef: {name: a}}]}]",
+     .error = "[0].envFrom: cannot apply to a sidecar"},
     {"bad defaults", .error = "pluginDefaults.timeout: ", .defaults = "timeout: soon"},
     {"every bad key is named", "1", .error = "a list; metricProviderPlugins: must", .metrics = "2"},
 };
@@ -132,6 +169,8 @@ static const struct change_row {
     {"checksum", "[{" FILE_P ", sha256: abc}]"},
     {"args", "[{" FILE_P ", args: ['']}]"},
     {"env", "[{" FILE_P ", env: {A: b}}]"},
+    {"memory", "[{" FILE_P ", memory: 1Gi}]"},
+    {"isolate", "[{" FILE_P ", isolate: true}]"},
     {"disabled", "[{" FILE_P ", disabled: true}]"},
 };
 
