@@ -43,6 +43,8 @@ static int run(const sl_args *args)
     print_files(args, "rbac.yaml");
     if (sl_arg_on(args, "apply-role"))
         print_files(args, "apply-role/");
+    if (sl_arg_on(args, "plugin-role"))
+        print_files(args, "plugin-role/");
     print_files(args, "deployment.yaml");
     return SL_EXIT_OK;
 }
@@ -58,6 +60,7 @@ const sl_subcommand sl_install_command = {
             {"namespace", 'n', "NAME", "The controller's home", "sluice"},
             {"image", 0, "IMAGE", "As built from the Dockerfile", IMAGE},
             {"apply-role", 0, NULL, "Also let it apply any chart to this cluster"},
+            {"plugin-role", 0, NULL, "Also let plugins get ConfigMaps, Services and workloads"},
             {"crds", 0, NULL, "Only the CRDs"},
             {0},
         },

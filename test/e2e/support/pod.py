@@ -18,7 +18,7 @@ from sluice_sandbox import run
 
 from .paths import CHECKOUT
 
-_UNSHARE = ["unshare", "--mount", "--propagation=private", *["--map-root-user"] * (os.getuid() > 0)]
+UNSHARE = ["unshare", "--mount", "--propagation=private", *["--map-root-user"] * (os.getuid() > 0)]
 _ENTER = """
 account=$1 checkout=$2 temporary=$3
 shift 3
@@ -35,12 +35,15 @@ exec setpriv --bounding-set=-all --inh-caps=-all --no-new-privs "$@"
 """
 
 
-def start_in_pod(controller, cluster, program, *flags):
-    """Starts an installed `sluice` with the arguments that it prints in its own Deployment."""
-    if subprocess.run([*_UNSHARE, "true"], check=False).returncode != 0:
+def require_mount_namespaces():
+    if subprocess.run([*UNSHARE, "true"], check=False).returncode != 0:
         refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         refuse("this machine allows no mount namespace")
 
+
+def start_in_pod(controller, cluster, program, *flags):
+    """Starts an installed `sluice` with the arguments that it prints in its own Deployment."""
+    require_mount_namespaces()
     config = json.loads(controller.kubeconfig.read_text())
     account = controller.kubeconfig.with_suffix(".account")
     account.mkdir()
@@ -58,7 +61,7 @@ def start_in_pod(controller, cluster, program, *flags):
     enter = ["sh", "-ec", _ENTER, "enter", account, CHECKOUT, tempfile.gettempdir()]
     listen = f"--listen={urlsplit(controller.url).netloc}"
     arguments = [listen if a.startswith("--listen") else a for a in _shipped_arguments(program)]
-    return controller.start_command([*_UNSHARE, *enter, program, *arguments, *flags], env)
+    return controller.start_command([*UNSHARE, *enter, program, *arguments, *flags], env)
 
 
 def _shipped_arguments(program):
