@@ -14,6 +14,7 @@ include(cmake/Sluice.cmake)
 add_subdirectory(controller)
 add_subdirectory(proto)
 add_subdirectory(plugin-sdk/c)
+add_subdirectory(plugin-sdk/templates)
 add_subdirectory(sample-plugins)
 include(cmake/Package.cmake)
 

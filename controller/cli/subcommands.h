@@ -20,6 +20,7 @@
     X(sl_chart_resolve_command) \
     X(sl_chart_allow_command) \
     X(sl_plugin_list_command) \
+    X(sl_plugin_init_command) \
     X(sl_plugin_check_command) \
     X(sl_plugin_run_command) \
     X(sl_controller_command) \

@@ -7,9 +7,9 @@ if(NOT PYTEST)
 endif()
 
 # ctest starts the costliest first, so that no long test is left to run alone at the end.
-set(longest package upgrade demo compare_charts client high_availability plugin_supervision chart_updates
+set(longest package plugin_init upgrade demo compare_charts client high_availability plugin_supervision chart_updates
             appset_clusters application observability dashboard sandbox_command writing_plugins
-            upgrade_plugins upgrade_interfaces manual story)
+            harness_package upgrade_plugins upgrade_interfaces manual story)
 
 file(GLOB e2e_files CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS e2e_files)

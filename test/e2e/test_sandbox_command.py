@@ -99,7 +99,7 @@ def test_a_part_that_fails_to_start_is_named_with_its_own_words(temp, tmp_path):
 
 
 def test_the_python_example_of_the_manual(temp):
-    example = examples("sandbox.md", "python")[0]
+    example = examples("sandbox.md", "python", "by_hand.py")[0]
     subprocess.run(
         [sys.executable, "-c", example], env={**environment(), "TMPDIR": temp}, check=True
     )

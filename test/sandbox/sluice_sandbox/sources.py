@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -44,7 +45,7 @@ class Conda:
         if not client:
             raise Unavailable("conda-forge has it, but neither micromamba nor conda is installed")
         _say(f"installing {self.package} with {Path(client).name}")
-        prefix = cache() / "conda" / self.package.partition("=")[0]
+        prefix = cache() / "conda" / re.split("[<=>]", self.package)[0]
         shutil.rmtree(prefix, ignore_errors=True)
         channel = ("--override-channels", "--channel", "conda-forge")
         _run(scratch, client, "create", "--yes", "--prefix", prefix, *channel, self.package)

@@ -51,7 +51,8 @@ TOOLS: dict[str, tuple[Source, ...]] = {
             member="kustomize",
         ),
     ),
-    "etcd": (Debian("etcd-server"), Conda("etcd=3", ("etcd",))),
+    # The sandbox gives etcd an --experimental flag, and 3.6 is the last version to have those.
+    "etcd": (Debian("etcd-server"), Conda("etcd>=3.4,<3.7", ("etcd",))),
     "docker-registry": (Debian("docker-registry"),),
     "prometheus": (Debian("prometheus"),),
 }

@@ -24,9 +24,10 @@ def entries(plugins: Plugins) -> list[Object]:
 
 def _location(name: str, given: str) -> str:
     __tracebackhide__ = True
-    if "://" in given:
+    scheme, path = given.split("://", 1) if "://" in given else ("file", given)
+    if scheme not in ("file", "script"):
         return given
-    program = Path(given).absolute()
+    program = Path(path).absolute()  # the controller runs in another folder
     if not program.is_file():
         pytest.fail(f"plugin {name}: there is no file {program}. Build it first.")
-    return f"file://{program}"
+    return f"{scheme}://{program}"
