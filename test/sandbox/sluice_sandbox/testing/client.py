@@ -62,8 +62,9 @@ class Client(Kube):
             seen = obj.get("status", {})
             generation = str(obj["metadata"].get("generation"))
             assert str(seen.get("observedGeneration", generation)) == generation, "an old status"
-            assert {key: seen.get(key) for key in status} == status, seen
-            assert condition is None or condition(obj), seen
+            has_values = {key: seen.get(key) for key in status} == status
+            if not (has_values and (condition is None or condition(obj))):
+                raise AssertionError(seen)  # pytest would cut the message of an `assert` short
             return obj
 
         return wait_for(matching, f"{kind} {name}: {what or status or 'a condition'}", timeout)
@@ -123,7 +124,7 @@ class Client(Kube):
 
     def _everywhere(self, *kinds: str) -> Iterator[Object]:
         for kind in kinds:
-            with suppress(ApiError, ConnectionError):  # a test may remove a CRD, or the server
+            with suppress(OSError):  # a test may remove a CRD, or the server
                 yield from self.list(kind, "")
 
 
