@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/lint.h"
 
 #include "base/json.h"
@@ -52,12 +54,24 @@ static int run(const sl_args *args)
             return sl_misuse(args, "--%s needs --cluster", *flag);
 
     linter l = {arena, sl_arg_on(args, "preview"), sl_arg(args, "config-map")};
+    l.programs = sl_arena_pack(arena, "{}");
+    sl_strings programs = sl_arg_all(args, "plugin");
+    SL_EACH (given, programs) {
+        const char *program = strchr(*given, '=');
+        if (!program || program == *given || !program[1])
+            return sl_misuse(args, "--plugin must be NAME=PROGRAM");
+        json_object_setn_new(l.programs, *given, (size_t)(program - *given),
+                             sl_json_text(program + 1));
+    }
     SL_EACH (path, args->operands)
         check_file(&l, *path);
     if (cluster && lint_cluster(&l, args) != SL_EXIT_OK)
         return SL_EXIT_FAILED;
-    lint_plugin_uses(&l);
+    sl_error err;
+    int r = lint_plugin_uses(&l, &err);
     flush(&l);
+    if (r < 0)
+        return sl_fail("cannot ask the plugins: %s", err.text);
 
     sl_print_escaped("%s checked, %s%s%s\n", counted(arena, l.checked, "object"),
                      counted(arena, l.faults, "fault"), l.warnings ? ", " : "",
@@ -73,11 +87,14 @@ const sl_subcommand sl_lint_command = {
     .examples = "sluice lint rollout.yaml analysis.yaml\n"
                 "helm template ./chart | sluice lint -\n"
                 "sluice lint --preview applicationset.yaml\n"
+                "sluice lint --plugin acme/migrate=./migrate rollout.yaml\n"
                 "sluice lint --cluster\n",
     .flags =
         (const sl_flag[]){
             {"preview", 0, NULL, "Print the waves and Applications that each set would make"},
             {"strict", 0, NULL, "Fail on warnings too"},
+            {"plugin", 0, "NAME=PROGRAM",
+             "Run that plugin to validate its configs; may be repeated"},
             {"cluster", 0, NULL, "Also check what the cluster holds; nothing is changed"},
             SL_CLUSTER_FLAGS,
             {"home-namespace", 'n', "NAME", "The controller's; else the one that holds argocd-cm"},

@@ -9,11 +9,18 @@
 #include "pass/pass.h"
 #include "plugin/kind.h"
 
-/* A plugin that an object names. It is looked up once all plugin lists have been read. */
+/* A plugin that an object names. It is looked up, and asked, once all plugin lists have been read.
+ */
 typedef struct lint_plugin_use {
-    const char *where, *path, *name;
+    const struct lint_subject *place; /* only good for lint_where() */
+    const char *path, *config_path, *name;
     const sl_plugin_kind *kind;
     bool may_be_builtin; /* it is named as Argo's own providers are, and not under `plugin` */
+    json_t *request;     /* for Validate */
+
+    bool to_ask;
+    sl_strings problems;
+    const char *failure; /* why it gave no answer, or NULL */
 } lint_plugin_use;
 
 typedef struct linter {
@@ -25,8 +32,10 @@ typedef struct linter {
     sl_strings output; /* that is yet to be printed */
 
     SL_LIST(lint_plugin_use) plugin_uses;
-    sl_strings plugins[SL_PLUGIN_KIND_COUNT]; /* the names in the lists that have been read */
+    sl_strings plugins[SL_PLUGIN_KIND_COUNT];  /* the names in the lists that have been read */
+    sl_strings replaced[SL_PLUGIN_KIND_COUNT]; /* those with a location of their own */
     bool knows_all_plugins;
+    json_t *programs; /* of --plugin, by name */
 } linter;
 
 /* The object that is being checked. */
@@ -88,12 +97,15 @@ lint_check_fn lint_application, lint_application_set, lint_project, lint_config_
 /* Whether the ConfigMap of that name holds settings of Sluice or of Argo. */
 bool lint_reads_config_map(const linter *l, const char *name);
 
-/* Notes the plugins that a list of steps or gates names. */
-void lint_note_step_plugins(lint_subject *subject, sl_field *steps);
+/* Notes the plugins that a list of steps or gates names. `has_outputs` says whether a plugin step
+ * comes before them, and is set if one is among them. */
+void lint_note_step_plugins(lint_subject *subject, sl_field *steps, bool *has_outputs);
 /* Checks a ConfigMap's plugin lists, and notes their names. */
 void lint_plugin_lists(lint_subject *subject);
-/* Reports the plugins that were named, and are in no list. */
-void lint_plugin_uses(linter *l);
+/* Reports the plugins that were named and are in no list, and the configs that plugins refuse. */
+int lint_plugin_uses(linter *l, sl_error *err);
+/* Fills in the answer of each use that is `to_ask`. */
+int lint_ask_plugins(linter *l, sl_error *err);
 
 /* Checks what the cluster holds. Returns an exit code. */
 int lint_cluster(linter *l, const sl_args *args);

@@ -232,8 +232,10 @@ void lint_application_set(lint_subject *subject)
     sl_field *spec = sl_field_at(sl_field_root(subject->arena, subject->object), "spec");
     for (const char *const *key = SL_STRINGS("rollingSync", "rollingUpdate"); *key; key++) {
         sl_field *waves = sl_field_at(sl_field_at(sl_field_at(spec, "strategy"), *key), "steps");
+        bool has_outputs = false;
         for (size_t i = 0; i < sl_field_count(waves); i++)
-            lint_note_step_plugins(subject, sl_field_at(sl_field_item(waves, i), "gates"));
+            lint_note_step_plugins(subject, sl_field_at(sl_field_item(waves, i), "gates"),
+                                   &has_outputs);
     }
     if (subject->pass) {
         check_namespace(subject);

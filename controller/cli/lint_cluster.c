@@ -160,7 +160,7 @@ static int check_cluster(sl_pass *pass, void *userdata, sl_error *err)
         sl_arena_format(l->arena, "home namespace: %s\n", settings->home_namespace);
 
     sl_objects lists[2 + SL_COUNT(kinds)] = {read_settings(check, pass, names)};
-    l->knows_all_plugins = check->complete;
+    l->knows_all_plugins |= check->complete;
     lists[1] = list(check, pass, &typed_secret, settings->home_namespace);
     for (size_t i = 0; i < SL_COUNT(kinds); i++)
         lists[2 + i] = list(check, pass, kinds[i], NULL);

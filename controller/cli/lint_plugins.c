@@ -4,27 +4,67 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "cli/lint.h"
+#include "domain/plugin_config.h"
+#include "lang/outputs.h"
 #include "plan/analysis/analysis.h"
 #include "plan/rollout/rollout.h"
 #include "plugin/config.h"
 
-static void note_use(lint_subject *subject, const sl_field *field, const char *name,
-                     sl_plugin_kind_id kind, bool may_be_builtin)
+/* Findings about plugins are made after the object's own check is over. */
+static const lint_subject *keep_place(const lint_subject *subject)
 {
-    linter *l = subject->linter;
-    if (sl_empty(name) || strstr(name, "{{") || sl_one_of(name, sl_plugin_kinds[kind].bundled))
-        return;
-    const char *path = sl_arena_strdup(l->arena, sl_field_path(field));
-    *SL_PUSH(l->arena, l->plugin_uses) =
-        (lint_plugin_use){lint_where(subject, path), path, sl_arena_strdup(l->arena, name),
-                          &sl_plugin_kinds[kind], may_be_builtin};
+    sl_arena *arena = subject->linter->arena;
+    lint_subject *place = SL_NEW(arena, lint_subject, 1);
+    json_t *object = sl_arena_pack(
+        arena, "{s:s*, s:{s:s*, s:s*}}", "kind", sl_json_str(subject->object, "kind"), "metadata",
+        "name", sl_name(subject->object), "namespace", sl_namespace(subject->object));
+    *place = (lint_subject){subject->linter,
+                            arena,
+                            object,
+                            .file = sl_arena_strdup(arena, subject->file),
+                            .prefix = sl_arena_strdup(arena, subject->prefix),
+                            .lines = sl_arena_json(arena, json_incref(subject->lines))};
+    return place;
 }
 
-void lint_note_step_plugins(lint_subject *subject, sl_field *steps)
+/* `use` has its name, its kind and may_be_builtin. */
+static void note_use(lint_subject *subject, lint_plugin_use use, const sl_field *name,
+                     const sl_field *config, json_t *config_value)
+{
+    linter *l = subject->linter;
+    if (sl_empty(use.name) || strstr(use.name, "{{"))
+        return;
+    use.place = keep_place(subject);
+    use.name = sl_arena_strdup(l->arena, use.name);
+    use.path = sl_arena_strdup(l->arena, sl_field_path(name));
+    use.config_path = sl_arena_strdup(l->arena, sl_field_path(config));
+    json_t *request = sl_validate_request(subject->arena, subject->object, use.kind->service,
+                                          use.name, config_value);
+    use.request = sl_arena_json(l->arena, json_incref(request));
+    *SL_PUSH(l->arena, l->plugin_uses) = use;
+}
+
+static void check_no_outputs(lint_subject *subject, sl_field *field)
+{
+    const char *output = sl_output_first_named(subject->arena, field->value);
+    if (output)
+        lint_fault(subject, "%s: {{outputs.%.64s}}: no plugin step comes before it",
+                   sl_field_path(field), output);
+}
+
+void lint_note_step_plugins(lint_subject *subject, sl_field *steps, bool *has_outputs)
 {
     for (size_t i = 0; i < sl_field_count(steps); i++) {
-        sl_field *name = sl_field_at(sl_field_at(sl_field_item(steps, i), "plugin"), "name");
-        note_use(subject, name, json_string_value(name->value), SL_STEP_PLUGINS, false);
+        sl_field *step = sl_field_item(steps, i), *plugin = sl_field_at(step, "plugin");
+        sl_field *name = sl_field_at(plugin, "name"), *config = sl_field_at(plugin, "config");
+        if (!*has_outputs) {
+            check_no_outputs(subject, config);
+            check_no_outputs(subject, sl_field_at(sl_field_at(step, "analysis"), "args"));
+        }
+        *has_outputs |= plugin->value != NULL;
+        lint_plugin_use use = {.name = json_string_value(name->value),
+                               .kind = &sl_plugin_kinds[SL_STEP_PLUGINS]};
+        note_use(subject, use, name, config, config->value);
     }
 }
 
@@ -33,7 +73,7 @@ void lint_rollout(lint_subject *subject)
     lint_validate(subject, subject->object, sl_rollout_validate, LINT_ALL);
     sl_field *spec = sl_field_at(sl_field_root(subject->arena, subject->object), "spec");
     sl_field *canary = sl_field_at(sl_field_at(spec, "strategy"), "canary");
-    lint_note_step_plugins(subject, sl_field_at(canary, "steps"));
+    lint_note_step_plugins(subject, sl_field_at(canary, "steps"), &(bool){false});
 
     const char *instance = sl_label(subject->object, SL_INSTANCE_ID_LABEL);
     if (subject->pass && !sl_empty(instance))
@@ -53,9 +93,13 @@ void lint_analysis(lint_subject *subject)
         sl_field *plugins = sl_field_at(provider, "plugin");
         sl_field *holder = plugins->value ? plugins : provider;
         const char *name = json_object_iter_key(json_object_iter(holder->value));
-        if (name && (holder == plugins || !sl_equal(name, "job")))
-            note_use(subject, sl_field_at(holder, name), name, SL_METRIC_PLUGINS,
-                     holder == provider);
+        if (!name || (holder == provider && sl_equal(name, "job")))
+            continue;
+        sl_field *config = sl_field_at(holder, name);
+        lint_plugin_use use = {.name = name,
+                               .kind = &sl_plugin_kinds[SL_METRIC_PLUGINS],
+                               .may_be_builtin = holder == provider};
+        note_use(subject, use, config, config, config->value);
     }
 }
 
@@ -67,23 +111,80 @@ void lint_plugin_lists(lint_subject *subject)
     if (sl_plugin_config_update(&config, sl_json_at(subject->object, "data"), &err) < 0)
         lint_fault(subject, "data.%s", err.text);
     sl_plugin_specs entries = sl_plugin_config_entries(&config, subject->arena);
-    SL_EACH (entry, entries)
-        *SL_PUSH(l->arena, l->plugins[entry->kind->id]) = sl_arena_strdup(l->arena, entry->name);
+    SL_EACH (entry, entries) {
+        const char *name = sl_arena_strdup(l->arena, entry->name);
+        *SL_PUSH(l->arena, l->plugins[entry->kind->id]) = name;
+        if (entry->source != SL_PLUGIN_BUNDLED || entry->disabled)
+            *SL_PUSH(l->arena, l->replaced[entry->kind->id]) = name;
+    }
+    l->knows_all_plugins |= subject->file && sl_equal(sl_name(subject->object), l->config_map);
     sl_plugin_config_done(&config);
 }
 
-/* Without the cluster, the plugin may be in a list that lint has not been given. */
-void lint_plugin_uses(linter *l)
+/* Whether one letter that is added, dropped, changed or swapped with the next makes them equal. */
+static bool is_one_slip_from(const char *a, const char *b)
 {
+    for (; *a && *a == *b; a++, b++)
+        ;
+    bool both = *a && *b;
+    return (*a && sl_equal(a + 1, b)) || (*b && sl_equal(a, b + 1)) ||
+           (both && sl_equal(a + 1, b + 1)) ||
+           (both && a[0] == b[1] && a[1] == b[0] && sl_equal(a + 2, b + 2));
+}
+
+static const char *meant_by(const linter *l, const lint_plugin_use *use)
+{
+    for (const char *const *name = use->kind->bundled; *name; name++)
+        if (is_one_slip_from(use->name, *name))
+            return *name;
+    SL_EACH (name, l->plugins[use->kind->id])
+        if (is_one_slip_from(use->name, *name))
+            return *name;
+    return NULL;
+}
+
+static void add(linter *l, bool fault, const lint_plugin_use *use, const char *finding)
+{
+    lint_add(l, fault, lint_where(use->place, finding), finding);
+}
+
+/* Without the controller's ConfigMap, the plugin may be in a list that lint has not been given. */
+static void check_name(linter *l, const lint_plugin_use *use)
+{
+    if (sl_one_of(use->name, use->kind->bundled) ||
+        sl_contains(l->plugins[use->kind->id], use->name) ||
+        (sl_json_at(l->programs, use->name) && !l->knows_all_plugins))
+        return;
+    const char *meant = meant_by(l, use);
+    if (l->knows_all_plugins || meant || use->may_be_builtin)
+        add(l, l->knows_all_plugins || meant, use,
+            sl_arena_format(l->arena, "%s: %s; it needs a plugin named %s in %s%s", use->path,
+                            use->may_be_builtin
+                                ? "is not one of the built-in providers prometheus, web and job"
+                                : "is not configured",
+                            use->name, use->kind->config_key,
+                            meant ? sl_arena_format(l->arena, " (did you mean %s?)", meant) : ""));
+}
+
+int lint_plugin_uses(linter *l, sl_error *err)
+{
+    bool any = false;
     SL_EACH (use, l->plugin_uses) {
-        if (sl_contains(l->plugins[use->kind->id], use->name) ||
-            !(l->knows_all_plugins || use->may_be_builtin))
-            continue;
-        lint_add(l, l->knows_all_plugins, use->where,
-                 sl_arena_format(l->arena, "%s: %s; it needs a plugin named %s in %s", use->path,
-                                 use->may_be_builtin ? "is not one of the built-in providers "
-                                                       "prometheus, web and job"
-                                                     : "is not configured",
-                                 use->name, use->kind->config_key));
+        use->to_ask = sl_json_at(l->programs, use->name) ||
+                      (sl_one_of(use->name, use->kind->bundled) &&
+                       !sl_contains(l->replaced[use->kind->id], use->name));
+        any |= use->to_ask;
     }
+    int r = any ? lint_ask_plugins(l, err) : 0;
+
+    SL_EACH (use, l->plugin_uses) {
+        check_name(l, use);
+        SL_EACH (problem, use->problems)
+            add(l, true, use, *problem);
+        if (use->failure)
+            add(l, sl_json_at(l->programs, use->name), use,
+                sl_arena_format(l->arena, "%s: not checked, as plugin %s gave no answer: %s",
+                                use->config_path, use->name, use->failure));
+    }
+    return r;
 }

@@ -20,6 +20,9 @@
     X(sl_chart_resolve_command) \
     X(sl_chart_allow_command) \
     X(sl_plugin_list_command) \
+    X(sl_plugin_logs_command) \
+    X(sl_plugin_retry_command) \
+    X(sl_plugin_dismiss_command) \
     X(sl_plugin_init_command) \
     X(sl_plugin_check_command) \
     X(sl_plugin_run_command) \

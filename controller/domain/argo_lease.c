@@ -78,15 +78,26 @@ static bool note_reason(sl_pass *pass, yielding reason)
     return changed;
 }
 
-bool sl_yields_to_argo(sl_pass *pass)
+/* The last poll that succeeded, else the last one; NULL before the first. */
+static const sl_reply *poll_leases(sl_pass *pass)
 {
     const sl_reply *poll = leases_in(pass, NULL);
     if (poll && poll->code == -EACCES && !poll->last_good)
         poll = leases_in(pass, pass->self->ref.namespace);
+    return poll && poll->last_good ? poll->last_good : poll;
+}
+
+bool sl_argo_holds_lease(sl_pass *pass)
+{
+    const sl_reply *poll = poll_leases(pass);
+    return poll && rival_in(pass, poll);
+}
+
+bool sl_yields_to_argo(sl_pass *pass)
+{
+    const sl_reply *poll = poll_leases(pass);
     if (!poll)
         return true;
-    if (poll->last_good)
-        poll = poll->last_good;
 
     /* An operator who gives Sluice no right to list Leases has turned this check off. */
     if (poll->code < 0 && poll->code != -EACCES) {

@@ -4,10 +4,12 @@
 
 #include "api/meta.h"
 #include "base/clock.h"
+#include "base/mask.h"
 #include "base/text.h"
 
 /* How long a rotated value may go on being used. */
 #define MAX_AGE_MS SL_MINUTE
+#define PARTS "sluice.dev/parts"
 
 int sl_secret_read(sl_pass *pass, const char *name, const char *key, json_t *secrets,
                    const char **ret, sl_error *err)
@@ -38,6 +40,44 @@ int sl_secret_read(sl_pass *pass, const char *name, const char *key, json_t *sec
     return 0;
 }
 
+const json_t *sl_secret_reference(const json_t *value)
+{
+    return json_object_size(value) == 1 ? sl_json_at(value, "secretKeyRef") : NULL;
+}
+
+/* In the order in which fill() reads them, since a mask names a secret by its position. */
+static void list_references(json_t *value, json_t *references)
+{
+    if (sl_secret_reference(value)) {
+        json_array_append(references, value);
+        return;
+    }
+    SL_JSON_EACH (item, value)
+        list_references(item, references);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        list_references(member, references);
+}
+
+json_t *sl_secret_masked_part(sl_arena *arena, const char *masked, json_t *config)
+{
+    json_t *part = sl_arena_pack(arena, "{s:s, s:[]}", "masked", masked, "secrets");
+    list_references(config, sl_json_at(part, "secrets"));
+    return part;
+}
+
+json_t *sl_secret_join_parts(sl_arena *arena, json_t *parts)
+{
+    sl_strings texts = {0};
+    SL_JSON_EACH (part, parts) {
+        if (!json_is_string(part))
+            return sl_arena_pack(arena, "{s:O}", PARTS, parts);
+        *SL_PUSH(arena, texts) = json_string_value(part);
+    }
+    return sl_arena_json(arena, sl_json_text(sl_join(arena, texts, "")));
+}
+
 typedef struct filler {
     sl_pass *pass;
     json_t *secrets;
@@ -58,10 +98,28 @@ static json_t *resolve(filler *f, const json_t *reference)
     return json_string(value);
 }
 
+/* The parts have had their references filled in. */
+static json_t *unmask_parts(filler *f, json_t *parts)
+{
+    sl_arena *arena = f->pass->arena;
+    SL_JSON_EACH (part, parts) {
+        json_t *text = json_is_string(part) ? part
+                                            : sl_unmask(arena, sl_json_str(part, "masked"),
+                                                        sl_json_at(part, "secrets"));
+        if (json_is_string(text))
+            json_array_set(parts, part_index, text);
+        else if (!f->code)
+            f->code = sl_error_set(f->err, -EINVAL,
+                                   "an output that it names holds a secret that is not to be had: "
+                                   "one from its plugin's envFrom, or one that has changed");
+    }
+    return json_incref(sl_secret_join_parts(arena, parts));
+}
+
 static json_t *fill(filler *f, json_t *value)
 {
-    const json_t *reference = sl_json_at(value, "secretKeyRef");
-    if (reference && json_object_size(value) == 1)
+    const json_t *reference = sl_secret_reference(value);
+    if (reference)
         return resolve(f, reference);
 
     json_t *copy = json_copy(value);
@@ -71,6 +129,8 @@ static json_t *fill(filler *f, json_t *value)
     json_t *member;
     json_object_foreach (value, key, member)
         json_object_set_new(copy, key, fill(f, member));
+    if (json_object_size(copy) == 1 && json_is_array(sl_json_at(copy, PARTS)))
+        return unmask_parts(f, sl_json_at(sl_keep(f->pass, copy), PARTS));
     return copy;
 }
 

@@ -19,3 +19,13 @@ int sl_secret_read(sl_pass *pass, const char *name, const char *key, json_t *sec
 /* A copy of `config` in which each `{secretKeyRef: {name, key}}`, at any depth, has become the
  * string that it names. NULL gives NULL. */
 int sl_secret_fill(sl_pass *pass, json_t *config, json_t *secrets, json_t **ret, sl_error *err);
+
+/* The {name, key} of a value that is such a reference, or NULL. */
+const json_t *sl_secret_reference(const json_t *value);
+
+/* A config can also have a string in parts, of which some hold the values of Secrets. */
+
+/* The part for a string that base/mask.h has masked with the secrets of `config`. */
+json_t *sl_secret_masked_part(sl_arena *arena, const char *masked, json_t *config);
+/* One string if all parts are strings; else a value that sl_secret_fill() turns into one. */
+json_t *sl_secret_join_parts(sl_arena *arena, json_t *parts);

@@ -87,6 +87,16 @@ static void configure_plugins(sl_engine *engine)
         on_plugin_warning("InvalidConfig", engine->plugin_inputs.error, engine);
 }
 
+/* A pass that a change of the ConfigMap has woken may come before the timer. */
+static sl_plugin_policy plugin_policy(sl_arena *arena, const char *service, const char *plugin,
+                                      const char *namespace, void *userdata)
+{
+    sl_engine *engine = userdata;
+    if (engine->config_changed)
+        configure_plugins(engine);
+    return sl_plugins_policy(engine->plugins, arena, service, plugin, namespace);
+}
+
 /* Warns once of each key of argocd-cm that would change a sync and is not implemented. */
 static void warn_of_missed_settings(sl_engine *engine)
 {
@@ -131,7 +141,7 @@ static void set_leading(bool leading, void *userdata)
     engine->scheduler = sl_scheduler_new(
         engine->timer.loop,
         &(sl_scheduler_options){&engine->options.settings, engine->registrations, engine->cache,
-                                engine->plugins, engine->jobs, fence, engine});
+                                engine->plugins, engine->jobs, plugin_policy, fence, engine});
     if (engine->leases)
         engine->report = sl_plugin_report_new(
             engine->timer.loop,
@@ -357,6 +367,7 @@ int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine *
     const char *home = options->settings.home_namespace;
     sl_timer_init(loop, &engine->timer, engine);
     engine->options = *options;
+    engine->options.settings.analyses_elsewhere = !sl_contains(options->controllers, "analysis");
     engine->jobs = sl_jobs_new(loop, options->cache_folder, options->render_limits);
     engine->load_until_ms = sl_monotonic_ms() + LOAD_MS;
     engine->sweep_at_ms = sl_monotonic_ms() + SWEEP_MS;

@@ -309,6 +309,13 @@ static const sl_answer *answer_for(const sl_async_call *async_call, void *userda
     return sl_async_calls_answer(&self->scheduler->calls, self, async_call);
 }
 
+static sl_plugin_policy policy_for(sl_arena *arena, const char *service, const char *plugin,
+                                   const char *namespace, void *userdata)
+{
+    const sl_scheduler_options *options = &((const task *)userdata)->scheduler->options;
+    return options->plugin_policy(arena, service, plugin, namespace, options->userdata);
+}
+
 static double thread_seconds(void)
 {
     struct timespec used;
@@ -356,6 +363,7 @@ static void start_pass(task *self)
                       .watching_since_ms = scheduler->watching_since_ms,
                       .store = sl_cache_store(cache),
                       .answer = answer_for,
+                      .plugin_policy = policy_for,
                       .userdata = self};
     pass->self = sl_get(pass, (sl_ref){NULL, self->planner->kind, self->namespace, self->name});
     if (!pass->self && !pass->missing) {

@@ -21,6 +21,7 @@ typedef struct sl_scheduler_options {
     sl_cache *cache;
     sl_plugins *plugins;
     sl_jobs *jobs;
+    sl_plugin_policy_fn *plugin_policy;
     sl_fence_fn *fence; /* no pass runs and no call starts while it is closed */
     void *userdata;
 } sl_scheduler_options;

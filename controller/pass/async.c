@@ -84,11 +84,10 @@ const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms)
     return add_call(pass, (sl_async_call){id, true, max_age_ms, SL_CALL_JOB, .job = job});
 }
 
-const sl_reply *sl_lookup_plugin_info(sl_pass *pass, const char *service, const char *plugin,
-                                      int64_t max_age_ms)
+const sl_reply *sl_lookup_plugin(sl_pass *pass, sl_plugin_call call, int64_t max_age_ms)
 {
-    const char *id = sl_sprintf(pass, "%s %s %s", SL_INIT_PLUGIN, service, plugin);
-    sl_plugin_call call = {plugin, SL_INIT_PLUGIN, .service = service};
+    const char *id = sl_sprintf(pass, "%s %s %s %s", call.method, sl_or(call.service, ""),
+                                call.plugin, sl_json_digest(call.request).hex);
     return add_call(pass,
                     (sl_async_call){id, true, max_age_ms, SL_CALL_PLUGIN, .plugin_call = call});
 }

@@ -53,6 +53,8 @@ typedef struct sl_plugin_call {
 } sl_plugin_call;
 
 #define SL_INIT_PLUGIN "Plugin/InitPlugin"
+#define SL_STEP_SERVICE "StepPlugin"
+#define SL_METRIC_SERVICE "MetricPlugin"
 /* The member that planners add to a step's state when they store it. A reply cannot have it. */
 #define SL_STEP_RECORD "sluice.dev/step"
 /* Of a step's log, in a reply and in the status. */
@@ -62,6 +64,8 @@ typedef struct sl_plugin_call {
 typedef struct sl_plugin_policy {
     int64_t cleanup_timeout_ms;
     bool cleanup_on_delete;
+    int code; /* 0, or how a call would fail: -ENOENT, -EPERM or -SL_EDISABLED */
+    const char *error;
 } sl_plugin_policy;
 
 #define SL_DEFAULT_CLEANUP_TIMEOUT_MS (INT64_C(60) * 60 * 1000)

@@ -38,6 +38,9 @@ typedef struct sl_answer {
 } sl_answer;
 
 typedef const sl_answer *sl_answer_fn(const sl_async_call *async_call, void *userdata);
+typedef sl_plugin_policy sl_plugin_policy_fn(sl_arena *arena, const char *service,
+                                             const char *plugin, const char *namespace,
+                                             void *userdata);
 
 /* Why the server refused writes, each as "cannot update ReplicaSet shop/cart-1: ...". */
 typedef struct sl_refusals {
@@ -63,6 +66,7 @@ typedef struct sl_pass {
     sl_store *store;
     const sl_refusals *refusals; /* optional */
     sl_answer_fn *answer;
+    sl_plugin_policy_fn *plugin_policy; /* optional */
     void *userdata;
     sl_map replies;
     const sl_table *missing;  /* a table that was read but is not READY: the pass is void */
@@ -120,6 +124,8 @@ bool sl_is_loaded(sl_pass *pass, sl_ref ref);
 
 /* A key of the controller's ConfigMap, or NULL. */
 const char *sl_config(sl_pass *pass, const char *key);
+/* What the last good entry of a plugin says, for objects in self's namespace. */
+sl_plugin_policy sl_plugin_policy_of(sl_pass *pass, const char *service, const char *plugin);
 
 /* ---- Writes.
  *
@@ -138,6 +144,8 @@ const char *sl_refusal_of(sl_pass *pass, sl_ref ref);
 void sl_create(sl_pass *pass, const char *cluster, const sl_kind *kind, json_t *object);
 /* A merge patch, if the object is still at the version that was read. NULL does nothing. */
 void sl_patch(sl_pass *pass, const sl_object *object, json_t *patch);
+/* Gives self that finalizer, or takes it away, with sl_patch(). */
+void sl_patch_finalizer(sl_pass *pass, const char *name, bool present);
 /* JSON Patch operations, if the object is still at the generation that was read. Unlike sl_patch(),
  * it does not conflict with another controller's writes to the status subresource. */
 void sl_patch_spec(sl_pass *pass, const sl_object *object, json_t *operations);
@@ -176,11 +184,10 @@ const sl_reply *sl_call_job(sl_pass *pass, const char *id, sl_job job);
 
 const sl_reply *sl_lookup_cluster(sl_pass *pass, sl_request request, int64_t max_age_ms);
 const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms);
-/* The InitPluginResponse of a plugin's current process, which is started if need be. `service` is
- * "StepPlugin" or "MetricPlugin". It fails as a call to that plugin would. A change to the plugin's
- * entry shows at the next refresh. */
-const sl_reply *sl_lookup_plugin_info(sl_pass *pass, const char *service, const char *plugin,
-                                      int64_t max_age_ms);
+/* A call that changes nothing, such as Validate. It can have no secrets. With SL_INIT_PLUGIN it
+ * gives the InitPluginResponse of the plugin's current process, which is started if need be. A
+ * change to the plugin's entry shows at the next refresh. */
+const sl_reply *sl_lookup_plugin(sl_pass *pass, sl_plugin_call call, int64_t max_age_ms);
 
 /* The jobs that this pass asks for from here on go ahead of all others. It is for rollbacks. */
 void sl_hurry_jobs(sl_pass *pass);

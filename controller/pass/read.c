@@ -172,3 +172,13 @@ const char *sl_config(sl_pass *pass, const char *key)
                                                                        pass->settings->config_map));
     return map ? sl_json_str(map->json, "data", key) : NULL;
 }
+
+sl_plugin_policy sl_plugin_policy_of(sl_pass *pass, const char *service, const char *plugin)
+{
+    /* Only to be planned again when the ConfigMap changes. */
+    sl_config(pass, "pluginDefaults");
+    if (!pass->plugin_policy)
+        return (sl_plugin_policy){SL_DEFAULT_CLEANUP_TIMEOUT_MS};
+    return pass->plugin_policy(pass->arena, service, plugin, pass->self->ref.namespace,
+                               pass->userdata);
+}

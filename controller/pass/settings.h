@@ -16,6 +16,7 @@ typedef struct sl_settings {
     sl_strings application_namespaces; /* of Applications and sets, the home namespace first */
     int64_t chart_interval_ms;         /* between looks at a registry or repository */
     bool chart_dry_run;
+    bool analyses_elsewhere;      /* AnalysisRuns are left to another controller */
     const json_t *health_scripts; /* see plan/application/health/script.h; NULL for none */
 } sl_settings;
 

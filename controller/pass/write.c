@@ -53,6 +53,16 @@ void sl_patch(sl_pass *pass, const sl_object *object, json_t *patch)
         merge(pass, object, NULL, patch);
 }
 
+void sl_patch_finalizer(sl_pass *pass, const char *name, bool present)
+{
+    if (present == (sl_finalizer(pass->self->json, name) != NULL))
+        return;
+    json_t *before = sl_pack(pass, "{s:O}", "metadata", sl_json_at(pass->self->json, "metadata"));
+    json_t *after = sl_keep(pass, json_deep_copy(before));
+    sl_set_finalizer(after, name, present);
+    sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(before, after)));
+}
+
 void sl_patch_spec(sl_pass *pass, const sl_object *object, json_t *operations)
 {
     json_t *body =

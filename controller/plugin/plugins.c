@@ -183,17 +183,18 @@ static int check_use(const sl_plugins *plugins, const sl_plugin_kind *kind, cons
                         kind->config_key);
 }
 
-int sl_plugins_policy(const sl_plugins *plugins, const char *service, const char *name,
-                      const char *namespace, sl_plugin_policy *ret, sl_error *err)
+sl_plugin_policy sl_plugins_policy(const sl_plugins *plugins, sl_arena *arena, const char *service,
+                                   const char *name, const char *namespace)
 {
     const sl_plugin_kind *kind = sl_plugin_kind_of_service(service);
     const sl_supervisor *supervisor = sl_map_get(&plugins->supervisors[kind->id], name);
     const sl_plugin_spec *entry = supervisor ? sl_supervisor_entry(supervisor) : NULL;
     sl_plugin_timing timing = entry ? entry->timing : sl_plugin_config_timing(&plugins->config);
-    *ret = (sl_plugin_policy){timing.cleanup_timeout_ms, entry && entry->cleanup_on_delete};
-    if (entry && entry->disabled)
-        return sl_error_set(err, -SL_EDISABLED, "it is disabled in the ConfigMap");
-    return check_use(plugins, kind, name, namespace, err);
+    sl_error why = {"it is disabled in the ConfigMap"};
+    int r =
+        entry && entry->disabled ? -SL_EDISABLED : check_use(plugins, kind, name, namespace, &why);
+    return (sl_plugin_policy){timing.cleanup_timeout_ms, entry && entry->cleanup_on_delete, r,
+                              r < 0 ? sl_arena_strdup(arena, why.text) : NULL};
 }
 
 static void route(sl_plugins_call *call)

@@ -40,10 +40,9 @@ typedef json_t *sl_plugins_secret_fn(const char *name, void *userdata);
 int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
                          void *userdata, sl_error *err);
 
-/* Whether objects of that namespace can use the plugin. Fails as a call would, with -ENOENT, -EPERM
- * or -SL_EDISABLED. *ret is set even then. `service` is "StepPlugin" or "MetricPlugin". */
-int sl_plugins_policy(const sl_plugins *plugins, const char *service, const char *name,
-                      const char *namespace, sl_plugin_policy *ret, sl_error *err);
+/* What holds for objects of that namespace. The error lives in the arena. */
+sl_plugin_policy sl_plugins_policy(const sl_plugins *plugins, sl_arena *arena, const char *service,
+                                   const char *name, const char *namespace);
 
 /* Appends the status of every plugin. */
 void sl_plugins_list(const sl_plugins *plugins, sl_arena *arena, sl_plugin_statuses *statuses);

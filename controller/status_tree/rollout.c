@@ -125,7 +125,7 @@ static const char *plugin_step_phase(const rollout_view *v, const sl_plugin_entr
 static void add_plugin_step(const rollout_view *v, json_t *parent, size_t index, sl_node_text text)
 {
     const sl_plugin_entry *run = sl_plugin_entry_find(v->entries, index, SL_PLUGIN_RUN);
-    if (run && !v->stale && !sl_plugin_entries_superseded(v->entries)) {
+    if (run && !v->stale) {
         int64_t calls = run->pacing.answers;
         text.phase = plugin_step_phase(v, run);
         text.message = run->message;

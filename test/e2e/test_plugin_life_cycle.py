@@ -48,6 +48,7 @@ def test_a_running_step_is_called_again_with_its_state(plugin, kube):
     assert step.pop("startedAt")
     assert step.pop("updatedAt")
     assert step.pop("executions") >= 2
+    assert step["status"].pop("sluice.dev/step") == {"config": json.loads(first["config_json"])}
     assert step == {
         "index": 0,
         "name": "acme/unruly",
@@ -96,14 +97,14 @@ def test_a_failed_step_undoes_those_before_it_last_first(plugin, kube):
     assert len({run["execution_id"] for run in plugin.events("Run")}) == 6
 
 
-def test_a_step_that_erred_is_aborted_a_few_times_and_the_failure_shows(plugin, kube):
+def test_a_step_that_erred_is_aborted_and_a_failure_of_that_shows(plugin, kube):
     release(kube, plugin.answering("ERROR", message="no answer from ops", undo="throw"))
     assert wait_for_message(kube, "acme/unruly", "no answer from ops")["phase"] == "Progressing"
 
     command(kube, abort=True)
-    wait_for(lambda: (0, "Abort", "Failed") in operations(canary_status(kube)))
+    wait_for(lambda: len(plugin.events("Abort")) > 3)
     wait_for_message(kube, "Abort", "acme/unruly", "'ticket'")
-    assert len(plugin.events("Abort")) == 3
+    assert (0, "Abort", "Error") in operations(canary_status(kube))
 
 
 def test_only_a_waiting_step_stops_the_progress_deadline(plugin, kube):

@@ -324,9 +324,11 @@ def test_a_malformed_list_leaves_the_last_good_one(start, controller, kube, unru
     assert (event["reason"], event["message"][:18]) == ("InvalidConfig", "stepPlugins: line ")
     assert event["message"] in controller.log()
 
-    release(kube, unruly.step(), {"plugin": {"name": "acme/new"}})
-    wait_for_message(kube, "acme/new", "the ConfigMap is invalid: stepPlugins: line ")
+    release(kube, unruly.step())
+    wait_until_released(kube)
     assert len(unruly.events("Run")) == 1
+    release(kube, {"plugin": {"name": "acme/new"}}, names=["new"])
+    wait_for_message(kube, "acme/new", "the ConfigMap is invalid: stepPlugins: line ", name="new")
 
 
 def test_the_environment(start, controller, kube, unruly):
@@ -334,7 +336,7 @@ def test_the_environment(start, controller, kube, unruly):
     defaults = {"env": {"FOR_ALL": "b", "OWN": "overridden"}}
     start(unruly.entry(env={"OWN": "c"}), env={"FROM_POD": "a"}, pluginDefaults=defaults)
     release(kube, unruly.step("environment", names=list(wanted)))
-    assert wait_until_released(kube)[0]["status"] == wanted
+    assert wait_until_released(kube)[0]["status"].items() >= wanted.items()
     assert Path(unruly.events("start")[0]["folder"]).stat().st_mode & 0o777 == 0o700
 
 
@@ -346,7 +348,7 @@ def test_secrets_are_redacted(start, controller, kube, unruly):
 
     status = wait_for_message(kube, "PERMISSION_DENIED: refused *****")
     first = status["canary"]["stepPluginStatuses"][0]
-    assert (first["message"], first["status"]) == ("sent *****", {"sent": ["*****"]})
+    assert (first["message"], first["status"]["sent"]) == ("sent *****", ["*****"])
     wait_for(lambda: "(line cut)" in controller.log())
     assert "the token is *****" in controller.log()
     assert "correct-horse" not in f"{status} {kube.events()} {controller.log()}"

@@ -54,6 +54,10 @@ const char *const sim_fault_names[SIM_FAULT_COUNT] = {
     [SIM_LAST_WAVE_MANUAL] = "last wave has maxUpdate 0",
     [SIM_LAST_WAVE_BROKEN] = "last wave is broken",
     [SIM_RESOURCES_PRESERVED] = "set made again over its resources",
+    [SIM_STEP_CLEANED_UP] = "plugin step terminated or undone",
+    [SIM_CLEANUP_GOES_ON] = "clean-up runs on, or errs",
+    [SIM_CLEANUP_SENT_AGAIN] = "clean-up given up, and sent again",
+    [SIM_DELETION_WAITS] = "deletion waits for a plugin",
 };
 
 void sim_faults_begin(world *w)

@@ -88,6 +88,20 @@ BUGS = (
         "entry->phase == SL_PLUGIN_ERROR || entry->phase == SL_PLUGIN_SUCCESSFUL",
     ),
     Bug(
+        "a-cleanup-gets-the-present-config",
+        "canary",
+        "plan/step/plugin_step.c",
+        "if (entry->run.recorded)",
+        "if (entry->run.recorded && entry->operation == SL_PLUGIN_RUN)",
+    ),
+    Bug(
+        "a-newer-release-drops-a-cleanup",
+        "canary",
+        "plan/step/cleanup.c",
+        "if (!entry->cleanup.superseded || sl_cleanup_is_due(entry) ||",
+        "if (!entry->cleanup.superseded || (sl_cleanup_is_due(entry) && !entry->phase) ||",
+    ),
+    Bug(
         "a-list-keeps-what-was-deleted",
         "chart",
         "kube/watch.c",

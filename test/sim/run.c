@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "cleanups.h"
 #include "controller.h"
 #include "fakes/fakes.h"
 #include "green.h"
@@ -53,6 +54,7 @@ static void on_change(const sim_change *change, void *userdata)
         if (w->samples)
             sim_sample(w, change);
     }
+    sim_cleanups_notice(w, change);
     w->scenario->check(w, change);
     sim_kubernetes_notice(w, change);
     sim_network_notice(w);
@@ -155,7 +157,8 @@ static void conclude(world *w)
         sim_check_green_at_rest(w);
         if (++nudges > MAX_NUDGES)
             sim_fail(w, "the release does not end, whatever a person does");
-    } while (!w->failure && w->scenario->nudge(w));
+    } while (!w->failure && (sim_cleanups_nudge(w) || w->scenario->nudge(w)));
+    sim_cleanups_check_end(w);
     w->scenario->check_end(w);
     sim_check_neighbours(w);
 }
@@ -185,6 +188,7 @@ int64_t sim_run(const sim_options *options, int64_t counts[SIM_FAULT_COUNT], sl_
                             .chart_interval_ms = SL_MINUTE},
                .samples = options->samples,
                .verbose = options->verbose};
+    sim_cleanups_begin(&w);
     sim_controller_start(&w);
     first_release(&w, options->faults);
     storm(&w, options->faults);

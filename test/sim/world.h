@@ -30,6 +30,8 @@ struct world {
     sl_settings settings;
     struct sim_controller *controller;
     struct sim_network *network;
+    struct sim_ledger *ledger;
+    sl_plugin_policy plugin_policy; /* of every plugin */
     int64_t last_write_ms;   /* of the controller, even if it changed nothing or was an event */
     int64_t down_ms, up_ms;  /* when the controller last stopped, and when it starts again */
     sl_map deliveries, pods; /* by UID, for knowledge.c and pods.c */

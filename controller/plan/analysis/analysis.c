@@ -123,7 +123,7 @@ static bool has_expired(const analysis_run *run)
                                                        : run->spec.ttl_other_ms;
     int64_t completed_ms = sl_json_time(run->status, "completedAt");
     return has_ended(run->status) && completed_ms && ttl_ms >= 0 && !run->calling &&
-           sl_wait_until(run->pass, completed_ms + ttl_ms);
+           !run->cleaning_up && sl_wait_until(run->pass, completed_ms + ttl_ms);
 }
 
 void sl_analysis_plan(sl_pass *pass)

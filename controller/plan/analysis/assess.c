@@ -17,6 +17,8 @@ static assessment assess(const analysis_series *series)
     const sl_analysis_metric *metric = series->metric;
     sl_pass *pass = series->run->pass;
     const analysis_tally *tally = &series->tally;
+    if (series->fatal)
+        return (assessment){SL_ANALYSIS_ERROR};
     const struct {
         sl_analysis_phase verdict;
         const char *counter_name, *limit_name;

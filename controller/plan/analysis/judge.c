@@ -166,7 +166,8 @@ analysis_reading analysis_judge(const analysis_series *series, const json_t *fil
                                 .metadata = sl_json_at(response, "metadata"),
                                 .result_metadata = sl_json_at(response, "result_metadata"),
                                 .resume_ms =
-                                    pass->now_ms + sl_json_int(response, "resume_after_ms")};
+                                    pass->now_ms + sl_json_int(response, "resume_after_ms"),
+                                .fatal = sl_equal(phase, "PHASE_FATAL")};
     if (!phase && t.sample.text)
         apply_conditions(&t, &reading);
     else if (reading.verdict == SL_ANALYSIS_ERROR)

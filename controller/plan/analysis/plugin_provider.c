@@ -7,8 +7,7 @@
 #include "base/text.h"
 #include "plan/analysis/run.h"
 
-/* A Resume or Terminate that fails is repeated, so that a plugin's restart does not lose a long
- * measurement. */
+/* A Resume that fails is repeated, so that a plugin's restart does not lose a long measurement. */
 #define MAX_ATTEMPTS 4
 
 static const char *dump(sl_pass *pass, const json_t *value)
@@ -92,7 +91,8 @@ static outcome call(const analysis_series *series, const char *method, int64_t r
 
     analysis_series_notes(series)->backoff_ms = reply->backoff_ms;
     if (reply->code < 0)
-        *ret = (analysis_reading){SL_ANALYSIS_ERROR, describe_failure(series, reply)};
+        *ret = (analysis_reading){SL_ANALYSIS_ERROR, describe_failure(series, reply),
+                                  .fatal = reply->code == -EPERM};
     else if (sl_equal(method, "Terminate") && !json_object_size(reply->body))
         *ret = (analysis_reading){SL_ANALYSIS_SUCCESSFUL};
     else
@@ -117,7 +117,7 @@ static analysis_measuring begin(const analysis_series *series, analysis_reading 
 static analysis_schedule *current(const analysis_series *series, analysis_schedule *schedule)
 {
     if (schedule->number != series->number)
-        *schedule = (analysis_schedule){series->number};
+        *schedule = (analysis_schedule){series->number, .since_ms = series->run->pass->now_ms};
     return schedule;
 }
 
@@ -129,17 +129,12 @@ static analysis_measuring call_again_at(const analysis_series *series, analysis_
     return ANALYSIS_MEASURING_WAIT;
 }
 
-/* READ once the attempts are used up, for the caller's Error to be recorded. */
-static analysis_measuring retry(const analysis_series *series, analysis_schedule *schedule)
+/* Counts a failure, and returns when the next call is due. */
+static int64_t back_off(const analysis_series *series, analysis_schedule *schedule)
 {
-    int64_t failures = schedule->failures + 1;
-    if (failures >= MAX_ATTEMPTS)
-        return ANALYSIS_MEASURING_READ;
-    schedule->failures = failures;
     int64_t longest_ms = SL_MAX(analysis_series_notes(series)->backoff_ms, 1);
-    return call_again_at(series, schedule,
-                         series->run->pass->now_ms +
-                             sl_backoff_ms(failures, SL_MIN(SL_SECOND, longest_ms), longest_ms));
+    return series->run->pass->now_ms +
+           sl_backoff_ms(++schedule->failures, SL_MIN(SL_SECOND, longest_ms), longest_ms);
 }
 
 static bool adds_nothing(const analysis_series *series, const analysis_reading *reading)
@@ -162,7 +157,9 @@ static analysis_measuring resume(const analysis_series *series, analysis_reading
     if (got == PENDING)
         return ANALYSIS_MEASURING_WAIT;
     if (got == UNANSWERED)
-        return retry(series, schedule);
+        return ret->fatal || schedule->failures + 1 >= MAX_ATTEMPTS
+                   ? ANALYSIS_MEASURING_READ
+                   : call_again_at(series, schedule, back_off(series, schedule));
 
     schedule->failures = 0;
     ret->resume_ms = SL_MAX(ret->resume_ms, due_ms + 1);
@@ -174,22 +171,31 @@ static analysis_measuring resume(const analysis_series *series, analysis_reading
     return ANALYSIS_MEASURING_READ;
 }
 
+/* Followed for up to the plugin's cleanupTimeout. A bad verdict of the run does not wait for it. */
 static analysis_measuring terminate(const analysis_series *series, analysis_reading *ret)
 {
     sl_pass *pass = series->run->pass;
     analysis_schedule *schedule = current(series, &analysis_series_notes(series)->terminate);
     int64_t due_ms = schedule->due_ms;
+    series->run->cleaning_up = true;
     if (!sl_wait_until(pass, due_ms) || call(series, "Terminate", due_ms, ret) == PENDING)
         return ANALYSIS_MEASURING_WAIT;
-
-    if (ret->verdict == SL_ANALYSIS_RUNNING || ret->verdict == SL_ANALYSIS_ERROR) {
-        ret->verdict = SL_ANALYSIS_ERROR;
-        ret->message = sl_sprintf(pass, "could not terminate the measurement: %s",
-                                  sl_or(ret->message, "it is still running"));
-        return retry(series, schedule);
+    if (ret->verdict != SL_ANALYSIS_RUNNING && ret->verdict != SL_ANALYSIS_ERROR) {
+        ret->message = ret->verdict == SL_ANALYSIS_FAILED ? ret->message : ANALYSIS_TERMINATED;
+        return ANALYSIS_MEASURING_READ;
     }
-    if (ret->verdict != SL_ANALYSIS_FAILED)
-        ret->message = ANALYSIS_TERMINATED;
+
+    sl_plugin_policy policy = sl_plugin_policy_of(pass, SL_METRIC_SERVICE, series->metric->plugin);
+    int64_t ends_ms = schedule->since_ms + policy.cleanup_timeout_ms;
+    if (!ret->fatal && policy.code != -SL_EDISABLED && pass->now_ms < ends_ms) {
+        int64_t next_ms = ret->verdict == SL_ANALYSIS_RUNNING ? SL_MAX(ret->resume_ms, due_ms + 1)
+                                                              : back_off(series, schedule);
+        return call_again_at(series, schedule, SL_MIN(next_ms, ends_ms));
+    }
+    ret->verdict = SL_ANALYSIS_ERROR;
+    ret->fatal = false;
+    ret->message = sl_sprintf(pass, "could not terminate the measurement: %s",
+                              sl_or(ret->message, "it is still running"));
     return ANALYSIS_MEASURING_READ;
 }
 

@@ -13,9 +13,10 @@
 typedef struct analysis_run {
     sl_pass *pass;
     sl_analysis spec;
-    json_t *status; /* a copy, which the pass brings up to date */
-    bool stopping;  /* no measurement may begin, and those under way are to end */
-    bool calling;   /* a reply is awaited, and may well come in a moment */
+    json_t *status;   /* a copy, which the pass brings up to date */
+    bool stopping;    /* no measurement may begin, and those under way are to end */
+    bool calling;     /* a reply is awaited, and may well come in a moment */
+    bool cleaning_up; /* a plugin has yet to terminate a measurement */
     json_t *secrets;
 } analysis_run;
 
@@ -35,6 +36,7 @@ typedef struct analysis_series {
     bool open;      /* that one is still under way */
     int64_t number; /* of the measurement under way, or else of the next; from 1 */
     analysis_tally tally;
+    bool fatal; /* this pass has recorded such a reading */
 } analysis_series;
 
 /* What a provider has learnt about a measurement. */
@@ -44,6 +46,7 @@ typedef struct analysis_reading {
     json_t *metadata, *result_metadata; /* NULL leaves them as they are */
     int64_t started_ms, finished_ms;    /* 0 for now */
     int64_t resume_ms;
+    bool fatal; /* an Error that no retry can mend */
 } analysis_reading;
 
 /* When a plugin's method is next called for a measurement, and how often it has failed. If a
@@ -51,6 +54,7 @@ typedef struct analysis_reading {
 typedef struct analysis_schedule {
     int64_t number; /* of the measurement */
     int64_t due_ms, failures;
+    int64_t since_ms; /* of its first call */
 } analysis_schedule;
 
 typedef struct analysis_notes {

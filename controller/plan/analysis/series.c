@@ -190,4 +190,5 @@ void analysis_series_record(analysis_series *series, const analysis_reading *rea
         count(series, reading->verdict);
     trim(series);
     *series = analysis_series_in(run, series->metric, run->status);
+    series->fatal = reading->fatal;
 }

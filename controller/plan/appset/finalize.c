@@ -4,43 +4,33 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/appset/release/runners.h"
+#include "plan/step/cleanup.h"
 
-/* Held only while a gate's plugin would be left waiting, so that a set can otherwise be deleted
- * when no controller runs. */
-#define GATES_FINALIZER "sluice.dev/gates"
 /* Kubernetes's own, for `kubectl delete --cascade=orphan`. */
 #define ORPHAN_FINALIZER "orphan"
-
-static void set_finalizer(sl_pass *pass, const char *name, bool present)
-{
-    if (present == (sl_finalizer(pass->self->json, name) != NULL))
-        return;
-    json_t *before = sl_pack(pass, "{s:O}", "metadata", sl_json_at(pass->self->json, "metadata"));
-    json_t *after = sl_keep(pass, json_deep_copy(before));
-    sl_set_finalizer(after, name, present);
-    sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(before, after)));
-}
 
 bool appset_guard_deletion(sl_pass *pass, const appset_spec *spec)
 {
     bool missing = spec->strategy.deletes_in_reverse &&
                    !sl_finalizer(pass->self->json, SL_RESOURCES_FINALIZER);
     if (missing)
-        set_finalizer(pass, SL_RESOURCES_FINALIZER, true);
+        sl_patch_finalizer(pass, SL_RESOURCES_FINALIZER, true);
     return missing;
 }
 
 void appset_guard_gates(sl_pass *pass, const appset_release *release)
 {
     sl_begin_independent_writes(pass);
-    set_finalizer(pass, GATES_FINALIZER, appset_gates_are_open(pass->arena, release));
+    sl_patch_finalizer(pass, APPSET_GATES_FINALIZER, appset_gates_are_open(pass, release));
 }
 
 static void close_gates(sl_pass *pass, appset_release *release)
 {
     appset_runners runners = {0};
     appset_gates_close(pass, release, "the ApplicationSet is being deleted", &runners);
-    release->message = "deleting; telling the plugins of its gates";
+    const char *cleanups = sl_cleanups_describe(pass, appset_retired_entries(pass->arena, release));
+    release->message =
+        sl_sprintf(pass, "deleting; %s", sl_or(cleanups, "telling the plugins of its gates"));
     appset_release_write(pass, release);
     SL_EACH (runner, runners)
         sl_step_runner_act(*runner);
@@ -84,7 +74,7 @@ static void release_applications(sl_pass *pass, appset_release *release)
         delete_last_wave(pass, &spec, release, applications);
         return;
     }
-    set_finalizer(pass, SL_RESOURCES_FINALIZER, false);
+    sl_patch_finalizer(pass, SL_RESOURCES_FINALIZER, false);
 }
 
 /* The garbage collector orphans the Applications. It cannot orphan a ControllerRevision whose data
@@ -92,7 +82,7 @@ static void release_applications(sl_pass *pass, appset_release *release)
  * so they are deleted. */
 static void orphan_applications(sl_pass *pass)
 {
-    set_finalizer(pass, SL_RESOURCES_FINALIZER, false);
+    sl_patch_finalizer(pass, SL_RESOURCES_FINALIZER, false);
     appset_snapshots_keep(pass, (sl_strings){0});
 }
 
@@ -100,7 +90,7 @@ void appset_finalize(sl_pass *pass)
 {
     const json_t *self = pass->self->json;
     appset_release release = appset_release_read(pass->arena, sl_json_at(self, "status"));
-    if (sl_finalizer(self, GATES_FINALIZER))
+    if (sl_finalizer(self, APPSET_GATES_FINALIZER))
         close_gates(pass, &release);
     else if (sl_finalizer(self, ORPHAN_FINALIZER))
         orphan_applications(pass);

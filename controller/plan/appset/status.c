@@ -200,7 +200,7 @@ static const char *message_with_errors(const appset_plan *plan, const appset_err
     if (errors->message)
         message = plan->waves ? sl_sprintf(plan->pass, "%s; %s", errors->message, message)
                               : errors->message;
-    return plan->gate_error ? sl_sprintf(plan->pass, "%s; %s", message, plan->gate_error) : message;
+    return plan->cleanups ? sl_sprintf(plan->pass, "%s; %s", message, plan->cleanups) : message;
 }
 
 void appset_write_status(const appset_plan *plan, appset_release release, appset_errors *errors)

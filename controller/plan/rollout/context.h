@@ -15,6 +15,7 @@ typedef struct rollout_wait {
     } deadline;
     bool pause_is_over; /* the status still has a pause, but its time is up */
     bool holds_growth;  /* the current ReplicaSet may get no more pods yet */
+    bool holds_sizes;   /* for a moment, no ReplicaSet may be resized */
 } rollout_wait;
 
 typedef struct rollout_set_target {
@@ -59,6 +60,7 @@ typedef struct rollout_context {
     const char *shortcut;         /* why this template needs no steps, or NULL */
     bool undoing;                 /* plugins have still to be told that their steps are over */
     const char *runs_unreadable;  /* why no AnalysisRun can be stopped, or NULL */
+    const char *refusal;          /* why a plugin holds the release, or NULL */
     rollout_wait wait;
 
     /* Pods and Services. */

@@ -7,6 +7,7 @@
 #include "plan/replicaset/hash.h"
 #include "plan/rollout/workload.h"
 #include "plan/step/analysis_step.h"
+#include "plan/step/cleanup.h"
 
 bool rollout_release_goes_back(const sl_replica_set *current, const sl_replica_set *stable)
 {
@@ -101,13 +102,16 @@ static void take_commands(rollout_context *ro)
     }
 }
 
-/* It names the revisions of the stored status, which are those that its plugins know. */
-static sl_step_runner stored_runner(const rollout_observed *seen)
+sl_step_runner rollout_release_stored_runner(const rollout_observed *seen)
 {
     const rollout_status *stored = &seen->stored;
-    return (sl_step_runner){seen->pass,           seen->spec.steps,
-                            stored->runner,       stored->stable_hash,
-                            stored->current_hash, rollout_workload_resolved(seen)};
+    return (sl_step_runner){seen->pass,
+                            seen->spec.steps,
+                            stored->runner,
+                            stored->stable_hash,
+                            stored->current_hash,
+                            rollout_workload_resolved(seen),
+                            .finalizer = ROLLOUT_PLUGINS_FINALIZER};
 }
 
 static void point_runner_at_current(rollout_context *ro)
@@ -145,7 +149,8 @@ static void take_spec(rollout_context *ro)
 
 void rollout_release_open(rollout_context *ro, const rollout_observed *seen)
 {
-    *ro = (rollout_context){seen->pass, seen, seen->stored, seen->stable, stored_runner(seen)};
+    *ro = (rollout_context){seen->pass, seen, seen->stored, seen->stable,
+                            rollout_release_stored_runner(seen)};
     ro->runner.context = ro;
     ro->status.observed_generation = sl_generation(seen->pass->self->json);
     if (!seen->spec_error.message)
@@ -156,7 +161,7 @@ void rollout_release_open(rollout_context *ro, const rollout_observed *seen)
 void rollout_release_close(rollout_context *ro)
 {
     rollout_status *status = &ro->status;
-    ro->undoing = !sl_step_runner_settle(&ro->runner);
+    ro->undoing = !sl_cleanups_settle(&ro->runner);
     status->runner = ro->runner.state;
     status->controller_pause = rollout_status_has_pause(status);
     status->promote_full &= !rollout_is_promoted(ro);
@@ -187,17 +192,4 @@ void rollout_release_promote(rollout_context *ro, const char *reason)
                       current->revision, current->hash, reason);
     ro->stable = current;
     ro->status.stable_hash = current->hash;
-}
-
-void rollout_release_abandon(const rollout_observed *seen)
-{
-    rollout_status status = seen->stored;
-    sl_step_runner runner = stored_runner(seen);
-    runner.state = (sl_step_runner_state){.plugins = status.runner.plugins};
-    sl_step_runner_skip(&runner, SIZE_MAX, "the Rollout was deleted");
-    sl_step_runner_settle(&runner);
-    if (runner.state.plugins == status.runner.plugins)
-        return;
-    status.runner.plugins = runner.state.plugins;
-    sl_set_status(seen->pass, rollout_status_json(seen->pass, &status));
 }

@@ -10,6 +10,8 @@
 /* Likewise for an abort, when a workload has a template that the controller has yet to take in. The
  * abort may reach the controller before that template does. */
 #define ROLLOUT_ABORT_ANNOTATION "sluice.dev/abort-template"
+/* Held only for plugins with cleanupOnDelete, since it would hang under any other controller. */
+#define ROLLOUT_PLUGINS_FINALIZER "sluice.dev/step-plugins"
 
 /* Starts a pass's decisions from the stored status. Takes in a new template, new steps, and the
  * commands that people have written to the status; with a spec_error, only the abort. */
@@ -20,9 +22,8 @@ void rollout_release_close(rollout_context *ro);
 void rollout_release_abort(rollout_context *ro, const char *reason);
 void rollout_release_promote(rollout_context *ro, const char *reason);
 
-/* The whole pass over a Rollout that is being deleted: it terminates the plugin step that runs. The
- * Rollout has no finalizer to wait for that, since one would hang under any other controller. */
-void rollout_release_abandon(const rollout_observed *seen);
+/* A runner on the stored status. It names the revisions that its plugins know. */
+sl_step_runner rollout_release_stored_runner(const rollout_observed *seen);
 
 /* Whether the stored status already tells of the abort of this very attempt. */
 bool rollout_release_was_aborted(const rollout_context *ro);

@@ -9,6 +9,8 @@
 #include "plan/rollout/replica_writes.h"
 #include "plan/rollout/state.h"
 #include "plan/rollout/workload.h"
+#include "plan/step/cleanup.h"
+#include "plan/step/validation.h"
 
 /* Whoever sees Degraded should find the Services switched and the steps undone, unless that takes
  * longer than this. */
@@ -180,6 +182,11 @@ static const char *spec_error_text(const rollout_observed *seen)
                : error->message;
 }
 
+static const char *describe_cleanups(sl_pass *pass, sl_step_runner_state state)
+{
+    return sl_cleanups_describe(pass, sl_plugin_entries_parse(pass->arena, state.plugins));
+}
+
 /* What keeps an abort from being all that it should be, or NULL. */
 static const char *abort_caveats(const rollout_context *ro, const rollout_status *status)
 {
@@ -197,8 +204,7 @@ static const char *abort_caveats(const rollout_context *ro, const rollout_status
         text = join(
             pass, text,
             sl_sprintf(pass, "cannot read AnalysisRuns to stop them: %s", ro->runs_unreadable));
-    return join(pass, join(pass, text, spec_error_text(ro->seen)),
-                sl_step_runner_error(&ro->runner));
+    return join(pass, text, spec_error_text(ro->seen));
 }
 
 static void set_phase(sl_pass *pass, rollout_status *status, const char *phase, const char *message)
@@ -255,8 +261,7 @@ static void set_phase_and_message(const rollout_context *ro, rollout_status *sta
     case ROLLOUT_STATE_PLUGIN_WAITING:
     case ROLLOUT_STATE_COMPLETE: {
         const char *waiting = waits_for(ro, status);
-        set_phase(pass, status, waiting ? "Progressing" : "Healthy",
-                  join(pass, waiting, sl_step_runner_error(&ro->runner)));
+        set_phase(pass, status, waiting ? "Progressing" : "Healthy", waiting);
         break;
     }
     }
@@ -283,6 +288,10 @@ void rollout_report(const rollout_context *ro)
     rollout_status status = ro->status;
     set_conditions(ro, &status);
     set_phase_and_message(ro, &status);
+    if (ro->refusal && strstr(sl_or(status.message, ""), ro->refusal))
+        sl_validation_announce(ro->pass, ro->refusal, ro->seen->stored.message);
+    set_phase(ro->pass, &status, status.phase,
+              join(ro->pass, status.message, describe_cleanups(ro->pass, status.runner)));
     sl_set_status(ro->pass, rollout_status_json(ro->pass, &status));
     emit_state_events(ro);
 }
@@ -296,21 +305,28 @@ static bool is_at_an_end(const rollout_observed *seen)
            sl_one_of(stored->phase, SL_STRINGS("Healthy", "Degraded"));
 }
 
-void rollout_report_spec_error(const rollout_observed *seen)
+void rollout_report_spec_error(const rollout_observed *seen, sl_step_runner_state steps)
 {
     sl_pass *pass = seen->pass;
     bool unreadable = seen->spec_error.unreadable;
-    if (unreadable && is_at_an_end(seen))
-        return;
     rollout_status status = seen->stored;
+    status.runner = steps;
+    if (unreadable && is_at_an_end(seen)) {
+        if (steps.plugins != seen->stored.runner.plugins)
+            sl_set_status(pass, rollout_status_json(pass, &status));
+        return;
+    }
     status.observed_generation = sl_generation(pass->self->json);
     set_spec_error(seen, &status.conditions[ROLLOUT_INVALID_SPEC]);
     const char *routing = status.abort ? rollout_status_foreign_routing(pass->self->json) : NULL;
-    set_phase(pass, &status, unreadable ? "Progressing" : "Degraded",
-              join(pass, spec_error_text(seen), routing));
+    set_phase(
+        pass, &status, unreadable ? "Progressing" : "Degraded",
+        join(pass, join(pass, spec_error_text(seen), routing), describe_cleanups(pass, steps)));
 
     /* The other members may belong to a strategy that Sluice does not know, so they stay. */
     json_t *ours = rollout_status_json(pass, &status), *changes = sl_pack(pass, "{}");
+    json_object_update(changes,
+                       sl_keep(pass, sl_json_diff(rollout_status_json(pass, &seen->stored), ours)));
     for (const char *const *key =
              SL_STRINGS("observedGeneration", "phase", "message", "conditions");
          *key; key++)

@@ -4,6 +4,7 @@
 
 #include "api/meta.h"
 #include "plan/rollout/duration.h"
+#include "plan/rollout/finalize.h"
 #include "plan/rollout/history.h"
 #include "plan/rollout/observe.h"
 #include "plan/rollout/pods/pods.h"
@@ -15,6 +16,7 @@
 #include "plan/rollout/strategy/strategy.h"
 #include "plan/rollout/traffic/services.h"
 #include "plan/rollout/workload.h"
+#include "plan/step/cleanup.h"
 
 static void decide_release(rollout_context *ro, const rollout_observed *seen)
 {
@@ -28,8 +30,8 @@ static void decide_release(rollout_context *ro, const rollout_observed *seen)
     rollout_history_stop_obsolete(ro);
 
     ro->goal = strategy->goal(ro);
-    ro->sizes = rollout_is_frozen(ro) ? rollout_sizes_unchanged(seen, &ro->goal)
-                                      : rollout_resize(seen, &ro->goal);
+    bool held = rollout_is_frozen(ro) || (ro->wait.holds_sizes && !ro->status.abort);
+    ro->sizes = held ? rollout_sizes_unchanged(seen, &ro->goal) : rollout_resize(seen, &ro->goal);
     rollout_services_decide(ro);
 }
 
@@ -41,6 +43,7 @@ static void write_release(const rollout_context *ro)
     rollout_services_switch(ro);
     rollout_replica_sets_write(ro);
     rollout_history_write_runs(ro);
+    rollout_guard_deletion(ro->pass, ro->runner.state);
 }
 
 /* What Argo's tools read from the Rollout itself. `replicas` must be there for `kubectl scale`. */
@@ -66,6 +69,15 @@ static void annotate_self(const rollout_observed *seen)
                         json_integer(seen->spec.replicas));
     sl_begin_independent_writes(pass);
     sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(found, wanted)));
+}
+
+/* A spec that is refused stops the release, but not the clean-ups of its plugins. */
+static void plan_spec_error(const rollout_observed *seen)
+{
+    sl_step_runner runner = rollout_release_stored_runner(seen);
+    sl_cleanups_settle(&runner);
+    rollout_report_spec_error(seen, runner.state);
+    rollout_guard_deletion(seen->pass, runner.state);
 }
 
 static void plan_abort(const rollout_observed *seen)
@@ -95,7 +107,7 @@ void sl_rollout_plan(sl_pass *pass)
     rollout_observed seen;
     if (sl_being_deleted(pass->self->json)) {
         rollout_observe_spec(pass, &seen, NULL);
-        rollout_release_abandon(&seen);
+        rollout_finalize(&seen);
         return;
     }
 
@@ -103,7 +115,7 @@ void sl_rollout_plan(sl_pass *pass)
     case ROLLOUT_SCOPE_NOTHING:
         break;
     case ROLLOUT_SCOPE_SPEC_ERROR:
-        rollout_report_spec_error(&seen);
+        plan_spec_error(&seen);
         break;
     case ROLLOUT_SCOPE_ABORT:
         plan_abort(&seen);

@@ -3,6 +3,7 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/step/analysis_template.h"
+#include "plan/step/outputs.h"
 
 static const sl_step_verdict verdicts[] = {
     [SL_ANALYSIS_RUNNING] = SL_STEP_RUNNING,
@@ -74,7 +75,7 @@ static sl_step_result create_run(sl_step_runner *runner, sl_analysis_record *rec
 {
     sl_pass *pass = runner->pass;
     sl_analysis_use use = {start->block->value, runner->stable_revision, runner->new_revision,
-                           start->background};
+                           start->background, .outputs = sl_outputs_of(runner)};
     json_t *spec = NULL;
     sl_error why;
     if (sl_analysis_spec_build(pass, &use, &spec, &why) < 0)

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "domain/analysis.h"
 #include "lang/arg_path.h"
+#include "lang/outputs.h"
+#include "plan/step/outputs.h"
 
 #define MAX_TEMPLATES 100
 
@@ -134,12 +136,31 @@ static const char *field_text(const builder *b, const char *path)
     const json_t *value = sl_arg_path_follow(b->pass->arena, b->pass->self->json, path);
     if (json_is_string(value) || json_is_number(value) || json_is_boolean(value))
         return sl_json_plain(b->pass->arena, value);
-    if (value)
-        return NULL;
     /* As in Kubernetes' downward API, a label or annotation that is not set is empty. */
-    if (sl_skip_prefix(path, "metadata.labels[") || sl_skip_prefix(path, "metadata.annotations["))
-        return "";
-    return b->use->ahead && sl_skip_prefix(path, "status.") ? "1" : NULL;
+    bool optional =
+        sl_skip_prefix(path, "metadata.labels[") || sl_skip_prefix(path, "metadata.annotations[");
+    return !value && optional ? "" : NULL;
+}
+
+/* A value that passes for a text, a number and a duration. */
+static const char *stand_in(const builder *b, const char *name)
+{
+    const char *tag = sl_sprintf(b->pass, "args.%s", name);
+    if (b->use->unknown_args)
+        sl_json_set_str(b->use->unknown_args, tag, sl_sprintf(b->pass, "{{%s}}", tag));
+    return "1";
+}
+
+static bool is_known_later(const builder *b, const json_t *given, const json_t *from)
+{
+    const char *path = sl_json_str(from, "fieldRef", "fieldPath");
+    if (sl_json_at(from, "podTemplateHashValue"))
+        return !b->use->new_revision;
+    if (path)
+        return sl_skip_prefix(path, "status.") &&
+               (b->use->unknown_args ||
+                !sl_arg_path_follow(b->pass->arena, b->pass->self->json, path));
+    return sl_output_first_named(b->pass->arena, sl_json_at(given, "value"));
 }
 
 static int resolve_arg(const builder *b, json_t *arg, sl_error *err)
@@ -153,11 +174,16 @@ static int resolve_arg(const builder *b, json_t *arg, sl_error *err)
     const char *hash = sl_json_str(from, "podTemplateHashValue");
     const char *path = sl_json_str(from, "fieldRef", "fieldPath");
     const char *value = sl_json_str(given, "value");
-    if (hash)
+    if (b->use->ahead && is_known_later(b, given, from))
+        value = stand_in(b, name);
+    else if (hash)
         value = sl_equal(hash, "Stable") ? b->use->stable_revision : b->use->new_revision;
     else if (path && !(value = field_text(b, path)))
         return sl_error_set(err, -EINVAL, "args.%s: fieldPath %s names no single value", name,
                             path);
+    else if (!path &&
+             sl_outputs_fill_text(b->pass, b->use->outputs, sl_or(value, ""), &value, err) < 0)
+        return sl_error_wrap(err, -EINVAL, "args.%s", name);
 
     json_object_del(arg, "valueFrom");
     return json_object_set_new(arg, "value", json_string(sl_or(value, "")));

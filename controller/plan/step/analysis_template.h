@@ -22,6 +22,10 @@ typedef struct sl_analysis_use {
     /* Only a check, before the step is reached: a `fieldRef` may name a field that is not set yet.
      */
     bool ahead;
+    /* Optional, with `ahead`: gains "args.NAME": "{{args.NAME}}" for each argument whose value in
+     * the spec only stands in for one that is not known yet. */
+    json_t *unknown_args;
+    const json_t *outputs; /* without `ahead`; see outputs.h */
 } sl_analysis_use;
 
 /* Checks the block's own shape, offline; errors go to the field. Only a background block may have

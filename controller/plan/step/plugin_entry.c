@@ -1,21 +1,17 @@
 #include "plan/step/plugin_entry.h"
 
-#include <inttypes.h>
-
 #include "base/json.h"
 #include "base/text.h"
 
 static const char *const operations[] = {"Run", "Terminate", "Abort", NULL};
 static const char *const phases[] = {"", "Running", "Successful", "Failed", "Error", NULL};
-static const char *const wire_phases[] = {"", "PHASE_RUNNING", "PHASE_SUCCESSFUL", "PHASE_FAILED",
-                                          NULL};
 
-static int position(const char *text, const char *const *names, int fallback)
+static int position(const char *text, const char *const *names)
 {
     for (int i = 0; names[i]; i++)
         if (sl_equal(text, names[i]))
             return i;
-    return fallback;
+    return 0;
 }
 
 const char *sl_plugin_operation_name(sl_plugin_operation operation)
@@ -28,21 +24,140 @@ const char *sl_plugin_phase_name(sl_plugin_phase phase)
     return phases[phase];
 }
 
-static sl_plugin_entry entry_from(const json_t *json)
+sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
+                                      sl_plugin_operation operation)
 {
+    SL_EACH (entry, entries)
+        if (entry->index == index && entry->operation == operation && !entry->cleanup.superseded)
+            return entry;
+    return NULL;
+}
+
+/* ---- Reading. */
+
+static sl_plugin_run run_from(sl_arena *arena, const json_t *holder)
+{
+    json_t *status = sl_json_at(holder, "status");
+    const json_t *record = sl_json_at(status, SL_STEP_RECORD);
+    sl_plugin_run run = {
+        .started_ms = sl_json_time(holder, "startedAt"),
+        .recorded = json_is_object(record),
+        .config = sl_json_at(record, "config"),
+        .state = status,
+        .outputs = sl_json_at(record, "outputs"),
+        .masked_outputs = sl_json_at(record, "maskedOutputs"),
+        .fatal = sl_json_bool(record, "fatal"),
+    };
+    if (!run.recorded)
+        return run;
+    run.state = sl_arena_json(arena, json_copy(status));
+    json_object_del(run.state, SL_STEP_RECORD);
+    if (json_object_size(run.state) == 0 && !sl_json_bool(record, "emptyState"))
+        run.state = NULL;
+    return run;
+}
+
+static sl_plugin_cleanup cleanup_from(const json_t *status)
+{
+    return (sl_plugin_cleanup){
+        .reason = sl_json_str(status, "reason"),
+        .stable_revision = sl_json_str(status, "stableRevision"),
+        .new_revision = sl_json_str(status, "newRevision"),
+        .state = sl_json_at(status, "state"),
+        .since_ms = sl_json_time(status, "firstCalledAt"),
+        .errors = sl_json_int(status, "consecutiveErrors"),
+        .superseded = sl_json_bool(status, "superseded"),
+        .dismissed = sl_json_bool(status, "dismissed"),
+    };
+}
+
+static sl_plugin_entry entry_from(sl_arena *arena, const json_t *json)
+{
+    const json_t *status = sl_json_at(json, "status");
     sl_plugin_entry entry = {
-        .index = (size_t)sl_clamp(sl_json_int(json, "index"), 0, INT32_MAX),
+        .index = (size_t)SL_MAX(sl_json_int(json, "index"), 0),
         .plugin = sl_or(sl_json_str(json, "name"), ""),
         .message = sl_json_str(json, "message"),
-        .operation = position(sl_json_str(json, "operation"), operations, SL_PLUGIN_RUN),
-        .phase = position(sl_json_str(json, "phase"), phases, SL_PLUGIN_ERROR),
+        .operation = position(sl_json_str(json, "operation"), operations),
+        .phase = position(sl_json_str(json, "phase"), phases),
         .started_ms = sl_json_time(json, "startedAt"),
         .finished_ms = sl_json_time(json, "finishedAt"),
         .disabled = sl_json_bool(json, "disabled"),
-        .status = sl_json_at(json, "status"),
     };
     entry.pacing = sl_call_pacing_read(json, entry.phase == SL_PLUGIN_ERROR);
+    if (entry.operation == SL_PLUGIN_RUN) {
+        entry.run = run_from(arena, json);
+        entry.log = sl_json_at(status, SL_STEP_RECORD, "log");
+    } else {
+        entry.run = run_from(arena, sl_json_at(status, "run"));
+        entry.cleanup = cleanup_from(status);
+        entry.log = sl_json_at(status, "log");
+    }
     return entry;
+}
+
+sl_plugin_entries sl_plugin_entries_parse(sl_arena *arena, const json_t *list)
+{
+    sl_plugin_entries entries = {0}, cleanups = {0};
+    SL_JSON_EACH (json, list)
+        *SL_PUSH(arena, entries) = entry_from(arena, json);
+
+    /* In format 1 an earlier attempt's clean-ups kept their Runs beside them, and nothing else. */
+    bool runs_are_superseded = false;
+    SL_EACH (entry, entries) {
+        if (entry->operation == SL_PLUGIN_RUN)
+            continue;
+        const sl_plugin_entry *run = sl_plugin_entry_find(entries, entry->index, SL_PLUGIN_RUN);
+        if (run && !entry->run.started_ms) {
+            entry->run = run->run;
+            runs_are_superseded |= entry->cleanup.superseded;
+        }
+        *SL_PUSH(arena, cleanups) = *entry;
+    }
+    return runs_are_superseded ? cleanups : entries;
+}
+
+void sl_plugin_entries_append(sl_arena *arena, sl_plugin_entries *entries, const json_t *list)
+{
+    sl_plugin_entries more = sl_plugin_entries_parse(arena, list);
+    SL_EACH (entry, more)
+        *SL_PUSH(arena, *entries) = *entry;
+}
+
+/* ---- Writing. */
+
+static void run_write(json_t *holder, const sl_plugin_run *run, json_t *log)
+{
+    sl_json_set_time(holder, "startedAt", run->started_ms);
+    if (run->state)
+        json_object_set_new(holder, "status", json_copy(run->state));
+    if (!run->recorded || (run->state && !json_is_object(run->state)))
+        return;
+    json_t *record = sl_json_ensure(holder, "status", SL_STEP_RECORD);
+    if (run->config)
+        json_object_set(record, "config", run->config);
+    sl_json_set(record, "outputs", run->outputs);
+    sl_json_set(record, "maskedOutputs", run->masked_outputs);
+    sl_json_set(record, "log", log);
+    sl_json_set_bool(record, "fatal", run->fatal);
+    sl_json_set_bool(record, "emptyState", run->state && json_object_size(run->state) == 0);
+}
+
+static void cleanup_write(json_t *status, const sl_plugin_entry *entry)
+{
+    const sl_plugin_cleanup *cleanup = &entry->cleanup;
+    sl_json_set_str(status, "reason", cleanup->reason);
+    sl_json_set_str(status, "stableRevision", cleanup->stable_revision);
+    sl_json_set_str(status, "newRevision", cleanup->new_revision);
+    if (cleanup->state)
+        json_object_set(status, "state", cleanup->state);
+    sl_json_set_time(status, "firstCalledAt", cleanup->since_ms);
+    sl_json_set_int(status, "consecutiveErrors", cleanup->errors);
+    sl_json_set_bool(status, "superseded", cleanup->superseded);
+    sl_json_set_bool(status, "dismissed", cleanup->dismissed);
+    sl_json_set(status, "log", entry->log);
+    if (cleanup->superseded)
+        run_write(sl_json_ensure(status, "run"), &entry->run, NULL);
 }
 
 static json_t *entry_to_json(const sl_plugin_entry *entry)
@@ -55,141 +170,17 @@ static json_t *entry_to_json(const sl_plugin_entry *entry)
     sl_json_set_time(json, "finishedAt", entry->finished_ms);
     sl_call_pacing_write(json, &entry->pacing);
     sl_json_set_bool(json, "disabled", entry->disabled);
-    if (entry->status)
-        json_object_set(json, "status", entry->status);
+    if (entry->operation == SL_PLUGIN_RUN)
+        run_write(json, &entry->run, entry->log);
+    else
+        cleanup_write(sl_json_ensure(json, "status"), entry);
     return json;
 }
 
-sl_plugin_entries sl_plugin_entries_parse(sl_arena *arena, const json_t *list)
+json_t *sl_plugin_entries_json(sl_arena *arena, sl_plugin_entries entries)
 {
-    sl_plugin_entries entries = {0};
-    SL_JSON_EACH (json, list)
-        *SL_PUSH(arena, entries) = entry_from(json);
-    return entries;
-}
-
-sl_plugin_entries sl_plugin_entries_read(const sl_step_runner *runner)
-{
-    return sl_plugin_entries_parse(runner->pass->arena, runner->state.plugins);
-}
-
-void sl_plugin_entries_write(sl_step_runner *runner, sl_plugin_entries entries)
-{
-    json_t *list = sl_pack(runner->pass, "[]");
+    json_t *list = sl_arena_json(arena, json_array());
     SL_EACH (entry, entries)
         json_array_append_new(list, entry_to_json(entry));
-    runner->state.plugins = entries.count ? list : NULL;
-}
-
-sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
-                                      sl_plugin_operation operation)
-{
-    SL_EACH (entry, entries)
-        if (entry->index == index && entry->operation == operation)
-            return entry;
-    return NULL;
-}
-
-bool sl_plugin_entries_superseded(sl_plugin_entries entries)
-{
-    SL_EACH (entry, entries)
-        if (entry->operation != SL_PLUGIN_RUN && sl_json_bool(entry->status, "superseded"))
-            return true;
-    return false;
-}
-
-bool sl_plugin_entry_finished(const sl_plugin_entry *entry)
-{
-    return entry->disabled || entry->phase == SL_PLUGIN_SUCCESSFUL ||
-           entry->phase == SL_PLUGIN_FAILED;
-}
-
-/* The start time is written only once, so the id survives a restart and changes with a retry. */
-static const char *execution_id(const sl_step_runner *runner, const sl_plugin_entry *run)
-{
-    return sl_sprintf(runner->pass, "%s-%" PRId64 "-%zu-%" PRId64, runner->pass->self->uid,
-                      runner->wave_index, run->index, run->started_ms);
-}
-
-/* After the steps were edited, the one that ran may have moved or gone. */
-static json_t *config_of(const sl_step_runner *runner, const sl_plugin_entry *entry)
-{
-    const sl_steps steps = runner->steps;
-    if (entry->index < steps.count && sl_equal(steps.items[entry->index].plugin, entry->plugin))
-        return steps.items[entry->index].config;
-    SL_EACH (step, steps)
-        if (sl_equal(step->plugin, entry->plugin))
-            return step->config;
-    return NULL;
-}
-
-static void set_dumped(sl_pass *pass, json_t *request, const char *key, const json_t *value)
-{
-    if (value)
-        sl_json_set_str(request, key, sl_arena_own(pass->arena, sl_json_dump(value)));
-}
-
-static json_t *request_for(const sl_step_runner *runner, const sl_plugin_entry *entry,
-                           const sl_plugin_entry *run)
-{
-    sl_pass *pass = runner->pass;
-    const sl_object *self = pass->self;
-    const json_t *closing = entry == run ? NULL : entry->status;
-    json_t *request = sl_pack(pass, "{s:{s:s, s:s, s:s, s:s}, s:s, s:s}", "resource", "kind",
-                              self->ref.kind->name, "namespace", self->ref.namespace, "name",
-                              self->ref.name, "uid", self->uid, "plugin_name", entry->plugin,
-                              "execution_id", execution_id(runner, run));
-    set_dumped(pass, sl_json_at(request, "resource"), "json",
-               runner->resource ? runner->resource : self->json);
-    sl_json_set_int(request, "step_index", (int64_t)entry->index);
-    set_dumped(pass, request, "status_json", run->status);
-    sl_json_set_str(request, "stable_revision",
-                    sl_or(sl_json_str(closing, "stableRevision"), runner->stable_revision));
-    sl_json_set_str(request, "new_revision",
-                    sl_or(sl_json_str(closing, "newRevision"), runner->new_revision));
-    sl_json_set_int(request, "wave_index", runner->wave_index);
-    sl_json_set(request, "targets", runner->targets);
-    sl_json_set_str(request, "reason", sl_json_str(closing, "reason"));
-    return request;
-}
-
-const sl_reply *sl_plugin_entry_call(sl_step_runner *runner, const sl_plugin_entry *entry,
-                                     const sl_plugin_entry *run)
-{
-    sl_pass *pass = runner->pass;
-    if (!sl_plugin_call_is_due(pass, &entry->pacing))
-        return NULL;
-    sl_plugin_call call = {entry->plugin,
-                           sl_sprintf(pass, "StepPlugin/%s", operations[entry->operation]),
-                           request_for(runner, entry, run)};
-    return sl_plugin_call_next(pass, &entry->pacing, execution_id(runner, run), call,
-                               config_of(runner, entry));
-}
-
-static sl_plugin_phase phase_of(const sl_plugin_entry *entry, const sl_reply *reply)
-{
-    if (reply->code < 0)
-        return SL_PLUGIN_ERROR;
-    int phase = position(sl_json_str(reply->body, "phase"), wire_phases, SL_PLUGIN_ERROR);
-    if (phase != SL_PLUGIN_UNANSWERED)
-        return phase;
-    return entry->operation == SL_PLUGIN_RUN ? SL_PLUGIN_ERROR : SL_PLUGIN_SUCCESSFUL;
-}
-
-void sl_plugin_entry_update(sl_plugin_entry *entry, const sl_pass *pass, const sl_reply *reply)
-{
-    if (reply->code == -SL_EDISABLED) {
-        entry->disabled = true;
-        entry->finished_ms = entry->pacing.updated_ms = pass->now_ms;
-        return;
-    }
-
-    entry->phase = phase_of(entry, reply);
-    entry->message = reply->code < 0 ? reply->error : sl_json_str(reply->body, "message");
-    sl_call_outcome outcome = entry->phase == SL_PLUGIN_ERROR     ? SL_CALL_ERRED
-                              : entry->phase == SL_PLUGIN_RUNNING ? SL_CALL_AGAIN
-                                                                  : SL_CALL_FINAL;
-    sl_call_pacing_update(&entry->pacing, pass, reply, outcome);
-    if (outcome == SL_CALL_FINAL)
-        entry->finished_ms = pass->now_ms;
+    return entries.count ? list : NULL;
 }

@@ -1,10 +1,11 @@
-/* plugin_entry.h: the entries of stepPluginStatuses, one for each step and operation, and the calls
- * that they stand for. An entry is written before its first call, and has no phase until that is
- * answered. */
+/* plugin_entry.h: the entries of stepPluginStatuses, one for each step and operation. An entry is
+ * written before its first call, and has no phase until that is answered.
+ *
+ * Argo's CRD keeps only Argo's members of an entry, so all that Sluice adds is in its `status`.
+ * docs/plugin-steps.md has the format. */
 #pragma once
 
 #include "plan/step/plugin_call.h"
-#include "plan/step/step.h"
 
 typedef enum sl_plugin_operation {
     SL_PLUGIN_RUN,
@@ -20,6 +21,28 @@ typedef enum sl_plugin_phase {
     SL_PLUGIN_ERROR,
 } sl_plugin_phase;
 
+/* What a step's Run was given, and what it has left. */
+typedef struct sl_plugin_run {
+    int64_t started_ms;
+    /* False if the step was passed over as disabled, or was begun by a controller that did not
+     * store its config. */
+    bool recorded;
+    json_t *config; /* with outputs filled in, but not Secrets */
+    json_t *state;  /* what the plugin asked to have kept */
+    json_t *outputs, *masked_outputs;
+    bool fatal; /* it is not called again until a person says so */
+} sl_plugin_run;
+
+/* A Terminate or an Abort. It names the revisions, which its owner may no longer know. */
+typedef struct sl_plugin_cleanup {
+    const char *reason, *stable_revision, *new_revision;
+    json_t *state;    /* if it has changed the Run's */
+    int64_t since_ms; /* of its first call; cleanupTimeout counts from here */
+    int64_t errors;   /* in a row */
+    bool superseded;  /* it is an earlier attempt's, and the entry of its Run is gone */
+    bool dismissed;   /* it was given up, and nobody needs to see that */
+} sl_plugin_cleanup;
+
 typedef struct sl_plugin_entry {
     size_t index;
     const char *plugin, *message;
@@ -28,30 +51,44 @@ typedef struct sl_plugin_entry {
     int64_t started_ms, finished_ms;
     sl_call_pacing pacing;
     bool disabled;
-    /* Run: what the plugin asked to have kept. Terminate and Abort: {reason, stableRevision,
-     * newRevision, superseded}, which the owner may no longer know when the call is made. */
-    json_t *status;
+    json_t *log;       /* an array of its last lines */
+    sl_plugin_run run; /* a clean-up has a copy of its step's */
+    sl_plugin_cleanup cleanup;
 } sl_plugin_entry;
 
 typedef SL_LIST(sl_plugin_entry) sl_plugin_entries;
 
-/* From a list in the form of stepPluginStatuses, which may be NULL. */
+/* The list may be NULL, as it is for no entries. */
 sl_plugin_entries sl_plugin_entries_parse(sl_arena *arena, const json_t *list);
-sl_plugin_entries sl_plugin_entries_read(const sl_step_runner *runner);
-void sl_plugin_entries_write(sl_step_runner *runner, sl_plugin_entries entries);
+void sl_plugin_entries_append(sl_arena *arena, sl_plugin_entries *entries, const json_t *list);
+json_t *sl_plugin_entries_json(sl_arena *arena, sl_plugin_entries entries);
+
+/* Among those of the current attempt. */
 sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
                                       sl_plugin_operation operation);
-/* Whether they are an earlier attempt's, kept only until its plugins have been told. */
-bool sl_plugin_entries_superseded(sl_plugin_entries entries);
 
 const char *sl_plugin_operation_name(sl_plugin_operation operation);
 /* "" for an entry that has had no answer. */
 const char *sl_plugin_phase_name(sl_plugin_phase phase);
-bool sl_plugin_entry_finished(const sl_plugin_entry *entry);
 
-/* Makes the entry's next call once it is due, and returns the reply, or NULL while there is none.
- * `run` is the step's Run entry, which may be the same. */
-const sl_reply *sl_plugin_entry_call(sl_step_runner *runner, const sl_plugin_entry *entry,
-                                     const sl_plugin_entry *run);
-/* Records the reply: the phase, the message, and when to call again. */
-void sl_plugin_entry_update(sl_plugin_entry *entry, const sl_pass *pass, const sl_reply *reply);
+static inline bool sl_plugin_entry_has_verdict(const sl_plugin_entry *entry)
+{
+    return entry->phase == SL_PLUGIN_SUCCESSFUL || entry->phase == SL_PLUGIN_FAILED;
+}
+
+static inline bool sl_plugin_entry_finished(const sl_plugin_entry *entry)
+{
+    return entry->disabled || sl_plugin_entry_has_verdict(entry);
+}
+
+static inline bool sl_cleanup_is_due(const sl_plugin_entry *entry)
+{
+    return entry->operation != SL_PLUGIN_RUN && !sl_plugin_entry_finished(entry);
+}
+
+/* And has not been dismissed. */
+static inline bool sl_cleanup_was_given_up(const sl_plugin_entry *entry)
+{
+    return entry->operation != SL_PLUGIN_RUN && entry->phase == SL_PLUGIN_FAILED &&
+           !entry->cleanup.dismissed;
+}

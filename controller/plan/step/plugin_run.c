@@ -1,66 +1,16 @@
 /* The step that calls a plugin's Run until it gives a verdict. */
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "plan/step/plugin_entry.h"
+#include "plan/step/outputs.h"
+#include "plan/step/plugin_command.h"
 #include "plan/step/plugin_step.h"
 
-#define UNKNOWN_PLUGIN_RETRY_MS (30 * SL_SECOND)
+#define MAX_OUTPUTS_BYTES (32 * SL_KIB)
 
-/* A step whose plugin is not configured has not begun, so it has no entry. This note keeps it from
- * being begun again until the configuration changes or retry_ms has come. */
-typedef struct unknown_plugin {
-    sl_digest configuration;
-    char *error;
-    int64_t retry_ms;
-} unknown_plugin;
-
-static void unknown_plugin_done(void *value)
+static sl_step_result waits(const char *message)
 {
-    free(((unknown_plugin *)value)->error);
-}
-
-SL_MEMO_SLOT(unknown_plugin_of, unknown_plugin, unknown_plugin_done)
-
-static sl_digest configuration_of(sl_pass *pass, const char *plugin)
-{
-    return sl_json_digest(sl_pack(pass, "[s, s?]", plugin, sl_config(pass, "stepPlugins")));
-}
-
-static sl_step_result begin(sl_step_runner *runner, sl_plugin_entries entries, size_t index)
-{
-    sl_pass *pass = runner->pass;
-    const char *plugin = runner->steps.items[index].plugin;
-    const unknown_plugin *note = unknown_plugin_of(pass);
-    if (note->error && sl_equal(note->configuration.hex, configuration_of(pass, plugin).hex) &&
-        !sl_wait_until(pass, note->retry_ms))
-        return (sl_step_result){SL_STEP_RUNNING, sl_arena_strdup(pass->arena, note->error)};
-
-    /* The call is left to the next pass, so that the plugin is shown the object at this step. */
-    *SL_PUSH(pass->arena, entries) = (sl_plugin_entry){index, plugin, .started_ms = pass->now_ms};
-    sl_plugin_entries_write(runner, entries);
-    runner->unsaved = true;
-    sl_wake_at(pass, pass->now_ms);
-    return (sl_step_result){SL_STEP_RUNNING};
-}
-
-static sl_step_result withdraw_entry(sl_step_runner *runner, sl_plugin_entries entries,
-                                     const sl_plugin_entry *entry, const char *error)
-{
-    sl_pass *pass = runner->pass;
-    sl_plugin_entries others = {0};
-    SL_EACH (other, entries)
-        if (other != entry)
-            *SL_PUSH(pass->arena, others) = *other;
-    sl_plugin_entries_write(runner, others);
-
-    unknown_plugin *note = unknown_plugin_of(pass);
-    note->configuration = configuration_of(pass, entry->plugin);
-    note->retry_ms = pass->now_ms + UNKNOWN_PLUGIN_RETRY_MS;
-    sl_replace(&note->error, error);
-    sl_wake_at(pass, note->retry_ms);
-    return (sl_step_result){SL_STEP_RUNNING, error, .answered = true};
+    return (sl_step_result){SL_STEP_RUNNING, message};
 }
 
 static sl_step_result result_of(sl_pass *pass, const sl_plugin_entry *entry)
@@ -69,26 +19,98 @@ static sl_step_result result_of(sl_pass *pass, const sl_plugin_entry *entry)
         return (sl_step_result){SL_STEP_PASSED, entry->message, .skipped = entry->disabled};
     if (entry->phase == SL_PLUGIN_FAILED)
         return (sl_step_result){SL_STEP_FAILED, entry->message};
-    if (entry->phase == SL_PLUGIN_ERROR)
-        return (sl_step_result){SL_STEP_RUNNING,
-                                sl_sprintf(pass, "error: %s", sl_or(entry->message, "no verdict"))};
-    return (sl_step_result){SL_STEP_RUNNING, entry->message};
+    if (entry->phase != SL_PLUGIN_ERROR)
+        return waits(entry->message);
+    const char *error = sl_sprintf(pass, "error: %s", sl_or(entry->message, "no verdict"));
+    if (!entry->run.fatal)
+        return waits(error);
+    return waits(sl_sprintf(pass, "%s. It is not tried again: mend the step, or run %s", error,
+                            sl_plugin_command_line(pass, "retry")));
+}
+
+static sl_step_result begin(sl_step_runner *runner, sl_plugin_entries entries, size_t index)
+{
+    sl_pass *pass = runner->pass;
+    const sl_step *step = &runner->steps.items[index];
+    sl_plugin_entry entry = {index, step->plugin, .started_ms = pass->now_ms,
+                             .run = {pass->now_ms}};
+    if (sl_plugin_policy_of(pass, SL_STEP_SERVICE, step->plugin).code == -SL_EDISABLED) {
+        sl_plugin_entry_update(&entry, pass, &(sl_reply){-SL_EDISABLED});
+    } else {
+        sl_error why;
+        if (sl_outputs_fill_config(pass, sl_outputs_of(runner), step->config, &entry.run.config,
+                                   &why) < 0)
+            return waits(sl_sprintf(pass, "config: %s", why.text));
+        entry.run.recorded = true;
+        const sl_plugin_entry *cleanup = sl_cleanup_before(runner, &entry);
+        if (cleanup)
+            return waits(sl_sprintf(
+                pass, "waiting for the last attempt's steps to end. To give up their %s: %s",
+                sl_plugin_operation_name(cleanup->operation),
+                sl_plugin_command_line(pass, "dismiss")));
+    }
+
+    /* The call is left to the next pass, so that the plugin is shown the object at this step. */
+    *SL_PUSH(pass->arena, entries) = entry;
+    sl_plugin_entries_write(runner, entries);
+    runner->unsaved = true;
+    sl_wake_at(pass, pass->now_ms);
+    return result_of(pass, &entry);
+}
+
+static json_t *merged(sl_pass *pass, json_t *earlier, json_t *later)
+{
+    json_t *both = sl_pack(pass, "{}");
+    json_object_update(both, earlier);
+    json_object_update(both, later);
+    return both;
+}
+
+/* Returns the reply, or a failure in its place if the step's outputs would grow too large. */
+static const sl_reply *take_outputs(sl_pass *pass, sl_plugin_run *run, const sl_reply *reply)
+{
+    json_t *given = sl_json_at(reply->body, "outputs"), *value;
+    if (!given ||
+        sl_one_of(sl_json_str(reply->body, "phase"), SL_STRINGS("PHASE_ERROR", "PHASE_FATAL")))
+        return reply;
+    json_t *outputs = merged(pass, run->outputs, given);
+    json_t *masked = merged(pass, run->masked_outputs, NULL);
+    const char *name;
+    json_object_foreach (given, name, value)
+        sl_json_set(masked, name, sl_json_at(reply->body, "masked_outputs", name));
+
+    if (json_dumpb(sl_pack(pass, "[O, O]", outputs, masked), NULL, 0, JSON_COMPACT) >
+        MAX_OUTPUTS_BYTES) {
+        sl_reply *failure = SL_NEW(pass->arena, sl_reply, 1);
+        *failure = (sl_reply){-EBADMSG,
+                              sl_sprintf(pass, "outputs: the step's are larger than %zu KiB in all",
+                                         MAX_OUTPUTS_BYTES / SL_KIB),
+                              .backoff_ms = reply->backoff_ms};
+        return failure;
+    }
+    run->outputs = outputs;
+    run->masked_outputs = masked;
+    return reply;
 }
 
 static sl_step_result take_reply(sl_step_runner *runner, sl_plugin_entries entries,
                                  sl_plugin_entry *entry, const sl_reply *reply)
 {
     sl_pass *pass = runner->pass;
-    if (reply->code < 0 && reply->code != -SL_EDISABLED && entry->phase != SL_PLUGIN_ERROR)
-        sl_emit_event(pass, SL_WARNING, "ReconciliationError", "Step plugin %s: %s", entry->plugin,
-                      reply->error);
-    if (reply->code == -ENOENT && entry->phase == SL_PLUGIN_UNANSWERED)
-        return withdraw_entry(runner, entries, entry, reply->error);
+    sl_plugin_run *run = &entry->run;
+    reply = take_outputs(pass, run, reply);
+    run->config = sl_plugin_entry_config(runner, entry);
+    run->recorded = true;
+    run->fatal = sl_plugin_reply_is_fatal(reply);
+    bool newly_broken =
+        reply->code < 0 && reply->code != -SL_EDISABLED && entry->phase != SL_PLUGIN_ERROR;
 
     sl_plugin_entry_update(entry, pass, reply);
-    const char *kept = sl_json_str(reply->body, "status_json");
-    if (!sl_empty(kept) && entry->phase != SL_PLUGIN_ERROR)
-        entry->status = sl_keep(pass, sl_json_load(kept));
+    if (newly_broken || run->fatal)
+        sl_emit_event(pass, SL_WARNING, "ReconciliationError", "Step plugin %s: %s", entry->plugin,
+                      sl_or(entry->message, "no verdict"));
+    json_t *state = sl_plugin_reply_state(pass, entry, reply);
+    run->state = state ? state : run->state;
     sl_plugin_entries_write(runner, entries);
     if (!sl_plugin_entry_finished(entry))
         sl_wake_at(pass, pass->now_ms + entry->pacing.backoff_ms);
@@ -99,18 +121,25 @@ static sl_step_result take_reply(sl_step_runner *runner, sl_plugin_entries entri
     return result;
 }
 
+/* A step of a plugin with cleanupOnDelete is not called before a deletion would wait for it. */
+static bool lacks_finalizer(const sl_step_runner *runner, const sl_plugin_entry *entry)
+{
+    return sl_plugin_policy_of(runner->pass, SL_STEP_SERVICE, entry->plugin).cleanup_on_delete &&
+           !sl_finalizer(runner->pass->self->json, runner->finalizer);
+}
+
 static sl_step_result run(sl_step_runner *runner, size_t index)
 {
-    if (sl_plugin_steps_superseded(runner))
-        return (sl_step_result){SL_STEP_RUNNING, "waiting for the last attempt's steps to end"};
-
     sl_plugin_entries entries = sl_plugin_entries_read(runner);
     sl_plugin_entry *entry = sl_plugin_entry_find(entries, index, SL_PLUGIN_RUN);
     if (!entry)
         return begin(runner, entries, index);
+    if (sl_plugin_entry_finished(entry) || entry->run.fatal)
+        return result_of(runner->pass, entry);
+    if (lacks_finalizer(runner, entry))
+        return waits(sl_sprintf(runner->pass, "waiting for the finalizer %s", runner->finalizer));
 
-    const sl_reply *reply =
-        sl_plugin_entry_finished(entry) ? NULL : sl_plugin_entry_call(runner, entry, entry);
+    const sl_reply *reply = sl_plugin_entry_call(runner, entry);
     return reply ? take_reply(runner, entries, entry, reply) : result_of(runner->pass, entry);
 }
 

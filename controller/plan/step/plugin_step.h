@@ -1,15 +1,33 @@
-/* plugin_step.h: the life of a plugin step. plugin_run.c runs it, and plugin_close.c terminates or
- * undoes it. Only this folder calls these. */
+/* plugin_step.h: the life of a plugin step. plugin_run.c runs it, cleanup.c terminates or undoes
+ * it, and plugin_step.c makes the calls of both. Only this folder calls these. */
 #pragma once
 
 #include "plan/step/step.h"
+
+/* ---- plugin_step.c */
+
+sl_plugin_entries sl_plugin_entries_read(const sl_step_runner *runner);
+void sl_plugin_entries_write(sl_step_runner *runner, sl_plugin_entries entries);
+
+/* What Run got, or else what the step has now. */
+json_t *sl_plugin_entry_config(const sl_step_runner *runner, const sl_plugin_entry *entry);
+/* Makes the entry's next call once it is due, and returns the reply, or NULL while there is none.
+ */
+const sl_reply *sl_plugin_entry_call(sl_step_runner *runner, const sl_plugin_entry *entry);
+/* Records the reply: the phase, the message, the log, and when to call again. */
+void sl_plugin_entry_update(sl_plugin_entry *entry, sl_pass *pass, const sl_reply *reply);
+/* The state that the reply asks to have kept, or NULL. Call it after sl_plugin_entry_update(). */
+json_t *sl_plugin_reply_state(sl_pass *pass, const sl_plugin_entry *entry, const sl_reply *reply);
+bool sl_plugin_reply_is_fatal(const sl_reply *reply);
+
+/* ---- cleanup.c */
 
 /* Records a Terminate for each unfinished step before `index`. */
 void sl_plugin_steps_terminate(sl_step_runner *runner, size_t index, const char *reason);
 /* Records an Abort for each step that began and did not fail, last first. */
 void sl_plugin_steps_undo(sl_step_runner *runner, const char *reason);
-
-/* Keeps only the entries of steps whose plugins have still to be told that they are over, and marks
- * them as an earlier attempt's. sl_step_runner_settle() drops them when that is done. */
+/* Keeps only the clean-ups that are due or were given up, and marks them as an earlier attempt's.
+ */
 void sl_plugin_steps_supersede(sl_step_runner *runner);
-bool sl_plugin_steps_superseded(const sl_step_runner *runner);
+/* The clean-up of an earlier attempt that must end before this Run may begin, or NULL. */
+const sl_plugin_entry *sl_cleanup_before(const sl_step_runner *runner, const sl_plugin_entry *run);

@@ -34,9 +34,21 @@ const char *sl_step_describe(sl_arena *arena, const sl_step *step)
     return step->type->describe ? step->type->describe(arena, step) : step->type->key;
 }
 
+const char *sl_step_name(sl_arena *arena, sl_steps steps, size_t index)
+{
+    return sl_arena_format(arena, "step %zu/%zu (%s)", index + 1, steps.count,
+                           sl_step_describe(arena, &steps.items[index]));
+}
+
 sl_step_result sl_step_poll(sl_step_runner *runner, size_t index)
 {
     return runner->steps.items[index].type->run(runner, index);
+}
+
+bool sl_step_has_begun(const sl_step_runner *runner, size_t index)
+{
+    return runner->state.paused_ms || runner->state.analysis.name ||
+           sl_plugin_entry_find(sl_plugin_entries_read(runner), index, SL_PLUGIN_RUN);
 }
 
 void sl_step_runner_leave_step(sl_step_runner *runner)

@@ -6,7 +6,7 @@
  *     sl_step_runner runner = {pass, steps, ..., .state = <from the status>};
  *     for (; index < count && sl_step_poll(&runner, index).verdict == SL_STEP_PASSED; index++)
  *         sl_step_runner_leave_step(&runner);
- *     sl_step_runner_settle(&runner);
+ *     sl_cleanups_settle(&runner);
  *     sl_set_status(pass, <with index and runner.state>);
  *     sl_step_runner_act(&runner);
  *
@@ -16,7 +16,7 @@
 
 #include "api/field.h"
 #include "domain/analysis_status.h"
-#include "pass/pass.h"
+#include "plan/step/plugin_entry.h"
 
 typedef struct sl_step sl_step;
 typedef struct sl_step_runner sl_step_runner;
@@ -73,6 +73,8 @@ typedef SL_LIST(sl_step) sl_steps;
 /* Reads a step that has exactly one member, the key of one of `types`. Errors go to the field. */
 sl_step sl_step_parse(sl_field *step, const sl_step_type *const *types);
 const char *sl_step_describe(sl_arena *arena, const sl_step *step);
+/* "step 2/5 (plugin webhook)" */
+const char *sl_step_name(sl_arena *arena, sl_steps steps, size_t index);
 
 /* ---- What the owner stores. */
 
@@ -114,6 +116,11 @@ struct sl_step_runner {
     const char *run_prefix;
     json_t *run_labels, *run_annotations; /* optional */
 
+    const char *finalizer; /* the owner's, which it has while sl_cleanups_guard_deletion() holds */
+    /* From the owner's other runners; both are optional. */
+    json_t *outputs;           /* see outputs.h */
+    sl_plugin_entries earlier; /* the clean-ups among these go before this runner's */
+
     const void *context; /* for the owner's own step types */
 
     /* Private. */
@@ -126,11 +133,15 @@ struct sl_step_runner {
  * long as the step is polled. The first pass that does not poll a step cancels its call in flight.
  */
 sl_step_result sl_step_poll(sl_step_runner *runner, size_t index);
+/* Whether that step, which is the current one, has been polled. A step of the owner's own type
+ * never has. */
+bool sl_step_has_begun(const sl_step_runner *runner, size_t index);
 /* Forgets the current pause and stops the current analysis. Call it to move past a step, or to run
  * it afresh. */
 void sl_step_runner_leave_step(sl_step_runner *runner);
 
-/* The next three only record what is to be done. `reason` is passed on to the plugins. */
+/* The next three only record what is to be done, and cleanup.h does it. `reason` is passed on to
+ * the plugins. */
 
 /* The steps before `index` are over, finished or not, and unfinished plugin steps among them are
  * terminated. With `index` at SIZE_MAX, so is whatever else runs. It may be repeated. */
@@ -139,16 +150,9 @@ void sl_step_runner_skip(sl_step_runner *runner, size_t index, const char *reaso
  * are undone, last first. It may be repeated. */
 void sl_step_runner_abort(sl_step_runner *runner, const char *reason);
 /* The runner starts again, for a retry or a newer release. Call it once, while the runner still
- * names the old revisions. What runs is terminated, and the old state is dropped once its plugins
- * have been told. Until then, only plugin steps wait. */
+ * names the old revisions. What runs is terminated, and only the clean-ups are kept.
+ * Until one has ended, only the steps of its plugin wait. */
 void sl_step_runner_reset(sl_step_runner *runner, const char *reason);
-
-/* Makes the recorded Terminate and Abort calls, one at a time and each at most SL_CLOSING_ATTEMPTS
- * times. Call it at every pass. True once there are none left to make. */
-#define SL_CLOSING_ATTEMPTS 3
-bool sl_step_runner_settle(sl_step_runner *runner);
-/* What went wrong in a Terminate or Abort, naming the plugin; or NULL. */
-const char *sl_step_runner_error(const sl_step_runner *runner);
 
 /* Creates and stops AnalysisRuns, each in an independent group of writes. Call it after the write
  * that stores the state. */

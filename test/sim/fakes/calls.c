@@ -2,6 +2,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/text.h"
+#include "cleanups.h"
 #include "controller.h"
 #include "domain/secret.h"
 #include "engine/jobs.h"
@@ -42,7 +44,12 @@ static void land(void *subject)
 /* As the plugins' host does, it redacts the secrets that it was told of, and no others. */
 static sl_reply serve(flight *self)
 {
+    const char *method = self->call.target == SL_CALL_PLUGIN ? self->call.plugin_call.method : "";
+    if (sl_ends_with(method, "/Validate"))
+        return (sl_reply){.body = sl_arena_pack(&self->arena, "{}")};
     sl_reply reply = self->world->scenario->serve(self->world, &self->call);
+    if (sl_skip_prefix(method, SL_STEP_SERVICE))
+        sim_cleanups_serve(self->world, &self->call.plugin_call, reply);
     const char *message = sl_json_str(reply.body, "message");
     if (message && self->call.target == SL_CALL_PLUGIN)
         sl_json_set_str(reply.body, "message",
@@ -117,6 +124,13 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
 void sl_plugins_list(const sl_plugins *plugins, sl_arena *arena, sl_plugin_statuses *statuses)
 {
     (void)plugins, (void)arena, (void)statuses;
+}
+
+sl_plugin_policy sl_plugins_policy(const sl_plugins *plugins, sl_arena *arena, const char *service,
+                                   const char *name, const char *namespace)
+{
+    (void)arena, (void)service, (void)name, (void)namespace;
+    return ((const world *)plugins)->plugin_policy;
 }
 
 sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wanted,

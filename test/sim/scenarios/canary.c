@@ -8,9 +8,12 @@
 #include "promises.h"
 #include "scenario.h"
 
+/* How long a person waits for a deletion, before taking its finalizer away. */
+#define PATIENCE_MS (3 * SL_MINUTE)
+
 static json_t *random_step(world *w)
 {
-    switch (sim_pick(w, 7)) {
+    switch (sim_pick(w, 8)) {
     case 0:
         return sim_yaml(w, "{setWeight: %" PRId64 "}", sim_pick(w, 101));
     case 1:
@@ -21,7 +24,8 @@ static json_t *random_step(world *w)
     case 4:
         return sim_yaml(w, "{pause: {}}");
     case 5:
-        return sim_plugin_step(w, PLUGIN);
+    case 6:
+        return sim_plugin_step(w, PLUGIN, sim_pick(w, 3));
     default:
         return sim_analysis_step(w, "valueFrom: {podTemplateHashValue: Latest}");
     }
@@ -186,7 +190,32 @@ static void recreate(world *w)
     const char *image = sl_or(sim_image_of(stable_set(w)), "v0");
     ((canary *)w->state)->aborted = false;
     sim_delete(w, &sl_kind_rollout, NAME);
+    for (int64_t until_ms = w->now_ms + PATIENCE_MS; rollout_of(w) && sim_step(w, until_ms);)
+        ;
+    if (rollout_of(w))
+        sim_edit(w, &sl_kind_rollout, NAME, sim_yaml(w, "{metadata: {finalizers: null}}"));
     create(w, image);
+}
+
+static bool is_at_plugin_step(world *w)
+{
+    const json_t *rollout = rollout_of(w);
+    return sl_json_at(current_step(rollout), "plugin") &&
+           sl_equal(sl_json_str(rollout, "status", "phase"), "Progressing");
+}
+
+/* A new image, new steps or a deletion, each of which leaves a plugin something to clean up. */
+static void interrupt(world *w)
+{
+    canary *c = w->state;
+    int64_t choice = sim_pick(w, 3);
+    c->aborted = false;
+    if (choice == 0 && holder_of(w))
+        set_image(w, sim_text(w, "v%d", ++c->images));
+    else if (choice == 1)
+        edit_canary(w, "steps", random_steps(w));
+    else
+        recreate(w);
 }
 
 static void meddle(world *w, int turn)
@@ -199,7 +228,9 @@ static void meddle(world *w, int turn)
     canary *c = w->state;
     int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
 
-    if (is_invalid(rollout_of(w)) && choice % 2) {
+    if (is_at_plugin_step(w) && sim_chance(w, 50)) {
+        interrupt(w);
+    } else if (is_invalid(rollout_of(w)) && choice % 2) {
         edit_canary(w, UNSUPPORTED, NULL);
     } else if (!holder_of(w) && (choice % 2 || choice < 20)) {
         create_workload(w, c->image);
@@ -309,10 +340,11 @@ static int64_t startup_ms(world *w, const json_t *set)
     return runs(set) ? 0 : SIM_NEVER;
 }
 
-static bool is_in_timed_pause(world *w)
+static bool is_delicate(world *w)
 {
     const json_t *rollout = rollout_of(w);
-    return sl_json_at(rollout, "status", "pauseConditions") && pause_ms_of(current_step(rollout));
+    return is_at_plugin_step(w) ||
+           (sl_json_at(rollout, "status", "pauseConditions") && pause_ms_of(current_step(rollout)));
 }
 
 const sim_scenario sim_canary = {
@@ -325,10 +357,12 @@ const sim_scenario sim_canary = {
     nudge,
     canary_check_end,
     .startup_ms = startup_ms,
-    .is_delicate = is_in_timed_pause,
+    .is_delicate = is_delicate,
     .pace = 400,
     .situations = SIM_BIT(SIM_PAUSE_ENDS_IN_OUTAGE) | SIM_BIT(SIM_BACKGROUND_MEASURED) |
                   SIM_BIT(SIM_METRIC_TURNS_BAD) | SIM_BIT(SIM_METRIC_TURNS_BAD_IN_OUTAGE) |
                   SIM_BIT(SIM_SERVICE_SWITCHED) | SIM_BIT(SIM_WORKLOAD_EDITED) |
-                  SIM_BIT(SIM_WORKLOAD_SCALED_DOWN) | SIM_BIT(SIM_ARGO_HOLDS_LEASE),
+                  SIM_BIT(SIM_WORKLOAD_SCALED_DOWN) | SIM_BIT(SIM_ARGO_HOLDS_LEASE) |
+                  SIM_BIT(SIM_STEP_CLEANED_UP) | SIM_BIT(SIM_CLEANUP_GOES_ON) |
+                  SIM_BIT(SIM_CLEANUP_SENT_AGAIN) | SIM_BIT(SIM_DELETION_WAITS),
 };

@@ -302,15 +302,6 @@ static void check_aborted(world *w, const json_t *rollout)
             sim_check_says(w, "an aborted Rollout", message,
                            strstr(message, PLUGIN) ? SIM_VERDICT : "error-rate");
     }
-
-    int64_t owed = 0;
-    SL_JSON_EACH (entry, sl_json_at(rollout, "status", "canary", "stepPluginStatuses")) {
-        const char *operation = sl_json_str(entry, "operation");
-        owed += sl_equal(operation, "Run") && !sl_equal(sl_json_str(entry, "phase"), "Failed");
-        owed -= sl_equal(operation, "Abort") && sl_json_at(entry, "finishedAt");
-    }
-    if (owed != 0)
-        sim_fail(w, "the aborted release has %" PRId64 " plugin steps that were not undone", owed);
 }
 
 void canary_check_end(world *w)

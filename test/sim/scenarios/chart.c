@@ -236,7 +236,7 @@ static sl_reply render(world *w, int64_t number)
         return (sl_reply){-EINVAL, SIM_BROKEN};
     json_t *rollout = sim_rollout(w, NAME, sim_text(w, "%" PRId64, number));
     sl_json_set(sim_canary_of(rollout), "steps",
-                sim_pack(w, "[O]", sim_plugin_step(w, "acme/check")));
+                sim_pack(w, "[O]", sim_plugin_step(w, "acme/check", 0)));
     return (sl_reply){.body =
                           sim_pack(w, "{s:[O, O, O*, O*, O*]}", "manifests", rollout,
                                    config_map(w, "settings", 1, number),

@@ -47,9 +47,11 @@ bool sim_is_healthy(const json_t *rollout)
 
 /* ---- Plugins. */
 
-json_t *sim_plugin_step(world *w, const char *plugin)
+json_t *sim_plugin_step(world *w, const char *plugin, int64_t number)
 {
-    return sim_yaml(w, "{plugin: {name: %s, config: {token: " SIM_SECRET_REF "}}}", plugin);
+    return sim_yaml(
+        w, "{plugin: {name: %s, config: {token: " SIM_SECRET_REF ", number: %" PRId64 "}}}", plugin,
+        number);
 }
 
 bool sim_is_verdict_due(world *w, const sl_plugin_call *call, sl_reply *ret)
@@ -59,9 +61,9 @@ bool sim_is_verdict_due(world *w, const sl_plugin_call *call, sl_reply *ret)
         return true;
 
     /* It is careless, and repeats its config. */
-    const char *phase = !runs               ? "PHASE_SUCCESSFUL"
-                        : sim_chance(w, 80) ? "PHASE_RUNNING"
-                                            : "PHASE_ERROR";
+    const char *phase = !runs && sim_chance(w, 50) ? "PHASE_SUCCESSFUL"
+                        : sim_chance(w, 80)        ? "PHASE_RUNNING"
+                                                   : "PHASE_ERROR";
     *ret = (sl_reply){.body = sim_pack(w, "{s:s, s:s*, s:i}", "phase", phase, "message",
                                        sl_json_str(call->request, "config_json"),
                                        "requeue_after_ms", 1000)};

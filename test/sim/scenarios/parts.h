@@ -18,8 +18,8 @@ const json_t *sim_template_holder(world *w, const json_t *rollout);
 /* Whether a Rollout says that it is Healthy on the spec that it has now. */
 bool sim_is_healthy(const json_t *rollout);
 
-/* A step or gate whose config has a secret in it. */
-json_t *sim_plugin_step(world *w, const char *plugin);
+/* A step or gate whose config has a secret in it, and that number. */
+json_t *sim_plugin_step(world *w, const char *plugin, int64_t number);
 /* Whether a plugin's call is answered with a verdict. If not, *ret is the answer: that it is still
  * running, an error, or that a Terminate or an Abort is done. */
 bool sim_is_verdict_due(world *w, const sl_plugin_call *call, sl_reply *ret);

@@ -42,7 +42,7 @@ static void create(world *w)
                                 "{matchExpressions: [{key: wave, operator: In, values: [w%zu]}],"
                                 " maxUpdate: %s, timeout: 10h, gates: [{pause: {duration: 3s}}]}",
                                 index, self->wave[index].max_update);
-        json_array_append(sl_json_at(step, "gates"), sim_plugin_step(w, GATE));
+        json_array_append(sl_json_at(step, "gates"), sim_plugin_step(w, GATE, (int64_t)index));
         json_array_append(steps, step);
     }
 
@@ -260,7 +260,7 @@ static sl_reply render(world *w, const sl_job *job)
     json_t *rollout = sim_rollout(w, name, sim_text(w, "%" PRId64, number));
     json_t *step = self->from_chart
                        ? sim_analysis_step(w, sim_text(w, "value: '%" PRId64 " %s'", number, name))
-                       : sim_plugin_step(w, "acme/canary");
+                       : sim_plugin_step(w, "acme/canary", number);
     sl_json_set(sim_canary_of(rollout), "steps", sim_pack(w, "[O]", step));
     return (sl_reply){.body = sim_pack(w, "{s:[O]}", "manifests", rollout)};
 }

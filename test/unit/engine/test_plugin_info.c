@@ -1,4 +1,4 @@
-/* sl_lookup_plugin_info(), from a pass to a real process and back. This program is the plugin too.
+/* A lookup of InitPlugin, from a pass to a real process and back. This program is the plugin too.
  */
 #include <sluice/plugin.h>
 
@@ -44,7 +44,8 @@ static const sl_reply *plan(asker *a)
     SL_AUTO_FREE char *service = sl_strdup(a->service), *plugin = sl_strdup(a->plugin);
     sl_async_calls *calls = &a->fixture->calls;
     sl_pass pass = {&a->fixture->arena, .answer = answer, .userdata = a};
-    const sl_reply *reply = sl_lookup_plugin_info(&pass, service, plugin, MAX_AGE_MS);
+    const sl_reply *reply = sl_lookup_plugin(
+        &pass, (sl_plugin_call){plugin, SL_INIT_PLUGIN, .service = service}, MAX_AGE_MS);
     sl_async_calls_replace(calls, &a->refs, a, pass.calls.items, pass.calls.count, calls->answers);
     sl_pass_done(&pass);
     a->woken = false;

@@ -202,9 +202,23 @@ static void shows_that_terminate_failed(void **state)
     run_add(&s, "{metrics: [" METRIC("m", "count: 1") "]}");
     answer(&s, "Run", STARTED);
     scene_edit(&s, &sl_kind_analysis_run, "run", "{spec: {terminate: true}}");
-    refuse_times(&s, "Terminate", 4);
+    refuse_times(&s, "Terminate", 10);
+    assert_json_has(run_measurement(&s, 0, 0), "{phase: Running}");
+    s.now_ms += SL_HOUR;
+    refuse_times(&s, "Terminate", 1);
     assert_contains(sl_json_str(run_measurement(&s, 0, 0), "message"), "could not terminate");
     assert_contains(sl_json_str(run_status(&s), "message"), "ended without a measurement");
+    assert_int_equal(s.pass.calls.count, 0);
+}
+
+static void a_fatal_error_is_not_measured_again(void **state)
+{
+    (void)state;
+    SCENE(s);
+    run_add(&s, "{metrics: [" METRIC("m", "count: 5, interval: 1s") "]}");
+    answer(&s, "Run", "{phase: PHASE_FATAL, message: bad query}");
+    assert_json_has(run_status(&s), "{phase: Error, metricResults: [{phase: Error, error: 1}]}");
+    assert_contains(sl_json_str(run_status(&s), "message"), "plugin acme/probe: bad query");
     assert_int_equal(s.pass.calls.count, 0);
 }
 
@@ -372,6 +386,7 @@ int main(void)
         cmocka_unit_test(repeats_a_failed_resume),
         cmocka_unit_test(terminates_a_measurement_under_way),
         cmocka_unit_test(shows_that_terminate_failed),
+        cmocka_unit_test(a_fatal_error_is_not_measured_again),
         cmocka_unit_test(a_pass_waits_for_a_delayed_metric),
         cmocka_unit_test(a_failure_waits_for_nothing),
         cmocka_unit_test(a_dry_run_cannot_fail_it),

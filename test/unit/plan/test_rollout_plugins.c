@@ -51,9 +51,9 @@ static void an_abort_undoes_last_first_errors_included(scene *s)
     ro_fail_call(s, "Abort", -EIO, "still down");
     assert_calls(s, "Abort", "{plugin_name: a}");
     ro_answer(s, "Abort", "{}");
-    ro_wait(s, "1h");
-    assert_no_plugin_call(s);
     assert_says(s, "Abort of plugin b failed: still down");
+    ro_wait(s, "4s");
+    assert_calls(s, "Abort", "{plugin_name: b}");
 }
 
 static void plugin_errors_back_off_and_pass_no_step(scene *s)
@@ -74,20 +74,22 @@ static void plugin_errors_back_off_and_pass_no_step(scene *s)
 static void a_disabled_plugin_is_passed_over(scene *s)
 {
     ro_begin(s, "[{plugin: {name: a}}]");
+    scene_configure_plugin(s, "a", "{disabled: true}");
     ro_set_image(s, "2");
-    ro_fail_call(s, "Run", -SL_EDISABLED, "disabled");
+    assert_no_plugin_call(s);
     assert_status(s, "{phase: Healthy, canary: {stepPluginStatuses: [{disabled: true}]}}");
 }
 
 static void an_unknown_plugin_blocks(scene *s)
 {
     ro_begin(s, "[{plugin: {name: a}}]");
+    scene_configure_plugin(s, "a", "{missing: true}");
     ro_set_image(s, "2");
-    ro_fail_call(s, "Run", -ENOENT, "unknown");
     assert_no_plugin_call(s);
-    assert_says(s, "(plugin a): unknown");
+    assert_says(s, "(plugin a): not configured");
     assert_status(s, "{canary: {stepPluginStatuses: null}}");
-    ro_wait(s, "30s");
+    scene_configure_plugin(s, "a", "{}");
+    ro_settle(s);
     ro_answer(s, "Run", PASSES);
     assert_pods(s, "2=4");
 }

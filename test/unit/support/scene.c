@@ -92,10 +92,37 @@ void scene_edit(scene *s, const sl_kind *kind, const char *name, const char *yam
     update(s, (sl_ref){.kind = kind}, before, sl_json_merge(before, patch));
 }
 
+static bool is_validate(const sl_async_call *call)
+{
+    return call->target == SL_CALL_PLUGIN && sl_ends_with(call->plugin_call.method, "/Validate");
+}
+
 static const sl_answer *answer_to(const sl_async_call *call, void *userdata)
 {
+    static const sl_answer valid = {.body_text = "{}"};
     const scene *s = userdata;
-    return sl_map_get(&s->answers, call->id);
+    return is_validate(call) && !s->validates ? &valid : sl_map_get(&s->answers, call->id);
+}
+
+void scene_configure_plugin(scene *s, const char *name, const char *yaml_entry)
+{
+    s->plugins = s->plugins ? s->plugins : sl_arena_json(&s->arena, json_object());
+    json_object_set_new(s->plugins, name, yaml(yaml_entry));
+}
+
+static sl_plugin_policy policy_of(sl_arena *arena, const char *service, const char *plugin,
+                                  const char *namespace, void *userdata)
+{
+    (void)arena, (void)service, (void)namespace;
+    const json_t *entry = sl_json_at(((const scene *)userdata)->plugins, plugin);
+    sl_plugin_policy policy = {.cleanup_on_delete = sl_json_bool(entry, "cleanupOnDelete")};
+    sl_duration_parse(sl_or(sl_json_str(entry, "cleanupTimeout"), "1h"), &policy.cleanup_timeout_ms,
+                      NULL);
+    policy.code = sl_json_bool(entry, "disabled")  ? -SL_EDISABLED
+                  : sl_json_bool(entry, "missing") ? -ENOENT
+                                                   : 0;
+    policy.error = policy.code == -ENOENT ? "not configured" : NULL;
+    return policy;
 }
 
 static bool finish_loading(scene *s)
@@ -129,6 +156,7 @@ const sl_pass *scene_plan(scene *s, sl_planner_fn *planner, const sl_kind *kind,
                             .refusals = &s->refusals,
                             .store = &s->store,
                             .answer = answer_to,
+                            .plugin_policy = policy_of,
                             .userdata = s};
         s->pass.self = sl_get(&s->pass, (sl_ref){NULL, kind, SCENE_NAMESPACE, name});
         assert_non_null(s->pass.self);
@@ -203,7 +231,7 @@ const sl_async_call *scene_find_call(scene *s, const char *part)
                            : call->target == SL_CALL_PLUGIN ? call->plugin_call.method
                            : call->request.path             ? call->request.path
                                                 : sl_ref_path(&s->arena, call->request.ref);
-        if (strstr(name, part))
+        if (strstr(name, part) && is_validate(call) == sl_ends_with(part, "Validate"))
             return call;
     }
     return NULL;

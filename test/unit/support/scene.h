@@ -23,6 +23,8 @@ typedef struct scene {
     sl_store store;
     sl_map answers, memos;
     sl_refusals refusals;
+    json_t *plugins; /* see scene_configure_plugin() */
+    bool validates;  /* unless this is set, plugins accept every config at once */
     uint64_t version;
 } scene;
 
@@ -52,7 +54,12 @@ void scene_refuse_write(scene *s, sl_ref ref, const char *refusal);
 /* Forgets every memo and answer, as a restart of the controller does. */
 void scene_restart(scene *s);
 
-/* The last pass's first call whose job name, plugin method or path contains `part`, or NULL. */
+/* Gives a plugin's entry: {cleanupTimeout, cleanupOnDelete, disabled, missing}. A plugin without
+ * one is configured with the defaults. */
+void scene_configure_plugin(scene *s, const char *name, const char *yaml_entry);
+
+/* The last pass's first call whose job name, plugin method or path contains `part`, or NULL. It
+ * finds Validate only by that name. */
 const sl_async_call *scene_find_call(scene *s, const char *part);
 /* Later passes get this reply to that call. */
 void scene_answer(scene *s, const sl_async_call *call, const char *yaml_body);

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "plan/appset/release/app_state.h"
 #include "plan/appset/release/messages.h"
+#include "plan/step/cleanup.h"
+#include "plan/step/outputs.h"
 
 /* The wave's runner. The first call in a pass also gives the wave a record for each gate. */
 static sl_step_runner *runner_of(appset_plan *plan, size_t wave)
@@ -28,6 +30,8 @@ static void record_gate(appset_gate_record *gate, appset_gate_phase phase, const
 }
 
 /* ---- Whether a gate has anything to protect. */
+
+#define PROMOTED "promoted by a person"
 
 typedef struct gate_need {
     const char *skip_reason;      /* NULL if the gate must run */
@@ -65,12 +69,11 @@ static gate_need need_in_first_release(const appset_plan *plan)
     return (gate_need){unknown ? NULL : "no later wave runs anything yet", unknown};
 }
 
-static gate_need need_of_next_gate(const appset_plan *plan)
+static gate_need need_of_gates(const appset_plan *plan)
 {
     const appset_release *release = &plan->release;
-    const appset_wave_record *record = &release->waves.items[release->wave];
-    if (release->skip_gates || record->gates_over < record->gates_promoted)
-        return (gate_need){"promoted by a person"};
+    if (release->skip_gates)
+        return (gate_need){PROMOTED};
     if (!plan->selected->up_to_date)
         return (gate_need){0};
     if (!release->stable.id)
@@ -125,14 +128,18 @@ static sl_step_result run_gate(const appset_plan *plan, sl_step_runner *runner, 
 }
 
 /* What keeps a gate from starting, or NULL. */
-static const char *reason_to_wait(const appset_plan *plan, const sl_step *step, gate_need need)
+static const char *reason_to_wait(const appset_plan *plan, gate_need need)
 {
-    if (need.unknown)
-        return sl_sprintf(plan->pass, "waiting for %s to report whether it runs anything yet",
-                          need.unknown->app->name);
-    if (plan->release.retired.count > 0 && step->type == &sl_plugin_step)
-        return "waiting for the last release's gates to end";
-    return NULL;
+    return need.unknown
+               ? sl_sprintf(plan->pass, "waiting for %s to report whether it runs anything yet",
+                            need.unknown->app->name)
+               : NULL;
+}
+
+static const char *name_of_gate(const appset_plan *plan, size_t wave, size_t index)
+{
+    return sl_sprintf(plan->pass, "wave %zu, gate %zu (%s)", wave + 1, index + 1,
+                      appset_gate_name(&plan->strategy.waves.items[wave].gates.items[index]));
 }
 
 appset_gate_result appset_gates_run(appset_plan *plan, bool may_start, bool healthy)
@@ -140,11 +147,16 @@ appset_gate_result appset_gates_run(appset_plan *plan, bool may_start, bool heal
     size_t wave = plan->release.wave;
     appset_wave_record *record = &plan->release.waves.items[wave];
     sl_step_runner *runner = runner_of(plan, wave);
+    runner->earlier = appset_retired_entries(plan->pass->arena, &plan->release);
+    runner->outputs = sl_pack(plan->pass, "{}");
+    for (size_t before = 0; before < wave; before++)
+        sl_outputs_add(plan->pass, runner->outputs, runner_of(plan, before)->state);
 
     for (; record->gates_over < runner->steps.count; record->gates_over++) {
         size_t index = record->gates_over;
         appset_gate_record *gate = &record->gates.items[index];
-        gate_need need = need_of_next_gate(plan);
+        gate_need need =
+            index < record->gates_promoted ? (gate_need){PROMOTED} : need_of_gates(plan);
         if (need.skip_reason) {
             sl_step_runner_leave_step(runner);
             sl_step_runner_skip(runner, index + 1, need.skip_reason);
@@ -155,17 +167,38 @@ appset_gate_result appset_gates_run(appset_plan *plan, bool may_start, bool heal
         if (!begun && !may_start)
             return (appset_gate_result){SL_STEP_RUNNING};
 
-        const char *wait = begun ? NULL : reason_to_wait(plan, &runner->steps.items[index], need);
+        const char *wait = begun ? NULL : reason_to_wait(plan, need);
         sl_step_result result = wait ? (sl_step_result){SL_STEP_RUNNING, wait}
                                      : run_gate(plan, runner, index, gate, healthy);
         if (result.verdict != SL_STEP_PASSED && !result.message)
             return (appset_gate_result){result.verdict};
         if (result.verdict != SL_STEP_PASSED)
             return (appset_gate_result){
-                result.verdict, sl_sprintf(plan->pass, "wave %zu, gate %zu (%s): %s", wave + 1,
-                                           index + 1, gate->name, result.message)};
+                result.verdict,
+                sl_sprintf(plan->pass, "%s: %s", name_of_gate(plan, wave, index), result.message)};
     }
     return (appset_gate_result){SL_STEP_PASSED};
+}
+
+/* ---- Validating. */
+
+sl_validation appset_gates_validate(appset_plan *plan)
+{
+    const appset_release *release = &plan->release;
+    sl_validation check = sl_validation_begin(plan->pass, plan->selected->just_begun);
+    if (need_of_gates(plan).skip_reason)
+        return check;
+    for (size_t wave = 0; wave < release->waves.count; wave++) {
+        sl_steps gates = runner_of(plan, wave)->steps;
+        const appset_wave_record *record = &release->waves.items[wave];
+        for (size_t index = 0; index < gates.count; index++) {
+            if (record->gates.items[index].phase == APPSET_GATE_PENDING &&
+                index >= record->gates_promoted)
+                sl_validate_step(&check, &gates.items[index], name_of_gate(plan, wave, index));
+            check.has_outputs |= gates.items[index].type == &sl_plugin_step;
+        }
+    }
+    return check;
 }
 
 /* ---- Stopping. */
@@ -184,16 +217,20 @@ static void stop_gates(appset_plan *plan, size_t wave)
 
 bool appset_gates_settle(appset_plan *plan)
 {
+    sl_pass *pass = plan->pass;
     appset_release *release = &plan->release;
-    bool settled = true;
+    bool settled = appset_retired_settle(pass, release, &plan->runners);
+    sl_plugin_entries all = appset_retired_entries(pass->arena, release);
     /* Later waves are undone first. */
     for (size_t wave = release->waves.count; wave-- > 0;) {
         sl_step_runner *runner = runner_of(plan, wave);
         if (appset_has_stopped(release))
             stop_gates(plan, wave);
-        settled = settled && sl_step_runner_settle(runner);
+        runner->earlier = all;
+        settled &= sl_cleanups_settle(runner);
         release->waves.items[wave].runner = runner->state;
-        plan->gate_error = sl_or(plan->gate_error, sl_step_runner_error(runner));
+        sl_plugin_entries_append(pass->arena, &all, runner->state.plugins);
     }
-    return appset_retired_settle(plan->pass, release, &plan->runners) && settled;
+    plan->cleanups = sl_cleanups_describe(pass, all);
+    return settled;
 }

@@ -57,7 +57,8 @@ typedef struct appset_plan {
     const appset_snapshot *fallback;
     uint64_t release_tag, rollback_tag; /* hashes of appset_tag() */
     bool took_slot;                     /* so the status must be written before any Application */
-    const char *gate_error;             /* what went wrong in stopping or undoing a gate */
+    const char *hold;     /* why the plugins of its gates keep the release from going on, or NULL */
+    const char *cleanups; /* how the Terminates and Aborts of gates stand, or NULL */
 } appset_plan;
 
 appset_plan appset_decide(const appset_inputs *in, const appset_selection *selected);

@@ -4,9 +4,7 @@
 
 #include "api/meta.h"
 #include "base/text.h"
-#include "plan/step/plugin_entry.h"
-
-#define MAX_RETIRED 10
+#include "plan/step/cleanup.h"
 
 /* ---- What plugins are told of a wave. */
 
@@ -75,7 +73,8 @@ sl_step_runner *appset_runner_new(sl_pass *pass, const appset_release *release,
     sl_step_runner *runner = SL_NEW(pass->arena, sl_step_runner, 1);
     *runner = (sl_step_runner){
         pass,
-        snapshot->strategy.waves.items[wave].gates,
+        wave < snapshot->strategy.waves.count ? snapshot->strategy.waves.items[wave].gates
+                                              : (sl_steps){0},
         state,
         .stable_revision = release->stable.id,
         .new_revision = snapshot->id,
@@ -84,6 +83,7 @@ sl_step_runner *appset_runner_new(sl_pass *pass, const appset_release *release,
         .run_prefix = sl_sprintf(pass, "%.200s-%s-%s-step%zu", pass->self->ref.name, snapshot->id,
                                  attempt, wave + 1),
         .run_labels = sl_pack(pass, "{s:s}", APPSET_ATTEMPT_LABEL, attempt),
+        .finalizer = APPSET_GATES_FINALIZER,
     };
     *SL_PUSH(pass->arena, *runners) = runner;
     return runner;
@@ -91,32 +91,23 @@ sl_step_runner *appset_runner_new(sl_pass *pass, const appset_release *release,
 
 /* ---- Gates that outlive their attempt. */
 
-/* The snapshot that has the gates of that release, or NULL. When the set is deleted its snapshots
- * may go first, and the spec's gates then stand in for theirs. */
+/* The snapshot that has the gates of that release. It may be gone, as when the set is deleted. The
+ * spec's gates then stand in for those that did not store their configs, and there are no targets.
+ */
 static const appset_snapshot *snapshot_for_gates(sl_pass *pass, const char *id)
 {
     const appset_snapshot *snapshot = appset_snapshot_find(pass, id);
-    if (snapshot || !id || !sl_being_deleted(pass->self->json))
+    if (snapshot)
         return snapshot;
     json_t *strategy = sl_json_at(pass->self->json, "spec", "strategy");
     appset_snapshot *stand_in = SL_NEW(pass->arena, appset_snapshot, 1);
-    *stand_in = (appset_snapshot){id, appset_strategy_parse(sl_field_root(pass->arena, strategy))};
+    *stand_in = (appset_snapshot){sl_or(id, ""),
+                                  appset_strategy_parse(sl_field_root(pass->arena, strategy))};
     return stand_in;
 }
 
-/* Whether a Terminate or an Abort is still to be made. */
-static bool has_closing_calls(sl_arena *arena, sl_step_runner_state runner)
+static bool is_at_plugin_gate(sl_plugin_entries entries, const appset_wave_record *wave)
 {
-    sl_plugin_entries entries = sl_plugin_entries_parse(arena, runner.plugins);
-    SL_EACH (entry, entries)
-        if (entry->operation != SL_PLUGIN_RUN && !entry->finished_ms)
-            return true;
-    return false;
-}
-
-static bool is_at_plugin_gate(sl_arena *arena, const appset_wave_record *wave)
-{
-    sl_plugin_entries entries = sl_plugin_entries_parse(arena, wave->runner.plugins);
     const sl_plugin_entry *run = sl_plugin_entry_find(entries, wave->gates_over, SL_PLUGIN_RUN);
     return run && !run->finished_ms;
 }
@@ -124,40 +115,53 @@ static bool is_at_plugin_gate(sl_arena *arena, const appset_wave_record *wave)
 void appset_gates_retire(sl_pass *pass, appset_release *release, const char *reason,
                          appset_runners *runners)
 {
+    if (release->waves.count == 0)
+        return;
     const appset_snapshot *snapshot = snapshot_for_gates(pass, release->current.id);
-    size_t count = snapshot ? SL_MIN(release->waves.count, snapshot->strategy.waves.count) : 0;
     appset_retired retired = {0};
     SL_EACH (gates, release->retired)
         *SL_PUSH(pass->arena, retired) = *gates;
-    for (size_t wave = count; wave-- > 0;) {
+    for (size_t wave = release->waves.count; wave-- > 0;) {
         sl_step_runner *runner = appset_runner_new(pass, release, snapshot, wave,
                                                    release->waves.items[wave].runner, runners);
-        sl_step_runner_skip(runner, SIZE_MAX, reason);
-        if (has_closing_calls(pass->arena, runner->state) && retired.count < MAX_RETIRED)
+        sl_step_runner_reset(runner, reason);
+        if (runner->state.plugins)
             *SL_PUSH(pass->arena, retired) =
                 (appset_retired_gates){snapshot->id, wave, runner->state};
     }
     release->retired = retired;
 }
 
+sl_plugin_entries appset_retired_entries(sl_arena *arena, const appset_release *release)
+{
+    sl_plugin_entries all = {0};
+    SL_EACH (gates, release->retired)
+        sl_plugin_entries_append(arena, &all, gates->runner.plugins);
+    return all;
+}
+
 bool appset_retired_settle(sl_pass *pass, appset_release *release, appset_runners *runners)
 {
     appset_retired left = {0};
+    sl_plugin_entries earlier = {0};
+    bool all_settled = true;
     SL_EACH (gates, release->retired) {
-        const appset_snapshot *snapshot = snapshot_for_gates(pass, gates->release);
-        if (!snapshot || gates->wave >= snapshot->strategy.waves.count)
-            continue;
         sl_step_runner *runner =
-            appset_runner_new(pass, release, snapshot, gates->wave, gates->runner, runners);
-        if (!sl_step_runner_settle(runner))
+            appset_runner_new(pass, release, snapshot_for_gates(pass, gates->release), gates->wave,
+                              gates->runner, runners);
+        runner->earlier = earlier;
+        /* Format 1 did not mark the entries of retired gates as superseded. */
+        sl_step_runner_reset(runner, "a newer release has begun");
+        bool settled = sl_cleanups_settle(runner);
+        size_t newer = (size_t)(release->retired.items + release->retired.count - gates) - 1;
+        if (runner->state.plugins && (!settled || newer < SL_CLEANUPS_KEPT))
             *SL_PUSH(pass->arena, left) =
                 (appset_retired_gates){gates->release, gates->wave, runner->state};
+        sl_plugin_entries_append(pass->arena, &earlier, runner->state.plugins);
+        all_settled &= settled;
     }
-    /* A plugin gate of the current attempt may have been waiting for them. */
-    if (release->retired.count > 0 && left.count == 0)
-        sl_wake_at(pass, pass->now_ms);
     release->retired = left;
-    return left.count == 0;
+    return all_settled;
 }
 
 bool appset_gates_close(sl_pass *pass, appset_release *release, const char *reason,
@@ -168,11 +172,21 @@ bool appset_gates_close(sl_pass *pass, appset_release *release, const char *reas
     return appset_retired_settle(pass, release, runners);
 }
 
-bool appset_gates_are_open(sl_arena *arena, const appset_release *release)
+bool appset_gates_are_open(sl_pass *pass, const appset_release *release)
 {
-    SL_EACH (wave, release->waves)
-        if (has_closing_calls(arena, wave->runner) ||
-            (!appset_has_stopped(release) && is_at_plugin_gate(arena, wave)))
+    sl_plugin_entries all = appset_retired_entries(pass->arena, release);
+    SL_EACH (wave, release->waves) {
+        if (!appset_has_stopped(release) &&
+            is_at_plugin_gate(sl_plugin_entries_parse(pass->arena, wave->runner.plugins), wave))
             return true;
-    return release->retired.count > 0;
+        sl_plugin_entries_append(pass->arena, &all, wave->runner.plugins);
+    }
+
+    if (!sl_being_deleted(pass->self->json)) {
+        SL_EACH (entry, all)
+            if (sl_cleanup_is_due(entry))
+                return true;
+        return false;
+    }
+    return sl_cleanups_may_end_soon(all) || sl_cleanups_guard_deletion(pass, all);
 }

@@ -8,6 +8,8 @@
 #include "plan/appset/release/state.h"
 
 #define CONFIRM_MS SL_MINUTE
+/* Whoever sees RolledBack should find the gates undone, unless that takes longer than this. */
+#define UNDO_GRACE_MS (10 * SL_SECOND)
 
 static void transition(appset_plan *plan, appset_event event)
 {
@@ -77,7 +79,8 @@ static void check_timeout(appset_plan *plan, const char *gate)
 
 static bool may_go_on(const appset_plan *plan)
 {
-    return plan->selected->up_to_date && !plan->selected->just_begun && !plan->release.paused_ms;
+    return plan->selected->up_to_date && !plan->selected->just_begun && !plan->release.paused_ms &&
+           !plan->hold;
 }
 
 /* Takes the open wave as far as it goes, and then the next. Returns the gate that it stops at. */
@@ -124,7 +127,13 @@ static const char *go_forwards(appset_plan *plan)
     /* A release that no Application can get would otherwise finish, and become the stable one. */
     bool frozen = appset_all_are_left_out(plan);
     size_t was_open = release->wave;
+    sl_validation check = appset_gates_validate(plan);
+    plan->hold = sl_validation_hold(&check);
     appset_gate_result gate = frozen ? (appset_gate_result){SL_STEP_RUNNING} : pass_waves(plan);
+    if (!gate.message && plan->hold) {
+        gate.message = plan->hold;
+        sl_validation_announce(plan->pass, check.refusal, plan->in->stored.message);
+    }
     if (gate.verdict == SL_STEP_FAILED)
         fail(plan, release->wave, gate.message);
     else if (release->wave > was_open) /* after a retry, a wave may open with a failed member */
@@ -163,7 +172,9 @@ static void roll_back_if_wanted(appset_plan *plan)
 static void end_rollback_if_over(appset_plan *plan, bool gates_undone)
 {
     bool all_back = appset_first_unhealthy_wave(plan) == plan->release.waves.count;
-    if (plan->fallback && all_back && gates_undone)
+    if (plan->fallback && all_back &&
+        (gates_undone ||
+         sl_wait_until(plan->pass, plan->release.rollback.started_ms + UNDO_GRACE_MS)))
         transition(plan, (appset_event){APPSET_EVENT_ROLLED_BACK});
     else if (!plan->fallback || plan->release.requests.end_rollback)
         transition(plan, (appset_event){APPSET_EVENT_GIVE_UP});

@@ -5,6 +5,7 @@
 #include "plan/rollout/release.h"
 #include "plan/rollout/resize.h"
 #include "plan/rollout/strategy/canary_spec.h"
+#include "plan/rollout/strategy/canary_validation.h"
 #include "plan/rollout/strategy/strategy.h"
 #include "plan/step/analysis_step.h"
 #include "plan/step/analysis_template.h"
@@ -176,10 +177,7 @@ SL_MEMO_SLOT(ready_since_ms, int64_t, NULL)
 
 static const char *step_name(const rollout_context *ro)
 {
-    sl_steps steps = ro->seen->spec.steps;
-    size_t index = ro->status.step;
-    return sl_sprintf(ro->pass, "step %zu/%zu (%s)", index + 1, steps.count,
-                      sl_step_describe(ro->pass->arena, &steps.items[index]));
+    return sl_step_name(ro->pass->arena, ro->seen->spec.steps, ro->status.step);
 }
 
 /* NULL past the last. */
@@ -311,6 +309,18 @@ static void resume_if_promoted(rollout_context *ro)
         leave_step(ro, step->pause_ms == SL_PAUSE_FOR_EVER);
 }
 
+/* While plugins refuse what lies ahead, or have yet to say, only a step that has begun goes on. */
+static bool may_begin(walk *w, const sl_validation *check)
+{
+    rollout_context *ro = w->ro;
+    const char *hold = sl_validation_hold(check);
+    if (!hold || sl_step_has_begun(&ro->runner, ro->status.step))
+        return true;
+    w->wait = (rollout_wait){hold, .holds_growth = true, .holds_sizes = !check->refusal};
+    ro->refusal = check->refusal;
+    return false;
+}
+
 static void run_steps(walk *w)
 {
     rollout_context *ro = w->ro;
@@ -326,7 +336,8 @@ static void run_steps(walk *w)
     /* A paused release passes no step, but an analysis that is under way may still fail it. */
     if (is_held(ro) && !status->abort && ro->runner.state.analysis.name && current_step(ro))
         poll_step(w);
-    while (!is_held(ro) && !w->wait.holds_growth) {
+    sl_validation check = rollout_canary_validate(ro, canary);
+    while (!is_held(ro) && !w->wait.holds_growth && may_begin(w, &check)) {
         if (canary->analysis && !status->background.name && status->step >= canary->starting_step)
             follow_background(w);
         /* No step begins for a ReplicaSet that the server may yet refuse to create. */

@@ -1,0 +1,259 @@
+#include "plan/step/cleanup.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "plan/step/plugin_command.h"
+#include "plan/step/plugin_step.h"
+
+#define PATIENCE_ERRORS 3
+/* After an outage of the controller, a clean-up that is past its time gets this much more. */
+#define AFTER_OUTAGE_MS SL_MINUTE
+
+/* ---- Recording. */
+
+static bool needs(sl_plugin_entries entries, const sl_plugin_entry *run,
+                  sl_plugin_operation operation)
+{
+    if (run->operation != SL_PLUGIN_RUN || (run->disabled && !run->run.recorded) ||
+        sl_plugin_entry_find(entries, run->index, operation))
+        return false;
+    if (operation == SL_PLUGIN_ABORT)
+        return run->phase != SL_PLUGIN_FAILED;
+    return !sl_plugin_entry_has_verdict(run) &&
+           !sl_plugin_entry_find(entries, run->index, SL_PLUGIN_ABORT);
+}
+
+static void record(sl_step_runner *runner, sl_plugin_operation operation, size_t before,
+                   const char *reason)
+{
+    sl_pass *pass = runner->pass;
+    sl_plugin_entries entries = sl_plugin_entries_read(runner);
+    size_t known = entries.count;
+    for (size_t i = known; i-- > 0;) {
+        const sl_plugin_entry run = entries.items[i];
+        if (run.index < before && needs(entries, &run, operation))
+            *SL_PUSH(pass->arena, entries) = (sl_plugin_entry){
+                run.index,
+                run.plugin,
+                .operation = operation,
+                .started_ms = pass->now_ms,
+                .run = run.run,
+                .cleanup = {reason, runner->stable_revision, runner->new_revision}};
+    }
+    if (entries.count > known) {
+        sl_plugin_entries_write(runner, entries);
+        runner->unsaved = true;
+    }
+}
+
+void sl_plugin_steps_terminate(sl_step_runner *runner, size_t index, const char *reason)
+{
+    record(runner, SL_PLUGIN_TERMINATE, index, reason);
+}
+
+void sl_plugin_steps_undo(sl_step_runner *runner, const char *reason)
+{
+    record(runner, SL_PLUGIN_ABORT, SIZE_MAX, reason);
+}
+
+/* An earlier attempt's entries go once they have ended well, or when too many were given up. */
+static sl_plugin_entries without_old(sl_arena *arena, sl_plugin_entries entries)
+{
+    size_t given_up = 0;
+    SL_EACH (entry, entries)
+        given_up += entry->cleanup.superseded && sl_cleanup_was_given_up(entry);
+    sl_plugin_entries kept = {0};
+    SL_EACH (entry, entries)
+        if (!entry->cleanup.superseded || sl_cleanup_is_due(entry) ||
+            (sl_cleanup_was_given_up(entry) && given_up-- <= SL_CLEANUPS_KEPT))
+            *SL_PUSH(arena, kept) = *entry;
+    return kept;
+}
+
+void sl_plugin_steps_supersede(sl_step_runner *runner)
+{
+    sl_plugin_entries entries = sl_plugin_entries_read(runner);
+    SL_EACH (entry, entries) {
+        entry->cleanup.superseded = true;
+        entry->run.outputs = entry->run.masked_outputs = NULL;
+    }
+    sl_plugin_entries_write(runner, without_old(runner->pass->arena, entries));
+}
+
+/* ---- Who waits for whom. */
+
+static bool keeps_failing(const sl_plugin_entry *entry)
+{
+    return entry->cleanup.errors >= PATIENCE_ERRORS;
+}
+
+/* A clean-up that keeps failing may have a config that was mended since, so it holds back only a
+ * call with the same config, which it could undo. */
+static bool holds_back(const sl_plugin_entry *earlier, const sl_plugin_entry *later)
+{
+    bool same_plugin = sl_equal(earlier->plugin, later->plugin);
+    if (!sl_cleanup_is_due(earlier) || (later->operation == SL_PLUGIN_RUN && !same_plugin))
+        return false;
+    return !keeps_failing(earlier) ||
+           (same_plugin && sl_json_equal(earlier->run.config, later->run.config));
+}
+
+static const sl_plugin_entry *first_to_hold_back(sl_plugin_entries earlier,
+                                                 const sl_plugin_entry *later)
+{
+    SL_EACH (entry, earlier)
+        if (holds_back(entry, later) &&
+            (entry->cleanup.superseded || later->operation != SL_PLUGIN_RUN))
+            return entry;
+    return NULL;
+}
+
+static const sl_plugin_entry *awaited(const sl_step_runner *runner, sl_plugin_entries earlier,
+                                      const sl_plugin_entry *later)
+{
+    const sl_plugin_entry *elsewhere = first_to_hold_back(runner->earlier, later);
+    return elsewhere ? elsewhere : first_to_hold_back(earlier, later);
+}
+
+const sl_plugin_entry *sl_cleanup_before(const sl_step_runner *runner, const sl_plugin_entry *run)
+{
+    return awaited(runner, sl_plugin_entries_read(runner), run);
+}
+
+bool sl_cleanups_may_end_soon(sl_plugin_entries entries)
+{
+    for (sl_plugin_entries earlier = {entries.items}; earlier.count < entries.count;
+         earlier.count++) {
+        const sl_plugin_entry *entry = &entries.items[earlier.count];
+        if (sl_cleanup_is_due(entry) && !keeps_failing(entry) &&
+            !first_to_hold_back(earlier, entry))
+            return true;
+    }
+    return false;
+}
+
+bool sl_cleanups_guard_deletion(sl_pass *pass, sl_plugin_entries entries)
+{
+    SL_EACH (entry, entries)
+        if ((sl_cleanup_is_due(entry) || needs(entries, entry, SL_PLUGIN_TERMINATE)) &&
+            sl_plugin_policy_of(pass, SL_STEP_SERVICE, entry->plugin).cleanup_on_delete)
+            return true;
+    return false;
+}
+
+/* ---- Messages. */
+
+static const char *describe(sl_pass *pass, const sl_plugin_entry *entry)
+{
+    const char *call = sl_sprintf(pass, "%s of plugin %s",
+                                  sl_plugin_operation_name(entry->operation), entry->plugin);
+    if (entry->phase == SL_PLUGIN_RUNNING)
+        return sl_sprintf(pass, "%s is under way%s%s", call, entry->message ? ": " : "",
+                          sl_or(entry->message, ""));
+    const char *failure =
+        sl_sprintf(pass, "%s failed: %s", call, sl_or(entry->message, "it gave no reason"));
+    if (sl_cleanup_is_due(entry))
+        return sl_sprintf(pass, "%s (it is being tried again)", failure);
+    return sl_sprintf(pass, "%s. To send it again: %s", failure,
+                      sl_plugin_command_line(pass, "retry"));
+}
+
+const char *sl_cleanups_describe(sl_pass *pass, sl_plugin_entries entries)
+{
+    sl_strings due = {0}, given_up = {0}, said = {0};
+    SL_EACH (entry, entries) {
+        if (sl_cleanup_was_given_up(entry))
+            *SL_PUSH(pass->arena, given_up) = describe(pass, entry);
+        else if (sl_cleanup_is_due(entry) && entry->phase != SL_PLUGIN_UNANSWERED)
+            *SL_PUSH(pass->arena, due) = describe(pass, entry);
+    }
+    if (due.count)
+        *SL_PUSH(pass->arena, said) = due.items[0];
+    if (given_up.count)
+        *SL_PUSH(pass->arena, said) = given_up.items[given_up.count - 1];
+    size_t others = due.count + given_up.count - said.count;
+    if (others)
+        *SL_PUSH(pass->arena, said) = sl_sprintf(pass, "%zu more clean-up%s not ended well", others,
+                                                 others == 1 ? " has" : "s have");
+    return sl_or(sl_join(pass->arena, said, "; "), NULL);
+}
+
+/* ---- Calling. */
+
+static void give_up(sl_pass *pass, sl_plugin_entry *entry, const char *message)
+{
+    entry->phase = SL_PLUGIN_FAILED;
+    entry->message = message;
+    entry->finished_ms = pass->now_ms;
+    entry->pacing.backoff_ms = 0;
+    if (!entry->cleanup.dismissed)
+        sl_emit_event(pass, SL_WARNING, "StepPluginTransition", "%s", describe(pass, entry));
+}
+
+static void call_again_in_time(sl_pass *pass, sl_plugin_entry *entry)
+{
+    int64_t timeout_ms =
+        sl_plugin_policy_of(pass, SL_STEP_SERVICE, entry->plugin).cleanup_timeout_ms;
+    int64_t ends_ms = SL_MAX(entry->cleanup.since_ms + timeout_ms,
+                             pass->watching_since_ms + SL_MIN(timeout_ms, AFTER_OUTAGE_MS));
+    if (pass->now_ms >= ends_ms) {
+        give_up(pass, entry,
+                sl_sprintf(pass, "it was given up after its cleanupTimeout of %s: %s",
+                           sl_duration_format(timeout_ms).text,
+                           sl_or(entry->message, "it gave no reason")));
+        return;
+    }
+    entry->pacing.backoff_ms = SL_MIN(entry->pacing.backoff_ms, ends_ms - pass->now_ms);
+    sl_wake_at(pass, pass->now_ms + entry->pacing.backoff_ms);
+}
+
+static void take_reply(sl_pass *pass, sl_plugin_entry *entry, const sl_reply *reply)
+{
+    sl_plugin_cleanup *cleanup = &entry->cleanup;
+    sl_plugin_entry_update(entry, pass, reply);
+    cleanup->errors = entry->phase == SL_PLUGIN_ERROR ? cleanup->errors + 1 : 0;
+    json_t *state = sl_plugin_reply_state(pass, entry, reply);
+    if (state && entry->phase == SL_PLUGIN_RUNNING)
+        cleanup->state = sl_json_equal(state, entry->run.state) ? NULL : state;
+
+    if (entry->disabled) {
+        entry->pacing.answers++; /* so that it is a new call if it is sent again */
+        give_up(pass, entry, reply->error);
+    } else if (sl_plugin_reply_is_fatal(reply) || entry->phase == SL_PLUGIN_FAILED) {
+        /* A plugin that refused the step, and kept nothing, has nothing to clean up. */
+        cleanup->dismissed = entry->phase == SL_PLUGIN_ERROR && entry->run.fatal &&
+                             json_object_size(entry->run.state) == 0;
+        give_up(pass, entry, entry->message);
+    } else if (sl_cleanup_is_due(entry)) {
+        cleanup->since_ms = cleanup->since_ms ? cleanup->since_ms : pass->now_ms;
+        call_again_in_time(pass, entry);
+    }
+}
+
+bool sl_cleanups_settle(sl_step_runner *runner)
+{
+    sl_pass *pass = runner->pass;
+    sl_plugin_entries entries = sl_plugin_entries_read(runner), earlier = {entries.items};
+    bool settled = true, changed = false;
+    for (; earlier.count < entries.count; earlier.count++) {
+        sl_plugin_entry *entry = &entries.items[earlier.count];
+        if (!sl_cleanup_is_due(entry))
+            continue;
+        if (runner->unsaved)
+            sl_wake_at(pass, pass->now_ms);
+        bool may_call = !runner->unsaved && !awaited(runner, earlier, entry);
+        const sl_reply *reply = may_call ? sl_plugin_entry_call(runner, entry) : NULL;
+        if (reply) {
+            take_reply(pass, entry, reply);
+            changed = true;
+        }
+        settled &= !sl_cleanup_is_due(entry);
+    }
+
+    sl_plugin_entries kept = without_old(pass->arena, entries);
+    if (changed || kept.count < entries.count) {
+        sl_plugin_entries_write(runner, kept);
+        sl_wake_at(pass, pass->now_ms); /* A step may have been waiting. */
+    }
+    return settled;
+}

@@ -1,0 +1,31 @@
+/* plugin_command.h: what people do to the plugin steps of a Rollout, or the gates of a set. */
+#pragma once
+
+#include "base/error.h"
+#include "plan/step/plugin_entry.h"
+
+/* One stepPluginStatuses of an object. */
+typedef struct sl_plugin_list {
+    json_t *holder; /* within the status */
+    int64_t wave;   /* from 1; 0 in a Rollout */
+    sl_plugin_entries entries;
+} sl_plugin_list;
+
+typedef SL_LIST(sl_plugin_list) sl_plugin_lists;
+
+/* Those of earlier attempts come first. */
+sl_plugin_lists sl_plugin_lists_of(sl_arena *arena, const json_t *status);
+
+/* Each lists the write, and adds what it has changed to `ret_done`, as in "Abort of step 2 (plugin
+ * webhook)". It fails with -EALREADY if there is nothing to change. */
+
+/* Has each clean-up that was given up sent again, and each Run that answered FATAL. */
+int sl_plugin_calls_retry(sl_pass *pass, sl_strings *ret_done, sl_error *err);
+/* Gives up each clean-up that has not ended well, and stops showing it. */
+int sl_plugin_calls_dismiss(sl_pass *pass, sl_strings *ret_done, sl_error *err);
+
+/* "step 2 (plugin webhook)", or "wave 1, gate 2 (plugin webhook)" */
+const char *sl_plugin_step_name(sl_arena *arena, const sl_plugin_list *list,
+                                const sl_plugin_entry *entry);
+/* For messages: "sluice plugin VERB rollout/cart -n shop" */
+const char *sl_plugin_command_line(sl_pass *pass, const char *verb);

@@ -1,0 +1,121 @@
+#include "plan/step/validation.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "domain/analysis.h"
+#include "domain/argo_lease.h"
+#include "domain/plugin_config.h"
+#include "lang/outputs.h"
+#include "plan/step/analysis_template.h"
+
+/* A new version of a plugin may accept what the last one refused. */
+#define REFUSAL_MAX_AGE_MS (10 * SL_SECOND)
+#define MAX_REFUSAL_BYTES SL_KIB
+
+SL_MEMO_SLOT(first_asked_ms, int64_t, NULL)
+
+sl_validation sl_validation_begin(sl_pass *pass, bool new_attempt)
+{
+    if (new_attempt || !*first_asked_ms(pass))
+        *first_asked_ms(pass) = pass->now_ms;
+    return (sl_validation){pass, *first_asked_ms(pass) + SL_VALIDATION_WAIT_MS};
+}
+
+static void refuse(sl_validation *check, const char *name, const char *why)
+{
+    sl_pass *pass = check->pass;
+    if (!check->refusal && why)
+        check->refusal =
+            sl_arena_clip(pass->arena, sl_sprintf(pass, "%s: %s", name, why), MAX_REFUSAL_BYTES);
+}
+
+/* Returns why the plugin refuses, or NULL. A plugin that fails to answer has refused nothing. */
+static const char *ask(sl_validation *check, const char *service, const char *plugin,
+                       json_t *config, const char *name)
+{
+    sl_pass *pass = check->pass;
+    sl_plugin_policy policy = sl_plugin_policy_of(pass, service, plugin);
+    if (policy.code < 0)
+        return policy.code == -SL_EDISABLED ? NULL : policy.error;
+
+    sl_plugin_call call = {
+        plugin, sl_sprintf(pass, "%s/Validate", service),
+        sl_validate_request(pass->arena, pass->self->json, service, plugin, config)};
+    const sl_reply *reply = sl_lookup_plugin(pass, call, 0);
+    if (!reply) {
+        if (!check->awaited && !sl_wait_until(pass, check->wait_until_ms))
+            check->awaited = sl_sprintf(pass, "validating %s", name);
+        return NULL;
+    }
+
+    const json_t *body = reply->last_good ? reply->last_good->body : reply->body;
+    sl_strings problems = sl_validate_problems(
+        pass->arena, call.request, body,
+        sl_equal(service, SL_STEP_SERVICE) ? "config" : sl_sprintf(pass, "provider.%s", plugin));
+    if (problems.count == 0)
+        return NULL;
+    sl_lookup_plugin(pass, call, REFUSAL_MAX_AGE_MS);
+    return sl_join(pass->arena, problems, "; ");
+}
+
+static void check_outputs(sl_validation *check, json_t *value, const char *name)
+{
+    const char *output =
+        check->has_outputs ? NULL : sl_output_first_named(check->pass->arena, value);
+    if (output)
+        refuse(
+            check, name,
+            sl_sprintf(check->pass, "{{outputs.%.64s}}: no plugin step comes before it", output));
+}
+
+void sl_validate_analysis(sl_validation *check, json_t *block, bool background, const char *name)
+{
+    sl_pass *pass = check->pass;
+    check_outputs(check, sl_json_at(block, "args"), name);
+
+    /* A template that is missing or invalid is for the analysis itself to report. */
+    sl_analysis_use use = {block, .background = background, .ahead = true,
+                           .unknown_args = sl_pack(pass, "{}")};
+    json_t *spec = NULL;
+    sl_analysis analysis;
+    if (pass->settings->analyses_elsewhere || sl_analysis_spec_build(pass, &use, &spec, NULL) < 0 ||
+        sl_analysis_parse(pass->arena, sl_pack(pass, "{s:O}", "spec", spec), &analysis, NULL) < 0)
+        return;
+
+    json_object_update(analysis.args, use.unknown_args);
+    SL_EACH (metric, analysis.metrics) {
+        if (!metric->plugin || metric->dry_run)
+            continue;
+        const char *subject = sl_sprintf(pass, "%s, metric %s", name, metric->name);
+        const char *why =
+            ask(check, SL_METRIC_SERVICE, metric->plugin,
+                sl_validate_metric_config(pass->arena, metric, analysis.args), subject);
+        /* Argo Rollouts would take the measurements, and has other providers. */
+        if (why && !sl_argo_holds_lease(pass))
+            refuse(check, subject, sl_sprintf(pass, "plugin %s: %s", metric->plugin, why));
+    }
+}
+
+void sl_validate_step(sl_validation *check, const sl_step *step, const char *name)
+{
+    if (step->type == &sl_analysis_step)
+        sl_validate_analysis(check, step->analysis->value, false, name);
+    if (step->type != &sl_plugin_step)
+        return;
+    refuse(check, name, ask(check, SL_STEP_SERVICE, step->plugin, step->config, name));
+    check_outputs(check, step->config, name);
+}
+
+const char *sl_validation_hold(const sl_validation *check)
+{
+    return check->refusal ? sl_sprintf(check->pass, "the release is held by %s", check->refusal)
+                          : check->awaited;
+}
+
+void sl_validation_announce(sl_pass *pass, const char *refusal, const char *stored_message)
+{
+    if (refusal && !strstr(sl_or(stored_message, ""), refusal))
+        sl_emit_event(pass, SL_WARNING, "PluginRefused", "The release is held by %s", refusal);
+}
