@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "cli/health_scripts.h"
+#include "cli/manifests.h"
 #include "cli/subcommands.h"
 #include "io/file.h"
 #include "plan/application/discovery.h"
@@ -15,29 +16,10 @@ typedef struct health_trial {
     bool as_json, any_unknown;
 } health_trial;
 
-/* The documents of a file, with the items of each List in its place. */
-static int read_objects(sl_arena *arena, const char *path, json_t **ret, sl_error *err)
-{
-    SL_AUTO_BUF text = {0};
-    json_auto_t *documents = NULL;
-    int r = sl_file_read(sl_equal(path, "-") ? "/dev/stdin" : path, SL_YAML_MAX_BYTES, &text, err);
-    if (r < 0)
-        return r;
-    r = sl_yaml_parse_all(sl_buf_text(&text), text.length, &documents, NULL, err);
-    if (r < 0)
-        return sl_error_wrap(err, r, "%s", path);
-    *ret = sl_arena_json(arena, json_array());
-    SL_JSON_EACH (document, documents)
-        if (!sl_ends_with(sl_json_str(document, "kind"), "List") ||
-            json_array_extend(*ret, sl_json_at(document, "items")) < 0)
-            json_array_append(*ret, document);
-    return 0;
-}
-
 static int read_argocd_cm(health_trial *trial, const char *path, sl_error *err)
 {
     json_t *objects = NULL;
-    int r = read_objects(trial->arena, path, &objects, err);
+    int r = sl_manifests_read(trial->arena, path, &objects, err);
     if (r < 0)
         return r;
     if (json_array_size(objects) != 1 || !sl_json_at(json_array_get(objects, 0), "data"))
@@ -94,7 +76,7 @@ static void judge(health_trial *trial, const json_t *object)
 static int judge_file(health_trial *trial, const char *path, sl_error *err)
 {
     json_t *objects = NULL;
-    int r = read_objects(trial->arena, path, &objects, err);
+    int r = sl_manifests_read(trial->arena, path, &objects, err);
     SL_JSON_EACH (object, objects) {
         if (!sl_json_str(object, "apiVersion") || !sl_json_str(object, "kind"))
             return sl_error_set(err, -EINVAL, "%s: object %zu needs apiVersion and kind", path,

@@ -5,22 +5,10 @@
 #include "base/encode.h"
 #include "base/text.h"
 #include "cli/lint.h"
+#include "cli/manifests.h"
 #include "domain/keyring.h"
 #include "kube/config.h"
 #include "lang/glob.h"
-
-/* The Secret as the API server would store it, with its stringData in its data. */
-static json_t *stored_form(sl_arena *arena, const json_t *secret)
-{
-    json_t *copy = sl_arena_json(arena, json_deep_copy(secret)), *value;
-    const char *key;
-    json_object_foreach (sl_json_at(secret, "stringData"), key, value) {
-        const char *text = sl_json_plain(arena, value);
-        sl_json_set_str(sl_json_ensure(copy, "data"), key,
-                        sl_arena_own(arena, sl_base64_encode(text, strlen(text))));
-    }
-    return copy;
-}
 
 /* NULL if the key is absent, blank or "false". */
 static const char *value_of(sl_arena *arena, const json_t *secret, const char *key)
@@ -102,7 +90,7 @@ void lint_secret(lint_subject *subject)
     if (!type || sl_json_at(subject->object, "sops"))
         return;
     subject->linter->checked++;
-    json_t *secret = stored_form(subject->arena, subject->object);
+    json_t *secret = sl_manifest_stored_secret(subject->arena, subject->object);
     if (sl_equal(type, "cluster"))
         check_cluster(subject, secret);
     else if (sl_one_of(type, SL_STRINGS("repository", "repo-creds")))

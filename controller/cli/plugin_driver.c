@@ -1,47 +1,12 @@
 #include "cli/plugin_driver.h"
 
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "base/yaml.h"
-#include "io/file.h"
-
-static int read_mapping(sl_arena *arena, const char *path, const char *text, json_t **ret,
-                        sl_error *err)
-{
-    SL_AUTO_BUF source = {0};
-    int r = 0;
-    if (path)
-        r = sl_file_read(path, SL_RPC_MAX_REPLY_BYTES, &source, err);
-    else
-        sl_buf_puts(&source, text);
-    if (r == 0)
-        r = sl_yaml_parse(sl_buf_text(&source), source.length, ret, err);
-    if (r < 0)
-        return r;
-    sl_arena_json(arena, *ret);
-    if (!json_is_object(*ret))
-        return sl_error_set(err, -EINVAL, "must be a mapping%s",
-                            path ? "" : ", such as '{url: ...}', or else @FILE");
-    return 0;
-}
-
-static int read_inputs(sl_driver *driver, const sl_args *args)
-{
-    sl_error err;
-    const char *config = sl_arg(args, "config"), *resource = sl_arg(args, "resource");
-    json_t *value = NULL;
-    if (config && read_mapping(args->arena, sl_skip_prefix(config, "@"), config, &value, &err) < 0)
-        return sl_misuse(args, "--config: %s", err.text);
-    driver->config_json = value ? sl_arena_own(args->arena, sl_json_dump(value)) : "";
-    if (resource && read_mapping(args->arena, resource, NULL, &driver->resource, &err) < 0)
-        return sl_misuse(args, "--resource: %s", err.text);
-
-    return sl_arg_duration(args, "timeout", 1, &driver->options.start_ms);
-}
 
 /* A bare name is a file here, else a bundled plugin, else a program on PATH, such as `python3`. */
 static const char *find_program(sl_arena *arena, const char *name)
@@ -126,6 +91,8 @@ void sl_driver_init(sl_driver *driver)
     driver->options.userdata = driver;
     uv_loop_init(&driver->loop);
     uv_timer_init(&driver->loop, &driver->alarm);
+    uv_signal_init(&driver->loop, &driver->interrupt);
+    driver->interrupt.data = driver;
     driver->host = (sl_host){&driver->loop};
 }
 
@@ -134,7 +101,9 @@ int sl_driver_open(sl_driver *driver, const sl_args *args)
     *driver = (sl_driver){args->arena};
     int code = read_program(driver, args);
     if (code == SL_EXIT_OK)
-        code = read_inputs(driver, args);
+        code = sl_plugin_inputs_read(args, &driver->inputs);
+    if (code == SL_EXIT_OK)
+        code = sl_arg_duration(args, "timeout", 1, &driver->options.start_ms);
     if (code != SL_EXIT_OK)
         return code;
 
@@ -145,17 +114,30 @@ int sl_driver_open(sl_driver *driver, const sl_args *args)
     return SL_EXIT_OK;
 }
 
+static void on_interrupt(uv_signal_t *interrupt, int signal_number)
+{
+    (void)signal_number;
+    ((sl_driver *)interrupt->data)->interrupted = true;
+}
+
+void sl_driver_catch_interrupt(sl_driver *driver)
+{
+    uv_signal_start_oneshot(&driver->interrupt, on_interrupt, SIGINT);
+}
+
 void sl_driver_close(sl_driver *driver)
 {
     sl_instance_retire(driver->instance);
     sl_host_done(&driver->host);
     uv_close((uv_handle_t *)&driver->alarm, NULL);
+    uv_close((uv_handle_t *)&driver->interrupt, NULL);
     uv_run(&driver->loop, UV_RUN_DEFAULT);
     uv_loop_close(&driver->loop);
 }
 
 static bool start_once(sl_driver *driver)
 {
+    driver->about = NULL;
     driver->instance = sl_instance_start(&driver->host, &driver->options);
     while (driver->instance && !driver->about)
         uv_run(&driver->loop, UV_RUN_ONCE);
@@ -196,12 +178,14 @@ static void on_reply(const sl_reply *reply, void *userdata)
 sl_driver_call *sl_driver_send(sl_driver *driver, const sl_plugin_kind *kind, const char *method,
                                json_t *request)
 {
+    if (driver->on_sent)
+        driver->on_sent(driver, kind, method, request);
     method = sl_arena_format(driver->arena, "%s/%s", kind->service, method);
     sl_driver_call *call = SL_NEW(driver->arena, sl_driver_call, 1);
     *call = (sl_driver_call){driver, .reply.started_ms = sl_monotonic_ms()};
     sl_instance_request options = {sl_method_find(method), request,
-                                   .timeout_ms = driver->options.start_ms, .on_reply = on_reply,
-                                   .userdata = call};
+                                   driver->inputs.secrets, .timeout_ms = driver->options.start_ms,
+                                   .on_reply = on_reply,   .userdata = call};
     sl_error err;
     int r = driver->instance ? sl_instance_call(driver->instance, &options, &call->exchange, &err)
                              : sl_error_set(&err, driver->down_code, "%s", driver->down_why);
@@ -222,6 +206,8 @@ const sl_reply *sl_driver_await(sl_driver_call *call)
     while (call->exchange && !call->driver->interrupted)
         uv_run(&call->driver->loop, UV_RUN_ONCE);
     sl_driver_cancel(call);
+    if (call->driver->on_answered)
+        call->driver->on_answered(&call->reply, call->took_ms);
     return &call->reply;
 }
 
@@ -242,4 +228,14 @@ void sl_driver_sleep(sl_driver *driver, int64_t ms)
 const char *sl_reply_phase(const sl_reply *reply)
 {
     return sl_or(sl_skip_prefix(sl_json_str(reply->body, "phase"), "PHASE_"), "");
+}
+
+bool sl_reply_is_good(const sl_reply *reply)
+{
+    return reply->code == 0 && sl_one_of(sl_reply_phase(reply), SL_STRINGS("", "SUCCESSFUL"));
+}
+
+bool sl_reply_is_error(const sl_reply *reply)
+{
+    return reply->code < 0 || sl_one_of(sl_reply_phase(reply), SL_STRINGS("ERROR", "FATAL"));
 }

@@ -2,15 +2,14 @@
  * controller's own plugin code in calls that block. */
 #pragma once
 
-#include "cli/subcommand.h"
+#include "cli/plugin_inputs.h"
 #include "plugin/instance.h"
 
 /* clang-format off */
 #define SL_DRIVER_FLAGS                                                                            \
-    {"config", 'c', "YAML", "The step's or metric's config, as YAML or JSON, or @FILE"},           \
+    SL_PLUGIN_INPUT_FLAGS,                                                                         \
     {"kind", 0, "KIND", "step or metric; else what the plugin says that it serves"},               \
     {"name", 0, "NAME", "Name of the plugin, as in the ConfigMap; else the program's"},            \
-    {"resource", 0, "FILE", "Manifest of the object that calls are about; else a small example"},  \
     {"env", 'e', "NAME=VALUE", "Add to the plugin's environment; may be repeated"},                \
     {"timeout", 0, "DURATION", "Deadline of the start and of each call", "30s"}
 /* clang-format on */
@@ -21,18 +20,22 @@ typedef struct sl_driver {
     sl_arena *arena;
     sl_instance_options options;
     bool kind_given;
-    const char *config_json;
-    json_t *resource; /* NULL for the example */
+    sl_plugin_inputs inputs;
+    /* Optional, to show the calls. `method` is one of the kind's service. */
+    void (*on_sent)(struct sl_driver *driver, const sl_plugin_kind *kind, const char *method,
+                    json_t *request);
+    void (*on_answered)(const sl_reply *reply, int64_t took_ms);
 
     uv_loop_t loop;
     uv_timer_t alarm;
+    uv_signal_t interrupt;
     sl_host host;
     sl_instance *instance; /* NULL when it is down */
     json_t *about;         /* its InitPluginResponse, once it is ready */
     bool announced;        /* it got as far as a good handshake */
     int down_code;
     const char *down_why;
-    bool interrupted; /* set it from a callback to end a wait early */
+    bool interrupted; /* every wait ends early while it is set */
 } sl_driver;
 
 typedef struct sl_driver_call {
@@ -47,11 +50,13 @@ int sl_driver_open(sl_driver *driver, const sl_args *args);
 /* Instead of sl_driver_open(), for a command without those flags. The caller has set `arena`,
  * `kind_given`, and in `options` the program and start_ms. The driver must be closed. */
 void sl_driver_init(sl_driver *driver);
+/* From now on the first SIGINT sets `interrupted`. The second ends the program. */
+void sl_driver_catch_interrupt(sl_driver *driver);
 /* Stops the plugin and waits for that. No call may be in flight. */
 void sl_driver_close(sl_driver *driver);
 
 /* Starts the plugin, and waits for its handshake and InitPlugin. On false, down_why has the
- * error. */
+ * error. It may be started again once it is down. */
 bool sl_driver_start(sl_driver *driver);
 /* Whether to treat the plugin as this kind: by --kind, or else by its reply to InitPlugin. */
 bool sl_driver_serves(const sl_driver *driver, const sl_plugin_kind *kind);
@@ -70,3 +75,7 @@ const char *sl_driver_list_kinds(sl_arena *arena, const char *suffix, const char
 
 /* "RUNNING" for "PHASE_RUNNING"; "" when there is none. */
 const char *sl_reply_phase(const sl_reply *reply);
+/* SUCCESSFUL, or a measured value. */
+bool sl_reply_is_good(const sl_reply *reply);
+/* ERROR, FATAL, or no valid reply. */
+bool sl_reply_is_error(const sl_reply *reply);

@@ -6,16 +6,19 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/plugin_config.h"
 
 #define EXAMPLE_METRIC "example"
 #define EXAMPLE_UID "00000000-0000-4000-8000-000000000000"
 
 static void begin_step(sl_driver *driver, json_t *request, const char *id)
 {
-    (void)driver;
     sl_json_set_str(request, "execution_id", id);
+    sl_json_set_int(request, "step_index", driver->inputs.step_index);
     sl_json_set_str(request, "stable_revision", "stable");
     sl_json_set_str(request, "new_revision", "new");
+    sl_json_set_int(request, "wave_index", driver->inputs.wave_index);
+    sl_json_set(request, "targets", driver->inputs.targets);
 }
 
 static void continue_step(sl_driver *driver, json_t *request, const sl_reply *reply)
@@ -29,7 +32,7 @@ static void begin_measurement(sl_driver *driver, json_t *request, const char *id
 {
     json_t *metric = sl_arena_pack(driver->arena, "{s:s}", "name", EXAMPLE_METRIC);
     json_object_set_new(sl_json_ensure(metric, "provider", "plugin"), driver->options.program.name,
-                        sl_json_load(sl_or(driver->config_json, "{}")));
+                        driver->inputs.config ? json_incref(driver->inputs.config) : json_object());
     sl_json_set_str(request, "measurement_id", id);
     sl_json_set_str(request, "metric_name", EXAMPLE_METRIC);
     sl_json_set_str(request, "metric_json", sl_arena_own(driver->arena, sl_json_dump(metric)));
@@ -46,7 +49,8 @@ static void continue_measurement(sl_driver *driver, json_t *request, const sl_re
 }
 
 static const sl_driver_script scripts[] = {
-    [SL_STEP_PLUGINS] = {"step", "Rollout", "Run", "Abort", "reason", begin_step, continue_step},
+    [SL_STEP_PLUGINS] = {"step", "Rollout", "Run", "Abort", "reason", begin_step, continue_step,
+                         .outlives_errors = true, .fills_config = true},
     [SL_METRIC_PLUGINS] = {"measurement", "AnalysisRun", "Resume", NULL, NULL, begin_measurement,
                            continue_measurement},
 };
@@ -57,36 +61,65 @@ const sl_driver_script *sl_driver_script_of(const sl_plugin_kind *kind)
     return &scripts[kind->id];
 }
 
-static json_t *example_object(sl_arena *arena, const char *kind)
+/* The object that calls are about, in the namespace that was asked for. */
+static json_t *object_of(sl_driver *driver, const sl_plugin_kind *kind)
 {
-    return sl_arena_pack(arena, "{s:s, s:s, s:{s:s, s:s, s:s}, s:{}, s:{}}", "apiVersion",
-                         "argoproj.io/v1alpha1", "kind", kind, "metadata", "namespace", "default",
-                         "name", "example", "uid", EXAMPLE_UID, "spec", "status");
+    const sl_plugin_inputs *inputs = &driver->inputs;
+    const sl_driver_script *script = sl_driver_script_of(kind);
+    bool is_gate = inputs->targets && script->fill_first == begin_step;
+    json_t *object =
+        inputs->resource
+            ? sl_arena_json(driver->arena, json_deep_copy(inputs->resource))
+            : sl_arena_pack(driver->arena, "{s:s, s:s, s:{s:s, s:s}, s:{}, s:{}}", "apiVersion",
+                            "argoproj.io/v1alpha1", "kind",
+                            is_gate ? "ApplicationSet" : script->resource_kind, "metadata", "name",
+                            "example", "uid", EXAMPLE_UID, "spec", "status");
+    sl_json_set_str(sl_json_ensure(object, "metadata"), "namespace",
+                    sl_or(inputs->namespace, "default"));
+    return object;
 }
 
 static json_t *describe_resource(sl_arena *arena, const json_t *object)
 {
     return sl_arena_pack(arena, "{s:s*, s:s, s:s*, s:s, s:s}", "kind", sl_json_str(object, "kind"),
-                         "namespace",
-                         sl_or(sl_json_str(object, "metadata", "namespace"), "default"), "name",
+                         "namespace", sl_json_str(object, "metadata", "namespace"), "name",
                          sl_json_str(object, "metadata", "name"), "uid",
                          sl_or(sl_json_str(object, "metadata", "uid"), EXAMPLE_UID), "json",
                          sl_arena_own(arena, sl_json_dump(object)));
+}
+
+const sl_reply *sl_driver_validate(sl_driver *driver, const sl_plugin_kind *kind, json_t *config,
+                                   const char **ret_refusal)
+{
+    sl_arena *arena = driver->arena;
+    json_t *request = sl_validate_request(arena, object_of(driver, kind), kind->service,
+                                          driver->options.program.name, config);
+    const sl_reply *reply = sl_driver_await(sl_driver_send(driver, kind, "Validate", request));
+    sl_strings problems = sl_validate_problems(arena, request, reply->body, "config");
+    *ret_refusal = problems.count ? sl_join(arena, problems, "; ") : NULL;
+    return reply;
+}
+
+int sl_driver_prepare(sl_driver *driver, const sl_plugin_kind *kind, sl_error *err)
+{
+    return sl_driver_script_of(kind)->fills_config ? sl_plugin_inputs_fill(&driver->inputs, err)
+                                                   : 0;
 }
 
 json_t *sl_driver_request(sl_driver *driver, const sl_plugin_kind *kind)
 {
     sl_arena *arena = driver->arena;
     const sl_driver_script *script = sl_driver_script_of(kind);
-    const json_t *object =
-        driver->resource ? driver->resource : example_object(arena, script->resource_kind);
+    const json_t *config =
+        script->fills_config ? driver->inputs.step_config : driver->inputs.config;
     const char *id =
         sl_arena_format(arena, "cli-%" PRIx64 "-%" PRIx64, (uint64_t)sl_now_ms(), uv_hrtime());
 
     json_t *request = sl_arena_json(arena, json_object());
-    sl_json_set(request, "resource", describe_resource(arena, object));
+    sl_json_set(request, "resource", describe_resource(arena, object_of(driver, kind)));
     sl_json_set_str(request, "plugin_name", driver->options.program.name);
-    sl_json_set_str(request, "config_json", driver->config_json);
+    if (config)
+        sl_json_set_str(request, "config_json", sl_arena_own(arena, sl_json_dump(config)));
     script->fill_first(driver, request, id);
     return request;
 }

@@ -13,9 +13,19 @@ typedef struct sl_driver_script {
     const char *reason_field;    /* says why the work is stopped; NULL if requests have none */
     void (*fill_first)(sl_driver *driver, json_t *request, const char *id);
     void (*fill_next)(sl_driver *driver, json_t *request, const sl_reply *reply);
+    bool outlives_errors; /* the work is still under way after an error */
+    bool fills_config;    /* its config may name outputs and Secrets */
 } sl_driver_script;
 
 const sl_driver_script *sl_driver_script_of(const sl_plugin_kind *kind);
+
+/* Asks Validate about a config, which may be NULL. *ret_refusal gets the problems that would hold a
+ * release, in one line, or NULL. */
+const sl_reply *sl_driver_validate(sl_driver *driver, const sl_plugin_kind *kind, json_t *config,
+                                   const char **ret_refusal);
+
+/* Fills in what the kind's config may name. Call it once before the kind's first request. */
+int sl_driver_prepare(sl_driver *driver, const sl_plugin_kind *kind, sl_error *err);
 
 /* The first request of a piece of work. Each has an id of its own. */
 json_t *sl_driver_request(sl_driver *driver, const sl_plugin_kind *kind);

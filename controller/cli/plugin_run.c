@@ -1,57 +1,68 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
-#include "cli/plugin_requests.h"
+#include "cli/plugin_work.h"
 #include "cli/subcommands.h"
-
-/* A person is watching, so a plugin that names no wait gets a shorter one than the controller's. */
-#define DEFAULT_WAIT_MS SL_SECOND
+#include "plugin/state.h"
 
 typedef struct session {
-    sl_driver driver;
-    uv_signal_t interrupt;
+    sl_driver driver; /* first, so that its callbacks can find the session */
     const sl_plugin_kind *kind;
     const sl_driver_script *script;
-    json_t *request;
+    int64_t max_calls, cleanup_timeout_ms;
     json_t *shown; /* the last request that was printed */
 } session;
 
-static void print_fields(json_t *message, const json_t *unless_in)
+/* Replies, and so the state in later requests, come redacted. Only the config is not. */
+static void print_field(const char *key, json_t *value, const json_t *secrets)
+{
+    SL_AUTO_ARENA arena = {0};
+    json_auto_t *embedded =
+        sl_ends_with(key, "json") ? sl_json_load(json_string_value(value)) : NULL;
+    json_auto_t *brief = json_copy(embedded ? embedded : value);
+    if (sl_equal(key, "resource"))
+        json_object_del(brief, "json");
+    json_object_del(brief, SL_MASKED_STATE);
+    const json_t *clean =
+        sl_equal(key, "config_json") ? sl_redact_json(&arena, brief, secrets) : brief;
+    SL_AUTO_FREE char *text = json_dumps(clean, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    sl_print_escaped("    %s: %s\n", key, sl_equal(key, "phase") ? json_string_value(value) : text);
+}
+
+static void print_fields(json_t *message, const json_t *unless_in, const json_t *secrets)
 {
     const char *key;
     json_t *value;
     json_object_foreach (message, key, value) {
-        if (json_equal(value, json_object_get(unless_in, key)))
-            continue;
-        json_auto_t *embedded =
-            sl_ends_with(key, "json") ? sl_json_load(json_string_value(value)) : NULL;
-        json_auto_t *brief = json_copy(embedded ? embedded : value);
-        if (sl_equal(key, "resource"))
-            json_object_del(brief, "json");
-        SL_AUTO_FREE char *text = json_dumps(brief, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-        sl_print_escaped("    %s: %s\n", key,
-                         sl_equal(key, "phase") ? json_string_value(value) : text);
+        if (sl_one_of(key, SL_STRINGS("log", "problems"))) {
+            SL_JSON_EACH (item, value)
+                print_field(key, item, secrets);
+        } else if (!json_equal(value, json_object_get(unless_in, key)) &&
+                   !sl_equal(key, "masked_outputs")) {
+            print_field(key, value, secrets);
+        }
     }
 }
 
-/* Of each request after the first, only what has changed is printed. */
-static const sl_reply *exchange(session *s, const char *method)
+/* Of each request after the first Run, only what has changed is printed. */
+static void on_sent(sl_driver *driver, const sl_plugin_kind *kind, const char *method,
+                    json_t *request)
 {
-    sl_print_escaped("> %s/%s\n", s->kind->service, method);
-    print_fields(s->request, s->shown);
-    s->shown = s->request;
+    session *s = (session *)driver;
+    sl_print_escaped("> %s/%s\n", kind->service, method);
+    print_fields(request, s->shown, driver->inputs.secrets);
+    s->shown = sl_equal(method, "Validate") ? NULL : request;
+}
 
-    sl_driver_call *call = sl_driver_send(&s->driver, s->kind, method, s->request);
-    const sl_reply *reply = sl_driver_await(call);
-    if (reply->code < 0) {
+static void on_answered(const sl_reply *reply, int64_t took_ms)
+{
+    if (reply->code < 0)
         sl_print_escaped("< %s\n", reply->error);
-        return reply;
-    }
-    sl_print_escaped("< after %s\n", sl_duration_format(call->took_ms).text);
-    print_fields(reply->body, NULL);
-    s->request = sl_driver_follow(&s->driver, s->kind, s->request, reply);
-    return reply;
+    else
+        sl_print_escaped("< after %s\n", sl_duration_format(took_ms).text);
+    print_fields(reply->body, NULL, NULL);
 }
 
 static bool is_running(const sl_reply *reply)
@@ -59,34 +70,23 @@ static bool is_running(const sl_reply *reply)
     return sl_equal(sl_reply_phase(reply), "RUNNING");
 }
 
-static bool is_good(const sl_reply *reply)
+static void run_to_verdict(session *s, sl_work *work)
 {
-    return reply->code == 0 && sl_one_of(sl_reply_phase(reply), SL_STRINGS("", "SUCCESSFUL"));
-}
-
-static const sl_reply *run_to_verdict(session *s, int64_t max_calls)
-{
-    const sl_reply *reply = exchange(s, "Run");
-    for (int64_t calls = 1; is_running(reply) && calls != max_calls; calls++) {
+    const char *method = "Run";
+    for (int64_t calls = 1; !s->driver.interrupted; calls++) {
+        const sl_reply *reply =
+            sl_work_await(work, sl_driver_send(&s->driver, s->kind, method, work->request));
+        if (!is_running(reply) || calls == s->max_calls)
+            return;
         int64_t wait_ms = sl_json_int(reply->body, s->kind->requeue_field);
-        sl_driver_sleep(&s->driver, wait_ms ? wait_ms : DEFAULT_WAIT_MS);
-        if (s->driver.interrupted)
-            break;
-        reply = exchange(s, s->script->continue_method);
+        sl_driver_sleep(&s->driver, wait_ms ? wait_ms : SL_WORK_DEFAULT_WAIT_MS);
+        method = s->script->continue_method;
     }
-    return reply;
-}
-
-static const sl_reply *clean_up(session *s, const char *method, const char *reason)
-{
-    s->driver.interrupted = false;
-    s->request = sl_driver_with_reason(&s->driver, s->kind, s->request, reason);
-    return exchange(s, method);
 }
 
 static int conclude(const session *s, const char *what, const sl_reply *reply)
 {
-    if (is_good(reply))
+    if (sl_reply_is_good(reply))
         return SL_EXIT_OK;
     if (reply->code < 0)
         return sl_fail("%s: %s", s->driver.options.program.name, reply->error);
@@ -95,30 +95,42 @@ static int conclude(const session *s, const char *what, const sl_reply *reply)
                    sl_reply_phase(reply), message ? ": " : "", sl_or(message, ""));
 }
 
-static void on_interrupt(uv_signal_t *interrupt, int signal_number)
+/* As in the controller, a plugin that has crashed is started again for its clean-up. */
+static int clean_up(session *s, sl_work *work, const char *method, const char *what,
+                    const char *reason)
 {
-    (void)signal_number;
-    ((session *)interrupt->data)->driver.interrupted = true;
+    if (!s->driver.instance)
+        sl_driver_start(&s->driver);
+    sl_works_clean_up(&s->driver, (sl_works){&work, 1}, method, reason, s->cleanup_timeout_ms);
+    return sl_work_is_clean(work) ? SL_EXIT_OK : conclude(s, what, &work->cleanup.call->reply);
 }
 
-static int drive(session *s, int64_t max_calls, bool then_abort)
+static int drive(session *s, bool then_abort)
 {
-    s->request = sl_driver_request(&s->driver, s->kind);
-    uv_signal_init(&s->driver.loop, &s->interrupt);
-    s->interrupt.data = s;
-    uv_signal_start_oneshot(&s->interrupt, on_interrupt, SIGINT);
+    sl_driver *driver = &s->driver;
+    driver->on_sent = on_sent;
+    driver->on_answered = on_answered;
 
-    const sl_reply *reply = run_to_verdict(s, max_calls);
-    const sl_reply *undone = NULL;
-    if (then_abort && !sl_equal(sl_reply_phase(reply), "FAILED"))
-        undone = clean_up(s, s->script->abort_method, "asked for by --abort");
-    else if (is_running(reply) || reply->code == -ECANCELED)
-        clean_up(s, "Terminate", "stopped from the command line");
+    /* A Validate that gets no answer holds no release. */
+    const char *refusal = NULL;
+    sl_driver_validate(driver, s->kind, driver->inputs.config, &refusal);
+    if (refusal)
+        return sl_fail("the plugin would hold the release: %s", refusal);
+    sl_error err;
+    if (sl_driver_prepare(driver, s->kind, &err) < 0)
+        return sl_fail("%s", err.text);
 
-    uv_close((uv_handle_t *)&s->interrupt, NULL);
-    if (undone && !is_good(undone))
-        return conclude(s, "abort", undone);
-    return conclude(s, s->script->work, reply);
+    sl_driver_catch_interrupt(driver);
+    sl_work *work = sl_work_new(driver, s->kind);
+    run_to_verdict(s, work);
+
+    int cleaned = SL_EXIT_OK;
+    if (then_abort && sl_work_can_be_undone(work))
+        cleaned = clean_up(s, work, s->script->abort_method, "abort", "asked for by --abort");
+    else if (sl_work_is_unfinished(work))
+        cleaned = clean_up(s, work, "Terminate", "termination", "stopped from the command line");
+    int code = conclude(s, s->script->work, work->reply);
+    return code == SL_EXIT_OK ? cleaned : code;
 }
 
 static const sl_plugin_kind *first_served_kind(const sl_driver *driver)
@@ -129,13 +141,13 @@ static const sl_plugin_kind *first_served_kind(const sl_driver *driver)
     return NULL;
 }
 
-static int start_and_drive(session *s, const sl_args *args, int64_t max_calls)
+static int start_and_drive(session *s, const sl_args *args)
 {
     sl_driver *driver = &s->driver;
     if (!sl_driver_start(driver))
         return sl_fail("%s: %s", driver->options.program.name, driver->down_why);
     puts("> Plugin/InitPlugin\n<");
-    print_fields(driver->about, NULL);
+    print_fields(driver->about, NULL, NULL);
 
     s->kind = first_served_kind(driver);
     if (!s->kind)
@@ -144,21 +156,22 @@ static int start_and_drive(session *s, const sl_args *args, int64_t max_calls)
     s->script = sl_driver_script_of(s->kind);
     if (!s->script->abort_method && sl_arg_on(args, "abort"))
         return sl_misuse(args, "--abort is for steps");
-    return drive(s, max_calls, sl_arg_on(args, "abort"));
+    return drive(s, sl_arg_on(args, "abort"));
 }
 
 static int run(const sl_args *args)
 {
-    int64_t max_calls = 0;
+    session s = {0};
     const char *limit = sl_arg(args, "max-calls");
-    if (limit && (!sl_parse_int(limit, &max_calls) || max_calls < 1))
+    if (limit && (!sl_parse_int(limit, &s.max_calls) || s.max_calls < 1))
         return sl_misuse(args, "--max-calls must be 1 or more");
 
-    session s = {0};
-    int code = sl_driver_open(&s.driver, args);
+    int code = sl_arg_duration(args, "cleanup-timeout", 1, &s.cleanup_timeout_ms);
+    if (code == SL_EXIT_OK)
+        code = sl_driver_open(&s.driver, args);
     if (code != SL_EXIT_OK)
         return code;
-    code = start_and_drive(&s, args, max_calls);
+    code = start_and_drive(&s, args);
     sl_driver_close(&s.driver);
     return code;
 }
@@ -171,12 +184,14 @@ const sl_subcommand sl_plugin_run_command = {
     .summary = "Drive a plugin through one step or measurement, and print the exchange",
     .examples = "sluice plugin run ./my-step --config '{ticket: OPS-412}'\n"
                 "sluice plugin run webhook --config @hook.yaml --abort\n"
+                "sluice plugin run ./my-gate -c @gate.yaml --secrets secrets.yaml --wave 2\n"
                 "sluice plugin run prometheus -c '{address: http://localhost:9090, query: up}'\n",
     .flags =
         (const sl_flag[]){
             SL_DRIVER_FLAGS,
             {"max-calls", 0, "N", "Terminate it if it is still running after this many calls"},
             {"abort", 0, NULL, "Abort the step at the end, as if its release had failed"},
+            {"cleanup-timeout", 0, "DURATION", "How long Terminate and Abort are followed", "1h"},
             {0},
         },
     .run = run,

@@ -219,3 +219,28 @@ int sl_session_run(sl_session *session, sl_ref self, sl_session_fn *fn, void *us
         sl_session_wait(session, SL_SECOND);
     }
 }
+
+typedef struct reading {
+    json_t **ret;
+    sl_error *err;
+    int code;
+} reading;
+
+static void on_read(const sl_reply *reply, void *userdata)
+{
+    reading *read = userdata;
+    read->code = reply->code;
+    if (reply->code == 0)
+        *read->ret = json_incref(reply->body);
+    else
+        sl_error_format(read->err, "%s", reply->error);
+}
+
+int sl_session_get(sl_session *session, sl_ref ref, json_t **ret, sl_error *err)
+{
+    reading read = {ret, err, -EINPROGRESS};
+    sl_cache_send(session->cache, SL_LANE_CALLS, &(sl_request){SL_GET, ref}, on_read, &read);
+    while (read.code == -EINPROGRESS)
+        uv_run(&session->loop, UV_RUN_ONCE);
+    return read.code;
+}

@@ -31,6 +31,9 @@ typedef int sl_session_fn(sl_pass *pass, void *userdata, sl_error *err);
 int sl_session_run(sl_session *session, sl_ref self, sl_session_fn *fn, void *userdata,
                    sl_error *err);
 
+/* Reads one object with a GET, which needs no right to list. *ret is a new reference. */
+int sl_session_get(sl_session *session, sl_ref ref, json_t **ret, sl_error *err);
+
 /* Runs the loop until the cache has changed since the last pass, or for timeout_ms. Returns whether
  * it has. */
 bool sl_session_wait(sl_session *session, int64_t timeout_ms);

@@ -92,7 +92,7 @@ static sl_plugin_policy plugin_policy(sl_arena *arena, const char *service, cons
                                       const char *namespace, void *userdata)
 {
     sl_engine *engine = userdata;
-    if (engine->config_changed)
+    if (engine->plugin_inputs.changed)
         configure_plugins(engine);
     return sl_plugins_policy(engine->plugins, arena, service, plugin, namespace);
 }

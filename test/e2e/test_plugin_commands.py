@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import CHECKOUT, SLUICE, require, wait_for
+from support import CHECKOUT, SLUICE, examples, require, wait_for
 from support.controller import check_for_sanitizer_report, sanitizer_options
 from support.unruly import UNRULY, Unruly, is_running, write_program
 
@@ -73,7 +73,7 @@ def test_a_step_that_runs_on_is_followed(http_server):
     assert re.search(r"^ok    step: next run +RUNNING", done.stdout, re.M)
 
 
-def test_a_node_plugin_with_no_sdk_conforms():
+def test_a_node_plugin_with_no_sdk_conforms(tmp_path):
     node = require("node")
     caches = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     modules = Path(os.environ.get("SLUICE_CACHE", caches / "sluice"), "node/node_modules")
@@ -88,6 +88,15 @@ def test_a_node_plugin_with_no_sdk_conforms():
     done = plugin("run", *command, "--config", "{calls: 3}")
     assert done.returncode == 0
     assert re.findall(r'message: "(.*)"', done.stdout) == [f"call {n} of 3" for n in (1, 2, 3)]
+
+    (example,) = examples("plugin-protocol.md", "js", "hello.js")
+    (tmp_path / "hello.js").write_text(example)
+    shutil.copy(CHECKOUT / "proto/sluice/plugin/v1/plugin.proto", tmp_path)
+    command[1] = tmp_path / "hello.js"
+    done = plugin("check", "--strict", *command, "-c", "{greeting: hi}")
+    assert_conforms(done)
+    assert re.search(r"^ok    step: unknown key", done.stdout, re.M)
+    assert 'outputs: {"greeting": "hello"}' in plugin("run", *command).stdout
 
 
 @pytest.mark.parametrize("fault", ["banner", "tcp"])
@@ -173,7 +182,12 @@ def test_run_prints_the_exchange_and_aborts_on_request(http_server, tmp_path):
     done = plugin("run", "webhook", "--config", f"@{config}", "--abort")
     assert done.returncode == 0, done.stderr
     calls = re.findall(r"^> (.*)", done.stdout, re.M)
-    assert calls == ["Plugin/InitPlugin", "StepPlugin/Run", "StepPlugin/Abort"]
+    assert calls == [
+        "Plugin/InitPlugin",
+        "StepPlugin/Validate",
+        "StepPlugin/Run",
+        "StepPlugin/Abort",
+    ]
     assert done.stdout.count("phase: PHASE_SUCCESSFUL") == len(http_server.requests) == 2
 
 

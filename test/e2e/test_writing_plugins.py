@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from support import BUILD, CHECKOUT, require
+from support import BUILD, CHECKOUT, examples, require
 from support.plugin_process import PluginProcess
+from support.releases import wait_for_message
 
 GUIDE = (CHECKOUT / "docs/writing-plugins.md").read_text()
 
@@ -63,6 +64,11 @@ def test_the_example_gates_a_rollout(workshop, prefix, kube, controller):
     assert "other/cart:3 is not from acme/" in aborted["message"]
     assert aborted["stableRS"] == passed["stableRS"]
 
+    kube.apply(
+        (workshop / "rollout.yaml").read_text().replace("prefix:", "prefx:").replace(":1", ":4")
+    )
+    wait_for_message(kube, "config.prefx: no such option (did you mean prefix?)", name="cart")
+
 
 @pytest.mark.parametrize("workshop", ["C"], indirect=True)
 def test_the_example_built_by_cmake_runs(workshop):
@@ -71,8 +77,9 @@ def test_the_example_built_by_cmake_runs(workshop):
 
 
 @pytest.mark.parametrize("workshop", ["Python"], indirect=True)
-def test_the_metric_example_runs(workshop, prefix, tmp_path):
-    follow("Replies", tmp_path, prefix)
+def test_the_metric_example_runs(workshop, tmp_path):
+    (example,) = examples("plugin-sdks.md", "python", "queue_depth.py")
+    (tmp_path / "queue_depth.py").write_text(example)
     python = workshop / "venv/bin/python"
     with PluginProcess(python, tmp_path / "queue_depth.py", env={"PYTHONPATH": ""}) as plugin:
         assert plugin.measure({"spool": str(tmp_path)}) == {"number": 1}

@@ -1,0 +1,102 @@
+#include "cli/plugin_work.h"
+
+#include "base/json.h"
+#include "base/text.h"
+
+#define MAX_ERRORS 3
+#define ERROR_WAIT_MS 500
+
+static bool has_phase(const sl_reply *reply, const char *phase)
+{
+    return reply && sl_equal(sl_reply_phase(reply), phase);
+}
+
+sl_work *sl_work_new(sl_driver *driver, const sl_plugin_kind *kind)
+{
+    sl_work *work = SL_NEW(driver->arena, sl_work, 1);
+    *work = (sl_work){kind, sl_driver_request(driver, kind)};
+    return work;
+}
+
+const sl_reply *sl_work_await(sl_work *work, sl_driver_call *call)
+{
+    work->reply = sl_driver_await(call);
+    if (work->reply->code == 0)
+        work->request = sl_driver_follow(call->driver, work->kind, work->request, work->reply);
+    return work->reply;
+}
+
+bool sl_work_is_unfinished(const sl_work *work)
+{
+    const sl_reply *reply = work->reply;
+    if (!reply || reply->code == -ECANCELED || has_phase(reply, "RUNNING"))
+        return true;
+    return sl_driver_script_of(work->kind)->outlives_errors && sl_reply_is_error(reply);
+}
+
+bool sl_work_can_be_undone(const sl_work *work)
+{
+    return sl_driver_script_of(work->kind)->abort_method && !has_phase(work->reply, "FAILED");
+}
+
+/* Returns how long to wait until the next call, unless the clean-up has ended. */
+static int64_t take_reply(sl_driver *driver, sl_work *work)
+{
+    sl_work_cleanup *cleanup = &work->cleanup;
+    const sl_reply *reply = sl_driver_await(cleanup->call);
+    if (reply->code < 0 && !cleanup->fault)
+        cleanup->fault = reply;
+    if (has_phase(reply, "RUNNING")) {
+        cleanup->errors = 0;
+        cleanup->request = sl_driver_follow(driver, work->kind, cleanup->request, reply);
+        int64_t asked_ms = sl_json_int(reply->body, work->kind->requeue_field);
+        return asked_ms ? asked_ms : SL_WORK_DEFAULT_WAIT_MS;
+    }
+    cleanup->ended =
+        !(reply->code < 0 || has_phase(reply, "ERROR")) || ++cleanup->errors == MAX_ERRORS;
+    return ERROR_WAIT_MS;
+}
+
+/* One call for each clean-up that has not ended. Returns the shortest wait, or 0 if all have. */
+static int64_t call_each(sl_driver *driver, sl_works works, const char *method)
+{
+    SL_EACH (work, works)
+        if (!(*work)->cleanup.ended)
+            (*work)->cleanup.call =
+                sl_driver_send(driver, (*work)->kind, method, (*work)->cleanup.request);
+    int64_t shortest_ms = 0;
+    SL_EACH (work, works) {
+        int64_t wait_ms = (*work)->cleanup.ended ? 0 : take_reply(driver, *work);
+        if (!(*work)->cleanup.ended && (!shortest_ms || wait_ms < shortest_ms))
+            shortest_ms = wait_ms;
+    }
+    return shortest_ms;
+}
+
+void sl_works_clean_up(sl_driver *driver, sl_works works, const char *method, const char *reason,
+                       int64_t timeout_ms)
+{
+    SL_EACH (work, works)
+        (*work)->cleanup = (sl_work_cleanup){
+            sl_driver_with_reason(driver, (*work)->kind, (*work)->request, reason)};
+
+    /* A first interrupt asks for the clean-up. A second one ends the program. */
+    bool interrupted = driver->interrupted;
+    int64_t ends_ms = sl_monotonic_ms() + timeout_ms;
+    for (;;) {
+        interrupted |= driver->interrupted;
+        driver->interrupted = false;
+        int64_t wait_ms = call_each(driver, works, method), left_ms = ends_ms - sl_monotonic_ms();
+        if (!wait_ms || left_ms <= 0 || !driver->instance)
+            break;
+        sl_driver_sleep(driver, SL_MIN(wait_ms, left_ms));
+    }
+    driver->interrupted |= interrupted;
+}
+
+bool sl_work_is_clean(const sl_work *work)
+{
+    const sl_reply *reply = &work->cleanup.call->reply;
+    bool refused = has_phase(work->reply, "FATAL") && !sl_json_at(work->request, "status_json");
+    return sl_reply_is_good(reply) || (refused && has_phase(reply, "FATAL"));
+}
