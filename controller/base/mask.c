@@ -18,30 +18,37 @@ typedef struct needle {
 
 typedef SL_LIST(needle) needles;
 
-static void add_needle(sl_arena *arena, needles *all, size_t position, const char *form,
+static void add_needle(sl_arena *arena, needles *all, const char *name, const char *form,
                        const char *text, size_t length)
 {
     needle added = {sl_arena_strndup(arena, text, length),
-                    sl_arena_format(arena, "${%zu:%s}", position, form), length, all->count};
+                    sl_arena_format(arena, "${%s:%s}", name, form), length, all->count};
     *SL_PUSH(arena, *all) = added;
 }
 
-static needles needles_of(sl_arena *arena, const json_t *secrets)
+static void add_secret(sl_arena *arena, needles *all, const char *name, const json_t *secret)
+{
+    sl_secret_forms forms = sl_secret_forms_of(arena, secret);
+    for (size_t i = forms.count; i-- > 0;) {
+        json_t *string = sl_arena_json(arena, sl_json_text(forms.items[i].text));
+        const char *quoted = sl_arena_own(arena, sl_json_dump(string));
+        add_needle(arena, all, name, forms.items[i].name, quoted + 1, strlen(quoted) - 2);
+    }
+    json_t *number = sl_arena_json(arena, sl_json_load(json_string_value(secret)));
+    const char *digits = sl_arena_own(arena, sl_json_dump(number));
+    if (json_is_number(number) && strlen(digits) >= SL_SECRET_MIN_PIECE)
+        add_needle(arena, all, name, "number", digits, strlen(digits));
+}
+
+static needles needles_of(sl_arena *arena, sl_mask_secrets secrets)
 {
     needles all = {0};
-    SL_JSON_EACH (secret, secrets) {
-        sl_secret_forms forms = sl_secret_forms_of(arena, secret);
-        for (size_t i = forms.count; i-- > 0;) {
-            json_t *string = sl_arena_json(arena, sl_json_text(forms.items[i].text));
-            const char *quoted = sl_arena_own(arena, sl_json_dump(string));
-            add_needle(arena, &all, secret_index, forms.items[i].name, quoted + 1,
-                       strlen(quoted) - 2);
-        }
-        json_t *number = sl_arena_json(arena, sl_json_load(json_string_value(secret)));
-        const char *digits = sl_arena_own(arena, sl_json_dump(number));
-        if (json_is_number(number) && strlen(digits) >= SL_SECRET_MIN_PIECE)
-            add_needle(arena, &all, secret_index, "number", digits, strlen(digits));
-    }
+    SL_JSON_EACH (secret, secrets.listed)
+        add_secret(arena, &all, sl_arena_format(arena, "%zu", secret_index), secret);
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)secrets.variables, name, value)
+        add_secret(arena, &all, sl_arena_format(arena, "env.%s", name), value);
     return all;
 }
 
@@ -54,7 +61,7 @@ static int longest_first(const void *left, const void *right)
     return a->rank < b->rank ? -1 : 1;
 }
 
-const char *sl_mask(sl_arena *arena, const json_t *value, const json_t *secrets)
+const char *sl_mask(sl_arena *arena, const json_t *value, sl_mask_secrets secrets)
 {
     needles all = needles_of(arena, secrets);
     if (all.count == 0)
@@ -94,7 +101,7 @@ static const needle *needle_tagged(needles all, const char *text)
     return NULL;
 }
 
-json_t *sl_unmask(sl_arena *arena, const char *masked, const json_t *secrets)
+json_t *sl_unmask(sl_arena *arena, const char *masked, sl_mask_secrets secrets)
 {
     needles all = needles_of(arena, secrets);
     SL_AUTO_BUF out = {0};
@@ -111,4 +118,14 @@ json_t *sl_unmask(sl_arena *arena, const char *masked, const json_t *secrets)
         at += strlen(secret->tag);
     }
     return sl_arena_json(arena, sl_json_load(sl_buf_text(&out)));
+}
+
+const char *sl_mask_first_variable(sl_arena *arena, const char *masked)
+{
+    for (const char *at = sl_or(masked, ""); (at = strchr(at, '$')) && at[1]; at += 2) {
+        const char *name = sl_skip_prefix(at, "${env.");
+        if (name)
+            return sl_arena_strndup(arena, name, strcspn(name, ":"));
+    }
+    return NULL;
 }

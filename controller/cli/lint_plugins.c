@@ -156,12 +156,15 @@ static void check_name(linter *l, const lint_plugin_use *use)
         (sl_json_at(l->programs, use->name) && !l->knows_all_plugins))
         return;
     const char *meant = meant_by(l, use);
+    /* People do call a plugin of their own "webhook2". */
+    bool misspelt = meant && !sl_skip_prefix(use->name, meant);
     if (l->knows_all_plugins || meant || use->may_be_builtin)
-        add(l, l->knows_all_plugins || meant, use,
+        add(l, l->knows_all_plugins || misspelt, use,
             sl_arena_format(l->arena, "%s: %s; it needs a plugin named %s in %s%s", use->path,
                             use->may_be_builtin
                                 ? "is not one of the built-in providers prometheus, web and job"
-                                : "is not configured",
+                            : l->knows_all_plugins ? "is not configured"
+                                                   : "is not bundled",
                             use->name, use->kind->config_key,
                             meant ? sl_arena_format(l->arena, " (did you mean %s?)", meant) : ""));
 }

@@ -103,15 +103,16 @@ static json_t *unmask_parts(filler *f, json_t *parts)
 {
     sl_arena *arena = f->pass->arena;
     SL_JSON_EACH (part, parts) {
-        json_t *text = json_is_string(part) ? part
-                                            : sl_unmask(arena, sl_json_str(part, "masked"),
-                                                        sl_json_at(part, "secrets"));
+        json_t *text = json_is_string(part)
+                           ? part
+                           : sl_unmask(arena, sl_json_str(part, "masked"),
+                                       (sl_mask_secrets){sl_json_at(part, "secrets")});
         if (json_is_string(text))
             json_array_set(parts, part_index, text);
         else if (!f->code)
             f->code = sl_error_set(f->err, -EINVAL,
-                                   "an output that it names holds a secret that is not to be had: "
-                                   "one from its plugin's envFrom, or one that has changed");
+                                   "an output that it names holds part of a Secret's value that "
+                                   "the Secret no longer has: put the old value back, or abort");
     }
     return json_incref(sl_secret_join_parts(arena, parts));
 }

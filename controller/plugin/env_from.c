@@ -63,6 +63,18 @@ json_t *sl_env_from_secrets(sl_arena *arena, const sl_plugin_spec *entry)
     return all;
 }
 
+json_t *sl_env_from_variables(sl_arena *arena, const sl_plugin_spec *entry)
+{
+    json_t *all = sl_arena_json(arena, json_object());
+    for (size_t i = 0; entry && i < entry->secret_env.count; i++) {
+        const char *variable = entry->secret_env.items[i];
+        size_t length = strcspn(variable, "=");
+        json_object_set_new(all, sl_arena_strndup(arena, variable, length),
+                            sl_json_text(variable + length + 1));
+    }
+    return all;
+}
+
 bool sl_env_from_takes_away(const sl_plugin_spec *entry, const sl_plugin_spec *old)
 {
     SL_EACH (before, old->secret_env) {

@@ -11,9 +11,11 @@ typedef json_t *sl_env_from_secret_fn(const char *name, void *userdata);
 void sl_env_from_read(sl_arena *arena, sl_plugin_spec *entry, sl_env_from_secret_fn *find,
                       void *userdata);
 
-/* The values of secret_env, as an array in the arena. Their order is that of envFrom, and within a
- * Secret that of the keys. The entry may be NULL. */
+/* The values of secret_env, as an array in the arena. The entry may be NULL. */
 json_t *sl_env_from_secrets(sl_arena *arena, const sl_plugin_spec *entry);
+
+/* The same by the names of their variables. */
+json_t *sl_env_from_variables(sl_arena *arena, const sl_plugin_spec *entry);
 
 /* Whether the entry lacks a variable that envFrom gave to the old one. */
 bool sl_env_from_takes_away(const sl_plugin_spec *entry, const sl_plugin_spec *old);

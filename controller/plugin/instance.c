@@ -28,8 +28,9 @@ void sl_exchange_finish(sl_instance_exchange *exchange, sl_reply reply)
 int sl_exchange_read_reply(const sl_instance_exchange *exchange, const sl_buf *bytes, json_t **ret,
                            sl_error *err)
 {
-    sl_reply_secrets secrets = {exchange->secret_forms, exchange->instance->secret_forms,
-                                exchange->secrets};
+    sl_reply_secrets secrets = {exchange->secret_forms,
+                                exchange->instance->secret_forms,
+                                {exchange->secrets, exchange->instance->env_variables}};
     return sl_method_read_reply(exchange->options.method, bytes, secrets, ret, err);
 }
 
@@ -83,14 +84,19 @@ int sl_instance_call(sl_instance *instance, const sl_instance_request *given,
     const sl_method *method = options->method;
     SL_AUTO_BUF bytes = {0};
     SL_AUTO_ARENA arena = {0};
-    json_t *request = sl_plugin_state_restore(&arena, options->request, options->secrets);
-    int r = sl_message_encode(method->request, request, &bytes, err);
+    json_t *request = NULL;
+    int r = sl_plugin_state_restore(&arena, options->request,
+                                    (sl_mask_secrets){given->secrets, instance->env_variables},
+                                    &request, err);
+    if (r < 0)
+        return r;
+    r = sl_message_encode(method->request, request, &bytes, err);
     if (r < 0)
         return sl_error_wrap(err, r, "invalid request for %s", method->name);
 
     sl_instance_exchange *exchange = sl_alloc(instance->type->exchange_size);
     *exchange = (sl_instance_exchange){instance, .options = *options, .secret_forms = json_array()};
-    exchange->secrets = json_deep_copy(options->secrets);
+    exchange->secrets = json_deep_copy(given->secrets);
     sl_redact_learn(exchange->secret_forms, options->secrets);
     sl_redact_learn_url_parts(instance->secret_forms, options->secrets);
     sl_redact_learn(instance->secret_forms, options->secrets);
@@ -116,6 +122,7 @@ sl_instance *sl_instance_start(sl_host *host, const sl_instance_options *options
     *instance = (sl_instance){type, host, *options, .secret_forms = json_array()};
     instance->name = sl_arena_strdup(&instance->arena, options->program.name);
     instance->env_secrets = sl_env_from_secrets(&instance->arena, options->program.entry);
+    instance->env_variables = sl_env_from_variables(&instance->arena, options->program.entry);
     sl_timer_init(host->loop, &instance->timer, instance);
     host->instances++;
     type->start(instance, options);

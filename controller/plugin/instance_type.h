@@ -14,7 +14,7 @@ struct sl_instance {
     sl_arena arena;              /* released last of all */
     const char *name;
     json_t *secret_forms; /* from all calls: the plugin can print a secret at any time */
-    json_t *env_secrets;  /* the values of envFrom */
+    json_t *env_secrets, *env_variables;         /* the values of envFrom: listed, and by name */
     LIST_HEAD(, sl_instance_exchange) exchanges; /* the newest first */
     uv_timer_t timer;                            /* for the type to use */
     json_t *about;

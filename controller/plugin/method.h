@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "base/buf.h"
+#include "base/mask.h"
 #include "plugin/kind.h"
 
 #define SL_PLUGIN_MAX_MESSAGE_BYTES SL_KIB      /* a longer `message` is cut */
@@ -32,7 +33,7 @@ typedef struct sl_reply_secrets {
     /* From all of the plugin's recent calls: hidden only in messages. Hiding these in data too
      * would let one team's short secret corrupt another team's results. */
     const json_t *all;
-    const json_t *values; /* the call's secrets themselves, for state.h */
+    sl_mask_secrets values; /* the call's secrets themselves, for state.h */
 } sl_reply_secrets;
 
 /* Decodes and checks a reply. Fails with -EBADMSG. */

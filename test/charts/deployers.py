@@ -193,7 +193,7 @@ class Sluice:
 
 
 def _writes(requests: list[Object]) -> list[str]:
-    """Dry runs, and questions about its own rights, change nothing."""
+    """Dry runs, questions about its own rights, and the state of its plugins change no chart."""
     return [
         f"{event['verb']} {ref['resource']} {ref.get('name', '')}"
         for event in requests
@@ -201,4 +201,5 @@ def _writes(requests: list[Object]) -> list[str]:
         and "dryRun=" not in event["requestURI"]
         and "dryRun" not in event.get("requestObject", {})
         and (ref := event["objectRef"]).get("apiGroup") != "authorization.k8s.io"
+        and (ref["resource"], ref.get("name")) != ("leases", "plugins.sluice")
     ]

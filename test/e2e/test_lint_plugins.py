@@ -66,6 +66,11 @@ def test_a_typo_is_a_fault(lint, manifest, finding):
     assert finding in done.stdout
 
 
+def test_a_name_that_extends_a_bundled_one_may_be_listed_elsewhere(lint):
+    done = lint(using("webhook2", url=URL))
+    assert (done.returncode, "(did you mean webhook?)" in done.stdout) == (0, True)
+
+
 def test_a_finding_has_the_line_of_its_field(lint, tmp_path):
     done = lint(using("webhook", url=URL, timeuot="1s"))
     lines = (tmp_path / "in.yaml").read_text().splitlines()

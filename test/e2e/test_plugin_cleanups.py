@@ -41,6 +41,17 @@ def test_state_that_holds_a_secret_comes_back_equal(plugin, controller, kube, re
         assert "15432" not in public
 
 
+def test_state_that_holds_a_variable_outlasts_a_new_one(plugin, controller, kube, release):
+    kube.apply(secret("db", URL="db://shop"))
+    controller.start(config=plugin.config(envFrom=[{"secretRef": {"name": "db"}}]))
+    start_migration(plugin, release)
+    controller.stop()
+    kube.apply(secret("db", A_TOKEN="hunter2", URL="db://shop"))
+    release.abort()
+    controller.restart()
+    assert wait_for(lambda: plugin.calls("abort"))[0]["state"] == STATE
+
+
 def test_a_long_abort_is_followed_across_a_restart(plugin, controller, kube, release):
     controller.start(config=plugin.config())
     start_migration(plugin, release)
@@ -97,7 +108,8 @@ def test_one_that_is_given_up_stays_until_it_is_sent_again(
     assert "sluice plugin retry rollout/web" in release.wait_until_healthy()["message"]
     assert "Abort of plugin acme/migrate failed" in sluice("status", "rollout/web").stdout
     plugin.let("cleanup.done")
-    said = sluice("plugin", "retry", "rollout/web").stdout
+    assert "Add --force" in sluice("plugin", "retry", "rollout/web", check=False).stderr
+    said = sluice("plugin", "retry", "rollout/web", "--call", "Abort", "--force").stdout
     assert (
         said == "Abort of step 2 (plugin acme/migrate) of an earlier attempt will be sent again\n"
     )

@@ -14,6 +14,7 @@
 typedef struct execution {
     const char *id, *config;
     int64_t replies; /* to Run; the state of each is its number */
+    int64_t stored;  /* the last of them that reached the status */
     bool began, has_verdict, failed;
     bool aborted; /* its release was */
     bool terminated, undone;
@@ -54,6 +55,9 @@ static void check_request(world *w, execution *step, const sl_plugin_call *call)
     json_auto_t *state = sl_json_load(sl_json_str(call->request, "status_json"));
     if (state && (json_object_size(state) != 2 || !sl_equal(sl_json_str(state, "of"), step->id)))
         sim_fail(w, "%s of %s gets a state that it never gave", call->method, step->id);
+    if (!sl_equal(call->method, "StepPlugin/Run") && sl_json_int(state, "reply") != step->stored)
+        sim_fail(w, "%s of %s gets the state of reply %" PRId64 ", and not of reply %" PRId64,
+                 call->method, step->id, sl_json_int(state, "reply"), step->stored);
 }
 
 void sim_cleanups_serve(world *w, const sl_plugin_call *call, sl_reply reply)
@@ -85,16 +89,26 @@ static bool is_aborted(const json_t *status)
                                                         SL_STRINGS("RollingBack", "RolledBack"));
 }
 
-static void note_abort(world *w, const json_t *object)
+/* Whether a person has aborted a Rollout's release, and the controller has not acted on it. */
+static bool awaits_abort(const json_t *status)
+{
+    return sl_json_bool(status, "abort") && !sl_json_at(status, "abortedAt") &&
+           !sl_equal(sl_json_str(status, "stableRS"), sl_json_str(status, "currentPodHash"));
+}
+
+static void note_runs(world *w, const json_t *object, bool aborted)
 {
     sl_plugin_lists lists = sl_plugin_lists_of(&w->arena, sl_json_at(object, "status"));
     SL_EACH (list, lists)
-        SL_EACH (entry, list->entries)
-            if (entry->operation == SL_PLUGIN_RUN)
-                execution_named(w, sim_text(w, "%s-%" PRId64 "-%zu-%" PRId64, sl_uid(object),
-                                            SL_MAX(list->wave - 1, 0), entry->index,
-                                            entry->started_ms))
-                    ->aborted = true;
+        SL_EACH (entry, list->entries) {
+            if (entry->operation != SL_PLUGIN_RUN)
+                continue;
+            execution *step = execution_named(w, sim_text(w, "%s-%" PRId64 "-%zu-%" PRId64,
+                                                          sl_uid(object), SL_MAX(list->wave - 1, 0),
+                                                          entry->index, entry->started_ms));
+            step->aborted |= aborted;
+            step->stored = sl_json_int(entry->run.state, "reply");
+        }
 }
 
 /* A deletion waits only with cleanupOnDelete, until cleanupTimeout, and unless a person takes the
@@ -117,17 +131,21 @@ void sim_cleanups_notice(world *w, const sim_change *change)
 {
     if (!sim_is(change, &sl_kind_rollout, NULL) && !sim_is(change, &sl_kind_application_set, NULL))
         return;
-    if (!change->after)
+    const json_t *before = sl_json_at(change->before, "status");
+    const json_t *after = sl_json_at(change->after, "status");
+    if (!change->after) {
         note_deletion(w, change);
-    else if (change->planned_ms && is_aborted(sl_json_at(change->after, "status")) &&
-             !sl_being_deleted(change->after))
-        note_abort(w, change->after);
+    } else if (change->planned_ms) {
+        if (awaits_abort(before) && !json_equal(before, after))
+            note_runs(w, change->before, true);
+        note_runs(w, change->after, is_aborted(after) && !sl_being_deleted(change->after));
+    }
 }
 
 static int retry(sl_pass *pass, const sl_command *command, sl_error *err)
 {
     (void)command;
-    return sl_plugin_calls_retry(pass, &(sl_strings){0}, err);
+    return sl_plugin_calls_retry(pass, (sl_plugin_choice){.force = true}, &(sl_strings){0}, err);
 }
 
 static bool nudge_kind(world *w, const sl_kind *kind)

@@ -1,6 +1,7 @@
 /* cleanups.h: the step plugins' own account of the steps that they were asked to run. Each that
  * began must end with a verdict, a Terminate or an Abort, and each of an aborted release that did
- * not fail must be undone. Every call for a step must bring the config of its first. */
+ * not fail must be undone. Every call for a step must bring the config of its first, and a clean-up
+ * the last state that was stored. */
 #pragma once
 
 #include "world.h"

@@ -53,6 +53,20 @@ BUGS = (
         ".slots = {release->slots.items, SL_MIN(release->slots.count, 1), .stored = true},",
     ),
     Bug(
+        "a-clean-up-gets-no-state",
+        "canary",
+        "plan/step/plugin_step.c",
+        "cleanup->state ? cleanup->state : entry->run.state",
+        "entry->operation == SL_PLUGIN_RUN ? entry->run.state : NULL",
+    ),
+    Bug(
+        "a-new-spec-swallows-an-abort",
+        "canary",
+        "plan/rollout/release.c",
+        "if (rollout_status_release_is_aborted(&seen->stored))",
+        "if (!seen->stable)",
+    ),
+    Bug(
         "a-patch-names-no-version",
         "canary",
         "pass/write.c",

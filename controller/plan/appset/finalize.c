@@ -28,9 +28,8 @@ static void close_gates(sl_pass *pass, appset_release *release)
 {
     appset_runners runners = {0};
     appset_gates_close(pass, release, "the ApplicationSet is being deleted", &runners);
-    const char *cleanups = sl_cleanups_describe(pass, appset_retired_entries(pass->arena, release));
     release->message =
-        sl_sprintf(pass, "deleting; %s", sl_or(cleanups, "telling the plugins of its gates"));
+        sl_cleanups_describe_deletion(pass, appset_retired_entries(pass->arena, release));
     appset_release_write(pass, release);
     SL_EACH (runner, runners)
         sl_step_runner_act(*runner);

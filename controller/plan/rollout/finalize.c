@@ -1,10 +1,8 @@
 #include "plan/rollout/finalize.h"
 
 #include "api/meta.h"
-#include "base/text.h"
 #include "plan/rollout/release.h"
 #include "plan/step/cleanup.h"
-#include "plan/step/plugin_command.h"
 
 void rollout_guard_deletion(sl_pass *pass, sl_step_runner_state state)
 {
@@ -23,6 +21,8 @@ void rollout_finalize(const rollout_observed *seen)
     rollout_status status = seen->stored;
     sl_step_runner runner = rollout_release_stored_runner(seen);
     runner.state = (sl_step_runner_state){.plugins = status.runner.plugins};
+    if (rollout_status_release_is_aborted(&status))
+        sl_step_runner_abort(&runner, SL_REASON_ABORTED);
     sl_step_runner_skip(&runner, SIZE_MAX, "the Rollout was deleted");
     bool settled = sl_cleanups_settle(&runner);
 
@@ -32,12 +32,8 @@ void rollout_finalize(const rollout_observed *seen)
         status.runner.plugins = runner.state.plugins;
         status.observed_generation = generation;
         status.phase = "Progressing";
-        const char *cleanups =
-            sl_cleanups_describe(pass, sl_plugin_entries_parse(pass->arena, runner.state.plugins));
-        status.message = settled ? sl_or(cleanups, "deleting")
-                                 : sl_sprintf(pass, "deleting; %s. To stop waiting for that: %s",
-                                              sl_or(cleanups, "telling its plugins"),
-                                              sl_plugin_command_line(pass, "dismiss"));
+        status.message = sl_cleanups_describe_deletion(
+            pass, sl_plugin_entries_parse(pass->arena, runner.state.plugins));
         sl_set_status(pass, rollout_status_json(pass, &status));
     }
     rollout_guard_deletion(pass, runner.state);

@@ -76,6 +76,8 @@ static void begin(rollout_context *ro)
                       "%" PRId64,
                       seen->current->revision);
     }
+    if (rollout_status_release_is_aborted(&seen->stored))
+        sl_step_runner_abort(&ro->runner, SL_REASON_ABORTED);
     start_over(ro, new_template ? "a newer revision replaced this one" : "the steps were changed");
     ro->restarted_steps = true;
     if (!new_template)
@@ -179,7 +181,7 @@ void rollout_release_abort(rollout_context *ro, const char *reason)
     status->promote_full = false;
     status->inconclusive_ms = 0;
     status->step = 0;
-    sl_step_runner_abort(&ro->runner, sl_or(reason, "the release was aborted"));
+    sl_step_runner_abort(&ro->runner, sl_or(reason, SL_REASON_ABORTED));
     sl_analysis_abort(&ro->runner, &status->background);
 }
 

@@ -98,6 +98,7 @@ static void set_conditions(const rollout_context *ro, rollout_status *status)
         set_spec_error(ro->seen, &conditions[ROLLOUT_INVALID_SPEC]);
     set_replica_failure(ro, &conditions[ROLLOUT_REPLICA_FAILURE]);
     rollout_status_store_passed(ro->pass, status);
+    rollout_status_store_refusal(status, ro->pass->now_ms);
     rollout_status_store_state(status,
                                status->state == ROLLOUT_STATE_ABORTED
                                    ? abort_message(ro)

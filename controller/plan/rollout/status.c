@@ -10,8 +10,8 @@
 #define REASON_SOME_RECORDED "LaterStepsRecorded"
 
 static const char *const condition_types[ROLLOUT_CONDITION_TYPES] = {
-    "Available", "Progressing",    "Healthy",     "Completed",
-    "Paused",    "ReplicaFailure", "InvalidSpec", "StepsPassed"};
+    "Available",      "Progressing", "Healthy",     "Completed",    "Paused",
+    "ReplicaFailure", "InvalidSpec", "StepsPassed", "PluginRefused"};
 
 static const struct {
     const char *status, *reason;
@@ -113,6 +113,7 @@ rollout_status rollout_status_read(const json_t *rollout)
     const rollout_condition *steps = &status.conditions[ROLLOUT_STEPS_PASSED];
     status.passed = rollout_passed_steps_parse(steps->message, sl_or(status.current_hash, ""),
                                                sl_equal(steps->reason, REASON_ALL_RECORDED));
+    status.refusal = status.conditions[ROLLOUT_PLUGIN_REFUSED].message;
     rollout_strategy_of(rollout)->read_status(json, &status);
     return status;
 }
@@ -147,6 +148,13 @@ void rollout_status_store_passed(sl_pass *pass, rollout_status *status)
                           message && status->has_steps ? "True" : NULL,
                           status->passed.complete ? REASON_ALL_RECORDED : REASON_SOME_RECORDED,
                           message, pass->now_ms);
+}
+
+void rollout_status_store_refusal(rollout_status *status, int64_t now_ms)
+{
+    rollout_condition_set(&status->conditions[ROLLOUT_PLUGIN_REFUSED],
+                          status->refusal ? "True" : NULL, "ConfigRefused", status->refusal,
+                          now_ms);
 }
 
 static void set_generation(sl_pass *pass, json_t *object, const char *key, int64_t generation)

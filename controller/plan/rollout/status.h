@@ -25,6 +25,7 @@ typedef enum rollout_condition_type {
     ROLLOUT_REPLICA_FAILURE,
     ROLLOUT_INVALID_SPEC,
     ROLLOUT_STEPS_PASSED,
+    ROLLOUT_PLUGIN_REFUSED,
     ROLLOUT_CONDITION_TYPES,
 } rollout_condition_type;
 
@@ -64,6 +65,7 @@ typedef struct rollout_status {
 
     sl_step_runner_state runner;
     sl_analysis_record background; /* the analysis that runs beside the steps */
+    const char *refusal;           /* sl_validation.record */
 
     rollout_pod_counts pods;
     int64_t restarted_ms;
@@ -81,9 +83,10 @@ json_t *rollout_status_json(sl_pass *pass, const rollout_status *status);
  * active side of a blue-green; else NULL. Sluice must not take that traffic's pods away. */
 const char *rollout_status_foreign_routing(const json_t *rollout);
 
-/* Bring the conditions that store status->state and status->passed up to date. */
+/* Bring the conditions that store the members of those names up to date. */
 void rollout_status_store_state(rollout_status *status, const char *message, int64_t now_ms);
 void rollout_status_store_passed(sl_pass *pass, rollout_status *status);
+void rollout_status_store_refusal(rollout_status *status, int64_t now_ms);
 
 /* Moves the condition's times only as far as its reason and status change. */
 void rollout_condition_set(rollout_condition *condition, const char *status, const char *reason,
@@ -103,6 +106,12 @@ static inline bool rollout_status_promoted(const rollout_status *status)
 static inline bool rollout_status_abort_stands(const rollout_status *status)
 {
     return status->abort && !(status->promote_full && status->aborted_ms);
+}
+
+/* Whether the stored release is aborted, even if the controller has yet to act on that. */
+static inline bool rollout_status_release_is_aborted(const rollout_status *status)
+{
+    return rollout_status_abort_stands(status) && !rollout_status_promoted(status);
 }
 
 /* Whether a person has ended an abort, and the controller has yet to start the release again. */

@@ -79,7 +79,8 @@ static sl_step_result create_run(sl_step_runner *runner, sl_analysis_record *rec
     json_t *spec = NULL;
     sl_error why;
     if (sl_analysis_spec_build(pass, &use, &spec, &why) < 0)
-        return (sl_step_result){SL_STEP_RUNNING, sl_arena_strdup(pass->arena, why.text)};
+        return (sl_step_result){SL_STEP_RUNNING, sl_arena_strdup(pass->arena, why.text),
+                                .stuck = true};
 
     const char *name = record->name;
     if (!name || any_run(pass, name))

@@ -8,6 +8,8 @@
 #define PATIENCE_ERRORS 3
 /* After an outage of the controller, a clean-up that is past its time gets this much more. */
 #define AFTER_OUTAGE_MS SL_MINUTE
+/* Most clean-ups have ended by then, and are not worth a message. */
+#define UNSHOWN_MS (5 * SL_SECOND)
 
 /* ---- Recording. */
 
@@ -84,35 +86,50 @@ void sl_plugin_steps_supersede(sl_step_runner *runner)
 
 static bool keeps_failing(const sl_plugin_entry *entry)
 {
-    return entry->cleanup.errors >= PATIENCE_ERRORS;
+    return sl_cleanup_is_due(entry) && entry->cleanup.errors >= PATIENCE_ERRORS;
 }
 
-/* A clean-up that keeps failing may have a config that was mended since, so it holds back only a
- * call with the same config, which it could undo. */
-static bool holds_back(const sl_plugin_entry *earlier, const sl_plugin_entry *later)
+/* Whether it keeps failing, or waits for one of `entries` that does. */
+static bool is_stalled(sl_plugin_entries entries, const sl_plugin_entry *entry)
 {
-    bool same_plugin = sl_equal(earlier->plugin, later->plugin);
-    if (!sl_cleanup_is_due(earlier) || (later->operation == SL_PLUGIN_RUN && !same_plugin))
-        return false;
-    return !keeps_failing(earlier) ||
-           (same_plugin && sl_json_equal(earlier->run.config, later->run.config));
+    SL_EACH (other, entries)
+        if (keeps_failing(other) && sl_plugin_entries_do_the_same(other, entry))
+            return true;
+    return keeps_failing(entry);
 }
 
+/* A plugin's clean-ups go in order, and before its steps of a later attempt. Among plugins, only
+ * the Aborts of one abort have an order. */
+static bool goes_before(const sl_plugin_entry *earlier, const sl_plugin_entry *later)
+{
+    if (sl_equal(earlier->plugin, later->plugin))
+        return later->operation != SL_PLUGIN_RUN || earlier->cleanup.superseded;
+    return earlier->operation == SL_PLUGIN_ABORT && later->operation == SL_PLUGIN_ABORT &&
+           earlier->started_ms == later->started_ms;
+}
+
+/* A stalled clean-up may have a config that was mended since, so it holds back only a call with the
+ * same config, which it could undo. */
 static const sl_plugin_entry *first_to_hold_back(sl_plugin_entries earlier,
                                                  const sl_plugin_entry *later)
 {
     SL_EACH (entry, earlier)
-        if (holds_back(entry, later) &&
-            (entry->cleanup.superseded || later->operation != SL_PLUGIN_RUN))
+        if (sl_cleanup_is_due(entry) &&
+            (sl_plugin_entries_do_the_same(entry, later) ||
+             (goes_before(entry, later) && !is_stalled(earlier, entry))))
             return entry;
     return NULL;
 }
 
-static const sl_plugin_entry *awaited(const sl_step_runner *runner, sl_plugin_entries earlier,
+static const sl_plugin_entry *awaited(const sl_step_runner *runner, sl_plugin_entries own,
                                       const sl_plugin_entry *later)
 {
-    const sl_plugin_entry *elsewhere = first_to_hold_back(runner->earlier, later);
-    return elsewhere ? elsewhere : first_to_hold_back(earlier, later);
+    sl_plugin_entries earlier = {0};
+    SL_EACH (entry, runner->earlier)
+        *SL_PUSH(runner->pass->arena, earlier) = *entry;
+    SL_EACH (entry, own)
+        *SL_PUSH(runner->pass->arena, earlier) = *entry;
+    return first_to_hold_back(earlier, later);
 }
 
 const sl_plugin_entry *sl_cleanup_before(const sl_step_runner *runner, const sl_plugin_entry *run)
@@ -122,21 +139,23 @@ const sl_plugin_entry *sl_cleanup_before(const sl_step_runner *runner, const sl_
 
 bool sl_cleanups_may_end_soon(sl_plugin_entries entries)
 {
-    for (sl_plugin_entries earlier = {entries.items}; earlier.count < entries.count;
-         earlier.count++) {
-        const sl_plugin_entry *entry = &entries.items[earlier.count];
-        if (sl_cleanup_is_due(entry) && !keeps_failing(entry) &&
-            !first_to_hold_back(earlier, entry))
+    SL_EACH (entry, entries)
+        if (sl_cleanup_is_due(entry) && !is_stalled(entries, entry))
             return true;
-    }
     return false;
+}
+
+bool sl_plugin_entry_guards_deletion(sl_pass *pass, const sl_plugin_entry *entry)
+{
+    sl_plugin_policy policy = sl_plugin_policy_of(pass, SL_STEP_SERVICE, entry->plugin);
+    return policy.code == -ENOENT ? entry->run.guards_deletion : policy.cleanup_on_delete;
 }
 
 bool sl_cleanups_guard_deletion(sl_pass *pass, sl_plugin_entries entries)
 {
     SL_EACH (entry, entries)
         if ((sl_cleanup_is_due(entry) || needs(entries, entry, SL_PLUGIN_TERMINATE)) &&
-            sl_plugin_policy_of(pass, SL_STEP_SERVICE, entry->plugin).cleanup_on_delete)
+            sl_plugin_entry_guards_deletion(pass, entry))
             return true;
     return false;
 }
@@ -147,6 +166,8 @@ static const char *describe(sl_pass *pass, const sl_plugin_entry *entry)
 {
     const char *call = sl_sprintf(pass, "%s of plugin %s",
                                   sl_plugin_operation_name(entry->operation), entry->plugin);
+    if (entry->phase == SL_PLUGIN_UNANSWERED)
+        return sl_sprintf(pass, "%s has had no answer yet", call);
     if (entry->phase == SL_PLUGIN_RUNNING)
         return sl_sprintf(pass, "%s is under way%s%s", call, entry->message ? ": " : "",
                           sl_or(entry->message, ""));
@@ -155,7 +176,7 @@ static const char *describe(sl_pass *pass, const sl_plugin_entry *entry)
     if (sl_cleanup_is_due(entry))
         return sl_sprintf(pass, "%s (it is being tried again)", failure);
     return sl_sprintf(pass, "%s. To send it again: %s", failure,
-                      sl_plugin_command_line(pass, "retry"));
+                      sl_plugin_command_line(pass, "retry", entry));
 }
 
 const char *sl_cleanups_describe(sl_pass *pass, sl_plugin_entries entries)
@@ -164,7 +185,8 @@ const char *sl_cleanups_describe(sl_pass *pass, sl_plugin_entries entries)
     SL_EACH (entry, entries) {
         if (sl_cleanup_was_given_up(entry))
             *SL_PUSH(pass->arena, given_up) = describe(pass, entry);
-        else if (sl_cleanup_is_due(entry) && entry->phase != SL_PLUGIN_UNANSWERED)
+        else if (sl_cleanup_is_due(entry) && (entry->phase != SL_PLUGIN_UNANSWERED ||
+                                              sl_wait_until(pass, entry->started_ms + UNSHOWN_MS)))
             *SL_PUSH(pass->arena, due) = describe(pass, entry);
     }
     if (due.count)
@@ -176,6 +198,17 @@ const char *sl_cleanups_describe(sl_pass *pass, sl_plugin_entries entries)
         *SL_PUSH(pass->arena, said) = sl_sprintf(pass, "%zu more clean-up%s not ended well", others,
                                                  others == 1 ? " has" : "s have");
     return sl_or(sl_join(pass->arena, said, "; "), NULL);
+}
+
+const char *sl_cleanups_describe_deletion(sl_pass *pass, sl_plugin_entries entries)
+{
+    const char *cleanups = sl_cleanups_describe(pass, entries);
+    SL_EACH (entry, entries)
+        if (sl_cleanup_is_due(entry))
+            return sl_sprintf(pass, "deleting; %s. To stop waiting for that: %s",
+                              sl_or(cleanups, "telling its plugins"),
+                              sl_plugin_command_line(pass, "dismiss", NULL));
+    return cleanups ? sl_sprintf(pass, "deleting; %s", cleanups) : "deleting";
 }
 
 /* ---- Calling. */

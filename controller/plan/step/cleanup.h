@@ -13,6 +13,9 @@ bool sl_cleanups_settle(sl_step_runner *runner);
  */
 const char *sl_cleanups_describe(sl_pass *pass, sl_plugin_entries entries);
 
+/* The message of an object that is being deleted. */
+const char *sl_cleanups_describe_deletion(sl_pass *pass, sl_plugin_entries entries);
+
 /* Whether a plugin with cleanupOnDelete is at work on a step, or has yet to clean up. */
 bool sl_cleanups_guard_deletion(sl_pass *pass, sl_plugin_entries entries);
 /* Whether a clean-up is due that neither keeps failing, nor waits for one that does. */

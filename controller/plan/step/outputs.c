@@ -1,6 +1,7 @@
 #include "plan/step/outputs.h"
 
 #include "base/json.h"
+#include "base/mask.h"
 #include "base/text.h"
 #include "domain/secret.h"
 #include "lang/outputs.h"
@@ -12,7 +13,7 @@ void sl_outputs_add(sl_pass *pass, json_t *outputs, sl_step_runner_state state)
 {
     sl_plugin_entries entries = sl_plugin_entries_parse(pass->arena, state.plugins);
     SL_EACH (entry, entries) {
-        if (entry->operation != SL_PLUGIN_RUN)
+        if (entry->operation != SL_PLUGIN_RUN || entry->phase != SL_PLUGIN_SUCCESSFUL)
             continue;
         const char *name;
         json_t *value;
@@ -48,6 +49,13 @@ static json_t *output_named(filler *f, const char *name)
     if (!f->code && !output)
         f->code = sl_error_set(f->err, -ENOENT,
                                "{{outputs.%.64s}}: no earlier step has given that output", name);
+    const char *variable = sl_mask_first_variable(f->pass->arena, sl_json_str(output, "masked"));
+    if (!f->code && variable)
+        f->code =
+            sl_error_set(f->err, -EINVAL,
+                         "{{outputs.%.64s}} holds the value of %.64s, which envFrom gives to "
+                         "one plugin alone. If that is no secret, move it to the plugin's env",
+                         name, variable);
     if (!f->code && f->filled_bytes > MAX_FILLED_BYTES)
         f->code = sl_error_set(f->err, -E2BIG, "its outputs are larger than %zu KiB in all",
                                MAX_FILLED_BYTES / SL_KIB);

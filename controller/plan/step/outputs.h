@@ -4,8 +4,8 @@
 
 #include "plan/step/step.h"
 
-/* By name: a string, or a masked part as domain/secret.h has it. Those of the runner's finished
- * steps come on top of `runner->outputs`. */
+/* By name: a string, or a masked part as domain/secret.h has it. Those of the runner's steps
+ * that have passed come on top of `runner->outputs`. */
 json_t *sl_outputs_of(const sl_step_runner *runner);
 /* Adds those of a runner's state to such an object. */
 void sl_outputs_add(sl_pass *pass, json_t *outputs, sl_step_runner_state state);

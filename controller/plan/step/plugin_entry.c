@@ -33,6 +33,11 @@ sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
     return NULL;
 }
 
+bool sl_plugin_entries_do_the_same(const sl_plugin_entry *a, const sl_plugin_entry *b)
+{
+    return sl_equal(a->plugin, b->plugin) && sl_json_equal(a->run.config, b->run.config);
+}
+
 /* ---- Reading. */
 
 static sl_plugin_run run_from(sl_arena *arena, const json_t *holder)
@@ -47,6 +52,7 @@ static sl_plugin_run run_from(sl_arena *arena, const json_t *holder)
         .outputs = sl_json_at(record, "outputs"),
         .masked_outputs = sl_json_at(record, "maskedOutputs"),
         .fatal = sl_json_bool(record, "fatal"),
+        .guards_deletion = sl_json_bool(record, "cleanupOnDelete"),
     };
     if (!run.recorded)
         return run;
@@ -140,6 +146,7 @@ static void run_write(json_t *holder, const sl_plugin_run *run, json_t *log)
     sl_json_set(record, "maskedOutputs", run->masked_outputs);
     sl_json_set(record, "log", log);
     sl_json_set_bool(record, "fatal", run->fatal);
+    sl_json_set_bool(record, "cleanupOnDelete", run->guards_deletion);
     sl_json_set_bool(record, "emptyState", run->state && json_object_size(run->state) == 0);
 }
 

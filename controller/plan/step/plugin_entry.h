@@ -30,7 +30,8 @@ typedef struct sl_plugin_run {
     json_t *config; /* with outputs filled in, but not Secrets */
     json_t *state;  /* what the plugin asked to have kept */
     json_t *outputs, *masked_outputs;
-    bool fatal; /* it is not called again until a person says so */
+    bool fatal;           /* it is not called again until a person says so */
+    bool guards_deletion; /* its plugin's cleanupOnDelete, as last seen */
 } sl_plugin_run;
 
 /* A Terminate or an Abort. It names the revisions, which its owner may no longer know. */
@@ -66,6 +67,9 @@ json_t *sl_plugin_entries_json(sl_arena *arena, sl_plugin_entries entries);
 /* Among those of the current attempt. */
 sl_plugin_entry *sl_plugin_entry_find(sl_plugin_entries entries, size_t index,
                                       sl_plugin_operation operation);
+
+/* Whether they have the same plugin and config, so that one could undo the other. */
+bool sl_plugin_entries_do_the_same(const sl_plugin_entry *a, const sl_plugin_entry *b);
 
 const char *sl_plugin_operation_name(sl_plugin_operation operation);
 /* "" for an entry that has had no answer. */

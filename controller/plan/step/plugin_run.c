@@ -25,7 +25,7 @@ static sl_step_result result_of(sl_pass *pass, const sl_plugin_entry *entry)
     if (!entry->run.fatal)
         return waits(error);
     return waits(sl_sprintf(pass, "%s. It is not tried again: mend the step, or run %s", error,
-                            sl_plugin_command_line(pass, "retry")));
+                            sl_plugin_command_line(pass, "retry", entry)));
 }
 
 static sl_step_result begin(sl_step_runner *runner, sl_plugin_entries entries, size_t index)
@@ -42,12 +42,15 @@ static sl_step_result begin(sl_step_runner *runner, sl_plugin_entries entries, s
                                    &why) < 0)
             return waits(sl_sprintf(pass, "config: %s", why.text));
         entry.run.recorded = true;
+        entry.run.guards_deletion = sl_plugin_entry_guards_deletion(pass, &entry);
         const sl_plugin_entry *cleanup = sl_cleanup_before(runner, &entry);
         if (cleanup)
-            return waits(sl_sprintf(
-                pass, "waiting for the last attempt's steps to end. To give up their %s: %s",
-                sl_plugin_operation_name(cleanup->operation),
-                sl_plugin_command_line(pass, "dismiss")));
+            return waits(sl_sprintf(pass, "waiting for %s to end. To give up %s %s: %s",
+                                    cleanup->cleanup.superseded ? "the last attempt's steps"
+                                                                : "an earlier step",
+                                    cleanup->cleanup.superseded ? "their" : "its",
+                                    sl_plugin_operation_name(cleanup->operation),
+                                    sl_plugin_command_line(pass, "dismiss", cleanup)));
     }
 
     /* The call is left to the next pass, so that the plugin is shown the object at this step. */
@@ -101,6 +104,7 @@ static sl_step_result take_reply(sl_step_runner *runner, sl_plugin_entries entri
     reply = take_outputs(pass, run, reply);
     run->config = sl_plugin_entry_config(runner, entry);
     run->recorded = true;
+    run->guards_deletion = sl_plugin_entry_guards_deletion(pass, entry);
     run->fatal = sl_plugin_reply_is_fatal(reply);
     bool newly_broken =
         reply->code < 0 && reply->code != -SL_EDISABLED && entry->phase != SL_PLUGIN_ERROR;
@@ -124,7 +128,7 @@ static sl_step_result take_reply(sl_step_runner *runner, sl_plugin_entries entri
 /* A step of a plugin with cleanupOnDelete is not called before a deletion would wait for it. */
 static bool lacks_finalizer(const sl_step_runner *runner, const sl_plugin_entry *entry)
 {
-    return sl_plugin_policy_of(runner->pass, SL_STEP_SERVICE, entry->plugin).cleanup_on_delete &&
+    return sl_plugin_entry_guards_deletion(runner->pass, entry) &&
            !sl_finalizer(runner->pass->self->json, runner->finalizer);
 }
 

@@ -29,5 +29,7 @@ void sl_plugin_steps_undo(sl_step_runner *runner, const char *reason);
 /* Keeps only the clean-ups that are due or were given up, and marks them as an earlier attempt's.
  */
 void sl_plugin_steps_supersede(sl_step_runner *runner);
-/* The clean-up of an earlier attempt that must end before this Run may begin, or NULL. */
+/* Its plugin's cleanupOnDelete. While the ConfigMap does not say, it is what it last was. */
+bool sl_plugin_entry_guards_deletion(sl_pass *pass, const sl_plugin_entry *entry);
+/* The clean-up that must end before this Run may begin, or NULL. */
 const sl_plugin_entry *sl_cleanup_before(const sl_step_runner *runner, const sl_plugin_entry *run);

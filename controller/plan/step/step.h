@@ -37,6 +37,7 @@ typedef struct sl_step_result {
     bool answered; /* this pass took in a plugin's reply */
     bool waiting;  /* that reply says that the plugin waits for a person or a time of day */
     bool starting; /* the AnalysisRun does not exist yet */
+    bool stuck;    /* nor can it be made, so the progress deadline runs */
     /* The step PASSED without making its check: its plugin is disabled, or its AnalysisRun was
      * terminated. Do not show it as passed. */
     bool skipped;
@@ -142,6 +143,8 @@ void sl_step_runner_leave_step(sl_step_runner *runner);
 
 /* The next three only record what is to be done, and cleanup.h does it. `reason` is passed on to
  * the plugins. */
+
+#define SL_REASON_ABORTED "the release was aborted"
 
 /* The steps before `index` are over, finished or not, and unfinished plugin steps among them are
  * terminated. With `index` at SIZE_MAX, so is whatever else runs. It may be repeated. */

@@ -16,11 +16,11 @@
 
 SL_MEMO_SLOT(first_asked_ms, int64_t, NULL)
 
-sl_validation sl_validation_begin(sl_pass *pass, bool new_attempt)
+sl_validation sl_validation_begin(sl_pass *pass, bool new_attempt, const char *stored_record)
 {
     if (new_attempt || !*first_asked_ms(pass))
         *first_asked_ms(pass) = pass->now_ms;
-    return (sl_validation){pass, *first_asked_ms(pass) + SL_VALIDATION_WAIT_MS};
+    return (sl_validation){pass, *first_asked_ms(pass) + SL_VALIDATION_WAIT_MS, stored_record};
 }
 
 static void refuse(sl_validation *check, const char *name, const char *why)
@@ -31,33 +31,55 @@ static void refuse(sl_validation *check, const char *name, const char *why)
             sl_arena_clip(pass->arena, sl_sprintf(pass, "%s: %s", name, why), MAX_REFUSAL_BYTES);
 }
 
-/* Returns why the plugin refuses, or NULL. A plugin that fails to answer has refused nothing. */
+/* The problems that the plugin has named, "" for none, or NULL while it has given no answer. */
+static const char *answer_to(sl_pass *pass, sl_plugin_call call, const char *field,
+                             bool *ret_pending)
+{
+    const sl_reply *reply = sl_lookup_plugin(pass, call, 0);
+    *ret_pending = !reply;
+    if (reply && reply->last_good)
+        reply = reply->last_good;
+    if (!reply || reply->code < 0)
+        return NULL;
+    return sl_join(pass->arena, sl_validate_problems(pass->arena, call.request, reply->body, field),
+                   "; ");
+}
+
+/* Returns why the plugin refuses, or NULL. A plugin that fails to answer has refused nothing new.
+ */
 static const char *ask(sl_validation *check, const char *service, const char *plugin,
                        json_t *config, const char *name)
 {
     sl_pass *pass = check->pass;
     sl_plugin_policy policy = sl_plugin_policy_of(pass, service, plugin);
-    if (policy.code < 0)
-        return policy.code == -SL_EDISABLED ? NULL : policy.error;
+    if (policy.code == -SL_EDISABLED)
+        return NULL;
+    if (policy.code < 0) {
+        check->record = sl_or(check->record, check->stored_record);
+        return policy.error;
+    }
 
     sl_plugin_call call = {
         plugin, sl_sprintf(pass, "%s/Validate", service),
         sl_validate_request(pass->arena, pass->self->json, service, plugin, config)};
-    const sl_reply *reply = sl_lookup_plugin(pass, call, 0);
-    if (!reply) {
-        if (!check->awaited && !sl_wait_until(pass, check->wait_until_ms))
+    const char *field =
+        sl_equal(service, SL_STEP_SERVICE) ? "config" : sl_sprintf(pass, "provider.%s", plugin);
+    const char *digest = sl_sprintf(pass, "%.10s: ", sl_json_digest(call.request).hex);
+    bool pending;
+    const char *problems = answer_to(pass, call, field, &pending);
+    if (!problems)
+        problems = sl_skip_prefix(sl_or(check->stored_record, ""), digest);
+    if (sl_empty(problems)) {
+        if (pending && !check->awaited && !sl_wait_until(pass, check->wait_until_ms))
             check->awaited = sl_sprintf(pass, "validating %s", name);
         return NULL;
     }
 
-    const json_t *body = reply->last_good ? reply->last_good->body : reply->body;
-    sl_strings problems = sl_validate_problems(
-        pass->arena, call.request, body,
-        sl_equal(service, SL_STEP_SERVICE) ? "config" : sl_sprintf(pass, "provider.%s", plugin));
-    if (problems.count == 0)
-        return NULL;
     sl_lookup_plugin(pass, call, REFUSAL_MAX_AGE_MS);
-    return sl_join(pass->arena, problems, "; ");
+    if (!check->record)
+        check->record = sl_arena_clip(pass->arena, sl_sprintf(pass, "%s%s", digest, problems),
+                                      MAX_REFUSAL_BYTES);
+    return problems;
 }
 
 static void check_outputs(sl_validation *check, json_t *value, const char *name)
@@ -89,11 +111,14 @@ void sl_validate_analysis(sl_validation *check, json_t *block, bool background, 
         if (!metric->plugin || metric->dry_run)
             continue;
         const char *subject = sl_sprintf(pass, "%s, metric %s", name, metric->name);
+        const char *record = check->record;
         const char *why =
             ask(check, SL_METRIC_SERVICE, metric->plugin,
                 sl_validate_metric_config(pass->arena, metric, analysis.args), subject);
         /* Argo Rollouts would take the measurements, and has other providers. */
-        if (why && !sl_argo_holds_lease(pass))
+        if (why && sl_argo_holds_lease(pass))
+            check->record = record;
+        else if (why)
             refuse(check, subject, sl_sprintf(pass, "plugin %s: %s", metric->plugin, why));
     }
 }

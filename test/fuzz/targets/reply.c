@@ -17,7 +17,8 @@ static void check_reply(fuzz_input *in, const char *name, const json_t *forms)
     sl_buf_append(&bytes, in->text, in->length);
     json_auto_t *reply = NULL;
     sl_error err = {""};
-    int r = sl_method_read_reply(method, &bytes, (sl_reply_secrets){forms}, &reply, &err);
+    sl_reply_secrets secrets = {forms, .values = {sl_arena_pack(in->arena, "[s]", SECRET)}};
+    int r = sl_method_read_reply(method, &bytes, secrets, &reply, &err);
     REQUIRE(!strstr(err.text, SECRET));
     if (fuzz_refused(r, &err))
         return;

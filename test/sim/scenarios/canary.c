@@ -209,6 +209,8 @@ static void interrupt(world *w)
 {
     canary *c = w->state;
     int64_t choice = sim_pick(w, 3);
+    if (sim_chance(w, 30)) /* The controller may then find both at once. */
+        command(w, (sl_command){SL_COMMAND_ABORT});
     c->aborted = false;
     if (choice == 0 && holder_of(w))
         set_image(w, sim_text(w, "v%d", ++c->images));

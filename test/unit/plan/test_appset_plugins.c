@@ -80,7 +80,8 @@ static void a_long_abort_delays_neither_the_rollback_nor_the_next_release(scene 
 
 static void retry_calls(sl_pass *pass)
 {
-    assert_int_equal(sl_plugin_calls_retry(pass, &(sl_strings){0}, NULL), 0);
+    assert_int_equal(
+        sl_plugin_calls_retry(pass, (sl_plugin_choice){.force = true}, &(sl_strings){0}, NULL), 0);
 }
 
 static void one_that_is_given_up_outlasts_the_release(scene *s)
@@ -117,6 +118,51 @@ static void a_deletion_outwaits_errors_with_cleanup_on_delete(scene *s)
         sl_finalizer(scene_get(s, &sl_kind_application_set, "web"), "sluice.dev/gates"));
 }
 
+static void a_refusal_outlasts_a_restart(scene *s)
+{
+    web_released(s, ROLLING_SYNC("", "", GATE("{qeueu: ops}")));
+    s->validates = true;
+    web_push(s, 'b');
+    answer_validate(s, "{problems: [{field: qeueu, unknown_key: true}]}");
+    web_restart(s);
+    web_wait(s, SL_MINUTE);
+    assert_syncing(s, "");
+    answer_validate(s, "{}");
+    assert_syncing(s, "a1:b a2:b");
+}
+
+static void start_gate(scene *s)
+{
+    web_released(s, ROLLS_BACK_WITH_GATE);
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2");
+    web_reply(s, "Run", RUNNING);
+}
+
+static void a_set_without_waves_shows_its_cleanups_until_they_end_well(scene *s)
+{
+    start_gate(s);
+    web_edit(s, "strategy: null");
+    web_reply(s, "Terminate", "{phase: PHASE_FAILED, message: stuck}");
+    web_wait(s, SL_MINUTE);
+    assert_contains(sl_json_str(web_status(s), "release", "message"),
+                    "the set no longer has waves; Terminate of plugin ticket failed: stuck");
+    scene_plan(s, retry_calls, &sl_kind_application_set, "web");
+    scene_apply(s);
+    web_settle(s);
+    web_reply(s, "Terminate", PASS);
+    assert_null(sl_json_at(web_status(s), "release"));
+}
+
+static void an_abort_that_is_found_beside_a_deletion_undoes_the_gates(scene *s)
+{
+    start_gate(s);
+    scene_edit(s, &sl_kind_application_set, "web", "{status: {release: {abort: true}}}");
+    scene_edit(s, &sl_kind_application_set, "web", DELETED);
+    web_settle(s);
+    assert_non_null(scene_find_call(s, "Abort"));
+}
+
 static const web_story stories[] = {
     STORY(a_refusal_of_the_last_gate_holds_the_first_wave),
     STORY(a_plugin_that_hangs_is_not_waited_for),
@@ -125,6 +171,10 @@ static const web_story stories[] = {
     STORY(a_long_abort_delays_neither_the_rollback_nor_the_next_release),
     STORY(one_that_is_given_up_outlasts_the_release),
     STORY(a_deletion_outwaits_errors_with_cleanup_on_delete),
+    STORY(a_refusal_outlasts_a_restart),
+    STORY(start_gate),
+    STORY(a_set_without_waves_shows_its_cleanups_until_they_end_well),
+    STORY(an_abort_that_is_found_beside_a_deletion_undoes_the_gates),
 };
 
 int main(void)

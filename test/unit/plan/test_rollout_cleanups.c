@@ -28,12 +28,13 @@ static void fail_three_times(scene *s, const char *method)
 
 static void retry_calls(sl_pass *pass)
 {
-    assert_int_equal(sl_plugin_calls_retry(pass, &(sl_strings){0}, NULL), 0);
+    assert_int_equal(sl_plugin_calls_retry(pass, (sl_plugin_choice){0}, &(sl_strings){0}, NULL), 0);
 }
 
 static void dismiss_calls(sl_pass *pass)
 {
-    assert_int_equal(sl_plugin_calls_dismiss(pass, &(sl_strings){0}, NULL), 0);
+    assert_int_equal(sl_plugin_calls_dismiss(pass, (sl_plugin_choice){0}, &(sl_strings){0}, NULL),
+                     0);
 }
 
 static void give(scene *s, sl_planner_fn *command)
@@ -280,6 +281,126 @@ static void the_cleanups_of_format_1_go_on(scene *s)
     assert_calls(s, "Terminate", "{execution_id: uid-web-0-0-1767610800000, reason: old}");
 }
 
+static void an_abort_that_is_found_beside_a_new_spec_undoes_its_release(scene *s)
+{
+    start_migration(s);
+    ro_wait(s, "5s");
+    ro_stop(s);
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_set_image(s, "1");
+    ro_restart(s);
+    assert_calls(s, "Abort", AS_RUN_HAD);
+}
+
+static void an_abort_of_the_next_release_undoes_no_finished_one(scene *s)
+{
+    start_migration(s);
+    ro_wait(s, "5s");
+    ro_answer(s, "Run", PASSES);
+    ro_stop(s);
+    ro_set_image(s, "3");
+    ro_edit_status(s, "{abort: true}");
+    ro_restart(s);
+    assert_status(s, "{phase: Degraded}");
+    assert_no_plugin_call(s);
+}
+
+static void an_abort_that_is_found_beside_a_deletion_undoes_its_release(scene *s)
+{
+    scene_configure_plugin(s, "migrate", "{cleanupOnDelete: true}");
+    start_migration(s);
+    ro_stop(s);
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_edit(s, DELETED);
+    ro_restart(s);
+    assert_calls(s, "Abort", AS_RUN_HAD);
+    assert_true(has_finalizer(s));
+}
+
+static void an_invalid_config_map_takes_no_finalizer_away(scene *s)
+{
+    scene_configure_plugin(s, "migrate", "{cleanupOnDelete: true}");
+    start_migration(s);
+    ro_stop(s);
+    ro_edit(s, DELETED);
+    scene_configure_plugin(s, "migrate", "{missing: true}");
+    ro_restart(s);
+    assert_true(has_finalizer(s));
+}
+
+static void one_that_waits_for_a_dead_plugin_holds_back_no_other(scene *s)
+{
+    ro_begin(s, "[{plugin: {name: lock}}, " MIGRATE("shop") ", {pause: {}}]");
+    ro_set_image(s, "2");
+    ro_answer(s, "Run", PASSES);
+    ro_command(s, SL_COMMAND_PROMOTE);
+    fail_three_times(s, "Terminate");
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_calls(s, "Abort", "{plugin_name: lock}");
+}
+
+static void an_earlier_attempts_cleanup_holds_back_no_other_plugins(scene *s)
+{
+    start_migration(s);
+    ro_edit_spec(s, STEPS("{plugin: {name: lock}}, {pause: {}}"));
+    ro_answer(s, "Terminate", POLLS);
+    ro_answer(s, "Run", PASSES);
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_calls(s, "Abort", "{plugin_name: lock}");
+}
+
+static void a_skipped_step_ends_before_the_same_runs_again(scene *s)
+{
+    ro_begin(s, "[" MIGRATE("shop") ", " MIGRATE("shop") "]");
+    ro_set_image(s, "2");
+    ro_answer(s, "Run", STARTS);
+    ro_command(s, SL_COMMAND_PROMOTE);
+    assert_null(scene_find_call(s, "Run"));
+    ro_answer(s, "Terminate", PASSES);
+    assert_calls(s, "Run", "{step_index: 1}");
+}
+
+static void one_that_has_had_no_answer_shows_after_a_while(scene *s)
+{
+    start_migration(s);
+    ro_promote_fully(s);
+    assert_status(s, "{phase: Healthy, message: null}");
+    ro_wait(s, "5s");
+    assert_says(s, "Terminate of plugin migrate has had no answer yet");
+}
+
+static void retry_carefully(sl_pass *pass)
+{
+    sl_strings done;
+    sl_error err;
+    assert_int_equal(sl_plugin_calls_retry(pass, (sl_plugin_choice){0}, &done, &err), -EPERM);
+    assert_contains(err.text, "could undo step 1 (plugin migrate), which has since run");
+    assert_int_equal(sl_plugin_calls_retry(pass, (sl_plugin_choice){"Run"}, &done, &err), 0);
+}
+
+static void retry_by_force(sl_pass *pass)
+{
+    sl_plugin_choice choice = {"Abort", "migrate", .force = true};
+    assert_int_equal(sl_plugin_calls_retry(pass, choice, &(sl_strings){0}, NULL), 0);
+}
+
+static void an_old_abort_undoes_a_later_step_only_by_force(scene *s)
+{
+    ro_begin(s, "[" MIGRATE("shop") ", {plugin: {name: other}}]");
+    ro_set_image(s, "2");
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_answer(s, "Abort", "{phase: PHASE_FAILED}");
+    ro_set_image(s, "3");
+    ro_answer(s, "Run", PASSES);
+    ro_answer(s, "Run", "{phase: PHASE_FATAL}");
+    assert_says(s, "sluice plugin retry rollout/web -n shop --call Run --plugin other");
+    give(s, retry_carefully);
+    assert_calls(s, "Run", "{plugin_name: other}");
+    assert_null(scene_find_call(s, "Abort"));
+    give(s, retry_by_force);
+    assert_calls(s, "Abort", "{plugin_name: migrate}");
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_long_abort_is_followed_and_delays_no_pod),
     RO_TEST(an_abort_gets_back_the_state_that_it_has_changed),
@@ -300,6 +421,15 @@ static const ro_test tests[] = {
     RO_TEST(a_finalizer_is_held_only_on_request),
     RO_TEST(a_deletion_waits_for_terminate),
     RO_TEST(the_cleanups_of_format_1_go_on),
+    RO_TEST(an_abort_that_is_found_beside_a_new_spec_undoes_its_release),
+    RO_TEST(an_abort_of_the_next_release_undoes_no_finished_one),
+    RO_TEST(an_abort_that_is_found_beside_a_deletion_undoes_its_release),
+    RO_TEST(an_invalid_config_map_takes_no_finalizer_away),
+    RO_TEST(one_that_waits_for_a_dead_plugin_holds_back_no_other),
+    RO_TEST(an_earlier_attempts_cleanup_holds_back_no_other_plugins),
+    RO_TEST(a_skipped_step_ends_before_the_same_runs_again),
+    RO_TEST(one_that_has_had_no_answer_shows_after_a_while),
+    RO_TEST(an_old_abort_undoes_a_later_step_only_by_force),
 };
 
 int main(void)

@@ -115,6 +115,32 @@ static void the_last_lines_of_the_log_are_kept(scene *s)
     assert_json(json_array_get(log, 19), "2026-01-05T12:00:00Z broken");
 }
 
+static void an_analysis_that_lacks_one_meets_the_progress_deadline(scene *s)
+{
+    release(s, THEN(MEASURES));
+    ro_answer(s, "Run", GIVES("{di: '7'}"));
+    ro_wait(s, "11m");
+    assert_status(s, "{phase: Degraded}");
+    assert_says(s, "{{outputs.id}}: no earlier step has given that output");
+}
+
+static void a_step_that_was_skipped_gives_none(scene *s)
+{
+    release(s, THEN(USES("{id: '{{outputs.id}}'}")));
+    ro_answer(s, "Run", "{phase: PHASE_RUNNING, requeue_after_ms: 9000, outputs: {id: half}}");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    assert_says(s, "{{outputs.id}}: no earlier step has given that output");
+}
+
+static void one_that_holds_a_plugins_own_variable_goes_no_further(scene *s)
+{
+    release(s, THEN(USES("{id: '{{outputs.id}}'}")));
+    ro_answer(s, "Run", GIVES("{id: '*****/7'}, masked_outputs: {id: '\"$$${env.URL:raw}/7\"'}"));
+    assert_no_plugin_call(s);
+    assert_says(s,
+                "{{outputs.id}} holds the value of URL, which envFrom gives to one plugin alone");
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_later_step_gets_them_as_text),
     RO_TEST(the_latest_of_a_name_counts),
@@ -125,6 +151,9 @@ static const ro_test tests[] = {
     RO_TEST(one_that_holds_a_secret_is_no_argument),
     RO_TEST(they_cannot_grow_without_limit),
     RO_TEST(the_last_lines_of_the_log_are_kept),
+    RO_TEST(an_analysis_that_lacks_one_meets_the_progress_deadline),
+    RO_TEST(a_step_that_was_skipped_gives_none),
+    RO_TEST(one_that_holds_a_plugins_own_variable_goes_no_further),
 };
 
 int main(void)

@@ -147,6 +147,30 @@ static void metrics_are_left_to_the_controller_that_measures_them(scene *s)
     assert_pods(s, "1=2 2=2");
 }
 
+static void a_refusal_outlasts_a_restart_until_its_plugin_answers(scene *s)
+{
+    release(s, LATE("{ulr: x}"));
+    ro_answer(s, "Validate", TYPO);
+    ro_restart(s);
+    ro_wait(s, "1m");
+    ro_fail_call(s, "Validate", -EIO, "down");
+    assert_pods(s, "1=4");
+    assert_says(s, "config.ulr: unknown key");
+    ro_wait(s, "1m");
+    ro_answer(s, "Validate", "{}");
+    assert_pods(s, "1=2 2=2");
+    assert_null(sl_json_find(sl_json_at(ro_status(s), "conditions"), "type", "PluginRefused"));
+}
+
+static void a_stored_refusal_does_not_hold_another_config(scene *s)
+{
+    release(s, LATE("{ulr: x}"));
+    ro_answer(s, "Validate", TYPO);
+    ro_edit_spec(s, "{strategy: {canary: {steps: " LATE("{url: x}") "}}}");
+    ro_fail_call(s, "Validate", -EIO, "down");
+    assert_pods(s, "1=2 2=2");
+}
+
 static const ro_test tests[] = {
     RO_TEST(no_pod_moves_before_the_answer),
     RO_TEST(a_refusal_holds_the_release_until_the_step_is_mended),
@@ -160,6 +184,8 @@ static const ro_test tests[] = {
     RO_TEST(a_background_analysis_does_not_start_before_it_is_accepted),
     RO_TEST(metrics_that_cannot_stop_the_release_are_not_asked),
     RO_TEST(metrics_are_left_to_the_controller_that_measures_them),
+    RO_TEST(a_refusal_outlasts_a_restart_until_its_plugin_answers),
+    RO_TEST(a_stored_refusal_does_not_hold_another_config),
 };
 
 int main(void)

@@ -11,9 +11,9 @@
 
 static const struct row {
     const char *name;
-    const char *secrets, *state; /* JSON */
+    const char *secrets, *state; /* JSON; the secrets are a list, or variables */
     const char *hidden;          /* must not be in what is stored */
-    const char *later_secrets, *later_state;
+    const char *later_secrets, *later_state, *error;
 } rows[] = {
     {"a URL that begins with a secret", "[\"https://db.example\"]",
      "{\"job\":\"https://db.example/jobs/1\"}", "db.example"},
@@ -32,13 +32,23 @@ static const struct row {
      "[\"set since\",\"hunter2\"]"},
     {"a secret that has changed gives its new value", "[\"hunter2\"]", "{\"a\":\"?k=hunter2\"}",
      "hunter2", "[\"new \\\"one\\\"\"]", "{\"a\":\"?k=new \\\"one\\\"\"}"},
-    {"a secret that is gone stays redacted", "[\"hunter2\"]", "{\"a\":\"hunter2\"}", "hunter2",
-     "[]", "{\"a\":\"*****\"}"},
+    {"a secret that is gone is an error", "[\"hunter2\"]", "{\"a\":\"hunter2\"}", "hunter2", "[]",
+     .error = "a Secret that is gone"},
+    {"a variable is known by its name", "{\"URL\":\"db://shop\"}", "{\"a\":\"db://shop/1\"}",
+     "shop", "{\"A_TOKEN\":\"hunter2\",\"URL\":\"db://shop\"}"},
+    {"a variable that is gone is named", "{\"URL\":\"db://shop\"}", "{\"a\":\"db://shop/1\"}",
+     "shop", "{\"A_TOKEN\":\"hunter2\"}", .error = "URL of envFrom"},
 };
 
 static json_t *load(sl_arena *arena, const char *text)
 {
     return sl_arena_json(arena, sl_json_load(text));
+}
+
+static sl_mask_secrets keys(const json_t *secrets)
+{
+    return json_is_object(secrets) ? (sl_mask_secrets){.variables = secrets}
+                                   : (sl_mask_secrets){.listed = secrets};
 }
 
 static int receive(sl_arena *arena, const char *name, json_t *sent, json_t *secrets, json_t **ret,
@@ -47,10 +57,11 @@ static int receive(sl_arena *arena, const char *name, json_t *sent, json_t *secr
     const sl_method *method = sl_method_find(name);
     json_t *forms = sl_arena_json(arena, json_array());
     sl_redact_learn(forms, secrets);
+    sl_redact_learn(forms, sl_arena_pack(arena, "[O*]", json_object_get(secrets, "URL")));
     SL_AUTO_BUF bytes = {0};
     assert_int_equal(sl_message_encode(method->response, sent, &bytes, err), 0);
-    int r =
-        sl_method_read_reply(method, &bytes, (sl_reply_secrets){forms, forms, secrets}, ret, err);
+    int r = sl_method_read_reply(method, &bytes, (sl_reply_secrets){forms, forms, keys(secrets)},
+                                 ret, err);
     sl_arena_json(arena, r == 0 ? *ret : NULL);
     return r;
 }
@@ -66,9 +77,16 @@ static void check_row(void **state)
     const char *stored = sl_json_str(reply, "status_json");
     assert_null(strstr(stored, row->hidden));
 
-    json_t *next = sl_plugin_state_restore(
+    json_t *next = NULL;
+    sl_error err;
+    int r = sl_plugin_state_restore(
         &arena, sl_arena_pack(&arena, "{s:s}", "status_json", stored),
-        load(&arena, row->later_secrets ? row->later_secrets : row->secrets));
+        keys(load(&arena, row->later_secrets ? row->later_secrets : row->secrets)), &next, &err);
+    assert_int_equal(r, row->error ? -EINVAL : 0);
+    if (row->error) {
+        assert_contains(err.text, row->error);
+        return;
+    }
     assert_true(json_equal(load(&arena, sl_json_str(next, "status_json")),
                            load(&arena, row->later_state ? row->later_state : row->state)));
 }
@@ -85,7 +103,8 @@ static void a_measurement_gets_its_metadata_back(void **state)
 
     json_t *request = sl_arena_pack(&arena, "{s:O, s:s}", "metadata", sl_json_at(reply, "metadata"),
                                     "measurement_json", stored);
-    json_t *next = sl_plugin_state_restore(&arena, request, secrets);
+    json_t *next = NULL;
+    assert_int_equal(sl_plugin_state_restore(&arena, request, keys(secrets), &next, NULL), 0);
     assert_json(sl_json_at(next, "metadata"), "{id: b-15432}");
     assert_json(load(&arena, sl_json_str(next, "measurement_json")),
                 "{phase: PHASE_RUNNING, metadata: {id: b-15432}}");
@@ -104,7 +123,8 @@ static void outputs_and_logs_lose_their_secrets(void **state)
 
     assert_json(sl_json_at(reply, "outputs"), "{a: 'x *****', b: plain}");
     assert_int_equal(json_object_size(sl_json_at(reply, "masked_outputs")), 1);
-    assert_json(sl_unmask(&arena, sl_json_str(reply, "masked_outputs", "a"), secrets), "x hunter2");
+    assert_json(sl_unmask(&arena, sl_json_str(reply, "masked_outputs", "a"), keys(secrets)),
+                "x hunter2");
     assert_int_equal(json_array_size(sl_json_at(reply, "log")), 20);
     assert_json(json_array_get(sl_json_at(reply, "log"), 19), "'99 *****'");
 }

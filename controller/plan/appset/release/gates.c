@@ -185,7 +185,8 @@ appset_gate_result appset_gates_run(appset_plan *plan, bool may_start, bool heal
 sl_validation appset_gates_validate(appset_plan *plan)
 {
     const appset_release *release = &plan->release;
-    sl_validation check = sl_validation_begin(plan->pass, plan->selected->just_begun);
+    sl_validation check =
+        sl_validation_begin(plan->pass, plan->selected->just_begun, release->refusal);
     if (need_of_gates(plan).skip_reason)
         return check;
     for (size_t wave = 0; wave < release->waves.count; wave++) {

@@ -158,6 +158,7 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status)
         .attempt = number_at(json, "attempt"),
         .started_ms = sl_json_time(json, "startedAt"),
         .wave = wave_at(json),
+        .refusal = text_at(json, "refusal"),
         .skip_gates = sl_json_bool(json, "promoteFull"),
         .stable = ref_read(sl_json_at(json, "stable")),
         .paused_ms = sl_json_time(json, "pausedAt"),
@@ -309,6 +310,7 @@ json_t *appset_release_json(sl_arena *arena, const appset_release *release)
     sl_json_set_str(json, "failure", sl_arena_clip(arena, release->failure, MAX_MESSAGE_BYTES));
     sl_json_set_time(json, "failedAt", release->failed_ms);
     sl_json_set(json, "rollback", rollback_json(arena, &release->rollback));
+    sl_json_set_str(json, "refusal", release->refusal);
     commands_write(json, release);
 
     sl_json_set(json, "stable", ref_json(arena, &release->stable));

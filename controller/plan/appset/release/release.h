@@ -142,6 +142,7 @@ typedef struct appset_release {
     int64_t paused_ms;         /* since when a person has paused the set */
     appset_slots slots;
     appset_retired retired;
+    const char *refusal; /* sl_validation.record */
     appset_notices notices;
 } appset_release;
 

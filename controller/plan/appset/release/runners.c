@@ -124,6 +124,8 @@ void appset_gates_retire(sl_pass *pass, appset_release *release, const char *rea
     for (size_t wave = release->waves.count; wave-- > 0;) {
         sl_step_runner *runner = appset_runner_new(pass, release, snapshot, wave,
                                                    release->waves.items[wave].runner, runners);
+        if (release->requests.abort && snapshot->strategy.rolls_back && release->stable.id)
+            sl_step_runner_abort(runner, SL_REASON_ABORTED);
         sl_step_runner_reset(runner, reason);
         if (runner->state.plugins)
             *SL_PUSH(pass->arena, retired) =
@@ -164,12 +166,12 @@ bool appset_retired_settle(sl_pass *pass, appset_release *release, appset_runner
     return all_settled;
 }
 
-bool appset_gates_close(sl_pass *pass, appset_release *release, const char *reason,
+void appset_gates_close(sl_pass *pass, appset_release *release, const char *reason,
                         appset_runners *runners)
 {
     appset_gates_retire(pass, release, reason, runners);
     release->waves.count = 0;
-    return appset_retired_settle(pass, release, runners);
+    appset_retired_settle(pass, release, runners);
 }
 
 bool appset_gates_are_open(sl_pass *pass, const appset_release *release)

@@ -28,7 +28,7 @@ bool appset_retired_settle(sl_pass *pass, appset_release *release, appset_runner
 /* The clean-ups of all retired gates, in order. */
 sl_plugin_entries appset_retired_entries(sl_arena *arena, const appset_release *release);
 /* Retires and settles, for when no attempt will follow. */
-bool appset_gates_close(sl_pass *pass, appset_release *release, const char *reason,
+void appset_gates_close(sl_pass *pass, appset_release *release, const char *reason,
                         appset_runners *runners);
 
 /* Whether a plugin is at work for the release, or has yet to be told that it should not be. A

@@ -5,6 +5,7 @@
 #include "plan/appset/generate/render.h"
 #include "plan/appset/release/state.h"
 #include "plan/source/resolve.h"
+#include "plan/step/cleanup.h"
 
 #define MAX_VERSIONS 20
 
@@ -220,9 +221,17 @@ static void roll_back_on_request(const appset_inputs *in, appset_selection *sele
 static void end_staging(const appset_inputs *in, appset_selection *selected)
 {
     selected->snapshot = NULL;
-    if (appset_gates_close(in->pass, &selected->release, "the set no longer has waves",
-                           &selected->runners))
+    sl_pass *pass = in->pass;
+    appset_release *release = &selected->release;
+    const char *reason = "the set no longer has waves";
+    appset_gates_close(pass, release, reason, &selected->runners);
+    /* The release stays in the status for as long as it has clean-ups to make or to show. */
+    if (release->retired.count == 0) {
         transition(in, selected, (appset_event){APPSET_EVENT_END});
+        return;
+    }
+    const char *cleanups = sl_cleanups_describe(pass, appset_retired_entries(pass->arena, release));
+    release->message = cleanups ? sl_sprintf(pass, "%s; %s", reason, cleanups) : reason;
 }
 
 appset_selection appset_select_release(const appset_inputs *in)

@@ -53,6 +53,7 @@ static void begin_attempt(appset_release *release, appset_release_ref ref, int64
         .paused_ms = release->paused_ms,
         .slots = release->slots,
         .retired = release->retired,
+        .refusal = release->refusal,
         .notices = release->notices,
     };
 }

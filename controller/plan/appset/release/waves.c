@@ -128,6 +128,7 @@ static const char *go_forwards(appset_plan *plan)
     bool frozen = appset_all_are_left_out(plan);
     size_t was_open = release->wave;
     sl_validation check = appset_gates_validate(plan);
+    release->refusal = check.record;
     plan->hold = sl_validation_hold(&check);
     appset_gate_result gate = frozen ? (appset_gate_result){SL_STEP_RUNNING} : pass_waves(plan);
     if (!gate.message && plan->hold) {

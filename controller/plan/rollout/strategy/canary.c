@@ -217,7 +217,9 @@ static void follow_background(walk *w)
     const char *message = sl_sprintf(ro->pass, "background analysis: %s", result.message);
     act_on_verdict(w, result.verdict, message);
     if (result.starting)
-        w->wait = (rollout_wait){message, ROLLOUT_DEADLINE_OFF, .holds_growth = true};
+        w->wait =
+            (rollout_wait){message, result.stuck ? ROLLOUT_DEADLINE_RUNS : ROLLOUT_DEADLINE_OFF,
+                           .holds_growth = true};
 }
 
 /* Whether the release may move past its current step, or past the last one to its promotion: the
@@ -258,7 +260,9 @@ static sl_step_result poll_step(walk *w)
 
     w->wait.message = result.message ? sl_sprintf(ro->pass, "%s: %s", step_name(ro), result.message)
                                      : step_name(ro);
-    if (step->type->untimed)
+    if (result.stuck)
+        w->wait.deadline = ROLLOUT_DEADLINE_RUNS;
+    else if (step->type->untimed)
         w->wait.deadline = ROLLOUT_DEADLINE_OFF;
     else if (result.answered)
         w->wait.deadline = result.waiting ? ROLLOUT_DEADLINE_HELD : ROLLOUT_DEADLINE_RUNS;
@@ -337,6 +341,7 @@ static void run_steps(walk *w)
     if (is_held(ro) && !status->abort && ro->runner.state.analysis.name && current_step(ro))
         poll_step(w);
     sl_validation check = rollout_canary_validate(ro, canary);
+    status->refusal = check.record;
     while (!is_held(ro) && !w->wait.holds_growth && may_begin(w, &check)) {
         if (canary->analysis && !status->background.name && status->step >= canary->starting_step)
             follow_background(w);
@@ -350,6 +355,7 @@ static void skip_steps(rollout_context *ro, const char *reason)
 {
     ro->status.step = ro->seen->spec.steps.count;
     ro->status.inconclusive_ms = 0;
+    ro->status.refusal = NULL;
     sl_step_runner_skip(&ro->runner, SIZE_MAX, reason);
     sl_analysis_drop(&ro->runner, &ro->status.background);
 }

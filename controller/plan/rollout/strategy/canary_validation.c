@@ -4,7 +4,8 @@ sl_validation rollout_canary_validate(const rollout_context *ro, const rollout_c
 {
     const rollout_status *status = &ro->status;
     sl_steps steps = ro->seen->spec.steps;
-    sl_validation check = sl_validation_begin(ro->pass, ro->restarted_steps || ro->retried);
+    sl_validation check =
+        sl_validation_begin(ro->pass, ro->restarted_steps || ro->retried, status->refusal);
     if (status->abort)
         return check;
 
