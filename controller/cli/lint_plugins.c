@@ -117,7 +117,11 @@ void lint_plugin_lists(lint_subject *subject)
         if (entry->source != SL_PLUGIN_BUNDLED || entry->disabled)
             *SL_PUSH(l->arena, l->replaced[entry->kind->id]) = name;
     }
-    l->knows_all_plugins |= subject->file && sl_equal(sl_name(subject->object), l->config_map);
+    /* A file without any list may be a patch that sets other keys. */
+    SL_EACH_PLUGIN_KIND (kind)
+        l->knows_all_plugins |= subject->file &&
+                                sl_equal(sl_name(subject->object), l->config_map) &&
+                                sl_json_at(subject->object, "data", kind->config_key);
     sl_plugin_config_done(&config);
 }
 
