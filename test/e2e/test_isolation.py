@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from support import SLUICE, secret, wait_for
+from support import SLUICE, plugin_step, secret, wait_for
 from support.applications import Manifests, application, config_map
 from support.prying import LANDLOCK_ABI, PRYING, entry, needs_landlock, report, step
-from support.releases import CANARIES, release, wait_for_message, wait_until_released
+from support.releases import CANARIES
 from support.tls import Authority, HttpsServer
 from support.unruly import children_of, is_running, write_program
 
@@ -68,12 +68,12 @@ def child_named(controller, name):
 
 @needs_landlock
 def test_an_isolated_plugin_gets_no_token_environment_or_cache(
-    kube, controller, start, token, cache, tmp_path
+    release, controller, start, token, cache, tmp_path
 ):
     env = {"PASSWORD": "hunter2", "KUBERNETES_SERVICE_HOST": "127.0.0.1"}
     env["ALL_PROXY"] = "http://user:hunter2@127.0.0.1:1"
     start(entry(isolate=True), entry("acme/free"), env={**env, "NO_PROXY": "*"})
-    (free,) = report(kube, step("acme/free"), rollout="first")
+    (free,) = report(release.named("first"), step("acme/free"))
     (its_socket,) = Path(free["folder"]).iterdir()
     own, janitor = f"/proc/{controller.pid}", child_named(controller, "sluice-janitor")
     attempts = {
@@ -99,7 +99,7 @@ def test_an_isolated_plugin_gets_no_token_environment_or_cache(
     link = {"link": ("link", token.resolve())}
 
     isolated, control = report(
-        kube, step(attempts=attempts | variables | link), step("acme/free", attempts | variables)
+        release, step(attempts=attempts | variables | link), step("acme/free", attempts | variables)
     )
     assert isolated["found"] == dict.fromkeys(attempts | link, "denied") | dict.fromkeys(
         variables, "unset"
@@ -109,7 +109,7 @@ def test_an_isolated_plugin_gets_no_token_environment_or_cache(
 
 
 @needs_landlock
-def test_an_isolated_plugin_works_otherwise(kube, start, http_server, cache, tmp_path):
+def test_an_isolated_plugin_works_otherwise(release, start, http_server, cache, tmp_path):
     program = PRYING.read_bytes()
     location = http_server.reply("/plugin", body=program)
     (tmp_path / "policy").write_text("beside the cache")
@@ -125,7 +125,7 @@ def test_an_isolated_plugin_works_otherwise(kube, start, http_server, cache, tmp
     }
     with HttpsServer(authority) as server:
         attempts["network"] = ("get", server.reply("/ping", body="pong"))
-        (status,) = report(kube, step(attempts=attempts))
+        (status,) = report(release, step(attempts=attempts))
     assert status["found"] == {
         "network": "pong",
         "names": "127.0.0.1",
@@ -137,13 +137,14 @@ def test_an_isolated_plugin_works_otherwise(kube, start, http_server, cache, tmp
 
 
 @needs_landlock
-def test_a_bundled_plugin_is_isolated_and_keeps_its_proxy(kube, controller, start, http_server):
+def test_a_bundled_plugin_is_isolated_and_keeps_its_proxy(release, controller, start, http_server):
     http_server.reply("/proxied")
     proxy = f"http://user:password@{http_server.address}"
     start(env={"http_proxy": proxy, "no_proxy": "127.0.0.1", "PASSWORD": "hunter2"})
     url = http_server.url.replace("127.0.0.1", "localhost") + "/proxied"
-    release(kube, {"plugin": {"name": "webhook", "config": {"url": url}}})
-    wait_until_released(kube)
+    release.create(plugin_step("webhook", {"url": url}))
+    release.start()
+    release.wait_until_healthy()
     assert "Proxy-Authorization" in http_server.requests[0].headers
     process = Path(f"/proc/{child_named(controller, 'webhook')}")
     assert "hunter2" not in (process / "environ").read_text()
@@ -151,14 +152,15 @@ def test_a_bundled_plugin_is_isolated_and_keeps_its_proxy(kube, controller, star
 
 
 def test_without_landlock_only_a_plugin_that_asks_for_it_is_refused(
-    kube, controller, start, http_server, tmp_path
+    release, controller, start, http_server, tmp_path
 ):
     (tmp_path / "old.py").write_text(WITHOUT_LANDLOCK)
     wrapper = f'#!/bin/sh\nexec {sys.executable} {tmp_path}/old.py {SLUICE} "$@"\n'
     start(entry(isolate=True), program=write_program(tmp_path / "sluice", wrapper.encode()))
-    hook = {"plugin": {"name": "webhook", "config": {"url": http_server.reply("/hook")}}}
-    release(kube, hook, step())
-    wait_for_message(kube, "not started, since it cannot be isolated", "Linux 5.13")
+    hook = plugin_step("webhook", {"url": http_server.reply("/hook")})
+    release.create(hook, step())
+    release.start()
+    release.wait_for_message("not started, since it cannot be isolated", "Linux 5.13")
     assert len(http_server.requests) == 1
     assert "renders and bundled plugins are not isolated" in controller.log()
 
@@ -168,50 +170,58 @@ HOLD = "import time; held = b'x' * (400 << 20); time.sleep(60)"
 
 @pytest.mark.parametrize("how", ["do", "run"], ids=["itself", "in-a-child"])
 def test_a_plugin_past_its_memory_is_stopped_and_no_other_step_notices(
-    kube, controller, start, tmp_path, how
+    release, controller, start, tmp_path, how
 ):
     start(entry(memory="150Mi", errorBackoff="30s"), entry("acme/calm", timeout="2m"))
     began, done = tmp_path / "began", tmp_path / "done"
     wait = (
         f"import time\nPath('{began}').touch()\nwhile not Path('{done}').exists(): time.sleep(.05)"
     )
-    release(kube, step("acme/calm", do=wait), names=["calm"])
+    calm = release.named("calm")
+    calm.create(step("acme/calm", do=wait))
+    calm.start()
     wait_for(began.exists)
 
-    release(kube, step(**{how: HOLD}))
-    wait_for_message(kube, "was stopped at its memory limit of 150 MiB", "raise `memory`")
+    release.create(step(**{how: HOLD}))
+    release.start()
+    release.wait_for_message("was stopped at its memory limit of 150 MiB", "raise `memory`")
     done.touch()
-    (calm,) = wait_until_released(kube, "calm")
-    assert (calm["phase"], calm["executions"]) == ("Successful", 1)
+    assert calm.wait_for_step(0, "Successful")["executions"] == 1
     assert 'sluice_plugin_restarts_total{plugin="acme/calm"}' not in controller.metrics()
 
 
-def test_memory_counts_neither_reserved_nor_shared_pages_twice(kube, start, http_server):
+def test_memory_counts_neither_reserved_nor_shared_pages_twice(release, start, http_server):
     start(entry(), memory="250Mi")
     share = (
         "import mmap, os, time; reserved = mmap.mmap(-1, 4 << 30, mmap.MAP_PRIVATE)\n"
         "held = b'x' * (100 << 20); os.fork(); os.fork(); time.sleep(1)"
     )
-    hook = {"plugin": {"name": "webhook", "config": {"url": http_server.reply("/hook")}}}
-    release(kube, step(run=share), hook)
-    assert [each["executions"] for each in wait_until_released(kube)] == [1, 1]
+    hook = plugin_step("webhook", {"url": http_server.reply("/hook")})
+    release.create(step(run=share), hook)
+    release.start()
+    release.wait_until_healthy()
+    assert [release.step(index)["executions"] for index in (0, 1)] == [1, 1]
 
 
-def test_env_from_reaches_one_plugin_redacted_and_follows_its_secret(kube, controller, start):
+def test_env_from_reaches_one_plugin_redacted_and_follows_its_secret(
+    kube, release, controller, start
+):
     start(entry(envFrom=[{"secretRef": {"name": "login"}}]), entry("acme/other"))
     show = {"token": ("variable", "TOKEN"), "reversed": ("shell", 'rev <<<"$TOKEN"')}
-    release(kube, step(attempts=show), step("acme/other", show))
-    wait_for_message(kube, 'envFrom: there is no Secret "login"')
+    release.create(step(attempts=show), step("acme/other", show))
+    release.start()
+    release.wait_for_message('envFrom: there is no Secret "login"')
 
     kube.apply(secret("login", TOKEN="first-value"))
-    first, other = (each["status"] for each in wait_until_released(kube))
+    release.wait_until_healthy()
+    first, other = (release.step(index)["status"] for index in (0, 1))
     assert first["found"]["reversed"] == "eulav-tsrif\n"
     assert first["found"]["token"].startswith("*****")
     assert other["found"]["token"] == "unset"
 
     kube.apply(secret("login", TOKEN="second-value"))
     wait_for(lambda: "its entry has changed" in controller.log().partition("found")[2])
-    (second,) = report(kube, step(attempts=show), rollout="later")
+    (second,) = report(release.named("later"), step(attempts=show))
     assert second["found"]["reversed"] == "eulav-dnoces\n"
     wait_for(lambda: not is_running(first["pid"]))
 
@@ -222,7 +232,7 @@ def test_env_from_reaches_one_plugin_redacted_and_follows_its_secret(kube, contr
 
 
 @needs_landlock
-def test_a_script_has_the_same_limits(kube, start, token, cache, tmp_path):
+def test_a_script_has_the_same_limits(kube, release, start, token, cache, tmp_path):
     script = write_program(
         tmp_path / "script",
         f"""#!/bin/bash
@@ -235,11 +245,14 @@ echo "$(cat $TMPDIR/count) denied, ${{PASSWORD:-no password}}, $TOKEN, $(rev <<<
     kube.apply(secret("login", TOKEN="first-value"))
     keys = {"isolate": True, "memory": "100Mi", "envFrom": [{"secretRef": {"name": "login"}}]}
     start(entry(location=f"script://{script}", **keys), env={"PASSWORD": "hunter2"})
-    release(kube, step(), names=["plain"])
-    (status,) = wait_until_released(kube, "plain")
+    release.create(step())
+    release.start()
+    status = release.wait_for_step(0, "Successful")
     assert status["message"] == "3 denied, no password, *****, eulav-tsrif"
-    release(kube, step(), names=["greedy"])
-    wait_for_message(kube, "was stopped at its memory limit of 100 MiB", name="greedy")
+    greedy = release.named("greedy")
+    greedy.create(step())
+    greedy.start()
+    greedy.wait_for_message("was stopped at its memory limit of 100 MiB")
 
 
 @needs_landlock

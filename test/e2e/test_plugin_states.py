@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from support import wait_for
-from support.releases import CANARIES, command, release, wait_for_message, wait_until_released
+from support import plugin_step, wait_for
+from support.releases import CANARIES
 from support.unruly import Unruly, children_of, is_running
 
 QUICK = {"errorBackoff": "300ms", "minRequeue": "50ms"}
@@ -37,15 +37,18 @@ def config(*entries):
     return {"stepPlugins": list(entries), "pluginDefaults": QUICK}
 
 
-def test_an_abort_reaches_the_old_process_after_a_bad_upgrade(controller, kube, unruly, plugins):
+def test_an_abort_reaches_the_old_process_after_a_bad_upgrade(
+    controller, kube, release, unruly, plugins
+):
     controller.start(*CANARIES, config=config(unruly.entry()))
-    release(kube, unruly.answering("RUNNING"))
-    wait_for_message(kube, "v1")
+    release.create(unruly.answering("RUNNING"))
+    release.start()
+    release.wait_for_message("v1")
     (old,) = unruly.pids()
 
     controller.configure(config(unruly.entry("--fault", "init-fails", "--label", "v2")))
     wait_for(lambda: len(unruly.events("Init")) >= 4)
-    command(kube, abort=True)
+    release.abort()
     assert wait_for(lambda: unruly.events("Abort"))[0]["pid"] == old
 
     row = plugins()[unruly.name]
@@ -65,25 +68,30 @@ def test_an_abort_reaches_the_old_process_after_a_bad_upgrade(controller, kube, 
     assert (row["version"], row["state"], "lastError" in row) == ("v3", "Running", False)
 
 
-def test_a_bundled_plugin_has_a_process_only_while_in_use(controller, kube, http_server, plugins):
-    step = {"plugin": {"name": "webhook", "config": {"url": http_server.reply("/hook", 200)}}}
+def test_a_bundled_plugin_has_a_process_only_while_in_use(
+    controller, release, http_server, plugins
+):
+    step = plugin_step("webhook", {"url": http_server.reply("/hook", 200)})
     controller.start(*CANARIES, config=config({"name": "webhook", "idleTimeout": "300ms"}))
     assert {row["state"] for row in plugins().values()} == {"Idle"}
     assert children_of(controller.pid) == []
 
-    for name in ("first", "second"):
-        release(kube, step, names=[name])
-        assert wait_until_released(kube, name)[0]["phase"] == "Successful"
+    release.create(step)
+    for image in ("web:2", "web:3"):
+        release.start(image)
+        release.wait_until_healthy()
+        assert release.step()["phase"] == "Successful"
         wait_for(lambda: children_of(controller.pid) == [])
     row = plugins()["webhook"]
     assert (row["state"], row["type"], "lastError" in row) == ("Idle", "webhook", False)
     assert not [series for series in controller.metrics() if "plugin_restarts" in series]
 
 
-def test_a_call_in_flight_keeps_a_plugin_from_being_idle(controller, kube, unruly):
+def test_a_call_in_flight_keeps_a_plugin_from_being_idle(controller, release, unruly):
     controller.start(*CANARIES, config=config(unruly.entry(idleTimeout="50ms")))
-    release(kube, unruly.step("slow"))
-    assert wait_until_released(kube)[0]["executions"] == 1
+    release.create(unruly.step("slow"))
+    release.start()
+    assert release.wait_for_step(0, "Successful")["executions"] == 1
     wait_for(lambda: not any(map(is_running, unruly.pids())))
 
 
@@ -111,10 +119,11 @@ def test_mistakes_show_and_secrets_do_not(controller, kube, sluice, http_server,
 
 
 @pytest.mark.parametrize("flags", [(), ELECT], ids=["alone", "elected"])
-def test_a_dead_leaders_state_is_unknown(controllers, kube, unruly, plugins, flags):
-    leader = controllers().start(*CANARIES, *flags, config=config(unruly.entry()))
-    release(kube, unruly.step())
-    wait_until_released(kube)
+def test_a_dead_leaders_state_is_unknown(controller, controllers, release, unruly, plugins, flags):
+    leader = controller.start(*CANARIES, *flags, config=config(unruly.entry()))
+    release.create(unruly.step())
+    release.start()
+    release.wait_until_healthy()
     wait_for(lambda: plugins()[unruly.name]["state"] == "Running")
     leader.kill()
     assert plugins("--timeout=2s")[unruly.name]["state"] == "Unknown"

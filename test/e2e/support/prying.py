@@ -6,7 +6,6 @@ import os
 import pytest
 
 from .paths import CHECKOUT
-from .releases import release, wait_until_released
 
 PRYING = CHECKOUT / "test/e2e/programs/prying_plugin.py"
 LANDLOCK_ABI = ctypes.CDLL(None).syscall(444, None, 0, 1)  # landlock_create_ruleset(VERSION)
@@ -25,7 +24,8 @@ def step(name="acme/prying", attempts=None, **config):
     return {"plugin": {"name": name, "config": {"try": plain, **config}}}
 
 
-def report(kube, *steps, rollout="web"):
+def report(release, *steps):
     """Runs the steps in a release, and returns the status that each has saved."""
-    release(kube, *steps, names=[rollout])
-    return [each["status"] for each in wait_until_released(kube, rollout)]
+    release.create(*steps)
+    release.start()
+    return [each["status"] for each in release.wait_until_healthy()["canary"]["stepPluginStatuses"]]

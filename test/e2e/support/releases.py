@@ -1,9 +1,13 @@
-"""Rollouts whose second revision is under way."""
+"""Shorthands over the harness's Release, for tests that have only a client at hand."""
 
-from .manifests import rollout
-from .waiting import wait_for
+from sluice_sandbox.testing import Release, rollout
 
 CANARIES = ("--controllers", "rollout,analysis")
+
+
+def _named(kube, name):
+    """It cannot create() or run a command, which take a controller and `sluice`."""
+    return Release(kube, None, None, name)
 
 
 def release(kube, *steps, names=("web",), replicas=1, **spec):
@@ -11,9 +15,9 @@ def release(kube, *steps, names=("web",), replicas=1, **spec):
     for name in names:
         kube.apply(rollout(name, steps=steps, replicas=replicas, **spec))
     for name in names:
-        kube.wait_for("Rollout", name, phase="Healthy")
+        _named(kube, name).wait_until_healthy()
     for name in names:
-        kube.apply(rollout(name, steps=steps, replicas=replicas, image="web:2", **spec))
+        _named(kube, name).start()
 
 
 def command(kube, name="web", **status):
@@ -22,17 +26,9 @@ def command(kube, name="web", **status):
 
 
 def wait_for_message(kube, *parts, name="web"):
-    """Waits until the Rollout's message has all the parts, and returns its status."""
-
-    def status():
-        seen = kube.get("Rollout", name)["status"]
-        assert all(part in seen["message"] for part in parts), seen["message"]
-        return seen
-
-    return wait_for(status, f"a message with {parts}")
+    return _named(kube, name).wait_for_message(*parts)
 
 
 def wait_until_released(kube, name="web"):
     """Returns its stepPluginStatuses."""
-    done = kube.wait_for("Rollout", name, phase="Healthy")
-    return done["status"].get("canary", {}).get("stepPluginStatuses", [])
+    return _named(kube, name).wait_until_healthy().get("canary", {}).get("stepPluginStatuses", [])
