@@ -42,7 +42,7 @@ static const char *read_word(sl_field *field)
     return sl_field_str(field, NULL, "");
 }
 
-static sl_strings copy_strings(sl_arena *arena, sl_strings strings)
+sl_strings sl_strings_copy(sl_arena *arena, sl_strings strings)
 {
     sl_strings copy = {0};
     SL_EACH (text, strings)
@@ -121,26 +121,30 @@ static void read_env_from(sl_field *field, sl_plugin_spec *entry)
 }
 
 /* A quantity, as in a container's limits. */
-static void read_memory(sl_field *field, int64_t *bytes)
+int sl_plugin_memory_parse(const char *text, int64_t *ret_bytes, sl_error *err)
 {
     static const struct {
         const char *name;
         double bytes;
     } units[] = {{"", 1},        {"k", 1e3},     {"M", 1e6},     {"G", 1e9},    {"T", 1e12},
                  {"Ki", 0x1p10}, {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ti", 0x1p40}};
-    if (!field->value)
-        return;
-    const char *text = read_word(field);
     char *unit = NULL;
     double count = strtod(text, &unit), size = -1;
     for (size_t i = 0; i < SL_COUNT(units); i++)
         if (isdigit((unsigned char)*text) && sl_equal(unit, units[i].name))
             size = count * units[i].bytes;
-    if (size == 0 || (size >= 1e6 && size < 0x1p60))
-        *bytes = (int64_t)size;
-    else
-        sl_field_fail(field,
-                      "must be a size of 1M or more, such as 256Mi or 1Gi, or 0 for no limit");
+    if (size != 0 && !(size >= 1e6 && size < 0x1p60))
+        return sl_error_set(
+            err, -EINVAL, "must be a size of 1M or more, such as 256Mi or 1Gi, or 0 for no limit");
+    *ret_bytes = (int64_t)size;
+    return 0;
+}
+
+static void read_memory(sl_field *field, int64_t *bytes)
+{
+    sl_error why;
+    if (field->value && sl_plugin_memory_parse(read_word(field), bytes, &why) < 0)
+        sl_field_fail(field, "%s", why.text);
 }
 
 /* The entry comes in with the defaults. Keys that the object has replace them. */
@@ -154,7 +158,7 @@ static void read_tuning(sl_field *object, sl_plugin_spec *entry)
     read_time(object, "idleTimeout", 0, &entry->timing.idle_timeout_ms);
     entry->cleanup_on_delete = sl_field_bool(object, "cleanupOnDelete", entry->cleanup_on_delete);
     read_namespaces(sl_field_at(object, "namespaces"), entry);
-    entry->env = copy_strings(object->arena, entry->env);
+    entry->env = sl_strings_copy(object->arena, entry->env);
     read_env(sl_field_at(object, "env"), &entry->env);
     read_env_from(sl_field_at(object, "envFrom"), entry);
     read_memory(sl_field_at(object, "memory"), &entry->memory_bytes);
@@ -297,6 +301,12 @@ static sl_field *under_key(sl_arena *arena, const char *key, json_t *value)
     return sl_field_at(sl_field_root(arena, sl_arena_pack(arena, "{s:O*}", key, value)), key);
 }
 
+const char *sl_plugin_config_gap(const sl_plugin_config *config, const sl_plugin_kind *kind)
+{
+    return sl_or(config->lists[kind->id] ? NULL : config->errors[kind->id],
+                 config->defaults ? NULL : config->defaults_error);
+}
+
 sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena)
 {
     sl_plugin_spec defaults = read_defaults(under_key(arena, DEFAULTS_KEY, config->defaults));
@@ -309,6 +319,15 @@ sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_aren
             entry->timing.idle_timeout_ms =
                 entry->source == SL_PLUGIN_BUNDLED ? BUNDLED_IDLE_MS : 0;
     return entries;
+}
+
+sl_plugin_specs sl_plugin_config_in_force(const sl_plugin_config *config, sl_arena *arena)
+{
+    sl_plugin_specs all = sl_plugin_config_entries(config, arena), in_force = {0};
+    SL_EACH (entry, all)
+        if (entry->disabled || !sl_plugin_config_gap(config, entry->kind))
+            *SL_PUSH(arena, in_force) = *entry;
+    return in_force;
 }
 
 sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config)
@@ -348,7 +367,7 @@ int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *er
 
     sl_field *defaults = parse_key(&arena, data, DEFAULTS_KEY);
     read_defaults(defaults);
-    accept_key(defaults, &config->defaults, &errors);
+    sl_replace(&config->defaults_error, accept_key(defaults, &config->defaults, &errors));
     SL_EACH_PLUGIN_KIND (kind) {
         sl_field *list = parse_key(&arena, data, kind->config_key);
         read_list(list, kind, built_in_defaults, &(sl_plugin_specs){0});
@@ -360,6 +379,7 @@ int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *er
 void sl_plugin_config_done(sl_plugin_config *config)
 {
     json_decref(config->defaults);
+    free(config->defaults_error);
     SL_EACH_PLUGIN_KIND (kind) {
         json_decref(config->lists[kind->id]);
         free(config->errors[kind->id]);
@@ -386,13 +406,13 @@ sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry)
     copy.name = sl_arena_strdup(arena, entry->name);
     copy.location = sl_arena_strdup(arena, entry->location);
     copy.sha256 = sl_arena_strdup(arena, entry->sha256);
-    copy.header_secrets = copy_strings(arena, entry->header_secrets);
-    copy.args = copy_strings(arena, entry->args);
-    copy.env = copy_strings(arena, entry->env);
+    copy.header_secrets = sl_strings_copy(arena, entry->header_secrets);
+    copy.args = sl_strings_copy(arena, entry->args);
+    copy.env = sl_strings_copy(arena, entry->env);
     copy_env_from(arena, entry, &copy);
-    copy.secret_env = copy_strings(arena, entry->secret_env);
+    copy.secret_env = sl_strings_copy(arena, entry->secret_env);
     copy.env_problem = sl_arena_strdup(arena, entry->env_problem);
-    copy.namespaces = copy_strings(arena, entry->namespaces);
+    copy.namespaces = sl_strings_copy(arena, entry->namespaces);
     return copy;
 }
 

@@ -51,7 +51,8 @@ typedef SL_LIST(sl_plugin_spec) sl_plugin_specs;
 /* The last good value of each key. Starts as {0}, which has only the bundled plugins. */
 typedef struct sl_plugin_config {
     json_t *defaults, *lists[SL_PLUGIN_KIND_COUNT];
-    char *errors[SL_PLUGIN_KIND_COUNT]; /* why a list in the ConfigMap was refused, or NULL */
+    /* Why the key's value in the ConfigMap was refused, or NULL. */
+    char *defaults_error, *errors[SL_PLUGIN_KIND_COUNT];
 } sl_plugin_config;
 
 void sl_plugin_config_done(sl_plugin_config *config);
@@ -60,8 +61,14 @@ void sl_plugin_config_done(sl_plugin_config *config);
  * key. */
 int sl_plugin_config_update(sl_plugin_config *config, json_t *data, sl_error *err);
 
+/* The error of a key that governs plugins of this kind and has no good value to fall back on, or
+ * NULL. The built-in defaults cannot stand in for that key, since it may have asked for limits. */
+const char *sl_plugin_config_gap(const sl_plugin_config *config, const sl_plugin_kind *kind);
+
 /* All plugins, bundled ones too. They live in the arena. */
 sl_plugin_specs sl_plugin_config_entries(const sl_plugin_config *config, sl_arena *arena);
+/* The same, but of a kind with a gap only those that are disabled. */
+sl_plugin_specs sl_plugin_config_in_force(const sl_plugin_config *config, sl_arena *arena);
 
 bool sl_plugin_specs_have(const sl_plugin_specs *entries, const sl_plugin_kind *kind,
                           const char *name);
@@ -71,7 +78,11 @@ sl_plugin_timing sl_plugin_config_timing(const sl_plugin_config *config);
 /* Fails with -EPERM unless objects of that namespace may use the plugin. NULL is the controller. */
 int sl_plugin_spec_allows(const sl_plugin_spec *entry, const char *namespace, sl_error *err);
 
-/* A copy that lives in the arena. */
+/* Reads the value of `memory`. The error begins with "must". */
+int sl_plugin_memory_parse(const char *text, int64_t *ret_bytes, sl_error *err);
+
+/* Copies that live in the arena. */
+sl_strings sl_strings_copy(sl_arena *arena, sl_strings strings);
 sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry);
 /* Whether a process that was started for one entry can serve the other too. */
 bool sl_plugin_spec_same_process(const sl_plugin_spec *a, const sl_plugin_spec *b);

@@ -174,21 +174,13 @@ int sl_launch_once(sl_host *host, const sl_program *program, sl_child_options op
     return r < 0 ? r : sl_child_start(host->loop, host->janitor, &options, ret, err);
 }
 
-static sl_strings copy_strings(sl_arena *arena, sl_strings strings)
-{
-    sl_strings copy = {0};
-    SL_EACH (text, strings)
-        *SL_PUSH(arena, copy) = sl_arena_strdup(arena, *text);
-    return copy;
-}
-
 sl_program sl_program_copy(sl_arena *arena, const sl_program *program)
 {
     sl_program copy = *program;
     copy.name = sl_arena_strdup(arena, program->name);
     copy.path = sl_arena_strdup(arena, program->path);
-    copy.args = copy_strings(arena, program->args);
-    copy.env = copy_strings(arena, program->env);
+    copy.args = sl_strings_copy(arena, program->args);
+    copy.env = sl_strings_copy(arena, program->env);
     if (program->entry) {
         sl_plugin_spec *entry = SL_NEW(arena, sl_plugin_spec, 1);
         *entry = sl_plugin_spec_copy(arena, program->entry);

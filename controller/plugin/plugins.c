@@ -173,7 +173,8 @@ static int check_use(const sl_plugins *plugins, const sl_plugin_kind *kind, cons
                      const char *namespace, sl_error *err)
 {
     const sl_supervisor *supervisor = sl_map_get(&plugins->supervisors[kind->id], name);
-    const char *invalid = plugins->config.errors[kind->id];
+    const char *invalid =
+        sl_or(plugins->config.errors[kind->id], sl_plugin_config_gap(&plugins->config, kind));
     if (supervisor)
         return sl_plugin_spec_allows(sl_supervisor_entry(supervisor), namespace, err);
     if (invalid)
@@ -193,7 +194,10 @@ sl_plugin_policy sl_plugins_policy(const sl_plugins *plugins, sl_arena *arena, c
     sl_error why = {"it is disabled in the ConfigMap"};
     int r =
         entry && entry->disabled ? -SL_EDISABLED : check_use(plugins, kind, name, namespace, &why);
-    return (sl_plugin_policy){timing.cleanup_timeout_ms, entry && entry->cleanup_on_delete, r,
+    /* The key that cannot be read may ask for `cleanupOnDelete`. */
+    bool on_delete =
+        entry ? entry->cleanup_on_delete : sl_plugin_config_gap(&plugins->config, kind) != NULL;
+    return (sl_plugin_policy){timing.cleanup_timeout_ms, on_delete, r,
                               r < 0 ? sl_arena_strdup(arena, why.text) : NULL};
 }
 
@@ -327,7 +331,7 @@ int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn
 {
     SL_AUTO_ARENA arena = {0};
     int r = sl_plugin_config_update(&plugins->config, data, err);
-    sl_plugin_specs entries = sl_plugin_config_entries(&plugins->config, &arena);
+    sl_plugin_specs entries = sl_plugin_config_in_force(&plugins->config, &arena);
     remove_unlisted(plugins, entries);
     note_digests(&plugins->host, entries);
     SL_EACH (entry, entries) {

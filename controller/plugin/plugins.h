@@ -35,8 +35,8 @@ void sl_plugins_close(sl_plugins *plugins);
 typedef json_t *sl_plugins_secret_fn(const char *name, void *userdata);
 
 /* Applies the `data` of the ConfigMap; NULL if there is none. It is called again whenever that, or
- * a Secret or the keyring that it asked for, changes. If a list is malformed, its last good value
- * stays. */
+ * a Secret or the keyring that it asked for, changes. If a key is malformed, its last good value
+ * stays. Without one, calls to the plugins that it governs fail with -ENOENT. */
 int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
                          void *userdata, sl_error *err);
 

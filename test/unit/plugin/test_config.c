@@ -28,7 +28,7 @@ static json_t *describe(sl_arena *arena, const sl_plugin_spec *entry)
 static json_t *describe_all(sl_arena *arena, const sl_plugin_config *config)
 {
     json_t *all = sl_arena_pack(arena, "{}");
-    sl_plugin_specs entries = sl_plugin_config_entries(config, arena);
+    sl_plugin_specs entries = sl_plugin_config_in_force(config, arena);
     SL_EACH (entry, entries) {
         const char *prefix = entry->kind->id == SL_METRIC_PLUGINS ? "metric " : "";
         json_object_set(all, sl_arena_format(arena, "%s%s", prefix, entry->name),
@@ -141,7 +141,7 @@ static void check_row(void **state)
                      row->error ? -EINVAL : 0);
     if (row->error)
         assert_contains(err.text, row->error);
-    assert_json_has(describe_all(&arena, &config), sl_or(row->want, "{webhook: {}, a/p: null}"));
+    assert_json_has(describe_all(&arena, &config), sl_or(row->want, "{a/p: null}"));
 }
 
 static void a_bad_key_keeps_its_last_good_value_and_the_others_apply(void **state)
@@ -158,6 +158,26 @@ static void a_bad_key_keeps_its_last_good_value_and_the_others_apply(void **stat
     assert_int_equal(sl_plugin_config_update(&config, NULL, NULL), 0);
     assert_json_has(describe_all(&arena, &config), "{a/p: null, webhook: {env: ''}}");
     assert_null(config.errors[SL_STEP_PLUGINS]);
+}
+
+static void a_bad_key_with_no_good_value_leaves_out_the_plugins_that_it_governs(void **state)
+{
+    (void)state;
+    SL_AUTO_ARENA arena = {0};
+    SL_CLEANUP(sl_plugin_config_done) sl_plugin_config config = {0};
+
+    assert_int_equal(update(&config, NULL, NULL, NULL, NULL), 0);
+    assert_int_equal(update(&config, "[{name: webhook, disabled: true}, {", NULL, NULL, NULL),
+                     -EINVAL);
+    assert_json_has(describe_all(&arena, &config), "{webhook: null, metric web: {}}");
+
+    const char *steps = "[{" FILE_P "}, {name: webhook, disabled: true}]";
+    assert_int_equal(update(&config, steps, NULL, "{isolate: true, timeuot: 5s}", NULL), -EINVAL);
+    assert_json_has(describe_all(&arena, &config),
+                    "{a/p: null, metric web: null, webhook: {disabled: true}}");
+
+    assert_int_equal(update(&config, steps, NULL, "{isolate: true}", NULL), 0);
+    assert_json_has(describe_all(&arena, &config), "{a/p: {isolate: always}, metric web: {}}");
 }
 
 static const struct change_row {
@@ -194,6 +214,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bad_key_keeps_its_last_good_value_and_the_others_apply),
+        cmocka_unit_test(a_bad_key_with_no_good_value_leaves_out_the_plugins_that_it_governs),
     };
     return RUN_ROWS(rows, check_row) + RUN_ROWS(changes, check_change) +
            cmocka_run_group_tests(tests, NULL, NULL);
