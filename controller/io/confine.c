@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "io/file.h"
 
@@ -49,8 +50,7 @@
 
 static struct {
     pthread_mutex_t lock;
-    sl_arena arena;
-    sl_strings paths;
+    sl_map paths; /* only the keys count */
 } registered = {PTHREAD_MUTEX_INITIALIZER};
 
 typedef struct ruleset {
@@ -63,8 +63,16 @@ typedef struct ruleset {
 void sl_confine_hide(const char *path)
 {
     pthread_mutex_lock(&registered.lock);
-    if (!sl_empty(path) && !sl_contains(registered.paths, path))
-        *SL_PUSH(&registered.arena, registered.paths) = sl_arena_strdup(&registered.arena, path);
+    if (!sl_empty(path))
+        sl_map_put(&registered.paths, path, &registered);
+    pthread_mutex_unlock(&registered.lock);
+}
+
+void sl_confine_forget(const char *path)
+{
+    pthread_mutex_lock(&registered.lock);
+    if (path)
+        sl_map_remove(&registered.paths, path);
     pthread_mutex_unlock(&registered.lock);
 }
 
@@ -122,9 +130,30 @@ static void find_hidden(ruleset *rules)
             hide(rules, *path);
     }
     pthread_mutex_lock(&registered.lock);
-    SL_EACH (path, registered.paths)
-        hide(rules, *path);
+    SL_MAP_EACH (each, &registered.paths)
+        hide(rules, each->key);
     pthread_mutex_unlock(&registered.lock);
+}
+
+static bool is_within(const char *path, const char *folder)
+{
+    const char *rest = sl_skip_prefix(path, folder);
+    return rest && (!*rest || *rest == '/');
+}
+
+bool sl_confine_leaves_open(const char *path)
+{
+    SL_AUTO_ARENA arena = {0};
+    ruleset rules = {&arena};
+    find_hidden(&rules);
+    const char *folder = resolve(&arena, path, true), *slash = strrchr(folder, '/');
+    struct stat info;
+    if (slash && stat(folder, &info) == 0 && !S_ISDIR(info.st_mode))
+        folder = sl_arena_strndup(&arena, folder, (size_t)(slash - folder));
+    SL_EACH (hidden, rules.hidden)
+        if (is_within(folder, *hidden) || is_within(*hidden, folder))
+            return false;
+    return true;
 }
 
 /* A rule that cannot be made only takes access away, so failures are passed over. */

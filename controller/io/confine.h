@@ -13,6 +13,12 @@
 /* Hides a file or folder, which need not exist yet, from all that is confined from now on. The
  * usual places of credentials are always hidden. Copies the path. */
 void sl_confine_hide(const char *path);
+/* Undoes that, for a path that is gone for good. Accepts NULL. */
+void sl_confine_forget(const char *path);
+
+/* Whether a confined process can read what is at this path, even after it has been replaced. That
+ * is not so of what is hidden, nor of what lies directly in a folder above something hidden. */
+bool sl_confine_leaves_open(const char *path);
 
 /* Fails with -ENOSYS, and says why, if this kernel cannot confine a process. */
 int sl_confine_available(sl_error *err);

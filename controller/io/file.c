@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+
+#define OPEN_FOLDERS 16 /* that a walk may hold at once */
 
 void sl_close(int *fd)
 {
@@ -107,10 +110,26 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return 0;
 }
 
+static int unlock_folder(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)walk;
+    bool locked = (type == FTW_D || type == FTW_DNR) && (info->st_mode & S_IRWXU) != S_IRWXU;
+    /* This walk passes over the inside of a folder that it could not read. */
+    if (locked && fchmodat(AT_FDCWD, path, S_IRWXU, AT_SYMLINK_NOFOLLOW) == 0 && type == FTW_DNR)
+        nftw(path, unlock_folder, OPEN_FOLDERS, FTW_PHYS);
+    return 0;
+}
+
 void sl_folder_remove(const char *path)
 {
-    if (path)
-        nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    if (!path)
+        return;
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    if (access(path, F_OK) < 0)
+        return;
+    /* Go's module cache, for one, makes its folders read-only. */
+    nftw(path, unlock_folder, OPEN_FOLDERS, FTW_PHYS);
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 void sl_folder_discard(char **path)

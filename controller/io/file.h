@@ -22,7 +22,7 @@ int sl_file_write(const char *path, const void *bytes, size_t length, mode_t mod
 int sl_folder_make(const char *path, sl_error *err);
 /* A new private folder in `parent`. The caller frees *ret, or declares it SL_AUTO_FOLDER. */
 int sl_folder_make_unique(const char *parent, char **ret, sl_error *err);
-/* Removes what it can, and follows no link. Accepts NULL. */
+/* Removes what it can, read-only folders too, and follows no link. Accepts NULL. */
 void sl_folder_remove(const char *path);
 
 /* SL_AUTO_FOLDER char *scratch = NULL; removes the folder and frees its name. */

@@ -22,7 +22,9 @@ struct sl_janitor {
 static void on_closed(uv_handle_t *process)
 {
     sl_janitor *janitor = process->data;
-    sl_folder_discard(&janitor->folder);
+    sl_folder_remove(janitor->folder);
+    sl_confine_forget(janitor->folder);
+    free(janitor->folder);
     free(janitor);
 }
 
@@ -46,9 +48,11 @@ static int make_root_folder(char **ret, sl_error *err)
     if (!parent || parent[0] != '/' || strlen(parent) > MAX_TMPDIR_LENGTH)
         parent = "/tmp";
     SL_AUTO_FREE char *path = sl_format("%s/sluice-XXXXXX", parent);
+    /* With the template hidden for good, no rule covers all of the parent. So a render that starts
+     * between two janitors cannot read the folder of the second. */
+    sl_confine_hide(path);
     if (!mkdtemp(path))
         return sl_error_errno(err, "cannot make a folder for sockets in %s", parent);
-    sl_confine_hide(path);
     *ret = SL_TAKE(path);
     return 0;
 }
@@ -78,6 +82,7 @@ static int start(uv_loop_t *loop, bool for_sockets, sl_janitor **ret, sl_error *
         return sl_error_errno(err, "cannot start the janitor process");
     SL_AUTO_CLOSE int its_end = ends[1];
 
+    sl_confine_hide(folder);
     sl_janitor *janitor = sl_alloc(sizeof *janitor);
     *janitor = (sl_janitor){.fd = ends[0], .folder = SL_TAKE(folder), .references = 1};
     r = spawn(loop, janitor, its_end);
