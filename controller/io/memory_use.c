@@ -5,8 +5,22 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "io/file.h"
+
+#define SCAN_INTERVAL_MS SL_SECOND
+
+typedef struct member {
+    pid_t pid, session;
+} member;
+
+/* Every process of the machine. One scan of /proc serves all leaders. */
+static struct {
+    sl_arena arena;
+    SL_LIST(member) members;
+    int64_t expires_ms;
+} scan;
 
 static const char *read_proc(sl_arena *arena, pid_t pid, const char *name)
 {
@@ -75,13 +89,27 @@ static void add_children(sl_arena *arena, sl_memory_use *use, pid_t parent)
     }
 }
 
+static void refresh_scan(sl_arena *scratch)
+{
+    if (sl_monotonic_ms() < scan.expires_ms)
+        return;
+    sl_memory_use all = list_ids(scratch, "/proc");
+    scan.members.count = 0;
+    SL_EACH (pid, all.processes)
+        *SL_PUSH(&scan.arena, scan.members) = (member){*pid, getsid(*pid)};
+    scan.expires_ms = sl_monotonic_ms() + SCAN_INTERVAL_MS;
+}
+
 sl_memory_use sl_memory_use_of(sl_arena *arena, pid_t leader, int64_t limit)
 {
-    /* The session finds orphans, and the lists of children find those that have left it. */
-    sl_memory_use use = {0}, all = list_ids(arena, "/proc");
-    SL_EACH (pid, all.processes)
-        if (getsid(*pid) == leader)
-            *SL_PUSH(arena, use.processes) = *pid;
+    /* The session finds orphans. The lists of children find those that have left it, and those
+     * that are newer than the scan. An id from the scan may be another process's by now. */
+    sl_memory_use use = {0};
+    add_process(arena, &use, leader);
+    refresh_scan(arena);
+    SL_EACH (each, scan.members)
+        if (each->session == leader && getsid(each->pid) == leader)
+            add_process(arena, &use, each->pid);
     for (size_t i = 0; i < use.processes.count; i++)
         add_children(arena, &use, use.processes.items[i]);
 

@@ -1,4 +1,5 @@
-/* memory_use.h: the memory that a program really uses, with all that it has started. Any thread. */
+/* memory_use.h: the memory that a program really uses, with all that it has started. Loop thread
+ * only. */
 #pragma once
 
 #include <sys/types.h>
@@ -11,5 +12,6 @@ typedef struct sl_memory_use {
 } sl_memory_use;
 
 /* Counts memory that is resident or swapped out, but not mapped files, which the kernel can drop.
- * A count of up to `limit` may hold shared pages more than once, since the exact one is slow. */
+ * A count of up to `limit` may hold shared pages more than once, since the exact one is slow.
+ * A process whose parent has gone may be missed for its first second. */
 sl_memory_use sl_memory_use_of(sl_arena *arena, pid_t leader, int64_t limit);

@@ -3,8 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -77,6 +79,34 @@ static const char *explain(int code, const char *program)
     return strerror(code);
 }
 
+/* Each variable ends with its zero byte. */
+int sl_reexec_pack_environment(char *const *env)
+{
+    SL_AUTO_BUF packed = {0};
+    for (; *env; env++)
+        sl_buf_append(&packed, *env, strlen(*env) + 1);
+    int fd = memfd_create("environment", MFD_CLOEXEC);
+    if (fd >= 0 && pwrite(fd, sl_buf_text(&packed), packed.length, 0) != (ssize_t)packed.length)
+        sl_close(&fd);
+    return fd;
+}
+
+/* NULL, with errno set, if that fails. */
+static char **unpack_environment(sl_arena *arena)
+{
+    struct stat info;
+    if (fstat(SL_REEXEC_ENV_FD, &info) < 0)
+        return NULL;
+    char *packed = SL_NEW(arena, char, (size_t)info.st_size + 1);
+    if (pread(SL_REEXEC_ENV_FD, packed, (size_t)info.st_size, 0) != info.st_size)
+        return NULL;
+    SL_LIST(char *) env = {0};
+    for (char *at = packed; at < packed + info.st_size; at += strlen(at) + 1)
+        *SL_PUSH(arena, env) = at;
+    *SL_PUSH(arena, env) = NULL;
+    return env.items;
+}
+
 static _Noreturn void run_trampoline(const char *parent, char **argv, bool confined)
 {
     int64_t pid = 0;
@@ -88,9 +118,13 @@ static _Noreturn void run_trampoline(const char *parent, char **argv, bool confi
         _exit(SL_EXIT_CANNOT_RUN);
     }
 
-    /* gRPC marks its sockets close-on-exec only after it has made them. */
-    closefrom(STDERR_FILENO + 1);
-    execv(argv[0], argv);
+    sl_arena arena = {0};
+    char **env = unpack_environment(&arena);
+    if (env) {
+        /* gRPC marks its sockets close-on-exec only after it has made them. */
+        closefrom(STDERR_FILENO + 1);
+        execve(argv[0], argv, env);
+    }
     int code = errno;
     fprintf(stderr, "cannot run %s: %s%s\n", argv[0], code == ENOEXEC ? "exec format error: " : "",
             explain(code, argv[0]));

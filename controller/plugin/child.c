@@ -20,6 +20,9 @@
 
 #define SWEEP_MS 10
 #define MEMORY_CHECK_MS 50
+#define IDLE_MEMORY_CHECK_MS 500 /* while it has no call, and does not grow */
+/* A line printed longer than this before a server ended is not taken for the cause. */
+#define LAST_WORDS_MS (5 * SL_SECOND)
 /* After SIGKILL, how long to wait for a group to go. Only zombies that another process must reap
  * last longer. */
 #define KILL_MS 200
@@ -32,11 +35,12 @@ struct sl_child {
     char *subject, *folder;
     sl_output *out, *errors;
 
+    bool for_one_call, busy;
     bool stopping, killed, exited;
     int64_t sweep_until_ms;
     int exit_status;
-    int64_t memory_limit;
-    bool was_over_limit, out_of_memory;
+    int64_t memory_limit, memory_used;
+    bool out_of_memory;
 
     sl_output_filter *on_line;
     void (*on_output)(const char *line, bool is_error, void *userdata);
@@ -76,8 +80,9 @@ static char *close_outputs(sl_child *child)
 {
     if (!child->out)
         return NULL;
-    SL_AUTO_FREE char *printed = sl_output_close(SL_TAKE(child->out));
-    char *error_output = sl_output_close(SL_TAKE(child->errors));
+    int64_t within_ms = child->for_one_call ? INT64_MAX : LAST_WORDS_MS;
+    SL_AUTO_FREE char *printed = sl_output_close(SL_TAKE(child->out), within_ms);
+    char *error_output = sl_output_close(SL_TAKE(child->errors), within_ms);
     return error_output ? error_output : SL_TAKE(printed);
 }
 
@@ -96,16 +101,29 @@ static void enforce_memory_limit(sl_child *child)
         return;
     SL_AUTO_ARENA arena = {0};
     sl_memory_use use = sl_memory_use_of(&arena, child->process.pid, child->memory_limit);
-    bool over = use.bytes > child->memory_limit;
-    child->out_of_memory = over && (use.processes.count == 1 || child->was_over_limit);
-    child->was_over_limit = over;
+    child->out_of_memory = use.bytes > child->memory_limit &&
+                           (use.processes.count == 1 || child->memory_used > child->memory_limit);
+    child->memory_used = use.bytes;
     for (size_t i = 0; child->out_of_memory && i < use.processes.count; i++)
         kill(use.processes.items[i], SIGKILL);
 }
 
 static void on_memory_check(uv_timer_t *timer)
 {
-    enforce_memory_limit(timer->data);
+    sl_child *child = timer->data;
+    int64_t before = child->memory_used;
+    enforce_memory_limit(child);
+    bool grows = child->memory_used > SL_MIN(before + (int64_t)SL_MIB, child->memory_limit);
+    uv_timer_start(timer, on_memory_check,
+                   child->busy || grows ? MEMORY_CHECK_MS : IDLE_MEMORY_CHECK_MS, 0);
+}
+
+void sl_child_set_busy(sl_child *child, bool busy)
+{
+    child->busy = busy;
+    if (busy && child->memory_limit && !child->stopping &&
+        uv_timer_get_due_in(&child->sweep) > MEMORY_CHECK_MS)
+        uv_timer_start(&child->sweep, on_memory_check, MEMORY_CHECK_MS, 0);
 }
 
 /* A plugin behind a shell wrapper is our grandchild. It also gets the grace period, and only
@@ -203,7 +221,7 @@ static char **environment(sl_arena *arena, const sl_child_options *options, cons
     return sl_environment(arena, changes.items);
 }
 
-static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *options, char **env,
+static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *options, int env,
                  int rules, int in, int out, int errors)
 {
     SL_AUTO_ARENA arena = {0};
@@ -213,13 +231,13 @@ static int spawn(uv_loop_t *loop, sl_child *child, const sl_child_options *optio
         [STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = errors},
         [SL_REEXEC_SOCKET_FD] = {UV_INHERIT_FD, .data.fd = sl_janitor_fd(child->janitor)},
         [SL_REEXEC_RULES_FD] = {rules < 0 ? UV_IGNORE : UV_INHERIT_FD, .data.fd = rules},
+        [SL_REEXEC_ENV_FD] = {UV_INHERIT_FD, .data.fd = env},
     };
     int r = uv_spawn(loop, &child->process,
                      &(uv_process_options_t){
                          .exit_cb = on_exited,
                          .file = SL_REEXEC_PROGRAM,
                          .args = trampoline_argv(&arena, options, rules >= 0),
-                         .env = env,
                          .flags = UV_PROCESS_DETACHED,
                          .stdio_count = SL_COUNT(files),
                          .stdio = files,
@@ -240,12 +258,20 @@ static void pipe_done(pipe_ends *ends)
     sl_close(&ends->fds[1]);
 }
 
+int sl_child_check(const sl_plugin_spec *entry, sl_error *err)
+{
+    if (entry && entry->env_problem)
+        return sl_error_set(err, -ENOENT, "%s", entry->env_problem);
+    return sl_isolation_check(entry, err);
+}
+
 int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options *options,
                    sl_child **ret, sl_error *err)
 {
     const sl_plugin_spec *entry = options->entry;
-    if (entry && entry->env_problem)
-        return sl_error_set(err, -ENOENT, "%s", entry->env_problem);
+    int r = sl_child_check(entry, err);
+    if (r < 0)
+        return r;
     SL_CLEANUP(pipe_done) pipe_ends out = {{-1, -1}}, errors = {{-1, -1}};
     if (pipe2(out.fds, O_CLOEXEC) < 0 || pipe2(errors.fds, O_CLOEXEC) < 0)
         return sl_error_errno(err, "cannot start %s", options->program);
@@ -254,16 +280,20 @@ int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options 
     if (options->input && (in < 0 || pwrite(in, options->input, strlen(options->input), 0) < 0))
         return sl_error_errno(err, "cannot start %s", options->program);
     SL_AUTO_FOLDER char *folder = NULL;
-    int r = sl_janitor_make_folder(janitor, &folder, err);
+    r = sl_janitor_make_folder(janitor, &folder, err);
     if (r < 0)
         return r;
     SL_AUTO_ARENA arena = {0};
     char **env = environment(&arena, options, folder);
     SL_AUTO_CLOSE int rules = -1;
     if (sl_is_isolated(entry))
-        r = sl_isolation_rules(options->program, env, folder, options->socket, &rules, err);
+        r = sl_isolation_prepare(&arena, options->program, env, folder, options->socket, &rules,
+                                 err);
     if (r < 0)
         return r;
+    SL_AUTO_CLOSE int packed_env = sl_reexec_pack_environment(env);
+    if (packed_env < 0)
+        return sl_error_errno(err, "cannot start %s", options->program);
     json_t *secrets = sl_env_from_secrets(&arena, entry);
     sl_redact_learn_url_parts(options->secret_forms, secrets);
     sl_redact_learn(options->secret_forms, secrets);
@@ -273,13 +303,15 @@ int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options 
         .janitor = sl_janitor_ref(janitor),
         .subject = sl_strdup(options->subject),
         .folder = SL_TAKE(folder),
+        .for_one_call = options->for_one_call,
+        .busy = true,
         .memory_limit = entry ? entry->memory_bytes : 0,
         .on_line = options->on_line,
         .on_output = options->on_output,
         .on_exit = options->on_exit,
         .userdata = options->userdata,
     };
-    r = spawn(loop, child, options, env, rules, in, out.fds[1], errors.fds[1]);
+    r = spawn(loop, child, options, packed_env, rules, in, out.fds[1], errors.fds[1]);
     if (r < 0) {
         child_free(child);
         return sl_error_set(err, r, "cannot start %s: %s", options->program, uv_strerror(r));
@@ -290,7 +322,7 @@ int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options 
                                    filter_error_line, child);
     out.fds[0] = errors.fds[0] = -1;
     if (child->memory_limit)
-        uv_timer_start(&child->sweep, on_memory_check, MEMORY_CHECK_MS, MEMORY_CHECK_MS);
+        uv_timer_start(&child->sweep, on_memory_check, MEMORY_CHECK_MS, 0);
     *ret = child;
     return 0;
 }

@@ -19,6 +19,9 @@ typedef struct sl_child_options {
     sl_strings args;
     sl_strings env;    /* changes, as in sl_process.env */
     const char *input; /* for its standard input, which is otherwise empty */
+    /* It runs for one call. So it is always busy, and any line that it printed can explain its
+     * exit. */
+    bool for_one_call;
     /* Optional, ending with NULL: each is set to the path of a file of that name in its folder. */
     const char *const *file_variables;
     /* Its `isolate`, `memory` and what envFrom gave, which `env` overrides. May be NULL. */
@@ -36,9 +39,15 @@ typedef struct sl_child_options {
     void *userdata;
 } sl_child_options;
 
+/* Fails if no process of this entry, which may be NULL, can start, whatever its program. */
+int sl_child_check(const sl_plugin_spec *entry, sl_error *err);
+
 /* Copies the options. A program that cannot be run is reported later, through on_exit. */
 int sl_child_start(uv_loop_t *loop, sl_janitor *janitor, const sl_child_options *options,
                    sl_child **ret, sl_error *err);
+
+/* A child starts busy. While it is not, its memory is checked less often. */
+void sl_child_set_busy(sl_child *child, bool busy);
 
 pid_t sl_child_pid(const sl_child *child);
 /* These two are for on_exit. The status is -1 if a signal ended the child. */

@@ -95,8 +95,10 @@ static int explain_status(const grpc_exchange *exchange, const sl_rpc_result *re
 static int read_result(const grpc_exchange *exchange, const sl_rpc_result *result, json_t **ret,
                        sl_error *err)
 {
-    if (result->status == GRPC_STATUS_UNIMPLEMENTED && exchange->base.options.method->optional)
+    if (result->status == GRPC_STATUS_UNIMPLEMENTED && exchange->base.options.method->optional) {
+        sl_exchange_note_unserved(&exchange->base);
         return sl_exchange_read_reply(&exchange->base, &(sl_buf){0}, ret, err);
+    }
     if (result->status != GRPC_STATUS_OK)
         return explain_status(exchange, result, err);
     return sl_exchange_read_reply(&exchange->base, &result->reply, ret, err);
@@ -129,6 +131,7 @@ static void send_call(sl_instance_exchange *base, json_t *request, const sl_buf 
     grpc_exchange *exchange = (grpc_exchange *)base;
     grpc_instance *self = (grpc_instance *)base->instance;
     SL_AUTO_FREE char *path = sl_format("/sluice.plugin.v1.%s", base->options.method->name);
+    sl_launch_set_busy(self->launch, true);
     exchange->sent_ms = sl_monotonic_ms();
     exchange->call = sl_rpc_start(self->base.host->rpc, self->channel, path, bytes,
                                   base->options.timeout_ms, on_result, exchange);
@@ -137,6 +140,8 @@ static void send_call(sl_instance_exchange *base, json_t *request, const sl_buf 
 static void drop_call(sl_instance_exchange *base)
 {
     grpc_exchange *exchange = (grpc_exchange *)base;
+    grpc_instance *self = (grpc_instance *)base->instance;
+    sl_launch_set_busy(self->launch, !LIST_EMPTY(&self->base.exchanges));
     sl_rpc_cancel(exchange->call);
     free(exchange->unavailable);
 }

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/redact.h"
+#include "base/text.h"
 #include "io/handle.h"
 #include "plugin/env_from.h"
 #include "plugin/instance_type.h"
@@ -157,6 +158,18 @@ int64_t sl_instance_idle_ms(const sl_instance *instance)
 json_t *sl_instance_info(const sl_instance *instance)
 {
     return instance->about;
+}
+
+bool sl_instance_lacks(const sl_instance *instance, const sl_method *method)
+{
+    return sl_contains(instance->unserved, method->name);
+}
+
+void sl_exchange_note_unserved(const sl_instance_exchange *exchange)
+{
+    sl_instance *instance = exchange->instance;
+    if (!sl_instance_lacks(instance, exchange->options.method))
+        *SL_PUSH(&instance->arena, instance->unserved) = exchange->options.method->name;
 }
 
 pid_t sl_instance_pid(const sl_instance *instance)

@@ -40,6 +40,9 @@ bool sl_instance_current(const sl_instance *instance);
 int64_t sl_instance_idle_ms(const sl_instance *instance);
 /* The InitPluginResponse of a ready instance, lent. */
 json_t *sl_instance_info(const sl_instance *instance);
+/* Whether a call of this optional method has shown that the plugin does not serve it. Such a call
+ * gets an empty reply. */
+bool sl_instance_lacks(const sl_instance *instance, const sl_method *method);
 /* 0 for a sidecar or a script. */
 pid_t sl_instance_pid(const sl_instance *instance);
 

@@ -18,7 +18,8 @@ struct sl_instance {
     LIST_HEAD(, sl_instance_exchange) exchanges; /* the newest first */
     uv_timer_t timer;                            /* for the type to use */
     json_t *about;
-    int64_t used_ms; /* when its last call ended */
+    sl_strings unserved; /* names of optional methods */
+    int64_t used_ms;     /* when its last call ended */
     bool announced, ready, retired;
 };
 
@@ -56,5 +57,7 @@ void sl_instance_stop_if_drained(sl_instance *instance);
 /* Decodes, checks and redacts a reply to the exchange. */
 int sl_exchange_read_reply(const sl_instance_exchange *exchange, const sl_buf *bytes, json_t **ret,
                            sl_error *err);
+/* For sl_instance_lacks(). */
+void sl_exchange_note_unserved(const sl_instance_exchange *exchange);
 /* Delivers the reply, and frees the exchange. */
 void sl_exchange_finish(sl_instance_exchange *exchange, sl_reply reply);

@@ -1,16 +1,12 @@
 #include "plugin/isolation.h"
 
-#include <string.h>
-#include <sys/stat.h>
-
 #include "base/text.h"
 #include "io/confine.h"
+#include "plugin/ca_copies.h"
 
 /* Bundled plugins take these settings from the controller's environment. */
 #define BUNDLED_VARIABLES SL_STRINGS("ARGO_ROLLOUTS_PROMETHEUS_ADDRESS")
-/* A cluster may keep its CA beside the pod's token. */
-#define CA_FILE_VARIABLES                                                                          \
-    SL_STRINGS("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+#define REFUSAL "not started, since it cannot be isolated"
 
 bool sl_is_isolated(const sl_plugin_spec *entry)
 {
@@ -28,20 +24,18 @@ sl_strings sl_isolation_environment(sl_arena *arena, const sl_plugin_spec *entry
     return changes;
 }
 
-int sl_isolation_rules(const char *program, char *const *env, const char *folder,
-                       const char *socket, int *ret, sl_error *err)
+int sl_isolation_check(const sl_plugin_spec *entry, sl_error *err)
 {
-    SL_AUTO_ARENA arena = {0};
-    sl_confinement confinement = {folder, .socket = socket};
-    *SL_PUSH(&arena, confinement.readable) = program;
-    for (; *env; env++) {
-        const char *equals = strchrnul(*env, '=');
-        struct stat info;
-        if (*equals &&
-            sl_one_of(sl_arena_strndup(&arena, *env, (size_t)(equals - *env)), CA_FILE_VARIABLES) &&
-            stat(equals + 1, &info) == 0 && S_ISREG(info.st_mode))
-            *SL_PUSH(&arena, confinement.readable) = equals + 1;
-    }
-    int r = sl_confine_prepare(&confinement, ret, err);
-    return r < 0 ? sl_error_wrap(err, r, "not started, since it cannot be isolated") : 0;
+    int r = sl_is_isolated(entry) ? sl_confine_available(err) : 0;
+    return r < 0 ? sl_error_wrap(err, r, REFUSAL) : 0;
+}
+
+int sl_isolation_prepare(sl_arena *arena, const char *program, char **env, const char *folder,
+                         const char *socket, int *ret, sl_error *err)
+{
+    sl_confinement confinement = {folder, {&program, 1}, socket};
+    int r = sl_ca_copies_make(arena, env, folder, err);
+    if (r == 0)
+        r = sl_confine_prepare(&confinement, ret, err);
+    return r < 0 ? sl_error_wrap(err, r, REFUSAL) : 0;
 }

@@ -137,9 +137,7 @@ static void on_next_turn(uv_timer_t *timer)
 
 static sl_strings environment(sl_arena *arena, const sl_program *program)
 {
-    sl_strings env = {0};
-    SL_EACH (variable, program->env)
-        *SL_PUSH(arena, env) = sl_arena_strdup(arena, *variable);
+    sl_strings env = sl_strings_copy(arena, program->env);
     *SL_PUSH(arena, env) = "SLUICE_PLUGIN=1";
     *SL_PUSH(arena, env) = "PLUGIN_PROTOCOL_VERSIONS=1";
     *SL_PUSH(arena, env) =
@@ -169,6 +167,7 @@ int sl_launch_once(sl_host *host, const sl_program *program, sl_child_options op
     options.program = program->path;
     options.env = environment(&arena, program);
     options.entry = program->entry;
+    options.for_one_call = true;
     options.kubeconfig = host->kubeconfig;
     int r = sl_janitor_ensure(host->loop, true, &host->janitor, err);
     return r < 0 ? r : sl_child_start(host->loop, host->janitor, &options, ret, err);
@@ -187,6 +186,12 @@ sl_program sl_program_copy(sl_arena *arena, const sl_program *program)
         copy.entry = entry;
     }
     return copy;
+}
+
+void sl_launch_set_busy(sl_launch *launch, bool busy)
+{
+    if (launch && launch->plugin)
+        sl_child_set_busy(launch->plugin, busy);
 }
 
 pid_t sl_launch_pid(const sl_launch *launch)

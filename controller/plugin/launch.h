@@ -38,6 +38,9 @@ sl_launch *sl_launch_start(sl_host *host, const sl_program *program, json_t *sec
 int sl_launch_once(sl_host *host, const sl_program *program, sl_child_options options,
                    sl_child **ret, sl_error *err);
 
+/* As sl_child_set_busy(). Accepts NULL. */
+void sl_launch_set_busy(sl_launch *launch, bool busy);
+
 /* The id of the plugin's process, and of its process group. 0 once it has exited. */
 pid_t sl_launch_pid(const sl_launch *launch);
 

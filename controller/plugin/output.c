@@ -14,8 +14,6 @@
 #define CHUNK_BYTES (64 * SL_KIB)
 /* Past this the pipe is left to fill, which slows the plugin instead of the controller. */
 #define MAX_BYTES_PER_SECOND (32 * SL_MIB)
-/* A line printed longer than this before the program ended is not taken for the cause. */
-#define LAST_WORDS_MS (5 * SL_SECOND)
 #define LAST_WORDS_BYTES 300
 
 struct sl_output {
@@ -32,9 +30,9 @@ struct sl_output {
     bool skipping;       /* the rest of a line that was too long */
     size_t bytes, lines; /* in this second */
 
-    char *last_words;
+    sl_buf last_words; /* not yet redacted */
     int64_t last_words_ms;
-    bool headline;
+    bool last_words_cut, headline;
 };
 
 /* "panic: ..." from Go, "KeyError: ..." from Python, "TypeError: ..." from Node. */
@@ -47,15 +45,26 @@ static bool is_headline(const char *line)
 
 /* Remembers the line that best explains an exit: the last one, unless that is part of a stack
  * trace. */
-static void note_last_words(sl_output *output, const char *line)
+static void note_last_words(sl_output *output, const char *line, bool cut)
 {
+    if (!line[strspn(line, " \t")])
+        return;
     int64_t now = sl_monotonic_ms();
     if (output->headline && !is_headline(line) && now - output->last_words_ms < SL_SECOND)
         return;
     output->headline = is_headline(line);
-    free(output->last_words);
-    output->last_words = sl_clip(line, LAST_WORDS_BYTES);
+    sl_buf_truncate(&output->last_words, 0);
+    sl_buf_puts(&output->last_words, line);
+    output->last_words_cut = cut;
     output->last_words_ms = now;
+}
+
+static const char *clean_line(sl_arena *arena, const sl_output *output, const char *line, bool cut)
+{
+    char *clean = sl_arena_strdup(
+        arena, (cut ? sl_redact_fragment : sl_redact)(arena, line, output->secret_forms));
+    sl_utf8_repair(clean);
+    return clean;
 }
 
 static void end_line(sl_output *output, bool cut)
@@ -65,13 +74,13 @@ static void end_line(sl_output *output, bool cut)
     const char *line = sl_buf_text(&output->line);
     bool wanted = *line && !(output->filter && output->filter(line, output->userdata));
 
+    /* The cause may come after more lines than the log takes. */
+    if (wanted)
+        note_last_words(output, line, cut);
     if (wanted && ++output->lines <= SL_OUTPUT_MAX_LINES_PER_SECOND) {
         SL_AUTO_ARENA arena = {0};
-        char *clean = sl_arena_strdup(
-            &arena, (cut ? sl_redact_fragment : sl_redact)(&arena, line, output->secret_forms));
-        sl_utf8_repair(clean);
-        sl_log(SL_LOG_INFO, output->subject, "%s%s", clean, cut ? "... (line cut)" : "");
-        note_last_words(output, clean);
+        sl_log(SL_LOG_INFO, output->subject, "%s%s", clean_line(&arena, output, line, cut),
+               cut ? "... (line cut)" : "");
     }
     sl_buf_truncate(&output->line, 0);
 }
@@ -161,11 +170,11 @@ static void on_closed(uv_handle_t *handle)
     sl_buf_done(&output->line);
     json_decref(output->secret_forms);
     free(output->subject);
-    free(output->last_words);
+    sl_buf_done(&output->last_words);
     free(output);
 }
 
-char *sl_output_close(sl_output *output)
+char *sl_output_close(sl_output *output, int64_t within_ms)
 {
     /* Read once: a pipe holds one chunk at most, and a process that left the group could write for
      * ever. */
@@ -176,6 +185,9 @@ char *sl_output_close(sl_output *output)
 
     uv_close((uv_handle_t *)&output->readable, on_closed);
     uv_close((uv_handle_t *)&output->second, on_closed);
-    bool recent = sl_monotonic_ms() - output->last_words_ms < LAST_WORDS_MS;
-    return recent ? SL_TAKE(output->last_words) : NULL;
+    if (!output->last_words.length || sl_monotonic_ms() - output->last_words_ms >= within_ms)
+        return NULL;
+    SL_AUTO_ARENA arena = {0};
+    return sl_clip(clean_line(&arena, output, output->last_words.data, output->last_words_cut),
+                   LAST_WORDS_BYTES);
 }

@@ -21,6 +21,6 @@ sl_output *sl_output_open(uv_loop_t *loop, int fd, const char *subject, json_t *
                           sl_output_filter *filter, void *userdata);
 
 /* Logs what is still in the pipe, and frees the output. Returns the redacted line that most likely
- * says why the program ended, for the caller to free. NULL if it printed nothing in its last
- * seconds. */
-char *sl_output_close(sl_output *output);
+ * says why the program ended, for the caller to free. NULL if there is none from the last
+ * within_ms. */
+char *sl_output_close(sl_output *output, int64_t within_ms);

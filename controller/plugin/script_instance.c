@@ -186,6 +186,7 @@ static int64_t attend(script_exchange *exchange)
 {
     sl_error why;
     if (!sl_script_verb(exchange->base.options.method)) {
+        sl_exchange_note_unserved(&exchange->base);
         answer(exchange, 0, NULL, &why);
         return INT64_MAX;
     }
@@ -249,6 +250,8 @@ static void on_start(uv_timer_t *timer)
     sl_instance *instance = &self->base;
     sl_error why;
     int r = sl_script_check(self->program.path, &why);
+    if (r == 0)
+        r = sl_child_check(self->program.entry, &why);
     if (r < 0) {
         sl_instance_go_down(instance, SIGTERM, r, why.text);
         return;
