@@ -11,6 +11,7 @@
 #include "io/handle.h"
 #include "plugin/fetch.h"
 #include "plugin/file_stamp.h"
+#include "plugin/script_file.h"
 
 #define FIRST_BACKOFF_MS 250
 /* A short `timeout` is meant for calls, not for an interpreter's start on a busy node. */
@@ -38,8 +39,10 @@ struct sl_runner {
 
     uv_timer_t timer; /* for the back-off, or while it is ready for `idleTimeout` */
     int64_t failures; /* in a row */
-    char *failure;
-    bool restarting;
+    char *failure, *first_failure;
+    int64_t first_failure_ms;
+    bool begins_anew; /* the next failure is a first one, since the cause of the others is gone */
+    bool ever_fetched, restarting;
 };
 
 static bool is_downloaded(const sl_runner *runner)
@@ -87,12 +90,22 @@ static void on_backoff_over(uv_timer_t *timer)
     runner->events->changed(runner, NULL, runner->userdata);
 }
 
+int64_t sl_runner_pause_ms(const sl_runner *runner, int64_t longest_ms)
+{
+    return sl_backoff_ms(runner->failures, FIRST_BACKOFF_MS, longest_ms);
+}
+
 static void fail(sl_runner *runner, const char *why)
 {
-    int64_t pause_ms =
-        sl_backoff_ms(++runner->failures, FIRST_BACKOFF_MS, runner->entry.timing.error_backoff_ms);
-    sl_log(SL_LOG_ERROR, runner->subject, "%s (backing off for %s)", why,
+    runner->failures++;
+    int64_t pause_ms = sl_runner_pause_ms(runner, runner->entry.timing.error_backoff_ms);
+    sl_log(SL_LOG_ERROR, runner->subject, "%s (backing off for at least %s)", why,
            sl_duration_format(pause_ms).text);
+    if (!runner->failure || runner->begins_anew) {
+        sl_replace(&runner->first_failure, why);
+        runner->first_failure_ms = sl_now_ms();
+    }
+    runner->begins_anew = false;
     sl_replace(&runner->failure, why);
     sl_timer_in(&runner->timer, on_backoff_over, pause_ms);
     runner->events->changed(runner, why, runner->userdata);
@@ -173,6 +186,18 @@ static void start_instance(sl_runner *runner)
 
 static void start_fetch(sl_runner *runner);
 
+static void wait_to_be_needed(sl_runner *runner)
+{
+    sl_error why;
+    if (runner->entry.source == SL_PLUGIN_SCRIPT && sl_script_check(runner->program, &why) < 0) {
+        forget_program(runner);
+        fail(runner, why.text);
+        return;
+    }
+    sl_replace(&runner->failure, NULL);
+    runner->events->changed(runner, NULL, runner->userdata);
+}
+
 static void on_fetched(const char *program, const char *why, void *userdata)
 {
     sl_runner *runner = userdata;
@@ -182,14 +207,14 @@ static void on_fetched(const char *program, const char *why, void *userdata)
         return;
     }
     sl_replace(&runner->program, program);
-    if (!runner->events->is_needed(runner, runner->userdata)) {
-        sl_replace(&runner->failure, NULL);
-        runner->events->changed(runner, NULL, runner->userdata);
-    } else if (has_changed(runner)) {
+    runner->begins_anew |= !runner->ever_fetched;
+    runner->ever_fetched = true;
+    if (!runner->events->is_needed(runner, runner->userdata))
+        wait_to_be_needed(runner);
+    else if (has_changed(runner))
         start_fetch(runner);
-    } else {
+    else
         start_instance(runner);
-    }
 }
 
 static void start_fetch(sl_runner *runner)
@@ -237,6 +262,7 @@ static void fetch_early(sl_runner *runner)
 {
     uv_timer_stop(&runner->timer);
     runner->failures = 0;
+    runner->begins_anew = true;
     if (!runner->entry.disabled && (is_local(runner) || is_downloaded(runner)))
         start_fetch(runner);
 }
@@ -285,6 +311,8 @@ sl_runner_status sl_runner_status_of(const sl_runner *runner)
         .activity = activity_of(runner),
         .about = runner->about,
         .failure = runner->failure,
+        .first_failure = runner->failure ? runner->first_failure : NULL,
+        .first_failure_ms = runner->failure ? runner->first_failure_ms : 0,
         .backoff_ms = backing_off ? (int64_t)uv_timer_get_due_in(&runner->timer) : 0,
     };
 }
@@ -299,6 +327,7 @@ static void on_closed(uv_handle_t *timer)
     sl_runner *runner = timer->data;
     sl_arena_done(&runner->arena);
     free(runner->failure);
+    free(runner->first_failure);
     free(runner);
 }
 

@@ -38,10 +38,17 @@ typedef struct sl_runner_status {
     const char *activity; /* what it is doing to get ready, in words that follow "it is"; or NULL */
     const json_t *about;  /* its last InitPluginResponse, or NULL */
     const char *failure;  /* the last one, unless it has been ready since */
-    int64_t backoff_ms;   /* what is left of it */
+    /* With `failure`: the one that began this run of failures, and its time. Later ones can differ
+     * at every try, as when they quote a line with a time. */
+    const char *first_failure;
+    int64_t first_failure_ms;
+    int64_t backoff_ms; /* what is left of it */
 } sl_runner_status;
 
 sl_runner_status sl_runner_status_of(const sl_runner *runner);
+
+/* The pause after its last failure, if the back-off could grow to longest_ms. */
+int64_t sl_runner_pause_ms(const sl_runner *runner, int64_t longest_ms);
 
 /* Resets the back-off. */
 void sl_runner_note_success(sl_runner *runner);

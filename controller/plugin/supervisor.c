@@ -15,8 +15,9 @@
 /* Whoever changes an entry expects the next call to use it. So calls wait this long for the first
  * start of the new version, before they go to the old one. */
 #define HEAD_START_MS (5 * SL_SECOND)
-/* For each new version. Errors can differ at every try, as when they quote a line with a time. */
-#define MAX_WARNINGS 5
+/* No call waits for a new version that has failed while the old one serves, and each try may be a
+ * download. So the pause between those tries grows past `errorBackoff`, to this. */
+#define LONGEST_RETRY_MS (15 * SL_MINUTE)
 
 struct sl_supervisor {
     sl_host *host;
@@ -24,12 +25,16 @@ struct sl_supervisor {
     sl_runner *previous; /* the last proven version, until `wanted` has answered InitPlugin */
     TAILQ_HEAD(, sl_waiter) waiters;
 
-    uv_timer_t head_start;
+    uv_timer_t head_start, next_retry;
+    int open_handles;
     bool head_start_given;
-    int warnings;
+    int64_t warned_of_ms; /* the first_failure_ms of the last PluginUpgradeFailed */
 
+    /* Of a run of errors only the first is kept, so that there is nothing new to publish. */
     char *last_error;
     int64_t last_error_ms; /* when it first came */
+    bool calls_are_failing;
+    char *obstacle; /* why no process of the entry can start, or NULL */
 };
 
 static void advance(sl_supervisor *supervisor);
@@ -63,6 +68,7 @@ static void drop_previous(sl_supervisor *supervisor, const char *news)
     }
     sl_runner_free(SL_TAKE(supervisor->previous));
     uv_timer_stop(&supervisor->head_start);
+    uv_timer_stop(&supervisor->next_retry);
 }
 
 /* A new version is started without waiting for a call, if the old one has a process to replace. */
@@ -74,7 +80,7 @@ static bool is_needed(const sl_runner *runner, void *userdata)
            (supervisor->previous && sl_runner_status_of(supervisor->previous).ready);
 }
 
-static void on_head_start_over(uv_timer_t *timer)
+static void on_timer(uv_timer_t *timer)
 {
     advance(timer->data);
 }
@@ -84,11 +90,16 @@ static bool has_head_start(sl_supervisor *supervisor)
 {
     int64_t timeout_ms = sl_supervisor_entry(supervisor)->timing.timeout_ms;
     if (!supervisor->head_start_given)
-        sl_timer_in(&supervisor->head_start, on_head_start_over,
-                    SL_MIN(HEAD_START_MS, timeout_ms / 2));
+        sl_timer_in(&supervisor->head_start, on_timer, SL_MIN(HEAD_START_MS, timeout_ms / 2));
     supervisor->head_start_given = true;
     return uv_is_active((uv_handle_t *)&supervisor->head_start) &&
            !sl_runner_status_of(supervisor->wanted).failure;
+}
+
+static bool awaits_retry(const sl_supervisor *supervisor)
+{
+    return uv_is_active((const uv_handle_t *)&supervisor->next_retry) &&
+           sl_runner_status_of(supervisor->wanted).failure;
 }
 
 static void serve_waiters(sl_supervisor *supervisor, sl_runner *runner)
@@ -116,7 +127,8 @@ static void advance(sl_supervisor *supervisor)
     else if (supervisor->previous && !sl_runner_is_proven(supervisor->previous))
         drop_previous(supervisor, "the old version cannot be started again, and serves no more");
 
-    if (supervisor->previous && is_needed(supervisor->wanted, supervisor)) {
+    if (supervisor->previous && is_needed(supervisor->wanted, supervisor) &&
+        !awaits_retry(supervisor)) {
         sl_runner_advance(supervisor->wanted);
         if (has_head_start(supervisor))
             return;
@@ -124,36 +136,39 @@ static void advance(sl_supervisor *supervisor)
     serve_waiters(supervisor, serving(supervisor));
 }
 
-/* Returns whether the error is a new one. */
-static bool note_error(sl_supervisor *supervisor, const char *why)
+static void note_error(sl_supervisor *supervisor, const char *why)
 {
     if (sl_equal(supervisor->last_error, why))
-        return false;
+        return;
     sl_replace(&supervisor->last_error, why);
     supervisor->last_error_ms = why ? sl_now_ms() : 0;
     sl_host_note_change(supervisor->host);
-    return true;
 }
 
-static void warn_of_upgrade(sl_supervisor *supervisor, const char *why)
+static void on_upgrade_failed(sl_supervisor *supervisor, const sl_runner_status *wanted)
 {
     const sl_host *host = supervisor->host;
+    sl_timer_in(&supervisor->next_retry, on_timer,
+                sl_runner_pause_ms(supervisor->wanted, LONGEST_RETRY_MS));
+    if (supervisor->warned_of_ms == wanted->first_failure_ms || !host->observer.warn)
+        return;
+    supervisor->warned_of_ms = wanted->first_failure_ms;
     SL_AUTO_FREE char *text =
         sl_format("plugin %s: the new version has failed, and the old one serves on: %s",
-                  sl_supervisor_entry(supervisor)->name, why);
-    if (supervisor->warnings++ < MAX_WARNINGS && host->observer.warn)
-        host->observer.warn("PluginUpgradeFailed", text, host->observer.userdata);
+                  sl_supervisor_entry(supervisor)->name, wanted->first_failure);
+    host->observer.warn("PluginUpgradeFailed", text, host->observer.userdata);
 }
 
 static void on_runner_changed(sl_runner *runner, const char *failure, void *userdata)
 {
     sl_supervisor *supervisor = userdata;
     if (failure) {
-        bool is_new = note_error(supervisor, failure);
+        sl_runner_status status = sl_runner_status_of(runner);
+        note_error(supervisor, status.first_failure);
         if (runner == serving(supervisor))
             release_waiters(supervisor, NULL, -EHOSTDOWN, failure);
-        else if (is_new)
-            warn_of_upgrade(supervisor, failure);
+        else
+            on_upgrade_failed(supervisor, &status);
     }
     advance(supervisor);
 }
@@ -164,6 +179,8 @@ sl_supervisor *sl_supervisor_new(sl_host *host)
     supervisor->host = host;
     TAILQ_INIT(&supervisor->waiters);
     sl_timer_init(host->loop, &supervisor->head_start, supervisor);
+    sl_timer_init(host->loop, &supervisor->next_retry, supervisor);
+    supervisor->open_handles = 2;
     return supervisor;
 }
 
@@ -200,8 +217,9 @@ static void make_way_for(sl_supervisor *supervisor, const sl_plugin_spec *entry)
            supervisor->previous ? "the old version serves until the new one has answered InitPlugin"
                                 : "calls in flight finish as they were");
     uv_timer_stop(&supervisor->head_start);
-    supervisor->head_start_given = false;
-    supervisor->warnings = 0;
+    uv_timer_stop(&supervisor->next_retry);
+    supervisor->head_start_given = supervisor->calls_are_failing = false;
+    supervisor->warned_of_ms = 0;
     note_error(supervisor, NULL);
 }
 
@@ -214,6 +232,9 @@ void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_spec *en
         sl_runner_update(supervisor->wanted, entry, access);
     else
         supervisor->wanted = sl_runner_new(supervisor->host, entry, access, &events, supervisor);
+    sl_error why;
+    bool blocked = !entry->disabled && sl_child_check(entry, &why) < 0;
+    sl_replace(&supervisor->obstacle, blocked ? why.text : NULL);
     advance(supervisor);
 }
 
@@ -236,10 +257,11 @@ const char *sl_supervisor_activity(const sl_supervisor *supervisor)
 
 void sl_supervisor_note_reply(sl_supervisor *supervisor, const char *error)
 {
-    if (error)
-        note_error(supervisor, error);
-    else
+    if (!error)
         sl_runner_note_success(serving(supervisor));
+    else if (!supervisor->calls_are_failing)
+        note_error(supervisor, error);
+    supervisor->calls_are_failing = error;
 }
 
 /* It stays the same from one failed try to the next, so that there is nothing new to publish. */
@@ -248,7 +270,7 @@ static const char *state_of(const sl_supervisor *supervisor, const sl_runner_sta
     const sl_plugin_spec *entry = sl_supervisor_entry(supervisor);
     if (entry->disabled)
         return "Disabled";
-    if (wanted->failure)
+    if (wanted->failure || supervisor->obstacle)
         return supervisor->previous ? "UpgradeFailed" : "Failing";
     if (wanted->activity)
         return supervisor->previous ? "Upgrading" : "Starting";
@@ -262,7 +284,8 @@ sl_plugin_status sl_supervisor_status(const sl_supervisor *supervisor)
     sl_runner_status wanted = sl_runner_status_of(supervisor->wanted);
     const json_t *about = sl_runner_status_of(serving(supervisor)).about;
     /* The reason for the state matters more than a later error of the old version. */
-    const char *error = sl_or(wanted.failure, supervisor->last_error);
+    const char *error =
+        sl_or(wanted.first_failure, sl_or(supervisor->obstacle, supervisor->last_error));
     return (sl_plugin_status){
         .name = sl_supervisor_entry(supervisor)->name,
         .kind = sl_supervisor_entry(supervisor)->kind->name,
@@ -270,14 +293,18 @@ sl_plugin_status sl_supervisor_status(const sl_supervisor *supervisor)
         .type = sl_json_str(about, "type"),
         .version = sl_json_str(about, "version"),
         .last_error = error,
-        .last_error_ms = sl_equal(error, supervisor->last_error) ? supervisor->last_error_ms : 0,
+        .last_error_ms = wanted.failure || supervisor->obstacle ? wanted.first_failure_ms
+                                                                : supervisor->last_error_ms,
     };
 }
 
 static void on_closed(uv_handle_t *timer)
 {
     sl_supervisor *supervisor = timer->data;
+    if (--supervisor->open_handles > 0)
+        return;
     free(supervisor->last_error);
+    free(supervisor->obstacle);
     free(supervisor);
 }
 
@@ -287,4 +314,5 @@ void sl_supervisor_free(sl_supervisor *supervisor)
     sl_runner_free(supervisor->previous);
     sl_runner_free(supervisor->wanted);
     uv_close((uv_handle_t *)&supervisor->head_start, on_closed);
+    uv_close((uv_handle_t *)&supervisor->next_retry, on_closed);
 }

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -137,6 +139,72 @@ def test_an_isolated_plugin_works_otherwise(release, start, http_server, cache, 
 
 
 @needs_landlock
+def test_a_typo_in_the_defaults_does_not_end_isolation_at_a_restart(release, controller, start):
+    start(entry(), isolate=True, timeuot="5s")
+    release.create(step(attempts={"kubeconfig": ("open", controller.kubeconfig)}))
+    release.start()
+    release.wait_for_message("the ConfigMap is invalid: pluginDefaults", "timeuot")
+    assert children_of(controller.pid) == []
+
+    controller.configure({"stepPlugins": [entry()], "pluginDefaults": {"isolate": True}})
+    assert release.wait_for_step(0, "Successful")["status"]["found"] == {"kubeconfig": "denied"}
+
+
+@needs_landlock
+def test_a_library_that_env_names_is_loaded_only_in_isolation(release, controller, start, tmp_path):
+    source = f"""#include <stdio.h>
+    __attribute__((constructor)) static void report(void)
+    {{
+        FILE *kubeconfig = fopen("{controller.kubeconfig}", "r");
+        fprintf(stderr, "library: %s\\n", kubeconfig ? "read" : "denied");
+    }}"""
+    library = tmp_path / "library.so"
+    compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(compiler, input=source.encode(), check=True)
+    env = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    start(entry(isolate=True, env=env))
+    report(release, step())
+    assert "library: denied" in controller.log()
+    assert "library: read" not in controller.log()
+
+
+@needs_landlock
+def test_a_ca_beside_the_token_outlasts_the_tokens_rotation(release, start, cache, tmp_path):
+    authority, volume = Authority(tmp_path), cache / "account"
+
+    def project(version):
+        """The kubelet writes every file of the volume anew, in a new folder."""
+        (volume / version).mkdir(parents=True)
+        shutil.copy(authority.ca, volume / version / "ca.crt")
+        (volume / version / "token").write_text("the token")
+        (volume / "..new").symlink_to(version)
+        (volume / "..new").replace(volume / "..data")
+
+    project("..1")
+    for name in ("ca.crt", "token"):
+        (volume / name).symlink_to(f"..data/{name}")
+    env = {
+        "REQUESTS_CA_BUNDLE": f"{volume}/ca.crt",
+        "SSL_CERT_DIR": f"/etc/ssl/certs:{volume}",
+        "CURL_CA_BUNDLE": f"{volume}/token",
+    }
+    start(entry(isolate=True, env=env))
+    lines = {
+        "file": "cat $REQUESTS_CA_BUNDLE",
+        "folder": "cat ${SSL_CERT_DIR#/etc/ssl/certs:}/*",
+        "token": "cat $CURL_CA_BUNDLE",
+    }
+    reading = step(attempts={name: ("shell", f"{line} || true") for name, line in lines.items()})
+    (before,) = report(release, reading)
+    project("..2")
+    shutil.rmtree(volume / "..1")
+    (after,) = report(release.named("later"), reading)
+    ca = authority.ca.read_text()
+    assert after["pid"] == before["pid"]
+    assert before["found"] == after["found"] == {"file": ca, "folder": ca, "token": ""}
+
+
+@needs_landlock
 def test_a_bundled_plugin_is_isolated_and_keeps_its_proxy(release, controller, start, http_server):
     http_server.reply("/proxied")
     proxy = f"http://user:password@{http_server.address}"
@@ -152,11 +220,16 @@ def test_a_bundled_plugin_is_isolated_and_keeps_its_proxy(release, controller, s
 
 
 def test_without_landlock_only_a_plugin_that_asks_for_it_is_refused(
-    release, controller, start, http_server, tmp_path
+    release, controller, start, sluice, namespace, http_server, tmp_path
 ):
     (tmp_path / "old.py").write_text(WITHOUT_LANDLOCK)
     wrapper = f'#!/bin/sh\nexec {sys.executable} {tmp_path}/old.py {SLUICE} "$@"\n'
     start(entry(isolate=True), program=write_program(tmp_path / "sluice", wrapper.encode()))
+    listed = wait_for(
+        lambda: sluice("plugin", "list", "--home-namespace", namespace, check=False).stdout
+    )
+    assert re.search(r"acme/prying .* Failing .* cannot be isolated", listed)
+
     hook = plugin_step("webhook", {"url": http_server.reply("/hook")})
     release.create(hook, step())
     release.start()
@@ -188,6 +261,15 @@ def test_a_plugin_past_its_memory_is_stopped_and_no_other_step_notices(
     done.touch()
     assert calm.wait_for_step(0, "Successful")["executions"] == 1
     assert 'sluice_plugin_restarts_total{plugin="acme/calm"}' not in controller.metrics()
+
+
+def test_memory_counts_an_orphan_that_grows_between_calls(release, controller, start, tmp_path):
+    start(entry(memory="150Mi"))
+    go = tmp_path / "go"
+    line = f'(until [ -e {go} ]; do sleep .1; done; exec {sys.executable} -c "{HOLD}") >&2 &'
+    report(release, step(attempts={"orphan": ("shell", line)}))
+    go.touch()
+    wait_for(lambda: "was stopped at its memory limit of 150 MiB" in controller.log())
 
 
 def test_memory_counts_neither_reserved_nor_shared_pages_twice(release, start, http_server):

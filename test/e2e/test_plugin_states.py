@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from support import plugin_step, wait_for
+from support import plugin_step, secret, wait_for
 from support.releases import CANARIES
-from support.unruly import Unruly, children_of, is_running
+from support.unruly import Unruly, children_of, is_running, write_program
 
 QUICK = {"errorBackoff": "300ms", "minRequeue": "50ms"}
 ELECT = ("--leader-elect", "--lease-duration=4s")
@@ -47,7 +47,7 @@ def test_an_abort_reaches_the_old_process_after_a_bad_upgrade(
     (old,) = unruly.pids()
 
     controller.configure(config(unruly.entry("--fault", "init-fails", "--label", "v2")))
-    wait_for(lambda: len(unruly.events("Init")) >= 4)
+    wait_for(lambda: len(unruly.events("Init")) >= 2)
     release.abort()
     assert wait_for(lambda: unruly.events("Abort"))[0]["pid"] == old
 
@@ -59,7 +59,7 @@ def test_an_abort_reaches_the_old_process_after_a_bad_upgrade(
 
     # The same failure again is no news.
     version, tries = kube.get("Lease", "plugins.sluice")["metadata"], len(unruly.pids())
-    wait_for(lambda: len(unruly.pids()) >= tries + 2)
+    wait_for(lambda: len(unruly.pids()) > tries)
     assert kube.get("Lease", "plugins.sluice")["metadata"] == version
 
     controller.configure(config(unruly.entry("--label", "v3")))
@@ -116,6 +116,29 @@ def test_mistakes_show_and_secrets_do_not(controller, kube, sluice, http_server,
     kube.delete("Lease", "plugins.sluice")
     wait_for(lambda: plugins()["webhook"]["state"] == "Idle")
     assert not {"sluice-config", "acme/gone"} & set(plugins())
+
+
+def test_a_plugin_that_cannot_run_is_failing_called_or_not(
+    controller, kube, release, tmp_path, plugins
+):
+    script = write_program(tmp_path / "script", b"#!/bin/sh\n")
+    (tmp_path / "plain").write_text("#!/bin/sh\n")
+    keys = {"location": f"script://{script}", "envFrom": [{"secretRef": {"name": "login"}}]}
+    entries = [{"name": "called", **keys}, {"name": "unused", **keys}]
+    plain = {"name": "plain", "location": f"script://{tmp_path}/plain"}
+    controller.start(*CANARIES, config=config(*entries, plain))
+    release.create(plugin_step("called", {}))
+    release.start()
+    release.wait_for_message('no Secret "login"')
+
+    def states():
+        return [plugins()[name]["state"] for name in ("called", "unused", "plain")]
+
+    wait_for(lambda: states() == ["Failing"] * 3)
+    assert 'no Secret "login"' in plugins()["unused"]["lastError"]
+    assert "not executable" in plugins()["plain"]["lastError"]
+    kube.apply(secret("login", TOKEN="first-value"))
+    wait_for(lambda: states() == ["Ready", "Idle", "Failing"])
 
 
 @pytest.mark.parametrize("flags", [(), ELECT], ids=["alone", "elected"])

@@ -151,6 +151,62 @@ static void the_old_process_serves_until_a_retry_succeeds(void **state)
     assert_contains(b->warnings.items[0], "PluginUpgradeFailed: plugin p: the new version has");
 }
 
+static size_t count_tries(bench *b)
+{
+    SL_AUTO_BUF marks = {0};
+    SL_AUTO_FREE char *path = sl_format("%s/tries", b->folder);
+    sl_file_read(path, SL_MIB, &marks, NULL);
+    return marks.length;
+}
+
+/* Leaves the version "bad" failing with another error at each try. */
+static void fail_to_upgrade_in_new_words(bench *b)
+{
+    write_program(b, sl_arena_format(&b->arena,
+                                     "[ $1 = bad ] && echo >>'%s/tries' && echo in $$ && exit 1",
+                                     b->folder));
+    fail_to_upgrade(b, "bad");
+}
+
+static void the_first_error_of_an_upgrade_is_the_one_shown(void **state)
+{
+    bench *b = *state;
+    fail_to_upgrade_in_new_words(b);
+    const char *first = sl_arena_strdup(&b->arena, status_of(b).last_error);
+    int64_t first_ms = status_of(b).last_error_ms;
+    WAIT_UNTIL(b, count_tries(b) >= 3);
+    assert_string_equal(status_of(b).last_error, first);
+    assert_int_equal(status_of(b).last_error_ms, first_ms);
+    assert_int_equal(b->warnings.count, 1);
+}
+
+static void the_retries_of_an_upgrade_slow_down_past_error_backoff(void **state)
+{
+    bench *b = *state;
+    fail_to_upgrade_in_new_words(b);
+    int64_t began_ms = sl_monotonic_ms();
+    WAIT_UNTIL(b, count_tries(b) >= 5);
+    assert_true(sl_monotonic_ms() - began_ms >= 500 + 1000 + 2000);
+
+    /* Once calls have no other version, they do not wait out the next pause. */
+    write_program(b, "echo replaced >&2");
+    kill(b->pid, SIGKILL);
+    WAIT_UNTIL(b, is_in(b, "Failing"));
+    assert_contains(call(b), "bad is broken");
+}
+
+static void a_memory_limit_seldom_wakes_the_loop_between_calls(void **state)
+{
+    bench *b = *state;
+    configure(b, "v1", "memory: 4Gi");
+    assert_contains(call(b), "v1 in");
+    int turns = 0;
+    uv_timer_start(&b->tick, on_tick, 2 * SL_SECOND, 0);
+    for (; uv_is_active((uv_handle_t *)&b->tick); turns++)
+        uv_run(&b->loop, UV_RUN_ONCE);
+    assert_in_range(turns, 1, 15);
+}
+
 static void a_version_that_hangs_holds_no_call_for_long(void **state)
 {
     bench *b = *state;
@@ -268,6 +324,9 @@ int main(int argc, char **argv)
         return serve(argv[2], argv[3]);
     const struct CMUnitTest tests[] = {
         TEST(the_old_process_serves_until_a_retry_succeeds),
+        TEST(the_first_error_of_an_upgrade_is_the_one_shown),
+        TEST(the_retries_of_an_upgrade_slow_down_past_error_backoff),
+        TEST(a_memory_limit_seldom_wakes_the_loop_between_calls),
         TEST(a_version_that_hangs_holds_no_call_for_long),
         TEST(the_old_version_is_started_again_if_it_dies),
         TEST(a_file_that_was_replaced_is_not_run_as_the_old_version),
