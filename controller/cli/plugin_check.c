@@ -105,6 +105,14 @@ static verdict judge(checker *c, const sl_reply *reply)
                    sl_or(message, ""));
 }
 
+/* An optional call that the plugin does not serve succeeds, but shows nothing. */
+static verdict if_served(checker *c, const char *method, verdict v)
+{
+    if (!sl_driver_lacks(&c->driver, c->service.kind, method))
+        return v;
+    return VERDICT(c, SKIP, "it has no %s, which is optional", method);
+}
+
 static verdict check_validate(checker *c)
 {
     const sl_reply *reply = sl_driver_validate(&c->driver, c->service.kind, c->driver.inputs.config,
@@ -113,7 +121,7 @@ static verdict check_validate(checker *c)
         return VERDICT(c, FAIL, "%s; answer with a list of problems, or with none", reply->error);
     if (c->service.refusal)
         return VERDICT(c, WARN, "it would hold a release: %s", c->service.refusal);
-    return (verdict){PASS, "it has no problem with the config"};
+    return if_served(c, "Validate", (verdict){PASS, "it has no problem with the config"});
 }
 
 /* Any value may be an output, an argument or a Secret, which Validate sees as a placeholder. */
@@ -132,7 +140,7 @@ static verdict check_pending(checker *c)
             return VERDICT(c, c->driver.instance ? WARN : FAIL, "with a placeholder for %s: %s",
                            key, sl_or(refusal, reply->error));
     }
-    return (verdict){PASS, "any value may be a placeholder"};
+    return if_served(c, "Validate", (verdict){PASS, "any value may be a placeholder"});
 }
 
 static verdict check_unknown_key(checker *c)
@@ -145,7 +153,7 @@ static verdict check_unknown_key(checker *c)
         return VERDICT(c, c->driver.instance ? WARN : FAIL, "with an unknown key: %s",
                        reply->error);
     if (!refusal || sl_equal(refusal, c->service.refusal))
-        return (verdict){SKIP, "Validate, which is optional, does not refuse one"};
+        return if_served(c, "Validate", (verdict){SKIP, "Validate does not refuse one"});
     return (verdict){PASS, "it refuses one"};
 }
 
@@ -225,7 +233,7 @@ static verdict judge_cleanup(checker *c, const sl_work *work)
 static verdict clean_up(checker *c, sl_work *work, const char *method)
 {
     sl_works_clean_up(&c->driver, (sl_works){&work, 1}, method, REASON, c->cleanup_timeout_ms);
-    return judge_cleanup(c, work);
+    return if_served(c, method, judge_cleanup(c, work));
 }
 
 /* The first work is the first of the list. */
@@ -264,7 +272,8 @@ static verdict check_collect(checker *c)
     json_object_del(request, "measurement_id");
     sl_json_set_int(request, "keep", 10);
     const sl_reply *reply = sl_driver_await(send_call(c, "GarbageCollect", request));
-    return reply->code < 0 ? judge(c, reply) : (verdict){PASS, "done"};
+    return reply->code < 0 ? judge(c, reply)
+                           : if_served(c, "GarbageCollect", (verdict){PASS, "done"});
 }
 
 static verdict check_concurrency(checker *c)

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "io/confine.h"
 
 /* A bare name is a file here, else a bundled plugin, else a program on PATH, such as `python3`. */
 static const char *find_program(sl_arena *arena, const char *name)
@@ -50,6 +51,11 @@ static int read_program(sl_driver *driver, const sl_args *args)
         if (!strchr(*variable, '='))
             return sl_misuse(args, "--env takes NAME=VALUE");
 
+    if (strstr(operand, "://") && !sl_skip_prefix(operand, "file://") &&
+        !sl_skip_prefix(operand, "script://") && !sl_skip_prefix(operand, "unix://"))
+        return sl_misuse(args,
+                         "this command fetches nothing: download the program, and give its path");
+
     driver->kind_given = kind_name;
     driver->options.socket = sl_skip_prefix(operand, "unix://");
     const char *script = sl_skip_prefix(operand, "script://");
@@ -63,6 +69,25 @@ static int read_program(sl_driver *driver, const sl_args *args)
         .args = {args->operands.items + 1, args->operands.count - 1},
         .env = env,
     };
+    return SL_EXIT_OK;
+}
+
+static int read_limits(sl_driver *driver, const sl_args *args)
+{
+    sl_program *program = &driver->options.program;
+    bool bundled = sl_equal(program->path, sl_bundled_path(args->arena, basename(program->path)));
+    sl_plugin_spec *entry = SL_NEW(args->arena, sl_plugin_spec, 1);
+    *entry = (sl_plugin_spec){
+        .source = bundled ? SL_PLUGIN_BUNDLED : SL_PLUGIN_FILE,
+        .isolate = sl_arg_on(args, "isolate") ? SL_ISOLATE_YES : SL_ISOLATE_NO,
+    };
+    sl_error why;
+    if (sl_plugin_memory_parse(sl_or(sl_arg(args, "memory"), "0"), &entry->memory_bytes, &why) < 0)
+        return sl_misuse(args, "--memory %s", why.text);
+    if (driver->options.socket && (entry->isolate || entry->memory_bytes))
+        return sl_misuse(args, "--isolate and --memory cannot apply to a sidecar");
+    sl_confine_hide(sl_arg(args, "kubeconfig"));
+    program->entry = entry;
     return SL_EXIT_OK;
 }
 
@@ -101,7 +126,9 @@ int sl_driver_open(sl_driver *driver, const sl_args *args)
     *driver = (sl_driver){args->arena};
     int code = read_program(driver, args);
     if (code == SL_EXIT_OK)
-        code = sl_plugin_inputs_read(args, &driver->inputs);
+        code = read_limits(driver, args);
+    if (code == SL_EXIT_OK)
+        code = sl_driver_inputs_read(args, &driver->inputs);
     if (code == SL_EXIT_OK)
         code = sl_arg_duration(args, "timeout", 1, &driver->options.start_ms);
     if (code != SL_EXIT_OK)
@@ -162,6 +189,12 @@ bool sl_driver_serves(const sl_driver *driver, const sl_plugin_kind *kind)
     if (driver->kind_given)
         return kind == driver->options.program.kind;
     return sl_json_bool(driver->about, kind->serves_field);
+}
+
+bool sl_driver_lacks(const sl_driver *driver, const sl_plugin_kind *kind, const char *method)
+{
+    const char *name = sl_arena_format(driver->arena, "%s/%s", kind->service, method);
+    return driver->instance && sl_instance_lacks(driver->instance, sl_method_find(name));
 }
 
 static void on_reply(const sl_reply *reply, void *userdata)

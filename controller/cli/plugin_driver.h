@@ -11,6 +11,8 @@
     {"kind", 0, "KIND", "step or metric; else what the plugin says that it serves"},               \
     {"name", 0, "NAME", "Name of the plugin, as in the ConfigMap; else the program's"},            \
     {"env", 'e', "NAME=VALUE", "Add to the plugin's environment; may be repeated"},                \
+    {"isolate", 0, NULL, "Confine the plugin, as `isolate: true` does"},                           \
+    {"memory", 0, "SIZE", "Stop the plugin past this much memory, such as 256Mi"},                 \
     {"timeout", 0, "DURATION", "Deadline of the start and of each call", "30s"}
 /* clang-format on */
 #define SL_DRIVER_OPERANDS "PROGRAM [-- ARG...]"
@@ -20,7 +22,7 @@ typedef struct sl_driver {
     sl_arena *arena;
     sl_instance_options options;
     bool kind_given;
-    sl_plugin_inputs inputs;
+    sl_driver_inputs inputs;
     /* Optional, to show the calls. `method` is one of the kind's service. */
     void (*on_sent)(struct sl_driver *driver, const sl_plugin_kind *kind, const char *method,
                     json_t *request);
@@ -60,6 +62,9 @@ void sl_driver_close(sl_driver *driver);
 bool sl_driver_start(sl_driver *driver);
 /* Whether to treat the plugin as this kind: by --kind, or else by its reply to InitPlugin. */
 bool sl_driver_serves(const sl_driver *driver, const sl_plugin_kind *kind);
+
+/* Whether a call has shown that the plugin does not serve this optional method. */
+bool sl_driver_lacks(const sl_driver *driver, const sl_plugin_kind *kind, const char *method);
 
 /* `method` is one of the kind's service, such as "Run". */
 sl_driver_call *sl_driver_send(sl_driver *driver, const sl_plugin_kind *kind, const char *method,

@@ -82,7 +82,7 @@ static int read_index(const sl_args *args, const char *flag, int64_t *ret)
     return SL_EXIT_OK;
 }
 
-static int read_gate(const sl_args *args, sl_plugin_inputs *inputs)
+static int read_gate(const sl_args *args, sl_driver_inputs *inputs)
 {
     sl_strings targets = sl_arg_all(args, "target");
     bool is_set = sl_equal(sl_json_str(inputs->resource, "kind"), "ApplicationSet");
@@ -102,7 +102,7 @@ static int read_gate(const sl_args *args, sl_plugin_inputs *inputs)
     return read_index(args, "wave", &inputs->wave_index);
 }
 
-static int read_outputs(const sl_args *args, sl_plugin_inputs *inputs)
+static int read_outputs(const sl_args *args, sl_driver_inputs *inputs)
 {
     inputs->outputs = sl_arena_pack(args->arena, "{}");
     sl_strings outputs = sl_arg_all(args, "set-output");
@@ -117,7 +117,7 @@ static int read_outputs(const sl_args *args, sl_plugin_inputs *inputs)
     return SL_EXIT_OK;
 }
 
-static int read_secret_manifests(const sl_args *args, sl_plugin_inputs *inputs)
+static int read_secret_manifests(const sl_args *args, sl_driver_inputs *inputs)
 {
     sl_strings paths = sl_arg_all(args, "secrets");
     if (paths.count)
@@ -138,9 +138,9 @@ static int read_secret_manifests(const sl_args *args, sl_plugin_inputs *inputs)
     return SL_EXIT_OK;
 }
 
-int sl_plugin_inputs_read(const sl_args *args, sl_plugin_inputs *ret)
+int sl_driver_inputs_read(const sl_args *args, sl_driver_inputs *ret)
 {
-    *ret = (sl_plugin_inputs){args};
+    *ret = (sl_driver_inputs){args};
     sl_error err;
     const char *config = sl_arg(args, "config"), *resource = sl_arg(args, "resource");
     if (config && read_mapping(args->arena, sl_skip_prefix(config, "@"), config, "{url: ...}",
@@ -161,12 +161,12 @@ int sl_plugin_inputs_read(const sl_args *args, sl_plugin_inputs *ret)
 /* ---- Filling in. The controller's own code does it, in a pass whose lookups are answered here. */
 
 typedef struct secret_source {
-    const sl_plugin_inputs *inputs;
+    const sl_driver_inputs *inputs;
     sl_session *session; /* once it is needed */
 } secret_source;
 
 /* The last one counts, as it would after kubectl apply. */
-static json_t *find_manifest(const sl_plugin_inputs *inputs, const char *name)
+static json_t *find_manifest(const sl_driver_inputs *inputs, const char *name)
 {
     json_t *found = NULL;
     SL_JSON_EACH (secret, inputs->secret_manifests)
@@ -208,7 +208,7 @@ static const sl_answer *answer_lookup(const sl_async_call *call, void *userdata)
     return answer;
 }
 
-int sl_plugin_inputs_fill(sl_plugin_inputs *inputs, sl_error *err)
+int sl_driver_inputs_fill(sl_driver_inputs *inputs, sl_error *err)
 {
     sl_arena *arena = inputs->args->arena;
     secret_source source = {inputs};

@@ -18,7 +18,7 @@
 /* clang-format on */
 
 /* All of it lives in the command's arena. */
-typedef struct sl_plugin_inputs {
+typedef struct sl_driver_inputs {
     const sl_args *args;
     json_t *config;        /* as it was written; NULL if there is none */
     json_t *resource;      /* NULL for the example */
@@ -28,16 +28,16 @@ typedef struct sl_plugin_inputs {
     json_t *outputs;
     json_t *secret_manifests; /* NULL without --secrets */
 
-    /* By sl_plugin_inputs_fill(). */
+    /* By sl_driver_inputs_fill(). */
     json_t *step_config;
     json_t *secrets; /* the values that it holds */
-} sl_plugin_inputs;
+} sl_driver_inputs;
 
 /* Returns an exit code. */
-int sl_plugin_inputs_read(const sl_args *args, sl_plugin_inputs *ret);
+int sl_driver_inputs_read(const sl_args *args, sl_driver_inputs *ret);
 
 /* Fills outputs and Secrets into the config, as the controller does for a step. It asks the cluster
  * only if the config names a Secret, and then only without --secrets or with a flag for the
  * cluster.
  */
-int sl_plugin_inputs_fill(sl_plugin_inputs *inputs, sl_error *err);
+int sl_driver_inputs_fill(sl_driver_inputs *inputs, sl_error *err);

@@ -64,7 +64,7 @@ const sl_driver_script *sl_driver_script_of(const sl_plugin_kind *kind)
 /* The object that calls are about, in the namespace that was asked for. */
 static json_t *object_of(sl_driver *driver, const sl_plugin_kind *kind)
 {
-    const sl_plugin_inputs *inputs = &driver->inputs;
+    const sl_driver_inputs *inputs = &driver->inputs;
     const sl_driver_script *script = sl_driver_script_of(kind);
     bool is_gate = inputs->targets && script->fill_first == begin_step;
     json_t *object =
@@ -102,7 +102,7 @@ const sl_reply *sl_driver_validate(sl_driver *driver, const sl_plugin_kind *kind
 
 int sl_driver_prepare(sl_driver *driver, const sl_plugin_kind *kind, sl_error *err)
 {
-    return sl_driver_script_of(kind)->fills_config ? sl_plugin_inputs_fill(&driver->inputs, err)
+    return sl_driver_script_of(kind)->fills_config ? sl_driver_inputs_fill(&driver->inputs, err)
                                                    : 0;
 }
 

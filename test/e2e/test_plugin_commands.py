@@ -13,6 +13,7 @@ import pytest
 
 from support import CHECKOUT, SLUICE, examples, require, wait_for
 from support.controller import check_for_sanitizer_report, sanitizer_options
+from support.prying import PRYING
 from support.unruly import UNRULY, Unruly, is_running, write_program
 
 
@@ -271,3 +272,29 @@ def test_a_plugin_that_refuses_the_cookie_is_tried_as_each_kind(sluice, tmp_path
     assert done.returncode == 1
     assert "(--kind metric)" in done.stderr
     assert script.with_suffix(".cookies").read_text().split() == ["step", "metricprovider"]
+
+
+def test_check_skips_the_calls_that_a_plugin_does_not_serve():
+    done = plugin("check", PRYING, "--strict", "--config={key: value}")
+    assert_conforms(done)
+    skipped = re.findall(r"^skip  step: (.+?)  +it has no (\w+)", done.stdout, re.M)
+    assert dict(skipped) == {
+        **dict.fromkeys(["validate", "pending values", "unknown key"], "Validate"),
+        "terminate": "Terminate",
+        **dict.fromkeys(["abort", "abort without a run"], "Abort"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["webhook", "--memory=lots"], "--memory must be a size"),
+        (["unix:///absent.sock", "--isolate"], "cannot apply to a sidecar"),
+        (["unix:///absent.sock", "--memory=1Gi"], "cannot apply to a sidecar"),
+        (["http://127.0.0.1:1/plugin"], "download the program"),
+        (["oci://127.0.0.1:1/plugin:1"], "download the program"),
+    ],
+)
+def test_what_cannot_be_tried_is_refused(args, words):
+    done = plugin("run", *args)
+    assert (done.returncode, words in done.stderr) == (2, True), done.stderr

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import re
 import shlex
 import subprocess
+import sys
 
 import pytest
 
 from support import SLUICE, examples, secret, wait_for
+from support.prying import needs_landlock
 from support.releases import CANARIES, command, release, wait_for_message, wait_until_released
 from support.unruly import is_running, write_program
 
@@ -167,3 +170,35 @@ def test_the_manuals_script(start, kube, tmp_path):
     wait_for_message(kube, f"waiting for {lock} to go")
     lock.unlink()
     assert wait_until_released(kube)[0]["message"] == "the way is free"
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["echo no route >&2; sleep 5.5", "seq 3000 >&2; echo no route >&2; echo ' ' >&2"],
+    ids=["long-before-the-exit", "after-many-lines"],
+)
+def test_an_error_has_its_cause(script, tmp_path, body):
+    script(f"{body}; exit 3")
+    code, printed = try_out("run", tmp_path / "script")
+    assert (code, "the script exited with status 3: no route" in printed) == (1, True)
+
+
+def test_check_skips_a_call_that_scripts_do_not_get(script, tmp_path):
+    script("echo 1")
+    _, printed = try_out("check", tmp_path / "script", "--kind=metric")
+    assert re.search(r"^skip  metric: garbage collect", printed, re.M)
+
+
+@needs_landlock
+def test_isolation_can_be_tried_with_no_cluster(script, tmp_path):
+    script('[ "$1" = run ] || exit 0; touch mark 2>/dev/null && echo free || echo confined')
+    assert 'message: "confined"' in try_out("run", tmp_path / "script", "--isolate")[1]
+    assert try_out("check", tmp_path / "script", "--isolate", "--kind=step")[0] == 0
+    assert not (tmp_path / "mark").exists()
+    assert 'message: "free"' in try_out("run", tmp_path / "script")[1]
+
+
+def test_a_memory_limit_can_be_tried_with_no_cluster(script, tmp_path):
+    script(f"{sys.executable} -c \"import time; held = b'x' * (200 << 20); time.sleep(60)\"")
+    code, printed = try_out("run", tmp_path / "script", "--memory=50Mi")
+    assert (code, "stopped at its memory limit of 50 MiB" in printed) == (1, True)
