@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import CHECKOUT, SLUICE, examples, require, wait_for
+from support import CHECKOUT, SLUICE, Reply, examples, require, wait_for
 from support.controller import check_for_sanitizer_report, sanitizer_options
 from support.prying import PRYING
 from support.unruly import UNRULY, Unruly, is_running, write_program
@@ -68,7 +68,10 @@ def test_a_plugin_that_refuses_an_empty_config_conforms():
 
 
 def test_a_step_that_runs_on_is_followed(http_server):
-    config = json.dumps({"url": http_server.reply("/hook", 202)})
+    url = http_server.route(
+        "/hook", lambda got: Reply(202 if got.json()["event"] == "run" else 200)
+    )
+    config = json.dumps({"url": url})
     done = plugin("check", "webhook", "--config", config)
     assert_conforms(done)
     assert re.search(r"^ok    step: next run +RUNNING", done.stdout, re.M)
@@ -250,7 +253,9 @@ def test_the_manuals_transcripts(http_server):
     http_server.reply("/stats", body={"errors": 0.25})
     manual = (CHECKOUT / "docs/plugins.md").read_text()
     manual = manual.replace("http://localhost:8080", http_server.url)
-    transcripts = re.findall(r"```console\n\$ sluice plugin (.*?)\n(.*?)```", manual, re.S)
+    transcripts = re.findall(
+        r"```console\n\$ sluice plugin ((?:check|run) .*?)\n(.*?)```", manual, re.S
+    )
     assert len(transcripts) == 2
     for command, shown in transcripts:
         done = plugin(*shlex.split(command))

@@ -64,7 +64,7 @@ def test_a_step_from_start_to_abort(start, script, controller, kube, tmp_path):
     status = kube.wait_for("Rollout", "web", phase="Paused")["status"]
     (done,) = status["canary"]["stepPluginStatuses"]
     assert (done["phase"], done["message"]) == ("Successful", "--fast in eu with *****")
-    assert (done["status"], done["executions"]) == ({"job": 7}, 2)
+    assert (done["status"]["job"], done["executions"]) == (7, 2)
     assert f"acme/script: rollout {kube.namespace}/web, step 1: sending *****" in controller.log()
     assert "correct-horse" not in f"{status} {controller.log()}"
 
