@@ -25,9 +25,9 @@ typedef struct checker {
         const char *refusal; /* of the config, by Validate */
         json_t *request;     /* of the first Run */
         const sl_reply *first;
-        sl_work *work;    /* that the first Run began */
-        sl_works unclean; /* every work that is still owed a clean-up */
-        bool any_outcome; /* a Run has answered something other than an error */
+        sl_trial *work;    /* that the first Run began */
+        sl_trials unclean; /* every work that is still owed a clean-up */
+        bool any_outcome;  /* a Run has answered something other than an error */
         int64_t fastest_run_ms;
     } service; /* that is being checked */
 } checker;
@@ -69,14 +69,15 @@ static sl_driver_call *send_call(checker *c, const char *method, json_t *request
 }
 
 /* Whatever its Run will answer, the work is owed a clean-up. */
-static sl_work *begin_work(checker *c)
+static sl_trial *begin_work(checker *c)
 {
-    return *SL_PUSH(c->driver.arena, c->service.unclean) = sl_work_new(&c->driver, c->service.kind);
+    return *SL_PUSH(c->driver.arena, c->service.unclean) =
+               sl_trial_new(&c->driver, c->service.kind);
 }
 
-static const sl_reply *await_run(checker *c, sl_work *work, sl_driver_call *call)
+static const sl_reply *await_run(checker *c, sl_trial *work, sl_driver_call *call)
 {
-    const sl_reply *reply = sl_work_await(work, call);
+    const sl_reply *reply = sl_trial_await(work, call);
     c->service.any_outcome |= !sl_reply_is_error(reply);
     return reply;
 }
@@ -159,7 +160,7 @@ static verdict check_unknown_key(checker *c)
 
 static verdict check_run(checker *c)
 {
-    sl_work *work = c->service.work = begin_work(c);
+    sl_trial *work = c->service.work = begin_work(c);
     c->service.request = work->request;
     sl_driver_call *call = send_call(c, "Run", work->request);
     c->service.first = await_run(c, work, call);
@@ -167,7 +168,7 @@ static verdict check_run(checker *c)
     return judge(c, c->service.first);
 }
 
-static bool have_same_state(const sl_work *a, const sl_work *b)
+static bool have_same_state(const sl_trial *a, const sl_trial *b)
 {
     for (const char *const *key = SL_STRINGS("status_json", "metadata"); *key; key++)
         if (!sl_json_equal(sl_json_at(a->request, *key), sl_json_at(b->request, *key)))
@@ -178,7 +179,7 @@ static bool have_same_state(const sl_work *a, const sl_work *b)
 /* The controller repeats a call if it dies before it has recorded the reply. */
 static const sl_reply *repeat_run(checker *c)
 {
-    sl_work *twin = begin_work(c);
+    sl_trial *twin = begin_work(c);
     twin->request = c->service.request;
     sl_driver_call *call = send_call(c, "Run", twin->request);
     const sl_reply *again = await_run(c, twin, call);
@@ -212,12 +213,12 @@ static verdict check_continue(checker *c)
 {
     if (!sl_equal(sl_reply_phase(c->service.first), "RUNNING"))
         return (verdict){SKIP, "the first Run did not answer RUNNING"};
-    sl_work *work = c->service.work;
+    sl_trial *work = c->service.work;
     const char *method = sl_driver_script_of(work->kind)->continue_method;
     return judge(c, await_run(c, work, send_call(c, method, work->request)));
 }
 
-static verdict judge_cleanup(checker *c, const sl_work *work)
+static verdict judge_cleanup(checker *c, const sl_trial *work)
 {
     const sl_reply *last = &work->cleanup.call->reply;
     if (work->cleanup.fault && work->cleanup.fault->code != -ECANCELED)
@@ -227,19 +228,19 @@ static verdict judge_cleanup(checker *c, const sl_work *work)
                        "still RUNNING after %s; raise --cleanup-timeout if it needs longer",
                        sl_duration_format(c->cleanup_timeout_ms).text);
     verdict v = judge(c, last);
-    return v.result == PASS && !sl_work_is_clean(work) ? (verdict){WARN, v.words} : v;
+    return v.result == PASS && !sl_trial_is_clean(work) ? (verdict){WARN, v.words} : v;
 }
 
-static verdict clean_up(checker *c, sl_work *work, const char *method)
+static verdict clean_up(checker *c, sl_trial *work, const char *method)
 {
-    sl_works_clean_up(&c->driver, (sl_works){&work, 1}, method, REASON, c->cleanup_timeout_ms);
+    sl_trials_clean_up(&c->driver, (sl_trials){&work, 1}, method, REASON, c->cleanup_timeout_ms);
     return if_served(c, method, judge_cleanup(c, work));
 }
 
 /* The first work is the first of the list. */
 static void first_work_is_done(checker *c)
 {
-    sl_works *works = &c->service.unclean;
+    sl_trials *works = &c->service.unclean;
     works->items[0] = works->items[--works->count];
 }
 
@@ -261,7 +262,7 @@ static verdict check_abort(checker *c)
 
 static verdict check_abort_alone(checker *c)
 {
-    sl_work *work = sl_work_new(&c->driver, c->service.kind);
+    sl_trial *work = sl_trial_new(&c->driver, c->service.kind);
     work->reply = c->service.first; /* what its Run would have answered */
     return clean_up(c, work, "Abort");
 }
@@ -279,7 +280,7 @@ static verdict check_collect(checker *c)
 static verdict check_concurrency(checker *c)
 {
     sl_driver_call *calls[CONCURRENT_CALLS];
-    sl_work *works[CONCURRENT_CALLS];
+    sl_trial *works[CONCURRENT_CALLS];
     for (size_t i = 0; i < SL_COUNT(calls); i++) {
         works[i] = begin_work(c);
         calls[i] = send_call(c, "Run", works[i]->request);
@@ -306,13 +307,13 @@ static verdict check_concurrency(checker *c)
 
 static verdict check_cancellation(checker *c)
 {
-    sl_work *unanswered = begin_work(c);
+    sl_trial *unanswered = begin_work(c);
     if (sl_equal(sl_reply_phase(c->service.first), "FATAL"))
         unanswered->reply = c->service.first; /* it will be refused as the first one was */
     sl_driver_call *doomed = send_call(c, "Run", unanswered->request);
     sl_driver_sleep(&c->driver, c->service.fastest_run_ms / 2);
     sl_driver_cancel(doomed);
-    sl_work *work = begin_work(c);
+    sl_trial *work = begin_work(c);
     const sl_reply *reply = await_run(c, work, send_call(c, "Run", work->request));
     if (reply->code < 0)
         return VERDICT(c, FAIL, "after a cancelled call: %s", reply->error);
@@ -320,18 +321,18 @@ static verdict check_cancellation(checker *c)
 }
 
 /* Returns the verdict on the first of these clean-ups that did not end well, or a PASS. */
-static verdict clean_up_all(checker *c, const char *method, bool (*needs)(const sl_work *work))
+static verdict clean_up_all(checker *c, const char *method, bool (*needs)(const sl_trial *work))
 {
-    sl_works works = {0};
+    sl_trials works = {0};
     SL_EACH (work, c->service.unclean)
         if (needs(*work))
             *SL_PUSH(c->driver.arena, works) = *work;
-    sl_works_clean_up(&c->driver, works, method, REASON, c->cleanup_timeout_ms);
+    sl_trials_clean_up(&c->driver, works, method, REASON, c->cleanup_timeout_ms);
 
     size_t left = 0;
     verdict first = {PASS};
     SL_EACH (work, works)
-        if (!sl_work_is_clean(*work) && left++ == 0)
+        if (!sl_trial_is_clean(*work) && left++ == 0)
             first = judge_cleanup(c, *work);
     if (left == 0)
         return VERDICT(c, PASS, "%zu %s", works.count, method);
@@ -351,11 +352,11 @@ static verdict check_nothing_is_left(checker *c)
         return VERDICT(c, FAIL, "its work may be left behind, as it did not start again: %s",
                        driver->down_why);
 
-    verdict stopped = clean_up_all(c, "Terminate", sl_work_is_unfinished);
+    verdict stopped = clean_up_all(c, "Terminate", sl_trial_is_unfinished);
     const char *undo = sl_driver_script_of(c->service.kind)->abort_method;
     if (!undo)
         return stopped.result == PASS ? VERDICT(c, PASS, "sent %s", stopped.words) : stopped;
-    verdict undone = clean_up_all(c, undo, sl_work_can_be_undone);
+    verdict undone = clean_up_all(c, undo, sl_trial_can_be_undone);
     if (stopped.result == PASS && undone.result == PASS)
         return VERDICT(c, PASS, "sent %s and %s", stopped.words, undone.words);
     return undone.result == FAIL || stopped.result == PASS ? undone : stopped;

@@ -70,16 +70,16 @@ static bool is_running(const sl_reply *reply)
     return sl_equal(sl_reply_phase(reply), "RUNNING");
 }
 
-static void run_to_verdict(session *s, sl_work *work)
+static void run_to_verdict(session *s, sl_trial *work)
 {
     const char *method = "Run";
     for (int64_t calls = 1; !s->driver.interrupted; calls++) {
         const sl_reply *reply =
-            sl_work_await(work, sl_driver_send(&s->driver, s->kind, method, work->request));
+            sl_trial_await(work, sl_driver_send(&s->driver, s->kind, method, work->request));
         if (!is_running(reply) || calls == s->max_calls)
             return;
         int64_t wait_ms = sl_json_int(reply->body, s->kind->requeue_field);
-        sl_driver_sleep(&s->driver, wait_ms ? wait_ms : SL_WORK_DEFAULT_WAIT_MS);
+        sl_driver_sleep(&s->driver, wait_ms ? wait_ms : SL_TRIAL_DEFAULT_WAIT_MS);
         method = s->script->continue_method;
     }
 }
@@ -96,13 +96,13 @@ static int conclude(const session *s, const char *what, const sl_reply *reply)
 }
 
 /* As in the controller, a plugin that has crashed is started again for its clean-up. */
-static int clean_up(session *s, sl_work *work, const char *method, const char *what,
+static int clean_up(session *s, sl_trial *work, const char *method, const char *what,
                     const char *reason)
 {
     if (!s->driver.instance)
         sl_driver_start(&s->driver);
-    sl_works_clean_up(&s->driver, (sl_works){&work, 1}, method, reason, s->cleanup_timeout_ms);
-    return sl_work_is_clean(work) ? SL_EXIT_OK : conclude(s, what, &work->cleanup.call->reply);
+    sl_trials_clean_up(&s->driver, (sl_trials){&work, 1}, method, reason, s->cleanup_timeout_ms);
+    return sl_trial_is_clean(work) ? SL_EXIT_OK : conclude(s, what, &work->cleanup.call->reply);
 }
 
 static int drive(session *s, bool then_abort)
@@ -121,13 +121,13 @@ static int drive(session *s, bool then_abort)
         return sl_fail("%s", err.text);
 
     sl_driver_catch_interrupt(driver);
-    sl_work *work = sl_work_new(driver, s->kind);
+    sl_trial *work = sl_trial_new(driver, s->kind);
     run_to_verdict(s, work);
 
     int cleaned = SL_EXIT_OK;
-    if (then_abort && sl_work_can_be_undone(work))
+    if (then_abort && sl_trial_can_be_undone(work))
         cleaned = clean_up(s, work, s->script->abort_method, "abort", "asked for by --abort");
-    else if (sl_work_is_unfinished(work))
+    else if (sl_trial_is_unfinished(work))
         cleaned = clean_up(s, work, "Terminate", "termination", "stopped from the command line");
     int code = conclude(s, s->script->work, work->reply);
     return code == SL_EXIT_OK ? cleaned : code;

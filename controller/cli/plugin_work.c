@@ -11,14 +11,14 @@ static bool has_phase(const sl_reply *reply, const char *phase)
     return reply && sl_equal(sl_reply_phase(reply), phase);
 }
 
-sl_work *sl_work_new(sl_driver *driver, const sl_plugin_kind *kind)
+sl_trial *sl_trial_new(sl_driver *driver, const sl_plugin_kind *kind)
 {
-    sl_work *work = SL_NEW(driver->arena, sl_work, 1);
-    *work = (sl_work){kind, sl_driver_request(driver, kind)};
+    sl_trial *work = SL_NEW(driver->arena, sl_trial, 1);
+    *work = (sl_trial){kind, sl_driver_request(driver, kind)};
     return work;
 }
 
-const sl_reply *sl_work_await(sl_work *work, sl_driver_call *call)
+const sl_reply *sl_trial_await(sl_trial *work, sl_driver_call *call)
 {
     work->reply = sl_driver_await(call);
     if (work->reply->code == 0)
@@ -26,7 +26,7 @@ const sl_reply *sl_work_await(sl_work *work, sl_driver_call *call)
     return work->reply;
 }
 
-bool sl_work_is_unfinished(const sl_work *work)
+bool sl_trial_is_unfinished(const sl_trial *work)
 {
     const sl_reply *reply = work->reply;
     if (!reply || reply->code == -ECANCELED || has_phase(reply, "RUNNING"))
@@ -34,15 +34,15 @@ bool sl_work_is_unfinished(const sl_work *work)
     return sl_driver_script_of(work->kind)->outlives_errors && sl_reply_is_error(reply);
 }
 
-bool sl_work_can_be_undone(const sl_work *work)
+bool sl_trial_can_be_undone(const sl_trial *work)
 {
     return sl_driver_script_of(work->kind)->abort_method && !has_phase(work->reply, "FAILED");
 }
 
 /* Returns how long to wait until the next call, unless the clean-up has ended. */
-static int64_t take_reply(sl_driver *driver, sl_work *work)
+static int64_t take_reply(sl_driver *driver, sl_trial *work)
 {
-    sl_work_cleanup *cleanup = &work->cleanup;
+    sl_trial_cleanup *cleanup = &work->cleanup;
     const sl_reply *reply = sl_driver_await(cleanup->call);
     if (reply->code < 0 && !cleanup->fault)
         cleanup->fault = reply;
@@ -50,7 +50,7 @@ static int64_t take_reply(sl_driver *driver, sl_work *work)
         cleanup->errors = 0;
         cleanup->request = sl_driver_follow(driver, work->kind, cleanup->request, reply);
         int64_t asked_ms = sl_json_int(reply->body, work->kind->requeue_field);
-        return asked_ms ? asked_ms : SL_WORK_DEFAULT_WAIT_MS;
+        return asked_ms ? asked_ms : SL_TRIAL_DEFAULT_WAIT_MS;
     }
     cleanup->ended =
         !(reply->code < 0 || has_phase(reply, "ERROR")) || ++cleanup->errors == MAX_ERRORS;
@@ -58,7 +58,7 @@ static int64_t take_reply(sl_driver *driver, sl_work *work)
 }
 
 /* One call for each clean-up that has not ended. Returns the shortest wait, or 0 if all have. */
-static int64_t call_each(sl_driver *driver, sl_works works, const char *method)
+static int64_t call_each(sl_driver *driver, sl_trials works, const char *method)
 {
     SL_EACH (work, works)
         if (!(*work)->cleanup.ended)
@@ -73,11 +73,11 @@ static int64_t call_each(sl_driver *driver, sl_works works, const char *method)
     return shortest_ms;
 }
 
-void sl_works_clean_up(sl_driver *driver, sl_works works, const char *method, const char *reason,
-                       int64_t timeout_ms)
+void sl_trials_clean_up(sl_driver *driver, sl_trials works, const char *method, const char *reason,
+                        int64_t timeout_ms)
 {
     SL_EACH (work, works)
-        (*work)->cleanup = (sl_work_cleanup){
+        (*work)->cleanup = (sl_trial_cleanup){
             sl_driver_with_reason(driver, (*work)->kind, (*work)->request, reason)};
 
     /* A first interrupt asks for the clean-up. A second one ends the program. */
@@ -94,7 +94,7 @@ void sl_works_clean_up(sl_driver *driver, sl_works works, const char *method, co
     driver->interrupted |= interrupted;
 }
 
-bool sl_work_is_clean(const sl_work *work)
+bool sl_trial_is_clean(const sl_trial *work)
 {
     const sl_reply *reply = &work->cleanup.call->reply;
     bool refused = has_phase(work->reply, "FATAL") && !sl_json_at(work->request, "status_json");
