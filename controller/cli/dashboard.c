@@ -31,20 +31,24 @@ static int fetch_tree(const char *namespace, const char *object, json_t **ret, s
     const viewer *self = userdata;
     sl_ref ref = {.namespace = self->namespace};
     int r = object ? find(namespace, object, &ref, err) : 0;
-    return r < 0 ? r : sl_fetch_tree(self->session, ref, ret, err);
+    return r < 0 ? r : sl_fetch_tree(self->session, ref, NULL, ret, err);
 }
 
-static int command(const char *namespace, const char *object, const char *verb, sl_error *err,
-                   void *userdata)
+static int command(sl_web_request *request, sl_error *err, void *userdata)
 {
     const viewer *self = userdata;
+    const char *verb = sl_web_query(request, "verb");
     if (!sl_one_of(verb, SL_STRINGS("promote", "abort", "retry")))
         return sl_error_set(err, -EINVAL, "verb must be promote, abort or retry");
+    sl_promotion_words words = {sl_equal(sl_web_query(request, "resume"), "true"),
+                                sl_web_query(request, "step"), sl_web_query(request, "wave"),
+                                sl_web_query(request, "gate"), sl_web_query(request, "release")};
+    sl_command order = {sl_command_verb_named(verb)};
     sl_ref ref;
-    int r = find(namespace, object, &ref, err);
-    return r < 0 ? r
-                 : sl_command_send(self->session, ref, (sl_command){sl_command_verb_named(verb)},
-                                   err);
+    int r = find(sl_web_query(request, "namespace"), sl_web_query(request, "object"), &ref, err);
+    if (r == 0)
+        r = sl_promotion_read(words, &order.only, err);
+    return r < 0 ? r : sl_command_send(self->session, ref, order, err);
 }
 
 static void pump(uv_timer_t *timer)

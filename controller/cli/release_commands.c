@@ -42,6 +42,31 @@ int sl_command_send(sl_session *session, sl_ref object, sl_command command, sl_e
     return sl_session_run(session, object, apply_command, &command, err);
 }
 
+static int read_number(const char *name, const char *text, size_t *ret, sl_error *err)
+{
+    int64_t number = 0;
+    if (text && (!sl_parse_int(text, &number) || number < 1))
+        return sl_error_set(err, -EINVAL, "--%s must be a number, counted from 1", name);
+    *ret = (size_t)number;
+    return 0;
+}
+
+int sl_promotion_read(sl_promotion_words words, sl_promotion *ret, sl_error *err)
+{
+    if (!words.wave != !words.gate)
+        return sl_error_set(err, -EINVAL, "--wave and --gate go together");
+    if (words.resume + !!words.step + !!words.gate > 1)
+        return sl_error_set(err, -EINVAL, "give only one of --step, --gate and --resume");
+    sl_promotion named = {words.resume, .release = words.release};
+    int r = read_number("wave", words.wave, &named.wave, err);
+    if (r == 0)
+        r = read_number(words.gate ? "gate" : "step", words.gate ? words.gate : words.step,
+                        &named.step, err);
+    if (r == 0)
+        *ret = named;
+    return r;
+}
+
 static int run(const sl_args *args)
 {
     sl_command command = {sl_command_verb_named(args->command->name), sl_arg_on(args, "full"),
@@ -49,13 +74,19 @@ static int run(const sl_args *args)
     const char *revision = sl_arg(args, "to-revision");
     if (revision && (!sl_parse_int(revision, &command.to_revision) || command.to_revision < 0))
         return sl_misuse(args, "--to-revision must be a revision's number");
+    sl_promotion_words words = {sl_arg_on(args, "resume"), sl_arg(args, "step"),
+                                sl_arg(args, "wave"), sl_arg(args, "gate")};
+    sl_error err;
+    if (sl_promotion_read(words, &command.only, &err) < 0)
+        return sl_misuse(args, "%s", err.text);
+    if (command.full && sl_promotion_exists(&command.only))
+        return sl_misuse(args, "--full passes all steps and gates, so it names none");
 
     SL_AUTO_SESSION *session = NULL;
     sl_ref object;
     int code = sl_session_open_on(args, &session, &object);
     if (code != SL_EXIT_OK)
         return code;
-    sl_error err;
     if (sl_command_send(session, object, command, &err) < 0)
         return sl_fail("%s", err.text);
     printf("%s %s\n", args->operands.items[0], verbs[command.verb].done);
@@ -69,10 +100,16 @@ static int run(const sl_args *args)
         .flags = (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, __VA_ARGS__},              \
     }
 
-const sl_subcommand sl_promote_command = RELEASE_COMMAND(
-    "promote", "Resume a release, or skip the step or gate that it waits in",
-    "sluice promote rollout/cart\nsluice promote applicationset/shop --full -n sluice\n",
-    {"full", 0, NULL, "Skip all the steps or gates that remain"}, {0});
+const sl_subcommand sl_promote_command =
+    RELEASE_COMMAND("promote", "Resume a release, or skip the step or gate that it waits in",
+                    "sluice promote rollout/cart --step 2\n"
+                    "sluice promote applicationset/shop --wave 1 --gate 2 -n sluice\n"
+                    "sluice promote applicationset/shop --full -n sluice\n",
+                    {"step", 0, "N", "Pass this step of a Rollout, counted from 1, or else fail"},
+                    {"wave", 0, "N", "With --gate: the wave of a set, counted from 1"},
+                    {"gate", 0, "M", "Pass this gate of that wave, counted from 1, or else fail"},
+                    {"resume", 0, NULL, "End a person's pause and pass nothing, or else fail"},
+                    {"full", 0, NULL, "Skip all the steps or gates that remain"}, {0});
 
 const sl_subcommand sl_pause_command =
     RELEASE_COMMAND("pause", "Hold a release where it is, until it is promoted",

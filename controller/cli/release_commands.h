@@ -9,3 +9,12 @@
 sl_command_verb sl_command_verb_named(const char *name);
 
 int sl_command_send(sl_session *session, sl_ref object, sl_command command, sl_error *err);
+
+/* As flags or a query give them. NULL is absent. */
+typedef struct sl_promotion_words {
+    bool resume;
+    const char *step, *wave, *gate, *release;
+} sl_promotion_words;
+
+/* *ret borrows `release`. Fails with -EINVAL. */
+int sl_promotion_read(sl_promotion_words words, sl_promotion *ret, sl_error *err);

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -17,6 +18,7 @@
 typedef struct view {
     sl_ref object; /* as sl_fetch_tree() takes it */
     bool as_json, terminal, colour, follows, waits;
+    sl_version_wait version; /* its text is NULL without --for-version */
     int64_t error_timeout_ms;
     int64_t give_up_ms; /* when the object's Error will have lasted; 0 if it has none */
     json_t *nodes;      /* the newest */
@@ -26,7 +28,8 @@ typedef struct view {
 static int look(sl_session *session, view *v, sl_error *err)
 {
     json_t *seen = NULL;
-    int r = sl_fetch_tree(session, v->object, &seen, err);
+    int r =
+        sl_fetch_tree(session, v->object, v->version.asked.text ? &v->version : NULL, &seen, err);
     if (r == 0) {
         json_decref(v->nodes);
         v->nodes = v->object.kind ? json_pack("[o]", seen) : seen;
@@ -100,7 +103,9 @@ static int conclude(view *v, const char *outcome)
     if (sl_equal(phase, "Error"))
         return sl_fail("%s has an error: %s", v->object.name,
                        sl_or(sl_json_str(root, "message"), "no cause is given"));
-    return sl_fail("%s%s is %s", outcome ? "" : "timed out: ", v->object.name, phase);
+    const char *message = v->version.asked.text ? sl_json_str(root, "message") : NULL;
+    return sl_fail("%s%s is %s%s%s", outcome ? "" : "timed out: ", v->object.name, phase,
+                   message ? ": " : "", sl_or(message, ""));
 }
 
 static int follow(sl_session *session, view *v, int64_t deadline_ms)
@@ -130,6 +135,15 @@ static int follow(sl_session *session, view *v, int64_t deadline_ms)
     }
 }
 
+/* "VERSION" or "NAME=VERSION" */
+static sl_named_version version_from(sl_arena *arena, const char *text)
+{
+    const char *equals = text ? strchr(text, '=') : NULL;
+    return equals ? (sl_named_version){sl_arena_strndup(arena, text, (size_t)(equals - text)),
+                                       equals + 1}
+                  : (sl_named_version){NULL, text};
+}
+
 static int run(const sl_args *args)
 {
     const char *output = sl_arg(args, "output");
@@ -147,6 +161,11 @@ static int run(const sl_args *args)
         return SL_EXIT_MISUSE;
     if (v.waits && args->operands.count == 0)
         return sl_misuse(args, "--wait needs KIND/NAME");
+    v.version.asked = version_from(args->arena, sl_arg(args, "for-version"));
+    if (v.version.asked.text && !v.waits)
+        return sl_misuse(args, "--for-version needs --wait");
+    if (v.version.asked.text && !*v.version.asked.text)
+        return sl_misuse(args, "--for-version names no version");
 
     SL_AUTO_SESSION *session = NULL;
     int code = sl_session_open_on(args, &session, &v.object);
@@ -168,7 +187,8 @@ const sl_subcommand sl_status_command = {
     .summary = "Show where a release stands, and why it waits",
     .examples = "sluice status -A\n"
                 "sluice status applicationset/shop -n sluice --watch\n"
-                "sluice status rollout/cart --wait --timeout 10m\n",
+                "sluice status rollout/cart --wait --timeout 10m\n"
+                "sluice status applicationset/shop -n sluice --wait --for-version 1.4.0\n",
     .flags =
         (const sl_flag[]){
             SL_CLUSTER_FLAGS,
@@ -176,6 +196,8 @@ const sl_subcommand sl_status_command = {
             {"all-namespaces", 'A', NULL, "Without KIND/NAME, list every namespace"},
             {"watch", 'w', NULL, "Show it again whenever it changes"},
             {"wait", 0, NULL, "Wait for the release to end; exit 0 if it succeeded, else 1"},
+            {"for-version", 0, "[NAME=]VERSION",
+             "Wait for the release of this version, and no other"},
             {"timeout", 0, "DURATION", "Stop watching, or fail the wait, after this long"},
             {"error-timeout", 0, "DURATION", "Fail the wait once an Error has lasted this long",
              "30s"},

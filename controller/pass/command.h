@@ -15,11 +15,28 @@ typedef enum sl_command_verb {
     SL_COMMAND_SYNC,
 } sl_command_verb;
 
+/* What one promotion does: it ends a hold, or it passes one step or gate. */
+typedef struct sl_promotion {
+    bool resume;         /* it ends a person's pause, and passes nothing */
+    size_t wave, step;   /* from 1. A gate is a step of its wave, and a Rollout has no wave. */
+    const char *release; /* differs between releases; optional in a command */
+    const char *where;   /* how the release stands, as a clause; not read in a command */
+} sl_promotion;
+
+static inline bool sl_promotion_exists(const sl_promotion *promotion)
+{
+    return promotion->resume || promotion->step;
+}
+
+/* Fails with -ESTALE unless the promotion that a command names is the one that is due. */
+int sl_promotion_check(const sl_promotion *named, const sl_promotion *due, sl_error *err);
+
 typedef struct sl_command {
     sl_command_verb verb;
     bool full;           /* promote: skip all that remains */
     bool prune;          /* sync: delete what the source no longer has */
     int64_t to_revision; /* undo: 0 for the one before the current */
+    sl_promotion only;   /* promote: if it exists, do that or nothing */
 } sl_command;
 
 /* Lists the writes that carry the command out, or says why it does not apply to the object. */

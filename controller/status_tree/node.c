@@ -25,6 +25,17 @@ void sl_node_set_phase(json_t *node, const char *phase)
     sl_json_set_str(node, "tone", tone_of(phase));
 }
 
+void sl_node_set_promotion(json_t *node, sl_promotion due)
+{
+    if (!sl_promotion_exists(&due))
+        return;
+    json_t *promotion = sl_json_ensure(node, "promotion");
+    sl_json_set_bool(promotion, "resume", due.resume);
+    sl_json_set_int(promotion, "wave", (int64_t)due.wave);
+    sl_json_set_int(promotion, due.wave ? "gate" : "step", (int64_t)due.step);
+    sl_json_set_str(promotion, "release", due.release);
+}
+
 json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text)
 {
     json_t *node = sl_keep(pass, json_object());

@@ -1,6 +1,7 @@
 /* node.h: what the files that build a status tree share. */
 #pragma once
 
+#include "pass/command.h"
 #include "status_tree/status_tree.h"
 
 #define SL_UNSEEN_CHANGE "the controller has not yet seen the last change"
@@ -17,6 +18,9 @@ json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text);
 json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node_text text);
 /* Sets the tone too. */
 void sl_node_set_phase(json_t *node, const char *phase);
+
+/* Says what a promotion would do, if there is one to make. */
+void sl_node_set_promotion(json_t *node, sl_promotion due);
 
 /* Each adds a node for the object. A `deep` one has children. */
 json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/rollback.h"
+#include "plan/rollout/promotion.h"
 #include "plan/rollout/replica_sets.h"
 #include "plan/rollout/strategy/strategy.h"
 #include "plan/step/plugin_entry.h"
@@ -188,8 +189,10 @@ static void add_step(const rollout_view *v, json_t *parent, json_t *step, size_t
             text.name = sl_sprintf(pass, "pause %s", sl_json_plain(pass->arena, duration));
         else if (sl_equal(what, "pause") && sl_equal(text.phase, "Paused") &&
                  !v->status.conditions[ROLLOUT_INVALID_SPEC].status)
-            text.message =
-                sl_sprintf(pass, "waits for `sluice promote rollout/%s`", v->rollout->ref.name);
+            text.message = sl_sprintf(
+                pass, "waiting for a person. To go on: sluice promote rollout/%s -n %s %s",
+                v->rollout->ref.name, v->rollout->ref.namespace,
+                v->spec.paused ? "--resume" : sl_sprintf(pass, "--step %zu", index + 1));
         sl_node_add(pass, parent, text);
     }
 }
@@ -323,6 +326,7 @@ json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *r
                                    .message = phase ? v.status.message : SL_UNSEEN_CHANGE});
     if (!parent && sl_one_of(phase, SL_STRINGS("Healthy", "Degraded")))
         sl_json_set_str(node, "outcome", sl_equal(phase, "Healthy") ? "succeeded" : "failed");
+    sl_node_set_promotion(node, rollout_promotion_due(pass->arena, &v.spec, &v.status, v.stale));
     if (!deep)
         return node;
 

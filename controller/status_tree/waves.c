@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "domain/cluster.h"
 #include "plan/appset/apps/apps.h"
+#include "plan/appset/appset.h"
 #include "plan/appset/spec.h"
 #include "plan/chart/chart.h"
 #include "status_tree/node.h"
@@ -326,6 +327,7 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
 json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep)
 {
     json_t *node = sl_node_for(pass, NULL, set->json, set_text(pass, set->json));
+    sl_node_set_promotion(node, sl_appset_promotion_due(pass->arena, set->json));
     if (deep) {
         add_charts(pass, node, set->json);
         overrule_healthy(pass, node, add_waves(pass, node, set));

@@ -45,7 +45,7 @@ static bool admit(const sl_dashboard *dashboard, const sl_web_request *request,
 
 static void fail(sl_web_response *response, int code, const sl_error *err)
 {
-    response->status = code == -ENOENT ? 404 : code == -EINVAL ? 400 : 502;
+    response->status = code == -ENOENT ? 404 : code == -EINVAL ? 400 : code == -ESTALE ? 409 : 502;
     sl_buf_puts(&response->body, err->text);
 }
 
@@ -73,8 +73,7 @@ static void serve_command(sl_web_request *request, sl_web_response *response, vo
     if (!admit(dashboard, request, response))
         return;
     sl_error err;
-    int r = dashboard->command(sl_web_query(request, "namespace"), sl_web_query(request, "object"),
-                               sl_web_query(request, "verb"), &err, dashboard->userdata);
+    int r = dashboard->command(request, &err, dashboard->userdata);
     if (r < 0)
         fail(response, r, &err);
 }

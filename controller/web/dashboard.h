@@ -14,9 +14,9 @@ typedef struct sl_dashboard {
     /* Sets *ret to a new reference: the object's status tree, or with NULL the overview. */
     int (*fetch_tree)(const char *namespace, const char *object, json_t **ret, sl_error *err,
                       void *userdata);
-    /* The verb is "promote", "abort" or "retry". */
-    int (*command)(const char *namespace, const char *object, const char *verb, sl_error *err,
-                   void *userdata);
+    /* The query has `namespace`, `object` and `verb`: "promote", "abort" or "retry". A promotion
+     * adds the members of its node's `promotion`. */
+    int (*command)(sl_web_request *request, sl_error *err, void *userdata);
     void *userdata;
 } sl_dashboard;
 

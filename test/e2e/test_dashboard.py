@@ -154,6 +154,27 @@ def test_release(sandbox, kube, controller, charts, http_server, page):
     expect(release).to_contain_text("shop")
 
 
+def test_an_old_dialog_promotes_nothing_else(release, sluice, page):
+    release.create({"pause": {}}, {"pause": {"duration": "1h"}})
+    release.start()
+    release.wait_until_paused()
+
+    def another_person_is_quicker(route):
+        sluice("promote", "rollout/web")
+        wait_for(lambda: release.status["currentStepIndex"] == 1)
+        route.continue_()
+
+    page.route("**/api/order*", another_person_is_quicker, times=1)
+    page.get_by_role("button", name="promote step 1").click()
+    expect(page.locator("#trouble")).to_contain_text("promoted: the release is at step 2/2")
+    assert release.status["phase"] == "Paused"
+
+    sluice("pause", "rollout/web")
+    page.get_by_role("button", name="resume").click()
+    page.get_by_role("button", name="promote step 2").click()
+    release.wait_until_healthy()
+
+
 def test_500_apps(kube, controller, charts, page):
     waves = {f"w{w}": [f"shop-{w}-{n:03}" for n in range(125)] for w in range(4)}
     chart = charts.push("shop", "1.0.0", {})

@@ -14,5 +14,8 @@ int sl_appset_validate(sl_arena *arena, json_t *object, sl_error *err);
 /* Appends, for people, the waves and the Applications that those generators make. */
 int sl_appset_preview(sl_arena *arena, json_t *object, sl_buf *out, sl_error *err);
 
+/* What promoting the set would do now. */
+sl_promotion sl_appset_promotion_due(sl_arena *arena, const json_t *set);
+
 /* Pause, promote, abort and retry. */
 sl_command_fn sl_appset_apply_command;

@@ -1,6 +1,8 @@
 /* People's commands. Each is a mark in status.release, which the planner then acts on. Like the
  * planner's own writes, it names the version that it was made from, so neither can undo the other.
  */
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "plan/appset/apps/observed.h"
 #include "plan/appset/appset.h"
@@ -50,6 +52,56 @@ static int promote(sl_pass *pass, appset_release *release, bool full, sl_error *
     return 0;
 }
 
+static const char *obstacle(sl_arena *arena, const appset_release *release)
+{
+    if (!appset_under_way(release) || release->wave >= release->waves.count)
+        return sl_arena_format(arena, "its release is %s", appset_phase_name(release->phase));
+    const appset_wave_record *wave = &release->waves.items[release->wave];
+    if (release->requests.abort)
+        return "its release is being aborted";
+    if (release->skip_gates || wave->gates_promoted > wave->gates_over)
+        return "its release has just been promoted";
+    if (wave->phase != APPSET_WAVE_GATING || wave->gates_over >= wave->gates.count)
+        return sl_arena_format(arena, "its release is in wave %zu, at no gate", release->wave + 1);
+    return NULL;
+}
+
+sl_promotion sl_appset_promotion_due(sl_arena *arena, const json_t *set)
+{
+    appset_release release = appset_release_read(arena, sl_json_at(set, "status"));
+    if (release.phase == APPSET_PHASE_NONE)
+        return (sl_promotion){.where = "it has no release"};
+    if (release.paused_ms)
+        return (sl_promotion){true, .where = "a person has paused it, which --resume ends"};
+    const char *why_not = obstacle(arena, &release);
+    if (why_not)
+        return (sl_promotion){.where = why_not};
+    const appset_wave_record *wave = &release.waves.items[release.wave];
+    return (sl_promotion){
+        .wave = release.wave + 1,
+        .step = wave->gates_over + 1,
+        .release = sl_arena_format(arena, "%s-%" PRId64, release.current.id, release.attempt),
+        .where = sl_arena_format(arena, "its release is at wave %zu, gate %zu (%s)",
+                                 release.wave + 1, wave->gates_over + 1,
+                                 sl_or(wave->gates.items[wave->gates_over].name, "unnamed")),
+    };
+}
+
+static int promote_only(sl_pass *pass, appset_release *release, const sl_promotion *named,
+                        sl_error *err)
+{
+    if (named->step && !named->wave)
+        return sl_error_set(err, -EINVAL, "it has no steps: name its gate with --wave and --gate");
+    sl_promotion due = sl_appset_promotion_due(pass->arena, pass->self->json);
+    int r = sl_promotion_check(named, &due, err);
+    if (r < 0)
+        return r;
+    if (!due.resume)
+        return promote(pass, release, false, err);
+    resume(release, pass->now_ms);
+    return 0;
+}
+
 static int abort_release(appset_release *release, sl_error *err)
 {
     if (!appset_under_way(release) && !release->requests.retry)
@@ -76,7 +128,9 @@ static int apply(sl_pass *pass, appset_release *release, const sl_command *comma
         release->paused_ms = release->paused_ms ? release->paused_ms : pass->now_ms;
         return 0;
     case SL_COMMAND_PROMOTE:
-        return promote(pass, release, command->full, err);
+        return sl_promotion_exists(&command->only)
+                   ? promote_only(pass, release, &command->only, err)
+                   : promote(pass, release, command->full, err);
     case SL_COMMAND_ABORT:
         return abort_release(release, err);
     case SL_COMMAND_RETRY:

@@ -7,6 +7,7 @@
 #include "domain/revision.h"
 #include "lang/glob.h"
 #include "pass/reply.h"
+#include "plan/chart/chart.h"
 
 #define MAX_REASONS 8
 #define MAX_AGEING 32
@@ -28,6 +29,14 @@ typedef struct walk {
     int non_charts;
     sl_chart_choice choice;
 } walk;
+
+#define TOO_YOUNG "too young"
+#define NOT_THERE "listed, but not there" /* as it is in the middle of a push */
+
+bool sl_chart_reason_is_passing(const char *reason)
+{
+    return sl_skip_prefix(reason, TOO_YOUNG) || sl_equal(reason, NOT_THERE);
+}
 
 static void pass_over(walk *w, const char *version, const char *reason)
 {
@@ -101,7 +110,7 @@ static bool is_ageing(walk *w, const char *version, json_t *seen)
         return false;
     sl_json_set(w->choice.first_seen, version, seen);
     w->choice.newest = sl_or(w->choice.newest, version);
-    pass_over(w, version, sl_sprintf(w->pass, "too young until %s", sl_time_format(ripe_ms).text));
+    pass_over(w, version, sl_sprintf(w->pass, TOO_YOUNG " until %s", sl_time_format(ripe_ms).text));
     return true;
 }
 
@@ -122,7 +131,7 @@ static int consider(walk *w, const char *version, sl_error *err)
         return 0;
     if (w->min_age_ms && !seen && !may_start_clock(w)) {
         w->choice.newest = sl_or(w->choice.newest, version);
-        pass_over(w, version, "too young");
+        pass_over(w, version, TOO_YOUNG);
         return 0;
     }
 
@@ -130,7 +139,7 @@ static int consider(walk *w, const char *version, sl_error *err)
         sl_lookup_chart(pass, w->repository, version, pass->settings->chart_interval_ms);
     int r = sl_reply_check(chart, err);
     if ((r == -SL_ENOTCHART || r == -ENOENT) && ++w->non_charts <= MAX_NON_CHARTS) {
-        pass_over(w, version, r == -ENOENT ? "listed, but not there" : "not a Helm chart");
+        pass_over(w, version, r == -ENOENT ? NOT_THERE : "not a Helm chart");
         return 0;
     }
     if (r < 0)

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "plan/replicaset/template.h"
 #include "plan/rollout/observe.h"
+#include "plan/rollout/promotion.h"
 #include "plan/rollout/release.h"
 #include "plan/rollout/replica_sets.h"
 #include "plan/rollout/rollout.h"
@@ -77,6 +78,21 @@ static int promote(const rollout_observed *seen, sl_error *err)
         change_status(pass, sl_pack(pass, "{s:I}", "currentStepIndex", next));
     else
         return sl_error_set(err, -EALREADY, "there is no step to promote past");
+    unpause(seen);
+    return 0;
+}
+
+static int promote_only(const rollout_observed *seen, const sl_promotion *named, sl_error *err)
+{
+    if (named->wave)
+        return sl_error_set(err, -EINVAL, "it has no waves: name its step with --step");
+    sl_promotion due =
+        rollout_promotion_due(seen->pass->arena, &seen->spec, &seen->stored, status_lags(seen));
+    int r = sl_promotion_check(named, &due, err);
+    if (r < 0)
+        return r;
+    if (!seen->spec.paused)
+        return promote(seen, err);
     unpause(seen);
     return 0;
 }
@@ -205,7 +221,8 @@ int sl_rollout_apply_command(sl_pass *pass, const sl_command *command, sl_error 
         if (sl_equal(invalid->status, "True") &&
             seen.stored.observed_generation == sl_generation(pass->self->json))
             return sl_error_set(err, -EINVAL, "%s", sl_or(invalid->message, "the spec is invalid"));
-        return promote(&seen, err);
+        return sl_promotion_exists(&command->only) ? promote_only(&seen, &command->only, err)
+                                                   : promote(&seen, err);
     case SL_COMMAND_ABORT:
         return abort_release(&seen, err);
     case SL_COMMAND_RETRY:

@@ -73,9 +73,11 @@ let refusal = "";
 /**
  * @param {Target} target
  * @param {string} verb
+ * @param {import("./draw.js").Promotion} [promotion]
  */
-async function order(target, verb) {
-  refusal = await request("POST", "api/order", { ...target, verb }).then(
+async function order(target, verb, promotion = {}) {
+  const named = Object.fromEntries(Object.entries(promotion).map(([key, value]) => [key, String(value)]));
+  refusal = await request("POST", "api/order", { ...target, verb, ...named }).then(
     () => "",
     (error) => error.message,
   );

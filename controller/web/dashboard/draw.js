@@ -3,11 +3,12 @@
 
 /**
  * @typedef {{phase?: string, value?: string, finishedAt?: string}} Measurement
+ * @typedef {{resume?: boolean, step?: number, wave?: number, gate?: number, release?: string}} Promotion
  * @typedef {{kind: string, name: string, namespace?: string, phase: string, tone: string,
  *            detail?: string, message?: string, children?: Node[],
- *            measurements?: Measurement[]}} Node
+ *            measurements?: Measurement[], promotion?: Promotion}} Node
  * @typedef {{namespace: string, object: string}} Target
- * @typedef {(target: Target, verb: string) => void} Order
+ * @typedef {(target: Target, verb: string, promotion?: Promotion) => void} Order
  * @typedef {Element | string | false | undefined} Child
  */
 
@@ -73,29 +74,38 @@ export function drawList(releases, filter, open) {
   return rest ? [...links, make("p.detail", {}, `${rest} more; use the filter`)] : links;
 }
 
+/** @type {(promotion: Promotion | undefined) => string} */
+function placeOf(promotion) {
+  if (promotion?.gate) return `wave ${promotion.wave}, gate ${promotion.gate}`;
+  return promotion?.step ? `step ${promotion.step}` : "";
+}
+
 /**
- * Promote ends a pause. Without one it skips a check, which takes a second thought.
+ * The release may have moved on just before the click, so a promotion always says what it passes.
  * @type {(verb: string, node: Node) => string | false}
  */
 function questionBefore(verb, node) {
   const { object } = targetOf(node);
   if (verb === "abort") return `Abort ${object}?`;
-  return verb === "promote" && node.phase !== "Paused" && `Skip the step or gate that ${object} is in?`;
+  if (verb !== "promote") return false;
+  if (node.promotion?.resume) return `Resume ${object}?`;
+  return `Promote ${object} past ${placeOf(node.promotion)}?\n\n${node.message ?? ""}`;
 }
 
 /** @type {(node: Node, order: Order) => Element} */
 function buttons(node, order) {
   const failed = ["Degraded", "Halted", "RolledBack", "RollingBack"].includes(node.phase);
   const moving = ["Progressing", "Paused"].includes(node.phase);
-  const usable = { promote: moving, abort: moving, retry: failed };
+  const usable = { promote: Boolean(node.promotion), abort: moving, retry: failed };
   const all = Object.entries(usable).map(([verb, enabled]) => {
-    const button = make(`button.${verb}`, { "data-key": `${verb} ${node.kind} ${node.name}` }, verb);
+    const promotion = verb === "promote" ? node.promotion : undefined;
+    const label = promotion?.resume ? "resume" : `${verb} ${placeOf(promotion)}`.trim();
+    const button = make(`button.${verb}`, { "data-key": `${verb} ${node.kind} ${node.name}` }, label);
     button.toggleAttribute("disabled", !enabled);
     button.addEventListener("click", (event) => {
-      // A double click must not pass a second step or gate.
       if (event instanceof MouseEvent && event.detail > 1) return;
       const question = questionBefore(verb, node);
-      if (!question || confirm(question)) order(targetOf(node), verb);
+      if (!question || confirm(question)) order(targetOf(node), verb, promotion);
     });
     return button;
   });

@@ -94,13 +94,14 @@ static const char *describe_result(const appset_plan *plan, const sl_step_runner
     if (result.verdict == SL_STEP_PAUSED && step->pause_ms != SL_PAUSE_FOR_EVER)
         return sl_sprintf(pass, "soaking until %s",
                           sl_time_format(runner->state.paused_ms + step->pause_ms).text);
+    const char *promote =
+        sl_sprintf(pass, "%s --wave %zu --gate %zu", appset_command_line(pass, "promote"),
+                   plan->release.wave + 1, index + 1);
     if (result.verdict == SL_STEP_PAUSED)
-        return sl_sprintf(pass, "waiting for a person. To go on: %s",
-                          appset_command_line(pass, "promote"));
+        return sl_sprintf(pass, "waiting for a person. To go on: %s", promote);
     if (result.verdict == SL_STEP_INCONCLUSIVE)
         return sl_sprintf(pass, "inconclusive: %s. Abort the release, or to go on: %s",
-                          sl_or(result.message, "no verdict"),
-                          appset_command_line(pass, "promote"));
+                          sl_or(result.message, "no verdict"), promote);
     return sl_or(result.message, result.verdict == SL_STEP_FAILED ? "failed" : "running");
 }
 
