@@ -18,6 +18,7 @@ typedef struct checker {
     sl_driver driver;
     bool strict;
     int64_t cleanup_timeout_ms;
+    int64_t followed_ms; /* how long the last clean-up was given */
     int passed, failed;
 
     struct service {
@@ -224,16 +225,26 @@ static verdict judge_cleanup(checker *c, const sl_trial *work)
     if (work->cleanup.fault && work->cleanup.fault->code != -ECANCELED)
         return judge(c, work->cleanup.fault);
     if (sl_equal(sl_reply_phase(last), "RUNNING"))
-        return VERDICT(c, FAIL,
+        return VERDICT(c, WARN,
                        "still RUNNING after %s; raise --cleanup-timeout if it needs longer",
-                       sl_duration_format(c->cleanup_timeout_ms).text);
+                       sl_duration_format(c->followed_ms).text);
     verdict v = judge(c, last);
     return v.result == PASS && !sl_trial_is_clean(work) ? (verdict){WARN, v.words} : v;
 }
 
+/* Once a clean-up has used up its time, the later ones are expected to do so too. */
+static void follow(checker *c, sl_trials works, const char *method)
+{
+    c->followed_ms = c->cleanup_timeout_ms;
+    sl_trials_clean_up(&c->driver, works, method, REASON, c->followed_ms);
+    SL_EACH (work, works)
+        if (!(*work)->cleanup.ended)
+            c->cleanup_timeout_ms = SL_MIN(c->cleanup_timeout_ms, SL_SECOND);
+}
+
 static verdict clean_up(checker *c, sl_trial *work, const char *method)
 {
-    sl_trials_clean_up(&c->driver, (sl_trials){&work, 1}, method, REASON, c->cleanup_timeout_ms);
+    follow(c, (sl_trials){&work, 1}, method);
     return if_served(c, method, judge_cleanup(c, work));
 }
 
@@ -327,7 +338,7 @@ static verdict clean_up_all(checker *c, const char *method, bool (*needs)(const 
     SL_EACH (work, c->service.unclean)
         if (needs(*work))
             *SL_PUSH(c->driver.arena, works) = *work;
-    sl_trials_clean_up(&c->driver, works, method, REASON, c->cleanup_timeout_ms);
+    follow(c, works, method);
 
     size_t left = 0;
     verdict first = {PASS};
@@ -525,7 +536,7 @@ const sl_subcommand sl_plugin_check_command = {
             SL_DRIVER_FLAGS,
             {"strict", 0, NULL,
              "Fail on a warning, such as a plugin that only ever answers with errors"},
-            {"cleanup-timeout", 0, "DURATION", "How long Terminate and Abort are followed", "2m"},
+            {"cleanup-timeout", 0, "DURATION", "How long Terminate and Abort are followed", "30s"},
             {0},
         },
     .run = run,

@@ -59,7 +59,7 @@ typedef struct sl_instance_request {
 
 /* Call it only after on_ready. Fails if the request does not fit the method. *ret is valid until
  * the reply. */
-int sl_instance_call(sl_instance *instance, const sl_instance_request *options,
+int sl_instance_call(sl_instance *instance, const sl_instance_request *given,
                      sl_instance_exchange **ret, sl_error *err);
 /* Accepts NULL. */
 void sl_instance_cancel(sl_instance_exchange *exchange);

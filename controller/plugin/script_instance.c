@@ -105,7 +105,10 @@ static void on_script_exit(sl_child *child, const char *how, void *userdata)
         .printed = exchange->printed,
     };
     sl_error why;
-    int r = 0;
+    /* An interpreter opens the script by its name, so it may have read half of it, or another. */
+    int r = sl_file_stamp_holds(&self->stamp, self->program.path)
+                ? 0
+                : sl_error_set(&why, -ESTALE, "%s changed while it ran", self->program.path);
     for (size_t i = 0; i < SL_SCRIPT_FILE_COUNT && r == 0; i++)
         r = sl_script_read_file(&exchange->arena, sl_child_folder(child), sl_script_variables[i],
                                 &result.files[i], &why);

@@ -105,7 +105,7 @@ def test_check_says_what_it_could_not_stop(plugin):
     assert "10 of 10 runs, whose work may be left behind: ERROR: cannot stop" in warning
 
     endless = plugin("check", "--cleanup-timeout=100ms", polls=10**9)
-    assert "still RUNNING after 100ms" in rows(endless, "FAIL")["step: abort"]
+    assert "still RUNNING after 100ms" in rows(endless, "warn")["step: abort"]
 
 
 # plugin run

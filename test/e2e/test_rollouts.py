@@ -65,11 +65,12 @@ def test_a_step_keeps_its_id_across_a_kill_and_is_undone(kube, controller, sluic
     polled = len(http_server.requests)
     wait_for(lambda: len(http_server.requests) > polled)
     sluice("abort", "rollout/web")
-    wait_for(lambda: calls(http_server)[-2:] == [("abort", 2), ("abort", 1)])
     wait_for(lambda: images(kube) == {"web:1": 2})
+    wait_for(lambda: calls(http_server)[-2:] == [("abort", 2), ("abort", 2)])
+    http_server.reply("/b")
+    wait_for(lambda: calls(http_server)[-2:] == [("abort", 2), ("abort", 1)])
     assert len({request.json()["executionId"] for request in http_server.requests}) == 2
 
-    http_server.reply("/b")
     sluice("retry", "rollout/web")
     kube.wait_for("Rollout", "web", phase="Healthy")
     assert len({request.json()["executionId"] for request in http_server.requests}) == 4

@@ -166,6 +166,8 @@ def test_the_audit_log_counts_the_writes_of_the_controller_alone(sandbox, kube, 
         return sandbox.cluster.kubectl(f"--kubeconfig={controller.kubeconfig}", *args)
 
     controller.allow("", "pods", "delete")
+    controller.allow("", "pods", "watch")  # It adds to the first.
+    controller.allow("", "pods/log", "get")
     create_pod(kube)
     as_controller("get", "pods")
     as_controller("delete", "pod", "web", "--dry-run=server")

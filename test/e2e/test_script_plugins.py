@@ -84,13 +84,12 @@ def test_errors_hold_a_release_and_a_failure_aborts_it(start, script, kube):
 
 
 def test_a_changed_script_must_match_its_checksum(start, script, kube, tmp_path):
-    waiting = '[ "$1" = run ] || exit 0; echo waiting; exit 11'
-    entry = script(waiting)
+    script("touch tampered")
+    (tmp_path / "script").rename(tmp_path / "other")
+    entry = script('[ "$1" = run ] && mv other script; exit 0')
     start({**entry, "sha256": hashlib.sha256((tmp_path / "script").read_bytes()).hexdigest()})
     release(kube, step())
-    wait_for_message(kube, "waiting")
-    script("touch tampered")
-    wait_for_message(kube, "wrong checksum")
+    wait_for_message(kube, "wrong checksum")  # so the run during which it changed did not pass
     assert not (tmp_path / "tampered").exists()
 
 

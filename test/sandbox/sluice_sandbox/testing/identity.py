@@ -1,6 +1,7 @@
 """Who the controller is to the API server: the shipped ServiceAccount, under the shipped RBAC."""
 
 import re
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -35,8 +36,9 @@ def grant(kube: Client, apply_role: bool = False) -> str:
 
 def allow(kube: Client, group: str, resource: str, verbs: Iterable[str]) -> None:
     """Grants something more, in every namespace."""
-    metadata = {"name": f"{kube.namespace}-{resource}"}
     rules = [{"apiGroups": [group], "resources": [resource], "verbs": list(verbs)}]
+    digest = hashlib.sha256(repr(rules).encode()).hexdigest()[:8]
+    metadata = {"name": f"{kube.namespace}-{digest}"}
     role = {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": metadata, "rules": rules}
     _install(kube, [role, _binding(kube, metadata["name"], None)])
 
