@@ -75,6 +75,9 @@ static json_t *config_of(linter *l)
     }
     SL_EACH_PLUGIN_KIND (kind)
         sl_json_set_str(data, kind->config_key, sl_arena_own(l->arena, sl_json_dump(list)));
+    /* Lint cannot know whether the controller has an address for metrics that name none. */
+    sl_json_set_str(data, "pluginDefaults",
+                    "env: {ARGO_ROLLOUTS_PROMETHEUS_ADDRESS: 'http://unknown.invalid'}");
     return data;
 }
 

@@ -23,7 +23,9 @@ static int list_logs(sl_pass *pass, sl_plugin_choice choice, sl_strings *ret_lin
         SL_EACH (entry, list->entries) {
             if (!sl_plugin_choice_has(choice, entry))
                 continue;
-            const char *phase = entry->disabled ? "disabled" : sl_plugin_phase_name(entry->phase);
+            const char *phase = entry->disabled          ? "disabled"
+                                : entry->cleanup.dormant ? "sent if the release is aborted"
+                                                         : sl_plugin_phase_name(entry->phase);
             *SL_PUSH(pass->arena, *ret_lines) = sl_sprintf(
                 pass, "%s of %s: %s%s%s", sl_plugin_operation_name(entry->operation),
                 sl_plugin_step_name(pass->arena, list, entry), sl_or(phase, "no answer yet"),

@@ -1,11 +1,13 @@
 #include "domain/plugin_config.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "domain/secret.h"
+#include "lang/outputs.h"
 #include "lang/template.h"
 #include "pass/effect.h"
 
@@ -79,6 +81,51 @@ sl_strings sl_validate_problems(sl_arena *arena, const json_t *request, const js
                 sl_or(sl_json_str(problem, "message"), fallback));
     }
     return problems;
+}
+
+static bool has_misspelt_output(sl_arena *arena, const char *text)
+{
+    for (const char *at = text; at && (at = strstr(at, "{{")); at += 2) {
+        sl_output_tag tag;
+        if (strncasecmp(at + 2 + strspn(at + 2, " "), "output", strlen("output")) == 0 &&
+            !(sl_output_tag_find(arena, at, &tag) && tag.start == at))
+            return true;
+    }
+    return false;
+}
+
+static void find_slips(sl_arena *arena, json_t *value, const char *path, sl_config_slips *slips)
+{
+    const json_t *reference = sl_secret_reference(value);
+    if (reference) {
+        if (sl_empty(sl_json_str(reference, "name")) || sl_empty(sl_json_str(reference, "key")))
+            *SL_PUSH(arena, slips->faults) =
+                sl_arena_format(arena, "%s.secretKeyRef: needs a name and a key", path);
+        return;
+    }
+    if (has_misspelt_output(arena, json_string_value(value)))
+        *SL_PUSH(arena, slips->doubts) = sl_arena_format(
+            arena, "%s: is sent as it is; an output is written {{outputs.NAME}}", path);
+
+    SL_JSON_EACH (item, value)
+        find_slips(arena, item, sl_arena_format(arena, "%s[%zu]", path, item_index), slips);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member) {
+        if (strcasecmp(key, "secretKeyRef") == 0)
+            *SL_PUSH(arena, slips->doubts) = sl_arena_format(
+                arena,
+                "%s.%s: is sent as it is; a Secret is read for a secretKeyRef that is the only key",
+                path, key);
+        find_slips(arena, member, member_path(arena, path, key), slips);
+    }
+}
+
+sl_config_slips sl_config_slips_of(sl_arena *arena, json_t *config, const char *prefix)
+{
+    sl_config_slips slips = {0};
+    find_slips(arena, config, prefix, &slips);
+    return slips;
 }
 
 json_t *sl_validate_metric_config(sl_arena *arena, const sl_analysis_metric *metric, json_t *args)

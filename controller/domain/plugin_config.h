@@ -13,5 +13,13 @@ json_t *sl_validate_request(sl_arena *arena, const json_t *object, const char *s
 sl_strings sl_validate_problems(sl_arena *arena, const json_t *request, const json_t *response,
                                 const char *prefix);
 
+/* Of a step's config, as "PREFIX.field: message": a secretKeyRef that can never be read, and what
+ * looks like a misspelt reference or output, which would reach the plugin as it is. */
+typedef struct sl_config_slips {
+    sl_strings faults, doubts;
+} sl_config_slips;
+
+sl_config_slips sl_config_slips_of(sl_arena *arena, json_t *config, const char *prefix);
+
 /* The metric's block for its plugin, with those of its arguments that `args` has filled in. */
 json_t *sl_validate_metric_config(sl_arena *arena, const sl_analysis_metric *metric, json_t *args);

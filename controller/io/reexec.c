@@ -1,5 +1,6 @@
 #include "io/reexec.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -70,10 +71,20 @@ static _Noreturn void run_janitor(const char *folder)
     _exit(0);
 }
 
+static bool first_line_has_carriage_return(const char *program)
+{
+    char start[256] = "";
+    SL_AUTO_CLOSE int fd = open(program, O_RDONLY | O_CLOEXEC);
+    return read(fd, start, sizeof start - 1) > 0 && start[0] == '#' &&
+           start[strcspn(start, "\r\n")] == '\r';
+}
+
 static const char *explain(int code, const char *program)
 {
     if (code == ENOEXEC)
         return "it is built for another CPU or system, or is a script without a #! line";
+    if (code == ENOENT && first_line_has_carriage_return(program))
+        return "its #! line ends in a carriage return: save it with LF line endings, not CRLF";
     if (code == ENOENT && access(program, F_OK) == 0)
         return "its interpreter or dynamic loader is not installed";
     return strerror(code);

@@ -35,22 +35,24 @@ struct sl_output {
     bool last_words_cut, headline;
 };
 
-/* "panic: ..." from Go, "KeyError: ..." from Python, "TypeError: ..." from Node. */
+/* "panic: ..." from Go, "KeyError: ..." from Python, "TypeError: ..." from Node, "ERROR: ..."
+ * from psql. */
 static bool is_headline(const char *line)
 {
     const char *error = strstr(line, "Error: ");
-    return sl_skip_prefix(line, "panic: ") || sl_skip_prefix(line, "fatal error: ") ||
-           (error && error < strchr(line, ' '));
+    return sl_skip_prefix(line, "panic: ") || sl_skip_prefix(line, "ERROR:  ") ||
+           sl_skip_prefix(line, "fatal error: ") || (error && error < strchr(line, ' '));
 }
 
 /* Remembers the line that best explains an exit: the last one, unless that is part of a stack
- * trace. */
+ * trace, or is indented under another as a caret or a frame is. */
 static void note_last_words(sl_output *output, const char *line, bool cut)
 {
     if (!line[strspn(line, " \t")])
         return;
     int64_t now = sl_monotonic_ms();
-    if (output->headline && !is_headline(line) && now - output->last_words_ms < SL_SECOND)
+    bool continues = output->headline || (output->last_words.length && strchr(" \t", *line));
+    if (continues && !is_headline(line) && now - output->last_words_ms < SL_SECOND)
         return;
     output->headline = is_headline(line);
     sl_buf_truncate(&output->last_words, 0);

@@ -138,11 +138,12 @@ static void add_plugin_step(const rollout_view *v, json_t *parent, size_t index,
     json_t *node = sl_node_add(v->pass, parent, text);
 
     SL_EACH (entry, v->entries)
-        if (entry->index == index && entry->operation != SL_PLUGIN_RUN)
+        if (entry->index == index && entry->operation != SL_PLUGIN_RUN && !entry->cleanup.dormant)
             sl_node_add(v->pass, node,
                         (sl_node_text){"Call", sl_plugin_operation_name(entry->operation),
                                        sl_plugin_phase_name(entry->phase),
-                                       .message = entry->message});
+                                       entry->cleanup.superseded ? "of an earlier attempt" : NULL,
+                                       entry->message});
 }
 
 static void add_analysis(const rollout_view *v, json_t *parent, const json_t *run,

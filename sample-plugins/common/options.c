@@ -62,7 +62,8 @@ static int read_url(const reader *in, const json_t *value, const char **url, sl_
         return r;
     const char *origin = sl_arena_own(in->arena, sl_url_origin(*url));
     if (!sl_skip_prefix(origin, "http://") && !sl_skip_prefix(origin, "https://"))
-        return sl_error_set(err, -EINVAL, "is not an http:// or https:// URL");
+        return sl_error_set(err, -EINVAL, "is not an http:// or https:// URL%s",
+                            strchr(sl_or(*url, ""), ' ') ? ": write a space as %20" : "");
     return 0;
 }
 

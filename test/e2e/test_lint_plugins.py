@@ -54,6 +54,8 @@ def using(name, **config):
     ("manifest", "finding"),
     [
         (using("webhook", ulr=URL), "steps[0].plugin.config.ulr: "),
+        (using("webhook", url={"secretKeyRef": {"name": "a"}}), "url.secretKeyRef: needs a name"),
+        (using("webhook", url=URL + "/a b"), "write a space as %20"),
         (using("webhok", url=URL), "(did you mean webhook?)"),
         (using("webhook", url="{{outputs.url}}"), "no plugin step comes before it"),
         (template({"prometheus": {"address": URL, "qeury": "up"}}), "provider.prometheus.qeury: "),
@@ -69,6 +71,18 @@ def test_a_typo_is_a_fault(lint, manifest, finding):
 def test_a_name_that_extends_a_bundled_one_may_be_listed_elsewhere(lint):
     done = lint(using("webhook2", url=URL))
     assert (done.returncode, "(did you mean webhook?)" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "payload", ["{{output.id}}", "{{outputs.id}", {"secretKeyref": {"name": "a", "key": "b"}}]
+)
+def test_a_misspelt_placeholder_is_a_warning(lint, payload):
+    done = lint(using("webhook", url=URL, payload=payload))
+    assert (done.returncode, ": is sent as it is; " in done.stdout) == (0, True)
+
+
+def test_an_address_may_come_from_the_controllers_environment(lint):
+    assert lint(template({"prometheus": {"query": "up"}})).returncode == 0
 
 
 def test_a_finding_has_the_line_of_its_field(lint, tmp_path):

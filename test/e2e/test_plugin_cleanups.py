@@ -75,6 +75,25 @@ def test_terminate_gets_the_config_that_run_got(plugin, controller, kube, releas
     assert (first["config"], first["state"]) == ({"url": "db://shop"}, STATE)
 
 
+def test_a_step_that_passed_is_undone_only_by_an_abort(plugin, controller, kube, release):
+    plugin.let("run.done")
+    plugin.let("cleanup.done")
+    controller.start(config=plugin.config())
+    release.create(plugin.step(url="db://shop"), {"pause": {}})
+    release.start()
+    release.wait_until_paused()
+    release.start("web:3")
+    wait_for(lambda: "StepPluginNotUndone" in {event["reason"] for event in kube.events("web")})
+    release.wait_until_paused()
+
+    kube.patch("Rollout", "web", {"spec": {"strategy": {"canary": {"steps": [{"pause": {}}]}}}})
+    release.wait_until_paused()
+    release.abort()
+    release.wait_until_aborted()
+    controller.settle("Rollout")
+    assert [call["config"] for call in plugin.calls("abort")] == [{"url": "db://shop"}]
+
+
 def test_an_abort_arrives_when_its_plugin_is_back(plugin, controller, release):
     controller.start(config=plugin.config())
     start_migration(plugin, release)

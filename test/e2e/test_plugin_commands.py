@@ -156,6 +156,8 @@ def test_a_call_that_never_returns_fails():
     ("content", "explanation"),
     [
         (b"\x7fELF" + bytes(60), "built for another CPU"),
+        (b"#!/bin/sh\r\n", "save it with LF line endings"),
+        (b"#!/bin/sh\necho 'Caused by: x\n\t... 15 more' >&2; exit 1", "status 1: Caused by: x"),
         (b"#!/no/such/python\n", "its interpreter or dynamic loader is not installed"),
         (b"#!/bin/sh\necho '1|2|unix|/s|grpc'; sleep 600", "announces version 1|2"),
         (b"#!/bin/sh\necho 'panic: no map\n\nmain.go:1' >&2; exit 2", "status 2: panic: no map"),

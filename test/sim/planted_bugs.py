@@ -112,8 +112,8 @@ BUGS = (
         "a-newer-release-drops-a-cleanup",
         "canary",
         "plan/step/cleanup.c",
-        "if (!entry->cleanup.superseded || sl_cleanup_is_due(entry) ||",
-        "if (!entry->cleanup.superseded || (sl_cleanup_is_due(entry) && !entry->phase) ||",
+        "superseded || sl_cleanup_is_due(entry) ||",
+        "superseded || (sl_cleanup_is_due(entry) && !entry->phase) ||",
     ),
     Bug(
         "a-list-keeps-what-was-deleted",

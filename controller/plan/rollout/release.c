@@ -52,7 +52,11 @@ static bool promotion_carries_over(const rollout_observed *seen)
 
 static void start_over(rollout_context *ro, const char *reason)
 {
-    sl_step_runner_reset(&ro->runner, reason);
+    const rollout_status *stored = &ro->seen->stored;
+    sl_step_undo undo = rollout_status_promoted(stored) ? SL_UNDO_NOT_NEEDED
+                        : sl_equal(stored->current_hash, ro->status.current_hash) ? SL_UNDO_KEPT
+                                                                                  : SL_UNDO_DROPPED;
+    sl_step_runner_reset(&ro->runner, reason, undo);
     sl_analysis_drop(&ro->runner, &ro->status.background);
     ro->status.step = 0;
     ro->status.passed = (rollout_passed_steps){.complete = true};
@@ -192,6 +196,7 @@ void rollout_release_promote(rollout_context *ro, const char *reason)
         sl_emit_event(ro->pass, SL_NORMAL, "RolloutCompleted",
                       "Rollout completed update to revision %" PRId64 " (%s): %s",
                       current->revision, current->hash, reason);
+    sl_step_runner_finish(&ro->runner);
     ro->stable = current;
     ro->status.stable_hash = current->hash;
 }

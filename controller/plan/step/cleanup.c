@@ -1,11 +1,13 @@
 #include "plan/step/cleanup.h"
 
+#include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "plan/step/plugin_command.h"
 #include "plan/step/plugin_step.h"
 
 #define PATIENCE_ERRORS 3
+#define MAX_DORMANT 20
 /* After an outage of the controller, a clean-up that is past its time gets this much more. */
 #define AFTER_OUTAGE_MS SL_MINUTE
 /* Most clean-ups have ended by then, and are not worth a message. */
@@ -25,37 +27,103 @@ static bool needs(sl_plugin_entries entries, const sl_plugin_entry *run,
            !sl_plugin_entry_find(entries, run->index, SL_PLUGIN_ABORT);
 }
 
-static void record(sl_step_runner *runner, sl_plugin_operation operation, size_t before,
-                   const char *reason)
+static void store(sl_step_runner *runner, sl_plugin_entries entries)
+{
+    sl_plugin_entries_write(runner, entries);
+    runner->unsaved = true;
+}
+
+/* Returns whether it has added any. */
+static bool add_cleanups(const sl_step_runner *runner, sl_plugin_entries *entries,
+                         sl_plugin_operation operation, size_t before, sl_plugin_cleanup cleanup)
 {
     sl_pass *pass = runner->pass;
-    sl_plugin_entries entries = sl_plugin_entries_read(runner);
-    size_t known = entries.count;
+    cleanup.stable_revision = runner->stable_revision;
+    cleanup.new_revision = runner->new_revision;
+    size_t known = entries->count;
     for (size_t i = known; i-- > 0;) {
-        const sl_plugin_entry run = entries.items[i];
-        if (run.index < before && needs(entries, &run, operation))
-            *SL_PUSH(pass->arena, entries) = (sl_plugin_entry){
-                run.index,
-                run.plugin,
-                .operation = operation,
-                .started_ms = pass->now_ms,
-                .run = run.run,
-                .cleanup = {reason, runner->stable_revision, runner->new_revision}};
+        const sl_plugin_entry run = entries->items[i];
+        if (run.index < before && needs(*entries, &run, operation))
+            *SL_PUSH(pass->arena, *entries) = (sl_plugin_entry){run.index,
+                                                                run.plugin,
+                                                                .operation = operation,
+                                                                .started_ms = pass->now_ms,
+                                                                .run = run.run,
+                                                                .cleanup = cleanup};
     }
-    if (entries.count > known) {
-        sl_plugin_entries_write(runner, entries);
-        runner->unsaved = true;
-    }
+    return entries->count > known;
 }
 
 void sl_plugin_steps_terminate(sl_step_runner *runner, size_t index, const char *reason)
 {
-    record(runner, SL_PLUGIN_TERMINATE, index, reason);
+    sl_plugin_entries entries = sl_plugin_entries_read(runner);
+    if (add_cleanups(runner, &entries, SL_PLUGIN_TERMINATE, index, (sl_plugin_cleanup){reason}))
+        store(runner, entries);
+}
+
+/* Takes the dormant Aborts out of the runner's entries. */
+static sl_plugin_entries split_dormant(const sl_step_runner *runner, sl_plugin_entries *ret_others)
+{
+    sl_plugin_entries all = sl_plugin_entries_read(runner), dormant = {0};
+    *ret_others = (sl_plugin_entries){0};
+    SL_EACH (entry, all) {
+        sl_plugin_entries *list = entry->cleanup.dormant ? &dormant : ret_others;
+        *SL_PUSH(runner->pass->arena, *list) = *entry;
+    }
+    return dormant;
+}
+
+/* The dormant Aborts are of steps that ran earlier, so they come after the new ones. */
+static void record_aborts(sl_step_runner *runner, sl_plugin_cleanup cleanup)
+{
+    sl_plugin_entries entries, dormant = split_dormant(runner, &entries);
+    size_t others = entries.count;
+    add_cleanups(runner, &entries, SL_PLUGIN_ABORT, SIZE_MAX, cleanup);
+    SL_EACH (entry, dormant) {
+        if (cleanup.dormant && entries.count - others >= MAX_DORMANT)
+            break;
+        entry->started_ms = runner->pass->now_ms;
+        entry->cleanup.reason = cleanup.reason;
+        entry->cleanup.dormant = cleanup.dormant;
+        *SL_PUSH(runner->pass->arena, entries) = *entry;
+    }
+    if (entries.count > others)
+        store(runner, entries);
 }
 
 void sl_plugin_steps_undo(sl_step_runner *runner, const char *reason)
 {
-    record(runner, SL_PLUGIN_ABORT, SIZE_MAX, reason);
+    record_aborts(runner, (sl_plugin_cleanup){reason});
+}
+
+void sl_plugin_steps_keep_undo(sl_step_runner *runner)
+{
+    record_aborts(runner, (sl_plugin_cleanup){.dormant = true});
+}
+
+void sl_plugin_steps_forget_undo(sl_step_runner *runner)
+{
+    sl_plugin_entries others;
+    if (split_dormant(runner, &others).count)
+        sl_plugin_entries_write(runner, others);
+}
+
+void sl_plugin_steps_leave_done(const sl_step_runner *runner, const char *reason)
+{
+    sl_pass *pass = runner->pass;
+    sl_plugin_entries entries = sl_plugin_entries_read(runner);
+    sl_strings plugins = {0};
+    SL_EACH (entry, entries) {
+        bool passed =
+            entry->phase == SL_PLUGIN_SUCCESSFUL && needs(entries, entry, SL_PLUGIN_ABORT);
+        if ((passed || entry->cleanup.dormant) && !sl_contains(plugins, entry->plugin))
+            *SL_PUSH(pass->arena, plugins) = entry->plugin;
+    }
+    if (plugins.count)
+        sl_emit_event(
+            pass, SL_NORMAL, "StepPluginNotUndone",
+            "What %s did for the unfinished release stays done, as %s. Only an abort undoes steps",
+            sl_join_some(pass->arena, plugins, 5), reason);
 }
 
 /* An earlier attempt's entries go once they have ended well, or when too many were given up. */
@@ -66,7 +134,7 @@ static sl_plugin_entries without_old(sl_arena *arena, sl_plugin_entries entries)
         given_up += entry->cleanup.superseded && sl_cleanup_was_given_up(entry);
     sl_plugin_entries kept = {0};
     SL_EACH (entry, entries)
-        if (!entry->cleanup.superseded || sl_cleanup_is_due(entry) ||
+        if (!entry->cleanup.superseded || sl_cleanup_is_due(entry) || entry->cleanup.dormant ||
             (sl_cleanup_was_given_up(entry) && given_up-- <= SL_CLEANUPS_KEPT))
             *SL_PUSH(arena, kept) = *entry;
     return kept;
@@ -175,6 +243,8 @@ static const char *describe(sl_pass *pass, const sl_plugin_entry *entry)
         sl_sprintf(pass, "%s failed: %s", call, sl_or(entry->message, "it gave no reason"));
     if (sl_cleanup_is_due(entry))
         return sl_sprintf(pass, "%s (it is being tried again)", failure);
+    if (sl_being_deleted(pass->self->json))
+        return sl_sprintf(pass, "%s. What its step left behind must be removed by hand", failure);
     return sl_sprintf(pass, "%s. To send it again: %s", failure,
                       sl_plugin_command_line(pass, "retry", entry));
 }
@@ -260,6 +330,10 @@ static void take_reply(sl_pass *pass, sl_plugin_entry *entry, const sl_reply *re
     } else if (sl_cleanup_is_due(entry)) {
         cleanup->since_ms = cleanup->since_ms ? cleanup->since_ms : pass->now_ms;
         call_again_in_time(pass, entry);
+    } else if (cleanup->superseded && entry->pacing.answers > 1) {
+        /* Its entry now goes, so nothing else would show how it ended. */
+        sl_emit_event(pass, SL_NORMAL, "StepPluginTransition", "%s of plugin %s has succeeded",
+                      sl_plugin_operation_name(entry->operation), entry->plugin);
     }
 }
 

@@ -73,6 +73,7 @@ static sl_plugin_cleanup cleanup_from(const json_t *status)
         .since_ms = sl_json_time(status, "firstCalledAt"),
         .errors = sl_json_int(status, "consecutiveErrors"),
         .superseded = sl_json_bool(status, "superseded"),
+        .dormant = sl_json_bool(status, "dormant"),
         .dismissed = sl_json_bool(status, "dismissed"),
     };
 }
@@ -161,6 +162,7 @@ static void cleanup_write(json_t *status, const sl_plugin_entry *entry)
     sl_json_set_time(status, "firstCalledAt", cleanup->since_ms);
     sl_json_set_int(status, "consecutiveErrors", cleanup->errors);
     sl_json_set_bool(status, "superseded", cleanup->superseded);
+    sl_json_set_bool(status, "dormant", cleanup->dormant);
     sl_json_set_bool(status, "dismissed", cleanup->dismissed);
     sl_json_set(status, "log", entry->log);
     if (cleanup->superseded)

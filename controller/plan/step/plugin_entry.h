@@ -41,6 +41,7 @@ typedef struct sl_plugin_cleanup {
     int64_t since_ms; /* of its first call; cleanupTimeout counts from here */
     int64_t errors;   /* in a row */
     bool superseded;  /* it is an earlier attempt's, and the entry of its Run is gone */
+    bool dormant;     /* an Abort that becomes due only if the release is aborted */
     bool dismissed;   /* it was given up, and nobody needs to see that */
 } sl_plugin_cleanup;
 
@@ -87,7 +88,8 @@ static inline bool sl_plugin_entry_finished(const sl_plugin_entry *entry)
 
 static inline bool sl_cleanup_is_due(const sl_plugin_entry *entry)
 {
-    return entry->operation != SL_PLUGIN_RUN && !sl_plugin_entry_finished(entry);
+    return entry->operation != SL_PLUGIN_RUN && !entry->cleanup.dormant &&
+           !sl_plugin_entry_finished(entry);
 }
 
 /* And has not been dismissed. */

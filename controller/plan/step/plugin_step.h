@@ -26,7 +26,13 @@ bool sl_plugin_reply_is_fatal(const sl_reply *reply);
 void sl_plugin_steps_terminate(sl_step_runner *runner, size_t index, const char *reason);
 /* Records an Abort for each step that began and did not fail, last first. */
 void sl_plugin_steps_undo(sl_step_runner *runner, const char *reason);
-/* Keeps only the clean-ups that are due or were given up, and marks them as an earlier attempt's.
+/* Records those Aborts as dormant, for sl_plugin_steps_undo() to wake. */
+void sl_plugin_steps_keep_undo(sl_step_runner *runner);
+void sl_plugin_steps_forget_undo(sl_step_runner *runner);
+/* Says that the steps which have passed will never get an Abort. */
+void sl_plugin_steps_leave_done(const sl_step_runner *runner, const char *reason);
+/* Keeps only the clean-ups that are due, dormant or given up, and marks them as an earlier
+ * attempt's.
  */
 void sl_plugin_steps_supersede(sl_step_runner *runner);
 /* Its plugin's cleanupOnDelete. While the ConfigMap does not say, it is what it last was. */

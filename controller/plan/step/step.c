@@ -72,9 +72,20 @@ void sl_step_runner_abort(sl_step_runner *runner, const char *reason)
     sl_plugin_steps_undo(runner, reason);
 }
 
-void sl_step_runner_reset(sl_step_runner *runner, const char *reason)
+void sl_step_runner_finish(sl_step_runner *runner)
+{
+    sl_plugin_steps_forget_undo(runner);
+}
+
+void sl_step_runner_reset(sl_step_runner *runner, const char *reason, sl_step_undo undo)
 {
     sl_step_runner_leave_step(runner);
     sl_plugin_steps_terminate(runner, SIZE_MAX, reason);
+    if (undo == SL_UNDO_DROPPED)
+        sl_plugin_steps_leave_done(runner, reason);
+    if (undo == SL_UNDO_KEPT)
+        sl_plugin_steps_keep_undo(runner);
+    else
+        sl_plugin_steps_forget_undo(runner);
     sl_plugin_steps_supersede(runner);
 }

@@ -141,7 +141,7 @@ bool sl_step_has_begun(const sl_step_runner *runner, size_t index);
  * it afresh. */
 void sl_step_runner_leave_step(sl_step_runner *runner);
 
-/* The next three only record what is to be done, and cleanup.h does it. `reason` is passed on to
+/* The next four only record what is to be done, and cleanup.h does it. `reason` is passed on to
  * the plugins. */
 
 #define SL_REASON_ABORTED "the release was aborted"
@@ -152,10 +152,20 @@ void sl_step_runner_skip(sl_step_runner *runner, size_t index, const char *reaso
 /* The release is aborted: the analysis is stopped, and the plugin steps that began and did not fail
  * are undone, last first. It may be repeated. */
 void sl_step_runner_abort(sl_step_runner *runner, const char *reason);
+
+/* What becomes of the Aborts of an attempt's steps when the next attempt begins. */
+typedef enum sl_step_undo {
+    SL_UNDO_NOT_NEEDED, /* its release has finished */
+    SL_UNDO_KEPT,       /* the same release goes on, and an abort of it undoes them too */
+    SL_UNDO_DROPPED,    /* its release is left unfinished, which is worth an event */
+} sl_step_undo;
+
 /* The runner starts again, for a retry or a newer release. Call it once, while the runner still
  * names the old revisions. What runs is terminated, and only the clean-ups are kept.
  * Until one has ended, only the steps of its plugin wait. */
-void sl_step_runner_reset(sl_step_runner *runner, const char *reason);
+void sl_step_runner_reset(sl_step_runner *runner, const char *reason, sl_step_undo undo);
+/* The release has finished, so no step of it will be undone. */
+void sl_step_runner_finish(sl_step_runner *runner);
 
 /* Creates and stops AnalysisRuns, each in an independent group of writes. Call it after the write
  * that stores the state. */

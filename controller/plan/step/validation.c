@@ -131,6 +131,10 @@ void sl_validate_step(sl_validation *check, const sl_step *step, const char *nam
         return;
     refuse(check, name, ask(check, SL_STEP_SERVICE, step->plugin, step->config, name));
     check_outputs(check, step->config, name);
+    sl_strings faults = sl_config_slips_of(check->pass->arena, step->config, "config").faults;
+    if (faults.count &&
+        sl_plugin_policy_of(check->pass, SL_STEP_SERVICE, step->plugin).code != -SL_EDISABLED)
+        refuse(check, name, faults.items[0]);
 }
 
 const char *sl_validation_hold(const sl_validation *check)

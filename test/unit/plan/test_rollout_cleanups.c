@@ -401,6 +401,43 @@ static void an_old_abort_undoes_a_later_step_only_by_force(scene *s)
     assert_calls(s, "Abort", "{plugin_name: migrate}");
 }
 
+static void an_abort_undoes_what_passed_before_the_steps_were_edited(scene *s)
+{
+    ro_begin(s, "[" MIGRATE("shop") ", {pause: {}}]");
+    ro_set_image(s, "2");
+    ro_answer(s, "Run", "{phase: PHASE_SUCCESSFUL, status_json: '{\"job\":7}'}");
+    ro_edit_spec(s, STEPS(MIGRATE("other") ", {pause: {}}"));
+    ro_answer(s, "Run", PASSES);
+    ro_edit_spec(s, STEPS("{pause: {}}"));
+    ro_restart(s);
+    ro_wait(s, "2h");
+    assert_no_plugin_call(s);
+    assert_status(s, "{message: CanaryPauseStep}");
+
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_calls(s, "Abort",
+                 "{config_json: '{\"db\":\"other\"}', reason: the release was aborted}");
+    ro_answer(s, "Abort", PASSES);
+    assert_calls(s, "Abort", AS_RUN_HAD);
+    ro_answer(s, "Abort", PASSES);
+    assert_status(s, "{canary: {stepPluginStatuses: null}}");
+}
+
+static void a_release_that_finishes_or_is_replaced_keeps_nothing_to_undo(scene *s)
+{
+    ro_begin(s, "[" MIGRATE("shop") ", {pause: {}}]");
+    ro_set_image(s, "2");
+    ro_answer(s, "Run", PASSES);
+    ro_edit_spec(s, STEPS("{pause: {}}"));
+    ro_set_image(s, "3");
+    assert_status(s, "{canary: {stepPluginStatuses: null}}");
+
+    ro_edit_spec(s, STEPS(MIGRATE("shop") ", {pause: {}}"));
+    ro_answer(s, "Run", PASSES);
+    ro_edit_spec(s, STEPS("{setWeight: 50}"));
+    assert_status(s, "{phase: Healthy, canary: {stepPluginStatuses: null}}");
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_long_abort_is_followed_and_delays_no_pod),
     RO_TEST(an_abort_gets_back_the_state_that_it_has_changed),
@@ -430,6 +467,8 @@ static const ro_test tests[] = {
     RO_TEST(a_skipped_step_ends_before_the_same_runs_again),
     RO_TEST(one_that_has_had_no_answer_shows_after_a_while),
     RO_TEST(an_old_abort_undoes_a_later_step_only_by_force),
+    RO_TEST(an_abort_undoes_what_passed_before_the_steps_were_edited),
+    RO_TEST(a_release_that_finishes_or_is_replaced_keeps_nothing_to_undo),
 };
 
 int main(void)

@@ -171,6 +171,14 @@ static void a_stored_refusal_does_not_hold_another_config(scene *s)
     assert_pods(s, "1=2 2=2");
 }
 
+static void a_reference_without_a_key_holds_the_release(scene *s)
+{
+    release(s, LATE("{url: {secretKeyRef: {name: a, kye: b}}}"));
+    ro_answer(s, "Validate", "{}");
+    assert_pods(s, "1=4");
+    assert_says(s, "config.url.secretKeyRef: needs a name and a key");
+}
+
 static const ro_test tests[] = {
     RO_TEST(no_pod_moves_before_the_answer),
     RO_TEST(a_refusal_holds_the_release_until_the_step_is_mended),
@@ -186,6 +194,7 @@ static const ro_test tests[] = {
     RO_TEST(metrics_are_left_to_the_controller_that_measures_them),
     RO_TEST(a_refusal_outlasts_a_restart_until_its_plugin_answers),
     RO_TEST(a_stored_refusal_does_not_hold_another_config),
+    RO_TEST(a_reference_without_a_key_holds_the_release),
 };
 
 int main(void)

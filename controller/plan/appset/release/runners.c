@@ -126,7 +126,8 @@ void appset_gates_retire(sl_pass *pass, appset_release *release, const char *rea
                                                    release->waves.items[wave].runner, runners);
         if (release->requests.abort && snapshot->strategy.rolls_back && release->stable.id)
             sl_step_runner_abort(runner, SL_REASON_ABORTED);
-        sl_step_runner_reset(runner, reason);
+        sl_step_runner_reset(runner, reason,
+                             release->current.finished_ms ? SL_UNDO_NOT_NEEDED : SL_UNDO_DROPPED);
         if (runner->state.plugins)
             *SL_PUSH(pass->arena, retired) =
                 (appset_retired_gates){snapshot->id, wave, runner->state};
@@ -153,7 +154,7 @@ bool appset_retired_settle(sl_pass *pass, appset_release *release, appset_runner
                               gates->runner, runners);
         runner->earlier = earlier;
         /* Format 1 did not mark the entries of retired gates as superseded. */
-        sl_step_runner_reset(runner, "a newer release has begun");
+        sl_step_runner_reset(runner, "a newer release has begun", SL_UNDO_NOT_NEEDED);
         bool settled = sl_cleanups_settle(runner);
         size_t newer = (size_t)(release->retired.items + release->retired.count - gates) - 1;
         if (runner->state.plugins && (!settled || newer < SL_CLEANUPS_KEPT))
