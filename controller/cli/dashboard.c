@@ -29,6 +29,8 @@ static int fetch_tree(const char *namespace, const char *object, json_t **ret, s
                       void *userdata)
 {
     const viewer *self = userdata;
+    if (sl_session_is_cut_off(self->session))
+        return sl_error_set(err, -ETIMEDOUT, "The cluster's API server does not answer.");
     sl_ref ref = {.namespace = self->namespace};
     int r = object ? find(namespace, object, &ref, err) : 0;
     return r < 0 ? r : sl_fetch_tree(self->session, ref, NULL, ret, err);

@@ -10,6 +10,8 @@
 #include "kube/events.h"
 
 #define MAX_CONFLICTS 30
+#define PROBE_EVERY_MS (2 * SL_SECOND)
+#define CUT_OFF_AFTER_MS (5 * SL_SECOND)
 
 struct sl_session {
     uv_loop_t loop;
@@ -18,6 +20,10 @@ struct sl_session {
     sl_settings settings;
     sl_cache *cache;
     bool changed, timed_out;
+
+    sl_sending *probe; /* in flight */
+    int64_t probed_ms;
+    int64_t unanswered_ms; /* when the first probe since the last answer was sent; else 0 */
 };
 
 /* A write under way. */
@@ -68,6 +74,8 @@ void sl_session_close(sl_session **pointer)
     sl_session *session = SL_TAKE(*pointer);
     if (!session)
         return;
+    if (session->probe)
+        sl_sending_cancel(session->probe);
     sl_cache_close(session->cache);
     uv_close((uv_handle_t *)&session->timer, NULL);
     while (uv_run(&session->loop, UV_RUN_DEFAULT))
@@ -218,6 +226,27 @@ int sl_session_run(sl_session *session, sl_ref self, sl_session_fn *fn, void *us
             return r;
         sl_session_wait(session, SL_SECOND);
     }
+}
+
+static void on_probed(const sl_reply *reply, void *userdata)
+{
+    sl_session *session = userdata;
+    session->probe = NULL;
+    if (reply->code == 0 || reply->code == -EACCES || reply->code == -ENOENT)
+        session->unanswered_ms = 0;
+}
+
+bool sl_session_is_cut_off(sl_session *session)
+{
+    int64_t now_ms = sl_monotonic_ms();
+    if (!session->probe && now_ms - session->probed_ms >= PROBE_EVERY_MS) {
+        session->probed_ms = now_ms;
+        session->unanswered_ms = session->unanswered_ms ? session->unanswered_ms : now_ms;
+        session->probe =
+            sl_cache_send(session->cache, SL_LANE_CALLS, &(sl_request){SL_GET, .path = "/version"},
+                          on_probed, session);
+    }
+    return session->unanswered_ms && now_ms - session->unanswered_ms >= CUT_OFF_AFTER_MS;
 }
 
 typedef struct reading {

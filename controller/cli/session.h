@@ -34,6 +34,10 @@ int sl_session_run(sl_session *session, sl_ref self, sl_session_fn *fn, void *us
 /* Reads one object with a GET, which needs no right to list. *ret is a new reference. */
 int sl_session_get(sl_session *session, sl_ref ref, json_t **ret, sl_error *err);
 
+/* Whether the API server has failed to answer for some seconds, so that the cache may be out of
+ * date though no watch has ended. It asks in the background, as long as it is called. */
+bool sl_session_is_cut_off(sl_session *session);
+
 /* Runs the loop until the cache has changed since the last pass, or for timeout_ms. Returns whether
  * it has. */
 bool sl_session_wait(sl_session *session, int64_t timeout_ms);

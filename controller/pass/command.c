@@ -7,8 +7,8 @@ int sl_promotion_check(const sl_promotion *named, const sl_promotion *due, sl_er
     bool same_place =
         named->resume == due->resume && named->wave == due->wave && named->step == due->step;
     if (!same_place)
-        return sl_error_set(err, -ESTALE, "nothing was promoted: %s", due->where);
+        return sl_error_set(err, -EBUSY, "nothing was promoted: %s", due->where);
     if (named->release && !sl_equal(named->release, due->release))
-        return sl_error_set(err, -ESTALE, "nothing was promoted: another release has begun since");
+        return sl_error_set(err, -EBUSY, "nothing was promoted: another release has begun since");
     return 0;
 }

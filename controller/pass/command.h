@@ -28,7 +28,7 @@ static inline bool sl_promotion_exists(const sl_promotion *promotion)
     return promotion->resume || promotion->step;
 }
 
-/* Fails with -ESTALE unless the promotion that a command names is the one that is due. */
+/* Fails with -EBUSY unless the promotion that a command names is the one that is due. */
 int sl_promotion_check(const sl_promotion *named, const sl_promotion *due, sl_error *err);
 
 typedef struct sl_command {

@@ -45,7 +45,7 @@ static bool admit(const sl_dashboard *dashboard, const sl_web_request *request,
 
 static void fail(sl_web_response *response, int code, const sl_error *err)
 {
-    response->status = code == -ENOENT ? 404 : code == -EINVAL ? 400 : code == -ESTALE ? 409 : 502;
+    response->status = code == -ENOENT ? 404 : code == -EINVAL ? 400 : code == -EBUSY ? 409 : 502;
     sl_buf_puts(&response->body, err->text);
 }
 

@@ -175,6 +175,71 @@ def test_an_old_dialog_promotes_nothing_else(release, sluice, page):
     release.wait_until_healthy()
 
 
+def test_a_silent_api_server_makes_the_page_stale(sandbox, release, page):
+    release.create(*[{"pause": {}}] * 40)
+    release.start()
+    promote = page.get_by_role("button", name="promote step 1")
+    expect(promote).to_be_visible()
+    expect(page.locator("#release > header")).to_contain_text("paused at a canary step")
+    page.mouse.wheel(0, 5000)
+    with sandbox.cluster.api_server_frozen():
+        expect(page.locator("#trouble")).to_contain_text(re.compile("not live: .* stood at .*\\d"))
+        expect(page.locator("#trouble")).to_be_in_viewport()
+        expect(promote).to_be_hidden()
+        photograph(page, "stale")
+    expect(page.locator("#trouble")).to_be_hidden()
+    expect(promote).to_be_visible()
+
+
+def test_the_list_has_trouble_first_and_the_page_keeps_its_subject(kube, controller, page):
+    controller.start()
+    kube.apply(rollout("calm"))
+    expect(page.locator("#release h2")).to_have_text("calm")
+    kube.apply(rollout("wrong", steps=[{"setWeight": 500}]))
+    expect(page.locator("nav a b")).to_have_text(["wrong", "calm"])
+    expect(page.locator(".counts .badge")).to_have_text(["1 failing", "1 healthy"])
+    expect(page.locator("#release h2")).to_have_text("calm")
+    page.locator("#filter").fill("revision rollout calm")
+    expect(page.locator("nav a b")).to_have_text(["calm"])
+
+    page.goto(page.url.partition("#")[0])
+    expect(page.locator("#release h2")).to_have_text("wrong")
+
+
+def contrast(badge):
+    """WCAG's ratio of its text to its tint on the page."""
+    return badge.evaluate("""(badge) => {
+        const canvas = document.createElement("canvas").getContext("2d");
+        const luminance = (...layers) => {
+            for (canvas.fillStyle of layers) canvas.fillRect(0, 0, 1, 1);
+            const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((v) => v / 255)
+                .map((v) => (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4));
+            return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+        };
+        const own = getComputedStyle(badge), page = getComputedStyle(document.body);
+        const ratio = luminance(page.backgroundColor, own.backgroundColor) / luminance(own.color);
+        return Math.max(ratio, 1 / ratio);
+    }""")
+
+
+def test_it_can_be_read_on_a_phone_and_in_both_schemes(waves, page):
+    waves.create({"pause": {}})
+    waves.start()
+    page.set_viewport_size({"width": 390, "height": 844})
+    expect(page.get_by_role("button", name="promote wave 1, gate 1")).to_be_in_viewport(ratio=1)
+    assert page.locator(".flow").evaluate("(flow) => flow.scrollWidth <= flow.clientWidth")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    photograph(page, "phone")
+
+    page.evaluate("document.body.insertAdjacentHTML('beforeend', '<b id=sample>sample</b>')")
+    sample = page.locator("#sample")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        for tone in ("good", "bad", "held", "busy", "idle"):
+            sample.evaluate("(badge, tone) => (badge.className = `badge ${tone}`)", tone)
+            assert contrast(sample) >= 4.5, (scheme, tone)
+
+
 def test_500_apps(kube, controller, charts, page):
     waves = {f"w{w}": [f"shop-{w}-{n:03}" for n in range(125)] for w in range(4)}
     chart = charts.push("shop", "1.0.0", {})

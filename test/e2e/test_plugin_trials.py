@@ -1,4 +1,4 @@
-"""`sluice plugin check` leaves nothing behind, and `sluice plugin run` calls as the controller does."""
+"""`plugin check` leaves nothing behind, and `plugin run` calls as the controller does."""
 
 import base64
 import json

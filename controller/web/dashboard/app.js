@@ -1,11 +1,12 @@
 // Keeps the page in step with the cluster. draw.js says what it looks like.
 // @ts-check
-import { drawInside, drawList, drawRelease } from "./draw.js";
+import { byUrgency, drawInside, drawList, drawRelease, targetOf } from "./draw.js";
 
 /** @typedef {import("./draw.js").Node} Node */
 /** @typedef {{namespace: string, object: string}} Target */
 
 const POLL_MS = 700;
+const PATIENCE_MS = 6000;
 
 /** The part of the address after "#" holds what is open, so that it can be bookmarked. */
 const place = () => new URLSearchParams(location.hash.slice(1));
@@ -31,8 +32,9 @@ function keepToken() {
  */
 async function request(method, path, query) {
   const headers = { "X-Sluice-Token": sessionStorage.getItem("token") ?? "" };
-  const response = await fetch(`${path}?${new URLSearchParams(query)}`, { method, headers }).catch(() => {
-    throw new Error("sluice dashboard does not answer. What you see may be out of date.");
+  const signal = method === "GET" ? AbortSignal.timeout(PATIENCE_MS) : null;
+  const response = await fetch(`${path}?${new URLSearchParams(query)}`, { method, headers, signal }).catch(() => {
+    throw new Error("sluice dashboard does not answer.");
   });
   const text = await response.text();
   if (!response.ok) throw new Error(text);
@@ -101,16 +103,30 @@ async function show(id, target, draw) {
   }
 }
 
+/** @type {Date | undefined} When the page was last known to be current. */
+let currentAt;
+
+/** If the list cannot be read, what is on the page stays, as stale. */
+async function readOverview() {
+  try {
+    const overview = await request("GET", "api/outline", {});
+    currentAt = new Date();
+    document.body.classList.remove("stale");
+    return overview;
+  } catch (error) {
+    document.body.classList.add("stale");
+    const date = currentAt ? ` This page is not live: it shows how things stood at about ${currentAt.toLocaleString()}.` : "";
+    throw new Error(`${/** @type {Error} */ (error).message}${date}`);
+  }
+}
+
 async function load() {
-  const overview = await request("GET", "api/outline", {});
+  const overview = await readOverview();
+  const releases = byUrgency(JSON.parse(overview));
+  if (!place().has("object") && releases.length)
+    history.replaceState(null, "", `#${new URLSearchParams(targetOf(releases[0]))}`);
   const now = place();
-  /** @type {Node[]} */
-  const releases = JSON.parse(overview);
-  const first = releases[0];
-  const target = {
-    namespace: now.get("namespace") ?? first?.namespace ?? "",
-    object: now.get("object") ?? (first ? `${first.kind.toLowerCase()}/${first.name}` : ""),
-  };
+  const target = { namespace: now.get("namespace") ?? "", object: now.get("object") ?? "" };
   const filter = byId("filter").value.trim().toLowerCase();
   update("releases", [overview, filter, target.namespace, target.object].join(), () =>
     drawList(releases, filter, target),

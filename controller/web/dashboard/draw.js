@@ -36,7 +36,7 @@ function make(spec, attributes = {}, ...children) {
 const childrenOf = (node, ...kinds) => (node.children ?? []).filter((child) => kinds.includes(child.kind));
 
 /** @type {(node: Node) => Target} */
-const targetOf = (node) => ({
+export const targetOf = (node) => ({
   namespace: node.namespace ?? "",
   object: `${node.kind.toLowerCase()}/${node.name}`,
 });
@@ -50,14 +50,43 @@ const badge = (node) => make(`span.badge.${node.tone}`, {}, node.phase);
 /** @type {(node: Node) => Child} */
 const detail = (node) => node.detail && make("span.detail", {}, node.detail);
 
+/**
+ * A message is written for a terminal, and in Argo's words where its tools expect them.
+ * @type {(text: string) => Child[]}
+ */
+const prose = (text) =>
+  text
+    .replace(/\bCanaryPauseStep\b/, "paused at a canary step")
+    .replace(/\bInconclusiveAnalysisRun\b/, "paused by an inconclusive analysis")
+    .replace(/(T\d\d:\d\d:\d\d)\.\d+Z/g, "$1Z")
+    .split(/`([^`]+)`/)
+    .map((part, i) => (i % 2 ? make("code", {}, part) : part));
+
 /** @type {(node: Node) => Child} */
-const message = (node) => node.message && make(`p.message.${node.tone}`, { title: node.message }, node.message);
+const message = (node) =>
+  node.message && make(`p.message.${node.tone}`, { title: node.message }, ...prose(node.message));
+
+/** What each tone is called, the most urgent first. */
+const TONES = { bad: "failing", held: "waiting", busy: "under way", idle: "pending", good: "healthy" };
+
+/** @type {(nodes: Node[]) => Node[]} */
+export const byUrgency = (nodes) => Object.keys(TONES).flatMap((tone) => nodes.filter((node) => node.tone === tone));
+
+/** @type {(nodes: Node[]) => Element} */
+function counts(nodes) {
+  const each = Object.entries(TONES).map(([tone, word]) => {
+    const count = nodes.filter((node) => node.tone === tone).length;
+    return count > 0 && make(`span.badge.${tone}`, {}, `${count} ${word}`);
+  });
+  return make("p.counts", {}, ...each);
+}
 
 /** @type {(releases: Node[], filter: string, open: Target) => Element[]} */
 export function drawList(releases, filter, open) {
-  const found = releases.filter((node) =>
-    `${node.namespace} ${node.kind} ${node.name} ${node.phase}`.toLowerCase().includes(filter),
-  );
+  const found = releases.filter((node) => {
+    const text = `${node.namespace} ${node.kind} ${node.name} ${node.phase} ${node.detail ?? ""}`.toLowerCase();
+    return filter.split(/\s+/).every((word) => text.includes(word));
+  });
   const links = found.slice(0, MAX_LISTED).map((node) => {
     const target = targetOf(node);
     const href = `#${new URLSearchParams(target)}`;
@@ -71,7 +100,8 @@ export function drawList(releases, filter, open) {
     );
   });
   const rest = found.length - links.length;
-  return rest ? [...links, make("p.detail", {}, `${rest} more; use the filter`)] : links;
+  const more = rest ? [make("p.detail", {}, `${rest} more; use the filter`)] : [];
+  return [counts(found), ...links, ...more];
 }
 
 /** @type {(promotion: Promotion | undefined) => string} */

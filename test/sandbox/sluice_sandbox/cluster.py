@@ -2,9 +2,11 @@
 
 import json
 import secrets
+import signal
 import sys
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from .kube import Kube, Object
@@ -105,6 +107,15 @@ class Cluster:
     def stop_api_server(self) -> None:
         """Kills the API server, as an outage would. The objects stay in etcd."""
         self._api_server.kill()
+
+    @contextmanager
+    def api_server_frozen(self) -> Iterator[None]:
+        """Meanwhile the API server keeps its connections, and says nothing on them."""
+        self._api_server.popen.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._api_server.popen.send_signal(signal.SIGCONT)
 
     def start_api_server(self) -> None:
         """Ends the outage, if there is one."""

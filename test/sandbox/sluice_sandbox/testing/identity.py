@@ -1,7 +1,7 @@
 """Who the controller is to the API server: the shipped ServiceAccount, under the shipped RBAC."""
 
-import re
 import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
