@@ -14,6 +14,7 @@
 #include "fakes/fakes.h"
 #include "people.h"
 #include "plan/appset/appset.h"
+#include "plan/rollout/rollout.h"
 #include "pods.h"
 #include "scenario.h"
 
@@ -326,6 +327,20 @@ static sl_reply serve(world *w, const sl_async_call *call)
                        canary_passes(w, index_of(w->state, sl_name(rollout)), variant_of(rollout)));
 }
 
+/* A retry of the set does not reach a canary that the faults have aborted. */
+static bool retry_a_canary(world *w)
+{
+    sl_objects rollouts = sim_owned(w, NULL, &sl_kind_rollout);
+    SL_EACH (rollout, rollouts) {
+        const json_t *status = sl_json_at(rollout->json, "status");
+        if (sl_json_bool(status, "abort") &&
+            strstr(sl_or(sl_json_str(status, "message"), ""), SIM_INJECTED))
+            return sim_command(w, &sl_kind_rollout, rollout->ref.name, sl_rollout_apply_command,
+                               (sl_command){SL_COMMAND_RETRY});
+    }
+    return false;
+}
+
 static bool nudge(world *w)
 {
     const waves *self = w->state;
@@ -339,11 +354,11 @@ static bool nudge(world *w)
     /* No sync begins that could fail, so it would wait for its timeout. */
     else if (self->stages_specs && !sl_json_at(release, "failure") && strstr(message, SIM_BROKEN))
         command(w, (sl_command){SL_COMMAND_ABORT});
-    /* The faults have used up the tries of a sync or a metric. */
-    else if (failed && strstr(message, SIM_INJECTED))
-        command(w, (sl_command){SL_COMMAND_RETRY});
-    else
+    /* What is left to try again is a sync or a metric whose tries the faults have used up. */
+    else if (!failed || !strstr(message, SIM_INJECTED))
         return false;
+    else if (!retry_a_canary(w))
+        command(w, (sl_command){SL_COMMAND_RETRY});
     return true;
 }
 
