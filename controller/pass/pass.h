@@ -115,6 +115,8 @@ uint64_t sl_objects_version(sl_objects objects);
 /* Why ref's kind cannot be watched, or NULL. Check it before reading a kind that may be forbidden
  * or in a cluster that may be down, to report that instead of waiting in silence. */
 const char *sl_unwatchable(sl_pass *pass, sl_ref ref);
+/* Whether that is because the controller may not list it. */
+bool sl_is_denied(sl_pass *pass, sl_ref ref);
 /* From that time on, sl_unwatchable() also reports a kind that is still loading, as one does for as
  * long as the server throttles its list. It holds for this pass only. */
 void sl_limit_loading(sl_pass *pass, int64_t until_ms);

@@ -53,6 +53,12 @@ const char *sl_unwatchable(sl_pass *pass, sl_ref ref)
     return table->state == SL_TABLE_FAILED ? sl_arena_strdup(pass->arena, table->problem) : NULL;
 }
 
+bool sl_is_denied(sl_pass *pass, sl_ref ref)
+{
+    const sl_table *table = use_table(pass, ref);
+    return table->state == SL_TABLE_FAILED && table->denied;
+}
+
 void sl_limit_loading(sl_pass *pass, int64_t until_ms)
 {
     pass->loading_limit_ms = until_ms;

@@ -37,6 +37,7 @@ typedef struct sl_table {
     sl_ref scope; /* its namespace is NULL unless the table holds only one */
     sl_table_state state;
     char *problem;    /* when FAILED */
+    bool denied;      /* when FAILED: by RBAC, so waiting will not help */
     uint64_t version; /* how far the watch has come */
     sl_map entries;   /* by "namespace/name" */
     sl_map owned;     /* by owner: the first of its siblings */

@@ -58,6 +58,9 @@ static void note_application(world *w, sim_random_values *self, const json_t *ap
     const json_t *state = sl_json_at(app, "status", "operationState");
     const char *revision = sl_json_str(state, "operation", "sync", "revision");
     self->released |= !app || (revision && sim_variant(revision) != self->variant);
+    self->replaced = !app || (self->replaced && !sl_json_at(app, "status"));
+    self->synced |= revision && sim_variant(revision) == self->variant &&
+                    sl_equal(sl_json_str(state, "phase"), "Succeeded");
     if (!self->password && sl_equal(sl_json_str(state, "phase"), "Succeeded"))
         self->password = value_of(sim_get(w, &sl_kind_config_map, "login"));
 }
@@ -74,15 +77,18 @@ void sim_random_values_check(world *w, sim_random_values *self, const sim_change
             sim_fail(w, "a password that the chart looks up is changed");
     }
 
-    /* With both the render and the object gone, nothing has the value. */
-    self->released |= self->lost && !sim_get(w, &sl_kind_config_map, "token");
+    /* With both the render and the object gone, nothing has the value. Nor is a render found again
+     * from objects that its sync has changed only in part. */
+    self->released |= self->lost && (!self->synced || !sim_get(w, &sl_kind_config_map, "token"));
     if (!sim_is(change, &sl_kind_config_map, "token") || !change->planned_ms)
         return;
     int64_t variant = sim_variant(sl_json_str(change->after, "data", "variant"));
     if (change->after && variant == self->variant && !self->released &&
         !sl_equal(value_of(change->after), self->token))
         sim_fail(w, "a random value of variant %" PRId64 " is changed with no release", variant);
+    self->synced &= variant == self->variant;
     self->variant = variant;
     self->token = value_of(change->after);
-    self->released = !change->after;
+    /* A late write for an earlier Application is not the release of the present one. */
+    self->released = !change->after || self->replaced;
 }

@@ -8,8 +8,10 @@
 typedef struct sim_random_values {
     int64_t variant; /* that the controller last wrote to the ConfigMap `token` */
     const char *token;
-    bool released;        /* another variant's sync, or another Application, has begun since */
-    bool lost;            /* a person has deleted a stored render */
+    bool released; /* another variant's sync, or another Application, has begun since */
+    bool lost;     /* a person has deleted a stored render */
+    bool synced;   /* a sync has succeeded since `token` got its variant */
+    bool replaced; /* the controller has yet to report on an Application that was made again */
     const char *password; /* of the ConfigMap `login`, once a sync has succeeded with it */
 } sim_random_values;
 

@@ -358,6 +358,28 @@ static void a_refused_deletion_is_shown_and_tried_again(void **state)
     assert_status(&s, "conditions: null");
 }
 
+static void nothing_is_rendered_while_the_stored_renders_are_out_of_reach(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    sl_table *secrets = sl_store_table(
+        &s.scene.store, (sl_ref){NULL, &sl_kind_secret, s.scene.settings.home_namespace});
+    commit(&s, CONFIG("a", "1"));
+    assert_changes(&s, "apply a");
+
+    sl_table_set_state(secrets, SL_TABLE_FAILED, "etcd is down");
+    commit(&s, CONFIG("a", "2"));
+    assert_changes(&s, "");
+    assert_contains(
+        sl_json_str(json_array_get(sl_json_at(stage_app(&s), "status", "conditions"), 0),
+                    "message"),
+        "the stored renders cannot be listed: etcd is down");
+
+    secrets->denied = true;
+    stage_run(&s);
+    assert_changes(&s, "apply a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -375,6 +397,7 @@ int main(void)
         cmocka_unit_test(costly_scripts_take_a_pass_each),
         cmocka_unit_test(a_script_gets_all_of_an_object_that_is_watched_as_metadata),
         cmocka_unit_test(a_refused_deletion_is_shown_and_tried_again),
+        cmocka_unit_test(nothing_is_rendered_while_the_stored_renders_are_out_of_reach),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + RUN_ROWS(rows, check_row);
 }

@@ -149,6 +149,12 @@ static int work_out(app_context *app, sl_sources sources, sl_revisions revisions
     app_render_slot *slot = app_render_store_find(store, self->key);
     while (slot && !app_render_store_load(store, slot, &self->record))
         slot = app_render_store_find(store, self->key);
+    /* A new render in place of one that is only out of reach would change random values. */
+    const char *outage = slot ? NULL : app_render_store_outage(store);
+    if (outage) {
+        app->unreachable = sl_or(app->unreachable, outage);
+        return -EINPROGRESS;
+    }
     self->origin = slot == app_render_store_current(store) ? FROM_CURRENT : FROM_OLDER;
     int r = slot                ? use_stored(order, self)
             : capabilities.json ? use_new(order, self, &self->why)

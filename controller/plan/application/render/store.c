@@ -70,6 +70,14 @@ static json_t *read_part(const app_render_store *store, size_t slot, size_t part
     return secret ? secret->json : NULL;
 }
 
+const char *app_render_store_outage(const app_render_store *store)
+{
+    sl_pass *pass = store->app->pass;
+    if (!store->unwatchable || sl_is_denied(pass, part_ref(store, 0, 0)))
+        return NULL;
+    return sl_sprintf(pass, "the stored renders cannot be listed: %s", store->unwatchable);
+}
+
 static size_t parts_of(const json_t *header)
 {
     return (size_t)SL_MIN(SL_MAX(sl_json_int(header, "parts"), 1), MAX_PARTS);
