@@ -324,6 +324,8 @@ def pod_that_never_restarts():
 def fleeting_job():
     fleeting = job("migrate", {"run-for": "2s"})
     fleeting["spec"]["ttlSecondsAfterFinished"] = 0
+    # Without this it can be gone before a busy controller looks, and then its result is unknown.
+    fleeting["metadata"]["finalizers"] = ["example.com/linger"]
     return fleeting
 
 
