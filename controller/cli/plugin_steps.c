@@ -34,7 +34,7 @@ static int list_logs(sl_pass *pass, sl_plugin_choice choice, sl_strings *ret_lin
                 *SL_PUSH(pass->arena, *ret_lines) =
                     sl_sprintf(pass, "  %s", sl_or(json_string_value(line), ""));
         }
-    return 0;
+    return ret_lines->count ? 0 : sl_error_set(err, -ENOENT, "no call matches --call and --plugin");
 }
 
 static int run_pass(sl_pass *pass, void *userdata, sl_error *err)

@@ -34,7 +34,7 @@ struct sl_supervisor {
     char *last_error;
     int64_t last_error_ms; /* when it first came */
     bool calls_are_failing;
-    char *obstacle; /* why no process of the entry can start, or NULL */
+    char *start_error; /* why no process of the entry can start, or NULL */
 };
 
 static void advance(sl_supervisor *supervisor);
@@ -234,7 +234,7 @@ void sl_supervisor_configure(sl_supervisor *supervisor, const sl_plugin_spec *en
         supervisor->wanted = sl_runner_new(supervisor->host, entry, access, &events, supervisor);
     sl_error why;
     bool blocked = !entry->disabled && sl_child_check(entry, &why) < 0;
-    sl_replace(&supervisor->obstacle, blocked ? why.text : NULL);
+    sl_replace(&supervisor->start_error, blocked ? why.text : NULL);
     advance(supervisor);
 }
 
@@ -270,7 +270,7 @@ static const char *state_of(const sl_supervisor *supervisor, const sl_runner_sta
     const sl_plugin_spec *entry = sl_supervisor_entry(supervisor);
     if (entry->disabled)
         return "Disabled";
-    if (wanted->failure || supervisor->obstacle)
+    if (wanted->failure || supervisor->start_error)
         return supervisor->previous ? "UpgradeFailed" : "Failing";
     if (wanted->activity)
         return supervisor->previous ? "Upgrading" : "Starting";
@@ -285,7 +285,7 @@ sl_plugin_status sl_supervisor_status(const sl_supervisor *supervisor)
     const json_t *about = sl_runner_status_of(serving(supervisor)).about;
     /* The reason for the state matters more than a later error of the old version. */
     const char *error =
-        sl_or(wanted.first_failure, sl_or(supervisor->obstacle, supervisor->last_error));
+        sl_or(wanted.first_failure, sl_or(supervisor->start_error, supervisor->last_error));
     return (sl_plugin_status){
         .name = sl_supervisor_entry(supervisor)->name,
         .kind = sl_supervisor_entry(supervisor)->kind->name,
@@ -293,8 +293,8 @@ sl_plugin_status sl_supervisor_status(const sl_supervisor *supervisor)
         .type = sl_json_str(about, "type"),
         .version = sl_json_str(about, "version"),
         .last_error = error,
-        .last_error_ms = wanted.failure || supervisor->obstacle ? wanted.first_failure_ms
-                                                                : supervisor->last_error_ms,
+        .last_error_ms = wanted.failure || supervisor->start_error ? wanted.first_failure_ms
+                                                                   : supervisor->last_error_ms,
     };
 }
 
@@ -304,7 +304,7 @@ static void on_closed(uv_handle_t *timer)
     if (--supervisor->open_handles > 0)
         return;
     free(supervisor->last_error);
-    free(supervisor->obstacle);
+    free(supervisor->start_error);
     free(supervisor);
 }
 

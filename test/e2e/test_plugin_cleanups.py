@@ -36,6 +36,8 @@ def test_state_that_holds_a_secret_comes_back_equal(plugin, controller, kube, re
     assert release.step(1)["status"]["job"] == "*****/jobs/1"
     logs = sluice("plugin", "logs", "rollout/web").stdout
     assert "polling *****/jobs/1" in logs
+    other = sluice("plugin", "logs", "rollout/web", "--plugin", "other", check=False)
+    assert (other.returncode, "no call matches" in other.stderr) == (1, True)
     for public in (json.dumps(release.status), logs, controller.log()):
         assert "db://shop" not in public
         assert "15432" not in public

@@ -52,7 +52,7 @@ static int promote(sl_pass *pass, appset_release *release, bool full, sl_error *
     return 0;
 }
 
-static const char *obstacle(sl_arena *arena, const appset_release *release)
+static const char *why_no_gate_waits(sl_arena *arena, const appset_release *release)
 {
     if (!appset_under_way(release) || release->wave >= release->waves.count)
         return sl_arena_format(arena, "its release is %s", appset_phase_name(release->phase));
@@ -73,7 +73,7 @@ sl_promotion sl_appset_promotion_due(sl_arena *arena, const json_t *set)
         return (sl_promotion){.where = "it has no release"};
     if (release.paused_ms)
         return (sl_promotion){true, .where = "a person has paused it, which --resume ends"};
-    const char *why_not = obstacle(arena, &release);
+    const char *why_not = why_no_gate_waits(arena, &release);
     if (why_not)
         return (sl_promotion){.where = why_not};
     const appset_wave_record *wave = &release.waves.items[release.wave];

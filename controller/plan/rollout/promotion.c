@@ -1,6 +1,7 @@
 #include "plan/rollout/promotion.h"
 
-static const char *obstacle(const rollout_spec *spec, const rollout_status *status, bool lags)
+static const char *why_no_step_waits(const rollout_spec *spec, const rollout_status *status,
+                                     bool lags)
 {
     if (status->abort)
         return "the release is aborted";
@@ -22,7 +23,7 @@ sl_promotion rollout_promotion_due(sl_arena *arena, const rollout_spec *spec,
         status->background.phase == SL_ANALYSIS_INCONCLUSIVE)
         return (sl_promotion){
             true, .where = "its background analysis is Inconclusive, and --resume runs it again"};
-    const char *why_not = obstacle(spec, status, lags);
+    const char *why_not = why_no_step_waits(spec, status, lags);
     if (why_not)
         return (sl_promotion){.where = why_not};
     return (sl_promotion){

@@ -50,6 +50,8 @@ void sim_random_values_lose(world *w, sim_random_values *self)
         if (sl_label(secret->json, "sluice.dev/render"))
             *SL_PUSH(&w->arena, renders) = *secret;
     self->lost = true;
+    /* A render is not found again from objects that its sync has changed only in part. */
+    self->released |= !self->synced;
     sim_delete_any(w, renders);
 }
 
@@ -77,9 +79,8 @@ void sim_random_values_check(world *w, sim_random_values *self, const sim_change
             sim_fail(w, "a password that the chart looks up is changed");
     }
 
-    /* With both the render and the object gone, nothing has the value. Nor is a render found again
-     * from objects that its sync has changed only in part. */
-    self->released |= self->lost && (!self->synced || !sim_get(w, &sl_kind_config_map, "token"));
+    /* With both the render and the object gone, nothing has the value. */
+    self->released |= self->lost && !sim_get(w, &sl_kind_config_map, "token");
     if (!sim_is(change, &sl_kind_config_map, "token") || !change->planned_ms)
         return;
     int64_t variant = sim_variant(sl_json_str(change->after, "data", "variant"));
