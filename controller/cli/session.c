@@ -20,6 +20,8 @@ struct sl_session {
     sl_settings settings;
     sl_cache *cache;
     bool changed, timed_out;
+    sl_session_fn *check; /* optional */
+    void *check_userdata;
 
     sl_sending *probe; /* in flight */
     int64_t probed_ms;
@@ -203,10 +205,14 @@ static int run_once(sl_session *session, sl_ref self, sl_session_fn *fn, void *u
                     .store = sl_cache_store(session->cache)};
     session->changed = false;
     pass.self = self.kind ? sl_get(&pass, self) : NULL;
-    int r = self.kind && !pass.self
-                ? sl_error_set(err, -ENOENT, "%s not found; is the namespace (-n) right?",
-                               sl_ref_text(&arena, self))
-                : fn(&pass, userdata, err);
+    int r = 0;
+    if (self.kind && !pass.self)
+        r = sl_error_set(err, -ENOENT, "%s not found; is the namespace (-n) right?",
+                         sl_ref_text(&arena, self));
+    else if (pass.self && session->check)
+        r = session->check(&pass, session->check_userdata, err);
+    if (r == 0)
+        r = fn(&pass, userdata, err);
 
     SL_EACH (table, pass.tables)
         sl_cache_watch(session->cache, *table);
@@ -226,6 +232,17 @@ int sl_session_run(sl_session *session, sl_ref self, sl_session_fn *fn, void *us
             return r;
         sl_session_wait(session, SL_SECOND);
     }
+}
+
+void sl_session_require(sl_session *session, sl_session_fn *check, void *userdata)
+{
+    session->check = check;
+    session->check_userdata = userdata;
+}
+
+sl_cache *sl_session_cache(sl_session *session)
+{
+    return session->cache;
 }
 
 static void on_probed(const sl_reply *reply, void *userdata)

@@ -31,6 +31,13 @@ typedef int sl_session_fn(sl_pass *pass, void *userdata, sl_error *err);
 int sl_session_run(sl_session *session, sl_ref self, sl_session_fn *fn, void *userdata,
                    sl_error *err);
 
+/* Until it is called again with NULL, every pass over an object begins with `check`, and fails if
+ * that does. So what a command relies on still holds when it starts over after a conflict. */
+void sl_session_require(sl_session *session, sl_session_fn *check, void *userdata);
+
+/* For requests in the background. Their callbacks run whenever the session runs its loop. */
+sl_cache *sl_session_cache(sl_session *session);
+
 /* Reads one object with a GET, which needs no right to list. *ret is a new reference. */
 int sl_session_get(sl_session *session, sl_ref ref, json_t **ret, sl_error *err);
 
