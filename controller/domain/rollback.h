@@ -1,4 +1,5 @@
-/* rollback.h: how a rollback's sync tells a Rollout to skip its steps.
+/* rollback.h: how a rollback's sync tells a Rollout to skip its steps. domain/rolled_back.h has
+ * what a person's rollback leaves behind.
  *
  * The mark is an annotation that holds a digest of the pod template, and is applied in the same
  * write as that template. It means nothing beside any other template, so one that is left behind

@@ -13,6 +13,7 @@ typedef enum sl_command_verb {
     SL_COMMAND_UNDO,
     SL_COMMAND_RESTART,
     SL_COMMAND_SYNC,
+    SL_COMMAND_ROLLBACK,
 } sl_command_verb;
 
 /* What one promotion does: it ends a hold, or it passes one step or gate. */
@@ -33,10 +34,12 @@ int sl_promotion_check(const sl_promotion *named, const sl_promotion *due, sl_er
 
 typedef struct sl_command {
     sl_command_verb verb;
-    bool full;           /* promote: skip all that remains */
-    bool prune;          /* sync: delete what the source no longer has */
-    int64_t to_revision; /* undo: 0 for the one before the current */
-    sl_promotion only;   /* promote: if it exists, do that or nothing */
+    bool full;                 /* promote: skip all that remains */
+    bool prune;                /* sync: delete what the source no longer has */
+    int64_t to_revision;       /* undo: 0 for the one before the current */
+    sl_promotion only;         /* promote: if it exists, do that or nothing */
+    const char *to;            /* rollback: the id of a release that is kept */
+    const char *user, *reason; /* for the record; either may be NULL */
 } sl_command;
 
 /* Lists the writes that carry the command out, or says why it does not apply to the object. */

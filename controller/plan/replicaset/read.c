@@ -80,6 +80,14 @@ sl_replica_set *sl_replica_set_by_hash(sl_replica_sets sets, const char *hash)
     return NULL;
 }
 
+sl_replica_set *sl_replica_set_by_revision(sl_replica_sets sets, int64_t revision)
+{
+    SL_EACH (set, sets)
+        if (set->revision == revision)
+            return set;
+    return NULL;
+}
+
 sl_ref sl_replica_set_ref(sl_pass *pass, const char *hash)
 {
     return sl_ref_in_namespace(pass, &sl_kind_replica_set,

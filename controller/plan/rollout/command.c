@@ -10,6 +10,7 @@
 #include "plan/rollout/promotion.h"
 #include "plan/rollout/release.h"
 #include "plan/rollout/replica_sets.h"
+#include "plan/rollout/rollback.h"
 #include "plan/rollout/rollout.h"
 #include "plan/rollout/workload.h"
 
@@ -108,9 +109,12 @@ static void write_abort(const rollout_observed *seen)
 
 static int abort_release(const rollout_observed *seen, sl_error *err)
 {
+    if (seen->rollback.in_force)
+        return sl_error_set(err, -EALREADY,
+                            "there is no release to abort, since a person has rolled it back");
     if (rollout_status_promoted(&seen->stored) && !status_lags(seen))
         return sl_error_set(err, -EALREADY,
-                            "there is no release to abort; undo goes back to the last");
+                            "there is no release to abort; rollback goes back to the one before");
     const json_t *workload = rollout_workload_of(seen);
     if (workload && seen->spec.template &&
         sl_generation(workload) != seen->stored.workload_generation)
@@ -121,9 +125,13 @@ static int abort_release(const rollout_observed *seen, sl_error *err)
 
 static int retry(const rollout_observed *seen, sl_error *err)
 {
-    if (!seen->stored.abort)
-        return sl_error_set(err, -EALREADY, "the release is not aborted");
-    change_status(seen->pass, sl_pack(seen->pass, "{s:n}", "abort"));
+    /* A rollback that is on its way can be aborted as well, as by its progress deadline. */
+    if (seen->rollback.in_force && !(seen->stored.abort && !status_lags(seen)))
+        rollout_rollback_end(seen);
+    else if (seen->stored.abort)
+        change_status(seen->pass, sl_pack(seen->pass, "{s:n}", "abort"));
+    else
+        return sl_error_set(err, -EALREADY, "the release is neither aborted nor rolled back");
     return 0;
 }
 
@@ -149,21 +157,13 @@ static const sl_replica_set *previous_revision(const rollout_observed *seen, sl_
     return newest_below(sets, newest->revision);
 }
 
-static const sl_replica_set *numbered_revision(sl_replica_sets sets, int64_t revision)
-{
-    SL_EACH (set, sets)
-        if (set->revision == revision)
-            return set;
-    return NULL;
-}
-
 static int undo(const rollout_observed *seen, int64_t revision, sl_error *err)
 {
     sl_pass *pass = seen->pass;
     const rollout_status *stored = &seen->stored;
     sl_replica_sets sets = sl_replica_sets_read(pass);
     const sl_replica_set *set =
-        revision ? numbered_revision(sets, revision) : previous_revision(seen, sets);
+        revision ? sl_replica_set_by_revision(sets, revision) : previous_revision(seen, sets);
     if (!set && revision)
         return sl_error_set(err, -ENOENT, "there is no revision %" PRId64, revision);
     if (!set)
@@ -229,6 +229,11 @@ int sl_rollout_apply_command(sl_pass *pass, const sl_command *command, sl_error 
         return retry(&seen, err);
     case SL_COMMAND_UNDO:
         return undo(&seen, command->to_revision, err);
+    case SL_COMMAND_ROLLBACK:
+        /* With a ReplicaSet that is gone, another rollback is the way out. */
+        if (seen.spec_error.message && !seen.rollback.in_force)
+            return sl_error_set(err, -EINVAL, "%s", seen.spec_error.message);
+        return rollout_rollback_begin(&seen, command->to, err);
     case SL_COMMAND_PAUSE:
         if (!seen.spec.paused)
             change_spec(pass, "paused", json_true());

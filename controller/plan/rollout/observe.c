@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "plan/rollout/pods/pods.h"
 #include "plan/rollout/replica_sets.h"
+#include "plan/rollout/rollback.h"
 #include "plan/rollout/strategy/strategy.h"
 #include "plan/rollout/traffic/services.h"
 #include "plan/rollout/workload.h"
@@ -17,6 +18,8 @@ int rollout_observe_spec(sl_pass *pass, rollout_observed *out, sl_error *err)
     out->collisions = out->stored.collisions;
     int r = rollout_spec_parse(pass->arena, pass->self->json, &out->spec, err);
     int workload = rollout_workload_observe(out, r < 0 ? NULL : err);
+    if (workload == 0)
+        workload = rollout_rollback_observe(out, r < 0 ? NULL : err);
     return r < 0 ? r : workload;
 }
 

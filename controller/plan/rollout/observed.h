@@ -20,11 +20,21 @@ typedef struct rollout_spec_error {
     bool unreadable;     /* something that it names could not be read, so it may well be valid */
 } rollout_spec_error;
 
+/* All zero unless a person's rollback is in force. See rollback.h. */
+typedef struct rollout_rollback {
+    bool in_force;
+    const char *hash; /* of the ReplicaSet to go back to; NULL once that is the stable one */
+    bool refused;     /* the spec's template is */
+    const json_t *spec_template; /* which spec.template is not */
+    const char *digest;          /* of the template that stands in, as its ReplicaSet notes it */
+} rollout_rollback;
+
 typedef struct rollout_observed {
     sl_pass *pass;
     rollout_spec spec;
     rollout_spec_error spec_error;
     rollout_status stored;
+    rollout_rollback rollback;
 
     const sl_object *holder; /* of the pod template: self or its workload; NULL if that is gone */
     sl_digest template_digest;

@@ -26,6 +26,8 @@ static const char *shortcut_for(const rollout_observed *seen)
         return "Initial deploy";
     if (current == stable)
         return "Rollback to stable ReplicaSets";
+    if (seen->rollback.in_force)
+        return "Rollback on request";
     if (rollout_release_goes_back(current, stable) &&
         stable->position - current->position <= (size_t)seen->spec.rollback_window)
         return "Rollback within window";
@@ -80,7 +82,10 @@ static void begin(rollout_context *ro)
                       "%" PRId64,
                       seen->current->revision);
     }
-    if (rollout_status_release_is_aborted(&seen->stored))
+    bool rolls_back = seen->rollback.in_force && new_template;
+    status->abort &= !rolls_back;
+    if (rollout_status_release_is_aborted(&seen->stored) ||
+        (rolls_back && !rollout_status_promoted(&seen->stored)))
         sl_step_runner_abort(&ro->runner, SL_REASON_ABORTED);
     start_over(ro, new_template ? "a newer revision replaced this one" : "the steps were changed");
     ro->restarted_steps = true;

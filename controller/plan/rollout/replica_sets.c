@@ -1,5 +1,7 @@
 #include "plan/rollout/replica_sets.h"
 
+#include <stdio.h>
+
 #include "api/meta.h"
 #include "plan/replicaset/hash.h"
 #include "plan/replicaset/template.h"
@@ -129,6 +131,9 @@ int rollout_replica_sets_observe(rollout_observed *seen, sl_error *err)
         return sl_error_set(err, -EINPROGRESS, "its ReplicaSets are being adopted");
 
     seen->template_digest = sl_json_digest(seen->spec.template);
+    if (seen->rollback.digest)
+        snprintf(seen->template_digest.hex, sizeof seen->template_digest.hex, "%s",
+                 seen->rollback.digest);
     sl_replica_set *current = find_by_digest(seen);
     int r = current ? 0 : find_by_content(seen, &current, err);
     if (r < 0)

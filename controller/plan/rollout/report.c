@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "plan/rollout/release.h"
 #include "plan/rollout/replica_writes.h"
+#include "plan/rollout/rollback.h"
 #include "plan/rollout/state.h"
 #include "plan/rollout/workload.h"
 #include "plan/step/cleanup.h"
@@ -289,6 +290,7 @@ void rollout_report(const rollout_context *ro)
     rollout_status status = ro->status;
     set_conditions(ro, &status);
     set_phase_and_message(ro, &status);
+    rollout_rollback_report(ro, &status);
     if (ro->refusal && strstr(sl_or(status.message, ""), ro->refusal))
         sl_validation_announce(ro->pass, ro->refusal, ro->seen->stored.message);
     set_phase(ro->pass, &status, status.phase,

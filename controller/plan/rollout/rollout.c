@@ -12,6 +12,7 @@
 #include "plan/rollout/replica_writes.h"
 #include "plan/rollout/report.h"
 #include "plan/rollout/resize.h"
+#include "plan/rollout/rollback.h"
 #include "plan/rollout/state.h"
 #include "plan/rollout/strategy/strategy.h"
 #include "plan/rollout/traffic/services.h"
@@ -58,6 +59,7 @@ static void annotate_self(const rollout_observed *seen)
     json_t *annotations = sl_json_ensure(wanted, "metadata", "annotations");
     sl_json_set_str(annotations, SL_REVISION_ANNOTATION,
                     sl_sprintf(pass, "%" PRId64, seen->current->revision));
+    rollout_rollback_annotate(seen, annotations);
     json_object_del(annotations, ROLLOUT_PROMOTE_ANNOTATION);
     if (!seen->stored.abort ||
         sl_equal(sl_annotation(self, ROLLOUT_ABORT_ANNOTATION), seen->template_digest.hex))

@@ -4,14 +4,16 @@
 
 #include "api/meta.h"
 #include "base/clock.h"
+#include "domain/rolled_back.h"
+#include "plan/rollout/rollback.h"
 #include "plan/rollout/strategy/strategy.h"
 
 #define REASON_ALL_RECORDED "AllStepsRecorded"
 #define REASON_SOME_RECORDED "LaterStepsRecorded"
 
 static const char *const condition_types[ROLLOUT_CONDITION_TYPES] = {
-    "Available",      "Progressing", "Healthy",     "Completed",    "Paused",
-    "ReplicaFailure", "InvalidSpec", "StepsPassed", "PluginRefused"};
+    "Available",      "Progressing", "Healthy",     "Completed",     "Paused",
+    "ReplicaFailure", "InvalidSpec", "StepsPassed", "PluginRefused", SL_ROLLOUT_ROLLED_BACK};
 
 static const struct {
     const char *status, *reason;
@@ -255,7 +257,8 @@ bool rollout_status_is_current(const rollout_status *status, const json_t *rollo
 {
     return status->observed_generation == sl_generation(rollout) &&
            !status->conditions[ROLLOUT_INVALID_SPEC].status &&
-           (!workload || status->workload_generation == sl_generation(workload));
+           (!workload || status->workload_generation == sl_generation(workload)) &&
+           rollout_rollback_is_reported(status, rollout, workload);
 }
 
 void rollout_condition_set(rollout_condition *condition, const char *status, const char *reason,

@@ -26,6 +26,7 @@ typedef enum rollout_condition_type {
     ROLLOUT_INVALID_SPEC,
     ROLLOUT_STEPS_PASSED,
     ROLLOUT_PLUGIN_REFUSED,
+    ROLLOUT_ROLLED_BACK,
     ROLLOUT_CONDITION_TYPES,
 } rollout_condition_type;
 
