@@ -40,7 +40,7 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch, patch]
-  # Ephemeral metadata, restarts, the pods of an analysis's Job, and Argo Rollouts' own
+  # Ephemeral metadata, restarts, why pods are stuck, and Argo Rollouts' own
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, patch]
@@ -54,9 +54,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]
+  # Only events say why a Job gets no pod, or a pod no volume.
   - apiGroups: [""]
     resources: [events]
-    verbs: [create]
+    verbs: [list, create]
   # To stand aside while Argo Rollouts runs
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

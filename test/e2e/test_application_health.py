@@ -252,7 +252,7 @@ def test_a_bad_release_is_not_pushed_onto_the_last_good_pod(kube, controller, re
 
     crash = {"sandbox.sluice.dev/run-for": "1s", "sandbox.sluice.dev/exit-code": "1"}
     kube.patch("Pod", "db-0", {"metadata": {"annotations": crash}})
-    health(kube, "Progressing", "the pod db-0: CrashLoopBackOff")
+    health(kube, "Progressing", "db-0 keeps crashing")
     controller.settle("Application")
     assert "delete pods db-0" not in controller.writes()
 
@@ -261,9 +261,9 @@ def test_a_broken_stateful_set_ends_degraded_and_a_fix_mends_it(kube, controller
     controller.start()
     repo.publish(stateful_set("db:1-error"))
     kube.apply(application("web", namespace, repo.source()))
-    health(kube, "Progressing", "the pod db-0: ImagePullBackOff")
+    health(kube, "Progressing", "db-0 cannot pull the image")
     backdate(kube, controller)
-    health(kube, "Degraded", "the pod db-0: ImagePullBackOff")
+    health(kube, "Degraded", "db-0 cannot pull the image")
 
     commit = repo.publish(stateful_set("db:2"))
     refresh(kube, "web")

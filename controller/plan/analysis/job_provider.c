@@ -5,6 +5,7 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "domain/pod_cause.h"
 #include "plan/analysis/run.h"
 
 #define METRIC_ANNOTATION "analysisrun.argoproj.io/metric-name"
@@ -145,10 +146,14 @@ static analysis_measuring follow(const analysis_series *series, analysis_reading
     const json_t *job = found ? found->json : NULL;
 
     const json_t *failure = sl_condition_that_is(job, "Failed", "True");
+    const char *stored = sl_json_str(series->last, "message"), *cause = NULL;
+    if (failure && !sl_failed_job_cause(pass, NULL, job, stored, &cause))
+        return ANALYSIS_MEASURING_WAIT;
     if (failure)
         return report(ret, SL_ANALYSIS_FAILED,
                       sl_sprintf(pass, "Job %s failed: %s", name,
-                                 sl_or(sl_json_str(failure, "message"), "it gives no reason")));
+                                 sl_or(sl_with_cause(pass, sl_json_str(failure, "message"), cause),
+                                       "it gives no reason")));
     if (sl_condition_that_is(job, "Complete", "True"))
         return report(ret, SL_ANALYSIS_SUCCESSFUL, NULL);
     if (series->run->stopping)
@@ -158,7 +163,8 @@ static analysis_measuring follow(const analysis_series *series, analysis_reading
     if (!job)
         return confirm_loss(pass, ref, ret);
     const char *stuck = why_stuck(pass, job);
-    return report(ret, stuck ? SL_ANALYSIS_INCONCLUSIVE : SL_ANALYSIS_RUNNING, stuck);
+    return stuck ? report(ret, SL_ANALYSIS_INCONCLUSIVE, stuck)
+                 : report(ret, SL_ANALYSIS_RUNNING, sl_workload_cause(pass, NULL, job, 0, stored));
 }
 
 static analysis_measuring measure(const analysis_series *series, analysis_reading *ret)

@@ -4,6 +4,7 @@
 #include "plan/application/health/check.h"
 #include "plan/application/health/first_status.h"
 #include "plan/application/health/grace.h"
+#include "plan/application/health/pods.h"
 #include "plan/application/health/related.h"
 #include "plan/application/health/script_runs.h"
 
@@ -21,14 +22,16 @@ static const json_t *without_generation(sl_pass *pass, json_t *object)
 static app_health by_own_check(app_context *app, const app_resource *resource)
 {
     const char *error = NULL;
-    const json_t *object = sl_skip_prefix(resource->key, "/Pod:")
-                               ? app_resource_whole(app, resource, NULL, &error)
-                               : resource->live;
+    bool is_pod = sl_skip_prefix(resource->key, "/Pod:");
+    const json_t *object =
+        is_pod ? app_resource_whole(app, resource, NULL, &error) : resource->live;
     if (!object)
         return (app_health){error ? APP_HEALTH_UNKNOWN : APP_PROGRESSING, error};
     if (!resource->ref.kind->has_status && app_is_judged_by_convention(app->pass->arena, object))
         object = without_generation(app->pass, resource->live);
-    return app_health_in_context(app, resource, app_health_of(app->pass->arena, object));
+    app_health own = app_health_of(app->pass->arena, object);
+    return is_pod ? app_explain_pod(app, resource, object, own)
+                  : app_health_in_context(app, resource, own);
 }
 
 app_health app_resource_health(app_context *app, const app_resource *resource)

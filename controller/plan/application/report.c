@@ -3,6 +3,7 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "domain/pod_cause.h"
 #include "plan/application/compare.h"
 #include "plan/application/last_sync.h"
 #include "plan/application/repair.h"
@@ -81,7 +82,9 @@ static void check_health(app_context *app, const app_item *item, bool desired_kn
         return;
 
     *(resource->live ? &all->present : &all->absent) += 1;
-    if (health.status <= all->worst.status ||
+    bool tells_more = health.status == all->worst.status && sl_has_cause(health.message) &&
+                      !sl_has_cause(all->worst.message);
+    if ((health.status <= all->worst.status && !tells_more) ||
         (!resource->live && !should_exist(item, desired_known)))
         return;
     all->worst = (app_health){health.status,

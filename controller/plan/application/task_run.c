@@ -2,6 +2,7 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/pod_cause.h"
 #include "plan/application/compare.h"
 #include "plan/application/health.h"
 #include "plan/application/task_apply.h"
@@ -76,6 +77,14 @@ void app_task_send(app_attempt *attempt, app_task *task)
     }
 }
 
+/* Of all that a wave waits for, an object whose pods are stuck is the one to name. */
+static void wait_for_health(app_attempt *attempt, const app_task *task, const char *cause)
+{
+    if (sl_has_cause(cause) && !sl_has_cause(attempt->message))
+        attempt->message = NULL;
+    app_task_wait(attempt, task, cause);
+}
+
 void app_task_follow(app_attempt *attempt, app_task *task)
 {
     if (!task->manifest) {
@@ -101,5 +110,5 @@ void app_task_follow(app_attempt *attempt, app_task *task)
     else if (health.status == APP_DEGRADED)
         app_task_settle(attempt, task, APP_TASK_FAILED, cause);
     else
-        app_task_wait(attempt, task, cause);
+        wait_for_health(attempt, task, cause);
 }

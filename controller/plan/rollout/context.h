@@ -68,6 +68,7 @@ typedef struct rollout_context {
     rollout_sizes sizes;
     SL_LIST(rollout_selector_change) selector_changes;
     const char *services_unreadable; /* why no Service can be switched, or NULL */
+    const char *pod_cause;           /* why pods are stuck, or NULL */
     const char *unfinished; /* work on pods that keeps the Rollout from being Healthy, or NULL */
     struct {
         const sl_replica_set *set; /* whose pods get their role's metadata now, or NULL */

@@ -117,8 +117,8 @@ static const char *join(sl_pass *pass, const char *first, const char *second)
                       second);
 }
 
-/* Why pods or Services cannot be brought to the goal, in the server's words; or NULL. */
-static const char *blocked_reason(const rollout_context *ro, const rollout_status *status)
+/* Why the server refuses a write to a ReplicaSet or a Service, or NULL. */
+static const char *refused_write(const rollout_context *ro)
 {
     const char *reason = NULL;
     SL_EACH (set, ro->seen->sets)
@@ -127,8 +127,19 @@ static const char *blocked_reason(const rollout_context *ro, const rollout_statu
     SL_EACH (change, ro->selector_changes)
         if (!reason)
             reason = sl_refusal_of(ro->pass, change->service->ref);
+    return reason;
+}
+
+static const char *replica_failure(const rollout_status *status)
+{
     const rollout_condition *failure = &status->conditions[ROLLOUT_REPLICA_FAILURE];
-    return sl_or(reason, failure->status ? failure->message : NULL);
+    return failure->status ? failure->message : NULL;
+}
+
+/* Why pods or Services cannot be brought to the goal, or NULL. */
+static const char *blocked_reason(const rollout_context *ro, const rollout_status *status)
+{
+    return sl_or(refused_write(ro), sl_or(ro->pod_cause, replica_failure(status)));
 }
 
 static const char *services_caveat(const rollout_context *ro)
@@ -193,7 +204,7 @@ static const char *describe_cleanups(sl_pass *pass, sl_step_runner_state state)
 static const char *abort_caveats(const rollout_context *ro, const rollout_status *status)
 {
     sl_pass *pass = ro->pass;
-    const char *blocked = blocked_reason(ro, status), *text = NULL;
+    const char *blocked = sl_or(refused_write(ro), replica_failure(status)), *text = NULL;
     if (rollout_stable_is_lost(ro))
         text = stable_loss(ro);
     else if (ro->seen->spec.paused)
@@ -201,6 +212,8 @@ static const char *abort_caveats(const rollout_context *ro, const rollout_status
     else if (blocked)
         text = sl_sprintf(pass, "the abort is blocked, and %" PRId64 " of its pods remain: %s",
                           ro->seen->current->existing, blocked);
+    else if (!ro->abort_reason)
+        text = ro->pod_cause; /* of the stable pods */
     text = join(pass, text, services_caveat(ro));
     if (ro->runs_unreadable)
         text = join(

@@ -1,5 +1,6 @@
 #include "plan/rollout/state.h"
 
+#include "domain/pod_cause.h"
 #include "plan/rollout/release.h"
 
 static rollout_pod_counts count_pods(const rollout_observed *seen)
@@ -86,13 +87,30 @@ static rollout_state derive_state(const rollout_context *ro)
     return has_timed_out(ro) ? ROLLOUT_STATE_TIMED_OUT : ROLLOUT_STATE_PROGRESSING;
 }
 
+static const char *cause_in_set(const rollout_context *ro, const sl_replica_set *set)
+{
+    if (!set->object || !set->requested)
+        return NULL;
+    return sl_workload_cause(ro->pass, NULL, set->object->json, ro->seen->spec.deadline_ms,
+                             ro->seen->stored.message);
+}
+
+/* The canary's pods first, unless they are on their way out. */
+static const char *find_pod_cause(const rollout_context *ro)
+{
+    const char *cause = ro->status.abort ? NULL : cause_in_set(ro, ro->seen->current);
+    return cause ? cause : cause_in_set(ro, ro->stable);
+}
+
 void rollout_state_decide(rollout_context *ro)
 {
     ro->status.pods = count_pods(ro->seen);
+    ro->pod_cause = find_pod_cause(ro);
     rollout_state state = derive_state(ro);
     if (state == ROLLOUT_STATE_TIMED_OUT && ro->seen->spec.abort_at_deadline &&
         !rollout_is_promoted(ro)) {
-        rollout_release_abort(ro, rollout_state_message(ro, state));
+        rollout_release_abort(
+            ro, sl_with_cause(ro->pass, rollout_state_message(ro, state), ro->pod_cause));
         state = ROLLOUT_STATE_ABORTED;
     }
 

@@ -2,13 +2,16 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/pod_cause.h"
 #include "plan/application/health/check.h"
 #include "plan/application/health/grace.h"
 
 /* The default of a Deployment's progressDeadlineSeconds. */
 #define PROGRESS_DEADLINE_MS (10 * SL_MINUTE)
-#define STATEFUL_SET_AGE_MS (5 * SL_SECOND)
-#define DAEMON_SET_AGE_MS SL_MINUTE /* it may have a pod on each of thousands of nodes */
+#define PODS_AGE_MS (5 * SL_SECOND)
+/* A DaemonSet may have a pod on each of thousands of nodes. */
+#define MANY_PODS 50
+#define MANY_PODS_AGE_MS SL_MINUTE
 #define MAX_PODS "500"
 
 static bool lacks_ready_pods(const json_t *workload, bool is_daemon_set)
@@ -33,8 +36,8 @@ const json_t *app_pods_if_unready(app_context *app, const app_resource *workload
         SL_GET,
         {app->cluster->id, &sl_kind_pod, workload->id.namespace},
         .query = sl_pack(pass, "{s:s, s:s}", "labelSelector", selector, "limit", MAX_PODS)};
-    const sl_reply *reply =
-        sl_lookup_cluster(pass, request, is_daemon_set ? DAEMON_SET_AGE_MS : STATEFUL_SET_AGE_MS);
+    bool many = sl_json_int(workload->live, "status", "currentNumberScheduled") > MANY_PODS;
+    const sl_reply *reply = sl_lookup_cluster(pass, request, many ? MANY_PODS_AGE_MS : PODS_AGE_MS);
     if (!reply) {
         /* A fault that was stored before a restart must not be dropped for want of an answer. */
         app->busy |= sl_json_at(app_stored_entry(app, workload->key), "health",
@@ -50,17 +53,73 @@ const json_t *app_pods_if_unready(app_context *app, const app_resource *workload
     return owned;
 }
 
+static const char *stored_message(app_context *app, const app_resource *resource)
+{
+    return sl_json_str(app_stored_entry(app, resource->key), "health", "message");
+}
+
+/* A status that is about an earlier spec counts the wrong pods. */
+static bool is_unobserved(const json_t *workload)
+{
+    return app_generation_is_behind(sl_json_at(workload, "status", "observedGeneration"),
+                                    sl_generation(workload));
+}
+
+static const char *cause_of(app_context *app, const app_resource *workload)
+{
+    return sl_workload_cause(app->pass, app->cluster->id, workload->live,
+                             sl_json_int(workload->live, "spec", "progressDeadlineSeconds") *
+                                 SL_SECOND,
+                             stored_message(app, workload));
+}
+
 app_health app_health_by_pods(app_context *app, const app_resource *workload, app_health own)
 {
-    const json_t *pods = own.status == APP_PROGRESSING ? app_pods_if_unready(app, workload) : NULL;
-    SL_JSON_EACH (pod, pods) {
-        const json_t *error = app_container_error(pod);
-        if (error)
-            return (app_health){APP_DEGRADED,
-                                sl_sprintf(app->pass, "%s; the pod %s: %s", own.message,
-                                           sl_or(sl_name(pod), ""),
-                                           sl_or(sl_json_str(error, "reason"), "it has crashed")),
-                                .grace_ms = PROGRESS_DEADLINE_MS};
+    if (own.status != APP_PROGRESSING || is_unobserved(workload->live))
+        return own;
+    const json_t *pods = app_pods_if_unready(app, workload);
+    const char *cause =
+        pods ? sl_pods_cause(app->pass, app->cluster->id, pods, stored_message(app, workload))
+             : cause_of(app, workload);
+    own.message = sl_with_cause(app->pass, own.message, cause);
+    SL_JSON_EACH (pod, pods)
+        if (app_container_error(pod))
+            return (app_health){APP_DEGRADED, own.message, .grace_ms = PROGRESS_DEADLINE_MS};
+    return own;
+}
+
+app_health app_explain_replicas(app_context *app, const app_resource *workload, app_health own)
+{
+    if (own.status == APP_SUSPENDED || is_unobserved(workload->live))
+        return own;
+    const char *cause = own.status == APP_HEALTHY ? NULL : cause_of(app, workload);
+    bool repeats = cause && sl_condition_that_is(workload->live, "ReplicaFailure", "True");
+    own.message = sl_with_cause(app->pass, repeats ? NULL : own.message, cause);
+    return own;
+}
+
+app_health app_explain_job(app_context *app, const app_resource *job, app_health own)
+{
+    const char *cause = own.status == APP_PROGRESSING ? cause_of(app, job) : NULL;
+    if (cause)
+        own.message = "it has not finished";
+    if (own.status == APP_DEGRADED && !sl_failed_job_cause(app->pass, app->cluster->id, job->live,
+                                                           stored_message(app, job), &cause)) {
+        /* A sync keeps the words with which it fails, so the failure waits for its cause. */
+        app->busy = true;
+        own.status = APP_PROGRESSING;
     }
+    own.message = sl_with_cause(app->pass, own.message, cause);
+    return own;
+}
+
+app_health app_explain_pod(app_context *app, const app_resource *resource, const json_t *pod,
+                           app_health own)
+{
+    if (own.status > APP_HEALTHY)
+        own.message =
+            sl_or(sl_pods_cause(app->pass, app->cluster->id, sl_pack(app->pass, "[O]", pod),
+                                stored_message(app, resource)),
+                  own.message);
     return own;
 }

@@ -1,5 +1,5 @@
-/* pods.h: the pods of a StatefulSet or DaemonSet that is not ready. Unlike a Deployment, neither
- * kind has a deadline, or says in its status that a pod cannot run. */
+/* pods.h: what a workload's pods add to its health: why they are stuck. For a StatefulSet or a
+ * DaemonSet they also decide it, since neither kind has a deadline. */
 #pragma once
 
 #include "plan/application/health/status.h"
@@ -11,3 +11,9 @@ const json_t *app_pods_if_unready(app_context *app, const app_resource *workload
 
 /* Makes `own` a passing fault while one of those pods cannot start or keeps crashing. */
 app_health app_health_by_pods(app_context *app, const app_resource *workload, app_health own);
+
+/* These add the cause to the message: of a Deployment or ReplicaSet, of a Job, and of a pod. */
+app_health app_explain_replicas(app_context *app, const app_resource *workload, app_health own);
+app_health app_explain_job(app_context *app, const app_resource *job, app_health own);
+app_health app_explain_pod(app_context *app, const app_resource *resource, const json_t *pod,
+                           app_health own);

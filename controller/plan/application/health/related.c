@@ -2,6 +2,8 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/next_step.h"
+#include "domain/rollout_pause.h"
 #include "plan/application/health/check.h"
 #include "plan/application/health/grace.h"
 #include "plan/application/health/pods.h"
@@ -63,10 +65,21 @@ static app_health of_stable_pods(app_context *app, const app_resource *rollout)
     return (app_health){APP_PROGRESSING, "its stable ReplicaSet is missing"};
 }
 
+static const char *describe_pause(const app_context *app, const json_t *rollout)
+{
+    sl_rollout_words words = sl_rollout_words_of(app->pass->arena, rollout);
+    const char *what = app->cluster->id
+                           ? sl_sprintf(app->pass, "go on, in the cluster %s", app->cluster->title)
+                           : "go on";
+    return sl_with_next_step(app->pass->arena, words.message, (sl_next_step){what, words.command});
+}
+
 static app_health of_rollout(app_context *app, const app_resource *rollout, app_health own)
 {
     if (lags_its_workload(app, rollout))
         return APP_UNSEEN_TEMPLATE;
+    if (own.status == APP_SUSPENDED && sl_json_str(rollout->live, "status", "phase"))
+        own.message = describe_pause(app, rollout->live);
     return own.status == APP_HEALTHY ? of_stable_pods(app, rollout) : own;
 }
 
@@ -117,6 +130,9 @@ static const struct {
     app_health (*refine)(app_context *app, const app_resource *resource, app_health own);
 } refinements[] = {
     {"argoproj.io/Rollout:", of_rollout},
+    {"apps/Deployment:", app_explain_replicas},
+    {"apps/ReplicaSet:", app_explain_replicas},
+    {"batch/Job:", app_explain_job},
     {"apps/StatefulSet:", app_health_by_pods},
     {"apps/DaemonSet:", app_health_by_pods},
     {"autoscaling/HorizontalPodAutoscaler:", of_autoscaler},

@@ -41,14 +41,16 @@ def status_patch(pod: Object, state: State, now: float, reported: State | None) 
         for name, value in _conditions_of(state).items()
         if before.get(name) != value
     ]
+    crashes = state.phase == "Running" and state.waiting is not None
     containers = [
         {
             "name": container["name"],
             "image": container["image"],
             "imageID": "",
             "ready": state.containers_ready,
-            "restartCount": int(state.phase == "Running" and state.waiting is not None),
+            "restartCount": int(crashes),
             "state": _container_state(state, started, timestamp),
+            **({"lastState": _terminated(state, started, timestamp)} if crashes else {}),
         }
         for container in pod["spec"]["containers"]
     ]
@@ -62,7 +64,7 @@ def status_patch(pod: Object, state: State, now: float, reported: State | None) 
 def _ended(restart_policy: str, exit_code: int) -> State:
     if restart_policy == "Always" or (restart_policy == "OnFailure" and exit_code != 0):
         message = f"back-off restarting a container that exited with {exit_code}"
-        return State("Running", waiting=("CrashLoopBackOff", message))
+        return State("Running", waiting=("CrashLoopBackOff", message), exit_code=exit_code)
     return State("Failed" if exit_code else "Succeeded", exit_code=exit_code)
 
 
@@ -86,6 +88,10 @@ def _container_state(state: State, started: str, now: str) -> Object:
         return {"waiting": {"reason": state.waiting[0], "message": state.waiting[1]}}
     if state.exit_code is None:
         return {"running": {"startedAt": started}}
+    return _terminated(state, started, now)
+
+
+def _terminated(state: State, started: str, now: str) -> Object:
     reason = "Error" if state.exit_code else "Completed"
     times = {"startedAt": started, "finishedAt": now}
     return {"terminated": {"exitCode": state.exit_code, "reason": reason, **times}}
