@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cli/session.h"
+#include "cli/logged_command.h"
 #include "cli/subcommands.h"
 #include "plan/chart/chart.h"
 
@@ -22,7 +22,10 @@ static int run(const sl_args *args)
 
     sl_error err;
     const char *version = args->operands.count > 1 ? args->operands.items[1] : NULL;
-    if (sl_session_run(session, ref, allow, (void *)version, &err) < 0)
+    const char *words =
+        version ? sl_arena_format(args->arena, "chart allow %s", version) : "chart allow";
+    sl_command_run command = {words, sl_arg(args, "reason"), allow, (void *)version};
+    if (sl_run_logged(session, ref, command, &err) < 0)
         return sl_fail("%s", err.text);
     printf("%s: %s may be offered again\n", object, sl_or(version, "every version"));
     return SL_EXIT_OK;
@@ -36,6 +39,6 @@ const sl_subcommand sl_chart_allow_command = {
     .summary = "Offer a chart version again that was set back or rolled back",
     .examples = "sluice chart allow applicationset/web 1.2.0\n"
                 "sluice chart allow application/web\n",
-    .flags = (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, {0}},
+    .flags = (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, SL_REASON_FLAG, {0}},
     .run = run,
 };

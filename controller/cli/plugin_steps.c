@@ -1,7 +1,7 @@
 /* sluice plugin logs, retry and dismiss: the plugin steps of a Rollout, or the gates of a set. */
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/session.h"
+#include "cli/logged_command.h"
 #include "cli/subcommands.h"
 #include "plan/step/plugin_command.h"
 
@@ -52,6 +52,14 @@ static int run_pass(sl_pass *pass, void *userdata, sl_error *err)
     return 0;
 }
 
+static const char *words_of(const sl_args *args, sl_plugin_choice choice)
+{
+    return sl_arena_format(args->arena, "%s%s%s%s%s%s", args->command->name,
+                           choice.operation ? " --call " : "", sl_or(choice.operation, ""),
+                           choice.plugin ? " --plugin " : "", sl_or(choice.plugin, ""),
+                           choice.force ? " --force" : "");
+}
+
 static int run(const sl_args *args, steps_fn *fn, bool force, const char *suffix)
 {
     job self = {args, fn, {sl_arg(args, "call"), sl_arg(args, "plugin"), force}};
@@ -64,7 +72,13 @@ static int run(const sl_args *args, steps_fn *fn, bool force, const char *suffix
     if (code != SL_EXIT_OK)
         return code;
     sl_error err;
-    if (sl_session_run(session, object, run_pass, &self, &err) < 0)
+    int r = fn == list_logs
+                ? sl_session_run(session, object, run_pass, &self, &err)
+                : sl_run_logged(session, object,
+                                (sl_command_run){words_of(args, self.choice),
+                                                 sl_arg(args, "reason"), run_pass, &self},
+                                &err);
+    if (r < 0)
         return sl_fail("%s", err.text);
     SL_EACH (line, self.lines)
         sl_print_escaped("%s%s\n", *line, suffix);
@@ -102,9 +116,10 @@ static int run_dismiss(const sl_args *args)
 const sl_subcommand sl_plugin_logs_command = STEPS_COMMAND(
     "logs", "Show the last lines that each plugin step or gate logged", run_logs, {0});
 
-const sl_subcommand sl_plugin_retry_command =
-    STEPS_COMMAND("retry", "Send again a Terminate, an Abort or a Run that was given up", run_retry,
-                  {"force", 0, NULL, "Also send a clean-up that could undo a later step"}, {0});
+const sl_subcommand sl_plugin_retry_command = STEPS_COMMAND(
+    "retry", "Send again a Terminate, an Abort or a Run that was given up", run_retry,
+    {"force", 0, NULL, "Also send a clean-up that could undo a later step"}, SL_REASON_FLAG, {0});
 
-const sl_subcommand sl_plugin_dismiss_command = STEPS_COMMAND(
-    "dismiss", "Give up each Terminate and Abort that has not ended well", run_dismiss, {0});
+const sl_subcommand sl_plugin_dismiss_command =
+    STEPS_COMMAND("dismiss", "Give up each Terminate and Abort that has not ended well",
+                  run_dismiss, SL_REASON_FLAG, {0});

@@ -1,6 +1,8 @@
 /* promote, pause, abort, retry, undo, restart and sync. They differ only in their verb. */
 #include "cli/release_commands.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "cli/subcommands.h"
 #include "plan/application/application.h"
@@ -17,6 +19,7 @@ static const struct {
     [SL_COMMAND_UNDO] = {"undo", "undone"},
     [SL_COMMAND_RESTART] = {"restart", "restarting"},
     [SL_COMMAND_SYNC] = {"sync", "syncing"},
+    [SL_COMMAND_ROLLBACK] = {"rollback", "rolling back"},
 };
 
 sl_command_verb sl_command_verb_named(const char *name)
@@ -37,9 +40,30 @@ static int apply_command(sl_pass *pass, void *command, sl_error *err)
     return r < 0 ? sl_error_wrap(err, r, "%s", sl_ref_text(pass->arena, pass->self->ref)) : 0;
 }
 
+/* The command as it would be typed, without its object and its reason. */
+static const char *words_of(sl_arena *arena, const sl_command *command)
+{
+    const sl_promotion *only = &command->only;
+    sl_buf words = {0};
+    sl_buf_printf(&words, "%s%s%s%s", verbs[command->verb].name, command->full ? " --full" : "",
+                  command->prune ? " --prune" : "", only->resume ? " --resume" : "");
+    if (only->wave)
+        sl_buf_printf(&words, " --wave %zu --gate %zu", only->wave, only->step);
+    else if (only->step)
+        sl_buf_printf(&words, " --step %zu", only->step);
+    if (command->to_revision)
+        sl_buf_printf(&words, " --to-revision %" PRId64, command->to_revision);
+    if (command->to)
+        sl_buf_printf(&words, " --to %s", command->to);
+    return sl_arena_own(arena, sl_buf_take(&words));
+}
+
 int sl_command_send(sl_session *session, sl_ref object, sl_command command, sl_error *err)
 {
-    return sl_session_run(session, object, apply_command, &command, err);
+    SL_AUTO_ARENA arena = {0};
+    sl_command_run run = {words_of(&arena, &command), command.reason, apply_command, &command,
+                          &command.user};
+    return sl_run_logged(session, object, run, err);
 }
 
 static int read_number(const char *name, const char *text, size_t *ret, sl_error *err)
@@ -70,7 +94,7 @@ int sl_promotion_read(sl_promotion_words words, sl_promotion *ret, sl_error *err
 static int run(const sl_args *args)
 {
     sl_command command = {sl_command_verb_named(args->command->name), sl_arg_on(args, "full"),
-                          sl_arg_on(args, "prune")};
+                          sl_arg_on(args, "prune"), .reason = sl_arg(args, "reason")};
     const char *revision = sl_arg(args, "to-revision");
     if (revision && (!sl_parse_int(revision, &command.to_revision) || command.to_revision < 0))
         return sl_misuse(args, "--to-revision must be a revision's number");
@@ -97,7 +121,8 @@ static int run(const sl_args *args)
     {                                                                                              \
         .name = (verb), .operands = "KIND/NAME", .min_operands = 1, .max_operands = 1,             \
         .summary = (what), .examples = (example), .run = run,                                      \
-        .flags = (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, __VA_ARGS__},              \
+        .flags =                                                                                   \
+            (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, SL_REASON_FLAG, __VA_ARGS__},   \
     }
 
 const sl_subcommand sl_promote_command =
@@ -113,7 +138,9 @@ const sl_subcommand sl_promote_command =
 
 const sl_subcommand sl_pause_command =
     RELEASE_COMMAND("pause", "Hold a release where it is, until it is promoted",
-                    "sluice pause rollout/cart\nsluice pause applicationset/shop -n sluice\n", {0});
+                    "sluice pause rollout/cart --reason 'sale until noon'\nsluice pause "
+                    "applicationset/shop -n sluice\n",
+                    {0});
 
 const sl_subcommand sl_abort_command =
     RELEASE_COMMAND("abort", "Fail a release now",

@@ -2,12 +2,13 @@
  * dashboard. */
 #pragma once
 
-#include "cli/session.h"
+#include "cli/logged_command.h"
 #include "pass/command.h"
 
 /* The name must be that of one of the commands. */
 sl_command_verb sl_command_verb_named(const char *name);
 
+/* Fills in command.user, and logs the command with its reason. Give it SL_REASON_FLAG's value. */
 int sl_command_send(sl_session *session, sl_ref object, sl_command command, sl_error *err);
 
 /* As flags or a query give them. NULL is absent. */
