@@ -44,3 +44,6 @@ typedef struct sl_command {
 
 /* Lists the writes that carry the command out, or says why it does not apply to the object. */
 typedef int sl_command_fn(sl_pass *pass, const sl_command *command, sl_error *err);
+
+/* "sluice VERB rollout/cart -n shop", for self. */
+const char *sl_command_for_self(sl_pass *pass, const char *verb);

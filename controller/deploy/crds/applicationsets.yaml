@@ -129,6 +129,10 @@ spec:
                       description: The release that a rollback leaves (from), and the one that it returns to (target).
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    refused:
+                      description: The versions or releases that a person has rolled back. They are not released again until a retry.
+                      type: array
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                     rollbackTo:
                       description: Asks for a rollback to the release in the history that has this id.
                       type: string

@@ -1,12 +1,15 @@
 #include "plan/application/automated.h"
 
+#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/rollback.h"
 #include "domain/window.h"
+#include "plan/application/canaries.h"
 #include "plan/application/last_sync.h"
 #include "plan/application/operation.h"
 #include "plan/application/repair.h"
+#include "plan/application/rollback.h"
 #include "plan/source/operation.h"
 
 /* An `info` item: a digest of what an automated sync depends on besides its revisions. */
@@ -105,19 +108,47 @@ static const char *consider(app_context *app, const app_target *target, app_find
     const char *rollback = sl_operation_info(sl_json_at(state, "operation"), SL_ROLLBACK_INFO);
     if (rollback && (tried || never_found_its_revision(state, operation)))
         sl_operation_set_info(operation, SL_ROLLBACK_INFO, rollback);
+    if (!tried && app_rollback_is_settling(app))
+        return NULL;
     if (!tried || (app->spec.self_heal && heal_is_due(app, state, operation)))
         app_operation_begin(app, operation);
     return NULL;
 }
 
-void app_automate(app_context *app, app_desired desired, app_findings findings)
+/* While the spec is refused, self-heal repairs what was synced last. */
+static void repair_rolled_back(app_context *app)
+{
+    const json_t *stored = app->pass->self->json;
+    const json_t *state = sl_json_at(app->status, "operationState");
+    app_target synced;
+    if (!app->spec.self_heal || !sl_condition(stored, "DriftWarning") ||
+        sl_json_at(stored, "operation") || app_target_load_synced(app, &synced, NULL) < 0)
+        return;
+    json_t *operation = operation_for(app, &synced);
+    const char *rollback = sl_operation_info(sl_json_at(state, "operation"), SL_ROLLBACK_INFO);
+    if (rollback)
+        sl_operation_set_info(operation, SL_ROLLBACK_INFO, rollback);
+    if (heal_is_due(app, state, operation))
+        app_operation_begin(app, operation);
+}
+
+static void sync_if_due(app_context *app, app_desired desired, app_findings findings)
 {
     const char *denial = sl_windows_deny(app->pass, app->next, (sl_sync_request){0});
     app_condition(app, "SyncWindowWarning", denial);
-    if (!app->spec.automated || desired.error)
+    bool refused = app_rollback_refuses(app, desired);
+    if (refused && app->spec.automated && !denial)
+        repair_rolled_back(app);
+    if (!app->spec.automated || desired.error || refused)
         app_condition(app, "SyncError", NULL);
     /* An object that cannot be compared, as while its webhook is down, must not hold up the sync
      * that would mend that. */
     else if (findings.complete || (findings.answered && findings.to_apply > 0))
         app_condition(app, "SyncError", consider(app, desired.target, findings, denial));
+}
+
+void app_automate(app_context *app, app_desired desired, app_findings findings)
+{
+    sync_if_due(app, desired, findings);
+    app_canaries_abort(app, desired, findings);
 }

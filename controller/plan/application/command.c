@@ -1,26 +1,64 @@
 /* People's commands. Each sets or removes `operation`, which the planner then acts on. */
 #include "api/meta.h"
+#include "base/text.h"
+#include "domain/rolled_back.h"
 #include "plan/application/application.h"
 #include "plan/application/operation.h"
+#include "plan/application/rollback.h"
 #include "plan/source/null_values.h"
+#include "plan/source/operation.h"
+
+static int aim(sl_pass *pass, const sl_command *command, json_t *next, json_t *operation,
+               sl_error *err)
+{
+    if (command->verb == SL_COMMAND_SYNC) {
+        const char *rolled_back = sl_rolled_back_message(next);
+        return rolled_back ? sl_error_set(err, -EINVAL, "%s", rolled_back) : 0;
+    }
+    /* Like an automated sync, these two finish what they begin. */
+    json_object_update_missing(operation,
+                               sl_pack(pass, "{s:{s:i}}", "retry", "limit", SL_AUTOMATED_RETRIES));
+    if (sl_json_bool(next, "spec", "syncPolicy", "automated", "prune"))
+        sl_json_set_bool(sl_json_at(operation, "sync"), "prune", true);
+    if (command->verb == SL_COMMAND_RETRY)
+        return app_rollback_retry(pass, next, operation, err);
+    return app_rollback_begin(pass, command->to, next, operation, err);
+}
+
+static int start_sync(sl_pass *pass, const sl_command *command, json_t *next, sl_error *err)
+{
+    if (sl_being_deleted(next))
+        return sl_error_set(err, -EINVAL, "it is being deleted");
+    json_t *person = sl_pack(pass, "{s:s}", "username", sl_or(command->user, "sluice-cli"));
+    json_t *operation = app_operation_new(pass, person, command->prune);
+    int r = aim(pass, command, next, operation, err);
+    if (r < 0)
+        return r;
+    json_object_set(next, "operation", operation);
+    return sl_application_validate(pass->arena, next, err);
+}
+
+static int apply(sl_pass *pass, const sl_command *command, json_t *next, sl_error *err)
+{
+    switch (command->verb) {
+    case SL_COMMAND_SYNC:
+    case SL_COMMAND_RETRY:
+    case SL_COMMAND_ROLLBACK:
+        return start_sync(pass, command, next, err);
+    case SL_COMMAND_ABORT:
+        return json_object_del(next, "operation") < 0
+                   ? sl_error_set(err, -EINVAL, "no sync is running")
+                   : 0;
+    default:
+        return sl_error_set(err, -ENOTSUP, "an Application takes sync, abort, retry and rollback");
+    }
+}
 
 int sl_application_apply_command(sl_pass *pass, const sl_command *command, sl_error *err)
 {
-    const sl_object *self = pass->self;
-    json_t *next = sl_keep(pass, json_deep_copy(self->json));
-    if (command->verb == SL_COMMAND_SYNC) {
-        if (sl_being_deleted(self->json))
-            return sl_error_set(err, -EINVAL, "it is being deleted");
-        json_t *person = sl_pack(pass, "{s:s}", "username", "sluice-cli");
-        json_object_set(next, "operation", app_operation_new(pass, person, command->prune));
-        int r = sl_application_validate(pass->arena, next, err);
-        if (r < 0)
-            return r;
-    } else if (command->verb != SL_COMMAND_ABORT) {
-        return sl_error_set(err, -ENOTSUP, "an Application takes only sync and abort");
-    } else if (json_object_del(next, "operation") < 0) {
-        return sl_error_set(err, -EINVAL, "no sync is running");
-    }
-    sl_write_with_values(pass, self, next);
-    return 0;
+    json_t *next = sl_keep(pass, json_deep_copy(pass->self->json));
+    int r = apply(pass, command, next, err);
+    if (r == 0)
+        sl_write_with_values(pass, pass->self, next);
+    return r;
 }

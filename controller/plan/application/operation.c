@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "domain/rollback.h"
 #include "domain/window.h"
+#include "plan/application/canaries.h"
 #include "plan/application/cascade.h"
 #include "plan/application/last_sync.h"
 #include "plan/application/render.h"
@@ -300,9 +301,23 @@ static bool is_recorded(app_context *app, const app_target *target)
 static const char *window_in_the_way(app_context *app, const app_operation *operation,
                                      bool underway)
 {
-    sl_sync_request request = {.manual = !operation->automated, .underway = underway};
+    sl_sync_request request = {.manual = !operation->automated ||
+                                         sl_operation_info(requested(app), SL_REQUESTED_INFO),
+                               .underway = underway};
     const char *denial = operation->dry_run ? NULL : sl_windows_deny(app->pass, app->next, request);
     return denial ? sl_sprintf(app->pass, "waiting: %s", denial) : NULL;
+}
+
+/* The request is taken out of the operation once it is carried out, so it is carried out once. */
+static bool retry_canaries(app_context *app)
+{
+    if (!sl_operation_info(requested(app), SL_RETRY_CANARIES_INFO))
+        return true;
+    if (app_canaries_retry(app)) {
+        sl_operation_remove_info(requested(app), SL_RETRY_CANARIES_INFO);
+        json_object_set_new(state_of(app), "operation", json_deep_copy(requested(app)));
+    }
+    return false;
 }
 
 static app_outcome run(app_context *app, const app_operation *operation, attempt_notes *notes,
@@ -311,7 +326,7 @@ static app_outcome run(app_context *app, const app_operation *operation, attempt
     bool checked = notes->checked;
     attempt->message =
         window_in_the_way(app, operation, checked || json_array_size(attempt->results) > 0);
-    if (attempt->message || !is_recorded(app, attempt->target))
+    if (attempt->message || !is_recorded(app, attempt->target) || !retry_canaries(app))
         return APP_OUTCOME_WAITING;
 
     const json_t *stored =

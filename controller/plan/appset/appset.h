@@ -19,3 +19,6 @@ sl_promotion sl_appset_promotion_due(sl_arena *arena, const json_t *set);
 
 /* Pause, promote, abort and retry. */
 sl_command_fn sl_appset_apply_command;
+
+/* The name of the set whose waves release to an Application of self's namespace, or NULL. */
+const char *sl_appset_staging(sl_pass *pass, const json_t *application);

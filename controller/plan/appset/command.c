@@ -3,10 +3,12 @@
  */
 #include <inttypes.h>
 
+#include "api/meta.h"
 #include "base/text.h"
+#include "plan/appset/apps/apps.h"
 #include "plan/appset/apps/observed.h"
 #include "plan/appset/appset.h"
-#include "plan/appset/release/release.h"
+#include "plan/appset/release/rollback.h"
 
 static int refuse(const appset_release *release, const char *verb, sl_error *err)
 {
@@ -27,8 +29,9 @@ static void resume(appset_release *release, int64_t now_ms)
 
 static int promote(sl_pass *pass, appset_release *release, bool full, sl_error *err)
 {
-    bool was_held = release->paused_ms || release->requests.abort;
+    bool was_held = release->paused_ms || release->requests.abort || release->requests.rollback_to;
     release->requests.abort = false;
+    release->requests.rollback_to = NULL;
     if (release->paused_ms)
         resume(release, pass->now_ms);
     if (full && appset_under_way(release))
@@ -59,6 +62,8 @@ static const char *why_no_gate_waits(sl_arena *arena, const appset_release *rele
     const appset_wave_record *wave = &release->waves.items[release->wave];
     if (release->requests.abort)
         return "its release is being aborted";
+    if (release->requests.rollback_to)
+        return "its release is about to be rolled back";
     if (release->skip_gates || wave->gates_promoted > wave->gates_over)
         return "its release has just been promoted";
     if (wave->phase != APPSET_WAVE_GATING || wave->gates_over >= wave->gates.count)
@@ -111,6 +116,20 @@ static int abort_release(appset_release *release, sl_error *err)
     return 0;
 }
 
+static int roll_back(sl_pass *pass, appset_release *release, const char *id, sl_error *err)
+{
+    const char *refusal = appset_rollback_refusal(pass, release, id);
+    /* The controller checks the same, so a caller need not be able to read the snapshots. */
+    if (!refusal &&
+        !sl_unwatchable(pass, sl_ref_in_namespace(pass, &sl_kind_controller_revision, NULL)))
+        refusal = appset_rollback_obstacle(pass, release, id);
+    if (refusal)
+        return sl_error_set(err, -EINVAL, "cannot roll back to release %.64s: %s", sl_or(id, ""),
+                            refusal);
+    release->requests = (appset_requests){.rollback_to = id};
+    return 0;
+}
+
 static int retry(appset_release *release, sl_error *err)
 {
     if (!appset_has_stopped(release) && !release->requests.abort && !release->requests.rollback_to)
@@ -135,9 +154,11 @@ static int apply(sl_pass *pass, appset_release *release, const sl_command *comma
         return abort_release(release, err);
     case SL_COMMAND_RETRY:
         return retry(release, err);
+    case SL_COMMAND_ROLLBACK:
+        return roll_back(pass, release, command->to, err);
     default:
         return sl_error_set(err, -ENOTSUP,
-                            "an ApplicationSet takes pause, promote, abort and retry");
+                            "an ApplicationSet takes pause, promote, abort, retry and rollback");
     }
 }
 
@@ -146,13 +167,15 @@ int sl_appset_apply_command(sl_pass *pass, const sl_command *command, sl_error *
     static const char *const events[] = {[SL_COMMAND_PROMOTE] = "promoted",
                                          [SL_COMMAND_PAUSE] = "paused",
                                          [SL_COMMAND_ABORT] = "aborted",
-                                         [SL_COMMAND_RETRY] = "retried"};
+                                         [SL_COMMAND_RETRY] = "retried",
+                                         [SL_COMMAND_ROLLBACK] = "rolled back"};
     const json_t *status = sl_json_at(pass->self->json, "status");
     appset_release release = appset_release_read(pass->arena, status);
     if (release.phase == APPSET_PHASE_NONE)
-        return sl_error_set(err, -EINVAL,
+        return sl_error_set(err, -ENOTSUP,
                             "it has no release: that takes a RollingSync or RollingUpdate strategy "
-                            "and a running controller");
+                            "and a running controller. Without waves, give the command to its "
+                            "Applications");
     int r = apply(pass, &release, command, err);
     if (r < 0)
         return r;
@@ -161,4 +184,18 @@ int sl_appset_apply_command(sl_pass *pass, const sl_command *command, sl_error *
     sl_emit_event(pass, SL_NORMAL, "Ordered", "A person %s release %s%s", events[command->verb],
                   release.current.id, command->full ? " past all its gates" : "");
     return 0;
+}
+
+const char *sl_appset_staging(sl_pass *pass, const json_t *application)
+{
+    const json_t *owner = sl_controller_of(application);
+    appset_observed observed = appset_observed_of(pass->arena, application);
+    if (!sl_equal(sl_json_str(owner, "kind"), "ApplicationSet") ||
+        appset_is_left_out(pass, &observed))
+        return NULL;
+    sl_ref ref = sl_ref_in_namespace(pass, &sl_kind_application_set, sl_json_str(owner, "name"));
+    if (sl_unwatchable(pass, ref))
+        return ref.name;
+    const sl_object *set = sl_get(pass, ref);
+    return set && sl_json_at(set->json, "status", "release") ? ref.name : NULL;
 }

@@ -3,6 +3,7 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "domain/repository.h"
+#include "domain/rolled_back.h"
 #include "plan/chart/chart.h"
 
 #define MAX_REFUSED 20
@@ -48,10 +49,13 @@ static bool carries(const json_t *release, const sl_chart_rule *rule)
     return false;
 }
 
-/* Whether the set was rolled back because of this version. A rollback leaves the spec alone, so
+/* Whether the object was rolled back because of this version. A rollback leaves the spec alone, so
  * the spec's version is the bad one, unless the release changed something else. */
-static bool is_rolled_back(const json_t *object, const sl_chart_rule *rule)
+static bool is_rolled_back(sl_arena *arena, const json_t *object, const sl_chart_rule *rule)
 {
+    SL_JSON_EACH (refusal, sl_json_at(sl_rolled_back_read(arena, object), "refused"))
+        if (carries(refusal, rule))
+            return true;
     const json_t *release = sl_json_at(object, "status", "release");
     return sl_one_of(sl_json_str(release, "phase"), SL_STRINGS("RollingBack", "RolledBack")) &&
            carries(release, rule) && !carries(sl_json_at(release, "stable"), rule);
@@ -84,7 +88,7 @@ json_t *sl_chart_observe(sl_pass *pass, const sl_chart_rule *rule, const json_t 
     const char *before = sl_json_str(record, "version");
     if (is_set_back(rule->revision, before))
         refuse(pass, rule, refused, before, "set back");
-    if (is_rolled_back(pass->self->json, rule))
+    if (is_rolled_back(pass->arena, pass->self->json, rule))
         refuse(pass, rule, refused, rule->revision, "rolled back");
     else
         json_object_del(refused, rule->revision); /* a person has chosen it, or retried it */
@@ -134,7 +138,7 @@ int sl_chart_allow(sl_pass *pass, const char *version, sl_error *err)
     SL_EACH (rule, policy.rules) {
         json_t *record = sl_chart_observe(pass, rule, state);
         found = allow_in(record, rule->revision, version) || found;
-        if (is_rolled_back(object, rule) &&
+        if (is_rolled_back(pass->arena, object, rule) &&
             sl_equal(sl_or(version, rule->revision), rule->revision))
             rolled_back = rule->revision;
         sl_json_set(sl_json_ensure(state, "charts"), rule->name, record);

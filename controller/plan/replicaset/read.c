@@ -1,5 +1,6 @@
 #include "plan/replicaset/read.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,6 +86,13 @@ sl_replica_set *sl_replica_set_by_revision(sl_replica_sets sets, int64_t revisio
     SL_EACH (set, sets)
         if (set->revision == revision)
             return set;
+    SL_AUTO_ARENA arena = {0};
+    const char *number = sl_arena_format(&arena, "%" PRId64, revision);
+    SL_EACH (set, sets) {
+        const char *earlier = sl_annotation(set->object->json, SL_REVISION_HISTORY_ANNOTATION);
+        if (sl_contains(sl_split(&arena, earlier, ','), number))
+            return set;
+    }
     return NULL;
 }
 

@@ -23,6 +23,7 @@ sl_replica_sets sl_replica_sets_read(sl_pass *pass);
 /* Appends one that does not exist, and returns it. The others may move. */
 sl_replica_set *sl_replica_sets_add(sl_pass *pass, sl_replica_sets *sets, const char *hash);
 sl_replica_set *sl_replica_set_by_hash(sl_replica_sets sets, const char *hash);
+/* The one that has that number, or had it before it was used again. All must exist. */
 sl_replica_set *sl_replica_set_by_revision(sl_replica_sets sets, int64_t revision);
 
 /* Of the owner's ReplicaSet with that hash, whether or not it exists. */

@@ -1,10 +1,9 @@
 #include "plan/rollout/rollback.h"
 
-#include <inttypes.h>
-
 #include "api/meta.h"
 #include "domain/rollback.h"
 #include "domain/rolled_back.h"
+#include "pass/command.h"
 #include "plan/replicaset/template.h"
 #include "plan/rollout/replica_sets.h"
 
@@ -22,20 +21,6 @@ static bool refuses(sl_arena *arena, const json_t *record, const json_t *templat
 {
     const json_t *refused = sl_json_at(record, "refused");
     return refused && sl_refused_find(refused, key_of_template(arena, template));
-}
-
-static const char *images_of(sl_arena *arena, const json_t *template)
-{
-    sl_strings images = {0};
-    SL_JSON_EACH (container, sl_json_at(template, "spec", "containers"))
-        *SL_PUSH(arena, images) = sl_or(sl_json_str(container, "image"), "no image");
-    return sl_join_some(arena, images, 3);
-}
-
-static const char *retry_command(sl_pass *pass)
-{
-    return sl_sprintf(pass, "sluice retry rollout/%s -n %s", pass->self->ref.name,
-                      pass->self->ref.namespace);
 }
 
 /* ---- The planner's part. */
@@ -57,7 +42,7 @@ int rollout_rollback_observe(rollout_observed *seen, sl_error *err)
         return sl_error_set(err, -ENOENT,
                             "it is rolled back, and the ReplicaSet %s-%s is gone. Roll back to "
                             "another revision, or release the spec: %s",
-                            pass->self->ref.name, hash, retry_command(pass));
+                            pass->self->ref.name, hash, sl_command_for_self(pass, "retry"));
     seen->spec.template = sl_template_bare(pass, set->object->json, NULL);
     seen->rollback.digest = key_of_set(set).digest;
     return 0;
@@ -75,43 +60,6 @@ bool rollout_rollback_is_reported(const rollout_status *status, const json_t *ro
         return reported && sl_equal(sl_json_str(record, "hash"), status->current_hash);
     const json_t *template = sl_pod_template_of(workload ? workload : rollout);
     return !template || reported == refuses(&arena, record, template);
-}
-
-void rollout_rollback_report(const rollout_context *ro, rollout_status *status)
-{
-    sl_pass *pass = ro->pass;
-    const rollout_rollback *rollback = &ro->seen->rollback;
-    rollout_condition *condition = &status->conditions[ROLLOUT_ROLLED_BACK];
-    if (!rollback->in_force) {
-        condition->status = NULL;
-        return;
-    }
-    const char *runs = sl_sprintf(pass, "revision %" PRId64 " (%s)", ro->seen->current->revision,
-                                  images_of(pass->arena, ro->seen->spec.template));
-    bool over = rollback->refused && sl_equal(status->phase, "Healthy");
-    const char *message =
-        over
-            ? sl_sprintf(pass,
-                         "it runs %s, since a person rolled back the template in the spec (%s). "
-                         "To release that again: %s",
-                         runs, images_of(pass->arena, rollback->spec_template), retry_command(pass))
-        : rollback->refused
-            ? sl_sprintf(pass, "rolling back to %s", runs)
-            : sl_sprintf(pass, "rolling back to %s before the template in the spec is released",
-                         runs);
-    const char *reason = over ? "RolledBack" : "RollingBack";
-    if (over && !sl_equal(condition->reason, reason))
-        sl_emit_event(pass, SL_WARNING, "RolloutRolledBack", "%s", message);
-    rollout_condition_set(condition, "True", reason, message, pass->now_ms);
-
-    if (over) {
-        status->phase = "Degraded";
-        status->message = sl_sprintf(pass, "RolledBack: %s", message);
-    } else if (sl_one_of(status->phase, SL_STRINGS("Healthy", "Progressing"))) {
-        status->phase = "Progressing";
-        status->message =
-            status->message ? sl_sprintf(pass, "%s: %s", message, status->message) : message;
-    }
 }
 
 void rollout_rollback_annotate(const rollout_observed *seen, json_t *annotations)
@@ -155,7 +103,8 @@ static int check_target(const rollout_observed *seen, const sl_replica_set *targ
     if (sl_equal(key_of_set(target).digest, key_of_spec(seen).digest))
         return sl_error_set(err, -EALREADY, "the spec has revision %s%s%s", id,
                             seen->rollback.in_force ? ". To release it again: " : "",
-                            seen->rollback.in_force ? retry_command(seen->pass) : "");
+                            seen->rollback.in_force ? sl_command_for_self(seen->pass, "retry")
+                                                    : "");
     return 0;
 }
 

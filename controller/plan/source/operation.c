@@ -29,6 +29,14 @@ void sl_operation_set_info(json_t *operation, const char *name, const char *valu
         json_array_append_new(info, json_pack("{s:s, s:s}", "name", name, "value", value));
 }
 
+void sl_operation_remove_info(json_t *operation, const char *name)
+{
+    json_t *info = sl_json_at(operation, "info");
+    for (size_t i = json_array_size(info); i-- > 0;)
+        if (sl_equal(sl_json_str(json_array_get(info, i), "name"), name))
+            json_array_remove(info, i);
+}
+
 void sl_operation_pin(json_t *operation, sl_sources sources, sl_revisions revisions)
 {
     json_t *sync = sl_json_ensure(operation, "sync");

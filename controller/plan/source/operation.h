@@ -12,6 +12,7 @@ bool sl_operation_is_whole(const json_t *operation);
 /* The value of an operation's `info` item, or NULL if it has none of that name. */
 const char *sl_operation_info(const json_t *operation, const char *name);
 void sl_operation_set_info(json_t *operation, const char *name, const char *value);
+void sl_operation_remove_info(json_t *operation, const char *name);
 
 /* An `info` item of an operation: the digest of each source's revision, joined by commas. A chart
  * is fetched by its digest, so other content under the same version is never applied. */
@@ -20,6 +21,15 @@ void sl_operation_set_info(json_t *operation, const char *name, const char *valu
 /* An `info` item of an operation by which a set undoes drift: how many such it has sent in a row.
  */
 #define SL_REPAIR_INFO "sluice.dev/repair"
+/* An `info` item of a rollback's operation, if a person asked for the rollback. */
+#define SL_REQUESTED_INFO "sluice.dev/requested"
+/* An `info` item of an operation that begins by retrying the Application's aborted Rollouts. The
+ * Application's planner removes the item when it has done that. */
+#define SL_RETRY_CANARIES_INFO "sluice.dev/retry-canaries"
+/* On an Application: a tag, by which its set asks once that its Rollouts' releases be aborted. The
+ * Application's planner appends SL_ABORT_DONE when they are. */
+#define SL_ABORT_CANARIES_ANNOTATION "sluice.dev/abort-canaries"
+#define SL_ABORT_DONE " done"
 /* The condition of an Application that has objects which repairs leave alone. */
 #define SL_SELF_HEAL_WARNING "SelfHealWarning"
 

@@ -146,3 +146,19 @@ void sl_revisions_write(json_t *holder, sl_sources sources, sl_revisions revisio
         json_array_append_new(values, json_string(revision->id));
     write_one_or_all(holder, sources.plural, "revision", "revisions", values);
 }
+
+json_t *sl_sources_versions(sl_arena *arena, sl_sources sources, sl_revisions revisions)
+{
+    json_t *versions = sl_arena_json(arena, json_array());
+    for (size_t i = 0; i < sources.count; i++) {
+        const sl_source *source = &sources.items[i];
+        const char *revision = i < revisions.count
+                                   ? sl_or(revisions.items[i].version, revisions.items[i].id)
+                                   : source->target_revision;
+        json_array_append_new(versions,
+                              json_pack("{s:s*, s:s*, s:s*, s:s*}", "repoURL", source->url, "chart",
+                                        source->chart, "targetRevision", source->target_revision,
+                                        "revision", revision));
+    }
+    return versions;
+}

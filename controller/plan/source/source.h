@@ -60,3 +60,6 @@ int sl_source_resolve(sl_pass *pass, const sl_source *source, const sl_repositor
 /* Set `source` or `sources`, and `revision` or `revisions`, of a status entry. */
 void sl_sources_write(json_t *holder, sl_sources sources);
 void sl_revisions_write(json_t *holder, sl_sources sources, sl_revisions revisions);
+
+/* [{repoURL, chart, targetRevision, revision}], as a set's status.release.versions has them. */
+json_t *sl_sources_versions(sl_arena *arena, sl_sources sources, sl_revisions revisions);

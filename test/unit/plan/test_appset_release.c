@@ -23,7 +23,7 @@ static const struct transition {
     {"a release under way finishes", {APPSET_EVENT_FINISH}, "-HH----"},
     {"a failure without a target halts", {APPSET_EVENT_FAIL}, "-LL----"},
     {"a failure with a target rolls back", {APPSET_EVENT_FAIL, .release.id = "old"}, "-BB----"},
-    {"a release that has ended rolls back", {APPSET_EVENT_ROLL_BACK}, "---BB-B"},
+    {"any release rolls back", {APPSET_EVENT_ROLL_BACK}, "-BBBBBB"},
     {"a rollback ends", {APPSET_EVENT_ROLLED_BACK}, "-----R-"},
     {"a rollback that is given up halts", {APPSET_EVENT_GIVE_UP}, "-----L-"},
     {"a set can always lose its waves", {APPSET_EVENT_END}, "NNNNNNN"},
@@ -190,7 +190,7 @@ static void a_requested_rollback_goes_last_wave_first_and_stays_until_a_retry(sc
     const char *third = finish_release(s, 'c');
     roll_back_to(s, first);
     assert_release(s, "RollingBack",
-                   sl_arena_format(&s->arena, "to release %s; rolling back at wave 2", first));
+                   sl_arena_format(&s->arena, "(release %s); rolling back at wave 2", first));
     assert_syncing(s, "b1:a");
     web_restart(s);
     web_succeed(s, "b1 b2 a1 a2");
@@ -254,8 +254,6 @@ static void a_rollback_that_cannot_be_is_refused_with_the_reason(scene *s)
     const char *first = sl_json_str(release(s), "id");
     assert_contains(refusal_of_rollback(s, "other"), "not in status.history");
     assert_contains(refusal_of_rollback(s, first), "run it already");
-    web_push(s, 'b');
-    assert_contains(refusal_of_rollback(s, first), "the current release is Progressing");
 }
 
 static void a_release_that_was_rolled_back_does_not_restart_when_its_snapshot_is_deleted(scene *s)

@@ -285,7 +285,8 @@ static void a_slot_whose_write_was_never_sent_is_freed_after_a_halt(scene *s)
     web_end_sync(s, "a1", "Succeeded", "Progressing");
     scene_edit(s, &sl_kind_application, "a1", NOW_HEALTHY);
     web_plan_and_lose_writes(s);
-    command(s, SL_COMMAND_ABORT);
+    web_report(s, "a1", "{status: {health: {status: Degraded}}}");
+    assert_release(s, "Halted", "a1");
     assert_string_equal(web_slots(s), "a2");
     web_wait(s, SL_MINUTE);
     assert_string_equal(web_slots(s), "");

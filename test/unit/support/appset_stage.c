@@ -256,7 +256,8 @@ const sl_pass *web_plan_and_lose_writes(scene *s)
 const char *web_command(scene *s, sl_command command)
 {
     sl_pass_done(&s->pass);
-    s->pass = (sl_pass){&s->arena, &s->settings, s->now_ms, .store = &s->store};
+    SL_CLEANUP(sl_memo_done) sl_memo memo = {0};
+    s->pass = (sl_pass){&s->arena, &s->settings, s->now_ms, .memo = &memo, .store = &s->store};
     s->pass.self =
         sl_get(&s->pass, (sl_ref){NULL, &sl_kind_application_set, SCENE_NAMESPACE, "web"});
     sl_error err;

@@ -63,6 +63,8 @@ app_health app_check_rollout(sl_arena *arena, const json_t *object)
     if (sl_json_at(object, "spec", "workloadRef") && noticed &&
         !sl_equal(noticed, sl_json_str(object, "status", "workloadObservedGeneration")))
         return APP_UNSEEN_TEMPLATE;
+    if (sl_json_at(object, "status", "abortedAt") && !sl_json_bool(object, "status", "abort"))
+        return (app_health){APP_PROGRESSING, "a retry is about to begin"};
     return sl_json_str(object, "status", "phase") ? app_check_phase(arena, object)
                                                   : without_phase(arena, object);
 }

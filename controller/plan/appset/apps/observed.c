@@ -1,6 +1,7 @@
 #include "plan/appset/apps/observed.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "api/argo.h"
 #include "api/meta.h"
@@ -234,6 +235,12 @@ static int64_t left_out_until(const json_t *application)
     return until_ms ? until_ms : INT64_MAX;
 }
 
+static uint64_t abort_tag_of(sl_arena *arena, const json_t *application)
+{
+    const char *text = sl_annotation(application, SL_ABORT_CANARIES_ANNOTATION);
+    return appset_tag_hash(text ? sl_arena_strndup(arena, text, strcspn(text, " ")) : NULL);
+}
+
 appset_observed appset_observed_of(sl_arena *arena, const json_t *application)
 {
     const json_t *automated = sl_json_at(application, "spec", "syncPolicy", "automated");
@@ -245,6 +252,7 @@ appset_observed appset_observed_of(sl_arena *arena, const json_t *application)
         .refreshing = sl_annotation(application, SL_REFRESH_ANNOTATION) != NULL,
         .automated = automated && !json_is_false(sl_json_at(automated, "enabled")),
         .has_error = first_error(sl_json_at(application, "status")) != NULL,
+        .abort_tag = abort_tag_of(arena, application),
         .left_out_until_ms = left_out_until(application),
         .operation = operation_of(arena, application),
         .synced = content_of(arena, appset_last_sync(arena, application, false)),

@@ -41,7 +41,8 @@ typedef struct appset_operation {
 typedef struct appset_observed {
     uint64_t spec, destination_hash; /* of its spec, and of the destination in it */
     bool deleting, refreshing;
-    bool automated; /* it syncs itself */
+    bool automated;     /* it syncs itself */
+    uint64_t abort_tag; /* of SL_ABORT_CANARIES_ANNOTATION, done or not; 0 if it has none */
     int64_t created_ms, left_out_until_ms;
 
     appset_operation operation;

@@ -41,6 +41,12 @@ json_t *appset_delivery(const appset_plan *plan, const appset_member *member)
     sl_operation_set_info(operation, APPSET_RELEASE_INFO, appset_tag(plan, rollback));
     if (rollback)
         sl_operation_set_info(operation, SL_ROLLBACK_INFO, plan->release.rollback.target.id);
+    if (rollback && plan->release.rollback.requested)
+        sl_operation_set_info(operation, SL_REQUESTED_INFO, "true");
+    /* A Rollout that has yet to get this release's template would retry an earlier one. */
+    if (!rollback && plan->release.retried &&
+        appset_content_is(member->app->observed->operation.content, member->target->content))
+        sl_operation_set_info(operation, SL_RETRY_CANARIES_INFO, "true");
     return operation;
 }
 
@@ -65,7 +71,9 @@ static json_t *repetition(sl_pass *pass, const json_t *live)
     json_t *operation = operation_new(pass, sl_json_at(live, "spec"), "repairing drift");
     json_object_update(sl_json_at(operation, "sync"), sl_json_at(last, "sync"));
     SL_JSON_EACH (item, sl_json_at(last, "info"))
-        if (sl_skip_prefix(sl_json_str(item, "name"), "sluice.dev/"))
+        if (sl_skip_prefix(sl_json_str(item, "name"), "sluice.dev/") &&
+            !sl_one_of(sl_json_str(item, "name"),
+                       SL_STRINGS(SL_REQUESTED_INFO, SL_RETRY_CANARIES_INFO)))
             sl_operation_set_info(operation, sl_json_str(item, "name"),
                                   sl_or(sl_json_str(item, "value"), ""));
     return operation;

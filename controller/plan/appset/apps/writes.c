@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "plan/appset/apps/operations.h"
 #include "plan/appset/release/app_state.h"
+#include "plan/source/operation.h"
 
 #define REFRESH_AFTER_MS (2 * SL_SECOND)
 
@@ -112,13 +113,44 @@ static void put(json_t *patch, const char *path, json_t *value)
                           json_pack("{s:s, s:s, s:O}", "op", "add", "path", path, "value", value));
 }
 
+/* A person's abort of a release that halts is passed on to the Applications that are under way. */
+static bool aborts_canaries(const appset_plan *plan, const appset_member *member)
+{
+    const appset_release *release = &plan->release;
+    if (release->phase != APPSET_PHASE_HALTED || !release->aborted || release->rollback.from ||
+        !plan->waves || member->verdict.exempt)
+        return false;
+    return member->app->observed->abort_tag == plan->release_tag ||
+           (appset_changes(member) && (member->verdict.state == APPSET_STATE_PENDING ||
+                                       member->verdict.state == APPSET_STATE_PROGRESSING));
+}
+
+static bool abort_request_differs(const appset_plan *plan, const appset_member *member)
+{
+    return member->app->observed->abort_tag !=
+           (aborts_canaries(plan, member) ? plan->release_tag : 0);
+}
+
+static void put_annotations(const appset_plan *plan, const appset_member *member, bool relabel,
+                            json_t *patch)
+{
+    sl_pass *pass = plan->pass;
+    const json_t *base =
+        relabel ? desired_manifest(plan, member->app) : sl_parsed(pass, member->app->live);
+    json_t *annotations = sl_pack(pass, "{}");
+    json_object_update(annotations, sl_json_at(base, "metadata", "annotations"));
+    if (abort_request_differs(plan, member))
+        sl_json_set_str(annotations, SL_ABORT_CANARIES_ANNOTATION,
+                        aborts_canaries(plan, member) ? appset_tag(plan, false) : NULL);
+    put(patch, "/metadata/annotations", annotations);
+}
+
 static void put_metadata(const appset_plan *plan, const appset_app *app, json_t *patch)
 {
     sl_pass *pass = plan->pass;
     json_t *wanted = desired_manifest(plan, app), *metadata = sl_json_at(wanted, "metadata");
     json_t *finalizers = sl_json_at(metadata, "finalizers");
     put(patch, "/metadata/labels", sl_json_ensure(metadata, "labels"));
-    put(patch, "/metadata/annotations", sl_json_ensure(metadata, "annotations"));
     put(patch, "/metadata/finalizers", finalizers ? finalizers : sl_pack(pass, "[]"));
     if (sl_controller_of(sl_parsed(pass, app->live)))
         return;
@@ -148,7 +180,8 @@ static void update(const appset_plan *plan, const appset_member *member, json_t 
     sl_pass *pass = plan->pass;
     const appset_app *app = member->app;
     bool relabel = plan->in->usable && app->desired->metadata_differs;
-    if (!spec && !relabel && member->action == APPSET_DO_NOTHING) {
+    bool annotate = relabel || abort_request_differs(plan, member);
+    if (!spec && !annotate && member->action == APPSET_DO_NOTHING) {
         ask_for_fresh_health(pass, member);
         return;
     }
@@ -158,6 +191,8 @@ static void update(const appset_plan *plan, const appset_member *member, json_t 
                 "value", sl_sprintf(pass, "%" PRIu64, app->live->version));
     if (relabel)
         put_metadata(plan, app, patch);
+    if (annotate)
+        put_annotations(plan, member, relabel, patch);
     if (spec)
         put(patch, "/spec", spec);
     if (delivers_by_operation(plan, member))

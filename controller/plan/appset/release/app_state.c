@@ -202,8 +202,12 @@ static appset_verdict judge_spec(const appset_plan *plan, const appset_member *m
         return (appset_verdict){APPSET_STATE_PENDING, compared_with_target(member)
                                                           ? observed->note
                                                           : "it has not read its new spec yet"};
-    if (degraded(member) && appset_changes(member))
-        return failed(member);
+    if (degraded(member) && appset_changes(member)) {
+        bool retries = plan->release.retried && appset_under_way(&plan->release) &&
+                       observed->operation.tag != plan->release_tag &&
+                       !not_before(observed->operation.started_ms, plan->release.started_ms);
+        return retries ? due() : failed(member);
+    }
     return by_health(member, !in_sync_with_target(member));
 }
 

@@ -159,6 +159,8 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status)
         .started_ms = sl_json_time(json, "startedAt"),
         .wave = wave_at(json),
         .refusal = text_at(json, "refusal"),
+        .retried = sl_json_bool(json, "retried"),
+        .refused = sl_json_at(json, "refused"),
         .skip_gates = sl_json_bool(json, "promoteFull"),
         .stable = ref_read(sl_json_at(json, "stable")),
         .paused_ms = sl_json_time(json, "pausedAt"),
@@ -169,6 +171,7 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status)
     if (appset_has_stopped(&release)) {
         release.failure = sl_or(sl_json_str(json, "failure"), "the release failed");
         release.failed_ms = sl_json_time(json, "failedAt");
+        release.aborted = sl_json_bool(json, "aborted");
     }
     release.rollback = rollback_read(json, &release);
     release.requests = requests_read(json, &release);
@@ -290,6 +293,9 @@ static void commands_write(json_t *json, const appset_release *release)
     sl_json_set_bool(json, "paused", release->paused_ms != 0);
     sl_json_set_time(json, "pausedAt", release->paused_ms);
     sl_json_set_bool(json, "promoteFull", release->skip_gates);
+    sl_json_set_bool(json, "retried", release->retried);
+    sl_json_set_bool(json, "aborted", release->aborted);
+    sl_json_set(json, "refused", release->refused);
     sl_json_set_bool(json, "abort", release->requests.abort);
     sl_json_set_bool(json, "retry", release->requests.retry);
     sl_json_set_bool(json, "endRollback", release->requests.end_rollback || given_up);

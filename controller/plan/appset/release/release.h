@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "domain/rolled_back.h"
 #include "plan/step/step.h"
 
 #define APPSET_MAX_HISTORY 5
@@ -131,6 +132,8 @@ typedef struct appset_release {
     int64_t started_ms;
     size_t wave; /* the newest that is open */
     SL_LIST(appset_wave_record) waves;
+    bool retried;        /* a person's retry began it */
+    bool aborted;        /* a person's abort stopped it */
     bool skip_gates;     /* `promote --full` */
     const char *failure; /* why it stopped; set exactly when appset_has_stopped() */
     int64_t failed_ms;
@@ -139,6 +142,7 @@ typedef struct appset_release {
     /* What outlasts an attempt. */
     appset_release_ref stable; /* the last that finished, or that a rollback aimed at */
     appset_history history;    /* releases that finished, newest first */
+    json_t *refused;           /* releases that a person has left; see domain/rolled_back.h */
     int64_t paused_ms;         /* since when a person has paused the set */
     appset_slots slots;
     appset_retired retired;
@@ -160,6 +164,11 @@ void appset_release_write(sl_pass *pass, const appset_release *release);
 
 json_t *appset_notice_json(sl_arena *arena, const appset_notice *notice);
 const char *appset_phase_name(appset_phase phase);
+
+static inline sl_release_key appset_release_key(const appset_release_ref *ref)
+{
+    return (sl_release_key){ref->id, ref->versions};
+}
 
 static inline bool appset_under_way(const appset_release *release)
 {

@@ -125,6 +125,31 @@ static void begin_attempt(const appset_inputs *in, appset_selection *selected, a
     selected->just_begun = true;
 }
 
+static void roll_back(const appset_inputs *in, appset_selection *selected,
+                      appset_release_ref target, const char *cause)
+{
+    transition(in, selected,
+               (appset_event){APPSET_EVENT_ROLL_BACK, .release = target, .cause = cause,
+                              .requested = true});
+    selected->stable = appset_snapshot_find(in->pass, target.id);
+}
+
+/* A release that brings back what a person has rolled back ends in the pass that begins it. */
+static void stop_if_refused(const appset_inputs *in, appset_selection *selected)
+{
+    sl_pass *pass = in->pass;
+    const appset_release *release = &selected->release;
+    if (!sl_refused_find(release->refused, appset_release_key(&release->current)))
+        return;
+    const char *cause =
+        sl_sprintf(pass, "%s is not released again, since a person has rolled it back",
+                   sl_release_versions_text(pass->arena, release->current.versions));
+    if (selected->stable && !appset_cannot_return_to(pass, selected->stable, selected->snapshot))
+        roll_back(in, selected, release->stable, cause);
+    else
+        transition(in, selected, (appset_event){APPSET_EVENT_FAIL, .cause = cause});
+}
+
 static void begin_release(const appset_inputs *in, appset_selection *selected)
 {
     json_t *records = desired_records(in);
@@ -139,6 +164,7 @@ static void begin_release(const appset_inputs *in, appset_selection *selected)
     if (selected->release.phase == APPSET_PHASE_NONE)
         begin.adopted = adopt(in, selected, records);
     begin_attempt(in, selected, begin, "a newer release has begun");
+    stop_if_refused(in, selected);
 }
 
 static void follow_the_spec(const appset_inputs *in, appset_selection *selected)
@@ -163,59 +189,24 @@ static void follow_the_spec(const appset_inputs *in, appset_selection *selected)
         release->stable.generation = release->current.generation;
 }
 
-const char *appset_cannot_return_to(sl_pass *pass, const appset_snapshot *target,
-                                    const appset_snapshot *current)
-{
-    /* The two strategies store other things, and differ on who syncs an Application. */
-    if (target->strategy.staging != current->strategy.staging)
-        return "it had another strategy.type";
-    if (target->strategy.staging == APPSET_STAGES_SPECS)
-        SL_EACH (entry, target->entries)
-            if (appset_follows_moving_revision(pass->arena,
-                                               appset_entry_spec(pass->arena, entry, NULL)))
-                return sl_sprintf(pass,
-                                  "%s followed a branch or a range then, so what it ran is "
-                                  "not known",
-                                  entry->name);
-    return NULL;
-}
-
-/* Why the release cannot be rolled back to `target`, an entry of its history; or NULL. */
-static const char *rollback_refusal(sl_pass *pass, const appset_selection *selected,
-                                    const appset_release_ref *target)
-{
-    const appset_release *release = &selected->release;
-    if (!appset_release_accepts(release, APPSET_EVENT_ROLL_BACK))
-        return sl_sprintf(pass, "the current release is %s. Abort it, or wait until it ends",
-                          appset_phase_name(release->phase));
-    if (!target)
-        return "it is not in status.history";
-    if (release->phase != APPSET_PHASE_HALTED && sl_equal(target->id, release->stable.id))
-        return "the Applications run it already";
-    if (sl_equal(target->id, release->current.id))
-        return "it is the current release. Retry it instead";
-    const appset_snapshot *snapshot = appset_snapshot_find(pass, target->id);
-    if (!snapshot || !selected->snapshot)
-        return "its ControllerRevisions, or the current release's, are gone";
-    return appset_cannot_return_to(pass, snapshot, selected->snapshot);
-}
-
 static void roll_back_on_request(const appset_inputs *in, appset_selection *selected)
 {
     sl_pass *pass = in->pass;
-    const char *id = SL_TAKE(selected->release.requests.rollback_to);
-    const appset_release_ref *target = appset_history_find(&selected->release, id);
-    const char *refusal = rollback_refusal(pass, selected, target);
+    appset_release *release = &selected->release;
+    const char *id = SL_TAKE(release->requests.rollback_to);
+    const char *refusal = appset_rollback_refusal(pass, release, id);
+    if (!refusal)
+        refusal = appset_rollback_obstacle(pass, release, id);
     if (refusal) {
         sl_emit_event(pass, SL_WARNING, "RollbackRefused", "Cannot roll back to release %.64s: %s",
                       id, refusal);
         return;
     }
-    const char *cause = sl_sprintf(pass, "a person asked for a rollback to release %s", id);
-    transition(in, selected,
-               (appset_event){APPSET_EVENT_ROLL_BACK, .release = *target, .cause = cause,
-                              .requested = true});
-    selected->stable = appset_snapshot_find(pass, id);
+    const appset_release_ref *target = appset_history_find(release, id);
+    roll_back(in, selected, *target,
+              sl_sprintf(pass, "a person asked for a rollback from %s to %s (release %s)",
+                         sl_release_versions_text(pass->arena, release->current.versions),
+                         sl_release_versions_text(pass->arena, target->versions), id));
 }
 
 static void end_staging(const appset_inputs *in, appset_selection *selected)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/appset/inputs.h"
+#include "plan/appset/release/rollback.h"
 #include "plan/appset/release/runners.h"
 
 typedef struct appset_selection {
@@ -16,7 +17,3 @@ typedef struct appset_selection {
 
 /* Lists the writes that create a new release's snapshots. */
 appset_selection appset_select_release(const appset_inputs *in);
-
-/* Why a rollback of `current` cannot return to `target`, or NULL if it can. */
-const char *appset_cannot_return_to(sl_pass *pass, const appset_snapshot *target,
-                                    const appset_snapshot *current);

@@ -214,7 +214,8 @@ static const char *window_denial(const appset_plan *plan, const appset_member *m
     json_t *application = sl_pack(pass, "{s:{s:s, s:s}, s:O}", "metadata", "name",
                                   member->app->name, "namespace", pass->self->ref.namespace, "spec",
                                   appset_entry_spec(pass->arena, member->target, NULL));
-    return sl_windows_deny(pass, application, (sl_sync_request){0});
+    return sl_windows_deny(pass, application,
+                           (sl_sync_request){.manual = plan->release.rollback.requested});
 }
 
 /* ---- Deliveries. */

@@ -287,16 +287,5 @@ json_t *appset_entry_versions(sl_arena *arena, const appset_entry *entry)
     sl_revisions revisions;
     sl_sources sources =
         sl_sources_parse(sl_field_root(arena, appset_entry_spec(arena, entry, &revisions)));
-    json_t *versions = sl_arena_json(arena, json_array());
-    for (size_t i = 0; i < sources.count; i++) {
-        const sl_source *source = &sources.items[i];
-        const char *revision = i < revisions.count
-                                   ? sl_or(revisions.items[i].version, revisions.items[i].id)
-                                   : source->target_revision;
-        json_array_append_new(versions,
-                              json_pack("{s:s*, s:s*, s:s*, s:s*}", "repoURL", source->url, "chart",
-                                        source->chart, "targetRevision", source->target_revision,
-                                        "revision", revision));
-    }
-    return versions;
+    return sl_sources_versions(arena, sources, revisions);
 }

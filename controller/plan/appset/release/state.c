@@ -15,8 +15,7 @@ static const struct {
     [APPSET_EVENT_RESUME] = {UNDER_WAY, APPSET_PHASE_PROGRESSING},
     [APPSET_EVENT_FINISH] = {UNDER_WAY, APPSET_PHASE_HEALTHY},
     [APPSET_EVENT_FAIL] = {UNDER_WAY, APPSET_PHASE_HALTED},
-    [APPSET_EVENT_ROLL_BACK] = {IN(HEALTHY) | IN(HALTED) | IN(ROLLED_BACK),
-                                APPSET_PHASE_ROLLING_BACK},
+    [APPSET_EVENT_ROLL_BACK] = {~IN(NONE), APPSET_PHASE_ROLLING_BACK},
     [APPSET_EVENT_ROLLED_BACK] = {IN(ROLLING_BACK), APPSET_PHASE_ROLLED_BACK},
     [APPSET_EVENT_GIVE_UP] = {IN(ROLLING_BACK), APPSET_PHASE_HALTED},
     [APPSET_EVENT_END] = {~0U, APPSET_PHASE_NONE},
@@ -41,14 +40,19 @@ static void record_finished(sl_arena *arena, appset_release *release, appset_rel
     release->stable = finished;
 }
 
-static void begin_attempt(appset_release *release, appset_release_ref ref, int64_t at_ms)
+static void begin_attempt(sl_arena *arena, appset_release *release, appset_release_ref ref,
+                          int64_t at_ms)
 {
+    bool retried = release->requests.retry;
     ref.finished_ms = 0;
     *release = (appset_release){
         .current = ref,
         .attempt = release->attempt + 1,
         .started_ms = at_ms,
+        .retried = retried,
         .stable = release->stable,
+        .refused = retried ? sl_refused_without(arena, release->refused, appset_release_key(&ref))
+                           : release->refused,
         .history = release->history,
         .paused_ms = release->paused_ms,
         .slots = release->slots,
@@ -64,14 +68,33 @@ static void stop(appset_release *release, const appset_event *event)
     release->failed_ms = event->at_ms;
 }
 
+static void stop_open_wave(appset_release *release)
+{
+    if (release->wave < release->waves.count)
+        release->waves.items[release->wave].phase = APPSET_WAVE_STOPPED;
+}
+
 static void fail(appset_release *release, const appset_event *event)
 {
     stop(release, event);
+    release->aborted = release->requests.abort;
     release->requests.abort = false;
-    if (release->wave < release->waves.count)
-        release->waves.items[release->wave].phase = APPSET_WAVE_STOPPED;
+    stop_open_wave(release);
     if (event->wave < release->waves.count)
         release->waves.items[event->wave].phase = APPSET_WAVE_FAILED;
+}
+
+/* The current release is left, and so is each that has finished since the target did. */
+static void refuse_what_is_left(sl_arena *arena, appset_release *release,
+                                const appset_release_ref *target)
+{
+    sl_release_key key = appset_release_key(target);
+    for (size_t i = release->history.count; i-- > 0;)
+        if (release->history.items[i].finished_ms > target->finished_ms)
+            release->refused = sl_refused_with(arena, release->refused,
+                                               appset_release_key(&release->history.items[i]), key);
+    release->refused =
+        sl_refused_with(arena, release->refused, appset_release_key(&release->current), key);
 }
 
 static void begin_rollback(appset_release *release, const appset_event *event)
@@ -101,10 +124,10 @@ bool appset_release_transition(sl_arena *arena, appset_release *release, appset_
     case APPSET_EVENT_BEGIN:
         if (event.adopted.id)
             record_finished(arena, release, event.adopted);
-        begin_attempt(release, event.release, event.at_ms);
+        begin_attempt(arena, release, event.release, event.at_ms);
         break;
     case APPSET_EVENT_RETRY:
-        begin_attempt(release, release->current, event.at_ms);
+        begin_attempt(arena, release, release->current, event.at_ms);
         break;
     case APPSET_EVENT_PAUSE:
     case APPSET_EVENT_RESUME:
@@ -122,6 +145,10 @@ bool appset_release_transition(sl_arena *arena, appset_release *release, appset_
         }
         break;
     case APPSET_EVENT_ROLL_BACK:
+        if (appset_under_way(release))
+            stop_open_wave(release);
+        if (event.requested)
+            refuse_what_is_left(arena, release, &event.release);
         begin_rollback(release, &event);
         break;
     case APPSET_EVENT_ROLLED_BACK:

@@ -7,7 +7,7 @@
  *     RESUME        Progressing, Paused            Progressing
  *     FINISH        Progressing, Paused            Healthy, and the history gains an entry
  *     FAIL          Progressing, Paused            RollingBack if it has a target, else Halted
- *     ROLL_BACK     Healthy, Halted, RolledBack    RollingBack, and the target becomes stable
+ *     ROLL_BACK     any release                    RollingBack, and the target becomes stable
  *     ROLLED_BACK   RollingBack                    RolledBack
  *     GIVE_UP       RollingBack                    Halted
  *     END           any                            no release
@@ -38,7 +38,7 @@ typedef struct appset_event {
     appset_release_ref adopted; /* BEGIN, optional: what the Applications of a new set run */
     const char *cause;          /* FAIL and ROLL_BACK */
     size_t wave;                /* FAIL: the wave that failed */
-    bool requested;             /* ROLL_BACK: by a person */
+    bool requested; /* ROLL_BACK: by a person, so the releases that it leaves are refused */
 } appset_event;
 
 bool appset_release_accepts(const appset_release *release, appset_event_type type);
