@@ -33,6 +33,8 @@ SHARED_BY_PLANNERS = ("plan/step", "plan/source", "plan/replicaset")
 def allowed(source: PurePath) -> tuple[str, ...]:
     """Returns the folders of controller/ whose headers a file may include."""
     match source.parts:
+        case ("controller", "plan", "diff", _):  # it works out what the other planners would do
+            return ("plan", *FOR_PLANNERS)
         case ("controller", "plan", planner, _, *_):
             return (f"plan/{planner}", *SHARED_BY_PLANNERS, *FOR_PLANNERS)
         case ("controller", "plan", _):

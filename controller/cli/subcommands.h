@@ -6,6 +6,7 @@
 /* clang-format off */
 #define SL_SUBCOMMANDS(X) \
     X(sl_status_command) \
+    X(sl_diff_command) \
     X(sl_dashboard_command) \
     X(sl_promote_command) \
     X(sl_pause_command) \

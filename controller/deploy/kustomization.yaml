@@ -7,6 +7,7 @@ resources:
   - crds/applicationsets.yaml
   - crds/appprojects.yaml
   - crds/clusteranalysistemplates.yaml
+  - crds/diffs.yaml
   - crds/experiments.yaml
   - crds/rollouts.yaml
   - namespace.yaml

@@ -103,6 +103,24 @@ rules:
   - apiGroups: [apps]
     resources: [controllerrevisions]
     verbs: [list, watch, create, delete]
+  # The requests of `sluice diff`
+  - apiGroups: [sluice.dev]
+    resources: [diffs]
+    verbs: [list, watch, delete]
+  - apiGroups: [sluice.dev]
+    resources: [diffs/status]
+    verbs: [patch]
+---
+# For people and pipelines, and bound to nobody: all that `sluice diff` needs for the Applications
+# and sets of a namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice-diff
+rules:
+  - apiGroups: [sluice.dev]
+    resources: [diffs]
+    verbs: [create, get, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -34,7 +34,8 @@ typedef struct async_call {
     char *payload;
     sl_arena arena;
 
-    void *in_flight; /* the handle of the target, while it is under way */
+    void *in_flight;    /* the handle of the target, while it is under way */
+    bool in_background; /* that is a background job */
     refresh_state refresh_state;
     int64_t failures;
 
@@ -50,7 +51,7 @@ struct sl_call_ref {
     async_call *async_call;
     void *holder;
     int64_t max_age_ms;
-    bool urgent;
+    bool urgent, background;
     sl_call_refs *among;
     LIST_ENTRY(sl_call_ref) link;
 };
@@ -65,6 +66,7 @@ static char *key_of(const void *holder, const sl_async_call *what)
 static void send_call(async_call *self, const sl_async_call *what)
 {
     sl_async_calls *calls = self->calls;
+    self->in_background = what->target == SL_CALL_JOB && what->job.background;
     if (what->target == SL_CALL_CLUSTER)
         self->in_flight =
             sl_cache_send(calls->cache, SL_LANE_CALLS, &what->request, on_reply, self);
@@ -128,12 +130,23 @@ static void hurry_if_wanted(const async_call *self)
             sl_job_hurry(self->in_flight);
 }
 
+static bool only_background_waits(const async_call *self)
+{
+    const struct sl_call_ref *ref;
+    LIST_FOREACH (ref, &self->refs, link)
+        if (!ref->background)
+            return false;
+    return true;
+}
+
 static void repeat_lookup(uv_timer_t *timer)
 {
     async_call *self = timer->data;
     sl_async_call what = self->what;
     json_auto_t *payload = sl_json_load_stored(self->payload);
     *payload_of(&what) = payload;
+    if (what.target == SL_CALL_JOB)
+        what.job.background = only_background_waits(self);
     self->refresh_state = self->refresh_state == REFRESH_NOW ? REFRESH_AGAIN : REFRESH_DONE;
     send_call(self, &what);
     hurry_if_wanted(self);
@@ -293,9 +306,16 @@ void sl_async_calls_replace(sl_async_calls *calls, sl_call_refs *refs, void *hol
         if (!found)
             found = call_start(calls, key, &wanted[i]);
         bool urgent = wanted[i].target == SL_CALL_JOB && wanted[i].job.urgent;
+        bool background = wanted[i].target == SL_CALL_JOB && wanted[i].job.background;
+        /* A release must not wait in the queue of the background jobs. */
+        if (found->in_flight && found->in_background && !background) {
+            cancel_in_flight(found);
+            send_call(found, &wanted[i]);
+        }
         if (urgent && found->in_flight)
             sl_job_hurry(found->in_flight);
-        refs->items[i] = (struct sl_call_ref){found, holder, wanted[i].max_age_ms, urgent, refs};
+        refs->items[i] =
+            (struct sl_call_ref){found, holder, wanted[i].max_age_ms, urgent, background, refs};
         refs->unanswered += is_request(found) && !found->answered_at;
         LIST_INSERT_HEAD(&found->refs, &refs->items[i], link);
         tighten_age(found, wanted[i].max_age_ms);

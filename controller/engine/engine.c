@@ -225,7 +225,7 @@ static bool is_needed(const sl_engine *engine, const sl_table *table)
     SL_EACH (needed, engine->needed)
         if (*needed == table)
             return true;
-    return table == engine->secrets || table == engine->leases;
+    return table == engine->secrets || table == engine->leases || sl_engine_plans(engine, table);
 }
 
 static void drop_unread_tables(sl_engine *engine)
@@ -285,14 +285,23 @@ static void on_timer(uv_timer_t *timer)
         drop_unread_tables(engine);
 }
 
-static void log_state(const sl_table *table)
+static bool is_optional(const sl_engine *engine, const sl_table *table)
+{
+    SL_EACH (registration, engine->registrations)
+        if (registration->table == table && registration->planner->background)
+            return true;
+    return false;
+}
+
+static void log_state(const sl_engine *engine, const sl_table *table)
 {
     SL_AUTO_ARENA arena = {0};
     const char *subject =
         sl_arena_format(&arena, "watch of %s%s%s", sl_ref_text(&arena, table->scope),
                         *table->scope.cluster ? " on " : "", table->scope.cluster);
     if (table->state == SL_TABLE_FAILED)
-        sl_log(SL_LOG_WARN, subject, "%s", table->problem);
+        sl_log(is_optional(engine, table) ? SL_LOG_DEBUG : SL_LOG_WARN, subject, "%s",
+               table->problem);
     else if (table->state == SL_TABLE_READY)
         sl_log(SL_LOG_DEBUG, subject, "loaded %zu objects", table->entries.count);
 }
@@ -309,7 +318,7 @@ static void on_change(const sl_table *table, const sl_entry *before, const sl_en
     if (table == engine->leases)
         sl_plugin_report_notice(engine->report);
     if (!entry && engine->state == RUNNING)
-        log_state(table);
+        log_state(engine, table);
 
     if (entry)
         sl_plugin_inputs_notice(&engine->plugin_inputs, table, entry);
@@ -342,8 +351,8 @@ static void take_on(sl_engine *engine, const sl_planner *planner)
     sl_strings namespaces =
         planner->kind->by_namespace ? settings->application_namespaces : settings->namespaces;
     for (size_t i = 0; i < SL_MAX(namespaces.count, 1); i++) {
-        const sl_table *table =
-            need(engine, planner->kind, namespaces.count ? namespaces.items[i] : NULL);
+        const sl_table *table = (planner->background ? watch : need)(
+            engine, planner->kind, namespaces.count ? namespaces.items[i] : NULL);
         *SL_PUSH(&engine->arena, engine->registrations) = (sl_registration){planner, table};
     }
 }

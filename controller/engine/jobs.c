@@ -17,6 +17,7 @@
 #define NETWORK_SLOTS_PER_HOST 3
 #define RENDER_SLOTS 4
 #define URGENT_SLOTS 1 /* on top of each of the above */
+#define BACKGROUND_SLOTS 2
 #define LONGEST_HOLD_MS (15 * SL_MINUTE)
 
 static const sl_metric jobs_total = {
@@ -37,6 +38,7 @@ typedef enum stage {
     ON_NETWORK,
     AWAITING_RENDER_SLOT,
     RENDERING,
+    IN_BACKGROUND, /* in place of the three above */
     STAGES,
 } stage;
 
@@ -72,7 +74,7 @@ struct sl_jobs {
     sl_process_limits limits;
     sl_janitor *janitor; /* NULL until the first job */
     sl_map hosts;
-    run_queue awaiting_render_slot;
+    run_queue awaiting_render_slot, background;
     size_t in_stage[STAGES];
     uint64_t started;
     bool closing;
@@ -203,7 +205,9 @@ static int start_thread(sl_job_run *run)
 
 static void launch(sl_job_run *run)
 {
-    move_to(run, ON_NETWORK);
+    move_to(run, run->queue == &run->jobs->background ? IN_BACKGROUND : ON_NETWORK);
+    if (run->stage == IN_BACKGROUND)
+        sem_post(&run->render_slot);
     run->reply.started_ms = sl_now_ms();
     int r = start_thread(run);
     if (r < 0) {
@@ -264,11 +268,22 @@ static sl_job_run *next_to_start(sl_jobs *jobs)
     return best;
 }
 
+static sl_job_run *next_in_background(sl_jobs *jobs)
+{
+    sl_job_run *run;
+    TAILQ_FOREACH (run, &jobs->background, link)
+        if (run->host->held_until_ms <= sl_monotonic_ms())
+            break;
+    return jobs->in_stage[IN_BACKGROUND] < BACKGROUND_SLOTS ? run : NULL;
+}
+
 static void dispatch(uv_timer_t *timer)
 {
     sl_jobs *jobs = timer->data;
     const size_t *count = jobs->in_stage;
-    if (jobs->closing && count[ON_NETWORK] + count[AWAITING_RENDER_SLOT] + count[RENDERING] == 0) {
+    size_t threads =
+        count[ON_NETWORK] + count[AWAITING_RENDER_SLOT] + count[RENDERING] + count[IN_BACKGROUND];
+    if (jobs->closing && threads == 0) {
         sl_janitor_unref(jobs->janitor);
         sl_map_done(&jobs->hosts, free);
         sl_handle_free(timer);
@@ -280,7 +295,7 @@ static void dispatch(uv_timer_t *timer)
         move_to(run, RENDERING);
         sem_post(&run->render_slot);
     }
-    while ((run = next_to_start(jobs)))
+    while ((run = next_to_start(jobs)) || (run = next_in_background(jobs)))
         launch(run);
 }
 
@@ -293,6 +308,7 @@ sl_jobs *sl_jobs_new(uv_loop_t *loop, const char *cache_folder, sl_process_limit
     jobs->cache_folder = cache_folder;
     jobs->limits = limits;
     TAILQ_INIT(&jobs->awaiting_render_slot);
+    TAILQ_INIT(&jobs->background);
     return jobs;
 }
 
@@ -339,7 +355,9 @@ sl_job_run *sl_jobs_start(sl_jobs *jobs, const sl_job *job, sl_reply_cb *cb, voi
 
     run->host->runs++;
     jobs->in_stage[QUEUED]++;
-    enqueue(run, run->type && run->type->renders ? &run->host->renders : &run->host->fetches);
+    enqueue(run, job->background                   ? &jobs->background
+                 : run->type && run->type->renders ? &run->host->renders
+                                                   : &run->host->fetches);
     sl_timer_in(&jobs->timer, dispatch, 0);
     return run;
 }

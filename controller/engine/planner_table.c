@@ -5,6 +5,7 @@
 #include "plan/application/application.h"
 #include "plan/appset/appset.h"
 #include "plan/chart/chart.h"
+#include "plan/diff/diff.h"
 #include "plan/rollout/rollout.h"
 
 static void plan_rollout(sl_pass *pass)
@@ -26,6 +27,8 @@ const sl_planner sl_planners[] = {
     {"application", &sl_kind_application, sl_application_plan, .paced = true},
     {"application", &sl_kind_unowned_render, sl_application_sweep_render, .any_instance = true,
      .for_other_namespaces = true},
+    {"application", &sl_kind_diff, sl_diff_plan, .any_instance = true, .paced = true,
+     .background = true},
     {"appset", &sl_kind_application_set, sl_appset_plan},
     {"chart", &sl_kind_application_set, sl_chart_plan},
     {"chart", &sl_kind_application, sl_chart_plan},

@@ -201,6 +201,9 @@ static bool commit(task *self)
     if (!scheduler->options.fence(scheduler->options.userdata))
         return false;
     active->committed = true;
+    SL_EACH (call, active->pass.calls)
+        if (call->target == SL_CALL_JOB)
+            call->job.background = self->planner->background;
     sl_async_calls_replace(&scheduler->calls, &self->refs, self, active->pass.calls.items,
                            active->pass.calls.count, active->planned_at);
     send_events(self, 0);
@@ -433,7 +436,7 @@ void sl_scheduler_notice(sl_scheduler *scheduler, const sl_table *table, const s
             continue;
         if (after)
             adopt(scheduler, registration->planner, after);
-        else if (!before && table->state == SL_TABLE_READY)
+        else if (!before && table->state == SL_TABLE_READY && !registration->planner->background)
             scheduler->watching_since_ms = sl_now_ms();
     }
 }

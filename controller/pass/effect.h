@@ -77,6 +77,7 @@ typedef struct sl_job {
     const char *topic; /* optional: a webhook that names it makes the result stale at once */
     json_t *input;     /* may hold credentials: it is never logged */
     bool urgent;       /* set for a pass that has called sl_hurry_jobs() */
+    bool background;   /* set by the scheduler for a planner that no release waits for */
 } sl_job;
 
 typedef struct sl_reply {

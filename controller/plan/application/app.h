@@ -25,6 +25,7 @@ typedef struct app_context {
     json_t *scaled;                  /* for ignore.c */
     json_t *repair_counts;           /* for repair.c */
 
+    bool preview;            /* the pass is a diff's, and must store nothing */
     bool discovering;        /* what the destination serves is not yet known */
     bool busy;               /* a call to the destination is under way */
     const char *unreachable; /* why the destination cannot be read */

@@ -130,6 +130,7 @@ typedef struct inquiry {
     app_comparison_notes notes;
     bool doubtful;
     const char *error;
+    app_applied applied; /* the dry run that a difference was judged by */
 } inquiry;
 
 static app_match unanswered(const inquiry *asking)
@@ -188,6 +189,7 @@ static app_match judge(inquiry *asking, json_t *body, app_applied applied)
             return judge_unaided(asking, applied.reply);
     }
 
+    asking->applied = applied;
     bool refused = applied.reply->code < 0;
     const char *difference =
         refused ? app_difference_by_values(compared) : app_difference_by_dry_run(compared, applied);
@@ -233,6 +235,38 @@ static app_match ask(inquiry *asking)
                             app_compared_hash(compared->live, compared->ignored) &&
                         !app_fields_of(app, manifest, result, APP_OWNER_TO_TAKE);
     return plainly_same ? APP_MATCH_SAME : judge(asking, body, applied);
+}
+
+app_match app_compare_effect(app_context *app, const app_manifest *manifest, app_effect *ret)
+{
+    sl_pass *pass = app->pass;
+    const app_resource *resource = manifest->resource;
+    *ret = (app_effect){0};
+    if (!resource->live)
+        return APP_MATCH_DIFFERENT;
+    sl_field_paths_list ignored = app_ignored_paths(app, manifest, true);
+    inquiry asking = {{app, manifest, ignored},
+                      sl_sprintf(pass, "effect %s %s %" PRIx64, app->instance, resource->key,
+                                 (uint64_t)state_of(app, resource, resource->live, ignored))};
+    app_match match = ask(&asking);
+    ret->refusal = asking.error;
+    if (match != APP_MATCH_DIFFERENT)
+        return match;
+
+    /* A sync takes over the fields of a client-side apply, and then removes those that have left
+     * the source. Only a patch shows that. */
+    const app_compared *compared = &asking.compared;
+    const sl_reply *reply = asking.applied.reply;
+    if (reply->code == 0 && !asking.applied.client_side &&
+        app_difference_left_by(compared, APP_OWNER_CLIENT_SIDE))
+        reply = app_client_side_apply(app, manifest, (json_t *)compared->body, asking.id, true);
+    if (!reply)
+        return APP_MATCH_PENDING;
+    *ret = (app_effect){
+        app_compared_part(pass, compared->live, ignored),
+        app_compared_part(pass, reply->code == 0 ? reply->body : compared->body, ignored),
+        reply->code == 0 ? NULL : app_manifest_refusal(pass, manifest, reply)};
+    return match;
 }
 
 app_match app_compare(app_context *app, const app_manifest *manifest, const char **ret_error)

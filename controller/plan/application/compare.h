@@ -19,6 +19,17 @@ typedef enum app_match {
 
 app_match app_compare(app_context *app, const app_manifest *manifest, const char **ret_error);
 
+/* An object before and after an apply, as far as a comparison looks at it. */
+typedef struct app_effect {
+    const json_t *before, *after; /* NULL if the object is missing */
+    /* Why the dry run has failed, or NULL. `after` then has only what the manifest says. */
+    const char *refusal;
+} app_effect;
+
+/* For a diff: compares without the memo, and says how the object differs. With APP_MATCH_UNKNOWN,
+ * only `refusal` is set. */
+app_match app_compare_effect(app_context *app, const app_manifest *manifest, app_effect *ret);
+
 /* What else the last comparison of the object has shown. The texts may be NULL, and last until the
  * object is compared or applied again. */
 typedef struct app_comparison_notes {

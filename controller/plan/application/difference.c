@@ -73,9 +73,14 @@ int64_t app_compared_hash(const json_t *object, sl_field_paths_list ignored)
     return (int64_t)(hash_of(copy) | 1);
 }
 
+json_t *app_compared_part(sl_pass *pass, const json_t *object, sl_field_paths_list ignored)
+{
+    return sl_keep(pass, normalized(object, ignored));
+}
+
 static json_t *normal(const app_compared *compared, const json_t *object)
 {
-    return sl_keep(compared->app->pass, normalized(object, compared->ignored));
+    return app_compared_part(compared->app->pass, object, compared->ignored);
 }
 
 static json_t *fields_of(const app_compared *compared, const json_t *object, unsigned owners)

@@ -6,6 +6,9 @@
 /* A hash of the parts of an object that a comparison looks at. */
 int64_t app_compared_hash(const json_t *object, sl_field_paths_list ignored);
 
+/* Those parts. It shares with the object all that it leaves alone. */
+json_t *app_compared_part(sl_pass *pass, const json_t *object, sl_field_paths_list ignored);
+
 typedef struct app_compared {
     app_context *app;
     const app_manifest *manifest;

@@ -15,6 +15,23 @@ int app_render(app_context *app, sl_sources sources, sl_revisions revisions, jso
  * name and namespace of one of the spec's sources. */
 bool app_render_succeeds_helm(const app_context *app, const json_t *live);
 
+/* Other renders of the same sources, which show where a render's values come from. Both are NULL
+ * if helm had no part in it. */
+typedef struct app_render_contrast {
+    /* It lacks the values that the chart has looked up or made up. Empty if the chart then fails.
+     */
+    const json_t *without_lookups;
+    /* It lacks those that a sync will make up anew. NULL if they are settled. */
+    const json_t *twin;
+} app_render_contrast;
+
+/* Whether the chart has found a live object for a render that app_render() has given. */
+bool app_render_has_looked_up(app_context *app, sl_sources sources, sl_revisions revisions);
+
+/* For a preview whose app_render() has succeeded. Returns -EINPROGRESS until they are known. */
+int app_render_contrast_of(app_context *app, sl_sources sources, sl_revisions revisions,
+                           app_render_contrast *ret, sl_error *err);
+
 /* For a sync that is about to apply them: makes these manifests the stored ones. Returns
  * -EINPROGRESS until they are. */
 int app_render_store_for_sync(app_context *app, sl_sources sources, sl_revisions revisions,

@@ -94,6 +94,15 @@ static int answer_lookups(app_render_order order, sl_job *job, const sl_reply **
                         MAX_ROUNDS - 1);
 }
 
+/* A chart may print what it has looked up, and whoever asks for a diff may not read that. */
+static int withhold_error(const sl_reply *without_lookups, int code, sl_error *err)
+{
+    return sl_error_set(err, code, "%s",
+                        sl_or(sl_json_str(without_lookups->body, "error"),
+                              "the chart fails once it has looked up live objects. Its error is "
+                              "not shown, since that may quote a Secret"));
+}
+
 int app_render_fresh(app_render_order order, bool look_up, app_fresh_render *ret, sl_error *err)
 {
     app_context *app = order.app;
@@ -111,6 +120,8 @@ int app_render_fresh(app_render_order order, bool look_up, app_fresh_render *ret
         r = answer_lookups(order, &job, &last, err);
     if (r == 0)
         r = check_rendered(pass, job, last, err);
+    if (r < 0 && r != -EINPROGRESS && app->preview && sl_json_at(job.input, "objects"))
+        return withhold_error(first, r, err);
     if (r < 0)
         return r;
 

@@ -159,6 +159,9 @@ static int work_out(app_context *app, sl_sources sources, sl_revisions revisions
     int r = slot                ? use_stored(order, self)
             : capabilities.json ? use_new(order, self, &self->why)
                                 : -EINPROGRESS;
+    /* A preview gets no later pass in which to take an amendment. */
+    if (r == 0 && app->preview && self->unsettled)
+        r = -EINPROGRESS;
     if (r == -EINPROGRESS && !capabilities.json)
         return wait_for(app, capabilities);
     bool refreshing = refresh_request(app) && !has_operation(app);
@@ -180,7 +183,7 @@ static void save(app_context *app, known_render *self)
 /* Some renders describe what is live, so no sync may ever come to store them. */
 static bool is_stored_at_once(const app_context *app, const known_render *self)
 {
-    return self->code == 0 && !has_operation(app) && !app_view_incomplete(app) &&
+    return self->code == 0 && !app->preview && !has_operation(app) && !app_view_incomplete(app) &&
            (self->origin == FROM_SAME_INPUTS || self->origin == FROM_AMENDED ||
             self->origin == FROM_ADOPTED);
 }
@@ -236,6 +239,33 @@ int app_render(app_context *app, sl_sources sources, sl_revisions revisions, jso
                    ? sl_keep(app->pass, json_deep_copy(manifests))
                    : manifests;
     return result_of(self, err);
+}
+
+bool app_render_has_looked_up(app_context *app, sl_sources sources, sl_revisions revisions)
+{
+    return find(app, sources, revisions)->record.found;
+}
+
+int app_render_contrast_of(app_context *app, sl_sources sources, sl_revisions revisions,
+                           app_render_contrast *ret, sl_error *err)
+{
+    const known_render *self = find(app, sources, revisions);
+    *ret = (app_render_contrast){0};
+    if (!self->record.lookups)
+        return 0;
+    app_render_order order = {app, sources, revisions, app_capabilities_get(app, 0).json};
+    app_fresh_render fresh;
+    if (self->origin == FROM_JOB) {
+        int r = app_render_fresh(order, true, &fresh, err);
+        if (r == 0)
+            r = app_render_twin(app, &fresh, &ret->twin, err);
+        ret->without_lookups = ret->twin;
+        if (r < 0 || !fresh.record.found)
+            return r;
+    }
+    int r = app_render_fresh(order, false, &fresh, err);
+    ret->without_lookups = r == 0 ? fresh.record.manifests : sl_pack(app->pass, "[]");
+    return r == -ECHILD ? 0 : r;
 }
 
 bool app_render_succeeds_helm(const app_context *app, const json_t *live)

@@ -1,0 +1,394 @@
+"""`sluice diff` says what a release would change, shows no secret, and changes nothing."""
+
+import base64
+import json
+import subprocess
+
+import pytest
+
+from support import CHECKOUT, SLUICE, identity, rollout, wait_for
+from support.applications import (
+    Manifests,
+    application,
+    config_map,
+    container,
+    deployment,
+    job,
+    service,
+    set_version,
+    settled,
+)
+from support.random_charts import CHART, RENDERS, released, value, web
+from support.rollouts import healthy, set_image
+from support.waves import application_set, listed, release, step
+
+pytestmark = pytest.mark.apply_role
+
+IMAGE = "spec.template.spec.containers[name=main].image"
+HIDDEN = {"from": "*****", "to": "*****", "hidden": True}
+
+
+def diff(sluice, *args, **options):
+    return json.loads(sluice("diff", *args, "-o", "json", **options).stdout)
+
+
+def changes(group):
+    """By "change Kind name": each field by its path."""
+    return {
+        f"{each['change']} {each['kind']} {each['name']}": {
+            field.pop("path"): field for field in each["fields"]
+        }
+        for each in json.loads(json.dumps(group["objects"]))
+    }
+
+
+def identity_with(cluster, kube, tmp_path, role):
+    """Returns the environment of a caller who has that ClusterRole here, and no other right."""
+    kube.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "reader"}})
+    account = f"--serviceaccount={kube.namespace}:reader"
+    binding = ("rolebinding", "reader", f"--clusterrole={role}", account, "-n", kube.namespace)
+    cluster.kubectl("create", *binding)
+    token = cluster.service_account_token(kube.namespace, "reader")
+    return {"KUBECONFIG": str(cluster.write_kubeconfig(tmp_path / "reader", token, kube.namespace))}
+
+
+def test_an_application_by_object_and_field(kube, controller, sluice, tmp_path):
+    def edition(image, variables, line, replicas, *more):
+        workload = deployment("web", image, replicas)
+        container(workload)["env"] = [{"name": k, "value": v} for k, v in variables.items()]
+        text = "".join(f"{line if n == 50 else 'line'} {n}\n" for n in range(1, 100))
+        return repo.publish(workload, config_map("text", {"a.conf": text}), service("web"), *more)
+
+    repo = Manifests(tmp_path)
+    first = edition(
+        "web:1", {"A": "1", "B": "2"}, "old", 1, config_map("old"),
+        config_map("kept", sync_options="Prune=false"),
+    )  # fmt: skip
+    migration = job("migrate", hook="PreSync")
+    second = edition("web:2", {"Z": "0", "A": "1"}, "new\033", 3, config_map("new"), migration)
+    ignored = [{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}]
+    source = repo.source(targetRevision=first)
+    kube.apply(application("web", kube.namespace, source, ignoreDifferences=ignored))
+    controller.start()
+    settled(kube, "web", first)
+    kube.patch("Service", "web", {"metadata": {"labels": {"by": "another"}}})
+    assert sluice("diff", "app/web", "--exit-code").stdout == "Nothing would change.\n"
+
+    controller.settle("Application")
+    before = len(controller.writes())
+    [group] = diff(sluice, "app/web", "--to", second)["groups"]
+    env = "spec.template.spec.containers[name=main].env"
+    lines = ["@@ line 48", " line 48", " line 49", "-old 50", "+new\033 50", " line 51", " line 52"]
+    assert changes(group) == {
+        "added ConfigMap new": {"data": {"to": {}}},
+        "removed ConfigMap old": {},
+        "changed ConfigMap text": {'data["a.conf"]': {"lines": lines}},
+        "changed Deployment web": {
+            IMAGE: {"from": "web:1", "to": "web:2"},
+            f"{env}[name=Z]": {"to": {"name": "Z", "value": "0"}},
+            f"{env}[name=B]": {"from": {"name": "B", "value": "2"}},
+        },
+    }
+    assert [(each["name"], each["phase"]) for each in group["hooks"]] == [("migrate", "PreSync")]
+    assert [(each["name"], each["note"]) for each in group["kept"]] == [
+        ("kept", "its annotations keep it")
+    ]
+    text = sluice("diff", "app/web", "--to", second, "--exit-code", check=False)
+    assert text.returncode == 1
+    assert f"~ {IMAGE}: web:1 -> web:2\n" in text.stdout
+    assert "+ new\\x1b 50\n" in text.stdout
+    assert all("diffs/status" in write for write in controller.writes()[before:])
+    assert not kube.list("Diff")
+
+    kube.patch("Application", "web", {"spec": {"syncPolicy": {"automated": None}}})
+    set_version(kube, second)
+    assert f"ConfigMap {kube.namespace}/old: pruning is off" in sluice("diff", "app/web").stdout
+
+    for args, words in [
+        (["app/web", "--to", "nowhere"], "nowhere"),
+        (["app/web", "--to", "other=1"], 'no source named "other", only ops'),
+        (["app/absent"], "not found"),
+    ]:
+        done = sluice("diff", *args, check=False)
+        assert (done.returncode, done.stdout) == (1, "")
+        assert words in done.stderr
+    assert sluice("diff", "app/absent", "--exit-code", check=False).returncode == 2
+
+
+def test_a_change_that_the_server_refuses_is_shown_with_its_words(
+    kube, controller, sluice, tmp_path
+):
+    repo = Manifests(tmp_path)
+    first = repo.publish({**config_map("fixed", {"a": "1"}), "immutable": True})
+    second = repo.publish({**config_map("fixed", {"a": "2"}), "immutable": True})
+    kube.apply(application("web", kube.namespace, repo.source(targetRevision=first)))
+    controller.start()
+    settled(kube, "web", first)
+    [group] = diff(sluice, "app/web", "--to", second)["groups"]
+    assert changes(group) == {"changed ConfigMap fixed": {"data.a": {"from": "1", "to": "2"}}}
+    assert "the sync may fail" in group["objects"][0]["note"]
+    assert "immutable" in group["objects"][0]["note"]
+
+
+COPIES = """
+    {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
+    {{- $password := dig "data" "password" "" $old | b64dec }}
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: copies}
+    data:
+      version: "{{ .Chart.Version }}"
+      url: "db://u:{{ $password }}@db/{{ .Chart.Version }}"
+      encoded: "{{ $password | b32enc }}"
+      file: |
+        version {{ .Chart.Version }}
+        one
+        two
+        key {{ $password | upper }}
+"""
+BLURTS = """
+    {{- with lookup "v1" "Secret" .Release.Namespace "db" }}{{ fail .data.password }}{{ end }}
+"""
+
+
+def test_a_caller_who_may_only_diff_learns_no_secret(
+    cluster, kube, controller, charts, sluice, tmp_path
+):
+    url = charts.push("web", "1.0.0", CHART)
+    charts.push("web", "2.0.0", {**CHART, "copies.yaml": COPIES})
+    charts.push("web", "3.0.0", {**CHART, "copies.yaml": config_map("copies", {"url": "none"})})
+    charts.push("web", "4.0.0", {**CHART, "blurts.yaml": BLURTS})
+    kube.apply(web(kube, url))
+    controller.start()
+    released(kube, "1.0.0")
+    password, token = value(kube), value(kube, "tls", "token")
+    last_applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps({"a": password})}
+    kube.patch("Secret", "db", {"metadata": {"annotations": last_applied}})
+    env = identity_with(cluster, kube, tmp_path, "sluice-diff")
+    wait_for(lambda: sluice("diff", "app/web", env=env, check=False).returncode == 0)
+    assert "forbidden" in sluice("status", "app/web", env=env, check=False).stderr
+
+    def ask(version):
+        done = sluice("diff", "app/web", "--to", version, "-o", "json", env=env, check=False)
+        for secret in (password, token):
+            encoded = [
+                encode(secret.encode()).decode() for encode in (base64.b64encode, base64.b32encode)
+            ]
+            for form in (secret, secret.upper(), *encoded):
+                assert form not in done.stdout + done.stderr + controller.log()
+        return json.loads(done.stdout)
+
+    assert ask("1.0.0")["groups"] == []
+    found = changes(ask("2.0.0")["groups"][0])
+    version = {"metadata.labels.version": {"from": "1.0.0", "to": "2.0.0"}}
+    random = {**HIDDEN, "random": True}
+    assert found["changed Secret db"] == version
+    assert found["changed Secret tls"] == {
+        **version,
+        'data["ca.crt"]': random,
+        "data.token": random,
+    }
+    assert found["changed Deployment web"] == {
+        "spec.template.metadata.annotations.roll": random,
+        IMAGE: {"from": "web:1.0.0", "to": "web:2.0.0"},
+    }
+    assert "added ConfigMap run-*" in found
+    assert found["added ConfigMap copies"]["data.version"] == {"to": "2.0.0"}
+    assert found["added ConfigMap copies"]["data.file"]["lines"][-2:] == ["+two", "+*****"]
+    assert "may quote a Secret" in ask("4.0.0")["errors"][0]["message"]
+    assert len(kube.list("Secret", labels=RENDERS)) == 1
+
+    # The copies are live now, and the next version drops them.
+    set_version(kube, "2.0.0")
+    released(kube, "2.0.0")
+    found = changes(ask("3.0.0")["groups"][0])
+    assert found["changed ConfigMap copies"]["data.url"]["to"] == "none"
+    # A return to a stored render brings back its values, and makes up none.
+    assert changes(ask("1.0.0")["groups"][0])["changed Secret tls"]["data.token"] == HIDDEN
+
+
+SETTINGS = """
+    apiVersion: v1
+    kind: ConfigMap
+    metadata:
+      name: {{ .Release.Name }}-settings
+      annotations: {sum: {{ print .Release.Name .Chart.Version | sha256sum | quote }}}
+    data: {url: "{{ .Release.Name }}.{{ .Release.Namespace }}/{{ .Chart.Version }}"}
+"""
+
+
+def fleet(kube, charts, kind, **waves):
+    """A set whose first wave ends in a pause, with each Application in a namespace of its own."""
+    for version in ("1.0.0", "2.0.0", "3.0.0"):
+        url = charts.push("web", version, {"settings.yaml": SETTINGS})
+    place = {"name": "in-cluster", "namespace": kube.namespace + "-{{name}}"}
+    steps = [step("1", gates=[{"pause": {}}]), step("2")]
+    source = {"repoURL": url, "targetRevision": "1.0.0"}
+    manifest = application_set(listed(**waves), source, place, steps, kind=kind or "RollingSync")
+    manifest["spec"]["template"]["metadata"]["finalizers"] = [
+        "resources-finalizer.argocd.argoproj.io"
+    ]
+    if not kind:
+        del manifest["spec"]["strategy"]
+    return manifest
+
+
+def pin(kube, version):
+    source = {"source": {"targetRevision": version}}
+    kube.patch("ApplicationSet", "web", {"spec": {"template": {"spec": source}}})
+
+
+def urls(result):
+    return {
+        " ".join(group["applications"]): [
+            field.get("to") for each in group["objects"] for field in each["fields"]
+            if field["path"] == "data.url"
+        ]
+        for group in result["groups"]
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", ["RollingSync", "RollingUpdate"])
+def test_a_set_at_its_gate(kube, controller, charts, sluice, kind):
+    kube.apply(fleet(kube, charts, kind, canary="1", east="2", west="2"))
+    controller.start()
+    if kind == "RollingUpdate":
+        release(kube, "Paused")
+        sluice("promote", "appset/web")
+    release(kube, "Healthy")
+    assert diff(sluice, "appset/web") == {"groups": [], "errors": []}
+
+    pin(kube, "2.0.0")
+    release(kube, "Paused")
+    result = diff(sluice, "appset/web")
+    assert urls(result) == {"east west": ["<application>.<namespace>/2.0.0"]}
+    assert result["groups"][0]["objects"][0]["name"] == "<application>-settings"
+    assert urls(diff(sluice, "appset/web", "--to", "web=3.0.0")) == {
+        "canary": [f"canary.{kube.namespace}-canary/3.0.0"],
+        "east west": ["<application>.<namespace>/3.0.0"],
+    }
+    stable = kube.get("ApplicationSet", "web")["status"]["history"][0]["id"]
+    assert list(urls(diff(sluice, "appset/web", "--to", stable))) == ["canary"]
+
+
+def test_applications_that_come_and_go(kube, controller, charts, sluice):
+    """The set's own planner is off, so that its changes stay undone."""
+    manifest = kube.apply(fleet(kube, charts, None, old="1", stays="1"))
+    controller.start()
+    settled(kube, "old")
+    settled(kube, "stays")
+    controller.stop()
+    generators = [listed(new="1", stays="1")]
+    kube.patch("ApplicationSet", manifest["metadata"]["name"], {"spec": {"generators": generators}})
+    controller.start("--controllers=application")
+    groups = diff(sluice, "appset/web")["groups"]
+    assert {group["applications"][0]: list(changes(group)) for group in groups} == {
+        "new": [
+            "added Application new",
+            f"added Namespace {kube.namespace}-new",
+            "added ConfigMap new-settings",
+        ],
+        "old": ["removed Application old", "removed ConfigMap old-settings"],
+    }
+
+
+def test_a_dead_cluster_hides_no_other(
+    cluster, kube, controller, charts, sluice, remotes, tmp_path
+):
+    clusters = remotes("east", "west")
+    manifest = fleet(kube, charts, None, east="1", west="1")
+    manifest["spec"]["template"]["spec"]["destination"] = {
+        "name": "{{name}}",
+        "namespace": kube.namespace,
+    }
+    for each in clusters:
+        kube.apply(each.secret())
+    kube.apply(manifest)
+    controller.start()
+    env = identity_with(cluster, kube, tmp_path, "sluice-diff")
+    settled(kube, "east")
+    settled(kube, "west")
+    clusters[1].cluster.stop_api_server()
+    done = sluice("diff", "appset/web", "--to", "2.0.0", "-o", "json", env=env, check=False)
+    result = json.loads(done.stdout)
+    assert urls(result) == {"east": [f"east.{kube.namespace}/2.0.0"]}
+    assert [each["application"] for each in result["errors"]] == ["west"]
+    assert done.returncode == 1
+    assert "Application west: cannot read the cluster" in done.stderr
+
+
+def test_a_rollout_needs_only_the_right_to_read(cluster, kube, controller, sluice, tmp_path):
+    controller.start()
+    healthy(kube, rollout(steps=[{"setWeight": 50}, {"pause": {}}]))
+    rights = ("--verb=list,watch", "--resource=rollouts.argoproj.io,replicasets.apps")
+    cluster.kubectl("create", "clusterrole", "rollout-reader", *rights)
+    env = identity_with(cluster, kube, tmp_path, "rollout-reader")
+    assert wait_for(lambda: diff(sluice, "ro/web", env=env))["groups"] == []
+
+    def image_change(*args):
+        [group] = diff(sluice, "ro/web", *args, env=env)["groups"]
+        [(path, field)] = changes(group)["changed Rollout web"].items()
+        assert path == IMAGE
+        return field["from"], field["to"]
+
+    set_image(kube, "web:two")
+    kube.wait_for("Rollout", "web", phase="Paused")
+    controller.stop()
+    assert image_change() == ("web:1", "web:two")
+    set_image(kube, "web:three")  # which no ReplicaSet has, with the server's defaults
+    assert image_change() == ("web:1", "web:three")
+    assert image_change("--to", "2") == image_change("--to", "web=two") == ("web:1", "web:two")
+    assert "keeps no revision" in sluice("diff", "ro/web", "--to", "9", check=False).stderr
+    assert "ClusterRole sluice-diff" in sluice("diff", "app/web", env=env, check=False).stderr
+
+
+def test_requests_that_are_left_behind_are_removed(kube, controller):
+    spec = {"kind": "Application", "name": "web"}
+    request = {"apiVersion": "sluice.dev/v1alpha1", "kind": "Diff", "spec": spec}
+    kube.create({**request, "metadata": {"name": "old"}})
+    long_ago = {"status": {"finishedAt": "2020-01-01T00:00:00Z"}}
+    kube.patch("Diff", "old", long_ago, subresource="status")
+    controller.start()
+    wait_for(lambda: not kube.list("Diff"))
+
+
+def test_without_a_controller_the_command_says_so_and_leaves_nothing(cluster, kube, sluice):
+    argv = [SLUICE, "diff", "app/web", "-n", kube.namespace, f"--kubeconfig={cluster.kubeconfig}"]
+    with subprocess.Popen(argv) as interrupted:
+        wait_for(lambda: kube.list("Diff"))
+        interrupted.terminate()
+    wait_for(lambda: not kube.list("Diff"))
+    done = sluice("diff", "app/web", check=False)
+    assert done.returncode == 1
+    assert "no controller has answered" in done.stderr
+    assert not kube.list("Diff")
+
+
+@pytest.mark.forbidden("diffs", "configmaps")
+def test_the_controller_runs_quietly_without_the_crd_or_the_role(
+    cluster, kube, controllers, sluice, tmp_path
+):
+    crd = CHECKOUT / "controller/deploy/crds/diffs.yaml"
+    cluster.kubectl("delete", "--filename", crd)
+    controller = controllers()
+    repo = Manifests(tmp_path)
+    repo.publish(config_map("a"))
+    kube.apply(application("web", kube.namespace, repo.source()))
+    controller.start()
+    settled(kube, "web")
+    assert "sluice install --crds" in sluice("diff", "app/web", check=False).stderr
+    cluster.install_crds([crd])
+    assert wait_for(lambda: diff(sluice, "app/web"))["groups"] == []
+
+    logged = controller.log()
+    controller.stop()
+    for name in ("sluice-applications", "sluice-apply"):
+        role = kube.find("ClusterRole", name)
+        rules = [rule for rule in role["rules"] if rule["apiGroups"][0] not in ("sluice.dev", "*")]
+        kube.patch("ClusterRole", name, {"rules": rules})
+    wanted = {"verb": "list", "group": "sluice.dev", "resource": "diffs"}
+    wait_for(lambda: not identity.is_allowed(kube, namespace=kube.namespace, **wanted))
+    controller.start()
+    controller.settle("Application")
+    lines = (logged + controller.log()).splitlines()
+    assert not [line for line in lines if "diffs" in line and "debug" not in line.lower()]
