@@ -18,25 +18,29 @@ typedef struct row {
     const char *branch; /* the tree's lines to the left of the title */
     const char *below;  /* the tree's lines to the left of the message */
     const char *title, *phase, *detail, *message;
+    sl_strings next;
     const style *style;
 } row;
 
 typedef struct canvas {
     sl_arena arena;
     SL_LIST(row) rows;
+    sl_strings advised; /* the lines of `next` that the present tree has shown */
     sl_buf *out;
     bool colour;
 } canvas;
 
+/* The most urgent first. */
+static const style styles[] = {{"bad", "✖", "31"},
+                               {"held", "‖", "33"},
+                               {"busy", "●", "36"},
+                               {"idle", "○", DIM},
+                               {"good", "✔", "32"}};
+
 static const style *style_of(const json_t *node)
 {
-    static const style styles[] = {{"idle", "○", DIM},
-                                   {"good", "✔", "32"},
-                                   {"bad", "✖", "31"},
-                                   {"held", "‖", "33"},
-                                   {"busy", "●", "36"}};
     for (size_t i = 0; i < SL_COUNT(styles); i++)
-        if (sl_equal(styles[i].tone, sl_json_str(node, "tone")))
+        if (sl_equal(styles[i].tone, sl_or(sl_json_str(node, "tone"), "idle")))
             return &styles[i];
     return &styles[0];
 }
@@ -83,6 +87,17 @@ static const char *one_line(canvas *c, const char *text)
     return sl_arena_own(&c->arena, sl_printable(line));
 }
 
+static sl_strings new_advice(canvas *c, const json_t *node)
+{
+    sl_strings lines = sl_split(&c->arena, sl_json_str(node, "next"), '\n'), fresh = {0};
+    SL_EACH (line, lines)
+        if (!sl_contains(c->advised, *line)) {
+            *SL_PUSH(&c->arena, c->advised) = *line;
+            *SL_PUSH(&c->arena, fresh) = one_line(c, *line);
+        }
+    return fresh;
+}
+
 static void add_rows(canvas *c, const json_t *node, const char *branch, const char *stem,
                      bool namespace)
 {
@@ -100,6 +115,7 @@ static void add_rows(canvas *c, const json_t *node, const char *branch, const ch
               one_line(c, sl_json_str(node, "phase")),
               one_line(c, sl_json_str(node, "detail")),
               *branch && repeats_child(node) ? NULL : one_line(c, sl_json_str(node, "message")),
+              new_advice(c, node),
               style_of(node)};
 
     for (size_t i = 0; i < shown.count; i++) {
@@ -158,13 +174,21 @@ static void draw_row(canvas *c, const row *line, size_t title_width, size_t phas
             line->message);
         sl_buf_putc(c->out, '\n');
     }
+    SL_EACH (advice, line->next) {
+        put(c, DIM, line->below);
+        sl_buf_printf(c->out, "%s\n", *advice);
+    }
 }
 
 void sl_tree_draw(sl_buf *out, const json_t *nodes, bool colour, bool namespaces)
 {
     canvas c = {.out = out, .colour = colour};
-    SL_JSON_EACH (node, nodes)
-        add_rows(&c, node, "", "", namespaces);
+    for (size_t i = 0; i < SL_COUNT(styles); i++)
+        SL_JSON_EACH (node, nodes)
+            if (style_of(node) == &styles[i]) {
+                c.advised = (sl_strings){0};
+                add_rows(&c, node, "", "", namespaces);
+            }
 
     size_t title_width = 0, phase_width = 0;
     SL_EACH (line, c.rows) {

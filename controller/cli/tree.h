@@ -6,5 +6,6 @@
 
 #include "base/buf.h"
 
-/* `nodes` is an array of trees. With `namespaces`, each root is shown with its namespace. */
+/* `nodes` is an array of trees, of which those in trouble are drawn first. With `namespaces`, each
+ * root is shown with its namespace. */
 void sl_tree_draw(sl_buf *out, const json_t *nodes, bool colour, bool namespaces);

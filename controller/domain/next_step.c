@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 #define OPENING ". To "
-#define COMMAND_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-./ "
+#define COMMAND_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_./ "
 
 const char *sl_with_next_step(sl_arena *arena, const char *message, sl_next_step next)
 {

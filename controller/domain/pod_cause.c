@@ -21,7 +21,7 @@
 #define MAX_PREFIX_BYTES 57
 
 #define THE_POD "the pod "
-#define NO_POD "no pod can be created"
+#define NO_POD "no pod can be created in the namespace "
 #define SINCE " (since "
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
@@ -65,12 +65,13 @@ static const char *phrase(sl_pass *pass, const char *head, const char *detail, i
 }
 
 /* Each refusal names another pod, which never came to be. */
-static const char *no_pod(sl_pass *pass, const char *words, int64_t since_ms, const char *stored)
+static const char *no_pod(sl_pass *pass, const json_t *workload, const char *words,
+                          int64_t since_ms, const char *stored)
 {
     const char *reason = sl_skip_prefix(strstr(words, "is forbidden: "), "is forbidden: ");
     if (!reason)
         reason = sl_skip_prefix(strstr(words, "is invalid: "), "is invalid: ");
-    return phrase(pass, NO_POD,
+    return phrase(pass, sl_sprintf(pass, NO_POD "%s", sl_or(sl_namespace(workload), "")),
                   sl_or(reason, sl_or(sl_skip_prefix(words, "Error creating: "), words)), since_ms,
                   stored);
 }
@@ -91,6 +92,11 @@ bool sl_has_cause(const char *message)
 
 const char *sl_cause_command(sl_arena *arena, const char *message)
 {
+    const char *refusing = message ? sl_skip_prefix(strstr(message, NO_POD), NO_POD) : NULL;
+    /* It shows the quotas, the limit ranges and the labels of Pod Security. */
+    if (refusing && *refusing != '-')
+        return sl_arena_format(arena, "kubectl describe namespace %.*s",
+                               (int)strspn(refusing, NAME_CHARACTERS), refusing);
     const char *namespace = message ? sl_skip_prefix(strstr(message, THE_POD), THE_POD) : NULL;
     size_t length = namespace ? strspn(namespace, NAME_CHARACTERS) : 0;
     if (!length || namespace[length] != '/')
@@ -259,7 +265,8 @@ static const char *of_refusal(search *s, const json_t *workload)
     if (sl_one_of(sl_json_str(workload, "kind"), SL_STRINGS("Deployment", "ReplicaSet")))
         return NULL;
     const json_t *event = warning_about(s, workload, SL_STRINGS("FailedCreate"));
-    return event ? no_pod(s->pass, sl_json_str(event, "message"), sl_created_ms(event), s->stored)
+    return event ? no_pod(s->pass, workload, sl_json_str(event, "message"), sl_created_ms(event),
+                          s->stored)
                  : NULL;
 }
 
@@ -282,7 +289,7 @@ const char *sl_workload_cause(sl_pass *pass, const char *cluster, const json_t *
 {
     const json_t *refusal = sl_condition_that_is(workload, "ReplicaFailure", "True");
     if (sl_equal(sl_json_str(refusal, "reason"), "FailedCreate"))
-        return no_pod(pass, sl_or(sl_json_str(refusal, "message"), ""),
+        return no_pod(pass, workload, sl_or(sl_json_str(refusal, "message"), ""),
                       sl_json_time(refusal, "lastTransitionTime"), stored);
     pod_counts pods = count_pods(workload);
     if (pods.ready >= SL_MAX(pods.wanted, pods.existing)) {

@@ -1,7 +1,7 @@
 /* pod_cause.h: why a workload's pods are stuck, as a clause for the end of a message:
  *
  *     the pod shop/cart-x7k2p cannot pull the image cart:2: not found (since 2026-01-05T12:00:00Z)
- *     no pod can be created: exceeded quota: pods (since 2026-01-05T12:00:00Z)
+ *     no pod can be created in the namespace shop: exceeded quota (since 2026-01-05T12:00:00Z)
  *
  * Pods are not watched. One page of a workload's pods is looked up once it has stood still for some
  * seconds, so a release that moves costs no request. A lookup that fails gives no cause.
@@ -32,5 +32,5 @@ const char *sl_with_cause(sl_pass *pass, const char *message, const char *cause)
 
 bool sl_has_cause(const char *message);
 
-/* The kubectl command that tells more of the pod which a cause in the message names, or NULL. */
+/* The kubectl command that tells more about a cause in the message, or NULL. */
 const char *sl_cause_command(sl_arena *arena, const char *message);

@@ -1,7 +1,11 @@
 #include "status_tree/node.h"
 
+#include <string.h>
+
 #include "api/meta.h"
+#include "base/buf.h"
 #include "base/text.h"
+#include "domain/next_step.h"
 
 /* The many words for a phase come down to five, by which a reader picks a colour and a sign. */
 static const char *tone_of(const char *phase)
@@ -36,6 +40,43 @@ void sl_node_set_promotion(json_t *node, sl_promotion due)
     sl_json_set_str(promotion, "release", due.release);
 }
 
+/* Whether the text is at the fraction of a time such as 12:00:00.250Z. */
+static bool is_fraction(const char *start, const char *at)
+{
+    return *at == '.' && at - start >= 6 && at[-3] == ':' && at[-6] == ':' &&
+           at[1 + strspn(at + 1, "0123456789")] == 'Z';
+}
+
+/* A stored message keeps the words that Argo's clients read. People get plainer ones, no backticks
+ * around a command, and whole seconds. */
+static const char *plain(sl_pass *pass, const char *message)
+{
+    static const struct {
+        const char *stored, *shown;
+    } words[] = {{"CanaryPauseStep", "paused at a canary step"},
+                 {"InconclusiveAnalysisRun", "paused by an inconclusive analysis"},
+                 {"RolloutAborted: Rollout aborted update", SL_ABORTED_UPDATE}};
+    if (sl_empty(message))
+        return NULL;
+    for (size_t i = 0; i < SL_COUNT(words); i++)
+        if (strstr(message, words[i].stored))
+            message =
+                sl_arena_own(pass->arena, sl_replace_all(message, words[i].stored, words[i].shown));
+
+    sl_buf out = {0};
+    bool quoted = false;
+    for (const char *at = message; *at; at++) {
+        if (*at == '`' &&
+            (quoted || sl_skip_prefix(at, "`sluice ") || sl_skip_prefix(at, "`kubectl ")))
+            quoted = !quoted;
+        else if (is_fraction(message, at))
+            at += strspn(at + 1, "0123456789");
+        else
+            sl_buf_putc(&out, *at);
+    }
+    return sl_arena_own(pass->arena, sl_buf_take(&out));
+}
+
 json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text)
 {
     json_t *node = sl_keep(pass, json_object());
@@ -43,7 +84,11 @@ json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text)
     sl_json_set_str(node, "name", text.name);
     sl_node_set_phase(node, sl_or(text.phase, "Pending"));
     sl_json_set_str(node, "detail", text.detail);
-    sl_json_set_str(node, "message", text.message);
+    sl_next_step next = {0};
+    sl_json_set_str(node, "message",
+                    sl_take_next_step(pass->arena, plain(pass, text.message), &next));
+    if (next.command)
+        sl_json_set_str(node, "next", sl_sprintf(pass, "To %s: %s", next.purpose, next.command));
 
     if (parent && !json_object_get(parent, "children"))
         json_object_set_new(parent, "children", json_array());
@@ -59,4 +104,23 @@ json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node
     json_t *node = sl_node_add(pass, parent, text);
     sl_json_set_str(node, "namespace", sl_namespace(object));
     return node;
+}
+
+void sl_node_overrule_healthy(sl_pass *pass, json_t *node, const json_t *child)
+{
+    if (!child || !sl_equal(sl_json_str(node, "phase"), "Healthy"))
+        return;
+    sl_node_set_phase(node, "Progressing");
+    sl_json_set_str(node, "message",
+                    sl_sprintf(pass, "%s %s is %s", sl_json_str(child, "kind"),
+                               sl_json_str(child, "name"), sl_json_str(child, "phase")));
+}
+
+void sl_node_conclude(json_t *node, const char *const *failed_phases)
+{
+    const char *phase = sl_json_str(node, "phase");
+    if (sl_equal(phase, "Healthy"))
+        sl_json_set_str(node, "outcome", "succeeded");
+    else if (sl_one_of(phase, failed_phases))
+        sl_json_set_str(node, "outcome", "failed");
 }

@@ -5,6 +5,8 @@
 #include "status_tree/status_tree.h"
 
 #define SL_UNSEEN_CHANGE "the controller has not yet seen the last change"
+/* How a node's message tells of a Rollout's abort. */
+#define SL_ABORTED_UPDATE "aborted the update"
 
 typedef struct sl_node_text {
     const char *kind, *name, *phase;
@@ -12,7 +14,8 @@ typedef struct sl_node_text {
     const char *message; /* why it waits or failed */
 } sl_node_text;
 
-/* A new node, which becomes the last child of `parent` unless that is NULL. */
+/* A new node, which becomes the last child of `parent` unless that is NULL. A command at the end
+ * of the message goes to `next`. */
 json_t *sl_node_add(sl_pass *pass, json_t *parent, sl_node_text text);
 /* The same for an object, whose kind, name and namespace it gets. */
 json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node_text text);
@@ -22,10 +25,26 @@ void sl_node_set_phase(json_t *node, const char *phase);
 /* Says what a promotion would do, if there is one to make. */
 void sl_node_set_promotion(json_t *node, sl_promotion due);
 
+/* A stored Healthy can be older than what the reader sees beneath it, as when the controller is
+ * down. Unless `child` is NULL, the node then has no outcome yet. */
+void sl_node_overrule_healthy(sl_pass *pass, json_t *node, const json_t *child);
+/* Gives it an outcome, if it is Healthy or in one of those phases. */
+void sl_node_conclude(json_t *node, const char *const *failed_phases);
+
 /* Each adds a node for the object. A `deep` one has children. */
 json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep);
 json_t *sl_status_tree_application(sl_pass *pass, const json_t *app, bool deep);
 json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep);
+
+/* The parts of an Application's node, for a set that has more to say of it. */
+sl_node_text sl_application_text(sl_pass *pass, const json_t *app);
+json_t *sl_application_node(sl_pass *pass, json_t *parent, const json_t *app, sl_node_text text,
+                            bool deep);
+/* What its last sync applied, or is applying. */
+const char *sl_synced_versions(sl_pass *pass, const json_t *app);
+
+/* Adds a node for each chart that an Application or a set follows. */
+void sl_status_tree_charts(sl_pass *pass, json_t *parent, const json_t *object);
 
 /* Adds a node for each metric of an AnalysisRun. */
 void sl_status_tree_metrics(sl_pass *pass, json_t *parent, const json_t *run);

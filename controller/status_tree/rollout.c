@@ -6,12 +6,17 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "domain/next_step.h"
 #include "domain/rollback.h"
+#include "domain/rolled_back.h"
+#include "domain/rollout_pause.h"
 #include "plan/rollout/promotion.h"
 #include "plan/rollout/replica_sets.h"
+#include "plan/rollout/rollback.h"
 #include "plan/rollout/strategy/strategy.h"
 #include "plan/step/plugin_entry.h"
-#include "status_tree/node.h"
+#include "status_tree/advice.h"
+#include "status_tree/people.h"
 
 /* What the nodes of one Rollout have in common. */
 typedef struct rollout_view {
@@ -200,6 +205,12 @@ static void add_step(const rollout_view *v, json_t *parent, json_t *step, size_t
 
 /* ---- ReplicaSets. */
 
+static const char *first_image(const json_t *holder)
+{
+    return sl_json_str(
+        json_array_get(sl_json_at(sl_pod_template_of(holder), "spec", "containers"), 0), "image");
+}
+
 static bool may_read(const rollout_view *v, const sl_kind *kind)
 {
     return !sl_unwatchable(v->pass, (sl_ref){NULL, kind, v->rollout->ref.namespace});
@@ -232,15 +243,12 @@ static void add_replica_set(const rollout_view *v, json_t *parent, const json_t 
     int64_t available = sl_json_int(set, "status", "availableReplicas");
     if (requested == 0 && sl_json_int(set, "status", "replicas") == 0)
         return;
-    const json_t *container =
-        json_array_get(sl_json_at(set, "spec", "template", "spec", "containers"), 0);
-    sl_node_for(
-        v->pass, parent, set,
-        (sl_node_text){.phase = replica_set_phase(v, hash, requested, available),
-                       .detail = sl_sprintf(v->pass, "%s, %" PRId64 "/%" PRId64 " pods, %s", role,
-                                            available, requested,
-                                            sl_or(sl_json_str(container, "image"), "no image")),
-                       .message = sl_json_str(sl_condition(set, "ReplicaFailure"), "message")});
+    sl_node_for(v->pass, parent, set,
+                (sl_node_text){
+                    .phase = replica_set_phase(v, hash, requested, available),
+                    .detail = sl_sprintf(v->pass, "%s, %" PRId64 "/%" PRId64 " pods, %s", role,
+                                         available, requested, sl_or(first_image(set), "no image")),
+                    .message = sl_json_str(sl_condition(set, "ReplicaFailure"), "message")});
 }
 
 /* ---- Whether the stored phase still holds. What the reader may not see has to be believed. */
@@ -273,9 +281,10 @@ static bool status_is_stale(const rollout_view *v)
         return true;
     if (status->conditions[ROLLOUT_INVALID_SPEC].status)
         return false;
+    const json_t *workload = workload_is_readable(v) ? workload_of(v) : NULL;
     return rollout_status_retry_is_pending(status) ||
-           (workload_is_readable(v) &&
-            status->workload_generation != sl_generation(workload_of(v)));
+           !rollout_rollback_is_reported(status, v->rollout->json, workload) ||
+           (workload_is_readable(v) && status->workload_generation != sl_generation(workload));
 }
 
 /* Whether the stable ReplicaSet has lost pods since the status said Healthy, or no longer has the
@@ -301,11 +310,87 @@ static const char *phase_of(const rollout_view *v, bool deep)
 {
     if (v->stale)
         return NULL;
+    const char *rollback = v->status.conditions[ROLLOUT_ROLLED_BACK].reason;
+    if (sl_equal(rollback, "RolledBack") && sl_skip_prefix(v->status.message, "RolledBack: "))
+        return rollback;
+    if (sl_equal(rollback, "RollingBack") && sl_equal(v->status.phase, "Progressing"))
+        return rollback;
     if (!sl_equal(v->status.phase, "Healthy"))
         return v->status.phase;
     if (restart_is_ahead(v))
         return "Progressing";
     return deep && pods_belie_health(v) ? NULL : "Healthy";
+}
+
+/* ---- The Rollout's own node. */
+
+/* After an abort or a rollback, the newest revision is not what runs. Only a deep tree knows the
+ * stable image. */
+static const char *detail_of(const rollout_view *v, const char *phase, sl_objects sets)
+{
+    sl_pass *pass = v->pass;
+    const char *runs = NULL, *wanted = first_image(v->rollout->json);
+    const char *revision = sl_sprintf(pass, "revision %s", sl_or(v->revision, "1"));
+    bool aborted = rollout_status_release_is_aborted(&v->status);
+    SL_EACH (set, sets)
+        if (sl_equal(sl_label(set->json, SL_HASH_LABEL), v->status.stable_hash))
+            runs = first_image(set->json);
+    if (phase && runs && wanted && !sl_equal(runs, wanted) &&
+        (sl_equal(phase, "RolledBack") || (aborted && v->status.pods.updated == 0)))
+        return sl_sprintf(pass, "runs %s, wanted %s", runs, wanted);
+    if (aborted)
+        return sl_sprintf(pass, "%s aborted", revision);
+    if (!v->status.abort && v->status.step < v->spec.steps.count)
+        return sl_sprintf(pass, "%s, step %zu of %zu", revision, v->status.step + 1,
+                          v->spec.steps.count);
+    return revision;
+}
+
+static const char *message_of(const rollout_view *v, const char *phase)
+{
+    sl_pass *pass = v->pass;
+    if (!phase)
+        return SL_UNSEEN_CHANGE;
+    if (sl_equal(phase, "RolledBack"))
+        return sl_skip_prefix(v->status.message, "RolledBack: ");
+    sl_rollout_words words = sl_rollout_words_of(pass->arena, v->rollout->json);
+    return sl_with_next_step(pass->arena, sl_credit_pause(pass, v->rollout->json, words.message),
+                             (sl_next_step){"go on", words.command});
+}
+
+static void advise(const rollout_view *v, json_t *node)
+{
+    sl_pass *pass = v->pass;
+    const json_t *rollout = v->rollout->json;
+    sl_advise_on_promotion(pass, node, rollout);
+    bool stuck = sl_advise_on_message(pass, node, NULL);
+    bool degraded = sl_equal(sl_json_str(node, "phase"), "Degraded");
+    if (!(stuck || degraded || v->status.inconclusive_ms) || v->stale)
+        return;
+    if (rollout_status_release_is_aborted(&v->status))
+        sl_advise_command(pass, node, "try again", "retry", rollout);
+    else if (v->status.stable_hash && !rollout_status_promoted(&v->status))
+        sl_advise_command(pass, node, "go back to the stable pods", "abort", rollout);
+    else if (v->revision && !sl_equal(v->revision, "1") && !sl_rolled_back_message(rollout))
+        sl_advise_command(pass, node, "take it back", "rollback", rollout);
+    else if (!stuck)
+        sl_advise(pass, node, "Correct what the message names. Sluice then goes on by itself.");
+}
+
+/* A rollback begins a new revision, and people still ask what failed in the one before. */
+static void add_earlier_failure(const rollout_view *v, json_t *node)
+{
+    const json_t *rollout = v->rollout->json;
+    if (!sl_rollback_marked(rollout) && !sl_rolled_back_message(rollout))
+        return;
+    int64_t before = sl_annotation_number(rollout, SL_REVISION_ANNOTATION) - 1;
+    SL_EACH (run, v->runs)
+        if (sl_annotation_number(run->json, SL_REVISION_ANNOTATION) == before &&
+            sl_one_of(sl_json_str(run->json, "status", "phase"), SL_STRINGS("Failed", "Error")))
+            add_analysis(
+                v, node, run->json,
+                (sl_node_text){"Analysis",
+                               sl_sprintf(v->pass, "analysis of revision %" PRId64, before)});
 }
 
 json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *rollout, bool deep)
@@ -316,18 +401,14 @@ json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *r
     v.stale = status_is_stale(&v);
 
     const char *phase = phase_of(&v, deep);
-    const char *detail = sl_sprintf(pass, "revision %s", sl_or(v.revision, "1"));
-    if (!v.status.abort && v.status.step < v.spec.steps.count)
-        detail =
-            sl_sprintf(pass, "%s, step %zu of %zu", detail, v.status.step + 1, v.spec.steps.count);
-    json_t *node =
-        sl_node_for(pass, parent, rollout->json,
-                    (sl_node_text){.phase = phase,
-                                   .detail = detail,
-                                   .message = phase ? v.status.message : SL_UNSEEN_CHANGE});
-    if (!parent && sl_one_of(phase, SL_STRINGS("Healthy", "Degraded")))
-        sl_json_set_str(node, "outcome", sl_equal(phase, "Healthy") ? "succeeded" : "failed");
+    sl_objects sets = deep ? owned_if_allowed(&v, &sl_kind_replica_set) : (sl_objects){0};
+    json_t *node = sl_node_for(
+        pass, parent, rollout->json,
+        (sl_node_text){.phase = phase, detail_of(&v, phase, sets), message_of(&v, phase)});
+    if (!parent)
+        sl_node_conclude(node, SL_STRINGS("Degraded", "RolledBack"));
     sl_node_set_promotion(node, rollout_promotion_due(pass->arena, &v.spec, &v.status, v.stale));
+    advise(&v, node);
     if (!deep)
         return node;
 
@@ -337,7 +418,7 @@ json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *r
         add_step(&v, node, step, step_index);
     if (sl_json_at(rollout->json, "spec", "strategy", v.spec.strategy->key, "analysis"))
         add_analysis(&v, node, run_of(&v, NULL), (sl_node_text){"Analysis", "background analysis"});
-    sl_objects sets = owned_if_allowed(&v, &sl_kind_replica_set);
+    add_earlier_failure(&v, node);
     SL_EACH (set, sets)
         add_replica_set(&v, node, set->json);
     return node;

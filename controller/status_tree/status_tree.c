@@ -1,6 +1,7 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "status_tree/node.h"
+#include "status_tree/people.h"
 
 static json_t *tree(sl_pass *pass, const sl_object *object, bool deep)
 {
@@ -28,7 +29,8 @@ json_t *sl_overview(sl_pass *pass, const char *namespace)
             continue;
         sl_objects objects = sl_list(pass, ref);
         SL_EACH (object, objects)
-            if (!sl_equal(sl_json_str(sl_controller_of(object->json), "kind"), "ApplicationSet"))
+            if (!sl_equal(sl_json_str(sl_controller_of(object->json), "kind"), "ApplicationSet") ||
+                sl_describe_leave_out(pass, object->json))
                 json_array_append(nodes, tree(pass, object, false));
     }
     return nodes;

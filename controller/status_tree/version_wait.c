@@ -48,6 +48,7 @@ static void say(sl_pass *pass, json_t *root, const char *phase, const char *outc
 {
     sl_json_set_str(root, "message", sl_sprintf(pass, "version %s %s", asked.text, what));
     sl_node_set_phase(root, phase);
+    json_object_del(root, "next");
     sl_json_set_str(root, "outcome", outcome);
 }
 

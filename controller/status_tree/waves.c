@@ -1,206 +1,44 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/argo.h"
 #include "api/meta.h"
 #include "base/text.h"
-#include "domain/cluster.h"
+#include "domain/rolled_back.h"
 #include "plan/appset/apps/apps.h"
 #include "plan/appset/appset.h"
 #include "plan/appset/spec.h"
-#include "plan/chart/chart.h"
-#include "status_tree/node.h"
+#include "status_tree/advice.h"
+#include "status_tree/people.h"
 
 /* In a larger set only the apps that are in trouble or under way are opened, since each may cost a
  * watch on its namespace. */
 #define FEW_APPS 20
 
-/* A digest tells people nothing, so the tag that it was asked for by stands in for it. */
-static const char *revision_text(sl_pass *pass, const char *revision, const json_t *source)
-{
-    if (sl_skip_prefix(revision, "sha256:"))
-        revision = sl_or(sl_json_str(source, "targetRevision"), revision);
-    const char *digits = sl_or(sl_skip_prefix(revision, "sha256:"), sl_or(revision, ""));
-    bool hash = sl_hex_length(digits) >= 40;
-    return hash ? sl_arena_strndup(pass->arena, digits, 8) : revision;
-}
-
-static void add_charts(sl_pass *pass, json_t *parent, const json_t *object)
-{
-    const json_t *charts = sl_chart_report(pass->arena, (json_t *)object);
-    SL_JSON_EACH (chart, charts) {
-        const char *error = sl_json_str(chart, "error"), *message = sl_json_str(chart, "message");
-        const char *version = sl_or(sl_json_str(chart, "version"), "no version");
-        const json_t *passed = json_array_get(sl_json_at(chart, "passedOver"), 0);
-        if (!message && passed)
-            message = sl_sprintf(pass, "%s is passed over: %s", sl_json_str(passed, "version"),
-                                 sl_json_str(passed, "reason"));
-        sl_node_add(pass, parent,
-                    (sl_node_text){"Chart", sl_json_str(chart, "chart"), error ? "Error" : "Pinned",
-                                   sl_sprintf(pass, "%s, follows %s", version,
-                                              sl_or(sl_json_str(chart, "constraint"), "nothing")),
-                                   sl_or(error, message)});
-    }
-}
-
-/* What the last sync applied, or is applying. */
-static const char *deployed_revision(sl_pass *pass, const json_t *app)
-{
-    const json_t *result = sl_json_at(app, "status", "operationState", "syncResult");
-    sl_strings revisions = {0};
-    SL_JSON_EACH (revision, sl_json_at(result, "revisions"))
-        *SL_PUSH(pass->arena, revisions) =
-            revision_text(pass, json_string_value(revision),
-                          json_array_get(sl_json_at(result, "sources"), revision_index));
-    return revisions.count
-               ? sl_join(pass->arena, revisions, ", ")
-               : revision_text(pass, sl_json_str(result, "revision"), sl_json_at(result, "source"));
-}
-
-/* A sync can fail and leave every object Synced, as when a PostSync hook fails. That stops counting
- * once the spec means something else which is Synced, such as what ran before. */
-static bool sync_has_failed(const json_t *status)
-{
-    const json_t *sync = sl_json_at(status, "sync");
-    const json_t *result = sl_json_at(status, "operationState", "syncResult");
-    if (!sl_one_of(sl_json_str(status, "operationState", "phase"), SL_STRINGS("Failed", "Error")))
-        return false;
-    if (!sl_equal(sl_json_str(sync, "status"), "Synced"))
-        return true;
-
-    bool several = sl_json_at(result, "sources");
-    const char *source = several ? "sources" : "source";
-    const char *revision = several ? "revisions" : "revision";
-    return result &&
-           sl_json_equal(sl_json_at(result, source), sl_json_at(sync, "comparedTo", source)) &&
-           sl_json_equal(sl_json_at(result, revision), sl_json_at(sync, revision));
-}
-
-static sl_node_text application_text(sl_pass *pass, const json_t *app)
-{
-    const json_t *status = sl_json_at(app, "status"),
-                 *operation = sl_json_at(status, "operationState");
-    const char *synced = sl_json_str(status, "sync", "status");
-    sl_node_text text = {.phase = sl_json_str(status, "health", "status"),
-                         .detail = deployed_revision(pass, app),
-                         .message = sl_json_str(status, "health", "message")};
-
-    const char *last = sl_json_str(operation, "phase");
-    if (sl_json_at(app, "operation") || sync_has_failed(status)) {
-        text.phase = sl_json_at(app, "operation") ? "Syncing" : "Failed";
-        text.message = sl_equal(last, "Succeeded") ? NULL : sl_json_str(operation, "message");
-        return text;
-    }
-    SL_JSON_EACH (condition, sl_json_at(status, "conditions"))
-        if (sl_ends_with(sl_json_str(condition, "type"), "Error"))
-            return (sl_node_text){.phase = "Error", text.detail, sl_json_str(condition, "message")};
-    if (sl_equal(text.phase, "Healthy") && !sl_equal(synced, "Synced"))
-        text.phase = synced;
-    return text;
-}
-
-static bool deploys_here(const json_t *app)
-{
-    const json_t *destination = sl_json_at(app, "spec", "destination");
-    return sl_equal(sl_json_str(destination, "name"), SL_IN_CLUSTER_NAME) ||
-           sl_skip_prefix(sl_json_str(destination, "server"), SL_IN_CLUSTER_SERVER);
-}
-
-/* A Rollout of this cluster in full. Anything else only if it needs attention, and in the words of
- * the Application, since the reader may have no way into other clusters. Returns the node of a
- * Rollout that the Application calls Healthy and is not, or NULL. */
-static const json_t *add_resource(sl_pass *pass, json_t *parent, const json_t *app,
-                                  const json_t *resource)
-{
-    const char *kind = sl_json_str(resource, "kind");
-    const char *health = sl_json_str(resource, "health", "status");
-    sl_ref ref = {NULL, &sl_kind_rollout, sl_json_str(resource, "namespace"),
-                  sl_json_str(resource, "name")};
-    bool is_rollout = sl_equal(kind, "Rollout");
-    bool readable = is_rollout && deploys_here(app) && !sl_unwatchable(pass, ref);
-
-    const sl_object *rollout = readable ? sl_get(pass, ref) : NULL;
-    if (rollout) {
-        const json_t *node = sl_status_tree_rollout(pass, parent, rollout, true);
-        bool counts = sl_equal(health, "Healthy") &&
-                      !sl_annotation(rollout->json, SL_ARGOCD "ignore-healthcheck");
-        return counts && !sl_equal(sl_json_str(node, "phase"), "Healthy") ? node : NULL;
-    }
-    if (is_rollout || !sl_one_of(health, SL_STRINGS("", "Healthy")))
-        sl_node_add(pass, parent,
-                    (sl_node_text){kind, ref.name, health,
-                                   .message = sl_json_str(resource, "health", "message")});
-    return NULL;
-}
-
-/* A stored Healthy can be older than what the reader sees beneath it, as when the controller is
- * down. The node then has no outcome yet. */
-static void overrule_healthy(sl_pass *pass, json_t *node, const json_t *child)
-{
-    if (!child || !sl_equal(sl_json_str(node, "phase"), "Healthy"))
-        return;
-    sl_node_set_phase(node, "Progressing");
-    sl_json_set_str(node, "message",
-                    sl_sprintf(pass, "%s %s is %s", sl_json_str(child, "kind"),
-                               sl_json_str(child, "name"), sl_json_str(child, "phase")));
-}
-
-static json_t *add_application(sl_pass *pass, json_t *parent, const json_t *app, sl_node_text text,
-                               bool deep)
-{
-    json_t *node = sl_node_for(pass, parent, app, text);
-    if (!deep)
-        return node;
-    add_charts(pass, node, app);
-    SL_JSON_EACH (resource, sl_json_at(app, "status", "resources"))
-        overrule_healthy(pass, node, add_resource(pass, node, app, resource));
-    return node;
-}
-
-/* An Application has no observedGeneration, but its status names what it was compared with. */
-static bool status_is_current(const json_t *app)
-{
-    const json_t *spec = sl_json_at(app, "spec");
-    const json_t *compared = sl_json_at(app, "status", "sync", "comparedTo");
-    for (const char *const *part = SL_STRINGS("server", "name", "namespace"); *part; part++)
-        if (!sl_equal(sl_json_str(spec, "destination", *part),
-                      sl_json_str(compared, "destination", *part)))
-            return false;
-    const char *key = sl_json_at(spec, "sources") ? "sources" : "source";
-    return sl_json_equal(sl_json_at(spec, key), sl_json_at(compared, key));
-}
-
-static void conclude(json_t *node, const char *const *failed_phases)
-{
-    const char *phase = sl_json_str(node, "phase");
-    if (sl_equal(phase, "Healthy"))
-        sl_json_set_str(node, "outcome", "succeeded");
-    else if (sl_one_of(phase, failed_phases))
-        sl_json_set_str(node, "outcome", "failed");
-}
-
-json_t *sl_status_tree_application(sl_pass *pass, const json_t *app, bool deep)
-{
-    json_t *node = add_application(pass, NULL, app, application_text(pass, app), deep);
-    if (status_is_current(app))
-        conclude(node, SL_STRINGS("Degraded", "Failed"));
-    return node;
-}
-
 /* While an app waits for its wave, the set's entry for it says more than its own status. */
 static json_t *add_member(sl_pass *pass, json_t *wave, const json_t *app, const json_t *entry,
                           bool few)
 {
-    sl_node_text text = application_text(pass, app);
-    const char *state = sl_json_str(entry, "status");
-    bool waits = sl_equal(state, "Waiting") &&
+    sl_node_text text = sl_application_text(pass, app);
+    const char *state = sl_json_str(entry, "status"), *said = sl_json_str(entry, "message");
+    bool waits = sl_equal(state, "Waiting") && !sl_describe_leave_out(pass, app) &&
                  sl_one_of(text.phase, SL_STRINGS("Healthy", "OutOfSync", "Missing"));
-    if (waits)
-        text = (sl_node_text){.phase = state, text.detail, sl_json_str(entry, "message")};
+    bool hotfixed = waits && sl_skip_prefix(said, "a person has synced it");
+    if (hotfixed)
+        text =
+            (sl_node_text){.phase = "OutOfSync",
+                           sl_synced_versions(pass, app),
+                           sl_sprintf(pass, "%s, to something other than the set's release",
+                                      sl_or(sl_describe_hand_sync(pass, app), "synced by hand"))};
+    else if (waits)
+        text = (sl_node_text){.phase = state, sl_synced_versions(pass, app), said};
     else if (sl_equal(state, "Healthy") && sl_equal(text.phase, "OutOfSync"))
-        text.phase = state; /* rolled back, with the spec still ahead */
-    return add_application(pass, wave, app, text,
-                           !waits && (few || !sl_equal(text.phase, "Healthy")));
+        /* Rolled back, with the spec still ahead. */
+        text = (sl_node_text){.phase = state, sl_synced_versions(pass, app)};
+    json_t *node = sl_application_node(pass, wave, app, text,
+                                       !waits && (few || !sl_equal(text.phase, "Healthy")));
+    if (hotfixed)
+        sl_advise_command(pass, node, "give it the release", "sync", app);
+    return node;
 }
 
 static void add_gates(sl_pass *pass, json_t *wave, const json_t *step, sl_objects runs)
@@ -216,15 +54,39 @@ static void add_gates(sl_pass *pass, json_t *wave, const json_t *step, sl_object
     }
 }
 
+static bool is_reversed(const json_t *release)
+{
+    return sl_one_of(sl_json_str(release, "phase"), SL_STRINGS("RollingBack", "RolledBack"));
+}
+
 /* A wave that passed is not shown so once a rollback has begun to undo it. */
 static const char *wave_phase(const json_t *release, const json_t *step)
 {
     const char *phase = sl_json_str(step, "phase"), *overall = sl_json_str(release, "phase");
     if (!sl_equal(phase, "Passed"))
         return phase;
-    if (sl_one_of(overall, SL_STRINGS("RollingBack", "RolledBack")))
+    if (is_reversed(release))
         return overall;
     return sl_json_bool(release, "endRollback") ? "Stopped" : phase;
+}
+
+/* In a rollback, the counts are of the release that it returns to. */
+static const char *wave_detail(sl_pass *pass, const json_t *release, const json_t *step)
+{
+    const char *phase = sl_json_str(step, "phase");
+    int64_t healthy = sl_json_int(step, "healthy"), all = sl_json_int(step, "applications");
+    if (sl_equal(phase, "Waiting"))
+        return "not reached";
+    if (is_reversed(release))
+        return sl_sprintf(pass, "%" PRId64 " of %" PRId64 " rolled back", healthy, all);
+    if (!sl_equal(phase, "Failed"))
+        return sl_sprintf(pass, "%" PRId64 " of %" PRId64 " healthy", healthy, all);
+    SL_JSON_EACH (gate, sl_json_at(step, "gates"))
+        if (sl_equal(sl_json_str(gate, "phase"), "Failed"))
+            return sl_sprintf(pass, "at gate %zu", gate_index + 1);
+    return healthy < all
+               ? sl_sprintf(pass, "%" PRId64 " of %" PRId64 " not healthy", all - healthy, all)
+               : "the release stopped here";
 }
 
 static bool is_left_out(sl_pass *pass, const json_t *app)
@@ -252,10 +114,8 @@ static const json_t *add_waves(sl_pass *pass, json_t *root, const sl_object *set
     SL_JSON_EACH (step, steps)
         waves[step_index] = sl_node_add(
             pass, root,
-            (sl_node_text){
-                "Wave", sl_sprintf(pass, "%zu", step_index + 1), wave_phase(release, step),
-                sl_sprintf(pass, "%" PRId64 " of %" PRId64 " healthy", sl_json_int(step, "healthy"),
-                           sl_json_int(step, "applications"))});
+            (sl_node_text){"Wave", sl_sprintf(pass, "%zu", step_index + 1),
+                           wave_phase(release, step), wave_detail(pass, release, step)});
 
     json_t *entries = sl_pack(pass, "{}");
     SL_JSON_EACH (entry, sl_json_at(set->json, "status", "applicationStatus"))
@@ -285,11 +145,18 @@ static const json_t *add_waves(sl_pass *pass, json_t *root, const sl_object *set
 
 static const char *versions_of(sl_pass *pass, const json_t *release)
 {
-    sl_strings versions = {0};
-    SL_JSON_EACH (version, sl_json_at(release, "versions"))
-        *SL_PUSH(pass->arena, versions) =
-            revision_text(pass, sl_json_str(version, "revision"), version);
-    return sl_join(pass->arena, versions, ", ");
+    const char *wanted = sl_release_versions_text(pass->arena, sl_json_at(release, "versions"));
+    const char *stable =
+        sl_release_versions_text(pass->arena, sl_json_at(release, "stable", "versions"));
+    const char *phase = sl_json_str(release, "phase");
+    if (sl_equal(phase, "Halted") && *wanted)
+        wanted = sl_sprintf(pass, "%s failed", wanted);
+    if (!*stable || sl_equal(stable, wanted))
+        return wanted;
+    if (is_reversed(release))
+        return sl_sprintf(pass, "%s %s, wanted %s",
+                          sl_equal(phase, "RolledBack") ? "runs" : "going back to", stable, wanted);
+    return sl_sprintf(pass, "%s (stable: %s)", wanted, stable);
 }
 
 static sl_node_text set_text(sl_pass *pass, const json_t *set)
@@ -310,9 +177,7 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
             text.message = sl_json_str(health, "message");
     }
 
-    const char *stable = versions_of(pass, sl_json_at(release, "stable"));
-    if (*stable && !sl_equal(stable, text.detail))
-        text.detail = sl_sprintf(pass, "%s (stable: %s)", text.detail, stable);
+    text.message = sl_credit_pause(pass, set, text.message);
     if (sl_json_int(set, "status", "observedGeneration") < sl_generation(set))
         return (sl_node_text){.detail = text.detail, SL_UNSEEN_CHANGE};
     if (error)
@@ -324,16 +189,58 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
     return text;
 }
 
+/* Only an Application's node knows which cluster the pods that the set speaks of are in. */
+static const char *advice_of_member(const json_t *parent, const char *message)
+{
+    const char *own = sl_json_str(parent, "message"), *advice = NULL;
+    if (sl_equal(sl_json_str(parent, "kind"), "Application"))
+        return own && sl_ends_with(message, own) ? sl_json_str(parent, "next") : NULL;
+    SL_JSON_EACH (child, sl_json_at(parent, "children"))
+        advice = sl_or(advice, advice_of_member(child, message));
+    return advice;
+}
+
+static void advise(sl_pass *pass, json_t *node, const json_t *set)
+{
+    const json_t *release = sl_json_at(set, "status", "release");
+    const char *phase = sl_json_str(node, "phase"), *stored = sl_json_str(release, "phase");
+    bool had_advice = sl_json_at(node, "next");
+    bool stuck = sl_advise_on_message(pass, node, NULL);
+    const char *better = advice_of_member(node, sl_json_str(node, "message"));
+    if (stuck && !had_advice && better)
+        sl_json_set_str(node, "next", better);
+    sl_advise_on_promotion(pass, node, set);
+    if (sl_equal(phase, "Healthy") && sl_json_at(node, "next"))
+        sl_json_set_str(node, "tone", "held");
+
+    bool finished = sl_equal(stored, "Healthy");
+    bool has_earlier = finished ? json_array_size(sl_json_at(set, "status", "history")) > 1
+                                : sl_json_at(release, "stable") != NULL;
+    if (sl_equal(phase, "RolledBack"))
+        sl_advise_command(pass, node, "try it again, instead of a newer version", "retry", set);
+    if (sl_equal(phase, "RollingBack") && !sl_json_at(node, "next"))
+        sl_advise(pass, node, "The rollback goes on by itself, the last wave first.");
+    if (sl_one_of(phase, SL_STRINGS("OutOfSync", "Missing")))
+        sl_advise_command(pass, node, "see the changes", "diff", set);
+    if (has_earlier && !is_reversed(release) &&
+        (sl_one_of(phase, SL_STRINGS("Halted", "Degraded")) ||
+         (stuck && sl_equal(phase, "Progressing"))))
+        sl_advise_command(pass, node, "take it back", "rollback", set);
+    if (!sl_json_at(node, "next") && sl_one_of(phase, SL_STRINGS("Error", "Degraded", "Unknown")))
+        sl_advise(pass, node, "Correct what the message names. Sluice then goes on by itself.");
+}
+
 json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep)
 {
     json_t *node = sl_node_for(pass, NULL, set->json, set_text(pass, set->json));
     sl_node_set_promotion(node, sl_appset_promotion_due(pass->arena, set->json));
     if (deep) {
-        add_charts(pass, node, set->json);
-        overrule_healthy(pass, node, add_waves(pass, node, set));
+        sl_status_tree_charts(pass, node, set->json);
+        sl_node_overrule_healthy(pass, node, add_waves(pass, node, set));
     }
+    advise(pass, node, set->json);
     const json_t *release = sl_json_at(set->json, "status", "release");
     if (!release || sl_json_int(release, "generation") >= sl_generation(set->json))
-        conclude(node, SL_STRINGS("Degraded", "Halted", "RolledBack"));
+        sl_node_conclude(node, SL_STRINGS("Degraded", "Halted", "RolledBack"));
     return node;
 }

@@ -1,6 +1,8 @@
 #include "plan/appset/health.h"
 
 #include "base/text.h"
+#include "domain/pod_cause.h"
+#include "plan/appset/release/messages.h"
 
 /* From best to worst. */
 typedef enum level {
@@ -71,7 +73,7 @@ static finding examine(const appset_plan *plan, const appset_member *member)
 static finding worst_application(const appset_plan *plan)
 {
     finding worst = {HEALTHY};
-    const char *name = NULL;
+    const appset_member *named = NULL;
     size_t count = 0, healthy = 0;
     SL_EACH (member, plan->members) {
         if (member->app->left_out || (member->verdict.exempt && !appset_app_error(member->app)))
@@ -79,13 +81,16 @@ static finding worst_application(const appset_plan *plan)
         finding found = examine(plan, member);
         count++;
         healthy += found.level == HEALTHY;
-        if (found.level > worst.level) {
+        if (found.level > worst.level ||
+            (found.level == worst.level && sl_has_cause(found.why) && !sl_has_cause(worst.why))) {
             worst = found;
-            name = member->app->name;
+            named = member;
         }
     }
     const char *counts = sl_sprintf(plan->pass, "%zu of %zu Applications Healthy", healthy, count);
-    worst.why = name ? sl_sprintf(plan->pass, "%s; %s: %s", counts, name, worst.why) : counts;
+    worst.why = named ? sl_sprintf(plan->pass, "%s; %s: %s", counts, named->app->name,
+                                   appset_spell_out(plan, named, worst.why))
+                      : counts;
     return worst;
 }
 

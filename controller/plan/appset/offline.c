@@ -96,7 +96,7 @@ static void print_wave(sl_arena *arena, const appset_strategy *strategy, size_t 
         if (appset_wave_of(strategy, sl_json_at(application, "metadata", "labels"), 0) != wave)
             continue;
         if (!any && wave == APPSET_NO_WAVE)
-            sl_buf_puts(out, strategy->waves.count ? "in no step\n" : "all at once\n");
+            sl_buf_puts(out, strategy->waves.count ? "in no wave\n" : "all at once\n");
         any = true;
         print_application(arena, application, out);
     }
@@ -112,7 +112,7 @@ int sl_appset_preview(sl_arena *arena, json_t *object, sl_buf *out, sl_error *er
 
     for (size_t i = 0; i < spec.strategy.waves.count; i++) {
         const appset_wave *wave = &spec.strategy.waves.items[i];
-        sl_buf_printf(out, "step %zu", i + 1);
+        sl_buf_printf(out, "wave %zu", i + 1);
         if (wave->capped)
             sl_buf_printf(out, " (maxUpdate %d%s)", (int)wave->max_update.value,
                           wave->max_update.percent ? "%" : "");

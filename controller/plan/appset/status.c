@@ -101,9 +101,9 @@ static const char *find_warning(const appset_plan *plan)
         return NULL;
     SL_EACH (app, plan->in->apps) {
         if (app->desired->wave == APPSET_NO_WAVE)
-            return sl_sprintf(pass, "no step selects %s, so no wave waits for it", app->name);
+            return sl_sprintf(pass, "no wave selects %s, so no release waits for it", app->name);
         if (app->desired->in_two_waves)
-            return sl_sprintf(pass, "two steps select %s; it belongs to the first", app->name);
+            return sl_sprintf(pass, "two waves select %s; it belongs to the first", app->name);
         if (app->desired->follows_moving_revision)
             return sl_sprintf(
                 pass,
@@ -113,7 +113,7 @@ static const char *find_warning(const appset_plan *plan)
     }
     for (size_t wave = 0; plan->selected->up_to_date && wave < plan->strategy.waves.count; wave++)
         if (plan->waves[wave].count == 0)
-            return sl_sprintf(pass, "step %zu selects no Application", wave + 1);
+            return sl_sprintf(pass, "wave %zu selects no Application", wave + 1);
     return NULL;
 }
 
@@ -125,7 +125,7 @@ static void add_release_conditions(const appset_plan *plan, const appset_release
         add_condition(plan->pass, list, "InvalidRolloutConfig", warning != NULL,
                       warning ? "ApplicationSetInvalidRolloutConfig"
                               : "ApplicationSetValidRolloutConfig",
-                      sl_or(warning, "the steps are valid"));
+                      sl_or(warning, "the waves are valid"));
     if (release->phase == APPSET_PHASE_NONE)
         return;
 

@@ -371,11 +371,11 @@ static void the_preview_shows_waves_and_what_it_cannot(scene *s)
                                                                        "", "gates: [{pause: {}}]",
                                                                        "maxUpdate: 10%"));
     assert_int_equal(sl_appset_preview(&s->arena, set, &out, NULL), 0);
-    assert_string_equal(out.data, "step 1\n"
+    assert_string_equal(out.data, "wave 1\n"
                                   "  a1  to in-cluster, namespace a1  web at main\n"
                                   "  then gate 1 (pause)\n"
-                                  "step 2 (maxUpdate 10%)\n"
-                                  "in no step\n"
+                                  "wave 2 (maxUpdate 10%)\n"
+                                  "in no wave\n"
                                   "  c1  to in-cluster, namespace c1  web at main\n"
                                   "not shown: spec.generators[1].clusters: needs a cluster\n");
 }

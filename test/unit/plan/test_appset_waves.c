@@ -286,7 +286,7 @@ static void an_application_in_no_step_is_never_synced(scene *s)
     web_succeed(s, "a1 b1");
     assert_syncing(s, "");
     assert_release(s, "Healthy", "released");
-    assert_contains(web_condition(s, "InvalidRolloutConfig"), "no step selects c1");
+    assert_contains(web_condition(s, "InvalidRolloutConfig"), "no wave selects c1");
 }
 
 static void a_retry_may_not_move_to_a_newer_revision(scene *s)

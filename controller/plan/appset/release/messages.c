@@ -1,6 +1,9 @@
 #include "plan/appset/release/messages.h"
 
 #include "base/text.h"
+#include "domain/next_step.h"
+#include "domain/out_of_sync.h"
+#include "domain/pod_cause.h"
 #include "plan/appset/release/app_state.h"
 
 #define MAX_NAMED 5
@@ -27,15 +30,25 @@ const char *appset_describe_member(const appset_plan *plan, const appset_member 
                                       : "waiting for the set's generators and sources";
 }
 
+const char *appset_spell_out(const appset_plan *plan, const appset_member *member, const char *why)
+{
+    sl_pass *pass = plan->pass;
+    if (!sl_ends_with(why, "OutOfSync") || !member->app->live)
+        return why;
+    return sl_sprintf(pass, "%s: %s", why,
+                      sl_describe_out_of_sync(pass->arena, sl_parsed(pass, member->app->live)));
+}
+
 /* Names the Application that best explains why a wave is not Healthy: one that has failed, or else
- * the one that is furthest along. */
+ * one whose pods are stuck, or else the one that is furthest along. */
 static const char *describe_wave(const appset_plan *plan, size_t wave)
 {
     const appset_member *chosen = NULL;
     int best = -1;
     SL_EACH (each, plan->waves[wave]) {
         const appset_verdict *verdict = &(*each)->verdict;
-        int rank = (int)verdict->state * 2 + !verdict->due + (verdict->failed ? 10 : 0);
+        int rank = (int)verdict->state * 2 + !verdict->due + (verdict->failed ? 20 : 0) +
+                   (sl_has_cause(verdict->why) ? 10 : 0);
         if (appset_is_awaited(*each) && rank > best) {
             chosen = *each;
             best = rank;
@@ -45,7 +58,7 @@ static const char *describe_wave(const appset_plan *plan, size_t wave)
     const char *counts = sl_sprintf(plan->pass, "wave %zu, %zu of %zu Healthy", wave + 1,
                                     record->healthy, record->applications);
     return chosen ? sl_sprintf(plan->pass, "%s; %s: %s", counts, chosen->app->name,
-                               appset_describe_member(plan, chosen))
+                               appset_spell_out(plan, chosen, appset_describe_member(plan, chosen)))
                   : counts;
 }
 
@@ -59,6 +72,17 @@ const char *appset_describe_wait(const appset_plan *plan, const char *gate)
                           "annotation " APPSET_LEAVE_OUT,
                           plan->release.wave + 1);
     return describe_wave(plan, SL_MIN(appset_first_unhealthy_wave(plan), plan->release.wave));
+}
+
+/* What would have ended a wait is no use once the release has failed or is paused. */
+static const char *without_next_step(const appset_plan *plan, const char *message)
+{
+    return sl_take_next_step(plan->pass->arena, message, &(sl_next_step){0});
+}
+
+static const char *failure_of(const appset_plan *plan)
+{
+    return without_next_step(plan, plan->release.failure);
 }
 
 /* "; WHAT: a, b", or "" if there are no names. */
@@ -121,7 +145,7 @@ static const char *describe_rollback(const appset_plan *plan)
     size_t waves = plan->release.waves.count;
     while (waves > 0 && appset_wave_is_healthy(plan, waves - 1))
         waves--;
-    const char *text = sl_sprintf(pass, "%s; rolling back at %s", plan->release.failure,
+    const char *text = sl_sprintf(pass, "%s; rolling back at %s", failure_of(plan),
                                   waves ? describe_wave(plan, waves - 1) : "the gates");
     if (!plan->in->resolved || plan->selected->up_to_date)
         return text;
@@ -142,7 +166,7 @@ static const char *describe_halt(const appset_plan *plan)
                        appset_cannot_return_to(plan->pass, selected->stable, selected->snapshot));
     else if (plan->strategy.rolls_back)
         rollback = "; there is no earlier release to roll back to";
-    return sl_sprintf(plan->pass, "%s%s%s. To try again: %s", release->failure, rollback,
+    return sl_sprintf(plan->pass, "%s%s%s. To try again: %s", failure_of(plan), rollback,
                       describe_newcomers(plan), appset_command_line(plan->pass, "retry"));
 }
 
@@ -155,19 +179,24 @@ const char *appset_describe_release(const appset_plan *plan, const char *gate)
     case APPSET_PHASE_PAUSED:
         if (!release->paused_ms)
             return appset_describe_wait(plan, gate);
-        return sl_sprintf(pass, "paused by a person at %s. To resume: %s",
-                          appset_describe_wait(plan, gate), appset_command_line(pass, "promote"));
+        return sl_sprintf(pass, "paused by a person at %s. To resume: %s --resume",
+                          without_next_step(plan, appset_describe_wait(plan, gate)),
+                          appset_command_line(pass, "promote"));
     case APPSET_PHASE_HEALTHY:
-        return sl_sprintf(pass, "released%s%s%s", describe_left_out(plan), describe_since(plan),
-                          release->paused_ms
-                              ? "; the next release will wait, as a person has paused the set"
-                              : "");
+        return sl_sprintf(
+            pass, "released%s%s%s", describe_left_out(plan), describe_since(plan),
+            release->paused_ms
+                ? sl_sprintf(
+                      pass,
+                      "; paused by a person, so the next release will wait. To resume: %s --resume",
+                      appset_command_line(pass, "promote"))
+                : "");
     case APPSET_PHASE_HALTED:
         return describe_halt(plan);
     case APPSET_PHASE_ROLLING_BACK:
         return describe_rollback(plan);
     case APPSET_PHASE_ROLLED_BACK:
-        return sl_sprintf(pass, "%s%s%s%s%s", release->failure, describe_leftovers(plan),
+        return sl_sprintf(pass, "%s%s%s%s%s", failure_of(plan), describe_leftovers(plan),
                           describe_newcomers(plan), describe_left_out(plan), describe_since(plan));
     case APPSET_PHASE_NONE:
         break;

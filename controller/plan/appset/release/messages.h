@@ -10,6 +10,10 @@ const char *appset_command_line(sl_pass *pass, const char *verb);
 /* What a member waits for, or why it failed; "" if there is nothing to say. */
 const char *appset_describe_member(const appset_plan *plan, const appset_member *member);
 
+/* `why`, with the objects and the version if it ends in a bare OutOfSync. It parses the
+ * Application, so it is for the one member that a message names. */
+const char *appset_spell_out(const appset_plan *plan, const appset_member *member, const char *why);
+
 /* What a release that is under way waits for. `gate` is the open gate's message, or NULL. */
 const char *appset_describe_wait(const appset_plan *plan, const char *gate);
 
