@@ -12,6 +12,7 @@
     X(sl_pause_command) \
     X(sl_abort_command) \
     X(sl_retry_command) \
+    X(sl_rollback_command) \
     X(sl_undo_command) \
     X(sl_restart_command) \
     X(sl_sync_command) \
