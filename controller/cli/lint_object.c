@@ -66,7 +66,7 @@ static void check_other_kind(lint_subject *subject, const char *kind, const char
     else if (sl_equal(kind, "ConfigManagementPlugin"))
         lint_warn(subject, "kind: is ignored, as Sluice runs no config management plugin");
     else
-        lint_warn(subject, "kind: is none that Sluice knows in argoproj.io; check its spelling");
+        lint_warn(subject, "kind: is not one that Sluice knows in argoproj.io; check its spelling");
 }
 
 bool lint_is_generated(const lint_subject *subject)

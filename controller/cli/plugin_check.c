@@ -390,7 +390,7 @@ static verdict check_shutdown(checker *c)
     pid_t group = sl_instance_pid(driver->instance);
     if (!group)
         return (verdict){SKIP, driver->options.script ? "a script ends with its call"
-                                                      : "a sidecar is not ours to stop"};
+                                                      : "Sluice does not stop a sidecar"};
 
     kill(-group, SIGTERM);
     sl_driver_sleep(driver, SL_CHILD_GRACE_MS);

@@ -21,7 +21,7 @@ const char *sl_take_next_step(sl_arena *arena, const char *message, sl_next_step
         start = at;
     const char *purpose = sl_skip_prefix(start, OPENING);
     const char *colon = purpose ? strstr(purpose, ": ") : NULL;
-    if (!sl_skip_prefix(colon, ": sluice "))
+    if (!colon || !sl_skip_prefix(colon, ": sluice "))
         return message;
     const char *command = colon + 2;
     size_t length = strspn(command, COMMAND_CHARACTERS);

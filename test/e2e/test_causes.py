@@ -5,9 +5,10 @@ import re
 
 import pytest
 from sluice_sandbox.testing import rollout, wait_for
-from support.applications import Manifests, application, deployment, job, settled
+from support.applications import Manifests, application, deployment, job, refresh, settled
 from support.stuck import CAUSES, ten_ways
-from support.waves import application_set, listed, release, step
+from support.waves import application_set, listed, step
+from support.waves import release as release_of_set
 
 SINCE = re.compile(r"\(since \d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ\)")
 BY_PODS = ["image", "crash", "probe", "quota", "admission", "hook"]
@@ -38,6 +39,9 @@ def lists_of_pods(controller):
 def test_ten_ways_of_being_stuck_are_explained_in_three_lines(
     kube, controller, sluice, cluster, http_server, tmp_path
 ):
+    def status(name):
+        return sluice("status", name).stdout
+
     with ten_ways(kube, controller, http_server, tmp_path):
         assert len(kube.list("Application")) == 200
         for way, cause in CAUSES.items():
@@ -71,6 +75,15 @@ def test_ten_ways_of_being_stuck_are_explained_in_three_lines(
         namespaces = {re.search(r"namespaces/([^/]+)/", uri)[1] for uri in asked}
         assert namespaces == {f"{kube.namespace}-{w}" for w in ("image", "crash", "probe", "hook")}
 
+        sluice("rollback", "appset/metric")
+        assert sluice("status", "appset/metric", "--wait", check=False).returncode == 1
+        text = wait_for(
+            lambda: re.search(r"metric +RolledBack.*", status("appset/metric"), re.DOTALL)
+        )[0]
+        assert re.match(r"metric +RolledBack +runs \w+, wanted \w+\n", text)
+        assert "the value 0.37" in text.splitlines()[1]
+        assert re.search(r"metric errors +Failed +0 of 1 passed, last 0.37", text)
+
 
 def test_a_failed_release_names_the_cause_in_another_cluster(
     kube, controller, sluice, remotes, tmp_path
@@ -87,7 +100,7 @@ def test_a_failed_release_names_the_cause_in_another_cluster(
     kube.apply(application_set(listed(web="a"), source, there, [step("a")]))
 
     assert SINCE.search(
-        release(kube, "Halted", words="cannot pull the image web:2-error")["message"]
+        release_of_set(kube, "Halted", words="cannot pull the image web:2-error")["message"]
     )
     assert "To see more, in the cluster east: kubectl describe pod web-" in (
         sluice("status", "app/web").stdout
@@ -133,3 +146,31 @@ def test_a_hook_that_fails_or_gets_no_pod_says_why(kube, controller, tmp_path):
     kube.wait_for(
         "Application", "refused", lambda a: words in a["status"]["operationState"]["message"]
     )
+
+
+def test_an_abort_at_the_deadline_keeps_the_cause(release):
+    release.create({"setWeight": 50}, progressDeadlineSeconds=4, progressDeadlineAbort=True)
+    release.start("web:2-error")
+    assert "cannot pull the image web:2-error" in release.wait_until_aborted()["message"]
+
+
+@pytest.mark.apply_role
+def test_what_a_person_has_rolled_back_shows_what_runs(kube, controller, sluice, release, tmp_path):
+    repo = Manifests(tmp_path)
+    first = repo.publish(deployment("shop", "shop:1"))
+    release.create()
+    kube.apply(application("web", kube.namespace, repo.source()))
+    settled(kube, "web", first)
+    second = repo.publish(deployment("shop", "shop:2"))
+    refresh(kube, "web")
+    settled(kube, "web", second)
+    release.start("web:2")
+    release.wait_until_healthy()
+
+    for name, runs, wanted in [("app/web", first[:8], second[:8]), ("ro/web", "web:1", "web:2")]:
+        sluice("rollback", name, "--to", runs.removeprefix("web:"))
+        waited = sluice("status", name, "--wait", "-ojson", check=False)
+        node = json.loads(waited.stdout)
+        assert (node["phase"], node["detail"]) == ("RolledBack", f"runs {runs}, wanted {wanted}")
+        assert ": sluice retry " in node["next"]
+        assert waited.returncode == 1

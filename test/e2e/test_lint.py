@@ -191,7 +191,7 @@ WARNINGS = {
         "Application", SPEC, finalizers=["resource-finalizer.argocd.argoproj.io"]
     ),
     "metadata.name: the API server takes": argo("Application", SPEC, name="Shop\nfloor"),
-    "kind: is none that Sluice knows": argo("Aplication", SPEC),
+    "kind: is not one that Sluice knows": argo("Aplication", SPEC),
     "spec.source: is ignored": application(sources=[SPEC["source"]]),
     "helm.values: is ignored": application(source={"helm": {"values": "a: 1", "valuesObject": {}}}),
     "helm.values: helm may not read it: line": application(source={"helm": {"values": "a: ["}}),

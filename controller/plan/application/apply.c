@@ -128,10 +128,10 @@ const char *app_manifest_refusal(sl_pass *pass, const app_manifest *manifest, co
         strstr(reply->error, UNKNOWN_FIELD)
             ? sl_sprintf(pass, "%s; remove it, or set the sync option Validate=false", reply->error)
         : reply->code == -ENOENT && sl_skip_prefix(reply->error, "namespaces \"")
-            ? sl_sprintf(
-                  pass,
-                  "%s; make it, or for the destination's set the sync option CreateNamespace=true",
-                  reply->error)
+            ? sl_sprintf(pass,
+                         "%s; create it. The sync option CreateNamespace=true creates the "
+                         "destination's namespace",
+                         reply->error)
             : reply->error;
     if (!sl_skip_prefix(manifest->resource->key, "/Secret:"))
         return text;

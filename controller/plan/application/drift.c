@@ -20,7 +20,7 @@ static const char *describe_drift(app_context *app, const app_resource *resource
         return sl_sprintf(app->pass, "%s (its tracking id, which the Application %s has set)",
                           resource->title, tracker);
     const char *difference =
-        resource->live ? app_compare_notes(app, resource).difference : "deleted by another";
+        resource->live ? app_compare_notes(app, resource).difference : "deleted by another writer";
     return difference ? sl_sprintf(app->pass, "%s (%s)", resource->title, difference)
                       : resource->title;
 }

@@ -23,7 +23,7 @@ bool app_deletion_is_approved(const app_context *app, int64_t since_ms)
 const char *app_deletion_question(sl_pass *pass, const app_resource *resource)
 {
     return sl_sprintf(pass,
-                      "waiting for leave to delete %s: set the annotation " APPROVAL_ANNOTATION
+                      "waiting for approval to delete %s: set the annotation " APPROVAL_ANNOTATION
                       " to the present time",
                       resource->title);
 }

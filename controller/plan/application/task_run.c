@@ -64,7 +64,7 @@ void app_task_send(app_attempt *attempt, app_task *task)
     } else if (!resource->ref.kind) {
         app_task_fail_unserved(attempt, task);
     } else if (sl_being_deleted(resource->live)) {
-        app_task_wait(attempt, task, "an earlier one is being deleted");
+        app_task_wait(attempt, task, "an earlier object of that name is being deleted");
     } else if (app_task_renews(task) && app_task_made_live(attempt, task)) {
         app_task_note_applied(attempt, task);
     } else if (is_in_the_way(attempt, task) && resource->live && !holds_others(resource)) {

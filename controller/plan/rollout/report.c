@@ -174,7 +174,7 @@ static const char *waits_for(const rollout_context *ro, const rollout_status *st
         what = "Services are being switched";
     SL_EACH (set, ro->seen->sets)
         if (!what && set->requested && rollout_role_is_pending(ro, set))
-            what = "pods are being given the metadata of their role";
+            what = "pods are being given their canaryMetadata or stableMetadata";
     const char *blocked = sl_or(blocked_reason(ro, status), ro->pass->refusal);
     /* A step that cannot create its AnalysisRun has the refusal in its own message. */
     return what && blocked && !strstr(what, blocked) ? join(ro->pass, what, blocked) : what;
@@ -183,8 +183,9 @@ static const char *waits_for(const rollout_context *ro, const rollout_status *st
 static const char *stable_loss(const rollout_context *ro)
 {
     return sl_sprintf(ro->pass,
-                      "the stable ReplicaSet %s is gone: put its template back, or promote --full",
-                      ro->stable->name);
+                      "the stable ReplicaSet %s is gone: put its template back. To release the "
+                      "canary instead: sluice promote rollout/%s -n %s --full",
+                      ro->stable->name, ro->pass->self->ref.name, ro->pass->self->ref.namespace);
 }
 
 static const char *spec_error_text(const rollout_observed *seen)

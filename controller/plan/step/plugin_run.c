@@ -24,8 +24,9 @@ static sl_step_result result_of(sl_pass *pass, const sl_plugin_entry *entry)
     const char *error = sl_sprintf(pass, "error: %s", sl_or(entry->message, "no verdict"));
     if (!entry->run.fatal)
         return waits(error);
-    return waits(sl_sprintf(pass, "%s. It is not tried again: mend the step, or run %s", error,
-                            sl_plugin_command_line(pass, "retry", entry)));
+    return waits(
+        sl_sprintf(pass, "%s. It is not tried again unless the step is edited. To try it again: %s",
+                   error, sl_plugin_command_line(pass, "retry", entry)));
 }
 
 static sl_step_result begin(sl_step_runner *runner, sl_plugin_entries entries, size_t index)

@@ -89,6 +89,33 @@ static void an_image_that_cannot_be_pulled_is_inconclusive(void **state)
     assert_contains(sl_json_str(run_status(&s), "message"), "ErrImagePull: no such tag");
 }
 
+static void a_job_says_why_its_pod_is_stuck_and_how_it_failed(void **state)
+{
+    (void)state;
+    SCENE(s);
+    run_add(&s, "{metrics: [{name: m, " JOB "}]}");
+    const char *name = create_job(&s);
+    scene_edit(&s, &job_kind, name,
+               "{spec: {selector: {matchLabels: {a: b}}}, status: {active: 1}}");
+    run_settle(&s, sl_analysis_plan);
+    s.now_ms += 10 * SL_SECOND;
+    run_settle(&s, sl_analysis_plan);
+    scene_answer(&s, &s.pass.calls.items[s.pass.calls.count - 1],
+                 "items: [{metadata: {name: p}, status: {conditions: [{type: PodScheduled,"
+                 " status: 'False', message: no node}]}}]");
+    run_settle(&s, sl_analysis_plan);
+    assert_contains(sl_json_str(run_status(&s), "message"), "cannot be scheduled: no node");
+
+    end_job(&s, name, "Failed");
+    scene_answer(
+        &s, scene_find_call(&s, "/pods"),
+        "items: [{metadata: {name: p}, status: {phase: Failed, containerStatuses: [{name: c,"
+        " state: {terminated: {exitCode: 137, reason: OOMKilled}}}]}}]");
+    run_settle(&s, sl_analysis_plan);
+    assert_json_has(run_status(&s), "{phase: Failed}");
+    assert_contains(sl_json_str(run_status(&s), "message"), "(exit code 137, OOMKilled)");
+}
+
 static void a_refused_job_is_an_error(void **state)
 {
     (void)state;
@@ -134,6 +161,7 @@ int main(void)
         cmocka_unit_test(a_failed_job_fails_and_the_others_are_deleted),
         cmocka_unit_test(a_terminated_job_is_inconclusive),
         cmocka_unit_test(an_image_that_cannot_be_pulled_is_inconclusive),
+        cmocka_unit_test(a_job_says_why_its_pod_is_stuck_and_how_it_failed),
         cmocka_unit_test(a_refused_job_is_an_error),
         cmocka_unit_test(a_job_is_lost_only_if_the_server_says_so),
         cmocka_unit_test(a_job_goes_with_its_measurement),

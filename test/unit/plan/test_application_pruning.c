@@ -86,7 +86,7 @@ static void an_object_can_be_saved_while_its_prune_waits(void **state)
     stage_change(&s, "configmaps", "c", OPTIONS("Prune=confirm"));
     stage_bring_up(&s);
     assert_changes(&s, "");
-    assert_contains(stage_message(&s), "waiting for leave to delete ConfigMap shop/c");
+    assert_contains(stage_message(&s), "waiting for approval to delete ConfigMap shop/c");
 
     stage_change(&s, "configmaps", "c", OPTIONS("Prune=true"));
     stage_run(&s);

@@ -81,7 +81,11 @@ static app_health of_sync(sl_arena *arena, const json_t *application)
                         : (app_health){APP_PROGRESSING, "it is about to sync"};
     }
     return !state && sl_equal(sl_json_str(application, "status", "health", "status"), "Missing")
-               ? (app_health){APP_SUSPENDED, "it has not been synced; run `sluice sync` on it"}
+               ? (app_health){APP_SUSPENDED, sl_arena_format(arena,
+                                                             "it has not been synced. To sync it: "
+                                                             "sluice sync application/%s -n %s",
+                                                             sl_or(sl_name(application), ""),
+                                                             sl_or(sl_namespace(application), ""))}
                : (app_health){APP_HEALTH_NONE};
 }
 

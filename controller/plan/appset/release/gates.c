@@ -100,7 +100,7 @@ static const char *describe_result(const appset_plan *plan, const sl_step_runner
     if (result.verdict == SL_STEP_PAUSED)
         return sl_sprintf(pass, "waiting for a person. To go on: %s", promote);
     if (result.verdict == SL_STEP_INCONCLUSIVE)
-        return sl_sprintf(pass, "inconclusive: %s. Abort the release, or to go on: %s",
+        return sl_sprintf(pass, "inconclusive: %s. To go on all the same: %s",
                           sl_or(result.message, "no verdict"), promote);
     return sl_or(result.message, result.verdict == SL_STEP_FAILED ? "failed" : "running");
 }
