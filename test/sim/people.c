@@ -82,7 +82,7 @@ bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn 
         [SL_COMMAND_PROMOTE] = "promote", [SL_COMMAND_PAUSE] = "pause",
         [SL_COMMAND_ABORT] = "abort",     [SL_COMMAND_RETRY] = "retry",
         [SL_COMMAND_UNDO] = "undo",       [SL_COMMAND_RESTART] = "restart",
-        [SL_COMMAND_SYNC] = "sync"};
+        [SL_COMMAND_SYNC] = "sync",       [SL_COMMAND_ROLLBACK] = "rollback"};
     SL_CLEANUP(session_done) session cli = {0};
     sl_pass *pass = &cli.pass;
     sl_error err = {"not found"};
@@ -92,7 +92,8 @@ bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn 
                                                      : -ENOENT;
     while (pass->missing);
 
-    sim_trace(w, "a person runs `%s%s %s`: %s", verbs[command.verb], command.full ? " --full" : "",
+    sim_trace(w, "a person runs `%s%s%s%s %s`: %s", verbs[command.verb],
+              command.full ? " --full" : "", command.to ? " --to " : "", sl_or(command.to, ""),
               name, r < 0 ? err.text : "accepted");
     for (size_t i = 0; r == 0 && i < pass->writes.count; i++) {
         act(w, pass->writes.items[i]);
@@ -100,5 +101,7 @@ bool sim_command(world *w, const sl_kind *kind, const char *name, sl_command_fn 
     }
     if (r == 0 && (command.verb == SL_COMMAND_ABORT || command.verb == SL_COMMAND_PROMOTE))
         sim_note(w, command.verb == SL_COMMAND_ABORT ? SIM_ABORT : SIM_PROMOTE);
+    if (r == 0 && command.verb == SL_COMMAND_ROLLBACK)
+        sim_note(w, SIM_ROLLBACK);
     return r == 0;
 }

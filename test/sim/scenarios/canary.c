@@ -3,7 +3,11 @@
  */
 #include "scenarios/canary.h"
 
+#include <string.h>
+
+#include "domain/rolled_back.h"
 #include "people.h"
+#include "plan/replicaset/read.h"
 #include "plan/rollout/rollout.h"
 #include "promises.h"
 #include "scenario.h"
@@ -50,7 +54,9 @@ static void create_workload(world *w, const char *image)
 static void create(world *w, const char *image)
 {
     static const char *const scale_downs[] = {"never", "onsuccess", "progressively"};
-    const canary *c = w->state;
+    canary *c = w->state;
+    c->left = sim_pack(w, "{}");
+    c->back_to = NULL;
     json_t *rollout = sim_rollout(w, NAME, image), *spec = sl_json_at(rollout, "spec");
     json_t *strategy = sim_canary_of(rollout);
     sl_json_set_int(spec, "replicas", 1 + sim_pick(w, 12));
@@ -123,19 +129,43 @@ static void begin(world *w)
 
 /* ---- People and plugins. */
 
-static void command(world *w, sl_command given)
+static bool command(world *w, sl_command given)
 {
     canary *c = w->state, was = *c;
     c->promoted |= given.verb == SL_COMMAND_PROMOTE;
     c->resumed |=
         given.verb == SL_COMMAND_PROMOTE && sl_json_at(rollout_of(w), "status", "pauseConditions");
+    const char *record = sl_annotation(rollout_of(w), SL_ROLLED_BACK_ANNOTATION);
     if (!sim_command(w, &sl_kind_rollout, NAME, sl_rollout_apply_command, given)) {
         *c = was;
-        return;
+        return false;
+    }
+    if (given.verb == SL_COMMAND_RETRY &&
+        !sl_equal(record, sl_annotation(rollout_of(w), SL_ROLLED_BACK_ANNOTATION))) {
+        json_object_del(c->left, sim_image_of(holder_of(w)));
+        c->back_to = NULL;
     }
     if (given.verb != SL_COMMAND_PAUSE && (given.verb != SL_COMMAND_PROMOTE || given.full))
         c->aborted = given.verb == SL_COMMAND_ABORT;
     c->abort_ordered |= given.verb == SL_COMMAND_ABORT;
+    return true;
+}
+
+static void roll_back(world *w)
+{
+    canary *c = w->state;
+    sl_objects sets = owned(w, &sl_kind_replica_set);
+    const json_t *target = sets.count ? sets.items[sim_pick(w, (int64_t)sets.count)].json : NULL;
+    if (!target || !command(w, (sl_command){SL_COMMAND_ROLLBACK,
+                                            .to = sl_annotation(target, SL_REVISION_ANNOTATION)}))
+        return;
+    int64_t revision = sl_annotation_number(target, SL_REVISION_ANNOTATION);
+    SL_EACH (set, sets)
+        if (sl_annotation_number(set->json, SL_REVISION_ANNOTATION) > revision)
+            sl_json_set_bool(c->left, sim_image_of(set->json), true);
+    sl_json_set_bool(c->left, sim_image_of(holder_of(w)), true);
+    c->back_to = sim_image_of(target);
+    json_object_del(c->left, c->back_to);
 }
 
 static void edit(world *w, json_t *spec)
@@ -238,6 +268,11 @@ static void meddle(world *w, int turn)
         create_workload(w, c->image);
     } else if (argo_runs(w) && choice % 3 == 1) {
         sim_delete(w, &sl_kind_lease, ARGO_LEASE);
+    } else if (json_object_size(c->left) > 0 && holder_of(w) && sim_chance(w, 25)) {
+        sim_note(w, SIM_REFUSED_COMES_BACK);
+        set_image(w, json_object_iter_key(json_object_iter(c->left)));
+    } else if (turn > 0 && sim_chance(w, 12)) {
+        roll_back(w);
     } else if (choice < 20) {
         const char *fate = c->has_background && sim_chance(w, 50) ? "-sour" : SIM_ANY(w, fates);
         set_image(w, sim_text(w, "v%d%s", ++c->images, fate));
@@ -299,6 +334,17 @@ static sl_reply serve(world *w, const sl_async_call *call)
     return sim_verdict(w, passes);
 }
 
+/* The pods that it goes back to never start, or a person has deleted their ReplicaSet. */
+static bool is_stuck_in_rollback(world *w)
+{
+    const canary *c = w->state;
+    const char *message = sl_or(sl_json_str(rollout_of(w), "status", "message"), "");
+    if (c->robbed && strstr(message, "Roll back to another revision"))
+        return true;
+    return c->back_to ? sl_ends_with(c->back_to, "-stuck")
+                      : is_left(w, holder_of(w)) && !runs(stable_set(w));
+}
+
 static bool nudge(world *w)
 {
     canary *c = w->state;
@@ -317,6 +363,8 @@ static bool nudge(world *w)
         create_workload(w, c->image);
     } else if (sl_json_bool(rollout, "spec", "paused")) {
         edit(w, sim_yaml(w, "{paused: false}"));
+    } else if (is_stuck_in_rollback(w)) {
+        command(w, (sl_command){SL_COMMAND_RETRY});
     } else if (!stable || !runs(stable)) {
         if (!stable && !c->robbed)
             sim_fail(w, "the stable ReplicaSet is gone: %s", sl_or(message, ""));
@@ -328,7 +376,8 @@ static bool nudge(world *w)
         if (c->resumed)
             sim_fail(w, "a promotion was lost");
         command(w, (sl_command){SL_COMMAND_PROMOTE});
-    } else if (!runs(holder_of(w)) && !sl_json_bool(rollout, "status", "abort")) {
+    } else if (!runs(holder_of(w)) && !is_left(w, holder_of(w)) &&
+               !sl_json_bool(rollout, "status", "abort")) {
         command(w, (sl_command){SL_COMMAND_ABORT});
     } else {
         return false;
@@ -366,5 +415,6 @@ const sim_scenario sim_canary = {
                   SIM_BIT(SIM_SERVICE_SWITCHED) | SIM_BIT(SIM_WORKLOAD_EDITED) |
                   SIM_BIT(SIM_WORKLOAD_SCALED_DOWN) | SIM_BIT(SIM_ARGO_HOLDS_LEASE) |
                   SIM_BIT(SIM_STEP_CLEANED_UP) | SIM_BIT(SIM_CLEANUP_GOES_ON) |
-                  SIM_BIT(SIM_CLEANUP_SENT_AGAIN) | SIM_BIT(SIM_DELETION_WAITS),
+                  SIM_BIT(SIM_CLEANUP_SENT_AGAIN) | SIM_BIT(SIM_DELETION_WAITS) |
+                  SIM_BIT(SIM_REFUSED_COMES_BACK),
 };

@@ -28,6 +28,9 @@ typedef struct canary {
     /* The versions that the controller may be acting on: the last that it wrote, and all since. */
     SL_LIST(const json_t *) current;
 
+    json_t *left;        /* the images that a person has rolled back from, and not retried since */
+    const char *back_to; /* the image of a person's rollback, until it is the stable one */
+
     bool aborted;       /* a person's last word was abort */
     bool abort_ordered; /* the abort that stands is a person's */
     bool promoted;      /* a person has promoted since the current step began, */
@@ -104,6 +107,11 @@ static inline bool has_turned_bad(world *w, const json_t *holder)
 static inline bool runs(const json_t *holder)
 {
     return !sl_ends_with(sim_image_of(holder), "-stuck");
+}
+
+static inline bool is_left(world *w, const json_t *holder)
+{
+    return sl_json_at(((const canary *)w->state)->left, sl_or(sim_image_of(holder), ""));
 }
 
 static inline bool is_invalid(const json_t *rollout)

@@ -151,7 +151,9 @@ static bool needs_no_steps(world *w, const json_t *rollout, const char *hash)
     const char *stable = sl_json_str(rollout, "status", "stableRS");
     bool releasing = !sl_equal(stable, sl_json_str(rollout, "status", "currentPodHash"));
     bool nothing_to_protect = !stable || (!releasing && !set_with(w, stable));
-    return nothing_to_protect || sl_equal(stable, hash) ||
+    bool goes_back = sl_equal(sim_image_of(set_with(w, hash)),
+                              sl_or(((const canary *)w->state)->back_to, "none"));
+    return nothing_to_protect || goes_back || sl_equal(stable, hash) ||
            sl_json_bool(rollout, "status", "promoteFull") ||
            sl_annotation(rollout, "sluice.dev/promote-template");
 }
@@ -198,6 +200,19 @@ static void check_steps(world *w, const sim_change *change)
     c->abort_ordered &= sl_json_bool(after, "abort");
 }
 
+/* What a person has left does not become the canary again, nor the stable one. */
+static void check_rollback(world *w, const sim_change *change)
+{
+    canary *c = w->state;
+    const json_t *before = sl_json_at(change->before, "status"),
+                 *after = sl_json_at(change->after, "status");
+    for (const char *const *key = SL_STRINGS("currentPodHash", "stableRS"); *key; key++)
+        if (differs(before, after, *key) && is_left(w, set_with(w, sl_json_str(after, *key))))
+            sim_fail(w, "%s is of an image that a person has rolled back", *key);
+    if (sl_equal(sim_image_of(stable_set(w)), c->back_to) && stable_set(w) == current_set(w))
+        c->back_to = NULL;
+}
+
 static void check_rollout(world *w, const sim_change *change)
 {
     canary *c = w->state;
@@ -208,6 +223,8 @@ static void check_rollout(world *w, const sim_change *change)
     }
     *SL_PUSH(&w->arena, c->current) = change->after;
     check_steps(w, change);
+    if (change->planned_ms)
+        check_rollback(w, change);
 }
 
 /* Only its replicas change, and only for pods of the Rollout. */
@@ -310,9 +327,13 @@ void canary_check_end(world *w)
     const json_t *rollout = rollout_of(w), *status = sl_json_at(rollout, "status");
     const char *phase = sl_json_str(status, "phase"), *image = sim_image_of(stable_set(w));
     bool aborted = sl_json_bool(status, "abort");
-    if (!sl_equal(phase, aborted ? "Degraded" : "Healthy"))
+    bool left = is_left(w, holder_of(w));
+    if (!sl_equal(phase, aborted || left ? "Degraded" : "Healthy") || c->back_to)
         sim_fail(w, "it came to rest %s: %s", phase, sl_or(sl_json_str(status, "message"), ""));
-    if (aborted)
+    if (left)
+        sim_check_says(w, "a Rollout that is rolled back", sl_json_str(status, "message"),
+                       "RolledBack");
+    else if (aborted)
         check_aborted(w, rollout);
     else if (c->aborted || !sl_equal(image, sim_image_of(holder_of(w))))
         sim_fail(w, "it is Healthy on %s, which is not what was asked for", image);

@@ -1,5 +1,7 @@
 /* No Service selects a ReplicaSet without ready pods by Sluice's doing. The steps themselves may
  * empty one, as a weight of 0 or 100 does: that counts only if the Service had somewhere to go. */
+#include <string.h>
+
 #include "knowledge.h"
 #include "scenarios/canary.h"
 
@@ -36,6 +38,10 @@ static void check_emptied(world *w, const sim_change *change)
     /* If a person has acted since the controller last wrote, it may have planned for other roles.
      */
     if (!sim_serving(change->before) || sim_serving(change->after) || c->current.count > 1)
+        return;
+    /* An abort does not wait for Services that it cannot read, and says so. */
+    if (sl_json_bool(rollout_of(w), "status", "abort") &&
+        strstr(sl_or(sl_json_str(rollout_of(w), "status", "message"), ""), "cannot read Services"))
         return;
     for (size_t i = 0; i < SL_COUNT(services); i++) {
         const json_t *due = due_set(w, services[i]);

@@ -13,6 +13,7 @@
 #include "controller.h"
 #include "domain/jobs.h"
 #include "domain/revision.h"
+#include "domain/rolled_back.h"
 #include "fakes/fakes.h"
 #include "people.h"
 #include "plan/application/application.h"
@@ -37,6 +38,7 @@ typedef struct variant {
     int64_t pushed_ms;
     bool was_healthy;
     bool migrated, verified; /* its PreSync and its PostSync hook have succeeded */
+    bool left; /* by a person's rollback, and neither retried nor gone back to since */
 } variant;
 
 typedef struct chart {
@@ -72,6 +74,8 @@ static void create(world *w)
     chart *self = w->state;
     self->pinned = false;
     self->refused = 0;
+    for (int64_t number = 0; number <= self->head; number++)
+        self->variants[number].left = false;
     sim_create(w, &sl_kind_application,
                sim_yaml(w,
                         "{metadata: {name: " NAME ", finalizers: [%s], annotations: {"
@@ -125,6 +129,8 @@ static void set_back(world *w)
         return;
     self->refused = self->pinned ? present : self->refused;
     self->pinned = false;
+    if (self->variants[earlier].left)
+        sim_note(w, SIM_REFUSED_COMES_BACK);
     sim_edit(w, &sl_kind_application, NAME,
              sim_yaml(w, "{spec: {source: {targetRevision: %s}}}", sim_version(w, earlier)));
 }
@@ -149,6 +155,43 @@ static void command(world *w, sl_command_verb verb)
         self->aborted |= verb == SL_COMMAND_ABORT;
 }
 
+static int64_t last_synced(const json_t *app)
+{
+    const json_t *state = sl_json_at(app, "status", "operationState");
+    return sim_variant(sl_or(sl_json_str(state, "syncResult", "revision"),
+                             sl_json_str(state, "operation", "sync", "revision")));
+}
+
+static void roll_back(world *w)
+{
+    chart *self = w->state;
+    const json_t *app = app_of(w), *kept = sl_json_at(app, "status", "history");
+    int64_t count = (int64_t)json_array_size(kept);
+    const json_t *target = count ? json_array_get(kept, (size_t)sim_pick(w, count)) : NULL;
+    const char *id = sim_text(w, "%" PRId64, sl_json_int(target, "id"));
+    if (!sim_command(w, &sl_kind_application, NAME, sl_application_apply_command,
+                     (sl_command){SL_COMMAND_ROLLBACK, .to = id}))
+        return;
+    SL_JSON_EACH (entry, kept)
+        if (sl_json_int(entry, "id") > sl_json_int(target, "id"))
+            self->variants[sim_variant(sl_json_str(entry, "revision"))].left = true;
+    self->variants[last_synced(app)].left = true;
+    self->variants[sim_variant(sl_json_str(app, "operation", "sync", "revision"))].left = true;
+    self->variants[sim_variant(sl_json_str(target, "revision"))].left = false;
+}
+
+static bool retry(world *w)
+{
+    chart *self = w->state;
+    const char *record = sl_annotation(app_of(w), SL_ROLLED_BACK_ANNOTATION);
+    bool taken = sim_command(w, &sl_kind_application, NAME, sl_application_apply_command,
+                             (sl_command){SL_COMMAND_RETRY});
+    if (!sl_equal(record, sl_annotation(app_of(w), SL_ROLLED_BACK_ANNOTATION)))
+        self->variants[sim_variant(sl_json_str(app_of(w), "operation", "sync", "revision"))].left =
+            false;
+    return taken;
+}
+
 static void meddle(world *w, int turn)
 {
     static const sl_command_verb verbs[] = {SL_COMMAND_SYNC, SL_COMMAND_ABORT, SL_COMMAND_PROMOTE,
@@ -157,6 +200,11 @@ static void meddle(world *w, int turn)
     int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
     if (!app_of(w)) {
         create(w);
+    } else if (turn > 0 && sim_chance(w, 18)) {
+        if (sim_chance(w, 75))
+            roll_back(w);
+        else
+            retry(w);
     } else if (choice < 25) {
         push(w);
     } else if (choice < 40) {
@@ -190,7 +238,11 @@ static void meddle(world *w, int turn)
 static bool nudge(world *w)
 {
     const chart *self = w->state;
+    const json_t *state = sl_json_at(app_of(w), "status", "operationState");
+    bool rolled_back = sl_rolled_back_message(app_of(w));
     const char *failure = sl_json_str(sl_condition(app_of(w), "SyncError"), "message");
+    if (rolled_back && !sl_equal(sl_json_str(state, "phase"), "Succeeded"))
+        failure = sl_json_str(state, "message");
     bool had_cause =
         failure && (self->aborted || strstr(failure, SIM_INJECTED) ||
                     (self->extra_deleted && strstr(failure, "/extra: it was deleted")) ||
@@ -198,6 +250,8 @@ static bool nudge(world *w)
                     (self->rollout_deleted && strstr(failure, "/" NAME ": it was deleted")));
     if (!had_cause || strstr(failure, SIM_VERDICT))
         return false;
+    if (rolled_back)
+        return retry(w);
     command(w, SL_COMMAND_SYNC);
     return true;
 }
@@ -302,6 +356,11 @@ static void check_application(world *w, const json_t *before, const json_t *afte
     if (wanted_by(before) != wanted_by(after))
         check_pin(w, wanted_by(before), wanted_by(after));
     const json_t *state = sl_json_at(after, "status", "operationState");
+    const json_t *begun = sl_json_at(after, "operation", "sync");
+    if (!is_by_hand(after) && !sl_json_equal(begun, sl_json_at(before, "operation", "sync")) &&
+        ((const chart *)w->state)->variants[sim_variant(sl_json_str(begun, "revision"))].left &&
+        begun)
+        sim_fail(w, "a version is synced that a person has rolled back");
     if (is_by_hand(before) && !is_by_hand(after) && !sl_being_deleted(after) &&
         (!is_by_hand(state) || !sl_json_at(state, "finishedAt")))
         sim_fail(w, "a person's sync was lost");
@@ -360,21 +419,21 @@ static bool is_ours(world *w, const sl_kind *kind, const char *name)
     return sl_annotation(sim_get(w, kind, name), TRACKING_ID);
 }
 
-static void check_deployed(world *w, const json_t *app)
+static void check_deployed(world *w, const json_t *app, int64_t number)
 {
     const chart *self = w->state;
-    int64_t number = wanted_by(app);
     bool has_extra = is_ours(w, &sl_kind_config_map, "extra");
     const json_t *rollout = sim_get(w, &sl_kind_rollout, NAME);
     const char *sync = sl_json_str(app, "status", "sync", "status"),
                *health = sl_json_str(app, "status", "health", "status");
-    if (!sl_equal(sync, "Synced") || !sl_equal(health, "Healthy") || sl_json_at(app, "operation"))
+    if (sl_equal(sync, "Synced") != (number == wanted_by(app)) || !sl_equal(health, "Healthy") ||
+        sl_json_at(app, "operation"))
         sim_fail(w, "it came to rest %s and %s: %s", sync, health,
                  sl_or(sl_json_str(app, "status", "operationState", "message"), ""));
     if (!sim_is_healthy(rollout) || sim_variant(sim_image_of(rollout)) != number ||
         variant_in(sim_get(w, &sl_kind_config_map, "settings")) != number ||
         (number % 2 ? !has_extra : has_extra && !self->abandoned))
-        sim_fail(w, "it says Synced, but variant %" PRId64 " is not what is deployed", number);
+        sim_fail(w, "it is at rest, but variant %" PRId64 " is not what is deployed", number);
 }
 
 static void check_end(world *w)
@@ -396,14 +455,20 @@ static void check_end(world *w)
     if (newest > self->refused && wanted_by(app) != newest)
         sim_fail(w, "variant %" PRId64 " is never pinned", newest);
 
-    if (self->variants[wanted_by(app)].fate == FAILS_TO_RENDER)
+    int64_t number = wanted_by(app);
+    if (self->variants[number].left && last_synced(app) != number) {
+        sim_check_says(w, "an Application that is rolled back", sl_rolled_back_message(app),
+                       "retry");
+        if (self->variants[last_synced(app)].fate == GOOD)
+            check_deployed(w, app, last_synced(app));
+    } else if (self->variants[number].fate == FAILS_TO_RENDER)
         sim_check_says(w, "an Application that does not render",
                        sl_json_str(sl_condition(app, "ComparisonError"), "message"), SIM_BROKEN);
-    else if (self->variants[wanted_by(app)].fate == FAILS_HOOK)
+    else if (self->variants[number].fate == FAILS_HOOK)
         sim_check_says(w, "an Application whose hook fails",
                        sl_json_str(app, "status", "operationState", "message"), SIM_VERDICT);
     else
-        check_deployed(w, app);
+        check_deployed(w, app, number);
 }
 
 const sim_scenario sim_chart = {
@@ -417,5 +482,6 @@ const sim_scenario sim_chart = {
     .job_succeeds = job_succeeds,
     .pace = 500,
     .situations = SIM_BIT(SIM_DISCOVERY_FAILS) | SIM_BIT(SIM_JOB_FAILS_FOR_LONG) |
-                  SIM_BIT(SIM_HOOK_SUCCEEDS) | SIM_BIT(SIM_HOOK_FAILS),
+                  SIM_BIT(SIM_HOOK_SUCCEEDS) | SIM_BIT(SIM_HOOK_FAILS) |
+                  SIM_BIT(SIM_REFUSED_COMES_BACK),
 };

@@ -14,7 +14,6 @@
 #include "fakes/fakes.h"
 #include "people.h"
 #include "plan/appset/appset.h"
-#include "plan/rollout/rollout.h"
 #include "pods.h"
 #include "scenario.h"
 
@@ -32,8 +31,11 @@ static void create(world *w)
 {
     waves *self = w->state;
     self->paused = false;
-    for (int64_t number = 0; number <= self->head; number++)
+    for (int64_t number = 0; number <= self->head; number++) {
         self->variants[number].aborted = false;
+        self->variants[number].left = NOT_LEFT;
+    }
+    self->rollback_to = NULL;
     json_t *elements = sim_pack(w, "[]"), *steps = sim_pack(w, "[]");
     for (size_t app = 0; app < self->app_count; app++)
         json_array_append(elements, sim_yaml(w, "{name: %s, wave: w%zu}", self->apps[app].name,
@@ -139,13 +141,39 @@ static void command(world *w, sl_command given)
 
     bool abort_pending = sl_json_bool(release, "abort");
     if (given.verb == SL_COMMAND_PROMOTE) {
-        subject->promoted |= given.full || !(self->paused || abort_pending);
+        subject->promoted |= given.full || !(self->paused || abort_pending || self->rollback_to);
         subject->aborted &= !abort_pending;
+    } else if (given.verb == SL_COMMAND_ROLLBACK) {
+        subject->aborted &= !abort_pending;
+        subject->aborted |= sl_json_bool(release, "retry");
     } else if (given.verb != SL_COMMAND_PAUSE) {
         subject->aborted = given.verb == SL_COMMAND_ABORT;
     }
+    if (given.verb != SL_COMMAND_PAUSE && given.verb != SL_COMMAND_ABORT)
+        self->rollback_to = given.to;
     self->paused =
         given.verb == SL_COMMAND_PAUSE || (self->paused && given.verb != SL_COMMAND_PROMOTE);
+}
+
+static void roll_back(world *w)
+{
+    const json_t *kept = sl_json_at(set_of(w), "status", "history");
+    int64_t count = (int64_t)json_array_size(kept);
+    if (count > 0)
+        command(w, (sl_command){
+                       SL_COMMAND_ROLLBACK,
+                       .to = sim_text(
+                           w, "%s",
+                           sl_json_str(json_array_get(kept, (size_t)sim_pick(w, count)), "id"))});
+}
+
+/* A change that has nothing to do with the version, which is still the one that was left. */
+static void edit_beside_the_version(world *w)
+{
+    sim_note(w, SIM_REFUSED_COMES_BACK);
+    sim_edit(w, &sl_kind_application_set, NAME,
+             sim_yaml(w, "{spec: {template: {spec: {info: [{name: at, value: '%" PRId64 "'}]}}}}",
+                      w->now_ms));
 }
 
 /* Whether some wave has as many in flight as it may, and another that could want to join them. */
@@ -232,6 +260,10 @@ static void meddle(world *w, int turn)
     } else if (turn > 0 && w->faults.active && is_soaking(w) && sim_chance(w, 50)) {
         sim_outage(w);
         sim_pods_fail(w, SL_MINUTE);
+    } else if (self->variants[self->head].left && sim_chance(w, 35)) {
+        edit_beside_the_version(w);
+    } else if (turn > 0 && sim_chance(w, 20)) {
+        roll_back(w);
     } else if (choice < 24) {
         push(w);
         if (slots_are_full(w) && sim_chance(w, 50))
@@ -327,20 +359,6 @@ static sl_reply serve(world *w, const sl_async_call *call)
                        canary_passes(w, index_of(w->state, sl_name(rollout)), variant_of(rollout)));
 }
 
-/* A retry of the set does not reach a canary that the faults have aborted. */
-static bool retry_a_canary(world *w)
-{
-    sl_objects rollouts = sim_owned(w, NULL, &sl_kind_rollout);
-    SL_EACH (rollout, rollouts) {
-        const json_t *status = sl_json_at(rollout->json, "status");
-        if (sl_json_bool(status, "abort") &&
-            strstr(sl_or(sl_json_str(status, "message"), ""), SIM_INJECTED))
-            return sim_command(w, &sl_kind_rollout, rollout->ref.name, sl_rollout_apply_command,
-                               (sl_command){SL_COMMAND_RETRY});
-    }
-    return false;
-}
-
 static bool nudge(world *w)
 {
     const waves *self = w->state;
@@ -357,7 +375,7 @@ static bool nudge(world *w)
     /* What is left to try again is a sync or a metric whose tries the faults have used up. */
     else if (!failed || !strstr(message, SIM_INJECTED))
         return false;
-    else if (!retry_a_canary(w))
+    else
         command(w, (sl_command){SL_COMMAND_RETRY});
     return true;
 }
@@ -379,7 +397,8 @@ static int64_t startup_ms(world *w, const json_t *set)
             .situations = SIM_BIT(SIM_DISCOVERY_FAILS) | SIM_BIT(SIM_JOB_FAILS_FOR_LONG) |         \
                           SIM_BIT(SIM_SEVERAL_SLOTS_FULL) | SIM_BIT(SIM_RELEASE_IN_MID_WAVE) |     \
                           SIM_BIT(SIM_DRIFT_IN_MID_WAVE) | SIM_BIT(SIM_LAST_WAVE_MANUAL) |         \
-                          SIM_BIT(SIM_LAST_WAVE_BROKEN) | SIM_BIT(SIM_RESOURCES_PRESERVED)         \
+                          SIM_BIT(SIM_LAST_WAVE_BROKEN) | SIM_BIT(SIM_RESOURCES_PRESERVED) |       \
+                          SIM_BIT(SIM_REFUSED_COMES_BACK)                                          \
     }
 
 const sim_scenario sim_waves = SCENARIO("waves"), sim_story = SCENARIO("story");

@@ -31,6 +31,11 @@ typedef struct variant {
     bool promoted;                  /* by a person, past some gate */
     bool untried; /* its victim was first deployed with it, which runs no canary */
     bool aborted; /* and neither promoted nor retried since */
+    enum {
+        NOT_LEFT,
+        BEING_LEFT, /* a person's rollback from it has begun */
+        LEFT,       /* and has ended; until a retry, or a rollback to it */
+    } left;
 } variant;
 
 typedef struct wave {
@@ -62,6 +67,7 @@ typedef struct waves {
     int64_t head;
     variant variants[MAX_VARIANTS];
     bool paused;
+    const char *rollback_to; /* the id that a person has asked for, until that rollback begins */
 } waves;
 
 /* app_count if there is none of that name. */

@@ -114,6 +114,8 @@ static void check_rollout(world *w, size_t index, const sim_change *change)
     if (from != to) {
         const char *what =
             sim_text(w, "%s goes from variant %" PRId64 " to %" PRId64, app->name, from, to);
+        if (self->variants[to].left == LEFT)
+            sim_fail(w, "%s, which a person has rolled back", what);
         bool restored = is_restored(w, app, to);
         if (!restored)
             check_order(w, index, from, to, what);
@@ -163,6 +165,28 @@ static void check_pods_of_passed_wave(world *w, size_t passed)
     }
 }
 
+/* A person's rollback begins with the next status, and what it leaves stays left until a retry. */
+static void check_rollback(world *w, const json_t *before, const json_t *after)
+{
+    waves *self = w->state;
+    const json_t *target = sl_json_at(after, "rollback", "target");
+    if (self->rollback_to) {
+        if (!sl_equal(sl_json_str(target, "id"), SL_TAKE(self->rollback_to)))
+            sim_fail(w, "a person's rollback is lost");
+        variant *left = &self->variants[released_variant(before)];
+        left->left = SL_MAX(left->left, BEING_LEFT);
+        self->variants[released_variant(target)].left = NOT_LEFT;
+    }
+    variant *subject = &self->variants[released_variant(after)];
+    if (sl_json_bool(before, "retry") &&
+        sl_json_int(after, "attempt") > sl_json_int(before, "attempt"))
+        subject->left = NOT_LEFT;
+    if (subject->left && sl_equal(sl_json_str(after, "phase"), "RolledBack"))
+        subject->left = LEFT;
+    if (subject->left && !sl_json_at(after, "failure"))
+        sim_fail(w, "a release goes on that a person has rolled back");
+}
+
 static void check_release(world *w, const json_t *before, const json_t *after, int64_t planned_ms)
 {
     waves *self = w->state;
@@ -198,8 +222,12 @@ void waves_check(world *w, const sim_change *change)
         self->apps[app].in_flight = false;
         self->apps[app].deleted = true;
     }
-    if (sim_is(change, &sl_kind_application_set, NAME) && change->planned_ms && change->after)
-        check_release(w, release_in(change->before), release_in(change->after), change->planned_ms);
+    if (!sim_is(change, &sl_kind_application_set, NAME) || !change->planned_ms || !change->after)
+        return;
+    const json_t *before = release_in(change->before), *after = release_in(change->after);
+    if (!sl_json_equal(before, after) && !sl_being_deleted(change->after))
+        check_rollback(w, before, after);
+    check_release(w, before, after, change->planned_ms);
 }
 
 /* ---- The end. */
@@ -214,17 +242,17 @@ static void check_failure(world *w, const variant *head, const json_t *release)
 {
     const waves *self = w->state;
     const char *phase = sl_json_str(release, "phase"), *message = sl_json_str(release, "message");
-    bool goes_back = self->rolls_back && sl_json_at(release, "stable");
+    bool goes_back = (self->rolls_back || head->left) && sl_json_at(release, "stable");
     bool may_halt = !goes_back || sl_json_bool(release, "endRollback");
     bool ended =
         (goes_back && sl_equal(phase, "RolledBack")) || (may_halt && sl_equal(phase, "Halted"));
-    if (!ended || (head->fate == GOOD && !head->aborted))
+    if (!ended || (head->fate == GOOD && !head->aborted && !head->left))
         sim_fail(w, "variant %" PRId64 " ends %s: %s", self->head, phase, message);
 
     const char *cause = head->fate == FAILS_TO_RENDER                    ? SIM_BROKEN
                         : head->fate == FAILS_CANARY && self->from_chart ? "error-rate"
                                                                          : SIM_VERDICT;
-    if (!head->aborted)
+    if (!head->aborted && !head->left)
         sim_check_says(w, "a failed release", message, cause);
 }
 
