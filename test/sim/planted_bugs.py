@@ -53,6 +53,27 @@ BUGS = (
         ".slots = {release->slots.items, SL_MIN(release->slots.count, 1), .stored = true},",
     ),
     Bug(
+        "a-set-releases-what-was-rolled-back",
+        "waves",
+        "plan/appset/release/state.c",
+        ": release->refused,",
+        ": NULL,",
+    ),
+    Bug(
+        "an-application-syncs-what-was-rolled-back",
+        "chart",
+        "plan/application/automated.c",
+        "desired.error || refused)",
+        "desired.error)",
+    ),
+    Bug(
+        "a-rollout-forgets-a-rollback-that-has-ended",
+        "canary",
+        "plan/rollout/rollback.c",
+        "if ((!hash && !refused) ||",
+        "if (!hash ||",
+    ),
+    Bug(
         "a-clean-up-gets-no-state",
         "canary",
         "plan/step/plugin_step.c",
