@@ -6,11 +6,13 @@ their CRDs and other cluster-scoped objects would clash.
 
 import argparse
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from deployers import Helm, Sluice
+from forecast import changes_between, wrong_forecasts
 from objects import Randomness, Snapshot, deletion_differences, differences, is_hook, not_kept
 from packages import Chart, find_charts
 from sluice_sandbox import SLUICE_CRDS, Sandbox, SandboxError
@@ -34,6 +36,7 @@ class Result:
     objects: int = 0
     traits: set[str] = field(default_factory=set)
     health: str = ""
+    foreseen: Counter[str] = field(default_factory=Counter)  # if `sluice diff` was right
     faults: list[str] = field(default_factory=list)
     refusal: str = ""
 
@@ -45,6 +48,8 @@ def find_faults(chart: Chart, helm: Helm, sluice: Sluice, result: Result) -> Ite
         result.step = "upgrade" if earlier else "install"
         rendered = helm.render(chart, package)
         helm.deploy(chart, package)
+        before = sluice.stage.snapshot()
+        diff = sluice.diff(chart, package) if earlier else None
         sluice.deploy(chart, package)
         helm.stage.wait_for_rest(helm.stage.pod_versions, 1)
         sluice.stage.wait_for_rest(sluice.stage.pod_versions, 1)
@@ -55,6 +60,13 @@ def find_faults(chart: Chart, helm: Helm, sluice: Sluice, result: Result) -> Ite
         if earlier:
             yield from not_kept((earlier[0], theirs), (earlier[1], ours), randomness)
         earlier = theirs, ours
+        if diff:
+            changes = changes_between(before, ours)
+            wrong = list(wrong_forecasts(diff, changes))
+            yield from wrong
+            if not wrong:
+                result.foreseen.update(changes.values())
+                result.foreseen["unchanged"] = len(ours.keys() - changes.keys())
 
         result.objects = len(theirs)
         result.traits |= {_TRAITS[key.kind] for key in theirs if key.kind in _TRAITS}
@@ -96,6 +108,9 @@ def report(chart: Chart, result: Result) -> None:
     versions = " to ".join(package.version for package in chart.versions)
     facts = [f"{result.objects} objects", *sorted(result.traits, key=str.lower)]
     print(f"{chart.name} {versions}: {verdict} ({', '.join(facts)}) {result.health}".rstrip())
+    if result.foreseen:
+        counts = (f"{n} {change}" for change, n in sorted(result.foreseen.items()) if n)
+        print(f"    sluice diff was exact: {', '.join(counts)}")
     for line in filter(None, [*result.faults[:MOST_LINES], result.refusal]):
         print(f"    {line}")
     if len(result.faults) > MOST_LINES:

@@ -1,5 +1,6 @@
 """The two ways to deploy a chart. Both name the release and its namespace after the chart."""
 
+import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from packages import Chart, Package
-from sluice_sandbox import Object, Process, Sandbox, free_port, http_get, run
+from sluice_sandbox import Object, Process, Sandbox, SandboxError, free_port, http_get, run
 from stage import HOME, Mismatch, Stage
 
 REST_SECONDS = 5.0
@@ -120,6 +121,15 @@ class Sluice:
         application = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"}
         self._kube.apply({**application, "metadata": metadata, "spec": spec})
         self._wait_until_synced(chart, package)
+
+    def diff(self, chart: Chart, package: Package) -> Object:
+        """Returns what `sluice diff` says that version would change."""
+        argv = [f"application/{chart.name}", f"--to={package.version}", "--output=json"]
+        argv += [f"--namespace={HOME}", f"--kubeconfig={self.stage.cluster.kubeconfig}"]
+        try:
+            return dict(json.loads(run(self._program, "diff", *argv)))
+        except SandboxError as error:
+            raise Mismatch(str(error)) from None
 
     def writes_after_restart(self, chart: Chart) -> list[str]:
         """Rests, restarts and rests again. Then a refresh shows that it did compare the objects."""

@@ -136,6 +136,11 @@ def test_sluice_ends_with_helms_objects(compared, line):
     assert line in compared[1].splitlines(), compared[1]
 
 
+def test_sluice_diff_foresees_each_upgrade(compared):
+    assert compared[1].count("sluice diff was exact") == 4, compared[1]
+    assert "was exact: 1 added, 1 changed, 1 hook, 1 removed, 1 unchanged" in compared[1]
+
+
 def test_a_difference_is_named_and_fails_the_run(compared):
     status, printed = compared
     assert (
