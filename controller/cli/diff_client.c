@@ -56,6 +56,11 @@ static void on_deleted(const sl_reply *reply, void *userdata)
     clean_up(self);
 }
 
+static bool is_silent(const sl_diff_request *self)
+{
+    return sl_monotonic_ms() - self->changed_ms >= SILENCE_MS;
+}
+
 static int read_answer(sl_diff_request *self, const json_t *diff)
 {
     if (sl_version(diff) != self->version)
@@ -70,7 +75,7 @@ static int read_answer(sl_diff_request *self, const json_t *diff)
                    : sl_error_set(&self->why, -EIO, "%s",
                                   sl_or(sl_json_str(status, "error"), "the answer is empty"));
     }
-    if (sl_monotonic_ms() - self->changed_ms < SILENCE_MS)
+    if (!is_silent(self))
         return -EINPROGRESS;
     if (status)
         return sl_error_set(&self->why, -ETIMEDOUT,
@@ -85,6 +90,9 @@ static int read_answer(sl_diff_request *self, const json_t *diff)
 static int explain(sl_diff_request *self, const sl_reply *reply)
 {
     sl_error *why = &self->why;
+    bool may_pass = reply->code == -EIO || reply->code == -ETIMEDOUT || reply->code == -EAGAIN;
+    if (may_pass && self->diff.name && !is_silent(self))
+        return -EINPROGRESS;
     if (reply->code == -EACCES)
         return sl_error_set(
             why, reply->code,

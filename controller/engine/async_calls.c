@@ -35,7 +35,7 @@ typedef struct async_call {
     sl_arena arena;
 
     void *in_flight;    /* the handle of the target, while it is under way */
-    bool in_background; /* that is a background job */
+    bool in_background; /* it was sent as a background call */
     refresh_state refresh_state;
     int64_t failures;
 
@@ -63,17 +63,25 @@ static char *key_of(const void *holder, const sl_async_call *what)
     return sl_format("%p %s", what->shared ? NULL : holder, what->id);
 }
 
+static sl_job_run *start_job(async_call *self, const sl_async_call *what)
+{
+    sl_job job = what->job;
+    job.background = what->background;
+    return sl_jobs_start(self->calls->jobs, &job, on_reply, self);
+}
+
 static void send_call(async_call *self, const sl_async_call *what)
 {
     sl_async_calls *calls = self->calls;
-    self->in_background = what->target == SL_CALL_JOB && what->job.background;
+    self->in_background = what->background;
     if (what->target == SL_CALL_CLUSTER)
         self->in_flight =
-            sl_cache_send(calls->cache, SL_LANE_CALLS, &what->request, on_reply, self);
+            sl_cache_send(calls->cache, what->background ? SL_LANE_BACKGROUND : SL_LANE_CALLS,
+                          &what->request, on_reply, self);
     else if (what->target == SL_CALL_PLUGIN)
         self->in_flight = sl_plugins_start(calls->plugins, &what->plugin_call, on_reply, self);
     else
-        self->in_flight = sl_jobs_start(calls->jobs, &what->job, on_reply, self);
+        self->in_flight = start_job(self, what);
 }
 
 static void cancel_in_flight(async_call *self)
@@ -145,8 +153,7 @@ static void repeat_lookup(uv_timer_t *timer)
     sl_async_call what = self->what;
     json_auto_t *payload = sl_json_load_stored(self->payload);
     *payload_of(&what) = payload;
-    if (what.target == SL_CALL_JOB)
-        what.job.background = only_background_waits(self);
+    what.background = only_background_waits(self);
     self->refresh_state = self->refresh_state == REFRESH_NOW ? REFRESH_AGAIN : REFRESH_DONE;
     send_call(self, &what);
     hurry_if_wanted(self);
@@ -306,8 +313,8 @@ void sl_async_calls_replace(sl_async_calls *calls, sl_call_refs *refs, void *hol
         if (!found)
             found = call_start(calls, key, &wanted[i]);
         bool urgent = wanted[i].target == SL_CALL_JOB && wanted[i].job.urgent;
-        bool background = wanted[i].target == SL_CALL_JOB && wanted[i].job.background;
-        /* A release must not wait in the queue of the background jobs. */
+        bool background = wanted[i].background;
+        /* A release must not wait in the background's queue. */
         if (found->in_flight && found->in_background && !background) {
             cancel_in_flight(found);
             send_call(found, &wanted[i]);

@@ -14,7 +14,7 @@ typedef struct sl_planner {
     /* Its objects are at home, and exist only for the sake of other --application-namespaces. */
     bool for_other_namespaces;
     /* No release waits for it. So the controller also runs while its kind cannot be watched, and
-     * its jobs take no slot from others. */
+     * its jobs and calls take no slot from others. */
     bool background;
 } sl_planner;
 

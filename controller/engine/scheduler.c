@@ -20,6 +20,8 @@
 #define REST_FACTOR 8
 #define COSTLY_MS 2
 #define LONGEST_REST_MS 150
+/* The object of a background planner rests at least this many times as long, without a limit. */
+#define BACKGROUND_REST_FACTOR 2
 /* A paced object takes that rest in full before a change to another object or a timer wakes it, and
  * a longer one while its requests are being answered. A change to itself, the last of those answers
  * and a lookup's wake it after LONGEST_REST_MS, like any other. */
@@ -202,8 +204,7 @@ static bool commit(task *self)
         return false;
     active->committed = true;
     SL_EACH (call, active->pass.calls)
-        if (call->target == SL_CALL_JOB)
-            call->job.background = self->planner->background;
+        call->background = self->planner->background;
     sl_async_calls_replace(&scheduler->calls, &self->refs, self, active->pass.calls.items,
                            active->pass.calls.count, active->planned_at);
     send_events(self, 0);
@@ -348,7 +349,10 @@ static void plan(task *self, sl_pass *pass)
     self->planned_ms = sl_monotonic_ms();
     self->cost_ms = self->planner->paced ? cost_ms : 0;
     if (cost_ms >= COSTLY_MS)
-        self->rest_until_ms = sl_monotonic_ms() + SL_MIN(cost_ms * REST_FACTOR, LONGEST_REST_MS);
+        self->rest_until_ms =
+            sl_monotonic_ms() +
+            SL_MAX(SL_MIN(cost_ms * REST_FACTOR, LONGEST_REST_MS),
+                   self->planner->background ? cost_ms * BACKGROUND_REST_FACTOR : 0);
 }
 
 static void start_pass(task *self)

@@ -31,7 +31,7 @@
 
 static const size_t lane_width[SL_LANE_COUNT] = {
     [SL_LANE_WRITES] = 32, [SL_LANE_CALLS] = 8,          [SL_LANE_LISTS] = 4,
-    [SL_LANE_EVENTS] = 1,  [SL_LANE_WATCHES] = SIZE_MAX,
+    [SL_LANE_EVENTS] = 1,  [SL_LANE_WATCHES] = SIZE_MAX, [SL_LANE_BACKGROUND] = 4,
 };
 
 static const sl_metric requests_total = {

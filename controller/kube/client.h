@@ -23,6 +23,7 @@ typedef enum sl_lane {
     SL_LANE_LISTS,
     SL_LANE_EVENTS, /* one at a time, which keeps their order */
     SL_LANE_WATCHES,
+    SL_LANE_BACKGROUND, /* the calls that no release waits for */
     SL_LANE_COUNT,
 } sl_lane;
 

@@ -77,7 +77,7 @@ typedef struct sl_job {
     const char *topic; /* optional: a webhook that names it makes the result stale at once */
     json_t *input;     /* may hold credentials: it is never logged */
     bool urgent;       /* set for a pass that has called sl_hurry_jobs() */
-    bool background;   /* set by the scheduler for a planner that no release waits for */
+    bool background;   /* as its call has it */
 } sl_job;
 
 typedef struct sl_reply {
@@ -108,6 +108,7 @@ typedef struct sl_async_call {
         sl_plugin_call plugin_call;
         sl_job job;
     };
+    bool background; /* no release waits for it; set by the scheduler */
 } sl_async_call;
 
 typedef enum sl_severity {

@@ -3,10 +3,14 @@
 import base64
 import json
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import pytest
 
-from support import CHECKOUT, SLUICE, identity, rollout, wait_for
+from sluice_sandbox import run
+from support import CHECKOUT, SLUICE, Reply, identity, rollout, wait_for
 from support.applications import (
     Manifests,
     application,
@@ -269,6 +273,87 @@ def test_a_set_at_its_gate(kube, controller, charts, sluice, kind):
     }
     stable = kube.get("ApplicationSet", "web")["status"]["history"][0]["id"]
     assert list(urls(diff(sluice, "appset/web", "--to", stable))) == ["canary"]
+
+    # The rollback's target counts, though the spec still has the newer version.
+    sluice("rollback", "appset/web")
+    release(kube, "RolledBack")
+    assert diff(sluice, "appset/web")["groups"] == []
+
+
+def test_a_rollback_is_the_present_release(kube, controller, charts, sluice):
+    """The Application is outside the home namespace."""
+    team = kube.within(f"{kube.namespace}-team")
+    kube.create_namespace(team.namespace)
+    identity.bind(kube, "sluice-applications", team.namespace)
+    project = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
+    kube.apply(
+        {
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "AppProject",
+            "metadata": {"name": "default"},
+            "spec": {**project, "sourceNamespaces": [team.namespace]},
+        }
+    )
+    for version in ("1.0.0", "2.0.0"):
+        url = charts.push("web", version, CHART)
+    charts.push(
+        "web", "3.0.0", {"a.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"}
+    )
+    team.apply(web(team, url))
+    controller.start(f"--application-namespaces={team.namespace}")
+    released(team, "1.0.0")
+    set_version(team, "2.0.0")
+    released(team, "2.0.0")
+    app = ("app/web", "-n", team.namespace)
+    sluice("rollback", *app)
+    wait_for(lambda: container(team.get("Deployment", "web"))["image"] == "web:1.0.0")
+    settled(team, "web", sync=None)
+    assert diff(sluice, *app)["groups"] == []
+    assert "changed Deployment web" in changes(diff(sluice, *app, "--to=2.0.0")["groups"][0])
+    assert "does not allow" in sluice("diff", *app, "--to=3.0.0", check=False).stderr
+
+
+def test_a_diff_that_hangs_holds_up_no_release(kube, controller, sluice, charts, http_server):
+    """Six renders wait for one host, which has three slots for releases."""
+    versions, gate = ("1.0.0", "2.0.0", "3.0.0"), threading.Event()
+    packages = {}
+    for version in versions:
+        folder = charts.write("web", version, {"settings.yaml": SETTINGS})
+        run("helm", "package", folder, f"--destination={folder.parent}")
+        packages[f"/{version}.tgz"] = (folder.parent / f"web-{version}.tgz").read_bytes()
+
+    def serve(request):
+        if request.path == "/2.0.0.tgz":
+            gate.wait()
+        return Reply(body=packages[request.path])
+
+    entries = [
+        {
+            "name": "web",
+            "version": path[1:-4],
+            "urls": [path[1:]],
+            "digest": sha256(body).hexdigest(),
+        }
+        for path, body in packages.items()
+    ]
+    http_server.reply("/index.yaml", body={"apiVersion": "v1", "entries": {"web": entries}})
+    http_server.route("*", serve)
+    source = {"repoURL": http_server.url, "chart": "web", "targetRevision": "1.0.0"}
+    place = {"name": "in-cluster", "namespace": kube.namespace}
+    names = {f"app{n}": "1" for n in range(6)}
+    kube.apply(application_set(listed(**names), source, place, [step("1")]))
+    controller.start()
+    release(kube, "Healthy")
+    with ThreadPoolExecutor(1) as background:
+        try:
+            asked = background.submit(diff, sluice, "appset/web", "--to=2.0.0")
+            wait_for(lambda: any(each.path == "/2.0.0.tgz" for each in http_server.requests))
+            pin(kube, "3.0.0")
+            release(kube, "Healthy", "3.0.0", timeout=25)  # before a download would time out
+            assert not asked.done()
+        finally:
+            gate.set()
+        assert urls(asked.result()) == {" ".join(names): [f"<application>.{kube.namespace}/2.0.0"]}
 
 
 def test_applications_that_come_and_go(kube, controller, charts, sluice):

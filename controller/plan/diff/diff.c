@@ -30,6 +30,7 @@ typedef struct work {
     sl_memo subjects_memo;
     json_t *subjects, *draft;
     size_t begun, done; /* subjects */
+    bool answered;
     open_preview open[MAX_OPEN_PREVIEWS];
 } work;
 
@@ -232,6 +233,11 @@ void sl_diff_plan(sl_pass *pass)
         beat(pass, self);
         return;
     }
+    if (self->answered && pass->refusal)
+        r = sl_error_set(&why, -E2BIG,
+                         "the result cannot be stored; diff single Applications instead: %s",
+                         pass->refusal);
+    self->answered = true;
 
     /* The result is text, since a merge patch cannot carry the nulls in it. */
     json_t *status = sl_pack(pass, "{s:s}", "finishedAt", sl_time_format(pass->now_ms).text);

@@ -14,8 +14,8 @@
 #include "plan/source/operation.h"
 #include "plan/source/resolve.h"
 
-/* Dry runs share their lane with the applies of releases. */
-#define MAX_OPEN_COMPARISONS 8
+/* Each pass reads the replies of all that are open. */
+#define MAX_OPEN_COMPARISONS 16
 
 typedef struct progress {
     json_t *compared;   /* by key: the object's entry, {problem}, or {} if it stays as it is */

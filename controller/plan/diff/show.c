@@ -79,14 +79,20 @@ static bool has_line_of(const showing *s, const json_t *value, const json_t *set
     return false;
 }
 
+static const char *redacted(showing *s, const char *text)
+{
+    const char *shown = sl_redact(s->arena, text, s->parts);
+    s->hid |= !sl_equal(shown, text);
+    return shown;
+}
+
 static const char *masked_text(showing *s, const char *text)
 {
     bool whole = json_object_get(s->mask->unsteady, text);
     SL_JSON_EACH (secret, s->mask->secrets)
         whole |= *text && sl_equal(json_string_value(secret), text);
-    const char *shown = whole ? SL_REDACTED : sl_redact(s->arena, text, s->parts);
-    s->hid |= !sl_equal(shown, text);
-    return shown;
+    s->hid |= whole;
+    return whole ? SL_REDACTED : redacted(s, text);
 }
 
 /* A new reference. */
@@ -99,10 +105,10 @@ static json_t *masked(showing *s, const json_t *value)
         s->hid |= unsteady;
         return sl_equal(shown, text) ? json_copy((json_t *)value) : sl_json_text(shown);
     }
-    json_t *copy = json_copy((json_t *)value), *member;
+    json_t *copy = json_is_object(value) ? json_object() : json_copy((json_t *)value), *member;
     const char *key;
     json_object_foreach ((json_t *)value, key, member)
-        json_object_set_new(copy, key, masked(s, member));
+        json_object_set_new(copy, redacted(s, key), masked(s, member));
     SL_JSON_EACH (element, value)
         json_array_set_new(copy, element_index, masked(s, element));
     return copy;

@@ -4,6 +4,8 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/rollback.h"
+#include "domain/rolled_back.h"
 #include "plan/appset/apps/apps.h"
 #include "plan/appset/release/snapshot.h"
 #include "plan/appset/release/state.h"
@@ -70,6 +72,26 @@ static int set_version(sl_pass *pass, const json_t *subjects, const char *to, sl
     return 0;
 }
 
+/* ---- Rollbacks. */
+
+/* While an Application goes back, and while its spec is refused, its release is what the rollback
+ * syncs. */
+static void follow_rollback(sl_pass *pass, const json_t *application, json_t *subject)
+{
+    json_t *operation = sl_json_at(application, "operation");
+    if (!sl_rolled_back_message(application) && !sl_operation_info(operation, SL_ROLLBACK_INFO))
+        return;
+    if (!operation)
+        operation = sl_json_at(application, "status", "operationState", "operation");
+    sl_field *sync = sl_field_root(pass->arena, sl_json_at(operation, "sync"));
+    sl_sources sources = sl_sources_parse(sync);
+    if (sl_field_check(sync, NULL) < 0)
+        return;
+    sl_sources_write(sl_json_at(subject, "spec"), sources);
+    if (sl_operation_revisions(pass->arena, operation, sources.count).count > 0)
+        sl_json_set(subject, "pin", operation);
+}
+
 /* ---- A set's Applications. */
 
 typedef struct set_view {
@@ -77,6 +99,7 @@ typedef struct set_view {
     appset_spec spec;
     const appset_snapshot *snapshot; /* NULL for what the set describes */
     bool goes_back;
+    const char *to;
 } set_view;
 
 static const char *why_skipped(const set_view *set, const appset_app *app,
@@ -112,6 +135,8 @@ static json_t *subject_of(const set_view *set, const appset_app *app)
     if (revisions.count > 0)
         sl_operation_pin(sl_json_ensure(subject, "pin"),
                          sl_sources_parse(sl_field_root(pass->arena, spec)), revisions);
+    else if (app->live && !set->to)
+        follow_rollback(pass, sl_parsed(pass, app->live), subject);
     return subject;
 }
 
@@ -123,7 +148,10 @@ static int load_release(set_view *set, const char *to, sl_error *err)
     const appset_release_ref *wanted = to ? appset_history_find(&release, to)
                                        : appset_reversed(&release) ? &release.rollback.target
                                                                    : &release.current;
-    if (!wanted || !wanted->id)
+    /* The set has changed, and the release for that is about to begin. */
+    bool outdated =
+        wanted == &release.current && wanted->generation != sl_generation(pass->self->json);
+    if (!wanted || !wanted->id || outdated)
         return 0;
     set->goes_back = wanted != &release.current;
     int r = appset_snapshot_load(pass, wanted->id, &set->snapshot, err);
@@ -135,7 +163,7 @@ static int load_release(set_view *set, const char *to, sl_error *err)
 /* Returns 1 if `to` has named a release. */
 static int add_set(sl_pass *pass, const char *to, json_t *subjects, sl_error *err)
 {
-    set_view set = {pass};
+    set_view set = {pass, .to = to};
     int r = appset_spec_parse(pass->arena, pass->self->json, &set.spec, err);
     if (r == 0)
         r = load_release(&set, to, err);
@@ -160,15 +188,23 @@ static int add_set(sl_pass *pass, const char *to, json_t *subjects, sl_error *er
     return to && set.snapshot;
 }
 
-int diff_subjects(sl_pass *pass, const char *to, json_t **ret, sl_error *err)
+static void add_application(sl_pass *pass, const char *to, json_t *subjects)
 {
     const sl_object *self = pass->self;
+    json_t *subject = sl_pack(pass, "{s:s, s:o}", "name", self->ref.name, "spec",
+                              json_deep_copy(sl_json_ensure(self->json, "spec")));
+    if (!to)
+        follow_rollback(pass, self->json, subject);
+    json_array_append(subjects, subject);
+}
+
+int diff_subjects(sl_pass *pass, const char *to, json_t **ret, sl_error *err)
+{
     *ret = sl_pack(pass, "[]");
     int r = 0;
-    if (self->ref.kind == &sl_kind_application_set)
+    if (pass->self->ref.kind == &sl_kind_application_set)
         r = add_set(pass, to, *ret, err);
     else
-        json_array_append_new(*ret, json_pack("{s:s, s:o?}", "name", self->ref.name, "spec",
-                                              json_deep_copy(sl_json_ensure(self->json, "spec"))));
+        add_application(pass, to, *ret);
     return r == 0 && to ? set_version(pass, *ret, to, err) : SL_MIN(r, 0);
 }
