@@ -27,7 +27,7 @@ LAYERS = (
 )
 FOR_PLANNERS = ("domain", "pass", "api", "lang", "base")
 FOR_PLUGINS = ("io", "lang", "base")
-SHARED_BY_PLANNERS = ("plan/step", "plan/source", "plan/replicaset")
+SHARED_BY_PLANNERS = ("plan/step", "plan/source", "plan/replicaset", "plan/notify")
 
 
 def allowed(source: PurePath) -> tuple[str, ...]:

@@ -6,6 +6,7 @@
 #include "lang/glob.h"
 #include "plan/application/health/script.h"
 #include "plan/application/settings.h"
+#include "plan/notify/receivers.h"
 
 #define MOST_NAMED 6
 
@@ -25,8 +26,33 @@ static sl_strings keys_of(const lint_subject *subject)
     return keys;
 }
 
+static void check_receiver(lint_subject *subject, const sl_receiver *to)
+{
+    const char *path = sl_field_path(to->field);
+    if (!sl_empty(to->url) && !sl_skip_prefix(to->url, "https://") &&
+        !sl_skip_prefix(to->url, "http://"))
+        lint_fault(subject, "data.%s.url: must begin with https:// or http://", path);
+    bool sets = sl_contains(to->kinds, sl_kind_application_set.name);
+    if (!sets && sl_contains(to->phases, "Halted"))
+        lint_warn(subject, "data.%s.phases: only sets are Halted; other kinds are Degraded", path);
+    if (sets && to->kinds.count == 1 && sl_contains(to->phases, "Degraded"))
+        lint_warn(subject, "data.%s.phases: no set is Degraded; add Halted, or other kinds", path);
+}
+
+static void check_receivers(lint_subject *subject)
+{
+    const char *text = sl_or(sl_json_str(data_of(subject), SL_NOTIFICATIONS_KEY), "");
+    sl_receivers all = {0};
+    sl_error why;
+    if (sl_receivers_parse(subject->arena, text, &all, &why) < 0)
+        lint_fault(subject, "data.%s", why.text);
+    SL_EACH (to, all)
+        check_receiver(subject, to);
+}
+
 static void check_own(lint_subject *subject)
 {
+    check_receivers(subject);
     sl_strings keys = keys_of(subject);
     SL_EACH (key, keys) {
         bool known = sl_one_of(*key, SL_STRINGS("pluginDefaults", "notifications",
@@ -120,7 +146,7 @@ static void check_notifications(lint_subject *subject)
             *SL_PUSH(subject->arena, services) = *key;
     if (services.count)
         lint_warn(subject,
-                  "data: Sluice ignores %s; only sets notify, by `notifications` in its ConfigMap",
+                  "data: Sluice ignores %s; list receivers under `notifications` in its ConfigMap",
                   sl_join_some(subject->arena, services, MOST_NAMED));
 }
 

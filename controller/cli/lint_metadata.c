@@ -11,7 +11,7 @@
 #include "plan/chart/policy.h"
 
 #define UPDATER "argocd-image-updater.argoproj.io/"
-#define NOT_SENT "is ignored; only sets notify, by `notifications` in Sluice's ConfigMap"
+#define NOT_SENT "is ignored; list receivers under `notifications` in Sluice's ConfigMap"
 
 /* The first pattern that matches counts. With no cause, Sluice reads it or need not. */
 static const struct {

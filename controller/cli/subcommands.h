@@ -7,6 +7,7 @@
 #define SL_SUBCOMMANDS(X) \
     X(sl_status_command) \
     X(sl_diff_command) \
+    X(sl_history_command) \
     X(sl_dashboard_command) \
     X(sl_promote_command) \
     X(sl_pause_command) \

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "domain/annotation_list.h"
 #include "domain/measurement.h"
+#include "domain/next_step.h"
 #include "lang/semver.h"
 
 #define MAX_VERSIONS 10
@@ -73,6 +74,10 @@ void sl_release_add_images(sl_arena *arena, sl_release_entry *entry, const json_
 
 json_t *sl_release_entry_json(sl_arena *arena, const sl_release_entry *entry)
 {
+    /* What to do next is out of date once a release has ended. */
+    const char *cause = entry->finished_ms && entry->cause
+                            ? sl_take_next_step(arena, entry->cause, &(sl_next_step){0})
+                            : sl_or(entry->cause, "");
     json_t *json = sl_arena_pack(arena, "{}");
     sl_json_set_str(json, "id", entry->id);
     json_object_set(json, "versions",
@@ -81,8 +86,7 @@ json_t *sl_release_entry_json(sl_arena *arena, const sl_release_entry *entry)
     sl_json_set_time(json, "finishedAt", entry->finished_ms);
     sl_json_set_str(json, "outcome", outcomes[entry->outcome]);
     sl_json_set_bool(json, "rollback", entry->rollback);
-    sl_json_set_str(json, "cause",
-                    sl_arena_own(arena, sl_abridge(sl_or(entry->cause, ""), MAX_CAUSE_BYTES)));
+    sl_json_set_str(json, "cause", sl_arena_own(arena, sl_abridge(cause, MAX_CAUSE_BYTES)));
     return json;
 }
 
@@ -192,4 +196,13 @@ void sl_release_log_add_replaced(sl_pass *pass, json_t *object, sl_release_log p
         }
     }
     add(pass->arena, object, ended);
+}
+
+void sl_release_log_save_replaced(sl_pass *pass, sl_release_log present)
+{
+    if (sl_refusal_of(pass, pass->self->ref))
+        return;
+    json_t *draft = sl_annotations_draft(pass);
+    sl_release_log_add_replaced(pass, draft, present);
+    sl_annotations_save(pass, draft);
 }

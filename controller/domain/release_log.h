@@ -58,3 +58,7 @@ void sl_release_log_add_ended(sl_arena *arena, json_t *object, sl_release_log pr
                               int64_t since_ms);
 /* Stores `present`, which another release replaces now. */
 void sl_release_log_add_replaced(sl_pass *pass, json_t *object, sl_release_log present);
+
+/* Lists that change as a write to self, so that the log has a release before the status loses it.
+ * After a refusal it lists nothing, so the log never holds up a release. */
+void sl_release_log_save_replaced(sl_pass *pass, sl_release_log present);

@@ -47,7 +47,9 @@ def test_people_steer_a_release_and_a_receiver_hears_of_it(
             listed(test="a", live="b"), chart.source(), here(kube), steps, onFailure="Rollback"
         )
     )
-    controller.start("--chart-interval=1s", config=yaml.safe_load(EXAMPLES[-1])["data"])
+    config = yaml.safe_load(examples("notifications.md")[0])["data"]
+    slack = yaml.safe_load(config["notifications"])[:1]
+    controller.start("--chart-interval=1s", config={"notifications": slack})
     release(kube, "Healthy", chart.head)
 
     release(kube, "Paused", chart.commit(), "wave 1, gate 1 (pause)")

@@ -8,7 +8,9 @@
 #include "plan/application/automated.h"
 #include "plan/application/cascade.h"
 #include "plan/application/drift.h"
+#include "plan/application/news.h"
 #include "plan/application/operation.h"
+#include "plan/application/release_log.h"
 #include "plan/application/stuck_pods.h"
 #include "plan/source/null_values.h"
 #include "plan/source/operation.h"
@@ -112,6 +114,7 @@ static void write_status(app_context *app, const app_progress *progress)
     if (sl_debounce(pass, changed && is_progress_update(before, app->next)) || !changed)
         return;
     sl_json_set_time(app->status, "reconciledAt", pass->now_ms);
+    app_log_releases(pass, app->next);
     app_write(app);
     /* If the refresh annotation that this write removes comes back, it is a new request. */
     if (!sl_annotation(app->next, SL_REFRESH_ANNOTATION))
@@ -189,6 +192,13 @@ void sl_application_plan(sl_pass *pass)
         app_condition(app, "InvalidSpecError", NULL);
         reconcile(app, &progress);
     }
-    if (!app->busy && (app->unreachable || !app->discovering))
+    bool concluded = !app->busy && (app->unreachable || !app->discovering);
+    if (sl_notify_is_on(pass)) {
+        /* Without its objects, the pass cannot tell whether a Rollout still waits. */
+        bool known = concluded && !app->unreachable;
+        sl_news news = known ? app_news(app) : (sl_news){0};
+        sl_notify(pass, app->next, known ? &news : NULL);
+    }
+    if (concluded)
         write_status(app, &progress);
 }

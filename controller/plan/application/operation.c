@@ -129,6 +129,14 @@ static void add_history(app_context *app, const app_target *target)
     sl_sources_write(entry, target->sources);
     sl_revisions_write(entry, target->sources, target->revisions);
 
+    /* A set's repairs would push out the releases that a rollback can return to. */
+    bool repeats = app_operation_repairs(sl_json_at(state, "operation"));
+    for (const char *const *key = SL_STRINGS("source", "sources", "revision", "revisions"); *key;
+         key++)
+        repeats &= sl_json_equal(sl_json_at(entry, *key), sl_json_at(last, *key));
+    if (repeats)
+        return;
+
     json_t *history = sl_pack(pass, "[]");
     json_array_extend(history, (json_t *)old);
     json_array_append(history, entry);

@@ -21,18 +21,43 @@
 #include "plan/appset/appset.h"
 
 #include "api/meta.h"
+#include "domain/annotation_list.h"
 #include "plan/appset/apps/writes.h"
 #include "plan/appset/finalize.h"
 #include "plan/appset/generate/refresh.h"
-#include "plan/appset/notify/notify.h"
+#include "plan/appset/notify.h"
 #include "plan/appset/release/retention.h"
+#include "plan/appset/release_log.h"
 #include "plan/appset/status.h"
 
-/* Only the status is a required write. So an Application that conflicts or is refused costs neither
- * an event, nor a call, nor the writes to the others. */
+/* Whether the plan's status would no longer tell of the stored release, or of its rollback. */
+static bool replaces(const appset_plan *plan, sl_release_log stored)
+{
+    sl_pass *pass = plan->pass;
+    sl_release_log next = appset_present_release(pass->arena, pass->self->json, &plan->release);
+    return stored.count && !sl_release_log_find(next, &stored.items[stored.count - 1]);
+}
+
+static void log_and_notify(const appset_plan *plan, sl_release_log stored)
+{
+    sl_pass *pass = plan->pass;
+    json_t *draft = sl_annotations_draft(pass);
+    sl_release_log_add_ended(pass->arena, draft, stored, pass->watching_since_ms);
+    sl_begin_independent_writes(pass);
+    appset_notify_wait(plan, draft);
+    sl_annotations_save(pass, draft);
+}
+
+/* No write after the status is required. So an Application that conflicts or is refused costs
+ * neither an event, nor a call, nor the writes to the others. */
 static void write_plan(const appset_plan *plan, appset_errors *errors)
 {
     sl_pass *pass = plan->pass;
+    sl_release_log stored =
+        appset_present_release(pass->arena, pass->self->json, &plan->in->stored);
+    bool replaced = replaces(plan, stored);
+    if (replaced)
+        sl_release_log_save_replaced(pass, stored);
     appset_release release = plan->release;
     release.notices = appset_notify(plan, errors);
     appset_write_status(plan, release, errors);
@@ -44,6 +69,7 @@ static void write_plan(const appset_plan *plan, appset_errors *errors)
     if (!plan->in->waiting)
         appset_refresh_end(pass);
     appset_delete_old_releases(plan);
+    log_and_notify(plan, replaced ? (sl_release_log){0} : stored);
 }
 
 void sl_appset_plan(sl_pass *pass)

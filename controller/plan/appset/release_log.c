@@ -1,7 +1,5 @@
 #include "plan/appset/release_log.h"
 
-#include <string.h>
-
 #include "api/meta.h"
 #include "base/text.h"
 
@@ -24,9 +22,9 @@ static sl_release_entry forwards(sl_arena *arena, const appset_release *release)
     } else if (appset_has_stopped(release) && !entry.finished_ms) {
         const appset_rollback *rollback = &release->rollback;
         bool taken_back = rollback->requested && release->failed_ms >= rollback->started_ms;
-        entry.outcome = taken_back                                        ? SL_OUTCOME_ROLLED_BACK
-                        : strstr(release->failure, "aborted by a person") ? SL_OUTCOME_ABORTED
-                                                                          : SL_OUTCOME_FAILED;
+        entry.outcome = taken_back         ? SL_OUTCOME_ROLLED_BACK
+                        : release->aborted ? SL_OUTCOME_ABORTED
+                                           : SL_OUTCOME_FAILED;
         entry.cause = release->failure;
         entry.finished_ms = release->failed_ms;
     }

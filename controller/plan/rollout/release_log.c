@@ -5,8 +5,10 @@
 
 #include "api/argo.h"
 #include "api/meta.h"
+#include "domain/next_step.h"
 #include "domain/rollback.h"
 #include "domain/rolled_back.h"
+#include "domain/rollout_pause.h"
 #include "plan/replicaset/read.h"
 #include "plan/rollout/status.h"
 
@@ -47,12 +49,14 @@ sl_release_log rollout_present_release(sl_arena *arena, const json_t *rollout,
     bool returned = sl_ends_with(times->outcome, "RolledBack") ||
                     (sl_equal(times->outcome, "Aborted") && !aborted);
     bool is_current = status.observed_generation == sl_generation(rollout);
+    sl_rollout_words words = sl_rollout_words_of(arena, rollout);
     sl_release_entry *entry = SL_PUSH(arena, present);
-    *entry = (sl_release_entry){revision_of(arena, replica_sets, current),
-                                .started_ms = returned ? 0 : times->started_ms,
-                                .outcome = SL_OUTCOME_UNDER_WAY, .cause = status.message,
-                                .rollback = returned || sl_rolled_back_message(rollout) ||
-                                            (is_current && sl_rollback_marked(rollout))};
+    *entry = (sl_release_entry){
+        revision_of(arena, replica_sets, current), .started_ms = returned ? 0 : times->started_ms,
+        .outcome = SL_OUTCOME_UNDER_WAY,
+        .cause = sl_with_next_step(arena, words.message, (sl_next_step){"go on", words.command}),
+        .rollback = returned || sl_rolled_back_message(rollout) ||
+                    (is_current && sl_rollback_marked(rollout))};
     sl_release_add_images(
         arena, entry, sl_json_at(current || !is_current ? current : rollout, "spec", "template"));
 

@@ -3,12 +3,15 @@
 #include <inttypes.h>
 
 #include "api/meta.h"
+#include "domain/annotation_list.h"
 #include "plan/rollout/duration.h"
 #include "plan/rollout/finalize.h"
 #include "plan/rollout/history.h"
+#include "plan/rollout/news.h"
 #include "plan/rollout/observe.h"
 #include "plan/rollout/pods/pods.h"
 #include "plan/rollout/release.h"
+#include "plan/rollout/release_log.h"
 #include "plan/rollout/replica_writes.h"
 #include "plan/rollout/report.h"
 #include "plan/rollout/resize.h"
@@ -36,8 +39,8 @@ static void decide_release(rollout_context *ro, const rollout_observed *seen)
     rollout_services_decide(ro);
 }
 
-/* The status is the only required write. It records what the others are about to do, and its
- * precondition voids the whole plan if a person has given a command since it was read. */
+/* No write after the status is required. The status records what the others are about to do, and
+ * its precondition voids the whole plan if a person has given a command since it was read. */
 static void write_release(const rollout_context *ro)
 {
     rollout_report(ro);
@@ -73,6 +76,39 @@ static void annotate_self(const rollout_observed *seen)
     sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(found, wanted)));
 }
 
+/* The release of the stored status. It is empty if the ReplicaSets cannot be read. */
+static sl_release_log stored_release(const rollout_observed *seen)
+{
+    sl_pass *pass = seen->pass;
+    sl_objects sets = {0};
+    SL_EACH (set, seen->sets)
+        if (set->object)
+            *SL_PUSH(pass->arena, sets) = *set->object;
+    if (seen->sets.count == 0) {
+        if (!sl_is_loaded(pass, sl_ref_in_namespace(pass, &sl_kind_replica_set, NULL)))
+            return (sl_release_log){0};
+        sets = sl_owned(pass, pass->self, &sl_kind_replica_set);
+    }
+    return rollout_present_release(pass->arena, pass->self->json, sets);
+}
+
+/* It is the last write of a pass, and is about the status that the pass has read. */
+static void log_and_notify(const rollout_observed *seen, bool replaced)
+{
+    sl_pass *pass = seen->pass;
+    sl_release_log stored = stored_release(seen);
+    json_t *draft = sl_annotations_draft(pass);
+    if (!replaced)
+        sl_release_log_add_ended(pass->arena, draft, stored, pass->watching_since_ms);
+    sl_begin_independent_writes(pass);
+    if (sl_notify_is_on(pass)) {
+        sl_news news = rollout_news(pass->arena, pass->self->json, stored);
+        bool known = stored.count || !seen->stored.current_hash;
+        sl_notify(pass, draft, known ? &news : NULL);
+    }
+    sl_annotations_save(pass, draft);
+}
+
 /* A spec that is refused stops the release, but not the clean-ups of its plugins. */
 static void plan_spec_error(const rollout_observed *seen)
 {
@@ -80,6 +116,7 @@ static void plan_spec_error(const rollout_observed *seen)
     sl_cleanups_settle(&runner);
     rollout_report_spec_error(seen, runner.state);
     rollout_guard_deletion(seen->pass, runner.state);
+    log_and_notify(seen, false);
 }
 
 static void plan_abort(const rollout_observed *seen)
@@ -87,6 +124,7 @@ static void plan_abort(const rollout_observed *seen)
     rollout_context ro;
     decide_release(&ro, seen);
     write_release(&ro);
+    log_and_notify(seen, false);
 }
 
 static void plan_all(const rollout_observed *seen)
@@ -96,12 +134,21 @@ static void plan_all(const rollout_observed *seen)
     rollout_restart_decide(&ro);
     rollout_relabel_decide(&ro);
 
+    /* An abort does not wait for the log. */
+    bool replaces = ro.restarted_steps || ro.retried;
+    if (replaces && !ro.status.abort)
+        sl_release_log_save_replaced(seen->pass, stored_release(seen));
     write_release(&ro);
     annotate_self(seen);
+    if (replaces && ro.status.abort) {
+        sl_begin_independent_writes(seen->pass);
+        sl_release_log_save_replaced(seen->pass, stored_release(seen));
+    }
     rollout_workload_scale_down(&ro);
     rollout_restart_evict(seen->pass);
     rollout_relabel_pods(&ro);
     rollout_history_prune(&ro);
+    log_and_notify(seen, replaces);
 }
 
 void sl_rollout_plan(sl_pass *pass)
@@ -115,6 +162,7 @@ void sl_rollout_plan(sl_pass *pass)
 
     switch (rollout_observe(pass, &seen)) {
     case ROLLOUT_SCOPE_NOTHING:
+        log_and_notify(&seen, false);
         break;
     case ROLLOUT_SCOPE_SPEC_ERROR:
         plan_spec_error(&seen);

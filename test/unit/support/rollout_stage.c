@@ -5,6 +5,7 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "domain/release_log.h"
 #include "domain/rollback.h"
 #include "plan/rollout/rollout.h"
 
@@ -82,12 +83,16 @@ static bool start_background_runs(scene *s)
     return any;
 }
 
-/* So a command that lands between the read and the write voids the whole plan. */
+/* So a command that lands between the read and the write voids the whole plan. Only the log of
+ * releases may come before it, and not before an abort. */
 static void check_status_goes_first(const sl_pass *pass)
 {
+    const sl_request *first = pass->writes.items;
     SL_EACH (write, pass->writes)
         if (sl_equal(write->subresource, "status")) {
-            assert_ptr_equal(write, pass->writes.items);
+            bool logs = sl_annotation(first->body, SL_HISTORY_ANNOTATION) &&
+                        !sl_json_bool(write->body, "status", "abort");
+            assert_ptr_equal(write, first + logs);
             assert_int_equal(sl_version(write->body), pass->self->version);
         }
 }

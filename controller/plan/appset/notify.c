@@ -1,0 +1,98 @@
+#include "plan/appset/notify.h"
+
+#include "base/text.h"
+#include "plan/appset/appset.h"
+#include "plan/appset/release/messages.h"
+#include "plan/appset/release_log.h"
+#include "plan/notify/delivery.h"
+#include "plan/notify/notify.h"
+
+static appset_notices undelivered(sl_pass *pass, sl_receivers all, appset_notices notices)
+{
+    json_t *list = sl_pack(pass, "[]");
+    SL_EACH (notice, notices)
+        json_array_append(list, appset_notice_json(pass->arena, notice));
+    appset_notices left = {0};
+    for (size_t i = sl_notices_deliver(pass, "status", all, list); i < notices.count; i++)
+        *SL_PUSH(pass->arena, left) = notices.items[i];
+    return left;
+}
+
+/* The oldest notices make room. */
+static appset_notices with_notice(sl_arena *arena, appset_notices notices, appset_notice notice)
+{
+    appset_notices longer = {0};
+    for (size_t i = 0; i < notices.count; i++)
+        if (notices.count - i < SL_MAX_NOTICES)
+            *SL_PUSH(arena, longer) = notices.items[i];
+    *SL_PUSH(arena, longer) = notice;
+    return longer;
+}
+
+appset_notices appset_notify(const appset_plan *plan, appset_errors *errors)
+{
+    sl_pass *pass = plan->pass;
+    const appset_release *release = &plan->release;
+    appset_notices notices = release->notices;
+    bool changed = plan->selected->just_begun || release->phase != plan->in->stored.phase;
+    if (release->phase == APPSET_PHASE_NONE || (!changed && notices.count == 0))
+        return notices;
+
+    sl_receivers all = {0};
+    sl_error why;
+    int r = sl_receivers_read(pass, &all, &why);
+    if (r == 0)
+        notices = undelivered(pass, all, notices);
+    else if (r != -EAGAIN)
+        appset_set_error(errors, APPSET_ERROR_NOTIFICATION, "%s", why.text);
+    if (!changed)
+        return notices;
+
+    const char *message = sl_arena_clip(pass->arena, release->message, SL_MAX_NOTICE_MESSAGE_BYTES);
+    sl_emit_event(pass, appset_has_stopped(release) ? SL_WARNING : SL_NORMAL,
+                  sl_sprintf(pass, "Release%s", appset_phase_name(release->phase)),
+                  "Release %s: %s", release->current.id, message);
+    if (r == 0 && all.count == 0)
+        return notices;
+    return with_notice(pass->arena, notices,
+                       (appset_notice){release->phase, message, release->current.id,
+                                       release->attempt, pass->now_ms, release->current.versions});
+}
+
+/* A release is also Paused while it soaks. */
+static bool needs_a_person(const appset_plan *plan, sl_promotion due)
+{
+    const appset_release *stored = &plan->in->stored;
+    if (stored->phase != APPSET_PHASE_PAUSED || !sl_promotion_exists(&due))
+        return false;
+    if (due.resume)
+        return true;
+    sl_steps gates = due.wave <= plan->strategy.waves.count
+                         ? plan->strategy.waves.items[due.wave - 1].gates
+                         : (sl_steps){0};
+    const sl_step_runner_state *runner = &stored->waves.items[stored->wave].runner;
+    return runner->analysis.phase == SL_ANALYSIS_INCONCLUSIVE ||
+           (runner->paused_ms && due.step <= gates.count &&
+            gates.items[due.step - 1].pause_ms == SL_PAUSE_FOR_EVER);
+}
+
+void appset_notify_wait(const appset_plan *plan, json_t *draft)
+{
+    sl_pass *pass = plan->pass;
+    if (!sl_notify_is_on(pass))
+        return;
+    const json_t *set = pass->self->json;
+    sl_release_log present = appset_present_release(pass->arena, set, &plan->in->stored);
+    sl_promotion due = sl_appset_promotion_due(pass->arena, set);
+    sl_news news = {0};
+    if (!plan->selected->just_begun && needs_a_person(plan, due)) {
+        news.release = present.items[0];
+        news.release.versions = plan->in->stored.current.versions;
+        const char *flags =
+            due.resume ? "--resume" : sl_sprintf(pass, "--wave %zu --gate %zu", due.wave, due.step);
+        const char *command =
+            sl_sprintf(pass, "%s %s", appset_command_line(pass, "promote"), flags);
+        news.wait = (sl_person_wait){due.where, command, due.release};
+    }
+    sl_notify(pass, draft, plan->selected->snapshot ? &news : NULL);
+}
