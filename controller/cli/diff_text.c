@@ -16,7 +16,7 @@ typedef struct printer {
 } printer;
 
 /* The sign chooses the colour. */
-SL_PRINTF(3, 4) static void line(const printer *p, char sign, const char *format, ...)
+SL_PRINTF(3, 4) static void line(const printer *p, int sign, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -71,7 +71,7 @@ static void print_field(const printer *p, const json_t *field)
 static void print_object(const printer *p, const json_t *object)
 {
     const char *change = sl_json_str(object, "change");
-    char sign = sl_equal(change, "added") ? '+' : sl_equal(change, "removed") ? '-' : '~';
+    int sign = sl_equal(change, "added") ? '+' : sl_equal(change, "removed") ? '-' : '~';
     line(p, sign, "  %c %s (%s)", sign, title_of(p, object), sl_or(change, ""));
     if (sl_json_str(object, "note"))
         line(p, '~', "      ! %s", sl_json_str(object, "note"));

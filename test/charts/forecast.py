@@ -44,4 +44,4 @@ def wrong_forecasts(diff: Object, changes: dict[Key, str]) -> Iterator[str]:
             yield f"sluice diff did not name {key} ({changes[key]})"
     for entry in named:
         if entry["change"] != "hook" and not any(names(entry, key) for key in changes):
-            yield f"sluice diff named {entry['kind']} {entry['name']}, which was not {entry['change']}"
+            yield "sluice diff named {kind} {name}, which was not {change}".format_map(entry)

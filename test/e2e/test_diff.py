@@ -196,7 +196,9 @@ def test_a_caller_who_may_only_diff_learns_no_secret(
         "spec.template.metadata.annotations.roll": random,
         IMAGE: {"from": "web:1.0.0", "to": "web:2.0.0"},
     }
-    assert "added ConfigMap run-*" in found
+    assert found["added ConfigMap run-*"] == {
+        "data.at": {"to": "*****", "hidden": True, "random": True}
+    }
     assert found["added ConfigMap copies"]["data.version"] == {"to": "2.0.0"}
     assert found["added ConfigMap copies"]["data.file"]["lines"][-2:] == ["+two", "+*****"]
     assert "may quote a Secret" in ask("4.0.0")["errors"][0]["message"]

@@ -189,7 +189,7 @@ static json_t *sorted(sl_arena *arena, const json_t *list)
     json_t **items = SL_NEW(arena, json_t *, count + 1), *copy = sl_arena_pack(arena, "[]");
     SL_JSON_EACH (item, list)
         items[item_index] = item;
-    qsort((void *)items, count, sizeof *items, by_name);
+    qsort((void *)items, count, sizeof(json_t *), by_name);
     for (size_t i = 0; i < count; i++)
         json_array_append(copy, items[i]);
     return copy;

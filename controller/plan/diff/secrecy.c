@@ -93,13 +93,14 @@ diff_mask diff_mask_for(const app_context *app, const diff_secrecy *secrecy,
     bool rendered = sl_annotation(manifest->object, SL_TRACKING_ANNOTATION) ||
                     app_resource_is_crd(manifest->resource);
     app_render_contrast other = rendered ? secrecy->contrast : (app_render_contrast){0};
-    json_t *unsteady = sl_pack(app->pass, "{}");
+    json_t *unsteady = sl_pack(app->pass, "{}"),
+           *random = lines_missing_from(app, manifest, other.twin);
+    json_object_update(unsteady, random);
     json_object_update(unsteady, lines_missing_from(app, manifest, other.without_lookups));
     const app_manifest *synced =
         secrecy->synced ? app_target_find(secrecy->synced, manifest->resource->key) : NULL;
     if (synced)
         json_object_update(
             unsteady, lines_missing_from(app, synced, secrecy->synced_contrast.without_lookups));
-    return (diff_mask){is_secret(manifest->resource), secrecy->secrets, unsteady,
-                       lines_missing_from(app, manifest, other.twin)};
+    return (diff_mask){is_secret(manifest->resource), secrecy->secrets, unsteady, random};
 }
