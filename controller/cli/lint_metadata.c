@@ -99,8 +99,8 @@ static void check_members(lint_subject *subject, json_t *holder, const char *pat
     json_t *value;
     json_object_foreach (holder, key, value)
         if (!json_is_null(value) && !sl_one_of(key, known))
-            lint_warn(subject, "%s%s: is no field here; check its spelling and indentation", path,
-                      key);
+            lint_warn(subject, "%s%s: is not a field here; check its spelling and indentation",
+                      path, key);
 }
 
 void lint_metadata(lint_subject *subject)
@@ -127,7 +127,7 @@ void lint_metadata(lint_subject *subject)
         const char *text = sl_or(json_string_value(finalizer), "");
         if (strstr(text, "argocd.argoproj.io") && !sl_glob_match(known, text))
             lint_warn(subject,
-                      "metadata.finalizers[%zu]: is none that Sluice knows, so a deletion would "
+                      "metadata.finalizers[%zu]: is not one that Sluice knows, so a deletion would "
                       "wait for ever",
                       finalizer_index);
     }

@@ -165,7 +165,7 @@ def test_only_what_is_ours_and_may_go_is_pruned(kube, controller, repo, namespac
 
     repo.publish(config_map("web"))
     refresh(kube, "web")
-    waiting_for(kube, f"leave to delete ConfigMap {namespace}/asked")
+    waiting_for(kube, f"approval to delete ConfigMap {namespace}/asked")
     now = {"argocd.argoproj.io/deletion-approved": datetime.now(UTC).isoformat()}
     kube.patch("Application", "web", {"metadata": {"annotations": now}})
     wait_for(lambda: kube.find("ConfigMap", "asked") is None)

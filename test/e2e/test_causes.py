@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+
 from sluice_sandbox.testing import rollout, wait_for
 from support.applications import Manifests, application, deployment, job, refresh, settled
 from support.stuck import CAUSES, ten_ways

@@ -185,9 +185,9 @@ WARNINGS = {
     '"Presync" is not a hook': annotated("hook", "Presync"),
     '"HookSucceded" is ignored': annotated("hook-delete-policy", "HookSucceded"),
     '"IgnoreExtra" is ignored': annotated("compare-options", "IgnoreExtra"),
-    "syncPolicy: is no field here": {**application(), "syncPolicy": {"automated": {}}},
-    "metadata.finalizer: is no field here": argo("Application", SPEC, finalizer=["a"]),
-    "metadata.finalizers[0]: is none": argo(
+    "syncPolicy: is not a field here": {**application(), "syncPolicy": {"automated": {}}},
+    "metadata.finalizer: is not a field here": argo("Application", SPEC, finalizer=["a"]),
+    "metadata.finalizers[0]: is not one": argo(
         "Application", SPEC, finalizers=["resource-finalizer.argocd.argoproj.io"]
     ),
     "metadata.name: the API server takes": argo("Application", SPEC, name="Shop\nfloor"),
