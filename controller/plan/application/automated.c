@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "domain/rollback.h"
 #include "domain/window.h"
+#include "pass/command.h"
 #include "plan/application/canaries.h"
 #include "plan/application/last_sync.h"
 #include "plan/application/operation.h"
@@ -97,9 +98,10 @@ static const char *consider(app_context *app, const app_target *target, app_find
         return APP_EMPTY_TARGET;
     if (tried && !sl_equal(sl_json_str(state, "phase"), "Succeeded"))
         return sl_sprintf(app->pass,
-                          "the last sync failed, and is not tried again until something changes or "
-                          "you run `sluice sync`: %s",
-                          sl_or(sl_json_str(state, "message"), ""));
+                          "the last sync failed, and is not tried again until something changes: "
+                          "%s. To try again: %s",
+                          sl_or(sl_json_str(state, "message"), ""),
+                          sl_command_for_self(app->pass, "sync"));
     /* No sync begins in the pass that ends an operation, so whoever asked for that operation can
      * read its result. */
     if (denied || sl_json_at(app->pass->self->json, "operation"))

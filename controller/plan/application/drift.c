@@ -1,6 +1,7 @@
 #include "plan/application/drift.h"
 
 #include "base/text.h"
+#include "pass/command.h"
 #include "plan/application/compare.h"
 #include "plan/application/repair.h"
 #include "plan/source/operation.h"
@@ -53,8 +54,8 @@ void app_report_drift(app_context *app, app_findings findings)
         app, SL_SELF_HEAL_WARNING,
         stopped ? sl_sprintf(app->pass,
                              "%s; leave the field out of the source or list it in "
-                             "ignoreDifferences, or stop the other writer and run `sluice sync`",
-                             stopped)
+                             "ignoreDifferences, or stop the other writer. To repair it again: %s",
+                             stopped, sl_command_for_self(app->pass, "sync"))
                 : NULL);
     app_condition(app, "DriftWarning",
                   app_name_some(app->pass, drifted, "changed or deleted since the last sync"));

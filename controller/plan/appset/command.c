@@ -10,11 +10,15 @@
 #include "plan/appset/appset.h"
 #include "plan/appset/release/rollback.h"
 
-static int refuse(const appset_release *release, const char *verb, sl_error *err)
+static int refuse(sl_pass *pass, const appset_release *release, const char *verb, sl_error *err)
 {
-    return sl_error_set(
-        err, -EINVAL, "nothing to %s: its release is %s%s", verb, appset_phase_name(release->phase),
-        release->phase == APPSET_PHASE_HALTED ? "; `sluice retry` starts it again" : "");
+    const char *instead = "";
+    if (release->phase == APPSET_PHASE_HALTED || release->phase == APPSET_PHASE_ROLLED_BACK)
+        instead = sl_sprintf(pass, ". To start it again: %s", sl_command_for_self(pass, "retry"));
+    else if (release->phase == APPSET_PHASE_HEALTHY && sl_equal(verb, "abort"))
+        instead = sl_sprintf(pass, ". To take it back: %s", sl_command_for_self(pass, "rollback"));
+    return sl_error_set(err, -EINVAL, "nothing to %s: its release is %s%s", verb,
+                        appset_phase_name(release->phase), instead);
 }
 
 static void resume(appset_release *release, int64_t now_ms)
@@ -43,7 +47,7 @@ static int promote(sl_pass *pass, appset_release *release, bool full, sl_error *
         return 0;
     }
     if (!appset_under_way(release) || release->wave >= release->waves.count)
-        return refuse(release, "promote", err);
+        return refuse(pass, release, "promote", err);
 
     appset_wave_record *wave = &release->waves.items[release->wave];
     if (wave->phase != APPSET_WAVE_GATING)
@@ -107,10 +111,10 @@ static int promote_only(sl_pass *pass, appset_release *release, const sl_promoti
     return 0;
 }
 
-static int abort_release(appset_release *release, sl_error *err)
+static int abort_release(sl_pass *pass, appset_release *release, sl_error *err)
 {
     if (!appset_under_way(release) && !release->requests.retry)
-        return refuse(release, "abort", err);
+        return refuse(pass, release, "abort", err);
     release->requests.abort = appset_under_way(release);
     release->requests.retry = false;
     return 0;
@@ -130,10 +134,10 @@ static int roll_back(sl_pass *pass, appset_release *release, const char *id, sl_
     return 0;
 }
 
-static int retry(appset_release *release, sl_error *err)
+static int retry(sl_pass *pass, appset_release *release, sl_error *err)
 {
     if (!appset_has_stopped(release) && !release->requests.abort && !release->requests.rollback_to)
-        return refuse(release, "retry", err);
+        return refuse(pass, release, "retry", err);
     release->requests.retry = appset_has_stopped(release);
     release->requests.abort = false;
     release->requests.rollback_to = NULL;
@@ -151,9 +155,9 @@ static int apply(sl_pass *pass, appset_release *release, const sl_command *comma
                    ? promote_only(pass, release, &command->only, err)
                    : promote(pass, release, command->full, err);
     case SL_COMMAND_ABORT:
-        return abort_release(release, err);
+        return abort_release(pass, release, err);
     case SL_COMMAND_RETRY:
-        return retry(release, err);
+        return retry(pass, release, err);
     case SL_COMMAND_ROLLBACK:
         return roll_back(pass, release, command->to, err);
     default:

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/revision.h"
+#include "pass/command.h"
 #include "plan/chart/access.h"
 #include "plan/chart/choose.h"
 #include "plan/chart/record.h"
@@ -117,8 +118,9 @@ static const char *remark(const update *u)
     const char *revision = sl_json_str(u->record, "version");
     if (sl_json_at(u->record, "refused", revision))
         return sl_sprintf(
-            u->pass, "%s was rolled back and is refused; push a newer version, or `sluice retry`",
-            revision);
+            u->pass,
+            "%s was rolled back and is refused; push a newer version. To release it again: %s",
+            revision, sl_command_for_self(u->pass, "retry"));
     if (!u->choice.newest)
         return sl_sprintf(u->pass,
                           "neither %s nor any newer version is allowed; it is never lowered",

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "domain/repository.h"
 #include "domain/rolled_back.h"
+#include "pass/command.h"
 #include "plan/chart/chart.h"
 
 #define MAX_REFUSED 20
@@ -144,8 +145,8 @@ int sl_chart_allow(sl_pass *pass, const char *version, sl_error *err)
         sl_json_set(sl_json_ensure(state, "charts"), rule->name, record);
     }
     if (!found && rolled_back)
-        return sl_error_set(
-            err, -EINVAL, "%s is still its version: `sluice retry` releases it again", rolled_back);
+        return sl_error_set(err, -EINVAL, "%s is still its version. To release it again: %s",
+                            rolled_back, sl_command_for_self(pass, "retry"));
     if (!found)
         return sl_error_set(err, -ENOENT, "%s refused; `sluice chart list` shows what is",
                             version ? sl_sprintf(pass, "%s is not", version) : "no version is");

@@ -114,7 +114,8 @@ static int abort_release(const rollout_observed *seen, sl_error *err)
                             "there is no release to abort, since a person has rolled it back");
     if (rollout_status_promoted(&seen->stored) && !status_lags(seen))
         return sl_error_set(err, -EALREADY,
-                            "there is no release to abort; rollback goes back to the one before");
+                            "there is no release to abort. To take the last one back: %s",
+                            sl_command_for_self(seen->pass, "rollback"));
     const json_t *workload = rollout_workload_of(seen);
     if (workload && seen->spec.template &&
         sl_generation(workload) != seen->stored.workload_generation)

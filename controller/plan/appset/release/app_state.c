@@ -297,7 +297,7 @@ static appset_verdict judge(const appset_plan *plan, const appset_member *member
         return (appset_verdict){.why = "left out by its annotation " APPSET_LEAVE_OUT,
                                 .exempt = true};
     if (member->wave == APPSET_NO_WAVE)
-        return (appset_verdict){.why = member->released ? "no step selects it"
+        return (appset_verdict){.why = member->released ? "no wave selects it"
                                                         : "it is not in this release",
                                 .exempt = true};
     if (backwards && !member->target)
