@@ -359,6 +359,14 @@ static sl_reply serve(world *w, const sl_async_call *call)
                        canary_passes(w, index_of(w->state, sl_name(rollout)), variant_of(rollout)));
 }
 
+/* Whether the release has failed on a canary that a person aborted with an earlier one. */
+static bool has_met_an_earlier_abort(world *w, const char *message)
+{
+    const waves *self = w->state;
+    const char *abort = strstr(message, "Rollout aborted update to revision ");
+    return abort && !self->variants[self->head].aborted && abort[strcspn(abort, ":;.")] != ':';
+}
+
 static bool nudge(world *w)
 {
     const waves *self = w->state;
@@ -373,7 +381,7 @@ static bool nudge(world *w)
     else if (self->stages_specs && !sl_json_at(release, "failure") && strstr(message, SIM_BROKEN))
         command(w, (sl_command){SL_COMMAND_ABORT});
     /* What is left to try again is a sync or a metric whose tries the faults have used up. */
-    else if (!failed || !strstr(message, SIM_INJECTED))
+    else if (!failed || !(strstr(message, SIM_INJECTED) || has_met_an_earlier_abort(w, message)))
         return false;
     else
         command(w, (sl_command){SL_COMMAND_RETRY});
