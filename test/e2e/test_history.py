@@ -186,16 +186,18 @@ def test_a_sets_repairs_are_no_releases(kube, controller, sluice, tmp_path):
 def test_a_canary_that_fails_is_in_the_history_of_all_above_it(
     kube, controller, sluice, charts, http_server
 ):
-    def push(version):
-        canary = rollout(steps=[analysis(kube, http_server)], image=f"web:{version}", replicas=1)
+    def push(version, rate):
+        canary = rollout(
+            steps=[analysis(kube, http_server, rate)], image=f"web:{version}", replicas=1
+        )
         return {
             "repoURL": charts.push("web", version, {"rollout.yaml": json.dumps(canary)}),
             "targetRevision": version,
         }
 
-    def pin(version):
+    def pin(version, rate=0.5):
         here = {"name": "in-cluster", "namespace": kube.namespace}
-        kube.apply(application_set(listed(live="a"), push(version), here, [step("a")]))
+        kube.apply(application_set(listed(live="a"), push(version, rate), here, [step("a")]))
 
     controller.start()
     pin("1.0.0")
@@ -203,6 +205,17 @@ def test_a_canary_that_fails_is_in_the_history_of_all_above_it(
     pin("1.1.0")
     set_release(kube, "Halted")
     delete_analyses(kube)
-    for name in ("applicationset/web", "application/live", "rollout/web"):
+    names = ("applicationset/web", "application/live", "rollout/web")
+    for name in names:
         assert outcomes(sluice, name) == [("1.1.0", "failed"), ("1.0.0", "succeeded")]
-        assert history(sluice, name)[0]["measurement"] == MEASURED
+
+    # The logs are no drift, and the next sync leaves them alone.
+    sluice("restart", "rollout/web", "--reason", "stuck")
+    pin("1.2.0", rate=0)
+    set_release(kube, "Healthy")
+    for name in names:
+        fixed, failed, _ = history(sluice, name)
+        assert (fixed["outcome"], fixed.get("cause")) == ("succeeded", None)
+        assert (failed["outcome"], failed["measurement"]) == ("failed", MEASURED)
+    assert commands(failed) == [("restart", "stuck")]
+    assert kube.get("Application", "live")["status"]["sync"]["status"] == "Synced"
