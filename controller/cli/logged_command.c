@@ -81,7 +81,9 @@ int sl_run_logged(sl_session *session, sl_ref object, sl_command_run run, sl_err
         /* What the command required may have ended with the command. */
         sl_session_require(session, NULL, NULL);
         sl_error why;
-        if (sl_session_run(session, object, add_to_log, &self.logged, &why) < 0)
+        int logged = sl_session_run(session, object, add_to_log, &self.logged, &why);
+        /* A command can be the last thing that a deletion has waited for. */
+        if (logged < 0 && logged != -ENOENT)
             sl_fail("warning: the command took effect, but is not in the history: %s", why.text);
     }
     if (self.review)

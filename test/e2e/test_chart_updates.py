@@ -79,7 +79,8 @@ def test_a_push_is_deployed_and_a_person_can_set_it_back(controller, kube, chart
     assert (
         "9.0.0 is not refused" in sluice("chart", "allow", "app/web", "9.0.0", check=False).stderr
     )
-    sluice("chart", "allow", "application/web", "1.1.0+b7")
+    sluice("chart", "allow", "application/web", "1.1.0+b7", "--reason", "a false alarm")
+    assert "chart allow 1.1.0+b7, by " in sluice("history", "application/web").stdout
     deployed(kube, "web", "1.1.0+b7")
 
     charts.push("web", "1.1.0+b7", TEMPLATES, values={"other": "content"})

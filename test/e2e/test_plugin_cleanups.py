@@ -130,7 +130,9 @@ def test_one_that_is_given_up_stays_until_it_is_sent_again(
     assert "Abort of plugin acme/migrate failed" in sluice("status", "rollout/web").stdout
     plugin.let("cleanup.done")
     assert "Add --force" in sluice("plugin", "retry", "rollout/web", check=False).stderr
-    said = sluice("plugin", "retry", "rollout/web", "--call", "Abort", "--force").stdout
+    flags = ("--call", "Abort", "--force", "--reason", "it is back")
+    said = sluice("plugin", "retry", "rollout/web", *flags).stdout
+    assert "plugin retry --call Abort --force, by " in sluice("history", "rollout/web").stdout
     assert (
         said == "Abort of step 2 (plugin acme/migrate) of an earlier attempt will be sent again\n"
     )
@@ -155,7 +157,7 @@ def test_a_person_can_end_the_wait(plugin, controller, kube, release, sluice):
     start_migration(plugin, release)
     kube.delete("Rollout", "web")
     release.wait_for_message("sluice plugin dismiss rollout/web")
-    sluice("plugin", "dismiss", "rollout/web")
+    assert not sluice("plugin", "dismiss", "rollout/web", "--reason", "undone by hand").stderr
     wait_for(lambda: not kube.find("Rollout", "web"))
 
 
