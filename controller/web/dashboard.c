@@ -39,52 +39,43 @@ static bool admit(const sl_dashboard *dashboard, const sl_web_request *request,
     if (strlen(token) == length && CRYPTO_memcmp(token, dashboard->token, length) == 0)
         return true;
     response->status = 403;
-    sl_buf_puts(&response->body, "Open the whole address that `sluice dashboard` printed.");
+    sl_buf_puts(&response->body, "Open the whole address that `sluice dashboard` printed, in "
+                                 "this tab or another. This page then goes on where it is.");
     return false;
 }
 
-static void fail(sl_web_response *response, int code, const sl_error *err)
-{
-    response->status = code == -ENOENT ? 404 : code == -EINVAL ? 400 : code == -EBUSY ? 409 : 502;
-    sl_buf_puts(&response->body, err->text);
-}
+typedef struct bound_call {
+    const sl_dashboard *dashboard;
+    sl_dashboard_fn *fn;
+} bound_call;
 
-static void serve_status_tree(sl_web_request *request, sl_web_response *response, void *userdata)
+static void serve_call(sl_web_request *request, sl_web_response *response, void *userdata)
 {
-    const sl_dashboard *dashboard = userdata;
-    if (!admit(dashboard, request, response))
+    const bound_call *call = userdata;
+    if (!admit(call->dashboard, request, response))
         return;
-    json_auto_t *tree = NULL;
+    json_auto_t *answer = NULL;
     sl_error err;
-    int r =
-        dashboard->fetch_tree(sl_web_query(request, "namespace"), sl_web_query(request, "object"),
-                              &tree, &err, dashboard->userdata);
+    int r = call->fn(request, &answer, &err, call->dashboard->userdata);
     if (r < 0) {
-        fail(response, r, &err);
-        return;
+        response->status = r == -ENOENT ? 404 : r == -EINVAL ? 400 : r == -EBUSY ? 409 : 502;
+        sl_buf_puts(&response->body, err.text);
+    } else if (answer) {
+        response->content_type = "application/json";
+        sl_buf_puts(&response->body, sl_arena_own(&request->arena, sl_json_dump(answer)));
     }
-    response->content_type = "application/json";
-    sl_buf_puts(&response->body, sl_arena_own(&request->arena, sl_json_dump(tree)));
 }
 
-static void serve_command(sl_web_request *request, sl_web_response *response, void *userdata)
-{
-    const sl_dashboard *dashboard = userdata;
-    if (!admit(dashboard, request, response))
-        return;
-    sl_error err;
-    int r = dashboard->command(request, &err, dashboard->userdata);
-    if (r < 0)
-        fail(response, r, &err);
-}
-
-void sl_dashboard_serve(sl_dashboard *dashboard, sl_server *server, sl_arena *arena)
+void sl_dashboard_serve(const sl_dashboard *dashboard, sl_server *server, sl_arena *arena)
 {
     for (const sl_embedded *file = sl_dashboard_files; file->name; file++) {
         const char *path =
             sl_equal(file->name, "index.html") ? "/" : sl_arena_format(arena, "/%s", file->name);
         sl_server_route(server, (sl_web_route){"GET", path, serve_file, (void *)file});
     }
-    sl_server_route(server, (sl_web_route){"GET", "/api/outline", serve_status_tree, dashboard});
-    sl_server_route(server, (sl_web_route){"POST", "/api/order", serve_command, dashboard});
+    for (const sl_dashboard_call *call = dashboard->calls; call->method; call++) {
+        bound_call *bound = SL_NEW(arena, bound_call, 1);
+        *bound = (bound_call){dashboard, call->fn};
+        sl_server_route(server, (sl_web_route){call->method, call->path, serve_call, bound});
+    }
 }

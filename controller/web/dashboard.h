@@ -1,24 +1,26 @@
-/* dashboard.h: the routes of `sluice dashboard`. The page's files are in web/dashboard/.
+/* dashboard.h: how `sluice dashboard` is served. The page's files are in web/dashboard/.
  *
- * They act with the caller's credentials, so all but those files demand a token that only the URL
- * printed in the caller's terminal has. Another site cannot read it, nor send its header. */
+ * Its calls act with the caller's credentials, so all but those files demand a token that only the
+ * URL printed in the caller's terminal has. Another site cannot read it, nor send its header. */
 #pragma once
 
 #include <jansson.h>
 
 #include "web/server.h"
 
-/* `object` is "KIND/NAME". */
+/* Takes its arguments from the query. It may set *ret to a new reference, which is the answer. */
+typedef int sl_dashboard_fn(sl_web_request *request, json_t **ret, sl_error *err, void *userdata);
+
+typedef struct sl_dashboard_call {
+    const char *method, *path;
+    sl_dashboard_fn *fn;
+} sl_dashboard_call;
+
 typedef struct sl_dashboard {
     const char *token;
-    /* Sets *ret to a new reference: the object's status tree, or with NULL the overview. */
-    int (*fetch_tree)(const char *namespace, const char *object, json_t **ret, sl_error *err,
-                      void *userdata);
-    /* The query has `namespace`, `object` and `verb`: "promote", "abort" or "retry". A promotion
-     * adds the members of its node's `promotion`. */
-    int (*command)(sl_web_request *request, sl_error *err, void *userdata);
+    const sl_dashboard_call *calls; /* up to one with no method */
     void *userdata;
 } sl_dashboard;
 
-/* Borrows the dashboard for as long as the server runs. */
-void sl_dashboard_serve(sl_dashboard *dashboard, sl_server *server, sl_arena *arena);
+/* Borrows the dashboard and the arena for as long as the server runs. */
+void sl_dashboard_serve(const sl_dashboard *dashboard, sl_server *server, sl_arena *arena);

@@ -1,58 +1,65 @@
 """`sluice dashboard`, in headless Chromium. With SLUICE_SCREENSHOTS=FOLDER it keeps pictures."""
 
-import os
 import re
-import subprocess
-from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support import SLUICE, require, rollout, wait_for
-from support.applications import IN_CLUSTER
-from support.controller import check_for_sanitizer_report
+from support import require, rollout, wait_for
+from support.applications import IN_CLUSTER, Manifests, application, config_map, deployment, settled
+from support.dashboard import (
+    DESKTOP,
+    PHONE,
+    Dashboard,
+    ask,
+    button,
+    confirm,
+    contrast,
+    expect_enabled,
+    order,
+    photograph,
+    visit,
+)
+from support.registries import TEMPLATES, forward, refusal
+from support.stuck import CAUSES, ten_ways
 
 MARKUP = "<img src=x onerror=document.title='owned'><b>bold</b>"
+UNREADABLE = re.compile(r"`|CanaryPauseStep|\d\.\d{3}[Zs]")
 expect.set_options(timeout=90_000)
 
 
-@pytest.fixture
-def address(sandbox, namespace):
-    """The dashboard's address, token included."""
-    where = ("--kubeconfig", sandbox.cluster.kubeconfig, "-n", namespace)
-    command = [SLUICE, "dashboard", "--port", "0", *where]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    yield process.stdout.readline().split()[-1]
-    process.terminate()
-    check_for_sanitizer_report(process.communicate()[1])
-    assert process.returncode == 0
-
-
-@pytest.fixture
-def page(address):
+@pytest.fixture(scope="module")
+def browser():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=require("chromium"), args=quiet)
-        opened = browser.new_page(viewport={"width": 1400, "height": 860})
-        opened.set_default_timeout(90_000)
-        errors, requested = [], []
-        opened.on("pageerror", lambda error: errors.append(error.message))
-        opened.on("request", lambda request: requested.append(request.url))
-        opened.on("dialog", lambda dialog: dialog.accept())
-        opened.goto(address)
-        yield opened
-        browser.close()
+        launched = playwright.chromium.launch(executable_path=require("chromium"), args=quiet)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def dashboard(sandbox, namespace):
+    running = Dashboard(sandbox.cluster.kubeconfig, namespace)
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def page(browser, dashboard):
+    context = browser.new_context(viewport=DESKTOP)
+    context.set_default_timeout(90_000)
+    errors, requested = [], []
+    context.on("weberror", lambda error: errors.append(error.error.message))
+    context.on("request", lambda request: requested.append(request.url))
+    opened = context.new_page()
+    opened.goto(dashboard.address)
+    expect(opened.locator("#attention, #release").filter(has_text=re.compile("."))).to_be_visible()
+    yield opened
+    context.close()
     assert not errors
-    assert all(url.startswith(address.partition("#")[0]) for url in requested)
-
-
-def photograph(page, name):
-    if folder := os.environ.get("SLUICE_SCREENSHOTS"):
-        for scheme in ("dark", "light"):
-            page.emulate_media(color_scheme=scheme)
-            page.screenshot(path=Path(folder) / f"{name}-{scheme}.png")
+    assert all(url.startswith(dashboard.base) for url in requested)
 
 
 def application_set(namespace, chart, waves, gates=()):
@@ -113,7 +120,7 @@ def test_release(sandbox, kube, controller, charts, http_server, page):
     gates = [{"pause": {"duration": "1s"}}, step("/ticket")]
     controller.start("--chart-interval", "1s")
     kube.apply(application_set(kube.namespace, chart, waves, gates))
-    release = page.locator("#release > header")
+    release = visit(page, kube.namespace, "applicationset/shop")
     expect(page.locator(".wave .card.good")).to_have_count(3)
     expect(release.locator(".badge")).to_have_text("Healthy")
 
@@ -130,23 +137,26 @@ def test_release(sandbox, kube, controller, charts, http_server, page):
     http_server.reply("/smoke", 200, {"message": "42 smoke tests passed"})
     expect(inside.locator(".chart circle.good")).to_have_count(6)
     expect(inside.locator(".steps > li.held")).to_contain_text("pause")
+    expect(release.locator("button.main")).to_have_text("Promote step 4 of staging")
+    expect(button(release, "Promote")).to_have_attribute("aria-disabled", "true")
+    assert not UNREADABLE.search(page.locator("body").inner_text())
     photograph(page, "canary")
 
     http_server.reply("/ticket", 202, {"message": "waiting for OPS-412"})
     orders = []
     page.on("request", lambda request: request.method == "POST" and orders.append(request.url))
-    inside.get_by_role("button", name="promote").dblclick()
+    release.locator("button.main").dblclick()
+    page.locator("#go").dblclick()
     expect(page.locator(".gates")).to_contain_text("waiting for OPS-412")
     assert kube.get("Rollout", "staging")["status"]["phase"] == "Healthy"
     assert len(orders) == 1
 
-    release.get_by_role("button", name="abort").click()
+    order(release, "Abort")
     expect(release.locator(".badge")).to_have_text("Halted")
+    assert not UNREADABLE.search(page.locator("body").inner_text())
     photograph(page, "halted")
-    release.get_by_role("button", name="retry").click()
+    order(release, "Retry")
     expect(release.locator(".badge")).to_have_text("Progressing")
-    recorded = [event["message"] for event in kube.list("Event") if event["reason"] == "Ordered"]
-    assert [message.split()[2] for message in recorded] == ["aborted", "retried"]
 
     page.evaluate("location.hash += '-gone'")
     expect(page.locator("#trouble")).to_contain_text("staging-gone not found")
@@ -154,36 +164,316 @@ def test_release(sandbox, kube, controller, charts, http_server, page):
     expect(release).to_contain_text("shop")
 
 
-def test_an_old_dialog_promotes_nothing_else(release, sluice, page):
-    release.create({"pause": {}}, {"pause": {"duration": "1h"}})
+def test_an_old_dialog_acts_on_nothing_else(kube, release, sluice, page):
+    release.create({"pause": {}}, {"pause": {"duration": "1h"}}, *[{"pause": {}}] * 30)
+    release.start()
+    heading = visit(page, kube.namespace, "rollout/web")
+    dialog = ask(heading, "Promote step 1")
+    sluice("promote", "rollout/web")
+    expect(button(heading, "Promote step 2")).to_be_attached()
+    notice = confirm(dialog)
+    expect(notice).to_contain_text("promoted: the release is at step 2/32")
+    assert release.status["currentStepIndex"] == 1
+    expect(heading.locator("button.main")).to_have_count(0)  # a timed pause waits for nobody
+
+    page.mouse.wheel(0, 5000)
+    expect(heading).not_to_be_in_viewport()
+    expect(notice).to_be_in_viewport(ratio=1)
+
+    for label, image in [("Abort", "web:3"), ("Promote fully", "web:4")]:
+        dialog = ask(heading, label)
+        release.start(image)
+        expect(heading).to_contain_text(f"revision {image[-1]}")
+        expect(confirm(dialog)).to_contain_text("its release has changed since the page showed it")
+        assert not {"abort", "promoteFull"} & release.status.keys()
+
+
+def test_a_rollout_has_each_command_while_it_would_work(kube, controller, release, page):
+    release.create({"setWeight": 50}, {"pause": {}}, {"pause": {}})
+    heading = visit(page, kube.namespace, "rollout/web")
+    expect_enabled(heading, "Pause", "Restart")
+    button(heading, "Abort").click(force=True)
+    expect(page.locator("#notice")).to_contain_text("there is no release to abort")
+
+    kube.patch("Rollout", "web", {"spec": {"progressDeadlineSeconds": 1}})
+    release.start(pod={"ready": "false"})
+    release.wait_for_message("ProgressDeadlineExceeded")
+    expect(heading.locator(".badge")).to_have_text("Degraded")
+    expect(button(heading, "Retry")).to_have_attribute("title", re.compile("neither aborted"))
+
+    controller.stop()
+    order(heading, "Abort")
+    expect(heading.get_by_role("status")).to_contain_text("Pending: an abort")
+    controller.start()
+    release.wait_until_aborted()
+    expect(heading.locator("button.main")).to_have_text("Retry")
+    expect(heading.get_by_role("status")).to_have_count(0)
+
+    kube.patch("Rollout", "web", {"spec": {"progressDeadlineSeconds": 600}})
+    release.start("web:3")
+    expect(heading.locator("button.main")).to_have_text("Promote step 2")
+    order(heading, "Pause")
+    expect(button(heading, "Pause")).to_have_attribute("aria-disabled", "true")
+    order(heading, "Resume")
+    expect(heading.locator("button.main")).to_have_text("Promote step 2")
+    order(heading, "Promote fully")
+    release.wait_until_healthy()
+    expect(heading.locator(".badge")).to_have_text("Healthy")
+
+    before = {pod["metadata"]["name"] for pod in kube.list("Pod")}
+    order(heading, "Restart")
+    wait_for(lambda: not before & {pod["metadata"]["name"] for pod in kube.list("Pod")})
+
+
+@pytest.mark.apply_role
+def test_a_set_is_aborted_while_its_registry_is_down(
+    sandbox, kube, controller, charts, http_server, page
+):
+    http_server.route("*", lambda request: forward(sandbox.registry, request))
+    front = http_server.url.removeprefix("http://")
+    chart = charts.push("shop", "1.0.0", TEMPLATES).replace(sandbox.registry, front)
+    controller.start("--chart-interval", "1s")
+    kube.apply(application_set(kube.namespace, chart, {"a": ["a"], "b": ["b"]}, [{"pause": {}}]))
+    heading = visit(page, kube.namespace, "applicationset/shop")
+    expect(heading.locator(".badge")).to_have_text("Healthy")
+    charts.push("shop", "1.1.0", TEMPLATES)
+    expect(heading.locator("button.main")).to_have_text("Promote wave 1, gate 1")
+
+    http_server.route("*", lambda request: refusal(503, "down for maintenance"))
+    expect(page.locator(".source")).to_contain_text("503")
+    controller.stop()
+    order(heading, "Abort")
+    expect(heading.get_by_role("status")).to_contain_text("Pending: an abort")
+    expect(button(heading, "Abort")).to_have_attribute("aria-disabled", "true")
+    controller.start("--chart-interval", "1s")
+    wait_for(lambda: kube.get("ApplicationSet", "shop")["status"]["release"]["phase"] == "Halted")
+
+
+@pytest.mark.apply_role
+def test_a_stuck_rollback_can_be_given_up(kube, controller, charts, page):
+    def push(version):
+        return charts.push(
+            "shop", version, {"web.yaml": deployment("{{ .Release.Name }}", f"web:{version}")}
+        )
+
+    made = application_set(kube.namespace, push("1.0.0"), {"a": ["a"], "b": ["b"]}, [{"pause": {}}])
+    made["spec"]["strategy"]["onFailure"] = "Rollback"
+    controller.start("--chart-interval", "1s")
+    kube.apply(made)
+    heading = visit(page, kube.namespace, "applicationset/shop")
+    expect(heading.locator(".badge")).to_have_text("Healthy")
+    push("1.1.0")
+    expect(heading.locator("button.main")).to_have_text("Promote wave 1, gate 1")
+
+    kube.patch("Deployment", "a", {"spec": {"paused": True}})
+    order(heading, "Abort")
+    expect(heading.locator(".badge")).to_have_text("Rolling back")
+    dialog = ask(heading, "Give up the rollback")
+    expect(dialog).to_contain_text("keep the version that was being left")
+    confirm(dialog)
+    expect(heading.locator(".badge")).to_have_text("Halted")
+
+
+@pytest.mark.apply_role
+def test_an_application_is_synced(kube, controller, tmp_path, page):
+    repo = Manifests(tmp_path)
+    first = repo.publish(config_map("kept"), config_map("dropped"))
+    controller.start()
+    kube.apply(
+        application("web", kube.namespace, repo.source(targetRevision=first), automated=None)
+    )
+    heading = visit(page, kube.namespace, "application/web")
+    expect(heading.locator("button.main")).to_have_text("Sync")
+    expect_enabled(heading, "Sync")
+    order(heading, "Sync")
+    settled(kube, "web", first)
+
+    second = repo.publish(config_map("kept", {"colour": MARKUP}))
+    kube.patch("Application", "web", {"spec": {"source": {"targetRevision": second}}})
+    expect(heading.locator(".badge")).to_have_text("Out of sync")
+    heading.get_by_role("link", name="Diff").click()
+    expect(page.locator("#changes ins")).to_contain_text([MARKUP])
+    assert page.locator("main img").count() == 0
+    controller.stop()
+    dialog = ask(heading, "Sync")
+    dialog.get_by_label("Also delete").check()
+    confirm(dialog)
+    expect(heading.get_by_role("status")).to_contain_text("Pending: a sync")
+    controller.start()
+    settled(kube, "web", second)
+    assert not kube.find("ConfigMap", "dropped")
+
+    expect(page.locator("#changes")).to_have_text("Nothing would change.")
+    order(heading, "Roll back")
+    kube.wait_for("ConfigMap", "dropped", lambda _: True)
+    newest = page.locator("#timeline .steps > li").first
+    expect(newest).to_contain_text(re.compile("succeeded.*a rollback"))
+    order(heading, "Retry")
+    expect(button(heading, "Retry")).to_have_attribute("aria-disabled", "true")
+
+
+def test_a_gate_shows_its_diff_and_a_finished_release_is_taken_back(kube, controller, waves, page):
+    waves.create({"pause": {}})
+    heading = visit(page, kube.namespace, "applicationset/web")
+    changes, releases = page.locator("#changes"), page.locator("#timeline .steps > li")
+    expect(changes).to_be_hidden()
+    waves.start("1.1.0")
+    expect(changes).to_contain_text(re.compile("In web-production.*data.version.*1.0.0.*1.1.0"))
+    expect(changes).not_to_contain_text("web-staging")
+    for beside in (changes, button(heading, "Promote wave 1, gate 1")):
+        expect(beside).to_be_in_viewport(ratio=1)
+    photograph(page, "gate")
+    order(heading, "Promote wave 1, gate 1", MARKUP)
+    waves.wait_until_healthy()
+    expect(changes).to_be_hidden()
+    expect(releases.first).to_contain_text(f"promote --wave 1 --gate 1 {MARKUP}")
+    assert page.locator("main img").count() == 0
+
+    dialog = ask(heading, "Roll back")
+    expect(dialog).to_contain_text("will run web 1.0.0")
+    waves.start("1.2.0")
+    waves.wait_for_gate(0, "Running")
+    expect(confirm(dialog)).to_contain_text("its release has changed since the page showed it")
+    order(heading, "Promote fully")
+    waves.wait_until_healthy()
+
+    expect(releases.first).to_contain_text("succeeded")
+    expect(releases.first.get_by_role("button")).to_have_count(0)
+    dialog = ask(releases.filter(has_text="1.0.0"), "Roll back to this")
+    expect(dialog).to_contain_text("will run web 1.0.0")
+    photograph(page, "dialog")
+    confirm(dialog, "checkout fails")
+    expect(heading.locator(".badge")).to_have_text("Rolled back")
+    assert waves.versions() == {"staging": "1.0.0", "production": "1.0.0"}
+    expect(releases.first).to_contain_text(re.compile("1.0.0.*a rollback.*checkout fails"))
+    expect(releases.filter(has=page.locator(".line", has_text="1.2.0"))).to_contain_text(
+        "rolled back"
+    )
+    expect(button(heading, "Roll back")).to_have_attribute("title", re.compile("rollback already"))
+    assert not UNREADABLE.search(page.locator("body").inner_text())
+    photograph(page, "timeline")
+
+    heading.get_by_role("link", name="Diff").click()
+    for version, words in [("1.1.0", "1.0.0.*1.1.0"), ("9.9.9", "web-staging: .*9.9.9")]:
+        page.get_by_label("Version", exact=True).fill(version)
+        button(page, "Compare").click()
+        expect(changes).to_contain_text(re.compile(words))
+
+    # The page stays live while a diff waits for a controller that is not there.
+    controller.stop()
+    button(page, "Compare").click()
+    order(heading, "Retry")
+    expect(heading.get_by_role("status")).to_contain_text("Pending: a retry")
+    expect(changes).to_have_text("Comparing…")
+
+
+def test_the_timeline_keeps_a_failed_measurement(kube, release, http_server, page):
+    web = {"url": http_server.reply("/errors", body='{"rate": 0.37}'), "jsonPath": "{$.rate}"}
+    metric = {"name": "errors", "successCondition": "result < 0.05", "provider": {"web": web}}
+    release.create(release.analysis(metric))
+    release.start("web:2")
+    release.wait_until_aborted()
+    release.start("web:3")
+    release.wait_until_aborted()
+    release.promote(full=True)
+    heading = visit(page, kube.namespace, "rollout/web")
+    releases = page.locator("#timeline .steps > li")
+    expect(releases.first).to_contain_text(re.compile("web 3.*succeeded"))
+    failed = releases.filter(has_text="release 2")
+    expect(failed.locator(".measured")).to_contain_text(re.compile("errors measured 0.37.*< 0.05"))
+    photograph(page, "rollout")
+
+    order(heading, "Roll back")
+    wait_for(lambda: {p["spec"]["containers"][0]["image"] for p in kube.list("Pod")} == {"web:1"})
+
+
+@pytest.mark.apply_role
+def test_a_bad_night(kube, controller, http_server, tmp_path, dashboard, page):
+    """Ten ways of being stuck, among 200 Applications, are explained on the first screen."""
+    page.goto("about:blank")
+    with ten_ways(kube, controller, http_server, tmp_path):
+        dashboard.namespace = None
+        dashboard.restart()
+        page.goto(dashboard.address)
+        rows = page.get_by_role("region", name="Needs attention").get_by_role("link")
+        expect(rows).to_have_count(len(CAUSES))
+        for way, words in CAUSES.items():
+            row = rows.filter(has=page.locator("b", has_text=re.compile(f"^{way}")))
+            expect(row.locator(".message")).to_contain_text(words)
+            expect(row.locator(".next")).to_be_visible()
+            expect(row).to_be_in_viewport(ratio=1)
+        photograph(page, "attention")
+        assert not UNREADABLE.search(page.locator("body").inner_text())
+
+
+def test_a_user_is_offered_only_what_their_role_allows(
+    sandbox, kube, release, dashboard, tmp_path, page
+):
+    def allow(*more):
+        rules = [{"apiGroups": ["argoproj.io"], "resources": ["*"], "verbs": ["list", "watch"]}]
+        kube.apply({**rbac, "kind": "Role", "rules": [*rules, *more]})
+
+    rbac = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "viewer"}}
+    kube.apply({**rbac, "apiVersion": "v1", "kind": "ServiceAccount"})
+    allow()
+    subject = {"kind": "ServiceAccount", "name": "viewer", "namespace": kube.namespace}
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "viewer"}
+    kube.apply({**rbac, "kind": "RoleBinding", "subjects": [subject], "roleRef": role})
+    release.create({"pause": {}})
     release.start()
     release.wait_until_paused()
 
-    def another_person_is_quicker(route):
-        sluice("promote", "rollout/web")
-        wait_for(lambda: release.status["currentStepIndex"] == 1)
-        route.continue_()
+    token = sandbox.cluster.service_account_token(kube.namespace, "viewer")
+    dashboard.kubeconfig = sandbox.cluster.write_kubeconfig(tmp_path / "viewer", token)
+    dashboard.restart()
+    page.goto(dashboard.address)
+    heading = visit(page, kube.namespace, "rollout/web")
+    promote = button(heading, "Promote step 1")
+    expect(promote).to_have_attribute("title", re.compile("you may not patch rollouts"))
+    expect_enabled(page)
 
-    page.route("**/api/order*", another_person_is_quicker, times=1)
-    page.get_by_role("button", name="promote step 1").click()
-    expect(page.locator("#trouble")).to_contain_text("promoted: the release is at step 2/2")
-    assert release.status["phase"] == "Paused"
-
-    sluice("pause", "rollout/web")
-    page.get_by_role("button", name="resume").click()
-    page.get_by_role("button", name="promote step 2").click()
-    release.wait_until_healthy()
+    allow({"apiGroups": ["argoproj.io"], "resources": ["rollouts"], "verbs": ["patch"]})
+    expect_enabled(heading, "Pause", "Restart")
+    expect(promote).to_have_attribute("title", re.compile("you may not patch rollouts/status"))
+    order(heading, "Pause")
 
 
-def test_a_silent_api_server_makes_the_page_stale(sandbox, release, page):
+def test_the_place_outlives_a_bookmark_and_a_restart(kube, dashboard, page):
+    kube.apply(rollout("one"))
+    kube.apply(rollout("two"))
+    heading = visit(page, kube.namespace, "rollout/two")
+    bookmark = page.url
+    assert "token" not in bookmark
+    other = page.context.new_page()
+    other.goto(bookmark)
+    expect(other.locator("#release h2")).to_have_text("two")
+
+    before = dashboard.address
+    dashboard.stop()
+    expect(page.locator("#trouble")).to_contain_text(re.compile("does not answer.*not live"))
+    expect(button(heading, "Pause")).to_be_hidden()
+    dashboard.start()
+    assert dashboard.address != before
+    expect(page.locator("#trouble")).to_contain_text("Open the whole address")
+
+    other.goto(dashboard.address)
+    for tab in (other, page):
+        expect(tab.locator("#trouble")).to_be_hidden()
+        expect(tab).to_have_url(bookmark)
+        expect(button(tab, "Pause")).to_be_visible()
+
+
+def test_a_silent_api_server_makes_the_page_stale(sandbox, kube, release, page):
     release.create(*[{"pause": {}}] * 40)
     release.start()
-    promote = page.get_by_role("button", name="promote step 1")
+    promote = button(visit(page, kube.namespace, "rollout/web"), "Promote step 1")
     expect(promote).to_be_visible()
-    expect(page.locator("#release > header")).to_contain_text("paused at a canary step")
+    expect(page.locator("#release .badge")).to_have_text("Paused")
+    assert not UNREADABLE.search(page.locator("body").inner_text())
     page.mouse.wheel(0, 5000)
     with sandbox.cluster.api_server_frozen():
-        expect(page.locator("#trouble")).to_contain_text(re.compile("not live: .* stood at .*\\d"))
+        warning = re.compile("not live: .* stood at .*\\d")
+        expect(page.locator("#trouble")).to_contain_text(warning, timeout=10_000)
         expect(page.locator("#trouble")).to_be_in_viewport()
         expect(promote).to_be_hidden()
         photograph(page, "stale")
@@ -191,10 +481,12 @@ def test_a_silent_api_server_makes_the_page_stale(sandbox, release, page):
     expect(promote).to_be_visible()
 
 
-def test_the_list_has_trouble_first_and_the_page_keeps_its_subject(kube, controller, page):
+def test_trouble_comes_first_and_the_page_keeps_its_subject(kube, controller, page):
     controller.start()
     kube.apply(rollout("calm"))
-    expect(page.locator("#release h2")).to_have_text("calm")
+    expect(page.locator("#attention")).to_have_text("Nothing needs attention.")
+    page.reload()
+    expect(page.locator("#release h2")).to_have_text("calm")  # it is the only one
     kube.apply(rollout("wrong", steps=[{"setWeight": 500}]))
     expect(page.locator("nav a b")).to_have_text(["wrong", "calm"])
     expect(page.locator(".counts .badge")).to_have_text(["1 failing", "1 healthy"])
@@ -203,29 +495,16 @@ def test_the_list_has_trouble_first_and_the_page_keeps_its_subject(kube, control
     expect(page.locator("nav a b")).to_have_text(["calm"])
 
     page.goto(page.url.partition("#")[0])
+    expect(page.locator(".row")).to_have_text([re.compile("wrong.*setWeight")])
+    page.locator(".row").click()
     expect(page.locator("#release h2")).to_have_text("wrong")
 
 
-def contrast(badge):
-    """WCAG's ratio of its text to its tint on the page."""
-    return badge.evaluate("""(badge) => {
-        const canvas = document.createElement("canvas").getContext("2d");
-        const luminance = (...layers) => {
-            for (canvas.fillStyle of layers) canvas.fillRect(0, 0, 1, 1);
-            const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((v) => v / 255)
-                .map((v) => (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4));
-            return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-        };
-        const own = getComputedStyle(badge), page = getComputedStyle(document.body);
-        const ratio = luminance(page.backgroundColor, own.backgroundColor) / luminance(own.color);
-        return Math.max(ratio, 1 / ratio);
-    }""")
-
-
-def test_it_can_be_read_on_a_phone_and_in_both_schemes(waves, page):
+def test_it_can_be_read_on_a_phone_and_in_both_schemes(kube, waves, page):
     waves.create({"pause": {}})
     waves.start()
-    page.set_viewport_size({"width": 390, "height": 844})
+    page.set_viewport_size(PHONE)
+    visit(page, kube.namespace, "applicationset/web")
     expect(page.get_by_role("button", name="promote wave 1, gate 1")).to_be_in_viewport(ratio=1)
     assert page.locator(".flow").evaluate("(flow) => flow.scrollWidth <= flow.clientWidth")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
@@ -245,14 +524,15 @@ def test_500_apps(kube, controller, charts, page):
     chart = charts.push("shop", "1.0.0", {})
     controller.start("--controllers", "appset")
     kube.apply(application_set(kube.namespace, chart, waves))
+    visit(page, kube.namespace, "applicationset/shop")
     wait_for(lambda: page.locator(".wave .square").count() == 500, timeout=240)
     expect(page.locator(".wave")).to_have_count(4)
     assert page.locator(".flow").bounding_box()["height"] < 700
     photograph(page, "crowd")
 
 
-def test_no_other_site_can_read_or_order(kube, address):
-    base, _, token = address.partition("#token=")
+def test_no_other_site_can_read_or_order(kube, dashboard):
+    base, _, token = dashboard.address.partition("#token=")
     kube.apply(rollout())
     target = f"namespace={kube.namespace}&object=rollout/web"
 
@@ -263,12 +543,12 @@ def test_no_other_site_can_read_or_order(kube, address):
         except HTTPError as error:
             return error.code, error.headers
 
-    order = f"api/order?{target}&verb=abort"
-    assert send("POST", order, {"Origin": "https://other.example"})[0] == 403
-    assert send("POST", order, {"X-Sluice-Token": "0" * len(token)})[0] == 403
+    abort = f"api/order?{target}&verb=abort"
+    assert send("POST", abort, {"Origin": "https://other.example"})[0] == 403
+    assert send("POST", abort, {"X-Sluice-Token": "0" * len(token)})[0] == 403
     assert send("GET", f"api/outline?{target}", {"Host": "other.example"})[0] == 403
-    assert send("GET", order, {"X-Sluice-Token": token})[0] == 405
-    code, headers = send("OPTIONS", order, {"Origin": "https://other.example"})
+    assert send("GET", abort, {"X-Sluice-Token": token})[0] == 405
+    code, headers = send("OPTIONS", abort, {"Origin": "https://other.example"})
     assert (code, headers["Access-Control-Allow-Origin"]) == (405, None)
     assert "frame-ancestors 'none'" in send("GET", "", {})[1]["Content-Security-Policy"]
     assert "status" not in kube.get("Rollout", "web")

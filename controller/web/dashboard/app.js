@@ -1,115 +1,47 @@
-// Keeps the page in step with the cluster. draw.js says what it looks like.
+// Keeps the page in step with the cluster. The other files say what it looks like.
 // @ts-check
-import { byUrgency, drawInside, drawList, drawRelease, targetOf } from "./draw.js";
+import { forgetDiff, showDiff } from "./diff.js";
+import { byId, linkTo, make, present, prose, targetOf, update } from "./dom.js";
+import { drawAttention, drawList } from "./overview.js";
+import { drawInside, flow, heading } from "./release.js";
+import { keepToken, request } from "./server.js";
+import { drawTimeline, rollbackButton } from "./timeline.js";
 
-/** @typedef {import("./draw.js").Node} Node */
-/** @typedef {{namespace: string, object: string}} Target */
+/** @typedef {import("./dom.js").Node} Node */
+/** @typedef {import("./dom.js").Target} Target */
 
 const POLL_MS = 700;
-const PATIENCE_MS = 6000;
 
 /** The part of the address after "#" holds what is open, so that it can be bookmarked. */
 const place = () => new URLSearchParams(location.hash.slice(1));
 
-/** @param {string} id */
-const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
-
-/** The token leaves the address bar at once, so that it is not copied along with a link. */
-function keepToken() {
-  const now = place();
-  const token = now.get("token");
-  if (!token) return;
-  sessionStorage.setItem("token", token);
-  now.delete("token");
-  history.replaceState(null, "", `#${now}`);
+/** @type {(version: string | null) => string} */
+function placeWithDiff(version) {
+  const { diff, ...rest } = Object.fromEntries(place());
+  return linkTo(version === null ? rest : { ...rest, diff: version });
 }
 
-/**
- * @param {string} method
- * @param {string} path
- * @param {Record<string, string>} query
- * @returns {Promise<string>}
- */
-async function request(method, path, query) {
-  const headers = { "X-Sluice-Token": sessionStorage.getItem("token") ?? "" };
-  const signal = method === "GET" ? AbortSignal.timeout(PATIENCE_MS) : null;
-  const response = await fetch(`${path}?${new URLSearchParams(query)}`, { method, headers, signal }).catch(() => {
-    throw new Error("sluice dashboard does not answer.");
-  });
-  const text = await response.text();
-  if (!response.ok) throw new Error(text);
-  return text;
-}
-
-/** @type {Map<string, string>} What each panel was last drawn from. */
-const drawn = new Map();
-
-/**
- * Redraws a panel if its source has changed, keeping the focus and the scroll position.
- * @param {string} id
- * @param {string} source
- * @param {() => Element[]} draw
- */
-function update(id, source, draw) {
-  const panel = byId(id);
-  // Replacing what is being pressed would lose the click. The next poll draws it.
-  if (drawn.get(id) === source || panel.querySelector("a:active, button:active")) return;
-  drawn.set(id, source);
-  const focus = document.activeElement?.getAttribute("data-key");
-  const scroll = panel.querySelector(".flow")?.scrollLeft ?? 0;
-  panel.replaceChildren(...draw());
-  panel.querySelector(".flow")?.scrollTo(scroll, 0);
-  const again = focus && panel.querySelector(`[data-key="${CSS.escape(focus)}"]`);
-  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+function diffLink() {
+  const open = place().has("diff");
+  return make("a.button", { href: placeWithDiff(open ? null : ""), "data-key": "diff" }, open ? "Hide diff" : "Diff");
 }
 
 /** @param {string} text */
 function complain(text) {
-  byId("trouble").textContent = text;
+  update("trouble", text, () => present(prose(text)));
   byId("trouble").hidden = !text;
-}
-
-/** Why the last order failed. It stays on show until the next, or until another page is opened. */
-let refusal = "";
-
-/**
- * @param {Target} target
- * @param {string} verb
- * @param {import("./draw.js").Promotion} [promotion]
- */
-async function order(target, verb, promotion = {}) {
-  const named = Object.fromEntries(Object.entries(promotion).map(([key, value]) => [key, String(value)]));
-  refusal = await request("POST", "api/order", { ...target, verb, ...named }).then(
-    () => "",
-    (error) => error.message,
-  );
-  await refresh();
-}
-
-/**
- * Fills a panel. If its object cannot be read it is emptied, so that no buttons of another remain.
- * @param {string} id
- * @param {Target} target
- * @param {(node: Node | null) => Element[]} draw
- */
-async function show(id, target, draw) {
-  const page = location.hash;
-  try {
-    const outline = target.object ? await request("GET", "api/outline", target) : "null";
-    if (page === location.hash) update(id, outline + page, () => draw(JSON.parse(outline)));
-  } catch (error) {
-    if (page === location.hash) update(id, "", () => []);
-    throw error;
-  }
 }
 
 /** @type {Date | undefined} When the page was last known to be current. */
 let currentAt;
 
-/** If the list cannot be read, what is on the page stays, as stale. */
+/**
+ * If the list cannot be read, what is on the page stays, as stale.
+ * @returns {Promise<Node[]>}
+ */
 async function readOverview() {
   try {
-    const overview = await request("GET", "api/outline", {});
+    const overview = await request("GET", "outline", {});
     currentAt = new Date();
     document.body.classList.remove("stale");
     return overview;
@@ -117,32 +49,49 @@ async function readOverview() {
     document.body.classList.add("stale");
     const date = currentAt ? ` This page is not live: it shows how things stood at about ${currentAt.toLocaleString()}.` : "";
     throw new Error(`${/** @type {Error} */ (error).message}${date}`);
+  } finally {
+    byId("go").disabled = document.body.classList.contains("stale");
   }
 }
 
+/**
+ * What cannot be read is left out, so that no buttons of another object remain.
+ * @param {Target} target
+ * @param {string | null} app of a set, which is shown beneath its waves
+ */
+async function showObject(target, app) {
+  const page = location.hash;
+  let problem;
+  /** @type {(call: string, object: string) => Promise<any>} */
+  const read = async (call, object) =>
+    object ? request("GET", call, { ...target, object }).catch((error) => void (problem ??= error)) : null;
+  const [node, inside] = await Promise.all([read("outline", target.object), read("outline", app ? `application/${app}` : "")]);
+  if (page !== location.hash) return;
+
+  update("release", [node, page], () => [node && heading(node, "h2", rollbackButton(node), diffLink())]);
+  showDiff(node, place().get("diff"));
+  update("timeline", [node?.history, node?.state, node?.message], () => [node && drawTimeline(node)]);
+  update("waves", [node, app], () => [node?.kind === "ApplicationSet" && flow(node, app)]);
+  update("inside", [node?.kind === "ApplicationSet" || node, inside], () => drawInside(node, inside));
+  if (problem) throw problem;
+}
+
 async function load() {
-  const overview = await readOverview();
-  const releases = byUrgency(JSON.parse(overview));
-  if (!place().has("object") && releases.length)
-    history.replaceState(null, "", `#${new URLSearchParams(targetOf(releases[0]))}`);
+  const first = !currentAt;
+  const releases = await readOverview();
+  if (first && !String(place()) && releases.length === 1) history.replaceState(null, "", linkTo(targetOf(releases[0])));
   const now = place();
   const target = { namespace: now.get("namespace") ?? "", object: now.get("object") ?? "" };
   const filter = byId("filter").value.trim().toLowerCase();
-  update("releases", [overview, filter, target.namespace, target.object].join(), () =>
-    drawList(releases, filter, target),
-  );
-
-  const app = now.get("app");
-  await Promise.all([
-    show("release", target, (node) => drawRelease(node, app, order)),
-    show("inside", { ...target, object: app ? `application/${app}` : "" }, (node) => drawInside(node, order)),
-  ]);
+  update("releases", [releases, filter, target], () => drawList(releases, filter, target));
+  update("attention", target.object || [releases, filter], () => (target.object ? [] : drawAttention(releases, filter)));
+  byId("home").setAttribute("aria-current", String(!target.object));
+  await showObject(target, now.get("app"));
 }
 
 async function refresh() {
-  keepToken();
   await load().then(
-    () => complain(refusal),
+    () => complain(""),
     (error) => complain(error.message),
   );
 }
@@ -152,9 +101,18 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
-addEventListener("hashchange", () => {
-  refusal = "";
+addEventListener("hashchange", (event) => {
+  keepToken(event.oldURL);
   refresh();
 });
+// A hidden tab does not poll, so what it shows on its return is old.
+document.addEventListener("visibilitychange", () => (document.hidden ? document.body.classList.add("stale") : refresh()));
 byId("filter").addEventListener("input", refresh);
+byId("compare").addEventListener("submit", (event) => {
+  event.preventDefault();
+  history.pushState(null, "", placeWithDiff(byId("version").value.trim()));
+  forgetDiff();
+  refresh();
+});
+keepToken();
 poll();

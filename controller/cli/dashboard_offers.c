@@ -1,0 +1,177 @@
+#include "cli/dashboard_offers.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/apply_command.h"
+#include "cli/release_commands.h"
+#include "status_tree/history.h"
+#include "status_tree/orders.h"
+
+/* Of a set's canaries, only so many get commands on the set's page. Each has them on its own. */
+#define MAX_CANARIES 8
+
+enum {
+    ROLLOUT = 1,
+    SET = 2,
+    APPLICATION = 4,
+};
+
+static const struct button {
+    const char *verb;
+    unsigned kinds;
+    bool full;
+} buttons[] = {
+    {"promote", ROLLOUT | SET},
+    {"promote", ROLLOUT | SET, .full = true},
+    {"pause", ROLLOUT | SET},
+    {"sync", APPLICATION},
+    {"retry", ROLLOUT | SET | APPLICATION},
+    {"restart", ROLLOUT},
+    {"abort", ROLLOUT | SET | APPLICATION},
+};
+
+static unsigned kind_bit(const sl_kind *kind)
+{
+    return kind == &sl_kind_rollout           ? ROLLOUT
+           : kind == &sl_kind_application_set ? SET
+                                              : APPLICATION;
+}
+
+/* What the command reads is watched, and waited for, as if the outer pass had read it. But a kind
+ * that the caller may not read refuses only that command. */
+static int try_command(sl_pass *pass, sl_access *access, const sl_object *object,
+                       const sl_command *command, sl_error *err)
+{
+    SL_CLEANUP(sl_memo_done) sl_memo memo = {0};
+    SL_CLEANUP(sl_pass_done)
+    sl_pass scratch = {pass->arena, pass->settings, pass->now_ms,
+                       object,      &memo,          .store = pass->store};
+    int r = sl_command_apply(&scratch, command, err);
+
+    SL_EACH (table, scratch.tables)
+        *SL_PUSH(pass->arena, pass->tables) = *table;
+    if (scratch.missing && scratch.missing->state == SL_TABLE_FAILED)
+        return sl_error_set(err, -EIO, "%s", scratch.missing->problem);
+    if (!pass->missing)
+        pass->missing = scratch.missing;
+    if (r < 0)
+        return r;
+    if (!scratch.writes.count)
+        return sl_error_set(err, -EALREADY, "that has been ordered already");
+    SL_EACH (write, scratch.writes) {
+        int code = sl_access_check(access, write, err);
+        r = code < 0 ? code : r;
+    }
+    return r;
+}
+
+/* Says in `offer` why the command would fail or change nothing. */
+static int judge(sl_pass *pass, sl_access *access, const sl_object *object, sl_command command,
+                 json_t *offer)
+{
+    sl_error err;
+    int r = try_command(pass, access, object, &command, &err);
+    if (r == 0)
+        return 0;
+    const char *name = sl_sprintf(pass, "%s: ", sl_ref_text(pass->arena, object->ref));
+    const char *why = sl_or(sl_skip_prefix(err.text, name), err.text);
+    sl_json_set_str(offer, "refusal", sl_or(sl_skip_prefix(why, "nothing was promoted: "), why));
+    return r;
+}
+
+/* Always exact, but for the one that gives up a rollback. If none is due, it names the first place,
+ * so that the command says where the release is instead. */
+static sl_command promotion_for(const sl_object *object, const sl_orders *orders)
+{
+    sl_command command = {SL_COMMAND_PROMOTE, .only = orders->promotion};
+    if (!sl_promotion_exists(&command.only) && !orders->rolling_back)
+        command.only = (sl_promotion){.wave = object->ref.kind != &sl_kind_rollout, .step = 1};
+    return command;
+}
+
+static bool is_awaited(const sl_command *command, const sl_orders *orders, const json_t *node)
+{
+    switch (command->verb) {
+    case SL_COMMAND_PROMOTE:
+        return !command->full && orders->waits_for_person;
+    case SL_COMMAND_RETRY:
+        return orders->waits_for_retry;
+    case SL_COMMAND_SYNC:
+        return sl_one_of(sl_json_str(node, "phase"), SL_STRINGS("OutOfSync", "Missing", "Failed"));
+    default:
+        return false;
+    }
+}
+
+static void offer_commands(sl_pass *pass, sl_access *access, const sl_object *object, json_t *node)
+{
+    sl_orders orders = sl_orders_of(pass->arena, object);
+    json_t *offers = sl_pack(pass, "[]");
+    for (size_t i = 0; i < SL_COUNT(buttons); i++) {
+        const struct button *button = &buttons[i];
+        if (!(button->kinds & kind_bit(object->ref.kind)))
+            continue;
+        sl_command command = {sl_command_verb_named(button->verb), button->full};
+        json_t *each = sl_pack(pass, "{s:s}", "verb", button->verb);
+        if (command.verb == SL_COMMAND_PROMOTE && !command.full) {
+            command = promotion_for(object, &orders);
+            sl_json_set_bool(each, "givesUp", !sl_promotion_exists(&command.only));
+        }
+        sl_json_set_bool(each, "full", command.full);
+        sl_json_set_bool(each, "awaited", is_awaited(&command, &orders, node));
+        /* In a rollback there are no gates to skip, and --full would give it up without a word. */
+        if (command.full && orders.rolling_back)
+            sl_json_set_str(each, "refusal", "its release is being rolled back");
+        else
+            judge(pass, access, object, command, each);
+        json_array_append(offers, each);
+    }
+    sl_json_set(node, "commands", offers);
+    sl_json_set_str(node, "state", orders.state.hex);
+    sl_json_set_str(node, "pending", orders.pending);
+}
+
+static void offer_for_canaries(sl_pass *pass, sl_access *access, const json_t *parent, size_t *left)
+{
+    bool all = pass->self->ref.kind == &sl_kind_application;
+    SL_JSON_EACH (node, sl_json_at(parent, "children")) {
+        sl_ref ref = {NULL, &sl_kind_rollout, sl_json_str(node, "namespace"),
+                      sl_json_str(node, "name")};
+        /* One in another cluster has no namespace here. */
+        if (!sl_equal(sl_json_str(node, "kind"), "Rollout") || !ref.namespace) {
+            offer_for_canaries(pass, access, node, left);
+            continue;
+        }
+        const sl_object *rollout = sl_get(pass, ref);
+        if (rollout && (all || (*left && sl_orders_of(pass->arena, rollout).waits_for_person))) {
+            offer_commands(pass, access, rollout, node);
+            *left -= !all;
+        }
+    }
+}
+
+static void offer_releases(sl_pass *pass, sl_access *access, json_t *root)
+{
+    const sl_object *self = pass->self;
+    if (self->ref.kind == &sl_kind_rollout &&
+        sl_unwatchable(pass, sl_ref_in_namespace(pass, &sl_kind_replica_set, NULL)))
+        return;
+    json_t *history = sl_history(pass, self);
+    SL_JSON_EACH (release, history) {
+        sl_command command = {SL_COMMAND_ROLLBACK, .to = sl_json_str(release, "id")};
+        json_t *offer = sl_pack(pass, "{s:s}", "verb", "rollback");
+        if (!sl_json_bool(release, "kept"))
+            continue;
+        int r = judge(pass, access, self, command, offer);
+        if (r == 0 || (r != -EALREADY && release_index > 0))
+            sl_json_set(release, "offer", offer);
+    }
+    sl_json_set(root, "history", history);
+}
+
+void sl_offers_add(sl_pass *pass, sl_access *access, json_t *tree)
+{
+    offer_commands(pass, access, pass->self, tree);
+    offer_releases(pass, access, tree);
+    offer_for_canaries(pass, access, tree, &(size_t){MAX_CANARIES});
+}
