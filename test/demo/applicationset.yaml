@@ -30,7 +30,7 @@ spec:
       steps:
         - matchExpressions: [{key: wave, operator: In, values: [staging]}]
           gates:
-            - pause: {duration: 2s}
+            - pause: $pause
             - plugin: $gate_plugin
         - matchExpressions: [{key: wave, operator: In, values: [production]}]
           maxUpdate: 1

@@ -1,6 +1,7 @@
 """The story that scripts/demo plays. Usage: demo.py SLUICE [--keep]"""
 
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -60,14 +61,21 @@ class Demo:
                 "config": {"url": f"{self.hooks}/change-ticket", "interval": "1s"},
             },
             on_failure="Rollback",
+            approval=True,
         )
         self.progress.follow(lambda: self.shop.settled("Healthy", "1.0.0"))
 
     def good_release(self) -> None:
-        heading("helm push shop 1.1.0: a canary, a soak and a gate, then production's canary")
+        heading("helm push shop 1.1.0: a canary, an approval and a gate, then production's canary")
         self.shop.push("1.1.0")
+        self.wait_for_gate("1.1.0")
+        diff = self.command("diff")
+        for fact in ("shop-production", "example.com/shop:1.0.0", "example.com/shop:1.1.0"):
+            expect(fact in diff, f"the diff does not mention {fact}")
+        expect("shop-staging" not in diff, "the diff has staging, which runs 1.1.0 already")
+        self.approve("the diff is as planned")
         self.progress.follow(lambda: any(self.shop.analyses("production")))
-        self.show_status()
+        self.command("status")
         self.progress.follow(lambda: self.shop.settled("Healthy", "1.1.0"))
         self.expect_call("/change-ticket run for ApplicationSet sluice/shop: OK")
         self.expect_call("/smoke-test run for Rollout production/shop: OK")
@@ -87,23 +95,48 @@ class Demo:
         self.expect_call("/change-ticket abort for ApplicationSet sluice/shop")
         print("ok: both waves are back on 1.1.0")
 
+    def release_that_is_taken_back(self) -> None:
+        heading("helm push shop 1.4.0, which passes every check, and then proves bad")
+        self.shop.push("1.4.0")
+        self.wait_for_gate("1.4.0")
+        self.approve("staging looks fine")
+        self.progress.follow(lambda: self.shop.settled("Healthy", "1.4.0"))
+        self.command("rollback", "--reason", "customers cannot check out")
+        self.progress.follow(lambda: self.shop.settled("RolledBack", "1.1.0"))
+        history = self.command("history")
+        for fact in ("1.2.0", "0.25", "1.4.0", "rolled back", "customers cannot check out"):
+            expect(fact in history, f"the history does not mention {fact}")
+        print("ok: both waves are back on 1.1.0, and the history says who took 1.4.0 back and why")
+
+    def wait_for_gate(self, version: str) -> None:
+        self.progress.follow(lambda: version in self.shop.pods("staging"))
+        self.progress.follow(lambda: self.shop.release()["phase"] == "Paused")
+
+    def approve(self, reason: str) -> None:
+        self.command("promote", "--wave", "1", "--gate", "1", "--reason", reason)
+
     def push_bad_version(self, version: str, fails_in: str) -> str:
         """Follows it until it is rolled back, and returns what `sluice status` then says."""
         self.shop.push(version)
+        if fails_in == "production":
+            self.wait_for_gate(version)
+            self.approve("staging looks fine")
         self.progress.follow(lambda: version in self.shop.pods(fails_in))
         self.progress.follow(lambda: self.shop.settled("RolledBack", "1.1.0"))
         self.expect_call(f"/smoke-test abort for Rollout {fails_in}/shop")
-        return self.show_status()
+        return self.command("status")
 
     def expect_call(self, call: str) -> None:
         expect(call in self.receiver.log.read_text(), f"the webhook never got {call}")
 
-    def show_status(self) -> str:
-        kubeconfig = f"--kubeconfig={self.sandbox.cluster.kubeconfig}"
-        argv = [str(self.sluice), "status", "applicationset/shop", kubeconfig, "-n", HOME]
-        status = subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=False).stdout
-        print(f"\n$ sluice status applicationset/shop -n {HOME}\n{status}")
-        return status
+    def command(self, verb: str, *flags: str) -> str:
+        """Runs `sluice VERB` on the set. Prints the command and its output, and returns that."""
+        words = [verb, "applicationset/shop", "-n", HOME, *flags]
+        argv = [str(self.sluice), *words, f"--kubeconfig={self.sandbox.cluster.kubeconfig}"]
+        done = subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=False)
+        print(f"\n$ sluice {shlex.join(words)}\n{done.stdout}", flush=True)
+        expect(done.returncode == 0, f"sluice {verb} failed")
+        return done.stdout
 
     def keep(self) -> None:
         detached.register(self.sandbox)
@@ -113,9 +146,10 @@ class Demo:
         commands = f"""{self.sandbox.exports()}
 export PATH={":".join(tools)}:$PATH
 
-helm package {CHART} --version 1.4.0 --app-version 1.4.0 -d $SANDBOX_DIRECTORY
-helm push --plain-http $SANDBOX_DIRECTORY/shop-1.4.0.tgz oci://$SANDBOX_REGISTRY/charts
+helm package {CHART} --version 1.5.0 --app-version 1.5.0 -d $SANDBOX_DIRECTORY
+helm push --plain-http $SANDBOX_DIRECTORY/shop-1.5.0.tgz oci://$SANDBOX_REGISTRY/charts
 sluice status -n {HOME} --watch
+sluice dashboard    # its Promote passes the gate after staging
 kubectl get applicationsets,applications,rollouts,analysisruns -A
 """
         print(indent(commands, "  "))
@@ -142,6 +176,7 @@ def main() -> int:
             demo.good_release()
             demo.release_that_fails_in_staging()
             demo.release_that_fails_in_production()
+            demo.release_that_is_taken_back()
             if "--keep" in sys.argv:
                 demo.keep()
     except SandboxError as error:

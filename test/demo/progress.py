@@ -68,9 +68,7 @@ class Progress:
 def _describe_release(release: Object) -> str:
     """Keeps the phase and the place from the message. `sluice status` shows the whole of it."""
     phase: str = release.get("phase", "")
-    places = re.findall(r"step \d+(?=,)(?:, gate \d+ \(.*?\))?", release.get("message", ""))
-    return (
-        f"{phase} at {places[-1].replace('step', 'wave')}"
-        if places and phase != "RolledBack"
-        else phase
-    )
+    gating = any(wave.get("phase") == "Gating" for wave in release.get("steps", []))
+    place = r"wave \d+(?=,)" + (r"(?:, gate \d+ \(.*?\))?" if gating else "")
+    places = re.findall(place, release.get("message", ""))
+    return f"{phase} at {places[-1]}" if places and phase != "RolledBack" else phase

@@ -23,14 +23,20 @@ class Shop:
     def push(self, version: str) -> None:
         self._sandbox.push_chart(CHART, version, self.repository)
 
-    def install(self, step_plugin: Object, gate_plugin: Object, on_failure: str) -> None:
-        """Pushes version 1.0.0, and applies the ApplicationSet that follows the chart."""
+    def install(
+        self, step_plugin: Object, gate_plugin: Object, on_failure: str, approval: bool = False
+    ) -> None:
+        """Pushes version 1.0.0, and applies the ApplicationSet that follows the chart.
+
+        With approval, the first gate waits for a person, and not for 2 s.
+        """
         self.push("1.0.0")
         manifest = Template((HERE / "applicationset.yaml").read_text()).substitute(
             repository=f"{self._sandbox.registry}/{self.repository}",
             prometheus=self._sandbox.prometheus,
             namespace_prefix=self._prefix,
             on_failure=on_failure,
+            pause=json.dumps({} if approval else {"duration": "2s"}),
             step_plugin=json.dumps(step_plugin),
             gate_plugin=json.dumps(gate_plugin),
         )

@@ -24,12 +24,14 @@ def test_the_demo_sees_every_outcome_and_can_be_carried_on_by_hand():
 
         try:
             story, _, advice = shell("scripts/demo --keep").partition("still running")
-            assert len(re.findall(r"^ok: ", story, re.M)) == 3
+            assert len(re.findall(r"^ok: ", story, re.M)) == 4
+            commands = set(re.findall(r"^\$ sluice (\w+)", story, re.M))
+            assert commands == {"status", "diff", "promote", "rollback", "history"}
 
             exports = "\n".join(re.findall(r"^  export .*", advice, re.M))
             shell("\n".join([exports, *re.findall(r"^  (?:helm|kubectl) .*", advice, re.M)]))
             wait_for(
-                lambda: "1.4.0" in shell(f"{exports}\nkubectl get pods -n staging --show-labels")
+                lambda: "1.5.0" in shell(f"{exports}\nkubectl get pods -n staging --show-labels")
             )
             (log,) = Path(temp).glob("*/sluice.log")
             check_for_sanitizer_report(log.read_text())

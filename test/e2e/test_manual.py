@@ -34,7 +34,9 @@ def test_the_tutorial():
     check_for_sanitizer_report(done.stdout)
     assert done.returncode == 0
     assert re.search(r"applicationset/web +RolledBack.*\n.*error-rate.*0\.[34]", done.stdout)
-    assert "images: web:1.1.0 web:1.1.0" in done.stdout
+    assert "web:1.0.0 -> web:1.1.0" in done.stdout
+    assert re.search(r"rollback --to \w+, by \S+: checkout fails", done.stdout)
+    assert "images: web:1.0.0 web:1.0.0" in done.stdout
 
 
 @each_page
