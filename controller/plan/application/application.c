@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/rollback.h"
+#include "plan/application/admit.h"
 #include "plan/application/adoption.h"
 #include "plan/application/automated.h"
 #include "plan/application/cascade.h"
@@ -24,31 +25,6 @@ int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err)
     return r < 0 || !sl_json_at(object, "operation")
                ? r
                : app_operation_parse(arena, object, &spec, &operation, err);
-}
-
-static int find_cluster(app_context *app, sl_error *err)
-{
-    sl_destination destination = app->spec.destination;
-    if (!destination.server && !destination.name)
-        return sl_error_set(err, -EINVAL, "spec.destination: needs either server or name");
-    int r = sl_cluster_find(app->pass, destination, &app->cluster, err);
-    return r < 0 ? sl_error_wrap(err, r, "spec.destination") : 0;
-}
-
-static int admit(app_context *app, sl_error *err)
-{
-    sl_pass *pass = app->pass;
-    int r = app_spec_parse(pass->arena, app->next, &app->spec, err);
-    if (r == 0)
-        r = app_project_read(pass, app->spec.project, &app->project, err);
-    if (r == 0)
-        r = find_cluster(app, err);
-    if (r == 0)
-        r = app_project_allow_sources(pass->arena, &app->project, app->spec.sources, err);
-    if (r == 0)
-        r = app_project_allow_destination(&app->project, app->cluster,
-                                          app->spec.destination.namespace, err);
-    return r;
 }
 
 /* When the refresh annotation was first seen, or 0 if the Application has none. */
@@ -162,7 +138,7 @@ static void finalize(app_context *app)
 {
     sl_error why;
     app_spec_parse(app->pass->arena, app->next, &app->spec, NULL);
-    if (find_cluster(app, &why) == 0) {
+    if (app_find_cluster(app, &why) == 0) {
         app_cascade(app);
         return;
     }
@@ -184,7 +160,7 @@ void sl_application_plan(sl_pass *pass)
 
     app_progress progress = {0};
     sl_error why;
-    if (admit(app, &why) < 0) {
+    if (app_admit(app, &why) < 0) {
         app_report_unknown(app, "InvalidSpecError", why.text);
         app_operation_refuse(app, why.text, &progress);
         end_refresh(app);
