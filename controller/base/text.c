@@ -196,3 +196,9 @@ char *sl_abridge(const char *text, size_t limit)
     sl_utf8_repair(both);
     return both;
 }
+
+const char *sl_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -32,6 +32,8 @@ size_t sl_hex_length(const char *text);
 char *sl_trim(char *text);
 /* Of ASCII letters, in place; returns the text. */
 char *sl_lower(char *text);
+/* What follows the last slash, or else all of it. */
+const char *sl_last_part(const char *path);
 /* The pieces between separators, trimmed, without the empty ones. */
 sl_strings sl_split(sl_arena *arena, const char *text, char separator);
 const char *sl_join(sl_arena *arena, sl_strings pieces, const char *separator);

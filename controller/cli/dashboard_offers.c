@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/apply_command.h"
 #include "cli/release_commands.h"
+#include "cli/rollback_target.h"
 #include "status_tree/history.h"
 #include "status_tree/orders.h"
 
@@ -65,17 +66,21 @@ static int try_command(sl_pass *pass, sl_access *access, const sl_object *object
     return r;
 }
 
+static void set_refusal(sl_pass *pass, const sl_object *object, json_t *offer, const sl_error *err)
+{
+    const char *name = sl_sprintf(pass, "%s: ", sl_ref_text(pass->arena, object->ref));
+    const char *why = sl_or(sl_skip_prefix(err->text, name), err->text);
+    sl_json_set_str(offer, "refusal", sl_or(sl_skip_prefix(why, "nothing was promoted: "), why));
+}
+
 /* Says in `offer` why the command would fail or change nothing. */
 static int judge(sl_pass *pass, sl_access *access, const sl_object *object, sl_command command,
                  json_t *offer)
 {
     sl_error err;
     int r = try_command(pass, access, object, &command, &err);
-    if (r == 0)
-        return 0;
-    const char *name = sl_sprintf(pass, "%s: ", sl_ref_text(pass->arena, object->ref));
-    const char *why = sl_or(sl_skip_prefix(err.text, name), err.text);
-    sl_json_set_str(offer, "refusal", sl_or(sl_skip_prefix(why, "nothing was promoted: "), why));
+    if (r < 0)
+        set_refusal(pass, object, offer, &err);
     return r;
 }
 
@@ -167,6 +172,15 @@ static void offer_releases(sl_pass *pass, sl_access *access, json_t *root)
             sl_json_set(release, "offer", offer);
     }
     sl_json_set(root, "history", history);
+
+    const json_t *previous = NULL;
+    sl_error err;
+    json_t *way_back = sl_json_ensure(root, "wayBack");
+    if (sl_rollback_previous(pass, history, &previous, &err) < 0)
+        set_refusal(pass, self, way_back, &err);
+    SL_JSON_EACH (release, history)
+        if (release == previous)
+            sl_json_set_int(way_back, "place", (int64_t)release_index);
 }
 
 void sl_offers_add(sl_pass *pass, sl_access *access, json_t *tree)

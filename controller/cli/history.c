@@ -6,13 +6,10 @@
 #include "base/json.h"
 #include "base/printable.h"
 #include "base/text.h"
+#include "cli/rollback_target.h"
 #include "cli/session.h"
 #include "cli/subcommands.h"
 #include "cli/table.h"
-
-#define SHORT_COMMIT 8
-#define SHORT_DIGEST 19 /* with its "sha256:" */
-#define MOST_VERSIONS 3
 
 /* "2027-01-01 23:04:05", in UTC. */
 static const char *plain_time(sl_arena *arena, int64_t ms)
@@ -31,20 +28,6 @@ static const char *plain_span(sl_arena *arena, int64_t ms)
                        : sl_arena_format(arena, "%llds", seconds);
 }
 
-static const char *plain_versions(sl_arena *arena, const json_t *versions)
-{
-    sl_strings all = {0};
-    SL_JSON_EACH (item, versions) {
-        const char *version = sl_or(sl_json_str(item, "version"), "?");
-        int length = sl_hex_length(version) >= 40         ? SHORT_COMMIT
-                     : sl_skip_prefix(version, "sha256:") ? SHORT_DIGEST
-                                                          : (int)strlen(version);
-        *SL_PUSH(arena, all) = sl_arena_format(
-            arena, "%s %.*s", sl_or(sl_json_str(item, "name"), "?"), length, version);
-    }
-    return sl_arena_own(arena, sl_printable(sl_or(sl_join_some(arena, all, MOST_VERSIONS), "-")));
-}
-
 /* Adds the table's cells to a release. */
 static void add_cells(sl_arena *arena, json_t *release, int64_t now_ms)
 {
@@ -60,7 +43,7 @@ static void add_cells(sl_arena *arena, json_t *release, int64_t now_ms)
     sl_json_set_str(release, "what",
                     sl_arena_format(arena, "%s%s",
                                     sl_json_bool(release, "rollback") ? "back to " : "",
-                                    plain_versions(arena, sl_json_at(release, "versions"))));
+                                    sl_release_title(arena, release)));
 }
 
 static const char *plain_measurement(sl_arena *arena, const json_t *measurement)
@@ -101,19 +84,12 @@ static void print_notes(const json_t *release)
         print_note(&arena, plain_command(&arena, command));
 }
 
-/* The newest release that ended well and is kept, other than what the newest one delivers. */
-static const json_t *way_back(const json_t *history)
-{
-    const json_t *newest = json_array_get(history, 0);
-    SL_JSON_EACH (release, history)
-        if (sl_json_bool(release, "kept") &&
-            sl_equal(sl_json_str(release, "outcome"), "succeeded") &&
-            !sl_json_equal(sl_json_at(release, "versions"), sl_json_at(newest, "versions")))
-            return release;
-    return NULL;
-}
+typedef struct reading {
+    json_t *history;
+    const json_t *way_back; /* the release in it that a rollback would return to, or NULL */
+} reading;
 
-static void print_text(const sl_args *args, sl_ref object, json_t *history)
+static void print_text(const sl_args *args, sl_ref object, json_t *history, const json_t *target)
 {
     static const sl_column columns[] = {{"ID", "id"},
                                         {"OUTCOME", "outcome"},
@@ -135,21 +111,22 @@ static void print_text(const sl_args *args, sl_ref object, json_t *history)
         add_cells(args->arena, release, now_ms);
     sl_print_table(columns, history, print_notes);
 
-    const json_t *target = way_back(history);
     if (!target)
         return;
     putchar('\n');
-    sl_print_escaped("To go back to %s: sluice rollback %s -n %s --to %s\n",
-                     plain_versions(args->arena, sl_json_at(target, "versions")), name,
-                     object.namespace, sl_json_str(target, "id"));
+    sl_print_escaped("To go back to %s: sluice rollback %s -n %s --to id=%s\n",
+                     sl_release_title(args->arena, target), name, object.namespace,
+                     sl_json_str(target, "id"));
 }
 
 static int read_history(sl_pass *pass, void *userdata, sl_error *err)
 {
     (void)err;
-    json_t **history = userdata;
-    json_decref(*history);
-    *history = json_incref(sl_history(pass, pass->self));
+    reading *self = userdata;
+    json_decref(self->history);
+    *self = (reading){json_incref(sl_history(pass, pass->self))};
+    sl_error why_not;
+    sl_rollback_previous(pass, self->history, &self->way_back, &why_not);
     return 0;
 }
 
@@ -164,14 +141,16 @@ static int run(const sl_args *args)
     if (code != SL_EXIT_OK)
         return code;
 
-    json_auto_t *history = NULL;
+    reading read = {0};
     sl_error err;
-    if (sl_session_run(session, object, read_history, &history, &err) < 0)
+    int r = sl_session_run(session, object, read_history, &read, &err);
+    json_auto_t *history = read.history;
+    if (r < 0)
         return sl_fail("%s", err.text);
     if (sl_equal(output, "json"))
         sl_print_escaped("%s\n", sl_arena_own(args->arena, sl_json_dump(history)));
     else
-        print_text(args, object, history);
+        print_text(args, object, history, read.way_back);
     return SL_EXIT_OK;
 }
 

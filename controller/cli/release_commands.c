@@ -4,10 +4,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "cli/apply_command.h"
 #include "cli/subcommands.h"
-#include "plan/application/application.h"
-#include "plan/appset/appset.h"
-#include "plan/rollout/rollout.h"
 
 static const struct {
     const char *name, *done;
@@ -32,12 +30,7 @@ sl_command_verb sl_command_verb_named(const char *name)
 
 static int apply_command(sl_pass *pass, void *command, sl_error *err)
 {
-    const sl_kind *kind = pass->self->ref.kind;
-    sl_command_fn *fn = kind == &sl_kind_rollout           ? sl_rollout_apply_command
-                        : kind == &sl_kind_application_set ? sl_appset_apply_command
-                                                           : sl_application_apply_command;
-    int r = fn(pass, command, err);
-    return r < 0 ? sl_error_wrap(err, r, "%s", sl_ref_text(pass->arena, pass->self->ref)) : 0;
+    return sl_command_apply(pass, command, err);
 }
 
 /* The command as it would be typed, without its object and its reason. */

@@ -136,14 +136,6 @@ static int follow(sl_session *session, view *v, int64_t deadline_ms)
 }
 
 /* "VERSION" or "NAME=VERSION" */
-static sl_named_version version_from(sl_arena *arena, const char *text)
-{
-    const char *equals = text ? strchr(text, '=') : NULL;
-    return equals ? (sl_named_version){sl_arena_strndup(arena, text, (size_t)(equals - text)),
-                                       equals + 1}
-                  : (sl_named_version){NULL, text};
-}
-
 static int run(const sl_args *args)
 {
     const char *output = sl_arg(args, "output");
@@ -161,7 +153,7 @@ static int run(const sl_args *args)
         return SL_EXIT_MISUSE;
     if (v.waits && args->operands.count == 0)
         return sl_misuse(args, "--wait needs KIND/NAME");
-    v.version.asked = version_from(args->arena, sl_arg(args, "for-version"));
+    v.version.asked = sl_named_version_parse(args->arena, sl_arg(args, "for-version"));
     if (v.version.asked.text && !v.waits)
         return sl_misuse(args, "--for-version needs --wait");
     if (v.version.asked.text && !*v.version.asked.text)

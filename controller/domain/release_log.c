@@ -25,12 +25,6 @@ static const char *const outcomes[] = {
 
 /* ---- Versions. */
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static void add_version(sl_arena *arena, sl_release_entry *entry, const char *name,
                         const char *version)
 {
@@ -56,13 +50,13 @@ void sl_release_add_source(sl_arena *arena, sl_release_entry *entry, const json_
     if (sl_skip_prefix(revision, "sha256:") && sl_semver_parse(target, &exact))
         revision = target;
     if (place)
-        add_version(arena, entry, last_part(place), sl_or(revision, target));
+        add_version(arena, entry, sl_last_part(place), sl_or(revision, target));
 }
 
 void sl_release_add_images(sl_arena *arena, sl_release_entry *entry, const json_t *template)
 {
     SL_JSON_EACH (container, sl_json_at(template, "spec", "containers")) {
-        const char *image = last_part(sl_or(sl_json_str(container, "image"), ""));
+        const char *image = sl_last_part(sl_or(sl_json_str(container, "image"), ""));
         size_t length = strcspn(image, ":@");
         const char *tag = image[length] ? image + length + 1 : "latest";
         add_version(arena, entry, sl_arena_strndup(arena, image, length),

@@ -3,8 +3,7 @@
 #include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
-
-#define SHORT_HASH_LENGTH 8
+#include "domain/named_version.h"
 
 const char *sl_rolled_back_message(const json_t *object)
 {
@@ -95,8 +94,7 @@ static const char *version_text(sl_arena *arena, const json_t *version)
     const char *text = sl_or(sl_json_str(version, "revision"), "");
     if (sl_skip_prefix(text, "sha256:"))
         text = sl_or(sl_json_str(version, "targetRevision"), text);
-    const char *digits = sl_or(sl_skip_prefix(text, "sha256:"), text);
-    return sl_hex_length(digits) >= 40 ? sl_arena_strndup(arena, digits, SHORT_HASH_LENGTH) : text;
+    return sl_version_short(arena, text);
 }
 
 const char *sl_release_versions_text(sl_arena *arena, const json_t *versions)

@@ -9,33 +9,6 @@
 #include "base/text.h"
 #include "plan/rollout/status.h"
 
-#define SHORTEST_COMMIT 7
-
-/* ---- Comparing. */
-
-static const char *without_v(const char *text)
-{
-    return text[0] == 'v' && text[1] >= '0' && text[1] <= '9' ? text + 1 : text;
-}
-
-/* A tag has "_" where its version has "+". */
-static bool same_version(const char *a, const char *b)
-{
-    for (a = without_v(a), b = without_v(b); *a && *b; a++, b++)
-        if (*a != *b && !(strchr("+_", *a) && strchr("+_", *b)))
-            return false;
-    return *a == *b;
-}
-
-bool sl_version_matches(sl_named_version asked, sl_named_version found)
-{
-    if (!found.text || (asked.name && !sl_equal(asked.name, found.name)))
-        return false;
-    bool abbreviated = sl_hex_length(found.text) >= 40 && strlen(asked.text) >= SHORTEST_COMMIT;
-    return abbreviated ? sl_skip_prefix(found.text, asked.text) != NULL
-                       : same_version(asked.text, found.text);
-}
-
 bool sl_versions_have(sl_named_versions versions, sl_named_version asked)
 {
     SL_EACH (version, versions)
@@ -52,17 +25,10 @@ static void add(sl_arena *arena, sl_named_versions *versions, sl_named_version v
         *SL_PUSH(arena, *versions) = version;
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static void add_source(sl_arena *arena, sl_named_versions *versions, const json_t *source,
                        const char *revision)
 {
-    const char *name =
-        last_part(sl_or(sl_json_str(source, "chart"), sl_or(sl_json_str(source, "repoURL"), "")));
+    const char *name = sl_source_name(source);
     add(arena, versions, (sl_named_version){name, sl_json_str(source, "targetRevision")});
     add(arena, versions, (sl_named_version){name, revision});
 }
@@ -159,7 +125,7 @@ static void add_images(sl_arena *arena, sl_named_versions *versions, const json_
 {
     SL_JSON_EACH (container, sl_json_at(workload, "spec", "template", "spec", "containers")) {
         const char *image = sl_or(sl_json_str(container, "image"), "");
-        const char *name = last_part(sl_arena_strndup(arena, image, strcspn(image, "@")));
+        const char *name = sl_last_part(sl_arena_strndup(arena, image, strcspn(image, "@")));
         size_t length = strcspn(name, ":");
         if (name[length])
             add(arena, versions,

@@ -1,13 +1,8 @@
 /* versions.h: which versions an object is to have, and which its status tells of. */
 #pragma once
 
+#include "domain/named_version.h"
 #include "pass/pass.h"
-
-/* A chart's version, a Git tag or commit, or an image's tag. */
-typedef struct sl_named_version {
-    const char *name; /* of the chart, repository or image; NULL for any */
-    const char *text;
-} sl_named_version;
 
 typedef SL_LIST(sl_named_version) sl_named_versions;
 
@@ -20,6 +15,4 @@ typedef struct sl_object_versions {
 /* Of a Rollout, an Application or an ApplicationSet. */
 sl_object_versions sl_versions_of(sl_pass *pass, const sl_object *object);
 
-/* Spellings of one version are equal, and a commit equals its first 7 digits or more. */
-bool sl_version_matches(sl_named_version asked, sl_named_version found);
 bool sl_versions_have(sl_named_versions versions, sl_named_version asked);

@@ -5,9 +5,11 @@
 #include "api/field_set.h"
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/command_log.h"
 #include "domain/rollback.h"
 #include "plan/application/compare.h"
 #include "plan/application/ownership.h"
+#include "plan/notify/notify.h"
 
 /* Annotations that the comparison leaves out: Sluice's own, and those that controllers keep
  * changing. Each change would cost a dry run. */
@@ -15,6 +17,10 @@ static const char *const bookkeeping[] = {
     SL_LAST_APPLIED,
     SL_ROLLBACK_ANNOTATION,
     APP_ATTEMPT_ANNOTATION,
+    SL_HISTORY_ANNOTATION,
+    SL_COMMANDS_ANNOTATION,
+    SL_NOTICES_ANNOTATION,
+    SL_NOTIFIED_ANNOTATION,
     "deployment.kubernetes.io/revision",
     SL_REVISION_ANNOTATION,
     "autoscaling.alpha.kubernetes.io/conditions",

@@ -3,6 +3,7 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/named_version.h"
 #include "plan/diff/diff.h"
 #include "plan/diff/result.h"
 #include "plan/diff/show.h"
@@ -12,11 +13,10 @@
 
 static bool has_image(const json_t *template, const char *to)
 {
-    const char *equals = strchr(to, '=');
     SL_AUTO_ARENA arena = {0};
-    const char *ending =
-        equals ? sl_arena_format(&arena, "/%.*s:%s", (int)(equals - to), to, equals + 1)
-               : sl_arena_format(&arena, ":%s", to);
+    sl_named_version asked = sl_named_version_parse(&arena, to);
+    const char *ending = asked.name ? sl_arena_format(&arena, "/%s:%s", asked.name, asked.text)
+                                    : sl_arena_format(&arena, ":%s", to);
     SL_JSON_EACH (container, sl_json_at(template, "spec", "containers")) {
         char *image = sl_arena_format(&arena, "/%s", sl_or(sl_json_str(container, "image"), ""));
         if (sl_ends_with(strsep(&image, "@"), ending))

@@ -4,6 +4,7 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/named_version.h"
 #include "domain/rollback.h"
 #include "domain/rolled_back.h"
 #include "plan/appset/apps/apps.h"
@@ -13,14 +14,6 @@
 #include "plan/source/operation.h"
 
 /* ---- Another version. */
-
-static const char *name_of(const json_t *source)
-{
-    const char *path =
-        sl_or(sl_json_str(source, "chart"), sl_or(sl_json_str(source, "repoURL"), ""));
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 static json_t *sources_of(sl_pass *pass, const json_t *subjects)
 {
@@ -44,7 +37,8 @@ static const char *followed_chart(sl_pass *pass)
     if (!one)
         return NULL;
     const sl_chart_rule *rule = policy.rules.items;
-    return name_of(sl_pack(pass, "{s:s?, s:s?}", "chart", rule->chart, "repoURL", rule->url));
+    return sl_source_name(
+        sl_pack(pass, "{s:s?, s:s?}", "chart", rule->chart, "repoURL", rule->url));
 }
 
 static int set_version(sl_pass *pass, const json_t *subjects, const char *to, sl_error *err)
@@ -52,13 +46,14 @@ static int set_version(sl_pass *pass, const json_t *subjects, const char *to, sl
     const json_t *sources = sources_of(pass, subjects);
     sl_strings names = {0};
     SL_JSON_EACH (source, sources)
-        if (!sl_contains(names, name_of(source)))
-            *SL_PUSH(pass->arena, names) = name_of(source);
+        if (!sl_contains(names, sl_source_name(source)))
+            *SL_PUSH(pass->arena, names) = sl_source_name(source);
     if (names.count == 0)
         return 0;
 
-    const char *equals = strchr(to, '='), *known = sl_join_some(pass->arena, names, 8);
-    const char *name = equals             ? sl_arena_strndup(pass->arena, to, (size_t)(equals - to))
+    sl_named_version asked = sl_named_version_parse(pass->arena, to);
+    const char *known = sl_join_some(pass->arena, names, 8);
+    const char *name = asked.name         ? asked.name
                        : names.count == 1 ? names.items[0]
                                           : followed_chart(pass);
     if (!name)
@@ -67,8 +62,8 @@ static int set_version(sl_pass *pass, const json_t *subjects, const char *to, sl
     if (!sl_contains(names, name))
         return sl_error_set(err, -EINVAL, "it has no source named \"%s\", only %s", name, known);
     SL_JSON_EACH (source, sources)
-        if (sl_equal(name_of(source), name))
-            sl_json_set_str(source, "targetRevision", equals ? equals + 1 : to);
+        if (sl_equal(sl_source_name(source), name))
+            sl_json_set_str(source, "targetRevision", asked.text);
     return 0;
 }
 

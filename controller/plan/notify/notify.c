@@ -11,9 +11,9 @@
 /* A new receiver is not told of what happened longer ago, or every object at rest would notify. */
 #define NEW_FOR_MS SL_MINUTE
 
-static const sl_annotation_list queue = {"sluice.dev/notices", SL_MAX_NOTICES, 32 * SL_KIB};
+static const sl_annotation_list queue = {SL_NOTICES_ANNOTATION, SL_MAX_NOTICES, 32 * SL_KIB};
 /* Its one item is {phase, wait}, each a text that changes when there is something new to tell. */
-static const sl_annotation_list last_told = {"sluice.dev/notified", 1, 2 * SL_KIB};
+static const sl_annotation_list last_told = {SL_NOTIFIED_ANNOTATION, 1, 2 * SL_KIB};
 
 bool sl_notify_is_on(sl_pass *pass)
 {

@@ -6,6 +6,9 @@
 #include "domain/release_log.h"
 #include "plan/notify/wait.h"
 
+#define SL_NOTICES_ANNOTATION "sluice.dev/notices"
+#define SL_NOTIFIED_ANNOTATION "sluice.dev/notified"
+
 typedef struct sl_news {
     sl_release_entry release;
     /* The object's, as a Rollout's phase: Healthy, Degraded, Paused or any other. With NULL, only

@@ -10,7 +10,7 @@
  *            measurements?: Measurement[], promotion?: Promotion,
  *            commands?: Offer[], state?: string, pending?: string,
  *            waitsForPerson?: boolean, troubled?: Node[], coveredBy?: string,
- *            history?: import("./timeline.js").Release[]}} Node
+ *            wayBack?: {place?: number, refusal?: string}, history?: import("./timeline.js").Release[]}} Node
  * @typedef {{namespace: string, object: string}} Target
  * @typedef {Element | string | false | undefined} Child
  */

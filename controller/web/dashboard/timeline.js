@@ -54,21 +54,10 @@ function rollbackTo(node, release, label) {
   };
 }
 
-/**
- * To the last release that succeeded. After a rollback a person must choose, or two people who do the same
- * would go back by two releases.
- * @type {(node: Node) => Element}
- */
+/** To where `sluice rollback` would go. @type {(node: Node) => Element} */
 export function rollbackButton(node) {
-  const [present, ...earlier] = node.history ?? [];
-  const found = earlier.find((each) => each.offer && ["succeeded", "unknown"].includes(each.outcome));
-  // The other kinds keep only what has synced, but a canary that failed leaves a revision.
-  const release = !present?.rollback && (found?.outcome === "succeeded" || node.kind !== "Rollout") && found;
-  const refusal = present?.rollback
-    ? "its last release is a rollback already; choose a release from the list"
-    : node.history
-      ? "no earlier release that is kept is known to have succeeded"
-      : "it has no releases that you can see";
+  const { place = -1, refusal = "it has no releases that you can see" } = node.wayBack ?? {};
+  const release = node.history?.[place];
   const none = { node, label: "Roll back", effect: "", query: {}, refusal };
   return orderButton(release ? rollbackTo(node, release, "Roll back") : none, ".grave", "rollback");
 }

@@ -1,0 +1,129 @@
+#include "cli/rollback_target.h"
+
+#include "base/json.h"
+#include "base/printable.h"
+#include "base/text.h"
+#include "cli/apply_command.h"
+#include "domain/named_version.h"
+
+#define ID_PREFIX "id="
+#define MOST_VERSIONS 3
+
+const char *sl_release_title(sl_arena *arena, const json_t *release)
+{
+    sl_strings all = {0};
+    SL_JSON_EACH (item, sl_json_at(release, "versions"))
+        *SL_PUSH(arena, all) =
+            sl_arena_format(arena, "%s %s", sl_or(sl_json_str(item, "name"), "?"),
+                            sl_version_short(arena, sl_or(sl_json_str(item, "version"), "?")));
+    return sl_arena_own(arena, sl_printable(sl_or(sl_join_some(arena, all, MOST_VERSIONS), "-")));
+}
+
+static bool has_outcome(const json_t *release, const char *outcome)
+{
+    return sl_equal(sl_json_str(release, "outcome"), outcome);
+}
+
+static int try_release(sl_pass *pass, const json_t *release, sl_error *err)
+{
+    size_t writes = pass->writes.count, events = pass->events.count;
+    sl_command command = {SL_COMMAND_ROLLBACK, .to = sl_json_str(release, "id")};
+    int r = sl_command_apply(pass, &command, err);
+    pass->writes.count = writes;
+    pass->events.count = events;
+    return r;
+}
+
+/* An object that takes no rollback at all says that instead. */
+static int no_choice(sl_pass *pass, const char *why, sl_error *err)
+{
+    if (try_release(pass, NULL, err) == -ENOTSUP)
+        return -ENOTSUP;
+    return sl_error_set(err, -ENOENT, "%s: %s. To see its releases: %s",
+                        sl_ref_text(pass->arena, pass->self->ref), why,
+                        sl_command_for_self(pass, "history"));
+}
+
+int sl_rollback_previous(sl_pass *pass, const json_t *history, const json_t **ret, sl_error *err)
+{
+    const json_t *present = json_array_get(history, 0);
+    /* Or two people who do the same would go back by two releases. */
+    if (sl_json_bool(present, "rollback"))
+        return no_choice(
+            pass,
+            sl_sprintf(pass,
+                       "its last release is a rollback already, to %s. Name a release with --to",
+                       sl_release_title(pass->arena, present)),
+            err);
+    SL_JSON_EACH (release, history) {
+        bool unknown = has_outcome(release, "unknown");
+        if (release == present || !sl_json_at(release, "id") ||
+            !(unknown || has_outcome(release, "succeeded")))
+            continue;
+        /* The other kinds keep only what has synced, but a canary that failed leaves a revision. */
+        if (unknown && pass->self->ref.kind == &sl_kind_rollout)
+            return no_choice(
+                pass,
+                sl_sprintf(
+                    pass,
+                    "it is not known whether revision %s (%s) succeeded. Name a revision with --to",
+                    sl_json_str(release, "id"), sl_release_title(pass->arena, release)),
+                err);
+        int r = try_release(pass, release, err);
+        if (r == 0)
+            *ret = release;
+        if (r != -EALREADY)
+            return r;
+    }
+    return no_choice(pass, "no earlier release has succeeded", err);
+}
+
+static bool has_version(const json_t *release, sl_named_version asked)
+{
+    SL_JSON_EACH (each, sl_json_at(release, "versions"))
+        if (sl_version_matches(
+                asked, (sl_named_version){sl_json_str(each, "name"), sl_json_str(each, "version")}))
+            return true;
+    return false;
+}
+
+/* Of the releases that are kept and have the version: the newest that succeeded, else the newest.
+ * The present one counts only if there is no other. */
+static const json_t *find_version(const json_t *history, sl_named_version asked)
+{
+    const json_t *best = NULL;
+    int best_rank = -1;
+    SL_JSON_EACH (release, history) {
+        int rank = release_index == 0 ? 0 : has_outcome(release, "succeeded") ? 2 : 1;
+        if (rank > best_rank && sl_json_bool(release, "kept") && has_version(release, asked)) {
+            best = release;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+int sl_rollback_named(sl_pass *pass, const json_t *history, const char *to, const json_t **ret,
+                      sl_error *err)
+{
+    const char *id = sl_skip_prefix(to, ID_PREFIX);
+    sl_named_version asked = sl_named_version_parse(pass->arena, to);
+    const json_t *by_id = sl_json_find(history, "id", sl_or(id, to));
+    const json_t *by_version = id ? NULL : find_version(history, asked);
+    if (!by_id && !by_version)
+        return no_choice(
+            pass, sl_sprintf(pass, "no release that is kept has the id or version %.128s", to),
+            err);
+    if (by_id && by_version && !has_version(by_id, asked))
+        return no_choice(pass,
+                         sl_sprintf(pass,
+                                    "%s is both an id and a version. Write --to " ID_PREFIX
+                                    "%s for the first, or --to " ID_PREFIX "%s for the second",
+                                    to, to, sl_json_str(by_version, "id")),
+                         err);
+    const json_t *release = by_id ? by_id : by_version;
+    int r = try_release(pass, release, err);
+    if (r == 0)
+        *ret = release;
+    return r;
+}
