@@ -81,7 +81,7 @@ def test_a_rollouts_history_outlives_its_analyses_and_a_restart(
     text = sluice("history", "rollout/web").stdout
     assert re.search(r'^2 +failed .* web 2\n +measured: error-rate = \{"rate":0.5\}', text, re.M)
     assert f"abort, by {whoami(kube)}: wrong build\\n\\x1b[2J\n" in text
-    assert text.endswith(f"sluice rollback rollout/web -n {kube.namespace} --to 1\n")
+    assert text.endswith(f"sluice rollback rollout/web -n {kube.namespace} --to id=1\n")
     for each in kube.list("ReplicaSet"):
         assert not {"sluice.dev/history", "sluice.dev/commands"} & {
             *each["metadata"]["annotations"]
