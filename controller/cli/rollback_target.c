@@ -24,10 +24,11 @@ static bool has_outcome(const json_t *release, const char *outcome)
     return sl_equal(sl_json_str(release, "outcome"), outcome);
 }
 
-static int try_release(sl_pass *pass, const json_t *release, sl_error *err)
+static int try_release(sl_pass *pass, const json_t *release, bool unnamed, sl_error *err)
 {
     size_t writes = pass->writes.count, events = pass->events.count;
-    sl_command command = {SL_COMMAND_ROLLBACK, .to = sl_json_str(release, "id")};
+    sl_command command = {SL_COMMAND_ROLLBACK, .to = sl_json_str(release, "id"),
+                          .unnamed = unnamed};
     int r = sl_command_apply(pass, &command, err);
     pass->writes.count = writes;
     pass->events.count = events;
@@ -37,7 +38,7 @@ static int try_release(sl_pass *pass, const json_t *release, sl_error *err)
 /* An object that takes no rollback at all says that instead. */
 static int no_choice(sl_pass *pass, const char *why, sl_error *err)
 {
-    if (try_release(pass, NULL, err) == -ENOTSUP)
+    if (try_release(pass, NULL, false, err) == -ENOTSUP)
         return -ENOTSUP;
     return sl_error_set(err, -ENOENT, "%s: %s. To see its releases: %s",
                         sl_ref_text(pass->arena, pass->self->ref), why,
@@ -47,8 +48,10 @@ static int no_choice(sl_pass *pass, const char *why, sl_error *err)
 int sl_rollback_previous(sl_pass *pass, const json_t *history, const json_t **ret, sl_error *err)
 {
     const json_t *present = json_array_get(history, 0);
+    bool went_back = sl_json_bool(present, "rollback");
+    bool repeats = went_back && (has_outcome(present, "failed") || has_outcome(present, "aborted"));
     /* Or two people who do the same would go back by two releases. */
-    if (sl_json_bool(present, "rollback"))
+    if (went_back && !repeats)
         return no_choice(
             pass,
             sl_sprintf(pass,
@@ -60,6 +63,10 @@ int sl_rollback_previous(sl_pass *pass, const json_t *history, const json_t **re
         if (release == present || !sl_json_at(release, "id") ||
             !(unknown || has_outcome(release, "succeeded")))
             continue;
+        /* A set does not keep a release that the next one only added Applications to. */
+        bool same = sl_json_equal(sl_json_at(release, "versions"), sl_json_at(present, "versions"));
+        if (repeats ? !same : same && !sl_json_bool(release, "kept"))
+            continue;
         /* The other kinds keep only what has synced, but a canary that failed leaves a revision. */
         if (unknown && pass->self->ref.kind == &sl_kind_rollout)
             return no_choice(
@@ -69,10 +76,10 @@ int sl_rollback_previous(sl_pass *pass, const json_t *history, const json_t **re
                     "it is not known whether revision %s (%s) succeeded. Name a revision with --to",
                     sl_json_str(release, "id"), sl_release_title(pass->arena, release)),
                 err);
-        int r = try_release(pass, release, err);
+        int r = try_release(pass, release, true, err);
         if (r == 0)
             *ret = release;
-        if (r != -EALREADY)
+        if (r != -EALREADY || repeats)
             return r;
     }
     return no_choice(pass, "no earlier release has succeeded", err);
@@ -122,7 +129,7 @@ int sl_rollback_named(sl_pass *pass, const json_t *history, const char *to, cons
                                     to, to, sl_json_str(by_version, "id")),
                          err);
     const json_t *release = by_id ? by_id : by_version;
-    int r = try_release(pass, release, err);
+    int r = try_release(pass, release, false, err);
     if (r == 0)
         *ret = release;
     return r;

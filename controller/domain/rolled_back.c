@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "domain/named_version.h"
 
+#define MAX_VERSIONS 20 /* in one refusal */
+
 const char *sl_rolled_back_message(const json_t *object)
 {
     const json_t *condition = sl_condition(object, SL_APPLICATION_ROLLED_BACK);
@@ -29,7 +31,9 @@ static bool has_version(const json_t *versions, const json_t *wanted)
     SL_JSON_EACH (version, versions)
         if (sl_equal(sl_json_str(version, "repoURL"), sl_json_str(wanted, "repoURL")) &&
             sl_equal(sl_json_str(version, "chart"), sl_json_str(wanted, "chart")) &&
-            sl_equal(sl_json_str(version, "revision"), sl_json_str(wanted, "revision")))
+            sl_equal(sl_json_str(version, "revision"), sl_json_str(wanted, "revision")) &&
+            (!sl_json_at(wanted, "application") ||
+             sl_equal(sl_json_str(version, "application"), sl_json_str(wanted, "application"))))
             return true;
     return false;
 }
@@ -68,15 +72,47 @@ static bool is_chart(const json_t *version)
            sl_skip_prefix(sl_json_str(version, "repoURL"), "oci://");
 }
 
+static const char *name_of(sl_arena *arena, const json_t *version, bool by_application)
+{
+    return sl_arena_format(arena, "%s %s %s %s", sl_or(sl_json_str(version, "repoURL"), ""),
+                           sl_or(sl_json_str(version, "chart"), ""),
+                           sl_or(sl_json_str(version, "revision"), ""),
+                           by_application ? sl_or(sl_json_str(version, "application"), "") : "");
+}
+
+/* The charts or the commits that `left` has, and `target` has nowhere or not in that Application.
+ */
+static json_t *brought_by(sl_arena *arena, sl_release_key left, sl_release_key target, bool charts,
+                          bool by_application)
+{
+    json_t *known = sl_arena_pack(arena, "{}"), *brought = sl_arena_pack(arena, "[]");
+    SL_JSON_EACH (version, target.versions)
+        sl_json_set_bool(known, name_of(arena, version, by_application), true);
+    SL_JSON_EACH (version, left.versions) {
+        const char *name = name_of(arena, version, by_application);
+        if (is_chart(version) != charts || sl_json_at(known, name) ||
+            json_array_size(brought) == MAX_VERSIONS)
+            continue;
+        sl_json_set_bool(known, name, true);
+        json_t *copy = json_copy(version);
+        if (!by_application)
+            json_object_del(copy, "application");
+        json_array_append_new(brought, copy);
+    }
+    return brought;
+}
+
 json_t *sl_refused_with(sl_arena *arena, const json_t *refused, sl_release_key left,
                         sl_release_key target)
 {
-    json_t *charts = sl_arena_pack(arena, "[]"), *commits = sl_arena_pack(arena, "[]");
-    SL_JSON_EACH (version, left.versions)
-        if (!has_version(target.versions, version))
-            json_array_append(is_chart(version) ? charts : commits, version);
+    static const struct {
+        bool charts, by_application;
+    } differences[] = {{true, false}, {true, true}, {false, false}, {false, true}};
     json_t *entry = sl_arena_pack(arena, "{}");
-    sl_json_set(entry, "versions", json_array_size(charts) ? charts : commits);
+    for (size_t i = 0; i < SL_COUNT(differences) && json_object_size(entry) == 0; i++)
+        sl_json_set(
+            entry, "versions",
+            brought_by(arena, left, target, differences[i].charts, differences[i].by_application));
     if (json_object_size(entry) == 0)
         sl_json_set_str(entry, "digest", left.digest);
 

@@ -26,7 +26,9 @@ const char *sl_rolled_back_text(sl_arena *arena, const json_t *record);
 /* What tells a release from others. */
 typedef struct sl_release_key {
     const char *digest; /* of all that it consists of */
-    json_t *versions;   /* [{repoURL, chart, targetRevision, revision}]; NULL for a pod template */
+    /* [{repoURL, chart, targetRevision, revision}], in a set also with `application`. NULL for a
+     * pod template. */
+    json_t *versions;
 } sl_release_key;
 
 /* A copy of the list `refused` that also refuses `left`. What is refused is the chart versions that

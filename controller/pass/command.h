@@ -34,11 +34,12 @@ int sl_promotion_check(const sl_promotion *named, const sl_promotion *due, sl_er
 
 typedef struct sl_command {
     sl_command_verb verb;
-    bool full;                 /* promote: skip all that remains */
-    bool prune;                /* sync: delete what the source no longer has */
-    int64_t to_revision;       /* undo: 0 for the one before the current */
-    sl_promotion only;         /* promote: if it exists, do that or nothing */
-    const char *to;            /* rollback: the id of a release that is kept */
+    bool full;           /* promote: skip all that remains */
+    bool prune;          /* sync: delete what the source no longer has */
+    int64_t to_revision; /* undo: 0 for the one before the current */
+    sl_promotion only;   /* promote: if it exists, do that or nothing */
+    const char *to;      /* rollback: the id of a release that is kept */
+    bool unnamed; /* rollback: Sluice chose `to`, so one that is refused fails with -EALREADY */
     const char *user, *reason; /* for the record; either may be NULL */
 } sl_command;
 

@@ -30,6 +30,11 @@ void sl_status_tree_charts(sl_pass *pass, json_t *parent, const json_t *object)
     }
 }
 
+static bool is_requested_rollback(const json_t *status)
+{
+    return sl_operation_info(sl_json_at(status, "operationState", "operation"), SL_REQUESTED_INFO);
+}
+
 /* A sync can fail and leave every object Synced, as when a PostSync hook fails. That stops counting
  * once the spec means something else which is Synced, such as what ran before. */
 static bool sync_has_failed(const json_t *status)
@@ -38,7 +43,9 @@ static bool sync_has_failed(const json_t *status)
     const json_t *result = sl_json_at(status, "operationState", "syncResult");
     if (!sl_one_of(sl_json_str(status, "operationState", "phase"), SL_STRINGS("Failed", "Error")))
         return false;
-    if (!sl_equal(sl_json_str(sync, "status"), "Synced"))
+    if (!sl_equal(sl_json_str(sync, "status"), "Synced") ||
+        (is_requested_rollback(status) &&
+         sl_json_find(sl_json_at(status, "conditions"), "type", SL_APPLICATION_ROLLED_BACK)))
         return true;
 
     bool several = sl_json_at(result, "sources");
@@ -63,6 +70,12 @@ static sl_node_text state_of(sl_pass *pass, const json_t *app)
     if (sl_json_at(app, "operation") || sync_has_failed(status)) {
         text.phase = sl_json_at(app, "operation") ? "Syncing" : "Failed";
         text.message = sl_equal(last, "Succeeded") ? NULL : sl_json_str(operation, "message");
+        if (!sl_json_at(app, "operation") && is_requested_rollback(status)) {
+            const json_t *sync = sl_json_at(operation, "operation", "sync");
+            text.message =
+                sl_sprintf(pass, "the rollback to %s failed: %s",
+                           sl_revisions_text(pass->arena, sync, sync), sl_or(text.message, last));
+        }
         return text;
     }
     SL_JSON_EACH (condition, sl_json_at(status, "conditions"))
@@ -159,10 +172,15 @@ static void advise(sl_pass *pass, json_t *node, const json_t *app)
         return;
     }
 
+    bool failed = sl_equal(phase, "Failed");
+    if (failed && is_requested_rollback(sl_json_at(app, "status"))) {
+        sl_advise_command(pass, node, "try again", "rollback", app);
+        return;
+    }
     bool behind = sl_one_of(phase, SL_STRINGS("OutOfSync", "Missing"));
     if (behind)
         sl_advise_command(pass, node, "see the changes", "diff", app);
-    if ((behind && !stuck) || sl_equal(phase, "Failed"))
+    if ((behind && !stuck) || failed)
         sl_advise_command(pass, node, behind ? "apply them" : "try again", "sync", app);
     if (sl_equal(phase, "Syncing") && stuck)
         sl_advise_command(pass, node, "stop the sync", "abort", app);
@@ -170,7 +188,7 @@ static void advise(sl_pass *pass, json_t *node, const json_t *app)
         sl_advise_command(pass, node, "release the spec again", "retry", app);
     bool unwell = sl_equal(phase, "Degraded") || (stuck && sl_equal(phase, "Progressing"));
     size_t kept = json_array_size(sl_json_at(app, "status", "history"));
-    if ((unwell && kept > 1) || (sl_equal(phase, "Failed") && kept > 0))
+    if ((unwell && kept > 1) || (failed && kept > 0))
         sl_advise_command(pass, node, "take it back", "rollback", app);
     if (!sl_json_at(node, "next") &&
         sl_one_of(phase, SL_STRINGS("Error", "Degraded", "Unknown", "Suspended")))

@@ -125,12 +125,23 @@ static json_t *assign_commands(sl_pass *pass, sl_release_log log, sl_logged_comm
 
 /* ---- The list. */
 
-/* A failure says more than the rollback that followed it, so it stays. */
-static bool was_taken_back(const sl_release_entry *entry, const sl_release_entry *next)
+static bool has_failed(const sl_release_entry *entry)
 {
-    return next->rollback && next->outcome != SL_OUTCOME_FAILED &&
-           next->outcome != SL_OUTCOME_ABORTED && entry->outcome != SL_OUTCOME_FAILED &&
-           entry->outcome != SL_OUTCOME_ABORTED;
+    return entry->outcome == SL_OUTCOME_FAILED || entry->outcome == SL_OUTCOME_ABORTED;
+}
+
+/* A rollback leaves the release before it, and all others since the last one with its versions. A
+ * failure says more than the rollback that followed it, so it stays. */
+static void mark_what_was_left(sl_release_log log, size_t rollback)
+{
+    size_t first = rollback - 1;
+    while (first > 0 && !sl_json_equal(log.items[first - 1].versions, log.items[rollback].versions))
+        first--;
+    if (first == 0 || sl_json_equal(log.items[rollback - 1].versions, log.items[rollback].versions))
+        first = rollback - 1;
+    for (size_t i = first; i < rollback; i++)
+        if (!has_failed(&log.items[i]))
+            log.items[i].outcome = SL_OUTCOME_ROLLED_BACK;
 }
 
 json_t *sl_history(sl_pass *pass, const sl_object *object)
@@ -143,12 +154,13 @@ json_t *sl_history(sl_pass *pass, const sl_object *object)
     if (log.count == 0 && commands.count > 0)
         *SL_PUSH(arena, log) = (sl_release_entry){.cause = "there has been no release"};
     json_t *lists = assign_commands(pass, log, commands);
+    for (size_t i = 1; i < log.count; i++)
+        if (log.items[i].rollback && !has_failed(&log.items[i]))
+            mark_what_was_left(log, i);
 
     json_t *history = sl_pack(pass, "[]");
     for (size_t i = log.count; i-- > 0;) {
         sl_release_entry entry = log.items[i];
-        if (i + 1 < log.count && was_taken_back(&entry, &log.items[i + 1]))
-            entry.outcome = SL_OUTCOME_ROLLED_BACK;
         json_t *json = sl_release_entry_json(arena, &entry);
         sl_json_set(json, "measurement", sl_measurement_in(arena, entry.cause));
         sl_json_set_bool(json, "kept", has_id(from.kept, entry.id, true));

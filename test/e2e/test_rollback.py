@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from support import wait_for
-from support.applications import application, settled
+from support import Reply, wait_for
+from support.applications import application, set_version, settled
 from support.manifests import rollout
 from support.waves import ChartInGit, application_set, listed, release, step
 
@@ -178,3 +178,73 @@ def test_an_abort_and_a_retry_reach_a_canary_in_another_cluster(
     sluice("retry", "applicationset/web")
     canary_is("Paused")
     release(kube, "Progressing", words="Suspended")
+
+
+def upgrade(kube, sluice, version):
+    set_version(kube, version)
+    sluice("status", "application/web", "--wait", "--for-version", version)
+
+
+def install(controller, kube, charts, versions, templates, config=None, **spec):
+    """Pushes those versions of a chart, and makes the Application "web" of the first."""
+    controller.start(config=config)
+    url, *_ = [charts.push("web", version, templates(version)) for version in versions]
+    source = {"repoURL": url, "targetRevision": versions[0]}
+    kube.apply(application("web", kube.namespace, source, **spec))
+    settled(kube, "web")
+
+
+def test_a_rollback_that_fails_says_so_and_can_be_repeated(controller, kube, charts, sluice):
+    def templates(version):
+        return {"version.yaml": VERSION + "immutable: true" * (version == "1.1.0")}
+
+    once = {"retry": {"limit": 0}}
+    install(controller, kube, charts, ["1.0.0", "1.1.0"], templates, syncPolicy=once)
+    upgrade(kube, sluice, "1.1.0")
+    sluice("rollback", "application/web")
+    settled(kube, "web", sync=None, phase="Failed")
+    shown = sluice("status", "application/web", check=False).stdout
+    for words in ("Failed", "the rollback to 1.0.0 failed", "immutable", "sluice rollback appl"):
+        assert words in "\n".join(shown.splitlines()[:3])
+
+    kube.delete("ConfigMap", "web")
+    assert "rolling back to web 1.0.0" in sluice("rollback", "application/web").stdout
+    settled(kube, "web", sync="OutOfSync")
+
+
+def test_a_bare_rollback_passes_over_what_was_left_before(controller, kube, charts, sluice):
+    versions = ["1.0.0", "1.1.0", "1.2.0", "1.3.0"]
+    install(controller, kube, charts, versions, lambda _: {"version.yaml": VERSION})
+    for version in versions[1:]:
+        upgrade(kube, sluice, version)
+    sluice("rollback", "application/web", "--to", "1.1.0")
+    settled(kube, "web", sync="OutOfSync")
+    upgrade(kube, sluice, "1.1.0")
+    sluice("sync", "application/web")
+    settled(kube, "web")
+    history = json.loads(sluice("history", "application/web", "-o", "json").stdout)
+    left = [each["versions"][0]["version"] for each in history if each["outcome"] == "rolled back"]
+    assert left == ["1.3.0", "1.2.0"]
+    assert "rolling back to web 1.0.0" in sluice("rollback", "application/web").stdout
+
+
+def test_a_rollouts_rollback_outlasts_a_replace_and_is_told_as_one(
+    controller, kube, charts, sluice, http_server
+):
+    def templates(version):
+        return {"rollout.yaml": rollout("web", image=f"web:{version}")}
+
+    url = http_server.route("/notices", Reply())
+    receiver = {"url": url, "kinds": ["Rollout"], "phases": ["RolledBack", "Degraded"]}
+    config = {"notifications": [receiver]}
+    install(
+        controller, kube, charts, ["1.0.0", "1.1.0"], templates, config, options=["Replace=true"]
+    )
+    upgrade(kube, sluice, "1.1.0")
+    sluice("rollback", "rollout/web")
+    assert wait_for(lambda: http_server.requests)[0].json()["phase"] == "RolledBack"
+
+    kube.patch("Rollout", "web", {"spec": {"replicas": 3}})
+    kube.wait_for("Rollout", "web", lambda it: it["spec"]["replicas"] == 2, phase="Degraded")
+    controller.settle("Rollout", "web")
+    assert images(kube, "web") == {"web:1.0.0"}

@@ -56,8 +56,8 @@ BUGS = (
         "a-set-releases-what-was-rolled-back",
         "waves",
         "plan/appset/release/state.c",
-        ": release->refused,",
-        ": NULL,",
+        ".refused = release->refused,",
+        ".refused = NULL,",
     ),
     Bug(
         "an-application-syncs-what-was-rolled-back",

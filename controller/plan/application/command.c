@@ -12,6 +12,9 @@ static int aim(sl_pass *pass, const sl_command *command, json_t *next, json_t *o
                sl_error *err)
 {
     if (command->verb == SL_COMMAND_SYNC) {
+        if (sl_operation_info(sl_json_at(next, "operation"), SL_REQUESTED_INFO))
+            return sl_error_set(err, -EBUSY, "it is being rolled back. To stop that: %s",
+                                sl_command_for_self(pass, "abort"));
         const char *rolled_back = sl_rolled_back_message(next);
         return rolled_back ? sl_error_set(err, -EINVAL, "%s", rolled_back) : 0;
     }
@@ -22,7 +25,7 @@ static int aim(sl_pass *pass, const sl_command *command, json_t *next, json_t *o
         sl_json_set_bool(sl_json_at(operation, "sync"), "prune", true);
     if (command->verb == SL_COMMAND_RETRY)
         return app_rollback_retry(pass, next, operation, err);
-    return app_rollback_begin(pass, command->to, next, operation, err);
+    return app_rollback_begin(pass, command, next, operation, err);
 }
 
 static int start_sync(sl_pass *pass, const sl_command *command, json_t *next, sl_error *err)

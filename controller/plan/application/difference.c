@@ -7,20 +7,21 @@
 #include "base/text.h"
 #include "domain/command_log.h"
 #include "domain/rollback.h"
+#include "domain/rolled_back.h"
 #include "plan/application/compare.h"
 #include "plan/application/ownership.h"
 #include "plan/notify/notify.h"
 
-/* Annotations that the comparison leaves out: Sluice's own, and those that controllers keep
+const char *const app_state_annotations[] = {SL_HISTORY_ANNOTATION,     SL_COMMANDS_ANNOTATION,
+                                             SL_NOTICES_ANNOTATION,     SL_NOTIFIED_ANNOTATION,
+                                             SL_ROLLED_BACK_ANNOTATION, NULL};
+
+/* Other annotations that the comparison leaves out: Sluice's own, and those that controllers keep
  * changing. Each change would cost a dry run. */
 static const char *const bookkeeping[] = {
     SL_LAST_APPLIED,
     SL_ROLLBACK_ANNOTATION,
     APP_ATTEMPT_ANNOTATION,
-    SL_HISTORY_ANNOTATION,
-    SL_COMMANDS_ANNOTATION,
-    SL_NOTICES_ANNOTATION,
-    SL_NOTIFIED_ANNOTATION,
     "deployment.kubernetes.io/revision",
     SL_REVISION_ANNOTATION,
     "autoscaling.alpha.kubernetes.io/conditions",
@@ -44,6 +45,8 @@ static json_t *normalized(const json_t *object, sl_field_paths_list ignored)
     json_object_del(metadata, "managedFields");
     for (size_t i = 0; i < SL_COUNT(bookkeeping); i++)
         json_object_del(annotations, bookkeeping[i]);
+    for (const char *const *key = app_state_annotations; *key; key++)
+        json_object_del(annotations, *key);
     return copy;
 }
 

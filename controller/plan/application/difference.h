@@ -26,3 +26,7 @@ const char *app_difference_by_dry_run(const app_compared *compared, app_applied 
 const char *app_difference_by_values(const app_compared *compared);
 /* A field that those owners have set and the body lacks, which a dry run would not remove. */
 const char *app_difference_left_by(const app_compared *compared, unsigned owners);
+
+/* The annotations in which Sluice keeps the state of a Rollout, an Application or a set. They are
+ * never drift. The list ends with NULL. */
+extern const char *const app_state_annotations[];

@@ -65,6 +65,16 @@ static const char *text_of(sl_arena *arena, pinned release)
 
 /* ---- The planner's part. */
 
+static const char *describe_last_sync(const app_context *app, const char *version)
+{
+    const char *phase = sl_json_str(app->status, "operationState", "phase");
+    const char *words = sl_json_at(app->next, "operation") ? "it is syncing"
+                        : sl_equal(phase, "Succeeded")
+                            ? "it stays on"
+                            : "it is left as it is after the failed sync of";
+    return sl_sprintf(app->pass, "%s %s", words, version);
+}
+
 bool app_rollback_refuses(app_context *app, app_desired desired)
 {
     sl_pass *pass = app->pass;
@@ -83,9 +93,9 @@ bool app_rollback_refuses(app_context *app, app_desired desired)
     }
     app_condition(app, SL_APPLICATION_ROLLED_BACK,
                   sl_sprintf(pass,
-                             "it stays on %s, since a person rolled back the release in the spec "
-                             "(%s). To release that again: %s",
-                             text_of(arena, last), text_of(arena, wanted),
+                             "%s, since a person rolled back the release in the spec (%s). To "
+                             "release that again: %s",
+                             describe_last_sync(app, text_of(arena, last)), text_of(arena, wanted),
                              sl_command_for_self(pass, "retry")));
     return true;
 }
@@ -131,10 +141,11 @@ static int check_target(sl_arena *arena, const json_t *application, pinned targe
                : 0;
 }
 
-int app_rollback_begin(sl_pass *pass, const char *id, json_t *next, json_t *operation,
+int app_rollback_begin(sl_pass *pass, const sl_command *command, json_t *next, json_t *operation,
                        sl_error *err)
 {
     sl_arena *arena = pass->arena;
+    const char *id = command->to;
     json_t *entry = history_entry(next, id);
     pinned target = pinned_in(arena, entry, entry, NULL);
     if (target.revisions.count == 0)
@@ -145,6 +156,8 @@ int app_rollback_begin(sl_pass *pass, const char *id, json_t *next, json_t *oper
 
     sl_release_key key = key_of(arena, target);
     json_t *refused = sl_json_at(sl_rolled_back_read(arena, next), "refused");
+    if (command->unnamed && sl_refused_find(refused, key))
+        return sl_error_set(err, -EALREADY, "a person has rolled release %s back", id);
     SL_JSON_EACH (later, sl_json_at(next, "status", "history"))
         if (sl_json_int(later, "id") > sl_json_int(entry, "id"))
             refused = sl_refused_with(arena, refused,

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "plan/application/apply.h"
 #include "plan/application/compare.h"
+#include "plan/application/difference.h"
 #include "plan/application/ignore.h"
 #include "plan/application/ownership.h"
 
@@ -155,6 +156,17 @@ static bool may_recreate(const app_task *task)
            (task->role.hook && sl_one_of(task->resource->id.kind, SL_STRINGS("Job", "Pod")));
 }
 
+/* A replacement must not lose a Rollout's history, or undo its rollback. */
+static json_t *with_stored_state(sl_pass *pass, const json_t *body, const json_t *live)
+{
+    json_t *copy = sl_keep(pass, json_deep_copy(body));
+    for (const char *const *key = app_state_annotations; *key; key++)
+        if (sl_annotation(live, *key))
+            sl_json_set_str(sl_json_ensure(copy, "metadata", "annotations"), *key,
+                            sl_annotation(live, *key));
+    return copy;
+}
+
 static app_applied send_body(app_attempt *attempt, const app_task *task, json_t *body)
 {
     app_context *app = attempt->app;
@@ -163,6 +175,7 @@ static app_applied send_body(app_attempt *attempt, const app_task *task, json_t 
         return app_manifest_apply(app, task->manifest, body, id, false);
     sl_request request = app_server_side_apply(app->pass, task->manifest, body, false);
     request.verb = SL_REPLACE;
+    request.body = with_stored_state(app->pass, request.body, task->resource->live);
     return (app_applied){app_call(app, id, request)};
 }
 

@@ -33,9 +33,11 @@ static void resume(appset_release *release, int64_t now_ms)
 
 static int promote(sl_pass *pass, appset_release *release, bool full, sl_error *err)
 {
-    bool was_held = release->paused_ms || release->requests.abort || release->requests.rollback_to;
+    if (release->requests.rollback_to)
+        return sl_error_set(err, -EBUSY,
+                            "nothing was promoted: its release is about to be rolled back");
+    bool was_held = release->paused_ms || release->requests.abort;
     release->requests.abort = false;
-    release->requests.rollback_to = NULL;
     if (release->paused_ms)
         resume(release, pass->now_ms);
     if (full && appset_under_way(release))
@@ -120,17 +122,27 @@ static int abort_release(sl_pass *pass, appset_release *release, sl_error *err)
     return 0;
 }
 
-static int roll_back(sl_pass *pass, appset_release *release, const char *id, sl_error *err)
+/* The controller checks the snapshots too, so a caller need not be able to read them. */
+static int check_target(sl_pass *pass, const appset_release *release, const sl_command *command,
+                        sl_error *err)
 {
-    const char *refusal = appset_rollback_refusal(pass, release, id);
-    /* The controller checks the same, so a caller need not be able to read the snapshots. */
-    if (!refusal &&
-        !sl_unwatchable(pass, sl_ref_in_namespace(pass, &sl_kind_controller_revision, NULL)))
-        refusal = appset_rollback_obstacle(pass, release, id);
-    if (refusal)
-        return sl_error_set(err, -EINVAL, "cannot roll back to release %.64s: %s", sl_or(id, ""),
-                            refusal);
-    release->requests = (appset_requests){.rollback_to = id};
+    int r = appset_rollback_check(pass, release, command->to, err);
+    if (r < 0 ||
+        sl_unwatchable(pass, sl_ref_in_namespace(pass, &sl_kind_controller_revision, NULL)))
+        return r;
+    if (command->unnamed &&
+        appset_refuses(pass->arena, release, appset_snapshot_find(pass, command->to)))
+        return sl_error_set(err, -EALREADY, "a person has rolled it back");
+    return appset_rollback_check_snapshots(pass, release, command->to, err);
+}
+
+static int roll_back(sl_pass *pass, appset_release *release, const sl_command *command,
+                     sl_error *err)
+{
+    int r = check_target(pass, release, command, err);
+    if (r < 0)
+        return sl_error_wrap(err, r, "cannot roll back to release %.64s", sl_or(command->to, ""));
+    release->requests = (appset_requests){.rollback_to = command->to};
     return 0;
 }
 
@@ -159,7 +171,7 @@ static int apply(sl_pass *pass, appset_release *release, const sl_command *comma
     case SL_COMMAND_RETRY:
         return retry(pass, release, err);
     case SL_COMMAND_ROLLBACK:
-        return roll_back(pass, release, command->to, err);
+        return roll_back(pass, release, command, err);
     default:
         return sl_error_set(err, -ENOTSUP,
                             "an ApplicationSet takes pause, promote, abort, retry and rollback");

@@ -125,7 +125,7 @@ static void add_release_conditions(const appset_plan *plan, const appset_release
         add_condition(plan->pass, list, "InvalidRolloutConfig", warning != NULL,
                       warning ? "ApplicationSetInvalidRolloutConfig"
                               : "ApplicationSetValidRolloutConfig",
-                      sl_or(warning, "the waves are valid"));
+                      sl_or(warning, "the steps are valid"));
     if (release->phase == APPSET_PHASE_NONE)
         return;
 

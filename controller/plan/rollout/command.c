@@ -234,7 +234,7 @@ int sl_rollout_apply_command(sl_pass *pass, const sl_command *command, sl_error 
         /* With a ReplicaSet that is gone, another rollback is the way out. */
         if (seen.spec_error.message && !seen.rollback.in_force)
             return sl_error_set(err, -EINVAL, "%s", seen.spec_error.message);
-        return rollout_rollback_begin(&seen, command->to, err);
+        return rollout_rollback_begin(&seen, command, err);
     case SL_COMMAND_PAUSE:
         if (!seen.spec.paused)
             change_spec(pass, "paused", json_true());

@@ -108,8 +108,9 @@ static int check_target(const rollout_observed *seen, const sl_replica_set *targ
     return 0;
 }
 
-int rollout_rollback_begin(const rollout_observed *seen, const char *id, sl_error *err)
+int rollout_rollback_begin(const rollout_observed *seen, const sl_command *command, sl_error *err)
 {
+    const char *id = command->to;
     sl_arena *arena = seen->pass->arena;
     sl_replica_sets sets = sl_replica_sets_read(seen->pass);
     int64_t revision = 0;
@@ -121,6 +122,8 @@ int rollout_rollback_begin(const rollout_observed *seen, const char *id, sl_erro
 
     json_t *record = sl_rolled_back_read(arena, seen->pass->self->json);
     json_t *refused = sl_json_at(record, "refused");
+    if (command->unnamed && sl_refused_find(refused, key_of_set(target)))
+        return sl_error_set(err, -EALREADY, "a person has rolled revision %s back", id);
     SL_EACH (set, sets)
         if (set->revision > target->revision)
             refused = sl_refused_with(arena, refused, key_of_set(set), key_of_set(target));

@@ -3,6 +3,7 @@
  * while the spec's template is refused, a ReplicaSet's template stands in for the spec's. */
 #pragma once
 
+#include "pass/command.h"
 #include "plan/rollout/context.h"
 
 /* Fills in seen->rollback, and replaces seen->spec.template if a rollback is in force. Fails with
@@ -21,5 +22,5 @@ void rollout_rollback_report(const rollout_context *ro, rollout_status *status);
 void rollout_rollback_annotate(const rollout_observed *seen, json_t *annotations);
 
 /* The commands `rollback`, to the revision of that number, and `retry`, of one that is in force. */
-int rollout_rollback_begin(const rollout_observed *seen, const char *id, sl_error *err);
+int rollout_rollback_begin(const rollout_observed *seen, const sl_command *command, sl_error *err);
 void rollout_rollback_end(const rollout_observed *seen);

@@ -141,7 +141,7 @@ static void command(world *w, sl_command given)
 
     bool abort_pending = sl_json_bool(release, "abort");
     if (given.verb == SL_COMMAND_PROMOTE) {
-        subject->promoted |= given.full || !(self->paused || abort_pending || self->rollback_to);
+        subject->promoted |= given.full || !(self->paused || abort_pending);
         subject->aborted &= !abort_pending;
     } else if (given.verb == SL_COMMAND_ROLLBACK) {
         subject->aborted &= !abort_pending;

@@ -89,6 +89,15 @@ static void a_retry_releases_the_spec_again(void **state)
     assert_contains(try_command(&s, (sl_command){SL_COMMAND_RETRY}), "nothing to retry");
 }
 
+static void a_sync_does_not_replace_a_rollback_that_has_yet_to_begin(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    release_two(&s);
+    stage_edit(&s, PINNED(", {name: sluice.dev/requested, value: 'true'}"));
+    assert_contains(try_command(&s, (sl_command){SL_COMMAND_SYNC}), "is being rolled back");
+}
+
 static void what_cannot_be_done_is_refused(void **state)
 {
     (void)state;
@@ -115,6 +124,7 @@ int main(void)
         cmocka_unit_test(self_heal_repairs_the_release_that_it_went_back_to),
         cmocka_unit_test(a_newer_commit_goes_on_as_usual),
         cmocka_unit_test(a_retry_releases_the_spec_again),
+        cmocka_unit_test(a_sync_does_not_replace_a_rollback_that_has_yet_to_begin),
         cmocka_unit_test(what_cannot_be_done_is_refused),
         cmocka_unit_test(a_damaged_annotation_refuses_nothing),
     };

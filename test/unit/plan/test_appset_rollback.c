@@ -127,6 +127,65 @@ static void a_release_of_values_alone_does_not_refuse_its_version(scene *s)
     assert_syncing(s, "a1:a a2:a");
 }
 
+static void a_version_that_an_earlier_wave_keeps_is_refused_where_it_was_left(scene *s)
+{
+    const char *pins = "generators: [{list: {elements: [{name: a1, wave: a, pin: %s}, "
+                       "{name: b1, wave: b, pin: %s}]}}], "
+                       "template: {spec: {source: {targetRevision: '{{pin}}'}}}";
+    const char *a = "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
+               *b = "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb";
+    web_released(s, PLAIN);
+    web_edit(s, sl_arena_format(&s->arena, pins, b, a));
+    web_succeed(s, "a1 b1");
+    const char *mixed = release_id(s);
+    web_wait(s, SL_MINUTE);
+    web_edit(s, sl_arena_format(&s->arena, pins, b, b));
+    web_succeed(s, "b1");
+    command(s, SL_COMMAND_ROLLBACK, .to = mixed);
+    web_succeed(s, "b1");
+    web_edit(s, VALUES("replicas: 2"));
+    assert_release(s, "RolledBack", "is not released again");
+}
+
+static void a_release_that_only_adds_an_application_is_no_step_in_the_history(scene *s)
+{
+    web_released(s, PLAIN);
+    const char *first = release_id(s);
+    finish(s, 'b');
+    web_edit(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: a2, wave: a}, "
+                "{name: b1, wave: b}, {name: b2, wave: b}, {name: b3, wave: b}]}}]");
+    web_succeed(s, "b3");
+    assert_release(s, "Healthy", "released");
+    const json_t *history = sl_json_at(web_status(s), "history");
+    assert_int_equal(json_array_size(history), 2);
+    assert_string_equal(sl_json_str(json_array_get(history, 1), "id"), first);
+}
+
+static void only_a_person_who_names_a_refused_release_gets_it(scene *s)
+{
+    web_released(s, PLAIN);
+    const char *first = release_id(s), *second = finish(s, 'b');
+    finish(s, 'c');
+    command(s, SL_COMMAND_ROLLBACK, .to = first);
+    web_succeed(s, ALL_BACK);
+    assert_contains(
+        web_command(s, (sl_command){SL_COMMAND_ROLLBACK, .to = second, .unnamed = true}),
+        "a person has rolled it back");
+    command(s, SL_COMMAND_ROLLBACK, .to = second);
+    assert_syncing(s, "b1:b b2:b");
+}
+
+static void a_promotion_does_not_cancel_a_rollback_that_has_yet_to_begin(scene *s)
+{
+    web_released(s, PLAIN);
+    const char *first = release_id(s);
+    web_push(s, 'b');
+    scene_edit(s, &sl_kind_application_set, "web",
+               sl_arena_format(&s->arena, "{status: {release: {rollbackTo: '%s'}}}", first));
+    assert_contains(web_command(s, (sl_command){SL_COMMAND_PROMOTE}), "about to be rolled back");
+    assert_release(s, "RollingBack", "a person asked");
+}
+
 static void an_automatic_rollback_refuses_nothing(scene *s)
 {
     web_released(s, ROLLING_SYNC(ROLLS_BACK, "", ""));
@@ -188,6 +247,10 @@ static const web_story stories[] = {
     STORY(a_return_to_the_bad_version_in_mid_release_goes_to_the_stable_one),
     STORY(every_release_that_is_skipped_is_refused),
     STORY(a_release_of_values_alone_does_not_refuse_its_version),
+    STORY(a_version_that_an_earlier_wave_keeps_is_refused_where_it_was_left),
+    STORY(a_release_that_only_adds_an_application_is_no_step_in_the_history),
+    STORY(only_a_person_who_names_a_refused_release_gets_it),
+    STORY(a_promotion_does_not_cancel_a_rollback_that_has_yet_to_begin),
     STORY(an_automatic_rollback_refuses_nothing),
     STORY(an_abort_that_halts_reaches_the_applications_under_way_until_a_retry),
     STORY(a_failure_that_halts_aborts_no_other_canary),

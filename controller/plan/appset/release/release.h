@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "domain/rolled_back.h"
 #include "plan/step/step.h"
 
 #define APPSET_MAX_HISTORY 5
@@ -164,11 +163,6 @@ void appset_release_write(sl_pass *pass, const appset_release *release);
 
 json_t *appset_notice_json(sl_arena *arena, const appset_notice *notice);
 const char *appset_phase_name(appset_phase phase);
-
-static inline sl_release_key appset_release_key(const appset_release_ref *ref)
-{
-    return (sl_release_key){ref->id, ref->versions};
-}
 
 static inline bool appset_under_way(const appset_release *release)
 {

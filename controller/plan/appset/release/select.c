@@ -2,6 +2,7 @@
 
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/rolled_back.h"
 #include "plan/appset/generate/render.h"
 #include "plan/appset/release/state.h"
 #include "plan/source/resolve.h"
@@ -121,6 +122,8 @@ static void begin_attempt(const appset_inputs *in, appset_selection *selected, a
                           const char *reason)
 {
     appset_gates_retire(in->pass, &selected->release, reason, &selected->runners);
+    if (selected->release.requests.retry)
+        appset_lift_refusal(in->pass->arena, &selected->release, selected->snapshot);
     transition(in, selected, event);
     selected->just_begun = true;
 }
@@ -139,7 +142,7 @@ static void stop_if_refused(const appset_inputs *in, appset_selection *selected)
 {
     sl_pass *pass = in->pass;
     const appset_release *release = &selected->release;
-    if (!sl_refused_find(release->refused, appset_release_key(&release->current)))
+    if (!appset_refuses(pass->arena, release, selected->snapshot))
         return;
     const char *cause =
         sl_sprintf(pass, "%s is not released again, since a person has rolled it back",
@@ -194,15 +197,15 @@ static void roll_back_on_request(const appset_inputs *in, appset_selection *sele
     sl_pass *pass = in->pass;
     appset_release *release = &selected->release;
     const char *id = SL_TAKE(release->requests.rollback_to);
-    const char *refusal = appset_rollback_refusal(pass, release, id);
-    if (!refusal)
-        refusal = appset_rollback_obstacle(pass, release, id);
-    if (refusal) {
+    sl_error why;
+    if (appset_rollback_check(pass, release, id, &why) < 0 ||
+        appset_rollback_check_snapshots(pass, release, id, &why) < 0) {
         sl_emit_event(pass, SL_WARNING, "RollbackRefused", "Cannot roll back to release %.64s: %s",
-                      id, refusal);
+                      id, why.text);
         return;
     }
     const appset_release_ref *target = appset_history_find(release, id);
+    appset_refuse_what_is_left(pass, release, target);
     roll_back(in, selected, *target,
               sl_sprintf(pass, "a person asked for a rollback from %s to %s (release %s)",
                          sl_release_versions_text(pass->arena, release->current.versions),

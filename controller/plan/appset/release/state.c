@@ -29,30 +29,29 @@ const appset_release_ref *appset_history_find(const appset_release *release, con
     return NULL;
 }
 
-static void record_finished(sl_arena *arena, appset_release *release, appset_release_ref finished)
+static void record_finished(sl_arena *arena, appset_release *release, appset_release_ref finished,
+                            const char *replaced)
 {
     appset_history history = {0};
     *SL_PUSH(arena, history) = finished;
     SL_EACH (entry, release->history)
-        if (history.count < APPSET_MAX_HISTORY && !sl_equal(entry->id, finished.id))
+        if (history.count < APPSET_MAX_HISTORY && !sl_equal(entry->id, finished.id) &&
+            !sl_equal(entry->id, replaced))
             *SL_PUSH(arena, history) = *entry;
     release->history = history;
     release->stable = finished;
 }
 
-static void begin_attempt(sl_arena *arena, appset_release *release, appset_release_ref ref,
-                          int64_t at_ms)
+static void begin_attempt(appset_release *release, appset_release_ref ref, int64_t at_ms)
 {
-    bool retried = release->requests.retry;
     ref.finished_ms = 0;
     *release = (appset_release){
         .current = ref,
         .attempt = release->attempt + 1,
         .started_ms = at_ms,
-        .retried = retried,
+        .retried = release->requests.retry,
         .stable = release->stable,
-        .refused = retried ? sl_refused_without(arena, release->refused, appset_release_key(&ref))
-                           : release->refused,
+        .refused = release->refused,
         .history = release->history,
         .paused_ms = release->paused_ms,
         .slots = release->slots,
@@ -84,19 +83,6 @@ static void fail(appset_release *release, const appset_event *event)
         release->waves.items[event->wave].phase = APPSET_WAVE_FAILED;
 }
 
-/* The current release is left, and so is each that has finished since the target did. */
-static void refuse_what_is_left(sl_arena *arena, appset_release *release,
-                                const appset_release_ref *target)
-{
-    sl_release_key key = appset_release_key(target);
-    for (size_t i = release->history.count; i-- > 0;)
-        if (release->history.items[i].finished_ms > target->finished_ms)
-            release->refused = sl_refused_with(arena, release->refused,
-                                               appset_release_key(&release->history.items[i]), key);
-    release->refused =
-        sl_refused_with(arena, release->refused, appset_release_key(&release->current), key);
-}
-
 static void begin_rollback(appset_release *release, const appset_event *event)
 {
     if (!release->failure || release->rollback.requested)
@@ -123,11 +109,11 @@ bool appset_release_transition(sl_arena *arena, appset_release *release, appset_
     switch (event.type) {
     case APPSET_EVENT_BEGIN:
         if (event.adopted.id)
-            record_finished(arena, release, event.adopted);
-        begin_attempt(arena, release, event.release, event.at_ms);
+            record_finished(arena, release, event.adopted, NULL);
+        begin_attempt(release, event.release, event.at_ms);
         break;
     case APPSET_EVENT_RETRY:
-        begin_attempt(arena, release, release->current, event.at_ms);
+        begin_attempt(release, release->current, event.at_ms);
         break;
     case APPSET_EVENT_PAUSE:
     case APPSET_EVENT_RESUME:
@@ -135,7 +121,7 @@ bool appset_release_transition(sl_arena *arena, appset_release *release, appset_
     case APPSET_EVENT_FINISH:
         release->current.finished_ms = event.at_ms;
         release->skip_gates = false;
-        record_finished(arena, release, release->current);
+        record_finished(arena, release, release->current, event.release.id);
         break;
     case APPSET_EVENT_FAIL:
         fail(release, &event);
@@ -147,8 +133,6 @@ bool appset_release_transition(sl_arena *arena, appset_release *release, appset_
     case APPSET_EVENT_ROLL_BACK:
         if (appset_under_way(release))
             stop_open_wave(release);
-        if (event.requested)
-            refuse_what_is_left(arena, release, &event.release);
         begin_rollback(release, &event);
         break;
     case APPSET_EVENT_ROLLED_BACK:

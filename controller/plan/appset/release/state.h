@@ -34,11 +34,13 @@ typedef enum appset_event_type {
 typedef struct appset_event {
     appset_event_type type;
     int64_t at_ms;
-    appset_release_ref release; /* BEGIN: the new release. FAIL and ROLL_BACK: the target. */
+    /* BEGIN: the new release. FAIL and ROLL_BACK: the target. FINISH, optional: the entry of the
+     * history whose place it takes. */
+    appset_release_ref release;
     appset_release_ref adopted; /* BEGIN, optional: what the Applications of a new set run */
     const char *cause;          /* FAIL and ROLL_BACK */
     size_t wave;                /* FAIL: the wave that failed */
-    bool requested; /* ROLL_BACK: by a person, so the releases that it leaves are refused */
+    bool requested;             /* ROLL_BACK: by a person */
 } appset_event;
 
 bool appset_release_accepts(const appset_release *release, appset_event_type type);

@@ -83,6 +83,21 @@ static bool may_go_on(const appset_plan *plan)
            !plan->hold;
 }
 
+/* A release that gives no Application anything new, as when it only adds a cluster, takes the place
+ * of the stable one in the history. A rollback to that would change nothing. */
+static appset_release_ref release_it_extends(const appset_plan *plan)
+{
+    size_t kept = 0;
+    SL_EACH (member, plan->members) {
+        if (!member->released || !member->fallback)
+            continue;
+        if (member->released->spec != member->fallback->spec || appset_changes(member))
+            return (appset_release_ref){0};
+        kept++;
+    }
+    return kept ? plan->release.stable : (appset_release_ref){0};
+}
+
 /* Takes the open wave as far as it goes, and then the next. Returns the gate that it stops at. */
 static appset_gate_result pass_waves(appset_plan *plan)
 {
@@ -108,7 +123,8 @@ static appset_gate_result pass_waves(appset_plan *plan)
         if (!clear)
             break;
         if (release->wave + 1 == release->waves.count) {
-            transition(plan, (appset_event){APPSET_EVENT_FINISH});
+            transition(plan,
+                       (appset_event){APPSET_EVENT_FINISH, .release = release_it_extends(plan)});
             break;
         }
     }
