@@ -22,6 +22,7 @@ from support.applications import (
     set_version,
     settled,
 )
+from support.diffs import changes, diff
 from support.random_charts import CHART, RENDERS, released, value, web
 from support.rollouts import healthy, set_image
 from support.waves import application_set, listed, release, step
@@ -30,20 +31,6 @@ pytestmark = pytest.mark.apply_role
 
 IMAGE = "spec.template.spec.containers[name=main].image"
 HIDDEN = {"from": "*****", "to": "*****", "hidden": True}
-
-
-def diff(sluice, *args, **options):
-    return json.loads(sluice("diff", *args, "-o", "json", **options).stdout)
-
-
-def changes(group):
-    """By "change Kind name": each field by its path."""
-    return {
-        f"{each['change']} {each['kind']} {each['name']}": {
-            field.pop("path"): field for field in each["fields"]
-        }
-        for each in json.loads(json.dumps(group["objects"]))
-    }
 
 
 def identity_with(cluster, kube, tmp_path, role):

@@ -25,8 +25,9 @@ typedef struct app_render_contrast {
     const json_t *twin;
 } app_render_contrast;
 
-/* Whether the chart has found a live object for a render that app_render() has given. */
-bool app_render_has_looked_up(app_context *app, sl_sources sources, sl_revisions revisions);
+/* Whether the Application has a stored render, or may have one that cannot be read now. Call it
+ * after app_render(). */
+bool app_render_any_is_stored(const app_context *app);
 
 /* For a preview whose app_render() has succeeded. Returns -EINPROGRESS until they are known. */
 int app_render_contrast_of(app_context *app, sl_sources sources, sl_revisions revisions,

@@ -237,21 +237,27 @@ int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions
     return 0;
 }
 
-int app_target_load_synced(app_context *app, app_target *ret, sl_error *err)
+int app_target_load_recorded(app_context *app, json_t *record, json_t *info, app_target *ret,
+                             sl_error *err)
 {
     sl_pass *pass = app->pass;
-    json_t *state = sl_json_at(app->status, "operationState");
-    /* An operation that could not be tried has no result, and has changed nothing. */
-    if (!sl_json_at(state, "syncResult"))
-        state = sl_pack(pass, "{s:O*}", "syncResult", sl_last_in_history(app->next));
-    sl_field *result = sl_field_root(pass->arena, sl_json_at(state, "syncResult"));
-    sl_sources sources = sl_sources_parse(result);
-    json_t *pin = sl_pack(pass, "{s:O?, s:O?}", "sync", result->value, "info",
-                          sl_json_at(state, "operation", "info"));
+    sl_field *holder = sl_field_root(pass->arena, record);
+    sl_sources sources = sl_sources_parse(holder);
+    json_t *pin = sl_pack(pass, "{s:O?, s:O?}", "sync", record, "info", info);
     sl_revisions revisions = sl_operation_revisions(pass->arena, pin, sources.count);
-    if (sl_field_check(result, NULL) < 0 || revisions.count == 0)
+    if (sl_field_check(holder, NULL) < 0 || revisions.count == 0)
         return sl_error_set(err, -ENOENT, "nothing has been synced");
     return app_target_load(app, sources, revisions, app->spec.options, ret, err);
+}
+
+int app_target_load_synced(app_context *app, app_target *ret, sl_error *err)
+{
+    json_t *state = sl_json_at(app->status, "operationState");
+    json_t *result = sl_json_at(state, "syncResult");
+    /* An operation that could not be tried has no result, and has changed nothing. */
+    return app_target_load_recorded(app, result ? result : sl_last_in_history(app->next),
+                                    result ? sl_json_at(state, "operation", "info") : NULL, ret,
+                                    err);
 }
 
 const app_manifest *app_target_find(const app_target *target, const char *key)

@@ -26,6 +26,10 @@ typedef struct app_target {
 int app_target_load(app_context *app, sl_sources sources, sl_revisions revisions,
                     app_sync_options options, app_target *ret, sl_error *err);
 
+/* The same for a part of the status that has `source` and `revision`, or their plurals. `info` is
+ * that of its operation, or NULL. -ENOENT if the record names no revisions. */
+int app_target_load_recorded(app_context *app, json_t *record, json_t *info, app_target *ret,
+                             sl_error *err);
 /* The same for what the last operation synced. -ENOENT if there was none. */
 int app_target_load_synced(app_context *app, app_target *ret, sl_error *err);
 

@@ -106,14 +106,15 @@ static json_t *compare(previewing *p, const app_task *task)
     if (!p->has_secrecy)
         return NULL;
 
-    diff_mask mask = diff_mask_for(p->app, &p->secrecy, task->manifest);
+    diff_fields fields = fields_of(pass, task->manifest, &effect);
+    diff_mask mask = diff_mask_for(p->app, &p->secrecy, task->manifest, fields);
     const char *words =
         effect.refusal ? diff_show_message(pass->arena, &mask, effect.refusal) : NULL;
     if (match == APP_MATCH_UNKNOWN)
         return sl_pack(pass, "{s:s}", "problem",
                        sl_sprintf(pass, "cannot compare %s: %s", task->resource->title, words));
     json_t *entry = masked_entry(pass, task->manifest, &mask, effect.before ? "changed" : "added");
-    diff_show_fields(pass->arena, &mask, fields_of(pass, task->manifest, &effect), entry);
+    diff_show_fields(pass->arena, &mask, fields, entry);
     sl_json_set_str(entry, "note", words ? note_on_refusal(p, task, words) : NULL);
     return entry;
 }
@@ -166,7 +167,7 @@ static int add_hooks(previewing *p, const json_t *subject)
         progress_of(app->pass)->needs_secrecy = true;
         if (!p->has_secrecy)
             return -EINPROGRESS;
-        diff_mask mask = diff_mask_for(app, &p->secrecy, task->manifest);
+        diff_mask mask = diff_mask_for(app, &p->secrecy, task->manifest, (diff_fields){0});
         json_t *entry = masked_entry(app->pass, task->manifest, &mask, NULL);
         sl_json_set_str(entry, "phase", app_sync_phase_names[task->phase]);
         json_array_append(p->hooks, entry);

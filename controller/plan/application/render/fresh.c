@@ -113,6 +113,7 @@ int app_render_fresh(app_render_order order, bool look_up, app_fresh_render *ret
     if (r < 0)
         return r;
     json_object_update(job.input, order.capabilities);
+    sl_json_set_bool(job.input, "again", order.as_twin);
     r = run(app, job, &first, err);
 
     const sl_reply *last = first;

@@ -9,6 +9,7 @@ typedef struct app_render_order {
     sl_sources sources;
     sl_revisions revisions;
     json_t *capabilities;
+    bool as_twin; /* make the second run of the job, without the first */
 } app_render_order;
 
 typedef struct app_fresh_render {

@@ -241,9 +241,10 @@ int app_render(app_context *app, sl_sources sources, sl_revisions revisions, jso
     return result_of(self, err);
 }
 
-bool app_render_has_looked_up(app_context *app, sl_sources sources, sl_revisions revisions)
+bool app_render_any_is_stored(const app_context *app)
 {
-    return find(app, sources, revisions)->record.found;
+    const app_render_store *store = app->renders->store;
+    return app_render_store_current(store) || app_render_store_outage(store);
 }
 
 int app_render_contrast_of(app_context *app, sl_sources sources, sl_revisions revisions,
@@ -263,6 +264,8 @@ int app_render_contrast_of(app_context *app, sl_sources sources, sl_revisions re
         if (r < 0 || !fresh.record.found)
             return r;
     }
+    /* The first run's answer may still be shared, and may be the very one that was stored. */
+    order.as_twin = self->origin != FROM_JOB;
     int r = app_render_fresh(order, false, &fresh, err);
     ret->without_lookups = r == 0 ? fresh.record.manifests : sl_pack(app->pass, "[]");
     return r == -ECHILD ? 0 : r;
