@@ -8,6 +8,8 @@ import yaml
 
 from support import examples, rollout, secret, wait_for
 from support.rollouts import HALF_THEN_PAUSE
+from support.waves import application_set, listed, step
+from support.waves import release as set_release
 
 SOAK = {"pause": {"duration": "1s"}}
 
@@ -127,6 +129,30 @@ def test_a_set_tells_of_a_gate_that_waits_only_if_asked(
     }
     for each in heard(http_server, "/as-ever"):
         assert ({*each}, each["kind"]) == (members, "ApplicationSet")
+
+
+@pytest.mark.apply_role
+def test_a_set_tells_of_each_canary_that_waits(kube, controller, sluice, charts, http_server):
+    def deploy(version):
+        canary = rollout("{{ .Release.Name }}", steps=HALF_THEN_PAUSE, image=f"web:{version}")
+        url = charts.push("web", version, {"rollout.yaml": json.dumps(canary)})
+        source = {"repoURL": url, "targetRevision": version}
+        destination = {"name": "in-cluster", "namespace": kube.namespace}
+        waves = [step("1"), step("2")]
+        kube.apply(application_set(listed(a="1", b="2"), source, destination, waves))
+
+    receiver = {"url": http_server.reply("/waits"), "phases": ["Waiting"]}
+    controller.start(config={"notifications": [receiver]})
+    deploy("1.0.0")
+    set_release(kube, "Healthy")
+    deploy("1.1.0")
+    notices = [obey(sluice, http_server, "/waits", count) for count in (1, 2)]
+    set_release(kube, "Healthy")
+    assert len(heard(http_server, "/waits")) == 2
+    for notice, name in zip(notices, "ab", strict=True):
+        assert notice["command"] == f"sluice promote rollout/{name} -n {kube.namespace} --step 2"
+        assert notice["message"].startswith(f"{name}: Rollout {kube.namespace}/{name}: paused at")
+        assert (notice["kind"], notice["versions"][0]["revision"]) == ("ApplicationSet", "1.1.0")
 
 
 @pytest.mark.apply_role

@@ -1,6 +1,9 @@
 #include "plan/appset/notify.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
+#include "domain/next_step.h"
 #include "plan/appset/appset.h"
 #include "plan/appset/release/messages.h"
 #include "plan/appset/release_log.h"
@@ -76,6 +79,43 @@ static bool needs_a_person(const appset_plan *plan, sl_promotion due)
             gates.items[due.step - 1].pause_ms == SL_PAUSE_FOR_EVER);
 }
 
+static sl_person_wait wait_at_gate(const appset_plan *plan)
+{
+    sl_pass *pass = plan->pass;
+    sl_promotion due = sl_appset_promotion_due(pass->arena, pass->self->json);
+    if (!needs_a_person(plan, due))
+        return (sl_person_wait){0};
+    const char *flags =
+        due.resume ? "--resume" : sl_sprintf(pass, "--wave %zu --gate %zu", due.wave, due.step);
+    const char *command = sl_sprintf(pass, "%s %s", appset_command_line(pass, "promote"), flags);
+    return (sl_person_wait){due.where, command, due.release};
+}
+
+/* The first canary that waits. The set knows of it only by its Application's message. */
+static sl_person_wait wait_at_canary(const appset_plan *plan)
+{
+    sl_pass *pass = plan->pass;
+    const appset_release *stored = &plan->in->stored;
+    if (stored->phase != APPSET_PHASE_PROGRESSING)
+        return (sl_person_wait){0};
+    SL_EACH (member, plan->members) {
+        const appset_observed *observed = member->app->observed;
+        if (!observed->suspended || member->verdict.state != APPSET_STATE_PROGRESSING)
+            continue;
+        sl_next_step next = {0};
+        const char *note = sl_take_next_step(pass->arena, observed->note, &next);
+        if (!sl_skip_prefix(next.command, "sluice promote rollout/"))
+            continue;
+        const char *where = sl_sprintf(pass, "%s: %s%s", member->app->name,
+                                       sl_or(sl_skip_prefix(note, "Suspended: "), note),
+                                       sl_or(sl_skip_prefix(next.purpose, "go on"), ""));
+        const char *release = sl_sprintf(pass, "%s-%" PRId64 " %s", stored->current.id,
+                                         stored->attempt, member->app->name);
+        return (sl_person_wait){where, next.command, release};
+    }
+    return (sl_person_wait){0};
+}
+
 void appset_notify_wait(const appset_plan *plan, json_t *draft)
 {
     sl_pass *pass = plan->pass;
@@ -83,16 +123,14 @@ void appset_notify_wait(const appset_plan *plan, json_t *draft)
         return;
     const json_t *set = pass->self->json;
     sl_release_log present = appset_present_release(pass->arena, set, &plan->in->stored);
-    sl_promotion due = sl_appset_promotion_due(pass->arena, set);
     sl_news news = {0};
-    if (!plan->selected->just_begun && needs_a_person(plan, due)) {
+    if (!plan->selected->just_begun) {
+        sl_person_wait gate = wait_at_gate(plan);
+        news.wait = gate.command ? gate : wait_at_canary(plan);
+    }
+    if (news.wait.command) {
         news.release = present.items[0];
         news.release.versions = plan->in->stored.current.versions;
-        const char *flags =
-            due.resume ? "--resume" : sl_sprintf(pass, "--wave %zu --gate %zu", due.wave, due.step);
-        const char *command =
-            sl_sprintf(pass, "%s %s", appset_command_line(pass, "promote"), flags);
-        news.wait = (sl_person_wait){due.where, command, due.release};
     }
     sl_notify(pass, draft, plan->selected->snapshot ? &news : NULL);
 }
