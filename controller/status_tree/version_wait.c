@@ -23,7 +23,7 @@ static bool allows(sl_arena *arena, const json_t *chart, const char *text)
 }
 
 /* Why the updater will not pin the version, or NULL. `chart` is a row of sl_chart_report(). */
-static const char *updater_objects(sl_pass *pass, const json_t *chart, sl_named_version asked)
+static const char *why_not_pinned(sl_pass *pass, const json_t *chart, sl_named_version asked)
 {
     const char *name = sl_json_str(chart, "chart"), *pinned = sl_json_str(chart, "version"), *text;
     json_t *reason;
@@ -80,13 +80,13 @@ void sl_version_wait_judge(sl_pass *pass, const sl_object *object, sl_version_wa
         return;
     }
 
-    const char *objection = NULL;
+    const char *why_not = NULL;
     SL_JSON_EACH (chart, charts)
-        objection = sl_or(objection, updater_objects(pass, chart, asked));
-    if (!objection && wait->was_released)
-        objection = "was replaced before its release was seen to end";
-    if (objection)
-        say(pass, root, "Failed", "failed", asked, objection);
+        why_not = sl_or(why_not, why_not_pinned(pass, chart, asked));
+    if (!why_not && wait->was_released)
+        why_not = "was replaced before its release was seen to end";
+    if (why_not)
+        say(pass, root, "Failed", "failed", asked, why_not);
     else
         say(pass, root, "Waiting", NULL, asked,
             sl_sprintf(pass, "has not been seen yet; what is there now is %s",
