@@ -36,6 +36,7 @@ typedef struct sl_command {
     sl_command_verb verb;
     bool full;           /* promote: skip all that remains */
     bool prune;          /* sync: delete what the source no longer has */
+    bool as_compared;    /* sync: the revisions in status.sync, even if the source has moved on */
     int64_t to_revision; /* undo: 0 for the one before the current */
     sl_promotion only;   /* promote: if it exists, do that or nothing */
     const char *to;      /* rollback: the id of a release that is kept */

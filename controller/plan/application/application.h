@@ -13,6 +13,8 @@ int sl_app_project_validate(sl_arena *arena, json_t *object, sl_error *err);
 
 /* Takes the commands `sync` and `abort`. An abort ends the running sync. */
 sl_command_fn sl_application_apply_command;
+/* The `operation` that the command would give self, or NULL. It lists no writes. */
+const json_t *sl_application_operation_for(sl_pass *pass, const sl_command *command);
 
 /* The planner of the Secrets that hold the renders of Applications outside the home namespace. It
  * deletes each one once its Application has gone. */

@@ -8,6 +8,28 @@
 #include "plan/source/null_values.h"
 #include "plan/source/operation.h"
 
+static int pin_as_compared(sl_pass *pass, const json_t *application, json_t *operation,
+                           sl_error *err)
+{
+    const json_t *spec = sl_json_at(application, "spec");
+    const json_t *compared = sl_json_at(application, "status", "sync");
+    bool several = json_array_size(sl_json_at(spec, "sources")) > 0;
+    const char *source = several ? "sources" : "source";
+    const char *revision = several ? "revisions" : "revision";
+    if (!sl_json_equal(sl_json_at(spec, source), sl_json_at(compared, "comparedTo", source)))
+        return sl_error_set(err, -EBUSY, "the controller has yet to compare its source");
+
+    json_t *sync = sl_json_at(operation, "sync");
+    sl_json_set(sync, source, sl_json_at(spec, source));
+    sl_json_set(sync, revision, sl_json_at(compared, revision));
+    size_t count = several ? json_array_size(sl_json_at(spec, source)) : 1;
+    if (sl_operation_revisions(pass->arena, operation, count).count == 0)
+        return sl_error_set(err, -EAGAIN,
+                            "its source has no known revision. To sync whatever it has now: %s",
+                            sl_command_for_self(pass, "sync"));
+    return 0;
+}
+
 static int aim(sl_pass *pass, const sl_command *command, json_t *next, json_t *operation,
                sl_error *err)
 {
@@ -16,7 +38,9 @@ static int aim(sl_pass *pass, const sl_command *command, json_t *next, json_t *o
             return sl_error_set(err, -EBUSY, "it is being rolled back. To stop that: %s",
                                 sl_command_for_self(pass, "abort"));
         const char *rolled_back = sl_rolled_back_message(next);
-        return rolled_back ? sl_error_set(err, -EINVAL, "%s", rolled_back) : 0;
+        if (rolled_back)
+            return sl_error_set(err, -EINVAL, "%s", rolled_back);
+        return command->as_compared ? pin_as_compared(pass, next, operation, err) : 0;
     }
     /* Like an automated sync, these two finish what they begin. */
     json_object_update_missing(operation,
@@ -55,6 +79,12 @@ static int apply(sl_pass *pass, const sl_command *command, json_t *next, sl_erro
     default:
         return sl_error_set(err, -ENOTSUP, "an Application takes sync, abort, retry and rollback");
     }
+}
+
+const json_t *sl_application_operation_for(sl_pass *pass, const sl_command *command)
+{
+    json_t *next = sl_keep(pass, json_deep_copy(pass->self->json));
+    return apply(pass, command, next, &(sl_error){0}) < 0 ? NULL : sl_json_at(next, "operation");
 }
 
 int sl_application_apply_command(sl_pass *pass, const sl_command *command, sl_error *err)
