@@ -26,6 +26,11 @@ static int find(const sl_viewer *viewer, const sl_web_request *request, sl_ref *
     return r < 0 ? r : check_contact(viewer, err);
 }
 
+static bool is_on(const sl_web_request *request, const char *name)
+{
+    return sl_equal(sl_web_query(request, name), "true");
+}
+
 /* ---- Reading. */
 
 typedef json_t *view_fn(sl_pass *pass, const sl_viewer *viewer);
@@ -59,7 +64,12 @@ static int view(const sl_viewer *viewer, sl_ref object, view_fn *fn, json_t **re
 
 static json_t *overview(sl_pass *pass, const sl_viewer *viewer)
 {
-    return sl_attention(pass, viewer->namespace);
+    return sl_attention(pass, viewer->namespace, false);
+}
+
+static json_t *searchable_overview(sl_pass *pass, const sl_viewer *viewer)
+{
+    return sl_attention(pass, viewer->namespace, true);
 }
 
 static json_t *tree_with_offers(sl_pass *pass, const sl_viewer *viewer)
@@ -75,7 +85,10 @@ static int outline(sl_web_request *request, json_t **ret, sl_error *err, void *u
     sl_ref object = {0};
     int r = sl_web_query(request, "object") ? find(viewer, request, &object, err)
                                             : check_contact(viewer, err);
-    return r < 0 ? r : view(viewer, object, object.kind ? tree_with_offers : overview, ret, err);
+    view_fn *fn = object.kind                ? tree_with_offers
+                  : is_on(request, "search") ? searchable_overview
+                                             : overview;
+    return r < 0 ? r : view(viewer, object, fn, ret, err);
 }
 
 static int diff(sl_web_request *request, json_t **ret, sl_error *err, void *userdata)
@@ -95,11 +108,6 @@ static int diff(sl_web_request *request, json_t **ret, sl_error *err, void *user
 }
 
 /* ---- Ordering. */
-
-static bool is_on(const sl_web_request *request, const char *name)
-{
-    return sl_equal(sl_web_query(request, name), "true");
-}
 
 static int read_command(const sl_web_request *request, sl_command *ret, sl_error *err)
 {
@@ -139,6 +147,7 @@ static int order(sl_web_request *request, json_t **ret, sl_error *err, void *use
     if (r < 0)
         return r;
     const char *shown = sl_web_query(request, "state");
+    command.as_compared = shown;
     sl_session_require(viewer->session, shown ? check_state : NULL, (void *)shown);
     r = sl_command_send(viewer->session, object, command, err);
     sl_session_require(viewer->session, NULL, NULL);

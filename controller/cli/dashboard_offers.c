@@ -5,8 +5,11 @@
 #include "cli/apply_command.h"
 #include "cli/release_commands.h"
 #include "cli/rollback_target.h"
+#include "domain/out_of_sync.h"
+#include "plan/application/application.h"
 #include "status_tree/history.h"
 #include "status_tree/orders.h"
+#include "status_tree/sync_turn.h"
 
 /* Of a set's canaries, only so many get commands on the set's page. Each has them on its own. */
 #define MAX_CANARIES 8
@@ -73,7 +76,15 @@ static void set_refusal(sl_pass *pass, const sl_object *object, json_t *offer, c
     sl_json_set_str(offer, "refusal", sl_or(sl_skip_prefix(why, "nothing was promoted: "), why));
 }
 
-/* Says in `offer` why the command would fail or change nothing. */
+/* Only self can be an Application that has offers. */
+static void describe_sync(sl_pass *pass, const sl_command *command, json_t *offer)
+{
+    const json_t *sync = sl_json_at(sl_application_operation_for(pass, command), "sync");
+    sl_json_set_str(offer, "version", sl_revisions_text(pass->arena, sync, sync));
+    sl_json_set_bool(offer, "prunes", sl_json_bool(sync, "prune"));
+}
+
+/* Says in `offer` what the command would sync, or why it would fail or change nothing. */
 static int judge(sl_pass *pass, sl_access *access, const sl_object *object, sl_command command,
                  json_t *offer)
 {
@@ -81,6 +92,8 @@ static int judge(sl_pass *pass, sl_access *access, const sl_object *object, sl_c
     int r = try_command(pass, access, object, &command, &err);
     if (r < 0)
         set_refusal(pass, object, offer, &err);
+    else if (object->ref.kind == &sl_kind_application)
+        describe_sync(pass, &command, offer);
     return r;
 }
 
@@ -122,8 +135,13 @@ static void offer_commands(sl_pass *pass, sl_access *access, const sl_object *ob
             command = promotion_for(object, &orders);
             sl_json_set_bool(each, "givesUp", !sl_promotion_exists(&command.only));
         }
+        if (command.verb == SL_COMMAND_SYNC) {
+            command.as_compared = true;
+            sl_json_set_str(each, "passesSet", sl_set_passed_by_sync(pass, object->json));
+        }
         sl_json_set_bool(each, "full", command.full);
-        sl_json_set_bool(each, "awaited", is_awaited(&command, &orders, node));
+        sl_json_set_bool(each, "awaited",
+                         !sl_json_at(each, "passesSet") && is_awaited(&command, &orders, node));
         /* In a rollback there are no gates to skip, and --full would give it up without a word. */
         if (command.full && orders.rolling_back)
             sl_json_set_str(each, "refusal", "its release is being rolled back");

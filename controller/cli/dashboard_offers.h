@@ -12,6 +12,9 @@
  *     state      sl_orders.state, which an order names
  *     pending    sl_orders.pending
  *
+ * An offer that would sync an Application has the `version`, and `prunes` if the policy has it
+ * prune. That of `sync` has `passesSet`, from sl_set_passed_by_sync().
+ *
  * The root also gets `history`, from sl_history(). A release there that is kept, and is not what
  * runs, has the `offer` of a rollback to it. */
 void sl_offers_add(sl_pass *pass, sl_access *access, json_t *tree);

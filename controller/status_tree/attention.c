@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "status_tree/orders.h"
+#include "status_tree/search.h"
 #include "status_tree/status_tree.h"
 
 static bool is_troubled(const json_t *node)
@@ -51,7 +52,7 @@ static void collect_troubled(sl_pass *pass, json_t *covered, const json_t *paren
     }
 }
 
-json_t *sl_attention(sl_pass *pass, const char *namespace)
+json_t *sl_attention(sl_pass *pass, const char *namespace, bool searchable)
 {
     json_t *nodes = sl_overview(pass, namespace), *covered = sl_pack(pass, "{}");
     /* The overview has its Rollouts last. */
@@ -59,6 +60,8 @@ json_t *sl_attention(sl_pass *pass, const char *namespace)
         const sl_object *object = object_of(pass, node);
         if (!object)
             continue;
+        if (searchable)
+            sl_search_add(pass, object, node);
         sl_orders orders = sl_orders_of(pass->arena, object);
         sl_json_set_str(node, "pending", orders.pending);
         sl_json_set_bool(node, "waitsForPerson", orders.waits_for_person);

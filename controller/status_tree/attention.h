@@ -8,5 +8,7 @@
  *     pending          as in orders.h
  *     waitsForPerson
  *     troubled         of a set: its Applications that are failing, held or under way, childless
- *     coveredBy        of a Rollout: the troubled Application that has it, and tells the same */
-json_t *sl_attention(sl_pass *pass, const char *namespace);
+ *     coveredBy        of a Rollout: the troubled Application that has it, and tells the same
+ *
+ * If `searchable`, they also have those of search.h. */
+json_t *sl_attention(sl_pass *pass, const char *namespace, bool searchable);

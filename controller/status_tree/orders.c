@@ -129,10 +129,9 @@ static sl_orders of_application(const json_t *app)
         .pending = asked == runs ? NULL
                    : asked       ? "a sync"
                                  : "an abort",
-        .state =
-            digest_of(app, json_pack("[O?, O?, O?, O?, O?]", sl_json_at(spec, "source"),
-                                     sl_json_at(spec, "sources"), sl_json_at(sync, "revision"),
-                                     sl_json_at(sync, "revisions"), sl_json_at(last, "startedAt"))),
+        .state = digest_of(app, json_pack("[O?, O?, O?, O?, b]", spec, sl_json_at(sync, "revision"),
+                                          sl_json_at(sync, "revisions"),
+                                          sl_json_at(last, "startedAt"), runs)),
     };
 }
 

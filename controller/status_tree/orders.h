@@ -13,7 +13,8 @@ typedef struct sl_orders {
     bool waits_for_retry;   /* the release failed, and has stopped where it was */
     bool rolling_back;      /* of a set: a promotion that names nothing gives the rollback up */
     /* Differs once another release, attempt or sync has begun, or this one has ended or turned
-     * back. It stays the same from step to step. */
+     * back, or an Application's spec or revision has changed. It stays the same from step to step,
+     * and between the retries of a sync. */
     sl_digest state;
 } sl_orders;
 

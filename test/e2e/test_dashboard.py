@@ -8,7 +8,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support import require, rollout, wait_for
-from support.applications import IN_CLUSTER, Manifests, application, config_map, deployment, settled
+from support.applications import (
+    IN_CLUSTER,
+    Manifests,
+    application,
+    config_map,
+    deployment,
+    refresh,
+    set_version,
+    settled,
+)
 from support.dashboard import (
     DESKTOP,
     PHONE,
@@ -312,6 +321,183 @@ def test_an_application_is_synced(kube, controller, tmp_path, page):
     expect(button(heading, "Retry")).to_have_attribute("aria-disabled", "true")
 
 
+def test_a_sync_that_goes_past_a_sets_waves_says_so(kube, waves, page):
+    def expect_warning():
+        expect(heading.locator(".badge")).to_have_text("Out of sync")
+        expect(heading.locator("button.main")).to_have_count(0)
+        dialog = ask(heading, "Sync past the waves")
+        expect(dialog).to_contain_text(
+            re.compile("set web decides.*past its waves and gates.*1.1.0")
+        )
+        photograph(page, "past-the-waves")
+        button(dialog, "Cancel").click()
+
+    waves.create({"pause": {}})
+    waves.start("1.1.0")
+    waves.wait_for_gate(0, "Running")
+    heading = visit(page, kube.namespace, "application/web-production")
+    expect_warning()
+
+    waves.abort()
+    waves.wait_until_halted()
+    page.reload()
+    expect_warning()
+
+
+def test_a_sync_that_a_set_waits_for_is_the_main_button(kube, waves, page):
+    waves.create({"pause": {}})
+    strategy = kube.get("ApplicationSet", "web")["spec"]["strategy"]
+    strategy["rollingSync"]["steps"][1]["maxUpdate"] = 0
+    kube.patch("ApplicationSet", "web", {"spec": {"strategy": strategy}})
+    waves.start("1.1.0")
+    waves.wait_for_gate(0, "Running")
+    heading = visit(page, kube.namespace, "application/web-production")
+    expect(button(heading, "Sync past the waves")).to_be_visible()
+    waves.promote()
+    expect(heading.locator("button.main")).to_have_text("Sync")
+    order(heading, "Sync")
+    waves.wait_until_healthy()
+
+    kube.patch("ConfigMap", "web-production", {"data": {"version": "drifted"}})
+    expect(heading.locator(".badge")).to_have_text("Out of sync")
+    expect(heading.locator("button.main")).to_have_text("Sync")
+
+
+@pytest.mark.apply_role
+def test_a_sync_applies_the_commit_that_was_shown(kube, controller, tmp_path, page):
+    repo = Manifests(tmp_path)
+    shown = repo.publish(config_map("web", {"colour": "shown"}))
+    kube.apply(application("web", kube.namespace, repo.source(), automated=None))
+    controller.start()
+    heading = visit(page, kube.namespace, "application/web")
+    expect(heading.locator("button.main")).to_have_text("Sync")
+    dialog = ask(heading, "Sync")
+    question = dialog.inner_text()
+    repo.publish(config_map("web", {"colour": "unseen"}))
+    expect(confirm(dialog)).to_contain_text("ordered")
+    settled(kube, "web", sync=None)
+    assert kube.get("ConfigMap", "web")["data"] == {"colour": "shown"}
+    assert f"Version {shown[:8]} is applied" in question
+
+    refresh(kube, "web")
+    expect(heading.locator(".badge")).to_have_text("Out of sync")
+    dialog = ask(heading, "Sync")
+    repo.publish(config_map("web", {"colour": "newer"}))
+    refresh(kube, "web")
+    expect(confirm(dialog)).to_contain_text("its release has changed since the page showed it")
+
+    controller.stop()
+    set_version(kube, shown)
+    expect(button(heading, "Sync")).to_have_attribute("title", re.compile("has yet to compare"))
+    expect(button(heading, "Sync")).to_have_attribute("aria-disabled", "true")
+
+
+@pytest.mark.apply_role
+def test_a_dialog_says_that_the_policy_prunes(kube, controller, tmp_path, page):
+    def expect_pruning(label):
+        dialog = ask(heading, label)
+        expect(dialog).to_contain_text(re.compile("lacks are deleted.*automated.prune"))
+        expect(dialog.get_by_label("Also delete")).to_be_hidden()
+        return dialog
+
+    repo = Manifests(tmp_path)
+    first, second = repo.publish(config_map("old")), repo.publish(config_map("new"))
+    kube.apply(application("web", kube.namespace, repo.source(targetRevision=first)))
+    controller.start()
+    settled(kube, "web", first)
+    set_version(kube, second)
+    settled(kube, "web", second)
+    heading = visit(page, kube.namespace, "application/web")
+    dialog = expect_pruning("Roll back")
+    photograph(page, "prunes")
+    confirm(dialog)
+    expect(heading.locator(".badge")).to_have_text("Rolled back")
+    assert not kube.find("ConfigMap", "new")
+    dialog = expect_pruning("Retry")
+    expect(dialog).to_contain_text(f"Version {second[:8]} is applied")
+    confirm(dialog)
+    settled(kube, "web", second)
+    assert not kube.find("ConfigMap", "old")
+
+    def set_prune(prune):
+        kube.patch("Application", "web", {"spec": {"syncPolicy": {"automated": {"prune": prune}}}})
+
+    set_prune(False)
+    page.reload()
+    dialog = ask(heading, "Roll back")
+    expect(dialog.get_by_label("Also delete")).to_be_visible()
+    expect(dialog).not_to_contain_text("automated.prune")
+    set_prune(True)
+    expect(confirm(dialog)).to_contain_text("has changed since the page showed it")
+
+
+def test_a_sets_dialog_says_that_its_applications_prune(kube, waves, page):
+    waves.create()
+    policy = {"syncPolicy": {"automated": {"prune": True}}}
+    kube.patch("ApplicationSet", "web", {"spec": {"template": {"spec": policy}}})
+    waves.start("1.1.0")
+    waves.wait_until_healthy()
+    heading = visit(page, kube.namespace, "applicationset/web")
+    for label, phase in [("Roll back", "Rolled back"), ("Retry", "Healthy")]:
+        dialog = ask(heading, label)
+        expect(dialog).to_contain_text(re.compile("lacks are deleted.*automated.prune"))
+        confirm(dialog)
+        expect(heading.locator(".badge")).to_have_text(phase)
+
+
+@pytest.mark.apply_role
+def test_a_diff_is_renewed_when_a_sync_ends(kube, controller, tmp_path, page):
+    repo = Manifests(tmp_path)
+    repo.publish(deployment("first", pod={"ready": "false"}, sync_wave=-1), config_map("second"))
+    kube.apply(application("web", kube.namespace, repo.source()))
+    controller.start()
+    [pod] = wait_for(lambda: kube.list("Pod"))
+    heading = visit(page, kube.namespace, "application/web")
+    expect(heading.locator(".badge")).to_have_text("Syncing")
+    heading.get_by_role("link", name="Diff").click()
+    expect(page.locator("#changes")).to_contain_text("second")
+    ready = {"metadata": {"annotations": {"sandbox.sluice.dev/ready": "true"}}}
+    kube.patch("Pod", pod["metadata"]["name"], ready)
+    expect(page.locator("#changes")).to_have_text("Nothing would change.")
+
+
+def test_a_rollout_has_a_diff(kube, release, page):
+    release.create({"pause": {}})
+    release.start("web:2")
+    release.wait_until_paused()
+    heading = visit(page, kube.namespace, "rollout/web")
+    changes = page.locator("#changes")
+    heading.get_by_role("link", name="Diff").click()
+    expect(changes.locator("del, ins")).to_have_text(["web:1", "web:2"])
+    order(heading, "Promote step 1")
+    expect(changes).to_have_text("Nothing would change.")
+
+    page.get_by_label("Version", exact=True).fill("1")
+    button(page, "Compare").click()
+    expect(changes.locator("del, ins")).to_have_text(["web:2", "web:1"])
+    heading.get_by_role("link", name="Hide diff").click()
+    expect(changes).to_be_hidden()
+
+
+def test_a_gates_diff_can_be_hidden_until_the_next_gate(kube, waves, page):
+    waves.create({"pause": {}}, {"pause": {}})
+    waves.start("1.1.0")
+    heading = visit(page, kube.namespace, "applicationset/web")
+    changes = page.locator("#changes")
+    for _ in range(2):
+        expect(changes).to_be_visible()
+        heading.get_by_role("link", name="Hide diff").click()
+        expect(changes).to_be_hidden()
+        heading.get_by_role("link", name="Diff", exact=True).click()
+    heading.get_by_role("link", name="Hide diff").click()
+    page.locator(".card", has_text="web-staging").click()
+    expect(page.locator("#inside h2")).to_have_text("web-staging")
+    expect(changes).to_be_hidden()
+    order(heading, "Promote wave 1, gate 1")
+    expect(page.locator("#compared")).to_contain_text("after wave 1, gate 2")
+    expect(changes).to_be_visible()
+
+
 def test_a_gate_shows_its_diff_and_a_finished_release_is_taken_back(kube, controller, waves, page):
     waves.create({"pause": {}})
     heading = visit(page, kube.namespace, "applicationset/web")
@@ -463,6 +649,21 @@ def test_the_place_outlives_a_bookmark_and_a_restart(kube, dashboard, page):
         expect(button(tab, "Pause")).to_be_visible()
 
 
+def test_a_bookmark_with_an_old_token_logs_no_tab_out(kube, dashboard, page):
+    kube.apply(rollout("one"))
+    old = dashboard.address
+    dashboard.restart()
+    page.goto(dashboard.address)
+    visit(page, kube.namespace, "rollout/one")
+    other = page.context.new_page()
+    other.goto(old)
+    expect(other.locator("nav a b")).to_have_text(["one"])
+    kube.apply(rollout("two"))
+    for tab in (other, page):
+        expect(tab.locator("nav a b")).to_have_text(["one", "two"])
+        assert "token" not in tab.url
+
+
 def test_a_silent_api_server_makes_the_page_stale(sandbox, kube, release, page):
     release.create(*[{"pause": {}}] * 40)
     release.start()
@@ -498,6 +699,35 @@ def test_trouble_comes_first_and_the_page_keeps_its_subject(kube, controller, pa
     expect(page.locator(".row")).to_have_text([re.compile("wrong.*setWeight")])
     page.locator(".row").click()
     expect(page.locator("#release h2")).to_have_text("wrong")
+
+
+def test_the_filter_finds_versions_and_a_sets_applications(kube, waves, page):
+    def expect_found(words, *names):
+        page.locator("#filter").fill(words)
+        expect(page.locator("nav a b")).to_have_text(list(names))
+
+    waves.create({"pause": {}})
+    kube.apply(rollout("cart", steps=[{"pause": {}}], image="registry.example/basket:7.7.7"))
+    kube.wait_for("Rollout", "cart", phase="Healthy")
+    expect_found("7.7.7", "cart")
+    expect_found("1.0.0", "web", "web-production", "web-staging")
+    expect_found("web-production", "web-production")
+    page.locator("nav a").click()
+    expect(page.locator("#inside h2")).to_have_text("web-production")
+    expect(page.locator("nav a")).to_have_attribute("aria-current", "true")
+    expect_found("", "web", "cart")
+
+    waves.start("1.1.0")
+    waves.wait_for_gate(0, "Running")
+    expect_found("healthy 1.1.0", "web-staging")
+
+    kube.apply(rollout("cart", steps=[{"pause": {}}], image="registry.example/basket:7.8.0"))
+    kube.wait_for("Rollout", "cart", phase="Paused")
+    page.locator("#home").click()
+    for words in ("basket:7.8.0", "7.7.7"):
+        expect_found("nothing-has-this")
+        expect_found(words, "cart")
+        expect(page.locator(".row b")).to_have_text(["cart"])
 
 
 def test_it_can_be_read_on_a_phone_and_in_both_schemes(kube, waves, page):

@@ -1,6 +1,6 @@
 // Keeps the page in step with the cluster. The other files say what it looks like.
 // @ts-check
-import { forgetDiff, showDiff } from "./diff.js";
+import { diffIsOpen, dismissDiff, forgetDiff, showDiff } from "./diff.js";
 import { byId, linkTo, make, present, prose, targetOf, update } from "./dom.js";
 import { drawAttention, drawList } from "./overview.js";
 import { drawInside, flow, heading } from "./release.js";
@@ -11,6 +11,7 @@ import { drawTimeline, rollbackButton } from "./timeline.js";
 /** @typedef {import("./dom.js").Target} Target */
 
 const POLL_MS = 700;
+const TYPING_MS = 150;
 
 /** The part of the address after "#" holds what is open, so that it can be bookmarked. */
 const place = () => new URLSearchParams(location.hash.slice(1));
@@ -21,9 +22,16 @@ function placeWithDiff(version) {
   return linkTo(version === null ? rest : { ...rest, diff: version });
 }
 
-function diffLink() {
-  const open = place().has("diff");
-  return make("a.button", { href: placeWithDiff(open ? null : ""), "data-key": "diff" }, open ? "Hide diff" : "Diff");
+/** @type {(node: Node, open: boolean) => Element} */
+function diffLink(node, open) {
+  const link = make("a.button", { href: placeWithDiff(open ? null : ""), "data-key": "diff" }, open ? "Hide diff" : "Diff");
+  // A diff that a gate has opened is not in the address, so hiding it brings no hashchange.
+  link.addEventListener("click", () => {
+    if (!open) return;
+    dismissDiff(node);
+    refresh();
+  });
+  return link;
 }
 
 /** @param {string} text */
@@ -37,11 +45,12 @@ let currentAt;
 
 /**
  * If the list cannot be read, what is on the page stays, as stale.
+ * @param {string} filter
  * @returns {Promise<Node[]>}
  */
-async function readOverview() {
+async function readOverview(filter) {
   try {
-    const overview = await request("GET", "outline", {});
+    const overview = await request("GET", "outline", filter ? { search: "true" } : {});
     currentAt = new Date();
     document.body.classList.remove("stale");
     return overview;
@@ -68,7 +77,8 @@ async function showObject(target, app) {
   const [node, inside] = await Promise.all([read("outline", target.object), read("outline", app ? `application/${app}` : "")]);
   if (page !== location.hash) return;
 
-  update("release", [node, page], () => [node && heading(node, "h2", rollbackButton(node), diffLink())]);
+  const open = diffIsOpen(node, place().get("diff"));
+  update("release", [node, page, open], () => [node && heading(node, "h2", rollbackButton(node), diffLink(node, open))]);
   showDiff(node, place().get("diff"));
   update("timeline", [node?.history, node?.state, node?.message], () => [node && drawTimeline(node)]);
   update("waves", [node, app], () => [node?.kind === "ApplicationSet" && flow(node, app)]);
@@ -76,17 +86,21 @@ async function showObject(target, app) {
   if (problem) throw problem;
 }
 
+const filterText = () => byId("filter").value.trim().toLowerCase();
+
 async function load() {
   const first = !currentAt;
-  const releases = await readOverview();
+  const filter = filterText();
+  const releases = await readOverview(filter);
+  if (filter !== filterText()) return;
   if (first && !String(place()) && releases.length === 1) history.replaceState(null, "", linkTo(targetOf(releases[0])));
   const now = place();
   const target = { namespace: now.get("namespace") ?? "", object: now.get("object") ?? "" };
-  const filter = byId("filter").value.trim().toLowerCase();
-  update("releases", [releases, filter, target], () => drawList(releases, filter, target));
+  const app = now.get("app");
+  update("releases", [releases, filter, target, app], () => drawList(releases, filter, target, app));
   update("attention", target.object || [releases, filter], () => (target.object ? [] : drawAttention(releases, filter)));
   byId("home").setAttribute("aria-current", String(!target.object));
-  await showObject(target, now.get("app"));
+  await showObject(target, app);
 }
 
 async function refresh() {
@@ -107,7 +121,12 @@ addEventListener("hashchange", (event) => {
 });
 // A hidden tab does not poll, so what it shows on its return is old.
 document.addEventListener("visibilitychange", () => (document.hidden ? document.body.classList.add("stale") : refresh()));
-byId("filter").addEventListener("input", refresh);
+// A search reads every Application of every set, so it waits for a pause in the typing.
+let typingTimer = 0;
+byId("filter").addEventListener("input", () => {
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(refresh, TYPING_MS);
+});
 byId("compare").addEventListener("submit", (event) => {
   event.preventDefault();
   history.pushState(null, "", placeWithDiff(byId("version").value.trim()));

@@ -96,14 +96,31 @@ async function ask(query) {
 /** What the panel was last filled for. */
 let subject = "";
 
+/** @type {(node: Node | null | undefined) => string} The gate that waits for a person, if any. */
+const gateOf = (node) => (node && awaitedOf(node)?.verb === "promote" && node.promotion?.gate ? placeOf(node.promotion) : "");
+
+/** @type {(node: Node) => string} */
+const gateKey = (node) => JSON.stringify([targetOf(node), node.state, gateOf(node)]);
+
+/** @type {Set<string>} The gates at which the person has hidden the panel. */
+const dismissed = new Set();
+
+/** @type {(node: Node) => void} */
+export const dismissDiff = (node) => void dismissed.add(gateKey(node));
+
 /**
- * It is open if the address says so, and at a gate that waits for a person.
+ * It is open if the address says so, and at a gate until the person hides it.
+ * @type {(node: Node | null | undefined, version: string | null) => boolean}
+ */
+export const diffIsOpen = (node, version) => Boolean(node && (version !== null || (gateOf(node) && !dismissed.has(gateKey(node)))));
+
+/**
  * @param {Node | null | undefined} node
  * @param {string | null} version from the address: "" for the present release
  */
 export function showDiff(node, version) {
-  const gate = node && awaitedOf(node)?.verb === "promote" && node.promotion?.gate ? placeOf(node.promotion) : "";
-  const open = node && (gate || version !== null);
+  const gate = gateOf(node);
+  const open = node && diffIsOpen(node, version);
   const now = open ? JSON.stringify([targetOf(node), node.state, gate, version]) : "";
   byId("diff").hidden = !open;
   if (now === subject) return;

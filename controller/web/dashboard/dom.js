@@ -4,12 +4,13 @@
 /**
  * @typedef {{phase?: string, value?: string, finishedAt?: string}} Measurement
  * @typedef {{resume?: boolean, step?: number, wave?: number, gate?: number, release?: string}} Promotion
- * @typedef {{verb: string, full?: boolean, givesUp?: boolean, awaited?: boolean, refusal?: string}} Offer
+ * @typedef {{verb: string, full?: boolean, givesUp?: boolean, awaited?: boolean, refusal?: string,
+ *            version?: string, prunes?: boolean, passesSet?: string}} Offer
  * @typedef {{kind: string, name: string, namespace?: string, phase: string, tone: string,
  *            detail?: string, message?: string, next?: string, children?: Node[],
  *            measurements?: Measurement[], promotion?: Promotion,
  *            commands?: Offer[], state?: string, pending?: string,
- *            waitsForPerson?: boolean, troubled?: Node[], coveredBy?: string,
+ *            waitsForPerson?: boolean, troubled?: Node[], coveredBy?: string, versions?: string[], members?: Node[],
  *            wayBack?: {place?: number, refusal?: string}, history?: import("./timeline.js").Release[]}} Node
  * @typedef {{namespace: string, object: string}} Target
  * @typedef {Element | string | false | undefined} Child

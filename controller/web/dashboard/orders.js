@@ -15,6 +15,7 @@ import { request } from "./server.js";
  * @property {Record<string, string>} query
  * @property {string} [refusal] why it would not work
  * @property {boolean} [grave]
+ * @property {boolean} [prunes] whether or not the person asks for that
  */
 
 const NOTICE_MS = 5000;
@@ -55,19 +56,28 @@ async function send(order, answers) {
 const dialog = /** @type {HTMLDialogElement} */ (document.getElementById("confirm"));
 const form = /** @type {HTMLFormElement} */ (dialog.querySelector("form"));
 
+/** @type {(order: Order) => string | false | undefined} */
+function deletionsOf({ node, query, prunes }) {
+  if (node.kind !== "ApplicationSet") return prunes && "The objects that this version lacks are deleted, since automated.prune is set.";
+  const pruned = "objects that the version lacks are deleted in each Application that has automated.prune.";
+  return query.verb === "abort" ? `If it rolls back, the ${pruned}` : ["rollback", "retry"].includes(query.verb) && `The ${pruned}`;
+}
+
 /** @param {Order} order */
 function confirm(order) {
   const { node, title = order.label } = order;
+  const deletions = deletionsOf(order);
   byId("question").replaceChildren(
     ...present([
       make("span.kind", {}, `${node.kind} ${node.name} in ${node.namespace}`),
       make("h3", {}, `${title}?`),
       make("p", {}, order.effect),
+      deletions && make("p", {}, make("b", {}, deletions)),
       node.tone !== "good" && message(node),
     ]),
   );
   form.reset();
-  byId("pruning").hidden = node.kind !== "Application" || !["sync", "rollback"].includes(order.query.verb);
+  byId("pruning").hidden = order.prunes || node.kind !== "Application" || !["sync", "rollback"].includes(order.query.verb);
   byId("go").textContent = title;
   byId("go").className = order.grave ? "main grave" : "main";
   form.onsubmit = () => {
@@ -146,16 +156,30 @@ const WORDS = {
     effects: {
       Rollout: "The version that was aborted or rolled back is released again, from the first step.",
       ApplicationSet: "The version that failed or was rolled back is released again, from wave 1 and with all its gates.",
-      Application: "The rollback ends, and the Application follows its source again.",
     },
   },
-  sync: { label: "Sync", effects: { Application: "Its source is applied now, with its hooks." } },
   restart: { label: "Restart", effects: { Rollout: "Its pods are replaced, a few at a time, by pods of the same version." } },
 };
+
+/** An Application's Sync or Retry. @type {(node: Node, offer: Offer) => Order} */
+function syncOf(node, { verb, refusal, version, prunes, passesSet }) {
+  const applied = `Version ${version} is applied now, with its hooks.`;
+  const order = { node, refusal, prunes, query: { verb } };
+  if (verb === "retry") {
+    const rest = node.phase === "RolledBack" ? "The rollback ends, and the Application follows its source again." : "";
+    return { ...order, label: "Retry", effect: `${applied} ${rest}`.trim() };
+  }
+  if (!passesSet) return { ...order, label: "Sync", effect: applied };
+  const warning =
+    `The set ${passesSet} decides when this Application gets a version. This sync goes past its waves and gates, ` +
+    "even if its release waits, has failed or was rolled back.";
+  return { ...order, label: "Sync past the waves", grave: true, effect: `${warning} ${applied}` };
+}
 
 /** @type {(node: Node, offer: Offer) => Order} */
 function orderOf(node, offer) {
   const { verb, refusal } = offer;
+  if (node.kind === "Application" && verb !== "abort") return syncOf(node, offer);
   const words = WORDS[offer.full ? "full" : offer.givesUp ? "givesUp" : verb];
   if (words) {
     const query = { verb, ...(offer.full && { full: "true" }) };

@@ -27,24 +27,31 @@ function counts(nodes) {
 
 /** @type {(node: Row, filter: string) => boolean} */
 function matches(node, filter) {
-  const words = [node.namespace, node.kind, node.name, node.phase, node.detail, node.message, node.set?.name];
+  const words = [node.namespace, node.kind, node.name, node.phase, node.detail, node.message, node.set?.name, ...(node.versions ?? [])];
   const text = words.join(" ").toLowerCase();
   return filter.split(/\s+/).every((word) => text.includes(word));
 }
 
-/** @type {(node: Node) => string} */
-const whereIs = (node) => `${node.kind.replace("ApplicationSet", "Set")} in ${node.namespace}`;
+/** @type {(row: Row) => string} */
+const whereIs = (row) => (row.set ? `in set ${row.set.name}` : `${row.kind.replace("ApplicationSet", "Set")} in ${row.namespace}`);
+
+/** @type {(row: Row) => string} */
+const linkOf = (row) => linkTo(row.set ? { ...targetOf(row.set), app: row.name } : targetOf(row));
 
 /** @type {(rest: number) => Child} */
 const more = (rest) => rest > 0 && make("p.detail", {}, `${rest} more; use the filter`);
 
-/** @type {(releases: Node[], filter: string, open: import("./dom.js").Target) => Child[]} */
-export function drawList(releases, filter, open) {
-  const found = byUrgency(releases).filter((node) => matches(node, filter));
+/**
+ * A set has its `members` only while there is a filter.
+ * @type {(releases: Node[], filter: string, open: import("./dom.js").Target, app: string | null) => Child[]}
+ */
+export function drawList(releases, filter, open, app) {
+  /** @type {Row[]} */
+  const rows = releases.flatMap((node) => [node, ...(node.members ?? []).map((member) => ({ ...member, set: node }))]);
+  const found = byUrgency(rows).filter((node) => matches(node, filter));
   const links = found.slice(0, MAX_LISTED).map((node) => {
-    const target = targetOf(node);
-    const href = linkTo(target);
-    const current = target.namespace === open.namespace && target.object === open.object;
+    const href = linkOf(node);
+    const current = href === linkTo(node.set ? { ...open, app: app ?? "" } : open);
     return make(
       "a",
       { href, "data-key": href, "aria-current": String(current) },
@@ -66,8 +73,9 @@ function rowsOfSet(set, filter) {
   const named = new Set(speaks && matches(set, filter) ? set.message?.split(/[^\w.-]+/) : []);
   /** @type {Map<string, Row>} */
   const rows = new Map();
+  const versions = new Map(set.members?.map((app) => [app.name, app.versions]));
   for (const app of set.troubled ?? []) {
-    const row = { ...app, set, alike: [] };
+    const row = { ...app, set, alike: [], versions: versions.get(app.name) };
     if (named.has(app.name) || !matches(row, filter)) continue;
     const key = `${app.phase} ${app.message?.replaceAll(app.name, "").replace(/\d+/g, "")}`;
     if (rows.has(key)) rows.get(key)?.alike?.push(app);
@@ -92,9 +100,9 @@ function cause(message) {
 
 /** @type {(row: Row) => Element} */
 function drawRow(row) {
-  const href = linkTo(row.set ? { ...targetOf(row.set), app: row.name } : targetOf(row));
+  const href = linkOf(row);
   const alike = row.alike?.length ? make("span.detail", {}, `and ${row.alike.length} more`) : false;
-  const where = row.set ? `in set ${row.set.name}` : whereIs(row);
+  const where = whereIs(row);
   const stuck = row.tone === "held" && !row.waitsForPerson && ["Progressing", "Syncing"].includes(row.phase);
   return make(
     `a.row.${row.tone}`,
@@ -127,9 +135,13 @@ const needsPerson = (row) => ["bad", "held"].includes(row.tone) || Boolean(row.w
 /** @type {(releases: Node[], filter: string) => Child[]} */
 export function drawAttention(releases, filter) {
   if (!releases.length) return [make("p.calm", {}, "There are no Rollouts, Applications or ApplicationSets yet.")];
-  const rows = releases
-    .filter((node) => node.pending || (node.tone !== "good" && !node.coveredBy))
-    .flatMap((node) => rowsOfSet(node, filter));
+  const troubled = releases.filter((node) => node.pending || node.tone !== "good");
+  /** @type {(nodes: Node[]) => Row[]} */
+  const rowsOf = (nodes) => nodes.flatMap((node) => rowsOfSet(node, filter));
+  const rows = rowsOf(troubled.filter((node) => node.pending || !node.coveredBy));
+  // A Rollout is told by its Application, unless the filter finds only the Rollout, as by its image.
+  const told = new Set(rows.flatMap((row) => [row, ...(row.alike ?? [])]).map((row) => row.name));
+  if (filter) rows.push(...rowsOf(troubled.filter((node) => !node.pending && node.coveredBy && !told.has(node.coveredBy))));
   const urgent = byUrgency(rows.filter(needsPerson));
   const calm = make("p.calm", {}, sign({ tone: "good", phase: "Healthy" }), `Nothing${filter && " that matches"} needs attention.`);
   return [section("Needs attention", urgent) || calm, section("Under way", byUrgency(rows.filter((row) => !needsPerson(row))))];

@@ -47,6 +47,7 @@ function rollbackTo(node, release, label) {
     title: `Roll back to ${versionsOf(release)}`,
     grave: true,
     refusal: release.offer?.refusal,
+    prunes: release.offer?.prunes,
     query: { verb: "rollback", to: release.id ?? "" },
     effect:
       `The ${node.kind} will run ${versionsOf(release)} (release ${release.id}).${warning} ${how} ` +
