@@ -1,10 +1,11 @@
-/* A group keeps its change as JSON text. Another Application joins it if its own text is the same,
- * except where each has its own name, its own namespace, or a checksum. */
+/* An Application joins a group if its change is the same as the group's, except where a string has
+ * each one's own name, its own namespace, or a checksum. */
 #include "plan/diff/result.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/buf.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -33,104 +34,156 @@ typedef struct variable {
     const char *theirs; /* the newcomer's */
 } variable;
 
+/* The two variables, the longer first, since one may begin with the other. */
 typedef struct joining {
-    const char *ours, *theirs; /* what is left of the two texts */
-    sl_buf joined;
+    sl_arena *arena;
+    variable variables[2];
 } joining;
 
-static bool take_variable(joining *j, variable v)
+/* Moves both texts past the variable, if both begin with it. */
+static bool take_variable(variable v, const char **ours, const char **theirs, sl_buf *joined)
 {
-    const char *theirs = sl_empty(v.theirs) ? NULL : sl_skip_prefix(j->theirs, v.theirs);
-    const char *ours = sl_skip_prefix(j->ours, v.placeholder);
-    if (!ours && !sl_empty(v.ours) && !sl_equal(v.ours, v.theirs))
-        ours = sl_skip_prefix(j->ours, v.ours);
-    if (!ours || !theirs)
+    const char *their_rest = sl_empty(v.theirs) ? NULL : sl_skip_prefix(*theirs, v.theirs);
+    const char *our_rest = sl_skip_prefix(*ours, v.placeholder);
+    if (!our_rest && !sl_empty(v.ours) && !sl_equal(v.ours, v.theirs))
+        our_rest = sl_skip_prefix(*ours, v.ours);
+    if (!our_rest || !their_rest)
         return false;
-    sl_buf_puts(&j->joined, v.placeholder);
-    j->ours = ours;
-    j->theirs = theirs;
+    sl_buf_puts(joined, v.placeholder);
+    *ours = our_rest;
+    *theirs = their_rest;
     return true;
-}
-
-/* What follows a JSON string that is a checksum and nothing else, or NULL. */
-static const char *after_checksum(const char *text)
-{
-    bool is_one = *text == '"' && sl_hex_length(text + 1) == CHECKSUM_LENGTH &&
-                  text[CHECKSUM_LENGTH + 1] == '"';
-    return is_one ? text + CHECKSUM_LENGTH + 2 : sl_skip_prefix(text, "\"" CHECKSUM "\"");
 }
 
 /* Charts annotate pods with the checksum of a ConfigMap, which has the Application's name in it. */
-static bool take_checksum(joining *j)
+static bool is_checksum(const char *text)
 {
-    const char *ours = after_checksum(j->ours), *theirs = ours ? after_checksum(j->theirs) : NULL;
-    if (!theirs || strncmp(j->ours, j->theirs, (size_t)(ours - j->ours)) == 0)
-        return false;
-    sl_buf_puts(&j->joined, "\"" CHECKSUM "\"");
-    j->ours = ours;
-    j->theirs = theirs;
-    return true;
+    return (sl_hex_length(text) == CHECKSUM_LENGTH && !text[CHECKSUM_LENGTH]) ||
+           sl_equal(text, CHECKSUM);
 }
 
-static bool join(json_t *group, const char *application, const char *namespace, const char *text)
+/* NULL if the texts differ in more than their variables. */
+static const char *join_texts(const joining *j, const char *ours, const char *theirs)
 {
+    if (sl_equal(ours, theirs))
+        return ours;
+    if (is_checksum(ours) && is_checksum(theirs))
+        return CHECKSUM;
+    SL_AUTO_BUF joined = {0};
+    while (*ours) {
+        if (take_variable(j->variables[0], &ours, &theirs, &joined) ||
+            take_variable(j->variables[1], &ours, &theirs, &joined))
+            continue;
+        if (*ours != *theirs++)
+            return NULL;
+        sl_buf_putc(&joined, *ours++);
+    }
+    return *theirs ? NULL : sl_arena_strdup(j->arena, sl_buf_text(&joined));
+}
+
+static json_t *join_values(const joining *j, json_t *ours, json_t *theirs, bool in_field);
+
+/* Outside a field's value, the keys and the words of the result's own format must be equal. */
+static json_t *join_mappings(const joining *j, json_t *ours, json_t *theirs, bool in_field)
+{
+    json_t *joined = sl_arena_pack(j->arena, "{}"), *member;
+    void *at = json_object_iter(theirs);
+    const char *key;
+    json_object_foreach (ours, key, member) {
+        const char *joined_key = join_texts(j, key, json_object_iter_key(at));
+        json_t *other = json_object_iter_value(at);
+        bool is_fixed = !in_field && sl_one_of(key, SL_STRINGS("change", "kind", "phase"));
+        if (!joined_key || (!in_field && joined_key != key) ||
+            (is_fixed && !json_equal(member, other)))
+            return NULL;
+        json_t *value =
+            join_values(j, member, other, in_field || sl_one_of(key, SL_STRINGS("from", "to")));
+        if (!value)
+            return NULL;
+        json_object_set(joined, joined_key, value);
+        at = json_object_iter_next(theirs, at);
+    }
+    return joined;
+}
+
+/* NULL if the values differ in more than their variables. */
+static json_t *join_values(const joining *j, json_t *ours, json_t *theirs, bool in_field)
+{
+    if (json_equal(ours, theirs))
+        return ours;
+    if (json_typeof(ours) != json_typeof(theirs) ||
+        json_object_size(ours) != json_object_size(theirs) ||
+        json_array_size(ours) != json_array_size(theirs))
+        return NULL;
+    if (json_is_object(ours))
+        return join_mappings(j, ours, theirs, in_field);
+    if (json_is_string(ours)) {
+        const char *text = join_texts(j, json_string_value(ours), json_string_value(theirs));
+        return text ? sl_arena_json(j->arena, json_string(text)) : NULL;
+    }
+    json_t *joined = json_is_array(ours) ? sl_arena_pack(j->arena, "[]") : NULL;
+    SL_JSON_EACH (element, ours) {
+        json_t *value = join_values(j, element, json_array_get(theirs, element_index), in_field);
+        if (!value)
+            return NULL;
+        json_array_append(joined, value);
+    }
+    return joined;
+}
+
+static size_t bytes_of(const json_t *value)
+{
+    SL_AUTO_FREE char *text = sl_json_dump(value);
+    return strlen(text);
+}
+
+static bool join(json_t *group, const char *application, const char *namespace,
+                 const json_t *change)
+{
+    SL_AUTO_ARENA arena = {0};
     json_t *members = sl_json_at(group, "applications");
     variable name = {"<application>",
                      json_array_size(members) == 1 ? json_string_value(json_array_get(members, 0))
                                                    : NULL,
                      application};
     variable place = {"<namespace>", sl_json_str(group, "namespace"), namespace};
-    /* One may begin with the other. */
     bool name_first = strlen(application) > strlen(sl_or(namespace, ""));
-    joining j = {sl_json_str(group, "text"), text};
-    while (*j.ours) {
-        if (take_variable(&j, name_first ? name : place) ||
-            take_variable(&j, name_first ? place : name) || take_checksum(&j))
-            continue;
-        if (*j.ours != *j.theirs)
-            break;
-        sl_buf_putc(&j.joined, *j.ours++);
-        j.theirs++;
-    }
-    bool same = !*j.ours && !*j.theirs;
-    if (same) {
-        sl_json_set_str(group, "text", sl_buf_text(&j.joined));
-        json_array_append_new(members, json_string(application));
-        if (!sl_equal(place.ours, namespace))
-            json_object_del(group, "namespace");
-    }
-    sl_buf_done(&j.joined);
-    return same;
+    joining j = {&arena, {name_first ? name : place, name_first ? place : name}};
+    json_t *joined = join_values(&j, json_object_get(group, "change"), (json_t *)change, false);
+    if (!joined)
+        return false;
+    sl_json_set_int(group, "bytes", (int64_t)bytes_of(joined));
+    json_object_set(group, "change", joined);
+    json_array_append_new(members, json_string(application));
+    if (!sl_equal(place.ours, namespace))
+        json_object_del(group, "namespace");
+    return true;
 }
 
 /* Returns false if the change is new, and would bring the draft over `limit` bytes. */
 static bool add_within(json_t *draft, const char *application, const char *namespace,
-                       const char *text, size_t limit)
+                       const json_t *change, size_t limit)
 {
-    size_t size = strlen(text);
+    size_t bytes = bytes_of(change), total = bytes;
     SL_JSON_EACH (group, sl_json_at(draft, "groups")) {
-        if (join(group, application, namespace, text))
+        if (join(group, application, namespace, change))
             return true;
-        size += json_string_length(sl_json_at(group, "text"));
+        total += (size_t)sl_json_int(group, "bytes");
     }
-    if (size <= limit)
+    if (total <= limit)
         json_array_append_new(sl_json_at(draft, "groups"),
-                              json_pack("{s:[s], s:s*, s:s}", "applications", application,
-                                        "namespace", namespace, "text", text));
-    return size <= limit;
-}
-
-static const char *dump(sl_arena *arena, const json_t *value)
-{
-    return sl_arena_own(arena, sl_json_dump(value));
+                              json_pack("{s:[s], s:s*, s:o, s:I}", "applications", application,
+                                        "namespace", namespace, "change", json_deep_copy(change),
+                                        "bytes", (json_int_t)bytes));
+    return total <= limit;
 }
 
 /* Empties the fields of each object that has more than that many bytes of them. */
-static void drop_fields(sl_arena *arena, json_t *change, size_t most_bytes)
+static void drop_fields(json_t *change, size_t most_bytes)
 {
     SL_JSON_EACH (object, sl_json_at(change, "objects")) {
         json_t *fields = sl_json_at(object, "fields");
-        if (strlen(dump(arena, fields)) <= most_bytes)
+        if (bytes_of(fields) <= most_bytes)
             continue;
         sl_json_set_int(object, "omittedFields",
                         sl_json_int(object, "omittedFields") + (int64_t)json_array_size(fields));
@@ -141,20 +194,20 @@ static void drop_fields(sl_arena *arena, json_t *change, size_t most_bytes)
 void diff_draft_add(sl_arena *arena, json_t *draft, const char *application, const char *namespace,
                     const json_t *change)
 {
-    if (add_within(draft, application, namespace, dump(arena, change), MAX_BYTES_WITH_FIELDS))
+    if (add_within(draft, application, namespace, change, MAX_BYTES_WITH_FIELDS))
         return;
     json_t *cut = sl_arena_json(arena, json_deep_copy(change));
-    drop_fields(arena, cut, 4 * SL_KIB);
-    if (add_within(draft, application, namespace, dump(arena, cut), MAX_BYTES_WITH_FIELDS))
+    drop_fields(cut, 4 * SL_KIB);
+    if (add_within(draft, application, namespace, cut, MAX_BYTES_WITH_FIELDS))
         return;
-    drop_fields(arena, cut, 0);
-    if (add_within(draft, application, namespace, dump(arena, cut), MAX_BYTES))
+    drop_fields(cut, 0);
+    if (add_within(draft, application, namespace, cut, MAX_BYTES))
         return;
     size_t count = 0;
     for (const char *const *list = SL_STRINGS("objects", "hooks", "kept"); *list; list++)
         count += json_array_size(sl_json_at(change, *list));
     cut = sl_arena_pack(arena, "{s:[], s:I}", "objects", "omittedObjects", (json_int_t)count);
-    add_within(draft, application, namespace, dump(arena, cut), SIZE_MAX);
+    add_within(draft, application, namespace, cut, SIZE_MAX);
 }
 
 void diff_draft_note(sl_arena *arena, json_t *draft, const char *list, const char *application,
@@ -213,7 +266,7 @@ json_t *diff_draft_finish(sl_arena *arena, const json_t *draft)
     SL_JSON_EACH (each, sl_json_at(draft, "groups")) {
         json_t *group = sl_arena_pack(arena, "{s:O}", "applications",
                                       sorted(arena, sl_json_at(each, "applications")));
-        json_object_update_new(group, sl_json_load_stored(sl_json_str(each, "text")));
+        json_object_update(group, sl_json_at(each, "change"));
         json_array_append(groups, group);
         cut |= is_cut(group);
     }
