@@ -81,6 +81,10 @@ const sl_reply *sl_lookup_cluster(sl_pass *pass, sl_request request, int64_t max
 const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms)
 {
     const char *id = sl_sprintf(pass, "%s %s", job.name, sl_json_digest(job.input).hex);
+    if (pass->lookups_owner && max_age_ms) {
+        id = sl_sprintf(pass, "%s for %s", id, pass->lookups_owner);
+        max_age_ms = 0;
+    }
     return add_call(pass, (sl_async_call){id, true, max_age_ms, SL_CALL_JOB, .job = job});
 }
 
@@ -90,6 +94,11 @@ const sl_reply *sl_lookup_plugin(sl_pass *pass, sl_plugin_call call, int64_t max
                                 call.plugin, sl_json_digest(call.request).hex);
     return add_call(pass,
                     (sl_async_call){id, true, max_age_ms, SL_CALL_PLUGIN, .plugin_call = call});
+}
+
+void sl_set_lookups_owner(sl_pass *pass, const char *owner)
+{
+    pass->lookups_owner = owner;
 }
 
 void sl_hurry_jobs(sl_pass *pass)

@@ -78,6 +78,7 @@ typedef struct sl_pass {
     SL_LIST(sl_event) events;
     int64_t wake_ms;
     bool urgent;
+    const char *lookups_owner;
     size_t group; /* of the writes that are listed next */
 } sl_pass;
 
@@ -190,6 +191,11 @@ const sl_reply *sl_lookup_job(sl_pass *pass, sl_job job, int64_t max_age_ms);
  * gives the InitPluginResponse of the plugin's current process, which is started if need be. A
  * change to the plugin's entry shows at the next refresh. */
 const sl_reply *sl_lookup_plugin(sl_pass *pass, sl_plugin_call call, int64_t max_age_ms);
+
+/* From here on, a job lookup that has a maximum age is shared only by those that name the same
+ * owner, and is never refreshed. So a new owner gets an answer of this moment, and that answer
+ * wakes nobody else. NULL ends this. */
+void sl_set_lookups_owner(sl_pass *pass, const char *owner);
 
 /* The jobs that this pass asks for from here on go ahead of all others. It is for rollbacks. */
 void sl_hurry_jobs(sl_pass *pass);

@@ -121,6 +121,40 @@ def test_a_change_that_the_server_refuses_is_shown_with_its_words(
     assert "immutable" in group["objects"][0]["note"]
 
 
+def test_a_branch_counts_as_it_is_now(kube, controller, sluice, tmp_path):
+    repo = Manifests(tmp_path)
+    first = repo.publish(config_map("c", {"v": "A"}))
+    kube.apply(application("web", kube.namespace, repo.source()))
+    controller.start("--chart-interval=1h")
+    settled(kube, "web", first)
+    for pushed, args in [("B", []), ("C", ["--to=HEAD"])]:
+        repo.publish(config_map("c", {"v": pushed}))
+        assert [changes(group) for group in diff(sluice, "app/web", *args)["groups"]] == [
+            {"changed ConfigMap c": {"data.v": {"from": "A", "to": pushed}}}
+        ]
+    # The diff has not brought the automated sync forward.
+    controller.settle("Application")
+    assert kube.get("Application", "web")["status"]["sync"]["revision"] == first
+
+
+def test_a_sets_generator_counts_as_it_is_now(kube, controller, sluice, tmp_path):
+    repo = Manifests(tmp_path)
+    files = {f"{name}/c.yaml": json.dumps(config_map(name)) for name in ("one", "two")}
+    repo.publish(files={"one/c.yaml": files["one/c.yaml"]})
+    git = {"repoURL": repo.source()["repoURL"], "revision": "HEAD", "directories": [{"path": "*"}]}
+    place = {"name": "in-cluster", "namespace": kube.namespace}
+    manifest = application_set({"git": git}, repo.source("{{path}}"), place, [])
+    del manifest["spec"]["strategy"]
+    manifest["spec"]["template"]["metadata"] = {"name": "{{path}}"}
+    kube.apply(manifest)
+    controller.start("--chart-interval=1h")
+    settled(kube, "one")
+    repo.publish(files=files)
+    assert [list(changes(group)) for group in diff(sluice, "appset/web")["groups"]] == [
+        ["added Application two", "added ConfigMap two"]
+    ]
+
+
 COPIES = """
     {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
     {{- $password := dig "data" "password" "" $old | b64dec }}

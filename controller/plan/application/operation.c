@@ -217,13 +217,7 @@ static int pin(app_context *app, const app_operation *operation, sl_revisions *r
         return 0;
     }
 
-    sl_sources wanted = {.plural = operation->sources.plural};
-    SL_EACH (source, operation->sources) {
-        sl_source *copy = SL_PUSH(pass->arena, wanted);
-        *copy = *source;
-        if (named.count > 0)
-            copy->target_revision = named.items[wanted.count - 1].id;
-    }
+    sl_sources wanted = sl_sources_at(pass->arena, operation->sources, named);
     int r =
         sl_sources_resolve(pass, wanted, &app->project,
                            app_first_seen(app, APP_REQUEST_OPERATION, requested(app)), ret, err);

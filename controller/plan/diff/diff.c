@@ -107,7 +107,8 @@ static bool advance(sl_pass *pass, json_t *draft, open_preview *open)
     diff_preview preview = {0};
     sl_error why;
     pass_owner owner = lend_pass(pass, application_of(pass, subject), &open->memo);
-    int r = take_back_pass(pass, owner, diff_preview_of(pass, subject, &preview, &why), &why);
+    int r = diff_preview_of(pass, subject, owner.self->uid, &preview, &why);
+    r = take_back_pass(pass, owner, r, &why);
     if (r == -EINPROGRESS && !sl_wait_until(pass, open->started_ms + PREVIEW_TIMEOUT_MS))
         return false;
     if (r == 0 && preview.change)
@@ -144,7 +145,9 @@ static int find_subjects(sl_pass *pass, const sl_object *object, work *self, sl_
     const char *to = sl_or(sl_json_str(pass->self->json, "spec", "to"), NULL);
     json_t *subjects = NULL;
     pass_owner owner = lend_pass(pass, object, &self->subjects_memo);
+    sl_set_lookups_owner(pass, owner.self->uid);
     int r = take_back_pass(pass, owner, diff_subjects(pass, to, &subjects, err), err);
+    sl_set_lookups_owner(pass, NULL);
     if (r < 0)
         return r == -EINPROGRESS
                    ? r

@@ -31,6 +31,7 @@ SL_MEMO_SLOT(progress_of, progress, progress_done)
 
 typedef struct previewing {
     app_context *app;
+    const char *diff_uid;
     app_attempt attempt;
     diff_secrecy secrecy;
     bool has_secrecy;
@@ -177,19 +178,32 @@ static int add_hooks(previewing *p, const json_t *subject)
 
 /* ---- Syncs and deletions. */
 
-static int load_target(app_context *app, const json_t *pin, app_target *ret, sl_error *err)
+/* As a sync does, this asks the sources anew unless the pin has their digests. The Application's
+ * own lookups are left alone, since a newer answer there would start an automated sync. */
+static int resolve(const previewing *p, const json_t *pin, sl_revisions *ret, sl_error *err)
 {
-    sl_sources sources = app->spec.sources;
-    sl_revisions revisions = sl_operation_revisions(app->pass->arena, pin, sources.count);
-    int r = pin ? 0 : sl_sources_resolve(app->pass, sources, &app->project, 0, &revisions, err);
-    return r < 0 ? r : app_target_load(app, sources, revisions, app->spec.options, ret, err);
+    sl_pass *pass = p->app->pass;
+    sl_sources sources = p->app->spec.sources;
+    sl_revisions named = sl_operation_revisions(pass->arena, pin, sources.count);
+    if (named.count > 0 && sl_operation_info(pin, SL_DIGESTS_INFO)) {
+        *ret = named;
+        return 0;
+    }
+    sl_sources wanted = sl_sources_at(pass->arena, sources, named);
+    sl_set_lookups_owner(pass, p->diff_uid);
+    int r = sl_sources_resolve(pass, wanted, &p->app->project, 0, ret, err);
+    sl_set_lookups_owner(pass, NULL);
+    return r;
 }
 
 static int preview_sync(previewing *p, const json_t *subject, sl_error *err)
 {
     app_context *app = p->app;
     app_target *target = SL_NEW(app->pass->arena, app_target, 1);
-    int r = load_target(app, sl_json_at(subject, "pin"), target, err);
+    sl_revisions revisions = {0};
+    int r = resolve(p, sl_json_at(subject, "pin"), &revisions, err);
+    if (r == 0)
+        r = app_target_load(app, app->spec.sources, revisions, app->spec.options, target, err);
     if (r < 0)
         return r;
     p->attempt = (app_attempt){app, target, "diff"};
@@ -233,7 +247,8 @@ static void preview_deletion(previewing *p)
             add_removal(p, item->resource->id, reason_to_stay, item->role.options.to_delete);
 }
 
-int diff_preview_of(sl_pass *pass, const json_t *subject, diff_preview *ret, sl_error *err)
+int diff_preview_of(sl_pass *pass, const json_t *subject, const char *diff_uid, diff_preview *ret,
+                    sl_error *err)
 {
     if (!progress_of(pass)->compared)
         progress_of(pass)->compared = json_object();
@@ -243,7 +258,7 @@ int diff_preview_of(sl_pass *pass, const json_t *subject, diff_preview *ret, sl_
     if (r < 0)
         return r;
 
-    previewing p = {app, .objects = sl_pack(pass, "[]"), .hooks = sl_pack(pass, "[]"),
+    previewing p = {app, diff_uid, .objects = sl_pack(pass, "[]"), .hooks = sl_pack(pass, "[]"),
                     .kept = sl_pack(pass, "[]")};
     sl_ref self = pass->self->ref;
     bool goes = !sl_json_at(subject, "spec");

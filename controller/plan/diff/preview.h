@@ -12,5 +12,7 @@ typedef struct diff_preview {
 } diff_preview;
 
 /* The pass's self is the Application with the subject's spec, and has no version if it does not
- * exist yet. `subject` is as in subjects.h. Returns -EINPROGRESS until all is known. */
-int diff_preview_of(sl_pass *pass, const json_t *subject, diff_preview *ret, sl_error *err);
+ * exist yet. `subject` is as in subjects.h. Previews with the same `diff_uid` share what their
+ * branches and versions resolve to. Returns -EINPROGRESS until all is known. */
+int diff_preview_of(sl_pass *pass, const json_t *subject, const char *diff_uid, diff_preview *ret,
+                    sl_error *err);

@@ -46,6 +46,18 @@ int sl_sources_resolve(sl_pass *pass, sl_sources sources, const sl_project *proj
                                   err);
 }
 
+sl_sources sl_sources_at(sl_arena *arena, sl_sources sources, sl_revisions revisions)
+{
+    sl_sources wanted = {.plural = sources.plural};
+    SL_EACH (source, sources) {
+        sl_source *copy = SL_PUSH(arena, wanted);
+        *copy = *source;
+        if (revisions.count > 0)
+            copy->target_revision = revisions.items[wanted.count - 1].id;
+    }
+    return wanted;
+}
+
 sl_revisions sl_revisions_without_pins(sl_arena *arena, sl_revisions revisions)
 {
     sl_revisions plain = {0};

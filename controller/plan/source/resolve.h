@@ -14,5 +14,8 @@ int sl_sources_resolve_for(sl_pass *pass, const char *application, sl_sources so
                            const sl_project *project, int64_t not_before_ms, sl_revisions *ret,
                            sl_error *err);
 
+/* The sources to resolve in order to get those revisions. With no revisions, the same sources. */
+sl_sources sl_sources_at(sl_arena *arena, sl_sources sources, sl_revisions revisions);
+
 /* As they were stored before there were pins. */
 sl_revisions sl_revisions_without_pins(sl_arena *arena, sl_revisions revisions);
