@@ -50,7 +50,7 @@ static int run(const sl_args *args)
     if (!sl_one_of(output, SL_STRINGS("text", "json")))
         return sl_misuse(args, "--output must be text or json");
     if (to && (!*to || *to == '=' || sl_ends_with(to, "=")))
-        return sl_misuse(args, "--to must be VERSION or NAME=VERSION");
+        return sl_misuse(args, "--to must be VERSION, NAME=VERSION or id=ID");
     /* As with diff(1), 1 then means only that there are changes. */
     bool tells_changes = sl_arg_on(args, "exit-code");
     int failed = tells_changes ? SL_EXIT_MISUSE : SL_EXIT_FAILED;
@@ -93,8 +93,7 @@ const sl_subcommand sl_diff_command = {
         (const sl_flag[]){
             SL_CLUSTER_FLAGS,
             SL_NAMESPACE_FLAG,
-            {"to", 0, "VERSION",
-             "Or NAME=VERSION; for a Rollout, a revision's number or image tag"},
+            {"to", 0, "VERSION", "Or NAME=VERSION, an image's tag, or an id from `sluice history`"},
             {"exit-code", 0, NULL, "Exit with 1 if something would change, and with 2 on failure"},
             {"output", 'o', "FORMAT", "text or json", "text"},
             {0},

@@ -155,6 +155,46 @@ def test_a_sets_generator_counts_as_it_is_now(kube, controller, sluice, tmp_path
     ]
 
 
+def test_an_id_of_the_history_means_that_release(kube, controller, charts, sluice):
+    """Release 0 has its own values, and release 1 a chart whose version is spelt like an id."""
+    template = {"c.yaml": config_map("c", {"v": "{{ .Chart.Version }} {{ .Values.word }}"})}
+    for version in ("1.0.0", "2.0.0"):
+        url = charts.push("web", version, template)
+    manifest = web(kube, url)
+    manifest["spec"]["source"]["helm"] = {"values": "word: old"}
+    kube.apply(manifest)
+    controller.start()
+    settled(kube, "web")
+    source = {"targetRevision": "2.0.0", "helm": {"values": "word: new"}}
+    kube.patch("Application", "web", {"spec": {"source": source}})
+    kube.wait_for("Application", "web", lambda app: len(app["status"]["history"]) == 2)
+    first = kube.get("Application", "web")["status"]["history"][0]["id"]
+    for to in (str(first), f"id={first}"):
+        assert changes(diff(sluice, "app/web", "--to", to)["groups"][0]) == {
+            "changed ConfigMap c": {"data.v": {"from": "2.0.0 new", "to": "1.0.0 old"}}
+        }
+    done = sluice("diff", "app/web", "--to=id=9", check=False)
+    assert "no release that is kept has the id 9" in done.stderr
+    assert "sluice history" in done.stderr
+
+
+def test_an_id_that_is_also_a_version_must_be_spelt_out(kube, controller, sluice, tmp_path):
+    repo = Manifests(tmp_path)
+    first = repo.publish(config_map("c", {"v": "A"}))
+    kube.apply(application("web", kube.namespace, repo.source(targetRevision=first)))
+    controller.start()
+    history = settled(kube, "web", first)["status"]["history"]
+    second = repo.publish(config_map("c", {"v": "B"}))
+    history = [
+        {**history[0], "id": 1234567},
+        {**history[0], "id": 1234568, "revision": "1234567" + second[7:]},
+    ]
+    kube.patch("Application", "web", {"status": {"history": history}})
+    done = sluice("diff", "app/web", "--to=1234567", check=False)
+    assert "Write --to id=1234567 for the first, or --to id=1234568" in done.stderr
+    assert diff(sluice, "app/web", "--to=id=1234567")["groups"] == []
+
+
 COPIES = """
     {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
     {{- $password := dig "data" "password" "" $old | b64dec }}
@@ -295,7 +335,11 @@ def test_a_set_at_its_gate(kube, controller, charts, sluice, kind):
         "east west": ["<application>.<namespace>/3.0.0"],
     }
     stable = kube.get("ApplicationSet", "web")["status"]["history"][0]["id"]
-    assert list(urls(diff(sluice, "appset/web", "--to", stable))) == ["canary"]
+    for to in (stable, f"id={stable}"):
+        assert list(urls(diff(sluice, "appset/web", "--to", to))) == ["canary"]
+    present = json.loads(sluice("history", "appset/web", "-o", "json").stdout)[0]["id"]
+    assert diff(sluice, "appset/web", f"--to=id={present}") == result
+    assert "has the id 9" in sluice("diff", "appset/web", "--to=id=9", check=False).stderr
 
     # The rollback's target counts, though the spec still has the newer version.
     sluice("rollback", "appset/web")
@@ -446,6 +490,7 @@ def test_a_rollout_needs_only_the_right_to_read(cluster, kube, controller, sluic
     set_image(kube, "web:three")  # which no ReplicaSet has, with the server's defaults
     assert image_change() == ("web:1", "web:three")
     assert image_change("--to", "2") == image_change("--to", "web=two") == ("web:1", "web:two")
+    assert image_change("--to", "id=2") == ("web:1", "web:two")
     assert "keeps no revision" in sluice("diff", "ro/web", "--to", "9", check=False).stderr
     assert "ClusterRole sluice-diff" in sluice("diff", "app/web", env=env, check=False).stderr
 

@@ -12,6 +12,9 @@ extern const sl_kind sl_kind_diff;
 #define SL_DIFF_HEARTBEAT_MS (5 * SL_SECOND)
 #define SL_DIFF_LIFETIME_MS (15 * SL_MINUTE)
 
+/* Before the id of a release in `--to`, where it might be taken for a version. */
+#define SL_DIFF_ID_PREFIX "id="
+
 /* Answers a Diff, and deletes one that is left behind. It writes to no other object. */
 void sl_diff_plan(sl_pass *pass);
 

@@ -29,12 +29,13 @@ static bool has_image(const json_t *template, const char *to)
 static const sl_replica_set *find_revision(sl_replica_sets sets, const char *to)
 {
     int64_t number = 0;
-    bool is_number = sl_parse_int(to, &number);
+    const char *id = sl_skip_prefix(to, SL_DIFF_ID_PREFIX);
+    bool is_number = sl_parse_int(sl_or(id, to), &number);
     const sl_replica_set *tagged = NULL;
     SL_EACH (set, sets) {
         if (is_number && set->revision == number)
             return set;
-        if (has_image(sl_json_at(set->object->json, "spec", "template"), to) &&
+        if (!id && has_image(sl_json_at(set->object->json, "spec", "template"), to) &&
             (!tagged || set->revision > tagged->revision))
             tagged = set;
     }

@@ -7,10 +7,14 @@
 #include "domain/named_version.h"
 #include "domain/rollback.h"
 #include "domain/rolled_back.h"
+#include "pass/command.h"
+#include "plan/application/release_log.h"
 #include "plan/appset/apps/apps.h"
 #include "plan/appset/release/snapshot.h"
 #include "plan/appset/release/state.h"
+#include "plan/appset/release_log.h"
 #include "plan/chart/policy.h"
+#include "plan/diff/diff.h"
 #include "plan/source/operation.h"
 
 /* ---- Another version. */
@@ -67,7 +71,57 @@ static int set_version(sl_pass *pass, const json_t *subjects, const char *to, sl
     return 0;
 }
 
-/* ---- Rollbacks. */
+/* ---- A release that is kept. */
+
+static bool has_version(const sl_release_entry *release, sl_named_version asked)
+{
+    SL_JSON_EACH (each, release->versions)
+        if (sl_version_matches(
+                asked, (sl_named_version){sl_json_str(each, "name"), sl_json_str(each, "version")}))
+            return true;
+    return false;
+}
+
+/* Finds the release whose id is `to`, by the rules of `sluice rollback`. Returns 1 and sets *ret to
+ * its place in `kept`, or returns 0 if `to` is a version. */
+static int find_release(sl_pass *pass, sl_release_log kept, const char *to, size_t *ret,
+                        sl_error *err)
+{
+    const char *id = sl_skip_prefix(to, SL_DIFF_ID_PREFIX);
+    sl_named_version asked = sl_named_version_parse(pass->arena, to);
+    const sl_release_entry *by_id = NULL, *by_version = NULL;
+    SL_EACH (release, kept) {
+        if (sl_equal(release->id, sl_or(id, to)))
+            by_id = release;
+        if (!id && has_version(release, asked))
+            by_version = release;
+    }
+    if (!by_id && !id)
+        return 0;
+    if (!by_id)
+        return sl_error_set(err, -ENOENT,
+                            "no release that is kept has the id %.128s. To see its releases: %s",
+                            id, sl_command_for_self(pass, "history"));
+    if (by_version && !has_version(by_id, asked))
+        return sl_error_set(err, -EINVAL,
+                            "%s is both an id and a version. Write --to " SL_DIFF_ID_PREFIX
+                            "%s for the first, or --to " SL_DIFF_ID_PREFIX "%s for the second",
+                            to, to, by_version->id);
+    *ret = (size_t)(by_id - kept.items);
+    return 1;
+}
+
+/* Gives the subject the operation's sources and revisions. */
+static void follow_operation(sl_pass *pass, json_t *operation, json_t *subject)
+{
+    sl_field *sync = sl_field_root(pass->arena, sl_json_at(operation, "sync"));
+    sl_sources sources = sl_sources_parse(sync);
+    if (sl_field_check(sync, NULL) < 0)
+        return;
+    sl_sources_write(sl_json_at(subject, "spec"), sources);
+    if (sl_operation_revisions(pass->arena, operation, sources.count).count > 0)
+        sl_json_set(subject, "pin", operation);
+}
 
 /* While an Application goes back, and while its spec is refused, its release is what the rollback
  * syncs. */
@@ -78,13 +132,7 @@ static void follow_rollback(sl_pass *pass, const json_t *application, json_t *su
         return;
     if (!operation)
         operation = sl_json_at(application, "status", "operationState", "operation");
-    sl_field *sync = sl_field_root(pass->arena, sl_json_at(operation, "sync"));
-    sl_sources sources = sl_sources_parse(sync);
-    if (sl_field_check(sync, NULL) < 0)
-        return;
-    sl_sources_write(sl_json_at(subject, "spec"), sources);
-    if (sl_operation_revisions(pass->arena, operation, sources.count).count > 0)
-        sl_json_set(subject, "pin", operation);
+    follow_operation(pass, operation, subject);
 }
 
 /* ---- A set's Applications. */
@@ -135,21 +183,38 @@ static json_t *subject_of(const set_view *set, const appset_app *app)
     return subject;
 }
 
+/* *ret is NULL if `to` is a version. The present release counts too, finished or not. */
+static int find_set_release(sl_pass *pass, const appset_release *release, const char *to,
+                            const appset_release_ref **ret, sl_error *err)
+{
+    sl_release_log kept = appset_kept_releases(pass->arena, release);
+    if (release->current.id && !appset_history_find(release, release->current.id))
+        *SL_PUSH(pass->arena, kept) = (sl_release_entry){release->current.id};
+    size_t place = 0;
+    int r = find_release(pass, kept, to, &place, err);
+    *ret = r <= 0                           ? NULL
+           : place < release->history.count ? &release->history.items[place]
+                                            : &release->current;
+    return r;
+}
+
 static int load_release(set_view *set, const char *to, sl_error *err)
 {
     sl_pass *pass = set->pass;
     appset_release release =
         appset_release_read(pass->arena, sl_json_at(pass->self->json, "status"));
-    const appset_release_ref *wanted = to ? appset_history_find(&release, to)
-                                       : appset_reversed(&release) ? &release.rollback.target
-                                                                   : &release.current;
+    const appset_release_ref *wanted =
+        appset_reversed(&release) ? &release.rollback.target : &release.current;
+    int r = to ? find_set_release(pass, &release, to, &wanted, err) : 0;
+    if (r < 0)
+        return r;
     /* The set has changed, and the release for that is about to begin. */
     bool outdated =
-        wanted == &release.current && wanted->generation != sl_generation(pass->self->json);
+        !to && wanted == &release.current && wanted->generation != sl_generation(pass->self->json);
     if (!wanted || !wanted->id || outdated)
         return 0;
     set->goes_back = wanted != &release.current;
-    int r = appset_snapshot_load(pass, wanted->id, &set->snapshot, err);
+    r = appset_snapshot_load(pass, wanted->id, &set->snapshot, err);
     return r == 0 && !set->snapshot
                ? sl_error_set(err, -ENOENT, "the record of its release %s is gone", wanted->id)
                : r;
@@ -183,23 +248,35 @@ static int add_set(sl_pass *pass, const char *to, json_t *subjects, sl_error *er
     return to && set.snapshot;
 }
 
-static void add_application(sl_pass *pass, const char *to, json_t *subjects)
+/* Returns 1 if `to` has named a release. */
+static int add_application(sl_pass *pass, const char *to, json_t *subjects, sl_error *err)
 {
     const sl_object *self = pass->self;
     json_t *subject = sl_pack(pass, "{s:s, s:o}", "name", self->ref.name, "spec",
                               json_deep_copy(sl_json_ensure(self->json, "spec")));
-    if (!to)
-        follow_rollback(pass, self->json, subject);
     json_array_append(subjects, subject);
+    if (!to) {
+        follow_rollback(pass, self->json, subject);
+        return 0;
+    }
+    size_t place = 0;
+    int r = find_release(pass, app_kept_releases(pass->arena, self->json), to, &place, err);
+    if (r <= 0)
+        return r;
+    json_t *entry = json_array_get(sl_json_at(self->json, "status", "history"), place);
+    follow_operation(pass, sl_pack(pass, "{s:O}", "sync", entry), subject);
+    return sl_json_at(subject, "pin")
+               ? 1
+               : sl_error_set(err, -ENOENT,
+                              "status.history lacks the source or the revision of release %s; "
+                              "name a version instead",
+                              to);
 }
 
 int diff_subjects(sl_pass *pass, const char *to, json_t **ret, sl_error *err)
 {
     *ret = sl_pack(pass, "[]");
-    int r = 0;
-    if (pass->self->ref.kind == &sl_kind_application_set)
-        r = add_set(pass, to, *ret, err);
-    else
-        add_application(pass, to, *ret);
+    int r = pass->self->ref.kind == &sl_kind_application_set ? add_set(pass, to, *ret, err)
+                                                             : add_application(pass, to, *ret, err);
     return r == 0 && to ? set_version(pass, *ret, to, err) : SL_MIN(r, 0);
 }

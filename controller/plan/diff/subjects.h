@@ -5,7 +5,7 @@
 #include "pass/pass.h"
 
 /* Of the pass's Application or ApplicationSet. `to` is NULL, "VERSION", "NAME=VERSION", or the id
- * of a release that the set keeps. Returns -EINPROGRESS while a generator runs.
+ * of a release that is kept, as "ID" or "id=ID". Returns -EINPROGRESS while a generator runs.
  *
  * *ret is an array of these, by name:
  *
