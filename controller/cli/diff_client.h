@@ -16,7 +16,7 @@ sl_diff_request *sl_diff_ask(sl_session *session, sl_ref object, const char *to)
  *     {groups: [{applications: [NAME],
  *                objects: [{kind, namespace?, name, change, note?, omittedFields?,
  *                           fields: [{path, from?, to?, lines?, hidden?, random?, truncated?}]}],
- *                hooks?: [{kind, namespace?, name, phase}],
+ *                hooks?: [{kind, namespace?, name, phase, note?}],
  *                kept?: [{kind, namespace?, name, note}], omittedObjects?}],
  *      errors: [{application, message}], skipped?: [{application, message}], truncated?}
  *

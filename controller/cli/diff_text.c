@@ -68,13 +68,18 @@ static void print_field(const printer *p, const json_t *field)
     }
 }
 
+static void print_note(const printer *p, const json_t *entry, int indent)
+{
+    if (sl_json_str(entry, "note"))
+        line(p, '~', "%*s! %s", indent, "", sl_json_str(entry, "note"));
+}
+
 static void print_object(const printer *p, const json_t *object)
 {
     const char *change = sl_json_str(object, "change");
     int sign = sl_equal(change, "added") ? '+' : sl_equal(change, "removed") ? '-' : '~';
     line(p, sign, "  %c %s (%s)", sign, title_of(p, object), sl_or(change, ""));
-    if (sl_json_str(object, "note"))
-        line(p, '~', "      ! %s", sl_json_str(object, "note"));
+    print_note(p, object, 6);
     SL_JSON_EACH (field, sl_json_at(object, "fields"))
         print_field(p, field);
     if (sl_json_int(object, "omittedFields"))
@@ -97,8 +102,10 @@ static void print_group(const printer *p, const json_t *group)
         line(p, '@', "  %" PRId64 " objects are not listed", sl_json_int(group, "omittedObjects"));
     if (sl_json_at(group, "hooks"))
         line(p, ' ', "  Hooks that would run:");
-    SL_JSON_EACH (hook, sl_json_at(group, "hooks"))
+    SL_JSON_EACH (hook, sl_json_at(group, "hooks")) {
         line(p, ' ', "      %s (%s)", title_of(p, hook), sl_or(sl_json_str(hook, "phase"), ""));
+        print_note(p, hook, 10);
+    }
     if (sl_json_at(group, "kept"))
         line(p, ' ', "  No longer wanted, but not deleted:");
     SL_JSON_EACH (kept, sl_json_at(group, "kept"))

@@ -16,6 +16,7 @@ from support.applications import (
     application,
     config_map,
     container,
+    custom_kind,
     deployment,
     job,
     service,
@@ -193,6 +194,91 @@ def test_an_id_that_is_also_a_version_must_be_spelt_out(kube, controller, sluice
     done = sluice("diff", "app/web", "--to=1234567", check=False)
     assert "Write --to id=1234567 for the first, or --to id=1234568" in done.stderr
     assert diff(sluice, "app/web", "--to=id=1234567")["groups"] == []
+
+
+def test_new_objects_and_hooks_get_a_dry_run(kube, controller, sluice, tmp_path):
+    group, fresh = f"{kube.namespace}.example.com", f"{kube.namespace}-fresh"
+
+    def within(namespace, name):
+        manifest = config_map(name)
+        manifest["metadata"]["namespace"] = namespace
+        return manifest
+
+    def custom(kind, name, **spec):
+        return {"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+    def hook(name, phase, limit=0):
+        manifest = job(name.rstrip("-"), hook=phase)
+        manifest["spec"]["backoffLimit"] = limit
+        if name.endswith("-"):
+            manifest["metadata"]["generateName"] = manifest["metadata"].pop("name") + "-"
+        return manifest
+
+    size = {"size": {"type": "integer"}}
+    repo = Manifests(tmp_path)
+    raft = custom_kind(group, size, "Raft")
+    first = repo.publish(raft, custom_kind(group, size), hook("ran", "PreSync"))
+    second = repo.publish(
+        raft, custom("Raft", "bad", size="big"),
+        custom_kind(group, {**size, "mast": {"type": "string"}}), custom("Boat", "ahead", mast="tall"),
+        custom_kind(group, size, "Ship"), custom("Ship", "first"), custom("Sub", "unknown"),
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": fresh}},
+        within(fresh, "housed"), within(f"{kube.namespace}-nowhere", "homeless"),
+        deployment("good"), deployment("negative", replicas=-1),
+        hook("ran", "PreSync", 1), hook("check-", "Sync"), hook("broken", "PostSync", -1),
+        hook("on-failure", "SyncFail"),
+    )  # fmt: skip
+    everything = [{"group": "*", "kind": "*"}]
+    project = {
+        "sourceRepos": ["*"],
+        "destinations": [{"server": "*", "namespace": "*"}],
+        "clusterResourceWhitelist": everything,
+    }
+    kube.apply(
+        {
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "AppProject",
+            "metadata": {"name": "default"},
+            "spec": project,
+        }
+    )
+    kube.apply(application("web", kube.namespace, repo.source(targetRevision=first)))
+    controller.start()
+    settled(kube, "web", first)
+    assert diff(sluice, "app/web")["groups"] == []
+
+    before = len(controller.writes())
+    [found] = diff(sluice, "app/web", "--to", second)["groups"]
+    assert [(each["name"], each["phase"]) for each in found["hooks"]] == [
+        ("ran", "PreSync"),
+        ("check-*", "Sync"),
+        ("broken", "PostSync"),
+    ]
+    notes = {e["name"]: e["note"] for e in found["objects"] + found["hooks"] if "note" in e}
+    expected = {
+        "negative": ["the sync may fail", "spec.replicas"],
+        "bad": ["the sync may fail", "size"],
+        "ahead": ["only once its CRD is synced"],
+        "unknown": ["no kind Sub"],
+        "homeless": ["not found", "CreateNamespace"],
+        "broken": ["the sync may fail", "spec.backoffLimit"],
+    }
+    assert notes.keys() == expected.keys()
+    for name, parts in expected.items():
+        assert all(part in notes[name] for part in parts), notes[name]
+    assert "spec.backoffLimit" in sluice("diff", "app/web", "--to", second).stdout
+    assert all("diffs/status" in write for write in controller.writes()[before:])
+
+
+def test_a_key_that_leaves_an_immutable_object_is_a_change(kube, controller, sluice, tmp_path):
+    repo = Manifests(tmp_path)
+    first = repo.publish({**config_map("fixed", {"a": "1", "b": "2"}), "immutable": True})
+    second = repo.publish({**config_map("fixed", {"a": "1"}), "immutable": True})
+    kube.apply(application("web", kube.namespace, repo.source(targetRevision=first)))
+    controller.start()
+    settled(kube, "web", first)
+    [group] = diff(sluice, "app/web", "--to", second)["groups"]
+    assert "immutable" in group["objects"][0]["note"]
 
 
 COPIES = """

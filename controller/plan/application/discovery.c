@@ -15,9 +15,17 @@ const char *app_group_of(sl_arena *arena, const char *api_version)
     return sl_arena_strndup(arena, api_version, slash ? (size_t)(slash - api_version) : 0);
 }
 
+sl_request app_discovery_request(const app_context *app, const char *path)
+{
+    /* A preview must see the kinds of this moment, as a sync does. If it refreshed the lookups that
+     * Applications share, it might start a repair, so a query makes its lookups its own. */
+    json_t *query = app->preview ? sl_pack(app->pass, "{s:s}", "timeout", "30s") : NULL;
+    return (sl_request){SL_GET, {app->cluster->id}, .path = path, .query = query};
+}
+
 static const sl_reply *look_up(app_context *app, const char *path, int64_t max_age_ms)
 {
-    sl_request request = {SL_GET, {app->cluster->id}, .path = path};
+    sl_request request = app_discovery_request(app, path);
     const sl_reply *reply = sl_lookup_cluster(app->pass, request, max_age_ms);
     app->discovering |= !reply;
     return reply;

@@ -5,6 +5,9 @@
 
 #define APP_DISCOVERY_AGE_MS (5 * SL_MINUTE)
 
+/* The request with which to look up a path of the destination's discovery. */
+sl_request app_discovery_request(const app_context *app, const char *path);
+
 /* The kind, set up to be watched as cheaply as it can be; NULL if it is not served. */
 const sl_kind *app_discover_kind(app_context *app, const char *api_version, const char *kind);
 

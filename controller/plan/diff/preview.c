@@ -10,6 +10,7 @@
 #include "plan/application/difference.h"
 #include "plan/application/last_sync.h"
 #include "plan/application/sync.h"
+#include "plan/diff/refusal.h"
 #include "plan/diff/secrecy.h"
 #include "plan/source/operation.h"
 #include "plan/source/resolve.h"
@@ -83,14 +84,12 @@ static diff_fields fields_of(sl_pass *pass, const app_manifest *manifest, const 
     return diff_fields_between(pass->arena, "", (diff_states){.after = object});
 }
 
-static const char *note_on_refusal(const previewing *p, const app_task *task, const char *words)
+static void note_refusal(sl_pass *pass, json_t *entry, const diff_mask *mask, diff_refusal refusal)
 {
-    const char *outlook = task->role.options.force ? "it would be deleted and made again"
-                          : app_target_crd_of(p->attempt.target, task->resource)
-                              ? "it can be checked only once its CRD is synced"
-                              : "the sync may fail";
-    return sl_sprintf(p->app->pass, "the API server refuses this change now, so %s: %s", outlook,
-                      words);
+    if (refusal.outlook)
+        sl_json_set_str(entry, "note",
+                        sl_sprintf(pass, "%s: %s", refusal.outlook,
+                                   diff_show_message(pass->arena, mask, refusal.words)));
 }
 
 /* ---- Tasks. */
@@ -104,19 +103,24 @@ static json_t *compare(previewing *p, const app_task *task)
     if (match == APP_MATCH_SAME || match == APP_MATCH_PENDING)
         return match == APP_MATCH_SAME ? sl_pack(pass, "{}") : NULL;
     progress_of(pass)->needs_secrecy = true;
-    if (!p->has_secrecy)
+    diff_refusal refusal = {0};
+    int r = 0;
+    if (!task->resource->live)
+        r = diff_refusal_of_creation(&p->attempt, task, &refusal);
+    else if (effect.refusal)
+        r = diff_refusal_of_change(&p->attempt, task, effect.refusal, &refusal);
+    if (r < 0 || !p->has_secrecy)
         return NULL;
 
     diff_fields fields = fields_of(pass, task->manifest, &effect);
     diff_mask mask = diff_mask_for(p->app, &p->secrecy, task->manifest, fields);
-    const char *words =
-        effect.refusal ? diff_show_message(pass->arena, &mask, effect.refusal) : NULL;
     if (match == APP_MATCH_UNKNOWN)
         return sl_pack(pass, "{s:s}", "problem",
-                       sl_sprintf(pass, "cannot compare %s: %s", task->resource->title, words));
+                       sl_sprintf(pass, "cannot compare %s: %s", task->resource->title,
+                                  diff_show_message(pass->arena, &mask, effect.refusal)));
     json_t *entry = masked_entry(pass, task->manifest, &mask, effect.before ? "changed" : "added");
     diff_show_fields(pass->arena, &mask, fields, entry);
-    sl_json_set_str(entry, "note", words ? note_on_refusal(p, task, words) : NULL);
+    note_refusal(pass, entry, &mask, refusal);
     return entry;
 }
 
@@ -162,18 +166,25 @@ static int add_hooks(previewing *p, const json_t *subject)
     if (json_array_size(p->objects) == 0 && !app_hooks_are_new(app, target) &&
         (!sl_json_bool(subject, "delivered") || app_last_sync_tried(app, target)))
         return 0;
+    int code = 0;
     SL_EACH (task, p->attempt.tasks) {
         if (!runs_as_hook(task))
             continue;
         progress_of(app->pass)->needs_secrecy = true;
-        if (!p->has_secrecy)
-            return -EINPROGRESS;
+        /* An object that each sync replaces has been compared already. */
+        diff_refusal refusal = {0};
+        if ((task->role.hook && diff_refusal_of_creation(&p->attempt, task, &refusal) < 0) ||
+            !p->has_secrecy) {
+            code = -EINPROGRESS;
+            continue;
+        }
         diff_mask mask = diff_mask_for(app, &p->secrecy, task->manifest, (diff_fields){0});
         json_t *entry = masked_entry(app->pass, task->manifest, &mask, NULL);
         sl_json_set_str(entry, "phase", app_sync_phase_names[task->phase]);
+        note_refusal(app->pass, entry, &mask, refusal);
         json_array_append(p->hooks, entry);
     }
-    return 0;
+    return code;
 }
 
 /* ---- Syncs and deletions. */

@@ -24,11 +24,7 @@ typedef struct listing {
 static const sl_reply *ask(listing *self, const char *path)
 {
     sl_pass *pass = self->app->pass;
-    sl_request request = {SL_GET, {self->app->cluster->id}, .path = path};
-    /* A preview must see the kinds of this moment, as a sync does. If it refreshed the lookups that
-     * Applications share, it might start a repair, so it makes its own. */
-    if (self->app->preview)
-        request.query = sl_pack(pass, "{s:s}", "timeout", "30s");
+    sl_request request = app_discovery_request(self->app, path);
     const sl_reply *reply = sl_lookup_cluster(pass, request, APP_DISCOVERY_AGE_MS);
     if (reply && reply->code < 0) {
         sl_lookup_cluster(pass, request, RETRY_AGE_MS);
