@@ -62,7 +62,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list]
-  # To see that the ApplicationSet CRD keeps gates
+  # To see that the ApplicationSet CRD keeps gates, and when the Diff CRD arrives
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]

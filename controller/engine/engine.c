@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "domain/argocd_cm.h"
+#include "engine/optional_kinds.h"
 #include "engine/plugin_inputs.h"
 #include "engine/plugin_report.h"
 #include "engine/scheduler.h"
@@ -32,6 +33,7 @@ struct sl_engine {
     sl_plugin_report *report;
 
     sl_registrations registrations;
+    sl_optional_kinds optional;
     SL_LIST(const sl_table *) needed; /* to be ready */
     const sl_table *config_maps, *secrets, *leases;
 
@@ -225,7 +227,8 @@ static bool is_needed(const sl_engine *engine, const sl_table *table)
     SL_EACH (needed, engine->needed)
         if (*needed == table)
             return true;
-    return table == engine->secrets || table == engine->leases || sl_engine_plans(engine, table);
+    return table == engine->secrets || table == engine->leases || sl_engine_plans(engine, table) ||
+           sl_optional_kinds_use(&engine->optional, table);
 }
 
 static void drop_unread_tables(sl_engine *engine)
@@ -275,6 +278,8 @@ static void on_timer(uv_timer_t *timer)
         return;
     }
     sl_timer_in(timer, on_timer, SWEEP_MS);
+    if (engine->optional.changed)
+        sl_optional_kinds_review(&engine->optional);
     if (engine->state == LOADING)
         begin_when_loaded(engine);
     if (engine->state == RUNNING && engine->plugin_inputs.changed)
@@ -285,14 +290,6 @@ static void on_timer(uv_timer_t *timer)
         drop_unread_tables(engine);
 }
 
-static bool is_optional(const sl_engine *engine, const sl_table *table)
-{
-    SL_EACH (registration, engine->registrations)
-        if (registration->table == table && registration->planner->background)
-            return true;
-    return false;
-}
-
 static void log_state(const sl_engine *engine, const sl_table *table)
 {
     SL_AUTO_ARENA arena = {0};
@@ -300,8 +297,8 @@ static void log_state(const sl_engine *engine, const sl_table *table)
         sl_arena_format(&arena, "watch of %s%s%s", sl_ref_text(&arena, table->scope),
                         *table->scope.cluster ? " on " : "", table->scope.cluster);
     if (table->state == SL_TABLE_FAILED)
-        sl_log(is_optional(engine, table) ? SL_LOG_DEBUG : SL_LOG_WARN, subject, "%s",
-               table->problem);
+        sl_log(sl_optional_kinds_use(&engine->optional, table) ? SL_LOG_DEBUG : SL_LOG_WARN,
+               subject, "%s", table->problem);
     else if (table->state == SL_TABLE_READY)
         sl_log(SL_LOG_DEBUG, subject, "loaded %zu objects", table->entries.count);
 }
@@ -324,7 +321,9 @@ static void on_change(const sl_table *table, const sl_entry *before, const sl_en
         sl_plugin_inputs_notice(&engine->plugin_inputs, table, entry);
     if (entry && table == engine->config_maps)
         engine->argocd_cm_changed |= sl_equal(entry->name, SL_ARGOCD_CM);
-    if (engine->plugin_inputs.changed || engine->argocd_cm_changed || engine->state == LOADING)
+    sl_optional_kinds_notice(&engine->optional, table, entry);
+    if (engine->plugin_inputs.changed || engine->argocd_cm_changed || engine->optional.changed ||
+        engine->state == LOADING)
         sl_timer_in(&engine->timer, on_timer, 0);
 }
 
@@ -389,6 +388,9 @@ int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine *
             if (sl_equal(*name, planner->name))
                 take_on(engine, planner);
     }
+    engine->optional =
+        (sl_optional_kinds){engine->cache, engine->registrations,
+                            .may_watch_crds = options->settings.namespaces.count == 0};
     engine->config_maps = need(engine, &sl_kind_config_map, home);
     engine->secrets = watch(engine, &sl_kind_secret, home);
     if (options->lease_name)

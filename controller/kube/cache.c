@@ -111,6 +111,11 @@ sl_table *sl_cache_watch(sl_cache *cache, sl_table *table)
     return table;
 }
 
+void sl_cache_set_retry(sl_cache *cache, const sl_table *table, sl_watch_retry retry)
+{
+    sl_watch_set_retry(sl_map_get(&cache->watches, table->id), retry);
+}
+
 void sl_cache_forget(sl_cache *cache, sl_table *table)
 {
     sl_watch *watch = sl_map_remove(&cache->watches, table->id);

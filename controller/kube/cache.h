@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kube/client.h"
+#include "kube/watch.h"
 #include "pass/store.h"
 
 typedef struct sl_cache sl_cache;
@@ -27,6 +28,8 @@ sl_client *sl_cache_client(sl_cache *cache, const char *name);
 
 /* Starts to fill a table of the store, unless that is under way. Returns the table. */
 sl_table *sl_cache_watch(sl_cache *cache, sl_table *table);
+/* For a table that is being watched. */
+void sl_cache_set_retry(sl_cache *cache, const sl_table *table, sl_watch_retry retry);
 /* Stops watching a table and drops it. */
 void sl_cache_forget(sl_cache *cache, sl_table *table);
 

@@ -17,6 +17,7 @@
 #define LIFE_SPREAD_S 30
 #define FIRST_RETRY_MS 100
 #define LONGEST_RETRY_MS (5 * SL_SECOND)
+#define RARE_RETRY_MS SL_MINUTE
 /* Longer than a connection may take to be made. */
 #define SURELY_OPEN_MS (20 * SL_SECOND)
 
@@ -29,6 +30,7 @@ struct sl_watch {
     bool forbidden;   /* the last watch was refused; a list may work even so */
     int64_t failures; /* in a row */
     int64_t opened_ms;
+    sl_watch_retry retry;
 };
 
 static void resume(uv_timer_t *timer);
@@ -36,8 +38,13 @@ static void list_page(sl_watch *watch, const char *token);
 
 static void retry_later(sl_watch *watch)
 {
-    sl_timer_in(&watch->timer, resume,
-                sl_backoff_ms(++watch->failures, FIRST_RETRY_MS, LONGEST_RETRY_MS));
+    sl_watch_retry retry = sl_table_is_refused(watch->table) ? watch->retry : SL_RETRY_SOON;
+    int64_t longest_ms = retry == SL_RETRY_RARELY ? RARE_RETRY_MS : LONGEST_RETRY_MS;
+    if (retry == SL_RETRY_NOT_YET)
+        uv_timer_stop(&watch->timer);
+    else
+        sl_timer_in(&watch->timer, resume,
+                    sl_backoff_ms(++watch->failures, FIRST_RETRY_MS, longest_ms));
 }
 
 static void mark_failed(sl_watch *watch, const sl_reply *reply)
@@ -56,6 +63,7 @@ static void mark_failed(sl_watch *watch, const sl_reply *reply)
                                   kind->api_version);
     watch->must_list = true;
     watch->table->denied = reply->code == -EACCES;
+    watch->table->unserved = reply->code == -ENOENT;
     sl_table_set_state(watch->table, SL_TABLE_FAILED, problem);
 }
 
@@ -190,6 +198,17 @@ void sl_watch_distrust(sl_watch *watch, const char *problem)
         sl_exchange_cancel(SL_TAKE(watch->exchange));
     mark_failed(watch, &(sl_reply){-EIO, problem});
     retry_later(watch);
+}
+
+void sl_watch_set_retry(sl_watch *watch, sl_watch_retry retry)
+{
+    if (watch->retry == retry)
+        return;
+    if (watch->retry == SL_RETRY_NOT_YET)
+        watch->failures = 0;
+    watch->retry = retry;
+    if (!watch->exchange && sl_table_is_refused(watch->table))
+        retry_later(watch);
 }
 
 void sl_watch_stop(sl_watch *watch)

@@ -75,6 +75,11 @@ void sl_table_set_state(sl_table *table, sl_table_state state, const char *probl
     notify(table, NULL, NULL);
 }
 
+bool sl_table_is_refused(const sl_table *table)
+{
+    return table->state == SL_TABLE_FAILED && (table->denied || table->unserved);
+}
+
 static char *entry_key(const sl_table *table, const char *namespace, const char *name)
 {
     return sl_format("%s/%s", table->scope.kind->namespaced ? sl_or(namespace, "") : "",

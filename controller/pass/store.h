@@ -38,6 +38,7 @@ typedef struct sl_table {
     sl_table_state state;
     char *problem;    /* when FAILED */
     bool denied;      /* when FAILED: by RBAC, so waiting will not help */
+    bool unserved;    /* when FAILED: the server has no such kind */
     uint64_t version; /* how far the watch has come */
     sl_map entries;   /* by "namespace/name" */
     sl_map owned;     /* by owner: the first of its siblings */
@@ -67,6 +68,8 @@ sl_table *sl_store_find(const sl_store *store, sl_ref ref);
 void sl_store_drop(sl_store *store, sl_table *table);
 
 void sl_table_set_state(sl_table *table, sl_table_state state, const char *problem);
+/* Whether the table has failed because its kind is denied or not served. */
+bool sl_table_is_refused(const sl_table *table);
 
 const sl_entry *sl_table_get(const sl_table *table, const char *namespace, const char *name);
 

@@ -603,6 +603,34 @@ def test_without_a_controller_the_command_says_so_and_leaves_nothing(cluster, ku
     assert not kube.list("Diff")
 
 
+def test_a_missing_crd_is_awaited_and_not_polled_for(cluster, kube, controllers, sluice, tmp_path):
+    crd = CHECKOUT / "controller/deploy/crds/diffs.yaml"
+    cluster.kubectl("delete", "--filename", crd)
+    controller = controllers()
+    repo = Manifests(tmp_path)
+    repo.publish(config_map("a"))
+    kube.apply(application("web", kube.namespace, repo.source()))
+
+    def asked_for(resource):
+        return sum(f"/{resource}" in each["requestURI"] for each in controller.requests())
+
+    def polls():
+        counts = controller.metrics().items()
+        return sum(n for series, n in counts if "_count{" in series and "git-commit" in series)
+
+    try:
+        controller.start("--chart-interval=1s", "--controllers=application")
+        settled(kube, "web")
+        wait_for(lambda: asked_for("customresourcedefinitions"))
+        controller.settle("Application")
+        before, begun = asked_for("diffs"), polls()
+        wait_for(lambda: polls() > begun + 7)  # longer than any retry of a broken watch takes
+        assert asked_for("diffs") == before
+    finally:
+        cluster.install_crds([crd])
+    assert wait_for(lambda: diff(sluice, "app/web"))["groups"] == []
+
+
 @pytest.mark.forbidden("diffs", "configmaps")
 def test_the_controller_runs_quietly_without_the_crd_or_the_role(
     cluster, kube, controllers, sluice, tmp_path
