@@ -220,7 +220,8 @@ def test_new_objects_and_hooks_get_a_dry_run(kube, controller, sluice, tmp_path)
     first = repo.publish(raft, custom_kind(group, size), hook("ran", "PreSync"))
     second = repo.publish(
         raft, custom("Raft", "bad", size="big"),
-        custom_kind(group, {**size, "mast": {"type": "string"}}), custom("Boat", "ahead", mast="tall"),
+        custom_kind(group, {**size, "mast": {"type": "string"}}),
+        custom("Boat", "ahead", mast="tall"),
         custom_kind(group, size, "Ship"), custom("Ship", "first"), custom("Sub", "unknown"),
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": fresh}},
         within(fresh, "housed"), within(f"{kube.namespace}-nowhere", "homeless"),
@@ -268,6 +269,26 @@ def test_new_objects_and_hooks_get_a_dry_run(kube, controller, sluice, tmp_path)
         assert all(part in notes[name] for part in parts), notes[name]
     assert "spec.backoffLimit" in sluice("diff", "app/web", "--to", second).stdout
     assert all("diffs/status" in write for write in controller.writes()[before:])
+
+
+def test_hooks_are_listed_only_if_a_sync_would_run_them(kube, controller, sluice, tmp_path):
+    repo = Manifests(tmp_path)
+    first = repo.publish(config_map("c"), job("migrate", hook="PreSync"))
+    same = repo.publish(config_map("c"), job("migrate", hook="PreSync"))
+    newer = repo.publish(config_map("c"), job("migrate", image="job:2", hook="PreSync"))
+    kube.apply(application("web", kube.namespace, repo.source(targetRevision=first)))
+    controller.start()
+    settled(kube, "web", first)
+    assert (
+        sluice("diff", "app/web", "--to", same, "--exit-code").stdout == "Nothing would change.\n"
+    )
+    done = sluice("diff", "app/web", "--to", newer, "--exit-code", check=False)
+    assert done.returncode == 1
+    assert done.stdout.splitlines() == [
+        "Application web",
+        "  Hooks that would run:",
+        f"      Job {kube.namespace}/migrate (PreSync)",
+    ]
 
 
 def test_a_key_that_leaves_an_immutable_object_is_a_change(kube, controller, sluice, tmp_path):

@@ -52,6 +52,13 @@ static const struct field_row {
     {"stretches far apart are shown apart", "t: \"a\\n1\\n2\\n3\\n4\\n5\\nb\"",
      "t: \"1\\n2\\n3\\n4\\n5\\nc\"",
      "[{path: t, lines: ['@@ line 1', -a, ' 1', ' 2', '@@ line 5', ' 4', ' 5', -b, +c]}]"},
+    {"a text that comes or goes is shown by its lines", "a: \"1\\n2\"", "b: \"3\\n\\n4\"",
+     "[{path: b, lines: ['@@ line 1', '+3', '+', '+4']}, {path: a, lines: ['@@ line 1', '-1', "
+     "'-2']}]"},
+    {"a secret is hidden in the lines around a change", "t: \"pw hunter2\\na\"",
+     "t: \"pw hunter2\\nb\"",
+     "[{path: t, lines: ['@@ line 1', ' pw *****', -a, +b], hidden: true}]",
+     .secret = "data: {p: aHVudGVyMg==}"},
     {"only the last line break differs", "t: \"a\\nb\"", "t: \"a\\nb\\n\"",
      "[{path: t, from: \"a\\nb\", to: \"a\\nb\\n\"}]"},
     {"a Secret shows its keys and labels", "{data: {a: YQ==}, metadata: {annotations: {x: a}}}",
