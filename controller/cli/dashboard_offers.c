@@ -5,8 +5,10 @@
 #include "cli/apply_command.h"
 #include "cli/release_commands.h"
 #include "cli/rollback_target.h"
+#include "domain/named_version.h"
 #include "domain/out_of_sync.h"
 #include "plan/application/application.h"
+#include "plan/source/operation.h"
 #include "status_tree/history.h"
 #include "status_tree/orders.h"
 #include "status_tree/sync_turn.h"
@@ -201,8 +203,38 @@ static void offer_releases(sl_pass *pass, sl_access *access, json_t *root)
             sl_json_set_int(way_back, "place", (int64_t)release_index);
 }
 
+/* A diff resolves a branch or a range anew, while Sync applies what was compared. A diff's `to` can
+ * hold only one name's sources at a revision. */
+static void aim_diff_at_sync(sl_pass *pass, json_t *root)
+{
+    const json_t *operation =
+        sl_application_operation_for(pass, &(sl_command){SL_COMMAND_SYNC, .as_compared = true});
+    if (!operation)
+        return;
+    sl_sources sources =
+        sl_sources_parse(sl_field_root(pass->arena, sl_json_at(operation, "sync")));
+    sl_revisions revisions = sl_operation_revisions(pass->arena, operation, sources.count);
+    sl_named_version pin = {0};
+    for (size_t i = 0; i < revisions.count; i++)
+        if (!sl_equal(sources.items[i].target_revision, revisions.items[i].id))
+            pin = (sl_named_version){sl_source_name(sources.items[i].json), revisions.items[i].id};
+    if (!pin.text)
+        return;
+
+    bool exact = true;
+    for (size_t i = 0; i < revisions.count; i++) {
+        const sl_source *source = &sources.items[i];
+        bool pinned = sl_equal(sl_source_name(source->json), pin.name);
+        exact &= sl_equal(pinned ? pin.text : source->target_revision, revisions.items[i].id);
+    }
+    sl_json_set_str(root, "diffTo", exact ? sl_sprintf(pass, "%s=%s", pin.name, pin.text) : NULL);
+    sl_json_set_bool(root, "diffMayBeAhead", !exact);
+}
+
 void sl_offers_add(sl_pass *pass, sl_access *access, json_t *tree)
 {
+    if (pass->self->ref.kind == &sl_kind_application)
+        aim_diff_at_sync(pass, tree);
     offer_commands(pass, access, pass->self, tree);
     offer_releases(pass, access, tree);
     offer_for_canaries(pass, access, tree, &(size_t){MAX_CANARIES});

@@ -15,6 +15,9 @@
  * An offer that would sync an Application has the `version`, and `prunes` if the policy has it
  * prune. That of `sync` has `passesSet`, from sl_set_passed_by_sync().
  *
+ * An Application whose source can move has `diffTo`, with which a diff shows what its Sync would
+ * apply, or else `diffMayBeAhead`.
+ *
  * The root also gets `history`, from sl_history(). A release there that is kept, and is not what
  * runs, has the `offer` of a rollback to it. */
 void sl_offers_add(sl_pass *pass, sl_access *access, json_t *tree);

@@ -393,6 +393,33 @@ def test_a_sync_applies_the_commit_that_was_shown(kube, controller, tmp_path, pa
 
 
 @pytest.mark.apply_role
+@pytest.mark.parametrize("second", ["none", "commit", "branch"])
+def test_the_diff_is_of_what_sync_applies(kube, controller, tmp_path, page, second):
+    other = Manifests(tmp_path)
+    other.folder = other.folder.rename(tmp_path / "other")
+    repo = Manifests(tmp_path)
+    repo.publish(config_map("web", {"colour": "shown"}))
+    commit = other.publish(config_map("other"))
+    sources = {
+        "none": repo.source(),
+        "commit": [other.source(targetRevision=commit), repo.source()],
+        "branch": [other.source(), repo.source()],
+    }
+    kube.apply(application("web", kube.namespace, sources[second], automated=None))
+    controller.start()
+    heading = visit(page, kube.namespace, "application/web")
+    expect(heading.locator("button.main")).to_have_text("Sync")
+    repo.publish(config_map("web", {"colour": "unseen"}))
+    heading.get_by_role("link", name="Diff").click()
+    changes = page.locator("#changes")
+    expect(changes).to_contain_text("colour")
+    text = changes.inner_text()
+    assert ("may be ahead of what Sync applies" if second == "branch" else "shown") in text
+    order(heading, "Sync")
+    assert kube.wait_for("ConfigMap", "web", lambda _: True)["data"] == {"colour": "shown"}
+
+
+@pytest.mark.apply_role
 def test_a_dialog_says_that_the_policy_prunes(kube, controller, tmp_path, page):
     def expect_pruning(label):
         dialog = ask(heading, label)

@@ -76,8 +76,13 @@ const draw = ({ groups = [], errors = [], skipped = [], truncated }) => [
 /** The one that is being asked for. Any other stops, and the server then drops it. */
 let wanted = "";
 
-/** @param {Record<string, string>} query */
-async function ask(query) {
+const AHEAD = "Several of its sources can move, and this diff has their newest revisions. So it may be ahead of what Sync applies.";
+
+/**
+ * @param {Record<string, string>} query
+ * @param {Child} caveat
+ */
+async function ask(query, caveat) {
   const id = (wanted = crypto.randomUUID());
   byId("dated").textContent = "";
   byId("changes").replaceChildren(make("p.detail", {}, "Comparing…"));
@@ -86,7 +91,7 @@ async function ask(query) {
     const diff = await request("GET", "diff", { ...query, id }).catch(({ message }) => ({ errors: [{ message }] }));
     if (!diff.pending && id === wanted) {
       byId("dated").textContent = `as of ${clock(new Date().toISOString())}`;
-      byId("changes").replaceChildren(...present(draw(diff)));
+      byId("changes").replaceChildren(...present([caveat, ...draw(diff)]));
       return;
     }
     await new Promise((done) => setTimeout(done, POLL_MS));
@@ -121,7 +126,7 @@ export const diffIsOpen = (node, version) => Boolean(node && (version !== null |
 export function showDiff(node, version) {
   const gate = gateOf(node);
   const open = node && diffIsOpen(node, version);
-  const now = open ? JSON.stringify([targetOf(node), node.state, gate, version]) : "";
+  const now = open ? JSON.stringify([targetOf(node), node.state, gate, version, node.diffTo]) : "";
   byId("diff").hidden = !open;
   if (now === subject) return;
   subject = now;
@@ -130,7 +135,8 @@ export function showDiff(node, version) {
 
   byId("version").value = version ?? "";
   byId("compared").textContent = version ? `What ${version} would change` : gate ? `What is left to change after ${gate}` : "What is left to change";
-  ask({ ...targetOf(node), ...(version && { to: version }) });
+  const to = version || node.diffTo;
+  ask({ ...targetOf(node), ...(to && { to }) }, !version && node.diffMayBeAhead && make("p.message.held", {}, AHEAD));
 }
 
 /** Has the next showDiff() ask again. */

@@ -9,7 +9,7 @@
  * @typedef {{kind: string, name: string, namespace?: string, phase: string, tone: string,
  *            detail?: string, message?: string, next?: string, children?: Node[],
  *            measurements?: Measurement[], promotion?: Promotion,
- *            commands?: Offer[], state?: string, pending?: string,
+ *            commands?: Offer[], state?: string, pending?: string, diffTo?: string, diffMayBeAhead?: boolean,
  *            waitsForPerson?: boolean, troubled?: Node[], coveredBy?: string, versions?: string[], members?: Node[],
  *            wayBack?: {place?: number, refusal?: string}, history?: import("./timeline.js").Release[]}} Node
  * @typedef {{namespace: string, object: string}} Target
