@@ -163,25 +163,30 @@ static diff_lines changed_lines(sl_arena *arena, diff_field field)
                : (diff_lines){0};
 }
 
-/* A removed line may hold what the chart looked up before, if an unsteady line takes its place. */
-static bool is_hidden_line(const showing *s, diff_lines lines, size_t at)
+/* For each line, whether it is hidden whole. A removed line may hold what the chart looked up
+ * before, if an unsteady line takes its place. */
+static const bool *hidden_lines(const showing *s, diff_lines lines)
 {
-    bool removed = lines.items[at].sign == '-';
-    do {
+    bool *hidden = SL_NEW(s->arena, bool, lines.count);
+    bool stretch_has_one = false; /* from this line to the end of the changed ones */
+    for (size_t at = lines.count; at-- > 0;) {
+        char sign = lines.items[at].sign;
         json_auto_t *line = json_string_nocheck(lines.items[at].text);
-        if (has_line_of(s, line, s->mask->unsteady))
-            return true;
-    } while (removed && ++at < lines.count && strchr("+-", lines.items[at].sign));
-    return false;
+        bool unsteady = has_line_of(s, line, s->mask->unsteady);
+        stretch_has_one = (sign == '+' || sign == '-') && (unsteady || stretch_has_one);
+        hidden[at] = sign == '-' ? stretch_has_one : unsteady;
+    }
+    return hidden;
 }
 
 static void show_lines(showing *s, json_t *shown, diff_lines lines)
 {
     json_t *all = sl_arena_pack(s->arena, "[]");
+    const bool *hides = hidden_lines(s, lines);
     s->cut |= lines.count > MAX_LINES;
     for (size_t i = 0; i < SL_MIN(lines.count, MAX_LINES); i++) {
         diff_line line = lines.items[i];
-        bool hidden = is_hidden_line(s, lines, i);
+        bool hidden = hides[i];
         s->hid |= hidden;
         const char *text = line.sign == '@' ? sl_arena_format(s->arena, "@ line %zu", line.row)
                            : hidden         ? SL_REDACTED

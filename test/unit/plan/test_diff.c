@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include "base/alloc.h"
+#include "base/buf.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "plan/diff/result.h"
@@ -177,9 +179,32 @@ static void a_large_diff_is_cut_and_says_so(void **state)
         sl_json_int(json_array_get(groups, json_array_size(groups) - 1), "omittedObjects"), 1);
 }
 
+/* The controller's loop waits for this, so the work must grow in line with the text. */
+static void a_text_that_is_replaced_whole_is_masked_in_one_go(void **state)
+{
+    (void)state;
+    SL_AUTO_ARENA arena = {0};
+    SL_AUTO_BUF before = {0};
+    SL_AUTO_BUF after = {0};
+    for (int i = 0; i < 2000; i++) {
+        sl_buf_printf(&before, "old %d\n", i);
+        sl_buf_printf(&after, "new %d\n", i);
+    }
+    diff_fields fields = diff_fields_between(
+        &arena, "",
+        (diff_states){sl_arena_pack(&arena, "{s:s}", "t", sl_buf_text(&before)),
+                      sl_arena_pack(&arena, "{s:s}", "t", sl_buf_text(&after))});
+    size_t heap = sl_heap_bytes();
+    diff_show_fields(&arena, &(diff_mask){.unsteady = parsed(&arena, "other: true")}, fields,
+                     sl_arena_pack(&arena, "{}"));
+    assert_in_range(sl_heap_bytes() - heap, 0, 8 * SL_MIB);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_large_diff_is_cut_and_says_so)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_large_diff_is_cut_and_says_so),
+        cmocka_unit_test(a_text_that_is_replaced_whole_is_masked_in_one_go)};
     return RUN_ROWS(field_rows, check_fields) + RUN_ROWS(group_rows, check_groups) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }
