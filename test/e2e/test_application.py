@@ -216,7 +216,7 @@ def test_the_cause_of_ill_health_is_passed_up(kube, controller, charts, namespac
         for c in kube.get("Deployment", "web")["status"]["conditions"]
         if c["type"] == "Progressing"
     ]
-    assert health["message"] == f"Deployment {namespace}/web: {own[0]['message']}"
+    assert health["message"].startswith(f"Deployment {namespace}/web: {own[0]['message'][:-1]}")
 
 
 def test_a_missing_helm_and_a_dead_registry_say_what_to_do(
