@@ -9,7 +9,7 @@
 
 #define SILENCE_MS (4 * SL_DIFF_HEARTBEAT_MS)
 #define READ_EVERY_MS 200
-#define INSTALL_CRD "`sluice install --crds | kubectl apply --server-side -f -`"
+#define INSTALL_CRD "`sluice install --crds diffs | kubectl apply --server-side -f -`"
 
 struct sl_diff_request {
     sl_arena arena;

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/embedded.h"
 #include "base/regex.h"
 #include "base/text.h"
@@ -29,8 +31,30 @@ static void print_files(const sl_args *args, const char *prefix)
     }
 }
 
+/* The CRDs that the operands name by their plurals, so that Argo's others can stay as they are. */
+static int print_named_crds(const sl_args *args)
+{
+    if (!sl_arg_on(args, "crds"))
+        return sl_misuse(args, "it takes names only with --crds");
+    sl_strings known = {0};
+    for (const sl_embedded *file = sl_manifest_files; file->name; file++) {
+        const char *name = sl_skip_prefix(file->name, "crds/");
+        if (name && !sl_equal(name, "kustomization.yaml"))
+            *SL_PUSH(args->arena, known) = sl_arena_strndup(args->arena, name, strcspn(name, "."));
+    }
+    SL_EACH (name, args->operands)
+        if (!sl_contains(known, *name))
+            return sl_misuse(args, "there is no CRD \"%s\"; there are %s", *name,
+                             sl_join_some(args->arena, known, known.count));
+    SL_EACH (name, args->operands)
+        print_files(args, sl_arena_format(args->arena, "crds/%s.yaml", *name));
+    return SL_EXIT_OK;
+}
+
 static int run(const sl_args *args)
 {
+    if (args->operands.count > 0)
+        return print_named_crds(args);
     if (sl_regex_test("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$", sl_arg(args, "namespace"), NULL) != 1)
         return sl_misuse(args, "--namespace is not a namespace's name");
     if (sl_regex_test("^[-+.:/@\\w]+$", sl_arg(args, "image"), NULL) != 1)
@@ -51,17 +75,20 @@ static int run(const sl_args *args)
 
 const sl_subcommand sl_install_command = {
     .name = "install",
+    .operands = "[CRD...]",
+    .max_operands = SIZE_MAX,
     .summary = "Print the manifests that install the controller",
     .examples = "sluice install --image registry.example/sluice:" SLUICE_VERSION
                 " --apply-role | kubectl apply --server-side -f -\n"
-                "sluice install --crds | kubectl apply --server-side -f -\n",
+                "sluice install --crds | kubectl apply --server-side -f -\n"
+                "sluice install --crds diffs | kubectl apply --server-side -f -\n",
     .flags =
         (const sl_flag[]){
             {"namespace", 'n', "NAME", "The controller's home", "sluice"},
             {"image", 0, "IMAGE", "As built from the Dockerfile", IMAGE},
             {"apply-role", 0, NULL, "Also let it apply any chart to this cluster"},
             {"plugin-role", 0, NULL, "Also let plugins get ConfigMaps, Services and workloads"},
-            {"crds", 0, NULL, "Only the CRDs"},
+            {"crds", 0, NULL, "Only the CRDs: all, or those that are named"},
             {0},
         },
     .run = run,

@@ -55,9 +55,9 @@ static void mark_failed(sl_watch *watch, const sl_reply *reply)
     if (reply->code == -ENOENT && sl_skip_prefix(kind->api_version, "argoproj.io/"))
         problem = sl_arena_format(&arena,
                                   "the CRD %s.argoproj.io is not installed: run `sluice install "
-                                  "--crds | kubectl apply --server-side -f -`, or apply "
-                                  "controller/deploy/crds",
-                                  kind->plural);
+                                  "--crds %s | kubectl apply --server-side -f -`. Without that "
+                                  "name, it prints all of Sluice's CRDs, which replace Argo's",
+                                  kind->plural, kind->plural);
     else if (reply->code == -ENOENT)
         problem = sl_arena_format(&arena, "the API server does not serve %s in %s", kind->plural,
                                   kind->api_version);

@@ -664,7 +664,7 @@ def test_the_controller_runs_quietly_without_the_crd_or_the_role(
     kube.apply(application("web", kube.namespace, repo.source()))
     controller.start()
     settled(kube, "web")
-    assert "sluice install --crds" in sluice("diff", "app/web", check=False).stderr
+    assert "sluice install --crds diffs |" in sluice("diff", "app/web", check=False).stderr
     cluster.install_crds([crd])
     assert wait_for(lambda: diff(sluice, "app/web"))["groups"] == []
 

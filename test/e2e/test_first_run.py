@@ -46,7 +46,7 @@ def test_missing_crds(sandbox, sluice):
     finally:
         sandbox.cluster.install_crds([SLUICE_CRDS])
     assert done.returncode == 1
-    assert_one_line(done.stderr, "CRD", "kubectl apply", "controller/deploy/crds")
+    assert_one_line(done.stderr, "CRD", "kubectl apply", "sluice install --crds")
 
 
 def test_an_experiment_says_that_it_will_not_run(kube):

@@ -28,6 +28,15 @@ def test_kustomize_and_sluice_install_agree(sluice):
     assert objects(sluice("install", "--crds").stdout) == crds
 
 
+def test_one_crd_can_be_installed_beside_argos(sluice):
+    printed = objects(sluice("install", "--crds", "diffs", "applicationsets").stdout)
+    assert [name for _, name in printed] == ["diffs.sluice.dev", "applicationsets.argoproj.io"]
+    for args, words in ((["--crds", "diffs", "dif"], "rollouts"), (["diffs"], "--crds")):
+        done = sluice("install", *args, check=False)
+        assert (done.returncode, done.stdout) == (2, "")
+        assert words in done.stderr
+
+
 def test_the_image_has_the_projects_version(sluice):
     version = re.search(r"\d+\.\d+\.\d+", sluice("--version").stdout)[0]
     assert f"image: sluice:{version}\n" in (DEPLOY / "deployment.yaml").read_text()
