@@ -196,7 +196,7 @@ static void offer_releases(sl_pass *pass, sl_access *access, json_t *root)
     const json_t *previous = NULL;
     sl_error err;
     json_t *way_back = sl_json_ensure(root, "wayBack");
-    if (sl_rollback_previous(pass, history, &previous, &err) < 0)
+    if (sl_rollback_previous(pass, history, false, &previous, &err) < 0)
         set_refusal(pass, self, way_back, &err);
     SL_JSON_EACH (release, history)
         if (release == previous)

@@ -114,6 +114,8 @@ static void print_text(const sl_args *args, sl_ref object, json_t *history, cons
     if (!target)
         return;
     putchar('\n');
+    sl_print_escaped("To see what going back would change: sluice diff %s -n %s --to id=%s\n", name,
+                     object.namespace, sl_json_str(target, "id"));
     sl_print_escaped("To go back to %s: sluice rollback %s -n %s --to id=%s\n",
                      sl_release_title(args->arena, target), name, object.namespace,
                      sl_json_str(target, "id"));
@@ -126,7 +128,7 @@ static int read_history(sl_pass *pass, void *userdata, sl_error *err)
     json_decref(self->history);
     *self = (reading){json_incref(sl_history(pass, pass->self))};
     sl_error why_not;
-    sl_rollback_previous(pass, self->history, &self->way_back, &why_not);
+    sl_rollback_previous(pass, self->history, false, &self->way_back, &why_not);
     return 0;
 }
 

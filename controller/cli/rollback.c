@@ -7,7 +7,8 @@
 
 typedef struct choice {
     sl_arena *arena;
-    const char *asked;      /* --to, or NULL */
+    const char *asked; /* --to, or NULL */
+    bool prune;
     const char *id, *title; /* of the release that is chosen */
 } choice;
 
@@ -15,8 +16,8 @@ static int choose(sl_pass *pass, void *userdata, sl_error *err)
 {
     choice *self = userdata;
     const json_t *history = sl_history(pass, pass->self), *release = NULL;
-    int r = self->asked ? sl_rollback_named(pass, history, self->asked, &release, err)
-                        : sl_rollback_previous(pass, history, &release, err);
+    int r = self->asked ? sl_rollback_named(pass, history, self->asked, self->prune, &release, err)
+                        : sl_rollback_previous(pass, history, self->prune, &release, err);
     self->id = sl_arena_strdup(self->arena, sl_json_str(release, "id"));
     self->title = sl_release_title(self->arena, release);
     return r;
@@ -24,7 +25,7 @@ static int choose(sl_pass *pass, void *userdata, sl_error *err)
 
 static int run(const sl_args *args)
 {
-    choice chosen = {args->arena, sl_arg(args, "to")};
+    choice chosen = {args->arena, sl_arg(args, "to"), sl_arg_on(args, "prune")};
     if (chosen.asked && !*chosen.asked)
         return sl_misuse(args, "--to names no version or id");
     SL_AUTO_SESSION *session = NULL;
@@ -35,7 +36,7 @@ static int run(const sl_args *args)
 
     sl_error err;
     int r = sl_session_run(session, object, choose, &chosen, &err);
-    sl_command command = {SL_COMMAND_ROLLBACK, .prune = sl_arg_on(args, "prune"), .to = chosen.id,
+    sl_command command = {SL_COMMAND_ROLLBACK, .prune = chosen.prune, .to = chosen.id,
                           .reason = sl_arg(args, "reason")};
     if (r < 0 || sl_command_send(session, object, command, &err) < 0)
         return sl_fail("%s", err.text);

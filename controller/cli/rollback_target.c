@@ -24,11 +24,12 @@ static bool has_outcome(const json_t *release, const char *outcome)
     return sl_equal(sl_json_str(release, "outcome"), outcome);
 }
 
-static int try_release(sl_pass *pass, const json_t *release, bool unnamed, sl_error *err)
+/* `command` has only the options. */
+static int try_release(sl_pass *pass, const json_t *release, sl_command command, sl_error *err)
 {
     size_t writes = pass->writes.count, events = pass->events.count;
-    sl_command command = {SL_COMMAND_ROLLBACK, .to = sl_json_str(release, "id"),
-                          .unnamed = unnamed};
+    command.verb = SL_COMMAND_ROLLBACK;
+    command.to = sl_json_str(release, "id");
     int r = sl_command_apply(pass, &command, err);
     pass->writes.count = writes;
     pass->events.count = events;
@@ -38,18 +39,20 @@ static int try_release(sl_pass *pass, const json_t *release, bool unnamed, sl_er
 /* An object that takes no rollback at all says that instead. */
 static int no_choice(sl_pass *pass, const char *why, sl_error *err)
 {
-    if (try_release(pass, NULL, false, err) == -ENOTSUP)
+    if (try_release(pass, NULL, (sl_command){0}, err) == -ENOTSUP)
         return -ENOTSUP;
     return sl_error_set(err, -ENOENT, "%s: %s. To see its releases: %s",
                         sl_ref_text(pass->arena, pass->self->ref), why,
                         sl_command_for_self(pass, "history"));
 }
 
-int sl_rollback_previous(sl_pass *pass, const json_t *history, const json_t **ret, sl_error *err)
+int sl_rollback_previous(sl_pass *pass, const json_t *history, bool prune, const json_t **ret,
+                         sl_error *err)
 {
     const json_t *present = json_array_get(history, 0);
     bool went_back = sl_json_bool(present, "rollback");
-    bool repeats = went_back && (has_outcome(present, "failed") || has_outcome(present, "aborted"));
+    bool repeats =
+        went_back && (prune || has_outcome(present, "failed") || has_outcome(present, "aborted"));
     /* Or two people who do the same would go back by two releases. */
     if (went_back && !repeats)
         return no_choice(
@@ -76,7 +79,7 @@ int sl_rollback_previous(sl_pass *pass, const json_t *history, const json_t **re
                     "it is not known whether revision %s (%s) succeeded. Name a revision with --to",
                     sl_json_str(release, "id"), sl_release_title(pass->arena, release)),
                 err);
-        int r = try_release(pass, release, true, err);
+        int r = try_release(pass, release, (sl_command){.prune = prune, .unnamed = true}, err);
         if (r == 0)
             *ret = release;
         if (r != -EALREADY || repeats)
@@ -110,8 +113,8 @@ static const json_t *find_version(const json_t *history, sl_named_version asked)
     return best;
 }
 
-int sl_rollback_named(sl_pass *pass, const json_t *history, const char *to, const json_t **ret,
-                      sl_error *err)
+int sl_rollback_named(sl_pass *pass, const json_t *history, const char *to, bool prune,
+                      const json_t **ret, sl_error *err)
 {
     const char *id = sl_skip_prefix(to, ID_PREFIX);
     sl_named_version asked = sl_named_version_parse(pass->arena, to);
@@ -129,7 +132,7 @@ int sl_rollback_named(sl_pass *pass, const json_t *history, const char *to, cons
                                     to, to, sl_json_str(by_version, "id")),
                          err);
     const json_t *release = by_id ? by_id : by_version;
-    int r = try_release(pass, release, false, err);
+    int r = try_release(pass, release, (sl_command){.prune = prune}, err);
     if (r == 0)
         *ret = release;
     return r;

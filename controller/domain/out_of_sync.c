@@ -50,3 +50,15 @@ const char *sl_describe_out_of_sync(sl_arena *arena, const json_t *application)
                            titles.count ? sl_join_some(arena, titles, MAX_NAMED)
                                         : "a hook, or the namespace's metadata");
 }
+
+const char *sl_left_unpruned(sl_arena *arena, const json_t *application)
+{
+    const json_t *state = sl_json_at(application, "status", "operationState");
+    if (sl_json_bool(state, "operation", "sync", "prune"))
+        return NULL;
+    sl_strings titles = {0};
+    SL_JSON_EACH (result, sl_json_at(state, "syncResult", "resources"))
+        if (sl_equal(sl_json_str(result, "status"), "PruneSkipped"))
+            *SL_PUSH(arena, titles) = title_of(arena, result);
+    return titles.count ? sl_join_some(arena, titles, MAX_NAMED) : NULL;
+}

@@ -11,3 +11,7 @@ const char *sl_revisions_text(sl_arena *arena, const json_t *sourced, const json
 
 /* "the cluster differs from version 1.1.0 in Deployment shop/cart, Secret shop/key (missing)" */
 const char *sl_describe_out_of_sync(sl_arena *arena, const json_t *application);
+
+/* The objects that the last sync would have deleted if it had pruned:
+ * "ConfigMap shop/flags, Service shop/next". NULL if there are none. */
+const char *sl_left_unpruned(sl_arena *arena, const json_t *application);

@@ -7,6 +7,7 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "domain/pod_cause.h"
+#include "domain/rolled_back.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
@@ -37,6 +38,14 @@ void sl_advise_command(sl_pass *pass, json_t *node, const char *purpose, const c
                        const json_t *object)
 {
     sl_advise(pass, node, "To %s: sluice %s %s", purpose, verb, target_of_object(pass, object));
+}
+
+void sl_advise_on_stuck_rollback(sl_pass *pass, json_t *node, const json_t *object)
+{
+    sl_advise_command(pass, node, "choose another release", "history", object);
+    if (sl_rolled_back_message(object))
+        sl_advise_command(pass, node, "give the rollback up, and release the spec", "retry",
+                          object);
 }
 
 void sl_advise_on_promotion(sl_pass *pass, json_t *node, const json_t *object)

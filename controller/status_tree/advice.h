@@ -15,5 +15,8 @@ void sl_advise_command(sl_pass *pass, json_t *node, const char *purpose, const c
  * `busy` or `idle` node `held`. `cluster` names the one that its pods are in, or is NULL. */
 bool sl_advise_on_message(sl_pass *pass, json_t *node, const char *cluster);
 
+/* For an Application or a Rollout that is in trouble on its way back, or after it. */
+void sl_advise_on_stuck_rollback(sl_pass *pass, json_t *node, const json_t *object);
+
 /* How to pass the step or gate of the node's `promotion`, if it is paused there for a time. */
 void sl_advise_on_promotion(sl_pass *pass, json_t *node, const json_t *object);

@@ -6,6 +6,7 @@
 #include "domain/out_of_sync.h"
 #include "domain/pod_cause.h"
 #include "domain/rolled_back.h"
+#include "plan/application/release_log.h"
 #include "plan/appset/apps/observed.h"
 #include "plan/chart/chart.h"
 #include "plan/source/operation.h"
@@ -30,11 +31,6 @@ void sl_status_tree_charts(sl_pass *pass, json_t *parent, const json_t *object)
     }
 }
 
-static bool is_requested_rollback(const json_t *status)
-{
-    return sl_operation_info(sl_json_at(status, "operationState", "operation"), SL_REQUESTED_INFO);
-}
-
 /* A sync can fail and leave every object Synced, as when a PostSync hook fails. That stops counting
  * once the spec means something else which is Synced, such as what ran before. */
 static bool sync_has_failed(const json_t *status)
@@ -44,7 +40,7 @@ static bool sync_has_failed(const json_t *status)
     if (!sl_one_of(sl_json_str(status, "operationState", "phase"), SL_STRINGS("Failed", "Error")))
         return false;
     if (!sl_equal(sl_json_str(sync, "status"), "Synced") ||
-        (is_requested_rollback(status) &&
+        (sl_last_sync_is_requested_rollback(status) &&
          sl_json_find(sl_json_at(status, "conditions"), "type", SL_APPLICATION_ROLLED_BACK)))
         return true;
 
@@ -70,12 +66,6 @@ static sl_node_text state_of(sl_pass *pass, const json_t *app)
     if (sl_json_at(app, "operation") || sync_has_failed(status)) {
         text.phase = sl_json_at(app, "operation") ? "Syncing" : "Failed";
         text.message = sl_equal(last, "Succeeded") ? NULL : sl_json_str(operation, "message");
-        if (!sl_json_at(app, "operation") && is_requested_rollback(status)) {
-            const json_t *sync = sl_json_at(operation, "operation", "sync");
-            text.message =
-                sl_sprintf(pass, "the rollback to %s failed: %s",
-                           sl_revisions_text(pass->arena, sync, sync), sl_or(text.message, last));
-        }
         return text;
     }
     SL_JSON_EACH (condition, sl_json_at(status, "conditions"))
@@ -91,6 +81,42 @@ static sl_node_text state_of(sl_pass *pass, const json_t *app)
         text.message =
             sl_with_cause(pass, sl_describe_out_of_sync(pass->arena, app),
                           sl_json_str(sl_condition(app, "SyncWindowWarning"), "message"));
+    return text;
+}
+
+/* Pods that fail after a rollback has ended do not begin it again. */
+static bool last_release_is_under_way(sl_pass *pass, const json_t *app)
+{
+    sl_release_log log =
+        sl_release_log_read(pass->arena, app, app_present_release(pass->arena, app));
+    return log.count && log.items[log.count - 1].outcome == SL_OUTCOME_UNDER_WAY;
+}
+
+/* That state, said of a person's rollback if the running or the last sync is one. */
+static sl_node_text with_rollback(sl_pass *pass, const json_t *app, sl_node_text text)
+{
+    const json_t *operation = sl_json_at(app, "operation");
+    if (!operation)
+        operation = sl_json_at(app, "status", "operationState", "operation");
+    if (!sl_operation_info(operation, SL_REQUESTED_INFO))
+        return text;
+    const json_t *sync = sl_json_at(operation, "sync");
+    const char *target = sl_revisions_text(pass->arena, sync, sync);
+    const char *colon = text.message ? ": " : "", *message = sl_or(text.message, "");
+    const char *left = sl_left_unpruned(pass->arena, app);
+
+    if (sl_equal(text.phase, "Syncing") ||
+        (sl_equal(text.phase, "Progressing") && last_release_is_under_way(pass, app))) {
+        text.phase = "RollingBack";
+        text.message = sl_sprintf(pass, "rolling back to %s%s%s", target, colon, message);
+    } else if (sl_equal(text.phase, "Failed")) {
+        text.message = sl_sprintf(pass, "the rollback to %s failed%s%s", target, colon, message);
+    } else if (sl_equal(text.phase, "OutOfSync")) {
+        text.message = sl_with_cause(
+            pass, sl_sprintf(pass, "a person rolled it back to %s", target), text.message);
+    } else if (sl_equal(text.phase, "RolledBack") && left) {
+        text.message = sl_sprintf(pass, "%s; it left %s", message, left);
+    }
     return text;
 }
 
@@ -125,7 +151,7 @@ static const char *versions_of(sl_pass *pass, const json_t *app, sl_node_text st
 
 sl_node_text sl_application_text(sl_pass *pass, const json_t *app)
 {
-    sl_node_text text = state_of(pass, app);
+    sl_node_text text = with_rollback(pass, app, state_of(pass, app));
     text.detail = versions_of(pass, app, text);
     const char *left_out = sl_describe_leave_out(pass, app);
     if (left_out)
@@ -148,6 +174,38 @@ static const char *cluster_of(const json_t *app)
     return deploys_here(app)
                ? NULL
                : sl_or(sl_json_str(destination, "name"), sl_json_str(destination, "server"));
+}
+
+static void advise_to_prune(sl_pass *pass, json_t *node, const char *verb, const json_t *app)
+{
+    sl_advise(pass, node,
+              "To delete what that version lacks: sluice %s application/%s -n %s --prune", verb,
+              sl_name(app), sl_namespace(app));
+}
+
+static void advise_after_rollback(sl_pass *pass, json_t *node, const json_t *app, bool stuck)
+{
+    const char *phase = sl_json_str(node, "phase");
+    if (sl_equal(phase, "Failed"))
+        sl_advise_command(pass, node, "try again", "rollback", app);
+    else if (stuck || sl_equal(phase, "Degraded"))
+        sl_advise_on_stuck_rollback(pass, node, app);
+    else if (sl_equal(phase, "RolledBack") && sl_left_unpruned(pass->arena, app))
+        advise_to_prune(pass, node, "rollback", app);
+}
+
+static void advise_to_sync(sl_pass *pass, json_t *node, const json_t *app)
+{
+    bool prunes = false, applies = false;
+    SL_JSON_EACH (resource, sl_json_at(app, "status", "resources"))
+        if (sl_json_bool(resource, "requiresPruning"))
+            prunes = true;
+        else
+            applies |= sl_equal(sl_json_str(resource, "status"), "OutOfSync");
+    if (applies || !prunes)
+        sl_advise_command(pass, node, "apply them", "sync", app);
+    if (prunes)
+        advise_to_prune(pass, node, "sync", app);
 }
 
 /* The set syncs and rolls back its own Applications, so its node has those commands. */
@@ -173,15 +231,21 @@ static void advise(sl_pass *pass, json_t *node, const json_t *app)
     }
 
     bool failed = sl_equal(phase, "Failed");
-    if (failed && is_requested_rollback(sl_json_at(app, "status"))) {
-        sl_advise_command(pass, node, "try again", "rollback", app);
-        return;
-    }
     bool behind = sl_one_of(phase, SL_STRINGS("OutOfSync", "Missing"));
+    bool went_back = sl_last_sync_is_requested_rollback(sl_json_at(app, "status")) &&
+                     !sl_one_of(phase, SL_STRINGS("Syncing", "Error"));
+    if (went_back && !behind) {
+        advise_after_rollback(pass, node, app, stuck);
+        if (sl_json_at(node, "next"))
+            return;
+    }
     if (behind)
         sl_advise_command(pass, node, "see the changes", "diff", app);
-    if ((behind && !stuck) || failed)
-        sl_advise_command(pass, node, behind ? "apply them" : "try again", "sync", app);
+    /* A sync would take an Application that is left out past its set's gates. */
+    if (behind && !stuck && !left_out)
+        advise_to_sync(pass, node, app);
+    if (failed)
+        sl_advise_command(pass, node, "try again", "sync", app);
     if (sl_equal(phase, "Syncing") && stuck)
         sl_advise_command(pass, node, "stop the sync", "abort", app);
     if (sl_equal(phase, "RolledBack"))

@@ -73,9 +73,18 @@ static void add_unlogged(sl_arena *arena, const sl_kind *kind, sl_release_log *l
 
 /* ---- Commands. */
 
-static bool goes_back(const sl_logged_command *logged)
+/* Whether such a command can have begun that release. An undo may begin none. */
+static bool can_begin(const sl_logged_command *logged, sl_release_log log, size_t index)
 {
-    return sl_logged_command_is(logged, "undo") || sl_logged_command_is(logged, "rollback");
+    const sl_release_entry *entry = &log.items[index];
+    if (sl_logged_command_is(logged, "rollback"))
+        return entry->rollback;
+    if (!sl_logged_command_is(logged, "undo"))
+        return sl_logged_command_is(logged, "sync") || sl_logged_command_is(logged, "retry");
+    for (size_t i = 0; i < index; i++)
+        if (sl_json_equal(log.items[i].versions, entry->versions))
+            return true;
+    return entry->rollback;
 }
 
 /* The release that a command found, or else the one that it began. NULL if the log has lost it. */
@@ -89,9 +98,7 @@ static sl_release_entry *release_of(sl_release_log log, const sl_logged_command 
         if (time_of(entry) && time_of(entry) <= (entry->started_ms ? found_ms : logged->time_ms))
             next = i + 1;
     }
-    bool begins = goes_back(logged) || sl_logged_command_is(logged, "sync") ||
-                  sl_logged_command_is(logged, "retry");
-    if (begins && next < log.count &&
+    if (next < log.count && can_begin(logged, log, next) &&
         time_of(&log.items[next]) < logged->time_ms + BEGINS_WITHIN_MS)
         return &log.items[next];
     if (next == 0)

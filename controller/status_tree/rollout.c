@@ -369,9 +369,11 @@ static void advise(const rollout_view *v, json_t *node)
         return;
     if (rollout_status_release_is_aborted(&v->status))
         sl_advise_command(pass, node, "try again", "retry", rollout);
+    else if (sl_rolled_back_message(rollout))
+        sl_advise_on_stuck_rollback(pass, node, rollout);
     else if (v->status.stable_hash && !rollout_status_promoted(&v->status))
         sl_advise_command(pass, node, "go back to the stable pods", "abort", rollout);
-    else if (v->revision && !sl_equal(v->revision, "1") && !sl_rolled_back_message(rollout))
+    else if (v->revision && !sl_equal(v->revision, "1"))
         sl_advise_command(pass, node, "take it back", "rollback", rollout);
     else if (!stuck)
         sl_advise(pass, node, "Correct what the message names. Sluice then goes on by itself.");

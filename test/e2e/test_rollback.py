@@ -5,38 +5,14 @@ import json
 import pytest
 
 from support import Reply, wait_for
-from support.applications import application, set_version, settled
+from support.applications import application, settled
 from support.manifests import rollout
+from support.rollbacks import VERSION, canary, images, install, refusal, upgrade
 from support.waves import ChartInGit, application_set, listed, release, step
 
 pytestmark = pytest.mark.apply_role
 
 FOLLOWS = {"argocd-image-updater.argoproj.io/chart-version": "~1"}
-VERSION = """
-    apiVersion: v1
-    kind: ConfigMap
-    metadata: {name: "{{ .Release.Name }}"}
-    data: {version: "{{ .Chart.Version }}"}
-    """
-
-
-def canary(version, name="{{ .Release.Name }}"):
-    return {"rollout.yaml": rollout(name, image=f"web:{version}", steps=[{"pause": {}}])}
-
-
-def images(kube, name, namespace=None):
-    """Those of the pods that a Rollout asks for."""
-    return {
-        each["spec"]["template"]["spec"]["containers"][0]["image"]
-        for each in kube.list("ReplicaSet", namespace)
-        if each["metadata"]["labels"]["app"] == name and each["spec"]["replicas"]
-    }
-
-
-def refusal(sluice, *args):
-    done = sluice(*args, check=False)
-    assert done.returncode == 1
-    return done.stderr
 
 
 def test_a_set_goes_back_past_its_gates_and_only_a_newer_version_goes_on(
@@ -178,20 +154,6 @@ def test_an_abort_and_a_retry_reach_a_canary_in_another_cluster(
     sluice("retry", "applicationset/web")
     canary_is("Paused")
     release(kube, "Progressing", words="Suspended")
-
-
-def upgrade(kube, sluice, version):
-    set_version(kube, version)
-    sluice("status", "application/web", "--wait", "--for-version", version)
-
-
-def install(controller, kube, charts, versions, templates, config=None, **spec):
-    """Pushes those versions of a chart, and makes the Application "web" of the first."""
-    controller.start(config=config)
-    url, *_ = [charts.push("web", version, templates(version)) for version in versions]
-    source = {"repoURL": url, "targetRevision": versions[0]}
-    kube.apply(application("web", kube.namespace, source, **spec))
-    settled(kube, "web")
 
 
 def test_a_rollback_that_fails_says_so_and_can_be_repeated(controller, kube, charts, sluice):

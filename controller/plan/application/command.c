@@ -65,6 +65,23 @@ static int start_sync(sl_pass *pass, const sl_command *command, json_t *next, sl
     return sl_application_validate(pass->arena, next, err);
 }
 
+/* A person who means an Application's canary is told its command. */
+static int refuse(sl_pass *pass, int code, const char *why, const char *verb, sl_error *err)
+{
+    SL_JSON_EACH (entry, sl_json_at(pass->self->json, "status", "resources")) {
+        const char *name = sl_json_str(entry, "name"), *namespace = sl_json_str(entry, "namespace");
+        if (verb && name && namespace && sl_equal(sl_json_str(entry, "kind"), "Rollout") &&
+            sl_one_of(sl_json_str(entry, "health", "status"),
+                      SL_STRINGS("Suspended", "Progressing")))
+            return sl_error_set(
+                err, code,
+                "%s. To %s its canary, in the cluster that it deploys to: sluice %s "
+                "rollout/%s -n %s",
+                why, verb, verb, name, namespace);
+    }
+    return sl_error_set(err, code, "%s", why);
+}
+
 static int apply(sl_pass *pass, const sl_command *command, json_t *next, sl_error *err)
 {
     switch (command->verb) {
@@ -74,10 +91,11 @@ static int apply(sl_pass *pass, const sl_command *command, json_t *next, sl_erro
         return start_sync(pass, command, next, err);
     case SL_COMMAND_ABORT:
         return json_object_del(next, "operation") < 0
-                   ? sl_error_set(err, -EINVAL, "no sync is running")
+                   ? refuse(pass, -EINVAL, "no sync is running", "abort", err)
                    : 0;
     default:
-        return sl_error_set(err, -ENOTSUP, "an Application takes sync, abort, retry and rollback");
+        return refuse(pass, -ENOTSUP, "an Application takes sync, abort, retry and rollback",
+                      command->verb == SL_COMMAND_PROMOTE ? "promote" : NULL, err);
     }
 }
 

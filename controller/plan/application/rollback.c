@@ -1,7 +1,10 @@
 #include "plan/application/rollback.h"
 
+#include <string.h>
+
 #include "api/meta.h"
 #include "base/text.h"
+#include "domain/out_of_sync.h"
 #include "domain/rollback.h"
 #include "domain/rolled_back.h"
 #include "pass/command.h"
@@ -91,19 +94,20 @@ bool app_rollback_refuses(app_context *app, app_desired desired)
         app_condition(app, SL_APPLICATION_ROLLED_BACK, NULL);
         return false;
     }
+    const char *runs = text_of(arena, last), *left = text_of(arena, wanted);
     app_condition(app, SL_APPLICATION_ROLLED_BACK,
                   sl_sprintf(pass,
-                             "%s, since a person rolled back the release in the spec (%s). To "
+                             "%s, since a person rolled back the release in the spec (%s%s). To "
                              "release that again: %s",
-                             describe_last_sync(app, text_of(arena, last)), text_of(arena, wanted),
+                             describe_last_sync(app, runs), left,
+                             sl_equal(runs, left) ? " with other settings" : "",
                              sl_command_for_self(pass, "retry")));
     return true;
 }
 
 bool app_rollback_is_settling(const app_context *app)
 {
-    return sl_operation_info(sl_json_at(app->status, "operationState", "operation"),
-                             SL_REQUESTED_INFO) &&
+    return sl_last_sync_is_requested_rollback(app->status) &&
            sl_equal(sl_json_str(app->status, "health", "status"), "Progressing");
 }
 
@@ -127,7 +131,8 @@ static json_t *history_entry(const json_t *application, const char *id)
     return NULL;
 }
 
-static int check_target(sl_arena *arena, const json_t *application, pinned target, sl_error *err)
+static int check_target(sl_arena *arena, const json_t *application, pinned target, bool prune,
+                        sl_error *err)
 {
     const json_t *running = sl_json_at(application, "operation");
     const char *phase = sl_json_str(application, "status", "operationState", "phase");
@@ -136,7 +141,10 @@ static int check_target(sl_arena *arena, const json_t *application, pinned targe
         return 0;
     if (running)
         return sl_error_set(err, -EALREADY, "it is syncing %s already", text_of(arena, target));
-    return sl_equal(phase, "Succeeded")
+    bool has_more_to_do = prune &&
+                          sl_last_sync_is_requested_rollback(sl_json_at(application, "status")) &&
+                          sl_left_unpruned(arena, application);
+    return sl_equal(phase, "Succeeded") && !has_more_to_do
                ? sl_error_set(err, -EALREADY, "it runs %s already", text_of(arena, target))
                : 0;
 }
@@ -150,7 +158,7 @@ int app_rollback_begin(sl_pass *pass, const sl_command *command, json_t *next, j
     pinned target = pinned_in(arena, entry, entry, NULL);
     if (target.revisions.count == 0)
         return sl_error_set(err, -ENOENT, "release %s is not in status.history", sl_or(id, ""));
-    int r = check_target(arena, next, target, err);
+    int r = check_target(arena, next, target, command->prune, err);
     if (r < 0)
         return r;
 
@@ -193,9 +201,14 @@ int app_rollback_retry(sl_pass *pass, json_t *next, json_t *operation, sl_error 
         return sl_error_set(err, -EALREADY, "a sync is running");
 
     pinned last = last_tried(arena, next);
-    bool failed =
-        sl_one_of(sl_json_str(status, "operationState", "phase"), SL_STRINGS("Failed", "Error")) ||
-        sl_equal(sl_json_str(status, "health", "status"), "Degraded");
+    bool sync_failed =
+        sl_one_of(sl_json_str(status, "operationState", "phase"), SL_STRINGS("Failed", "Error"));
+    /* No sync lifts what a person has refused in a Rollout. Its message has the command that does.
+     */
+    const char *health = sl_or(sl_json_str(status, "health", "message"), "");
+    if (!sync_failed && strstr(health, ": " SL_ROLLOUT_ROLLED_BACK ": "))
+        return sl_error_set(err, -EINVAL, "%s", health);
+    bool failed = sync_failed || sl_equal(sl_json_str(status, "health", "status"), "Degraded");
     if (!failed || last.revisions.count == 0)
         return sl_error_set(err, -EALREADY,
                             "nothing to retry: it has neither failed nor been rolled back");

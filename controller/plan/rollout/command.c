@@ -145,15 +145,17 @@ static const sl_replica_set *newest_below(sl_replica_sets sets, int64_t revision
     return found;
 }
 
-/* If the spec has a template that the controller has not taken in, the newest revision is already
- * the one before it. */
+/* If the spec has a template that the controller has not taken in, or that is rolled back, the
+ * newest revision is already the one before it. */
 static const sl_replica_set *previous_revision(const rollout_observed *seen, sl_replica_sets sets)
 {
     const sl_replica_set *newest = newest_below(sets, INT64_MAX);
     if (!newest)
         return NULL;
     const char *digest = sl_annotation(newest->object->json, ROLLOUT_TEMPLATE_DIGEST_ANNOTATION);
-    if (digest && seen->holder && !sl_equal(digest, sl_json_digest(seen->spec.template).hex))
+    const json_t *template =
+        seen->rollback.in_force ? seen->rollback.spec_template : seen->spec.template;
+    if (digest && seen->holder && !sl_equal(digest, sl_json_digest(template).hex))
         return newest;
     return newest_below(sets, newest->revision);
 }

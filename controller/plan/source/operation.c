@@ -18,6 +18,11 @@ const char *sl_operation_info(const json_t *operation, const char *name)
     return item ? sl_or(sl_json_str(item, "value"), "") : NULL;
 }
 
+bool sl_last_sync_is_requested_rollback(const json_t *status)
+{
+    return sl_operation_info(sl_json_at(status, "operationState", "operation"), SL_REQUESTED_INFO);
+}
+
 void sl_operation_set_info(json_t *operation, const char *name, const char *value)
 {
     if (!json_is_array(sl_json_at(operation, "info")))

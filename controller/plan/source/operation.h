@@ -23,6 +23,8 @@ void sl_operation_remove_info(json_t *operation, const char *name);
 #define SL_REPAIR_INFO "sluice.dev/repair"
 /* An `info` item of a rollback's operation, if a person asked for the rollback. */
 #define SL_REQUESTED_INFO "sluice.dev/requested"
+/* Whether the operation in an Application's status has that item. */
+bool sl_last_sync_is_requested_rollback(const json_t *status);
 /* An `info` item of an operation that begins by retrying the Application's aborted Rollouts. The
  * Application's planner removes the item when it has done that. */
 #define SL_RETRY_CANARIES_INFO "sluice.dev/retry-canaries"

@@ -56,7 +56,8 @@ static const struct row {
      " {kind: Role, name: old, status: OutOfSync, requiresPruning: true}]}",
      "{phase: OutOfSync, detail: 'runs 1.0.0, wanted 1.1.0', message: 'the cluster differs from "
      "version 1.1.0 in Deployment shop/web, Role old (to prune)',"
-     " next: \"" TO("see the changes", "diff") "\\n" TO("apply them", "sync") "\"}"},
+     " next: \"" TO("see the changes", "diff") "\\n" TO("apply them", "sync") "\\n" TO(
+         "delete what that version lacks", "sync") " --prune\"}"},
     {"a version that failed is not shown as running", &sl_kind_application,
      "status: {" NEWER "operationState: {phase: Failed, syncResult: {revision: 1.1.0}}}",
      "{phase: Failed, detail: '1.1.0 failed, last synced 1.0.0',"
