@@ -4,11 +4,13 @@ import pytest
 import yaml
 
 from support import CHECKOUT, Reply, examples, secret, wait_for
+from support.applications import job
 from support.waves import ChartInGit, application_set, listed, release, step
 
 pytestmark = pytest.mark.apply_role
 
 EXAMPLES = examples("applicationsets.md")
+ABORT = "sluice.dev/abort-canaries"
 REFRESH = {"argocd.argoproj.io/application-set-refresh": "true"}
 
 
@@ -139,6 +141,39 @@ def test_git_generators_follow_the_repository(kube, controller, tmp_path):
     wait_for(lambda: "annotations" not in kube.get("ApplicationSet", "web")["metadata"])
     kube.patch("ApplicationSet", "web", {"metadata": {"annotations": REFRESH}})
     wait_for(lambda: names() == ["cart-eu-dev", "shop-eu-dev"])
+
+
+@pytest.mark.parametrize("kind", ["RollingSync", "RollingUpdate"])
+def test_an_abort_ends_a_sync_that_waits_for_its_hook(kube, controller, sluice, tmp_path, kind):
+    chart, where = ChartInGit(tmp_path / "ops"), f"{kube.namespace}-test"
+
+    def apply():
+        source = chart.source(targetRevision=chart.head)
+        kube.apply(application_set(listed(test="a"), source, here(kube), [step("a")], kind=kind))
+
+    def hook_pod():
+        return wait_for(lambda: kube.list("Pod", where))[0]["metadata"]["name"]
+
+    controller.start()
+    apply()
+    release(kube, "Healthy")
+    hook = job("migrate", {"run-for": "1h"}, hook="PreSync")
+    chart.commit({"web/templates/hook.yaml": yaml.safe_dump(hook)})
+    apply()
+    hook_pod()
+    sluice("abort", "applicationset/web")
+    release(kube, "Halted", words="aborted by a person while it waited for test: syncing")
+    kube.wait_for(
+        "Application", "test", lambda app: app["metadata"]["annotations"][ABORT].endswith(" done")
+    )
+    wait_for(lambda: not kube.list("Pod", where))
+    assert edition(kube, "test") == "1"
+
+    sluice("retry", "applicationset/web")
+    ends_now = {"metadata": {"annotations": {"sandbox.sluice.dev/run-for": "0s"}}}
+    kube.patch("Pod", hook_pod(), ends_now, where)
+    release(kube, "Healthy", chart.head)
+    assert edition(kube, "test") == "2"
 
 
 def test_a_crd_that_drops_gates_stops_all_syncs(kube, controller, tmp_path):

@@ -78,6 +78,15 @@ static bool never_found_its_revision(const json_t *state, const json_t *operatio
            sl_json_equal(sl_json_at(earlier, "sources"), sl_json_at(wanted, "sources"));
 }
 
+/* A release that its set has aborted ends before it applies anything. It then counts as tried, so
+ * it does not begin again. */
+static void begin_release(app_context *app, json_t *operation)
+{
+    app_operation_begin(app, operation);
+    if (app_abort_is_pending(app))
+        sl_json_set_str(sl_json_at(app->status, "operationState"), "phase", "Terminating");
+}
+
 /* Begins a sync if one is due. Returns the message of the SyncError condition, or NULL. */
 static const char *consider(app_context *app, const app_target *target, app_findings findings,
                             bool denied)
@@ -87,7 +96,7 @@ static const char *consider(app_context *app, const app_target *target, app_find
     bool tried = has_tried(app, target, operation);
     if (sl_json_at(app->next, "operation")) {
         if (!tried && !denied && may_give_way(app, state))
-            app_operation_begin(app, operation);
+            begin_release(app, operation);
         return NULL;
     }
 
@@ -112,7 +121,9 @@ static const char *consider(app_context *app, const app_target *target, app_find
         sl_operation_set_info(operation, SL_ROLLBACK_INFO, rollback);
     if (!tried && app_rollback_is_settling(app))
         return NULL;
-    if (!tried || (app->spec.self_heal && heal_is_due(app, state, operation)))
+    if (!tried)
+        begin_release(app, operation);
+    else if (app->spec.self_heal && heal_is_due(app, state, operation))
         app_operation_begin(app, operation);
     return NULL;
 }

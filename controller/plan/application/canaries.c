@@ -6,6 +6,8 @@
 #include "plan/source/operation.h"
 
 #define REFUSED_ABORT_WAIT_MS (5 * SL_SECOND)
+/* How long the last apply of a terminated sync may take to show in its Rollout. */
+#define LAST_APPLY_MS (10 * SL_SECOND)
 
 typedef SL_LIST(app_resource *) canaries;
 
@@ -62,11 +64,29 @@ static bool has_settled(app_context *app, const app_resource *rollout)
            app_resource_health(app, rollout).status != APP_PROGRESSING;
 }
 
+bool app_abort_is_pending(const app_context *app)
+{
+    const char *request = sl_annotation(app->next, SL_ABORT_CANARIES_ANNOTATION);
+    return request && !sl_ends_with(request, SL_ABORT_DONE);
+}
+
+/* Whether a sync that runs, is about to, or has just been cut short may yet change a Rollout. */
+static bool may_yet_apply(app_context *app, app_desired desired, app_findings findings)
+{
+    const json_t *state = sl_json_at(app->status, "operationState");
+    if (sl_json_at(app->next, "operation") || !(findings.answered || desired.error))
+        return true;
+    if (app->spec.automated && findings.to_apply && sl_condition(app->next, "SyncWindowWarning"))
+        return true;
+    return sl_operation_was_terminated(state) &&
+           !sl_wait_until(app->pass, sl_json_time(state, "finishedAt") + LAST_APPLY_MS);
+}
+
 void app_canaries_abort(app_context *app, app_desired desired, app_findings findings)
 {
     sl_pass *pass = app->pass;
     const char *request = sl_annotation(app->next, SL_ABORT_CANARIES_ANNOTATION);
-    if (!request || sl_ends_with(request, SL_ABORT_DONE)) {
+    if (!app_abort_is_pending(app)) {
         app_condition(app, "AbortError", NULL);
         return;
     }
@@ -74,8 +94,7 @@ void app_canaries_abort(app_context *app, app_desired desired, app_findings find
     if (app_view_incomplete(app))
         return;
 
-    /* A sync that runs, or that is about to, may yet give a Rollout its new template. */
-    bool done = !sl_json_at(app->next, "operation") && (findings.answered || desired.error);
+    bool done = !may_yet_apply(app, desired, findings);
     const char *refusal = NULL;
     SL_EACH (each, rollouts) {
         const app_resource *rollout = *each;

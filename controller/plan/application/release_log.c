@@ -48,9 +48,7 @@ static sl_release_entry from_operation(sl_arena *arena, const json_t *applicatio
     const char *phase = sl_json_str(state, "phase");
     const json_t *last = sl_last_in_history(application);
     if (sl_one_of(phase, SL_STRINGS("Failed", "Error"))) {
-        bool terminated =
-            sl_one_of(entry.cause, SL_STRINGS("the sync was terminated", "Operation terminated"));
-        entry.outcome = terminated ? SL_OUTCOME_ABORTED : SL_OUTCOME_FAILED;
+        entry.outcome = sl_operation_was_terminated(state) ? SL_OUTCOME_ABORTED : SL_OUTCOME_FAILED;
     } else if (!sl_equal(phase, "Succeeded")) {
         entry.outcome = SL_OUTCOME_UNDER_WAY;
         entry.finished_ms = 0;

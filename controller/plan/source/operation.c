@@ -79,3 +79,10 @@ json_t *sl_last_in_history(const json_t *application)
     const json_t *history = sl_json_at(application, "status", "history");
     return json_array_get(history, json_array_size(history) - 1);
 }
+
+bool sl_operation_was_terminated(const json_t *state)
+{
+    return sl_one_of(sl_json_str(state, "phase"), SL_STRINGS("Failed", "Error")) &&
+           sl_one_of(sl_json_str(state, "message"),
+                     SL_STRINGS("the sync was terminated", "Operation terminated"));
+}

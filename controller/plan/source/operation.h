@@ -28,7 +28,8 @@ bool sl_last_sync_is_requested_rollback(const json_t *status);
 /* An `info` item of an operation that begins by retrying the Application's aborted Rollouts. The
  * Application's planner removes the item when it has done that. */
 #define SL_RETRY_CANARIES_INFO "sluice.dev/retry-canaries"
-/* On an Application: a tag, by which its set asks once that its Rollouts' releases be aborted. The
+/* On an Application: a tag, by which its set asks once that its Rollouts' releases be aborted, and
+ * that an automated sync which has yet to begin apply nothing. The
  * Application's planner appends SL_ABORT_DONE when they are. */
 #define SL_ABORT_CANARIES_ANNOTATION "sluice.dev/abort-canaries"
 #define SL_ABORT_DONE " done"
@@ -45,3 +46,6 @@ sl_revisions sl_operation_revisions(sl_arena *arena, const json_t *operation, si
 
 /* The entry of status.history for the last operation that succeeded, or NULL. */
 json_t *sl_last_in_history(const json_t *application);
+
+/* Whether status.operationState is of a sync that was ended early, under Sluice or Argo CD. */
+bool sl_operation_was_terminated(const json_t *state);

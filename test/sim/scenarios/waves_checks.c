@@ -1,4 +1,6 @@
 /* What must hold for the set and its Rollouts: after every write, and at the end. */
+#include "plan/application/spec.h"
+#include "plan/source/operation.h"
 #include "pods.h"
 #include "promises.h"
 #include "scenarios/waves.h"
@@ -211,12 +213,32 @@ static void check_release(world *w, const json_t *before, const json_t *after, i
         check_pods_of_passed_wave(w, (size_t)sl_json_int(before, "step") - 1);
 }
 
+/* Whether a release's sync is asked for or running, and has not been told to end. */
+static bool is_releasing(const json_t *application)
+{
+    const json_t *operation = sl_json_at(application, "operation");
+    return operation && !app_operation_repairs(operation) &&
+           !sl_equal(sl_json_str(application, "status", "operationState", "phase"), "Terminating");
+}
+
+/* Under RollingSync, the write that tells an Application of an abort also ends its sync. */
+static void check_abort(world *w, const sim_change *change)
+{
+    const waves *self = w->state;
+    if (!self->stages_specs && change->before && is_releasing(change->after) &&
+        sl_annotation(change->after, SL_ABORT_CANARIES_ANNOTATION) &&
+        !sl_annotation(change->before, SL_ABORT_CANARIES_ANNOTATION))
+        sim_fail(w, "the sync of %s goes on after a person's abort", change->ref.name);
+}
+
 void waves_check(world *w, const sim_change *change)
 {
     waves *self = w->state;
     size_t app = index_of(self, change->ref.name);
     if (app < self->app_count && sim_is(change, &sl_kind_rollout, NULL))
         check_rollout(w, app, change);
+    if (app < self->app_count && sim_is(change, &sl_kind_application, NULL) && change->after)
+        check_abort(w, change);
     /* A slot is an Application's, even if its Rollout outlives it. */
     if (app < self->app_count && sim_is(change, &sl_kind_application, NULL) && !change->after) {
         self->apps[app].in_flight = false;

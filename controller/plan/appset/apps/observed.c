@@ -88,6 +88,7 @@ static appset_operation operation_of(sl_arena *arena, const json_t *application)
         .busy = asked || underway,
         .running = sl_equal(phase, "Running"),
         .failed = !asked && sl_one_of(phase, SL_STRINGS("Failed", "Error")),
+        .terminated = sl_operation_was_terminated(state),
         .manual = request && !sl_json_bool(request, "initiatedBy", "automated"),
         .whole = sl_operation_is_whole(request),
         .heals = sl_json_int(request, "sync", "autoHealAttemptsCount") > 0,
@@ -256,6 +257,7 @@ appset_observed appset_observed_of(sl_arena *arena, const json_t *application)
         .left_out_until_ms = left_out_until(application),
         .operation = operation_of(arena, application),
         .synced = content_of(arena, appset_last_sync(arena, application, false)),
+        .deployed = content_of(arena, appset_last_in_history(arena, application)),
     };
     read_comparison(arena, application, &observed);
     read_health(sl_json_at(application, "status"), &observed);

@@ -30,6 +30,7 @@ typedef enum appset_footprint {
 /* The operation that is asked for or running, else the last one. */
 typedef struct appset_operation {
     bool busy, running, failed;
+    bool terminated; /* which is a way to have failed */
     bool manual, whole;
     bool heals;   /* it is the Application's own selfHeal */
     uint64_t tag; /* of APPSET_RELEASE_INFO; 0 unless the set sent it */
@@ -47,6 +48,7 @@ typedef struct appset_observed {
 
     appset_operation operation;
     appset_content synced;   /* what its last whole sync delivered, if that succeeded */
+    appset_content deployed; /* what the last sync in its history delivered */
     appset_content compared; /* what its sync status is about; nothing if that is an older spec */
     bool in_sync, out_of_sync;
     bool drifted; /* from what it synced */

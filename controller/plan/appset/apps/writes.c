@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "plan/appset/apps/operations.h"
+#include "plan/appset/release/abort.h"
 #include "plan/appset/release/app_state.h"
 #include "plan/source/operation.h"
 
@@ -113,22 +114,10 @@ static void put(json_t *patch, const char *path, json_t *value)
                           json_pack("{s:s, s:s, s:O}", "op", "add", "path", path, "value", value));
 }
 
-/* A person's abort of a release that halts is passed on to the Applications that are under way. */
-static bool aborts_canaries(const appset_plan *plan, const appset_member *member)
-{
-    const appset_release *release = &plan->release;
-    if (release->phase != APPSET_PHASE_HALTED || !release->aborted || release->rollback.from ||
-        !plan->waves || member->verdict.exempt)
-        return false;
-    return member->app->observed->abort_tag == plan->release_tag ||
-           (appset_changes(member) && (member->verdict.state == APPSET_STATE_PENDING ||
-                                       member->verdict.state == APPSET_STATE_PROGRESSING));
-}
-
 static bool abort_request_differs(const appset_plan *plan, const appset_member *member)
 {
     return member->app->observed->abort_tag !=
-           (aborts_canaries(plan, member) ? plan->release_tag : 0);
+           (appset_aborts_canaries(plan, member) ? plan->release_tag : 0);
 }
 
 static void put_annotations(const appset_plan *plan, const appset_member *member, bool relabel,
@@ -141,7 +130,7 @@ static void put_annotations(const appset_plan *plan, const appset_member *member
     json_object_update(annotations, sl_json_at(base, "metadata", "annotations"));
     if (abort_request_differs(plan, member))
         sl_json_set_str(annotations, SL_ABORT_CANARIES_ANNOTATION,
-                        aborts_canaries(plan, member) ? appset_tag(plan, false) : NULL);
+                        appset_aborts_canaries(plan, member) ? appset_tag(plan, false) : NULL);
     put(patch, "/metadata/annotations", annotations);
 }
 
@@ -199,8 +188,10 @@ static void update(const appset_plan *plan, const appset_member *member, json_t 
         put(patch, "/operation", appset_delivery(plan, member));
     else if (member->action == APPSET_REPAIR)
         put(patch, "/operation", appset_repair(plan, member));
-    else if (member->action == APPSET_TERMINATE)
+    else if (member->action == APPSET_TERMINATE && app->observed->operation.running)
         put(patch, "/status/operationState/phase", sl_pack(pass, "s", "Terminating"));
+    else if (member->action == APPSET_TERMINATE)
+        json_array_append(patch, sl_pack(pass, "{s:s, s:s}", "op", "remove", "path", "/operation"));
     sl_write(pass, (sl_request){SL_JSON_PATCH, app->live->ref, .body = patch});
 }
 

@@ -20,7 +20,7 @@ const char *appset_tag(const appset_plan *plan, bool rollback)
 
 /* ---- Facts about one Application. */
 
-static bool moves(const appset_member *member)
+bool appset_moves(const appset_member *member)
 {
     return member->fallback &&
            member->fallback->destination_hash != member->released->destination_hash;
@@ -28,7 +28,7 @@ static bool moves(const appset_member *member)
 
 bool appset_changes(const appset_member *member)
 {
-    return !member->fallback || moves(member) ||
+    return !member->fallback || appset_moves(member) ||
            !appset_content_is(member->fallback->content, member->released->content);
 }
 
@@ -155,7 +155,7 @@ static bool synced_release(const appset_plan *plan, const appset_member *member)
     const appset_observed *observed = member->app->observed;
     return appset_content_is(observed->synced, member->target->content) &&
            observed->destination_hash == member->target->destination_hash &&
-           (!moves(member) || observed->operation.tag == plan->release_tag);
+           (!appset_moves(member) || observed->operation.tag == plan->release_tag);
 }
 
 /* RollingSync. Each attempt sends an Application at most one operation. */
@@ -194,8 +194,13 @@ static appset_verdict judge_spec(const appset_plan *plan, const appset_member *m
 {
     const appset_observed *observed = member->app->observed;
     if (failed_on_target(member)) {
-        bool this_attempt = observed->operation.tag == plan->release_tag ||
-                            not_before(observed->operation.finished_ms, plan->release.started_ms);
+        /* A sync that an abort has terminated may end only after the next attempt has begun. */
+        const appset_operation *last = &observed->operation;
+        int64_t since_ms = plan->release.started_ms;
+        bool this_attempt =
+            last->tag == plan->release_tag ||
+            (last->terminated ? !plan->release.retried && not_before(last->started_ms, since_ms)
+                              : not_before(last->finished_ms, since_ms));
         return this_attempt ? failed(member) : due();
     }
     if (!in_sync_with_target(member) && !synced_release(plan, member))
@@ -279,7 +284,7 @@ static appset_verdict judge_backwards(const appset_plan *plan, const appset_memb
                    : due();
 
     bool sent = operation->tag == plan->rollback_tag;
-    if (synced && (sent || (operation->tag != plan->release_tag && !moves(member))))
+    if (synced && (sent || (operation->tag != plan->release_tag && !appset_moves(member))))
         return by_health(member, false);
     if (sent && !(operation->failed &&
                   sl_wait_until(plan->pass, operation->finished_ms + ROLLBACK_RETRY_MS)))

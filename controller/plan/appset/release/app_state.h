@@ -16,6 +16,8 @@ bool appset_wave_is_healthy(const appset_plan *plan, size_t wave);
 /* Whether the waves have Applications, but every one of them is left out. */
 bool appset_all_are_left_out(const appset_plan *plan);
 
+/* For a member of the release: whether that has another destination than its fallback. */
+bool appset_moves(const appset_member *member);
 /* For a member of the release: whether that delivers something other than its fallback does. */
 bool appset_changes(const appset_member *member);
 /* Whether the Application was deleted after it had its fallback, and so runs nothing at all. */

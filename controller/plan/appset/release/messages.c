@@ -39,9 +39,9 @@ const char *appset_spell_out(const appset_plan *plan, const appset_member *membe
                       sl_describe_out_of_sync(pass->arena, sl_parsed(pass, member->app->live)));
 }
 
-/* Names the Application that best explains why a wave is not Healthy: one that has failed, or else
+/* The Application that best explains why a wave is not Healthy: one that has failed, or else
  * one whose pods are stuck, or else the one that is furthest along. */
-static const char *describe_wave(const appset_plan *plan, size_t wave)
+static const appset_member *most_telling(const appset_plan *plan, size_t wave)
 {
     const appset_member *chosen = NULL;
     int best = -1;
@@ -54,6 +54,12 @@ static const char *describe_wave(const appset_plan *plan, size_t wave)
             best = rank;
         }
     }
+    return chosen;
+}
+
+static const char *describe_wave(const appset_plan *plan, size_t wave)
+{
+    const appset_member *chosen = most_telling(plan, wave);
     const appset_wave_record *record = &plan->release.waves.items[wave];
     const char *counts = sl_sprintf(plan->pass, "wave %zu, %zu of %zu Healthy", wave + 1,
                                     record->healthy, record->applications);
@@ -78,6 +84,31 @@ const char *appset_describe_wait(const appset_plan *plan, const char *gate)
 static const char *without_next_step(const appset_plan *plan, const char *message)
 {
     return sl_take_next_step(plan->pass->arena, message, &(sl_next_step){0});
+}
+
+/* The Application or the gate that keeps the open wave from passing, or NULL. */
+static const char *describe_obstacle(const appset_plan *plan)
+{
+    const appset_release *release = &plan->release;
+    const appset_member *member =
+        most_telling(plan, SL_MIN(appset_first_unhealthy_wave(plan), release->wave));
+    if (member && member->verdict.why && !member->verdict.unconfirmed)
+        return sl_sprintf(plan->pass, "%s: %s", member->app->name,
+                          appset_spell_out(plan, member, member->verdict.why));
+    const appset_wave_record *wave = &release->waves.items[release->wave];
+    if (wave->phase != APPSET_WAVE_GATING || wave->gates_over >= wave->gates.count)
+        return NULL;
+    const appset_gate_record *gate = &wave->gates.items[wave->gates_over];
+    return sl_sprintf(plan->pass, "gate %zu (%s)%s%s", wave->gates_over + 1, gate->name,
+                      sl_empty(gate->message) ? "" : ": ", sl_or(gate->message, ""));
+}
+
+const char *appset_describe_abort(const appset_plan *plan)
+{
+    const char *obstacle = describe_obstacle(plan);
+    return sl_sprintf(plan->pass, "wave %zu: aborted by a person%s%s", plan->release.wave + 1,
+                      obstacle ? " while it waited for " : "",
+                      obstacle ? without_next_step(plan, obstacle) : "");
 }
 
 static const char *failure_of(const appset_plan *plan)

@@ -18,3 +18,6 @@ const char *appset_spell_out(const appset_plan *plan, const appset_member *membe
 const char *appset_describe_wait(const appset_plan *plan, const char *gate);
 
 const char *appset_describe_release(const appset_plan *plan, const char *gate);
+
+/* The cause of a release that a person aborts now, with what it was waiting for. */
+const char *appset_describe_abort(const appset_plan *plan);

@@ -25,7 +25,7 @@ typedef enum appset_action {
     APPSET_DO_NOTHING,
     APPSET_DELIVER, /* its target */
     APPSET_REPAIR,
-    APPSET_TERMINATE,
+    APPSET_TERMINATE, /* its sync, which is withdrawn if it has not begun */
 } appset_action;
 
 /* An Application, and its part in the release. */

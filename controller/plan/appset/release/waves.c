@@ -1,6 +1,7 @@
 #include "plan/appset/release/waves.h"
 
 #include "base/clock.h"
+#include "plan/appset/release/abort.h"
 #include "plan/appset/release/app_state.h"
 #include "plan/appset/release/gates.h"
 #include "plan/appset/release/messages.h"
@@ -41,7 +42,7 @@ static void look_for_failure(appset_plan *plan)
 {
     size_t open = plan->release.wave;
     if (plan->release.requests.abort) {
-        fail(plan, open, sl_sprintf(plan->pass, "wave %zu: aborted by a person", open + 1));
+        fail(plan, open, appset_describe_abort(plan));
         return;
     }
     for (size_t wave = 0; wave <= open; wave++)
@@ -225,5 +226,6 @@ void appset_advance(appset_plan *plan)
         fill_slots_backwards(plan);
     else
         fill_slots_forwards(plan);
+    appset_end_aborted_syncs(plan);
     release->message = appset_describe_release(plan, gate);
 }
