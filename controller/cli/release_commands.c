@@ -104,9 +104,12 @@ static int run(const sl_args *args)
     int code = sl_session_open_on(args, &session, &object);
     if (code != SL_EXIT_OK)
         return code;
+    const char *effect = NULL;
+    command.effect = &effect;
     if (sl_command_send(session, object, command, &err) < 0)
         return sl_fail("%s", err.text);
-    printf("%s %s\n", args->operands.items[0], verbs[command.verb].done);
+    printf("%s %s%s%s\n", args->operands.items[0], verbs[command.verb].done, effect ? ", " : "",
+           sl_or(effect, ""));
     return SL_EXIT_OK;
 }
 

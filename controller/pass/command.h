@@ -42,6 +42,9 @@ typedef struct sl_command {
     const char *to;      /* rollback: the id of a release that is kept */
     bool unnamed; /* rollback: Sluice chose `to`, so one that is refused fails with -EALREADY */
     const char *user, *reason; /* for the record; either may be NULL */
+    /* Optional. Set to a constant clause if the command does something that its verb does not say.
+     */
+    const char **effect;
 } sl_command;
 
 /* Lists the writes that carry the command out, or says why it does not apply to the object. */

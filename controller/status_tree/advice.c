@@ -9,8 +9,6 @@
 #include "domain/pod_cause.h"
 #include "domain/rolled_back.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
-
 void sl_advise(sl_pass *pass, json_t *node, const char *format, ...)
 {
     va_list args;

@@ -5,6 +5,9 @@
 
 #include "status_tree/node.h"
 
+/* Those of an object's name, to find one in a message. */
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
+
 /* Adds a line, unless the node has its command already. */
 void sl_advise(sl_pass *pass, json_t *node, const char *format, ...) SL_PRINTF(3, 4);
 /* "To PURPOSE: sluice VERB KIND/NAME -n NAMESPACE" */

@@ -36,6 +36,9 @@ json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *r
 json_t *sl_status_tree_application(sl_pass *pass, const json_t *app, bool deep);
 json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep);
 
+/* The node of an Application that counts for the set and is not Healthy, or NULL. */
+const json_t *sl_unhealthy_member(sl_pass *pass, const sl_object *set);
+
 /* The parts of an Application's node, for a set that has more to say of it. */
 sl_node_text sl_application_text(sl_pass *pass, const json_t *app);
 json_t *sl_application_node(sl_pass *pass, json_t *parent, const json_t *app, sl_node_text text,

@@ -5,6 +5,7 @@
 #include "lang/semver.h"
 #include "plan/chart/chart.h"
 #include "status_tree/node.h"
+#include "status_tree/rollback_wait.h"
 
 static bool is_newer(const char *text, const char *than)
 {
@@ -66,6 +67,11 @@ void sl_version_wait_judge(sl_pass *pass, const sl_object *object, sl_version_wa
         wait->was_released |= !pass->missing;
         return;
     }
+    /* An Application never begins the sync of a version that a rollback has refused. */
+    if (object->ref.kind == &sl_kind_application && sl_versions_have(versions.wanted, asked) &&
+        sl_equal(sl_json_str(root, "phase"), "RolledBack") && sl_json_at(root, "outcome") &&
+        !sl_versions_have(versions.restored, asked))
+        return;
     /* An Error is about the version as soon as the spec is. */
     if (sl_versions_have(versions.wanted, asked)) {
         json_object_del(root, "outcome");
@@ -77,6 +83,10 @@ void sl_version_wait_judge(sl_pass *pass, const sl_object *object, sl_version_wa
     /* The updater pins the next version as soon as a release ends, which a look can miss. */
     if (wait->was_released && sl_versions_have(versions.stable, asked)) {
         say(pass, root, "Passed", "succeeded", asked, "was released, and another has begun since");
+        return;
+    }
+    if (sl_versions_have(versions.restored, asked)) {
+        sl_rollback_wait_judge(pass, object, root);
         return;
     }
 

@@ -7,7 +7,10 @@
 #include "base/encode.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/rollback.h"
+#include "domain/rolled_back.h"
 #include "plan/rollout/status.h"
+#include "plan/source/operation.h"
 
 bool sl_versions_have(sl_named_versions versions, sl_named_version asked)
 {
@@ -64,6 +67,12 @@ static sl_object_versions of_application(sl_arena *arena, const json_t *app)
         if (sl_equal(sl_json_str(sync, "status"), "Synced") || sl_versions_have(tried, *version))
             add(arena, &out.released, *version);
     }
+    const json_t *operation = sl_json_at(app, "operation");
+    if (!operation)
+        operation = sl_json_at(app, "status", "operationState", "operation");
+    if (sl_operation_info(operation, SL_ROLLBACK_INFO))
+        add_sources(arena, &out.restored, sl_json_at(operation, "sync"),
+                    sl_json_at(operation, "sync"));
     return out;
 }
 
@@ -114,6 +123,10 @@ static sl_object_versions of_set(sl_pass *pass, const sl_object *set)
     sl_object_versions out = {.released = of_release(pass->arena, release),
                               .stable = of_release(pass->arena, sl_json_at(release, "stable"))};
     add_sources(pass->arena, &out.wanted, sl_json_at(set->json, "spec", "template", "spec"), NULL);
+    const char *asked = sl_json_str(release, "rollbackTo");
+    out.restored = of_release(
+        pass->arena, asked ? sl_json_find(sl_json_at(set->json, "status", "history"), "id", asked)
+                           : sl_json_at(release, "rollback", "target"));
     if (!release)
         add_applications(pass, set, &out);
     return out;
@@ -133,19 +146,28 @@ static void add_images(sl_arena *arena, sl_named_versions *versions, const json_
     }
 }
 
-/* With a workloadRef, the current ReplicaSet has the template. */
+static void add_images_of_set(sl_pass *pass, sl_named_versions *versions, const sl_object *rollout,
+                              const char *hash)
+{
+    sl_objects sets = sl_owned(pass, rollout, &sl_kind_replica_set);
+    SL_EACH (set, sets)
+        if (sl_equal(sl_label(set->json, SL_HASH_LABEL), hash))
+            add_images(pass->arena, versions, set->json);
+}
+
+/* With a workloadRef, the current ReplicaSet has the template, unless a rollback has replaced it.
+ */
 static sl_object_versions of_rollout(sl_pass *pass, const sl_object *rollout)
 {
-    sl_named_versions images = {0};
+    const char *current = rollout_status_read(rollout->json).current_hash;
+    const char *asked = sl_json_str(sl_rolled_back_read(pass->arena, rollout->json), "hash");
+    sl_named_versions images = {0}, restored = {0};
     add_images(pass->arena, &images, rollout->json);
-    if (sl_json_at(rollout->json, "spec", "workloadRef")) {
-        const char *hash = rollout_status_read(rollout->json).current_hash;
-        sl_objects sets = sl_owned(pass, rollout, &sl_kind_replica_set);
-        SL_EACH (set, sets)
-            if (sl_equal(sl_label(set->json, SL_HASH_LABEL), hash))
-                add_images(pass->arena, &images, set->json);
-    }
-    return (sl_object_versions){images, images};
+    if (asked || sl_rolled_back_message(rollout->json))
+        add_images_of_set(pass, &restored, rollout, sl_or(asked, current));
+    else if (sl_json_at(rollout->json, "spec", "workloadRef"))
+        add_images_of_set(pass, &images, rollout, current);
+    return (sl_object_versions){images, images, .restored = restored};
 }
 
 sl_object_versions sl_versions_of(sl_pass *pass, const sl_object *object)

@@ -10,6 +10,7 @@ typedef struct sl_object_versions {
     sl_named_versions wanted;   /* by the spec, or found in its source */
     sl_named_versions released; /* those that the outcome of its status tree is about */
     sl_named_versions stable;   /* of a set's last release that finished */
+    sl_named_versions restored; /* those that a rollback goes back to, or has gone back to */
 } sl_object_versions;
 
 /* Of a Rollout, an Application or an ApplicationSet. */

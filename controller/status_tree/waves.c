@@ -59,11 +59,17 @@ static bool is_reversed(const json_t *release)
     return sl_one_of(sl_json_str(release, "phase"), SL_STRINGS("RollingBack", "RolledBack"));
 }
 
+/* A rollback past the stable release also changes the waves that the release never opened. */
+static bool only_rollback_reached(const json_t *step)
+{
+    return sl_equal(sl_json_str(step, "phase"), "Waiting") && sl_json_bool(step, "rolledBack");
+}
+
 /* A wave that passed is not shown so once a rollback has begun to undo it. */
 static const char *wave_phase(const json_t *release, const json_t *step)
 {
     const char *phase = sl_json_str(step, "phase"), *overall = sl_json_str(release, "phase");
-    if (!sl_equal(phase, "Passed"))
+    if (!sl_equal(phase, "Passed") && !only_rollback_reached(step))
         return phase;
     if (is_reversed(release))
         return overall;
@@ -75,7 +81,7 @@ static const char *wave_detail(sl_pass *pass, const json_t *release, const json_
 {
     const char *phase = sl_json_str(step, "phase");
     int64_t healthy = sl_json_int(step, "healthy"), all = sl_json_int(step, "applications");
-    if (sl_equal(phase, "Waiting"))
+    if (sl_equal(phase, "Waiting") && !only_rollback_reached(step))
         return "not reached";
     if (is_reversed(release))
         return sl_sprintf(pass, "%" PRId64 " of %" PRId64 " rolled back", healthy, all);
@@ -143,6 +149,11 @@ static const json_t *add_waves(sl_pass *pass, json_t *root, const sl_object *set
     return unhealthy;
 }
 
+const json_t *sl_unhealthy_member(sl_pass *pass, const sl_object *set)
+{
+    return add_waves(pass, sl_pack(pass, "{}"), set);
+}
+
 static const char *versions_of(sl_pass *pass, const json_t *release)
 {
     const char *wanted = sl_release_versions_text(pass->arena, sl_json_at(release, "versions"));
@@ -178,7 +189,9 @@ static sl_node_text set_text(sl_pass *pass, const json_t *set)
     }
 
     text.message = sl_credit_pause(pass, set, text.message);
-    if (sl_json_int(set, "status", "observedGeneration") < sl_generation(set))
+    /* Argo CD's CRD drops observedGeneration, and keeps the error that says so. */
+    int64_t observed = sl_json_int(set, "status", "observedGeneration");
+    if (observed < sl_generation(set) && (observed || !error))
         return (sl_node_text){.detail = text.detail, SL_UNSEEN_CHANGE};
     if (error)
         return (sl_node_text){.phase = "Error", text.detail, sl_json_str(error, "message")};
@@ -200,6 +213,25 @@ static const char *advice_of_member(const json_t *parent, const char *message)
     return advice;
 }
 
+/* The message names the Application that the rollback waits for: "rolling back at ...; NAME: ". */
+static void advise_on_rollback(sl_pass *pass, json_t *node, const json_t *set, bool stuck)
+{
+    const char *place = strstr(sl_or(sl_json_str(node, "message"), ""), "; rolling back at wave ");
+    const char *name = place ? sl_skip_prefix(strstr(place + 1, "; "), "; ") : NULL;
+    size_t length = name ? strspn(name, NAME_CHARACTERS) : 0;
+    const char *why = length ? sl_skip_prefix(name + length, ": ") : NULL;
+    if (why && (stuck || sl_skip_prefix(why, "Degraded") || sl_skip_prefix(why, "sync failed") ||
+                sl_skip_prefix(why, "syncing: retry "))) {
+        name = sl_arena_strndup(pass->arena, name, length);
+        sl_advise(pass, node,
+                  "To let the others go back without %s: kubectl annotate application %s -n "
+                  "%s " APPSET_LEAVE_OUT "=true",
+                  name, name, sl_namespace(set));
+    }
+    if (!sl_json_at(node, "next"))
+        sl_advise(pass, node, "The rollback goes on by itself, the last wave first.");
+}
+
 static void advise(sl_pass *pass, json_t *node, const json_t *set)
 {
     const json_t *release = sl_json_at(set, "status", "release");
@@ -218,8 +250,8 @@ static void advise(sl_pass *pass, json_t *node, const json_t *set)
                                 : sl_json_at(release, "stable") != NULL;
     if (sl_equal(phase, "RolledBack"))
         sl_advise_command(pass, node, "try it again, instead of a newer version", "retry", set);
-    if (sl_equal(phase, "RollingBack") && !sl_json_at(node, "next"))
-        sl_advise(pass, node, "The rollback goes on by itself, the last wave first.");
+    if (sl_equal(phase, "RollingBack"))
+        advise_on_rollback(pass, node, set, stuck);
     if (sl_one_of(phase, SL_STRINGS("OutOfSync", "Missing")))
         sl_advise_command(pass, node, "see the changes", "diff", set);
     if (has_earlier && !is_reversed(release) &&

@@ -17,6 +17,9 @@ int sl_appset_preview(sl_arena *arena, json_t *object, sl_buf *out, sl_error *er
 /* What promoting the set would do now. */
 sl_promotion sl_appset_promotion_due(sl_arena *arena, const json_t *set);
 
+/* For a set with no status.release: the error that keeps it from having one, or NULL. */
+const char *sl_appset_release_blocker(const json_t *set);
+
 /* Pause, promote, abort and retry. */
 sl_command_fn sl_appset_apply_command;
 

@@ -8,7 +8,10 @@
 #include "plan/appset/apps/apps.h"
 #include "plan/appset/apps/observed.h"
 #include "plan/appset/appset.h"
+#include "plan/appset/errors.h"
 #include "plan/appset/release/rollback.h"
+
+#define MAX_USER_BYTES 128
 
 static int refuse(sl_pass *pass, const appset_release *release, const char *verb, sl_error *err)
 {
@@ -113,12 +116,21 @@ static int promote_only(sl_pass *pass, appset_release *release, const sl_promoti
     return 0;
 }
 
-static int abort_release(sl_pass *pass, appset_release *release, sl_error *err)
+static appset_credit credit_for(sl_pass *pass, const sl_command *command)
+{
+    return (appset_credit){sl_arena_clip(pass->arena, command->user, MAX_USER_BYTES),
+                           command->reason};
+}
+
+static int abort_release(sl_pass *pass, appset_release *release, const sl_command *command,
+                         sl_error *err)
 {
     if (!appset_under_way(release) && !release->requests.retry)
         return refuse(pass, release, "abort", err);
     release->requests.abort = appset_under_way(release);
     release->requests.retry = false;
+    if (!release->requests.rollback_to)
+        release->requests.by = credit_for(pass, command);
     return 0;
 }
 
@@ -142,7 +154,8 @@ static int roll_back(sl_pass *pass, appset_release *release, const sl_command *c
     int r = check_target(pass, release, command, err);
     if (r < 0)
         return sl_error_wrap(err, r, "cannot roll back to release %.64s", sl_or(command->to, ""));
-    release->requests = (appset_requests){.rollback_to = command->to};
+    release->requests =
+        (appset_requests){.rollback_to = command->to, .by = credit_for(pass, command)};
     return 0;
 }
 
@@ -167,7 +180,7 @@ static int apply(sl_pass *pass, appset_release *release, const sl_command *comma
                    ? promote_only(pass, release, &command->only, err)
                    : promote(pass, release, command->full, err);
     case SL_COMMAND_ABORT:
-        return abort_release(pass, release, err);
+        return abort_release(pass, release, command, err);
     case SL_COMMAND_RETRY:
         return retry(pass, release, err);
     case SL_COMMAND_ROLLBACK:
@@ -176,6 +189,24 @@ static int apply(sl_pass *pass, appset_release *release, const sl_command *comma
         return sl_error_set(err, -ENOTSUP,
                             "an ApplicationSet takes pause, promote, abort, retry and rollback");
     }
+}
+
+/* A foreign CRD may have dropped the waves from the spec. */
+const char *sl_appset_release_blocker(const json_t *set)
+{
+    const json_t *error = sl_condition_that_is(set, "ErrorOccurred", "True");
+    bool blocks = sl_equal(sl_json_str(error, "reason"), appset_error_reason(APPSET_ERROR_CRD)) ||
+                  sl_one_of(sl_json_str(set, "spec", "strategy", "type"),
+                            SL_STRINGS("RollingSync", "RollingUpdate"));
+    return blocks ? sl_json_str(error, "message") : NULL;
+}
+
+static int refuse_without_release(const json_t *set, sl_error *err)
+{
+    return sl_error_set(err, -ENOTSUP, "it has no release: %s",
+                        sl_or(sl_appset_release_blocker(set),
+                              "that takes a RollingSync or RollingUpdate strategy and a running "
+                              "controller. Without waves, give the command to its Applications"));
 }
 
 int sl_appset_apply_command(sl_pass *pass, const sl_command *command, sl_error *err)
@@ -188,17 +219,20 @@ int sl_appset_apply_command(sl_pass *pass, const sl_command *command, sl_error *
     const json_t *status = sl_json_at(pass->self->json, "status");
     appset_release release = appset_release_read(pass->arena, status);
     if (release.phase == APPSET_PHASE_NONE)
-        return sl_error_set(err, -ENOTSUP,
-                            "it has no release: that takes a RollingSync or RollingUpdate strategy "
-                            "and a running controller. Without waves, give the command to its "
-                            "Applications");
+        return refuse_without_release(pass->self->json, err);
     int r = apply(pass, &release, command, err);
     if (r < 0)
         return r;
 
     appset_release_write(pass, &release);
-    sl_emit_event(pass, SL_NORMAL, "Ordered", "A person %s release %s%s", events[command->verb],
-                  release.current.id, command->full ? " past all its gates" : "");
+    bool gives_up = command->verb == SL_COMMAND_PROMOTE && release.requests.end_rollback;
+    if (command->effect)
+        *command->effect = gives_up ? "which gives up its rollback. Applications that are not back "
+                                      "yet keep what they run"
+                                    : NULL;
+    sl_emit_event(pass, SL_NORMAL, "Ordered", "A person %s release %s%s",
+                  gives_up ? "gave up the rollback of" : events[command->verb], release.current.id,
+                  command->full && !gives_up ? " past all its gates" : "");
     return 0;
 }
 

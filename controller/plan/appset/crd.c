@@ -93,9 +93,9 @@ int appset_check_crd(sl_pass *pass, appset_errors *errors)
     finding->was_foreign = true;
     appset_set_error(errors, APPSET_ERROR_CRD,
                      "the installed CRD " CRD_NAME " drops gates, onFailure and status.release, "
-                     "as Argo CD's does, so nothing is synced. Install Sluice's with `kubectl "
-                     "apply --server-side --force-conflicts -f "
-                     "controller/deploy/crds/applicationsets.yaml`, then apply this set again");
+                     "as Argo CD's does, so nothing is synced. Install Sluice's with `sluice "
+                     "install --crds applicationsets | kubectl apply --server-side "
+                     "--force-conflicts -f -`, then apply this set again");
     return -ENOTSUP;
 }
 

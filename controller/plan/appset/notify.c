@@ -1,14 +1,19 @@
 #include "plan/appset/notify.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "domain/next_step.h"
+#include "domain/rolled_back.h"
 #include "plan/appset/appset.h"
 #include "plan/appset/release/messages.h"
+#include "plan/appset/release/rollback.h"
 #include "plan/appset/release_log.h"
 #include "plan/notify/delivery.h"
 #include "plan/notify/notify.h"
+
+#define A_PERSON "a person"
 
 static appset_notices undelivered(sl_pass *pass, sl_receivers all, appset_notices notices)
 {
@@ -30,6 +35,41 @@ static appset_notices with_notice(sl_arena *arena, appset_notices notices, appse
             *SL_PUSH(arena, longer) = notices.items[i];
     *SL_PUSH(arena, longer) = notice;
     return longer;
+}
+
+/* The release's message, with who stopped the release and why, and with both ends of a rollback. */
+static const char *message_of(sl_pass *pass, const appset_release *release)
+{
+    const char *message = release->message, *person = strstr(message, A_PERSON);
+    appset_credit by = release->stopped_by;
+    if (person && (by.user || by.reason))
+        message = sl_sprintf(
+            pass, "%.*s%s%s%s", (int)(person - message), message, sl_or(by.user, A_PERSON),
+            by.reason ? sl_sprintf(pass, " (%s)", by.reason) : "", person + strlen(A_PERSON));
+    if (!appset_reversed(release) || sl_skip_prefix(release->message, APPSET_ASKED_FOR_ROLLBACK))
+        return message;
+    return sl_sprintf(pass, "%s back from %s to %s: %s",
+                      release->phase == APPSET_PHASE_ROLLED_BACK ? "went" : "going",
+                      sl_release_versions_text(pass->arena, release->current.versions),
+                      sl_release_versions_text(pass->arena, release->rollback.target.versions),
+                      message);
+}
+
+static appset_notice notice_of(sl_pass *pass, const appset_release *release)
+{
+    const appset_release_ref *target = &release->rollback.target;
+    return (appset_notice){
+        release->phase,
+        sl_arena_clip(pass->arena, message_of(pass, release), SL_MAX_NOTICE_MESSAGE_BYTES),
+        release->current.id,
+        release->attempt,
+        pass->now_ms,
+        release->current.versions,
+        appset_reversed(release)
+            ? sl_pack(pass, "{s:s*, s:O*}", "release", target->id, "versions", target->versions)
+            : NULL,
+        release->stopped_by,
+    };
 }
 
 appset_notices appset_notify(const appset_plan *plan, appset_errors *errors)
@@ -57,9 +97,7 @@ appset_notices appset_notify(const appset_plan *plan, appset_errors *errors)
                   "Release %s: %s", release->current.id, message);
     if (r == 0 && all.count == 0)
         return notices;
-    return with_notice(pass->arena, notices,
-                       (appset_notice){release->phase, message, release->current.id,
-                                       release->attempt, pass->now_ms, release->current.versions});
+    return with_notice(pass->arena, notices, notice_of(pass, release));
 }
 
 /* A release is also Paused while it soaks. */

@@ -25,14 +25,17 @@ static json_t *body_for(sl_pass *pass, const sl_receiver *to, json_t *notice)
         json_object_update_missing(body, notice);
         return body;
     }
+    /* A set's rollback is named by what it goes back to, as an Application's is. */
+    const json_t *target = sl_json_at(notice, "target");
     sl_strings versions = {0};
-    SL_JSON_EACH (version, sl_json_at(notice, "versions"))
+    SL_JSON_EACH (version, sl_json_at(target ? target : notice, "versions"))
         *SL_PUSH(pass->arena, versions) =
             sl_or(sl_json_str(version, "revision"), sl_or(sl_json_str(version, "version"), "?"));
-    const char *text =
-        sl_sprintf(pass, "%s is %s (%s): %s", sl_ref_text(pass->arena, self),
-                   sl_or(sl_json_str(notice, "phase"), ""), sl_join(pass->arena, versions, ", "),
-                   sl_or(sl_json_str(notice, "message"), ""));
+    const char *text = sl_sprintf(
+        pass, "%s is %s%s: %s", sl_ref_text(pass->arena, self),
+        sl_or(sl_json_str(notice, "phase"), ""),
+        versions.count ? sl_sprintf(pass, " (%s)", sl_join(pass->arena, versions, ", ")) : "",
+        sl_or(sl_json_str(notice, "message"), ""));
     return sl_pack(pass, "{s:s}", "text", slack_escaped(pass->arena, text));
 }
 

@@ -122,6 +122,18 @@ static void under_an_older_controller_the_applications_decide(scene *s)
     assert_json_has(tree(s), "{phase: Progressing, outcome: null}");
 }
 
+/* Argo CD's CRD drops observedGeneration and status.release, and keeps the conditions. */
+static void a_foreign_crd_is_named_as_the_cause(scene *s)
+{
+    web_add(s, PLAIN);
+    scene_edit(s, &sl_kind_application_set, "web",
+               "{status: {conditions: [{type: ErrorOccurred, status: 'True',"
+               " reason: UnsupportedCRD, message: the CRD drops gates}]}}");
+    assert_json_has(tree(s), "{phase: Error, message: the CRD drops gates}");
+    assert_string_equal(web_command(s, (sl_command){SL_COMMAND_ABORT}),
+                        "it has no release: the CRD drops gates");
+}
+
 static const web_story stories[] = {
     STORY(a_set_without_waves_is_as_well_as_its_worst_application),
     STORY(a_set_without_waves_fails_with_a_sync),
@@ -133,6 +145,7 @@ static const web_story stories[] = {
     STORY(an_application_that_is_let_back_in_ends_the_green_at_once),
     STORY(a_request_for_a_rollback_ends_the_green_at_once),
     STORY(under_an_older_controller_the_applications_decide),
+    STORY(a_foreign_crd_is_named_as_the_cause),
 };
 
 int main(void)

@@ -19,6 +19,13 @@
     "{spec: {template: {spec: {source: " SOURCE(                                                   \
         "1.2.0") "}}}, status: {release: {"                                                        \
                  "phase: Progressing, " VERSIONS("1.2.0") ", stable: {" VERSIONS("1.1.0") "}}}}"
+#define BACK_TO(version)                                                                           \
+    "operation: {info: [{name: sluice.dev/rollback, value: '0'}], sync: {source: " SOURCE(         \
+        version) ", revision: " version "}}"
+#define ROLLED_BACK(more)                                                                          \
+    "{status: {sync: {status: OutOfSync}, reconciledAt: '2026-01-05T12:00:01Z', conditions: "      \
+    "[{type: RollbackWarning, message: it stays}], operationState: {phase: Succeeded, "            \
+    "finishedAt: '2026-01-05T12:00:00Z', " BACK_TO("1.0.0") "}, " more "}}"
 #define SUCCEEDS "{outcome: succeeded}"
 #define WAITS "{phase: Waiting, outcome: null}"
 #define FAILS "{outcome: failed}"
@@ -102,6 +109,32 @@ static const struct row {
     {"one below the pin", &app, {NULL, "1.0.5"}, STATE(""), FAILS, "1.1.0 is pinned"},
     {"an older one that a person may yet pin", &app, {NULL, "1.0.5"}, "{}", WAITS},
     {"one that is replaced", &app, {NULL, "1.1.0"}, COMPARED("1.2.0", ""), FAILS, "was replaced"},
+    {"a rollback's target", &app, {NULL, "1.0.0"}, ROLLED_BACK(""), SUCCEEDS},
+    {"a rollback's target, on its way",
+     &app,
+     {NULL, "1.0.0"},
+     "{" BACK_TO("1.0.0") "}",
+     "{phase: Syncing, outcome: null}"},
+    {"a rollback's target that is Degraded",
+     &app,
+     {NULL, "1.0.0"},
+     ROLLED_BACK("health: {status: Degraded}"),
+     FAILS},
+    {"a rollback's target, without the objects of the version left",
+     &app,
+     {NULL, "1.0.0"},
+     ROLLED_BACK("health: {status: Missing}, resources: [{health: {status: Missing}}]"),
+     SUCCEEDS},
+    {"a rollback's target whose pods hide behind those objects",
+     &app,
+     {NULL, "1.0.0"},
+     ROLLED_BACK("health: {status: Missing}, resources: [{health: {status: Progressing}}]"),
+     "{outcome: null}"},
+    {"the version that a rollback left",
+     &app,
+     {NULL, "1.1.0"},
+     ROLLED_BACK(""),
+     "{phase: RolledBack, outcome: failed}"},
     {"a set's release", &set, {NULL, "1.1.0"}, "{}", SUCCEEDS},
     {"a set's rollback", &set, {NULL, "1.1.0"}, "{status: {release: {phase: RolledBack}}}", FAILS},
     {"the fix after a rollback",

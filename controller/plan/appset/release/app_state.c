@@ -306,7 +306,7 @@ static appset_verdict judge(const appset_plan *plan, const appset_member *member
                                                         : "it is not in this release",
                                 .exempt = true};
     if (backwards && !member->target)
-        return (appset_verdict){.why = "it has no earlier release", .exempt = true};
+        return (appset_verdict){.why = APPSET_NO_EARLIER_RELEASE, .exempt = true};
     /* A deletion may never end, and must not block the way back. */
     if (app->observed->deleting)
         return (appset_verdict){.why = "it is being deleted", .exempt = backwards};

@@ -4,6 +4,9 @@
 
 #include "plan/appset/release/plan.h"
 
+/* Why an Application takes no part in a rollback. */
+#define APPSET_NO_EARLIER_RELEASE "it has no earlier release"
+
 /* Sets each member's fallback, target and verdict, and each wave's counts. Call it again when the
  * release turns round. */
 void appset_judge(appset_plan *plan);

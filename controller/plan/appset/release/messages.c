@@ -5,6 +5,7 @@
 #include "domain/out_of_sync.h"
 #include "domain/pod_cause.h"
 #include "plan/appset/release/app_state.h"
+#include "plan/appset/release/rollback.h"
 
 #define MAX_NAMED 5
 
@@ -111,9 +112,16 @@ const char *appset_describe_abort(const appset_plan *plan)
                       obstacle ? without_next_step(plan, obstacle) : "");
 }
 
+/* A release that failed keeps that cause for its history, also when a person then rolls it back. */
 static const char *failure_of(const appset_plan *plan)
 {
-    return without_next_step(plan, plan->release.failure);
+    const appset_release *release = &plan->release;
+    const char *failure = without_next_step(plan, release->failure);
+    if (!release->rollback.requested || release->failed_ms >= release->rollback.started_ms)
+        return failure;
+    return sl_sprintf(plan->pass, "%s; before that, %s",
+                      appset_describe_request(plan->pass, release, &release->rollback.target),
+                      failure);
 }
 
 /* "; WHAT: a, b", or "" if there are no names. */

@@ -67,6 +67,11 @@ static appset_release_ref ref_read(const json_t *json)
                                 sl_json_time(json, "finishedAt"), sl_json_at(json, "versions")};
 }
 
+static appset_credit credit_read(const json_t *json)
+{
+    return (appset_credit){sl_json_str(json, "user"), sl_json_str(json, "reason")};
+}
+
 static appset_wave_record wave_read(sl_arena *arena, const json_t *json)
 {
     appset_wave_record wave = {
@@ -78,6 +83,7 @@ static appset_wave_record wave_read(sl_arena *arena, const json_t *json)
         .runner = runner_read(json),
         .applications = count_at(json, "applications"),
         .healthy = count_at(json, "healthy"),
+        .rolled_back = sl_json_bool(json, "rolledBack"),
     };
     SL_JSON_EACH (gate, sl_json_at(json, "gates"))
         *SL_PUSH(arena, wave.gates) =
@@ -116,13 +122,16 @@ static appset_rollback rollback_read(const json_t *json, const appset_release *r
 /* A request that does not fit the phase is dropped, or it would stay for ever. */
 static appset_requests requests_read(const json_t *json, const appset_release *release)
 {
-    return (appset_requests){
+    appset_requests requests = {
         .abort = sl_json_bool(json, "abort") && appset_under_way(release),
         .retry = sl_json_bool(json, "retry") && appset_has_stopped(release),
         .end_rollback =
             sl_json_bool(json, "endRollback") && release->phase == APPSET_PHASE_ROLLING_BACK,
         .rollback_to = sl_or(sl_json_str(json, "rollbackTo"), NULL),
     };
+    if (requests.abort || requests.rollback_to)
+        requests.by = credit_read(sl_json_at(json, "requestedBy"));
+    return requests;
 }
 
 static void lists_read(sl_arena *arena, const json_t *status, appset_release *release)
@@ -145,7 +154,8 @@ static void lists_read(sl_arena *arena, const json_t *status, appset_release *re
         *SL_PUSH(arena, release->notices) =
             (appset_notice){choice_at(notice, "phase", phases), text_at(notice, "message"),
                             text_at(notice, "release"),         number_at(notice, "attempt"),
-                            sl_json_time(notice, "time"),       sl_json_at(notice, "versions")};
+                            sl_json_time(notice, "time"),       sl_json_at(notice, "versions"),
+                            sl_json_at(notice, "target"),       credit_read(notice)};
 }
 
 appset_release appset_release_read(sl_arena *arena, const json_t *status)
@@ -172,6 +182,7 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status)
         release.failure = sl_or(sl_json_str(json, "failure"), "the release failed");
         release.failed_ms = sl_json_time(json, "failedAt");
         release.aborted = sl_json_bool(json, "aborted");
+        release.stopped_by = credit_read(sl_json_at(json, "stoppedBy"));
     }
     release.rollback = rollback_read(json, &release);
     release.requests = requests_read(json, &release);
@@ -245,6 +256,7 @@ static json_t *wave_json(sl_arena *arena, const appset_wave_record *wave)
     sl_json_set_int(json, "pausedMilliseconds", wave->paused_for_ms);
     sl_json_set_int(json, "gatesOver", (int64_t)wave->gates_over);
     sl_json_set_int(json, "gatesPromoted", (int64_t)wave->gates_promoted);
+    sl_json_set_bool(json, "rolledBack", wave->rolled_back);
     sl_json_set(json, "gates", LIST_JSON(arena, wave->gates, gate_json));
     runner_write(json, wave->runner);
     return json;
@@ -269,12 +281,23 @@ static json_t *retired_json(sl_arena *arena, const appset_retired_gates *gates)
     return json;
 }
 
+static json_t *credit_json(sl_arena *arena, appset_credit credit)
+{
+    json_t *json = sl_arena_pack(arena, "{}");
+    sl_json_set_str(json, "user", credit.user);
+    sl_json_set_str(json, "reason", credit.reason);
+    return json;
+}
+
 json_t *appset_notice_json(sl_arena *arena, const appset_notice *notice)
 {
-    return sl_arena_pack(arena, "{s:s, s:s, s:s, s:I, s:O*, s:s}", "phase", phases[notice->phase],
-                         "message", notice->message, "release", notice->release, "attempt",
-                         (json_int_t)notice->attempt, "versions", notice->versions, "time",
-                         sl_time_format(notice->time_ms).text);
+    json_t *json = sl_arena_pack(
+        arena, "{s:s, s:s, s:s, s:I, s:O*, s:s}", "phase", phases[notice->phase], "message",
+        notice->message, "release", notice->release, "attempt", (json_int_t)notice->attempt,
+        "versions", notice->versions, "time", sl_time_format(notice->time_ms).text);
+    sl_json_set(json, "target", notice->target);
+    json_object_update(json, credit_json(arena, notice->by));
+    return json;
 }
 
 static json_t *rollback_json(sl_arena *arena, const appset_rollback *rollback)
@@ -318,6 +341,9 @@ json_t *appset_release_json(sl_arena *arena, const appset_release *release)
     sl_json_set(json, "rollback", rollback_json(arena, &release->rollback));
     sl_json_set_str(json, "refusal", release->refusal);
     commands_write(json, release);
+    if (release->requests.abort || release->requests.rollback_to)
+        sl_json_set(json, "requestedBy", credit_json(arena, release->requests.by));
+    sl_json_set(json, "stoppedBy", credit_json(arena, release->stopped_by));
 
     sl_json_set(json, "stable", ref_json(arena, &release->stable));
     if (release->slots.stored)

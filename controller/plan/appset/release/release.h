@@ -51,6 +51,7 @@ typedef struct appset_wave_record {
     SL_LIST(appset_gate_record) gates;
     sl_step_runner_state runner;
     size_t applications, healthy;
+    bool rolled_back; /* a rollback has found something to change in it */
 } appset_wave_record;
 
 /* A snapshot, as the status refers to it. */
@@ -62,6 +63,11 @@ typedef struct appset_release_ref {
 } appset_release_ref;
 
 typedef SL_LIST(appset_release_ref) appset_history;
+
+/* Who gave a command, and why. Either may be NULL. It is only for notices. */
+typedef struct appset_credit {
+    const char *user, *reason;
+} appset_credit;
 
 /* All zero unless this attempt has begun to roll back. */
 typedef struct appset_rollback {
@@ -110,6 +116,8 @@ typedef struct appset_notice {
     const char *message, *release;
     int64_t attempt, time_ms;
     json_t *versions;
+    json_t *target; /* of a rollback: {release, versions} */
+    appset_credit by;
 } appset_notice;
 
 typedef SL_LIST(appset_notice) appset_notices;
@@ -118,6 +126,7 @@ typedef SL_LIST(appset_notice) appset_notices;
 typedef struct appset_requests {
     bool abort, retry, end_rollback;
     const char *rollback_to; /* the id of a release in the history */
+    appset_credit by;        /* of the abort or the rollback */
 } appset_requests;
 
 typedef struct appset_release {
@@ -136,6 +145,7 @@ typedef struct appset_release {
     bool skip_gates;     /* `promote --full` */
     const char *failure; /* why it stopped; set exactly when appset_has_stopped() */
     int64_t failed_ms;
+    appset_credit stopped_by; /* of the last abort or rollback that was carried out */
     appset_rollback rollback;
 
     /* What outlasts an attempt. */

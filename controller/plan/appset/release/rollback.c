@@ -53,6 +53,15 @@ int appset_rollback_check_snapshots(sl_pass *pass, const appset_release *release
     return why_not ? sl_error_set(err, -EINVAL, "%s", why_not) : 0;
 }
 
+const char *appset_describe_request(sl_pass *pass, const appset_release *release,
+                                    const appset_release_ref *target)
+{
+    return sl_sprintf(pass, APPSET_ASKED_FOR_ROLLBACK " from %s to %s (release %s)",
+                      sl_release_versions_text(pass->arena, release->current.versions),
+                      sl_release_versions_text(pass->arena, target->versions),
+                      sl_or(target->id, ""));
+}
+
 /* ---- Refusals. */
 
 /* Unlike the status, a snapshot has all versions, and says which Application has each. */

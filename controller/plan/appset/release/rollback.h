@@ -22,3 +22,8 @@ void appset_refuse_what_is_left(sl_pass *pass, appset_release *release,
 bool appset_refuses(sl_arena *arena, const appset_release *release,
                     const appset_snapshot *snapshot);
 void appset_lift_refusal(sl_arena *arena, appset_release *release, const appset_snapshot *snapshot);
+
+/* The cause of a person's rollback from the current release. It begins with these words. */
+#define APPSET_ASKED_FOR_ROLLBACK "a person asked for a rollback"
+const char *appset_describe_request(sl_pass *pass, const appset_release *release,
+                                    const appset_release_ref *target);

@@ -206,10 +206,7 @@ static void roll_back_on_request(const appset_inputs *in, appset_selection *sele
     }
     const appset_release_ref *target = appset_history_find(release, id);
     appset_refuse_what_is_left(pass, release, target);
-    roll_back(in, selected, *target,
-              sl_sprintf(pass, "a person asked for a rollback from %s to %s (release %s)",
-                         sl_release_versions_text(pass->arena, release->current.versions),
-                         sl_release_versions_text(pass->arena, target->versions), id));
+    roll_back(in, selected, *target, appset_describe_request(pass, release, target));
 }
 
 static void end_staging(const appset_inputs *in, appset_selection *selected)

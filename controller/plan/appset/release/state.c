@@ -77,6 +77,8 @@ static void fail(appset_release *release, const appset_event *event)
 {
     stop(release, event);
     release->aborted = release->requests.abort;
+    if (release->aborted)
+        release->stopped_by = release->requests.by;
     release->requests.abort = false;
     stop_open_wave(release);
     if (event->wave < release->waves.count)
@@ -91,8 +93,10 @@ static void begin_rollback(appset_release *release, const appset_event *event)
         (appset_rollback){release->current.id, event->release, event->at_ms, event->requested};
     /* Even if this rollback is given up, no later one returns to the release that was left. */
     release->stable = event->release;
-    if (event->requested)
+    if (event->requested) {
+        release->stopped_by = release->requests.by;
         release->requests = (appset_requests){0};
+    }
 }
 
 bool appset_release_accepts(const appset_release *release, appset_event_type type)

@@ -201,6 +201,9 @@ static void end_rollback_if_over(appset_plan *plan, bool gates_undone)
 /* A wave goes back once all after it are back and Healthy. */
 static void fill_slots_backwards(appset_plan *plan)
 {
+    SL_EACH (member, plan->members)
+        if (member->verdict.due)
+            plan->release.waves.items[member->wave].rolled_back = true;
     bool open = true;
     for (size_t wave = plan->release.waves.count; wave-- > 0;) {
         appset_fill_slots(plan, wave, open);
