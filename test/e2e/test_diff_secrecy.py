@@ -125,3 +125,42 @@ def test_live_values_from_before_the_first_sync(kube, controller, charts, sluice
     workload = found["changed Deployment d"]
     assert workload["spec.replicas"] == {"from": 1, "to": 2}
     assert workload["spec.template.spec.containers[name=main].image"]["from"] == "web:1"
+
+
+def test_the_old_password_while_a_rotation_is_under_way(kube, controller, charts, sluice):
+    def templates(password):
+        early = {"name": "db", "annotations": {"argocd.argoproj.io/sync-wave": "-3"}}
+        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": early}
+        return {
+            "secret.yaml": secret | {"stringData": {"password": password}},
+            "config.yaml": config_map("c", {"url": f"pg://u:{password}@db/x"}),
+        }
+
+    url = charts.push("web", "1.0.0", templates("old-sesame"))
+    charts.push("web", "2.0.0", templates("new-sesame") | stuck(-2))
+    kube.apply(web(kube, url))
+    controller.start()
+    settled(kube, "web")
+    set_version(kube, "2.0.0")
+    syncing(kube, "2.0.0")
+    shown = sluice("diff", "app/web").stdout
+    assert "data.url" in shown
+    assert "sesame" not in shown
+
+
+def test_a_live_value_that_a_sync_was_told_to_leave(kube, controller, charts, sluice):
+    configs = {"1.0.0": PLAIN, "2.0.0": LOGIN, "3.0.0": config_map("c", {"auth": "none"})}
+    url, *_ = [charts.push("web", v, {"p.yaml": PASSWORD, "c.yaml": configs[v]}) for v in configs]
+    kube.apply(web(kube, url))
+    controller.start()
+    released(kube, "1.0.0")
+    set_version(kube, "2.0.0")
+    released(kube, "2.0.0")
+    ignored = [{"kind": "ConfigMap", "jsonPointers": ["/data/auth"]}]
+    policy = {"syncOptions": ["RespectIgnoreDifferences=true"]}
+    kube.patch("Application", "web", {"spec": {"ignoreDifferences": ignored, "syncPolicy": policy}})
+    set_version(kube, "3.0.0")
+    released(kube, "3.0.0")
+    unruled = {"ignoreDifferences": None, "syncPolicy": {"automated": None}}
+    kube.patch("Application", "web", {"spec": unruled})
+    assert "data.auth: ***** -> none" in sluice("diff", "app/web").stdout

@@ -58,6 +58,7 @@ static bool find_versions(app_context *app, diff_secrecy *secrecy)
     sl_error why;
     bool waiting = add_version(app, secrecy, app_target_load_synced(app, &target, &why), &target);
     secrecy->settled = has_applied_all(sl_json_at(app->status, "operationState")) &&
+                       !app->spec.options.respect_ignored &&
                        (waiting || secrecy->versions.count > 0);
     json_t *others[] = {sl_last_in_history(app->next), version_in_sync(app)};
     for (size_t i = 0; !secrecy->settled && i < SL_COUNT(others); i++)
@@ -84,6 +85,11 @@ int diff_secrecy_find(const app_attempt *attempt, diff_secrecy *ret, sl_error *e
         json_array_append(objects, live);
         json_array_append(objects, task->manifest ? task->manifest->object : NULL);
     }
+    /* A Secret may have its new value while other objects still have the old one. */
+    SL_EACH (version, ret->versions)
+        SL_EACH (manifest, version->target.manifests)
+            if (is_secret(manifest->resource))
+                json_array_append(objects, manifest->object);
     ret->secrets = diff_secret_forms(app->pass->arena, objects);
     return code;
 }
