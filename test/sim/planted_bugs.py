@@ -84,8 +84,8 @@ BUGS = (
         "a-new-spec-swallows-an-abort",
         "canary",
         "plan/rollout/release.c",
-        "if (rollout_status_release_is_aborted(&seen->stored))",
-        "if (!seen->stable)",
+        "if (rollout_status_release_is_aborted(&seen->stored) ||",
+        "if (!seen->stable ||",
     ),
     Bug(
         "a-patch-names-no-version",
