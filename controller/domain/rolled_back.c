@@ -38,15 +38,25 @@ static bool has_version(const json_t *versions, const json_t *wanted)
     return false;
 }
 
+/* Whether the release has each refused version of that Application; with NULL, of all. */
+static bool has_all(sl_release_key release, const json_t *versions, const char *application)
+{
+    SL_JSON_EACH (version, versions)
+        if ((!application || sl_equal(sl_json_str(version, "application"), application)) &&
+            !has_version(release.versions, version))
+            return false;
+    return true;
+}
+
 static bool refuses(const json_t *entry, sl_release_key release)
 {
     const json_t *versions = sl_json_at(entry, "versions");
     if (json_array_size(versions) == 0)
         return release.digest && sl_equal(sl_json_str(entry, "digest"), release.digest);
     SL_JSON_EACH (version, versions)
-        if (!has_version(release.versions, version))
-            return false;
-    return true;
+        if (has_all(release, versions, sl_json_str(version, "application")))
+            return true;
+    return false;
 }
 
 const json_t *sl_refused_find(const json_t *refused, sl_release_key release)
@@ -81,16 +91,21 @@ static const char *name_of(sl_arena *arena, const json_t *version, bool by_appli
 }
 
 /* The charts or the commits that `left` has, and `target` has nowhere or not in that Application.
- */
+ * An Application that is newer than the target does not go back, so what it has does not count. */
 static json_t *brought_by(sl_arena *arena, sl_release_key left, sl_release_key target, bool charts,
                           bool by_application)
 {
     json_t *known = sl_arena_pack(arena, "{}"), *brought = sl_arena_pack(arena, "[]");
-    SL_JSON_EACH (version, target.versions)
+    json_t *applications = sl_arena_pack(arena, "{}");
+    SL_JSON_EACH (version, target.versions) {
         sl_json_set_bool(known, name_of(arena, version, by_application), true);
+        sl_json_set_bool(applications, sl_or(sl_json_str(version, "application"), ""), true);
+    }
     SL_JSON_EACH (version, left.versions) {
         const char *name = name_of(arena, version, by_application);
+        const char *application = sl_json_str(version, "application");
         if (is_chart(version) != charts || sl_json_at(known, name) ||
+            (application && !sl_json_at(applications, application)) ||
             json_array_size(brought) == MAX_VERSIONS)
             continue;
         sl_json_set_bool(known, name, true);

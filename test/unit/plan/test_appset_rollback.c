@@ -147,6 +147,40 @@ static void a_version_that_an_earlier_wave_keeps_is_refused_where_it_was_left(sc
     assert_release(s, "RolledBack", "is not released again");
 }
 
+static void a_version_stays_refused_while_any_application_would_get_it_again(scene *s)
+{
+    const char *pins = "generators: [{list: {elements: [{name: a1, wave: a, pin: %s}, "
+                       "{name: b1, wave: b, pin: %s}, {name: b2, wave: b, pin: %s}]}}], "
+                       "template: {spec: {source: {targetRevision: '{{pin}}'}}}";
+    const char *a = "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
+               *b = "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb";
+    web_released(s, PLAIN);
+    web_edit(s, sl_arena_format(&s->arena, pins, b, a, a));
+    web_succeed(s, "a1 b1 b2");
+    const char *mixed = release_id(s);
+    web_wait(s, SL_MINUTE);
+    web_edit(s, sl_arena_format(&s->arena, pins, b, b, b));
+    web_succeed(s, "b1 b2");
+    command(s, SL_COMMAND_ROLLBACK, .to = mixed);
+    web_succeed(s, "b1 b2");
+    web_edit(s, sl_arena_format(&s->arena, pins, b, b, a));
+    assert_release(s, "RolledBack", "is not released again");
+}
+
+static void a_newer_application_does_not_make_its_version_refused(scene *s)
+{
+    web_released(s, PLAIN);
+    const char *first = release_id(s);
+    web_edit(s, "generators: [{list: {elements: [{name: a1, wave: a}, {name: a2, wave: a}, "
+                "{name: b1, wave: b}, {name: b2, wave: b}, {name: b3, wave: b}]}}], " VALUES(
+                    "replicas: 0"));
+    web_succeed(s, "a1 a2 b1 b2 b3");
+    command(s, SL_COMMAND_ROLLBACK, .to = first);
+    web_succeed(s, ALL_BACK);
+    web_edit(s, VALUES("replicas: 2"));
+    assert_syncing(s, "a1:a a2:a");
+}
+
 static void a_release_that_only_adds_an_application_is_no_step_in_the_history(scene *s)
 {
     web_released(s, PLAIN);
@@ -248,6 +282,8 @@ static const web_story stories[] = {
     STORY(every_release_that_is_skipped_is_refused),
     STORY(a_release_of_values_alone_does_not_refuse_its_version),
     STORY(a_version_that_an_earlier_wave_keeps_is_refused_where_it_was_left),
+    STORY(a_version_stays_refused_while_any_application_would_get_it_again),
+    STORY(a_newer_application_does_not_make_its_version_refused),
     STORY(a_release_that_only_adds_an_application_is_no_step_in_the_history),
     STORY(only_a_person_who_names_a_refused_release_gets_it),
     STORY(a_promotion_does_not_cancel_a_rollback_that_has_yet_to_begin),
