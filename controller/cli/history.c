@@ -10,6 +10,7 @@
 #include "cli/session.h"
 #include "cli/subcommands.h"
 #include "cli/table.h"
+#include "plan/appset/appset.h"
 
 /* "2027-01-01 23:04:05", in UTC. */
 static const char *plain_time(sl_arena *arena, int64_t ms)
@@ -85,12 +86,16 @@ static void print_notes(const json_t *release)
 }
 
 typedef struct reading {
+    sl_arena *arena;
     json_t *history;
+    const char *blocker;    /* why a set can have no release, or NULL */
     const json_t *way_back; /* the release in it that a rollback would return to, or NULL */
 } reading;
 
-static void print_text(const sl_args *args, sl_ref object, json_t *history, const json_t *target)
+static void print_text(const sl_args *args, sl_ref object, const reading *read)
 {
+    json_t *history = read->history;
+    const json_t *target = read->way_back;
     static const sl_column columns[] = {{"ID", "id"},
                                         {"OUTCOME", "outcome"},
                                         {"STARTED (UTC)", "time"},
@@ -100,10 +105,13 @@ static void print_text(const sl_args *args, sl_ref object, json_t *history, cons
                                         {0}};
     const char *name = args->operands.items[0];
     if (json_array_size(history) == 0) {
-        sl_print_escaped("%s has had no release%s\n", name,
-                         object.kind == &sl_kind_application_set
-                             ? "; without waves, each of its Applications has its own history"
-                             : "");
+        if (read->blocker)
+            sl_print_escaped("%s has had no release: %s\n", name, read->blocker);
+        else
+            sl_print_escaped("%s has had no release%s\n", name,
+                             object.kind == &sl_kind_application_set
+                                 ? "; without waves, each of its Applications has its own history"
+                                 : "");
         return;
     }
     int64_t now_ms = sl_now_ms();
@@ -126,7 +134,9 @@ static int read_history(sl_pass *pass, void *userdata, sl_error *err)
     (void)err;
     reading *self = userdata;
     json_decref(self->history);
-    *self = (reading){json_incref(sl_history(pass, pass->self))};
+    *self = (reading){self->arena, json_incref(sl_history(pass, pass->self))};
+    if (pass->self->ref.kind == &sl_kind_application_set)
+        self->blocker = sl_arena_strdup(self->arena, sl_appset_release_blocker(pass->self->json));
     sl_error why_not;
     sl_rollback_previous(pass, self->history, false, &self->way_back, &why_not);
     return 0;
@@ -143,7 +153,7 @@ static int run(const sl_args *args)
     if (code != SL_EXIT_OK)
         return code;
 
-    reading read = {0};
+    reading read = {args->arena};
     sl_error err;
     int r = sl_session_run(session, object, read_history, &read, &err);
     json_auto_t *history = read.history;
@@ -152,7 +162,7 @@ static int run(const sl_args *args)
     if (sl_equal(output, "json"))
         sl_print_escaped("%s\n", sl_arena_own(args->arena, sl_json_dump(history)));
     else
-        print_text(args, object, history, read.way_back);
+        print_text(args, object, &read);
     return SL_EXIT_OK;
 }
 

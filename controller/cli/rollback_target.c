@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "cli/apply_command.h"
 #include "domain/named_version.h"
+#include "domain/rollback.h"
+#include "plan/source/operation.h"
 
 #define ID_PREFIX "id="
 #define MOST_VERSIONS 3
@@ -46,15 +48,30 @@ static int no_choice(sl_pass *pass, const char *why, sl_error *err)
                         sl_command_for_self(pass, "history"));
 }
 
+/* What the present release, a rollback, goes back to. It stands for that itself, unless it is a
+ * sync that failed and so has no id. */
+static const json_t *target_of(sl_pass *pass, const json_t *history, const json_t *present)
+{
+    const json_t *operation = sl_json_at(pass->self->json, "status", "operationState", "operation");
+    const char *id = sl_operation_info(operation, SL_ROLLBACK_INFO);
+    return sl_json_at(present, "id") || !id ? present : sl_json_find(history, "id", id);
+}
+
 int sl_rollback_previous(sl_pass *pass, const json_t *history, bool prune, const json_t **ret,
                          sl_error *err)
 {
     const json_t *present = json_array_get(history, 0);
     bool went_back = sl_json_bool(present, "rollback");
-    bool repeats =
-        went_back && (prune || has_outcome(present, "failed") || has_outcome(present, "aborted"));
+    sl_command options = {.prune = prune, .unnamed = true};
+    if (went_back && (prune || has_outcome(present, "failed") || has_outcome(present, "aborted"))) {
+        const json_t *target = target_of(pass, history, present);
+        int r = try_release(pass, target, options, err);
+        if (r == 0)
+            *ret = target;
+        return r;
+    }
     /* Or two people who do the same would go back by two releases. */
-    if (went_back && !repeats)
+    if (went_back)
         return no_choice(
             pass,
             sl_sprintf(pass,
@@ -68,7 +85,7 @@ int sl_rollback_previous(sl_pass *pass, const json_t *history, bool prune, const
             continue;
         /* A set does not keep a release that the next one only added Applications to. */
         bool same = sl_json_equal(sl_json_at(release, "versions"), sl_json_at(present, "versions"));
-        if (repeats ? !same : same && !sl_json_bool(release, "kept"))
+        if (same && !sl_json_bool(release, "kept"))
             continue;
         /* The other kinds keep only what has synced, but a canary that failed leaves a revision. */
         if (unknown && pass->self->ref.kind == &sl_kind_rollout)
@@ -79,10 +96,10 @@ int sl_rollback_previous(sl_pass *pass, const json_t *history, bool prune, const
                     "it is not known whether revision %s (%s) succeeded. Name a revision with --to",
                     sl_json_str(release, "id"), sl_release_title(pass->arena, release)),
                 err);
-        int r = try_release(pass, release, (sl_command){.prune = prune, .unnamed = true}, err);
+        int r = try_release(pass, release, options, err);
         if (r == 0)
             *ret = release;
-        if (r != -EALREADY || repeats)
+        if (r != -EALREADY)
             return r;
     }
     return no_choice(pass, "no earlier release has succeeded", err);

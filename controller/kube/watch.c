@@ -47,12 +47,20 @@ static void retry_later(sl_watch *watch)
                     sl_backoff_ms(++watch->failures, FIRST_RETRY_MS, longest_ms));
 }
 
+static bool sluice_has_crd_of(const sl_kind *kind)
+{
+    return sl_skip_prefix(kind->api_version, "argoproj.io/") &&
+           sl_one_of(kind->plural, SL_STRINGS("rollouts", "experiments", "analysisruns",
+                                              "analysistemplates", "clusteranalysistemplates",
+                                              "applications", "applicationsets", "appprojects"));
+}
+
 static void mark_failed(sl_watch *watch, const sl_reply *reply)
 {
     SL_AUTO_ARENA arena = {0};
     const sl_kind *kind = watch->table->scope.kind;
     const char *problem = reply->error;
-    if (reply->code == -ENOENT && sl_skip_prefix(kind->api_version, "argoproj.io/"))
+    if (reply->code == -ENOENT && sluice_has_crd_of(kind))
         problem = sl_arena_format(&arena,
                                   "the CRD %s.argoproj.io is not installed: run `sluice install "
                                   "--crds %s | kubectl apply --server-side -f -`. Without that "

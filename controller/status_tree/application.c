@@ -176,6 +176,21 @@ static const char *cluster_of(const json_t *app)
                : sl_or(sl_json_str(destination, "name"), sl_json_str(destination, "server"));
 }
 
+static bool last_sync_pruned(const json_t *app)
+{
+    return sl_json_bool(app, "status", "operationState", "operation", "sync", "prune");
+}
+
+static bool has_outlasted_a_prune(const json_t *app, const json_t *resource)
+{
+    SL_JSON_EACH (result, sl_json_at(app, "status", "operationState", "syncResult", "resources"))
+        if (sl_equal(sl_json_str(result, "status"), "PruneSkipped") &&
+            sl_equal(sl_json_str(result, "kind"), sl_json_str(resource, "kind")) &&
+            sl_equal(sl_json_str(result, "name"), sl_json_str(resource, "name")))
+            return last_sync_pruned(app);
+    return false;
+}
+
 static void advise_to_prune(sl_pass *pass, json_t *node, const char *verb, const json_t *app)
 {
     sl_advise(pass, node,
@@ -187,7 +202,8 @@ static void advise_after_rollback(sl_pass *pass, json_t *node, const json_t *app
 {
     const char *phase = sl_json_str(node, "phase");
     if (sl_equal(phase, "Failed"))
-        sl_advise_command(pass, node, "try again", "rollback", app);
+        sl_advise(pass, node, "To try again: sluice rollback application/%s -n %s%s", sl_name(app),
+                  sl_namespace(app), last_sync_pruned(app) ? " --prune" : "");
     else if (stuck || sl_equal(phase, "Degraded"))
         sl_advise_on_stuck_rollback(pass, node, app);
     else if (sl_equal(phase, "RolledBack") && sl_left_unpruned(pass->arena, app))
@@ -196,16 +212,22 @@ static void advise_after_rollback(sl_pass *pass, json_t *node, const json_t *app
 
 static void advise_to_sync(sl_pass *pass, json_t *node, const json_t *app)
 {
-    bool prunes = false, applies = false;
+    bool prunes = false, applies = false, keeps = false;
     SL_JSON_EACH (resource, sl_json_at(app, "status", "resources"))
-        if (sl_json_bool(resource, "requiresPruning"))
-            prunes = true;
-        else
+        if (!sl_json_bool(resource, "requiresPruning"))
             applies |= sl_equal(sl_json_str(resource, "status"), "OutOfSync");
-    if (applies || !prunes)
+        else if (has_outlasted_a_prune(app, resource))
+            keeps = true;
+        else
+            prunes = true;
+    if (applies || !(prunes || keeps))
         sl_advise_command(pass, node, "apply them", "sync", app);
     if (prunes)
         advise_to_prune(pass, node, "sync", app);
+    if (keeps)
+        sl_advise(
+            pass, node,
+            "No sync deletes what an annotation such as Prune=false keeps. Delete it by hand.");
 }
 
 /* The set syncs and rolls back its own Applications, so its node has those commands. */

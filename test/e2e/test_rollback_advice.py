@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from support import wait_for
-from support.applications import set_version, settled
+from support.applications import config_map, set_version, settled
 from support.manifests import rollout
 from support.rollbacks import VERSION, canary, install, refusal, upgrade
 
@@ -76,6 +76,47 @@ def test_what_a_rollback_leaves_is_named_and_can_be_pruned(controller, kube, cha
     settled(kube, "web", sync="OutOfSync")
     assert "--prune" not in status(sluice, "application/web", "it stays on 1.0.0")["next"]
     assert "a rollback already" in refusal(sluice, "rollback", "application/web")
+
+
+def test_a_later_prune_keeps_the_target_past_other_values_and_a_repair(
+    controller, kube, charts, sluice
+):
+    def templates(version):
+        return with_extra(version) | {
+            "size.yaml": config_map("size", {"is": "a{{ .Values.size }}"})
+        }
+
+    def size_is(text):
+        wait_for(lambda: kube.get("ConfigMap", "size")["data"]["is"] == text)
+
+    heals = {"automated": {"selfHeal": True}}
+    install(controller, kube, charts, VERSIONS, templates, syncPolicy=heals)
+    kube.patch("Application", "web", {"spec": {"source": {"helm": {"values": "size: b"}}}})
+    size_is("ab")
+    settled(kube, "web")
+    upgrade(kube, sluice, "1.1.0")
+    sluice("rollback", "application/web", "--to", "id=0")
+    status(sluice, "application/web", "it left")
+    kube.patch("ConfigMap", "size", {"data": {"is": "edited"}})
+    size_is("a")
+    status(sluice, "application/web", "it stays on")
+    sluice("rollback", "application/web", "--prune")
+    wait_for(lambda: not kube.find("ConfigMap", "extra"))
+    size_is("a")
+
+
+def test_the_advice_does_not_prune_what_its_annotations_keep(controller, kube, charts, sluice):
+    def templates(version):
+        kept = {"kept.yaml": config_map("kept", sync_options="Prune=false")}
+        return {"version.yaml": VERSION} | (kept if version == "1.0.0" else {})
+
+    install(controller, kube, charts, VERSIONS, templates)
+    set_version(kube, "1.1.0")
+    wait_for(lambda: kube.get("ConfigMap", "web")["data"]["version"] == "1.1.0")
+    settled(kube, "web", sync="OutOfSync")
+    node = status(sluice, "application/web", "(to prune)")
+    assert verbs(node) == ["diff"]
+    assert "Prune=false" in node["next"]
 
 
 def test_the_advice_prunes_where_only_that_helps(controller, kube, charts, sluice):

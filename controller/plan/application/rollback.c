@@ -4,7 +4,6 @@
 
 #include "api/meta.h"
 #include "base/text.h"
-#include "domain/out_of_sync.h"
 #include "domain/rollback.h"
 #include "domain/rolled_back.h"
 #include "pass/command.h"
@@ -141,9 +140,9 @@ static int check_target(sl_arena *arena, const json_t *application, pinned targe
         return 0;
     if (running)
         return sl_error_set(err, -EALREADY, "it is syncing %s already", text_of(arena, target));
-    bool has_more_to_do = prune &&
-                          sl_last_sync_is_requested_rollback(sl_json_at(application, "status")) &&
-                          sl_left_unpruned(arena, application);
+    bool has_more_to_do =
+        prune && (sl_rolled_back_message(application) ||
+                  sl_last_sync_is_requested_rollback(sl_json_at(application, "status")));
     return sl_equal(phase, "Succeeded") && !has_more_to_do
                ? sl_error_set(err, -EALREADY, "it runs %s already", text_of(arena, target))
                : 0;
