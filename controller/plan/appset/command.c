@@ -127,10 +127,10 @@ static int abort_release(sl_pass *pass, appset_release *release, const sl_comman
 {
     if (!appset_under_way(release) && !release->requests.retry)
         return refuse(pass, release, "abort", err);
+    if (!release->requests.abort && !release->requests.rollback_to)
+        release->requests.by = credit_for(pass, command);
     release->requests.abort = appset_under_way(release);
     release->requests.retry = false;
-    if (!release->requests.rollback_to)
-        release->requests.by = credit_for(pass, command);
     return 0;
 }
 
