@@ -269,17 +269,23 @@ static void attempt_notes_done(void *value)
 
 SL_MEMO_SLOT(kept_notes, attempt_notes, attempt_notes_done)
 
+/* Forgets an attempt, except that it was cut short. */
+static void forget_attempt(attempt_notes *notes)
+{
+    bool interrupts = notes->checked ? !notes->ended : notes->interrupts;
+    attempt_notes_done(notes);
+    notes->interrupts = interrupts;
+}
+
 static attempt_notes *notes_for(app_context *app, const char *attempt)
 {
     attempt_notes *notes = kept_notes(app->pass);
     if (sl_equal(notes->id, attempt))
         return notes;
     json_t *stored = sl_json_at(state_of(app), "syncResult", "resources");
-    bool interrupts = notes->checked ? !notes->ended : notes->interrupts;
-    attempt_notes_done(notes);
+    forget_attempt(notes);
     snprintf(notes->id, sizeof notes->id, "%s", attempt);
     notes->results = stored ? json_deep_copy(stored) : json_array();
-    notes->interrupts = interrupts;
     return notes;
 }
 
@@ -404,7 +410,7 @@ void app_operation_advance(app_context *app, const app_target *desired, app_prog
         if (is_running(state_of(app)))
             terminate(app, progress);
         else
-            attempt_notes_done(kept_notes(app->pass));
+            forget_attempt(kept_notes(app->pass));
         app_first_seen(app, APP_REQUEST_OPERATION, NULL);
         return;
     }

@@ -41,6 +41,30 @@ static void mark(const app_attempt *attempt, const app_task *task, json_t *body)
                         LEAST_HOOK_TTL_SECONDS);
 }
 
+/* By each object's key, the first attempt whose apply of it has had no answer. */
+SL_MEMO_SLOT(unanswered_applies, json_t *, sl_memo_json_done)
+
+/* The server may yet carry out such an apply, unless the object gets a new resourceVersion. */
+static bool may_be_overtaken(const app_attempt *attempt, const app_task *task)
+{
+    const char *id = sl_json_str(*unanswered_applies(attempt->app->pass), task->resource->key);
+    return id && !sl_equal(id, attempt->id);
+}
+
+static void track_apply(const app_attempt *attempt, const app_task *task, const sl_reply *reply)
+{
+    json_t **applies = unanswered_applies(attempt->app->pass);
+    if (may_be_overtaken(attempt, task) && !(reply && reply->code == 0))
+        return;
+    if (!*applies)
+        *applies = json_object();
+    sl_json_set_str(*applies, task->resource->key, reply ? NULL : attempt->id);
+    if (json_object_size(*applies) == 0) {
+        json_decref(*applies);
+        *applies = NULL;
+    }
+}
+
 void app_task_note_applied(app_attempt *attempt, app_task *task)
 {
     bool kept = sl_equal(sl_json_str(task->result, "message"), APP_KEPT);
@@ -105,7 +129,7 @@ static json_t *body_of(app_attempt *attempt, app_task *task)
      * creates ignores the version. */
     sl_json_set_str(sl_json_ensure(body, "metadata"), "resourceVersion",
                     live ? sl_json_str(live, "metadata", "resourceVersion") : "1");
-    if (app_task_renews(task))
+    if (app_task_renews(task) || may_be_overtaken(attempt, task))
         mark(attempt, task, body);
     return body;
 }
@@ -185,6 +209,8 @@ void app_task_apply(app_attempt *attempt, app_task *task)
     json_t *body = take_over(attempt, task) ? body_of(attempt, task) : NULL;
     app_applied applied = body ? send_body(attempt, task, body) : (app_applied){0};
     const sl_reply *reply = applied.reply;
+    if (body)
+        track_apply(attempt, task, reply);
     if (!reply)
         return;
 

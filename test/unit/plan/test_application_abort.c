@@ -2,6 +2,7 @@
 #include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "plan/application/compare.h"
 #include "plan/source/operation.h"
 #include "support/application_stage.h"
 
@@ -76,12 +77,33 @@ static void a_canary_that_shows_only_after_the_termination_is_aborted(void **sta
     assert_json_has(stage_object(&s, "rollouts", "web"), "status: {abort: true}");
 }
 
+/* The server may carry out a request long after it was cancelled. Only a new resourceVersion makes
+ * it fail, and an apply that changes nothing gives none. */
+static void the_next_sync_changes_an_object_whose_apply_was_cut_short(void **state)
+{
+    (void)state;
+    STAGE(s, AUTOMATED);
+    deploy(&s, CONFIG("a", "1") "," CONFIG("b", "1"));
+    s.hold = "apply";
+    deploy(&s, CONFIG("a", "2") "," CONFIG("b", "1"));
+    stage_edit(&s, "{spec: {syncPolicy: null}, status: {operationState: {phase: Terminating}}}");
+    stage_run(&s);
+    stage_wait(&s, SL_SECOND);
+    s.hold = NULL;
+    stage_edit(&s, PINNED(""));
+    stage_run(&s);
+    assert_string_equal(stage_message(&s), "synced");
+    assert_non_null(sl_annotation(stage_object(&s, "configmaps", "a"), APP_ATTEMPT_ANNOTATION));
+    assert_null(sl_annotation(stage_object(&s, "configmaps", "b"), APP_ATTEMPT_ANNOTATION));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sync_that_had_yet_to_begin_applies_nothing),
         cmocka_unit_test(a_sync_that_waited_for_a_window_applies_nothing),
         cmocka_unit_test(a_canary_that_shows_only_after_the_termination_is_aborted),
+        cmocka_unit_test(the_next_sync_changes_an_object_whose_apply_was_cut_short),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
