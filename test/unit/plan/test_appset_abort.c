@@ -171,8 +171,8 @@ static void an_abort_keeps_the_gate_that_the_release_was_at(scene *s)
     web_push(s, 'b');
     web_succeed(s, "a1 a2");
     command(s, SL_COMMAND_ABORT);
-    assert_contains(logged_cause(s),
-                    "wave 1: aborted by a person while it waited for gate 1 (pause)");
+    assert_string_equal(logged_cause(s),
+                        "wave 1: aborted by a person while it waited for gate 1 (pause)");
     assert_null(strstr(logged_cause(s), "sluice promote"));
 }
 

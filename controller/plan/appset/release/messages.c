@@ -88,7 +88,7 @@ static const char *without_next_step(const appset_plan *plan, const char *messag
 }
 
 /* The Application or the gate that keeps the open wave from passing, or NULL. */
-static const char *describe_obstacle(const appset_plan *plan)
+static const char *describe_awaited(const appset_plan *plan)
 {
     const appset_release *release = &plan->release;
     const appset_member *member =
@@ -100,16 +100,18 @@ static const char *describe_obstacle(const appset_plan *plan)
     if (wave->phase != APPSET_WAVE_GATING || wave->gates_over >= wave->gates.count)
         return NULL;
     const appset_gate_record *gate = &wave->gates.items[wave->gates_over];
+    /* A pause's message says only that it waits, which is no longer true. */
+    const char *message = sl_equal(gate->name, "pause") ? "" : sl_or(gate->message, "");
     return sl_sprintf(plan->pass, "gate %zu (%s)%s%s", wave->gates_over + 1, gate->name,
-                      sl_empty(gate->message) ? "" : ": ", sl_or(gate->message, ""));
+                      *message ? ": " : "", message);
 }
 
 const char *appset_describe_abort(const appset_plan *plan)
 {
-    const char *obstacle = describe_obstacle(plan);
+    const char *awaited = describe_awaited(plan);
     return sl_sprintf(plan->pass, "wave %zu: aborted by a person%s%s", plan->release.wave + 1,
-                      obstacle ? " while it waited for " : "",
-                      obstacle ? without_next_step(plan, obstacle) : "");
+                      awaited ? " while it waited for " : "",
+                      awaited ? without_next_step(plan, awaited) : "");
 }
 
 /* A release that failed keeps that cause for its history, also when a person then rolls it back. */
