@@ -36,6 +36,7 @@ typedef struct variant {
         BEING_LEFT, /* a person's rollback from it has begun */
         LEFT,       /* and has ended; until a retry, or a rollback to it */
     } left;
+    bool edit_left; /* a person went back from an edit beside it, to the variant itself */
 } variant;
 
 typedef struct wave {

@@ -177,12 +177,15 @@ static void check_rollback(world *w, const json_t *before, const json_t *after)
             sim_fail(w, "a person's rollback is lost");
         variant *left = &self->variants[released_variant(before)];
         left->left = SL_MAX(left->left, BEING_LEFT);
+        left->edit_left = released_variant(target) == released_variant(before);
         self->variants[released_variant(target)].left = NOT_LEFT;
     }
     variant *subject = &self->variants[released_variant(after)];
     if (sl_json_bool(before, "retry") &&
-        sl_json_int(after, "attempt") > sl_json_int(before, "attempt"))
+        sl_json_int(after, "attempt") > sl_json_int(before, "attempt")) {
         subject->left = NOT_LEFT;
+        subject->edit_left = false;
+    }
     if (subject->left && sl_equal(sl_json_str(after, "phase"), "RolledBack"))
         subject->left = LEFT;
     if (subject->left && !sl_json_at(after, "failure"))
@@ -264,17 +267,18 @@ static void check_failure(world *w, const variant *head, const json_t *release)
 {
     const waves *self = w->state;
     const char *phase = sl_json_str(release, "phase"), *message = sl_json_str(release, "message");
-    bool goes_back = (self->rolls_back || head->left) && sl_json_at(release, "stable");
+    bool left = head->left || head->edit_left;
+    bool goes_back = (self->rolls_back || left) && sl_json_at(release, "stable");
     bool may_halt = !goes_back || sl_json_bool(release, "endRollback");
     bool ended =
         (goes_back && sl_equal(phase, "RolledBack")) || (may_halt && sl_equal(phase, "Halted"));
-    if (!ended || (head->fate == GOOD && !head->aborted && !head->left))
+    if (!ended || (head->fate == GOOD && !head->aborted && !left))
         sim_fail(w, "variant %" PRId64 " ends %s: %s", self->head, phase, message);
 
     const char *cause = head->fate == FAILS_TO_RENDER                    ? SIM_BROKEN
                         : head->fate == FAILS_CANARY && self->from_chart ? "error-rate"
                                                                          : SIM_VERDICT;
-    if (!head->aborted && !head->left)
+    if (!head->aborted && !left)
         sim_check_says(w, "a failed release", message, cause);
 }
 
