@@ -59,7 +59,7 @@ def measure(call, metric):
 
 
 def stop_measuring(call, metric):
-    Path(metric.config["folder"], metric.measurement_id).unlink()
+    Path(metric.config["folder"], metric.measurement_id).unlink(missing_ok=True)
     return Reply.successful("gone")
 
 
