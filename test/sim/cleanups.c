@@ -9,7 +9,7 @@
 #include "people.h"
 #include "plan/step/plugin_command.h"
 
-#define SHORT_TIMEOUT_MS (5 * SL_SECOND)
+#define SHORT_TIMEOUT_MS SL_SECOND
 
 typedef struct execution {
     const char *id, *config;
@@ -30,7 +30,7 @@ void sim_cleanups_begin(world *w)
 {
     w->ledger = SL_NEW(&w->arena, struct sim_ledger, 1);
     w->plugin_policy = (sl_plugin_policy){
-        sim_chance(w, 25) ? SHORT_TIMEOUT_MS : SL_DEFAULT_CLEANUP_TIMEOUT_MS, sim_chance(w, 50)};
+        sim_chance(w, 35) ? SHORT_TIMEOUT_MS : SL_DEFAULT_CLEANUP_TIMEOUT_MS, sim_chance(w, 50)};
 }
 
 static execution *execution_named(world *w, const char *id)
