@@ -1,17 +1,21 @@
 """`sluice dashboard`, and what a person does on its page."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+from .applications import IN_CLUSTER
 from .controller import check_for_sanitizer_report
 from .paths import SLUICE
 
 DESKTOP = {"width": 1400, "height": 860}
 PHONE = {"width": 390, "height": 844}
+MARKUP = "<img src=x onerror=document.title='owned'><b>bold</b>"
+UNREADABLE = re.compile(r"`|CanaryPauseStep|\d\.\d{3}[Zs]")
 
 
 class Dashboard:
@@ -114,3 +118,31 @@ def contrast(element):
         const ratio = luminance(page.backgroundColor, own.backgroundColor) / luminance(own.color);
         return Math.max(ratio, 1 / ratio);
     }""")
+
+
+def application_set(namespace, chart, waves, gates=()):
+    def step(wave):
+        return {"matchExpressions": [{"key": "wave", "operator": "In", "values": [wave]}]}
+
+    steps = [step(wave) for wave in waves]
+    steps[0]["gates"] = list(gates)
+    elements = [{"name": name, "wave": wave} for wave, names in waves.items() for name in names]
+    follows = {"argocd-image-updater.argoproj.io/chart-version": "~1"}
+    source = {"repoURL": chart, "path": ".", "targetRevision": "1.0.0"}
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "ApplicationSet",
+        "metadata": {"name": "shop", "annotations": follows},
+        "spec": {
+            "generators": [{"list": {"elements": elements}}],
+            "strategy": {"type": "RollingSync", "rollingSync": {"steps": steps}},
+            "template": {
+                "metadata": {"name": "{{name}}", "labels": {"wave": "{{wave}}"}},
+                "spec": {
+                    "project": "default",
+                    "source": source,
+                    "destination": {"server": IN_CLUSTER, "namespace": namespace},
+                },
+            },
+        },
+    }
