@@ -126,9 +126,11 @@ static json_t *body_of(app_attempt *attempt, app_task *task)
     json_t *body = app_manifest_keeping(app->pass, task->manifest, kept, managers, live);
     /* Without a precondition, a value that changed meanwhile would be set back, and a deposed
      * leader's late apply would undo its successor's. No object has version 1, and an apply that
-     * creates ignores the version. */
-    sl_json_set_str(sl_json_ensure(body, "metadata"), "resourceVersion",
+     * creates ignores the version, so only the UID keeps it from bringing back what was pruned. */
+    json_t *metadata = sl_json_ensure(body, "metadata");
+    sl_json_set_str(metadata, "resourceVersion",
                     live ? sl_json_str(live, "metadata", "resourceVersion") : "1");
+    sl_json_set_str(metadata, "uid", sl_uid(live));
     if (app_task_renews(task) || may_be_overtaken(attempt, task))
         mark(attempt, task, body);
     return body;

@@ -75,18 +75,28 @@ static void prune_runs(const rollout_context *ro)
     }
 }
 
+static bool is_earlier(const sl_replica_set *set, const rollout_status *status)
+{
+    return set->object && !sl_equal(set->hash, status->current_hash) &&
+           !sl_equal(set->hash, status->stable_hash);
+}
+
+bool rollout_history_drops(sl_replica_sets sets, const sl_replica_set *set,
+                           const rollout_status *status, int64_t revisions_kept)
+{
+    int64_t younger = 0;
+    for (size_t i = set->position + 1; i < sets.count; i++)
+        younger += is_earlier(&sets.items[i], status);
+    return is_earlier(set, status) && younger >= revisions_kept && !set->requested;
+}
+
 static void prune_replica_sets(const rollout_context *ro)
 {
     const rollout_observed *seen = ro->seen;
-    int64_t to_keep = seen->spec.revisions_kept;
-    for (size_t i = seen->sets.count; i-- > 0;) {
-        const sl_replica_set *set = &seen->sets.items[i];
-        if (set == seen->current || set == ro->stable || !set->object)
-            continue;
-        if (to_keep-- <= 0 && !set->requested && !set->existing &&
-            !rollout_role_is_pending(ro, set))
+    SL_EACH (set, seen->sets)
+        if (rollout_history_drops(seen->sets, set, &ro->status, seen->spec.revisions_kept) &&
+            !set->existing && !rollout_role_is_pending(ro, set))
             prune(ro->pass, set->object);
-    }
 }
 
 void rollout_history_prune(const rollout_context *ro)

@@ -5,6 +5,7 @@
 #include "domain/rolled_back.h"
 #include "pass/command.h"
 #include "plan/replicaset/template.h"
+#include "plan/rollout/history.h"
 #include "plan/rollout/replica_sets.h"
 
 static sl_release_key key_of_template(sl_arena *arena, const json_t *template)
@@ -119,6 +120,10 @@ int rollout_rollback_begin(const rollout_observed *seen, const sl_command *comma
     int r = check_target(seen, target, sl_or(id, ""), err);
     if (r < 0)
         return r;
+    /* Its deletion may be on its way, and no write to the Rollout could stop that. */
+    if (rollout_history_drops(sets, target, &seen->stored, seen->spec.revisions_kept))
+        return sl_error_set(err, -ENOENT,
+                            "revision %s is past revisionHistoryLimit, and is being deleted", id);
 
     json_t *record = sl_rolled_back_read(arena, seen->pass->self->json);
     json_t *refused = sl_json_at(record, "refused");

@@ -133,6 +133,18 @@ static void a_deleted_target_is_reported(scene *s)
     assert_pods(s, "2=4");
 }
 
+/* A pass that has read the Rollout before the command may still delete such a ReplicaSet. */
+static void a_revision_that_is_about_to_be_deleted_is_refused(scene *s)
+{
+    finish_two(s);
+    ro_set_image(s, "3");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_refuse(s, "ReplicaSet");
+    ro_edit_spec(s, "{revisionHistoryLimit: 1}");
+    assert_contains(roll_back(s, "1"), "revision 1 is past revisionHistoryLimit");
+    assert_string_equal(roll_back(s, "2"), "");
+}
+
 static const ro_test tests[] = {
     RO_TEST(goes_back_without_steps_and_leaves_the_spec),
     RO_TEST(the_template_that_was_left_does_not_come_back),
@@ -145,6 +157,7 @@ static const ro_test tests[] = {
     RO_TEST(the_status_is_not_current_until_the_controller_has_seen_it),
     RO_TEST(what_cannot_be_done_is_refused),
     RO_TEST(a_deleted_target_is_reported),
+    RO_TEST(a_revision_that_is_about_to_be_deleted_is_refused),
 };
 
 int main(void)
