@@ -55,6 +55,7 @@ typedef struct sl_plugin_call {
 #define SL_INIT_PLUGIN "Plugin/InitPlugin"
 #define SL_STEP_SERVICE "StepPlugin"
 #define SL_METRIC_SERVICE "MetricPlugin"
+#define SL_ROUTER_SERVICE "RouterPlugin"
 /* The member that planners add to a step's state when they store it. A reply cannot have it. */
 #define SL_STEP_RECORD "sluice.dev/step"
 /* Of a step's log, in a reply and in the status. */
