@@ -12,6 +12,7 @@ from pathlib import Path
 from .kube import Kube, Object
 from .places import PACKAGE
 from .processes import LAZY_GO_GC, Process, Workspace, free_port, run
+from .routing_crds import routing_crds
 
 ADMIN = "sandbox-admin"
 
@@ -92,12 +93,18 @@ class Cluster:
         """Applies files or folders of CRDs, and waits until they are served."""
         files = [f"--filename={path}" for path in paths]
         self.kubectl("apply", "--server-side", "--force-conflicts", "--validate=false", *files)
-        self._api_server.wait_until(
-            lambda: all(
-                self.kube.path(crd["spec"]["names"]["plural"])
-                for crd in self.kube.list("CustomResourceDefinition")
-            )
-        )
+        self._wait_for_crds()
+
+    def install_routing_crds(self) -> None:
+        """Installs stand-ins for the CRDs of Gateway API, Traefik and Istio.
+
+        A CRD that the cluster has already, such as the real one, stays as it is.
+        """
+        present = {crd["metadata"]["name"] for crd in self.kube.list("CustomResourceDefinition")}
+        for crd in routing_crds():
+            if crd["metadata"]["name"] not in present:
+                self.kube.create(crd)
+        self._wait_for_crds()
 
     def kubectl(self, *args: str | Path, stdin: str = "") -> str:
         """Runs kubectl as the administrator, and returns its output."""
@@ -194,6 +201,14 @@ class Cluster:
     def _wait_for_api_server(self) -> None:
         self._api_server.wait_until(
             lambda: self.kube.exchange("GET", "/readyz") and self.kube.get("Namespace", "default")
+        )
+
+    def _wait_for_crds(self) -> None:
+        self._api_server.wait_until(
+            lambda: all(
+                self.kube.path(crd["spec"]["names"]["plural"])
+                for crd in self.kube.list("CustomResourceDefinition")
+            )
         )
 
     def _spawn(self, name: str, *argv: str | Path) -> Process:

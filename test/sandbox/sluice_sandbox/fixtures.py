@@ -36,6 +36,7 @@ __all__ = [
     "registry",
     "release",
     "remotes",
+    "routing_crds",
     "sandbox",
     "sluice",
     "waves",
@@ -61,6 +62,12 @@ def sandbox(request: pytest.FixtureRequest) -> Iterator[Sandbox]:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     with started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def routing_crds(sandbox: Sandbox) -> None:
+    """Installs stand-ins for the CRDs of Gateway API, Traefik and Istio. No proxy is started."""
+    sandbox.cluster.install_routing_crds()
 
 
 @pytest.fixture

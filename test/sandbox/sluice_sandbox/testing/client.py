@@ -20,6 +20,7 @@ _ARGO_KINDS = (
     "Application",
     "AppProject",
     "Rollout",
+    "Experiment",
     "AnalysisRun",
     "AnalysisTemplate",
     "ClusterAnalysisTemplate",

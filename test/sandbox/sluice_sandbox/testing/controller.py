@@ -25,6 +25,7 @@ from .sanitizers import check_for_sanitizer_report, sanitizer_options
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")
 _PLANNERS = {
     "Rollout": "rollout",
+    "Experiment": "experiment",
     "AnalysisRun": "analysis",
     "Application": "application",
     "ApplicationSet": "appset",
@@ -76,6 +77,7 @@ class Controller:
         *flags: str | Path,
         step_plugins: Plugins | None = None,
         metric_plugins: Plugins | None = None,
+        router_plugins: Plugins | None = None,
         config: Object | None = None,
         env: Mapping[str, str] | None = None,
         program: str | Path | None = None,
@@ -88,7 +90,11 @@ class Controller:
         """
         __tracebackhide__ = True
         assert self._process is None, "the controller is already running"
-        lists = {"stepPlugins": step_plugins, "metricProviderPlugins": metric_plugins}
+        lists = {
+            "stepPlugins": step_plugins,
+            "metricProviderPlugins": metric_plugins,
+            "trafficRouterPlugins": router_plugins,
+        }
         listed = {key: entries(plugins) for key, plugins in lists.items() if plugins}
         if listed or config is not None:
             self.configure({**(config or {}), **listed})

@@ -35,9 +35,14 @@ def rollout(
     replicas: int = 2,
     pod: Object | None = None,
     canary: Object | None = None,
+    blue_green: Object | None = None,
     **spec: Any,
 ) -> Object:
-    """Returns a canary Rollout. pod holds sandbox annotations: {"error-rate": 0.5}."""
+    """Returns a Rollout: a canary, unless blue_green has the fields of that strategy.
+
+    pod holds sandbox annotations: {"error-rate": 0.5}.
+    """
+    canary = {**({"steps": list(steps)} if steps else {}), **(canary or {})}
     metadata = {"labels": {"app": name}, **({"annotations": pod_annotations(pod)} if pod else {})}
     return {
         "apiVersion": "argoproj.io/v1alpha1",
@@ -50,7 +55,7 @@ def rollout(
                 "metadata": metadata,
                 "spec": {"containers": [{"name": "main", "image": image}]},
             },
-            "strategy": {"canary": {**({"steps": list(steps)} if steps else {}), **(canary or {})}},
+            "strategy": {"canary": canary} if blue_green is None else {"blueGreen": blue_green},
             **spec,
         },
     }
