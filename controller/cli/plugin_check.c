@@ -434,9 +434,16 @@ static const check metric_checks[] = {
     {0},
 };
 
+static const check router_checks[] = {
+    {"router: validate", check_validate},
+    {"router: unknown key", check_unknown_key},
+    {0},
+};
+
 static const check *const checks_by_kind[] = {
     [SL_STEP_PLUGINS] = step_checks,
     [SL_METRIC_PLUGINS] = metric_checks,
+    [SL_ROUTER_PLUGINS] = router_checks,
 };
 static_assert(SL_COUNT(checks_by_kind) == SL_PLUGIN_KIND_COUNT, "each kind of plugin needs checks");
 

@@ -12,7 +12,7 @@
 /* A bare name is a file here, else a bundled plugin, else a program on PATH, such as `python3`. */
 static const char *find_program(sl_arena *arena, const char *name)
 {
-    if (strchr(name, '/') || access(name, F_OK) == 0)
+    if (access(name, F_OK) == 0 || strchr(sl_bundled_program(name), '/'))
         return name;
     sl_strings places = {0}, folders = sl_split(arena, getenv("PATH"), ':');
     *SL_PUSH(arena, places) = sl_bundled_path(arena, name);
@@ -59,6 +59,8 @@ static int read_program(sl_driver *driver, const sl_args *args)
     driver->kind_given = kind_name;
     driver->options.socket = sl_skip_prefix(operand, "unix://");
     const char *script = sl_skip_prefix(operand, "script://");
+    if (script && kind->no_scripts)
+        return sl_misuse(args, "a %s cannot be a script; write it with an SDK", kind->name);
     driver->options.script = script;
     driver->options.program = (sl_program){
         .name = sl_or(sl_arg(args, "name"), basename(operand)),

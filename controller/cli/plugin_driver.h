@@ -8,7 +8,7 @@
 /* clang-format off */
 #define SL_DRIVER_FLAGS                                                                            \
     SL_PLUGIN_INPUT_FLAGS,                                                                         \
-    {"kind", 0, "KIND", "step or metric; else what the plugin says that it serves"},               \
+    {"kind", 0, "KIND", "step, metric or router; else what the plugin says that it serves"},               \
     {"name", 0, "NAME", "Name of the plugin, as in the ConfigMap; else the program's"},            \
     {"env", 'e', "NAME=VALUE", "Add to the plugin's environment; may be repeated"},                \
     {"isolate", 0, NULL, "Confine the plugin, as `isolate: true` does"},                           \

@@ -53,6 +53,7 @@ static const sl_driver_script scripts[] = {
                          .outlives_errors = true, .fills_config = true},
     [SL_METRIC_PLUGINS] = {"measurement", "AnalysisRun", "Resume", NULL, NULL, begin_measurement,
                            continue_measurement},
+    [SL_ROUTER_PLUGINS] = {"split", "Rollout", "Route"},
 };
 static_assert(SL_COUNT(scripts) == SL_PLUGIN_KIND_COUNT, "each kind of plugin needs a script");
 
@@ -120,7 +121,8 @@ json_t *sl_driver_request(sl_driver *driver, const sl_plugin_kind *kind)
     sl_json_set_str(request, "plugin_name", driver->options.program.name);
     if (config)
         sl_json_set_str(request, "config_json", sl_arena_own(arena, sl_json_dump(config)));
-    script->fill_first(driver, request, id);
+    if (script->fill_first)
+        script->fill_first(driver, request, id);
     return request;
 }
 

@@ -220,6 +220,9 @@ static void read_location(sl_field *item, sl_plugin_spec *entry)
             field, "must be a URL that begins with file://, https://, http://, oci://, unix:// or "
                    "script://");
     }
+    if (entry->source == SL_PLUGIN_SCRIPT && entry->kind->no_scripts)
+        sl_field_fail(field, "a %s cannot be a script; write it with an SDK, and use file://",
+                      entry->kind->name);
     if (entry->source == SL_PLUGIN_SIDECAR && strlen(entry->location) > SL_SOCKET_PATH_MAX)
         sl_field_fail(field, "a socket's path can be at most %d bytes long", SL_SOCKET_PATH_MAX);
 }

@@ -1,4 +1,5 @@
 #include "plugin/host.h"
+#include "plugin/kind.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -33,5 +34,5 @@ const char *sl_bundled_path(sl_arena *arena, const char *name)
     uv_exepath(prefix, &(size_t){sizeof prefix});
     for (int level = 0; level < 2 && strchr(prefix, '/'); level++)
         *strrchr(prefix, '/') = '\0';
-    return sl_arena_format(arena, "%s/libexec/sluice/plugins/%s", prefix, name);
+    return sl_arena_format(arena, "%s/libexec/sluice/plugins/%s", prefix, sl_bundled_program(name));
 }

@@ -14,6 +14,7 @@
 typedef enum sl_plugin_kind_id {
     SL_STEP_PLUGINS,
     SL_METRIC_PLUGINS,
+    SL_ROUTER_PLUGINS,
     SL_PLUGIN_KIND_COUNT,
 } sl_plugin_kind_id;
 
@@ -26,9 +27,10 @@ typedef struct sl_plugin_kind {
     const char *serves_field;   /* the flag of InitPluginResponse that claims this kind */
     const char *requeue_field;  /* of a RUNNING reply: the time until the next call */
     const char *const *bundled; /* the plugins that need no entry; ends with NULL */
-    /* Checks a decoded reply that should hold an outcome. Returns -ENODATA if it holds none, and
-     * -EBADMSG if it holds one that this kind may not give. */
-    int (*check_outcome)(const json_t *reply, sl_error *err);
+    bool no_scripts;            /* its calls have no form for script:// */
+    /* Checks a decoded reply that should hold an outcome, and may fill one in. Returns -ENODATA if
+     * it holds none, and -EBADMSG if it holds one that this kind may not give. */
+    int (*check_outcome)(json_t *reply, sl_error *err);
 } sl_plugin_kind;
 
 /* By id. */
@@ -37,6 +39,10 @@ extern const sl_plugin_kind *const sl_plugin_kinds;
 #define SL_EACH_PLUGIN_KIND(kind)                                                                  \
     for (const sl_plugin_kind *(kind) = sl_plugin_kinds;                                           \
          (kind) < sl_plugin_kinds + SL_PLUGIN_KIND_COUNT; (kind)++)
+
+/* The file name of a bundled plugin. It is the plugin's own name, unless that cannot be a file's.
+ */
+const char *sl_bundled_program(const char *name);
 
 /* NULL if no kind has that service. */
 const sl_plugin_kind *sl_plugin_kind_of_service(const char *service);

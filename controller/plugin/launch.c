@@ -73,7 +73,7 @@ static void on_child_exit(sl_child *child, const char *how, void *userdata)
     sl_error why;
     if (early && sl_ends_with(how, WRONG_COOKIE)) {
         sl_error_format(&why, "did not start: it refuses Argo Rollouts' handshake cookie, as a "
-                              "metric plugin does when it is listed as a step, and the reverse");
+                              "metric plugin does when it is listed as a step or as a router");
         fail(launch, -SL_EWRONGKIND, &why);
         return;
     }

@@ -10,6 +10,7 @@
 #include "lang/outputs.h"
 #include "pass/effect.h"
 #include "plugin/message.h"
+#include "plugin/router_reply.h"
 #include "plugin/state.h"
 #include "sluice/plugin/v1/plugin.pb-c.h"
 
@@ -31,6 +32,9 @@ static const sl_method methods[] = {
     {"MetricPlugin/Resume", MESSAGES(metric)},
     {"MetricPlugin/Terminate", MESSAGES(metric), .optional = true},
     {"MetricPlugin/GarbageCollect", MESSAGES(garbage_collect), .optional = true},
+    {"RouterPlugin/Validate", MESSAGES(validate), .optional = true},
+    {"RouterPlugin/Describe", MESSAGES(describe), .check = sl_router_check_description},
+    {"RouterPlugin/Route", MESSAGES(route), .check = sl_router_check_objects},
 };
 
 const sl_method *sl_method_find(const char *name)
@@ -239,7 +243,8 @@ int sl_method_read_reply(const sl_method *method, const sl_buf *bytes, sl_reply_
     json_auto_t *reply = NULL;
     json_t *value = NULL;
     if (sl_message_decode(method->response, sl_buf_text(bytes), bytes->length, &reply, err) < 0 ||
-        check_outcome(method, reply, err) < 0 || read_status(&arena, reply, secrets, err) < 0 ||
+        check_outcome(method, reply, err) < 0 || (method->check && method->check(reply, err) < 0) ||
+        read_status(&arena, reply, secrets, err) < 0 ||
         read_embedded(&arena, reply, "json", secrets.own, &value, err) < 0 ||
         read_metadata(&arena, reply, secrets, err) < 0 ||
         read_outputs(&arena, reply, secrets, err) < 0 ||

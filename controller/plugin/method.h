@@ -19,6 +19,8 @@ typedef struct sl_method {
     const char *name; /* "StepPlugin/Run" */
     const ProtobufCMessageDescriptor *request, *response;
     bool optional; /* UNIMPLEMENTED, like a reply with no phase, means success */
+    /* Optional: checks what only this method's reply has. */
+    int (*check)(const json_t *reply, sl_error *err);
 } sl_method;
 
 /* NULL if there is none of that name. */

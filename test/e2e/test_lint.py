@@ -229,8 +229,8 @@ WARNINGS = {
         "argocd-cmd-params-cm",
         data={"applicationsetcontroller.policy": "create-only", "server.insecure": "true"},
     ),
-    "data.trafficRouterPlugins: is ignored": core(
-        "ConfigMap", "argo-rollouts-config", data={"trafficRouterPlugins": "[{name: a}]"}
+    "data.routerPlugins: is ignored": core(
+        "ConfigMap", "argo-rollouts-config", data={"routerPlugins": "[{name: a}]"}
     ),
     "data.stepPlugin: is ignored": core("ConfigMap", "sluice-config", data={"stepPlugin": "[]"}),
     "stringData.enableLfs: is ignored": secret("repository", url=GIT, enableLfs="true"),

@@ -25,7 +25,9 @@ static void check_reply(fuzz_input *in, const char *name, const json_t *forms)
 
     const char *text = sl_arena_own(in->arena, sl_json_dump(reply));
     REQUIRE(sl_utf8_valid(text, strlen(text)));
-    REQUIRE(!strstr(text, SECRET));
+    /* A router's objects are not redacted. */
+    bool is_router = sl_method_kind(method) == &sl_plugin_kinds[SL_ROUTER_PLUGINS];
+    REQUIRE(!strstr(is_router ? sl_or(sl_json_str(reply, "message"), "") : text, SECRET));
     REQUIRE(json_string_length(sl_json_at(reply, "message")) <= SL_PLUGIN_MAX_MESSAGE_BYTES);
     REQUIRE(sl_method_kind(method) != &sl_plugin_kinds[SL_STEP_PLUGINS] ||
             sl_json_str(reply, "phase"));
@@ -38,4 +40,6 @@ void fuzz_one(fuzz_input *in)
     REQUIRE(!strstr(sl_redact_fragment(in->arena, in->text, forms), SECRET));
     check_reply(in, "StepPlugin/Run", forms);
     check_reply(in, "MetricPlugin/Run", forms);
+    check_reply(in, "RouterPlugin/Describe", forms);
+    check_reply(in, "RouterPlugin/Route", forms);
 }

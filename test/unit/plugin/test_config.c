@@ -144,6 +144,21 @@ static void check_row(void **state)
     assert_json_has(describe_all(&arena, &config), sl_or(row->want, "{a/p: null}"));
 }
 
+static void a_bad_list_of_routers_leaves_the_other_kinds_alone(void **state)
+{
+    (void)state;
+    SL_AUTO_ARENA arena = {0};
+    SL_CLEANUP(sl_plugin_config_done) sl_plugin_config config = {0};
+    assert_json_has(describe_all(&arena, &config),
+                    "{argoproj-labs/gatewayAPI: {source: bundled}, istio: {}, nginx: {}}");
+
+    json_auto_t *data = yaml("{trafficRouterPlugins: '[{name: a, location: \"script:///a\"}]'}");
+    sl_error err;
+    assert_int_equal(sl_plugin_config_update(&config, data, &err), -EINVAL);
+    assert_contains(err.text, "trafficRouterPlugins[0].location: a router cannot be a script");
+    assert_json_has(describe_all(&arena, &config), "{webhook: {}, metric web: {}, istio: null}");
+}
+
 static void a_bad_key_keeps_its_last_good_value_and_the_others_apply(void **state)
 {
     (void)state;
@@ -213,6 +228,7 @@ static void check_change(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_bad_list_of_routers_leaves_the_other_kinds_alone),
         cmocka_unit_test(a_bad_key_keeps_its_last_good_value_and_the_others_apply),
         cmocka_unit_test(a_bad_key_with_no_good_value_leaves_out_the_plugins_that_it_governs),
     };

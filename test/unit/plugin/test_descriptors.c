@@ -165,7 +165,8 @@ static void each_kind_is_in_its_place_and_names_fields_of_the_protocol(void **st
     SL_AUTO_ARENA arena = {0};
     const ProtobufCMessageDescriptor *info = sl_method_find("Plugin/InitPlugin")->response;
     SL_EACH_PLUGIN_KIND (kind) {
-        const sl_method *run = sl_method_find(sl_arena_format(&arena, "%s/Run", kind->service));
+        const sl_method *run = sl_method_find(sl_arena_format(
+            &arena, "%s/%s", kind->service, kind->id == SL_ROUTER_PLUGINS ? "Route" : "Run"));
         assert_ptr_equal(&sl_plugin_kinds[kind->id], kind);
         assert_ptr_equal(sl_method_kind(run), kind);
         assert_non_null(protobuf_c_message_descriptor_get_field_by_name(info, kind->serves_field));

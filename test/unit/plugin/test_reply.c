@@ -8,6 +8,11 @@
 
 #define STEP "StepPlugin/Run"
 #define METRIC "MetricPlugin/Run"
+#define DESCRIBE "RouterPlugin/Describe"
+#define ROUTE "RouterPlugin/Route"
+#define REF(members) "{phase: PHASE_SUCCESSFUL, objects: [{" members "}]}"
+#define ROUTE_KIND "api_versions: [gateway.networking.k8s.io/v1], kind: HTTPRoute, "
+#define OBJECT "'{\"kind\":\"Ingress\",\"metadata\":{\"name\":\"shop\"}}'"
 #define BYTES(text) .bytes = (text), .length = sizeof(text) - 1
 
 static const struct reply_row {
@@ -56,6 +61,43 @@ static const struct reply_row {
      .error = "must be a JSON object"},
     {"bad JSON as a value", METRIC, "{json: nope}", .error = "json: not valid JSON"},
     {"no JSON as a value", METRIC, "{json: ''}", .error = "json: not valid JSON"},
+
+    {"a route with no phase has succeeded", ROUTE, "{}", "{phase: PHASE_SUCCESSFUL}"},
+    {"so has a description", DESCRIBE, "{external: true}",
+     "{phase: PHASE_SUCCESSFUL, external: true}"},
+    {"a failed route", ROUTE, "{phase: PHASE_FAILED}", .error = "in place of FAILED"},
+    {"an inconclusive description", DESCRIBE, "{phase: PHASE_INCONCLUSIVE}", .error = "no verdict"},
+    {"a running description", DESCRIBE, "{phase: PHASE_RUNNING}", .error = "RUNNING is for Route"},
+    {"a route by name", DESCRIBE, REF(ROUTE_KIND "namespace: edge, name: shop")},
+    {"routes by label", DESCRIBE, REF(ROUTE_KIND "selector_json: '{}'")},
+    {"an Ingress to make", DESCRIBE,
+     REF("api_versions: [networking.k8s.io/v1], kind: Ingress, name: a, created: true")},
+    {"a Secret", DESCRIBE, REF("api_versions: [v1], kind: Secret, name: a"),
+     .error = "objects[0]: a router may ask only for"},
+    {"a role among the versions", DESCRIBE,
+     REF("api_versions: [a.io/v1, rbac.authorization.k8s.io/v1], kind: Role, name: a"),
+     .error = "may ask only for"},
+    {"a NetworkPolicy", DESCRIBE,
+     REF("api_versions: [networking.k8s.io/v1], kind: NetworkPolicy, name: a"),
+     .error = "may ask only for"},
+    {"an Application", DESCRIBE,
+     REF("api_versions: [argoproj.io/v1alpha1], kind: Application, name: a"),
+     .error = "may ask only for"},
+    {"a path as a version", DESCRIBE, REF("api_versions: [a.io/../apps/v1], kind: A, name: a"),
+     .error = "api_versions[0]: must read GROUP/VERSION"},
+    {"no version", DESCRIBE, REF("kind: A, name: a"), .error = "api_versions: must have"},
+    {"no name", DESCRIBE, REF(ROUTE_KIND "namespace: a"), .error = "name: must be an object's"},
+    {"a name and a selector", DESCRIBE, REF(ROUTE_KIND "name: a, selector_json: '{}'"),
+     .error = "cannot go with name"},
+    {"a selector as text", DESCRIBE, REF(ROUTE_KIND "selector_json: a=b"),
+     .error = "must be a LabelSelector"},
+    {"half an object", ROUTE, "{objects_json: ['{\"spec\":{}}']}",
+     .error = "objects_json[0]: must be a whole object"},
+    {"an object twice", ROUTE, "{objects_json: [" OBJECT ", " OBJECT "]}",
+     .error = "objects_json[1]: an earlier item"},
+    {"a secret is hidden in a router's words, and not in its objects", ROUTE,
+     "{phase: PHASE_RUNNING, message: shop lags, objects_json: [" OBJECT "]}",
+     "{phase: PHASE_RUNNING, message: '***** lags', objects_json: [" OBJECT "]}", .secret = "shop"},
 
     {"a secret in a step", STEP,
      "{phase: PHASE_FAILED, message: bad hunter2, status_json: '{\"hunter2\": "

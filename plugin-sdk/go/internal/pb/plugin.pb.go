@@ -6,10 +6,10 @@
 //   environment   SLUICE_PLUGIN=1   PLUGIN_PROTOCOL_VERSIONS=1   PLUGIN_UNIX_SOCKET_DIR=<private dir>
 //   prints        1|1|unix|<socket path>|grpc      (other lines and further fields are ignored)
 //
-// Every plugin serves `Plugin`, and `StepPlugin`, `MetricPlugin` or both. Calls arrive concurrently,
-// carry a deadline, and can be repeated after a crash of either side. A gRPC error means "try again
-// later"; a verdict on the release is always a normal response. Validate, Terminate, Abort and
-// GarbageCollect are optional: UNIMPLEMENTED counts as success.
+// Every plugin serves `Plugin`, and one or more of `StepPlugin`, `MetricPlugin` and `RouterPlugin`.
+// Calls arrive concurrently, carry a deadline, and can be repeated after a crash of either side. A
+// gRPC error means "try again later"; a verdict on the release is always a normal response.
+// Validate, Terminate, Abort and GarbageCollect are optional: UNIMPLEMENTED counts as success.
 //
 // After a missed deadline the controller calls grpc.health.v1.Health/Check, and any reply, even
 // UNIMPLEMENTED, shows life. It stops a plugin with SIGTERM, then SIGKILL after 5 seconds.
@@ -164,6 +164,7 @@ type InitPluginResponse struct {
 	Version       string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	ServesSteps   bool   `protobuf:"varint,3,opt,name=serves_steps,json=servesSteps,proto3" json:"serves_steps,omitempty"`
 	ServesMetrics bool   `protobuf:"varint,4,opt,name=serves_metrics,json=servesMetrics,proto3" json:"serves_metrics,omitempty"`
+	ServesRoutes  bool   `protobuf:"varint,5,opt,name=serves_routes,json=servesRoutes,proto3" json:"serves_routes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +223,13 @@ func (x *InitPluginResponse) GetServesSteps() bool {
 func (x *InitPluginResponse) GetServesMetrics() bool {
 	if x != nil {
 		return x.ServesMetrics
+	}
+	return false
+}
+
+func (x *InitPluginResponse) GetServesRoutes() bool {
+	if x != nil {
+		return x.ServesRoutes
 	}
 	return false
 }
@@ -1229,6 +1237,635 @@ func (*GarbageCollectResponse) Descriptor() ([]byte, []int) {
 	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{13}
 }
 
+type DescribeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The Rollout.
+	Resource   *Resource `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	PluginName string    `protobuf:"bytes,2,opt,name=plugin_name,json=pluginName,proto3" json:"plugin_name,omitempty"`
+	// This router's block under `trafficRouting`, or under `trafficRouting.plugins`.
+	ConfigJson    string `protobuf:"bytes,3,opt,name=config_json,json=configJson,proto3" json:"config_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeRequest) Reset() {
+	*x = DescribeRequest{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeRequest) ProtoMessage() {}
+
+func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
+func (*DescribeRequest) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DescribeRequest) GetResource() *Resource {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *DescribeRequest) GetPluginName() string {
+	if x != nil {
+		return x.PluginName
+	}
+	return ""
+}
+
+func (x *DescribeRequest) GetConfigJson() string {
+	if x != nil {
+		return x.ConfigJson
+	}
+	return ""
+}
+
+type DescribeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// UNSPECIFIED is SUCCESSFUL. FATAL says that the config is wrong, and ERROR asks for a retry.
+	Phase   Phase  `protobuf:"varint,1,opt,name=phase,proto3,enum=sluice.plugin.v1.Phase" json:"phase,omitempty"`
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// All that Route may read and change: Ingresses and custom resources, and at most 64.
+	Objects []*ObjectRef `protobuf:"bytes,3,rep,name=objects,proto3" json:"objects,omitempty"`
+	// Route itself acts on something that is not among its objects. It then gets only splits that are
+	// meant, and an abort cannot do without it.
+	External bool `protobuf:"varint,4,opt,name=external,proto3" json:"external,omitempty"`
+	// What the router can do besides weights. A Rollout that needs more is refused.
+	HeaderRoutes bool `protobuf:"varint,5,opt,name=header_routes,json=headerRoutes,proto3" json:"header_routes,omitempty"`
+	MirrorRoutes bool `protobuf:"varint,6,opt,name=mirror_routes,json=mirrorRoutes,proto3" json:"mirror_routes,omitempty"`
+	Experiments  bool `protobuf:"varint,7,opt,name=experiments,proto3" json:"experiments,omitempty"`
+	// It tells pods apart by their hash, so the Rollout needs no Services.
+	ByHash bool `protobuf:"varint,8,opt,name=by_hash,json=byHash,proto3" json:"by_hash,omitempty"`
+	// Where a Rollout has both pairs of Services, this router gets those of `pingPong`.
+	PingPong      bool `protobuf:"varint,9,opt,name=ping_pong,json=pingPong,proto3" json:"ping_pong,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeResponse) Reset() {
+	*x = DescribeResponse{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeResponse) ProtoMessage() {}
+
+func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
+func (*DescribeResponse) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DescribeResponse) GetPhase() Phase {
+	if x != nil {
+		return x.Phase
+	}
+	return Phase_PHASE_UNSPECIFIED
+}
+
+func (x *DescribeResponse) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *DescribeResponse) GetObjects() []*ObjectRef {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+func (x *DescribeResponse) GetExternal() bool {
+	if x != nil {
+		return x.External
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetHeaderRoutes() bool {
+	if x != nil {
+		return x.HeaderRoutes
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetMirrorRoutes() bool {
+	if x != nil {
+		return x.MirrorRoutes
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetExperiments() bool {
+	if x != nil {
+		return x.Experiments
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetByHash() bool {
+	if x != nil {
+		return x.ByHash
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetPingPong() bool {
+	if x != nil {
+		return x.PingPong
+	}
+	return false
+}
+
+type ObjectRef struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "traefik.io/v1alpha1". The first that the cluster serves is used.
+	ApiVersions []string `protobuf:"bytes,1,rep,name=api_versions,json=apiVersions,proto3" json:"api_versions,omitempty"`
+	Kind        string   `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Empty for the Rollout's.
+	Namespace string `protobuf:"bytes,3,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name      string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// In place of a name: a LabelSelector, which at least one object must match.
+	SelectorJson string `protobuf:"bytes,5,opt,name=selector_json,json=selectorJson,proto3" json:"selector_json,omitempty"`
+	// The router makes this object, so it may be missing. It is deleted with the Rollout.
+	Created       bool `protobuf:"varint,6,opt,name=created,proto3" json:"created,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ObjectRef) Reset() {
+	*x = ObjectRef{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ObjectRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ObjectRef) ProtoMessage() {}
+
+func (x *ObjectRef) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ObjectRef.ProtoReflect.Descriptor instead.
+func (*ObjectRef) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ObjectRef) GetApiVersions() []string {
+	if x != nil {
+		return x.ApiVersions
+	}
+	return nil
+}
+
+func (x *ObjectRef) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *ObjectRef) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ObjectRef) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ObjectRef) GetSelectorJson() string {
+	if x != nil {
+		return x.SelectorJson
+	}
+	return ""
+}
+
+func (x *ObjectRef) GetCreated() bool {
+	if x != nil {
+		return x.Created
+	}
+	return false
+}
+
+type RouteRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The Rollout.
+	Resource   *Resource `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	PluginName string    `protobuf:"bytes,2,opt,name=plugin_name,json=pluginName,proto3" json:"plugin_name,omitempty"`
+	ConfigJson string    `protobuf:"bytes,3,opt,name=config_json,json=configJson,proto3" json:"config_json,omitempty"`
+	// What the weights add up to: 100, or the Rollout's maxTrafficWeight.
+	TotalWeight int32        `protobuf:"varint,4,opt,name=total_weight,json=totalWeight,proto3" json:"total_weight,omitempty"`
+	Stable      *Destination `protobuf:"bytes,5,opt,name=stable,proto3" json:"stable,omitempty"`
+	Canary      *Destination `protobuf:"bytes,6,opt,name=canary,proto3" json:"canary,omitempty"`
+	// The weighted templates of an experiment. Those that an earlier call had, and this one lacks, are
+	// in `former_experiments`, to be taken out of the objects.
+	Experiments       []*Destination `protobuf:"bytes,7,rep,name=experiments,proto3" json:"experiments,omitempty"`
+	FormerExperiments []*Destination `protobuf:"bytes,8,rep,name=former_experiments,json=formerExperiments,proto3" json:"former_experiments,omitempty"`
+	// Every name of `managedRoutes`, in its order, which is their precedence. They go ahead of all
+	// other routes.
+	Routes []*ManagedRoute `protobuf:"bytes,9,rep,name=routes,proto3" json:"routes,omitempty"`
+	// Those that exist of the objects that Describe named, in that order, each with its apiVersion and
+	// kind and without managedFields.
+	ObjectsJson []string `protobuf:"bytes,10,rep,name=objects_json,json=objectsJson,proto3" json:"objects_json,omitempty"`
+	// Grows with each new split of a Rollout. An external router ignores a call with a lower one than
+	// it has seen, since a cancelled call can arrive late.
+	Sequence      int64 `protobuf:"varint,11,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RouteRequest) Reset() {
+	*x = RouteRequest{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RouteRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RouteRequest) ProtoMessage() {}
+
+func (x *RouteRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RouteRequest.ProtoReflect.Descriptor instead.
+func (*RouteRequest) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *RouteRequest) GetResource() *Resource {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetPluginName() string {
+	if x != nil {
+		return x.PluginName
+	}
+	return ""
+}
+
+func (x *RouteRequest) GetConfigJson() string {
+	if x != nil {
+		return x.ConfigJson
+	}
+	return ""
+}
+
+func (x *RouteRequest) GetTotalWeight() int32 {
+	if x != nil {
+		return x.TotalWeight
+	}
+	return 0
+}
+
+func (x *RouteRequest) GetStable() *Destination {
+	if x != nil {
+		return x.Stable
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetCanary() *Destination {
+	if x != nil {
+		return x.Canary
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetExperiments() []*Destination {
+	if x != nil {
+		return x.Experiments
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetFormerExperiments() []*Destination {
+	if x != nil {
+		return x.FormerExperiments
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetRoutes() []*ManagedRoute {
+	if x != nil {
+		return x.Routes
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetObjectsJson() []string {
+	if x != nil {
+		return x.ObjectsJson
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetSequence() int64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+type Destination struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the Rollout's namespace. Empty if the Rollout has no Services.
+	Service string `protobuf:"bytes,1,opt,name=service,proto3" json:"service,omitempty"`
+	// The pods' label rollouts-pod-template-hash. Empty while no pods can be singled out yet.
+	Hash          string `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	Weight        int32  `protobuf:"varint,3,opt,name=weight,proto3" json:"weight,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Destination) Reset() {
+	*x = Destination{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Destination) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Destination) ProtoMessage() {}
+
+func (x *Destination) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Destination.ProtoReflect.Descriptor instead.
+func (*Destination) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Destination) GetService() string {
+	if x != nil {
+		return x.Service
+	}
+	return ""
+}
+
+func (x *Destination) GetHash() string {
+	if x != nil {
+		return x.Hash
+	}
+	return ""
+}
+
+func (x *Destination) GetWeight() int32 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
+// A route to the canary that exists only during a release. With neither member, it must not exist.
+type ManagedRoute struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The body of the last `setHeaderRoute` or `setMirrorRoute` step so far that has this name.
+	//
+	// Types that are valid to be assigned to Rule:
+	//
+	//	*ManagedRoute_HeaderJson
+	//	*ManagedRoute_MirrorJson
+	Rule          isManagedRoute_Rule `protobuf_oneof:"rule"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ManagedRoute) Reset() {
+	*x = ManagedRoute{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ManagedRoute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ManagedRoute) ProtoMessage() {}
+
+func (x *ManagedRoute) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ManagedRoute.ProtoReflect.Descriptor instead.
+func (*ManagedRoute) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ManagedRoute) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ManagedRoute) GetRule() isManagedRoute_Rule {
+	if x != nil {
+		return x.Rule
+	}
+	return nil
+}
+
+func (x *ManagedRoute) GetHeaderJson() string {
+	if x != nil {
+		if x, ok := x.Rule.(*ManagedRoute_HeaderJson); ok {
+			return x.HeaderJson
+		}
+	}
+	return ""
+}
+
+func (x *ManagedRoute) GetMirrorJson() string {
+	if x != nil {
+		if x, ok := x.Rule.(*ManagedRoute_MirrorJson); ok {
+			return x.MirrorJson
+		}
+	}
+	return ""
+}
+
+type isManagedRoute_Rule interface {
+	isManagedRoute_Rule()
+}
+
+type ManagedRoute_HeaderJson struct {
+	HeaderJson string `protobuf:"bytes,2,opt,name=header_json,json=headerJson,proto3,oneof"`
+}
+
+type ManagedRoute_MirrorJson struct {
+	MirrorJson string `protobuf:"bytes,3,opt,name=mirror_json,json=mirrorJson,proto3,oneof"`
+}
+
+func (*ManagedRoute_HeaderJson) isManagedRoute_Rule() {}
+
+func (*ManagedRoute_MirrorJson) isManagedRoute_Rule() {}
+
+type RouteResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// UNSPECIFIED or SUCCESSFUL: the split is in effect once the objects need no change. RUNNING: it is
+	// not, as when a route's status lags. FATAL: it cannot be until the config or an object changes.
+	Phase Phase `protobuf:"varint,1,opt,name=phase,proto3,enum=sluice.plugin.v1.Phase" json:"phase,omitempty"`
+	// Shown to the operator.
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// With RUNNING: when to call again if nothing changes. 0 takes the configured default.
+	RequeueAfterMs uint32 `protobuf:"varint,3,opt,name=requeue_after_ms,json=requeueAfterMs,proto3" json:"requeue_after_ms,omitempty"`
+	// Whole objects as they should be, known by kind, namespace and name. One that is left out or is
+	// unchanged is not written. Of metadata, only labels and annotations count, and status never does.
+	// Given its own result, a router must change nothing.
+	ObjectsJson   []string `protobuf:"bytes,4,rep,name=objects_json,json=objectsJson,proto3" json:"objects_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RouteResponse) Reset() {
+	*x = RouteResponse{}
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RouteResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RouteResponse) ProtoMessage() {}
+
+func (x *RouteResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sluice_plugin_v1_plugin_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RouteResponse.ProtoReflect.Descriptor instead.
+func (*RouteResponse) Descriptor() ([]byte, []int) {
+	return file_sluice_plugin_v1_plugin_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *RouteResponse) GetPhase() Phase {
+	if x != nil {
+		return x.Phase
+	}
+	return Phase_PHASE_UNSPECIFIED
+}
+
+func (x *RouteResponse) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *RouteResponse) GetRequeueAfterMs() uint32 {
+	if x != nil {
+		return x.RequeueAfterMs
+	}
+	return 0
+}
+
+func (x *RouteResponse) GetObjectsJson() []string {
+	if x != nil {
+		return x.ObjectsJson
+	}
+	return nil
+}
+
 var File_sluice_plugin_v1_plugin_proto protoreflect.FileDescriptor
 
 const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
@@ -1236,12 +1873,13 @@ const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x1dsluice/plugin/v1/plugin.proto\x12\x10sluice.plugin.v1\"V\n" +
 	"\x11InitPluginRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
-	"\x12controller_version\x18\x02 \x01(\tR\x11controllerVersion\"\x8c\x01\n" +
+	"\x12controller_version\x18\x02 \x01(\tR\x11controllerVersion\"\xb1\x01\n" +
 	"\x12InitPluginResponse\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12!\n" +
 	"\fserves_steps\x18\x03 \x01(\bR\vservesSteps\x12%\n" +
-	"\x0eserves_metrics\x18\x04 \x01(\bR\rservesMetrics\"v\n" +
+	"\x0eserves_metrics\x18\x04 \x01(\bR\rservesMetrics\x12#\n" +
+	"\rserves_routes\x18\x05 \x01(\bR\fservesRoutes\"v\n" +
 	"\bResource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1344,7 +1982,61 @@ const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
 	"pluginName\x12\x1f\n" +
 	"\vmetric_json\x18\x06 \x01(\tR\n" +
 	"metricJson\"\x18\n" +
-	"\x16GarbageCollectResponse*\x93\x01\n" +
+	"\x16GarbageCollectResponse\"\x8b\x01\n" +
+	"\x0fDescribeRequest\x126\n" +
+	"\bresource\x18\x01 \x01(\v2\x1a.sluice.plugin.v1.ResourceR\bresource\x12\x1f\n" +
+	"\vplugin_name\x18\x02 \x01(\tR\n" +
+	"pluginName\x12\x1f\n" +
+	"\vconfig_json\x18\x03 \x01(\tR\n" +
+	"configJson\"\xd0\x02\n" +
+	"\x10DescribeResponse\x12-\n" +
+	"\x05phase\x18\x01 \x01(\x0e2\x17.sluice.plugin.v1.PhaseR\x05phase\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x125\n" +
+	"\aobjects\x18\x03 \x03(\v2\x1b.sluice.plugin.v1.ObjectRefR\aobjects\x12\x1a\n" +
+	"\bexternal\x18\x04 \x01(\bR\bexternal\x12#\n" +
+	"\rheader_routes\x18\x05 \x01(\bR\fheaderRoutes\x12#\n" +
+	"\rmirror_routes\x18\x06 \x01(\bR\fmirrorRoutes\x12 \n" +
+	"\vexperiments\x18\a \x01(\bR\vexperiments\x12\x17\n" +
+	"\aby_hash\x18\b \x01(\bR\x06byHash\x12\x1b\n" +
+	"\tping_pong\x18\t \x01(\bR\bpingPong\"\xb3\x01\n" +
+	"\tObjectRef\x12!\n" +
+	"\fapi_versions\x18\x01 \x03(\tR\vapiVersions\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1c\n" +
+	"\tnamespace\x18\x03 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12#\n" +
+	"\rselector_json\x18\x05 \x01(\tR\fselectorJson\x12\x18\n" +
+	"\acreated\x18\x06 \x01(\bR\acreated\"\x9f\x04\n" +
+	"\fRouteRequest\x126\n" +
+	"\bresource\x18\x01 \x01(\v2\x1a.sluice.plugin.v1.ResourceR\bresource\x12\x1f\n" +
+	"\vplugin_name\x18\x02 \x01(\tR\n" +
+	"pluginName\x12\x1f\n" +
+	"\vconfig_json\x18\x03 \x01(\tR\n" +
+	"configJson\x12!\n" +
+	"\ftotal_weight\x18\x04 \x01(\x05R\vtotalWeight\x125\n" +
+	"\x06stable\x18\x05 \x01(\v2\x1d.sluice.plugin.v1.DestinationR\x06stable\x125\n" +
+	"\x06canary\x18\x06 \x01(\v2\x1d.sluice.plugin.v1.DestinationR\x06canary\x12?\n" +
+	"\vexperiments\x18\a \x03(\v2\x1d.sluice.plugin.v1.DestinationR\vexperiments\x12L\n" +
+	"\x12former_experiments\x18\b \x03(\v2\x1d.sluice.plugin.v1.DestinationR\x11formerExperiments\x126\n" +
+	"\x06routes\x18\t \x03(\v2\x1e.sluice.plugin.v1.ManagedRouteR\x06routes\x12!\n" +
+	"\fobjects_json\x18\n" +
+	" \x03(\tR\vobjectsJson\x12\x1a\n" +
+	"\bsequence\x18\v \x01(\x03R\bsequence\"S\n" +
+	"\vDestination\x12\x18\n" +
+	"\aservice\x18\x01 \x01(\tR\aservice\x12\x12\n" +
+	"\x04hash\x18\x02 \x01(\tR\x04hash\x12\x16\n" +
+	"\x06weight\x18\x03 \x01(\x05R\x06weight\"p\n" +
+	"\fManagedRoute\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
+	"\vheader_json\x18\x02 \x01(\tH\x00R\n" +
+	"headerJson\x12!\n" +
+	"\vmirror_json\x18\x03 \x01(\tH\x00R\n" +
+	"mirrorJsonB\x06\n" +
+	"\x04rule\"\xa5\x01\n" +
+	"\rRouteResponse\x12-\n" +
+	"\x05phase\x18\x01 \x01(\x0e2\x17.sluice.plugin.v1.PhaseR\x05phase\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12(\n" +
+	"\x10requeue_after_ms\x18\x03 \x01(\rR\x0erequeueAfterMs\x12!\n" +
+	"\fobjects_json\x18\x04 \x03(\tR\vobjectsJson*\x93\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPHASE_RUNNING\x10\x01\x12\x14\n" +
@@ -1367,7 +2059,11 @@ const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x03Run\x12\x1f.sluice.plugin.v1.MetricRequest\x1a .sluice.plugin.v1.MetricResponse\x12K\n" +
 	"\x06Resume\x12\x1f.sluice.plugin.v1.MetricRequest\x1a .sluice.plugin.v1.MetricResponse\x12N\n" +
 	"\tTerminate\x12\x1f.sluice.plugin.v1.MetricRequest\x1a .sluice.plugin.v1.MetricResponse\x12c\n" +
-	"\x0eGarbageCollect\x12'.sluice.plugin.v1.GarbageCollectRequest\x1a(.sluice.plugin.v1.GarbageCollectResponseBD\n" +
+	"\x0eGarbageCollect\x12'.sluice.plugin.v1.GarbageCollectRequest\x1a(.sluice.plugin.v1.GarbageCollectResponse2\xfe\x01\n" +
+	"\fRouterPlugin\x12Q\n" +
+	"\bValidate\x12!.sluice.plugin.v1.ValidateRequest\x1a\".sluice.plugin.v1.ValidateResponse\x12Q\n" +
+	"\bDescribe\x12!.sluice.plugin.v1.DescribeRequest\x1a\".sluice.plugin.v1.DescribeResponse\x12H\n" +
+	"\x05Route\x12\x1e.sluice.plugin.v1.RouteRequest\x1a\x1f.sluice.plugin.v1.RouteResponseBD\n" +
 	"\x14dev.sluice.plugin.v1B\vPluginProtoP\x01Z\x1dsluice.dev/plugin/internal/pbb\x06proto3"
 
 var (
@@ -1383,7 +2079,7 @@ func file_sluice_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_sluice_plugin_v1_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sluice_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_sluice_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_sluice_plugin_v1_plugin_proto_goTypes = []any{
 	(Phase)(0),                     // 0: sluice.plugin.v1.Phase
 	(*InitPluginRequest)(nil),      // 1: sluice.plugin.v1.InitPluginRequest
@@ -1400,10 +2096,17 @@ var file_sluice_plugin_v1_plugin_proto_goTypes = []any{
 	(*Numbers)(nil),                // 12: sluice.plugin.v1.Numbers
 	(*GarbageCollectRequest)(nil),  // 13: sluice.plugin.v1.GarbageCollectRequest
 	(*GarbageCollectResponse)(nil), // 14: sluice.plugin.v1.GarbageCollectResponse
-	nil,                            // 15: sluice.plugin.v1.StepResponse.OutputsEntry
-	nil,                            // 16: sluice.plugin.v1.MetricRequest.MetadataEntry
-	nil,                            // 17: sluice.plugin.v1.MetricResponse.MetadataEntry
-	nil,                            // 18: sluice.plugin.v1.MetricResponse.ResultMetadataEntry
+	(*DescribeRequest)(nil),        // 15: sluice.plugin.v1.DescribeRequest
+	(*DescribeResponse)(nil),       // 16: sluice.plugin.v1.DescribeResponse
+	(*ObjectRef)(nil),              // 17: sluice.plugin.v1.ObjectRef
+	(*RouteRequest)(nil),           // 18: sluice.plugin.v1.RouteRequest
+	(*Destination)(nil),            // 19: sluice.plugin.v1.Destination
+	(*ManagedRoute)(nil),           // 20: sluice.plugin.v1.ManagedRoute
+	(*RouteResponse)(nil),          // 21: sluice.plugin.v1.RouteResponse
+	nil,                            // 22: sluice.plugin.v1.StepResponse.OutputsEntry
+	nil,                            // 23: sluice.plugin.v1.MetricRequest.MetadataEntry
+	nil,                            // 24: sluice.plugin.v1.MetricResponse.MetadataEntry
+	nil,                            // 25: sluice.plugin.v1.MetricResponse.ResultMetadataEntry
 }
 var file_sluice_plugin_v1_plugin_proto_depIdxs = []int32{
 	3,  // 0: sluice.plugin.v1.ValidateRequest.resource:type_name -> sluice.plugin.v1.Resource
@@ -1411,39 +2114,55 @@ var file_sluice_plugin_v1_plugin_proto_depIdxs = []int32{
 	3,  // 2: sluice.plugin.v1.StepRequest.resource:type_name -> sluice.plugin.v1.Resource
 	8,  // 3: sluice.plugin.v1.StepRequest.targets:type_name -> sluice.plugin.v1.Target
 	0,  // 4: sluice.plugin.v1.StepResponse.phase:type_name -> sluice.plugin.v1.Phase
-	15, // 5: sluice.plugin.v1.StepResponse.outputs:type_name -> sluice.plugin.v1.StepResponse.OutputsEntry
+	22, // 5: sluice.plugin.v1.StepResponse.outputs:type_name -> sluice.plugin.v1.StepResponse.OutputsEntry
 	3,  // 6: sluice.plugin.v1.MetricRequest.resource:type_name -> sluice.plugin.v1.Resource
-	16, // 7: sluice.plugin.v1.MetricRequest.metadata:type_name -> sluice.plugin.v1.MetricRequest.MetadataEntry
+	23, // 7: sluice.plugin.v1.MetricRequest.metadata:type_name -> sluice.plugin.v1.MetricRequest.MetadataEntry
 	0,  // 8: sluice.plugin.v1.MetricResponse.phase:type_name -> sluice.plugin.v1.Phase
 	12, // 9: sluice.plugin.v1.MetricResponse.numbers:type_name -> sluice.plugin.v1.Numbers
-	17, // 10: sluice.plugin.v1.MetricResponse.metadata:type_name -> sluice.plugin.v1.MetricResponse.MetadataEntry
-	18, // 11: sluice.plugin.v1.MetricResponse.result_metadata:type_name -> sluice.plugin.v1.MetricResponse.ResultMetadataEntry
+	24, // 10: sluice.plugin.v1.MetricResponse.metadata:type_name -> sluice.plugin.v1.MetricResponse.MetadataEntry
+	25, // 11: sluice.plugin.v1.MetricResponse.result_metadata:type_name -> sluice.plugin.v1.MetricResponse.ResultMetadataEntry
 	3,  // 12: sluice.plugin.v1.GarbageCollectRequest.resource:type_name -> sluice.plugin.v1.Resource
-	1,  // 13: sluice.plugin.v1.Plugin.InitPlugin:input_type -> sluice.plugin.v1.InitPluginRequest
-	4,  // 14: sluice.plugin.v1.StepPlugin.Validate:input_type -> sluice.plugin.v1.ValidateRequest
-	7,  // 15: sluice.plugin.v1.StepPlugin.Run:input_type -> sluice.plugin.v1.StepRequest
-	7,  // 16: sluice.plugin.v1.StepPlugin.Terminate:input_type -> sluice.plugin.v1.StepRequest
-	7,  // 17: sluice.plugin.v1.StepPlugin.Abort:input_type -> sluice.plugin.v1.StepRequest
-	4,  // 18: sluice.plugin.v1.MetricPlugin.Validate:input_type -> sluice.plugin.v1.ValidateRequest
-	10, // 19: sluice.plugin.v1.MetricPlugin.Run:input_type -> sluice.plugin.v1.MetricRequest
-	10, // 20: sluice.plugin.v1.MetricPlugin.Resume:input_type -> sluice.plugin.v1.MetricRequest
-	10, // 21: sluice.plugin.v1.MetricPlugin.Terminate:input_type -> sluice.plugin.v1.MetricRequest
-	13, // 22: sluice.plugin.v1.MetricPlugin.GarbageCollect:input_type -> sluice.plugin.v1.GarbageCollectRequest
-	2,  // 23: sluice.plugin.v1.Plugin.InitPlugin:output_type -> sluice.plugin.v1.InitPluginResponse
-	5,  // 24: sluice.plugin.v1.StepPlugin.Validate:output_type -> sluice.plugin.v1.ValidateResponse
-	9,  // 25: sluice.plugin.v1.StepPlugin.Run:output_type -> sluice.plugin.v1.StepResponse
-	9,  // 26: sluice.plugin.v1.StepPlugin.Terminate:output_type -> sluice.plugin.v1.StepResponse
-	9,  // 27: sluice.plugin.v1.StepPlugin.Abort:output_type -> sluice.plugin.v1.StepResponse
-	5,  // 28: sluice.plugin.v1.MetricPlugin.Validate:output_type -> sluice.plugin.v1.ValidateResponse
-	11, // 29: sluice.plugin.v1.MetricPlugin.Run:output_type -> sluice.plugin.v1.MetricResponse
-	11, // 30: sluice.plugin.v1.MetricPlugin.Resume:output_type -> sluice.plugin.v1.MetricResponse
-	11, // 31: sluice.plugin.v1.MetricPlugin.Terminate:output_type -> sluice.plugin.v1.MetricResponse
-	14, // 32: sluice.plugin.v1.MetricPlugin.GarbageCollect:output_type -> sluice.plugin.v1.GarbageCollectResponse
-	23, // [23:33] is the sub-list for method output_type
-	13, // [13:23] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	3,  // 13: sluice.plugin.v1.DescribeRequest.resource:type_name -> sluice.plugin.v1.Resource
+	0,  // 14: sluice.plugin.v1.DescribeResponse.phase:type_name -> sluice.plugin.v1.Phase
+	17, // 15: sluice.plugin.v1.DescribeResponse.objects:type_name -> sluice.plugin.v1.ObjectRef
+	3,  // 16: sluice.plugin.v1.RouteRequest.resource:type_name -> sluice.plugin.v1.Resource
+	19, // 17: sluice.plugin.v1.RouteRequest.stable:type_name -> sluice.plugin.v1.Destination
+	19, // 18: sluice.plugin.v1.RouteRequest.canary:type_name -> sluice.plugin.v1.Destination
+	19, // 19: sluice.plugin.v1.RouteRequest.experiments:type_name -> sluice.plugin.v1.Destination
+	19, // 20: sluice.plugin.v1.RouteRequest.former_experiments:type_name -> sluice.plugin.v1.Destination
+	20, // 21: sluice.plugin.v1.RouteRequest.routes:type_name -> sluice.plugin.v1.ManagedRoute
+	0,  // 22: sluice.plugin.v1.RouteResponse.phase:type_name -> sluice.plugin.v1.Phase
+	1,  // 23: sluice.plugin.v1.Plugin.InitPlugin:input_type -> sluice.plugin.v1.InitPluginRequest
+	4,  // 24: sluice.plugin.v1.StepPlugin.Validate:input_type -> sluice.plugin.v1.ValidateRequest
+	7,  // 25: sluice.plugin.v1.StepPlugin.Run:input_type -> sluice.plugin.v1.StepRequest
+	7,  // 26: sluice.plugin.v1.StepPlugin.Terminate:input_type -> sluice.plugin.v1.StepRequest
+	7,  // 27: sluice.plugin.v1.StepPlugin.Abort:input_type -> sluice.plugin.v1.StepRequest
+	4,  // 28: sluice.plugin.v1.MetricPlugin.Validate:input_type -> sluice.plugin.v1.ValidateRequest
+	10, // 29: sluice.plugin.v1.MetricPlugin.Run:input_type -> sluice.plugin.v1.MetricRequest
+	10, // 30: sluice.plugin.v1.MetricPlugin.Resume:input_type -> sluice.plugin.v1.MetricRequest
+	10, // 31: sluice.plugin.v1.MetricPlugin.Terminate:input_type -> sluice.plugin.v1.MetricRequest
+	13, // 32: sluice.plugin.v1.MetricPlugin.GarbageCollect:input_type -> sluice.plugin.v1.GarbageCollectRequest
+	4,  // 33: sluice.plugin.v1.RouterPlugin.Validate:input_type -> sluice.plugin.v1.ValidateRequest
+	15, // 34: sluice.plugin.v1.RouterPlugin.Describe:input_type -> sluice.plugin.v1.DescribeRequest
+	18, // 35: sluice.plugin.v1.RouterPlugin.Route:input_type -> sluice.plugin.v1.RouteRequest
+	2,  // 36: sluice.plugin.v1.Plugin.InitPlugin:output_type -> sluice.plugin.v1.InitPluginResponse
+	5,  // 37: sluice.plugin.v1.StepPlugin.Validate:output_type -> sluice.plugin.v1.ValidateResponse
+	9,  // 38: sluice.plugin.v1.StepPlugin.Run:output_type -> sluice.plugin.v1.StepResponse
+	9,  // 39: sluice.plugin.v1.StepPlugin.Terminate:output_type -> sluice.plugin.v1.StepResponse
+	9,  // 40: sluice.plugin.v1.StepPlugin.Abort:output_type -> sluice.plugin.v1.StepResponse
+	5,  // 41: sluice.plugin.v1.MetricPlugin.Validate:output_type -> sluice.plugin.v1.ValidateResponse
+	11, // 42: sluice.plugin.v1.MetricPlugin.Run:output_type -> sluice.plugin.v1.MetricResponse
+	11, // 43: sluice.plugin.v1.MetricPlugin.Resume:output_type -> sluice.plugin.v1.MetricResponse
+	11, // 44: sluice.plugin.v1.MetricPlugin.Terminate:output_type -> sluice.plugin.v1.MetricResponse
+	14, // 45: sluice.plugin.v1.MetricPlugin.GarbageCollect:output_type -> sluice.plugin.v1.GarbageCollectResponse
+	5,  // 46: sluice.plugin.v1.RouterPlugin.Validate:output_type -> sluice.plugin.v1.ValidateResponse
+	16, // 47: sluice.plugin.v1.RouterPlugin.Describe:output_type -> sluice.plugin.v1.DescribeResponse
+	21, // 48: sluice.plugin.v1.RouterPlugin.Route:output_type -> sluice.plugin.v1.RouteResponse
+	36, // [36:49] is the sub-list for method output_type
+	23, // [23:36] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_sluice_plugin_v1_plugin_proto_init() }
@@ -1457,15 +2176,19 @@ func file_sluice_plugin_v1_plugin_proto_init() {
 		(*MetricResponse_Json)(nil),
 		(*MetricResponse_Text)(nil),
 	}
+	file_sluice_plugin_v1_plugin_proto_msgTypes[19].OneofWrappers = []any{
+		(*ManagedRoute_HeaderJson)(nil),
+		(*ManagedRoute_MirrorJson)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sluice_plugin_v1_plugin_proto_rawDesc), len(file_sluice_plugin_v1_plugin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   25,
 			NumExtensions: 0,
-			NumServices:   3,
+			NumServices:   4,
 		},
 		GoTypes:           file_sluice_plugin_v1_plugin_proto_goTypes,
 		DependencyIndexes: file_sluice_plugin_v1_plugin_proto_depIdxs,

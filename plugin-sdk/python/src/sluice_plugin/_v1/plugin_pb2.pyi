@@ -13,6 +13,48 @@ PHASE_RUNNING: Phase
 PHASE_SUCCESSFUL: Phase
 PHASE_UNSPECIFIED: Phase
 
+class DescribeRequest(_message.Message):
+    __slots__ = ["config_json", "plugin_name", "resource"]
+    CONFIG_JSON_FIELD_NUMBER: _ClassVar[int]
+    PLUGIN_NAME_FIELD_NUMBER: _ClassVar[int]
+    RESOURCE_FIELD_NUMBER: _ClassVar[int]
+    config_json: str
+    plugin_name: str
+    resource: Resource
+    def __init__(self, resource: _Optional[_Union[Resource, _Mapping]] = ..., plugin_name: _Optional[str] = ..., config_json: _Optional[str] = ...) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ["by_hash", "experiments", "external", "header_routes", "message", "mirror_routes", "objects", "phase", "ping_pong"]
+    BY_HASH_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENTS_FIELD_NUMBER: _ClassVar[int]
+    EXTERNAL_FIELD_NUMBER: _ClassVar[int]
+    HEADER_ROUTES_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    MIRROR_ROUTES_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    PING_PONG_FIELD_NUMBER: _ClassVar[int]
+    by_hash: bool
+    experiments: bool
+    external: bool
+    header_routes: bool
+    message: str
+    mirror_routes: bool
+    objects: _containers.RepeatedCompositeFieldContainer[ObjectRef]
+    phase: Phase
+    ping_pong: bool
+    def __init__(self, phase: _Optional[_Union[Phase, str]] = ..., message: _Optional[str] = ..., objects: _Optional[_Iterable[_Union[ObjectRef, _Mapping]]] = ..., external: bool = ..., header_routes: bool = ..., mirror_routes: bool = ..., experiments: bool = ..., by_hash: bool = ..., ping_pong: bool = ...) -> None: ...
+
+class Destination(_message.Message):
+    __slots__ = ["hash", "service", "weight"]
+    HASH_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    hash: str
+    service: str
+    weight: int
+    def __init__(self, service: _Optional[str] = ..., hash: _Optional[str] = ..., weight: _Optional[int] = ...) -> None: ...
+
 class GarbageCollectRequest(_message.Message):
     __slots__ = ["config_json", "keep", "metric_json", "metric_name", "plugin_name", "resource"]
     CONFIG_JSON_FIELD_NUMBER: _ClassVar[int]
@@ -42,16 +84,28 @@ class InitPluginRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., controller_version: _Optional[str] = ...) -> None: ...
 
 class InitPluginResponse(_message.Message):
-    __slots__ = ["serves_metrics", "serves_steps", "type", "version"]
+    __slots__ = ["serves_metrics", "serves_routes", "serves_steps", "type", "version"]
     SERVES_METRICS_FIELD_NUMBER: _ClassVar[int]
+    SERVES_ROUTES_FIELD_NUMBER: _ClassVar[int]
     SERVES_STEPS_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     serves_metrics: bool
+    serves_routes: bool
     serves_steps: bool
     type: str
     version: str
-    def __init__(self, type: _Optional[str] = ..., version: _Optional[str] = ..., serves_steps: bool = ..., serves_metrics: bool = ...) -> None: ...
+    def __init__(self, type: _Optional[str] = ..., version: _Optional[str] = ..., serves_steps: bool = ..., serves_metrics: bool = ..., serves_routes: bool = ...) -> None: ...
+
+class ManagedRoute(_message.Message):
+    __slots__ = ["header_json", "mirror_json", "name"]
+    HEADER_JSON_FIELD_NUMBER: _ClassVar[int]
+    MIRROR_JSON_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    header_json: str
+    mirror_json: str
+    name: str
+    def __init__(self, name: _Optional[str] = ..., header_json: _Optional[str] = ..., mirror_json: _Optional[str] = ...) -> None: ...
 
 class MetricRequest(_message.Message):
     __slots__ = ["config_json", "measurement_id", "measurement_json", "metadata", "metric_json", "metric_name", "plugin_name", "resource"]
@@ -122,6 +176,22 @@ class Numbers(_message.Message):
     values: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, values: _Optional[_Iterable[float]] = ...) -> None: ...
 
+class ObjectRef(_message.Message):
+    __slots__ = ["api_versions", "created", "kind", "name", "namespace", "selector_json"]
+    API_VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    CREATED_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SELECTOR_JSON_FIELD_NUMBER: _ClassVar[int]
+    api_versions: _containers.RepeatedScalarFieldContainer[str]
+    created: bool
+    kind: str
+    name: str
+    namespace: str
+    selector_json: str
+    def __init__(self, api_versions: _Optional[_Iterable[str]] = ..., kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., selector_json: _Optional[str] = ..., created: bool = ...) -> None: ...
+
 class Problem(_message.Message):
     __slots__ = ["field", "message", "unknown_key"]
     FIELD_FIELD_NUMBER: _ClassVar[int]
@@ -145,6 +215,44 @@ class Resource(_message.Message):
     namespace: str
     uid: str
     def __init__(self, kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., uid: _Optional[str] = ..., json: _Optional[str] = ...) -> None: ...
+
+class RouteRequest(_message.Message):
+    __slots__ = ["canary", "config_json", "experiments", "former_experiments", "objects_json", "plugin_name", "resource", "routes", "sequence", "stable", "total_weight"]
+    CANARY_FIELD_NUMBER: _ClassVar[int]
+    CONFIG_JSON_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENTS_FIELD_NUMBER: _ClassVar[int]
+    FORMER_EXPERIMENTS_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_JSON_FIELD_NUMBER: _ClassVar[int]
+    PLUGIN_NAME_FIELD_NUMBER: _ClassVar[int]
+    RESOURCE_FIELD_NUMBER: _ClassVar[int]
+    ROUTES_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    STABLE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    canary: Destination
+    config_json: str
+    experiments: _containers.RepeatedCompositeFieldContainer[Destination]
+    former_experiments: _containers.RepeatedCompositeFieldContainer[Destination]
+    objects_json: _containers.RepeatedScalarFieldContainer[str]
+    plugin_name: str
+    resource: Resource
+    routes: _containers.RepeatedCompositeFieldContainer[ManagedRoute]
+    sequence: int
+    stable: Destination
+    total_weight: int
+    def __init__(self, resource: _Optional[_Union[Resource, _Mapping]] = ..., plugin_name: _Optional[str] = ..., config_json: _Optional[str] = ..., total_weight: _Optional[int] = ..., stable: _Optional[_Union[Destination, _Mapping]] = ..., canary: _Optional[_Union[Destination, _Mapping]] = ..., experiments: _Optional[_Iterable[_Union[Destination, _Mapping]]] = ..., former_experiments: _Optional[_Iterable[_Union[Destination, _Mapping]]] = ..., routes: _Optional[_Iterable[_Union[ManagedRoute, _Mapping]]] = ..., objects_json: _Optional[_Iterable[str]] = ..., sequence: _Optional[int] = ...) -> None: ...
+
+class RouteResponse(_message.Message):
+    __slots__ = ["message", "objects_json", "phase", "requeue_after_ms"]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_JSON_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    REQUEUE_AFTER_MS_FIELD_NUMBER: _ClassVar[int]
+    message: str
+    objects_json: _containers.RepeatedScalarFieldContainer[str]
+    phase: Phase
+    requeue_after_ms: int
+    def __init__(self, phase: _Optional[_Union[Phase, str]] = ..., message: _Optional[str] = ..., requeue_after_ms: _Optional[int] = ..., objects_json: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StepRequest(_message.Message):
     __slots__ = ["config_json", "execution_id", "new_revision", "plugin_name", "reason", "resource", "stable_revision", "status_json", "step_index", "targets", "wave_index"]
