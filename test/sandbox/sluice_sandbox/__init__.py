@@ -1,4 +1,4 @@
-"""A real Kubernetes control plane, registry and Prometheus on loopback, for end-to-end tests.
+"""A real Kubernetes control plane, registry, Prometheus and proxy on loopback, for tests.
 
 Only the kubelet is simulated. What is exported here needs nothing but the standard library.
 `fixtures` has the pytest fixtures, and `testing` what they are made of.
@@ -11,6 +11,7 @@ from .cluster import Cluster
 from .errors import SandboxError
 from .installation import sluice_crds, sluice_program
 from .kube import ApiError, Kube, Object
+from .load import Answer, Load
 from .processes import Process, environment, find_program, free_port, http_get, run
 from .relay import Connection, Relay
 from .stack import Sandbox
@@ -28,10 +29,12 @@ else:
 
 __all__ = [
     "SLUICE_CRDS",
+    "Answer",
     "ApiError",
     "Cluster",
     "Connection",
     "Kube",
+    "Load",
     "Object",
     "Process",
     "Relay",

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from . import detached, tools
@@ -32,6 +34,9 @@ def parse_arguments() -> argparse.Namespace:
         default=[],
         metavar="NAME",
         help="start one more cluster; may be repeated",
+    )
+    stack.add_argument(
+        "--traffic", action="store_true", help="start a proxy, and let the pods answer HTTP"
     )
     stack.add_argument(
         "--pod-start",
@@ -80,16 +85,21 @@ def known_tool(name: str) -> str:
     return name
 
 
-def start(args: argparse.Namespace) -> Sandbox:
+@contextmanager
+def start(args: argparse.Namespace) -> Iterator[Sandbox]:
     crds = [] if args.no_crds else args.crds or [sluice_crds()]
-    tools.provide(*tools.TOOLS)  # for a controller that is started by hand, too
-    return Sandbox(crds, pod_start=args.pod_start)
+    # These include the tools of a controller that is started by hand.
+    tools.provide(*(tool for tool in tools.TOOLS if args.traffic or tool != "traefik"))
+    with Sandbox(crds, pod_start=args.pod_start) as sandbox:
+        sandbox.add_clusters(*args.cluster)
+        if args.traffic:
+            _ = sandbox.proxy
+        yield sandbox
 
 
 def up(args: argparse.Namespace) -> int:
     detach = (args.json or not sys.stdout.isatty()) if args.detach is None else args.detach
     with start(args) as sandbox:
-        sandbox.add_clusters(*args.cluster)
         detached.register(sandbox)
         print(json.dumps(sandbox.describe()) if args.json else sandbox.exports(), flush=True)
         if not args.json:
@@ -111,7 +121,6 @@ def down(args: argparse.Namespace) -> int:
 def run(args: argparse.Namespace) -> int:
     argv = [find_program(args.program), *args.arguments]
     with start(args) as sandbox:
-        sandbox.add_clusters(*args.cluster)
         status = subprocess.call(argv, env={**environment(), **sandbox.variables()})
     return status if status >= 0 else 128 - status
 

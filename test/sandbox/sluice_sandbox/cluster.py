@@ -9,7 +9,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from .errors import SandboxError
 from .kube import Kube, Object
+from .kubelet.network import NODE
 from .places import PACKAGE
 from .processes import LAZY_GO_GC, Process, Workspace, free_port, run
 from .routing_crds import routing_crds
@@ -42,6 +44,7 @@ class Cluster:
         kubeconfig, token: an administrator's credentials. `kube` is a client that uses them.
         certificate, key: the server's own, which is also the authority for client certificates.
         metrics_address: where the kubelet serves its pods' counters.
+        socks_address: the kubelet's SOCKS5 server, which is the only way to the pods' addresses.
     """
 
     def __init__(self, workspace: Workspace, name: str, etcd: str, flags: Sequence[str]) -> None:
@@ -51,7 +54,9 @@ class Cluster:
         self.key = self.directory / "server.key"
         self.token = secrets.token_hex(16)
         self.metrics_address = f"127.0.0.1:{free_port()}"
+        self.socks_address = f"127.0.0.1:{free_port()}"
         self._workspace = workspace
+        self._controller_manager: Process | None = None
         self._etcd = etcd
         self._flags = flags
         self._port = free_port()
@@ -74,20 +79,21 @@ class Cluster:
         kubelet = [sys.executable, "-m", "sluice_sandbox.kubelet"]
         self._workspace.spawn(
             f"{self.name}-kubelet",
-            [*kubelet, self.kubeconfig, self.metrics_address, str(pod_start)],
+            [*kubelet, self.kubeconfig, self.metrics_address, self.socks_address, str(pod_start)],
             {"PYTHONPATH": str(PACKAGE.parent)},
         )
-        self._spawn(
-            "kube-controller-manager",
-            "kube-controller-manager",
-            f"--kubeconfig={self.kubeconfig}",
-            f"--controllers={_CONTROLLERS}",
-            "--leader-elect=false",
-            "--secure-port=0",
-            "--kube-api-qps=1000",
-            "--kube-api-burst=2000",
-            "--feature-gates=WatchListClient=false",
-        )
+        self._start_controller_manager(_CONTROLLERS)
+
+    def start_pod_network(self) -> None:
+        """From now on pods have addresses and answer HTTP, and Services have EndpointSlices.
+
+        That takes several more writes for each pod, so a cluster starts without it.
+        """
+        if self._controller_manager is None:
+            raise SandboxError(f"cluster {self.name} is bare, so it has no pods to send traffic to")
+        self.kube.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": NODE}})
+        self._controller_manager.kill()
+        self._start_controller_manager(f"{_CONTROLLERS},endpointslice")
 
     def install_crds(self, paths: Sequence[Path]) -> None:
         """Applies files or folders of CRDs, and waits until they are served."""
@@ -196,6 +202,19 @@ class Cluster:
             "--audit-log-maxsize=0",
             "--profiling=false",
             *self._flags,
+        )
+
+    def _start_controller_manager(self, controllers: str) -> None:
+        self._controller_manager = self._spawn(
+            "kube-controller-manager",
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            f"--controllers={controllers}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=1000",
+            "--kube-api-burst=2000",
+            "--feature-gates=WatchListClient=false",
         )
 
     def _wait_for_api_server(self) -> None:

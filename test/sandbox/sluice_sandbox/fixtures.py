@@ -21,6 +21,7 @@ from .testing import (
     HttpServer,
     Release,
     Remote,
+    Traffic,
     Waves,
     identity,
 )
@@ -39,6 +40,7 @@ __all__ = [
     "routing_crds",
     "sandbox",
     "sluice",
+    "traffic",
     "waves",
 ]
 
@@ -159,6 +161,16 @@ def waves(
 ) -> Waves:
     """A chart in two waves: create(*gates), start(version), wait_until_halted(), gate(index)."""
     return Waves(Client(sandbox.cluster, namespace), controller, sluice, charts)
+
+
+@pytest.fixture
+def traffic(sandbox: Sandbox, namespace: str, request: pytest.FixtureRequest) -> Iterator[Traffic]:
+    """Real requests through a real Traefik: canary(router), blue_green(), load()."""
+    _provide_aloud(request.config, "traefik")
+    made = Traffic(Client(sandbox.cluster, namespace), sandbox.proxy)
+    _evidence(request)["traffic"] = lambda: "\n".join(load.report() for load in made.loads)
+    yield made
+    made.stop()
 
 
 @pytest.fixture

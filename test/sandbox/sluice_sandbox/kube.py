@@ -116,7 +116,12 @@ class Kube:
                 raise
 
     def watch(
-        self, kind: str, namespace: str | None = None, *, labels: str = "", timeout: float = 60
+        self,
+        kind: str,
+        namespace: str | None = None,
+        *,
+        labels: str = "",
+        timeout: float | None = 60,
     ) -> Generator[tuple[str, Object], None, None]:
         """Yields (type, object): "ADDED" for all that exists at this call, then every change.
 

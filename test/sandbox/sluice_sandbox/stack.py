@@ -1,4 +1,4 @@
-"""The whole sandbox: clusters on one etcd, a registry and Prometheus."""
+"""The whole sandbox: clusters on one etcd, a registry, Prometheus and a proxy."""
 
 import json
 import shlex
@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 
 from .cluster import Cluster
 from .processes import LAZY_GO_GC, Process, Workspace, free_port, http_get, run
+from .proxy import start_proxy
 
 
 class Sandbox:
@@ -110,6 +111,11 @@ class Sandbox:
         self._spawn_registry().wait_until(lambda: http_get(f"http://{self._registry_address}/v2/"))
         return self._registry_address
 
+    @cached_property
+    def proxy(self) -> str:
+        """HOST:PORT of a Traefik before the first cluster's pods. It starts at its first use."""
+        return start_proxy(self.workspace, self.cluster)
+
     @property
     def prometheus(self) -> str:
         """Prometheus' URL. It takes some seconds to find a new cluster, and this waits for it."""
@@ -147,6 +153,7 @@ class Sandbox:
             "server": self.cluster.server,
             "registry": self.registry,
             "prometheus": self.prometheus,
+            **({"proxy": self.proxy} if self._has_proxy else {}),
             "directory": str(self.directory),
             "clusters": {
                 name: {"kubeconfig": str(cluster.kubeconfig), "server": cluster.server}
@@ -160,12 +167,17 @@ class Sandbox:
             "KUBECONFIG": str(self.cluster.kubeconfig),
             "SANDBOX_REGISTRY": self.registry,
             "SANDBOX_PROMETHEUS": self.prometheus,
+            **({"SANDBOX_PROXY": self.proxy} if self._has_proxy else {}),
             "SANDBOX_DIRECTORY": str(self.directory),
         }
 
     def exports(self) -> str:
         """Returns variables() as lines for a shell."""
         return "\n".join(f"export {k}={shlex.quote(v)}" for k, v in self.variables().items())
+
+    @property
+    def _has_proxy(self) -> bool:
+        return "proxy" in vars(self)
 
     def _wait_for_first_scrapes(self) -> None:
         if self._scraped < len(self.clusters):

@@ -15,6 +15,7 @@ from .sources import Conda, Debian, Download, Source, Unavailable
 KUBERNETES = "1.34.3"
 HELM = "4.2.0"
 KUSTOMIZE = "5.8.1"
+TRAEFIK = "3.7.1"
 
 
 def _kubernetes(program: str, package: str, *programs: str) -> tuple[Source, ...]:
@@ -55,6 +56,16 @@ TOOLS: dict[str, tuple[Source, ...]] = {
     "etcd": (Debian("etcd-server"), Conda("etcd>=3.4,<3.7", ("etcd",))),
     "docker-registry": (Debian("docker-registry"),),
     "prometheus": (Debian("prometheus"),),
+    "traefik": (
+        Conda(f"traefik={TRAEFIK.rpartition('.')[0]}", ("traefik",)),
+        Download(
+            "SLUICE_TRAEFIK_MIRROR",
+            "https://github.com/traefik/traefik/releases/download",
+            f"v{TRAEFIK}/traefik_v{TRAEFIK}_linux_{{arch}}.tar.gz",
+            f"v{TRAEFIK}/traefik_v{TRAEFIK}_checksums.txt",
+            member="traefik",
+        ),
+    ),
 }
 CLUSTER_TOOLS = ("etcd", *_SERVERS, "kubectl")
 

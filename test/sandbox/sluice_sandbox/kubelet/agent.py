@@ -5,15 +5,15 @@ import logging
 import math
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.client import HTTPException
 
 from ..kube import Kube, Object
 from .behaviour import Behaviour, behaviour_of
 from .lifecycle import KILLED, State, state_at, status_patch
+from .network import NODE, Network
 from .traffic import Traffic
 
-_NODE = "sandbox"
 _RETRY_SECONDS = 0.5
 
 
@@ -24,16 +24,19 @@ class _Pod:
     deleted_at: float | None = None
     reported: State | None = None
     bound: bool = False
+    address: str = ""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Agent:
-    """Run watch() on one thread and work() on several."""
+    """Run watch() and wait_for_node() on a thread each, and work() on several."""
 
-    def __init__(self, kube: Kube, traffic: Traffic, pod_start: float) -> None:
+    def __init__(self, kube: Kube, traffic: Traffic, network: Network, pod_start: float) -> None:
         self._pod_start = pod_start
         self._kube = kube
         self._traffic = traffic
+        self._network = network
+        self._has_node = False
         self._pods: dict[str, _Pod] = {}
         self._due: list[tuple[float, str]] = []  # a heap of (time, UID)
         self._wakeup = threading.Condition()
@@ -45,6 +48,18 @@ class Agent:
             except (OSError, HTTPException, ValueError) as error:
                 logging.warning("watching pods: %s", error)
                 time.sleep(_RETRY_SECONDS)
+
+    def wait_for_node(self) -> None:
+        """Once the Node exists, every pod is bound to it and gets an address."""
+        while not self._has_node:
+            try:
+                nodes = self._kube.watch("Node", timeout=None)
+                self._has_node = any(node["metadata"]["name"] == NODE for _, node in nodes)
+            except (OSError, HTTPException, ValueError) as error:
+                logging.warning("watching nodes: %s", error)
+                time.sleep(_RETRY_SECONDS)
+        for uid in list(self._pods):
+            self._schedule(uid, time.monotonic())
 
     def work(self) -> None:
         while True:
@@ -60,6 +75,7 @@ class Agent:
                 again_at = time.monotonic() + _RETRY_SECONDS
             if uid not in self._pods:
                 self._traffic.forget(uid)
+                self._network.stop(pod.address)
             elif math.isfinite(again_at):
                 self._schedule(uid, again_at)
 
@@ -77,7 +93,8 @@ class Agent:
         uid = pod["metadata"]["uid"]
         pod["metadata"].pop("managedFields", None)
         if change == "DELETED":
-            self._pods.pop(uid, None)
+            if gone := self._pods.pop(uid, None):
+                self._network.stop(gone.address)
         else:
             self._pods.setdefault(uid, _Pod(pod)).object = pod
         self._schedule(uid, time.monotonic())
@@ -99,13 +116,15 @@ class Agent:
         behaviour = behaviour_of(pod.object)
         if "deletionTimestamp" in pod.object["metadata"]:
             return self._stop(pod, behaviour)
-        if behaviour.stop_delay > 0:
+        if self._has_node or behaviour.stop_delay > 0:
             self._bind(pod)
         started_at = pod.seen_at + self._pod_start
         if time.monotonic() < started_at:
             return started_at
         state, changes_at = state_at(pod.object, behaviour, time.monotonic() - started_at)
-        self._report(pod, state)
+        if self._has_node and pod.bound:
+            self._connect(pod, state, behaviour)
+        self._report(pod, replace(state, address=pod.address))
         request_rate = behaviour.request_rate if state.ready else 0.0
         self._traffic.set_rates(pod.object, request_rate, behaviour.error_rate)
         return started_at + changes_at
@@ -114,10 +133,18 @@ class Agent:
         """The API server deletes a pod that is on no node at once, which saves most two writes."""
         if not pod.bound and "nodeName" not in pod.object["spec"]:
             metadata = pod.object["metadata"]
-            binding = {"metadata": {"name": metadata["name"]}, "target": {"name": _NODE}}
+            binding = {"metadata": {"name": metadata["name"]}, "target": {"name": NODE}}
             path = self._kube.path("Pod", metadata["name"], metadata["namespace"])
             self._kube.request("POST", f"{path}/binding", binding)
         pod.bound = True
+
+    def _connect(self, pod: _Pod, state: State, behaviour: Behaviour) -> None:
+        """A pod answers before its status says that it is ready, as a real one does."""
+        pod.address = pod.address or self._network.new_address()
+        if state.containers_ready:
+            self._network.serve(pod.address, pod.object, behaviour.error_rate)
+        else:
+            self._network.stop(pod.address)
 
     def _stop(self, pod: _Pod, behaviour: Behaviour) -> float:
         metadata = pod.object["metadata"]
@@ -127,6 +154,7 @@ class Agent:
         stopped_at = pod.deleted_at + min(behaviour.stop_delay, grace)
         if time.monotonic() < stopped_at:
             return stopped_at
+        self._network.stop(pod.address)
         if metadata.get("finalizers"):  # the Job controller waits for a final phase
             self._report(pod, KILLED)
         if grace > 0:

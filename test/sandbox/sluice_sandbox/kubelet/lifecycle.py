@@ -15,6 +15,7 @@ class State:
     ready: bool = False
     waiting: tuple[str, str] | None = None
     exit_code: int | None = None
+    address: str = ""
 
 
 KILLED = State("Failed", exit_code=137)
@@ -55,6 +56,8 @@ def status_patch(pod: Object, state: State, now: float, reported: State | None) 
         for container in pod["spec"]["containers"]
     ]
     status = {"phase": state.phase, "startTime": started, "containerStatuses": containers}
+    if state.address:
+        status |= {"podIP": state.address, "podIPs": [{"ip": state.address}]}
     return {
         "metadata": {"uid": pod["metadata"]["uid"]},
         "status": {**status, "conditions": conditions} if conditions else status,

@@ -8,6 +8,7 @@ from .http_server import HttpServer, Reply, Request
 from .manifests import plugin_metric, plugin_step, rollout, secret
 from .release import Release
 from .sanitizers import check_for_sanitizer_report, sanitizer_options
+from .traffic import Traffic, wait_for_split
 from .waiting import wait_for
 from .waves import Waves
 
@@ -22,6 +23,7 @@ __all__ = [
     "Remote",
     "Reply",
     "Request",
+    "Traffic",
     "Waves",
     "check_for_sanitizer_report",
     "plugin_metric",
@@ -30,5 +32,6 @@ __all__ = [
     "sanitizer_options",
     "secret",
     "wait_for",
+    "wait_for_split",
     "write_chart",
 ]

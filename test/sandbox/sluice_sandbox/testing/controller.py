@@ -234,7 +234,8 @@ class Controller:
 
     def _check_alive(self) -> None:
         __tracebackhide__ = True
-        if (process := self._process) and process.poll() is not None:
+        # Another thread may kill it on purpose meanwhile, and lets go of it first.
+        if (process := self._process) and process.poll() is not None and process is self._process:
             self._release()
             pytest.fail(f"the controller exited with {process.returncode}")
 

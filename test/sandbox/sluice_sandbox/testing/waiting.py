@@ -17,16 +17,20 @@ guards: set[Callable[[], None]] = set()
 
 
 def wait_for(
-    condition: Callable[[], _T | None], what: str | None = None, timeout: float = TIMEOUT
+    condition: Callable[[], _T | None],
+    what: str | None = None,
+    timeout: float = TIMEOUT,
+    interval: float = 0.25,
 ) -> _T:
     """Polls until condition() returns a true value, and returns that.
 
     A failed assertion, a missing key, index or object, and a refused connection all mean "not
-    yet". The last of them is shown if the time runs out.
+    yet". The last of them is shown if the time runs out. Polls begin quickly, and slow down to
+    one in `interval` seconds.
     """
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
-    delay = 0.02
+    delay = interval / 12
     last: object
     while True:
         try:
@@ -42,7 +46,7 @@ def wait_for(
                 f"waited {timeout:g} s for {what or _source(condition)}\nlast saw: {last!r}"
             )
         time.sleep(delay)
-        delay = min(delay * 1.5, 0.25)
+        delay = min(delay * 1.5, interval)
 
 
 def _source(function: Callable[[], object]) -> str:
