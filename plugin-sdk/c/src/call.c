@@ -46,6 +46,7 @@ void sluice__call_init(sluice_call *call, const sluice_plugin *plugin, int32_t t
         .log = sluice__must(json_array()),
         .outputs = sluice__must(json_object()),
         .problems = sluice__must(json_array()),
+        .needs = sluice__must(json_array()),
     };
 
     pthread_condattr_t monotonic;
@@ -71,6 +72,7 @@ void sluice__call_done(sluice_call *call)
     json_decref(call->log);
     json_decref(call->outputs);
     json_decref(call->problems);
+    json_decref(call->needs);
     pthread_cond_destroy(&call->woken);
     pthread_mutex_destroy(&call->lock);
 }

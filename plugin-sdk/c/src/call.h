@@ -38,6 +38,8 @@ struct sluice_call {
     json_t *outputs;
     json_t *problems; /* [{field, message, unknown_key}] */
     char *problems_text;
+    json_t *needs; /* [{api_versions, kind, namespace, name, selector, created}] */
+    unsigned features;
 };
 
 void sluice__call_init(sluice_call *call, const sluice_plugin *plugin, int32_t time_left_ms);
@@ -46,7 +48,10 @@ void sluice__call_done(sluice_call *call);
 /* Names the call in the lines that its handler will log. */
 void sluice__log_about_step(sluice_call *call, const sluice_step *step);
 void sluice__log_about_metric(sluice_call *call, const sluice_metric *metric);
-void sluice__log_about_validation(sluice_call *call, const sluice_validation *validation);
+void sluice__log_about_resource(sluice_call *call, const sluice_resource *resource);
+
+/* Whether a router's changes to its objects are passed on with this answer. */
+bool sluice__objects_count(sluice_phase phase);
 
 /* Any thread. */
 void sluice__call_cancel(sluice_call *call);

@@ -34,9 +34,9 @@ void sluice__log_about_metric(sluice_call *call, const sluice_metric *metric)
     set_subject(call, &metric->resource, sluice__format(" metric %s", metric->metric_name));
 }
 
-void sluice__log_about_validation(sluice_call *call, const sluice_validation *validation)
+void sluice__log_about_resource(sluice_call *call, const sluice_resource *resource)
 {
-    set_subject(call, &validation->resource, sluice__must(strdup("")));
+    set_subject(call, resource, sluice__must(strdup("")));
 }
 
 /* A long line is cut between words, because the controller can redact only a whole Secret. */

@@ -72,12 +72,14 @@ static const char *check_plugin(const sluice_plugin *plugin)
 {
     if (!plugin->type || !*plugin->type)
         return "sluice_plugin.type is not set";
-    if (!plugin->step_run && !plugin->metric_run)
-        return "sluice_plugin has neither step_run nor metric_run";
+    if (!plugin->step_run && !plugin->metric_run && !plugin->router_route)
+        return "sluice_plugin has neither step_run nor metric_run nor router_route";
+    if (plugin->router_route && !plugin->router_describe)
+        return "sluice_plugin has router_route but no router_describe";
     return NULL;
 }
 
-int sluice_serve(const sluice_plugin *plugin)
+static int serve(const sluice_plugin *plugin)
 {
     endpoint at = {0};
     const char *problem = check_plugin(plugin);
@@ -111,4 +113,18 @@ int sluice_serve(const sluice_plugin *plugin)
         _exit(EXIT_SUCCESS);
     }
     return EXIT_SUCCESS;
+}
+
+int sluice_serve_sized(const sluice_plugin *plugin, size_t size)
+{
+    sluice_plugin whole = {0};
+    memcpy(&whole, plugin, size < sizeof whole ? size : sizeof whole);
+    return serve(&whole);
+}
+
+/* Code that was compiled with the header of version 0.1 calls this symbol. */
+#undef sluice_serve
+int sluice_serve(const sluice_plugin *plugin)
+{
+    return sluice_serve_sized(plugin, offsetof(sluice_plugin, step_validate));
 }

@@ -65,6 +65,7 @@ static trial *begin(const char *request, void *userdata)
     t->reply.status = empty(t);
     t->reply.metadata = empty(t);
     t->reply.result_metadata = empty(t);
+    t->reply.objects = own(t, json_array());
     return t;
 }
 
@@ -79,6 +80,8 @@ static sluice_test_reply *finish(trial *t, sluice_phase phase)
     reply->log = call->log;
     reply->problems = call->problems;
     reply->outputs = call->outputs;
+    reply->needs = call->needs;
+    reply->features = call->features;
     reply->numbers = call->value.numbers;
     reply->n_numbers = call->value.n_numbers;
     if (call->value.kind == SLUICE__TEXT)
@@ -185,12 +188,114 @@ sluice_test_reply *sluice_test_validate(sluice_validate_handler *handler, const 
            &validation.plugin_name, "config", &validation.config, "pending", &validation.pending);
     validation.resource = read_resource(t, resource);
 
-    sluice__log_about_validation(&t->call, &validation);
+    sluice__log_about_resource(&t->call, &validation.resource);
     handler(&t->call, &validation);
     if (t->call.erred)
         return finish(t, SLUICE_ERROR);
     const char *problems = sluice_problems(&t->call);
     return finish(t, problems ? sluice_reply_fatal(&t->call, "%s", problems) : SLUICE_SUCCESSFUL);
+}
+
+sluice_test_reply *sluice_test_describe(sluice_describe_handler *handler, const char *request,
+                                        void *userdata)
+{
+    trial *t = begin(request, userdata);
+    json_t *resource = NULL;
+    sluice_routing routing = {.plugin_name = "", .config = empty(t)};
+    unpack(t->request, JSON_STRICT, "{s?o, s?s, s?o}", "resource", &resource, "plugin_name",
+           &routing.plugin_name, "config", &routing.config);
+    routing.resource = read_resource(t, resource);
+
+    sluice__log_about_resource(&t->call, &routing.resource);
+    return finish(t, handler(&t->call, &routing));
+}
+
+static sluice_destination read_destination(json_t *json, int weight)
+{
+    sluice_destination to = {"", "", weight};
+    if (json)
+        unpack(json, JSON_STRICT, "{s?s, s?s, s?i}", "service", &to.service, "hash", &to.hash,
+               "weight", &to.weight);
+    return to;
+}
+
+/* Room for each element of a list that may be absent. The caller frees it. */
+static void *room_for(const json_t *list, size_t size, size_t *ret_count)
+{
+    if (list && !json_is_array(list))
+        give_up("experiments, former_experiments and routes must be arrays");
+    *ret_count = json_array_size(list);
+    return sluice__calloc(*ret_count, size);
+}
+
+static sluice_destination *read_destinations(const json_t *list, size_t *ret_count)
+{
+    sluice_destination *destinations = room_for(list, sizeof *destinations, ret_count);
+    for (size_t i = 0; i < *ret_count; i++)
+        destinations[i] = read_destination(json_array_get(list, i), 0);
+    return destinations;
+}
+
+static sluice_managed_route *read_routes(trial *t, const json_t *list, size_t *ret_count)
+{
+    sluice_managed_route *routes = room_for(list, sizeof *routes, ret_count);
+    for (size_t i = 0; i < *ret_count; i++) {
+        const char *name = "";
+        json_t *header = NULL, *mirror = NULL;
+        unpack(json_array_get(list, i), JSON_STRICT, "{s:s, s?o, s?o}", "name", &name, "header",
+               &header, "mirror", &mirror);
+        if (header)
+            routes[i] = (sluice_managed_route){name, SLUICE_ROUTE_HEADER, header};
+        else if (mirror)
+            routes[i] = (sluice_managed_route){name, SLUICE_ROUTE_MIRROR, mirror};
+        else
+            routes[i] = (sluice_managed_route){name, SLUICE_ROUTE_ABSENT, empty(t)};
+    }
+    return routes;
+}
+
+sluice_test_reply *sluice_test_route(sluice_route_handler *handler, const char *request,
+                                     void *userdata)
+{
+    trial *t = begin(request, userdata);
+    json_t *resource = NULL, *stable = NULL, *canary = NULL;
+    json_t *experiment_list = NULL, *former_list = NULL, *route_list = NULL;
+    json_int_t sequence = 0;
+    sluice_split split = {
+        .plugin_name = "",
+        .config = empty(t),
+        .total_weight = 100,
+        .objects = own(t, json_array()),
+    };
+    unpack(t->request, JSON_STRICT, "{s?o, s?s, s?o, s?i, s?o, s?o, s?o, s?o, s?o, s?o, s?I}",
+           "resource", &resource, "plugin_name", &split.plugin_name, "config", &split.config,
+           "total_weight", &split.total_weight, "stable", &stable, "canary", &canary, "experiments",
+           &experiment_list, "former_experiments", &former_list, "routes", &route_list, "objects",
+           &split.objects, "sequence", &sequence);
+    if (!json_is_array(split.objects))
+        give_up("objects is not an array");
+    sluice_destination *experiments = read_destinations(experiment_list, &split.n_experiments);
+    sluice_destination *former = read_destinations(former_list, &split.n_former_experiments);
+    sluice_managed_route *routes = read_routes(t, route_list, &split.n_routes);
+    split.resource = read_resource(t, resource);
+    split.experiments = experiments;
+    split.former_experiments = former;
+    split.routes = routes;
+    split.sequence = sequence;
+    split.canary = read_destination(canary, 0);
+    int left = split.total_weight - split.canary.weight;
+    for (size_t i = 0; i < split.n_experiments; i++)
+        left -= experiments[i].weight;
+    split.stable = read_destination(stable, left);
+
+    sluice__log_about_resource(&t->call, &split.resource);
+    sluice_phase phase = handler(&t->call, &split);
+    if (sluice__objects_count(phase))
+        t->reply.objects = split.objects;
+    free(experiments);
+    free(former);
+    free(routes);
+    return finish(t, phase);
 }
 
 void sluice_test_reply_free(sluice_test_reply *reply)

@@ -1,4 +1,4 @@
-/* sluice/plugin.h: write a Sluice step or metric plugin in C.
+/* sluice/plugin.h: write a Sluice step, metric or router plugin in C.
  *
  * Fill in a sluice_plugin and pass it to sluice_serve(). Every call runs on a thread of its own,
  * so a handler may block, and must lock whatever it shares with other calls. Any call can be
@@ -110,6 +110,63 @@ typedef struct sluice_metric {
     size_t keep;
 } sluice_metric;
 
+/* A router's config, for which the controller asks what the router needs and can do. */
+typedef struct sluice_routing {
+    sluice_resource resource; /* the Rollout */
+    const char *plugin_name;
+    /* This router's block under `trafficRouting`, or under `trafficRouting.plugins`. */
+    json_t *config;
+} sluice_routing;
+
+typedef struct sluice_destination {
+    const char *service; /* in the Rollout's namespace; "" if the Rollout has no Services */
+    const char *hash;    /* the pods' rollouts-pod-template-hash; "" while there is none yet */
+    int weight;
+} sluice_destination;
+
+typedef enum sluice_route_kind {
+    SLUICE_ROUTE_ABSENT = 0, /* the route must not exist */
+    SLUICE_ROUTE_HEADER = 1,
+    SLUICE_ROUTE_MIRROR = 2,
+} sluice_route_kind;
+
+/* A route to the canary that exists only during a release. */
+typedef struct sluice_managed_route {
+    const char *name;
+    sluice_route_kind kind;
+    json_t *rule; /* the body of its setHeaderRoute or setMirrorRoute step; {} if it is absent */
+} sluice_managed_route;
+
+/* How a Rollout's traffic should be split, and the objects that decide it. */
+typedef struct sluice_split {
+    sluice_resource resource;
+    const char *plugin_name;
+    json_t *config;
+    /* What the weights add up to: 100, or the Rollout's maxTrafficWeight. */
+    int total_weight;
+    sluice_destination stable;
+    sluice_destination canary;
+    /* The weighted templates of an experiment, and those that are to be taken out again. */
+    const sluice_destination *experiments;
+    size_t n_experiments;
+    const sluice_destination *former_experiments;
+    size_t n_former_experiments;
+    /* Every name of `managedRoutes`, in order of precedence. */
+    const sluice_managed_route *routes;
+    size_t n_routes;
+    /* An array of those objects that exist, of the ones that the router asked for. Change them in
+     * place, and append any that the router creates. The controller writes what differs, unless the
+     * answer is an error or fatal. Given its own result, a router must change nothing. */
+    json_t *objects;
+    /* Grows with each new split. An external router ignores a lower one than it has seen. */
+    int64_t sequence;
+} sluice_split;
+
+/* The object of this kind, namespace and name among the split's, or NULL. A namespace of NULL or ""
+ * is the Rollout's. */
+json_t *sluice_find_object(const sluice_split *split, const char *kind, const char *namespace_name,
+                           const char *name);
+
 /* A config to check before a release moves. */
 typedef struct sluice_validation {
     sluice_resource resource; /* that uses the plugin; it has no uid, and its object is {} */
@@ -160,6 +217,38 @@ sluice_phase sluice_reply_text(sluice_call *call, const char *text);
 void sluice_set_output(sluice_call *call, const char *name, const char *format, ...)
     SLUICE_PRINTF(3, 4);
 
+/* What a router's Describe answers. */
+
+/* An Ingress or a custom resource that the router reads and changes. Set name or selector. */
+typedef struct sluice_object_ref {
+    /* Ended by NULL, as SLUICE_KEYS() does. The first that the cluster serves is used. */
+    const char *const *api_versions;
+    const char *kind;
+    const char *namespace_name; /* NULL for the Rollout's */
+    const char *name;
+    const json_t *selector; /* a LabelSelector, which at least one object must match */
+    bool created;           /* the router makes it, so it may be missing */
+} sluice_object_ref;
+
+/* Copies the reference. A router may ask for 64 at most. */
+void sluice_need_object(sluice_call *call, const sluice_object_ref *ref);
+
+/* What a router can do besides weights. A Rollout that needs more is refused. */
+enum {
+    SLUICE_HEADER_ROUTES = 1 << 0,
+    SLUICE_MIRROR_ROUTES = 1 << 1,
+    SLUICE_EXPERIMENTS = 1 << 2,
+    /* It tells pods apart by their hash, so the Rollout needs no Services. */
+    SLUICE_BY_HASH = 1 << 3,
+    /* Where a Rollout has both pairs of Services, it gets those of `pingPong`. */
+    SLUICE_PING_PONG = 1 << 4,
+    /* It acts on something that is not among its objects, so it gets only splits that are meant. */
+    SLUICE_EXTERNAL = 1 << 5,
+};
+
+/* Records a sum of those, or 0, and returns SLUICE_SUCCESSFUL. */
+sluice_phase sluice_reply_features(sluice_call *call, unsigned features);
+
 /* Problems with a config. A field is a path such as "headers[0].value", or "" for the whole. */
 
 /* Reports what is wrong with a field, such as "must be a URL". */
@@ -204,8 +293,11 @@ typedef sluice_phase sluice_step_handler(sluice_call *call, const sluice_step *s
 typedef sluice_phase sluice_metric_handler(sluice_call *call, const sluice_metric *metric);
 /* The config is valid unless this reports a problem. If it cannot tell: sluice_reply_error(). */
 typedef void sluice_validate_handler(sluice_call *call, const sluice_validation *validation);
+typedef sluice_phase sluice_describe_handler(sluice_call *call, const sluice_routing *routing);
+typedef sluice_phase sluice_route_handler(sluice_call *call, const sluice_split *split);
 
-/* Set type, and step_run, metric_run or both. The rest is optional. */
+/* Set type, and one or more of step_run, metric_run and router_route, which goes with
+ * router_describe. The rest is optional. */
 typedef struct sluice_plugin {
     const char *type; /* what the plugin calls itself in logs and status */
     const char *version;
@@ -233,6 +325,14 @@ typedef struct sluice_plugin {
     /* Check a config before the release moves, and for `sluice lint`. They change nothing. */
     sluice_validate_handler *step_validate;
     sluice_validate_handler *metric_validate;
+    sluice_validate_handler *router_validate;
+
+    /* Names the objects that router_route needs for this config, and what the router can do. */
+    sluice_describe_handler *router_describe;
+    /* Makes the objects say the split. Successful: it is in effect once they need no change.
+     * Running: it is not yet, as when a status lags. Fatal: an object does not fit the config. The
+     * handler is also asked about splits that never take effect, so it changes nothing else. */
+    sluice_route_handler *router_route;
 } sluice_plugin;
 
 /* The plugin's userdata. */
@@ -245,6 +345,15 @@ void *sluice_userdata(const sluice_call *call);
  * Stopping cancels every call. If a handler has not returned 3 seconds later, the process exits
  * from inside this function. */
 int sluice_serve(const sluice_plugin *plugin);
+
+/* The library learns how large the caller's sluice_plugin is, so that code which was compiled with
+ * an older header can be linked with a newer library. */
+int sluice_serve_sized(const sluice_plugin *plugin, size_t size);
+static inline int sluice_serve_as_compiled(const sluice_plugin *plugin)
+{
+    return sluice_serve_sized(plugin, sizeof *plugin);
+}
+#define sluice_serve sluice_serve_as_compiled
 
 #ifdef __cplusplus
 }

@@ -10,6 +10,10 @@
  * "cancelled": true and "time_left_ms", which is 30000 unless given. A request that cannot be read
  * is a mistake in the test: the process says why and aborts.
  *
+ * A split's total_weight is 100 unless given, and its stable destination has the weight that the
+ * others leave unless given. Each of its routes has a "name", and a "header", a "mirror" or
+ * neither.
+ *
  * userdata is what sluice_userdata() gives the handler. */
 #ifndef SLUICE_TESTING_H
 #define SLUICE_TESTING_H
@@ -44,6 +48,11 @@ typedef struct sluice_test_reply {
     json_t *value;
     json_t *metadata;
     json_t *result_metadata;
+
+    /* Routers. Each need has those fields of sluice_object_ref that were set. */
+    json_t *needs;
+    unsigned features;
+    json_t *objects; /* as the router left them; an empty array after an error or a fatal answer */
 } sluice_test_reply;
 
 sluice_test_reply *sluice_test_step(sluice_step_handler *handler, const char *request,
@@ -52,6 +61,10 @@ sluice_test_reply *sluice_test_metric(sluice_metric_handler *handler, const char
                                       void *userdata);
 sluice_test_reply *sluice_test_validate(sluice_validate_handler *handler, const char *request,
                                         void *userdata);
+sluice_test_reply *sluice_test_describe(sluice_describe_handler *handler, const char *request,
+                                        void *userdata);
+sluice_test_reply *sluice_test_route(sluice_route_handler *handler, const char *request,
+                                     void *userdata);
 
 /* Accepts NULL. */
 void sluice_test_reply_free(sluice_test_reply *reply);
