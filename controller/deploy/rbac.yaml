@@ -17,14 +17,14 @@ rules:
     resources: [rollouts/status]
     verbs: [patch]
   - apiGroups: [argoproj.io]
-    resources: [analysisruns]
+    resources: [analysisruns, experiments]
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [argoproj.io]
     resources: [analysistemplates, clusteranalysistemplates]
     verbs: [list, watch]
   # Some clusters demand this of whoever names these as owners.
   - apiGroups: [argoproj.io]
-    resources: [rollouts/finalizers, analysisruns/finalizers]
+    resources: [rollouts/finalizers, analysisruns/finalizers, experiments/finalizers]
     verbs: [update]
   - apiGroups: [apps]
     resources: [replicasets]
@@ -36,11 +36,25 @@ rules:
   - apiGroups: [""]
     resources: [podtemplates]
     verbs: [list, watch]
-  # canaryService and stableService
+  # A Rollout's Services get a selector. An Experiment makes its own.
   - apiGroups: [""]
     resources: [services]
-    verbs: [list, watch, patch]
-  # Ephemeral metadata, restarts, why pods are stuck, and Argo Rollouts' own
+    verbs: [list, watch, create, patch, delete]
+  # The bundled routers' objects. Add the kinds of any other router that you install.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes, grpcroutes, tcproutes, tlsroutes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [networking.istio.io]
+    resources: [virtualservices, destinationrules]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [traefik.io, traefik.containo.us]
+    resources: [traefikservices]
+    verbs: [get, list, watch, patch]
+  # The router nginx makes canary Ingresses.
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [get, list, watch, create, patch, delete]
+  # Ephemeral metadata, draining, restarts, why pods are stuck, and Argo Rollouts' own
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, patch]
