@@ -13,6 +13,21 @@ foreach(name prometheus web webhook)
   install(TARGETS ${name} DESTINATION ${SLUICE_PLUGIN_DIR})
 endforeach()
 
+# All of a router but its main() is in a library, which the unit tests link too.
+set(routers gateway-api nginx traefik)
+file(GLOB sources CONFIGURE_DEPENDS routers/*.c routers/*/*.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(sluice_routers STATIC ${sources})
+target_link_libraries(sluice_routers PUBLIC sample_common sluice_api)
+foreach(name ${routers})
+  string(REPLACE "-" "_" symbol ${name}_router)
+  add_executable(${name} routers/main.c)
+  target_compile_definitions(${name} PRIVATE ROUTER=${symbol})
+  target_link_libraries(${name} PRIVATE sluice_routers)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${plugin_dir})
+  install(TARGETS ${name} DESTINATION ${SLUICE_PLUGIN_DIR})
+endforeach()
+
 configure_file(release-window/release_window.py ${plugin_dir}/release-window COPYONLY)
 install(PROGRAMS ${plugin_dir}/release-window DESTINATION ${SLUICE_PLUGIN_DIR})
 

@@ -67,6 +67,40 @@ static int read_url(const reader *in, const json_t *value, const char **url, sl_
     return 0;
 }
 
+static int read_count(const json_t *value, int64_t *count, sl_error *err)
+{
+    if (!json_is_integer(value) || json_integer_value(value) < 0)
+        return sl_error_set(err, -EINVAL, "must be a whole number, 0 or more");
+    *count = json_integer_value(value);
+    return 0;
+}
+
+static int read_names(const reader *in, const json_t *value, sl_strings *names, sl_error *err)
+{
+    if (!json_is_array(value))
+        return sl_error_set(err, -EINVAL, "must be a list of names");
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        const char *name = json_string_value(json_array_get(value, i));
+        if (sl_empty(name))
+            return sl_error_set(err, -EINVAL, "must be a list of names, and entry %zu is none", i);
+        *SL_PUSH(in->arena, *names) = name;
+    }
+    return 0;
+}
+
+static int read_string_map(json_t *value, json_t **map, sl_error *err)
+{
+    if (!json_is_object(value))
+        return sl_error_set(err, -EINVAL, "must be an object");
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member)
+        if (!json_is_string(member))
+            return sl_error_set(err, -EINVAL, "%s must be text: put it in quotes", key);
+    *map = value;
+    return 0;
+}
+
 static int read_value(const reader *in, const option *row, json_t *value, sl_error *err)
 {
     if (row->seconds_as_ms)
@@ -79,6 +113,12 @@ static int read_value(const reader *in, const option *row, json_t *value, sl_err
         return read_url(in, value, row->url, err);
     if (row->flag)
         return read_flag(in, value, row->flag, err);
+    if (row->count)
+        return read_count(value, row->count, err);
+    if (row->names)
+        return read_names(in, value, row->names, err);
+    if (row->string_map)
+        return read_string_map(value, row->string_map, err);
     if (row->list && !json_is_array(value))
         return sl_error_set(err, -EINVAL, "must be a list");
     *(row->list ? row->list : row->any) = value;

@@ -21,6 +21,9 @@ typedef struct option {
     bool *flag;
     int64_t *seconds_as_ms;  /* a whole number; 0 keeps the default */
     int64_t *duration_as_ms; /* "1m30s" */
+    int64_t *count;          /* a whole number, 0 or more */
+    sl_strings *names;       /* a list of strings, none empty */
+    json_t **string_map;
     json_t **list;
     json_t **any;
     const struct option *object; /* the table of a nested object */
