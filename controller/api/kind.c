@@ -18,6 +18,7 @@ const sl_kind
     sl_kind_analysis_run = KIND(ARGO, "AnalysisRun", "analysisruns", .namespaced = true),
     sl_kind_analysis_template = KIND(ARGO, "AnalysisTemplate", "analysistemplates", .namespaced = true),
     sl_kind_cluster_analysis_template = KIND(ARGO, "ClusterAnalysisTemplate", "clusteranalysistemplates"),
+    sl_kind_experiment = KIND(ARGO, "Experiment", "experiments", .namespaced = true),
     sl_kind_application = KIND(ARGO, "Application", "applications", .namespaced = true, .by_namespace = true),
     sl_kind_application_set = KIND(ARGO, "ApplicationSet", "applicationsets", .namespaced = true, .has_status = true, .by_namespace = true),
     sl_kind_app_project = KIND(ARGO, "AppProject", "appprojects", .namespaced = true, .by_namespace = true),

@@ -20,8 +20,8 @@ typedef struct sl_kind {
 } sl_kind;
 
 extern const sl_kind sl_kind_rollout, sl_kind_analysis_run, sl_kind_analysis_template,
-    sl_kind_cluster_analysis_template, sl_kind_application, sl_kind_application_set,
-    sl_kind_app_project;
+    sl_kind_cluster_analysis_template, sl_kind_experiment, sl_kind_application,
+    sl_kind_application_set, sl_kind_app_project;
 
 extern const sl_kind sl_kind_config_map, sl_kind_controller_revision, sl_kind_crd,
     sl_kind_deployment, sl_kind_event, sl_kind_lease, sl_kind_namespace, sl_kind_pod,

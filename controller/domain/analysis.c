@@ -198,6 +198,12 @@ static void check_rules(sl_field *rules, bool with_limit)
     }
 }
 
+void sl_analysis_rules_check(sl_field *holder)
+{
+    check_rules(sl_field_at(holder, "dryRun"), false);
+    check_rules(sl_field_at(holder, "measurementRetention"), true);
+}
+
 void sl_analysis_lists_check(sl_field *holder)
 {
     sl_field *templates = sl_field_at(holder, "templates");
@@ -207,8 +213,7 @@ void sl_analysis_lists_check(sl_field *holder)
         sl_field_required(reference, "templateName");
         sl_field_bool(reference, "clusterScope", false);
     }
-    check_rules(sl_field_at(holder, "dryRun"), false);
-    check_rules(sl_field_at(holder, "measurementRetention"), true);
+    sl_analysis_rules_check(holder);
 }
 
 static void apply_rules(sl_field *rules, bool dry_run, sl_analysis *out)

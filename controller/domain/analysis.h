@@ -44,7 +44,9 @@ int sl_analysis_parse(sl_arena *arena, json_t *run, sl_analysis *ret, sl_error *
  * arguments it is given, or on the templates that it is merged with. */
 int sl_analysis_template_check(sl_arena *arena, json_t *template, sl_error *err);
 
-/* Checks the shape of `templates`, `dryRun` and `measurementRetention` under `holder`. */
+/* Checks the shape of `dryRun` and `measurementRetention` under `holder`. */
+void sl_analysis_rules_check(sl_field *holder);
+/* The same, and of `templates`. */
 void sl_analysis_lists_check(sl_field *holder);
 
 /* The provider's own block within a metric. Lent. */

@@ -350,7 +350,7 @@ static void take_on(sl_engine *engine, const sl_planner *planner)
     sl_strings namespaces =
         planner->kind->by_namespace ? settings->application_namespaces : settings->namespaces;
     for (size_t i = 0; i < SL_MAX(namespaces.count, 1); i++) {
-        const sl_table *table = (planner->background ? watch : need)(
+        const sl_table *table = (planner->optional ? watch : need)(
             engine, planner->kind, namespaces.count ? namespaces.items[i] : NULL);
         *SL_PUSH(&engine->arena, engine->registrations) = (sl_registration){planner, table};
     }

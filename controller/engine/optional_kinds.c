@@ -15,7 +15,7 @@ static bool is_crds(const sl_optional_kinds *kinds, const sl_table *table)
 bool sl_optional_kinds_use(const sl_optional_kinds *kinds, const sl_table *table)
 {
     SL_EACH (each, kinds->registrations)
-        if (each->planner->background &&
+        if (each->planner->optional &&
             (each->table == table || (sl_table_is_refused(each->table) && is_crds(kinds, table))))
             return true;
     return false;
@@ -41,7 +41,7 @@ void sl_optional_kinds_review(sl_optional_kinds *kinds)
 {
     kinds->changed = false;
     SL_EACH (each, kinds->registrations) {
-        if (!each->planner->background)
+        if (!each->planner->optional)
             continue;
         bool awaits_crd = kinds->may_watch_crds && sl_table_is_refused(each->table) &&
                           lacks_crd(kinds->cache, each->planner->kind);

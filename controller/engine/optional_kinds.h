@@ -1,4 +1,4 @@
-/* optional_kinds.h: the kinds of background planners, which a cluster may lack for good.
+/* optional_kinds.h: the kinds of optional planners, which a cluster may lack for good.
  *
  * While the server refuses such a kind, the list of CRDs says when to ask for it again. Where that
  * list cannot be had, or has the CRD, the kind is asked for rarely. Loop thread only. */

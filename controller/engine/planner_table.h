@@ -13,8 +13,8 @@ typedef struct sl_planner {
     bool paced;
     /* Its objects are at home, and exist only for the sake of other --application-namespaces. */
     bool for_other_namespaces;
-    /* No release waits for it. So the controller also runs while its kind cannot be watched, and
-     * its jobs and calls take no slot from others. */
+    bool optional; /* the controller also runs while its kind cannot be watched */
+    /* No release waits for it, so its jobs and calls take no slot from others. */
     bool background;
 } sl_planner;
 

@@ -440,7 +440,7 @@ void sl_scheduler_notice(sl_scheduler *scheduler, const sl_table *table, const s
             continue;
         if (after)
             adopt(scheduler, registration->planner, after);
-        else if (!before && table->state == SL_TABLE_READY && !registration->planner->background)
+        else if (!before && table->state == SL_TABLE_READY && !registration->planner->optional)
             scheduler->watching_since_ms = sl_now_ms();
     }
 }

@@ -47,8 +47,3 @@ def test_missing_crds(sandbox, sluice):
         sandbox.cluster.install_crds([SLUICE_CRDS])
     assert done.returncode == 1
     assert_one_line(done.stderr, "CRD", "kubectl apply", "sluice install --crds")
-
-
-def test_an_experiment_says_that_it_will_not_run(kube):
-    made = kube.apply("{apiVersion: argoproj.io/v1alpha1, kind: Experiment, metadata: {name: web}}")
-    assert made["status"] == {"message": "Sluice does not run Experiments"}

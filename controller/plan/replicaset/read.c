@@ -53,7 +53,12 @@ static int oldest_first(const void *left, const void *right)
 
 sl_replica_sets sl_replica_sets_read(sl_pass *pass)
 {
-    sl_objects owned = sl_owned(pass, pass->self, &sl_kind_replica_set);
+    return sl_replica_sets_of(pass, pass->self);
+}
+
+sl_replica_sets sl_replica_sets_of(sl_pass *pass, const sl_object *owner)
+{
+    sl_objects owned = sl_owned(pass, owner, &sl_kind_replica_set);
     sl_replica_sets sets = {0};
     SL_EACH (object, owned)
         if (sl_label(object->json, SL_HASH_LABEL) && !sl_being_deleted(object->json))

@@ -20,6 +20,8 @@ typedef SL_LIST(sl_replica_set) sl_replica_sets;
 
 /* Oldest first, without those that are being deleted. */
 sl_replica_sets sl_replica_sets_read(sl_pass *pass);
+/* The same for another owner. */
+sl_replica_sets sl_replica_sets_of(sl_pass *pass, const sl_object *owner);
 /* Appends one that does not exist, and returns it. The others may move. */
 sl_replica_set *sl_replica_sets_add(sl_pass *pass, sl_replica_sets *sets, const char *hash);
 sl_replica_set *sl_replica_set_by_hash(sl_replica_sets sets, const char *hash);

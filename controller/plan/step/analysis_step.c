@@ -13,6 +13,11 @@ static const sl_step_verdict verdicts[] = {
     [SL_ANALYSIS_FAILED] = SL_STEP_FAILED,
 };
 
+sl_step_verdict sl_step_verdict_of(sl_analysis_phase phase)
+{
+    return verdicts[phase];
+}
+
 sl_analysis_record sl_analysis_record_read(const json_t *json)
 {
     if (sl_empty(sl_json_str(json, "name")))

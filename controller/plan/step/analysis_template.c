@@ -24,6 +24,12 @@ static void check_block_arg(sl_field *arg)
         sl_field_required(field_ref, "fieldPath");
 }
 
+void sl_analysis_args_check(sl_field *args)
+{
+    for (size_t i = 0; i < sl_field_count(args); i++)
+        check_block_arg(sl_field_item(args, i));
+}
+
 void sl_analysis_block_check(sl_field *block, bool background)
 {
     sl_field_only(block, SL_STRINGS("templates", "args", "dryRun", "measurementRetention",
@@ -34,9 +40,7 @@ void sl_analysis_block_check(sl_field *block, bool background)
     if (block->value && !background && !sl_field_count(templates))
         sl_field_fail(templates, "must name at least one template");
 
-    sl_field *args = sl_field_at(block, "args");
-    for (size_t i = 0; i < sl_field_count(args); i++)
-        check_block_arg(sl_field_item(args, i));
+    sl_analysis_args_check(sl_field_at(block, "args"));
 
     sl_field *metadata = sl_field_at(block, "analysisRunMetadata");
     sl_field_only(metadata, SL_STRINGS("labels", "annotations"));
@@ -170,7 +174,11 @@ static int resolve_arg(const builder *b, json_t *arg, sl_error *err)
     if (!given && (sl_json_at(arg, "value") || !sl_json_at(arg, "valueFrom", "fieldRef")))
         return 0;
 
-    const json_t *from = sl_json_at(given ? given : arg, "valueFrom");
+    json_t *from = sl_json_at(given ? given : arg, "valueFrom");
+    if (given && sl_json_at(from, "secretKeyRef")) {
+        json_object_del(arg, "value");
+        return json_object_set(arg, "valueFrom", from);
+    }
     const char *hash = sl_json_str(from, "podTemplateHashValue");
     const char *path = sl_json_str(from, "fieldRef", "fieldPath");
     const char *value = sl_json_str(given, "value");
@@ -187,6 +195,18 @@ static int resolve_arg(const builder *b, json_t *arg, sl_error *err)
 
     json_object_del(arg, "valueFrom");
     return json_object_set_new(arg, "value", json_string(sl_or(value, "")));
+}
+
+int sl_analysis_args_resolve(sl_pass *pass, const sl_analysis_use *use, sl_error *err)
+{
+    builder b = {pass, use};
+    SL_JSON_EACH (arg, sl_json_at(use->block, "args")) {
+        bool gives = sl_json_at(arg, "value") || sl_json_at(arg, "valueFrom");
+        int r = gives ? resolve_arg(&b, arg, err) : 0;
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }
 
 static int check_merged(const builder *b, sl_error *err)

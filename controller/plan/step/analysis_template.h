@@ -31,6 +31,11 @@ typedef struct sl_analysis_use {
 /* Checks the block's own shape, offline; errors go to the field. Only a background block may have
  * `startingStep`. That and `analysisRunMetadata` are for the caller to act on. */
 void sl_analysis_block_check(sl_field *block, bool background);
+/* The same for its `args` alone. */
+void sl_analysis_args_check(sl_field *args);
+
+/* Gives each of the block's own `args` its value, in place. */
+int sl_analysis_args_resolve(sl_pass *pass, const sl_analysis_use *use, sl_error *err);
 
 /* Reads the templates from the cache, those without clusterScope from self's namespace, and merges
  * them with the block; a `fieldRef` reads self. The spec has been validated, and lives in the

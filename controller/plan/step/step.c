@@ -47,20 +47,36 @@ sl_step_result sl_step_poll(sl_step_runner *runner, size_t index)
 
 bool sl_step_has_begun(const sl_step_runner *runner, size_t index)
 {
-    return runner->state.paused_ms || runner->state.analysis.name ||
+    return runner->state.paused_ms || runner->state.analysis.name || runner->state.experiment ||
            sl_plugin_entry_find(sl_plugin_entries_read(runner), index, SL_PLUGIN_RUN);
 }
 
 void sl_step_runner_leave_step(sl_step_runner *runner)
 {
     runner->state.paused_ms = 0;
+    runner->state.experiment = NULL;
     sl_analysis_drop(runner, &runner->state.analysis);
+}
+
+/* An Experiment is named PREFIX-INDEX, then with -1, -2 for later attempts. One that Argo's
+ * controller made may have another hash in its prefix. */
+static bool experiment_belongs(const sl_step_runner *runner, size_t index)
+{
+    if (index >= runner->steps.count || !runner->steps.items[index].experiment)
+        return false;
+    const char *name = runner->state.experiment;
+    const char *own = sl_skip_prefix(name, runner->run_prefix);
+    const char *number = sl_sprintf(runner->pass, "-%zu", index);
+    const char *rest = sl_skip_prefix(own, number);
+    return own ? rest && (*rest == '\0' || *rest == '-') : sl_ends_with(name, number);
 }
 
 void sl_step_runner_skip(sl_step_runner *runner, size_t index, const char *reason)
 {
     if (index >= runner->steps.count || runner->steps.items[index].type != &sl_pause_step)
         runner->state.paused_ms = 0;
+    if (runner->state.experiment && !experiment_belongs(runner, index))
+        runner->state.experiment = NULL;
     sl_analysis_step_forget_others(runner, index);
     sl_plugin_steps_terminate(runner, index, reason);
 }
@@ -68,6 +84,7 @@ void sl_step_runner_skip(sl_step_runner *runner, size_t index, const char *reaso
 void sl_step_runner_abort(sl_step_runner *runner, const char *reason)
 {
     runner->state.paused_ms = 0;
+    runner->state.experiment = NULL;
     sl_analysis_abort(runner, &runner->state.analysis);
     sl_plugin_steps_undo(runner, reason);
 }

@@ -29,6 +29,8 @@ typedef enum sl_step_verdict {
     SL_STEP_FAILED,
 } sl_step_verdict;
 
+sl_step_verdict sl_step_verdict_of(sl_analysis_phase phase);
+
 typedef struct sl_step_result {
     sl_step_verdict verdict;
     /* Why the step waits or failed, in the plugin's or the analysis's own words. It does not name
@@ -64,7 +66,8 @@ struct sl_step {
     int64_t pause_ms;
     sl_field *analysis; /* templates, args and the rest */
     const char *plugin;
-    json_t *config; /* the plugin's, or NULL */
+    json_t *config;       /* the plugin's, or NULL */
+    sl_field *experiment; /* NULL for any other type of step */
 };
 
 typedef SL_LIST(sl_step) sl_steps;
@@ -97,6 +100,7 @@ typedef struct sl_step_runner_state {
     /* A list in the form of a Rollout's stepPluginStatuses; read it through plugin_entry.h. It is
      * never changed in place, so it may be lent from the status. */
     json_t *plugins;
+    const char *experiment; /* the name of the current experiment step's Experiment */
 } sl_step_runner_state;
 
 /* ---- Running. */
@@ -134,11 +138,11 @@ struct sl_step_runner {
  * long as the step is polled. The first pass that does not poll a step cancels its call in flight.
  */
 sl_step_result sl_step_poll(sl_step_runner *runner, size_t index);
-/* Whether that step, which is the current one, has been polled. A step of the owner's own type
- * never has. */
+/* Whether that step, which is the current one, has been polled. Of the owner's own types, only an
+ * experiment step ever has. */
 bool sl_step_has_begun(const sl_step_runner *runner, size_t index);
-/* Forgets the current pause and stops the current analysis. Call it to move past a step, or to run
- * it afresh. */
+/* Forgets the current pause and Experiment, and stops the current analysis. Call it to move past a
+ * step, or to run it afresh. */
 void sl_step_runner_leave_step(sl_step_runner *runner);
 
 /* The next four only record what is to be done, and cleanup.h does it. `reason` is passed on to

@@ -14,6 +14,7 @@ static const sim_kind kinds[] = {
     {&sl_kind_analysis_run, true},
     {&sl_kind_analysis_template, true},
     {&sl_kind_cluster_analysis_template, true},
+    {&sl_kind_experiment, true},
     {&sl_kind_app_project, true},
     {&sl_kind_config_map},
     {&sl_kind_controller_revision},
