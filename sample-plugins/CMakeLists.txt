@@ -14,7 +14,7 @@ foreach(name prometheus web webhook)
 endforeach()
 
 # All of a router but its main() is in a library, which the unit tests link too.
-set(routers gateway-api nginx traefik)
+set(routers alb gateway-api istio nginx traefik)
 file(GLOB sources CONFIGURE_DEPENDS routers/*.c routers/*/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(sluice_routers STATIC ${sources})

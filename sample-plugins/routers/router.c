@@ -14,6 +14,16 @@ void router_validate(sluice_call *call, const sluice_validation *validation)
     read_config(&(reader){call, &arena, validation}, validation->config);
 }
 
+static json_t *steps_of(const sluice_resource *rollout)
+{
+    return sl_json_at(rollout->object, "spec", "strategy", "canary", "steps");
+}
+
+static bool has_match(const json_t *step)
+{
+    return json_array_size(json_object_get(step, "match")) > 0;
+}
+
 sluice_phase router_describe(sluice_call *call, const sluice_routing *routing)
 {
     SL_AUTO_ARENA arena = {0};
@@ -22,7 +32,31 @@ sluice_phase router_describe(sluice_call *call, const sluice_routing *routing)
     const void *config = read_config(&in, routing->config);
     if (sluice_problems(call))
         return reply_with_problems(call);
-    return sluice_reply_features(call, self->describe(&in, &routing->resource, config));
+    unsigned features = self->describe(&in, &routing->resource, config);
+    if (sluice_problems(call))
+        return reply_with_problems(call);
+
+    sl_error err;
+    SL_JSON_EACH (step, steps_of(&routing->resource)) {
+        const json_t *body = sl_json_at(step, "setHeaderRoute");
+        if (self->check_header_route && has_match(body) &&
+            self->check_header_route(&arena, body, &err) < 0)
+            return sluice_reply_fatal(call, "steps[%zu].setHeaderRoute: %s", step_index, err.text);
+    }
+    return sluice_reply_features(call, features);
+}
+
+/* A step without a match takes its route away. */
+static sluice_split without_empty_routes(sl_arena *arena, sluice_split split)
+{
+    sluice_managed_route *routes = SL_NEW(arena, sluice_managed_route, split.n_routes);
+    for (size_t i = 0; i < split.n_routes; i++) {
+        routes[i] = split.routes[i];
+        if (!has_match(routes[i].rule))
+            routes[i].kind = SLUICE_ROUTE_ABSENT;
+    }
+    split.routes = routes;
+    return split;
 }
 
 sluice_phase router_route(sluice_call *call, const sluice_split *split)
@@ -34,7 +68,8 @@ sluice_phase router_route(sluice_call *call, const sluice_split *split)
         return reply_with_problems(call);
 
     sl_error err;
-    router_call rc = {.split = split, .arena = &arena, .err = &err};
+    const sluice_split wanted = without_empty_routes(&arena, *split);
+    router_call rc = {.split = &wanted, .arena = &arena, .err = &err};
     if (self->route(&rc, config) < 0)
         return sluice_reply_fatal(call, "%s", err.text);
     if (rc.waiting_for)
@@ -94,11 +129,26 @@ int router_check_split(router_call *rc, unsigned features)
 json_t *router_steps(const router_call *rc, const char *kind)
 {
     json_t *bodies = sl_arena_json(rc->arena, json_array());
-    const json_t *rollout = rc->split->resource.object;
-    SL_JSON_EACH (step, sl_json_at(rollout, "spec", "strategy", "canary", "steps"))
+    SL_JSON_EACH (step, steps_of(&rc->split->resource))
         if (json_is_object(json_object_get(step, kind)))
             json_array_append(bodies, json_object_get(step, kind));
     return bodies;
+}
+
+void router_set_experiment_port(const router_call *rc, json_t *holder, const char *key)
+{
+    const json_t *pod = sl_json_at(rc->split->resource.object, "spec", "template", "spec");
+    int64_t given = sl_json_int(holder, key), chosen = 0;
+    SL_JSON_EACH (container, json_object_get(pod, "containers")) {
+        SL_JSON_EACH (port, json_object_get(container, "ports")) {
+            if (sl_json_int(port, "containerPort") == given)
+                return;
+            if (!chosen || sl_equal(sl_json_str(port, "name"), "http"))
+                chosen = sl_json_int(port, "containerPort");
+        }
+    }
+    if (given && chosen)
+        sl_json_set_int(holder, key, chosen);
 }
 
 json_t *router_copy(const router_call *rc, const json_t *value)

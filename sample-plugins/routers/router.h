@@ -23,10 +23,12 @@ typedef struct router {
     size_t config_size;
     /* Fills in a zeroed config, and reports what is wrong to sluice_problem(). */
     void (*read)(const reader *in, const json_t *json, void *config);
-    /* Calls sluice_need_object(), and returns the router's features. */
+    /* Calls sluice_need_object(), and returns the router's features. It may report problems. */
     unsigned (*describe)(const reader *in, const sluice_resource *rollout, const void *config);
     /* Changes the split's objects. It fails if one of them does not fit the config. */
     int (*route)(router_call *rc, const void *config);
+    /* Optional: refuses a setHeaderRoute step that the router cannot carry out. */
+    int (*check_header_route)(sl_arena *arena, const json_t *step, sl_error *err);
 } router;
 
 void router_validate(sluice_call *call, const sluice_validation *validation);
@@ -59,6 +61,10 @@ int router_check_split(router_call *rc, unsigned features);
 
 /* The Rollout's steps of one kind, such as "setHeaderRoute": an array of their bodies. */
 json_t *router_steps(const router_call *rc, const char *kind);
+
+/* An experiment's Service has the pods' ports. This changes the port under `key`, which is the
+ * canary Service's, to one of those, unless it is one. */
+void router_set_experiment_port(const router_call *rc, json_t *holder, const char *key);
 
 /* A deep copy in the call's arena. */
 json_t *router_copy(const router_call *rc, const json_t *value);

@@ -29,7 +29,12 @@ void sluice_need_object(sluice_call *call, const sluice_object_ref *ref)
         json_object_set_new(need, "selector", sluice__must(json_deep_copy(ref->selector)));
     if (ref->created)
         json_object_set_new(need, "created", json_true());
-    json_array_append_new(call->needs, need);
+    bool known = false;
+    for (size_t i = 0; i < json_array_size(call->needs); i++)
+        known |= json_equal(json_array_get(call->needs, i), need);
+    if (!known)
+        json_array_append(call->needs, need);
+    json_decref(need);
 }
 
 sluice_phase sluice_reply_features(sluice_call *call, unsigned features)

@@ -247,5 +247,6 @@ static int route(router_call *rc, const void *data)
     return r;
 }
 
-static const router gateway_api = {sizeof(config), read_config, describe, route};
+static const router gateway_api = {sizeof(config), read_config, describe, route,
+                                   gateway_check_header_route};
 const sluice_plugin gateway_api_router = ROUTER_PLUGIN("gateway-api", &gateway_api);

@@ -5,6 +5,8 @@
 
 backend_list gateway_backends(const router_call *rc, const json_t *route, const json_t *rule);
 
+int gateway_check_header_route(sl_arena *arena, const json_t *step, sl_error *err);
+
 /* Makes the route's header rules for this Rollout those of the split, or with `wanted` false, takes
  * them all out. */
 int gateway_set_header_rules(router_call *rc, json_t *route, bool wanted);

@@ -7,12 +7,12 @@
 #include "routers/gateway-api/gateway_api.h"
 
 /* Some gateways search a header for the expression, and others match it whole. */
-static const char *prefix_as_regex(const router_call *rc, const char *prefix)
+static const char *prefix_as_regex(sl_arena *arena, const char *prefix)
 {
     SL_AUTO_BUF regex = {0};
     for (const char *c = prefix; *c; c++)
         sl_buf_printf(&regex, "%s%c", strchr("\\.+*?()|[]{}^$", *c) ? "\\" : "", *c);
-    return sl_arena_format(rc->arena, "^%s.*", sl_buf_text(&regex));
+    return sl_arena_format(arena, "^%s.*", sl_buf_text(&regex));
 }
 
 static json_t *find_header(const json_t *headers, const char *name)
@@ -23,20 +23,20 @@ static json_t *find_header(const json_t *headers, const char *name)
     return NULL;
 }
 
-static int read_headers(router_call *rc, const json_t *step, json_t **ret)
+static int read_headers(sl_arena *arena, const json_t *step, json_t **ret, sl_error *err)
 {
-    *ret = sl_arena_json(rc->arena, json_array());
+    *ret = sl_arena_json(arena, json_array());
     SL_JSON_EACH (match, json_object_get(step, "match")) {
         const char *name = sl_json_str(match, "headerName");
         const char *exact = sl_json_str(match, "headerValue", "exact");
         const char *prefix = sl_json_str(match, "headerValue", "prefix");
         const char *regex = sl_empty(prefix) ? sl_json_str(match, "headerValue", "regex")
-                                             : prefix_as_regex(rc, prefix);
+                                             : prefix_as_regex(arena, prefix);
         if (sl_empty(name) || sl_empty(sl_or(exact, regex)))
-            return sl_error_set(rc->err, -EINVAL, "match[%zu] needs headerName and headerValue",
+            return sl_error_set(err, -EINVAL, "match[%zu] needs headerName and headerValue",
                                 match_index);
         if (find_header(*ret, name))
-            return sl_error_set(rc->err, -EINVAL,
+            return sl_error_set(err, -EINVAL,
                                 "Gateway API matches a header once, and %s is named twice: join "
                                 "the values in one regex",
                                 name);
@@ -44,7 +44,13 @@ static int read_headers(router_call *rc, const json_t *step, json_t **ret)
                                               sl_empty(exact) ? "RegularExpression" : "Exact",
                                               "value", sl_or(exact, regex)));
     }
-    return json_array_size(*ret) ? 0 : sl_error_set(rc->err, -EINVAL, "it has no match");
+    return 0;
+}
+
+int gateway_check_header_route(sl_arena *arena, const json_t *step, sl_error *err)
+{
+    json_t *headers = NULL;
+    return read_headers(arena, step, &headers, err);
 }
 
 static bool is_exact(const json_t *header)
@@ -158,7 +164,7 @@ static int wanted_rules(router_call *rc, const json_t *route, json_t *wanted)
             continue;
         json_t *headers = NULL;
         size_t before = json_array_size(wanted);
-        int r = read_headers(rc, managed->rule, &headers);
+        int r = read_headers(rc->arena, managed->rule, &headers, rc->err);
         SL_JSON_EACH (weighted, sl_json_at(route, "spec", "rules")) {
             json_t *rule = NULL;
             if (r == 0 && backends_are_split(rc, gateway_backends(rc, route, weighted)))

@@ -100,15 +100,18 @@ void check_route(void **state)
 void check_config(void **state)
 {
     const config_row *row = *state;
-    json_auto_t *request = json_pack("{s:{s:s, s:s}, s:o}", "resource", "namespace", "shop", "name",
-                                     "cart", "config", yaml(row->config));
+    json_auto_t *request =
+        json_pack("{s:{s:s, s:s, s:{s:{s:{s:o}}}}, s:o}", "resource", "namespace", "shop", "name",
+                  "cart", "object", "spec", "strategy", "canary",
+                  yaml(row->canary ? row->canary : "{}"), "config", yaml(row->config));
     char *text = sl_json_dump(request);
     sluice_test_reply *valid =
         sluice_test_validate(tested->router_validate, text, tested->userdata);
     sluice_test_reply *described =
         sluice_test_describe(tested->router_describe, text, tested->userdata);
     if (row->problem) {
-        assert_contains(valid->message, row->problem);
+        if (!row->canary)
+            assert_contains(valid->message, row->problem);
         assert_contains(described->message, row->problem);
         assert_int_equal(described->phase, SLUICE_FATAL);
     } else {

@@ -23,6 +23,7 @@ typedef struct config_row {
     const char *problem; /* a part of it; or else what Describe says: */
     const char *needs;
     unsigned features;
+    const char *canary; /* the Rollout's strategy, which only Describe gets */
 } config_row;
 
 /* Sets what the functions below test, and the request that their patches apply to. */

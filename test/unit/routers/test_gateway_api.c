@@ -36,6 +36,10 @@ static const config_row configs[] = {
     {"a listed route has a name", "{httpRoutes: [{}]}", "httpRoutes[0].name: is required"},
     {"a selector is a LabelSelector", "{httpRouteSelector: {app: cart}}",
      "httpRouteSelector.app: no such option"},
+    {"a header that a step names twice is refused before the release", "{httpRoute: web}",
+     "steps[0].setHeaderRoute: Gateway API matches a header once",
+     .canary = "{steps: [{setHeaderRoute: {match: [{headerName: a, headerValue: {exact: b}},"
+               " {headerName: A, headerValue: {exact: c}}]}}]}"},
     {"an expression has a known operator",
      "{httpRouteSelector: {matchExpressions: [{key: a, operator: Is}]}}", "operator must be In"},
 };
@@ -64,10 +68,15 @@ static const route_row weights[] = {
            "3}]}"),
      RULES("{backendRefs: [{weight: 90}, {weight: 0}, {weight: 3}, {name: b, port: 80, weight: "
            "10}]}")},
+    {"an experiment is reached on a port of its pods",
+     "{experiments: [{service: b, weight: 10}], resource: {object: {spec: {template: {spec: "
+     "{containers:"
+     " [{ports: [{containerPort: 9090}, {name: http, containerPort: 3000}]}]}}}}}}",
+     .want = RULES("{backendRefs: [{port: 80}, {port: 80}, {name: b, port: 3000}]}")},
     {"a rule must have both Services", NULL, RULES("{backendRefs: [{name: stable}]}"),
      .fatal = "HTTPRoute shop/web: no rule has both of the Services stable and canary"},
     {"a missing route is named", "{objects: []}", .fatal = "HTTPRoute shop/web does not exist"},
-    {"mirroring is refused", "{routes: [{name: copy, mirror: {}}]}",
+    {"mirroring is refused", "{routes: [{name: copy, mirror: {match: [{}]}}]}",
      .fatal = "cannot make the mirror route copy"},
 };
 

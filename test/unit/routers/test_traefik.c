@@ -34,7 +34,7 @@ static const route_row routes[] = {
      .fatal = "TraefikService shop/web: spec.weighted.services lacks the Service canary"},
     {"a missing object is named", "{objects: []}",
      .fatal = "TraefikService shop/web does not exist"},
-    {"a header route is not dropped in silence", "{routes: [{name: beta, header: {}}]}",
+    {"a header route is not dropped in silence", "{routes: [{name: beta, header: {match: [{}]}}]}",
      .fatal = "cannot make the header route beta"},
 };
 

@@ -230,7 +230,7 @@ typedef struct sluice_object_ref {
     bool created;           /* the router makes it, so it may be missing */
 } sluice_object_ref;
 
-/* Copies the reference. A router may ask for 64 at most. */
+/* Copies the reference, unless it repeats an earlier one. A router may ask for 64 at most. */
 void sluice_need_object(sluice_call *call, const sluice_object_ref *ref);
 
 /* What a router can do besides weights. A Rollout that needs more is refused. */
