@@ -28,6 +28,7 @@ func (p *Plugin) serveInit(ctx context.Context, r *pb.InitPluginRequest) (any, e
 		Version:       text(p.Version),
 		ServesSteps:   p.StepRun != nil,
 		ServesMetrics: p.MetricRun != nil,
+		ServesRoutes:  p.RouterRoute != nil,
 	}
 	if p.Init == nil {
 		return response, nil
@@ -85,6 +86,40 @@ func (p *Plugin) serveCollect(ctx context.Context, r *pb.GarbageCollectRequest) 
 	})
 }
 
+func (handler DescribeHandler) serve(ctx context.Context, r *pb.DescribeRequest) (any, error) {
+	router := &Router{readResource(r.Resource), r.PluginName, raw(r.ConfigJson)}
+	ctx, _ = withLog(ctx, router.Resource, "")
+	var description Description
+	err := guard(func() (err error) {
+		description, err = handler(ctx, router)
+		return err
+	})
+	if err != nil {
+		return &pb.DescribeResponse{Phase: pb.Phase_PHASE_ERROR, Message: text(err.Error())}, nil
+	}
+	return writeDescription(description), nil
+}
+
+func (handler RouteHandler) serve(ctx context.Context, r *pb.RouteRequest) (any, error) {
+	ctx, _ = withLog(ctx, readResource(r.Resource), "")
+	var response *pb.RouteResponse
+	err := guard(func() error {
+		split, err := readSplit(r)
+		if err != nil {
+			return err
+		}
+		reply, err := handler(ctx, split)
+		if err == nil {
+			response, err = writeSplit(split, reply)
+		}
+		return err
+	})
+	if err != nil {
+		return &pb.RouteResponse{Phase: pb.Phase_PHASE_ERROR, Message: text(err.Error())}, nil
+	}
+	return response, nil
+}
+
 // optional is a method that is served only if the plugin has a handler for it. gRPC answers
 // UNIMPLEMENTED for the others.
 type optional struct {
@@ -126,4 +161,8 @@ func (p *Plugin) register(server *grpc.Server) {
 		method("Resume", p.MetricResume != nil, p.MetricResume.serve),
 		method("Terminate", p.MetricTerminate != nil, p.MetricTerminate.serve),
 		method("GarbageCollect", p.MetricGarbageCollect != nil, p.serveCollect))
+	addService(server, "RouterPlugin",
+		method("Validate", p.RouterValidate != nil, p.RouterValidate.serve),
+		method("Describe", p.RouterDescribe != nil, p.RouterDescribe.serve),
+		method("Route", p.RouterRoute != nil, p.RouterRoute.serve))
 }

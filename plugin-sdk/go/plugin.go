@@ -1,11 +1,11 @@
-// Package plugin is for writing Sluice step and metric plugins: fill in a [Plugin] and pass it
-// to [Serve].
+// Package plugin is for writing Sluice step, metric and router plugins: fill in a [Plugin] and
+// pass it to [Serve].
 //
 // Calls are concurrent, and any of them can be repeated after a crash. A handler's context has
 // the call's deadline, and is cancelled when the answer is no longer wanted. An error or a panic
 // means "could not tell": its text is shown to the operator and the plugin is asked again.
 //
-// A unit test calls a handler directly, with a [Step], a [Metric] or a [Validation] of its own.
+// A unit test calls a handler directly, with its own [Step], [Metric], [Split] or [Validation].
 //
 // Later versions add fields to the structs, so name the fields in literals.
 package plugin
@@ -17,7 +17,8 @@ import (
 	"fmt"
 )
 
-// Plugin holds the handlers. Set Type, and StepRun, MetricRun or both. The rest are optional.
+// Plugin holds the handlers. Set Type, and for each kind that it serves StepRun, MetricRun, or
+// RouterDescribe and RouterRoute. The rest are optional.
 type Plugin struct {
 	// Type is what the plugin calls itself in logs and status.
 	Type    string
@@ -42,9 +43,15 @@ type Plugin struct {
 	// MetricGarbageCollect frees what the plugin keeps for all but the newest measurements.
 	MetricGarbageCollect func(context.Context, *Metric) error
 
+	// RouterDescribe names the objects that RouterRoute needs, and says what the router can do.
+	RouterDescribe DescribeHandler
+	// RouterRoute changes those objects in place. Given its own result, it must change nothing.
+	RouterRoute RouteHandler
+
 	// These check a config before the release moves, and for `sluice lint`.
 	StepValidate   ValidateHandler
 	MetricValidate ValidateHandler
+	RouterValidate ValidateHandler
 }
 
 // StepHandler answers a call about a step.

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Phase says where a step or a measurement stands.
+// Phase says where a step, a measurement or a split stands.
 type Phase int32
 
 // The values are the protocol's.

@@ -26,8 +26,11 @@ const (
 // else, as a sidecar, on the socket that SLUICE_PLUGIN_SOCKET names. If it cannot, it explains
 // on stderr and exits. Stopping cancels every call, and waits 3 seconds at most for the handlers.
 func Serve(p Plugin) {
-	if p.StepRun == nil && p.MetricRun == nil {
-		p.quit(exitMisuse, errors.New("the Plugin has neither StepRun nor MetricRun"))
+	if (p.RouterDescribe == nil) != (p.RouterRoute == nil) {
+		p.quit(exitMisuse, errors.New("a router needs both RouterDescribe and RouterRoute"))
+	}
+	if p.StepRun == nil && p.MetricRun == nil && p.RouterRoute == nil {
+		p.quit(exitMisuse, errors.New("the Plugin has none of StepRun, MetricRun and RouterRoute"))
 	}
 	path, isChild, err := endpoint()
 	if err != nil {

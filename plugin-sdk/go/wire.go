@@ -150,3 +150,80 @@ func readGarbageCollect(r *pb.GarbageCollectRequest) *Metric {
 	metric.Keep = int(r.Keep)
 	return metric
 }
+
+func writeDescription(d Description) *pb.DescribeResponse {
+	response := &pb.DescribeResponse{
+		Phase:        pb.Phase(d.Reply.Phase),
+		Message:      text(d.Reply.Message),
+		External:     d.External,
+		HeaderRoutes: d.HeaderRoutes,
+		MirrorRoutes: d.MirrorRoutes,
+		Experiments:  d.Experiments,
+		ByHash:       d.ByHash,
+		PingPong:     d.PingPong,
+	}
+	for _, ref := range d.Objects {
+		response.Objects = append(response.Objects, &pb.ObjectRef{
+			ApiVersions:  ref.APIVersions,
+			Kind:         ref.Kind,
+			Namespace:    ref.Namespace,
+			Name:         ref.Name,
+			SelectorJson: string(ref.Selector),
+			Created:      ref.Created,
+		})
+	}
+	return response
+}
+
+func readDestination(to *pb.Destination) Destination {
+	return Destination{Service: to.GetService(), Hash: to.GetHash(), Weight: int(to.GetWeight())}
+}
+
+func readSplit(r *pb.RouteRequest) (*Split, error) {
+	split := &Split{
+		Router:      Router{readResource(r.Resource), r.PluginName, raw(r.ConfigJson)},
+		TotalWeight: int(r.TotalWeight),
+		Stable:      readDestination(r.Stable),
+		Canary:      readDestination(r.Canary),
+		Sequence:    r.Sequence,
+	}
+	for _, to := range r.Experiments {
+		split.Experiments = append(split.Experiments, readDestination(to))
+	}
+	for _, to := range r.FormerExperiments {
+		split.FormerExperiments = append(split.FormerExperiments, readDestination(to))
+	}
+	for _, route := range r.Routes {
+		split.Routes = append(split.Routes,
+			ManagedRoute{route.Name, raw(route.GetHeaderJson()), raw(route.GetMirrorJson())})
+	}
+	for i, encoded := range r.ObjectsJson {
+		decoder := json.NewDecoder(strings.NewReader(encoded))
+		decoder.UseNumber()
+		var object Object
+		if err := decoder.Decode(&object); err != nil {
+			return nil, fmt.Errorf("objects_json[%d]: %w", i, err)
+		}
+		split.Objects = append(split.Objects, object)
+	}
+	return split, nil
+}
+
+func writeSplit(split *Split, reply Reply) (*pb.RouteResponse, error) {
+	response := &pb.RouteResponse{
+		Phase:          pb.Phase(reply.Phase),
+		Message:        text(reply.Message),
+		RequeueAfterMs: milliseconds(reply.Again),
+	}
+	if reply.Phase == PhaseError || reply.Phase == PhaseFatal {
+		return response, nil
+	}
+	for i, object := range split.Objects {
+		encoded, err := json.Marshal(object)
+		if err != nil {
+			return nil, fmt.Errorf("Objects[%d]: %w", i, err)
+		}
+		response.ObjectsJson = append(response.ObjectsJson, string(encoded))
+	}
+	return response, nil
+}

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._log import Log
+from ._resource import Resource
+from ._router import Description, Router, Split
 from ._spelling import nearest
 
 
@@ -60,17 +62,6 @@ class Init:
     name: str = ""
     """The name under which the operator configured this plugin."""
     controller_version: str = ""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Resource:
-    """The Rollout, ApplicationSet or AnalysisRun that a call is about."""
-
-    kind: str = ""
-    namespace: str = ""
-    name: str = ""
-    uid: str = ""
-    object: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,7 +177,7 @@ class Validation:
 
 
 class Phase(enum.IntEnum):
-    """Where a step or a measurement stands."""
+    """Where a step, a measurement or a split stands."""
 
     MEASURED = 0
     RUNNING = 1
@@ -211,7 +202,7 @@ class Reply:
 
     @classmethod
     def successful(cls, message: str = "", *, value: object = None) -> Reply:
-        """The release may go on."""
+        """The release may go on. From a router: the split is in effect once its objects are."""
         return cls(Phase.SUCCESSFUL, message, value=value)
 
     @classmethod
@@ -254,12 +245,17 @@ InitHandler = Callable[[Call, Init], None]
 StepHandler = Callable[[Call, Step], Reply]
 MetricHandler = Callable[[Call, Metric], Reply]
 CollectHandler = Callable[[Call, Metric], None]
+DescribeHandler = Callable[[Call, Router], Description | Reply]
+RouteHandler = Callable[[Call, Split], Reply]
 ValidateHandler = Callable[[Call, Validation], None]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plugin:
-    """A plugin's handlers. Set step_run, metric_run or both; the rest are optional."""
+    """A plugin's handlers. Each kind has one or two that it needs, and the rest are optional.
+
+    A step needs step_run, a metric metric_run, and a router router_describe and router_route.
+    """
 
     type: str
     """What the plugin calls itself in logs and status."""
@@ -285,3 +281,10 @@ class Plugin:
     that it could not tell, not that the config is bad."""
     metric_validate: ValidateHandler | None = None
     """The same for a metric's config."""
+    router_validate: ValidateHandler | None = None
+    """The same for a router's config."""
+    router_describe: DescribeHandler | None = None
+    """Names the objects that router_route needs, or answers Reply.fatal() to a wrong config."""
+    router_route: RouteHandler | None = None
+    """Changes the split's objects so that they have the split. It answers running while that is
+    not enough. Given its own result, it must change nothing."""

@@ -14,13 +14,16 @@ from . import _log, _wire
 from ._api import (
     Call,
     CollectHandler,
+    DescribeHandler,
     Init,
     MetricHandler,
     Plugin,
     Reply,
+    RouteHandler,
     StepHandler,
     ValidateHandler,
 )
+from ._router import Description
 from ._v1 import plugin_pb2 as pb
 
 _SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
@@ -47,6 +50,7 @@ def _init(plugin: Plugin, call: Call, request: pb.InitPluginRequest) -> Message:
         version=plugin.version,
         serves_steps=plugin.step_run is not None,
         serves_metrics=plugin.metric_run is not None,
+        serves_routes=plugin.router_route is not None,
     )
 
 
@@ -77,6 +81,24 @@ def _metric(handler: MetricHandler, call: Call, request: pb.MetricRequest) -> Me
 def _collect(handler: CollectHandler, call: Call, request: pb.GarbageCollectRequest) -> Message:
     handler(call, _wire.read_garbage_collect(request))
     return pb.GarbageCollectResponse()
+
+
+def _describe(handler: DescribeHandler, call: Call, request: pb.DescribeRequest) -> Message:
+    try:
+        answer: object = handler(call, _wire.read_router(request))
+        if not isinstance(answer, (Description, Reply)):
+            raise TypeError(f"the handler returned {type(answer).__name__}, not a Description")
+        return _wire.write_description(answer)
+    except Exception as error:
+        return pb.DescribeResponse(phase=pb.PHASE_ERROR, message=_report(error))
+
+
+def _route(handler: RouteHandler, call: Call, request: pb.RouteRequest) -> Message:
+    try:
+        split = _wire.read_split(request)
+        return _wire.write_split(split, _checked(handler(call, split)))
+    except Exception as error:
+        return pb.RouteResponse(phase=pb.PHASE_ERROR, message=_report(error))
 
 
 def _method(
@@ -116,6 +138,9 @@ def services(plugin: Plugin) -> Iterator[grpc.GenericRpcHandler]:
             _collect,
             plugin.metric_garbage_collect,
         ),
+        ("RouterPlugin", "Validate", pb.ValidateRequest, _validate, plugin.router_validate),
+        ("RouterPlugin", "Describe", pb.DescribeRequest, _describe, plugin.router_describe),
+        ("RouterPlugin", "Route", pb.RouteRequest, _route, plugin.router_route),
     ]
     for service, name, request_type, adapter, handler in table:
         if handler is not None:

@@ -68,8 +68,10 @@ def serve(plugin: Plugin) -> None:
     SLUICE_PLUGIN_SOCKET names. If it cannot, it explains on stderr and exits. Stopping cancels
     every call; if a handler has not returned 3 seconds later, the process exits from in here.
     """
-    if plugin.step_run is None and plugin.metric_run is None:
-        _quit(plugin, _EXIT_MISUSE, "the Plugin has neither step_run nor metric_run")
+    if (plugin.router_describe is None) != (plugin.router_route is None):
+        _quit(plugin, _EXIT_MISUSE, "a router needs both router_describe and router_route")
+    if not (plugin.step_run or plugin.metric_run or plugin.router_route):
+        _quit(plugin, _EXIT_MISUSE, "the Plugin has none of step_run, metric_run and router_route")
     path, is_child = _endpoint(plugin)
     signals = _catch_stop_signals()
 

@@ -6,7 +6,9 @@ import json
 import math
 from typing import Any, TypeGuard
 
-from ._api import Metric, Reply, Resource, Step, Target, Validation
+from ._api import Metric, Phase, Reply, Step, Target, Validation
+from ._resource import Resource
+from ._router import Description, Destination, ManagedRoute, ObjectRef, Router, Split
 from ._v1 import plugin_pb2 as pb
 
 _MAX_MS = 2**32 - 1
@@ -164,4 +166,75 @@ def read_garbage_collect(request: pb.GarbageCollectRequest) -> Metric:
         config=_loads(request.config_json),
         metric=_loads(request.metric_json),
         keep=request.keep,
+    )
+
+
+def read_router(request: pb.DescribeRequest) -> Router:
+    return Router(
+        resource=_resource(request.resource),
+        plugin_name=request.plugin_name,
+        config=_loads(request.config_json),
+    )
+
+
+def _object_ref(ref: ObjectRef) -> pb.ObjectRef:
+    return pb.ObjectRef(
+        api_versions=[ref.api_version] if isinstance(ref.api_version, str) else ref.api_version,
+        kind=ref.kind,
+        namespace=ref.namespace,
+        name=ref.name,
+        selector_json="" if ref.selector is None else _dumps(ref.selector),
+        created=ref.created,
+    )
+
+
+def write_description(answer: Description | Reply) -> pb.DescribeResponse:
+    if isinstance(answer, Reply):
+        return pb.DescribeResponse(phase=pb.Phase.Name(answer.phase), message=utf8(answer.message))
+    return pb.DescribeResponse(
+        objects=map(_object_ref, answer.objects),
+        external=answer.external,
+        header_routes=answer.header_routes,
+        mirror_routes=answer.mirror_routes,
+        experiments=answer.experiments,
+        by_hash=answer.by_hash,
+        ping_pong=answer.ping_pong,
+    )
+
+
+def _destination(to: pb.Destination) -> Destination:
+    return Destination(to.service, to.weight, to.hash)
+
+
+def _managed_route(route: pb.ManagedRoute) -> ManagedRoute:
+    return ManagedRoute(
+        route.name,
+        header=_loads(route.header_json) if route.HasField("header_json") else None,
+        mirror=_loads(route.mirror_json) if route.HasField("mirror_json") else None,
+    )
+
+
+def read_split(request: pb.RouteRequest) -> Split:
+    return Split(
+        resource=_resource(request.resource),
+        plugin_name=request.plugin_name,
+        config=_loads(request.config_json),
+        total_weight=request.total_weight,
+        stable=_destination(request.stable),
+        canary=_destination(request.canary),
+        experiments=tuple(map(_destination, request.experiments)),
+        former_experiments=tuple(map(_destination, request.former_experiments)),
+        routes=tuple(map(_managed_route, request.routes)),
+        objects=list(map(_loads, request.objects_json)),
+        sequence=request.sequence,
+    )
+
+
+def write_split(split: Split, reply: Reply) -> pb.RouteResponse:
+    erred = reply.phase in (Phase.ERROR, Phase.FATAL)
+    return pb.RouteResponse(
+        phase=pb.Phase.Name(reply.phase),
+        message=utf8(reply.message),
+        requeue_after_ms=_milliseconds(reply.again),
+        objects_json=() if erred else map(_dumps, split.objects),
     )
