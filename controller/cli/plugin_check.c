@@ -1,55 +1,18 @@
+#include "cli/plugin_check.h"
+
 #include <assert.h>
 #include <signal.h>
 
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/plugin_work.h"
 #include "cli/subcommands.h"
 #include "plugin/child.h"
 
-#define CONCURRENT_CALLS 8
 /* Calls that are quicker than this cannot show whether they overlap. */
 #define TELLING_CALL_MS 200
 #define REASON "sluice plugin check"
 #define UNKNOWN_KEY "sluicePluginCheck"
-
-typedef struct checker {
-    sl_driver driver;
-    bool strict;
-    int64_t cleanup_timeout_ms;
-    int64_t followed_ms; /* how long the last clean-up was given */
-    int passed, failed;
-
-    struct service {
-        const sl_plugin_kind *kind;
-        const char *refusal; /* of the config, by Validate */
-        json_t *request;     /* of the first Run */
-        const sl_reply *first;
-        sl_trial *work;    /* that the first Run began */
-        sl_trials unclean; /* every work that is still owed a clean-up */
-        bool any_outcome;  /* a Run has answered something other than an error */
-        int64_t fastest_run_ms;
-    } service; /* that is being checked */
-} checker;
-
-typedef struct verdict {
-    enum {
-        PASS,
-        FAIL,
-        SKIP,
-        WARN, /* within the protocol, but a failure with --strict */
-    } result;
-    const char *words;
-} verdict;
-
-#define VERDICT(c, result, ...) ((verdict){result, sl_arena_format((c)->driver.arena, __VA_ARGS__)})
-
-typedef struct check {
-    const char *name;
-    verdict (*run)(checker *c);
-    bool always; /* even after the first Run failed, the plugin went or the user interrupted */
-} check;
 
 static bool report(checker *c, const char *name, verdict v)
 {
@@ -115,7 +78,7 @@ static verdict if_served(checker *c, const char *method, verdict v)
     return VERDICT(c, SKIP, "it has no %s, which is optional", method);
 }
 
-static verdict check_validate(checker *c)
+verdict check_validate(checker *c)
 {
     const sl_reply *reply = sl_driver_validate(&c->driver, c->service.kind, c->driver.inputs.config,
                                                &c->service.refusal);
@@ -145,7 +108,7 @@ static verdict check_pending(checker *c)
     return if_served(c, "Validate", (verdict){PASS, "any value may be a placeholder"});
 }
 
-static verdict check_unknown_key(checker *c)
+verdict check_unknown_key(checker *c)
 {
     json_auto_t *config = json_pack("{s:b}", UNKNOWN_KEY, true);
     json_object_update(config, c->driver.inputs.config);
@@ -434,12 +397,6 @@ static const check metric_checks[] = {
     {0},
 };
 
-static const check router_checks[] = {
-    {"router: validate", check_validate},
-    {"router: unknown key", check_unknown_key},
-    {0},
-};
-
 static const check *const checks_by_kind[] = {
     [SL_STEP_PLUGINS] = step_checks,
     [SL_METRIC_PLUGINS] = metric_checks,
@@ -453,7 +410,8 @@ static const char *reason_to_skip(const checker *c)
         return "interrupted";
     if (!c->driver.instance)
         return "the plugin is gone";
-    return c->service.first && c->service.first->code < 0 ? "the first Run failed" : NULL;
+    return c->service.first && c->service.first->code < 0 ? "the first Run failed"
+                                                          : c->service.skip;
 }
 
 static void check_service(checker *c, const sl_plugin_kind *kind)
@@ -536,6 +494,7 @@ const sl_subcommand sl_plugin_check_command = {
     .summary = "Check that a plugin keeps to the protocol, with no cluster",
     .examples = "sluice plugin check ./my-step\n"
                 "sluice plugin check ./my-step --strict --config '{ticket: OPS-412}'\n"
+                "sluice plugin check ./my-router --objects rollout.yaml --objects routes.yaml\n"
                 "sluice plugin check node -- plugin.js --verbose\n"
                 "sluice plugin check unix:///run/plugins/my-step.sock\n",
     .flags =
@@ -543,7 +502,8 @@ const sl_subcommand sl_plugin_check_command = {
             SL_DRIVER_FLAGS,
             {"strict", 0, NULL,
              "Fail on a warning, such as a plugin that only ever answers with errors"},
-            {"cleanup-timeout", 0, "DURATION", "How long Terminate and Abort are followed", "30s"},
+            {"cleanup-timeout", 0, "DURATION", "How long Terminate, Abort and Route are followed",
+             "30s"},
             {0},
         },
     .run = run,

@@ -62,8 +62,9 @@ static int read_program(sl_driver *driver, const sl_args *args)
     if (script && kind->no_scripts)
         return sl_misuse(args, "a %s cannot be a script; write it with an SDK", kind->name);
     driver->options.script = script;
+    bool is_bundled_name = !sl_equal(sl_bundled_program(operand), operand);
     driver->options.program = (sl_program){
-        .name = sl_or(sl_arg(args, "name"), basename(operand)),
+        .name = sl_or(sl_arg(args, "name"), is_bundled_name ? operand : basename(operand)),
         .kind = kind,
         .path = script
                     ? script

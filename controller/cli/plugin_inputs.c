@@ -21,9 +21,8 @@
 
 /* ---- Flags. */
 
-/* Reads the file, or without one the text. `example` is what the text could have been. */
-static int read_mapping(sl_arena *arena, const char *path, const char *text, const char *example,
-                        json_t **ret, sl_error *err)
+int sl_driver_read_mapping(sl_arena *arena, const char *path, const char *text, const char *example,
+                           json_t **ret, sl_error *err)
 {
     SL_AUTO_BUF source = {0};
     int r = 0;
@@ -55,8 +54,8 @@ static json_t *read_versions(sl_field *target, const char *key)
 static int add_target(sl_arena *arena, const char *text, json_t *targets, sl_error *err)
 {
     json_t *value = NULL;
-    int r = read_mapping(arena, sl_skip_prefix(text, "@"), text,
-                         "{application: cart-eu, newVersions: [1.2.0]}", &value, err);
+    int r = sl_driver_read_mapping(arena, sl_skip_prefix(text, "@"), text,
+                                   "{application: cart-eu, newVersions: [1.2.0]}", &value, err);
     if (r < 0)
         return r;
     sl_field *given = sl_field_root(arena, value);
@@ -138,15 +137,30 @@ static int read_secret_manifests(const sl_args *args, sl_driver_inputs *inputs)
     return SL_EXIT_OK;
 }
 
+static int read_objects(const sl_args *args, sl_driver_inputs *inputs)
+{
+    inputs->objects = sl_arena_pack(args->arena, "[]");
+    sl_strings paths = sl_arg_all(args, "objects");
+    SL_EACH (path, paths) {
+        sl_error err;
+        json_t *objects = NULL;
+        if (sl_manifests_read(args->arena, *path, &objects, &err) < 0)
+            return sl_misuse(args, "--objects: %s", err.text);
+        json_array_extend(inputs->objects, objects);
+    }
+    return SL_EXIT_OK;
+}
+
 int sl_driver_inputs_read(const sl_args *args, sl_driver_inputs *ret)
 {
     *ret = (sl_driver_inputs){args};
     sl_error err;
     const char *config = sl_arg(args, "config"), *resource = sl_arg(args, "resource");
-    if (config && read_mapping(args->arena, sl_skip_prefix(config, "@"), config, "{url: ...}",
-                               &ret->config, &err) < 0)
+    if (config && sl_driver_read_mapping(args->arena, sl_skip_prefix(config, "@"), config,
+                                         "{url: ...}", &ret->config, &err) < 0)
         return sl_misuse(args, "--config: %s", err.text);
-    if (resource && read_mapping(args->arena, resource, NULL, NULL, &ret->resource, &err) < 0)
+    if (resource &&
+        sl_driver_read_mapping(args->arena, resource, NULL, NULL, &ret->resource, &err) < 0)
         return sl_misuse(args, "--resource: %s", err.text);
     ret->namespace = sl_or(sl_arg(args, "namespace"), sl_or(sl_namespace(ret->resource), NULL));
 
@@ -155,6 +169,8 @@ int sl_driver_inputs_read(const sl_args *args, sl_driver_inputs *ret)
         code = read_gate(args, ret);
     if (code == SL_EXIT_OK)
         code = read_outputs(args, ret);
+    if (code == SL_EXIT_OK)
+        code = read_objects(args, ret);
     return code == SL_EXIT_OK ? read_secret_manifests(args, ret) : code;
 }
 

@@ -6,7 +6,7 @@
 
 /* clang-format off */
 #define SL_PLUGIN_INPUT_FLAGS                                                                      \
-    {"config", 'c', "YAML", "The step's or metric's config, as YAML or JSON, or @FILE"},           \
+    {"config", 'c', "YAML", "The plugin's config, as YAML or JSON, or @FILE"},                     \
     {"resource", 0, "FILE", "Manifest of the object that calls are about; else a small example"},  \
     {"namespace", 'n', "NAME", "Namespace of that object, and of its Secrets"},                    \
     {"secrets", 0, "FILE", "Secret manifests for secretKeyRef; else the cluster's; may be repeated"}, \
@@ -14,6 +14,9 @@
     {"step", 0, "N", "Number of the step or gate, from 1", "1"},                                   \
     {"wave", 0, "N", "Make it a gate after this wave, from 1"},                                    \
     {"target", 0, "YAML", "Make it a gate of a wave that released this; may be repeated"},         \
+    {"objects", 0, "FILE", "For a router: its objects, and perhaps the Rollout; may be repeated"}, \
+    {"stable-service", 0, "NAME", "For a router; else the Rollout's, or `stable`"},                \
+    {"canary-service", 0, "NAME", "For a router; else the Rollout's, or `canary`"},                \
     SL_CLUSTER_FLAGS
 /* clang-format on */
 
@@ -26,12 +29,17 @@ typedef struct sl_driver_inputs {
     int64_t step_index, wave_index;
     json_t *targets; /* as in a StepRequest; NULL unless the step is a gate */
     json_t *outputs;
+    json_t *objects;          /* the manifests of --objects */
     json_t *secret_manifests; /* NULL without --secrets */
 
     /* By sl_driver_inputs_fill(). */
     json_t *step_config;
     json_t *secrets; /* the values that it holds */
 } sl_driver_inputs;
+
+/* Reads the file, or without one the text. `example` is what the text could have been. */
+int sl_driver_read_mapping(sl_arena *arena, const char *path, const char *text, const char *example,
+                           json_t **ret, sl_error *err);
 
 /* Returns an exit code. */
 int sl_driver_inputs_read(const sl_args *args, sl_driver_inputs *ret);

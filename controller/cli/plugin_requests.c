@@ -53,7 +53,7 @@ static const sl_driver_script scripts[] = {
                          .outlives_errors = true, .fills_config = true},
     [SL_METRIC_PLUGINS] = {"measurement", "AnalysisRun", "Resume", NULL, NULL, begin_measurement,
                            continue_measurement},
-    [SL_ROUTER_PLUGINS] = {"split", "Rollout", "Route"},
+    [SL_ROUTER_PLUGINS] = {"split", "Rollout"}, /* plugin_routing.h has its calls */
 };
 static_assert(SL_COUNT(scripts) == SL_PLUGIN_KIND_COUNT, "each kind of plugin needs a script");
 

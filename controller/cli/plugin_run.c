@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/redact.h"
 #include "base/text.h"
+#include "cli/plugin_run_router.h"
 #include "cli/plugin_work.h"
 #include "cli/subcommands.h"
 #include "plugin/state.h"
@@ -36,11 +37,11 @@ static void print_fields(json_t *message, const json_t *unless_in, const json_t 
     const char *key;
     json_t *value;
     json_object_foreach (message, key, value) {
-        if (sl_one_of(key, SL_STRINGS("log", "problems"))) {
+        if (sl_one_of(key, SL_STRINGS("log", "problems", "objects"))) {
             SL_JSON_EACH (item, value)
                 print_field(key, item, secrets);
         } else if (!json_equal(value, json_object_get(unless_in, key)) &&
-                   !sl_equal(key, "masked_outputs")) {
+                   !sl_one_of(key, SL_STRINGS("masked_outputs", "objects_json"))) {
             print_field(key, value, secrets);
         }
     }
@@ -111,11 +112,17 @@ static int drive(session *s, bool then_abort)
     driver->on_sent = on_sent;
     driver->on_answered = on_answered;
 
+    sl_routing routing = {0};
+    if (s->kind->id == SL_ROUTER_PLUGINS)
+        sl_routing_init(&routing, driver);
+
     /* A Validate that gets no answer holds no release. */
     const char *refusal = NULL;
     sl_driver_validate(driver, s->kind, driver->inputs.config, &refusal);
     if (refusal)
         return sl_fail("the plugin would hold the release: %s", refusal);
+    if (routing.driver)
+        return sl_run_router(&routing, s->cleanup_timeout_ms);
     sl_error err;
     if (sl_driver_prepare(driver, s->kind, &err) < 0)
         return sl_fail("%s", err.text);
@@ -154,8 +161,8 @@ static int start_and_drive(session *s, const sl_args *args)
         return sl_fail("the plugin says that it serves neither %s; give --kind",
                        sl_driver_list_kinds(args->arena, "s", " nor "));
     s->script = sl_driver_script_of(s->kind);
-    if (!s->script->abort_method && sl_arg_on(args, "abort"))
-        return sl_misuse(args, "--abort is for steps");
+    if (s->kind->id == SL_METRIC_PLUGINS && sl_arg_on(args, "abort"))
+        return sl_misuse(args, "--abort is for steps and routers");
     return drive(s, sl_arg_on(args, "abort"));
 }
 
@@ -181,17 +188,20 @@ const sl_subcommand sl_plugin_run_command = {
     .operands = SL_DRIVER_OPERANDS,
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .summary = "Drive a plugin through one step or measurement, and print the exchange",
+    .summary = "Drive a plugin through one step, measurement or split, and print the exchange",
     .examples = "sluice plugin run ./my-step --config '{ticket: OPS-412}'\n"
                 "sluice plugin run webhook --config @hook.yaml --abort\n"
                 "sluice plugin run ./my-gate -c @gate.yaml --secrets secrets.yaml --wave 2\n"
+                "sluice plugin run istio --objects app.yaml --weight 25 --abort\n"
                 "sluice plugin run prometheus -c '{address: http://localhost:9090, query: up}'\n",
     .flags =
         (const sl_flag[]){
             SL_DRIVER_FLAGS,
+            SL_ROUTER_RUN_FLAGS,
             {"max-calls", 0, "N", "Terminate it if it is still running after this many calls"},
-            {"abort", 0, NULL, "Abort the step at the end, as if its release had failed"},
-            {"cleanup-timeout", 0, "DURATION", "How long Terminate and Abort are followed", "1h"},
+            {"abort", 0, NULL, "Abort the step or split at the end, as if its release had failed"},
+            {"cleanup-timeout", 0, "DURATION", "How long Terminate, Abort and Route are followed",
+             "1h"},
             {0},
         },
     .run = run,

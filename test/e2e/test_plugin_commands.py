@@ -12,34 +12,9 @@ from pathlib import Path
 import pytest
 
 from support import CHECKOUT, SLUICE, Reply, examples, require, wait_for
-from support.controller import check_for_sanitizer_report, sanitizer_options
+from support.plugin_commands import assert_conforms, failures, plugin
 from support.prying import PRYING
 from support.unruly import UNRULY, Unruly, is_running, write_program
-
-
-def plugin(*args, env=None, program=SLUICE):
-    done = subprocess.run(
-        [program, "plugin", *args],
-        env={**os.environ, **sanitizer_options(), **(env or {})},
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
-    check_for_sanitizer_report(done.stderr)
-    return done
-
-
-def failures(done):
-    """Returns {check: explanation}."""
-    assert done.returncode == 1, done.stdout + done.stderr
-    return dict(re.findall(r"^FAIL  (.+?)  +(.*)$", done.stdout, re.M))
-
-
-def assert_conforms(done):
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert re.search(r"^ok    \w+: concurrency", done.stdout, re.M)
-    assert done.stdout.endswith(" passed, 0 failed\n")
 
 
 @pytest.fixture
@@ -278,7 +253,8 @@ def test_a_plugin_that_refuses_the_cookie_is_tried_as_each_kind(sluice, tmp_path
     done = sluice("plugin", "run", str(script), check=False)
     assert done.returncode == 1
     assert "(--kind metric)" in done.stderr
-    assert script.with_suffix(".cookies").read_text().split() == ["step", "metricprovider"]
+    cookies = script.with_suffix(".cookies").read_text().split()
+    assert cookies == ["step", "metricprovider", "trafficrouter"]
 
 
 def test_check_skips_the_calls_that_a_plugin_does_not_serve():
