@@ -12,6 +12,7 @@ import (
 
 	metricrpc "github.com/argoproj/argo-rollouts/metricproviders/plugin/rpc"
 	steprpc "github.com/argoproj/argo-rollouts/rollout/steps/plugin/rpc"
+	routerrpc "github.com/argoproj/argo-rollouts/rollout/trafficrouting/plugin/rpc"
 	"github.com/argoproj/argo-rollouts/utils/plugin/types"
 	goplugin "github.com/hashicorp/go-plugin"
 
@@ -22,6 +23,7 @@ import (
 const (
 	stepName   = "RpcStepPlugin"
 	metricName = "RpcMetricProviderPlugin"
+	routerName = "RpcTrafficRouterPlugin"
 )
 
 func main() {
@@ -63,6 +65,7 @@ func connect(network, address string) (*goplugin.RPCClient, error) {
 	client, err := goplugin.NewRPCClient(lifeline{conn}, map[string]goplugin.Plugin{
 		stepName:   &steprpc.RpcStepPlugin{},
 		metricName: &metricrpc.RpcMetricProviderPlugin{},
+		routerName: &routerrpc.RpcTrafficRouterPlugin{},
 	})
 	if err != nil {
 		return nil, err
@@ -72,7 +75,7 @@ func connect(network, address string) (*goplugin.RPCClient, error) {
 	return client, client.SyncStreams(os.Stderr, os.Stderr)
 }
 
-// argoPlugin is what step and metric plugins have in common.
+// argoPlugin is what all kinds of plugin have in common.
 type argoPlugin interface {
 	InitPlugin() types.RpcError
 	Type() string
@@ -92,9 +95,14 @@ func dispense(client *goplugin.RPCClient) (plugin.Plugin, error) {
 		bridgeMetrics(&bridge, metric)
 		served = append(served, metric)
 	}
+	router, routerErr := client.Dispense(routerName)
+	if router, ok := router.(routerrpc.TrafficRouterPlugin); ok {
+		bridgeRouter(&bridge, router)
+		served = append(served, router)
+	}
 	if len(served) == 0 {
-		return bridge, fmt.Errorf("the Argo plugin serves neither steps nor metrics (%v; %v)",
-			stepErr, metricErr)
+		return bridge, fmt.Errorf("the Argo plugin serves no steps, metrics or routes (%v; %v; %v)",
+			stepErr, metricErr, routerErr)
 	}
 
 	bridge.Type = served[0].Type()

@@ -2,35 +2,20 @@
 
 import json
 import subprocess
-from contextlib import contextmanager
 
 import grpc
 import pytest
 
-from support import CHECKOUT, rollout, wait_for
-from support.plugin_process import ROLLOUT, PluginProcess, go_build, go_plugin
+from support import rollout, wait_for
+from support.argo_bridge import bridged, build_argo_plugin
+from support.plugin_process import ROLLOUT, go_plugin
 
 RESOURCE = {**ROLLOUT, "json": json.dumps(rollout("cart", image="cart:2"))}
 
 
 @pytest.fixture(scope="module")
 def argo_plugin(tmp_path_factory):
-    source = CHECKOUT / "sample-plugins/argo-bridge/internal/argoprobe"
-    return go_build(source, tmp_path_factory.mktemp("go") / "argoprobe")
-
-
-@contextmanager
-def bridged(program, kind, **env):
-    with PluginProcess(program, kind, env={"ARGO_ROLLOUTS_RPC_PLUGIN": kind, **env}) as argo:
-        try:
-            with PluginProcess(
-                go_plugin("argo-bridge"), "--connect", "unix", argo.socket
-            ) as bridge:
-                bridge.argo = argo.process
-                yield bridge
-        finally:
-            argo.process.kill()
-            argo.process.wait()
+    return build_argo_plugin(tmp_path_factory)
 
 
 @pytest.fixture(scope="module")

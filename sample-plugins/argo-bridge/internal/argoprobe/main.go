@@ -1,6 +1,6 @@
 // Command argoprobe is a plugin for Argo Rollouts, and knows nothing of Sluice. The bridge's tests
-// and the benchmark run it. It serves what its argument says, "step" or "metricprovider", and answers as its config
-// says.
+// and the benchmark run it. It serves what its argument says, "step", "metricprovider" or
+// "trafficrouter", and answers as its config says.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	metricrpc "github.com/argoproj/argo-rollouts/metricproviders/plugin/rpc"
 	"github.com/argoproj/argo-rollouts/pkg/apis/rollouts/v1alpha1"
 	steprpc "github.com/argoproj/argo-rollouts/rollout/steps/plugin/rpc"
+	routerrpc "github.com/argoproj/argo-rollouts/rollout/trafficrouting/plugin/rpc"
 	"github.com/argoproj/argo-rollouts/utils/plugin/types"
 	goplugin "github.com/hashicorp/go-plugin"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -109,6 +110,7 @@ func main() {
 	plugins := map[string]goplugin.PluginSet{
 		"step":           {"RpcStepPlugin": &steprpc.RpcStepPlugin{Impl: step{}}},
 		"metricprovider": {"RpcMetricProviderPlugin": &metricrpc.RpcMetricProviderPlugin{Impl: metric{}}},
+		"trafficrouter":  {"RpcTrafficRouterPlugin": &routerrpc.RpcTrafficRouterPlugin{Impl: router{}}},
 	}
 	goplugin.Serve(&goplugin.ServeConfig{
 		HandshakeConfig: goplugin.HandshakeConfig{
