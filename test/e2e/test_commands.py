@@ -211,7 +211,7 @@ def test_lint_reads_files_as_people_save_them(tmp_path, encoding):
     [
         ("10m", "10x", "16: Rollout cart: spec.strategy.canary.steps[1].pause.duration: "),
         ("setWeight: 20", "setWieght: 20", "14: Rollout cart: spec.strategy.canary.steps[0]"),
-        ("    canary:", "    blueGreen:", "12: Rollout cart: spec.strategy.blueGreen: "),
+        ("    canary:", "    blueGreen:", "13: Rollout cart: spec.strategy.blueGreen.steps: "),
         ("io/v1alpha1", "io/v2", "2: Rollout cart: apiVersion: must be"),
         ("file:///", "ftp://", "27: ConfigMap sluice-config: data.stepPlugins[0].location: "),
         ("kind: Rollout", "kind: rollout", "3: rollout cart: kind: must be"),

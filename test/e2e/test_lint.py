@@ -153,7 +153,7 @@ FAULTS = {
     "spec.template.spec.sourceHydrator: is not": appset(
         {"clusters": {"template": {"spec": {"sourceHydrator": {"syncSource": {}}}}}}
     ),
-    "spec.strategy.blueGreen: ": argo(
+    "spec.strategy.blueGreen.activeService: ": argo(
         "Rollout",
         {"workloadRef": {"kind": "Deployment", "name": "a"}, "strategy": {"blueGreen": {}}},
     ),

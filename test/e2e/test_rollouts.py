@@ -279,7 +279,8 @@ def test_what_cannot_run_is_named_and_harms_nothing(kube, controller):
     kube.wait_for(
         "Rollout",
         "web",
-        message="InvalidSpec: spec.strategy.canary.trafficRouting: is not supported",
+        message="InvalidSpec: spec.strategy.canary.trafficRouting.smi: is not supported. SMI is "
+        "archived. Use Gateway API, as plugins: {argoproj-labs/gatewayAPI: ...}",
     )
     controller.settle("Rollout")
 

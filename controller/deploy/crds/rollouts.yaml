@@ -110,6 +110,32 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
+                    blueGreen:
+                      type: object
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        activeService:
+                          description: The Service that moves to the new pods at the promotion.
+                          type: string
+                        previewService:
+                          description: A Service that gets the new pods as soon as they are available.
+                          type: string
+                        previewReplicaCount:
+                          description: How many new pods run before the promotion; all by default.
+                          type: integer
+                          format: int32
+                        autoPromotionEnabled:
+                          description: With false, the release waits for a person.
+                          type: boolean
+                        autoPromotionSeconds:
+                          description: How long the release waits before it is promoted.
+                          type: integer
+                          format: int32
+                        scaleDownDelaySeconds:
+                          description: How long the former active pods stay; 30 by default.
+                          type: integer
+                          format: int32
                     canary:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -129,9 +155,27 @@ spec:
                             type: {type: string, description: Percent or Pods.}
                             value: {type: integer, format: int32}
                         dynamicStableScale:
-                          description: Only false is supported, since true needs a traffic router.
+                          description: Whether the stable side has only the pods for its weight. It needs a router.
                           type: boolean
                           default: false
+                        trafficRouting:
+                          description: The routers that split the traffic (istio, nginx, alb, traefik, plugins).
+                          type: object
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        pingPong:
+                          description: Two Services that take turns in being the stable one.
+                          type: object
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        scaleDownDelaySeconds:
+                          description: How long the former stable pods stay after a promotion; 30 by default.
+                          type: integer
+                          format: int32
+                        abortScaleDownDelaySeconds:
+                          description: How long an aborted canary's pods stay; 30 by default, and with 0 for ever.
+                          type: integer
+                          format: int32
                         canaryService:
                           description: A Service to point at the canary's pods.
                           type: string
@@ -166,7 +210,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                             properties:
                               setWeight:
-                                description: The canary's share of the pods, in percent.
+                                description: The canary's share of the traffic, or without a router of the pods.
                                 type: integer
                                 format: int32
                               pause:

@@ -88,6 +88,7 @@ json_t *sl_template_bare(sl_pass *pass, const json_t *replica_set, const json_t 
         return NULL;
     json_t *metadata = sl_json_ensure(template, "metadata");
     json_object_del(sl_json_at(metadata, "labels"), SL_HASH_LABEL);
+    json_object_del(sl_json_at(metadata, "labels"), SL_SERVING_LABEL);
     sl_role_metadata_swap(
         metadata, sl_role_metadata_in(pass, replica_set, SL_ROLE_METADATA_ANNOTATION), NULL, base);
     sl_template_avoid(pass, template, NULL, NULL);

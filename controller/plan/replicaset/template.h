@@ -1,5 +1,6 @@
-/* template.h: what a ReplicaSet's pod template has beyond its owner's: the hash label, the labels
- * and annotations of its role, and the rule that keeps a canary off the stable pods' nodes. */
+/* template.h: what a ReplicaSet's pod template has beyond its owner's: the hash and serving labels,
+ * the labels and annotations of its role, and the rule that keeps a canary off the stable pods'
+ * nodes. */
 #pragma once
 
 #include "pass/pass.h"
@@ -19,5 +20,5 @@ void sl_role_metadata_swap(json_t *metadata, const json_t *before, const json_t 
 void sl_template_avoid(sl_pass *pass, json_t *template, const json_t *anti_affinity,
                        const char *hash);
 
-/* A copy of a ReplicaSet's template without the three additions. `base` is as above. */
+/* A copy of a ReplicaSet's template without these additions. `base` is as above. */
 json_t *sl_template_bare(sl_pass *pass, const json_t *replica_set, const json_t *base);

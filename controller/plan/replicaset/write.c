@@ -66,6 +66,12 @@ void sl_replica_set_scale(json_t *draft, int64_t replicas)
     json_object_set_new(sl_json_ensure(draft, "spec"), "replicas", json_integer(replicas));
 }
 
+void sl_replica_set_label_pods(json_t *draft, const char *key, const char *value)
+{
+    if (!sl_equal(sl_label(sl_json_at(draft, "spec", "template"), key), value))
+        sl_json_set_str(sl_json_ensure(editable_template(draft), "metadata", "labels"), key, value);
+}
+
 void sl_replica_set_renumber(sl_pass *pass, json_t *draft, int64_t revision)
 {
     const char *before = sl_annotation(draft, SL_REVISION_ANNOTATION);

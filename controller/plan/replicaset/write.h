@@ -21,6 +21,8 @@ json_t *sl_replica_set_draft(sl_pass *pass, const sl_replica_set *set);
 
 void sl_replica_set_scale(json_t *draft, int64_t replicas);
 void sl_replica_set_annotate_number(sl_pass *pass, json_t *draft, const char *key, int64_t number);
+/* Sets a label in the template, or with NULL removes it. Pods that exist are left as they are. */
+void sl_replica_set_label_pods(json_t *draft, const char *key, const char *value);
 /* A revision that this replaces goes into the history. */
 void sl_replica_set_renumber(sl_pass *pass, json_t *draft, int64_t revision);
 /* Keeps new pods off the nodes of the pods with that hash; with NULL, off none. */

@@ -68,7 +68,7 @@ static int promote(const rollout_observed *seen, sl_error *err)
     if (status->abort && !seen->spec.paused)
         return sl_error_set(err, -EINVAL, "the release is aborted: retry it, or promote --full");
 
-    if (status->runner.analysis.phase == SL_ANALYSIS_INCONCLUSIVE)
+    if (status->runner.analysis.phase == SL_ANALYSIS_INCONCLUSIVE && seen->spec.steps.count)
         change_status(pass, sl_pack(pass, "{s:n, s:n, s:I}", "pauseConditions", "controllerPause",
                                     "currentStepIndex", next));
     else if (rollout_status_has_pause(status))
@@ -192,22 +192,11 @@ static int undo(const rollout_observed *seen, int64_t revision, sl_error *err)
     return 0;
 }
 
-/* The way back stays open whatever the spec says, unless Sluice cannot take it. */
-static int check_spec_allows(sl_pass *pass, const sl_command *command, sl_error *err)
-{
-    bool goes_back = command->verb == SL_COMMAND_ABORT || command->verb == SL_COMMAND_UNDO;
-    const char *routing = rollout_status_foreign_routing(pass->self->json);
-    if (goes_back && !routing)
-        return 0;
-    int r = sl_rollout_validate(pass->arena, pass->self->json, err);
-    if (r < 0 && goes_back)
-        return sl_error_wrap(err, r, "%s, and the spec is invalid", routing);
-    return r;
-}
-
 int sl_rollout_apply_command(sl_pass *pass, const sl_command *command, sl_error *err)
 {
-    int r = check_spec_allows(pass, command, err);
+    /* The way back stays open whatever the spec says. */
+    bool goes_back = command->verb == SL_COMMAND_ABORT || command->verb == SL_COMMAND_UNDO;
+    int r = goes_back ? 0 : sl_rollout_validate(pass->arena, pass->self->json, err);
     if (r < 0)
         return r;
     rollout_observed seen;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "plan/replicaset/sizing.h"
-#include "plan/rollout/observed.h"
+#include "plan/rollout/delays.h"
+#include "plan/rollout/traffic/routers_report.h"
 
 /* Why a strategy takes the release no further in this pass. */
 typedef struct rollout_wait {
@@ -13,9 +14,10 @@ typedef struct rollout_wait {
         ROLLOUT_DEADLINE_HELD,      /* a plugin has just said that it waits */
         ROLLOUT_DEADLINE_UNCHANGED, /* the step has no news, so a plugin's last word stands */
     } deadline;
-    bool pause_is_over; /* the status still has a pause, but its time is up */
-    bool holds_growth;  /* the current ReplicaSet may get no more pods yet */
-    bool holds_sizes;   /* for a moment, no ReplicaSet may be resized */
+    bool pause_is_over;    /* the status still has a pause, but its time is up */
+    bool holds_growth;     /* the current ReplicaSet may get no more pods yet */
+    bool holds_sizes;      /* for a moment, no ReplicaSet may be resized */
+    bool awaits_promotion; /* a pause that is no step waits for a person */
 } rollout_wait;
 
 typedef struct rollout_set_target {
@@ -23,12 +25,25 @@ typedef struct rollout_set_target {
     int64_t replicas;
     bool retired; /* it is on its way out: it is not created, and its unavailable pods go first */
     json_t *metadata; /* the labels and annotations that its role gives its pods, or NULL */
+    int64_t delay_ms; /* with `drains`: until its pods go, if it is to have none */
 } rollout_set_target;
 
 typedef struct rollout_service_target {
     const char *service;
     const sl_replica_set *set;
+    bool at_once; /* whether or not the ReplicaSet can serve */
 } rollout_service_target;
+
+/* What a canary with a router wants for its current ReplicaSet. */
+typedef struct rollout_traffic_wish {
+    bool pods;                   /* the canary destination is to have its pods */
+    int64_t weight, pods_needed; /* that many must be available before it gets that weight */
+    bool has_routes;
+    rollout_destinations experiments;
+    bool holds;               /* it may get no more traffic yet */
+    bool sizes_stable;        /* the stable side has only the pods for its weight */
+    bool shrinks_with_weight; /* and so has a canary that is on its way out */
+} rollout_traffic_wish;
 
 /* Where a strategy wants the Rollout to be for now. */
 typedef struct rollout_goal {
@@ -36,7 +51,17 @@ typedef struct rollout_goal {
     SL_LIST(rollout_set_target) sets;
     sl_bounds bounds;
     SL_LIST(rollout_service_target) services;
+    rollout_traffic_wish traffic;
+    bool drains;       /* ReplicaSets are sized by pods/drain.h, and not within the bounds */
+    int64_t linger_ms; /* the delay_ms of those that are not listed */
 } rollout_goal;
+
+/* A ReplicaSet's wait to shrink. All zero if it has none. */
+typedef struct rollout_drain {
+    int64_t deadline_ms, size;
+    bool labels_pods; /* its template has SL_SERVING_LABEL */
+    bool narrows;     /* so have the selectors of its Services */
+} rollout_drain;
 
 /* The pods of each observed ReplicaSet, by its position, with the size that it gets next. */
 typedef SL_LIST(sl_pod_group) rollout_sizes;
@@ -44,6 +69,7 @@ typedef SL_LIST(sl_pod_group) rollout_sizes;
 typedef struct rollout_selector_change {
     const sl_object *service;
     const char *hash;
+    bool narrow;
 } rollout_selector_change;
 
 typedef struct rollout_context {
@@ -63,9 +89,15 @@ typedef struct rollout_context {
     const char *refusal;          /* why a plugin holds the release, or NULL */
     rollout_wait wait;
 
+    /* Traffic. */
+    rollout_delays delays;
+    rollout_routers_report routers;
+
     /* Pods and Services. */
     rollout_goal goal;
     rollout_sizes sizes;
+    rollout_drain *drains; /* by position; NULL unless the goal drains */
+    SL_LIST(sl_request) pod_patches;
     SL_LIST(rollout_selector_change) selector_changes;
     const char *services_unreadable; /* why no Service can be switched, or NULL */
     const char *pod_cause;           /* why pods are stuck, or NULL */
@@ -86,6 +118,12 @@ static inline bool rollout_is_promoted(const rollout_context *ro)
 static inline bool rollout_stable_is_lost(const rollout_context *ro)
 {
     return !ro->stable->object && !rollout_is_promoted(ro);
+}
+
+/* Why the release skips its steps and analyses, or NULL. */
+static inline const char *rollout_shortcut(const rollout_context *ro)
+{
+    return ro->status.promote_full ? "Full promotion requested" : ro->shortcut;
 }
 
 /* Whether no ReplicaSet may be resized. */

@@ -8,7 +8,8 @@ static bool waits_for_a_person(const rollout_context *ro)
     sl_steps steps = ro->seen->spec.steps;
     bool open_ended = ro->status.runner.paused_ms && ro->status.step < steps.count &&
                       steps.items[ro->status.step].pause_ms == SL_PAUSE_FOR_EVER;
-    return ro->seen->spec.paused || ro->status.inconclusive_ms || open_ended;
+    return ro->seen->spec.paused || ro->status.inconclusive_ms || open_ended ||
+           ro->wait.awaits_promotion;
 }
 
 static void count_waiting(rollout_duration *duration, bool waiting, int64_t now_ms)

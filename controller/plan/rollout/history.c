@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/meta.h"
+#include "plan/rollout/history_limit.h"
 #include "plan/rollout/replica_writes.h"
 #include "plan/step/analysis_step.h"
 
@@ -73,21 +74,6 @@ static void prune_runs(const rollout_context *ro)
             (*to_keep)-- <= 0)
             prune(ro->pass, run);
     }
-}
-
-static bool is_earlier(const sl_replica_set *set, const rollout_status *status)
-{
-    return set->object && !sl_equal(set->hash, status->current_hash) &&
-           !sl_equal(set->hash, status->stable_hash);
-}
-
-bool rollout_history_drops(sl_replica_sets sets, const sl_replica_set *set,
-                           const rollout_status *status, int64_t revisions_kept)
-{
-    int64_t younger = 0;
-    for (size_t i = set->position + 1; i < sets.count; i++)
-        younger += is_earlier(&sets.items[i], status);
-    return is_earlier(set, status) && younger >= revisions_kept && !set->requested;
 }
 
 static void prune_replica_sets(const rollout_context *ro)

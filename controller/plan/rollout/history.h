@@ -10,8 +10,5 @@ void rollout_history_stop_obsolete(rollout_context *ro);
  * is found to be obsolete later. */
 void rollout_history_write_runs(const rollout_context *ro);
 
-/* Whether, under that status, the ReplicaSet is deleted as soon as its last pod has gone. */
-bool rollout_history_drops(sl_replica_sets sets, const sl_replica_set *set,
-                           const rollout_status *status, int64_t revisions_kept);
 /* Deletes the oldest ReplicaSets and AnalysisRuns, down to the spec's limits. */
 void rollout_history_prune(const rollout_context *ro);

@@ -15,6 +15,7 @@
 int rollout_observe_spec(sl_pass *pass, rollout_observed *out, sl_error *err)
 {
     *out = (rollout_observed){pass, .stored = rollout_status_read(pass->self->json)};
+    out->stored.split = rollout_split_read(pass->arena, pass->self->json);
     out->collisions = out->stored.collisions;
     int r = rollout_spec_parse(pass->arena, pass->self->json, &out->spec, err);
     int workload = rollout_workload_observe(out, r < 0 ? NULL : err);
@@ -74,9 +75,7 @@ static bool change_may_end_abort(const rollout_observed *seen)
 /* An abort needs only the stable ReplicaSet, and a number of pods to bring it to. */
 static bool observe_for_abort(rollout_observed *out)
 {
-    if (!rollout_status_abort_stands(&out->stored) ||
-        rollout_status_foreign_routing(out->pass->self->json) ||
-        !rollout_replica_sets_observe_stored(out))
+    if (!rollout_status_abort_stands(&out->stored) || !rollout_replica_sets_observe_stored(out))
         return false;
     /* `replicas` may be absent because it is misspelt, so its default is no guide. */
     if (out->spec.replicas == ROLLOUT_REPLICAS_INVALID ||

@@ -5,6 +5,7 @@
 #include "api/meta.h"
 #include "domain/rollback.h"
 #include "plan/replicaset/hash.h"
+#include "plan/rollout/strategy/strategy.h"
 #include "plan/rollout/workload.h"
 #include "plan/step/analysis_step.h"
 #include "plan/step/cleanup.h"
@@ -31,6 +32,9 @@ static const char *shortcut_for(const rollout_observed *seen)
     if (rollout_release_goes_back(current, stable) &&
         stable->position - current->position <= (size_t)seen->spec.rollback_window)
         return "Rollback within window";
+    if (seen->spec.strategy == &rollout_blue_green && current->object &&
+        sl_annotation(current->object->json, ROLLOUT_WAS_ACTIVE_ANNOTATION))
+        return "Rollback within scaleDownDelaySeconds";
     return sl_rollback_marked(seen->holder->json) ? "Rollback of the release" : NULL;
 }
 
@@ -65,6 +69,7 @@ static void start_over(rollout_context *ro, const char *reason)
     ro->status.aborted_ms = 0;
     ro->status.inconclusive_ms = 0;
     ro->status.controller_pause = false;
+    ro->status.past_gate = false;
 }
 
 static void begin(rollout_context *ro)
@@ -190,8 +195,17 @@ void rollout_release_abort(rollout_context *ro, const char *reason)
     status->promote_full = false;
     status->inconclusive_ms = 0;
     status->step = 0;
+    status->past_gate = false;
     sl_step_runner_abort(&ro->runner, sl_or(reason, SL_REASON_ABORTED));
     sl_analysis_abort(&ro->runner, &status->background);
+}
+
+void rollout_release_judge(rollout_context *ro, sl_step_verdict verdict, const char *message)
+{
+    if (verdict == SL_STEP_FAILED)
+        rollout_release_abort(ro, message);
+    if (verdict == SL_STEP_INCONCLUSIVE && !ro->status.inconclusive_ms)
+        ro->status.inconclusive_ms = ro->pass->now_ms;
 }
 
 void rollout_release_promote(rollout_context *ro, const char *reason)

@@ -13,6 +13,9 @@
 /* Held only for plugins with cleanupOnDelete, since it would hang under any other controller. */
 #define ROLLOUT_PLUGINS_FINALIZER "sluice.dev/step-plugins"
 
+/* On a ReplicaSet that a blue-green has promoted, for as long as it has had pods since. */
+#define ROLLOUT_WAS_ACTIVE_ANNOTATION "sluice.dev/was-active"
+
 /* Starts a pass's decisions from the stored status. Takes in a new template, new steps, and the
  * commands that people have written to the status; with a spec_error, only the abort. */
 void rollout_release_open(rollout_context *ro, const rollout_observed *seen);
@@ -20,6 +23,8 @@ void rollout_release_open(rollout_context *ro, const rollout_observed *seen);
 void rollout_release_close(rollout_context *ro);
 
 void rollout_release_abort(rollout_context *ro, const char *reason);
+/* A failure aborts the release, and an inconclusive verdict pauses it. */
+void rollout_release_judge(rollout_context *ro, sl_step_verdict verdict, const char *message);
 void rollout_release_promote(rollout_context *ro, const char *reason);
 
 /* A runner on the stored status. It names the revisions that its plugins know. */

@@ -2,8 +2,11 @@
 
 #include "api/meta.h"
 #include "plan/replicaset/write.h"
+#include "plan/rollout/pods/drain.h"
+#include "plan/rollout/release.h"
 #include "plan/rollout/replica_sets.h"
 #include "plan/rollout/resize.h"
+#include "plan/rollout/strategy/strategy.h"
 
 /* Such as kubernetes.io/change-cause, by which people tell revisions apart. */
 static void inherit_annotations(const json_t *rollout, json_t *annotations)
@@ -38,6 +41,15 @@ bool rollout_role_is_pending(const rollout_context *ro, const sl_replica_set *se
                            sl_annotation(set->object->json, SL_STALE_METADATA_ANNOTATION));
 }
 
+static void note_if_active(const rollout_context *ro, const sl_replica_set *set, json_t *draft)
+{
+    json_t *annotations = sl_json_ensure(draft, "metadata", "annotations");
+    if (!ro->sizes.items[set->position].next)
+        json_object_del(annotations, ROLLOUT_WAS_ACTIVE_ANNOTATION);
+    else if (set == ro->stable && ro->seen->spec.strategy == &rollout_blue_green)
+        sl_json_set_str(annotations, ROLLOUT_WAS_ACTIVE_ANNOTATION, "true");
+}
+
 static json_t *draft_for(const rollout_context *ro, const sl_replica_set *set)
 {
     sl_pass *pass = ro->pass;
@@ -47,6 +59,8 @@ static json_t *draft_for(const rollout_context *ro, const sl_replica_set *set)
                         ? sl_replica_set_draft(pass, set)
                         : sl_replica_set_new(pass, spec->template, spec->selector, set->hash);
     sl_replica_set_scale(draft, pods->next);
+    rollout_drain_annotate(ro, set, draft);
+    note_if_active(ro, set, draft);
     if (ro->seen->spec_error.message)
         return draft; /* an abort takes nothing but sizes from a spec that is refused */
 
@@ -65,6 +79,8 @@ static json_t *draft_for(const rollout_context *ro, const sl_replica_set *set)
 static bool relies_on_status(const rollout_context *ro, const sl_pod_group *pods)
 {
     sl_bounds bounds = ro->goal.bounds;
+    if (ro->goal.drains)
+        return pods->next < pods->requested && !pods->available;
     return pods->next < pods->requested && pods->available < pods->requested &&
            rollout_sizes_serving(ro->sizes) < bounds.replicas - bounds.unavailable;
 }
@@ -74,7 +90,7 @@ static bool is_in_use(const rollout_context *ro, const sl_replica_set *set)
     bool retired = ro->sizes.items[set->position].retired;
     if (!set->object)
         return set == ro->seen->current && !retired;
-    return !retired || set == ro->seen->current || set->requested ||
+    return !retired || set == ro->seen->current || set->requested || rollout_drain_deadline(set) ||
            rollout_role_is_pending(ro, set);
 }
 

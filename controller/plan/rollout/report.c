@@ -9,6 +9,8 @@
 #include "plan/rollout/replica_writes.h"
 #include "plan/rollout/rollback.h"
 #include "plan/rollout/state.h"
+#include "plan/rollout/strategy/strategy.h"
+#include "plan/rollout/traffic/services.h"
 #include "plan/rollout/workload.h"
 #include "plan/step/cleanup.h"
 #include "plan/step/validation.h"
@@ -139,7 +141,8 @@ static const char *replica_failure(const rollout_status *status)
 /* Why pods or Services cannot be brought to the goal, or NULL. */
 static const char *blocked_reason(const rollout_context *ro, const rollout_status *status)
 {
-    return sl_or(refused_write(ro), sl_or(ro->pod_cause, replica_failure(status)));
+    return sl_or(sl_or(refused_write(ro), ro->routers.fault),
+                 sl_or(ro->pod_cause, replica_failure(status)));
 }
 
 static const char *services_caveat(const rollout_context *ro)
@@ -156,6 +159,9 @@ static const char *waits_for_pods(const rollout_context *ro)
     int64_t replicas = ro->seen->spec.replicas;
     if (ro->status.state == ROLLOUT_STATE_COMPLETE)
         return NULL;
+    if (ro->seen->spec.directs_traffic && current->object && current->requested &&
+        current->available >= current->requested)
+        return "Services are being switched";
     if (SL_MIN(current->existing, current->requested) < replicas || !current->object)
         return "more replicas need to be updated";
     if (current->available < current->existing)
@@ -170,11 +176,13 @@ static const char *waits_for(const rollout_context *ro, const rollout_status *st
 {
     const char *what = sl_or(join(ro->pass, ro->unfinished, ro->wait.message), waits_for_pods(ro));
     what = join(ro->pass, what, services_caveat(ro));
-    if (!what && ro->selector_changes.count)
-        what = "Services are being switched";
+    SL_EACH (change, ro->selector_changes)
+        if (!what &&
+            !sl_equal(rollout_service_hash(ro->pass, change->service->ref.name), change->hash))
+            what = "Services are being switched";
     SL_EACH (set, ro->seen->sets)
         if (!what && set->requested && rollout_role_is_pending(ro, set))
-            what = "pods are being given their canaryMetadata or stableMetadata";
+            what = "pods are being given the metadata of their role";
     const char *blocked = sl_or(blocked_reason(ro, status), ro->pass->refusal);
     /* A step that cannot create its AnalysisRun has the refusal in its own message. */
     return what && blocked && !strstr(what, blocked) ? join(ro->pass, what, blocked) : what;
@@ -201,6 +209,19 @@ static const char *describe_cleanups(sl_pass *pass, sl_step_runner_state state)
     return sl_cleanups_describe(pass, sl_plugin_entries_parse(pass->arena, state.plugins));
 }
 
+/* Why an aborted canary may still have traffic, or NULL. */
+static const char *traffic_caveat(const rollout_context *ro)
+{
+    const rollout_split *split = &ro->status.split;
+    if (!split->exists || (rollout_split_is_home(split) && split->verified))
+        return NULL;
+    if (!rollout_split_is_home(split))
+        return sl_sprintf(ro->pass, "traffic returns as the stable pods become available (%s)",
+                          rollout_split_describe(ro->pass->arena, split));
+    return join(ro->pass, "the canary keeps its pods until its traffic is known to be back",
+                ro->routers.message);
+}
+
 /* What keeps an abort from being all that it should be, or NULL. */
 static const char *abort_caveats(const rollout_context *ro, const rollout_status *status)
 {
@@ -215,7 +236,7 @@ static const char *abort_caveats(const rollout_context *ro, const rollout_status
                           ro->seen->current->existing, blocked);
     else if (!ro->abort_reason)
         text = ro->pod_cause; /* of the stable pods */
-    text = join(pass, text, services_caveat(ro));
+    text = join(pass, join(pass, text, traffic_caveat(ro)), services_caveat(ro));
     if (ro->runs_unreadable)
         text = join(
             pass, text,
@@ -240,13 +261,14 @@ static const char *pause_reason(const rollout_context *ro)
 {
     if (ro->seen->spec.paused)
         return "manually paused";
-    return ro->status.inconclusive_ms ? ROLLOUT_PAUSE_INCONCLUSIVE : ROLLOUT_PAUSE_STEP;
+    return ro->status.inconclusive_ms ? rollout_status_inconclusive_reason(&ro->status)
+                                      : ro->seen->spec.strategy->pause_reason;
 }
 
 static bool abort_is_under_way(const rollout_context *ro)
 {
-    return (ro->undoing || ro->selector_changes.count) && !rollout_stable_is_lost(ro) &&
-           !ro->seen->spec_error.message &&
+    return (ro->undoing || ro->selector_changes.count || traffic_caveat(ro)) &&
+           !rollout_stable_is_lost(ro) && !ro->seen->spec_error.message &&
            !sl_wait_until(ro->pass, ro->status.aborted_ms + UNDO_GRACE_MS);
 }
 
@@ -292,11 +314,11 @@ static void emit_state_events(const rollout_context *ro)
         sl_emit_event(ro->pass, SL_WARNING, "RolloutAborted", "%s", abort_message(ro));
     else if (status->inconclusive_ms && !stored->inconclusive_ms)
         sl_emit_event(ro->pass, SL_WARNING, "RolloutPaused", "Rollout is paused (%s): %s",
-                      ROLLOUT_PAUSE_INCONCLUSIVE, ro->wait.message);
+                      rollout_status_inconclusive_reason(status), ro->wait.message);
     else if (status->state == ROLLOUT_STATE_PAUSED && status->runner.paused_ms &&
              status->runner.paused_ms != stored->runner.paused_ms)
         sl_emit_event(ro->pass, SL_NORMAL, "RolloutPaused", "Rollout is paused (%s) at %s",
-                      ROLLOUT_PAUSE_STEP, ro->wait.message);
+                      ro->seen->spec.strategy->pause_reason, ro->wait.message);
 }
 
 void rollout_report(const rollout_context *ro)
@@ -335,10 +357,8 @@ void rollout_report_spec_error(const rollout_observed *seen, sl_step_runner_stat
     }
     status.observed_generation = sl_generation(pass->self->json);
     set_spec_error(seen, &status.conditions[ROLLOUT_INVALID_SPEC]);
-    const char *routing = status.abort ? rollout_status_foreign_routing(pass->self->json) : NULL;
-    set_phase(
-        pass, &status, unreadable ? "Progressing" : "Degraded",
-        join(pass, join(pass, spec_error_text(seen), routing), describe_cleanups(pass, steps)));
+    set_phase(pass, &status, unreadable ? "Progressing" : "Degraded",
+              join(pass, spec_error_text(seen), describe_cleanups(pass, steps)));
 
     /* The other members may belong to a strategy that Sluice does not know, so they stay. */
     json_t *ours = rollout_status_json(pass, &status), *changes = sl_pack(pass, "{}");

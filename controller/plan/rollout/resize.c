@@ -1,6 +1,6 @@
 #include "plan/rollout/resize.h"
 
-static const rollout_set_target *target_of(const rollout_goal *goal, const sl_replica_set *set)
+const rollout_set_target *rollout_goal_target(const rollout_goal *goal, const sl_replica_set *set)
 {
     SL_EACH (target, goal->sets)
         if (target->set == set)
@@ -10,7 +10,7 @@ static const rollout_set_target *target_of(const rollout_goal *goal, const sl_re
 
 json_t *rollout_goal_metadata(const rollout_goal *goal, const sl_replica_set *set)
 {
-    const rollout_set_target *target = target_of(goal, set);
+    const rollout_set_target *target = rollout_goal_target(goal, set);
     return target ? target->metadata : NULL;
 }
 
@@ -19,7 +19,7 @@ rollout_sizes rollout_sizes_unchanged(const rollout_observed *seen, const rollou
     size_t count = seen->sets.count;
     rollout_sizes sizes = {SL_NEW(seen->pass->arena, sl_pod_group, count), count};
     SL_EACH (set, seen->sets) {
-        const rollout_set_target *target = target_of(goal, set);
+        const rollout_set_target *target = rollout_goal_target(goal, set);
         sizes.items[set->position] = (sl_pod_group){
             .requested = set->requested,
             .existing = set->existing,
@@ -38,7 +38,7 @@ rollout_sizes rollout_resize(const rollout_observed *seen, const rollout_goal *g
     sl_pod_group **order = SL_NEW(seen->pass->arena, sl_pod_group *, sizes.count);
     size_t count = 0;
     for (size_t i = sizes.count; i-- > 0;)
-        if (!target_of(goal, &seen->sets.items[i])) {
+        if (!rollout_goal_target(goal, &seen->sets.items[i])) {
             sizes.items[i].target = 0;
             order[count++] = &sizes.items[i];
         }

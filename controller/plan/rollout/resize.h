@@ -14,5 +14,7 @@ int64_t rollout_sizes_serving(rollout_sizes sizes);
 /* Whether every ReplicaSet keeps its size, and has no more pods than that. */
 bool rollout_sizes_at_rest(rollout_sizes sizes);
 
+/* NULL if the goal does not list the ReplicaSet. */
+const rollout_set_target *rollout_goal_target(const rollout_goal *goal, const sl_replica_set *set);
 /* The metadata of the role that the goal gives a ReplicaSet, or NULL. */
 json_t *rollout_goal_metadata(const rollout_goal *goal, const sl_replica_set *set);

@@ -5,7 +5,7 @@
 #include "domain/rolled_back.h"
 #include "pass/command.h"
 #include "plan/replicaset/template.h"
-#include "plan/rollout/history.h"
+#include "plan/rollout/history_limit.h"
 #include "plan/rollout/replica_sets.h"
 
 static sl_release_key key_of_template(sl_arena *arena, const json_t *template)

@@ -5,10 +5,12 @@
 #include "api/meta.h"
 #include "domain/annotation_list.h"
 #include "plan/rollout/duration.h"
+#include "plan/rollout/experiment_step.h"
 #include "plan/rollout/finalize.h"
 #include "plan/rollout/history.h"
 #include "plan/rollout/news.h"
 #include "plan/rollout/observe.h"
+#include "plan/rollout/pods/drain.h"
 #include "plan/rollout/pods/pods.h"
 #include "plan/rollout/release.h"
 #include "plan/rollout/release_log.h"
@@ -18,25 +20,46 @@
 #include "plan/rollout/rollback.h"
 #include "plan/rollout/state.h"
 #include "plan/rollout/strategy/strategy.h"
+#include "plan/rollout/traffic/routers.h"
 #include "plan/rollout/traffic/services.h"
+#include "plan/rollout/traffic/traffic.h"
 #include "plan/rollout/workload.h"
 #include "plan/step/cleanup.h"
+
+static void decide_pods(rollout_context *ro)
+{
+    const rollout_observed *seen = ro->seen;
+    ro->goal = rollout_traffic_is_leaving(ro) ? rollout_traffic_leaving_goal(ro)
+                                              : seen->spec.strategy->goal(ro);
+    rollout_traffic_decide(ro);
+    rollout_services_find(ro);
+    bool held = rollout_is_frozen(ro) || (ro->wait.holds_sizes && !ro->status.abort);
+    if (ro->goal.drains)
+        rollout_drain_decide(ro, held);
+    else
+        ro->sizes =
+            held ? rollout_sizes_unchanged(seen, &ro->goal) : rollout_resize(seen, &ro->goal);
+    rollout_services_decide(ro);
+}
 
 static void decide_release(rollout_context *ro, const rollout_observed *seen)
 {
     const rollout_strategy *strategy = seen->spec.strategy;
     rollout_release_open(ro, seen);
-    if (!ro->status.abort)
+    if (seen->spec.directs_traffic || seen->stored.split.exists)
+        ro->delays = rollout_delays_of(seen, ro->status.abort);
+    if (strategy->observe)
+        strategy->observe(ro);
+    rollout_traffic_verify(ro);
+    if (rollout_traffic_is_leaving(ro))
+        ro->wait = rollout_traffic_leaving_wait(ro);
+    else if (!ro->status.abort)
         ro->wait = strategy->advance(ro);
     rollout_state_decide(ro);
     rollout_release_close(ro);
     rollout_duration_update(ro);
     rollout_history_stop_obsolete(ro);
-
-    ro->goal = strategy->goal(ro);
-    bool held = rollout_is_frozen(ro) || (ro->wait.holds_sizes && !ro->status.abort);
-    ro->sizes = held ? rollout_sizes_unchanged(seen, &ro->goal) : rollout_resize(seen, &ro->goal);
-    rollout_services_decide(ro);
+    decide_pods(ro);
 }
 
 /* No write after the status is required. The status records what the others are about to do, and
@@ -44,10 +67,13 @@ static void decide_release(rollout_context *ro, const rollout_observed *seen)
 static void write_release(const rollout_context *ro)
 {
     rollout_report(ro);
+    rollout_traffic_write(ro);
     rollout_services_switch(ro);
     rollout_replica_sets_write(ro);
+    rollout_leavers_label(ro);
     rollout_history_write_runs(ro);
-    rollout_guard_deletion(ro->pass, ro->runner.state);
+    rollout_experiments_write(ro);
+    rollout_guard_deletion(ro->pass, ro->runner.state, rollout_traffic_needs_finalizer(ro));
 }
 
 /* What Argo's tools read from the Rollout itself. `replicas` must be there for `kubectl scale`. */
@@ -115,7 +141,8 @@ static void plan_spec_error(const rollout_observed *seen)
     sl_step_runner runner = rollout_release_stored_runner(seen);
     sl_cleanups_settle(&runner);
     rollout_report_spec_error(seen, runner.state);
-    rollout_guard_deletion(seen->pass, runner.state);
+    rollout_guard_deletion(seen->pass, runner.state,
+                           sl_finalizer(seen->pass->self->json, ROLLOUT_TRAFFIC_FINALIZER));
     log_and_notify(seen, false);
 }
 

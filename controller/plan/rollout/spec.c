@@ -86,7 +86,8 @@ int rollout_spec_parse(sl_arena *arena, json_t *object, rollout_spec *out, sl_er
                                    "progressDeadlineAbort", "paused", "restartAt", "rollbackWindow",
                                    "revisionHistoryLimit", "analysis"));
     int64_t fallback = sl_field_at(spec, "replicas")->value ? ROLLOUT_REPLICAS_INVALID : 1;
-    *out = (rollout_spec){.replicas = sl_field_int(spec, "replicas", fallback, 0, INT32_MAX)};
+    *out = (rollout_spec){.replicas = sl_field_int(spec, "replicas", fallback, 0, INT32_MAX),
+                          .scale_down = {-1, -1, INT32_MAX}};
     parse_pods(spec, out);
     rollout_strategy_parse(sl_field_at(spec, "strategy"), out);
     parse_timing(spec, out);

@@ -1,7 +1,7 @@
 /* spec.h: what a person asked of a Rollout, checked and with its defaults. JSON is lent. */
 #pragma once
 
-#include "plan/step/step.h"
+#include "plan/rollout/traffic/routing_spec.h"
 
 #define ROLLOUT_MAX_STEPS 1000
 #define ROLLOUT_REPLICAS_INVALID (-1)
@@ -17,6 +17,13 @@ typedef struct rollout_workload_ref {
         ROLLOUT_SCALE_DOWN_PROGRESSIVELY,
     } scale_down;
 } rollout_workload_ref;
+
+/* When pods go that have lost their traffic. A delay is negative if the spec does not give it. */
+typedef struct rollout_scale_down {
+    int64_t delay_ms;
+    int64_t abort_delay_ms; /* with 0, they stay */
+    int64_t revision_limit;
+} rollout_scale_down;
 
 typedef struct rollout_spec {
     int64_t replicas, min_ready_seconds;
@@ -35,7 +42,10 @@ typedef struct rollout_spec {
     json_t *steps_json;
     SL_LIST(sl_field *) services; /* the fields that name one */
     json_t *anti_affinity;        /* between the current and the stable pods, or NULL */
-    const void *strategy_spec;    /* all that only the strategy reads */
+    bool directs_traffic;         /* by Services or routers, and not by the number of pods */
+    rollout_scale_down scale_down;
+    const rollout_routing *routing; /* NULL if it has no router */
+    const void *strategy_spec;      /* all that only the strategy reads */
 } rollout_spec;
 
 /* Fills in *out even when it fails, because an abort has to work whatever the spec says. A field

@@ -1,9 +1,11 @@
 #include "plan/rollout/state.h"
 
+#include "api/meta.h"
 #include "domain/pod_cause.h"
 #include "plan/rollout/release.h"
 
-static rollout_pod_counts count_pods(const rollout_observed *seen)
+/* Of a blue-green, only the active pods count as serving. */
+static rollout_pod_counts count_pods(const rollout_observed *seen, const sl_replica_set *active)
 {
     rollout_pod_counts pods = {.updated = seen->current->existing};
     SL_EACH (set, seen->sets) {
@@ -11,12 +13,22 @@ static rollout_pod_counts count_pods(const rollout_observed *seen)
         pods.ready += set->ready;
         pods.available += set->available;
     }
+    pods.scaled = pods.total;
+    if (active) {
+        pods.scaled = active->existing;
+        pods.ready = active->ready;
+        pods.available = active->available;
+    }
     return pods;
 }
 
 /* A ReplicaSet's status lags behind its spec, so both have to agree. */
 static bool is_complete(const rollout_context *ro)
 {
+    /* Pods that only wait out their delay do not count. */
+    if (ro->seen->spec.directs_traffic)
+        return rollout_is_promoted(ro) && ro->stable->object && !ro->wait.message &&
+               sl_replica_set_serving(ro->stable) >= ro->seen->spec.replicas;
     SL_EACH (set, ro->seen->sets) {
         int64_t wanted = set == ro->stable ? ro->seen->spec.replicas : 0;
         if (set->requested != wanted || set->existing != wanted || set->available != wanted)
@@ -41,6 +53,7 @@ static bool release_moved(const rollout_context *ro)
 {
     const rollout_status *stored = &ro->seen->stored;
     return ro->restarted_steps || ro->retried || ro->status.step != stored->step ||
+           ro->status.past_gate != stored->past_gate ||
            !sl_equal(ro->status.stable_hash, stored->stable_hash);
 }
 
@@ -104,7 +117,12 @@ static const char *find_pod_cause(const rollout_context *ro)
 
 void rollout_state_decide(rollout_context *ro)
 {
-    ro->status.pods = count_pods(ro->seen);
+    const sl_replica_set *active = sl_replica_set_by_hash(ro->seen->sets, ro->status.active_hash);
+    ro->status.pods = count_pods(ro->seen, active);
+    if (active && active->object)
+        ro->status.selector =
+            sl_arena_own(ro->pass->arena,
+                         sl_selector_text(sl_json_at(active->object->json, "spec", "selector")));
     ro->pod_cause = find_pod_cause(ro);
     rollout_state state = derive_state(ro);
     if (state == ROLLOUT_STATE_TIMED_OUT && ro->seen->spec.abort_at_deadline &&

@@ -8,6 +8,9 @@
 #include "plan/rollout/rollback.h"
 #include "plan/rollout/strategy/strategy.h"
 
+/* Under status.canary whatever the strategy, since clean-ups outlast a change of it. */
+#define PLUGIN_ENTRIES "stepPluginStatuses"
+
 #define REASON_ALL_RECORDED "AllStepsRecorded"
 #define REASON_SOME_RECORDED "LaterStepsRecorded"
 
@@ -84,6 +87,7 @@ static rollout_state state_of(const rollout_condition *progressing)
 rollout_status rollout_status_read(const json_t *rollout)
 {
     const json_t *json = sl_json_at(rollout, "status");
+    const rollout_strategy *strategy = rollout_strategy_of(rollout);
     rollout_status status = {
         .observed_generation = generation_at(json, "observedGeneration"),
         .workload_generation = generation_at(json, "workloadObservedGeneration"),
@@ -98,10 +102,13 @@ rollout_status rollout_status_read(const json_t *rollout)
         .promote_full = sl_json_bool(json, "promoteFull"),
         .aborted_ms = sl_json_time(json, "abortedAt"),
         .controller_pause = sl_json_bool(json, "controllerPause"),
-        .inconclusive_ms = pause_start(json, ROLLOUT_PAUSE_INCONCLUSIVE),
-        .runner = {.paused_ms = pause_start(json, ROLLOUT_PAUSE_STEP)},
+        .inconclusive_ms = SL_MAX(pause_start(json, ROLLOUT_PAUSE_INCONCLUSIVE),
+                                  pause_start(json, ROLLOUT_PAUSE_EXPERIMENT)),
+        .runner = {.paused_ms = pause_start(json, strategy->pause_reason),
+                   .plugins = sl_json_at(json, "canary", PLUGIN_ENTRIES)},
         .pods = {count_at(json, "replicas"), count_at(json, "updatedReplicas"),
-                 count_at(json, "readyReplicas"), count_at(json, "availableReplicas")},
+                 count_at(json, "readyReplicas"), count_at(json, "availableReplicas"),
+                 count_at(json, "HPAReplicas")},
         .restarted_ms = sl_json_time(json, "restartedAt"),
         .duration = read_duration(sl_json_at(json, "duration")),
         .phase = text_at(json, "phase"),
@@ -116,20 +123,8 @@ rollout_status rollout_status_read(const json_t *rollout)
     status.passed = rollout_passed_steps_parse(steps->message, sl_or(status.current_hash, ""),
                                                sl_equal(steps->reason, REASON_ALL_RECORDED));
     status.refusal = status.conditions[ROLLOUT_PLUGIN_REFUSED].message;
-    rollout_strategy_of(rollout)->read_status(json, &status);
+    strategy->read_status(json, &status);
     return status;
-}
-
-#define ROUTED_BY_ARGO                                                                             \
-    " shows traffic that Argo Rollouts has routed, which Sluice cannot bring back"
-
-const char *rollout_status_foreign_routing(const json_t *rollout)
-{
-    if (sl_json_at(rollout, "status", "canary", "weights"))
-        return "status.canary.weights" ROUTED_BY_ARGO;
-    if (sl_json_at(rollout, "status", "blueGreen", "activeSelector"))
-        return "status.blueGreen.activeSelector" ROUTED_BY_ARGO;
-    return NULL;
 }
 
 /* ---- Writing. */
@@ -183,18 +178,17 @@ static void write_release(sl_pass *pass, json_t *json, const rollout_status *sta
     sl_json_set_bool(json, "promoteFull", status->promote_full);
     sl_json_set_bool(json, "controllerPause", status->controller_pause);
 
+    const rollout_strategy *strategy = rollout_strategy_of(pass->self->json);
     json_t *pauses = sl_pack(pass, "[]");
-    add_pause(pauses, ROLLOUT_PAUSE_INCONCLUSIVE, status->inconclusive_ms);
-    add_pause(pauses, ROLLOUT_PAUSE_STEP, status->runner.paused_ms);
+    add_pause(pauses, rollout_status_inconclusive_reason(status), status->inconclusive_ms);
+    add_pause(pauses, strategy->pause_reason, status->runner.paused_ms);
     sl_json_set(json, "pauseConditions", pauses);
-    rollout_strategy_of(pass->self->json)->write_status(json, status);
-}
-
-/* Once a spec with no routing has run to completion, what Argo Rollouts recorded is out of date. */
-static void drop_foreign_routing(json_t *json)
-{
-    json_object_del(sl_json_at(json, "canary"), "weights");
-    json_object_del(sl_json_at(json, "blueGreen"), "activeSelector");
+    rollout_strategy_write_status(strategy, json, status);
+    json_t *canary = sl_json_ensure(json, "canary");
+    sl_json_set(canary, PLUGIN_ENTRIES, status->runner.plugins);
+    bool ping_pong = sl_json_at(pass->self->json, "spec", "strategy", "canary", "pingPong");
+    if (ping_pong && status->split.exists)
+        sl_json_set_str(canary, "stablePingPong", status->split.ping_is_stable ? "ping" : "pong");
 }
 
 static json_t *duration_json(sl_pass *pass, const rollout_duration *duration)
@@ -234,12 +228,10 @@ json_t *rollout_status_json(sl_pass *pass, const rollout_status *status)
     set_generation(pass, json, "workloadObservedGeneration", status->workload_generation);
     sl_json_set_int(json, "collisionCount", status->collisions);
     write_release(pass, json, status);
-    if (status->state == ROLLOUT_STATE_COMPLETE && !status->conditions[ROLLOUT_INVALID_SPEC].status)
-        drop_foreign_routing(json);
 
     sl_json_set_str(json, "selector", status->selector);
     sl_json_set_int(json, "replicas", status->pods.total);
-    sl_json_set_int(json, "HPAReplicas", status->pods.total);
+    sl_json_set_int(json, "HPAReplicas", status->pods.scaled);
     sl_json_set_int(json, "updatedReplicas", status->pods.updated);
     sl_json_set_int(json, "readyReplicas", status->pods.ready);
     sl_json_set_int(json, "availableReplicas", status->pods.available);
@@ -247,6 +239,7 @@ json_t *rollout_status_json(sl_pass *pass, const rollout_status *status)
 
     sl_json_set(json, "duration", duration_json(pass, &status->duration));
     sl_json_set(json, "conditions", conditions_json(pass, status->conditions));
+    rollout_split_write(pass->arena, json, &status->split);
     sl_json_set_str(json, "phase", status->phase);
     sl_json_set_str(json, "message", status->message);
     return json;

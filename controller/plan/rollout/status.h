@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "plan/rollout/passed_steps.h"
+#include "plan/rollout/traffic/split.h"
 
 /* Where a Rollout stands. state.c derives it once in each pass. It is stored as the Progressing
  * condition, as Argo does, and only status.c knows how. */
@@ -47,6 +48,7 @@ typedef struct rollout_duration {
 
 typedef struct rollout_pod_counts {
     int64_t total, updated, ready, available;
+    int64_t scaled; /* those that an HPA counts */
 } rollout_pod_counts;
 
 typedef struct rollout_status {
@@ -65,8 +67,14 @@ typedef struct rollout_status {
     int64_t inconclusive_ms; /* the pause for an analysis; that for a step is in `runner` */
 
     sl_step_runner_state runner;
-    sl_analysis_record background; /* the analysis that runs beside the steps */
+    sl_analysis_record background; /* the analysis beside the steps, or after a blue-green switch */
     const char *refusal;           /* sl_validation.record */
+
+    rollout_split split; /* rollout_status_read() leaves it to rollout_split_read() */
+    /* Blue-green: the pods that its Services select, and whether the release may have the active
+     * one. */
+    const char *active_hash, *preview_hash;
+    bool past_gate;
 
     rollout_pod_counts pods;
     int64_t restarted_ms;
@@ -76,13 +84,8 @@ typedef struct rollout_status {
 } rollout_status;
 
 rollout_status rollout_status_read(const json_t *rollout);
-/* Members of self's status that the struct does not have are kept as they are, except that a
- * complete release drops foreign routing. */
+/* Members of self's status that the struct does not have are kept as they are. */
 json_t *rollout_status_json(sl_pass *pass, const rollout_status *status);
-
-/* A sentence if the status tells of traffic that another controller has routed, by weight or to the
- * active side of a blue-green; else NULL. Sluice must not take that traffic's pods away. */
-const char *rollout_status_foreign_routing(const json_t *rollout);
 
 /* Bring the conditions that store the members of those names up to date. */
 void rollout_status_store_state(rollout_status *status, const char *message, int64_t now_ms);
@@ -129,4 +132,14 @@ static inline bool rollout_status_has_pause(const rollout_status *status)
 
 /* Reasons in pauseConditions. */
 #define ROLLOUT_PAUSE_STEP "CanaryPauseStep"
+#define ROLLOUT_PAUSE_BLUE_GREEN "BlueGreenPause"
 #define ROLLOUT_PAUSE_INCONCLUSIVE "InconclusiveAnalysisRun"
+#define ROLLOUT_PAUSE_EXPERIMENT "InconclusiveExperiment"
+
+/* The reason of the pause that inconclusive_ms stands for. */
+static inline const char *rollout_status_inconclusive_reason(const rollout_status *status)
+{
+    bool experiment =
+        status->runner.experiment && status->background.phase != SL_ANALYSIS_INCONCLUSIVE;
+    return experiment ? ROLLOUT_PAUSE_EXPERIMENT : ROLLOUT_PAUSE_INCONCLUSIVE;
+}

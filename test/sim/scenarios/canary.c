@@ -282,7 +282,7 @@ static void meddle(world *w, int turn)
         c->aborted = false;
         edit_canary(w, "steps", random_steps(w));
     } else if (choice < 44) {
-        edit_canary(w, UNSUPPORTED, sim_yaml(w, "{nginx: {stableIngress: cart}}"));
+        edit_canary(w, UNSUPPORTED, sim_yaml(w, "{smi: {}}"));
     } else if (choice < 47) {
         recreate(w);
     } else if (choice < 50) {

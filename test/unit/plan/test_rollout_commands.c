@@ -296,12 +296,11 @@ static void an_abort_leaves_the_pods_to_which_another_controller_routes_traffic(
     ro_set_image(s, "2");
     ro_edit_spec(s, "{strategy: {canary: {trafficRouting: {smi: {}}}}}");
     ro_edit_status(s, "{canary: {weights: {canary: {weight: 50}}}}");
-    const char *refusal = ro_try(s, (sl_command){SL_COMMAND_ABORT});
-    assert_contains(refusal, "trafficRouting: is not supported");
-    assert_contains(refusal, "status.canary.weights");
-    ro_edit_status(s, "{abort: true}");
-    assert_says(s, "status.canary.weights");
-    assert_pods(s, "1=2 2=2");
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_wait(s, "1h");
+    assert_says(s, "the canary keeps its pods until its traffic is known to be back");
+    assert_says(s, "trafficRouting.smi: is not supported");
+    assert_pods(s, "1=4 2=2");
 }
 
 static void undo_goes_back_one_revision_from_a_template_that_was_refused(scene *s)
@@ -453,12 +452,12 @@ static void an_invalid_spec_never_shrinks_the_stable_pods(scene *s)
     assert_pods(s, "1=1");
 }
 
-static void routing_that_argo_left_in_the_status_ends_with_a_complete_release(scene *s)
+static void routing_that_argo_left_in_the_status_ends_with_a_spec_that_has_none(scene *s)
 {
     ro_begin(s, HALF_THEN_PAUSE);
     ro_set_image(s, "2");
     ro_edit_status(s, "{canary: {weights: {canary: {weight: 0}}}, blueGreen: {activeSelector: a}}");
-    assert_status(s, "{canary: {weights: {}}, blueGreen: {activeSelector: a}}");
+    assert_status(s, "{canary: {weights: null}, blueGreen: {activeSelector: null}}");
     ro_command(s, SL_COMMAND_PROMOTE);
     ro_set_image(s, "3");
     ro_edit_spec(s, TYPO);
@@ -504,7 +503,7 @@ static const ro_test tests[] = {
     RO_TEST(an_abort_switches_a_service_that_a_misspelt_strategy_hides),
     RO_TEST(an_abort_under_misspelt_replicas_goes_back_to_the_last_valid_count),
     RO_TEST(an_invalid_spec_never_shrinks_the_stable_pods),
-    RO_TEST(routing_that_argo_left_in_the_status_ends_with_a_complete_release),
+    RO_TEST(routing_that_argo_left_in_the_status_ends_with_a_spec_that_has_none),
 };
 
 int main(void)

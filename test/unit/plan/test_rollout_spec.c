@@ -12,6 +12,9 @@ static const char valid[] = "spec:\n"
                             "  strategy: {canary: {}}\n";
 
 #define CANARY(members) "{strategy: {canary: {" members "}}}"
+#define BLUE_GREEN(members) "{strategy: {canary: null, blueGreen: {" members "}}}"
+#define ROUTED(routing, steps)                                                                     \
+    CANARY("stableService: a, canaryService: b, trafficRouting: {" routing "}, steps: [" steps "]")
 
 static const struct spec_row {
     const char *name, *change, *error;
@@ -25,16 +28,43 @@ static const struct spec_row {
      "{selector: null, workloadRef: {kind: Deployment, name: web}, template: {spec: {containers: "
      "null}}}",
      NULL},
-    {"blue-green", "{strategy: {canary: null, blueGreen: {activeService: web}}}",
-     "spec.strategy.blueGreen: is not supported"},
-    {"a traffic router",
-     CANARY("trafficRouting: {istio: {}}, steps: [{setCanaryScale: {weight: 1}}]"),
-     "spec.strategy.canary.trafficRouting: is not supported"},
-    {"an experiment", CANARY("steps: [{experiment: {}}]"), "steps[0].experiment: is not supported"},
+    {"blue-green", BLUE_GREEN("activeService: web"), NULL},
+    {"blue-green without a Service", BLUE_GREEN(""), "blueGreen.activeService: is required"},
+    {"one Service for active and preview", BLUE_GREEN("activeService: a, previewService: a"),
+     "activeService: must differ from previewService"},
+    {"both strategies", "{strategy: {blueGreen: {activeService: web}}}",
+     "spec.strategy: has both canary and blueGreen"},
+    {"a router", ROUTED("nginx: {}", "{setCanaryScale: {weight: 1}}, {setWeight: 5}"), NULL},
+    {"a router without Services", CANARY("trafficRouting: {nginx: {}}"),
+     "canary.stableService: is required"},
+    {"subsets need no Services", CANARY("trafficRouting: {istio: {destinationRule: {}}}"), NULL},
+    {"no router", ROUTED("", ""), "trafficRouting: needs one of istio, nginx"},
+    {"SMI", ROUTED("smi: {}", ""), "trafficRouting.smi: is not supported. SMI is archived. Use"},
+    {"App Mesh", ROUTED("appMesh: {}", ""), "trafficRouting.appMesh: is not supported. App Mesh"},
+    {"Ambassador", ROUTED("ambassador: {}", ""), "ambassador: is not supported. Use Gateway API"},
+    {"APISIX", ROUTED("apisix: {}", ""), "apisix: is not supported. Use Gateway API"},
+    {"a plugin outside plugins", ROUTED("gatewayAPI: {}", ""), "gatewayAPI: is no router. Use"},
+    {"a key that no router has", ROUTED("nginx: {}, contour: {}", ""), "contour: is not supported"},
+    {"a weight of maxTrafficWeight",
+     ROUTED("nginx: {}, maxTrafficWeight: 1000", "{setWeight: 999}"), NULL},
+    {"a weight for no pods", ROUTED("nginx: {}", "{setCanaryScale: {replicas: 0}}, {setWeight: 5}"),
+     "steps[1].setWeight: would send traffic to no pods"},
+    {"two scales", ROUTED("nginx: {}", "{setCanaryScale: {replicas: 1, weight: 1}}"),
+     "setCanaryScale: needs exactly one of"},
+    {"a route that is not managed", ROUTED("istio: {}", "{setHeaderRoute: {name: beta}}"),
+     "setHeaderRoute.name: is not in trafficRouting.managedRoutes"},
+    {"a header without a value",
+     ROUTED("istio: {}, managedRoutes: [{name: b}]",
+            "{setHeaderRoute: {name: b, match: [{headerName: x}]}}"),
+     "match[0].headerValue: needs exactly one of exact, prefix and regex"},
+    {"weights past the total",
+     ROUTED("istio: {}", "{setWeight: 50}, {experiment: {templates: [{name: a, specRef: canary, "
+                         "weight: 60}]}}"),
+     "steps[1].experiment: has weights that, with the canary's, add up to more than 100"},
     {"a router's step", CANARY("steps: [{setHeaderRoute: {}}]"),
-     "setHeaderRoute: is not supported: it needs"},
+     "setHeaderRoute: needs trafficRouting"},
     {"a misspelt field", CANARY("maxSurg: 1"), "spec.strategy.canary.maxSurg: is not supported"},
-    {"no strategy", "{strategy: null}", "spec.strategy.canary: is required"},
+    {"no strategy", "{strategy: null}", "spec.strategy: needs canary or blueGreen"},
     {"an empty step", CANARY("steps: [{setWeight: 1}, {}]"),
      "steps[1]: needs one of setWeight, pause"},
     {"two steps in one", CANARY("steps: [{setWeight: 1, pause: {}}]"),

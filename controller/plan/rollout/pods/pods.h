@@ -20,3 +20,9 @@ void rollout_restart_evict(sl_pass *pass);
 /* Lists the pods of a ReplicaSet whose role has changed, and then patches them. */
 void rollout_relabel_decide(rollout_context *ro);
 void rollout_relabel_pods(const rollout_context *ro);
+
+/* Chooses the pods that stay when the ReplicaSet shrinks to `staying`, and lists in ro->pod_patches
+ * the labels that are missing. Returns 0 once all have theirs, -EAGAIN until then, and otherwise
+ * what rollout_pods_list() fails with. */
+int rollout_leavers_choose(rollout_context *ro, const sl_replica_set *set, int64_t staying);
+void rollout_leavers_label(const rollout_context *ro);

@@ -1,17 +1,50 @@
 #include "plan/rollout/strategy/canary_spec.h"
 
-#include "base/json.h"
-#include "base/text.h"
-#include "plan/step/analysis_template.h"
+#include <inttypes.h>
+
+#include "plan/rollout/delays.h"
+#include "plan/rollout/experiment_step.h"
+#include "plan/rollout/strategy/canary_goal.h"
+#include "plan/rollout/strategy/pod_spec.h"
 
 static const sl_int_or_percent a_quarter = {25, true};
 
-static void refuse(sl_field *object, const char *const *keys, const char *why)
+static void refuse_without_router(sl_field *object, const char *const *keys)
 {
     for (; *keys; keys++) {
         sl_field *member = sl_field_at(object, *keys);
         if (member->value && !json_is_false(member->value))
-            sl_field_fail(member, "%s", why);
+            sl_field_fail(member, "needs trafficRouting");
+    }
+}
+
+/* What the steps so far have set. */
+typedef struct shape {
+    int64_t weight;
+    bool has_no_pods;
+} shape;
+
+static void check_step(sl_field *item, const sl_step *step, const rollout_routing *routing,
+                       shape *so_far)
+{
+    sl_field *member = sl_field_at(item, step->type->key);
+    int64_t total = routing ? routing->total_weight : 100;
+    if (step->type == &rollout_set_weight_step) {
+        so_far->weight = sl_field_int(member, NULL, 0, 0, total);
+        if (so_far->weight && so_far->has_no_pods)
+            sl_field_fail(member, "would send traffic to no pods, after a setCanaryScale of 0");
+    } else if (step->type == &rollout_set_scale_step) {
+        so_far->has_no_pods = !sl_field_int(member, "replicas", 1, 0, INT32_MAX) ||
+                              !sl_field_int(member, "weight", 1, 0, total);
+    } else if (step->type == &rollout_experiment_step && step->weight) {
+        if (!routing)
+            sl_field_fail(member, "has weights, which need trafficRouting");
+        else if (step->weight + so_far->weight > total)
+            sl_field_fail(
+                member, "has weights that, with the canary's, add up to more than %" PRId64, total);
+    } else if (rollout_canary_step_shapes(step) && routing &&
+               !sl_contains(routing->managed_routes, sl_json_str(step->config, "name"))) {
+        sl_field_fail(sl_field_at(member, "name"), "is not in trafficRouting.managedRoutes");
     }
 }
 
@@ -23,12 +56,17 @@ static void parse_steps(sl_field *list, rollout_spec *out)
         return;
     }
     out->steps_json = count ? list->value : NULL;
+    shape so_far = {0};
     for (size_t i = 0; i < count; i++) {
         sl_field *item = sl_field_item(list, i);
-        refuse(item, SL_STRINGS("setCanaryScale", "setHeaderRoute", "setMirrorRoute"),
-               "is not supported: it needs trafficRouting");
-        sl_step step = sl_step_parse(item, SL_STEP_TYPES(&rollout_set_weight_step, &sl_pause_step,
-                                                         &sl_analysis_step, &sl_plugin_step));
+        if (!out->routing)
+            refuse_without_router(
+                item, SL_STRINGS("setCanaryScale", ROLLOUT_HEADER_STEP, ROLLOUT_MIRROR_STEP));
+        sl_step step = sl_step_parse(
+            item, SL_STEP_TYPES(&rollout_set_weight_step, &sl_pause_step, &sl_analysis_step,
+                                &sl_plugin_step, &rollout_experiment_step, &rollout_set_scale_step,
+                                &rollout_header_route_step, &rollout_mirror_route_step));
+        check_step(item, &step, out->routing, &so_far);
         *SL_PUSH(list->arena, out->steps) = step;
     }
 }
@@ -48,74 +86,62 @@ static void parse_limits(sl_field *canary, rollout_canary_spec *out)
         sl_field_int(threshold, "value", 0, 0, out->threshold.percent ? 100 : INT32_MAX);
 }
 
-static json_t *parse_pod_metadata(sl_field *canary, const char *key, const json_t *selector)
+static void parse_routed(sl_field *canary, rollout_spec *spec, rollout_routing *routing,
+                         rollout_canary_spec *out)
 {
-    sl_field *metadata = sl_field_at(canary, key);
-    sl_field_only(metadata, SL_STRINGS("labels", "annotations"));
-    sl_field_string_map(metadata, "annotations");
+    spec->directs_traffic = true;
+    spec->scale_down = rollout_scale_down_parse(canary);
+    out->dynamic_stable_scale = sl_field_bool(canary, "dynamicStableScale", false);
+    out->min_pods = sl_field_int(canary, "minPodsPerReplicaSet", 1, 0, INT32_MAX);
 
-    const char *label;
-    json_t *value, *labels = sl_field_string_map(metadata, "labels");
-    json_object_foreach (labels, label, value)
-        if (sl_json_at(selector, "matchLabels", label))
-            sl_field_fail(sl_field_at(sl_field_at(metadata, "labels"), label),
-                          "is part of spec.selector, so it cannot change on live pods");
-    return metadata->value;
-}
+    sl_field *ping_pong = sl_field_at(canary, "pingPong");
+    sl_field_only(ping_pong, SL_STRINGS("pingService", "pongService"));
+    if (ping_pong->value) {
+        sl_field_required(ping_pong, "pingService");
+        sl_field_required(ping_pong, "pongService");
+        routing->ping = rollout_service_parse(ping_pong, "pingService", spec);
+        routing->pong = rollout_service_parse(ping_pong, "pongService", spec);
+    }
 
-static json_t *parse_anti_affinity(sl_field *rule)
-{
-    const char *const preferred_key = "preferredDuringSchedulingIgnoredDuringExecution";
-    const char *const required_key = "requiredDuringSchedulingIgnoredDuringExecution";
-    sl_field_only(rule, SL_STRINGS(preferred_key, required_key));
-    sl_field *preferred = sl_field_at(rule, preferred_key);
-    if (rule->value && !preferred->value == !sl_field_at(rule, required_key)->value)
-        sl_field_fail(rule, "must have exactly one of %s and %s", preferred_key, required_key);
-    if (preferred->value && !sl_field_int(preferred, "weight", 0, 1, 100))
-        sl_field_fail(sl_field_at(preferred, "weight"), "is required");
-    return rule->value;
-}
-
-static const char *parse_service(sl_field *canary, const char *key, rollout_spec *spec)
-{
-    const char *name = sl_or(sl_field_str(canary, key, NULL), NULL);
-    if (name)
-        *SL_PUSH(canary->arena, spec->services) = sl_field_at(canary, key);
-    return name;
+    /* Whether a plugin can do without Services is for it to say. */
+    const json_t *block = sl_json_at(canary->value, "trafficRouting");
+    bool optional = ping_pong->value || sl_json_at(block, "plugins") ||
+                    sl_json_at(block, "istio", "destinationRule");
+    if (!optional || out->stable_service || out->canary_service) {
+        sl_field_required(canary, "stableService");
+        sl_field_required(canary, "canaryService");
+    }
+    routing->services = (rollout_service_pair){out->stable_service, out->canary_service};
 }
 
 void rollout_canary_parse(sl_field *canary, rollout_spec *spec)
 {
-    /* Named first, because it is the reason for most other fields that are refused. */
-    refuse(canary, SL_STRINGS("trafficRouting"), "is not supported");
-    refuse(canary,
-           SL_STRINGS("pingPong", "dynamicStableScale", "scaleDownDelaySeconds",
-                      "scaleDownDelayRevisionLimit"),
-           "is not supported: it needs trafficRouting");
-    /* The last three do nothing without a traffic router, and Argo accepts them there. */
+    rollout_routing *routing = rollout_routing_parse(sl_field_at(canary, "trafficRouting"));
+    spec->routing = routing;
+    /* Argo accepts the other fields of routing without a router, where they do nothing. */
+    if (!routing)
+        refuse_without_router(canary,
+                              SL_STRINGS("pingPong", "dynamicStableScale", "scaleDownDelaySeconds",
+                                         "scaleDownDelayRevisionLimit"));
     sl_field_only(canary, SL_STRINGS("steps", "maxSurge", "maxUnavailable", "analysis",
                                      "replicaProgressThreshold", "canaryService", "stableService",
                                      "canaryMetadata", "stableMetadata", "antiAffinity",
-                                     "dynamicStableScale", "abortScaleDownDelaySeconds",
-                                     "minPodsPerReplicaSet"));
+                                     "trafficRouting", "pingPong", "dynamicStableScale",
+                                     "scaleDownDelaySeconds", "scaleDownDelayRevisionLimit",
+                                     "abortScaleDownDelaySeconds", "minPodsPerReplicaSet"));
     rollout_canary_spec *out = SL_NEW(canary->arena, rollout_canary_spec, 1);
     spec->strategy_spec = out;
     parse_steps(sl_field_at(canary, "steps"), spec);
     parse_limits(canary, out);
 
     sl_field *analysis = sl_field_at(canary, "analysis");
-    if (analysis->value) {
-        sl_analysis_block_check(analysis, true);
-        out->analysis = json_array_size(sl_json_at(analysis->value, "templates")) ? analysis : NULL;
-        out->starting_step = (size_t)sl_field_int(analysis, "startingStep", 0, 0, INT32_MAX);
-    }
-    out->stable_service = parse_service(canary, "stableService", spec);
-    out->canary_service = parse_service(canary, "canaryService", spec);
-    if (out->canary_service && sl_equal(out->canary_service, out->stable_service)) {
-        sl_field_fail(sl_field_at(canary, "stableService"), "must differ from canaryService");
-        out->canary_service = NULL;
-    }
-    out->canary_metadata = parse_pod_metadata(canary, "canaryMetadata", spec->selector);
-    out->stable_metadata = parse_pod_metadata(canary, "stableMetadata", spec->selector);
-    spec->anti_affinity = parse_anti_affinity(sl_field_at(canary, "antiAffinity"));
+    out->analysis = rollout_analysis_parse(analysis, true);
+    out->starting_step = (size_t)sl_field_int(analysis, "startingStep", 0, 0, INT32_MAX);
+    out->stable_service = rollout_service_parse(canary, "stableService", spec);
+    out->canary_service = rollout_service_parse(canary, "canaryService", spec);
+    out->canary_metadata = rollout_pod_metadata_parse(canary, "canaryMetadata", spec);
+    out->stable_metadata = rollout_pod_metadata_parse(canary, "stableMetadata", spec);
+    rollout_anti_affinity_parse(canary, spec);
+    if (routing)
+        parse_routed(canary, spec, routing, out);
 }

@@ -3,11 +3,9 @@
 #include "api/meta.h"
 #include "plan/rollout/rollout.h"
 
-#define MANAGED_BY_ANNOTATION "argo-rollouts.argoproj.io/managed-by-rollouts"
-
 static const char *other_manager(const sl_pass *pass, const sl_object *service)
 {
-    const char *manager = sl_annotation(service->json, MANAGED_BY_ANNOTATION);
+    const char *manager = sl_annotation(service->json, SL_MANAGED_BY_ANNOTATION);
     return sl_equal(manager, pass->self->ref.name) ? NULL : manager;
 }
 
@@ -41,13 +39,13 @@ int rollout_services_check(const rollout_observed *seen, sl_error *err)
     return 0;
 }
 
-/* NULL for both restores the selector. */
-static void set_selector(sl_pass *pass, const sl_object *service, const char *rollout,
-                         const char *hash)
+/* With no Rollout and no hash, restores the selector. */
+static void set_selector(sl_pass *pass, const char *rollout, rollout_selector_change change)
 {
-    sl_patch(pass, service,
-             sl_pack(pass, "{s:{s:{s:s?}}, s:{s:{s:s?}}}", "metadata", "annotations",
-                     MANAGED_BY_ANNOTATION, rollout, "spec", "selector", SL_HASH_LABEL, hash));
+    sl_patch(pass, change.service,
+             sl_pack(pass, "{s:{s:{s:s?}}, s:{s:{s:s?, s:s?}}}", "metadata", "annotations",
+                     SL_MANAGED_BY_ANNOTATION, rollout, "spec", "selector", SL_HASH_LABEL,
+                     change.hash, SL_SERVING_LABEL, change.narrow ? "true" : NULL));
 }
 
 /* Before its first switch a Service may be sending all traffic to pods that are not ours, so that
@@ -61,6 +59,18 @@ static bool can_serve(const rollout_context *ro, const sl_pod_group *pods, bool 
 static const char *selected_hash(const sl_object *service)
 {
     return sl_json_str(service->json, "spec", "selector", SL_HASH_LABEL);
+}
+
+static bool is_narrow(const sl_object *service)
+{
+    return sl_json_at(service->json, "spec", "selector", SL_SERVING_LABEL);
+}
+
+const char *rollout_service_hash(sl_pass *pass, const char *name)
+{
+    const sl_object *service =
+        name && !sl_unwatchable(pass, all_services(pass)) ? service_named(pass, name) : NULL;
+    return service ? selected_hash(service) : NULL;
 }
 
 /* A ReplicaSet keeps its pods until the Service has left it. Only an abort goes on past a Service
@@ -88,34 +98,63 @@ static void send_managed_services_to_stable(rollout_context *ro)
     sl_pass *pass = ro->pass;
     sl_objects services = sl_list(pass, all_services(pass));
     SL_EACH (service, services)
-        if (sl_equal(sl_annotation(service->json, MANAGED_BY_ANNOTATION), pass->self->ref.name) &&
+        if (sl_equal(sl_annotation(service->json, SL_MANAGED_BY_ANNOTATION),
+                     pass->self->ref.name) &&
             !goal_names(&ro->goal, service->ref.name))
             *SL_PUSH(pass->arena, ro->goal.services) =
                 (rollout_service_target){service->ref.name, ro->stable};
 }
 
-void rollout_services_decide(rollout_context *ro)
+void rollout_services_find(rollout_context *ro)
 {
     sl_pass *pass = ro->pass;
     if (!ro->goal.services.count && !ro->seen->spec_error.message)
         return;
     ro->services_unreadable = sl_unwatchable(pass, all_services(pass));
-    if (ro->services_unreadable)
-        return;
-    if (ro->seen->spec_error.message)
+    if (!ro->services_unreadable && ro->seen->spec_error.message &&
+        rollout_split_is_home(&ro->status.split))
         send_managed_services_to_stable(ro);
+}
 
+/* NULL if it is missing, another's, or cannot be read. */
+static const sl_object *own_service(const rollout_context *ro, const char *name)
+{
+    const sl_object *service = ro->services_unreadable ? NULL : service_named(ro->pass, name);
+    return service && !other_manager(ro->pass, service) ? service : NULL;
+}
+
+rollout_selection rollout_services_select(const rollout_context *ro, const sl_replica_set *set)
+{
+    rollout_selection selection = {ro->services_unreadable && ro->goal.services.count};
     SL_EACH (target, ro->goal.services) {
-        const sl_object *service = service_named(pass, target->service);
-        if (!service || other_manager(pass, service))
+        const sl_object *service = own_service(ro, target->service);
+        if (service && sl_equal(selected_hash(service), set->hash)) {
+            selection.services++;
+            selection.narrowed += is_narrow(service);
+        }
+    }
+    return selection;
+}
+
+void rollout_services_decide(rollout_context *ro)
+{
+    SL_EACH (target, ro->goal.services) {
+        const sl_object *service = own_service(ro, target->service);
+        if (!service)
             continue;
         const char *hash = selected_hash(service);
-        if (sl_equal(hash, target->set->hash) ||
-            !can_serve(ro, &ro->sizes.items[target->set->position], !hash))
+        const sl_replica_set *set = target->set;
+        if (!target->at_once && !can_serve(ro, &ro->sizes.items[set->position], !hash))
+            set = sl_replica_set_by_hash(ro->seen->sets, hash);
+        if (!set)
             continue;
-        *SL_PUSH(pass->arena, ro->selector_changes) =
-            (rollout_selector_change){service, target->set->hash};
-        keep_selected_pods(ro, service);
+        bool narrow = ro->drains && ro->drains[set->position].narrows;
+        if (sl_equal(hash, set->hash) && is_narrow(service) == narrow)
+            continue;
+        *SL_PUSH(ro->pass->arena, ro->selector_changes) =
+            (rollout_selector_change){service, set->hash, narrow};
+        if (!sl_equal(hash, set->hash) && !ro->drains)
+            keep_selected_pods(ro, service);
     }
 }
 
@@ -124,11 +163,12 @@ void rollout_services_switch(const rollout_context *ro)
     sl_pass *pass = ro->pass;
     SL_EACH (change, ro->selector_changes) {
         sl_begin_independent_writes(pass);
-        set_selector(pass, change->service, pass->self->ref.name, change->hash);
-        sl_emit_event(pass, SL_NORMAL, "SwitchService",
-                      "Switched selector for service '%s' from '%s' to '%s'",
-                      change->service->ref.name, sl_or(selected_hash(change->service), ""),
-                      change->hash);
+        set_selector(pass, pass->self->ref.name, *change);
+        if (!sl_equal(selected_hash(change->service), change->hash))
+            sl_emit_event(pass, SL_NORMAL, "SwitchService",
+                          "Switched selector for service '%s' from '%s' to '%s'",
+                          change->service->ref.name, sl_or(selected_hash(change->service), ""),
+                          change->hash);
     }
 }
 
@@ -156,13 +196,13 @@ static bool has_let_go(const json_t *rollout, const char *service)
 
 void sl_rollout_service_plan(sl_pass *pass)
 {
-    const char *manager = sl_annotation(pass->self->json, MANAGED_BY_ANNOTATION);
+    const char *manager = sl_annotation(pass->self->json, SL_MANAGED_BY_ANNOTATION);
     if (!manager)
         return;
     const sl_object *rollout = sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_rollout, manager));
     if (rollout && !has_let_go(rollout->json, pass->self->ref.name))
         return;
-    set_selector(pass, pass->self, NULL, NULL);
+    set_selector(pass, NULL, (rollout_selector_change){pass->self});
     sl_emit_event(pass, SL_NORMAL, "RestoreService", "Restored the selector, as Rollout %s %s",
                   manager, rollout ? "no longer names this Service" : "is gone");
 }

@@ -1,0 +1,252 @@
+#include "plan/rollout/traffic/shift.h"
+
+#include "plan/rollout/pods/drain.h"
+
+bool rollout_shift_has_settled(const rollout_context *ro)
+{
+    const rollout_split *split = &ro->status.split;
+    return split->verified && (split->move == ROLLOUT_MOVE_PREPARE ||
+                               sl_wait_until(ro->pass, split->verified_ms + ro->delays.switch_ms));
+}
+
+const char *rollout_shift_digest(const rollout_context *ro)
+{
+    sl_pass *pass = ro->pass;
+    const rollout_spec *spec = &ro->seen->spec;
+    const rollout_routing *routing = spec->routing;
+    json_t *inputs =
+        sl_pack(pass, "[I, s?, s?, s?, s?]", (json_int_t)routing->total_weight,
+                routing->services.stable, routing->services.canary, routing->ping, routing->pong);
+    SL_EACH (router, routing->routers)
+        json_array_append_new(inputs, json_pack("[s, O?]", router->name, router->config->value));
+    SL_EACH (name, routing->managed_routes)
+        json_array_append_new(inputs, json_string(*name));
+    if (ro->status.split.has_routes)
+        json_array_append(inputs, rollout_routes_at(pass->arena, spec->steps, ro->status.step));
+    return sl_sprintf(pass, "%.8s", sl_json_digest(inputs).hex);
+}
+
+/* ---- What the pods can take. */
+
+static int64_t total_of(const rollout_context *ro)
+{
+    const rollout_routing *routing = ro->seen->spec.routing;
+    return routing && !ro->seen->spec_error.message ? routing->total_weight
+                                                    : rollout_split_total(&ro->status.split);
+}
+
+static bool has_pods(const rollout_context *ro, const sl_replica_set *set, int64_t wanted)
+{
+    return set->object && rollout_drain_staying(set) >= SL_MIN(wanted, ro->seen->spec.replicas);
+}
+
+/* The highest weight that the stable pods can carry. Within maxUnavailable they count as whole,
+ * unless they are few on purpose. */
+static int64_t stable_capacity(const rollout_context *ro)
+{
+    int64_t replicas = ro->seen->spec.replicas;
+    int64_t spare = ro->goal.traffic.sizes_stable ? 0 : ro->goal.bounds.unavailable;
+    if (has_pods(ro, ro->stable, SL_MAX(replicas - spare, 1)))
+        return total_of(ro);
+    return replicas ? total_of(ro) * rollout_drain_staying(ro->stable) / replicas : 0;
+}
+
+/* ---- Moves. Each edits `next`, a copy of the split. */
+
+static void set_weights(const rollout_context *ro, rollout_split *next, int64_t canary,
+                        rollout_destinations experiments)
+{
+    int64_t rest = total_of(ro) - canary, shared = 0;
+    SL_EACH (each, experiments)
+        shared += each->weight;
+    next->canary.weight = canary;
+    next->experiments = shared <= rest ? experiments : (rollout_destinations){0};
+    next->stable.weight = shared <= rest ? rest - shared : rest;
+}
+
+/* Lowers the canary's weight towards `wanted`, as far as the stable pods can take over. */
+static int64_t weight_after_retreat(const rollout_context *ro, const rollout_split *next,
+                                    int64_t wanted)
+{
+    if (sl_equal(next->canary.hash, next->stable.hash))
+        return wanted;
+    return SL_MIN(next->canary.weight, SL_MAX(wanted, total_of(ro) - stable_capacity(ro)));
+}
+
+static bool may_change_weights(const rollout_context *ro)
+{
+    rollout_move move = ro->status.split.move;
+    return move == ROLLOUT_MOVE_SHIFT || rollout_shift_has_settled(ro);
+}
+
+/* Routes to pods that are there stay on while the stable side has none. */
+static void retreat(const rollout_context *ro, rollout_split *next)
+{
+    set_weights(ro, next, weight_after_retreat(ro, next, 0), ro->goal.traffic.experiments);
+    next->has_routes &= !stable_capacity(ro);
+}
+
+/* The stable destination has yet to get the stable pods, as after a promotion. */
+static void hand_over(const rollout_context *ro, rollout_split *next)
+{
+    bool idle = !next->stable.weight, by_canary = sl_equal(next->canary.hash, ro->stable->hash);
+    /* Until it is first narrowed, it may be sending requests to pods that are not ours. */
+    bool first = !next->stable.hash;
+    int64_t needed = idle || !rollout_is_promoted(ro) ? 1 : ro->seen->spec.replicas;
+    if (!has_pods(ro, ro->stable, needed))
+        return;
+    if (first) {
+        next->stable.hash = ro->stable->hash;
+        if (!next->canary.hash && !rollout_split_feeds_canary(next))
+            next->canary.hash = ro->stable->hash;
+        next->move = ROLLOUT_MOVE_PREPARE;
+    } else if (!idle && by_canary) {
+        if (may_change_weights(ro))
+            set_weights(ro, next, total_of(ro), (rollout_destinations){0});
+    } else if (rollout_shift_has_settled(ro)) {
+        next->stable.hash = ro->stable->hash;
+        next->move = ROLLOUT_MOVE_SWITCH;
+    }
+}
+
+/* The canary destination has the stable pods whenever it has none of its own, since some proxies
+ * drop a whole route for one backend without endpoints. */
+static const char *wanted_canary_hash(const rollout_context *ro, const rollout_traffic_wish *wish)
+{
+    const sl_replica_set *current = ro->seen->current;
+    const rollout_split *split = &ro->status.split;
+    if (!wish->pods)
+        return split->stable.hash;
+    /* An analysis must not measure the stable pods in place of the canary's. */
+    bool watched = ro->runner.state.analysis.name || ro->status.background.name;
+    bool stays = sl_equal(split->canary.hash, current->hash) && (current->ready || watched);
+    /* A load balancer gives readiness gates only to pods that a Service selects as they start. */
+    bool early = ro->seen->spec.routing && ro->seen->spec.routing->ping;
+    return stays || early || has_pods(ro, current, 1) ? current->hash : split->stable.hash;
+}
+
+static bool is_dead(const rollout_context *ro, const char *hash)
+{
+    const sl_replica_set *set = sl_replica_set_by_hash(ro->seen->sets, hash);
+    return hash && (!set || !set->ready);
+}
+
+static void switch_canary(const rollout_context *ro, rollout_split *next, const char *hash)
+{
+    const rollout_split *split = &ro->status.split;
+    bool fed = rollout_split_feeds_canary(split);
+    bool on_stable = !split->canary.hash || sl_equal(split->canary.hash, split->stable.hash);
+    if (fed)
+        retreat(ro, next);
+
+    /* It goes to the stable pods at once if its own are dead, or if an abort has no other way to
+     * take their traffic. */
+    bool urgent = sl_equal(hash, split->stable.hash) && !on_stable &&
+                  (is_dead(ro, split->canary.hash) ||
+                   (ro->status.abort && !ro->routers.has_way_back && (fed || !split->verified)));
+    if (urgent ? rollout_split_feeds_canary(next) || !stable_capacity(ro)
+               : fed || !rollout_shift_has_settled(ro))
+        return;
+    next->canary.hash = hash;
+    next->move = on_stable ? ROLLOUT_MOVE_PREPARE : ROLLOUT_MOVE_SWITCH;
+}
+
+/* Both destinations have the same pods, so the traffic can go home. Ping and pong swap roles
+ * instead, which changes nothing for the routers that use them. */
+static void come_home(const rollout_context *ro, rollout_split *next)
+{
+    if (!may_change_weights(ro))
+        return;
+    next->ping_is_stable ^= !next->stable.weight;
+    retreat(ro, next);
+}
+
+static void approach(const rollout_context *ro, rollout_split *next,
+                     const rollout_traffic_wish *wish)
+{
+    const sl_replica_set *current = ro->seen->current;
+    bool own = !sl_equal(next->canary.hash, next->stable.hash) && wish->pods;
+    if (!own || !has_pods(ro, current, 1)) {
+        if (rollout_split_feeds_canary(next) || may_change_weights(ro))
+            retreat(ro, next);
+        return;
+    }
+    bool may_rise = !wish->holds && may_change_weights(ro);
+    int64_t weight = next->canary.weight;
+    if (wish->weight < weight)
+        weight = weight_after_retreat(ro, next, wish->weight);
+    else if (may_rise && rollout_drain_staying(current) >= wish->pods_needed)
+        weight = wish->weight;
+    if (may_change_weights(ro)) {
+        set_weights(ro, next, weight, wish->experiments);
+        next->has_routes = wish->has_routes && (may_rise || next->has_routes);
+    }
+}
+
+static void next_move(const rollout_context *ro, rollout_split *next)
+{
+    const rollout_traffic_wish *wish = &ro->goal.traffic;
+    /* Stable pods that were never whole must not keep their successor from its traffic. */
+    bool never_served = !next->stable.hash && !has_pods(ro, ro->stable, 1);
+    if (!sl_equal(next->stable.hash, ro->stable->hash) && !never_served) {
+        hand_over(ro, next);
+        return;
+    }
+    const char *hash = wanted_canary_hash(ro, wish);
+    if (rollout_split_feeds_canary(next) && next->canary.hash &&
+        sl_equal(next->canary.hash, next->stable.hash))
+        come_home(ro, next);
+    else if (!sl_equal(next->canary.hash, hash))
+        switch_canary(ro, next, hash);
+    else
+        approach(ro, next, wish);
+}
+
+static bool same_traffic(const rollout_split *a, const rollout_split *b)
+{
+    return a->stable.weight == b->stable.weight && a->canary.weight == b->canary.weight &&
+           a->has_routes == b->has_routes &&
+           rollout_destinations_equal(a->experiments, b->experiments);
+}
+
+/* maxTrafficWeight may have changed since the split was stored. */
+static void rescale(const rollout_context *ro, rollout_split *next)
+{
+    int64_t total = rollout_split_total(next);
+    if (total != total_of(ro))
+        set_weights(ro, next, total ? next->canary.weight * total_of(ro) / total : 0,
+                    (rollout_destinations){0});
+}
+
+bool rollout_shift(rollout_context *ro)
+{
+    rollout_split *split = &ro->status.split, before = *split, next = before;
+    rescale(ro, &next);
+    next_move(ro, &next);
+    bool same_pods = sl_equal(next.stable.hash, before.stable.hash) &&
+                     sl_equal(next.canary.hash, before.canary.hash);
+    *split = next;
+    if (!ro->seen->spec_error.message)
+        split->digest = rollout_shift_digest(ro);
+    if (same_pods && same_traffic(&before, &next) && sl_equal(split->digest, before.digest))
+        return false;
+
+    if (same_pods && (before.move != ROLLOUT_MOVE_SWITCH || !same_traffic(&before, &next)))
+        split->move = ROLLOUT_MOVE_SHIFT;
+    split->digest = sl_or(split->digest, "0");
+    split->moved_ms = SL_MAX(ro->pass->now_ms, before.moved_ms + 1);
+    split->verified = false;
+    return true;
+}
+
+bool rollout_shift_is_done(const rollout_context *ro, const rollout_traffic_wish *wish)
+{
+    const rollout_split *split = &ro->status.split;
+    const char *canary = wish->pods ? ro->seen->current->hash : split->stable.hash;
+    bool handed_over = sl_equal(split->stable.hash, ro->stable->hash) ||
+                       (!split->stable.hash && !rollout_is_promoted(ro));
+    return split->verified && handed_over && sl_equal(split->canary.hash, canary) &&
+           split->canary.weight == wish->weight && split->has_routes == wish->has_routes &&
+           rollout_destinations_equal(split->experiments, wish->experiments) &&
+           sl_equal(split->digest, rollout_shift_digest(ro));
+}
