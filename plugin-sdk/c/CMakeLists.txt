@@ -34,4 +34,6 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/SluicePluginConfig.cmake
 if(BUILD_TESTING)
   add_executable(sdk-probe ${PROJECT_SOURCE_DIR}/test/e2e/probes/probe.c)
   target_link_libraries(sdk-probe PRIVATE Sluice::plugin)
+  add_executable(sdk-router-probe ${PROJECT_SOURCE_DIR}/test/e2e/probes/router.c)
+  target_link_libraries(sdk-router-probe PRIVATE Sluice::plugin)
 endif()

@@ -1,20 +1,22 @@
-"""Routers in Python and in Go behave alike on the wire."""
+"""Routers in C, Python and Go behave alike on the wire."""
 
 import json
 import sys
 
 import pytest
 
-from support import CHECKOUT
+from support import BUILD, CHECKOUT
 from support.plugin_process import ROLLOUT, PluginProcess, go_build
 
 CLAIMS = ("external", "header_routes", "mirror_routes", "experiments", "by_hash", "ping_pong")
 LARGE = 2**62 + 1  # a float cannot hold it
 
 
-@pytest.fixture(scope="module", params=["python", "go"])
+@pytest.fixture(scope="module", params=["c", "python", "go"])
 def probe(request, tmp_path_factory):
     argv = [sys.executable, CHECKOUT / "test/e2e/probes/router.py"]
+    if request.param == "c":
+        argv = [BUILD / "plugin-sdk/c/sdk-router-probe"]
     if request.param == "go":
         source = CHECKOUT / "plugin-sdk/go/internal/routerprobe"
         argv = [go_build(source, tmp_path_factory.mktemp("go") / "probe")]

@@ -19,14 +19,14 @@ from support.releases import CANARIES, release, wait_until_released
 from support.unruly import write_program
 
 
-def build_in_c(source, _checkout, build, folder):
+def build_in_c(source, _checkout, build, folder, *first):
     run("cmake", "--install", build, "--prefix", folder / "prefix")
     (package,) = folder.glob("prefix/**/sluice-plugin.pc")
     search = {"PKG_CONFIG_PATH": str(package.parent)}
     options = shlex.split(run("pkg-config", "--cflags", "--libs", "sluice-plugin", env=search))
     strict = ("-Werror=implicit-function-declaration", "-Werror=incompatible-pointer-types")
     probe = source / "test/e2e/probes/probe.c"
-    run(os.environ.get("CC", "cc"), *strict, probe, "-o", folder / "probe", *options)
+    run(os.environ.get("CC", "cc"), *strict, *first, probe, "-o", folder / "probe", *options)
     return folder / "probe"
 
 
@@ -59,6 +59,12 @@ def probe(request, tmp_path_factory):
 
 def test_it_keeps_to_the_protocol(probe, sluice):
     sluice("plugin", "check", probe)
+
+
+def test_c_that_was_compiled_with_the_released_header_links_with_todays_library(sluice, tmp_path):
+    source = released().source
+    header = f"-I{source / 'plugin-sdk/c/include'}"
+    sluice("plugin", "check", build_in_c(source, CHECKOUT, BUILD, tmp_path, header))
 
 
 def test_it_passes_a_step_and_an_analysis(probe, kube, controller):

@@ -50,7 +50,7 @@ void sluice__log_about_step(sluice_call *call, const sluice_step *step);
 void sluice__log_about_metric(sluice_call *call, const sluice_metric *metric);
 void sluice__log_about_resource(sluice_call *call, const sluice_resource *resource);
 
-/* Whether a router's changes to its objects are passed on with this answer. */
+/* Whether a router's objects, named or changed, are passed on with this answer. */
 bool sluice__objects_count(sluice_phase phase);
 
 /* Any thread. */

@@ -376,6 +376,11 @@ static grpc_status_code respond_with_description(exchange *x, sluice_phase phase
     PB(DescribeResponse) response = PB_CONST(DESCRIBE_RESPONSE__INIT);
     response.phase = (PB(Phase))phase;
     response.message = call->message;
+    if (!sluice__objects_count(phase))
+        return respond(x, &response.base);
+    /* The protocol reads an absent phase as SUCCESSFUL. */
+    if (phase == SLUICE_SUCCESSFUL)
+        response.phase = PB_CONST(PHASE__PHASE_UNSPECIFIED);
     response.external = (call->features & SLUICE_EXTERNAL) != 0;
     response.header_routes = (call->features & SLUICE_HEADER_ROUTES) != 0;
     response.mirror_routes = (call->features & SLUICE_MIRROR_ROUTES) != 0;
