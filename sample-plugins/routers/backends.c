@@ -40,7 +40,6 @@ static void add_experiment(const router_call *rc, backend_list list, const sluic
 {
     json_t *entry = router_copy(rc, backends_find(rc, list, rc->split->canary.service));
     sl_json_set_str(entry, "name", to->service);
-    router_set_experiment_port(rc, entry, "port");
     json_array_append(list.entries, entry);
 }
 

@@ -135,22 +135,6 @@ json_t *router_steps(const router_call *rc, const char *kind)
     return bodies;
 }
 
-void router_set_experiment_port(const router_call *rc, json_t *holder, const char *key)
-{
-    const json_t *pod = sl_json_at(rc->split->resource.object, "spec", "template", "spec");
-    int64_t given = sl_json_int(holder, key), chosen = 0;
-    SL_JSON_EACH (container, json_object_get(pod, "containers")) {
-        SL_JSON_EACH (port, json_object_get(container, "ports")) {
-            if (sl_json_int(port, "containerPort") == given)
-                return;
-            if (!chosen || sl_equal(sl_json_str(port, "name"), "http"))
-                chosen = sl_json_int(port, "containerPort");
-        }
-    }
-    if (given && chosen)
-        sl_json_set_int(holder, key, chosen);
-}
-
 json_t *router_copy(const router_call *rc, const json_t *value)
 {
     return sl_arena_json(rc->arena, json_deep_copy(value));

@@ -62,9 +62,5 @@ int router_check_split(router_call *rc, unsigned features);
 /* The Rollout's steps of one kind, such as "setHeaderRoute": an array of their bodies. */
 json_t *router_steps(const router_call *rc, const char *kind);
 
-/* An experiment's Service has the pods' ports. This changes the port under `key`, which is the
- * canary Service's, to one of those, unless it is one. */
-void router_set_experiment_port(const router_call *rc, json_t *holder, const char *key);
-
 /* A deep copy in the call's arena. */
 json_t *router_copy(const router_call *rc, const json_t *value);

@@ -66,6 +66,24 @@ static void set_weight(json_t *entry, int64_t weight)
         json_object_set_new(entry, "weight", json_integer(weight));
 }
 
+/* An experiment's Service has the ports of the Rollout's Services and of its pods. Where there are
+ * no such Services, the canary's port may be none of them. */
+static void use_pod_port(const istio_call *ic, json_t *port)
+{
+    const json_t *pod = sl_json_at(ic->rc->split->resource.object, "spec", "template", "spec");
+    int64_t given = sl_json_int(port, "number"), chosen = 0;
+    SL_JSON_EACH (container, json_object_get(pod, "containers")) {
+        SL_JSON_EACH (each, json_object_get(container, "ports")) {
+            if (sl_json_int(each, "containerPort") == given)
+                return;
+            if (!chosen || sl_equal(sl_json_str(each, "name"), "http"))
+                chosen = sl_json_int(each, "containerPort");
+        }
+    }
+    if (given && chosen)
+        sl_json_set_int(port, "number", chosen);
+}
+
 static json_t *add_experiment(const istio_call *ic, json_t *route, const char *service)
 {
     const json_t *canary = json_object_get(istio_find_side(ic, route, ISTIO_CANARY), "destination");
@@ -77,7 +95,8 @@ static json_t *add_experiment(const istio_call *ic, json_t *route, const char *s
         domain = sl_arena_format(ic->rc->arena, ".%s.svc.cluster.local", own);
     json_object_set_new(destination, "host", json_sprintf("%s%s", service, sl_or(domain, "")));
     json_object_del(destination, "subset");
-    router_set_experiment_port(ic->rc, json_object_get(destination, "port"), "number");
+    if (!*ic->rc->split->canary.service)
+        use_pod_port(ic, json_object_get(destination, "port"));
     json_array_append(json_object_get(route, "route"), entry);
     return entry;
 }

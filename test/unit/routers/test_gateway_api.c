@@ -68,11 +68,6 @@ static const route_row weights[] = {
            "3}]}"),
      RULES("{backendRefs: [{weight: 90}, {weight: 0}, {weight: 3}, {name: b, port: 80, weight: "
            "10}]}")},
-    {"an experiment is reached on a port of its pods",
-     "{experiments: [{service: b, weight: 10}], resource: {object: {spec: {template: {spec: "
-     "{containers:"
-     " [{ports: [{containerPort: 9090}, {name: http, containerPort: 3000}]}]}}}}}}",
-     .want = RULES("{backendRefs: [{port: 80}, {port: 80}, {name: b, port: 3000}]}")},
     {"a rule must have both Services", NULL, RULES("{backendRefs: [{name: stable}]}"),
      .fatal = "HTTPRoute shop/web: no rule has both of the Services stable and canary"},
     {"a missing route is named", "{objects: []}", .fatal = "HTTPRoute shop/web does not exist"},

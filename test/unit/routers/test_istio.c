@@ -139,6 +139,11 @@ static const route_row subsets[] = {
     {"an experiment has a host and a subset", "{experiments: [{service: b, hash: h, weight: 20}]}",
      .want = BOTH("route: [{weight: 80}, {}, {destination: {host: b, subset: null}, weight: 20}]",
                   "{}, {}, {}, {name: b, labels: {" HASH ": h}}")},
+    {"without Services an experiment is reached on a port of its pods",
+     "{experiments: [{service: b, weight: 10}], resource: {object: {spec: {template: {spec:"
+     " {containers: [{ports: [{containerPort: 9090}, {name: http, containerPort: 3000}]}]}}}}}}",
+     HTTP("{route: [" SUBSET("s", 100) ", {destination: {subset: c, port: {number: 80}}}]}"),
+     "[{spec: {http: [{route: [{}, {}, {destination: {host: b, port: {number: 3000}}}]}]}}, {}]"},
     {"a former experiment's subset goes", "{former_experiments: [{service: a}]}",
      "[{}, {spec: {subsets: [{name: s}, {name: a, labels: {" HASH ": h}}, {name: c}]}}]",
      "[{}, {spec: {subsets: [{name: s}, {name: c}]}}]"},
