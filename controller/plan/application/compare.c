@@ -9,6 +9,7 @@
 #include "plan/application/difference.h"
 #include "plan/application/ignore.h"
 #include "plan/application/ownership.h"
+#include "plan/application/routing.h"
 
 #define ASK_AGAIN_MS (10 * SL_SECOND)
 #define LONGEST_ASK_AGAIN_MS (5 * SL_MINUTE)
@@ -42,14 +43,22 @@ static void comparisons_done(void *map)
 
 SL_MEMO_SLOT(comparisons, sl_map, comparisons_done)
 
-static int64_t state_of(const app_context *app, const app_resource *resource, const json_t *live,
+static int64_t state_of(app_context *app, const app_resource *resource, const json_t *live,
                         sl_field_paths_list ignored)
 {
     uint64_t object = resource->ref.kind->metadata_only
                           ? sl_version(live)
                           : (uint64_t)app_compared_hash(live, ignored);
     uint64_t rules = sl_hash(app->settings.hash ^ app->spec.ignored_hash ^ ignored.count, "");
+    /* A mark stops counting when its Rollout goes, with no change to the object. */
+    rules += json_object_size(sl_json_at(app_routing_marks(app, live), "metadata", "annotations"));
     return (int64_t)sl_hash(object, "") ^ (int64_t)rules;
+}
+
+static int64_t hash_of_wanted(app_context *app, const app_manifest *manifest, const json_t *live,
+                              sl_field_paths_list ignored)
+{
+    return app_compared_hash(app_manifest_as_routed(app, manifest, live), ignored);
 }
 
 static bool has_lapsed(app_context *app, const comparison *known)
@@ -108,7 +117,7 @@ void app_compare_note_applied(app_context *app, const app_manifest *manifest, ap
     sl_field_paths_list ignored = app_ignored_paths(app, manifest, true);
     remember(app, resource,
              (comparison){state_of(app, resource, result, ignored),
-                          app_compared_hash(manifest->object, ignored),
+                          hash_of_wanted(app, manifest, result, ignored),
                           .doubtful_ms = applied.unknown_fields ? app->pass->now_ms : 0},
              (app_comparison_notes){.unknown_fields = applied.unknown_fields,
                                     .to_take_over = applied.client_side});
@@ -220,8 +229,7 @@ static app_match ask(inquiry *asking)
     if ((manifest->resource->ref.kind->metadata_only || managers.count > 0) && !read_live(asking))
         return unanswered(asking);
 
-    json_t *body =
-        app_manifest_keeping(app->pass, manifest, compared->ignored, managers, compared->live);
+    json_t *body = app_manifest_keeping(app, manifest, compared->ignored, managers, compared->live);
     compared->body = body;
     app_applied applied = app_manifest_apply(app, manifest, body, asking->id, true);
     if (!applied.reply)
@@ -275,7 +283,7 @@ app_match app_compare(app_context *app, const app_manifest *manifest, const char
     if (!resource->live)
         return APP_MATCH_DIFFERENT;
     sl_field_paths_list ignored = app_ignored_paths(app, manifest, true);
-    int64_t wanted = app_compared_hash(manifest->object, ignored);
+    int64_t wanted = hash_of_wanted(app, manifest, resource->live, ignored);
     comparison known = recall(app, resource, state_of(app, resource, resource->live, ignored));
     if (known.same == wanted)
         return APP_MATCH_SAME;

@@ -8,13 +8,18 @@
 #include "domain/command_log.h"
 #include "domain/rollback.h"
 #include "domain/rolled_back.h"
+#include "domain/routed.h"
 #include "plan/application/compare.h"
 #include "plan/application/ownership.h"
 #include "plan/notify/notify.h"
 
-const char *const app_state_annotations[] = {SL_HISTORY_ANNOTATION,     SL_COMMANDS_ANNOTATION,
-                                             SL_NOTICES_ANNOTATION,     SL_NOTIFIED_ANNOTATION,
-                                             SL_ROLLED_BACK_ANNOTATION, NULL};
+const char *const app_state_annotations[] = {SL_HISTORY_ANNOTATION,
+                                             SL_COMMANDS_ANNOTATION,
+                                             SL_NOTICES_ANNOTATION,
+                                             SL_NOTIFIED_ANNOTATION,
+                                             SL_ROLLED_BACK_ANNOTATION,
+                                             SL_ROUTING_ANNOTATION,
+                                             NULL};
 
 /* Other annotations that the comparison leaves out: Sluice's own, and those that controllers keep
  * changing. Each change would cost a dry run. */

@@ -7,6 +7,9 @@
 #include "lang/glob.h"
 #include "plan/application/discovery.h"
 #include "plan/application/ownership.h"
+#include "plan/application/routing.h"
+
+#define SERVING_LABEL_IN_POINTER "sluice.dev~1serving"
 
 /* ---- Rules. */
 
@@ -129,9 +132,11 @@ sl_field_paths_list app_ignored_paths(app_context *app, const app_manifest *mani
     sl_arena *arena = app->pass->arena;
     const json_t *selector = sl_json_at(manifest->object, "spec", "selector");
     sl_field_paths_list paths = {0};
-    if (sl_skip_prefix(manifest->resource->key, "/Service:") &&
-        !sl_json_at(selector, SL_HASH_LABEL))
+    bool is_service = sl_skip_prefix(manifest->resource->key, "/Service:");
+    if (is_service && !sl_json_at(selector, SL_HASH_LABEL))
         add_pointer(arena, &paths, "/spec/selector/" SL_HASH_LABEL);
+    if (is_service && !sl_json_at(selector, SL_SERVING_LABEL))
+        add_pointer(arena, &paths, "/spec/selector/" SERVING_LABEL_IN_POINTER);
     if (is_scaled_by_another(app, manifest))
         add_pointer(arena, &paths, "/spec/replicas");
     app_ignore_rules rules = by_rule ? rules_for(app, manifest->resource) : (app_ignore_rules){0};
@@ -141,10 +146,11 @@ sl_field_paths_list app_ignored_paths(app_context *app, const app_manifest *mani
     return paths;
 }
 
-json_t *app_manifest_keeping(sl_pass *pass, const app_manifest *manifest, sl_field_paths_list paths,
-                             sl_strings managers, const json_t *live)
+json_t *app_manifest_keeping(app_context *app, const app_manifest *manifest,
+                             sl_field_paths_list paths, sl_strings managers, const json_t *live)
 {
-    json_t *body = sl_keep(pass, json_deep_copy(manifest->object));
+    sl_pass *pass = app->pass;
+    json_t *body = sl_keep(pass, json_deep_copy(app_manifest_as_routed(app, manifest, live)));
     SL_EACH (path, paths)
         sl_field_paths_copy(*path, live, body);
     sl_field_set_overwrite(app_fields_of_managers(pass, live, managers), live, body);

@@ -10,6 +10,7 @@
 #include "plan/application/difference.h"
 #include "plan/application/ignore.h"
 #include "plan/application/ownership.h"
+#include "plan/application/routing.h"
 
 /* A finished hook must stay until we have seen how it ended, even across a restart. */
 #define LEAST_HOOK_TTL_SECONDS 600
@@ -123,7 +124,7 @@ static json_t *body_of(app_attempt *attempt, app_task *task)
             return NULL;
     }
 
-    json_t *body = app_manifest_keeping(app->pass, task->manifest, kept, managers, live);
+    json_t *body = app_manifest_keeping(app, task->manifest, kept, managers, live);
     /* Without a precondition, a value that changed meanwhile would be set back, and a deposed
      * leader's late apply would undo its successor's. No object has version 1, and an apply that
      * creates ignores the version, so only the UID keeps it from bringing back what was pruned. */
@@ -182,7 +183,7 @@ static bool may_recreate(const app_task *task)
            (task->role.hook && sl_one_of(task->resource->id.kind, SL_STRINGS("Job", "Pod")));
 }
 
-/* A replacement must not lose a Rollout's history, or undo its rollback. */
+/* A replacement must not lose a Rollout's history or a route's way back, or undo a rollback. */
 static json_t *with_stored_state(sl_pass *pass, const json_t *body, const json_t *live)
 {
     json_t *copy = sl_keep(pass, json_deep_copy(body));
@@ -190,6 +191,7 @@ static json_t *with_stored_state(sl_pass *pass, const json_t *body, const json_t
         if (sl_annotation(live, *key))
             sl_json_set_str(sl_json_ensure(copy, "metadata", "annotations"), *key,
                             sl_annotation(live, *key));
+    app_keep_routing_marks(live, copy);
     return copy;
 }
 
