@@ -35,6 +35,7 @@ function(sim_test name)
 endfunction()
 
 sim_test(canary --scenario canary --runs 50)
+sim_test(traffic --scenario traffic --runs 25)
 sim_test(chart --scenario chart --runs 15)
 sim_test(waves --scenario waves --runs 3)
 sim_test(story --scenario story --runs 3)

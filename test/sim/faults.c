@@ -60,6 +60,11 @@ const char *const sim_fault_names[SIM_FAULT_COUNT] = {
     [SIM_CLEANUP_GOES_ON] = "clean-up runs on, or errs",
     [SIM_CLEANUP_SENT_AGAIN] = "clean-up given up, and sent again",
     [SIM_DELETION_WAITS] = "deletion waits for a plugin",
+    [SIM_TRAFFIC_SHIFTED] = "pods get more traffic by a router",
+    [SIM_ACTIVE_SWITCHED] = "blue-green Service switched",
+    [SIM_EXPERIMENT_FED] = "experiment gets traffic",
+    [SIM_PODS_DRAINED] = "ReplicaSet shrinks while it has traffic",
+    [SIM_ABORT_WITHOUT_ROUTER] = "abort while the router hangs",
 };
 
 void sim_faults_begin(world *w)

@@ -7,17 +7,20 @@
 #include "pods.h"
 #include "scenarios/parts.h"
 
-/* Whether all the Rollout's pods serve with its image, and no others. A failure of pods counts if
- * the controller had heard of it by that time. */
+/* Whether all the Rollout's pods serve with its image, and no others unless it directs its traffic.
+ * A failure of pods counts if the controller had heard of it by that time. */
 static bool runs_fully(world *w, const json_t *rollout, int64_t planned_ms)
 {
     const char *image = sim_image_of(sim_template_holder(w, rollout));
+    const json_t *strategy = sl_json_at(rollout, "spec", "strategy");
+    bool directs_traffic = sl_json_at(strategy, "blueGreen") ||
+                           sl_json_at(strategy, "canary", "trafficRouting", "plugins");
     int64_t serving = 0;
     sl_objects sets = sim_owned(w, rollout, &sl_kind_replica_set);
     SL_EACH (set, sets) {
         if (sl_equal(sim_image_of(set->json), image))
             serving += sim_serving_as_known(w, set->json, planned_ms);
-        else if (sim_serving(set->json) > 0)
+        else if (sim_serving(set->json) > 0 && !directs_traffic)
             return false;
     }
     return rollout && serving >= sl_json_int(rollout, "spec", "replicas");

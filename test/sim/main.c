@@ -11,7 +11,8 @@
 /* In this many runs a scenario must meet every fault, and each of its situations. */
 #define ENOUGH_RUNS 250
 
-static const sim_scenario *const scenarios[] = {&sim_canary, &sim_chart, &sim_waves, &sim_story};
+static const sim_scenario *const scenarios[] = {&sim_canary, &sim_traffic, &sim_chart, &sim_waves,
+                                                &sim_story};
 
 typedef struct batch {
     sim_options options;
@@ -124,7 +125,7 @@ int main(int argc, char **argv)
     sl_map_done(&b.samples.seen, NULL);
     if (b.options.scenario)
         return failed;
-    fputs("usage: sim [--scenario canary|chart|waves|story] [--seed FIRST] [--runs N]\n"
+    fputs("usage: sim [--scenario canary|traffic|chart|waves|story] [--seed FIRST] [--runs N]\n"
           "           [--no-faults] [--crash-at MOMENT | --crash-everywhere]\n"
           "           [--fail-fast] [--verbose | --record] [--samples FOLDER]\n",
           stderr);

@@ -25,6 +25,55 @@ class Bug:
 
 BUGS = (
     Bug(
+        "weight-before-pods",
+        "traffic",
+        "plan/rollout/traffic/shift.c",
+        "rollout_drain_staying(current) >= wish->pods_needed",
+        "rollout_drain_staying(current) >= 1",
+    ),
+    Bug(
+        "proxies-get-no-time",
+        "traffic",
+        "plan/rollout/traffic/shift.c",
+        "split->verified_ms + ro->delays.switch_ms",
+        "split->verified_ms",
+    ),
+    Bug(
+        "stable-takes-more-than-it-can",
+        "traffic",
+        "plan/rollout/traffic/shift.c",
+        "SL_MAX(replicas - spare, 1)",
+        "SL_MIN(replicas + spare, 1)",
+    ),
+    Bug(
+        "no-way-back",
+        "traffic",
+        "plan/rollout/traffic/marks.c",
+        "back ? sl_edits_between(arena, wanted, back) : NULL",
+        "NULL",
+    ),
+    Bug(
+        "pods-go-while-selected",
+        "traffic",
+        "plan/rollout/pods/drain.c",
+        "since_ms + d->ro->delays.switch_ms",
+        "since_ms",
+    ),
+    Bug(
+        "pods-go-before-verification",
+        "traffic",
+        "plan/rollout/pods/drain.c",
+        "|| ro->status.split.verified;",
+        "|| ro->status.split.moved_ms;",
+    ),
+    Bug(
+        "active-before-pods",
+        "traffic",
+        "plan/rollout/strategy/blue_green.c",
+        "(is_up(ro) && !rollout_is_frozen(ro))",
+        "!rollout_is_frozen(ro)",
+    ),
+    Bug(
         "a-restart-promotes",
         "canary",
         "plan/rollout/strategy/canary.c",

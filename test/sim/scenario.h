@@ -34,4 +34,4 @@ typedef struct sim_scenario {
     uint64_t situations;
 } sim_scenario;
 
-extern const sim_scenario sim_canary, sim_chart, sim_waves, sim_story;
+extern const sim_scenario sim_canary, sim_traffic, sim_chart, sim_waves, sim_story;

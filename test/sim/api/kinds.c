@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 const sl_kind sim_kind_job = {"batch/v1", "Job", "jobs", .namespaced = true, .has_status = true};
+const sl_kind sim_kind_route = {"routes.test/v1", "Route", "routes", .namespaced = true};
 
 static const sim_kind kinds[] = {
     {&sl_kind_rollout, true, true},
@@ -24,6 +25,7 @@ static const sim_kind kinds[] = {
     {&sl_kind_lease},
     {&sl_kind_namespace, false, true},
     {&sl_kind_pod, true, true},
+    {&sim_kind_route, true},
     {&sl_kind_secret},
     {&sl_kind_service, false, true},
 };
@@ -47,12 +49,15 @@ json_t *sim_discovery(sl_arena *arena, const char *path)
     if (sl_equal(path, "/version"))
         return sl_arena_pack(arena, "{s:s}", "gitVersion", "v1.34.0");
     if (sl_equal(path, "/apis"))
-        return sl_arena_pack(arena, "{s:[{s:s, s:[{s:s}]}, {s:s, s:[{s:s}]}]}", "groups", "name",
-                             "argoproj.io", "versions", "groupVersion", sl_kind_rollout.api_version,
-                             "name", "batch", "versions", "groupVersion", sim_kind_job.api_version);
+        return sl_arena_pack(arena, "{s:[{s:s, s:[{s:s}]}, {s:s, s:[{s:s}]}, {s:s, s:[{s:s}]}]}",
+                             "groups", "name", "argoproj.io", "versions", "groupVersion",
+                             sl_kind_rollout.api_version, "name", "batch", "versions",
+                             "groupVersion", sim_kind_job.api_version, "name", "routes.test",
+                             "versions", "groupVersion", sim_kind_route.api_version);
 
-    /* Every pass parses these lists, so they hold only what the scenarios' charts render. */
-    static const sl_kind *const rendered[] = {&sl_kind_rollout, &sl_kind_config_map, &sim_kind_job};
+    /* Every pass parses these lists, so they hold only what the scenarios render or route. */
+    static const sl_kind *const rendered[] = {&sl_kind_rollout, &sl_kind_config_map, &sim_kind_job,
+                                              &sim_kind_route};
     const char *api_version = strchrnul(path + 1, '/') + 1;
     json_t *resources = json_array();
     for (size_t i = 0; i < SL_COUNT(rendered); i++) {

@@ -12,6 +12,8 @@ typedef struct sim_kind {
 } sim_kind;
 
 extern const sl_kind sim_kind_job;
+/* What the traffic scenario's router changes. */
+extern const sl_kind sim_kind_route;
 
 /* By its name, as in "ReplicaSet"; NULL if it is not served. */
 const sim_kind *sim_kind_named(const char *name);

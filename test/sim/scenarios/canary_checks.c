@@ -151,8 +151,10 @@ static bool needs_no_steps(world *w, const json_t *rollout, const char *hash)
     const char *stable = sl_json_str(rollout, "status", "stableRS");
     bool releasing = !sl_equal(stable, sl_json_str(rollout, "status", "currentPodHash"));
     bool nothing_to_protect = !stable || (!releasing && !set_with(w, stable));
-    bool goes_back = sl_equal(sim_image_of(set_with(w, hash)),
-                              sl_or(((const canary *)w->state)->back_to, "none"));
+    const canary *c = w->state;
+    bool goes_back =
+        c->back_to &&
+        (set_with(w, hash) ? sl_equal(sim_image_of(set_with(w, hash)), c->back_to) : c->robbed);
     return nothing_to_protect || goes_back || sl_equal(stable, hash) ||
            sl_json_bool(rollout, "status", "promoteFull") ||
            sl_annotation(rollout, "sluice.dev/promote-template");
@@ -200,14 +202,17 @@ static void check_steps(world *w, const sim_change *change)
     c->abort_ordered &= sl_json_bool(after, "abort");
 }
 
-/* What a person has left does not become the canary again, nor the stable one. */
+/* What a person has left does not become the canary again, nor the stable one. It may still be the
+ * stable one, if the rollback was given up, and then a refused spec goes back to it. */
 static void check_rollback(world *w, const sim_change *change)
 {
     canary *c = w->state;
     const json_t *before = sl_json_at(change->before, "status"),
                  *after = sl_json_at(change->after, "status");
     for (const char *const *key = SL_STRINGS("currentPodHash", "stableRS"); *key; key++)
-        if (differs(before, after, *key) && is_left(w, set_with(w, sl_json_str(after, *key))))
+        if (differs(before, after, *key) &&
+            !sl_equal(sl_json_str(after, *key), sl_json_str(before, "stableRS")) &&
+            is_left(w, set_with(w, sl_json_str(after, *key))))
             sim_fail(w, "%s is of an image that a person has rolled back", *key);
     if (sl_equal(sim_image_of(stable_set(w)), c->back_to) && stable_set(w) == current_set(w))
         c->back_to = NULL;

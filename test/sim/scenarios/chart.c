@@ -357,9 +357,12 @@ static void check_application(world *w, const json_t *before, const json_t *afte
         check_pin(w, wanted_by(before), wanted_by(after));
     const json_t *state = sl_json_at(after, "status", "operationState");
     const json_t *begun = sl_json_at(after, "operation", "sync");
-    if (!is_by_hand(after) && !sl_json_equal(begun, sl_json_at(before, "operation", "sync")) &&
-        ((const chart *)w->state)->variants[sim_variant(sl_json_str(begun, "revision"))].left &&
-        begun)
+    int64_t number = sim_variant(sl_json_str(begun, "revision"));
+    /* If a rollback is aborted before it begins, what still runs is repaired as before. */
+    bool repairs = sl_json_at(begun, "autoHealAttemptsCount") && number == last_synced(before);
+    if (begun && !is_by_hand(after) &&
+        !sl_json_equal(begun, sl_json_at(before, "operation", "sync")) &&
+        ((const chart *)w->state)->variants[number].left && !repairs)
         sim_fail(w, "a version is synced that a person has rolled back");
     if (is_by_hand(before) && !is_by_hand(after) && !sl_being_deleted(after) &&
         (!is_by_hand(state) || !sl_json_at(state, "finishedAt")))

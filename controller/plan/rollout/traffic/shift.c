@@ -40,6 +40,12 @@ static bool has_pods(const rollout_context *ro, const sl_replica_set *set, int64
     return set->object && rollout_drain_staying(set) >= SL_MIN(wanted, ro->seen->spec.replicas);
 }
 
+static bool is_dead(const rollout_context *ro, const char *hash)
+{
+    const sl_replica_set *set = sl_replica_set_by_hash(ro->seen->sets, hash);
+    return hash && (!set || !set->ready);
+}
+
 /* The highest weight that the stable pods can carry. Within maxUnavailable they count as whole,
  * unless they are few on purpose. */
 static int64_t stable_capacity(const rollout_context *ro)
@@ -52,6 +58,13 @@ static int64_t stable_capacity(const rollout_context *ro)
 }
 
 /* ---- Moves. Each edits `next`, a copy of the split. */
+
+static bool same_traffic(const rollout_split *a, const rollout_split *b)
+{
+    return a->stable.weight == b->stable.weight && a->canary.weight == b->canary.weight &&
+           a->has_routes == b->has_routes &&
+           rollout_destinations_equal(a->experiments, b->experiments);
+}
 
 static void set_weights(const rollout_context *ro, rollout_split *next, int64_t canary,
                         rollout_destinations experiments)
@@ -91,8 +104,8 @@ static void hand_over(const rollout_context *ro, rollout_split *next)
 {
     bool idle = !next->stable.weight, by_canary = sl_equal(next->canary.hash, ro->stable->hash);
     /* Until it is first narrowed, it may be sending requests to pods that are not ours. */
-    bool first = !next->stable.hash;
-    int64_t needed = idle || !rollout_is_promoted(ro) ? 1 : ro->seen->spec.replicas;
+    bool first = !next->stable.hash, dead = is_dead(ro, next->stable.hash);
+    int64_t needed = idle || dead || !rollout_is_promoted(ro) ? 1 : ro->seen->spec.replicas;
     if (!has_pods(ro, ro->stable, needed))
         return;
     if (first) {
@@ -100,10 +113,10 @@ static void hand_over(const rollout_context *ro, rollout_split *next)
         if (!next->canary.hash && !rollout_split_feeds_canary(next))
             next->canary.hash = ro->stable->hash;
         next->move = ROLLOUT_MOVE_PREPARE;
-    } else if (!idle && by_canary) {
+    } else if (!idle && by_canary && !dead) {
         if (may_change_weights(ro))
             set_weights(ro, next, total_of(ro), (rollout_destinations){0});
-    } else if (rollout_shift_has_settled(ro)) {
+    } else if (dead || rollout_shift_has_settled(ro)) {
         next->stable.hash = ro->stable->hash;
         next->move = ROLLOUT_MOVE_SWITCH;
     }
@@ -125,10 +138,22 @@ static const char *wanted_canary_hash(const rollout_context *ro, const rollout_t
     return stays || early || has_pods(ro, current, 1) ? current->hash : split->stable.hash;
 }
 
-static bool is_dead(const rollout_context *ro, const char *hash)
+/* The canary destination goes to the stable pods at once if its own are dead, or if an abort has no
+ * other way to take their traffic. */
+static bool must_leave_at_once(const rollout_context *ro)
 {
-    const sl_replica_set *set = sl_replica_set_by_hash(ro->seen->sets, hash);
-    return hash && (!set || !set->ready);
+    const rollout_split *split = &ro->status.split;
+    bool may_be_fed = rollout_split_feeds_canary(split) || !split->verified;
+    return is_dead(ro, split->canary.hash) ||
+           (ro->status.abort && !ro->routers.has_way_back && may_be_fed);
+}
+
+/* Where the stable pods cannot take the traffic meanwhile, a new canary may inherit it from the
+ * last, once it is due that much. */
+static bool may_inherit(const rollout_context *ro, const rollout_traffic_wish *wish)
+{
+    return wish->pods && !wish->holds && wish->weight >= ro->status.split.canary.weight &&
+           rollout_drain_staying(ro->seen->current) >= SL_MAX(wish->pods_needed, 1);
 }
 
 static void switch_canary(const rollout_context *ro, rollout_split *next, const char *hash)
@@ -139,16 +164,18 @@ static void switch_canary(const rollout_context *ro, rollout_split *next, const 
     if (fed)
         retreat(ro, next);
 
-    /* It goes to the stable pods at once if its own are dead, or if an abort has no other way to
-     * take their traffic. */
-    bool urgent = sl_equal(hash, split->stable.hash) && !on_stable &&
-                  (is_dead(ro, split->canary.hash) ||
-                   (ro->status.abort && !ro->routers.has_way_back && (fed || !split->verified)));
-    if (urgent ? rollout_split_feeds_canary(next) || !stable_capacity(ro)
-               : fed || !rollout_shift_has_settled(ro))
+    bool may_switch;
+    if (sl_equal(hash, split->stable.hash) && !on_stable && must_leave_at_once(ro))
+        may_switch = !rollout_split_feeds_canary(next) && stable_capacity(ro);
+    else if (fed)
+        may_switch = same_traffic(split, next) && !sl_equal(hash, split->stable.hash) &&
+                     may_inherit(ro, &ro->goal.traffic) && rollout_shift_has_settled(ro);
+    else
+        may_switch = rollout_shift_has_settled(ro);
+    if (!may_switch)
         return;
     next->canary.hash = hash;
-    next->move = on_stable ? ROLLOUT_MOVE_PREPARE : ROLLOUT_MOVE_SWITCH;
+    next->move = on_stable && !fed ? ROLLOUT_MOVE_PREPARE : ROLLOUT_MOVE_SWITCH;
 }
 
 /* Both destinations have the same pods, so the traffic can go home. Ping and pong swap roles
@@ -186,9 +213,8 @@ static void approach(const rollout_context *ro, rollout_split *next,
 static void next_move(const rollout_context *ro, rollout_split *next)
 {
     const rollout_traffic_wish *wish = &ro->goal.traffic;
-    /* Stable pods that were never whole must not keep their successor from its traffic. */
-    bool never_served = !next->stable.hash && !has_pods(ro, ro->stable, 1);
-    if (!sl_equal(next->stable.hash, ro->stable->hash) && !never_served) {
+    /* Stable pods that are all down must not keep their successor from its traffic. */
+    if (!sl_equal(next->stable.hash, ro->stable->hash) && has_pods(ro, ro->stable, 1)) {
         hand_over(ro, next);
         return;
     }
@@ -200,13 +226,6 @@ static void next_move(const rollout_context *ro, rollout_split *next)
         switch_canary(ro, next, hash);
     else
         approach(ro, next, wish);
-}
-
-static bool same_traffic(const rollout_split *a, const rollout_split *b)
-{
-    return a->stable.weight == b->stable.weight && a->canary.weight == b->canary.weight &&
-           a->has_routes == b->has_routes &&
-           rollout_destinations_equal(a->experiments, b->experiments);
 }
 
 /* maxTrafficWeight may have changed since the split was stored. */
@@ -244,7 +263,7 @@ bool rollout_shift_is_done(const rollout_context *ro, const rollout_traffic_wish
     const rollout_split *split = &ro->status.split;
     const char *canary = wish->pods ? ro->seen->current->hash : split->stable.hash;
     bool handed_over = sl_equal(split->stable.hash, ro->stable->hash) ||
-                       (!split->stable.hash && !rollout_is_promoted(ro));
+                       (!has_pods(ro, ro->stable, 1) && !rollout_is_promoted(ro));
     return split->verified && handed_over && sl_equal(split->canary.hash, canary) &&
            split->canary.weight == wish->weight && split->has_routes == wish->has_routes &&
            rollout_destinations_equal(split->experiments, wish->experiments) &&

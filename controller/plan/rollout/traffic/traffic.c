@@ -46,7 +46,8 @@ static bool services_are_switched(const rollout_context *ro)
 {
     pointers list = services_of(ro);
     SL_EACH (each, list)
-        if (!sl_equal(rollout_service_hash(ro->pass, each->service), each->hash))
+        if (sl_replica_set_by_hash(ro->seen->sets, each->hash) &&
+            !sl_equal(rollout_service_hash(ro->pass, each->service), each->hash))
             return false;
     return true;
 }
@@ -63,6 +64,13 @@ static void name_services(rollout_context *ro)
 
 /* ---- Verifying. */
 
+/* An earlier Rollout of this name may have left its hash in the Service. */
+static const char *own_hash_in(const rollout_context *ro, const char *service)
+{
+    const char *hash = rollout_service_hash(ro->pass, service);
+    return sl_replica_set_by_hash(ro->seen->sets, hash) ? hash : NULL;
+}
+
 /* The first split, and one that Argo Rollouts has left, begin with the pods that the Services
  * select now. */
 static void begin_split(rollout_context *ro)
@@ -73,8 +81,8 @@ static void begin_split(rollout_context *ro)
                                  .ping_is_stable = true};
     rollout_service_pair pair = rollout_routing_pair(ro->seen->spec.routing, split, true);
     if (pair.stable) {
-        split->stable.hash = rollout_service_hash(ro->pass, pair.stable);
-        split->canary.hash = rollout_service_hash(ro->pass, pair.canary);
+        split->stable.hash = own_hash_in(ro, pair.stable);
+        split->canary.hash = own_hash_in(ro, pair.canary);
     }
 }
 
