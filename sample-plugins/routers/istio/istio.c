@@ -207,6 +207,9 @@ typedef struct section {
 static int pick(const istio_call *ic, const section *s, const char *name, const istio_match *by,
                 size_t index)
 {
+    /* Argo Rollouts passes over a protocol that the VirtualService does not have at all. */
+    if (!json_array_size(s->routes))
+        return 0;
     size_t before = json_array_size(s->picked);
     SL_JSON_EACH (route, s->routes) {
         if (name ? !sl_equal(sl_json_str(route, "name"), name) : !is_picked(ic, route, by))
