@@ -53,7 +53,7 @@ static int run(const sl_args *args)
         if (!cluster && sl_arg(args, *flag))
             return sl_misuse(args, "--%s needs --cluster", *flag);
 
-    linter l = {arena, sl_arg_on(args, "preview"), sl_arg(args, "config-map")};
+    linter l = {arena, sl_arg_on(args, "preview"), cluster, sl_arg(args, "config-map")};
     l.programs = sl_arena_pack(arena, "{}");
     sl_strings programs = sl_arg_all(args, "plugin");
     SL_EACH (given, programs) {
@@ -69,6 +69,8 @@ static int run(const sl_args *args)
         return SL_EXIT_FAILED;
     sl_error err;
     int r = lint_plugin_uses(&l, &err);
+    if (r == 0)
+        r = lint_routers(&l, args, &err);
     flush(&l);
     if (r < 0)
         return sl_fail("cannot ask the plugins: %s", err.text);

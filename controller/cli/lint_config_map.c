@@ -7,6 +7,7 @@
 #include "plan/application/health/script.h"
 #include "plan/application/settings.h"
 #include "plan/notify/receivers.h"
+#include "plan/rollout/delays.h"
 
 #define MOST_NAMED 6
 
@@ -50,6 +51,19 @@ static void check_receivers(lint_subject *subject)
         check_receiver(subject, to);
 }
 
+static bool check_delay(lint_subject *subject, const char *key)
+{
+    if (!sl_one_of(key, SL_STRINGS(ROLLOUT_DRAIN_DELAY_KEY, ROLLOUT_SWITCH_DELAY_KEY)))
+        return false;
+    int64_t ms = 0;
+    sl_error why;
+    if (sl_duration_parse(sl_json_str(data_of(subject), key), &ms, &why) < 0)
+        lint_fault(subject, "data.%s: %s", key, why.text);
+    else if (ms < 0)
+        lint_fault(subject, "data.%s: must not be negative", key);
+    return true;
+}
+
 static void check_own(lint_subject *subject)
 {
     check_receivers(subject);
@@ -59,7 +73,7 @@ static void check_own(lint_subject *subject)
                                                 "credentialHelpers", "git.user", "git.email"));
         SL_EACH_PLUGIN_KIND (kind)
             known |= sl_equal(*key, kind->config_key);
-        if (!known)
+        if (!known && !check_delay(subject, *key))
             lint_warn(subject, "data.%s: is ignored, as Sluice has no such setting", *key);
     }
 }

@@ -6,6 +6,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "cli/lint.h"
+#include "domain/routed.h"
 
 #define ARGO_GROUP "argoproj.io/"
 
@@ -15,6 +16,7 @@ static const struct {
 } checks[] = {
     {&sl_kind_config_map, lint_config_map},
     {&sl_kind_rollout, lint_rollout},
+    {&sl_kind_experiment, lint_experiment},
     {&sl_kind_analysis_run, lint_analysis},
     {&sl_kind_analysis_template, lint_analysis},
     {&sl_kind_cluster_analysis_template, lint_analysis},
@@ -59,11 +61,14 @@ static void check_other_kind(lint_subject *subject, const char *kind, const char
 {
     if (sl_equal(kind, "Secret") && sl_equal(version, "v1"))
         lint_secret(subject);
+    if (subject->file && sl_is_routing_kind(version, kind)) {
+        linter *l = subject->linter;
+        *SL_PUSH(l->arena, l->routing_objects) = (lint_routing_object){
+            sl_arena_json(l->arena, json_incref(subject->object)), subject->file};
+    }
     if (!sl_skip_prefix(version, ARGO_GROUP) || sl_regex_test(others_kinds, kind, NULL) == 1)
         return;
-    if (sl_equal(kind, "Experiment"))
-        lint_fault(subject, "kind: is not supported");
-    else if (sl_equal(kind, "ConfigManagementPlugin"))
+    if (sl_equal(kind, "ConfigManagementPlugin"))
         lint_warn(subject, "kind: is ignored, as Sluice runs no config management plugin");
     else
         lint_warn(subject, "kind: is not one that Sluice knows in argoproj.io; check its spelling");

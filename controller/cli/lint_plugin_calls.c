@@ -1,4 +1,4 @@
-/* Asks plugins to validate the configs that lint has found, through the controller's own host. */
+/* Asks plugins about the configs that lint has found, through the controller's own host. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/lint.h"
-#include "domain/plugin_config.h"
 #include "io/file.h"
 #include "plugin/plugins.h"
 
@@ -30,7 +29,7 @@ static void on_reply(const sl_reply *reply, void *userdata)
     const question *asked = userdata;
     sl_arena *arena = asked->asking->linter->arena;
     lint_plugin_use *use = asked->use;
-    use->problems = sl_validate_problems(arena, use->request, reply->body, use->config_path);
+    use->reply = sl_arena_json(arena, json_incref(reply->body));
     use->failure = reply->code == -SL_EDISABLED ? NULL : sl_arena_strdup(arena, reply->error);
     asked->asking->in_flight--;
     ask_more(asked->asking);
@@ -45,7 +44,7 @@ static void ask_more(asking *self)
             continue;
         question *asked = SL_NEW(l->arena, question, 1);
         *asked = (question){self, use};
-        const char *method = sl_arena_format(l->arena, "%s/Validate", use->kind->service);
+        const char *method = sl_arena_format(l->arena, "%s/%s", use->kind->service, use->method);
         sl_plugins_start(self->plugins, &(sl_plugin_call){use->name, method, use->request},
                          on_reply, asked);
         self->in_flight++;
@@ -60,10 +59,10 @@ static bool always(void *userdata)
     return true;
 }
 
-/* The data of a ConfigMap that has only the plugins of --plugin. Each may be of any kind. */
-static json_t *config_of(linter *l)
+/* The entries for the plugins of --plugin. Each may be of any kind that its location allows. */
+static const char *list_of(linter *l, const sl_plugin_kind *kind)
 {
-    json_t *list = sl_arena_pack(l->arena, "[]"), *data = sl_arena_pack(l->arena, "{}"), *program;
+    json_t *list = sl_arena_pack(l->arena, "[]"), *program;
     const char *name;
     json_object_foreach (l->programs, name, program) {
         const char *path = json_string_value(program);
@@ -71,10 +70,19 @@ static json_t *config_of(linter *l)
             strstr(path, "://") ? path
                                 : sl_arena_format(l->arena, "file://%s%s", *path == '/' ? "" : "./",
                                                   sl_arena_own(l->arena, sl_url_escape(path)));
-        json_array_append_new(list, json_pack("{s:s, s:s}", "name", name, "location", location));
+        if (!kind->no_scripts || !sl_skip_prefix(location, "script://"))
+            json_array_append_new(list,
+                                  json_pack("{s:s, s:s}", "name", name, "location", location));
     }
+    return sl_arena_own(l->arena, sl_json_dump(list));
+}
+
+/* The data of a ConfigMap that has only those. */
+static json_t *config_of(linter *l)
+{
+    json_t *data = sl_arena_pack(l->arena, "{}");
     SL_EACH_PLUGIN_KIND (kind)
-        sl_json_set_str(data, kind->config_key, sl_arena_own(l->arena, sl_json_dump(list)));
+        sl_json_set_str(data, kind->config_key, list_of(l, kind));
     /* Lint cannot know whether the controller has an address for metrics that name none. */
     sl_json_set_str(data, "pluginDefaults",
                     "env: {ARGO_ROLLOUTS_PROMETHEUS_ADDRESS: 'http://unknown.invalid'}");
@@ -83,6 +91,12 @@ static json_t *config_of(linter *l)
 
 int lint_ask_plugins(linter *l, sl_error *err)
 {
+    bool any = false;
+    SL_EACH (use, l->plugin_uses)
+        any |= use->to_ask;
+    if (!any)
+        return 0;
+
     SL_AUTO_FOLDER char *downloads = NULL;
     int r = sl_folder_make_unique(sl_or(getenv("TMPDIR"), "/tmp"), &downloads, err);
     if (r < 0)

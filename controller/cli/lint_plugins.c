@@ -1,4 +1,5 @@
-/* Rollouts and analyses, the plugins that they name, and the lists that those are in. */
+/* Rollouts, Experiments and analyses, the plugins that they name, and the lists that those are in.
+ */
 #include <string.h>
 
 #include "api/meta.h"
@@ -7,6 +8,7 @@
 #include "domain/plugin_config.h"
 #include "lang/outputs.h"
 #include "plan/analysis/analysis.h"
+#include "plan/experiment/experiment.h"
 #include "plan/rollout/rollout.h"
 #include "plugin/config.h"
 
@@ -27,9 +29,8 @@ static const lint_subject *keep_place(const lint_subject *subject)
     return place;
 }
 
-/* `use` has its name, its kind and may_be_builtin. */
-static void note_use(lint_subject *subject, lint_plugin_use use, const sl_field *name,
-                     const sl_field *config, json_t *config_value)
+void lint_note_plugin(lint_subject *subject, lint_plugin_use use, const sl_field *name,
+                      const sl_field *config, json_t *config_value)
 {
     linter *l = subject->linter;
     if (sl_empty(use.name) || strstr(use.name, "{{"))
@@ -40,6 +41,7 @@ static void note_use(lint_subject *subject, lint_plugin_use use, const sl_field 
     use.config_path = sl_arena_strdup(l->arena, sl_field_path(config));
     json_t *request = sl_validate_request(subject->arena, subject->object, use.kind->service,
                                           use.name, config_value);
+    use.method = "Validate";
     use.request = sl_arena_json(l->arena, json_incref(request));
     *SL_PUSH(l->arena, l->plugin_uses) = use;
 }
@@ -70,7 +72,7 @@ void lint_note_step_plugins(lint_subject *subject, sl_field *steps, bool *has_ou
         *has_outputs |= plugin->value != NULL;
         lint_plugin_use use = {.name = json_string_value(name->value),
                                .kind = &sl_plugin_kinds[SL_STEP_PLUGINS]};
-        note_use(subject, use, name, config, config->value);
+        lint_note_plugin(subject, use, name, config, config->value);
     }
 }
 
@@ -80,6 +82,7 @@ void lint_rollout(lint_subject *subject)
     sl_field *spec = sl_field_at(sl_field_root(subject->arena, subject->object), "spec");
     sl_field *canary = sl_field_at(sl_field_at(spec, "strategy"), "canary");
     lint_note_step_plugins(subject, sl_field_at(canary, "steps"), &(bool){false});
+    lint_note_routers(subject, canary);
 
     const char *instance = sl_label(subject->object, SL_INSTANCE_ID_LABEL);
     if (subject->pass && !sl_empty(instance))
@@ -87,6 +90,11 @@ void lint_rollout(lint_subject *subject)
                   "metadata.labels." SL_INSTANCE_ID_LABEL
                   ": only a controller with --instance-id %s manages it",
                   instance);
+}
+
+void lint_experiment(lint_subject *subject)
+{
+    lint_validate(subject, subject->object, sl_experiment_validate, LINT_ALL);
 }
 
 void lint_analysis(lint_subject *subject)
@@ -105,7 +113,7 @@ void lint_analysis(lint_subject *subject)
         lint_plugin_use use = {.name = name,
                                .kind = &sl_plugin_kinds[SL_METRIC_PLUGINS],
                                .may_be_builtin = holder == provider};
-        note_use(subject, use, config, config, config->value);
+        lint_note_plugin(subject, use, config, config, config->value);
     }
 }
 
@@ -181,17 +189,15 @@ static void check_name(linter *l, const lint_plugin_use *use)
 
 int lint_plugin_uses(linter *l, sl_error *err)
 {
-    bool any = false;
-    SL_EACH (use, l->plugin_uses) {
+    SL_EACH (use, l->plugin_uses)
         use->to_ask = sl_json_at(l->programs, use->name) ||
                       (sl_one_of(use->name, use->kind->bundled) &&
                        !sl_contains(l->replaced[use->kind->id], use->name));
-        any |= use->to_ask;
-    }
-    int r = any ? lint_ask_plugins(l, err) : 0;
+    int r = lint_ask_plugins(l, err);
 
     SL_EACH (use, l->plugin_uses) {
         check_name(l, use);
+        use->problems = sl_validate_problems(l->arena, use->request, use->reply, use->config_path);
         SL_EACH (problem, use->problems)
             add(l, true, use, *problem);
         if (use->failure)

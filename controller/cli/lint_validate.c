@@ -110,6 +110,21 @@ static void take_out(working_copy *copy, const error_place *place)
         json_array_remove(place->holder, place->index);
 }
 
+/* Whether the error says that its field needs one that has been taken out. */
+static bool needs_removed_field(const working_copy *copy, const error_place *place)
+{
+    const char *path;
+    json_t *value;
+    json_object_foreach (copy->removed, path, value) {
+        const char *dot = strrchr(path, '.');
+        for (const char *const *verb = SL_STRINGS("need", "needs"); dot && *verb; verb++)
+            if (sl_ends_with(place->rest, sl_arena_format(copy->arena, " %s %s", *verb, dot + 1)) &&
+                strncmp(place->path, path, (size_t)(dot - path + 1)) == 0)
+                return true;
+    }
+    return false;
+}
+
 /* Each round has an arena of its own, since one round of a large set takes megabytes. */
 static int validate_once(json_t *object, lint_validate_fn *validate, sl_error *err)
 {
@@ -129,7 +144,8 @@ void lint_validate(lint_subject *subject, json_t *object, lint_validate_fn *vali
                          sl_arena_pack(&arena, "{}"), sl_arena_pack(&arena, "{}")};
     for (int round = 0; round < MAX_ROUNDS; round++) {
         error_place place = locate(&copy, err.text);
-        bool caused_by_removal = json_object_get(copy.thinned, place.path);
+        bool caused_by_removal =
+            json_object_get(copy.thinned, place.path) || needs_removed_field(&copy, &place);
         if (!caused_by_removal && in_scope(&place, scope))
             lint_fault(subject, "%s%s", place.path, place.rest);
         if (!place.holder)
