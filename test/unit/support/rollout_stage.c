@@ -14,6 +14,9 @@ typedef struct stage {
     scene scene;
     bool down;
     const char *refused_kind, *broken_image;
+    int64_t working_pods; /* of that image */
+    bool (*play)(scene *s);
+    void *world;
 } stage;
 
 static stage *stage_of(scene *s)
@@ -38,7 +41,7 @@ static sl_objects owned(scene *s, const sl_kind *kind)
     return sl_list(&s->pass, (sl_ref){NULL, kind, SCENE_NAMESPACE});
 }
 
-static const char *image_of(const json_t *holder)
+const char *ro_image_of(const json_t *holder)
 {
     return sl_json_str(
         json_array_get(sl_json_at(holder, "spec", "template", "spec", "containers"), 0), "image");
@@ -53,10 +56,13 @@ static bool run_pods(scene *s)
     SL_EACH (set, sets) {
         json_int_t count = sl_json_int(set->json, "spec", "replicas");
         json_int_t old = SL_MIN(sl_json_int(set->json, "status", "replicas"), count);
-        json_int_t up =
-            sl_one_of(image_of(set->json), SL_STRINGS("bad", stage_of(s)->broken_image)) ? 0 : old;
+        json_int_t up = sl_equal(ro_image_of(set->json), "bad") ? 0 : old;
+        if (sl_equal(ro_image_of(set->json), stage_of(s)->broken_image))
+            up = SL_MIN(up, stage_of(s)->working_pods);
         json_t *status = sl_arena_pack(&s->arena, "{s:I, s:I, s:I}", "replicas", count,
                                        "readyReplicas", up, "availableReplicas", up);
+        if (stage_of(s)->play)
+            sl_json_set_int(status, "observedGeneration", sl_generation(set->json));
         if (sl_json_equal(status, sl_json_at(set->json, "status")))
             continue;
         json_object_set(set->json, "status", status);
@@ -73,7 +79,8 @@ static bool start_background_runs(scene *s)
     bool any = false;
     sl_objects runs = owned(s, &sl_kind_analysis_run);
     SL_EACH (run, runs) {
-        if (sl_json_at(run->json, "status") || sl_label(run->json, "step-index"))
+        if (sl_json_at(run->json, "status") ||
+            !sl_equal(sl_label(run->json, "rollout-type"), "Background"))
             continue;
         scene_edit(s, &sl_kind_analysis_run, run->ref.name,
                    "{status: {phase: Running, startedAt: '2026-01-05T12:00:00Z', "
@@ -129,10 +136,11 @@ static bool refuse_writes(scene *s)
 void ro_settle(scene *s)
 {
     for (int passes = 0; !stage_of(s)->down; passes++) {
-        assert_true(passes < 60);
+        assert_true(passes < 100);
         check_status_goes_first(scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web"));
         bool asked = answer_dry_run(s), refused = refuse_writes(s);
         scene_apply(s);
+        asked |= stage_of(s)->play && stage_of(s)->play(s);
         if (!run_pods(s) && !start_background_runs(s) && !asked && !refused &&
             !s->pass.writes.count && s->pass.wake_ms != s->now_ms)
             return;
@@ -145,7 +153,7 @@ static void changed(scene *s)
     ro_settle(s);
 }
 
-void ro_begin(scene *s, const char *steps)
+void ro_create(scene *s, const char *strategy)
 {
     scene_add(
         s, &sl_kind_analysis_template,
@@ -158,8 +166,13 @@ void ro_begin(scene *s, const char *steps)
         sl_arena_format(&s->arena,
                         "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, "
                         "spec: {replicas: 4, selector: {matchLabels: {app: web}}, template: "
-                        "{metadata: {labels: {app: web}}}, strategy: {canary: {steps: %s}}}}",
-                        steps));
+                        "{metadata: {labels: {app: web}}}, strategy: %s}}",
+                        strategy));
+}
+
+void ro_begin(scene *s, const char *steps)
+{
+    ro_create(s, sl_arena_format(&s->arena, "{canary: {steps: %s}}", steps));
     ro_set_image(s, "1");
 }
 
@@ -211,7 +224,7 @@ void ro_delete_set(scene *s, const char *image)
 {
     sl_objects sets = owned(s, &sl_kind_replica_set);
     SL_EACH (set, sets)
-        if (sl_equal(image_of(set->json), image))
+        if (sl_equal(ro_image_of(set->json), image))
             sl_table_remove(sl_store_table(&s->store, set->ref), set->json);
     changed(s);
 }
@@ -273,10 +286,27 @@ void ro_break_watch(scene *s, const sl_kind *kind, const char *reason)
     changed(s);
 }
 
-void ro_break_pods(scene *s, const char *image)
+void ro_limit_pods(scene *s, const char *image, int64_t available)
 {
     stage_of(s)->broken_image = image;
+    stage_of(s)->working_pods = available;
     changed(s);
+}
+
+void ro_break_pods(scene *s, const char *image)
+{
+    ro_limit_pods(s, image, 0);
+}
+
+void ro_add_world(scene *s, bool (*play)(scene *s), void *world)
+{
+    stage_of(s)->play = play;
+    stage_of(s)->world = world;
+}
+
+void *ro_world(scene *s)
+{
+    return stage_of(s)->world;
 }
 
 void ro_answer(scene *s, const char *method, const char *response)
@@ -312,7 +342,7 @@ const char *ro_pods(scene *s)
     SL_EACH (set, sets)
         if (sl_json_int(set->json, "spec", "replicas"))
             *SL_PUSH(&s->arena, counts) =
-                sl_arena_format(&s->arena, "%s=%" PRId64, image_of(set->json),
+                sl_arena_format(&s->arena, "%s=%" PRId64, ro_image_of(set->json),
                                 sl_json_int(set->json, "spec", "replicas"));
     sl_sort(counts);
     return sl_join(&s->arena, counts, " ");

@@ -25,6 +25,8 @@ void ro_run(void **state);
 
 /* Makes the Rollout, which is then Healthy with 4 pods of the image "1". */
 void ro_begin(scene *s, const char *steps);
+/* Makes it with that spec.strategy and no image, and does not run the planner. */
+void ro_create(scene *s, const char *strategy);
 void ro_settle(scene *s);
 
 /* ---- People. Edits are YAML to merge; one of the status is how kubectl argo rollouts commands. */
@@ -58,6 +60,11 @@ void ro_refuse(scene *s, const char *kind);
 void ro_break_watch(scene *s, const sl_kind *kind, const char *reason);
 /* The pods of that image are unavailable; with NULL, they recover. */
 void ro_break_pods(scene *s, const char *image);
+/* The same for all but that many. */
+void ro_limit_pods(scene *s, const char *image, int64_t available);
+/* `play` runs after every pass, and says whether it has answered a call. */
+void ro_add_world(scene *s, bool (*play)(scene *s), void *world);
+void *ro_world(scene *s);
 
 /* Ends the plugin call in flight whose method is that. */
 void ro_answer(scene *s, const char *method, const char *response);
@@ -68,6 +75,7 @@ void ro_end_run(scene *s, const char *key, const char *phase);
 /* ---- Looking. */
 
 json_t *ro_status(scene *s);
+const char *ro_image_of(const json_t *holder);
 /* "image=count ..." of the ReplicaSets that ask for any pods, by image. */
 const char *ro_pods(scene *s);
 /* The AnalysisRuns, by name. */

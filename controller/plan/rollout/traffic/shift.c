@@ -148,11 +148,12 @@ static bool must_leave_at_once(const rollout_context *ro)
            (ro->status.abort && !ro->routers.has_way_back && may_be_fed);
 }
 
-/* Where the stable pods cannot take the traffic meanwhile, a new canary may inherit it from the
- * last, once it is due that much. */
+/* If the stable pods are all down, or the release skips its steps and they cannot take the traffic
+ * meanwhile, a new canary inherits it from the last once it is due that much. */
 static bool may_inherit(const rollout_context *ro, const rollout_traffic_wish *wish)
 {
-    return wish->pods && !wish->holds && wish->weight >= ro->status.split.canary.weight &&
+    return (rollout_shortcut(ro) || !stable_capacity(ro)) && wish->pods && !wish->holds &&
+           wish->weight >= ro->status.split.canary.weight &&
            rollout_drain_staying(ro->seen->current) >= SL_MAX(wish->pods_needed, 1);
 }
 

@@ -1,0 +1,216 @@
+/* A Rollout and its routers: slow and silent ones, drift, and handing routes back. */
+#include "api/meta.h"
+#include "domain/routed.h"
+#include "support/traffic_stage.h"
+
+#define STEPS "steps: [{setWeight: 25}, " TR_HEADER ", {pause: {}}]"
+
+static json_t *route(scene *s)
+{
+    return scene_get(s, &tr_kind_route, "web");
+}
+
+static json_t *web(scene *s)
+{
+    return scene_get(s, &sl_kind_rollout, "web");
+}
+
+static tr_router *begin_and_pause(scene *s)
+{
+    tr_router *router = tr_begin_canary(s, TR_SERVICES ", " STEPS);
+    ro_set_image(s, "2");
+    assert_traffic(s, "1:75 2:25 beta");
+    return router;
+}
+
+static void no_step_passes_until_the_router_says_that_it_is_in_effect(scene *s)
+{
+    tr_router *router = tr_begin_canary(s, TR_SERVICES ", " STEPS);
+    ro_break_pods(s, "2");
+    ro_set_image(s, "2");
+    router->pending = "the gateway lags";
+    ro_break_pods(s, NULL);
+    ro_wait(s, "10s");
+    assert_status(s, "{currentStepIndex: 0, canary: {weights: {verified: false}}}");
+    assert_says(s, "router router: the gateway lags");
+    router->pending = NULL;
+    ro_wait(s, "2s");
+    assert_status(s, "{phase: Paused}");
+}
+
+static void an_abort_needs_no_router_even_after_a_restart(scene *s)
+{
+    begin_and_pause(s)->silent = true;
+    ro_restart(s);
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_traffic(s, "1:100 2:0");
+    ro_wait(s, "1m");
+    assert_pods(s, "1=4");
+}
+
+static void an_abort_needs_no_valid_spec(scene *s)
+{
+    begin_and_pause(s);
+    ro_edit_spec(s, "{strategy: {canary: {trafficRouting: null, traficRouting: {}}}}");
+    assert_traffic(s, "1:75 2:25 beta");
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_traffic(s, "1:100 2:0");
+    ro_wait(s, "1m");
+    assert_pods(s, "1=4");
+}
+
+static void the_way_back_keeps_what_others_have_changed_since(scene *s)
+{
+    begin_and_pause(s)->silent = true;
+    scene_edit(s, &tr_kind_route, "web", "{spec: {rules: [{name: docs}, {name: beta}]}}");
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_traffic(s, "1:100 2:0 docs");
+}
+
+static void without_a_way_back_the_canary_service_moves_and_the_pods_stay(scene *s)
+{
+    tr_set_up(s)->external = true;
+    tr_router *router = begin_and_pause(s);
+    router->silent = true;
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_traffic(s, "1:75 1:25 beta");
+    ro_wait(s, "10m");
+    assert_pods(s, "1=4 2=1");
+    assert_says(s, "the canary keeps its pods until its traffic is known to be back");
+    router->silent = false;
+    ro_restart(s);
+    ro_wait(s, "31s");
+    assert_traffic(s, "1:100 1:0");
+    assert_pods(s, "1=4");
+}
+
+static void a_silent_router_leaves_a_healthy_rollout_healthy(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES)->silent = true;
+    uint64_t version = sl_version(web(s));
+    ro_restart(s);
+    ro_wait(s, "1h");
+    assert_int_equal(sl_version(web(s)), version);
+}
+
+static void drift_in_a_route_is_put_right(scene *s)
+{
+    begin_and_pause(s);
+    scene_edit(s, &tr_kind_route, "web", "{spec: {backends: [{name: stable}, {name: canary}]}}");
+    ro_settle(s);
+    assert_traffic(s, "1:75 2:25 beta");
+}
+
+static void a_missing_route_shows_and_holds_the_release(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " STEPS);
+    json_t *saved = route(s);
+    sl_table_remove(sl_store_table(&s->store, (sl_ref){NULL, &tr_kind_route, SCENE_NAMESPACE}),
+                    saved);
+    ro_settle(s);
+    assert_says(s, "router router: Route shop/web not found");
+    ro_set_image(s, "2");
+    assert_pods(s, "1=4");
+    scene_put(s, NULL, &tr_kind_route, saved);
+    ro_settle(s);
+    ro_wait(s, "1m");
+    assert_status(s, "{phase: Paused}");
+}
+
+static void a_step_that_the_router_cannot_do_is_refused_by_name(scene *s)
+{
+    tr_set_up(s)->lacks_routes = true;
+    ro_create(s, "{canary: {" TR_ROUTER ", " TR_SERVICES ", " STEPS "}}");
+    ro_set_image(s, "1");
+    assert_says(s, "router router: it cannot do step 2/3 (setHeaderRoute beta)");
+}
+
+static void a_router_that_is_not_configured_is_named(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " STEPS);
+    scene_configure_plugin(s, "router", "{missing: true}");
+    ro_set_image(s, "2");
+    assert_says(s, "router router: ");
+    assert_status(s, "{phase: Progressing, currentStepIndex: 0}");
+}
+
+static void a_refused_write_shows_in_the_servers_words(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " STEPS);
+    ro_refuse(s, "Route");
+    ro_set_image(s, "2");
+    assert_says(s, REFUSAL);
+    assert_status(s, "{currentStepIndex: 0}");
+}
+
+static void the_finalizer_lasts_while_traffic_is_shifted_and_puts_it_back(scene *s)
+{
+    tr_router *router = tr_begin_canary(s, TR_SERVICES ", " STEPS);
+    assert_json_has(web(s), "{metadata: {finalizers: null}}");
+    ro_set_image(s, "2");
+    assert_json_has(web(s), "{metadata: {finalizers: [sluice.dev/traffic]}}");
+    router->silent = true;
+    ro_edit(s, "{metadata: {deletionTimestamp: '2026-01-05T12:00:00Z'}}");
+    assert_traffic(s, "1:100 2:0");
+    assert_false(sl_is_routed(route(s)));
+    assert_null(sl_finalizer(web(s), "sluice.dev/traffic"));
+}
+
+static void a_spec_that_drops_its_router_has_its_subsets_widened(scene *s)
+{
+    tr_set_up(s)->by_hash = true;
+    tr_begin_canary(s, "steps: [{setWeight: 25}, {pause: {}}]");
+    ro_set_image(s, "2");
+    ro_edit_spec(s, "{strategy: {canary: {trafficRouting: null}}}");
+    assert_traffic(s, "*:100 *:0");
+    assert_pods(s, "1=3 2=1");
+    assert_json_has(web(s),
+                    "{metadata: {annotations: {sluice.dev/routing: null}}, status: {canary: "
+                    "{weights: null}}}");
+    assert_null(sl_finalizer(web(s), "sluice.dev/traffic"));
+}
+
+static void a_manifest_keeps_what_the_router_has_changed(scene *s)
+{
+    begin_and_pause(s);
+    json_auto_t *manifest = yaml("{apiVersion: routes.test/v1, kind: Route, metadata: {name: web}, "
+                                 "spec: {backends: [{name: canary, port: 81}, {name: stable}]}}");
+    assert_json(sl_json_at(sl_routed_overlay(&s->arena, route(s), manifest), "spec"),
+                "{backends: [{name: canary, port: 81, weight: 25}, {name: stable, weight: 75}], "
+                "rules: [{name: beta}]}");
+}
+
+static void a_record_that_names_other_kinds_reaches_nothing(scene *s)
+{
+    tr_begin(s, "{canary: {}}");
+    ro_edit(
+        s, "{metadata: {annotations: {sluice.dev/routing: '{\"x\": {\"objects\": [{\"apiVersion\": "
+           "\"v1\", \"kind\": \"Secret\", \"resource\": \"secrets\", \"namespace\": \"shop\", "
+           "\"name\": \"a\"}]}}'}}}");
+    assert_null(
+        sl_store_find(&s->store, (sl_ref){NULL, &(sl_kind){"v1", "Secret", "secrets", true}}));
+    assert_null(sl_annotation(web(s), SL_ROUTING_ANNOTATION));
+}
+
+static const ro_test tests[] = {
+    RO_TEST(no_step_passes_until_the_router_says_that_it_is_in_effect),
+    RO_TEST(an_abort_needs_no_router_even_after_a_restart),
+    RO_TEST(an_abort_needs_no_valid_spec),
+    RO_TEST(the_way_back_keeps_what_others_have_changed_since),
+    RO_TEST(without_a_way_back_the_canary_service_moves_and_the_pods_stay),
+    RO_TEST(a_silent_router_leaves_a_healthy_rollout_healthy),
+    RO_TEST(drift_in_a_route_is_put_right),
+    RO_TEST(a_missing_route_shows_and_holds_the_release),
+    RO_TEST(a_step_that_the_router_cannot_do_is_refused_by_name),
+    RO_TEST(a_router_that_is_not_configured_is_named),
+    RO_TEST(a_refused_write_shows_in_the_servers_words),
+    RO_TEST(the_finalizer_lasts_while_traffic_is_shifted_and_puts_it_back),
+    RO_TEST(a_spec_that_drops_its_router_has_its_subsets_widened),
+    RO_TEST(a_manifest_keeps_what_the_router_has_changed),
+    RO_TEST(a_record_that_names_other_kinds_reaches_nothing),
+};
+
+int main(void)
+{
+    return RUN_ROWS(tests, ro_run);
+}

@@ -1,0 +1,363 @@
+/* The order in which a routed canary changes weights, selectors and pods. */
+#include "api/meta.h"
+#include "support/traffic_stage.h"
+
+#define QUARTER "steps: [{setWeight: 25}, {pause: {}}]"
+#define MOST "steps: [{setWeight: 75}, {pause: {}}]"
+#define DYNAMIC TR_SERVICES ", dynamicStableScale: true, "
+
+static void pause_at(scene *s, const char *traffic)
+{
+    ro_set_image(s, "2");
+    ro_wait(s, "1m");
+    assert_status(s, "{phase: Paused}");
+    assert_traffic(s, traffic);
+    tr_trail(s);
+}
+
+static void a_weight_follows_its_pods(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    ro_break_pods(s, "2");
+    ro_set_image(s, "2");
+    assert_pods(s, "1=4 2=1");
+    assert_trail(s, "");
+    ro_break_pods(s, NULL);
+    assert_trail(s, "0s 1:100 2:0, 0s 1:75 2:25");
+    assert_status(s, "{phase: Paused, canary: {weights: {verified: true, stable: {weight: 75, "
+                     "serviceName: stable}, canary: {weight: 25, serviceName: canary}}}}");
+}
+
+static void a_promotion_leaves_proxies_time_between_its_moves(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    assert_says(s, "waiting for proxies to follow (stable 0, canary 100)");
+    ro_wait(s, "29s");
+    assert_trail(s, "0s 1:0 2:100, 5s 2:0 2:100, 10s 2:100 2:0");
+    assert_status(s, "{phase: Healthy}");
+    assert_pods(s, "1=4 2=4");
+    ro_wait(s, "2s");
+    assert_pods(s, "2=4");
+}
+
+static void the_time_after_a_relabelling_is_settable_and_outlasts_a_restart(scene *s)
+{
+    scene_add(s, &sl_kind_config_map,
+              "{metadata: {name: sluice-config}, data: {trafficSwitchDelay: 20s}}");
+    tr_set_up(s)->by_hash = true;
+    tr_begin_canary(s, QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_wait(s, "30s");
+    ro_restart(s);
+    ro_wait(s, "1m");
+    assert_trail(s, "0s 1:0 2:100, 20s 2:0 2:100, 40s 2:100 2:0");
+}
+
+static void an_abort_takes_the_weight_then_the_selector_then_the_pods(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_status(s, "{phase: Degraded}");
+    ro_wait(s, "29s");
+    assert_trail(s, "0s 1:100 2:0, 5s 1:100 1:0");
+    assert_pods(s, "1=4 2=1");
+    ro_wait(s, "2s");
+    assert_pods(s, "1=4");
+}
+
+static void a_third_revision_gets_its_subset_only_after_the_weight_has_gone(scene *s)
+{
+    tr_set_up(s)->by_hash = true;
+    tr_begin_canary(s, QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_break_pods(s, "3");
+    ro_set_image(s, "3");
+    ro_wait(s, "20s");
+    ro_break_pods(s, NULL);
+    assert_trail(s, "0s 1:100 2:0, 5s 1:100 1:0, 20s 1:100 3:0, 20s 1:75 3:25");
+}
+
+static void a_superseded_canary_keeps_its_pods_while_the_stable_side_cannot_take_over(scene *s)
+{
+    tr_set_up(s)->by_hash = true;
+    tr_begin_canary(s, QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_break_pods(s, "1");
+    ro_edit_spec(s, "{strategy: {canary: {steps: [{setWeight: 10}, {pause: {}}]}}}");
+    ro_set_image(s, "3");
+    ro_wait(s, "5m");
+    assert_trail(s, "");
+    assert_pods(s, "1=4 2=1 3=1");
+    ro_promote_fully(s);
+    ro_wait(s, "1m");
+    assert_traffic(s, "3:100 3:0");
+    assert_pods(s, "3=4");
+}
+
+static void nothing_is_narrowed_before_the_first_pods_are_available(scene *s)
+{
+    tr_set_up(s)->by_hash = true;
+    ro_create(s, "{canary: {" TR_ROUTER "}}");
+    ro_set_image(s, "bad");
+    ro_wait(s, "1m");
+    assert_traffic(s, "*:100 *:0");
+    ro_set_image(s, "2");
+    ro_wait(s, "1m");
+    assert_traffic(s, "2:100 2:0");
+}
+
+static void a_rollback_in_the_window_waits_for_all_its_pods(scene *s)
+{
+    tr_set_up(s)->by_hash = true;
+    tr_begin_canary(s, QUARTER);
+    ro_edit_spec(s, "{rollbackWindow: {revisions: 2}}");
+    ro_set_image(s, "2");
+    ro_promote_fully(s);
+    ro_wait(s, "1m");
+    ro_set_image(s, "3");
+    assert_traffic(s, "2:75 3:25");
+    tr_trail(s);
+    ro_set_image(s, "1");
+    ro_wait(s, "1m");
+    assert_trail(s, "0s 2:100 3:0, 5s 2:100 1:0, 10s 2:0 1:100, 15s 1:0 1:100, 20s 1:100 1:0");
+}
+
+static void a_change_of_replicas_beside_a_third_revision_converges(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_break_pods(s, "3");
+    ro_set_image(s, "3");
+    ro_edit_spec(s, "{replicas: 8}");
+    ro_break_pods(s, NULL);
+    ro_wait(s, "1m");
+    assert_pods(s, "1=8 3=2");
+    assert_traffic(s, "1:75 3:25");
+}
+
+static void one_change_adds_ping_pong_and_a_new_image(scene *s)
+{
+    tr_begin(s, "{canary: {}}");
+    ro_stop(s);
+    ro_edit_spec(s, "{strategy: {canary: {" TR_ROUTER ", " TR_PING_PONG ", " QUARTER "}}}");
+    ro_set_image(s, "2");
+    ro_restart(s);
+    assert_traffic(s, "1:75 2:25");
+    assert_pods(s, "1=4 2=1");
+    tr_trail(s);
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_wait(s, "1m");
+    assert_trail(s, "0s 1:0 2:100, 5s 2:0 2:100");
+    assert_status(s, "{phase: Healthy, canary: {stablePingPong: pong}}");
+    ro_set_image(s, "3");
+    assert_traffic(s, "3:25 2:75");
+}
+
+static void a_canary_whose_pods_die_loses_its_traffic_until_they_are_back(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_break_pods(s, "2");
+    assert_traffic(s, "1:100 1:0");
+    ro_break_pods(s, NULL);
+    ro_wait(s, "5s");
+    assert_traffic(s, "1:75 2:25");
+}
+
+/* ---- Sizes. */
+
+static void pods_leave_their_service_before_they_go(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    ro_edit_spec(s, "{replicas: 1}");
+    ro_wait(s, "24s");
+    assert_int_equal(tr_endpoints(s, "stable"), 4);
+    ro_wait(s, "2s");
+    assert_int_equal(tr_endpoints(s, "stable"), 1);
+    assert_pods(s, "1=4");
+    assert_status(s, "{phase: Healthy}");
+    ro_wait(s, "5s");
+    assert_pods(s, "1=1");
+    assert_json_has(scene_get(s, &sl_kind_pod, "pod-001"),
+                    "{metadata: {labels: {sluice.dev/serving: 'true'}}}");
+    assert_json_has(scene_get(s, &sl_kind_service, "stable"),
+                    "{spec: {selector: {sluice.dev/serving: null}}}");
+}
+
+static void pods_that_were_to_go_serve_again_if_they_are_needed(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    ro_edit_spec(s, "{replicas: 1}");
+    ro_wait(s, "26s");
+    ro_edit_spec(s, "{replicas: 4}");
+    assert_int_equal(tr_endpoints(s, "stable"), 4);
+    ro_wait(s, "1m");
+    assert_pods(s, "1=4");
+}
+
+static void the_stable_side_shrinks_a_delay_after_its_weight_and_no_step_waits(scene *s)
+{
+    tr_begin_canary(s, DYNAMIC MOST);
+    ro_set_image(s, "2");
+    assert_status(s, "{phase: Paused}");
+    ro_wait(s, "29s");
+    assert_pods(s, "1=4 2=3");
+    ro_wait(s, "2s");
+    assert_pods(s, "1=1 2=3");
+}
+
+static void the_stable_side_grows_before_a_third_revision_takes_its_turn(scene *s)
+{
+    tr_begin_canary(s, DYNAMIC MOST);
+    pause_at(s, "1:25 2:75");
+    ro_limit_pods(s, "1", 1);
+    ro_set_image(s, "3");
+    assert_pods(s, "1=4 2=3 3=3");
+    ro_limit_pods(s, "1", 3);
+    assert_traffic(s, "1:75 2:25");
+    ro_break_pods(s, NULL);
+    ro_wait(s, "1m");
+    assert_traffic(s, "1:25 3:75");
+}
+
+static void the_stable_template_again_gets_traffic_as_its_pods_come(scene *s)
+{
+    tr_begin_canary(s, DYNAMIC MOST);
+    pause_at(s, "1:25 2:75");
+    ro_limit_pods(s, "1", 2);
+    ro_set_image(s, "1");
+    ro_wait(s, "10s");
+    assert_trail(s, "0s 1:50 2:50");
+    ro_break_pods(s, NULL);
+    ro_wait(s, "2m");
+    assert_trail(s, "0s 1:100 2:0, 5s 1:100 1:0");
+    assert_pods(s, "1=4");
+}
+
+static void an_abort_says_that_it_waits_for_stable_pods(scene *s)
+{
+    tr_begin_canary(s, DYNAMIC MOST);
+    pause_at(s, "1:25 2:75");
+    ro_limit_pods(s, "1", 3);
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_wait(s, "1m");
+    assert_says(s, "traffic returns as the stable pods become available (stable 75, canary 25)");
+    assert_pods(s, "1=4 2=1");
+}
+
+static void a_stable_pod_stays_until_its_service_is_switched(scene *s)
+{
+    tr_begin_canary(s, DYNAMIC "steps: [{setWeight: 100}, {pause: {}}]");
+    ro_set_image(s, "2");
+    ro_wait(s, "29s");
+    assert_pods(s, "1=4 2=4");
+    ro_wait(s, "1h");
+    assert_pods(s, "1=1 2=4");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_wait(s, "31s");
+    assert_pods(s, "2=4");
+}
+
+static void a_canary_that_is_kept_after_an_abort_comes_to_rest(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", abortScaleDownDelaySeconds: 0, " QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_wait(s, "1h");
+    assert_trail(s, "0s 1:100 2:0, 5s 1:100 1:0");
+    assert_pods(s, "1=4 2=1");
+    assert_int_equal(s->pass.wake_ms, 0);
+}
+
+static void the_stable_side_is_sized_by_its_traffic_and_not_by_the_canary(scene *s)
+{
+    tr_begin_canary(s,
+                    DYNAMIC "steps: [{setCanaryScale: {weight: 50}}, " TR_HEADER ", {pause: {}}]");
+    pause_at(s, "1:100 2:0 beta");
+    assert_pods(s, "1=4 2=2");
+}
+
+static void min_pods_holds_for_both_sides(scene *s)
+{
+    tr_begin_canary(s, DYNAMIC "minPodsPerReplicaSet: 2, steps: [{setWeight: 5}, {pause: {}}, "
+                               "{setWeight: 95}, {pause: {}}]");
+    pause_at(s, "1:95 2:5");
+    assert_pods(s, "1=4 2=2");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_wait(s, "1m");
+    assert_pods(s, "1=2 2=4");
+}
+
+static void a_replica_set_that_waits_out_its_delay_is_resized_when_it_is_used_again(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", scaleDownDelaySeconds: 3600");
+    ro_set_image(s, "2");
+    ro_wait(s, "1m");
+    ro_edit_spec(s, "{replicas: 6}");
+    assert_pods(s, "1=4 2=6");
+    ro_set_image(s, "1");
+    ro_wait(s, "1m");
+    assert_status(s, "{phase: Healthy}");
+    assert_pods(s, "1=6 2=6");
+    ro_wait(s, "1h");
+    assert_pods(s, "1=6");
+}
+
+/* ---- Header routes. */
+
+static void a_route_is_back_once_the_canary_has_pods_again(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", steps: [{setCanaryScale: {replicas: 1}}, " TR_HEADER
+                                   ", {setCanaryScale: {matchTrafficWeight: true}}, {pause: {}}, "
+                                   "{setWeight: 25}, {pause: {}}]");
+    pause_at(s, "1:100 1:0");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    assert_traffic(s, "1:75 2:25 beta");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    assert_traffic(s, "1:0 2:100");
+}
+
+static void a_route_that_comes_first_appears_with_the_pods(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", steps: [" TR_HEADER ", {setWeight: 25}, {pause: {}}, "
+                                   "{setHeaderRoute: {name: beta}}, {pause: {}}]");
+    pause_at(s, "1:75 2:25 beta");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    assert_trail(s, "0s 1:75 2:25");
+}
+
+static const ro_test tests[] = {
+    RO_TEST(a_weight_follows_its_pods),
+    RO_TEST(a_promotion_leaves_proxies_time_between_its_moves),
+    RO_TEST(the_time_after_a_relabelling_is_settable_and_outlasts_a_restart),
+    RO_TEST(an_abort_takes_the_weight_then_the_selector_then_the_pods),
+    RO_TEST(a_third_revision_gets_its_subset_only_after_the_weight_has_gone),
+    RO_TEST(a_superseded_canary_keeps_its_pods_while_the_stable_side_cannot_take_over),
+    RO_TEST(nothing_is_narrowed_before_the_first_pods_are_available),
+    RO_TEST(a_rollback_in_the_window_waits_for_all_its_pods),
+    RO_TEST(a_change_of_replicas_beside_a_third_revision_converges),
+    RO_TEST(one_change_adds_ping_pong_and_a_new_image),
+    RO_TEST(a_canary_whose_pods_die_loses_its_traffic_until_they_are_back),
+    RO_TEST(pods_leave_their_service_before_they_go),
+    RO_TEST(pods_that_were_to_go_serve_again_if_they_are_needed),
+    RO_TEST(the_stable_side_shrinks_a_delay_after_its_weight_and_no_step_waits),
+    RO_TEST(the_stable_side_grows_before_a_third_revision_takes_its_turn),
+    RO_TEST(the_stable_template_again_gets_traffic_as_its_pods_come),
+    RO_TEST(an_abort_says_that_it_waits_for_stable_pods),
+    RO_TEST(a_stable_pod_stays_until_its_service_is_switched),
+    RO_TEST(a_canary_that_is_kept_after_an_abort_comes_to_rest),
+    RO_TEST(the_stable_side_is_sized_by_its_traffic_and_not_by_the_canary),
+    RO_TEST(min_pods_holds_for_both_sides),
+    RO_TEST(a_replica_set_that_waits_out_its_delay_is_resized_when_it_is_used_again),
+    RO_TEST(a_route_is_back_once_the_canary_has_pods_again),
+    RO_TEST(a_route_that_comes_first_appears_with_the_pods),
+};
+
+int main(void)
+{
+    return RUN_ROWS(tests, ro_run);
+}
