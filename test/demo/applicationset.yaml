@@ -21,8 +21,8 @@ spec:
   generators:
     - list:
         elements:
-          - wave: staging
-          - wave: production
+          - {wave: staging, host: ""}
+          - {wave: production, host: "$host"}
   strategy:
     type: RollingSync
     onFailure: $on_failure
@@ -48,6 +48,7 @@ spec:
         helm:
           valuesObject:
             wave: "{{wave}}"
+            host: "{{host}}"
             prometheus: $prometheus
             stepPlugin: $step_plugin
       destination:

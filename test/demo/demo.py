@@ -8,11 +8,13 @@ import sys
 from pathlib import Path
 from textwrap import indent
 
+from customers import Customers, alike
 from progress import Progress
 from sluice_sandbox import SLUICE_CRDS, Sandbox, SandboxError, detached, find_program, free_port
 from story import CHART, HERE, Shop
 
 HOME = "sluice"
+HOST = "shop.test"
 WEBHOOK = "example/webhook"
 
 
@@ -21,6 +23,7 @@ class Demo:
         self.sandbox = sandbox
         self.sluice = sluice
         self.shop = Shop(sandbox, HOME)
+        self.customers = Customers(sandbox.proxy, HOST)
         self.listen = f"127.0.0.1:{free_port()}"
         self.hooks = f"http://127.0.0.1:{(port := free_port())}"
         self.receiver = sandbox.workspace.spawn(
@@ -62,8 +65,13 @@ class Demo:
             },
             on_failure="Rollback",
             approval=True,
+            host=HOST,
         )
         self.progress.follow(lambda: self.shop.settled("Healthy", "1.0.0"))
+        self.progress.follow(self.customers.are_served)
+        print("From now on, real requests go to production through Traefik. None is retried.")
+        self.customers.load.start()
+        self.progress.customers = self.customers
 
     def good_release(self) -> None:
         heading("helm push shop 1.1.0: a canary, an approval and a gate, then production's canary")
@@ -79,12 +87,14 @@ class Demo:
         self.progress.follow(lambda: self.shop.settled("Healthy", "1.1.0"))
         self.expect_call("/change-ticket run for ApplicationSet sluice/shop: OK")
         self.expect_call("/smoke-test run for Rollout production/shop: OK")
+        self.report_traffic({"1.0.0": 90, "1.1.0": 10})
         print("ok: both waves run 1.1.0")
 
     def release_that_fails_in_staging(self) -> None:
         heading("helm push shop 1.2.0, which fails 40% of its requests")
         self.push_bad_version("1.2.0", "staging")
         expect("1.2.0" not in self.shop.pods("production"), "1.2.0 reached production")
+        self.report_traffic({"1.1.0": 100})
         print("ok: staging is back on 1.1.0, and production never saw 1.2.0")
 
     def release_that_fails_in_production(self) -> None:
@@ -93,6 +103,7 @@ class Demo:
         for fact in ("error-rate", "production", "0.25"):
             expect(fact in status, f"the status does not mention {fact}")
         self.expect_call("/change-ticket abort for ApplicationSet sluice/shop")
+        self.report_traffic({"1.1.0": 90, "1.3.0": 10})
         print("ok: both waves are back on 1.1.0")
 
     def release_that_is_taken_back(self) -> None:
@@ -106,6 +117,7 @@ class Demo:
         history = self.command("history")
         for fact in ("1.2.0", "0.25", "1.4.0", "rolled back", "customers cannot check out"):
             expect(fact in history, f"the history does not mention {fact}")
+        self.report_traffic({"1.1.0": 90, "1.4.0": 10})
         print("ok: both waves are back on 1.1.0, and the history says who took 1.4.0 back and why")
 
     def wait_for_gate(self, version: str) -> None:
@@ -125,6 +137,13 @@ class Demo:
         self.progress.follow(lambda: self.shop.settled("RolledBack", "1.1.0"))
         self.expect_call(f"/smoke-test abort for Rollout {fails_in}/shop")
         return self.command("status")
+
+    def report_traffic(self, split: dict[str, float]) -> None:
+        """The release must have had that split at some time, and have lost no request."""
+        measured = self.customers.splits
+        expect(any(alike(split, each) for each in measured), f"{split} is not among {measured}")
+        print(self.customers.report())
+        expect(not self.customers.lost, f"requests reached no pod: {self.customers.load.report()}")
 
     def expect_call(self, call: str) -> None:
         expect(call in self.receiver.log.read_text(), f"the webhook never got {call}")
@@ -151,6 +170,7 @@ helm push --plain-http $SANDBOX_DIRECTORY/shop-1.5.0.tgz oci://$SANDBOX_REGISTRY
 sluice status -n {HOME} --watch
 sluice dashboard    # its Promote passes the gate after staging
 kubectl get applicationsets,applications,rollouts,analysisruns -A
+curl -H 'Host: {HOST}' $SANDBOX_PROXY    # production answers with its version
 """
         print(indent(commands, "  "))
         print(f"Sluice listens on http://{self.listen} and logs to $SANDBOX_DIRECTORY/sluice.log.")
@@ -168,7 +188,7 @@ def expect(condition: bool, otherwise: str) -> None:
 
 def main() -> int:
     signal.signal(signal.SIGINT, lambda *_: sys.exit(130))
-    print("Starting Kubernetes, a registry and Prometheus on loopback", flush=True)
+    print("Starting Kubernetes, a registry, Prometheus and Traefik on loopback", flush=True)
     try:
         with Sandbox([SLUICE_CRDS]) as sandbox:
             demo = Demo(sandbox, Path(sys.argv[1]))
@@ -177,6 +197,7 @@ def main() -> int:
             demo.release_that_fails_in_staging()
             demo.release_that_fails_in_production()
             demo.release_that_is_taken_back()
+            demo.customers.load.stop()
             if "--keep" in sys.argv:
                 demo.keep()
     except SandboxError as error:

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable
 
+from customers import Customers
 from sluice_sandbox import Object, Process, SandboxError
 from story import WAVES, Shop
 
@@ -11,7 +12,10 @@ _TIMEOUT = 300.0
 
 
 class Progress:
+    """Attributes: customers, once they are set, have their split shown too."""
+
     def __init__(self, shop: Shop, controller: Process, receiver: Process) -> None:
+        self.customers: Customers | None = None
         self._shop = shop
         self._controller = controller
         self._receiver = receiver
@@ -40,6 +44,7 @@ class Progress:
         self._calls_shown = len(calls)
 
         states = {wave: self._describe_wave(wave) for wave in WAVES}
+        states["traffic"] = self.customers.describe_split() if self.customers else ""
         states["release"] = _describe_release(self._shop.release())
         for subject, state in states.items():
             if state and self._shown.get(subject) != state:

@@ -24,11 +24,17 @@ class Shop:
         self._sandbox.push_chart(CHART, version, self.repository)
 
     def install(
-        self, step_plugin: Object, gate_plugin: Object, on_failure: str, approval: bool = False
+        self,
+        step_plugin: Object,
+        gate_plugin: Object,
+        on_failure: str,
+        approval: bool = False,
+        host: str = "",
     ) -> None:
         """Pushes version 1.0.0, and applies the ApplicationSet that follows the chart.
 
-        With approval, the first gate waits for a person, and not for 2 s.
+        With approval, the first gate waits for a person, and not for 2 s. With a host,
+        production has an HTTPRoute for it.
         """
         self.push("1.0.0")
         manifest = Template((HERE / "applicationset.yaml").read_text()).substitute(
@@ -36,6 +42,7 @@ class Shop:
             prometheus=self._sandbox.prometheus,
             namespace_prefix=self._prefix,
             on_failure=on_failure,
+            host=host,
             pause=json.dumps({} if approval else {"duration": "2s"}),
             step_plugin=json.dumps(step_plugin),
             gate_plugin=json.dumps(gate_plugin),

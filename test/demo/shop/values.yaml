@@ -1,5 +1,6 @@
 # Set for each wave by the ApplicationSet.
 wave: staging
+host: "" # with one, the shop has a route, and its canary gets an exact share of the requests
 prometheus: http://prometheus.monitoring:9090
 stepPlugin:
   name: example/release-log

@@ -20,8 +20,24 @@ spec:
           image: example.com/shop:{{ .Chart.AppVersion }}
   strategy:
     canary:
+      {{- if .Values.host }}
+      stableService: shop-stable
+      canaryService: shop-canary
+      trafficRouting:
+        plugins:
+          argoproj-labs/gatewayAPI:
+            httpRoute: shop
+      # Pods outlive their traffic by this long. The default, 30, would slow the demo down.
+      scaleDownDelaySeconds: 8
+      abortScaleDownDelaySeconds: 8
+      {{- end }}
       steps:
+        {{- if .Values.host }}
+        - setWeight: 10
+        - pause: {duration: 5s}
+        {{- else }}
         - setWeight: 25
+        {{- end }}
         - plugin: {{ toJson .Values.stepPlugin }}
         - analysis:
             templates:
