@@ -28,26 +28,31 @@ bool sl_is_routed(const json_t *live)
     return false;
 }
 
-json_t *sl_routed_overlay(sl_arena *arena, const json_t *live, const json_t *manifest)
+/* One set of edits for all the marks. Applied one by one, they would put the elements that several
+ * Rollouts have added to a list in another order than the object has. */
+static json_t *edits_of_all(sl_arena *arena, const json_t *live)
 {
-    json_t *result = sl_arena_json(arena, json_deep_copy(manifest)), *value;
-    if (!sl_is_routed(live))
-        return result;
+    json_t *routed = sl_arena_json(arena, json_deep_copy(live)), *unrouted = routed, *value;
     const char *key;
     json_object_foreach (sl_json_at(live, "metadata", "annotations"), key, value) {
         if (!sl_skip_prefix(key, SL_ROUTED_PREFIX))
             continue;
         const json_t *mark = sl_arena_json(arena, sl_json_load(json_string_value(value)));
-        json_t *edited = sl_edits_apply(arena, sl_json_at(mark, "edits"), result);
-        /* Whoever may annotate the object must not thereby have a sync write to another. */
-        bool same = json_is_object(edited);
-        for (const char *const *name = SL_STRINGS("apiVersion", "kind"); *name; name++)
-            same &= sl_json_equal(sl_json_at(edited, *name), sl_json_at(manifest, *name));
-        for (const char *const *name = SL_STRINGS("name", "namespace"); *name; name++)
-            same &= sl_json_equal(sl_json_at(edited, "metadata", *name),
-                                  sl_json_at(manifest, "metadata", *name));
-        if (same)
-            result = edited;
+        unrouted = sl_edits_undo(arena, sl_json_at(mark, "edits"), unrouted);
     }
-    return result;
+    return sl_edits_between(arena, unrouted, routed);
+}
+
+json_t *sl_routed_overlay(sl_arena *arena, const json_t *live, const json_t *manifest)
+{
+    json_t *edited =
+        sl_edits_apply(arena, sl_is_routed(live) ? edits_of_all(arena, live) : NULL, manifest);
+    /* Whoever may annotate the object must not thereby have a sync write to another. */
+    bool same = json_is_object(edited);
+    for (const char *const *name = SL_STRINGS("apiVersion", "kind"); *name; name++)
+        same &= sl_json_equal(sl_json_at(edited, *name), sl_json_at(manifest, *name));
+    for (const char *const *name = SL_STRINGS("name", "namespace"); *name; name++)
+        same &= sl_json_equal(sl_json_at(edited, "metadata", *name),
+                              sl_json_at(manifest, "metadata", *name));
+    return same ? edited : sl_arena_json(arena, json_deep_copy(manifest));
 }

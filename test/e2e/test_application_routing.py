@@ -7,7 +7,7 @@ import pytest
 
 from sluice_sandbox.testing.routes import canary_routing, service
 from support import rollout, wait_for
-from support.applications import Manifests, application, conditions, refresh, settled
+from support.applications import Manifests, application, conditions, container, refresh, settled
 from support.applications import release as publish
 from support.diffs import changes, diff
 
@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.apply_role, pytest.mark.usefixtures("routing_crds")]
 
 HALT = [{"setWeight": 30}, {"pause": {}}]
 BETA = {"name": "beta", "match": [{"headerName": "X-Beta", "headerValue": {"exact": "yes"}}]}
+SIDES = ("stable", "canary")
 ACTION = "alb.ingress.kubernetes.io/actions.root"
 HASH = "rollouts-pod-template-hash"
 # No proxy runs here to report on a route.
@@ -78,6 +79,11 @@ def gateway(**more):
     routing.strategy["trafficRouting"].update(more)
     routing.objects[-1]["metadata"]["annotations"] = dict(NO_PROXY)
     return copy.deepcopy(routing.objects), routing.strategy
+
+
+def istio(kind, **spec):
+    head = {"apiVersion": "networking.istio.io/v1beta1", "kind": kind}
+    return {**head, "metadata": {"name": "web"}, "spec": spec}
 
 
 def versions_of(kube, kind, name):
@@ -205,10 +211,6 @@ def test_alb_ping_pong_stays_synced_after_every_release(shop, kube):
 
 
 def test_istio_subsets_keep_their_hashes_through_a_sync(shop, kube):
-    def istio(kind, **spec):
-        head = {"apiVersion": "networking.istio.io/v1beta1", "kind": kind}
-        return {**head, "metadata": {"name": "web"}, "spec": spec}
-
     sides = {"stable": 100, "canary": 0}
     route = [{"destination": {"host": "web", "subset": s}, "weight": w} for s, w in sides.items()]
     subsets = [{"name": side, "labels": {"app": "web"}} for side in sides]
@@ -230,6 +232,62 @@ def test_istio_subsets_keep_their_hashes_through_a_sync(shop, kube):
     ]
     assert weights(kube.get("VirtualService", "web")["spec"]["http"][0]["route"]) == [70, 30]
     shop.assert_no_repair("virtualservices", "destinationrules")
+
+
+def shared_route(router, names):
+    """One object with a rule for each Rollout, and what each has under trafficRouting."""
+    if router == "gatewayAPI":
+        route = gateway()[0][-1]
+        route["spec"]["rules"] = [
+            {
+                "matches": [{"path": {"value": f"/{name}"}}],
+                "backendRefs": [{"name": f"{name}-{side}", "port": 80} for side in SIDES],
+            }
+            for name in names
+        ]
+        config = {"plugins": {"argoproj-labs/gatewayAPI": {"httpRoute": "web"}}}
+        return route, dict.fromkeys(names, config)
+    http = [
+        {"name": name, "route": [{"destination": {"host": f"{name}-{side}"}} for side in SIDES]}
+        for name in names
+    ]
+    configs = {n: {"istio": {"virtualService": {"name": "web", "routes": [n]}}} for n in names}
+    return istio("VirtualService", http=http), configs
+
+
+@pytest.mark.parametrize("router", ["gatewayAPI", "istio"])
+@pytest.mark.parametrize("names", [("web", "till"), ("till", "web")], ids="-".join)
+def test_two_rollouts_and_an_application_share_a_route(shop, kube, release, router, names):
+    route, configs = shared_route(router, sorted(names))
+    steps = [{"setWeight": 30}, {"setHeaderRoute": BETA}, {"pause": {}}]
+    strategies = {
+        name: {
+            **{f"{side}Service": f"{name}-{side}" for side in SIDES},
+            "trafficRouting": {**configs[name], "managedRoutes": [{"name": "beta"}]},
+            "scaleDownDelaySeconds": 0,
+        }
+        for name in names
+    }
+    till = rollout("till", steps=steps, canary=strategies["till"])
+    services = [service(f"{name}-{side}", name) for name in names for side in SIDES]
+    shop.deploy([route, till, *services], strategies["web"], steps)
+
+    def count_rules():
+        spec = kube.get(route["kind"], "web")["spec"]
+        return len(spec.get("rules") or spec["http"])
+
+    for count, name in enumerate(names, 3):
+        if name == "till":
+            container(till)["image"] = "till:2"
+        shop.publish("web:2" if name == "web" else None, health=None)
+        release.named(name).wait_until_paused()
+        assert count_rules() == count
+    shop.assert_no_repair("httproutes", "virtualservices")
+
+    release.named(names[0]).promote()
+    release.named(names[0]).wait_until_healthy()
+    shop.assert_no_repair("httproutes", "virtualservices")
+    assert count_rules() == 3
 
 
 def test_the_serving_label_in_a_selector_is_kept(kube, controller, tmp_path):

@@ -51,7 +51,7 @@ static int64_t state_of(app_context *app, const app_resource *resource, const js
                           : (uint64_t)app_compared_hash(live, ignored);
     uint64_t rules = sl_hash(app->settings.hash ^ app->spec.ignored_hash ^ ignored.count, "");
     /* A mark stops counting when its Rollout goes, with no change to the object. */
-    rules += json_object_size(sl_json_at(app_routing_marks(app, live), "metadata", "annotations"));
+    rules += app_abandoned_marks(app, live).count;
     return (int64_t)sl_hash(object, "") ^ (int64_t)rules;
 }
 

@@ -20,26 +20,27 @@ static bool is_abandoned(app_context *app, const json_t *mark_text)
            !sl_unwatchable(pass, ref) && !sl_get(pass, ref);
 }
 
-json_t *app_routing_marks(app_context *app, const json_t *live)
+sl_strings app_abandoned_marks(app_context *app, const json_t *live)
 {
-    if (!sl_is_routed(live))
-        return NULL;
-    json_t *marked = sl_pack(app->pass, "{s:O, s:O}", "apiVersion", sl_json_at(live, "apiVersion"),
-                             "kind", sl_json_at(live, "kind"));
+    sl_strings keys = {0};
     const char *key;
     json_t *value;
     json_object_foreach (sl_json_at(live, "metadata", "annotations"), key, value)
-        if (sl_skip_prefix(key, SL_ROUTED_PREFIX) && !is_abandoned(app, value))
-            json_object_set(sl_json_ensure(marked, "metadata", "annotations"), key, value);
-    return marked;
+        if (sl_skip_prefix(key, SL_ROUTED_PREFIX) && is_abandoned(app, value))
+            *SL_PUSH(app->pass->arena, keys) = key;
+    return keys;
 }
 
 const json_t *app_manifest_as_routed(app_context *app, const app_manifest *manifest,
                                      const json_t *live)
 {
-    const json_t *marked = app_routing_marks(app, live);
-    return marked ? sl_routed_overlay(app->pass->arena, marked, manifest->object)
-                  : manifest->object;
+    if (!sl_is_routed(live))
+        return manifest->object;
+    json_t *marked = sl_keep(app->pass, json_deep_copy(live));
+    sl_strings abandoned = app_abandoned_marks(app, live);
+    SL_EACH (key, abandoned)
+        json_object_del(sl_json_at(marked, "metadata", "annotations"), *key);
+    return sl_routed_overlay(app->pass->arena, marked, manifest->object);
 }
 
 void app_keep_routing_marks(const json_t *live, json_t *body)

@@ -3,9 +3,8 @@
 
 #include "plan/application/target.h"
 
-/* An object with only the kind of `live` and the marks of Rollouts that still exist; NULL if it has
- * no mark at all. */
-json_t *app_routing_marks(app_context *app, const json_t *live);
+/* The keys of those marks on `live` whose Rollouts are gone. They count for nothing. */
+sl_strings app_abandoned_marks(app_context *app, const json_t *live);
 
 /* The manifest with what Rollouts have changed in `live`, which may be NULL. That is what the
  * object should be, so a sync applies it and a comparison expects it. The result is not to be
