@@ -2,6 +2,7 @@
 
 #include "plan/application/application.h"
 #include "plan/appset/appset.h"
+#include "plan/experiment/experiment.h"
 #include "plan/rollout/rollout.h"
 
 /* A set with waves would not know of the rollback, and would wait for ever or undo it. */
@@ -21,6 +22,7 @@ int sl_command_apply(sl_pass *pass, const sl_command *command, sl_error *err)
 {
     const sl_kind *kind = pass->self->ref.kind;
     sl_command_fn *fn = kind == &sl_kind_rollout           ? sl_rollout_apply_command
+                        : kind == &sl_kind_experiment      ? sl_experiment_apply_command
                         : kind == &sl_kind_application_set ? sl_appset_apply_command
                                                            : sl_application_apply_command;
     bool takes_app_back = kind == &sl_kind_application && command->verb == SL_COMMAND_ROLLBACK;

@@ -39,6 +39,8 @@ static void offer_arguments(sl_arena *arena, const sl_subcommand *command, const
         for (const char *const *kind = SL_STRINGS("application/", "applicationset/", "rollout/");
              *kind; kind++)
             offer(*kind, typed);
+        if (command->takes_experiments)
+            offer("experiment/", typed);
     }
 }
 

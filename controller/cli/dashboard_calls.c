@@ -98,6 +98,8 @@ static int diff(sl_web_request *request, json_t **ret, sl_error *err, void *user
     sl_ref object = {0};
     int r = sl_empty(id) ? sl_error_set(err, -EINVAL, "id is required")
                          : find(viewer, request, &object, err);
+    if (r == 0 && object.kind == &sl_kind_experiment)
+        r = sl_error_set(err, -EINVAL, "an Experiment has no diff");
     if (r == 0)
         r = sl_diffs_get(&viewer->diffs, viewer->session, id, object, sl_web_query(request, "to"),
                          ret, err);

@@ -20,6 +20,7 @@ enum {
     ROLLOUT = 1,
     SET = 2,
     APPLICATION = 4,
+    EXPERIMENT = 8,
 };
 
 static const struct button {
@@ -33,12 +34,13 @@ static const struct button {
     {"sync", APPLICATION},
     {"retry", ROLLOUT | SET | APPLICATION},
     {"restart", ROLLOUT},
-    {"abort", ROLLOUT | SET | APPLICATION},
+    {"abort", ROLLOUT | SET | APPLICATION | EXPERIMENT},
 };
 
 static unsigned kind_bit(const sl_kind *kind)
 {
     return kind == &sl_kind_rollout           ? ROLLOUT
+           : kind == &sl_kind_experiment      ? EXPERIMENT
            : kind == &sl_kind_application_set ? SET
                                               : APPLICATION;
 }
@@ -236,6 +238,8 @@ void sl_offers_add(sl_pass *pass, sl_access *access, json_t *tree)
     if (pass->self->ref.kind == &sl_kind_application)
         aim_diff_at_sync(pass, tree);
     offer_commands(pass, access, pass->self, tree);
+    if (pass->self->ref.kind == &sl_kind_experiment)
+        return;
     offer_releases(pass, access, tree);
     offer_for_canaries(pass, access, tree, &(size_t){MAX_CANARIES});
 }

@@ -138,9 +138,19 @@ const sl_subcommand sl_pause_command =
                     "applicationset/shop -n sluice\n",
                     {0});
 
-const sl_subcommand sl_abort_command =
-    RELEASE_COMMAND("abort", "Fail a release now",
-                    "sluice abort rollout/cart\nsluice abort applicationset/shop -n sluice\n", {0});
+const sl_subcommand sl_abort_command = {
+    .name = "abort",
+    .operands = "KIND/NAME",
+    .min_operands = 1,
+    .max_operands = 1,
+    .takes_experiments = true,
+    .summary = "Fail a release or an Experiment now",
+    .examples = "sluice abort rollout/cart\n"
+                "sluice abort applicationset/shop -n sluice\n"
+                "sluice abort experiment/colours\n",
+    .flags = (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, SL_REASON_FLAG, {0}},
+    .run = run,
+};
 
 const sl_subcommand sl_retry_command =
     RELEASE_COMMAND("retry", "Start a failed release again",

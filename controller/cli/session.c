@@ -92,7 +92,8 @@ int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err)
         const char *short_name;
     } kinds[] = {{&sl_kind_rollout, "ro"},
                  {&sl_kind_application_set, "appset"},
-                 {&sl_kind_application, "app"}};
+                 {&sl_kind_application, "app"},
+                 {&sl_kind_experiment, "exp"}};
 
     const char *slash = strchr(text, '/');
     SL_AUTO_FREE char *word = sl_strndup(text, strcspn(text, "./"));
@@ -105,7 +106,9 @@ int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err)
         }
     }
     return sl_error_set(
-        err, -EINVAL, "\"%s\" is not rollout/NAME, applicationset/NAME or application/NAME", text);
+        err, -EINVAL,
+        "\"%s\" is not rollout/NAME, applicationset/NAME, application/NAME or experiment/NAME",
+        text);
 }
 
 int sl_session_open_on(const sl_args *args, sl_session **ret, sl_ref *ret_object)
@@ -114,6 +117,8 @@ int sl_session_open_on(const sl_args *args, sl_session **ret, sl_ref *ret_object
     *ret_object = (sl_ref){0};
     if (args->operands.count && sl_ref_parse(args->operands.items[0], ret_object, &err) < 0)
         return sl_misuse(args, "%s", err.text);
+    if (ret_object->kind == &sl_kind_experiment && !args->command->takes_experiments)
+        return sl_misuse(args, "only `sluice status` and `sluice abort` take an Experiment");
     if (sl_session_open(args, ret, &err) < 0)
         return sl_fail("%s", err.text);
     ret_object->namespace = (*ret)->settings.home_namespace;

@@ -19,8 +19,8 @@ void sl_session_close(sl_session **pointer);
  * code. */
 int sl_session_open_on(const sl_args *args, sl_session **ret, sl_ref *ret_object);
 
-/* Turns "rollout/NAME", "applicationset/NAME" or "application/NAME", in any of kubectl's spellings,
- * into a reference without a namespace. It borrows from the text. */
+/* Turns "rollout/NAME", or the like for a set, an Application or an Experiment, in any of kubectl's
+ * spellings, into a reference without a namespace. It borrows from the text. */
 int sl_ref_parse(const char *text, sl_ref *ret, sl_error *err);
 
 /* The function may run several times, so it should print nothing until sl_session_run() returns. */

@@ -163,6 +163,8 @@ static int run(const sl_args *args)
     int code = sl_session_open_on(args, &session, &v.object);
     if (code != SL_EXIT_OK)
         return code;
+    if (v.object.kind == &sl_kind_experiment && v.version.asked.text)
+        return sl_misuse(args, "an Experiment has no version for --for-version");
     if (!v.object.kind && sl_arg_on(args, "all-namespaces"))
         v.object.namespace = NULL;
 
@@ -176,6 +178,7 @@ const sl_subcommand sl_status_command = {
     .name = "status",
     .operands = "[KIND/NAME]",
     .max_operands = 1,
+    .takes_experiments = true,
     .summary = "Show where a release stands, and why it waits",
     .examples = "sluice status -A\n"
                 "sluice status applicationset/shop -n sluice --watch\n"

@@ -41,6 +41,7 @@ typedef struct sl_subcommand {
     const char *name;     /* one word or two: "status", "plugin check" */
     const char *operands; /* as help shows them: "KIND/NAME" */
     size_t min_operands, max_operands;
+    bool takes_experiments;          /* as its KIND/NAME */
     const char *summary;             /* one line */
     const char *examples;            /* lines, each ending in a newline */
     const sl_flag *flags;            /* ends with {0} */

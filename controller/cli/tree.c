@@ -49,9 +49,10 @@ static const char *title_of(canvas *c, const json_t *node, bool namespace)
 {
     const char *name = sl_or(sl_json_str(node, "name"), "");
     char *kind = sl_arena_strdup(&c->arena, sl_or(sl_json_str(node, "kind"), ""));
-    if (sl_one_of(kind, SL_STRINGS("Step", "Analysis")))
+    if (sl_one_of(kind, SL_STRINGS("Step", "Stage", "Analysis", "Traffic")))
         return name;
-    bool is_object = !sl_one_of(kind, SL_STRINGS("Chart", "Wave", "Gate", "Metric", "Call"));
+    bool is_object = !sl_one_of(
+        kind, SL_STRINGS("Chart", "Wave", "Gate", "Metric", "Call", "Route", "Template"));
     const char *title =
         sl_arena_format(&c->arena, "%s%c%s", sl_lower(kind), is_object ? '/' : ' ', name);
     return namespace ? sl_arena_format(&c->arena, "%s  %s", sl_json_str(node, "namespace"), title)

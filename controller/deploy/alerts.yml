@@ -60,6 +60,13 @@ groups:
         annotations:
           summary: The release of {{ $labels.name }} has taken more than 6 hours.
 
+      - alert: SluiceTrafficUnverified
+        expr: max without (instance, pod) (sluice_rollout_traffic_verified) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The routers of {{ $labels.name }} do not have the weights that it wants.
+
       - alert: SluiceRolloutFailed
         expr: max without (instance, pod) (rollout_info{phase=~"Abort|Timeout|Error|InvalidSpec"})
         for: 5m

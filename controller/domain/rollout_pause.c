@@ -22,6 +22,42 @@ static int64_t end_of_pause(sl_arena *arena, const json_t *rollout, const json_t
     return pause && duration_ms >= 0 ? end_ms - end_ms % SL_SECOND : 0;
 }
 
+int64_t sl_blue_green_promotes_at_ms(const json_t *rollout)
+{
+    const json_t *spec = sl_json_at(rollout, "spec", "strategy", "blueGreen");
+    const json_t *pause =
+        sl_json_find(sl_json_at(rollout, "status", "pauseConditions"), "reason", "BlueGreenPause");
+    int64_t seconds = sl_json_int(spec, "autoPromotionSeconds");
+    if (!pause || seconds <= 0 || json_is_false(sl_json_at(spec, "autoPromotionEnabled")))
+        return 0;
+    int64_t end_ms = sl_json_time(pause, "startTime") + seconds * SL_SECOND;
+    return end_ms - end_ms % SL_SECOND;
+}
+
+/* A pause that ends at end_ms, or with 0 when a person passes that step. */
+static sl_rollout_words pause_words(sl_arena *arena, const json_t *rollout, const char *where,
+                                    int64_t end_ms, size_t step, const char *rest)
+{
+    const char *until = end_ms ? sl_arena_format(arena, " until %s", sl_time_format(end_ms).text)
+                               : ", waiting for a person";
+    return (sl_rollout_words){sl_arena_format(arena, "paused %s%s%s", where, until, rest),
+                              end_ms ? NULL : promote(arena, rollout, step)};
+}
+
+/* Only a canary's step can be passed. Any other analysis is run again. */
+static sl_rollout_words inconclusive_words(sl_arena *arena, const json_t *rollout, const char *what,
+                                           size_t step, const char *rest)
+{
+    const char *why = sl_json_str(sl_condition(rollout, "Paused"), "message");
+    const json_t *background =
+        sl_json_at(rollout, "status", "canary", "currentBackgroundAnalysisRunStatus");
+    bool runs_again = sl_json_at(rollout, "spec", "strategy", "blueGreen") ||
+                      sl_equal(sl_json_str(background, "status"), "Inconclusive");
+    return (sl_rollout_words){sl_arena_format(arena, "paused by an inconclusive %s%s%s%s", what,
+                                              why ? ": " : "", sl_or(why, ""), rest),
+                              promote(arena, rollout, runs_again ? 0 : step)};
+}
+
 sl_rollout_words sl_rollout_words_of(sl_arena *arena, const json_t *rollout)
 {
     const json_t *status = sl_json_at(rollout, "status");
@@ -33,22 +69,17 @@ sl_rollout_words sl_rollout_words_of(sl_arena *arena, const json_t *rollout)
     if ((rest = sl_skip_prefix(message, "manually paused")))
         return (sl_rollout_words){sl_arena_format(arena, "paused by a person%s", rest),
                                   promote(arena, rollout, 0)};
-    if ((rest = sl_skip_prefix(message, "InconclusiveAnalysisRun"))) {
-        const char *why = sl_json_str(sl_condition(rollout, "Paused"), "message");
-        bool background =
-            sl_equal(sl_json_str(status, "canary", "currentBackgroundAnalysisRunStatus", "status"),
-                     "Inconclusive");
-        return (sl_rollout_words){sl_arena_format(arena, "paused by an inconclusive analysis%s%s%s",
-                                                  why ? ": " : "", sl_or(why, ""), rest),
-                                  promote(arena, rollout, background ? 0 : index + 1)};
-    }
+    if ((rest = sl_skip_prefix(message, "InconclusiveAnalysisRun")))
+        return inconclusive_words(arena, rollout, "analysis", index + 1, rest);
+    if ((rest = sl_skip_prefix(message, "InconclusiveExperiment")))
+        return inconclusive_words(arena, rollout, "experiment", index + 1, rest);
+    if ((rest = sl_skip_prefix(message, "BlueGreenPause")))
+        return pause_words(arena, rollout, "before its blue-green promotion",
+                           sl_blue_green_promotes_at_ms(rollout), 1, rest);
     if (!step || !(rest = sl_skip_prefix(message, "CanaryPauseStep")))
         return (sl_rollout_words){message};
-
-    int64_t end_ms = end_of_pause(arena, rollout, step);
-    const char *until = end_ms ? sl_arena_format(arena, " until %s", sl_time_format(end_ms).text)
-                               : ", waiting for a person";
-    return (sl_rollout_words){sl_arena_format(arena, "paused at canary step %zu of %zu%s%s",
-                                              index + 1, json_array_size(steps), until, rest),
-                              end_ms ? NULL : promote(arena, rollout, index + 1)};
+    return pause_words(
+        arena, rollout,
+        sl_arena_format(arena, "at canary step %zu of %zu", index + 1, json_array_size(steps)),
+        end_of_pause(arena, rollout, step), index + 1, rest);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 
@@ -12,3 +13,6 @@ typedef struct sl_rollout_words {
 } sl_rollout_words;
 
 sl_rollout_words sl_rollout_words_of(sl_arena *arena, const json_t *rollout);
+
+/* When a blue-green's pause ends by itself; 0 if it is not in one, or only a person can end it. */
+int64_t sl_blue_green_promotes_at_ms(const json_t *rollout);

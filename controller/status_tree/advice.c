@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "domain/pod_cause.h"
 #include "domain/rolled_back.h"
+#include "status_tree/traffic_text.h"
 
 void sl_advise(sl_pass *pass, json_t *node, const char *format, ...)
 {
@@ -103,6 +104,10 @@ static bool advise_on(sl_pass *pass, json_t *node, const char *message, const ch
     const char *owner = strstr(message, "): error: ") ? owner_of_plugin(pass, node, message) : NULL;
     if (owner) {
         sl_advise(pass, node, "To see the plugin's output%s: sluice plugin logs %s", where, owner);
+        return true;
+    }
+    if (sl_router_is_at_fault(message) && !strstr(message, "InvalidSpec")) {
+        sl_advise(pass, node, "Correct what the router names. Sluice then goes on by itself.");
         return true;
     }
     for (size_t i = 0; i < SL_COUNT(known_troubles); i++)

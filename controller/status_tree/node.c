@@ -1,16 +1,21 @@
 #include "status_tree/node.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#include "api/argo.h"
 #include "api/meta.h"
 #include "base/buf.h"
 #include "base/text.h"
 #include "domain/next_step.h"
+#include "domain/rollback.h"
+#include "plan/rollout/pods/drain.h"
 
 /* The many words for a phase come down to five, by which a reader picks a colour and a sign. */
 static const char *tone_of(const char *phase)
 {
-    if (sl_one_of(phase, SL_STRINGS("Healthy", "Successful", "Passed", "Done", "Pinned")))
+    if (sl_one_of(phase, SL_STRINGS("Healthy", "Successful", "Passed", "Done", "Pinned", "Verified",
+                                    "Serving")))
         return "good";
     if (sl_one_of(phase,
                   SL_STRINGS("Degraded", "Failed", "Error", "Halted", "RolledBack", "Aborted")))
@@ -18,7 +23,7 @@ static const char *tone_of(const char *phase)
     if (sl_one_of(phase, SL_STRINGS("Paused", "Suspended", "Inconclusive", "Unknown", "OutOfSync",
                                     "Missing", "RollingBack")))
         return "held";
-    if (sl_one_of(phase, SL_STRINGS("Progressing", "Running", "Gating", "Syncing")))
+    if (sl_one_of(phase, SL_STRINGS("Progressing", "Running", "Gating", "Syncing", "Shifting")))
         return "busy";
     return "idle";
 }
@@ -55,6 +60,8 @@ static const char *plain(sl_pass *pass, const char *message)
         const char *stored, *shown;
     } words[] = {{"CanaryPauseStep", "paused at a canary step"},
                  {"InconclusiveAnalysisRun", "paused by an inconclusive analysis"},
+                 {"InconclusiveExperiment", "paused by an inconclusive experiment"},
+                 {"BlueGreenPause", "paused before its promotion"},
                  {"RolloutAborted: Rollout aborted update", SL_ABORTED_UPDATE}};
     if (sl_empty(message))
         return NULL;
@@ -104,6 +111,26 @@ json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node
     json_t *node = sl_node_add(pass, parent, text);
     sl_json_set_str(node, "namespace", sl_namespace(object));
     return node;
+}
+
+const char *sl_first_image(const json_t *holder)
+{
+    return sl_json_str(
+        json_array_get(sl_json_at(sl_pod_template_of(holder), "spec", "containers"), 0), "image");
+}
+
+void sl_node_tell_scale_down(sl_pass *pass, json_t *node, const json_t *replica_set)
+{
+    int64_t at_ms = sl_time_parse(sl_annotation(replica_set, SL_SCALE_DOWN_DEADLINE_ANNOTATION));
+    if (!at_ms || !sl_json_int(replica_set, "spec", "replicas"))
+        return;
+    sl_time_text at = sl_time_format(at_ms - at_ms % SL_SECOND);
+    sl_json_set_str(node, "scaleDownAt", at.text);
+    int64_t left = sl_annotation_number(replica_set, ROLLOUT_SCALE_DOWN_TO_ANNOTATION);
+    const char *then = left ? sl_sprintf(pass, ", and then %" PRId64 " of them", left) : "";
+    if (!sl_json_at(node, "message"))
+        sl_json_set_str(node, "message",
+                        sl_sprintf(pass, "keeps its pods until %s%s", at.text, then));
 }
 
 void sl_node_overrule_healthy(sl_pass *pass, json_t *node, const json_t *child)

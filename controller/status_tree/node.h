@@ -51,3 +51,17 @@ void sl_status_tree_charts(sl_pass *pass, json_t *parent, const json_t *object);
 
 /* Adds a node for each metric of an AnalysisRun. */
 void sl_status_tree_metrics(sl_pass *pass, json_t *parent, const json_t *run);
+/* Adds a node for a run, with its metrics. Without a run, the node has only that text. */
+void sl_status_tree_analysis(sl_pass *pass, json_t *parent, const json_t *run, sl_node_text text);
+
+json_t *sl_status_tree_experiment(sl_pass *pass, const sl_object *experiment);
+/* The parts of that node, for the step that runs the Experiment. `rollout` may be NULL. */
+sl_node_text sl_experiment_text(sl_pass *pass, const json_t *experiment);
+void sl_status_tree_experiment_parts(sl_pass *pass, json_t *parent, const sl_object *experiment,
+                                     const json_t *rollout);
+
+/* Of an object that has a pod template, or NULL. */
+const char *sl_first_image(const json_t *holder);
+/* If the ReplicaSet keeps its pods for a delay, gives the node `scaleDownAt`, and a message unless
+ * it has one. */
+void sl_node_tell_scale_down(sl_pass *pass, json_t *node, const json_t *replica_set);

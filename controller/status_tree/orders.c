@@ -1,7 +1,9 @@
 #include "status_tree/orders.h"
 
 #include "api/meta.h"
+#include "domain/experiment.h"
 #include "domain/rolled_back.h"
+#include "domain/rollout_pause.h"
 #include "plan/appset/appset.h"
 #include "plan/appset/release/release.h"
 #include "plan/appset/spec.h"
@@ -52,7 +54,8 @@ static sl_orders of_rollout(sl_arena *arena, json_t *rollout)
     rollout_status status = rollout_status_read(rollout);
     bool lags = status.observed_generation < sl_generation(rollout);
     sl_promotion due = rollout_promotion_due(arena, &spec, &status, lags);
-    bool held = rollout_status_has_pause(&status) && !is_timed_pause(spec.steps, status.step);
+    bool held = rollout_status_has_pause(&status) && !is_timed_pause(spec.steps, status.step) &&
+                !sl_blue_green_promotes_at_ms(rollout);
     bool going_back = sl_json_at(sl_rolled_back_read(arena, rollout), "hash");
     return (sl_orders){
         .pending = rollout_rollback_is_reported(&status, rollout, NULL)
@@ -135,11 +138,24 @@ static sl_orders of_application(const json_t *app)
     };
 }
 
+/* ---- Experiments. */
+
+static sl_orders of_experiment(const json_t *experiment)
+{
+    bool runs = sl_experiment_phase(experiment) == SL_ANALYSIS_RUNNING;
+    return (sl_orders){
+        .pending = runs && sl_json_bool(experiment, "spec", "terminate") ? "its end" : NULL,
+        .state = digest_of(experiment, json_boolean(runs)),
+    };
+}
+
 sl_orders sl_orders_of(sl_arena *arena, const sl_object *object)
 {
     if (object->ref.kind == &sl_kind_rollout)
         return of_rollout(arena, object->json);
     if (object->ref.kind == &sl_kind_application_set)
         return of_set(arena, object->json);
+    if (object->ref.kind == &sl_kind_experiment)
+        return of_experiment(object->json);
     return of_application(object->json);
 }

@@ -1,4 +1,4 @@
-/* orders.h: how a Rollout, an Application or an ApplicationSet stands towards people's commands.
+/* orders.h: how an object that has a status tree stands towards people's commands.
  * It is read from the object alone, so it also knows of what other people and tools have asked. */
 #pragma once
 

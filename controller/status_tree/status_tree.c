@@ -7,6 +7,8 @@ static json_t *tree(sl_pass *pass, const sl_object *object, bool deep)
 {
     if (object->ref.kind == &sl_kind_rollout)
         return sl_status_tree_rollout(pass, NULL, object, deep);
+    if (object->ref.kind == &sl_kind_experiment)
+        return sl_status_tree_experiment(pass, object);
     if (object->ref.kind == &sl_kind_application)
         return sl_status_tree_application(pass, object->json, deep);
     return sl_status_tree_set(pass, object, deep);

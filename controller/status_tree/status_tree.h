@@ -5,8 +5,8 @@
 
 #include "pass/pass.h"
 
-/* Of a Rollout, an Application or an ApplicationSet. The root has an `outcome`, "succeeded" or
- * "failed", once the release has ended. */
+/* Of a Rollout, an Experiment, an Application or an ApplicationSet. The root has an `outcome`,
+ * "succeeded" or "failed", once the release has ended. */
 json_t *sl_status_tree(sl_pass *pass, const sl_object *object);
 
 /* A list of childless nodes: the sets, the Applications of no set or left out of theirs, and the

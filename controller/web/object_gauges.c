@@ -17,7 +17,10 @@ enum {
     ROLLOUT_UNAVAILABLE,
     ROLLOUT_STEP,
     ROLLOUT_STEPS,
+    ROLLOUT_WEIGHT,
+    ROLLOUT_VERIFIED,
     RUN_INFO,
+    EXPERIMENT_INFO,
     APPLICATION_INFO,
     RELEASE_INFO,
     RELEASE_WAVE,
@@ -33,6 +36,11 @@ static const sl_metric gauges_table[GAUGE_COUNT] = {
     [ROLLOUT_UNAVAILABLE] = {"rollout_info_replicas_unavailable", "A Rollout's other pods."},
     [ROLLOUT_STEP] = {"sluice_rollout_steps_done", "Steps of a canary that are behind it."},
     [ROLLOUT_STEPS] = {"sluice_rollout_steps", "Steps that a canary has."},
+    [ROLLOUT_WEIGHT] = {"sluice_rollout_traffic_weight",
+                        "The weight that a routed canary wants a destination to have."},
+    [ROLLOUT_VERIFIED] = {"sluice_rollout_traffic_verified",
+                          "1 if a canary's routers have the weights that it wants."},
+    [EXPERIMENT_INFO] = {"experiment_info", "Always 1; its labels give an Experiment's phase."},
     [RUN_INFO] = {"analysis_run_info", "Always 1; its labels give an AnalysisRun's phase."},
     [APPLICATION_INFO] = {"sluice_application_info",
                           "Always 1; its labels give an Application's sync status and health."},
@@ -77,15 +85,42 @@ static const char *rollout_phase(const json_t *rollout)
     return "Progressing";
 }
 
+/* Spelt as Argo spells it, where Argo has a name for the router. */
+static const char *router_label(const json_t *rollout)
+{
+    static const char *const names[][2] = {
+        {"nginx", "Nginx"}, {"istio", "Istio"}, {"alb", "ALB"}, {"traefik", "Traefik"}};
+    const json_t *routing = sl_json_at(rollout, "spec", "strategy", "canary", "trafficRouting");
+    for (size_t i = 0; i < SL_COUNT(names); i++)
+        if (sl_json_at(routing, names[i][0]))
+            return names[i][1];
+    return sl_or(json_object_iter_key(json_object_iter(sl_json_at(routing, "plugins"))), "");
+}
+
+/* The templates of an experiment share one series, since their names change with each release. */
+static void sample_weights(sampler *s, const json_t *weights)
+{
+    if (!weights)
+        return;
+    for (const char *const *side = SL_STRINGS("stable", "canary"); *side; side++)
+        sample(s, ROLLOUT_WEIGHT, SL_STRINGS("destination", *side),
+               sl_json_int(weights, *side, "weight"));
+    int64_t others = 0;
+    SL_JSON_EACH (destination, sl_json_at(weights, "additional"))
+        others += sl_clamp(sl_json_int(destination, "weight"), 0, INT32_MAX);
+    sample(s, ROLLOUT_WEIGHT, SL_STRINGS("destination", "experiment"), others);
+    sample(s, ROLLOUT_VERIFIED, NULL, sl_json_bool(weights, "verified"));
+}
+
 static void sample_rollout(sampler *s)
 {
     const json_t *spec = sl_json_at(s->object, "spec"), *status = sl_json_at(s->object, "status");
     const char *strategy = sl_json_at(spec, "strategy", "blueGreen") ? "blueGreen" : "canary";
     int64_t available = sl_json_int(status, "availableReplicas");
-    sample(
-        s, ROLLOUT_INFO,
-        SL_STRINGS("strategy", strategy, "traffic_router", "", "phase", rollout_phase(s->object)),
-        1);
+    sample(s, ROLLOUT_INFO,
+           SL_STRINGS("strategy", strategy, "traffic_router", router_label(s->object), "phase",
+                      rollout_phase(s->object)),
+           1);
     sample(s, ROLLOUT_DESIRED, NULL,
            sl_json_at(spec, "replicas") ? sl_json_int(spec, "replicas") : 1);
     sample(s, ROLLOUT_UPDATED, NULL, sl_json_int(status, "updatedReplicas"));
@@ -94,11 +129,18 @@ static void sample_rollout(sampler *s)
     sample(s, ROLLOUT_STEP, NULL, sl_json_int(status, "currentStepIndex"));
     sample(s, ROLLOUT_STEPS, NULL,
            (int64_t)json_array_size(sl_json_at(spec, "strategy", "canary", "steps")));
+    sample_weights(s, sl_json_at(status, "canary", "weights"));
 }
 
 static void sample_run(sampler *s)
 {
     sample(s, RUN_INFO,
+           SL_STRINGS("phase", sl_or(sl_json_str(s->object, "status", "phase"), "Pending")), 1);
+}
+
+static void sample_experiment(sampler *s)
+{
+    sample(s, EXPERIMENT_INFO,
            SL_STRINGS("phase", sl_or(sl_json_str(s->object, "status", "phase"), "Pending")), 1);
 }
 
@@ -130,6 +172,7 @@ static sample_fn *sampler_for(const sl_table *table)
         sample_fn *fn;
     } samplers[] = {{&sl_kind_rollout, sample_rollout},
                     {&sl_kind_analysis_run, sample_run},
+                    {&sl_kind_experiment, sample_experiment},
                     {&sl_kind_application, sample_application},
                     {&sl_kind_application_set, sample_set}};
     for (size_t i = 0; i < SL_COUNT(samplers); i++)

@@ -69,6 +69,8 @@ tests:
       - {series: 'sluice_release_start_time_seconds{name="done"}', values: 0x90}
       - {series: 'rollout_info{name="cart", phase="Abort"}', values: 1x90}
       - {series: 'rollout_info{name="web", phase="Paused"}', values: 1x90}
+      - {series: 'sluice_rollout_traffic_verified{name="cart"}', values: 0x90}
+      - {series: 'sluice_rollout_traffic_verified{name="web"}', values: 1x90}
     alert_rule_test:
       - alertname: SluiceReleaseStopped
         eval_time: 7h
@@ -80,6 +82,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, name: slow}
             exp_annotations: {summary: The release of slow has taken more than 6 hours.}
+      - alertname: SluiceTrafficUnverified
+        eval_time: 7h
+        exp_alerts:
+          - exp_labels: {severity: warning, name: cart}
+            exp_annotations: {summary: The routers of cart do not have the weights that it wants.}
       - alertname: SluiceRolloutFailed
         eval_time: 7h
         exp_alerts:

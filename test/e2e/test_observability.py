@@ -75,6 +75,11 @@ def test_the_metrics_follow_a_release(sandbox, kube, controller, tmp_path):
 
     documented = set(re.findall(r"^\| `([a-z]+_\w+)`", MANUAL, re.M))
     unprovoked = {"sluice_webhooks_total", "sluice_write_failures_total", "analysis_run_info"}
+    unprovoked |= {
+        "experiment_info",
+        "sluice_rollout_traffic_weight",
+        "sluice_rollout_traffic_verified",
+    }
     assert checked_families(controller) | unprovoked == documented
 
 

@@ -78,9 +78,12 @@ async function showObject(target, app) {
   if (page !== location.hash) return;
 
   const open = diffIsOpen(node, place().get("diff"));
-  update("release", [node, page, open], () => [node && heading(node, "h2", rollbackButton(node), diffLink(node, open))]);
-  showDiff(node, place().get("diff"));
-  update("timeline", [node?.history, node?.state, node?.message], () => [node && drawTimeline(node)]);
+  // An Experiment has no releases, and so no way back, diff or history.
+  const released = node?.kind === "Experiment" ? null : node;
+  const more = () => (released ? [rollbackButton(node), diffLink(node, open)] : []);
+  update("release", [node, page, open], () => [node && heading(node, "h2", ...more())]);
+  showDiff(released, place().get("diff"));
+  update("timeline", [node?.history, node?.state, node?.message], () => [released && drawTimeline(node)]);
   update("waves", [node, app], () => [node?.kind === "ApplicationSet" && flow(node, app)]);
   update("inside", [node?.kind === "ApplicationSet" || node, inside], () => drawInside(node, inside));
   if (problem) throw problem;

@@ -6,9 +6,12 @@
  * @typedef {{resume?: boolean, step?: number, wave?: number, gate?: number, release?: string}} Promotion
  * @typedef {{verb: string, full?: boolean, givesUp?: boolean, awaited?: boolean, refusal?: string,
  *            version?: string, prunes?: boolean, passesSet?: string}} Offer
+ * @typedef {{role: string, name: string, weight: number, service?: string}} Destination
  * @typedef {{kind: string, name: string, namespace?: string, phase: string, tone: string,
  *            detail?: string, message?: string, next?: string, children?: Node[],
  *            measurements?: Measurement[], promotion?: Promotion,
+ *            strategy?: string, role?: string, experiment?: string,
+ *            destinations?: Destination[], maxWeight?: number, verified?: boolean, routers?: string[],
  *            commands?: Offer[], state?: string, pending?: string, diffTo?: string, diffMayBeAhead?: boolean,
  *            waitsForPerson?: boolean, troubled?: Node[], coveredBy?: string, versions?: string[], members?: Node[],
  *            wayBack?: {place?: number, refusal?: string}, history?: import("./timeline.js").Release[]}} Node
@@ -104,6 +107,8 @@ export const plainer = (text) =>
   text
     .replace(/\bCanaryPauseStep\b/g, "paused at a canary step")
     .replace(/\bInconclusiveAnalysisRun\b/g, "paused by an inconclusive analysis")
+    .replace(/\bInconclusiveExperiment\b/g, "paused by an inconclusive experiment")
+    .replace(/\bBlueGreenPause\b/g, "paused before its promotion")
     .replace(/\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g, clock)
     .replace(/\b((?:\d+[hm])*\d+)\.\d{3}s\b/g, "$1s");
 

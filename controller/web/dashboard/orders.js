@@ -117,13 +117,14 @@ export function placeOf(promotion) {
   return promotion?.step ? `step ${promotion.step}` : "";
 }
 
-/** @type {Record<string, {label: string, grave?: boolean, effects: Record<string, string>}>} By verb, then by kind. */
+/** @type {Record<string, {label: string, grave?: boolean, effects: Record<string, string>}>} By verb, then by strategy or kind. */
 const WORDS = {
   full: {
     label: "Promote fully",
     grave: true,
     effects: {
       Rollout: "All remaining steps and analyses are skipped, and every pod gets the new version.",
+      blueGreen: "The pause and the analyses are skipped, and the active Service moves to the new pods once they are available.",
       ApplicationSet: "All remaining gates of this release are skipped. The waves keep their order.",
     },
   },
@@ -147,7 +148,9 @@ const WORDS = {
     grave: true,
     effects: {
       Rollout: "The release fails, and all pods go back to the stable version.",
+      blueGreen: "The release fails, and the active Service stays on the stable pods, or goes back to them.",
       ApplicationSet: "The release fails, with its canaries. It then halts or rolls back, as onFailure says.",
+      Experiment: "It ends as Failed, and its pods go. A Rollout that waits for it is aborted.",
       Application: "The sync stops where it is, and fails. What it has applied stays.",
     },
   },
@@ -176,6 +179,14 @@ function syncOf(node, { verb, refusal, version, prunes, passesSet }) {
   return { ...order, label: "Sync past the waves", grave: true, effect: `${warning} ${applied}` };
 }
 
+/** A button's label, and its effect. @type {(node: Node) => string[]} */
+function promotionWords(node) {
+  if (node.promotion?.resume) return ["Resume", "The release goes on from where it was paused. No step or gate is passed."];
+  if (node.strategy === "blueGreen") return ["Promote", "The active Service moves to the new pods, once all of them are available."];
+  const place = placeOf(node.promotion);
+  return [`Promote ${place}`.trim(), `The release passes ${place}, and nothing else.`];
+}
+
 /** @type {(node: Node, offer: Offer) => Order} */
 function orderOf(node, offer) {
   const { verb, refusal } = offer;
@@ -183,13 +194,10 @@ function orderOf(node, offer) {
   const words = WORDS[offer.full ? "full" : offer.givesUp ? "givesUp" : verb];
   if (words) {
     const query = { verb, ...(offer.full && { full: "true" }) };
-    return { node, refusal, query, label: words.label, grave: words.grave, effect: words.effects[node.kind] };
+    return { node, refusal, query, label: words.label, grave: words.grave, effect: words.effects[node.strategy ?? ""] ?? words.effects[node.kind] };
   }
   const named = Object.entries(node.promotion ?? {}).map(([key, value]) => [key, String(value)]);
-  const place = placeOf(node.promotion);
-  const [label, effect] = node.promotion?.resume
-    ? ["Resume", "The release goes on from where it was paused. No step or gate is passed."]
-    : [`Promote ${place}`.trim(), `The release passes ${place}, and nothing else.`];
+  const [label, effect] = promotionWords(node);
   return { node, refusal, label, effect, query: { verb, ...Object.fromEntries(named) } };
 }
 
@@ -206,7 +214,7 @@ export function buttons(node, ...more) {
   const theirs = canaries.slice(0, own?.verb === "promote" ? 0 : MAX_CANARY_BUTTONS).map((canary) => {
     const order = orderOf(canary, /** @type {Offer} */ (awaitedOf(canary)));
     const twin = canaries.some((other) => other !== canary && other.name === canary.name);
-    const label = `${order.label} of ${twin ? `${canary.namespace}/` : ""}${canary.name}`;
+    const label = `${order.label}${order.label === "Promote" ? "" : " of"} ${twin ? `${canary.namespace}/` : ""}${canary.name}`;
     return orderButton({ ...order, label }, ".main", `canary ${canary.namespace}`);
   });
   const ours = (node.commands ?? []).map((offer, i) => {

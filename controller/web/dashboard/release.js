@@ -1,7 +1,8 @@
-// The page of one object: a set's waves, an Application's contents, a canary's steps.
+// The page of one object: a set's waves, an Application's contents, a Rollout's steps, an Experiment's parts.
 // @ts-check
 import { badge, childrenOf, clock, detail, linkTo, make, message, nextStep, pending, sign, targetOf } from "./dom.js";
 import { buttons } from "./orders.js";
+import { drawTraffic } from "./traffic.js";
 
 /** @typedef {import("./dom.js").Node} Node */
 /** @typedef {import("./dom.js").Child} Child */
@@ -43,9 +44,13 @@ function chart(measurements) {
 
 /**
  * A step, a gate, a metric or a ReplicaSet, with what lies under it.
- * @type {(node: Node) => Element}
+ * @param {Node} node
+ * @param {string} [namespace] of the Rollout whose step it is
+ * @returns {Element}
  */
-function item(node) {
+function item(node, namespace = "") {
+  const href = node.experiment && linkTo({ namespace, object: `experiment/${node.experiment}` });
+  const more = href ? make("a.detail.link", { href, "data-key": href }, node.detail) : detail(node);
   return make(
     `li.${node.tone}`,
     {},
@@ -53,38 +58,50 @@ function item(node) {
     make(
       "div",
       {},
-      make("div.line", {}, make("b", {}, node.name), make("span.phase", {}, node.phase), detail(node)),
+      make("div.line", {}, make("b", {}, node.name), make("span.phase", {}, node.phase), more),
       message(node),
       chart(node.measurements ?? []),
-      node.children && make("ul.items", {}, ...node.children.map(item)),
+      node.children && make("ul.items", {}, ...node.children.map((child) => item(child))),
     ),
   );
 }
 
-/** @type {(title: string, nodes: Node[], style: string) => Child} */
-const section = (title, nodes, style) =>
-  nodes.length > 0 && make("section", {}, make("h4", {}, title), make(`ul.${style}`, {}, ...nodes.map(item)));
+/** @type {(title: string, nodes: Node[], style: string, namespace?: string) => Child} */
+const section = (title, nodes, style, namespace) =>
+  nodes.length > 0 && make("section", {}, make("h4", {}, title), make(`ul.${style}`, {}, ...nodes.map((node) => item(node, namespace))));
 
-/** @type {(node: Node) => Element} */
-const canary = (node) =>
+/** @type {(node: Node) => Child[]} */
+const rollout = (node) => [
+  drawTraffic(node),
   make(
     "div.canary",
     {},
-    section("Steps", childrenOf(node, "Step"), "steps"),
+    section("Steps", childrenOf(node, "Step"), "steps", node.namespace),
+    section("Stages", childrenOf(node, "Stage"), "steps"),
     make(
       "div",
       {},
       section("Pods", childrenOf(node, "ReplicaSet"), "items"),
       section("Analyses", childrenOf(node, "Analysis"), "items"),
     ),
+  ),
+];
+
+/** @type {(node: Node) => Element} */
+const experiment = (node) =>
+  make(
+    "div.canary",
+    {},
+    make("div", {}, section("Templates", childrenOf(node, "Template"), "items")),
+    make("div", {}, section("Analyses", childrenOf(node, "Analysis"), "items")),
   );
 
 /** @type {(app: Node) => Child[]} */
 function contents(app) {
-  const rollouts = childrenOf(app, "Rollout").map((node) => make("article.panel", {}, heading(node, "h3"), canary(node)));
+  const rollouts = childrenOf(app, "Rollout").map((node) => make("article.panel", {}, heading(node, "h3"), ...rollout(node)));
   const others = (app.children ?? []).filter((node) => node.kind !== "Rollout");
   const named = others.map((node) => ({ ...node, name: `${node.kind} ${node.name}` }));
-  return [others.length > 0 && make("article.panel", {}, make("ul.items", {}, ...named.map(item))), ...rollouts];
+  return [others.length > 0 && make("article.panel", {}, make("ul.items", {}, ...named.map((node) => item(node)))), ...rollouts];
 }
 
 /**
@@ -92,7 +109,8 @@ function contents(app) {
  * @type {(node: Node | null, app: Node | null) => Child[]}
  */
 export function drawInside(node, app) {
-  if (node?.kind === "Rollout") return [make("article.panel", {}, canary(node))];
+  if (node?.kind === "Rollout") return [make("article.panel", {}, ...rollout(node))];
+  if (node?.kind === "Experiment") return [make("article.panel", {}, experiment(node))];
   if (node?.kind === "Application") return contents(node);
   if (!app) return [];
   // Its message is usually that of something in it, which is shown there with its buttons.

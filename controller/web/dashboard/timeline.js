@@ -39,7 +39,8 @@ function timesOf({ startedAt, finishedAt }) {
 
 /** @type {(node: Node, release: Release, label: string) => import("./orders.js").Order} */
 function rollbackTo(node, release, label) {
-  const how = node.kind === "ApplicationSet" ? "The last wave goes first, with no gates and no canary steps." : "No canary step runs.";
+  const skipped = node.strategy === "blueGreen" ? "No pause or analysis comes first." : "No canary step runs.";
+  const how = node.kind === "ApplicationSet" ? "The last wave goes first, with no gates and no canary steps." : skipped;
   const warning = release.outcome === "succeeded" ? "" : ` The outcome of that release was: ${release.outcome}.`;
   return {
     node,
