@@ -15,6 +15,7 @@
 #include "fuzz.h"
 #include "plan/application/application.h"
 #include "plan/appset/appset.h"
+#include "plan/experiment/experiment.h"
 #include "plan/rollout/rollout.h"
 #include "status_tree/status_tree.h"
 
@@ -182,6 +183,7 @@ static void show_status(sl_pass *pass)
 static sl_command_fn *commands_of(const sl_kind *kind)
 {
     return kind == &sl_kind_rollout           ? sl_rollout_apply_command
+           : kind == &sl_kind_experiment      ? sl_experiment_apply_command
            : kind == &sl_kind_application     ? sl_application_apply_command
            : kind == &sl_kind_application_set ? sl_appset_apply_command
                                               : NULL;
