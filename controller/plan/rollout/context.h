@@ -18,6 +18,7 @@ typedef struct rollout_wait {
     bool holds_growth;     /* the current ReplicaSet may get no more pods yet */
     bool holds_sizes;      /* for a moment, no ReplicaSet may be resized */
     bool awaits_promotion; /* a pause that is no step waits for a person */
+    bool on_traffic;       /* it waits for the split too. Why is known only once that has moved. */
 } rollout_wait;
 
 typedef struct rollout_set_target {

@@ -11,6 +11,7 @@
 #include "plan/rollout/state.h"
 #include "plan/rollout/strategy/strategy.h"
 #include "plan/rollout/traffic/services.h"
+#include "plan/rollout/traffic/traffic.h"
 #include "plan/rollout/workload.h"
 #include "plan/step/cleanup.h"
 #include "plan/step/validation.h"
@@ -171,10 +172,19 @@ static const char *waits_for_pods(const rollout_context *ro)
     return "waiting for all steps to complete";
 }
 
+static const char *wait_message(const rollout_context *ro)
+{
+    const char *step = ro->wait.message;
+    if (!ro->wait.on_traffic)
+        return step;
+    return sl_sprintf(ro->pass, "%s%s%s", sl_or(step, ""), step ? ": " : "",
+                      rollout_traffic_describe(ro));
+}
+
 /* Why the Rollout is not Healthy yet, or NULL. */
 static const char *waits_for(const rollout_context *ro, const rollout_status *status)
 {
-    const char *what = sl_or(join(ro->pass, ro->unfinished, ro->wait.message), waits_for_pods(ro));
+    const char *what = sl_or(join(ro->pass, ro->unfinished, wait_message(ro)), waits_for_pods(ro));
     what = join(ro->pass, what, services_caveat(ro));
     SL_EACH (change, ro->selector_changes)
         if (!what &&

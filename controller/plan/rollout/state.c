@@ -28,6 +28,7 @@ static bool is_complete(const rollout_context *ro)
     /* Pods that only wait out their delay do not count. */
     if (ro->seen->spec.directs_traffic)
         return rollout_is_promoted(ro) && ro->stable->object && !ro->wait.message &&
+               !ro->wait.on_traffic &&
                sl_replica_set_serving(ro->stable) >= ro->seen->spec.replicas;
     SL_EACH (set, ro->seen->sets) {
         int64_t wanted = set == ro->stable ? ro->seen->spec.replicas : 0;

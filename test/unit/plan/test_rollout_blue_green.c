@@ -196,6 +196,19 @@ static void pods_have_the_metadata_of_their_service(scene *s)
     assert_null(sl_label(scene_get(s, &sl_kind_pod, "pod-001"), "role"));
 }
 
+static void a_rollout_without_replicas_narrows_nothing_and_is_healthy(scene *s)
+{
+    tr_set_up(s);
+    ro_create(s, STRATEGY(""));
+    scene_edit(s, &sl_kind_rollout, "web", "{spec: {replicas: 0}}");
+    ro_set_image(s, "1");
+    ro_set_image(s, "2");
+    assert_status(s, "{phase: Healthy}");
+    assert_traffic(s, "* *");
+    ro_edit_spec(s, "{replicas: 2}");
+    assert_traffic(s, "2 2");
+}
+
 static const ro_test tests[] = {
     RO_TEST(the_preview_moves_only_to_pods_that_are_ready),
     RO_TEST(a_promotion_grows_the_preview_first),
@@ -211,6 +224,7 @@ static const ro_test tests[] = {
     RO_TEST(the_first_revision_scales_its_workload_down),
     RO_TEST(one_change_turns_a_canary_into_blue_green_with_a_new_image),
     RO_TEST(pods_have_the_metadata_of_their_service),
+    RO_TEST(a_rollout_without_replicas_narrows_nothing_and_is_healthy),
 };
 
 int main(void)

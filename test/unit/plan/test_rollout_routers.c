@@ -1,6 +1,7 @@
 /* A Rollout and its routers: slow and silent ones, drift, and handing routes back. */
 #include "api/meta.h"
 #include "domain/routed.h"
+#include "plan/rollout/rollout.h"
 #include "support/traffic_stage.h"
 
 #define STEPS "steps: [{setWeight: 25}, " TR_HEADER ", {pause: {}}]"
@@ -192,6 +193,34 @@ static void a_record_that_names_other_kinds_reaches_nothing(scene *s)
     assert_null(sl_annotation(web(s), SL_ROUTING_ANNOTATION));
 }
 
+static void a_deletion_does_not_wait_for_a_kind_that_has_been_uninstalled(scene *s)
+{
+    tr_router *router = begin_and_pause(s);
+    ro_break_watch(s, &tr_kind_route, "no route to host");
+    ro_edit(s, "{metadata: {deletionTimestamp: '2026-01-05T12:00:00Z'}}");
+    assert_says(s,
+                "being deleted; its routes are being put back: router router: cannot read routes");
+    router->kind_is_gone = true;
+    ro_restart(s);
+    assert_null(sl_finalizer(web(s), "sluice.dev/traffic"));
+}
+
+static void the_message_tells_of_the_split_that_is_stored_with_it(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " STEPS);
+    ro_set_image(s, "2");
+    ro_stop(s);
+    ro_command(s, SL_COMMAND_PROMOTE);
+    scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
+    scene_apply(s);
+    ro_restart(s);
+    ro_stop(s);
+    s->now_ms += 5 * SL_SECOND;
+    scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
+    scene_apply(s);
+    assert_says(s, "traffic is being routed");
+}
+
 static const ro_test tests[] = {
     RO_TEST(no_step_passes_until_the_router_says_that_it_is_in_effect),
     RO_TEST(an_abort_needs_no_router_even_after_a_restart),
@@ -208,6 +237,8 @@ static const ro_test tests[] = {
     RO_TEST(a_spec_that_drops_its_router_has_its_subsets_widened),
     RO_TEST(a_manifest_keeps_what_the_router_has_changed),
     RO_TEST(a_record_that_names_other_kinds_reaches_nothing),
+    RO_TEST(a_deletion_does_not_wait_for_a_kind_that_has_been_uninstalled),
+    RO_TEST(the_message_tells_of_the_split_that_is_stored_with_it),
 };
 
 int main(void)

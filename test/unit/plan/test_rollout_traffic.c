@@ -330,6 +330,39 @@ static void a_route_that_comes_first_appears_with_the_pods(scene *s)
     assert_trail(s, "0s 1:75 2:25");
 }
 
+/* Another workload may be serving meanwhile. */
+static void a_rollout_without_replicas_narrows_nothing_and_is_healthy(scene *s)
+{
+    tr_set_up(s);
+    ro_create(s, "{canary: {" TR_ROUTER ", " TR_SERVICES ", steps: [{setWeight: 25}]}}");
+    scene_edit(s, &sl_kind_rollout, "web", "{spec: {replicas: 0}}");
+    ro_set_image(s, "1");
+    ro_set_image(s, "2");
+    assert_status(s, "{phase: Healthy}");
+    assert_traffic(s, "*:100 *:0");
+    ro_edit_spec(s, "{replicas: 2}");
+    assert_traffic(s, "2:100 2:0");
+    ro_edit_spec(s, "{replicas: 0}");
+    ro_set_image(s, "3");
+    ro_wait(s, "1m");
+    assert_status(s, "{phase: Healthy}");
+    assert_traffic(s, "3:100 3:0");
+}
+
+static void pods_that_cannot_be_labelled_stay_and_the_status_says_why(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES);
+    ro_refuse(s, "Pod");
+    ro_edit_spec(s, "{replicas: 1}");
+    ro_wait(s, "1m");
+    assert_pods(s, "1=4");
+    assert_says(s, "cannot take the pods that are to go out of their Service");
+    assert_says(s, REFUSAL);
+    ro_refuse(s, NULL);
+    ro_wait(s, "16s");
+    assert_pods(s, "1=1");
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_weight_follows_its_pods),
     RO_TEST(a_promotion_leaves_proxies_time_between_its_moves),
@@ -355,6 +388,8 @@ static const ro_test tests[] = {
     RO_TEST(a_replica_set_that_waits_out_its_delay_is_resized_when_it_is_used_again),
     RO_TEST(a_route_is_back_once_the_canary_has_pods_again),
     RO_TEST(a_route_that_comes_first_appears_with_the_pods),
+    RO_TEST(a_rollout_without_replicas_narrows_nothing_and_is_healthy),
+    RO_TEST(pods_that_cannot_be_labelled_stay_and_the_status_says_why),
 };
 
 int main(void)

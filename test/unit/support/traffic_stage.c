@@ -171,6 +171,8 @@ static json_t *answer_for(scene *s, const traffic_world *world, const sl_async_c
         return ours && !world->router.silent ? router_answer(s, &world->router, &call->plugin_call)
                                              : NULL;
     }
+    if (call->request.path && world->router.kind_is_gone)
+        return sl_arena_pack(arena, "{}");
     if (call->request.path)
         return sl_arena_json(arena,
                              yaml("{groups: [{versions: [{groupVersion: routes.test/v1}]}], "

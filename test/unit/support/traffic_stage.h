@@ -12,6 +12,7 @@
 
 typedef struct tr_router {
     bool by_hash, external, lacks_routes;
+    bool kind_is_gone;   /* the cluster no longer serves Routes */
     bool silent;         /* it does not answer */
     const char *pending; /* it says that the split is not in effect, in these words */
 } tr_router;

@@ -1,5 +1,7 @@
 #include "plan/rollout/pods/drain.h"
 
+#include <string.h>
+
 #include "api/meta.h"
 #include "plan/replicaset/write.h"
 #include "plan/rollout/pods/pods.h"
@@ -82,6 +84,18 @@ static bool leave_services(drainer *d, const sl_replica_set *set, rollout_drain 
     return r == 0 && selection.narrowed == selection.services && has_been_unselected(d, set);
 }
 
+#define REFUSED "cannot take the pods that are to go out of their Service: "
+
+/* A pass that only waits for a new list of pods meets no refusal, and keeps the last one. */
+static void report_refusal(rollout_context *ro)
+{
+    const char *stored = ro->seen->stored.message;
+    if (sl_skip_prefix(stored, REFUSED) && !ro->pass->refusal)
+        ro->unfinished = sl_arena_strndup(ro->pass->arena, stored, strcspn(stored, ";"));
+    else if (ro->pass->refusal)
+        ro->unfinished = sl_sprintf(ro->pass, REFUSED "%s", ro->pass->refusal);
+}
+
 /* ---- One ReplicaSet. */
 
 /* Of the earlier revisions that still have pods, the newest are the ones that may wait. */
@@ -126,6 +140,8 @@ static int64_t shrink(drainer *d, const sl_replica_set *set, int64_t size, rollo
     bool due = is_past_limit(ro, set) || sl_wait_until(ro->pass, drain->deadline_ms);
     bool out = drain->size ? !ro->delays.switch_ms || leave_services(d, set, drain)
                            : !selected && known && has_been_unselected(d, set);
+    if (due && !out && drain->size)
+        report_refusal(ro);
     return due && out && (known || !is_selected(ro, set)) ? drain->size : set->requested;
 }
 

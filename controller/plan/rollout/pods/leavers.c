@@ -55,9 +55,15 @@ static bool labels_new_pods(const json_t *replica_set)
            sl_json_int(replica_set, "status", "observedGeneration") >= sl_generation(replica_set);
 }
 
+SL_MEMO_SLOT(has_patched, bool, NULL)
+
 int rollout_leavers_choose(rollout_context *ro, const sl_replica_set *set, int64_t staying)
 {
     sl_pass *pass = ro->pass;
+    /* After a refusal the list stands, and the engine's back-off sets the pace. */
+    if (*has_patched(pass) && !pass->refusal)
+        rollout_pods_changed(pass);
+    *has_patched(pass) = false;
     rollout_pods all = {0}, own = {0};
     int r = labels_new_pods(set->object->json) ? rollout_pods_list(ro->seen, &all, NULL) : -EAGAIN;
     if (r < 0)
@@ -85,5 +91,7 @@ void rollout_leavers_label(const rollout_context *ro)
     sl_begin_independent_writes(ro->pass);
     SL_EACH (patch, ro->pod_patches)
         sl_write(ro->pass, *patch);
-    rollout_pods_changed(ro->pass);
+    *has_patched(ro->pass) = true;
+    if (!ro->pass->refusal)
+        sl_wake_at(ro->pass, ro->pass->now_ms);
 }

@@ -80,7 +80,9 @@ static bool is_up(const rollout_context *ro)
 
 static bool selects_current(const rollout_context *ro, const char *service)
 {
-    return sl_equal(rollout_service_hash(ro->pass, service), ro->seen->current->hash);
+    const char *hash = rollout_service_hash(ro->pass, service);
+    /* With no replicas yet, a Service stays as the user wrote it. */
+    return hash ? sl_equal(hash, ro->seen->current->hash) : !ro->seen->spec.replicas;
 }
 
 typedef struct analysis {

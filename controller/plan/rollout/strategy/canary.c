@@ -83,10 +83,9 @@ static void follow_background(walk *w)
 static bool waits_for_traffic(walk *w)
 {
     rollout_wait wait = rollout_canary_traffic_wait(w->ro);
-    if (!wait.message)
+    if (!wait.on_traffic)
         return false;
-    if (current_step(w->ro))
-        wait.message = sl_sprintf(w->ro->pass, "%s: %s", step_name(w->ro), wait.message);
+    wait.message = current_step(w->ro) ? step_name(w->ro) : NULL;
     w->wait = wait;
     return true;
 }

@@ -16,6 +16,5 @@ rollout_goal rollout_canary_goal(const rollout_context *ro);
 int64_t rollout_canary_size(const rollout_context *ro);
 /* Whether enough of those pods are available. */
 bool rollout_canary_is_up(const rollout_context *ro);
-/* Why its traffic is not as it should be. The message is NULL if it is, or if there is no router.
- */
+/* All zero if its traffic is as it should be, or if there is no router. */
 rollout_wait rollout_canary_traffic_wait(const rollout_context *ro);

@@ -168,6 +168,13 @@ static bool is_path_safe(const char *text, const char *also)
     return !strstr(text, "..") && strchr(text, '/') == strrchr(text, '/');
 }
 
+static bool is_uninstalled(sl_pass *pass, const sl_kind *kind)
+{
+    json_t *ref =
+        sl_pack(pass, "{s:[s], s:s}", "api_versions", kind->api_version, "kind", kind->name);
+    return find_kind(pass, ref, REDISCOVER_MS, &kind, NULL) == -ENOENT;
+}
+
 int rollout_routing_objects_load(sl_pass *pass, const json_t *stored, rollout_routing_objects *out,
                                  sl_error *err)
 {
@@ -184,9 +191,9 @@ int rollout_routing_objects_load(sl_pass *pass, const json_t *stored, rollout_ro
             continue;
         ref.kind = kind_of(pass, version, kind, plural);
         int r = check_readable(pass, ref, err);
-        if (r < 0)
+        if (r < 0 && !is_uninstalled(pass, ref.kind))
             result = r;
-        else
+        else if (r == 0)
             add_once(pass, out, (rollout_routing_object){ref, sl_get(pass, ref)});
     }
     return result;

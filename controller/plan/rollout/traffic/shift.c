@@ -211,6 +211,12 @@ static void approach(const rollout_context *ro, rollout_split *next,
     }
 }
 
+/* With no replicas yet, the destinations stay as the user wrote them. */
+static bool awaits_replicas(const rollout_context *ro)
+{
+    return !ro->seen->spec.replicas && !ro->status.split.stable.hash;
+}
+
 static void next_move(const rollout_context *ro, rollout_split *next)
 {
     const rollout_traffic_wish *wish = &ro->goal.traffic;
@@ -242,7 +248,8 @@ bool rollout_shift(rollout_context *ro)
 {
     rollout_split *split = &ro->status.split, before = *split, next = before;
     rescale(ro, &next);
-    next_move(ro, &next);
+    if (!awaits_replicas(ro))
+        next_move(ro, &next);
     bool same_pods = sl_equal(next.stable.hash, before.stable.hash) &&
                      sl_equal(next.canary.hash, before.canary.hash);
     *split = next;
@@ -262,6 +269,8 @@ bool rollout_shift(rollout_context *ro)
 bool rollout_shift_is_done(const rollout_context *ro, const rollout_traffic_wish *wish)
 {
     const rollout_split *split = &ro->status.split;
+    if (awaits_replicas(ro))
+        return split->verified;
     const char *canary = wish->pods ? ro->seen->current->hash : split->stable.hash;
     bool handed_over = sl_equal(split->stable.hash, ro->stable->hash) ||
                        (!has_pods(ro, ro->stable, 1) && !rollout_is_promoted(ro));

@@ -233,20 +233,27 @@ rollout_goal rollout_traffic_leaving_goal(const rollout_context *ro)
 
 rollout_wait rollout_traffic_wait(const rollout_context *ro, const rollout_traffic_wish *wish)
 {
-    const rollout_split *split = &ro->status.split;
-    const char *weights = rollout_split_describe(ro->pass->arena, split);
     if (rollout_shift_is_done(ro, wish))
         return (rollout_wait){0};
+    bool settling = ro->status.split.verified && !rollout_shift_has_settled(ro);
+    return (rollout_wait){.deadline = settling ? ROLLOUT_DEADLINE_OFF : ROLLOUT_DEADLINE_RUNS,
+                          .holds_growth = ro->routers.fault,
+                          .on_traffic = true};
+}
+
+const char *rollout_traffic_describe(const rollout_context *ro)
+{
+    const rollout_split *split = &ro->status.split;
+    const char *weights = rollout_split_describe(ro->pass->arena, split),
+               *why = ro->routers.message;
     if (ro->routers.fault)
-        return (rollout_wait){ro->routers.fault, .holds_growth = true};
+        return ro->routers.fault;
     if (!split->verified)
-        return (rollout_wait){sl_sprintf(ro->pass, "traffic is being routed (%s)%s%s", weights,
-                                         ro->routers.message ? ": " : "",
-                                         sl_or(ro->routers.message, ""))};
-    if (!rollout_shift_has_settled(ro))
-        return (rollout_wait){sl_sprintf(ro->pass, "waiting for proxies to follow (%s)", weights),
-                              ROLLOUT_DEADLINE_OFF};
-    return (rollout_wait){sl_sprintf(ro->pass, "traffic waits for pods (%s)", weights)};
+        return sl_sprintf(ro->pass, "traffic is being routed (%s)%s%s", weights, why ? ": " : "",
+                          sl_or(why, ""));
+    if (split->stable.hash && !rollout_shift_has_settled(ro))
+        return sl_sprintf(ro->pass, "waiting for proxies to follow (%s)", weights);
+    return sl_sprintf(ro->pass, "traffic waits for pods (%s)", weights);
 }
 
 bool rollout_traffic_needs_finalizer(const rollout_context *ro)

@@ -19,8 +19,11 @@ bool rollout_traffic_is_leaving(const rollout_context *ro);
 rollout_wait rollout_traffic_leaving_wait(const rollout_context *ro);
 rollout_goal rollout_traffic_leaving_goal(const rollout_context *ro);
 
-/* Why the split is not as wished; its message is NULL if it is. */
+/* The wait for the split to be as wished, which has no message. All zero if it is. */
 rollout_wait rollout_traffic_wait(const rollout_context *ro, const rollout_traffic_wish *wish);
+
+/* Why it is not, in words for the status. */
+const char *rollout_traffic_describe(const rollout_context *ro);
 
 /* Whether a deletion of the Rollout would leave a route to be put back. */
 bool rollout_traffic_needs_finalizer(const rollout_context *ro);
