@@ -56,8 +56,8 @@ BUGS = (
         "pods-go-while-selected",
         "traffic",
         "plan/rollout/pods/drain.c",
-        "since_ms + d->ro->delays.switch_ms",
-        "since_ms",
+        "drain->unselected_ms + ro->delays.switch_ms",
+        "drain->unselected_ms",
     ),
     Bug(
         "pods-go-before-verification",

@@ -59,7 +59,7 @@ typedef struct rollout_goal {
 
 /* A ReplicaSet's wait to shrink. All zero if it has none. */
 typedef struct rollout_drain {
-    int64_t deadline_ms, size;
+    int64_t deadline_ms, size, unselected_ms;
     bool labels_pods; /* its template has SL_SERVING_LABEL */
     bool narrows;     /* so have the selectors of its Services */
 } rollout_drain;

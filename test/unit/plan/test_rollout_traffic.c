@@ -188,6 +188,31 @@ static void pods_leave_their_service_before_they_go(scene *s)
                     "{spec: {selector: {sluice.dev/serving: null}}}");
 }
 
+static void restart_every_2s(scene *s, int times)
+{
+    for (int i = 0; i < times; i++) {
+        ro_wait(s, "2s");
+        ro_restart(s);
+    }
+}
+
+static void pods_go_on_time_however_often_the_controller_restarts(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    ro_edit_spec(s, "{replicas: 2}");
+    restart_every_2s(s, 14);
+    assert_pods(s, "1=4");
+    restart_every_2s(s, 2);
+    assert_pods(s, "1=2");
+
+    pause_at(s, "1:75 2:25");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    restart_every_2s(s, 14);
+    assert_pods(s, "1=2 2=2");
+    restart_every_2s(s, 2);
+    assert_pods(s, "2=2");
+}
+
 static void pods_that_were_to_go_serve_again_if_they_are_needed(scene *s)
 {
     tr_begin_canary(s, TR_SERVICES ", " QUARTER);
@@ -376,6 +401,7 @@ static const ro_test tests[] = {
     RO_TEST(one_change_adds_ping_pong_and_a_new_image),
     RO_TEST(a_canary_whose_pods_die_loses_its_traffic_until_they_are_back),
     RO_TEST(pods_leave_their_service_before_they_go),
+    RO_TEST(pods_go_on_time_however_often_the_controller_restarts),
     RO_TEST(pods_that_were_to_go_serve_again_if_they_are_needed),
     RO_TEST(the_stable_side_shrinks_a_delay_after_its_weight_and_no_step_waits),
     RO_TEST(the_stable_side_grows_before_a_third_revision_takes_its_turn),

@@ -31,22 +31,22 @@ int64_t rollout_drain_staying(const sl_replica_set *set)
 
 /* ---- Whether proxies can still be sending requests to the pods that go. */
 
-/* By hash: since when this process has seen the pods that go selected by nothing. A restart starts
- * that time again, which only makes them stay a little longer. */
-SL_MEMO_SLOT(unselected_since, json_t *, sl_memo_json_done)
-
-typedef struct drainer {
-    rollout_context *ro;
-    json_t *unselected; /* for the next pass */
-} drainer;
-
-static bool has_been_unselected(drainer *d, const sl_replica_set *set)
+/* A drain to another size was about other pods. */
+static int64_t stored_unselected_ms(const sl_replica_set *set, const rollout_drain *drain)
 {
-    sl_pass *pass = d->ro->pass;
-    int64_t since_ms = sl_json_int(*unselected_since(pass), set->hash);
-    since_ms = since_ms ? since_ms : pass->now_ms;
-    sl_json_set_int(d->unselected, set->hash, since_ms);
-    return sl_wait_until(pass, since_ms + d->ro->delays.switch_ms);
+    if (stored_size(set) != drain->size)
+        return 0;
+    return sl_time_parse(sl_annotation(json_of(set), ROLLOUT_UNSELECTED_ANNOTATION));
+}
+
+/* For a pass that sees the pods that go selected by nothing. A pass that does not put the time in
+ * the drain starts it again. */
+static bool has_been_unselected(const rollout_context *ro, const sl_replica_set *set,
+                                rollout_drain *drain)
+{
+    int64_t stored_ms = stored_unselected_ms(set, drain);
+    drain->unselected_ms = stored_ms ? stored_ms : ro->pass->now_ms;
+    return sl_wait_until(ro->pass, drain->unselected_ms + ro->delays.switch_ms);
 }
 
 static bool is_selected(const rollout_context *ro, const sl_replica_set *set)
@@ -64,9 +64,8 @@ static bool routing_is_known(const rollout_context *ro)
 
 /* Takes the pods that go out of the ReplicaSet's Services. Returns whether they are out, or cannot
  * be taken out. */
-static bool leave_services(drainer *d, const sl_replica_set *set, rollout_drain *drain)
+static bool leave_services(rollout_context *ro, const sl_replica_set *set, rollout_drain *drain)
 {
-    rollout_context *ro = d->ro;
     rollout_selection selection = rollout_services_select(ro, set);
     if (!selection.services)
         return true;
@@ -77,11 +76,12 @@ static bool leave_services(drainer *d, const sl_replica_set *set, rollout_drain 
 
     int r = rollout_leavers_choose(ro, set, drain->size);
     if (r == -EINPROGRESS)
-        sl_json_set(d->unselected, set->hash, sl_json_at(*unselected_since(ro->pass), set->hash));
+        drain->unselected_ms = stored_unselected_ms(set, drain);
     if (r == -EACCES)
         return true;
     drain->narrows |= r == 0;
-    return r == 0 && selection.narrowed == selection.services && has_been_unselected(d, set);
+    return r == 0 && selection.narrowed == selection.services &&
+           has_been_unselected(ro, set, drain);
 }
 
 #define REFUSED "cannot take the pods that are to go out of their Service: "
@@ -124,9 +124,9 @@ static rollout_drain drain_towards(const sl_replica_set *set, int64_t size)
     return (rollout_drain){deadline_ms, SL_MAX(stored, size)};
 }
 
-static int64_t shrink(drainer *d, const sl_replica_set *set, int64_t size, rollout_drain *drain)
+static int64_t shrink(rollout_context *ro, const sl_replica_set *set, int64_t size,
+                      rollout_drain *drain)
 {
-    rollout_context *ro = d->ro;
     bool selected = !size && is_selected(ro, set), known = routing_is_known(ro);
     /* No weight needs more than `replicas`. */
     known |= size && size >= ro->seen->spec.replicas;
@@ -137,9 +137,13 @@ static int64_t shrink(drainer *d, const sl_replica_set *set, int64_t size, rollo
     if (!drain->deadline_ms)
         *drain = (rollout_drain){ro->pass->now_ms + delay_for(ro, set, size), size};
 
+    /* Later moves between other ReplicaSets do not start its time again. */
+    if (!drain->size && !selected)
+        drain->unselected_ms = stored_unselected_ms(set, drain);
+
     bool due = is_past_limit(ro, set) || sl_wait_until(ro->pass, drain->deadline_ms);
-    bool out = drain->size ? !ro->delays.switch_ms || leave_services(d, set, drain)
-                           : !selected && known && has_been_unselected(d, set);
+    bool out = drain->size ? !ro->delays.switch_ms || leave_services(ro, set, drain)
+                           : !selected && known && has_been_unselected(ro, set, drain);
     if (due && !out && drain->size)
         report_refusal(ro);
     return due && out && (known || !is_selected(ro, set)) ? drain->size : set->requested;
@@ -152,9 +156,8 @@ static bool awaits_deletion(const sl_replica_set *set)
            sl_json_int(json_of(set), "status", "observedGeneration") < sl_generation(json_of(set));
 }
 
-static void decide_for(drainer *d, const sl_replica_set *set, bool held)
+static void decide_for(rollout_context *ro, const sl_replica_set *set, bool held)
 {
-    rollout_context *ro = d->ro;
     const rollout_set_target *target = rollout_goal_target(&ro->goal, set);
     sl_pod_group *pods = &ro->sizes.items[set->position];
     rollout_drain *drain = &ro->drains[set->position];
@@ -168,7 +171,7 @@ static void decide_for(drainer *d, const sl_replica_set *set, bool held)
     *drain = drain_towards(set, size);
     if (!held) {
         pods->target = size;
-        pods->next = size >= set->requested || stopping ? size : shrink(d, set, size, drain);
+        pods->next = size >= set->requested || stopping ? size : shrink(ro, set, size, drain);
     }
     bool narrowed = rollout_services_select(ro, set).narrowed;
     if (pods->next < set->requested)
@@ -180,13 +183,10 @@ static void decide_for(drainer *d, const sl_replica_set *set, bool held)
 
 void rollout_drain_decide(rollout_context *ro, bool held)
 {
-    drainer d = {ro, sl_pack(ro->pass, "{}")};
     ro->sizes = rollout_sizes_unchanged(ro->seen, &ro->goal);
     ro->drains = SL_NEW(ro->pass->arena, rollout_drain, ro->seen->sets.count);
     SL_EACH (set, ro->seen->sets)
-        decide_for(&d, set, held);
-    json_decref(*unselected_since(ro->pass));
-    *unselected_since(ro->pass) = json_object_size(d.unselected) ? json_incref(d.unselected) : NULL;
+        decide_for(ro, set, held);
 }
 
 void rollout_drain_annotate(const rollout_context *ro, const sl_replica_set *set, json_t *draft)
@@ -195,6 +195,7 @@ void rollout_drain_annotate(const rollout_context *ro, const sl_replica_set *set
     json_t *annotations = sl_json_ensure(draft, "metadata", "annotations");
     if (drain.deadline_ms != rollout_drain_deadline(set))
         sl_json_set_time(annotations, SL_SCALE_DOWN_DEADLINE_ANNOTATION, drain.deadline_ms);
+    sl_json_set_time(annotations, ROLLOUT_UNSELECTED_ANNOTATION, drain.unselected_ms);
     json_object_del(annotations, ROLLOUT_SCALE_DOWN_TO_ANNOTATION);
     if (drain.size)
         sl_replica_set_annotate_number(ro->pass, draft, ROLLOUT_SCALE_DOWN_TO_ANNOTATION,

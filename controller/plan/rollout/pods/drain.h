@@ -13,6 +13,8 @@
 #include "plan/rollout/context.h"
 
 #define ROLLOUT_SCALE_DOWN_TO_ANNOTATION "sluice.dev/scale-down-to"
+/* Since when no Service or route has selected the pods that go. */
+#define ROLLOUT_UNSELECTED_ANNOTATION "sluice.dev/unselected-at"
 
 /* The available pods that are not waiting to go. */
 int64_t rollout_drain_staying(const sl_replica_set *set);
