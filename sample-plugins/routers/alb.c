@@ -104,7 +104,7 @@ static const char *key_of(const ingress *in, const char *type, const char *name)
 static json_t *read_annotation(const ingress *in, const char *key)
 {
     return sl_arena_json(in->rc->arena,
-                         sl_json_load(sl_or(sl_annotation(in->object, key), "null")));
+                         sl_json_load(sl_or(router_annotation(in->object, key), "null")));
 }
 
 /* Text that already has this value keeps its own spelling. */
@@ -169,7 +169,7 @@ static bool is_foreign(const ingress *in, const char *name)
     const char *key = key_of(in, "actions", name);
     const json_t *groups = sl_json_at(read_annotation(in, key), "ForwardConfig", "TargetGroups");
     return sl_equal(name, in->action) ||
-           (sl_annotation(in->object, key) &&
+           (router_annotation(in->object, key) &&
             !sl_json_find(groups, "ServiceName", in->rc->split->canary.service) &&
             !sl_json_find(groups, "ServiceName", in->rc->split->stable.service));
 }

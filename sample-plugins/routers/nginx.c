@@ -101,7 +101,7 @@ static int write_spec(router_call *rc, const json_t *stable, json_t *canary)
     sl_json_set(spec, "tls", router_copy(rc, sl_json_at(stable, "spec", "tls")));
     /* Where the stable Ingress has no class, admission may have given the canary the default. */
     const char *class_name = sl_json_str(stable, "spec", "ingressClassName");
-    if (class_name || sl_annotation(stable, CLASS_ANNOTATION))
+    if (class_name || router_annotation(stable, CLASS_ANNOTATION))
         sl_json_set_str(spec, "ingressClassName", class_name);
     return 0;
 }
@@ -127,7 +127,7 @@ static void write_annotations(const router_call *rc, const config *cfg, const js
         if (sl_skip_prefix(key, prefixed(rc, cfg, "canary-")))
             json_object_del(annotations, key);
 
-    sl_json_set_str(annotations, CLASS_ANNOTATION, sl_annotation(stable, CLASS_ANNOTATION));
+    sl_json_set_str(annotations, CLASS_ANNOTATION, router_annotation(stable, CLASS_ANNOTATION));
     json_object_foreach (cfg->prefixed_annotations, key, value)
         json_object_set(annotations, prefixed(rc, cfg, key), value);
     json_object_update(annotations, cfg->whole_annotations);
@@ -143,11 +143,11 @@ static void write_annotations(const router_call *rc, const config *cfg, const js
 
 static bool may_take_over(const router_call *rc, const config *cfg, const json_t *canary)
 {
-    const json_t *owner = sl_controller_of(canary);
-    if (!owner)
-        return sl_equal(sl_annotation(canary, prefixed(rc, cfg, "canary")), "true");
-    return sl_equal(sl_json_str(owner, "kind"), "Rollout") &&
-           sl_equal(sl_json_str(owner, "name"), rc->split->resource.name);
+    SL_JSON_EACH (owner, sl_json_at(canary, "metadata", "ownerReferences"))
+        if (sl_json_bool(owner, "controller"))
+            return sl_equal(sl_json_str(owner, "kind"), "Rollout") &&
+                   sl_equal(sl_json_str(owner, "name"), rc->split->resource.name);
+    return sl_equal(router_annotation(canary, prefixed(rc, cfg, "canary")), "true");
 }
 
 static int route_ingress(router_call *rc, const config *cfg, const char *stable_name)

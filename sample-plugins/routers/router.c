@@ -99,13 +99,19 @@ int router_get(router_call *rc, const char *kind, const char *namespace_name, co
 
 const char *router_namespace(const router_call *rc, const json_t *object)
 {
-    return sl_or(sl_namespace(object), rc->split->resource.namespace_name);
+    return sl_or(sl_json_str(object, "metadata", "namespace"), rc->split->resource.namespace_name);
 }
 
 const char *router_title(const router_call *rc, const json_t *object)
 {
     return sl_arena_format(rc->arena, "%s %s/%s", sl_or(sl_json_str(object, "kind"), "object"),
-                           router_namespace(rc, object), sl_or(sl_name(object), ""));
+                           router_namespace(rc, object),
+                           sl_or(sl_json_str(object, "metadata", "name"), ""));
+}
+
+const char *router_annotation(const json_t *object, const char *key)
+{
+    return sl_json_str(object, "metadata", "annotations", key);
 }
 
 int router_check_split(router_call *rc, unsigned features)

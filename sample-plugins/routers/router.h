@@ -4,7 +4,6 @@
 
 #include <sluice/plugin.h>
 
-#include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "common/options.h"
@@ -55,6 +54,8 @@ const char *router_title(const router_call *rc, const json_t *object);
 
 /* The object's namespace, which is the Rollout's unless it says otherwise. */
 const char *router_namespace(const router_call *rc, const json_t *object);
+
+const char *router_annotation(const json_t *object, const char *key);
 
 /* Fails if the Rollout has no Services, or the split has a managed route beyond these features. */
 int router_check_split(router_call *rc, unsigned features);

@@ -159,7 +159,7 @@ static bool takes_header_routes(const config *cfg, const json_t *route)
 {
     for (size_t i = 0; i < cfg->targets.count; i++) {
         const target *t = &cfg->targets.items[i];
-        if (t->header_routes && sl_equal(t->name, sl_name(route)) &&
+        if (t->header_routes && sl_equal(t->name, sl_json_str(route, "metadata", "name")) &&
             sl_equal(t->kind->kind, sl_json_str(route, "kind")))
             return true;
     }

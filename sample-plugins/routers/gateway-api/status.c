@@ -57,7 +57,7 @@ static const char *obstacle(const router_call *rc, const json_t *route, const js
     const json_t *accepted = sl_json_find(conditions, "type", "Accepted");
     const json_t *resolved = sl_json_find(conditions, "type", "ResolvedRefs");
     int64_t seen = sl_json_int(accepted, "observedGeneration");
-    if (seen && seen < sl_generation(route))
+    if (seen && seen < sl_json_int(route, "metadata", "generation"))
         return "has not yet seen its latest change";
     if (accepted && !sl_equal(sl_json_str(accepted, "status"), "True"))
         return with_cause(rc, "has not accepted it", accepted);

@@ -33,6 +33,6 @@ void use_router(const sluice_plugin *plugin, const char *request);
 void check_route(void **state);
 void check_config(void **state);
 
-/* The objects after a call that must succeed, given these or else the request's. A new reference.
+/* The objects after a call that must succeed, on those given or else the table's. A new reference.
  */
-json_t *routed(const char *request, const json_t *objects);
+json_t *routed(const char *patch, const json_t *given);
