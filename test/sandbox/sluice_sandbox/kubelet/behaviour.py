@@ -12,7 +12,7 @@ from .command import Outcome, parse_duration, predict
 PREFIX = "sandbox.sluice.dev/"
 ENDLESS = Outcome(math.inf)
 
-_MISSING_IMAGE = re.compile(r"not-exist|-error$")
+_MISSING_IMAGE = re.compile(r"not-exist|[-:]error$")
 _T = TypeVar("_T")
 
 
