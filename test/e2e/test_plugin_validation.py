@@ -44,6 +44,7 @@ def test_a_name_holds_the_release_until_it_is_listed(plugin, controller, kube, r
     release.create(HALF, plugin.step(), replicas=2)
     release.start()
     assert_held(controller, kube, release, "not configured: add it to stepPlugins")
+    wait_for(lambda: "ReconciliationError" in {event["reason"] for event in kube.events("web")})
     controller.configure(plugin.config(namespaces=["team-*"]))
     assert_held(controller, kube, release, f"namespace {kube.namespace} may not use it")
     assert not plugin.calls("validate", "run")

@@ -291,7 +291,8 @@ static void set_phase_and_message(const rollout_context *ro, rollout_status *sta
                        ro->wait.message));
         return;
     }
-    switch (status->state) {
+    bool rests_paused = status->state == ROLLOUT_STATE_COMPLETE && ro->seen->spec.paused;
+    switch (rests_paused ? ROLLOUT_STATE_PAUSED : status->state) {
     case ROLLOUT_STATE_ABORTED:
         if (abort_is_under_way(ro))
             set_phase(pass, status, "Progressing", "aborted; the release is being undone");
@@ -331,6 +332,16 @@ static void emit_state_events(const rollout_context *ro)
                       ro->seen->spec.strategy->pause_reason, ro->wait.message);
 }
 
+/* A refusal with no record is not a plugin's own, as when the plugin is missing. That is also an
+ * error of the kind that operators alert on. */
+static void announce_refusal(const rollout_context *ro)
+{
+    const char *said = ro->seen->stored.message;
+    sl_validation_announce(ro->pass, ro->refusal, said);
+    if (!ro->status.refusal && !strstr(sl_or(said, ""), ro->refusal))
+        sl_emit_event(ro->pass, SL_WARNING, "ReconciliationError", "%s", ro->refusal);
+}
+
 void rollout_report(const rollout_context *ro)
 {
     rollout_status status = ro->status;
@@ -338,7 +349,7 @@ void rollout_report(const rollout_context *ro)
     set_phase_and_message(ro, &status);
     rollout_rollback_report(ro, &status);
     if (ro->refusal && strstr(sl_or(status.message, ""), ro->refusal))
-        sl_validation_announce(ro->pass, ro->refusal, ro->seen->stored.message);
+        announce_refusal(ro);
     set_phase(ro->pass, &status, status.phase,
               join(ro->pass, status.message, describe_cleanups(ro->pass, status.runner)));
     sl_set_status(ro->pass, rollout_status_json(ro->pass, &status));

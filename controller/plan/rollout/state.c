@@ -92,10 +92,11 @@ static rollout_state derive_state(const rollout_context *ro)
 {
     if (ro->status.abort)
         return ROLLOUT_STATE_ABORTED;
+    /* A pause does not reopen a release that has ended. */
+    if (is_complete(ro) && (!is_paused(ro) || ro->seen->stored.state == ROLLOUT_STATE_COMPLETE))
+        return ROLLOUT_STATE_COMPLETE;
     if (is_paused(ro))
         return ROLLOUT_STATE_PAUSED;
-    if (is_complete(ro))
-        return ROLLOUT_STATE_COMPLETE;
     if (plugin_waits(ro))
         return ROLLOUT_STATE_PLUGIN_WAITING;
     return has_timed_out(ro) ? ROLLOUT_STATE_TIMED_OUT : ROLLOUT_STATE_PROGRESSING;

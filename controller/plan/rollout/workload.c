@@ -3,6 +3,15 @@
 #include "api/meta.h"
 #include "domain/rollback.h"
 
+/* It has Argo's words for this mistake, which people search for. */
+static const char *own_labels_remark(const json_t *rollout)
+{
+    if (!json_object_size(sl_json_at(rollout, "spec", "template", "metadata", "labels")))
+        return "";
+    return "; those in spec.template do not count, as the template must be empty for workload "
+           "reference rollouts";
+}
+
 int rollout_workload_observe(rollout_observed *seen, sl_error *err)
 {
     sl_pass *pass = seen->pass;
@@ -26,8 +35,8 @@ int rollout_workload_observe(rollout_observed *seen, sl_error *err)
         spec->selector = sl_json_at(seen->holder->json, "spec", "selector");
     if (sl_selector_matches(spec->selector, NULL) ||
         !sl_selector_matches(spec->selector, sl_json_at(spec->template, "metadata", "labels")))
-        return sl_error_set(err, -EINVAL, "spec.selector: must match the pod labels of %s",
-                            sl_ref_text(pass->arena, ref));
+        return sl_error_set(err, -EINVAL, "spec.selector: must match the pod labels of %s%s",
+                            sl_ref_text(pass->arena, ref), own_labels_remark(pass->self->json));
     return 0;
 }
 

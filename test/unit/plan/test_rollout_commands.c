@@ -137,6 +137,23 @@ static void spec_paused_freezes_everything(scene *s)
     assert_status(s, "{phase: Paused, currentStepIndex: 1}");
 }
 
+static void labels_beside_a_workload_are_said_not_to_count(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_edit_spec(s, "{template: {spec: null}, workloadRef: {kind: Deployment, name: other},"
+                    " selector: {matchLabels: {app: neither}}}");
+    assert_says(s, "those in spec.template do not count");
+}
+
+static void a_finished_release_stays_finished_while_it_is_paused(scene *s)
+{
+    ro_begin(s, HALF_THEN_PAUSE);
+    ro_command(s, SL_COMMAND_PAUSE);
+    assert_status(s, "{phase: Paused, message: manually paused}");
+    assert_json_has(sl_json_find(sl_json_at(ro_status(s), "conditions"), "type", "Progressing"),
+                    "{reason: NewReplicaSetAvailable}");
+}
+
 static void the_abort_command_clears_spec_paused(scene *s)
 {
     ro_begin(s, HALF_THEN_PAUSE);
@@ -477,6 +494,8 @@ static const ro_test tests[] = {
     RO_TEST(between_releases_promote_full_can_only_be_meant_for_the_new_template),
     RO_TEST(aborting_a_finished_rollout_does_nothing),
     RO_TEST(spec_paused_freezes_everything),
+    RO_TEST(labels_beside_a_workload_are_said_not_to_count),
+    RO_TEST(a_finished_release_stays_finished_while_it_is_paused),
     RO_TEST(the_abort_command_clears_spec_paused),
     RO_TEST(promote_lifts_a_pause_that_came_after_an_abort),
     RO_TEST(a_newer_revision_ends_an_abort),
