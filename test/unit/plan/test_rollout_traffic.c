@@ -188,6 +188,19 @@ static void pods_leave_their_service_before_they_go(scene *s)
                     "{spec: {selector: {sluice.dev/serving: null}}}");
 }
 
+static void pods_stay_out_of_their_service_while_they_terminate(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    scene_edit(s, &sl_kind_pod, "pod-004", "{spec: {terminationGracePeriodSeconds: 60}}");
+    ro_edit_spec(s, "{replicas: 1}");
+    ro_wait(s, "89s");
+    assert_pods(s, "1=1");
+    assert_int_equal(tr_endpoints(s, "stable"), 1);
+    ro_wait(s, "12s");
+    assert_json_has(scene_get(s, &sl_kind_service, "stable"),
+                    "{spec: {selector: {sluice.dev/serving: null}}}");
+}
+
 static void restart_every_2s(scene *s, int times)
 {
     for (int i = 0; i < times; i++) {
@@ -401,6 +414,7 @@ static const ro_test tests[] = {
     RO_TEST(one_change_adds_ping_pong_and_a_new_image),
     RO_TEST(a_canary_whose_pods_die_loses_its_traffic_until_they_are_back),
     RO_TEST(pods_leave_their_service_before_they_go),
+    RO_TEST(pods_stay_out_of_their_service_while_they_terminate),
     RO_TEST(pods_go_on_time_however_often_the_controller_restarts),
     RO_TEST(pods_that_were_to_go_serve_again_if_they_are_needed),
     RO_TEST(the_stable_side_shrinks_a_delay_after_its_weight_and_no_step_waits),

@@ -98,17 +98,30 @@ size_t tr_endpoints(scene *s, const char *service)
 
 /* ---- Pods. A ReplicaSet deletes those with a deletion cost first, and else its oldest. */
 
+/* A pod with a grace period stays Terminating for ever, as on a node that is gone. */
+static void delete_pod(scene *s, const sl_object *pod)
+{
+    int64_t grace = sl_json_int(pod->json, "spec", "terminationGracePeriodSeconds");
+    if (grace)
+        scene_edit(s, &sl_kind_pod, pod->ref.name,
+                   sl_arena_format(&s->arena, "{metadata: {deletionTimestamp: '%s'}}",
+                                   sl_time_format(s->now_ms + grace * SL_SECOND).text));
+    else
+        sl_table_remove(sl_store_table(&s->store, pod->ref), pod->json);
+}
+
 static void keep_pods(scene *s, traffic_world *world, const sl_object *set)
 {
     sl_objects all = all_of(s, &sl_kind_pod), own = {0};
     for (int cheap = 0; cheap < 2; cheap++)
         for (size_t i = all.count; i-- > 0;)
             if (sl_equal(sl_json_str(sl_controller_of(all.items[i].json), "uid"), set->uid) &&
+                !sl_being_deleted(all.items[i].json) &&
                 (sl_annotation(all.items[i].json, COST) != NULL) == cheap)
                 *SL_PUSH(&s->arena, own) = all.items[i];
     size_t wanted = (size_t)sl_json_int(set->json, "spec", "replicas");
     for (size_t i = wanted; i < own.count; i++)
-        sl_table_remove(sl_store_table(&s->store, own.items[i].ref), own.items[i].json);
+        delete_pod(s, &own.items[i]);
     for (size_t i = own.count; i < wanted; i++) {
         json_t *pod =
             sl_arena_json(&s->arena, json_deep_copy(sl_json_at(set->json, "spec", "template")));

@@ -149,11 +149,14 @@ static int64_t shrink(rollout_context *ro, const sl_replica_set *set, int64_t si
     return due && out && (known || !is_selected(ro, set)) ? drain->size : set->requested;
 }
 
-/* A Service stays narrow until the pods that were left out have gone. */
-static bool awaits_deletion(const sl_replica_set *set)
+/* A Service stays narrow until the pods that were left out have gone. The ReplicaSet stops counting
+ * them once they terminate, but some proxies would send them requests again. */
+static bool awaits_deletion(const rollout_context *ro, const sl_replica_set *set)
 {
     return set->existing > set->requested ||
-           sl_json_int(json_of(set), "status", "observedGeneration") < sl_generation(json_of(set));
+           sl_json_int(json_of(set), "status", "observedGeneration") <
+               sl_generation(json_of(set)) ||
+           rollout_leavers_linger(ro, set);
 }
 
 static void decide_for(rollout_context *ro, const sl_replica_set *set, bool held)
@@ -176,7 +179,7 @@ static void decide_for(rollout_context *ro, const sl_replica_set *set, bool held
     bool narrowed = rollout_services_select(ro, set).narrowed;
     if (pods->next < set->requested)
         *drain = (rollout_drain){.narrows = narrowed};
-    else if (narrowed && (drain->deadline_ms ? held : awaits_deletion(set)))
+    else if (narrowed && (drain->deadline_ms ? held : awaits_deletion(ro, set)))
         drain->narrows = true;
     drain->labels_pods |= narrowed;
 }

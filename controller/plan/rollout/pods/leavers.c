@@ -84,6 +84,25 @@ int rollout_leavers_choose(rollout_context *ro, const sl_replica_set *set, int64
     return ro->pod_patches.count > before ? -EAGAIN : 0;
 }
 
+bool rollout_leavers_linger(const rollout_context *ro, const sl_replica_set *set)
+{
+    rollout_pods live = {0}, terminating = {0};
+    int r = rollout_pods_list(ro->seen, &live, NULL);
+    if (r == 0)
+        r = rollout_pods_list_terminating(ro->seen, &terminating, NULL);
+    if (r < 0)
+        return r != -EACCES;
+    SL_EACH (pod, live)
+        if (pod->set == set && !sl_equal(sl_label(pod->json, SL_SERVING_LABEL), "true"))
+            return false;
+    SL_EACH (pod, terminating) {
+        const char *grace_ends = sl_json_str(pod->json, "metadata", "deletionTimestamp");
+        if (pod->set == set && sl_time_parse(grace_ends) > ro->pass->now_ms)
+            return true;
+    }
+    return false;
+}
+
 void rollout_leavers_label(const rollout_context *ro)
 {
     if (!ro->pod_patches.count)

@@ -37,7 +37,8 @@ static const sl_replica_set *owner_of(const rollout_observed *seen, const json_t
     return NULL;
 }
 
-int rollout_pods_list(const rollout_observed *seen, rollout_pods *ret, sl_error *err)
+static int list_pods(const rollout_observed *seen, bool terminating, rollout_pods *ret,
+                     sl_error *err)
 {
     sl_pass *pass = seen->pass;
     const char *selector = sl_arena_own(pass->arena, sl_selector_text(seen->spec.selector));
@@ -54,9 +55,19 @@ int rollout_pods_list(const rollout_observed *seen, rollout_pods *ret, sl_error 
         rollout_pod pod = {json, owner_of(seen, json)};
         bool ended =
             sl_one_of(sl_json_str(json, "status", "phase"), SL_STRINGS("Failed", "Succeeded"));
-        if (pod.set && !ended && !sl_being_deleted(json))
+        if (pod.set && !ended && sl_being_deleted(json) == terminating)
             *SL_PUSH(pass->arena, pods) = pod;
     }
     *ret = pods;
     return 0;
+}
+
+int rollout_pods_list(const rollout_observed *seen, rollout_pods *ret, sl_error *err)
+{
+    return list_pods(seen, false, ret, err);
+}
+
+int rollout_pods_list_terminating(const rollout_observed *seen, rollout_pods *ret, sl_error *err)
+{
+    return list_pods(seen, true, ret, err);
 }

@@ -7,6 +7,8 @@
 /* Those that are not being deleted, from a list made after the last change to a ReplicaSet. Fails
  * with -EINPROGRESS until there is one. */
 int rollout_pods_list(const rollout_observed *seen, rollout_pods *ret, sl_error *err);
+/* The same for those that are being deleted. */
+int rollout_pods_list_terminating(const rollout_observed *seen, rollout_pods *ret, sl_error *err);
 /* Call it after evicting or patching pods, so that later passes get a newer list. */
 void rollout_pods_changed(sl_pass *pass);
 
@@ -26,3 +28,6 @@ void rollout_relabel_pods(const rollout_context *ro);
  * what rollout_pods_list() fails with. */
 int rollout_leavers_choose(rollout_context *ro, const sl_replica_set *set, int64_t staying);
 void rollout_leavers_label(const rollout_context *ro);
+/* Whether the ReplicaSet's Services have to stay narrow, because deleted pods may still be within
+ * their grace period. They do not if a pod that was to go is needed again. */
+bool rollout_leavers_linger(const rollout_context *ro, const sl_replica_set *set);
