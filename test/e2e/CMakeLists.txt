@@ -7,7 +7,7 @@ if(NOT PYTEST)
 endif()
 
 # ctest starts the costliest first, so that no long test is left to run alone at the end.
-set(longest package plugin_init upgrade demo compare_charts client high_availability plugin_supervision chart_updates
+set(longest traffic demo package plugin_init upgrade compare_charts client high_availability plugin_supervision chart_updates
             appset_clusters application observability dashboard sandbox_command writing_plugins
             harness_package upgrade_plugins upgrade_interfaces manual story)
 
