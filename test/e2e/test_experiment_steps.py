@@ -112,3 +112,20 @@ def test_no_request_is_lost_to_slow_pods_a_deletion_or_an_abort(kube, controller
     assert routed_services(kube) == {"web-stable": 100, "web-canary": 0}
     wait_for_split(load, {"1": 100})
     assert not load.failures, load.report()
+
+
+def test_it_does_not_run_without_its_traffic_and_says_why(kube, controller, release, traffic):
+    controller.start(config={"trafficSwitchDelay": "0s"})
+    weighted = step(canary={"weight": 30}, duration="1s", scaleDownDelaySeconds=0)
+    release.create({"pause": {}}, weighted, {"pause": {}}, canary=traffic.canary())
+    release.start()
+    release.wait_until_paused()
+    route = kube.get("HTTPRoute", "web")
+    kube.delete("HTTPRoute", "web")
+    release.promote()
+    release.wait_for_message("step 2/3 (experiment)", "HTTPRoute", "not found")
+    assert not any("availableAt" in each.get("status", {}) for each in kube.list("Experiment"))
+
+    kube.create({**route, "metadata": {"name": "web"}})
+    kube.wait_for("Rollout", "web", phase="Paused", currentStepIndex=2)
+    wait_for(lambda: len(kube.list("Service")) == len(routed_services(kube)) == 2)
