@@ -12,11 +12,11 @@ _NOISE = 2  # percentage points
 
 
 class Customers:
-    """Attributes: splits are those that have been measured since the last report()."""
+    """Attributes: split is the last one that held for two measurements, and so is no mix of two."""
 
     def __init__(self, proxy: str, host: str) -> None:
         self.load = Load(proxy, host)
-        self.splits: list[Split] = []
+        self.split: Split = {}
         self._last: Split = {}
         self._due = 0.0
         self._reported = 0
@@ -25,16 +25,14 @@ class Customers:
         return bool(self.load.probe().version)
 
     def describe_split(self) -> str:
-        """Measures if that is due. A split counts once seen twice, and so is no mix of two."""
+        """Measures again, if that is due."""
         if time.monotonic() >= self._due:
             before, self._last = self._last, self.load.measure(_REQUESTS)
             self._due = time.monotonic() + _MEASURE_EVERY
-            is_new = not (self.splits and alike(self.splits[-1], self._last))
-            if is_new and alike(before, self._last):
-                self.splits.append(self._last)
-        if not self.splits:
-            return ""
-        return "measured " + ", ".join(f"{s:g}% to {v}" for v, s in self.splits[-1].items())
+            if alike(before, self._last) and not alike(self.split, self._last):
+                self.split = self._last
+        shares = ", ".join(f"{share:g}% to {version}" for version, share in self.split.items())
+        return shares and f"measured {shares}"
 
     @property
     def lost(self) -> int:
@@ -45,7 +43,6 @@ class Customers:
         """Says what became of the requests since the last report."""
         answers = self.load.answers[self._reported :]
         self._reported += len(answers)
-        self.splits = self.splits[-1:]
         causes = [answer.version for answer in answers if answer.failed]
         text = f"{len(causes)} of {len(answers):,} requests to production failed"
         for cause in sorted(set(causes)):

@@ -8,12 +8,13 @@ import sys
 from pathlib import Path
 from textwrap import indent
 
-from customers import Customers, alike
+from customers import Customers, Split, alike
 from progress import Progress
 from sluice_sandbox import SLUICE_CRDS, Sandbox, SandboxError, detached, find_program, free_port
 from story import CHART, HERE, Shop
 
 HOME = "sluice"
+SET = ("applicationset/shop", HOME)
 HOST = "shop.test"
 WEBHOOK = "example/webhook"
 
@@ -82,19 +83,20 @@ class Demo:
             expect(fact in diff, f"the diff does not mention {fact}")
         expect("shop-staging" not in diff, "the diff has staging, which runs 1.1.0 already")
         self.approve("the diff is as planned")
+        self.promote_at({"1.0.0": 90, "1.1.0": 10})
         self.progress.follow(lambda: any(self.shop.analyses("production")))
         self.command("status")
         self.progress.follow(lambda: self.shop.settled("Healthy", "1.1.0"))
         self.expect_call("/change-ticket run for ApplicationSet sluice/shop: OK")
         self.expect_call("/smoke-test run for Rollout production/shop: OK")
-        self.report_traffic({"1.0.0": 90, "1.1.0": 10})
+        self.report_traffic()
         print("ok: both waves run 1.1.0")
 
     def release_that_fails_in_staging(self) -> None:
         heading("helm push shop 1.2.0, which fails 40% of its requests")
         self.push_bad_version("1.2.0", "staging")
         expect("1.2.0" not in self.shop.pods("production"), "1.2.0 reached production")
-        self.report_traffic({"1.1.0": 100})
+        self.report_traffic()
         print("ok: staging is back on 1.1.0, and production never saw 1.2.0")
 
     def release_that_fails_in_production(self) -> None:
@@ -103,7 +105,7 @@ class Demo:
         for fact in ("error-rate", "production", "0.25"):
             expect(fact in status, f"the status does not mention {fact}")
         self.expect_call("/change-ticket abort for ApplicationSet sluice/shop")
-        self.report_traffic({"1.1.0": 90, "1.3.0": 10})
+        self.report_traffic()
         print("ok: both waves are back on 1.1.0")
 
     def release_that_is_taken_back(self) -> None:
@@ -111,13 +113,14 @@ class Demo:
         self.shop.push("1.4.0")
         self.wait_for_gate("1.4.0")
         self.approve("staging looks fine")
+        self.promote_at({"1.1.0": 90, "1.4.0": 10})
         self.progress.follow(lambda: self.shop.settled("Healthy", "1.4.0"))
         self.command("rollback", "--reason", "customers cannot check out")
         self.progress.follow(lambda: self.shop.settled("RolledBack", "1.1.0"))
         history = self.command("history")
         for fact in ("1.2.0", "0.25", "1.4.0", "rolled back", "customers cannot check out"):
             expect(fact in history, f"the history does not mention {fact}")
-        self.report_traffic({"1.1.0": 90, "1.4.0": 10})
+        self.report_traffic()
         print("ok: both waves are back on 1.1.0, and the history says who took 1.4.0 back and why")
 
     def wait_for_gate(self, version: str) -> None:
@@ -127,30 +130,35 @@ class Demo:
     def approve(self, reason: str) -> None:
         self.command("promote", "--wave", "1", "--gate", "1", "--reason", reason)
 
+    def promote_at(self, split: Split) -> None:
+        """Lets production's canary go on, once it is paused and the requests are split so."""
+        self.progress.follow(lambda: alike(self.customers.split, split))
+        self.progress.follow(lambda: self.shop.is_paused("production"))
+        self.command("promote", "--step", "2", on=("rollout/shop", "production"))
+
     def push_bad_version(self, version: str, fails_in: str) -> str:
         """Follows it until it is rolled back, and returns what `sluice status` then says."""
         self.shop.push(version)
         if fails_in == "production":
             self.wait_for_gate(version)
             self.approve("staging looks fine")
+            self.promote_at({"1.1.0": 90, version: 10})
         self.progress.follow(lambda: version in self.shop.pods(fails_in))
         self.progress.follow(lambda: self.shop.settled("RolledBack", "1.1.0"))
         self.expect_call(f"/smoke-test abort for Rollout {fails_in}/shop")
         return self.command("status")
 
-    def report_traffic(self, split: dict[str, float]) -> None:
-        """The release must have had that split at some time, and have lost no request."""
-        measured = self.customers.splits
-        expect(any(alike(split, each) for each in measured), f"{split} is not among {measured}")
+    def report_traffic(self) -> None:
         print(self.customers.report())
         expect(not self.customers.lost, f"requests reached no pod: {self.customers.load.report()}")
 
     def expect_call(self, call: str) -> None:
         expect(call in self.receiver.log.read_text(), f"the webhook never got {call}")
 
-    def command(self, verb: str, *flags: str) -> str:
-        """Runs `sluice VERB` on the set. Prints the command and its output, and returns that."""
-        words = [verb, "applicationset/shop", "-n", HOME, *flags]
+    def command(self, verb: str, *flags: str, on: tuple[str, str] = SET) -> str:
+        """Runs `sluice VERB` on an object. Prints the command and its output, and returns that."""
+        target, namespace = on
+        words = [verb, target, "-n", namespace, *flags]
         argv = [str(self.sluice), *words, f"--kubeconfig={self.sandbox.cluster.kubeconfig}"]
         done = subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=False)
         print(f"\n$ sluice {shlex.join(words)}\n{done.stdout}", flush=True)
@@ -168,7 +176,7 @@ export PATH={":".join(tools)}:$PATH
 helm package {CHART} --version 1.5.0 --app-version 1.5.0 -d $SANDBOX_DIRECTORY
 helm push --plain-http $SANDBOX_DIRECTORY/shop-1.5.0.tgz oci://$SANDBOX_REGISTRY/charts
 sluice status -n {HOME} --watch
-sluice dashboard    # its Promote passes the gate after staging
+sluice dashboard    # its Promote passes the gate after staging, and production's pause
 kubectl get applicationsets,applications,rollouts,analysisruns -A
 curl -H 'Host: {HOST}' $SANDBOX_PROXY    # production answers with its version
 """

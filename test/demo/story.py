@@ -60,6 +60,9 @@ class Shop:
     def rollout(self, wave: str) -> Object | None:
         return self._kube.find("Rollout", "shop", self._prefix + wave)
 
+    def is_paused(self, wave: str) -> bool:
+        return bool((self.rollout(wave) or {}).get("status", {}).get("pauseConditions"))
+
     def pods(self, wave: str) -> dict[str, int]:
         """Returns how many pods of each version a wave has; 0 for those that it once had."""
         return {

@@ -34,7 +34,7 @@ spec:
       steps:
         {{- if .Values.host }}
         - setWeight: 10
-        - pause: {duration: 5s}
+        - pause: {}
         {{- else }}
         - setWeight: 25
         {{- end }}
