@@ -119,6 +119,12 @@ def test_fails(release, http_server):
         assert part in shown
 
 
+def test_the_manuals_test_with_real_traffic_passes(user, tmp_path):
+    (tmp_path / "test_it.py").write_text(examples("sandbox.md", "python", "test_split.py")[0])
+    status, output = user("pytest", PATH=f"{BUILD}/bin:{os.environ['PATH']}")
+    assert (status, "1 passed in" in output) == (0, True), output
+
+
 def test_the_command_starts_and_stops_a_sandbox(user):
     status, output = user("sluice-sandbox", "up", "--json", SLUICE_BUILD=BUILD)
     assert status == 0

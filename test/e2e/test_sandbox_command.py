@@ -89,6 +89,13 @@ def test_pods_can_be_made_slow_to_start(temp):
     assert "Pending" in owner.communicate()[0]
 
 
+def test_a_sandbox_with_traffic_names_its_proxy_and_takes_it_along(temp):
+    sandbox = json.loads(command(temp, "up", "--json", "--no-crds", "--traffic").communicate()[0])
+    assert http_get(f"http://{sandbox['proxy']}/ping") == b"OK"
+    assert command(temp, "down").wait() == 0
+    assert leftovers(temp) == []
+
+
 def test_a_part_that_fails_to_start_is_named_with_its_own_words(temp, tmp_path):
     (tmp_path / "etcd").write_text("#!/bin/sh\necho no space left; exit 4\n")
     (tmp_path / "etcd").chmod(0o755)

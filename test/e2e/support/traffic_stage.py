@@ -51,6 +51,7 @@ class Scene:
         self.release.timeout = TIMEOUT
         self.load = None
         self._folder = folder
+        self._misses = [0]
 
     @property
     def delays(self):
@@ -79,7 +80,9 @@ class Scene:
 
     def splits(self, shares, load=None):
         """The keys are versions, and the values percentages."""
-        wait_for_split(load or self.load, {str(v): s for v, s in shares.items()}, timeout=TIMEOUT)
+        wanted = {str(version): share for version, share in shares.items()}
+        measured = wait_for_split(load or self.load, wanted, timeout=TIMEOUT)
+        self._misses += [abs(measured[version] - share) for version, share in wanted.items()]
 
     def pauses_at(self, shares):
         self.release.wait_until_paused()
@@ -106,7 +109,8 @@ class Scene:
         return [failure for load in self.traffic.loads for failure in load.failures]
 
     def report(self):
-        return "\n".join(load.report() for load in self.traffic.loads)
+        miss = f"the measured splits were off by at most {max(self._misses):.1f} points"
+        return "\n".join([*(load.report() for load in self.traffic.loads), miss])
 
     def evidence(self):
         namespace = self.kube.namespace
