@@ -249,13 +249,15 @@ static bool nudge(world *w)
     const json_t *rollout = rollout_of(w);
     bool aborted = sl_json_bool(rollout, "status", "abort");
     const json_t *current = set_with(w, sl_json_str(rollout, "status", "currentPodHash"));
+    /* The first ReplicaSet may never have been made, if a new template came at once. */
+    bool lost = !stable_set(w) || has_fate(stable_set(w), "-stuck");
     if (sl_json_at(rollout, "spec", "typo"))
         edit(w, sim_yaml(w, "{typo: null}"));
     else if (sl_json_bool(rollout, "spec", "paused"))
         edit(w, sim_yaml(w, "{paused: false}"));
-    else if (has_fate(stable_set(w), "-stuck") && (aborted || has_fate(current, "-stuck")))
+    else if (lost && (aborted || has_fate(current, "-stuck")))
         set_image(w, "");
-    else if (has_fate(stable_set(w), "-stuck"))
+    else if (lost)
         command(w, (sl_command){SL_COMMAND_PROMOTE, true});
     else if (sl_equal(sl_json_str(rollout, "status", "phase"), "Paused"))
         command(w, (sl_command){SL_COMMAND_PROMOTE});
@@ -319,7 +321,8 @@ static void check_abort(world *w)
     if (!sl_json_bool(rollout, "status", "abort") || sl_json_bool(rollout, "spec", "paused") ||
         sl_equal(sl_json_str(rollout, "status", "stableRS"),
                  sl_json_str(rollout, "status", "currentPodHash")) ||
-        has_fate(stable_set(w), "-stuck") || ((const traffic *)w->state)->recreating)
+        !stable_set(w) || has_fate(stable_set(w), "-stuck") ||
+        ((const traffic *)w->state)->recreating)
         return;
     sim_note(w, SIM_ABORT_WITHOUT_ROUTER);
     traffic_check_home(w, "long after an abort");

@@ -209,6 +209,22 @@ static void a_rollout_without_replicas_narrows_nothing_and_is_healthy(scene *s)
     assert_traffic(s, "2 2");
 }
 
+static void stable_pods_that_get_the_active_service_back_are_drained_first(scene *s)
+{
+    tr_begin(s, STRATEGY(AFTER));
+    ro_set_image(s, "2");
+    ro_edit_spec(s, "{replicas: 1}");
+    ro_stop(s);
+    ro_command(s, SL_COMMAND_ABORT);
+    s->now_ms += SL_MINUTE;
+    ro_restart(s);
+    assert_traffic(s, "1 2");
+    assert_pods(s, "1=4 2=4");
+    assert_int_equal(tr_endpoints(s, "stable"), 1);
+    ro_wait(s, "1m");
+    assert_pods(s, "1=1");
+}
+
 static const ro_test tests[] = {
     RO_TEST(the_preview_moves_only_to_pods_that_are_ready),
     RO_TEST(a_promotion_grows_the_preview_first),
@@ -225,6 +241,7 @@ static const ro_test tests[] = {
     RO_TEST(one_change_turns_a_canary_into_blue_green_with_a_new_image),
     RO_TEST(pods_have_the_metadata_of_their_service),
     RO_TEST(a_rollout_without_replicas_narrows_nothing_and_is_healthy),
+    RO_TEST(stable_pods_that_get_the_active_service_back_are_drained_first),
 };
 
 int main(void)

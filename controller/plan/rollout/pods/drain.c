@@ -68,7 +68,7 @@ static bool leave_services(rollout_context *ro, const sl_replica_set *set, rollo
 {
     rollout_selection selection = rollout_services_select(ro, set);
     if (!selection.services)
-        return true;
+        return has_been_unselected(ro, set, drain);
     drain->labels_pods = true;
     drain->narrows = selection.narrowed;
     if (!sl_wait_until(ro->pass, drain->deadline_ms - ro->delays.switch_ms))

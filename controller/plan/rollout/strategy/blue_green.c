@@ -258,7 +258,8 @@ static const sl_replica_set *wanted_preview(const rollout_context *ro)
         return ro->stable;
     if (!ro->status.abort && size_now(ro) && (present == current || is_up(ro)))
         return current;
-    int64_t deadline_ms = present ? rollout_drain_deadline(present) : 0;
+    int64_t deadline_ms =
+        present && !rollout_drain_staying(present) ? rollout_drain_deadline(present) : 0;
     bool is_going = deadline_ms && sl_wait_until(ro->pass, deadline_ms - ro->delays.switch_ms);
     return present && present->ready && !is_going ? present : ro->stable;
 }

@@ -128,10 +128,9 @@ rollout_selection rollout_services_select(const rollout_context *ro, const sl_re
     rollout_selection selection = {ro->services_unreadable && ro->goal.services.count};
     SL_EACH (target, ro->goal.services) {
         const sl_object *service = own_service(ro, target->service);
-        if (service && sl_equal(selected_hash(service), set->hash)) {
-            selection.services++;
-            selection.narrowed += is_narrow(service);
-        }
+        bool selects = service && sl_equal(selected_hash(service), set->hash);
+        selection.services += selects || (service && target->set == set);
+        selection.narrowed += selects && is_narrow(service);
     }
     return selection;
 }

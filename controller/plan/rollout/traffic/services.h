@@ -14,8 +14,8 @@ const char *rollout_service_hash(sl_pass *pass, const char *name);
  * goal the Services that a spec with an error hides. */
 void rollout_services_find(rollout_context *ro);
 
-/* How many of the goal's Services select a ReplicaSet, and how many of those only its pods that
- * have SL_SERVING_LABEL. Services that cannot be read count as one that does. */
+/* How many of the goal's Services select a ReplicaSet or are about to, and how many of those only
+ * its pods that have SL_SERVING_LABEL. Services that cannot be read count as one that does. */
 typedef struct rollout_selection {
     int services, narrowed;
 } rollout_selection;
