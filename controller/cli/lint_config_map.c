@@ -53,7 +53,8 @@ static void check_receivers(lint_subject *subject)
 
 static bool check_delay(lint_subject *subject, const char *key)
 {
-    if (!sl_one_of(key, SL_STRINGS(ROLLOUT_DRAIN_DELAY_KEY, ROLLOUT_SWITCH_DELAY_KEY)))
+    if (!sl_one_of(key, SL_STRINGS(ROLLOUT_DRAIN_DELAY_KEY, ROLLOUT_SWITCH_DELAY_KEY,
+                                   ROLLOUT_SCALE_DOWN_DELAY_KEY)))
         return false;
     int64_t ms = 0;
     sl_error why;

@@ -17,9 +17,11 @@ rollout_delays rollout_delays_of(const rollout_observed *seen, bool aborted)
     const rollout_scale_down *asked = &seen->spec.scale_down;
     rollout_delays delays = {.drain_ms =
                                  configured(seen->pass, ROLLOUT_DRAIN_DELAY_KEY, DEFAULT_DRAIN_MS)};
-    delays.scale_down_ms = asked->delay_ms < 0 ? delays.drain_ms : asked->delay_ms;
+    int64_t usual_ms = configured(seen->pass, ROLLOUT_SCALE_DOWN_DELAY_KEY, delays.drain_ms);
+    delays.scale_down_ms = asked->delay_ms < 0 ? usual_ms : asked->delay_ms;
     delays.drain_ms = SL_MIN(delays.drain_ms, delays.scale_down_ms);
-    delays.abort_ms = asked->abort_delay_ms > 0 ? asked->abort_delay_ms : delays.drain_ms;
+    delays.abort_ms =
+        asked->abort_delay_ms > 0 ? asked->abort_delay_ms : SL_MIN(usual_ms, delays.scale_down_ms);
     int64_t longest_ms = aborted ? SL_MIN(delays.drain_ms, delays.abort_ms) : delays.drain_ms;
     delays.switch_ms = configured(seen->pass, ROLLOUT_SWITCH_DELAY_KEY, DEFAULT_SWITCH_MS);
     delays.switch_ms = SL_MIN(delays.switch_ms, longest_ms);

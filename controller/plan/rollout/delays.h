@@ -4,6 +4,7 @@
 #include "plan/rollout/observed.h"
 
 #define ROLLOUT_DRAIN_DELAY_KEY "trafficDrainDelay"
+#define ROLLOUT_SCALE_DOWN_DELAY_KEY "scaleDownDelay"
 #define ROLLOUT_SWITCH_DELAY_KEY "trafficSwitchDelay"
 
 typedef struct rollout_delays {

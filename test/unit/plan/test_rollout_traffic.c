@@ -401,6 +401,22 @@ static void pods_that_cannot_be_labelled_stay_and_the_status_says_why(scene *s)
     assert_pods(s, "1=1");
 }
 
+static void quick_proxies_leave_the_time_for_a_quick_rollback(scene *s)
+{
+    scene_add(
+        s, &sl_kind_config_map,
+        "{metadata: {name: sluice-config}, data: {trafficDrainDelay: 6s, scaleDownDelay: 1m}}");
+    tr_begin_canary(s, TR_SERVICES);
+    ro_edit_spec(s, "{replicas: 2}");
+    ro_wait(s, "7s");
+    assert_pods(s, "1=2");
+    ro_set_image(s, "2");
+    ro_wait(s, "59s");
+    assert_pods(s, "1=2 2=2");
+    ro_wait(s, "2s");
+    assert_pods(s, "2=2");
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_weight_follows_its_pods),
     RO_TEST(a_promotion_leaves_proxies_time_between_its_moves),
@@ -430,6 +446,7 @@ static const ro_test tests[] = {
     RO_TEST(a_route_that_comes_first_appears_with_the_pods),
     RO_TEST(a_rollout_without_replicas_narrows_nothing_and_is_healthy),
     RO_TEST(pods_that_cannot_be_labelled_stay_and_the_status_says_why),
+    RO_TEST(quick_proxies_leave_the_time_for_a_quick_rollback),
 };
 
 int main(void)
