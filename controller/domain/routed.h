@@ -10,6 +10,8 @@
 #define SL_ROUTED_PREFIX "sluice.dev/routed-"
 /* On a Rollout: the objects that it may have marked. */
 #define SL_ROUTING_ANNOTATION "sluice.dev/routing"
+/* On a Rollout, while its deletion would leave one of them to be put back. */
+#define SL_TRAFFIC_FINALIZER "sluice.dev/traffic"
 
 /* Whether a router may have objects of that kind: Ingresses, Gateway API's kinds, and custom
  * resources other than Argo's and Sluice's. */

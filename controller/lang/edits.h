@@ -11,6 +11,7 @@
 /* NULL if the two are equal. */
 json_t *sl_edits_between(sl_arena *arena, json_t *from, json_t *to);
 
-/* Each returns a copy of `target`. An edit to an element that the target lacks is left out. */
+/* Each returns a copy of `target`. An edit to an element that the target lacks is left out, and so
+ * are all edits if they take more than two million comparisons. */
 json_t *sl_edits_apply(sl_arena *arena, const json_t *edits, const json_t *target);
 json_t *sl_edits_undo(sl_arena *arena, const json_t *edits, const json_t *target);

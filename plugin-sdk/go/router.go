@@ -38,6 +38,8 @@ type Description struct {
 	ByHash bool
 	// PingPong asks for the Services of pingPong, where a Rollout has both pairs.
 	PingPong bool
+	// NeedsEndpoints says that the proxy drops the whole route for one Service without endpoints.
+	NeedsEndpoints bool
 }
 
 // ObjectRef names an Ingress or a custom resource that the router reads or changes.

@@ -153,14 +153,15 @@ func readGarbageCollect(r *pb.GarbageCollectRequest) *Metric {
 
 func writeDescription(d Description) *pb.DescribeResponse {
 	response := &pb.DescribeResponse{
-		Phase:        pb.Phase(d.Reply.Phase),
-		Message:      text(d.Reply.Message),
-		External:     d.External,
-		HeaderRoutes: d.HeaderRoutes,
-		MirrorRoutes: d.MirrorRoutes,
-		Experiments:  d.Experiments,
-		ByHash:       d.ByHash,
-		PingPong:     d.PingPong,
+		Phase:          pb.Phase(d.Reply.Phase),
+		Message:        text(d.Reply.Message),
+		External:       d.External,
+		HeaderRoutes:   d.HeaderRoutes,
+		MirrorRoutes:   d.MirrorRoutes,
+		Experiments:    d.Experiments,
+		ByHash:         d.ByHash,
+		PingPong:       d.PingPong,
+		NeedsEndpoints: d.NeedsEndpoints,
 	}
 	for _, ref := range d.Objects {
 		response.Objects = append(response.Objects, &pb.ObjectRef{

@@ -2,7 +2,7 @@
 #include "routers/backends.h"
 #include "routers/routers.h"
 
-#define FEATURES SLUICE_EXPERIMENTS
+#define FEATURES (SLUICE_EXPERIMENTS | SLUICE_NEEDS_ENDPOINTS)
 
 typedef struct config {
     const char *name;

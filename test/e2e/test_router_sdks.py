@@ -8,7 +8,15 @@ import pytest
 from support import BUILD, CHECKOUT
 from support.plugin_process import ROLLOUT, PluginProcess, go_build
 
-CLAIMS = ("external", "header_routes", "mirror_routes", "experiments", "by_hash", "ping_pong")
+CLAIMS = (
+    "external",
+    "header_routes",
+    "mirror_routes",
+    "experiments",
+    "by_hash",
+    "ping_pong",
+    "needs_endpoints",
+)
 LARGE = 2**62 + 1  # a float cannot hold it
 
 

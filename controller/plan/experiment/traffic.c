@@ -1,10 +1,15 @@
 #include "plan/experiment/traffic.h"
 
-#include "base/json.h"
+#include "api/meta.h"
+#include "domain/routed.h"
 
 static const json_t *weights_of(const experiment_context *ex)
 {
-    return ex->rollout ? sl_json_at(ex->rollout->json, "status", "canary", "weights") : NULL;
+    const json_t *rollout = ex->rollout ? ex->rollout->json : NULL;
+    /* A deletion puts the routes back, and leaves the status as it was. */
+    if (sl_being_deleted(rollout) && !sl_finalizer(rollout, SL_TRAFFIC_FINALIZER))
+        return NULL;
+    return sl_json_at(rollout, "status", "canary", "weights");
 }
 
 bool experiment_traffic_is_wanted(const experiment_context *ex, const experiment_template *template)

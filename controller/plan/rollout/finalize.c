@@ -20,7 +20,7 @@ void rollout_guard_deletion(sl_pass *pass, sl_step_runner_state state, bool rout
     set_finalizer(
         pass, after, ROLLOUT_PLUGINS_FINALIZER,
         sl_cleanups_guard_deletion(pass, sl_plugin_entries_parse(pass->arena, state.plugins)));
-    set_finalizer(pass, after, ROLLOUT_TRAFFIC_FINALIZER, routed);
+    set_finalizer(pass, after, SL_TRAFFIC_FINALIZER, routed);
     sl_begin_independent_writes(pass);
     sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(before, after)));
 }

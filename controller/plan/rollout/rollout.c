@@ -142,7 +142,7 @@ static void plan_spec_error(const rollout_observed *seen)
     sl_cleanups_settle(&runner);
     rollout_report_spec_error(seen, runner.state);
     rollout_guard_deletion(seen->pass, runner.state,
-                           sl_finalizer(seen->pass->self->json, ROLLOUT_TRAFFIC_FINALIZER));
+                           sl_finalizer(seen->pass->self->json, SL_TRAFFIC_FINALIZER));
     log_and_notify(seen, false);
 }
 

@@ -387,6 +387,7 @@ static grpc_status_code respond_with_description(exchange *x, sluice_phase phase
     response.experiments = (call->features & SLUICE_EXPERIMENTS) != 0;
     response.by_hash = (call->features & SLUICE_BY_HASH) != 0;
     response.ping_pong = (call->features & SLUICE_PING_PONG) != 0;
+    response.needs_endpoints = (call->features & SLUICE_NEEDS_ENDPOINTS) != 0;
 
     response.n_objects = json_array_size(call->needs);
     response.objects = sluice__calloc(response.n_objects, sizeof(PB(ObjectRef) *));

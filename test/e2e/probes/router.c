@@ -27,6 +27,7 @@ static sluice_phase describe(sluice_call *call, const sluice_routing *routing)
         {"experiments", SLUICE_EXPERIMENTS},
         {"by_hash", SLUICE_BY_HASH},
         {"ping_pong", SLUICE_PING_PONG},
+        {"needs_endpoints", SLUICE_NEEDS_ENDPOINTS},
     };
     unsigned features = 0;
     for (size_t i = 0; i < sizeof claims / sizeof *claims; i++)

@@ -12,7 +12,15 @@ def describe(call, router):
         ObjectRef("a.io/v1", "A", router.resource.name, created=True),
         ObjectRef(["b.io/v2", "b.io/v1"], "B", namespace=router.plugin_name, selector={}),
     ]
-    claims = ("external", "header_routes", "mirror_routes", "experiments", "by_hash", "ping_pong")
+    claims = (
+        "external",
+        "header_routes",
+        "mirror_routes",
+        "experiments",
+        "by_hash",
+        "ping_pong",
+        "needs_endpoints",
+    )
     return Description(refs, **{claim: claim == router.config.get("do") for claim in claims})
 
 

@@ -166,9 +166,10 @@ void traffic_check_home(world *w, const char *when)
     const char *stable = sl_label(stable_set(w), SL_HASH_LABEL);
     flows list = possible_flows(w);
     SL_EACH (each, list) {
+        bool by_itself = ((const traffic *)w->state)->mode == EXTERNAL;
         bool preview = ((const traffic *)w->state)->mode == BLUE_GREEN && !each->weight;
         if (!preview && each->hash && !sl_equal(each->hash, stable) &&
-            !is_experiment(set_with(w, each->hash)))
+            !(by_itself && is_experiment(set_with(w, each->hash))))
             sim_fail(w, "%s, requests go by %s to %s and not to the stable pods", when,
                      each->backend, each->hash);
     }

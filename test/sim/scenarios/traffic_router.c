@@ -16,6 +16,7 @@ static sl_reply describe(world *w)
     traffic_mode mode = ((const traffic *)w->state)->mode;
     json_t *reply = sim_yaml(w, "{header_routes: true, experiments: true}");
     sl_json_set_bool(reply, "external", mode == EXTERNAL);
+    sl_json_set_bool(reply, "needs_endpoints", ((const traffic *)w->state)->total > 100);
     sl_json_set_bool(reply, "by_hash", mode == BY_HASH);
     if (mode != EXTERNAL)
         sl_json_set(reply, "objects",

@@ -52,7 +52,30 @@ static void check_row(void **state)
     assert_json(sl_edits_apply(&arena, edits, sl_arena_json(&arena, yaml(row->target))), row->want);
 }
 
+static json_t *numbers(sl_arena *arena, int first, int count)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(list, json_integer(first + i));
+    return sl_arena_pack(arena, "{s:o}", "list", list);
+}
+
+static void long_lists_are_merged_only_if_that_takes_few_steps(void **state)
+{
+    (void)state;
+    SL_AUTO_ARENA arena = {0};
+    json_t *from = numbers(&arena, 0, 50000), *longer = numbers(&arena, 0, 50001);
+    const json_t *edits = sl_edits_between(&arena, from, longer);
+    assert_json(edits, "{from: {list: [49999]}, to: {list: [49999, 50000]}}");
+    assert_true(sl_json_equal(sl_edits_apply(&arena, edits, from), longer));
+
+    edits = sl_edits_between(&arena, from, numbers(&arena, 50000, 50000));
+    assert_true(sl_json_equal(sl_edits_apply(&arena, edits, longer), longer));
+}
+
 int main(void)
 {
-    return RUN_ROWS(rows, check_row);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(long_lists_are_merged_only_if_that_takes_few_steps)};
+    return RUN_ROWS(rows, check_row) + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -164,6 +164,9 @@ static void a_spec_that_drops_its_router_has_its_subsets_widened(scene *s)
     ro_set_image(s, "2");
     ro_edit_spec(s, "{strategy: {canary: {trafficRouting: null}}}");
     assert_traffic(s, "*:100 *:0");
+    ro_wait(s, "29s");
+    assert_pods(s, "1=4 2=1");
+    ro_wait(s, "2s");
     assert_pods(s, "1=3 2=1");
     assert_json_has(web(s),
                     "{metadata: {annotations: {sluice.dev/routing: null}}, status: {canary: "
@@ -214,11 +217,35 @@ static void the_message_tells_of_the_split_that_is_stored_with_it(scene *s)
     scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
     scene_apply(s);
     ro_restart(s);
+    ro_wait(s, "6s");
     ro_stop(s);
     s->now_ms += 5 * SL_SECOND;
     scene_plan(s, sl_rollout_plan, &sl_kind_rollout, "web");
     scene_apply(s);
-    assert_says(s, "traffic is being routed");
+    assert_status(s, "{canary: {weights: {verified: false}}}");
+    assert_says(s, "traffic is being routed (stable 100, canary 0)");
+}
+
+static void one_stable_pod_that_is_down_does_not_keep_a_dropped_router(scene *s)
+{
+    begin_and_pause(s);
+    ro_limit_pods(s, "1", 3);
+    ro_edit_spec(s, "{strategy: {canary: {trafficRouting: null, steps: [{pause: {}}]}}}");
+    assert_false(sl_is_routed(route(s)));
+}
+
+static void subsets_that_another_rollout_holds_are_left_to_it(scene *s)
+{
+    tr_set_up(s)->by_hash = true;
+    scene_edit(s, &tr_kind_route, "web",
+               "{metadata: {annotations: {sluice.dev/routed-0: '{\"rollout\": \"shop/other\", "
+               "\"destinations\": [{\"hash\": \"7f7f7f\"}]}'}}, spec: {backends: [{name: stable, "
+               "rollouts-pod-template-hash: 7f7f7f}, {name: canary}]}}");
+    uint64_t version = sl_version(route(s));
+    ro_create(s, "{canary: {" TR_ROUTER "}}");
+    ro_set_image(s, "1");
+    assert_says(s, "Route shop/web sends that traffic to the pods of Rollout shop/other");
+    assert_int_equal(sl_version(route(s)), version);
 }
 
 static const ro_test tests[] = {
@@ -239,6 +266,8 @@ static const ro_test tests[] = {
     RO_TEST(a_record_that_names_other_kinds_reaches_nothing),
     RO_TEST(a_deletion_does_not_wait_for_a_kind_that_has_been_uninstalled),
     RO_TEST(the_message_tells_of_the_split_that_is_stored_with_it),
+    RO_TEST(one_stable_pod_that_is_down_does_not_keep_a_dropped_router),
+    RO_TEST(subsets_that_another_rollout_holds_are_left_to_it),
 };
 
 int main(void)

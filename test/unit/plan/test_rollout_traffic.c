@@ -33,7 +33,8 @@ static void a_promotion_leaves_proxies_time_between_its_moves(scene *s)
     tr_begin_canary(s, TR_SERVICES ", " QUARTER);
     pause_at(s, "1:75 2:25");
     ro_command(s, SL_COMMAND_PROMOTE);
-    assert_says(s, "waiting for proxies to follow (stable 0, canary 100)");
+    assert_says(s, "the new pods have all the traffic, by way of the canary, while proxies learn "
+                   "that they are the stable ones");
     ro_wait(s, "29s");
     assert_trail(s, "0s 1:0 2:100, 5s 2:0 2:100, 10s 2:100 2:0");
     assert_status(s, "{phase: Healthy}");
@@ -417,6 +418,40 @@ static void quick_proxies_leave_the_time_for_a_quick_rollback(scene *s)
     assert_pods(s, "2=2");
 }
 
+#define ANALYSED                                                                                   \
+    "steps: [{setWeight: 25}, {analysis: {templates: [{templateName: errors}]}}, {pause: {}}]"
+
+static void an_analysis_keeps_the_canary_service_on_dead_pods(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " ANALYSED);
+    ro_set_image(s, "2");
+    ro_break_pods(s, "2");
+    assert_traffic(s, "1:100 2:0");
+}
+
+static void a_router_that_needs_endpoints_gets_them_and_the_analysis_does_not_count(scene *s)
+{
+    tr_set_up(s)->needs_endpoints = true;
+    tr_begin_canary(s, TR_SERVICES ", " ANALYSED);
+    ro_set_image(s, "2");
+    ro_break_pods(s, "2");
+    assert_traffic(s, "1:100 1:0");
+    ro_end_run(s, "currentStepAnalysisRunStatus", "Successful");
+    assert_int_equal(json_array_size(ro_runs(s)), 1);
+    ro_break_pods(s, NULL);
+    ro_wait(s, "10s");
+    assert_status(s, "{currentStepIndex: 1}");
+    assert_int_equal(json_array_size(ro_runs(s)), 2);
+}
+
+static void such_a_router_gets_no_empty_ping_pong_service(scene *s)
+{
+    tr_set_up(s)->needs_endpoints = true;
+    tr_begin_canary(s, TR_PING_PONG ", " QUARTER);
+    ro_set_image(s, "bad");
+    assert_trail(s, "");
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_weight_follows_its_pods),
     RO_TEST(a_promotion_leaves_proxies_time_between_its_moves),
@@ -447,6 +482,9 @@ static const ro_test tests[] = {
     RO_TEST(a_rollout_without_replicas_narrows_nothing_and_is_healthy),
     RO_TEST(pods_that_cannot_be_labelled_stay_and_the_status_says_why),
     RO_TEST(quick_proxies_leave_the_time_for_a_quick_rollback),
+    RO_TEST(an_analysis_keeps_the_canary_service_on_dead_pods),
+    RO_TEST(a_router_that_needs_endpoints_gets_them_and_the_analysis_does_not_count),
+    RO_TEST(such_a_router_gets_no_empty_ping_pong_service),
 };
 
 int main(void)

@@ -9,7 +9,7 @@ static const config_row configs[] = {
      "{weightedTraefikServiceName: web}",
      .needs = "[{kind: TraefikService, name: web,"
      "  api_versions: [traefik.io/v1alpha1, traefik.containo.us/v1alpha1]}]",
-     .features = SLUICE_EXPERIMENTS},
+     .features = SLUICE_EXPERIMENTS | SLUICE_NEEDS_ENDPOINTS},
     {"the name is required", "{}", "weightedTraefikServiceName: is required"},
     {"an unknown key is named",
      "{weightedTraefikServiceName: web, mirror: x}",

@@ -156,8 +156,9 @@ static json_t *router_answer(scene *s, const tr_router *router, const sl_plugin_
     sl_arena *arena = &s->arena;
     if (sl_ends_with(call->method, "Describe"))
         return sl_arena_pack(
-            arena, "{s:b, s:b, s:b, s:o*}", "by_hash", router->by_hash, "external",
-            router->external, "header_routes", !router->lacks_routes, "objects",
+            arena, "{s:b, s:b, s:b, s:b, s:o*}", "needs_endpoints", router->needs_endpoints,
+            "by_hash", router->by_hash, "external", router->external, "header_routes",
+            !router->lacks_routes, "objects",
             router->external ? NULL
                              : yaml("[{api_versions: [old.routes.test/v1, routes.test/v1], kind: "
                                     "Route, name: web}]"));

@@ -11,7 +11,7 @@
     "{setHeaderRoute: {name: beta, match: [{headerName: x, headerValue: {exact: a}}]}}"
 
 typedef struct tr_router {
-    bool by_hash, external, lacks_routes;
+    bool by_hash, external, lacks_routes, needs_endpoints;
     bool kind_is_gone;   /* the cluster no longer serves Routes */
     bool silent;         /* it does not answer */
     const char *pending; /* it says that the split is not in effect, in these words */

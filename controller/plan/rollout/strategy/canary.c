@@ -149,12 +149,22 @@ static void leave_step(rollout_context *ro, bool passed)
     ro->status.passed.passed[ro->status.step++] = passed;
 }
 
+/* Whether the canary is to have pods, and its destination has others. */
+static bool is_unseen(const rollout_context *ro)
+{
+    return ro->seen->spec.routing && rollout_canary_size(ro) &&
+           !sl_equal(ro->status.split.canary.hash, ro->seen->current->hash);
+}
+
 /* Returns whether the release has moved past the current step. */
 static bool try_step(walk *w)
 {
     sl_step_result result = poll_step(w);
     if (result.verdict != SL_STEP_PASSED)
         return false;
+    /* The analysis may have measured the stable pods. */
+    if (is_unseen(w->ro))
+        sl_analysis_drop(&w->ro->runner, &w->ro->runner.state.analysis);
     if (!may_move_on(w)) {
         w->wait.pause_is_over = true;
         return false;
@@ -183,13 +193,14 @@ static void resume_if_promoted(rollout_context *ro)
 }
 
 /* No step begins while a router is at fault, and none that would look at the canary while the split
- * is not verified. */
+ * is not verified or does not lead to it. */
 static bool routers_hold(walk *w)
 {
     const rollout_context *ro = w->ro;
     const sl_step *step = current_step(ro);
     bool looks = step && !rollout_canary_step_shapes(step) && step->type != &sl_pause_step;
-    return (ro->routers.fault || (looks && !ro->status.split.verified)) && waits_for_traffic(w);
+    return (ro->routers.fault || (looks && (!ro->status.split.verified || is_unseen(ro)))) &&
+           waits_for_traffic(w);
 }
 
 /* While plugins refuse what lies ahead, or have yet to say, only a step that has begun goes on. */

@@ -107,7 +107,8 @@ static void parse_routed(sl_field *canary, rollout_spec *spec, rollout_routing *
     const json_t *block = sl_json_at(canary->value, "trafficRouting");
     bool optional = ping_pong->value || sl_json_at(block, "plugins") ||
                     sl_json_at(block, "istio", "destinationRule");
-    if (!optional || out->stable_service || out->canary_service) {
+    /* NGINX copies an Ingress that names one Service, so that cannot take turns. */
+    if (!optional || sl_json_at(block, "nginx") || out->stable_service || out->canary_service) {
         sl_field_required(canary, "stableService");
         sl_field_required(canary, "canaryService");
     }

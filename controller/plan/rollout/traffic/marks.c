@@ -22,7 +22,7 @@ json_t *rollout_mark_of(const rollout_marker *marker, const rollout_routing_obje
 {
     const char *text = object->object ? sl_annotation(object->object->json, key_of(marker)) : NULL;
     json_t *mark = text ? sl_keep(marker->pass, sl_json_load(text)) : NULL;
-    return json_is_object(mark) ? mark : NULL;
+    return sl_equal(sl_json_str(mark, "rollout"), rollout_name(marker)) ? mark : NULL;
 }
 
 json_t *rollout_routed_content(sl_pass *pass, const json_t *object)
@@ -105,6 +105,42 @@ bool rollout_mark_route(const rollout_marker *marker, const rollout_routing_obje
                     sl_edits_between(arena, unrouted(marker, object, wanted, back), wanted));
     sl_json_set(mark, "back", back ? sl_edits_between(arena, wanted, back) : NULL);
     return write_content(marker, object, wanted, mark);
+}
+
+static bool names_hash(json_t *value, const char *hash)
+{
+    bool found = hash && sl_equal(sl_json_str(value, SL_HASH_LABEL), hash);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        found = found || names_hash(member, hash);
+    SL_JSON_EACH (element, value)
+        found = found || names_hash(element, hash);
+    return found;
+}
+
+const char *rollout_mark_rival(const rollout_marker *marker, const rollout_routing_object *object,
+                               json_t *wanted)
+{
+    json_t *live = object->object ? object->object->json : NULL, *text;
+    const char *key;
+    json_object_foreach (sl_json_at(live, "metadata", "annotations"), key, text) {
+        const json_t *mark = sl_skip_prefix(key, SL_ROUTED_PREFIX)
+                                 ? sl_keep(marker->pass, sl_json_load(json_string_value(text)))
+                                 : NULL;
+        const char *rollout = sl_json_str(mark, "rollout");
+        SL_JSON_EACH (destination, sl_json_at(mark, "destinations")) {
+            const char *hash = sl_json_str(destination, "hash");
+            if (destination_index < 2 && rollout && !sl_equal(rollout, rollout_name(marker)) &&
+                names_hash(sl_json_at(live, "spec"), hash) &&
+                !names_hash(sl_json_at(wanted, "spec"), hash))
+                return sl_sprintf(marker->pass,
+                                  "%s sends that traffic to the pods of Rollout %.320s. If that is "
+                                  "gone, remove the annotation %s",
+                                  sl_ref_text(marker->pass->arena, object->ref), rollout, key);
+        }
+    }
+    return NULL;
 }
 
 static json_t *way_back(const rollout_marker *marker, const rollout_routing_object *object)

@@ -34,6 +34,10 @@ json_t *rollout_mark_of(const rollout_marker *marker, const rollout_routing_obje
  * members other than metadata and status. */
 json_t *rollout_routed_content(sl_pass *pass, const json_t *object);
 
+/* A sentence if `wanted` would take another Rollout's hash out of the object; else NULL. */
+const char *rollout_mark_rival(const rollout_marker *marker, const rollout_routing_object *object,
+                               json_t *wanted);
+
 /* Gives the object the content `wanted`. `back` is its content after an abort, or NULL if that is
  * the same. `stamp` has the mark's members that tell of the split. Returns whether it takes a
  * write. */

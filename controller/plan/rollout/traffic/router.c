@@ -215,6 +215,14 @@ bool rollout_router_route(sl_pass *pass, const rollout_router_setup *setup,
     if (!wanted)
         return answer.outcome != ROLLOUT_ROUTER_SILENT;
     bool changes = !sl_json_equal(wanted, out.contents);
+    SL_JSON_EACH (content, changes ? wanted : NULL) {
+        const char *rival =
+            rollout_mark_rival(&marker, &setup->objects.items[content_index], content);
+        if (rival) {
+            rollout_router_note(pass, report, marker.router, rival, true);
+            return true;
+        }
+    }
     report->drifted |= changes;
     if (answer.outcome == ROLLOUT_ROUTER_DONE && answer.message && !report->remark)
         report->remark = sl_arena_clip(

@@ -155,6 +155,7 @@ static json_t *entry_for(const rollout_observed *seen, const rollout_router_setu
     json_array_extend(objects, rollout_routing_objects_store(pass, left));
     sl_json_set(entry, "objects", objects);
     sl_json_set_bool(entry, "pins", sl_json_bool(setup->abilities, "by_hash"));
+    sl_json_set_bool(entry, "endpoints", sl_json_bool(setup->abilities, "needs_endpoints"));
     if (!sl_json_bool(setup->abilities, "external"))
         return entry;
     json_t *routes = sl_pack(pass, "[]");
@@ -181,7 +182,7 @@ static bool ask_router(const rollout_observed *seen, const rollout_router *route
 
     bool needs_finalizer = sl_json_bool(entry, "pins") || !rollout_split_is_home(order->split);
     if (!order->may_ask || !sl_json_equal(entry, stored->entry) ||
-        (needs_finalizer && !sl_finalizer(pass->self->json, ROLLOUT_TRAFFIC_FINALIZER))) {
+        (needs_finalizer && !sl_finalizer(pass->self->json, SL_TRAFFIC_FINALIZER))) {
         report->pending = true;
         return false;
     }
@@ -219,6 +220,7 @@ static void follow(const rollout_observed *seen, const char *name, const rollout
         report->fault = before.fault;
     }
     report->pins |= sl_json_bool(report->record, name, "pins");
+    report->needs_endpoints |= sl_json_bool(report->record, name, "endpoints");
 }
 
 rollout_routers_report rollout_routers_follow(const rollout_observed *seen,

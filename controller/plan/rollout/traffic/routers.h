@@ -4,16 +4,16 @@
  *
  *     objects   those that may have its mark
  *     pins      it names pods by their hash
+ *     endpoints its proxy needs endpoints behind every Service
  *     external  for a router that acts by itself: {config, routes}, with which to call it a last
  * time
  *
  * So the way back needs neither the plugin nor a valid spec. */
 #pragma once
 
+#include "domain/routed.h"
 #include "plan/rollout/observed.h"
 #include "plan/rollout/traffic/routers_report.h"
-
-#define ROLLOUT_TRAFFIC_FINALIZER "sluice.dev/traffic"
 
 typedef struct rollout_routers_order {
     const rollout_split *split;

@@ -92,6 +92,11 @@ static bool may_change_weights(const rollout_context *ro)
     return move == ROLLOUT_MOVE_SHIFT || rollout_shift_has_settled(ro);
 }
 
+static bool has_ended_experiments(const rollout_context *ro)
+{
+    return ro->status.split.experiments.count && !ro->goal.traffic.experiments.count;
+}
+
 /* Routes to pods that are there stay on while the stable side has none. */
 static void retreat(const rollout_context *ro, rollout_split *next)
 {
@@ -130,11 +135,12 @@ static const char *wanted_canary_hash(const rollout_context *ro, const rollout_t
     const rollout_split *split = &ro->status.split;
     if (!wish->pods)
         return split->stable.hash;
-    /* An analysis must not measure the stable pods in place of the canary's. */
-    bool watched = ro->runner.state.analysis.name || ro->status.background.name;
+    bool may_be_empty = !ro->routers.needs_endpoints;
+    /* An analysis should not measure the stable pods in place of the canary's. */
+    bool watched = may_be_empty && (ro->runner.state.analysis.name || ro->status.background.name);
     bool stays = sl_equal(split->canary.hash, current->hash) && (current->ready || watched);
     /* A load balancer gives readiness gates only to pods that a Service selects as they start. */
-    bool early = ro->seen->spec.routing && ro->seen->spec.routing->ping;
+    bool early = may_be_empty && ro->seen->spec.routing && ro->seen->spec.routing->ping;
     return stays || early || has_pods(ro, current, 1) ? current->hash : split->stable.hash;
 }
 
@@ -162,7 +168,7 @@ static void switch_canary(const rollout_context *ro, rollout_split *next, const 
     const rollout_split *split = &ro->status.split;
     bool fed = rollout_split_feeds_canary(split);
     bool on_stable = !split->canary.hash || sl_equal(split->canary.hash, split->stable.hash);
-    if (fed)
+    if (fed || has_ended_experiments(ro))
         retreat(ro, next);
 
     bool may_switch;
@@ -172,7 +178,7 @@ static void switch_canary(const rollout_context *ro, rollout_split *next, const 
         may_switch = same_traffic(split, next) && !sl_equal(hash, split->stable.hash) &&
                      may_inherit(ro, &ro->goal.traffic) && rollout_shift_has_settled(ro);
     else
-        may_switch = rollout_shift_has_settled(ro);
+        may_switch = same_traffic(split, next) && rollout_shift_has_settled(ro);
     if (!may_switch)
         return;
     next->canary.hash = hash;
@@ -195,7 +201,7 @@ static void approach(const rollout_context *ro, rollout_split *next,
     const sl_replica_set *current = ro->seen->current;
     bool own = !sl_equal(next->canary.hash, next->stable.hash) && wish->pods;
     if (!own || !has_pods(ro, current, 1)) {
-        if (rollout_split_feeds_canary(next) || may_change_weights(ro))
+        if (rollout_split_feeds_canary(next) || has_ended_experiments(ro) || may_change_weights(ro))
             retreat(ro, next);
         return;
     }

@@ -86,6 +86,15 @@ static void begin_split(rollout_context *ro)
     }
 }
 
+/* As with the default maxUnavailable, a quarter of its pods may be missing. An abort makes do with
+ * one. */
+static bool stable_can_take_all(const rollout_context *ro)
+{
+    int64_t replicas = ro->seen->spec.replicas;
+    return rollout_drain_staying(ro->stable) >=
+           (ro->status.abort ? replicas > 0 : replicas - replicas / 4);
+}
+
 static void follow_routers(rollout_context *ro, bool may_ask)
 {
     const rollout_split *split = &ro->status.split;
@@ -96,10 +105,24 @@ static void follow_routers(rollout_context *ro, bool may_ask)
         may_ask && (switched || ro->status.abort),
         ro->status.abort,
         (rollout_split_is_home(split) && split->verified) || rollout_is_promoted(ro) ||
-            rollout_drain_staying(ro->stable) >= ro->seen->spec.replicas,
+            stable_can_take_all(ro),
     };
     ro->routers = rollout_routers_follow(ro->seen, &order);
     ro->routers.pending |= !switched;
+}
+
+/* The routes have been handed back. If they led to a canary, its pods outlive that as usual. */
+static bool awaits_last_drain(rollout_context *ro)
+{
+    rollout_split *split = &ro->status.split;
+    if (!split->exists || !split->digest || sl_equal(split->canary.hash, split->stable.hash))
+        return false;
+    if (!rollout_split_is_home(split) || !split->verified) {
+        *split = rollout_split_home(split);
+        split->verified = true;
+        split->moved_ms = split->verified_ms = ro->pass->now_ms;
+    }
+    return !sl_wait_until(ro->pass, split->verified_ms + ro->delays.drain_ms);
 }
 
 void rollout_traffic_verify(rollout_context *ro)
@@ -109,6 +132,8 @@ void rollout_traffic_verify(rollout_context *ro)
     if (!is_routed(ro)) {
         if (valid && sl_annotation(ro->pass->self->json, SL_ROUTING_ANNOTATION))
             follow_routers(ro, false);
+        if (valid && !ro->routers.leaving)
+            ro->routers.leaving = awaits_last_drain(ro);
         split->exists &= ro->routers.leaving;
         return;
     }
@@ -248,6 +273,10 @@ const char *rollout_traffic_describe(const rollout_context *ro)
                *why = ro->routers.message;
     if (ro->routers.fault)
         return ro->routers.fault;
+    if (rollout_is_promoted(ro) && !split->stable.weight &&
+        sl_equal(split->canary.hash, ro->stable->hash) && !why)
+        return "the new pods have all the traffic, by way of the canary, while proxies learn that "
+               "they are the stable ones";
     if (!split->verified)
         return sl_sprintf(ro->pass, "traffic is being routed (%s)%s%s", weights, why ? ": " : "",
                           sl_or(why, ""));
@@ -259,7 +288,7 @@ const char *rollout_traffic_describe(const rollout_context *ro)
 bool rollout_traffic_needs_finalizer(const rollout_context *ro)
 {
     const rollout_split *split = &ro->status.split;
-    bool held = sl_finalizer(ro->pass->self->json, ROLLOUT_TRAFFIC_FINALIZER);
+    bool held = sl_finalizer(ro->pass->self->json, SL_TRAFFIC_FINALIZER);
     return ro->routers.pins ||
            (split->exists && (!rollout_split_is_home(split) || (held && !split->verified)));
 }

@@ -244,6 +244,8 @@ enum {
     SLUICE_PING_PONG = 1 << 4,
     /* It acts on something that is not among its objects, so it gets only splits that are meant. */
     SLUICE_EXTERNAL = 1 << 5,
+    /* Its proxy drops the whole route for one Service without endpoints, even at weight 0. */
+    SLUICE_NEEDS_ENDPOINTS = 1 << 6,
 };
 
 /* Records a sum of those, or 0, and returns SLUICE_SUCCESSFUL. */

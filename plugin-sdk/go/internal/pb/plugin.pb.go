@@ -1316,9 +1316,11 @@ type DescribeResponse struct {
 	// It tells pods apart by their hash, so the Rollout needs no Services.
 	ByHash bool `protobuf:"varint,8,opt,name=by_hash,json=byHash,proto3" json:"by_hash,omitempty"`
 	// Where a Rollout has both pairs of Services, this router gets those of `pingPong`.
-	PingPong      bool `protobuf:"varint,9,opt,name=ping_pong,json=pingPong,proto3" json:"ping_pong,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	PingPong bool `protobuf:"varint,9,opt,name=ping_pong,json=pingPong,proto3" json:"ping_pong,omitempty"`
+	// Its proxy drops the whole route for one Service without endpoints, even at weight 0.
+	NeedsEndpoints bool `protobuf:"varint,10,opt,name=needs_endpoints,json=needsEndpoints,proto3" json:"needs_endpoints,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *DescribeResponse) Reset() {
@@ -1410,6 +1412,13 @@ func (x *DescribeResponse) GetByHash() bool {
 func (x *DescribeResponse) GetPingPong() bool {
 	if x != nil {
 		return x.PingPong
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetNeedsEndpoints() bool {
+	if x != nil {
+		return x.NeedsEndpoints
 	}
 	return false
 }
@@ -1988,7 +1997,7 @@ const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
 	"\vplugin_name\x18\x02 \x01(\tR\n" +
 	"pluginName\x12\x1f\n" +
 	"\vconfig_json\x18\x03 \x01(\tR\n" +
-	"configJson\"\xd0\x02\n" +
+	"configJson\"\xf9\x02\n" +
 	"\x10DescribeResponse\x12-\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x17.sluice.plugin.v1.PhaseR\x05phase\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x125\n" +
@@ -1998,7 +2007,9 @@ const file_sluice_plugin_v1_plugin_proto_rawDesc = "" +
 	"\rmirror_routes\x18\x06 \x01(\bR\fmirrorRoutes\x12 \n" +
 	"\vexperiments\x18\a \x01(\bR\vexperiments\x12\x17\n" +
 	"\aby_hash\x18\b \x01(\bR\x06byHash\x12\x1b\n" +
-	"\tping_pong\x18\t \x01(\bR\bpingPong\"\xb3\x01\n" +
+	"\tping_pong\x18\t \x01(\bR\bpingPong\x12'\n" +
+	"\x0fneeds_endpoints\x18\n" +
+	" \x01(\bR\x0eneedsEndpoints\"\xb3\x01\n" +
 	"\tObjectRef\x12!\n" +
 	"\fapi_versions\x18\x01 \x03(\tR\vapiVersions\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1c\n" +

@@ -27,12 +27,13 @@ func describe(_ context.Context, router *plugin.Router) (plugin.Description, err
 			{APIVersions: []string{"a.io/v1"}, Kind: "A", Name: router.Resource.Name, Created: true},
 			{APIVersions: []string{"b.io/v2", "b.io/v1"}, Kind: "B", Namespace: router.PluginName, Selector: json.RawMessage("{}")},
 		},
-		External:     do == "external",
-		HeaderRoutes: do == "header_routes",
-		MirrorRoutes: do == "mirror_routes",
-		Experiments:  do == "experiments",
-		ByHash:       do == "by_hash",
-		PingPong:     do == "ping_pong",
+		External:       do == "external",
+		HeaderRoutes:   do == "header_routes",
+		MirrorRoutes:   do == "mirror_routes",
+		Experiments:    do == "experiments",
+		ByHash:         do == "by_hash",
+		PingPong:       do == "ping_pong",
+		NeedsEndpoints: do == "needs_endpoints",
 	}, nil
 }
 

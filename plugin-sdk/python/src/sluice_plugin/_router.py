@@ -51,6 +51,8 @@ class Description:
     """It tells pods apart by their hash, so the Rollout needs no Services."""
     ping_pong: bool = False
     """Where a Rollout has both pairs of Services, it gets those of `pingPong`."""
+    needs_endpoints: bool = False
+    """Its proxy drops the whole route for one Service without endpoints, even at weight 0."""
 
 
 @dataclass(frozen=True)

@@ -199,6 +199,7 @@ def write_description(answer: Description | Reply) -> pb.DescribeResponse:
         experiments=answer.experiments,
         by_hash=answer.by_hash,
         ping_pong=answer.ping_pong,
+        needs_endpoints=answer.needs_endpoints,
     )
 
 

@@ -24,13 +24,14 @@ class DescribeRequest(_message.Message):
     def __init__(self, resource: _Optional[_Union[Resource, _Mapping]] = ..., plugin_name: _Optional[str] = ..., config_json: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ["by_hash", "experiments", "external", "header_routes", "message", "mirror_routes", "objects", "phase", "ping_pong"]
+    __slots__ = ["by_hash", "experiments", "external", "header_routes", "message", "mirror_routes", "needs_endpoints", "objects", "phase", "ping_pong"]
     BY_HASH_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENTS_FIELD_NUMBER: _ClassVar[int]
     EXTERNAL_FIELD_NUMBER: _ClassVar[int]
     HEADER_ROUTES_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     MIRROR_ROUTES_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_ENDPOINTS_FIELD_NUMBER: _ClassVar[int]
     OBJECTS_FIELD_NUMBER: _ClassVar[int]
     PHASE_FIELD_NUMBER: _ClassVar[int]
     PING_PONG_FIELD_NUMBER: _ClassVar[int]
@@ -40,10 +41,11 @@ class DescribeResponse(_message.Message):
     header_routes: bool
     message: str
     mirror_routes: bool
+    needs_endpoints: bool
     objects: _containers.RepeatedCompositeFieldContainer[ObjectRef]
     phase: Phase
     ping_pong: bool
-    def __init__(self, phase: _Optional[_Union[Phase, str]] = ..., message: _Optional[str] = ..., objects: _Optional[_Iterable[_Union[ObjectRef, _Mapping]]] = ..., external: bool = ..., header_routes: bool = ..., mirror_routes: bool = ..., experiments: bool = ..., by_hash: bool = ..., ping_pong: bool = ...) -> None: ...
+    def __init__(self, phase: _Optional[_Union[Phase, str]] = ..., message: _Optional[str] = ..., objects: _Optional[_Iterable[_Union[ObjectRef, _Mapping]]] = ..., external: bool = ..., header_routes: bool = ..., mirror_routes: bool = ..., experiments: bool = ..., by_hash: bool = ..., ping_pong: bool = ..., needs_endpoints: bool = ...) -> None: ...
 
 class Destination(_message.Message):
     __slots__ = ["hash", "service", "weight"]
