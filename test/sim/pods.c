@@ -76,6 +76,12 @@ void sim_pods_fail(world *w, int64_t ms)
     write_status(w, set, left);
 }
 
+bool sim_pods_have_failed(const world *w, const json_t *set)
+{
+    const pod_record *pods = sl_map_get(&w->pods, sl_uid(set));
+    return pods && pods->failures.count;
+}
+
 int64_t sim_pods_down_since(const world *w, const json_t *set)
 {
     const pod_record *pods = sl_map_get(&w->pods, sl_uid(set));

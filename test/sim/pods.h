@@ -12,6 +12,8 @@ int64_t sim_pods_run(world *w, const json_t *set);
 
 /* Some or all pods of one ReplicaSet, if any has pods, stop being ready for that long. */
 void sim_pods_fail(world *w, int64_t ms);
+/* Whether that has ever happened to this ReplicaSet. */
+bool sim_pods_have_failed(const world *w, const json_t *set);
 /* When the ReplicaSet lost the pods that it still lacks to such a failure, or 0. */
 int64_t sim_pods_down_since(const world *w, const json_t *set);
 

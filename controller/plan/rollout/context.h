@@ -53,8 +53,7 @@ typedef struct rollout_goal {
     sl_bounds bounds;
     SL_LIST(rollout_service_target) services;
     rollout_traffic_wish traffic;
-    bool drains;       /* ReplicaSets are sized by pods/drain.h, and not within the bounds */
-    int64_t linger_ms; /* the delay_ms of those that are not listed */
+    bool drains; /* ReplicaSets are sized by pods/drain.h, and not within the bounds */
 } rollout_goal;
 
 /* A ReplicaSet's wait to shrink. All zero if it has none. */

@@ -13,7 +13,8 @@
 /* Held only for plugins with cleanupOnDelete, since it would hang under any other controller. */
 #define ROLLOUT_PLUGINS_FINALIZER "sluice.dev/step-plugins"
 
-/* On a ReplicaSet that a blue-green has promoted, for as long as it has had pods since. */
+/* On a ReplicaSet that has been stable under a strategy that directs traffic, for as long as it has
+ * had pods since. */
 #define ROLLOUT_WAS_ACTIVE_ANNOTATION "sluice.dev/was-active"
 
 /* Starts a pass's decisions from the stored status. Takes in a new template, new steps, and the

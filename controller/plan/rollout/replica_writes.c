@@ -6,7 +6,6 @@
 #include "plan/rollout/release.h"
 #include "plan/rollout/replica_sets.h"
 #include "plan/rollout/resize.h"
-#include "plan/rollout/strategy/strategy.h"
 
 /* Such as kubernetes.io/change-cause, by which people tell revisions apart. */
 static void inherit_annotations(const json_t *rollout, json_t *annotations)
@@ -46,7 +45,7 @@ static void note_if_active(const rollout_context *ro, const sl_replica_set *set,
     json_t *annotations = sl_json_ensure(draft, "metadata", "annotations");
     if (!ro->sizes.items[set->position].next)
         json_object_del(annotations, ROLLOUT_WAS_ACTIVE_ANNOTATION);
-    else if (set == ro->stable && ro->seen->spec.strategy == &rollout_blue_green)
+    else if (set == ro->stable && ro->seen->spec.directs_traffic)
         sl_json_set_str(annotations, ROLLOUT_WAS_ACTIVE_ANNOTATION, "true");
 }
 

@@ -225,6 +225,17 @@ static void stable_pods_that_get_the_active_service_back_are_drained_first(scene
     assert_pods(s, "1=1");
 }
 
+static void a_superseded_preview_does_not_take_the_place_of_the_former_active_pods(scene *s)
+{
+    tr_begin(s, STRATEGY(LIMITED ", " MANUAL));
+    ro_set_image(s, "2");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_set_image(s, "3");
+    ro_set_image(s, "4");
+    ro_wait(s, "2m");
+    assert_pods(s, "1=4 2=4 4=4");
+}
+
 static const ro_test tests[] = {
     RO_TEST(the_preview_moves_only_to_pods_that_are_ready),
     RO_TEST(a_promotion_grows_the_preview_first),
@@ -242,6 +253,7 @@ static const ro_test tests[] = {
     RO_TEST(pods_have_the_metadata_of_their_service),
     RO_TEST(a_rollout_without_replicas_narrows_nothing_and_is_healthy),
     RO_TEST(stable_pods_that_get_the_active_service_back_are_drained_first),
+    RO_TEST(a_superseded_preview_does_not_take_the_place_of_the_former_active_pods),
 };
 
 int main(void)

@@ -248,6 +248,24 @@ static void subsets_that_another_rollout_holds_are_left_to_it(scene *s)
     assert_int_equal(sl_version(route(s)), version);
 }
 
+static void the_stable_template_again_needs_no_router_either(scene *s)
+{
+    begin_and_pause(s)->silent = true;
+    ro_set_image(s, "1");
+    assert_traffic(s, "1:100 2:0");
+}
+
+static void a_header_route_that_argo_left_stays_in_a_paused_rollout(scene *s)
+{
+    begin_and_pause(s);
+    ro_stop(s);
+    ro_command(s, SL_COMMAND_PAUSE);
+    ro_edit_status(s, "{conditions: null}");
+    tr_trail(s);
+    ro_restart(s);
+    assert_trail(s, "");
+}
+
 static const ro_test tests[] = {
     RO_TEST(no_step_passes_until_the_router_says_that_it_is_in_effect),
     RO_TEST(an_abort_needs_no_router_even_after_a_restart),
@@ -268,6 +286,8 @@ static const ro_test tests[] = {
     RO_TEST(the_message_tells_of_the_split_that_is_stored_with_it),
     RO_TEST(one_stable_pod_that_is_down_does_not_keep_a_dropped_router),
     RO_TEST(subsets_that_another_rollout_holds_are_left_to_it),
+    RO_TEST(the_stable_template_again_needs_no_router_either),
+    RO_TEST(a_header_route_that_argo_left_stays_in_a_paused_rollout),
 };
 
 int main(void)

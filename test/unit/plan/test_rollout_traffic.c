@@ -452,6 +452,46 @@ static void such_a_router_gets_no_empty_ping_pong_service(scene *s)
     assert_trail(s, "");
 }
 
+static void a_dead_canary_loses_its_traffic_to_however_few_stable_pods(scene *s)
+{
+    tr_begin_canary(s, DYNAMIC MOST);
+    pause_at(s, "1:25 2:75");
+    ro_command(s, SL_COMMAND_PAUSE);
+    ro_break_pods(s, "2");
+    assert_traffic(s, "1:100 1:0");
+    ro_edit_spec(s, "{paused: false}");
+    assert_pods(s, "1=4 2=3");
+}
+
+static void new_pods_that_die_in_the_hand_over_give_the_traffic_back(scene *s)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    pause_at(s, "1:75 2:25");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_break_pods(s, "2");
+    ro_wait(s, "10m");
+    assert_traffic(s, "1:100 1:0");
+    assert_pods(s, "1=4 2=4");
+    ro_set_image(s, "1");
+    ro_wait(s, "1m");
+    ro_command(s, SL_COMMAND_PROMOTE);
+    ro_wait(s, "1m");
+    assert_status(s, "{phase: Healthy}");
+    assert_pods(s, "1=4");
+}
+
+static void without_a_router_the_stable_service_moves_before_its_last_pod_goes(scene *s)
+{
+    tr_begin(s, "{canary: {stableService: stable, maxUnavailable: 1}}");
+    ro_limit_pods(s, "2", 3);
+    ro_set_image(s, "2");
+    assert_pods(s, "2=4");
+    assert_int_equal(tr_endpoints(s, "stable"), 4);
+    ro_command(s, SL_COMMAND_ABORT);
+    assert_pods(s, "1=4");
+    assert_int_equal(tr_endpoints(s, "stable"), 4);
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_weight_follows_its_pods),
     RO_TEST(a_promotion_leaves_proxies_time_between_its_moves),
@@ -485,6 +525,9 @@ static const ro_test tests[] = {
     RO_TEST(an_analysis_keeps_the_canary_service_on_dead_pods),
     RO_TEST(a_router_that_needs_endpoints_gets_them_and_the_analysis_does_not_count),
     RO_TEST(such_a_router_gets_no_empty_ping_pong_service),
+    RO_TEST(a_dead_canary_loses_its_traffic_to_however_few_stable_pods),
+    RO_TEST(new_pods_that_die_in_the_hand_over_give_the_traffic_back),
+    RO_TEST(without_a_router_the_stable_service_moves_before_its_last_pod_goes),
 };
 
 int main(void)

@@ -5,6 +5,7 @@
 #include "api/meta.h"
 #include "plan/replicaset/write.h"
 #include "plan/rollout/pods/pods.h"
+#include "plan/rollout/release.h"
 #include "plan/rollout/resize.h"
 #include "plan/rollout/traffic/services.h"
 
@@ -98,21 +99,27 @@ static void report_refusal(rollout_context *ro)
 
 /* ---- One ReplicaSet. */
 
-/* Of the earlier revisions that still have pods, the newest are the ones that may wait. */
+static bool is_former_stable(const rollout_context *ro, const sl_replica_set *set)
+{
+    return !rollout_goal_target(&ro->goal, set) &&
+           sl_annotation(json_of(set), ROLLOUT_WAS_ACTIVE_ANNOTATION);
+}
+
+/* Of the former stable revisions that still have pods, the newest are the ones that may wait. */
 static bool is_past_limit(const rollout_context *ro, const sl_replica_set *set)
 {
     int64_t newer = 0;
     SL_EACH (other, ro->seen->sets)
-        newer += other->requested && other->revision > set->revision &&
-                 !rollout_goal_target(&ro->goal, other);
-    return !rollout_goal_target(&ro->goal, set) &&
-           newer >= ro->seen->spec.scale_down.revision_limit;
+        newer += other->requested && other->revision > set->revision && is_former_stable(ro, other);
+    return is_former_stable(ro, set) && newer >= ro->seen->spec.scale_down.revision_limit;
 }
 
 static int64_t delay_for(const rollout_context *ro, const sl_replica_set *set, int64_t size)
 {
     const rollout_set_target *target = rollout_goal_target(&ro->goal, set);
-    return size ? ro->delays.drain_ms : target ? target->delay_ms : ro->goal.linger_ms;
+    if (is_former_stable(ro, set))
+        return ro->delays.scale_down_ms;
+    return target && !size ? target->delay_ms : ro->delays.drain_ms;
 }
 
 /* The stored drain, as far as it still leads to `size`. */

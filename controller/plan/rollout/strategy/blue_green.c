@@ -275,7 +275,6 @@ static rollout_goal goal(const rollout_context *ro)
         .bounds = {replicas, replicas,
                    SL_MIN(sl_int_or_percent_of(spec->max_unavailable, replicas, false), replicas)},
         .drains = true,
-        .linger_ms = ro->delays.scale_down_ms,
     };
 
     *SL_PUSH(arena, goal.sets) = (rollout_set_target){

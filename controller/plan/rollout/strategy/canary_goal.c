@@ -121,6 +121,15 @@ static void add_service(sl_arena *arena, rollout_goal *goal, const char *service
         *SL_PUSH(arena, goal->services) = (rollout_service_target){service, set};
 }
 
+/* Past the last step, the stable pods can all go before the promotion, so their Service moves
+ * first. */
+static bool replaces_last_pods(const rollout_context *ro, sl_bounds bounds)
+{
+    return !ro->status.abort && ro->status.step >= ro->seen->spec.steps.count &&
+           sl_replica_set_serving(ro->seen->current) >=
+               SL_MAX(bounds.replicas - bounds.unavailable, 1);
+}
+
 static rollout_goal goal_for(const rollout_context *ro, sl_split_sizes sizes)
 {
     const rollout_canary_spec *canary = rollout_canary_of(ro->seen);
@@ -131,7 +140,6 @@ static rollout_goal goal_for(const rollout_context *ro, sl_split_sizes sizes)
     rollout_goal goal = {
         .bounds = bounds_of(ro->seen),
         .traffic = wish_of(ro),
-        .linger_ms = promoted ? ro->delays.scale_down_ms : ro->delays.drain_ms,
     };
     if (!promoted)
         *SL_PUSH(arena, goal.sets) =
@@ -140,7 +148,8 @@ static rollout_goal goal_for(const rollout_context *ro, sl_split_sizes sizes)
     *SL_PUSH(arena, goal.sets) =
         (rollout_set_target){ro->stable, promoted ? goal.bounds.replicas : sizes.stable,
                              .metadata = canary->stable_metadata};
-    add_service(arena, &goal, canary->stable_service, ro->stable);
+    add_service(arena, &goal, canary->stable_service,
+                replaces_last_pods(ro, goal.bounds) ? current : ro->stable);
     add_service(arena, &goal, canary->canary_service, aborted ? ro->stable : current);
     return goal;
 }

@@ -78,17 +78,34 @@ static bool write_content(const rollout_marker *marker, const rollout_routing_ob
     return true;
 }
 
+static void remove_hashes(json_t *value, const json_t *destinations)
+{
+    SL_JSON_EACH (destination, destinations)
+        if (sl_json_at(value, SL_HASH_LABEL) &&
+            sl_json_equal(sl_json_at(value, SL_HASH_LABEL), sl_json_at(destination, "hash")))
+            json_object_del(value, SL_HASH_LABEL);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        remove_hashes(member, destinations);
+    SL_JSON_EACH (element, value)
+        remove_hashes(element, destinations);
+}
+
 /* What the object would be without the router. One that Argo Rollouts has routed has no mark to say
- * so, and the way back comes nearest. */
+ * so, and the way back without hashes comes nearest. */
 static json_t *unrouted(const rollout_marker *marker, const rollout_routing_object *object,
-                        json_t *wanted, json_t *back)
+                        json_t *wanted, json_t *back, const json_t *stamp)
 {
     const json_t *mark = rollout_mark_of(marker, object);
     if (mark)
         return sl_edits_undo(marker->pass->arena, sl_json_at(mark, "edits"),
                              content_of(marker, object));
-    return back && sl_json_equal(wanted, content_of(marker, object)) ? back
-                                                                     : content_of(marker, object);
+    json_t *present = content_of(marker, object);
+    json_t *bare = sl_keep(marker->pass,
+                           json_deep_copy(back && sl_json_equal(wanted, present) ? back : present));
+    remove_hashes(sl_json_at(bare, "spec"), sl_json_at(stamp, "destinations"));
+    return bare;
 }
 
 bool rollout_mark_route(const rollout_marker *marker, const rollout_routing_object *object,
@@ -102,7 +119,7 @@ bool rollout_mark_route(const rollout_marker *marker, const rollout_routing_obje
                                     marker->pass->self->uid);
     if (!ours)
         sl_json_set(mark, "edits",
-                    sl_edits_between(arena, unrouted(marker, object, wanted, back), wanted));
+                    sl_edits_between(arena, unrouted(marker, object, wanted, back, stamp), wanted));
     sl_json_set(mark, "back", back ? sl_edits_between(arena, wanted, back) : NULL);
     return write_content(marker, object, wanted, mark);
 }
@@ -155,20 +172,6 @@ bool rollout_mark_go_back(const rollout_marker *marker, const rollout_routing_ob
                           const json_t *stamp)
 {
     return rollout_mark_route(marker, object, way_back(marker, object), NULL, stamp);
-}
-
-static void remove_hashes(json_t *value, const json_t *destinations)
-{
-    SL_JSON_EACH (destination, destinations)
-        if (sl_json_at(value, SL_HASH_LABEL) &&
-            sl_json_equal(sl_json_at(value, SL_HASH_LABEL), sl_json_at(destination, "hash")))
-            json_object_del(value, SL_HASH_LABEL);
-    const char *key;
-    json_t *member;
-    json_object_foreach (value, key, member)
-        remove_hashes(member, destinations);
-    SL_JSON_EACH (element, value)
-        remove_hashes(element, destinations);
 }
 
 bool rollout_mark_release(const rollout_marker *marker, const rollout_routing_object *object)

@@ -120,16 +120,18 @@ static bool same_hashes(const json_t *mark, const rollout_split *split)
            sl_equal(sl_json_str(json_array_get(destinations, 1), "hash"), split->canary.hash);
 }
 
-/* For an abort: takes every object back by its mark. Returns whether they all have the split. An
- * object that names pods by their hash needs its router for a change of pods. */
-static bool go_back(const recorded *router, const rollout_split *split,
+/* Takes every object back by its mark, or only those whose traffic is shifted. Returns whether they
+ * all have the split. An object that names pods by their hash needs its router for a change of
+ * pods. */
+static bool go_back(const recorded *router, const rollout_split *split, bool only_shifted,
                     rollout_routers_report *report)
 {
     sl_pass *pass = router->marker.pass;
     bool done = has_way_back(router);
     SL_EACH (each, router->objects) {
         const json_t *mark = rollout_mark_of(&router->marker, each);
-        if (!mark || sl_json_int(mark, "sequence") == split->moved_ms)
+        if (!mark || sl_json_int(mark, "sequence") == split->moved_ms ||
+            (only_shifted && !sl_json_at(mark, "back")))
             continue;
         bool enough = same_hashes(mark, split) || !sl_json_bool(router->entry, "pins");
         json_t *stamp =
@@ -204,8 +206,11 @@ static void follow(const rollout_observed *seen, const char *name, const rollout
     report->has_way_back &= has_way_back(&stored);
 
     size_t writes = report->writes.count;
-    bool is_back = order->aborted && rollout_split_is_home(order->split) &&
-                   go_back(&stored, order->split, report);
+    const rollout_split *split = order->split;
+    /* At the end of a promotion both destinations have the same pods, and ping and pong swap. */
+    bool retreats = order->aborted || !sl_equal(split->canary.hash, split->stable.hash);
+    bool is_back = retreats && rollout_split_is_home(split) &&
+                   go_back(&stored, split, !order->aborted, report) && order->aborted;
     rollout_routers_order rest = *order;
     rest.may_ask &= report->writes.count == writes;
 

@@ -77,11 +77,19 @@ static void set_weights(const rollout_context *ro, rollout_split *next, int64_t 
     next->stable.weight = shared <= rest ? rest - shared : rest;
 }
 
+/* Too few stable pods are better than none. In a hand-over they are the former stable ones. */
+static bool is_only_side_alive(const rollout_context *ro)
+{
+    const rollout_split *split = &ro->status.split;
+    return is_dead(ro, split->canary.hash) && split->stable.hash &&
+           !is_dead(ro, split->stable.hash);
+}
+
 /* Lowers the canary's weight towards `wanted`, as far as the stable pods can take over. */
 static int64_t weight_after_retreat(const rollout_context *ro, const rollout_split *next,
                                     int64_t wanted)
 {
-    if (sl_equal(next->canary.hash, next->stable.hash))
+    if (sl_equal(next->canary.hash, next->stable.hash) || is_only_side_alive(ro))
         return wanted;
     return SL_MIN(next->canary.weight, SL_MAX(wanted, total_of(ro) - stable_capacity(ro)));
 }
@@ -101,7 +109,7 @@ static bool has_ended_experiments(const rollout_context *ro)
 static void retreat(const rollout_context *ro, rollout_split *next)
 {
     set_weights(ro, next, weight_after_retreat(ro, next, 0), ro->goal.traffic.experiments);
-    next->has_routes &= !stable_capacity(ro);
+    next->has_routes &= !stable_capacity(ro) && !is_only_side_alive(ro);
 }
 
 /* The stable destination has yet to get the stable pods, as after a promotion. */
@@ -144,14 +152,14 @@ static const char *wanted_canary_hash(const rollout_context *ro, const rollout_t
     return stays || early || has_pods(ro, current, 1) ? current->hash : split->stable.hash;
 }
 
-/* The canary destination goes to the stable pods at once if its own are dead, or if an abort has no
- * other way to take their traffic. */
+/* The canary destination goes to the stable pods at once if its own are dead, or if an abort or a
+ * return to the stable template has no other way to take their traffic. */
 static bool must_leave_at_once(const rollout_context *ro)
 {
     const rollout_split *split = &ro->status.split;
     bool may_be_fed = rollout_split_feeds_canary(split) || !split->verified;
-    return is_dead(ro, split->canary.hash) ||
-           (ro->status.abort && !ro->routers.has_way_back && may_be_fed);
+    return is_dead(ro, split->canary.hash) || ((ro->status.abort || rollout_is_promoted(ro)) &&
+                                               !ro->routers.has_way_back && may_be_fed);
 }
 
 /* If the stable pods are all down, or the release skips its steps and they cannot take the traffic
@@ -173,7 +181,8 @@ static void switch_canary(const rollout_context *ro, rollout_split *next, const 
 
     bool may_switch;
     if (sl_equal(hash, split->stable.hash) && !on_stable && must_leave_at_once(ro))
-        may_switch = !rollout_split_feeds_canary(next) && stable_capacity(ro);
+        may_switch =
+            !rollout_split_feeds_canary(next) && (stable_capacity(ro) || is_only_side_alive(ro));
     else if (fed)
         may_switch = same_traffic(split, next) && !sl_equal(hash, split->stable.hash) &&
                      may_inherit(ro, &ro->goal.traffic) && rollout_shift_has_settled(ro);
@@ -277,6 +286,9 @@ bool rollout_shift_is_done(const rollout_context *ro, const rollout_traffic_wish
     const rollout_split *split = &ro->status.split;
     if (awaits_replicas(ro))
         return split->verified;
+    /* After a hand-over that failed, the way back leads to pods that have all the traffic. */
+    if (wish->pods && sl_equal(split->stable.hash, ro->seen->current->hash))
+        return split->verified && rollout_split_is_home(split);
     const char *canary = wish->pods ? ro->seen->current->hash : split->stable.hash;
     bool handed_over = sl_equal(split->stable.hash, ro->stable->hash) ||
                        (!has_pods(ro, ro->stable, 1) && !rollout_is_promoted(ro));

@@ -84,6 +84,10 @@ static void begin_split(rollout_context *ro)
         split->stable.hash = own_hash_in(ro, pair.stable);
         split->canary.hash = own_hash_in(ro, pair.canary);
     }
+    split->has_routes =
+        ro->seen->stored.split.exists && !ro->status.abort && !rollout_is_promoted(ro) &&
+        sl_equal(split->canary.hash, ro->seen->current->hash) &&
+        json_object_size(rollout_routes_at(ro->pass->arena, ro->seen->spec.steps, ro->status.step));
 }
 
 /* As with the default maxUnavailable, a quarter of its pods may be missing. An abort makes do with
@@ -182,7 +186,8 @@ static void keep_pods_for(rollout_context *ro, const rollout_destination *destin
     if (!target->retired && set != ro->stable && destination->weight <= ro->goal.traffic.weight)
         share = 0; /* setCanaryScale has the last word */
     int64_t needed = keeps_all ? set->requested : SL_MAX(share, replicas > 0);
-    target->replicas = SL_MAX(target->replicas, SL_MIN(needed, set->requested));
+    target->replicas =
+        SL_MAX(target->replicas, set == ro->stable ? needed : SL_MIN(needed, set->requested));
 }
 
 static void complete_goal(rollout_context *ro)
