@@ -59,6 +59,15 @@ json_t *istio_find_side(const istio_call *ic, const json_t *route, istio_side si
     return similar;
 }
 
+bool istio_is_own_route(const istio_call *ic, const json_t *virtual_service, const json_t *route)
+{
+    const char *own = ic->rc->split->resource.namespace_name;
+    const char *domain = strchr(
+        host_of(json_object_get(istio_find_side(ic, route, ISTIO_CANARY), "destination")), '.');
+    return sl_equal(router_namespace(ic->rc, virtual_service), own) ||
+           (domain && same_label(domain + 1, own));
+}
+
 /* An absent weight is 0, and stays absent. */
 static void set_weight(json_t *entry, int64_t weight)
 {

@@ -285,6 +285,10 @@ static int set_weights(const istio_call *ic, const istio_virtual_service *vs, js
     for (size_t i = 0; i < SL_COUNT(sections); i++) {
         any = any ? any : json_array_get(sections[i].routes, 0);
         SL_JSON_EACH (route, sections[i].picked) {
+            if (ic->rc->split->n_experiments && !istio_is_own_route(ic, object, route))
+                return sl_error_set(
+                    ic->rc->err, -EINVAL,
+                    "an experiment cannot take traffic from the hosts of another namespace");
             istio_weigh(ic, route);
             found = true;
         }

@@ -41,6 +41,9 @@ bool istio_is_side(const istio_call *ic, const json_t *destination, istio_side s
 /* The entry for this side in a route's list of weighted destinations, or NULL. */
 json_t *istio_find_side(const istio_call *ic, const json_t *route, istio_side side);
 
+/* Whether the VirtualService is in the Rollout's namespace, or the route's canary names that. */
+bool istio_is_own_route(const istio_call *ic, const json_t *virtual_service, const json_t *route);
+
 /* Gives a route that has both sides the split's weights and experiments. */
 void istio_weigh(const istio_call *ic, json_t *route);
 
