@@ -129,3 +129,14 @@ def test_it_does_not_run_without_its_traffic_and_says_why(kube, controller, rele
     kube.create({**route, "metadata": {"name": "web"}})
     kube.wait_for("Rollout", "web", phase="Paused", currentStepIndex=2)
     wait_for(lambda: len(kube.list("Service")) == len(routed_services(kube)) == 2)
+
+
+def test_a_deletion_in_the_foreground_ends(kube, controller, release, traffic):
+    controller.start(config={"trafficSwitchDelay": "0s", "trafficDrainDelay": "0s"})
+    weighted = step(canary={"weight": 30}, duration="1h", scaleDownDelaySeconds=0)
+    release.create(weighted, canary=traffic.canary())
+    release.start()
+    current(kube)
+    kube.request("DELETE", kube.path("Rollout", "web"), {"propagationPolicy": "Foreground"})
+    wait_for(lambda: not kube.find("Rollout", "web"))
+    assert routed_services(kube) == {"web-stable": 100, "web-canary": 0}

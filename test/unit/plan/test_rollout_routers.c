@@ -266,6 +266,18 @@ static void a_header_route_that_argo_left_stays_in_a_paused_rollout(scene *s)
     assert_trail(s, "");
 }
 
+static void a_fault_that_comes_with_the_template_lets_no_pod_start(scene *s)
+{
+    tr_router *router = tr_begin_canary(s, TR_SERVICES ", " STEPS);
+    ro_stop(s);
+    router->lacks_routes = true;
+    ro_edit_spec(s, "{strategy: {canary: {trafficRouting: {plugins: {router: {old: true}}}}}}");
+    ro_set_image(s, "2");
+    ro_restart(s);
+    assert_says(s, "it cannot do step 2/3");
+    assert_pods(s, "1=4");
+}
+
 static const ro_test tests[] = {
     RO_TEST(no_step_passes_until_the_router_says_that_it_is_in_effect),
     RO_TEST(an_abort_needs_no_router_even_after_a_restart),
@@ -288,6 +300,7 @@ static const ro_test tests[] = {
     RO_TEST(subsets_that_another_rollout_holds_are_left_to_it),
     RO_TEST(the_stable_template_again_needs_no_router_either),
     RO_TEST(a_header_route_that_argo_left_stays_in_a_paused_rollout),
+    RO_TEST(a_fault_that_comes_with_the_template_lets_no_pod_start),
 };
 
 int main(void)

@@ -492,6 +492,30 @@ static void without_a_router_the_stable_service_moves_before_its_last_pod_goes(s
     assert_int_equal(tr_endpoints(s, "stable"), 4);
 }
 
+static void roll_back_in_the_hand_over(scene *s, const char *after)
+{
+    tr_begin_canary(s, TR_SERVICES ", " QUARTER);
+    ro_set_image(s, "2");
+    ro_promote_fully(s);
+    ro_wait(s, after);
+    tr_trail(s);
+    assert_string_equal(ro_try(s, (sl_command){SL_COMMAND_ROLLBACK, .to = "1"}), "");
+    ro_wait(s, "1m");
+    assert_pods(s, "1=4");
+}
+
+static void a_rollback_just_after_a_promotion_takes_the_weight_back_at_once(scene *s)
+{
+    roll_back_in_the_hand_over(s, "2s");
+    assert_trail(s, "0s 1:100 2:0, 5s 1:100 1:0");
+}
+
+static void a_little_later_it_takes_the_canary_service(scene *s)
+{
+    roll_back_in_the_hand_over(s, "7s");
+    assert_trail(s, "0s 2:0 1:100, 5s 1:0 1:100, 10s 1:100 1:0");
+}
+
 static const ro_test tests[] = {
     RO_TEST(a_weight_follows_its_pods),
     RO_TEST(a_promotion_leaves_proxies_time_between_its_moves),
@@ -528,6 +552,8 @@ static const ro_test tests[] = {
     RO_TEST(a_dead_canary_loses_its_traffic_to_however_few_stable_pods),
     RO_TEST(new_pods_that_die_in_the_hand_over_give_the_traffic_back),
     RO_TEST(without_a_router_the_stable_service_moves_before_its_last_pod_goes),
+    RO_TEST(a_rollback_just_after_a_promotion_takes_the_weight_back_at_once),
+    RO_TEST(a_little_later_it_takes_the_canary_service),
 };
 
 int main(void)

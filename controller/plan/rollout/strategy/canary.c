@@ -198,6 +198,11 @@ static bool routers_hold(walk *w)
 {
     const rollout_context *ro = w->ro;
     const sl_step *step = current_step(ro);
+    /* The spec that brought the template may have brought a config that a router will refuse. */
+    if (!ro->seen->current->requested && !ro->status.split.verified && waits_for_traffic(w)) {
+        w->wait.holds_growth = true;
+        return true;
+    }
     bool looks = step && !rollout_canary_step_shapes(step) && step->type != &sl_pause_step;
     return (ro->routers.fault || (looks && (!ro->status.split.verified || is_unseen(ro)))) &&
            waits_for_traffic(w);

@@ -232,9 +232,33 @@ static bool awaits_replicas(const rollout_context *ro)
     return !ro->seen->spec.replicas && !ro->status.split.stable.hash;
 }
 
+/* A rollback does not wait for a hand-over to the pods that it is leaving. Returns whether it has
+ * taken charge of this move. */
+static bool turns_back(const rollout_context *ro, rollout_split *next)
+{
+    const rollout_traffic_wish *wish = &ro->goal.traffic;
+    const char *wanted = ro->seen->current->hash;
+    bool is_behind_stable = sl_equal(next->stable.hash, wanted);
+    if (!wish->pods || !rollout_shortcut(ro) || (next->stable.weight && !is_behind_stable))
+        return false;
+    if (!may_inherit(ro, wish))
+        return is_behind_stable && !is_dead(ro, next->canary.hash);
+    if (is_behind_stable) {
+        set_weights(ro, next, 0, (rollout_destinations){0});
+    } else if (sl_equal(next->canary.hash, ro->stable->hash)) {
+        next->canary.hash = wanted;
+        next->move = ROLLOUT_MOVE_SWITCH;
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static void next_move(const rollout_context *ro, rollout_split *next)
 {
     const rollout_traffic_wish *wish = &ro->goal.traffic;
+    if (turns_back(ro, next))
+        return;
     /* Stable pods that are all down must not keep their successor from its traffic. */
     if (!sl_equal(next->stable.hash, ro->stable->hash) && has_pods(ro, ro->stable, 1)) {
         hand_over(ro, next);
