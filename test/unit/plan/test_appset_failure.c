@@ -303,6 +303,18 @@ static void an_application_made_again_over_its_resources_is_rolled_back(scene *s
     assert_syncing(s, "a1:a a2:a");
 }
 
+static void self_heal_goes_ahead_of_a_rollback_only_where_nothing_runs(scene *s)
+{
+    first_wave_has_b(s, HEALING ROLLING_SYNC(ROLLS_BACK, "", ""));
+    web_end_sync(s, "b1 b2", "Succeeded", "Degraded");
+    web_delete(s, "a1");
+    web_delete(s, "a2");
+    assert_syncing(s, "b1:a b2:a");
+    web_report_unsynced(s, "a1", "[{health: {status: Healthy}}]");
+    web_report_unsynced(s, "a2", "[{health: {status: Missing}}]");
+    assert_syncing(s, "a2:a b1:a b2:a");
+}
+
 static void self_heal_gives_a_deleted_application_the_stable_release(scene *s)
 {
     first_wave_has_b(
@@ -531,6 +543,7 @@ static const web_story stories[] = {
     STORY(a_newer_release_waits_for_the_rollback_unless_promoted),
     STORY(a_deleted_application_gets_the_release_that_was_rolled_back_to),
     STORY(an_application_made_again_over_its_resources_is_rolled_back),
+    STORY(self_heal_goes_ahead_of_a_rollback_only_where_nothing_runs),
     STORY(self_heal_gives_a_deleted_application_the_stable_release),
     STORY(rolling_update_makes_a_deleted_application_again_with_the_stable_spec),
     STORY(a_deleted_application_whose_wave_has_passed_gets_the_release_again),

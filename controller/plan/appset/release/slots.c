@@ -282,6 +282,14 @@ static void deliver_to_wave(appset_plan *plan, size_t wave)
 
 /* ---- Repairs. RollingSync turns automated sync off, so selfHeal falls to the set. */
 
+/* Resources that outlived their Application must wait for their wave of a rollback. */
+static bool needs_restoring(const appset_plan *plan, const appset_member *member)
+{
+    return appset_is_lost(plan, member) &&
+           (plan->release.phase != APPSET_PHASE_ROLLING_BACK ||
+            member->app->observed->footprint == APPSET_RUNS_NOTHING);
+}
+
 static bool needs_repair(const appset_plan *plan, const appset_member *member)
 {
     const appset_app *app = member->app;
@@ -296,7 +304,7 @@ static bool needs_repair(const appset_plan *plan, const appset_member *member)
         (!member->fallback || member->fallback->destination_hash != observed->destination_hash))
         return false;
     bool drifted = last->failed ? last->repairs > 0 : observed->drifted && observed->synced.sources;
-    if (!drifted && !appset_is_lost(plan, member))
+    if (!drifted && !needs_restoring(plan, member))
         return false;
     return sl_wait_until(plan->pass,
                          last->finished_ms + sl_backoff_ms(last->repairs + 1, FIRST_REPAIR_DELAY_MS,
