@@ -17,10 +17,12 @@ void rollout_guard_deletion(sl_pass *pass, sl_step_runner_state state, bool rout
     json_t *before = sl_pack(pass, "{s:{s:O*}}", "metadata", "finalizers",
                              sl_json_at(pass->self->json, "metadata", "finalizers"));
     json_t *after = sl_keep(pass, json_deep_copy(before));
-    set_finalizer(
-        pass, after, ROLLOUT_PLUGINS_FINALIZER,
-        sl_cleanups_guard_deletion(pass, sl_plugin_entries_parse(pass->arena, state.plugins)));
-    set_finalizer(pass, after, SL_TRAFFIC_FINALIZER, routed);
+    bool owed =
+        sl_cleanups_guard_deletion(pass, sl_plugin_entries_parse(pass->arena, state.plugins));
+    set_finalizer(pass, after, ROLLOUT_PLUGINS_FINALIZER, owed);
+    /* A clean-up that came too late for its own finalizer makes do with the routes'. */
+    bool unguarded = owed && !sl_finalizer(after, ROLLOUT_PLUGINS_FINALIZER);
+    set_finalizer(pass, after, SL_TRAFFIC_FINALIZER, routed || unguarded);
     sl_begin_independent_writes(pass);
     sl_patch(pass, pass->self, sl_keep(pass, sl_json_diff(before, after)));
 }

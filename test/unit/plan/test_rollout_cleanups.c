@@ -267,6 +267,22 @@ static void a_deletion_waits_for_terminate(scene *s)
     assert_false(has_finalizer(s));
 }
 
+static void an_abort_that_comes_with_the_deletion_keeps_the_routes_finalizer(scene *s)
+{
+    scene_configure_plugin(s, "migrate", "{cleanupOnDelete: true}");
+    ro_begin(s, "[" MIGRATE("shop") ", {pause: {}}]");
+    ro_set_image(s, "2");
+    ro_answer(s, "Run", PASSES);
+    ro_stop(s);
+    ro_command(s, SL_COMMAND_ABORT);
+    ro_edit(s, "{metadata: {finalizers: [sluice.dev/traffic]}}");
+    ro_edit(s, DELETED);
+    ro_restart(s);
+    assert_non_null(sl_finalizer(scene_get(s, &sl_kind_rollout, "web"), "sluice.dev/traffic"));
+    ro_answer(s, "Abort", PASSES);
+    assert_null(sl_finalizer(scene_get(s, &sl_kind_rollout, "web"), "sluice.dev/traffic"));
+}
+
 static void the_cleanups_of_format_1_go_on(scene *s)
 {
     ro_begin(s, "[" MIGRATE("shop") "]");
@@ -457,6 +473,7 @@ static const ro_test tests[] = {
     RO_TEST(a_config_that_was_refused_leaves_nothing_to_show),
     RO_TEST(a_finalizer_is_held_only_on_request),
     RO_TEST(a_deletion_waits_for_terminate),
+    RO_TEST(an_abort_that_comes_with_the_deletion_keeps_the_routes_finalizer),
     RO_TEST(the_cleanups_of_format_1_go_on),
     RO_TEST(an_abort_that_is_found_beside_a_new_spec_undoes_its_release),
     RO_TEST(an_abort_of_the_next_release_undoes_no_finished_one),
