@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CONTROLLER = Path(__file__).resolve().parents[2] / "controller"
-MAX_RUNS = 500  # as many as scripts/simulate makes by default
+MAX_RUNS = 2000  # the rarest bug shows in about one run of 750
 
 
 @dataclass(frozen=True)

@@ -73,11 +73,11 @@ static int64_t pods_needed(world *w, const flow *each, const json_t *set)
     return SL_MAX((t->least_replicas * each->weight + t->total - 1) / t->total, 1);
 }
 
-static bool any_pods_have_failed(world *w)
+static bool other_pods_have_failed(world *w, const json_t *own)
 {
     sl_objects sets = sim_owned(w, NULL, &sl_kind_replica_set);
     SL_EACH (set, sets)
-        if (sim_pods_have_failed(w, set->json))
+        if (!sl_equal(sl_uid(set->json), sl_uid(own)) && sim_pods_have_failed(w, set->json))
             return true;
     return false;
 }
@@ -94,7 +94,7 @@ static void check_receives(world *w, const flow *each)
     int64_t there = sim_serving_as_known(w, set, 0);
     int64_t needed = SL_MAX(pods_needed(w, each, set) - (t->dynamic ? 0 : 1), 1);
     /* Too few pods are better than a side whose own have failed. */
-    if (any_pods_have_failed(w))
+    if (other_pods_have_failed(w, set))
         needed = 1;
     if (there < needed)
         sim_fail(w,
