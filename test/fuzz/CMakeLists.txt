@@ -6,7 +6,7 @@ set(plugin ${PROJECT_SOURCE_DIR}/controller/plugin)
 set(samples ${PROJECT_SOURCE_DIR}/sample-plugins)
 add_library(sluice_fuzz STATIC fuzz.c ${plugin}/config.c ${plugin}/handshake.c ${plugin}/kind.c
                                ${plugin}/message.c ${plugin}/method.c ${plugin}/state.c
-                               ${samples}/prometheus/moment.c)
+                               ${plugin}/router_reply.c ${samples}/prometheus/moment.c)
 target_include_directories(sluice_fuzz PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${samples})
 target_link_libraries(sluice_fuzz PUBLIC sluice_domain sluice_proto)
 
