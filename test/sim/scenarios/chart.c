@@ -121,10 +121,21 @@ static void push(world *w)
         sim_webhook(w, "charts/cart");
 }
 
+/* A version below the spec's that a person has rolled back, or 0. */
+static int64_t left_version(world *w)
+{
+    const chart *self = w->state;
+    for (int64_t number = wanted_by(app_of(w)) - 1; number > 0; number--)
+        if (self->variants[number].left && may_be_pinned(&self->variants[number]))
+            return number;
+    return 0;
+}
+
 static void set_back(world *w)
 {
     chart *self = w->state;
-    int64_t present = wanted_by(app_of(w)), earlier = 1 + sim_pick(w, present - 1);
+    int64_t present = wanted_by(app_of(w));
+    int64_t earlier = left_version(w) ? left_version(w) : 1 + sim_pick(w, present - 1);
     if (earlier >= present || !may_be_pinned(&self->variants[earlier]))
         return;
     self->refused = self->pinned ? present : self->refused;
@@ -200,6 +211,8 @@ static void meddle(world *w, int turn)
     int64_t choice = turn == 0 ? 0 : sim_pick(w, 100);
     if (!app_of(w)) {
         create(w);
+    } else if (left_version(w) && sim_chance(w, 70)) {
+        set_back(w);
     } else if (turn > 0 && sim_chance(w, 18)) {
         if (sim_chance(w, 75))
             roll_back(w);
