@@ -131,11 +131,10 @@ static int64_t left_version(world *w)
     return 0;
 }
 
-static void set_back(world *w)
+static void set_back(world *w, int64_t earlier)
 {
     chart *self = w->state;
     int64_t present = wanted_by(app_of(w));
-    int64_t earlier = left_version(w) ? left_version(w) : 1 + sim_pick(w, present - 1);
     if (earlier >= present || !may_be_pinned(&self->variants[earlier]))
         return;
     self->refused = self->pinned ? present : self->refused;
@@ -212,7 +211,7 @@ static void meddle(world *w, int turn)
     if (!app_of(w)) {
         create(w);
     } else if (left_version(w) && sim_chance(w, 70)) {
-        set_back(w);
+        set_back(w, left_version(w));
     } else if (turn > 0 && sim_chance(w, 18)) {
         if (sim_chance(w, 75))
             roll_back(w);
@@ -221,7 +220,7 @@ static void meddle(world *w, int turn)
     } else if (choice < 25) {
         push(w);
     } else if (choice < 40) {
-        set_back(w);
+        set_back(w, left_version(w) ? left_version(w) : 1 + sim_pick(w, wanted_by(app_of(w)) - 1));
     } else if (choice < 42 && !sl_json_at(app_of(w), "operation")) {
         sim_random_values_lose(w, &self->random_values);
     } else if (choice < 45) {
