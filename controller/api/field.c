@@ -136,7 +136,7 @@ sl_strings sl_field_strings(sl_field *object, const char *key)
 
 const char *sl_field_glob(sl_field *object, const char *key)
 {
-    sl_field *field = key ? sl_field_at(object, key) : object;
+    sl_field *field = sl_field_at(object, key);
     const char *pattern = sl_field_str(field, NULL, NULL);
     if (!sl_glob_valid(pattern))
         sl_field_fail(field, "\"%.200s\" is not a valid pattern: check its brackets and braces",

@@ -71,16 +71,27 @@ char *sl_url_unescape(const char *text, size_t length)
     return copy;
 }
 
+static char *write_hex(const unsigned char *bytes, size_t length, char *out)
+{
+    for (size_t i = 0; i < length; i++) {
+        out[2 * i] = "0123456789abcdef"[bytes[i] >> 4];
+        out[2 * i + 1] = "0123456789abcdef"[bytes[i] & 0xf];
+    }
+    return out;
+}
+
+char *sl_hex_encode(const void *bytes, size_t length)
+{
+    return write_hex(bytes, length, sl_alloc(2 * length + 1));
+}
+
 sl_digest sl_sha256(const void *bytes, size_t length)
 {
     unsigned char sum[SHA256_DIGEST_LENGTH];
     SHA256(bytes, length, sum);
 
     sl_digest digest = {0};
-    for (size_t i = 0; i < sizeof sum; i++) {
-        digest.hex[2 * i] = "0123456789abcdef"[sum[i] >> 4];
-        digest.hex[2 * i + 1] = "0123456789abcdef"[sum[i] & 0xf];
-    }
+    write_hex(sum, sizeof sum, digest.hex);
     return digest;
 }
 

@@ -1,4 +1,4 @@
-/* encode.h: base64, percent-encoding and hashes. Returned strings are the caller's to free. */
+/* encode.h: base64, hex, percent-encoding and hashes. Returned strings are the caller's to free. */
 #pragma once
 
 #include <stddef.h>
@@ -7,6 +7,9 @@
 char *sl_base64_encode(const void *bytes, size_t length);
 /* Skips white space. NULL if text is NULL or not base64. ret_length may be NULL. */
 char *sl_base64_decode(const char *text, size_t *ret_length);
+
+/* In lower case. */
+char *sl_hex_encode(const void *bytes, size_t length);
 
 /* Safe as one path segment or one query value. */
 char *sl_url_escape(const char *text);

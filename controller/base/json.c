@@ -258,3 +258,18 @@ json_t *sl_json_diff(const json_t *from, const json_t *to)
             json_object_set_new(patch, key, json_null());
     return json_object_size(patch) ? json_incref(patch) : NULL;
 }
+
+bool sl_json_is_deeper_than(json_t *value, size_t depth)
+{
+    if (depth == 0)
+        return json_is_array(value) || json_is_object(value);
+    SL_JSON_EACH (item, value)
+        if (sl_json_is_deeper_than(item, depth - 1))
+            return true;
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        if (sl_json_is_deeper_than(member, depth - 1))
+            return true;
+    return false;
+}

@@ -73,6 +73,9 @@ void sl_json_set(json_t *object, const char *key, json_t *value);
 /* Like json_equal(), but 1 equals 1.0, and NULL equals null. */
 bool sl_json_equal(const json_t *a, const json_t *b);
 
+/* Whether more than that many arrays and objects lie within each other. */
+bool sl_json_is_deeper_than(json_t *value, size_t depth);
+
 /* RFC 7386 merge patches. The diff is NULL when there is nothing to change; a null member of `to`
  * counts as absent. Results share no memory with the arguments. */
 json_t *sl_json_merge(const json_t *target, const json_t *patch);

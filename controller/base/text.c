@@ -27,6 +27,17 @@ const char *sl_skip_prefix(const char *text, const char *prefix)
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+const char *sl_skip_byte_order_mark(const char *text)
+{
+    const char *rest = sl_skip_prefix(text, SL_BYTE_ORDER_MARK);
+    return rest ? rest : text;
+}
+
+bool sl_has_only(const char *text, const char *characters)
+{
+    return !text || !text[strspn(text, characters)];
+}
+
 bool sl_ends_with(const char *text, const char *suffix)
 {
     text = sl_or(text, "");
@@ -100,6 +111,14 @@ void sl_sort(sl_strings strings)
 {
     if (strings.count > 1)
         qsort(strings.items, strings.count, sizeof *strings.items, compare_strings);
+}
+
+sl_strings sl_strings_copy(sl_arena *arena, sl_strings strings)
+{
+    sl_strings copy = {0};
+    SL_EACH (text, strings)
+        *SL_PUSH(arena, copy) = sl_arena_strdup(arena, *text);
+    return copy;
 }
 
 char *sl_replace_all(const char *text, const char *from, const char *to)

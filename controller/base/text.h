@@ -8,6 +8,9 @@
 
 #include "base/arena.h"
 
+#define SL_DIGITS "0123456789"
+#define SL_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static inline bool sl_empty(const char *text)
 {
     return !text || !*text;
@@ -23,7 +26,10 @@ bool sl_equal(const char *a, const char *b);
 bool sl_one_of(const char *text, const char *const *choices);
 /* What follows the prefix, or NULL when text does not start with it. */
 const char *sl_skip_prefix(const char *text, const char *prefix);
+const char *sl_skip_byte_order_mark(const char *text);
 bool sl_ends_with(const char *text, const char *suffix);
+/* Whether it has no character but those. True of "". */
+bool sl_has_only(const char *text, const char *characters);
 
 /* How many lower-case hex digits it begins with. */
 size_t sl_hex_length(const char *text);
@@ -40,6 +46,8 @@ const char *sl_join(sl_arena *arena, sl_strings pieces, const char *separator);
 /* For messages: "a, b and 7 more", with at most `most` of them named. */
 const char *sl_join_some(sl_arena *arena, sl_strings pieces, size_t most);
 void sl_sort(sl_strings strings);
+/* The strings are copied too. */
+sl_strings sl_strings_copy(sl_arena *arena, sl_strings strings);
 bool sl_contains(sl_strings strings, const char *text);
 
 char *sl_replace_all(const char *text, const char *from, const char *to);

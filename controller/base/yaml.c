@@ -18,7 +18,6 @@
 #define ELEMENT_BYTES 24
 #define STRING_BYTES 80
 #define NUMBER_BYTES 32
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct reader {
     yaml_parser_t parser;
@@ -360,8 +359,8 @@ static json_t *unshare_value(json_t *value)
 static int read_as_json(reader *in, const char *text, size_t length, json_t *documents,
                         json_t *all_lines)
 {
-    size_t mark = sizeof BYTE_ORDER_MARK - 1;
-    size_t skipped = length >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+    size_t mark = sizeof SL_BYTE_ORDER_MARK - 1;
+    size_t skipped = length >= mark && memcmp(text, SL_BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
     json_auto_t *document = NULL;
     if (json_array_size(documents) > 0 ||
         sl_json_parse(text + skipped, length - skipped, &document, NULL) < 0)

@@ -32,7 +32,7 @@ static bool is_scp_form(const char *text)
     const char *colon = text + strcspn(text, ":/[");
     if (*colon != ':' || colon[1] == ':')
         return false;
-    char after_digits = colon[1 + strspn(colon + 1, "0123456789")];
+    char after_digits = colon[1 + strspn(colon + 1, SL_DIGITS)];
     return memchr(text, '@', (size_t)(colon - text)) || (after_digits && after_digits != '/');
 }
 
@@ -65,7 +65,7 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
         .host = lower(arena, host, (size_t)(end - host)),
         .path = strip_slashes(sl_arena_strdup(arena, end + scp)),
     };
-    if (out.host[strspn(out.host, HOST_CHARACTERS)] || *out.host == '-' ||
+    if (!sl_has_only(out.host, HOST_CHARACTERS) || *out.host == '-' ||
         (*out.host == '[' && !strchr(out.host, ']')) ||
         (!*out.host && !sl_equal(out.scheme, "file")))
         return sl_error_set(err, -EINVAL, "the URL has no valid host name");
@@ -78,7 +78,7 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
     size_t name_length = *out.host == '[' ? strcspn(out.host, "]") + 1 : strcspn(out.host, ":");
     out.hostname = sl_arena_strndup(arena, out.host, name_length);
     const char *port = out.host + strlen(out.hostname);
-    if (*port && (*port != ':' || port[1 + strspn(port + 1, "0123456789")]))
+    if (*port && (*port != ':' || !sl_has_only(port + 1, SL_DIGITS)))
         return sl_error_set(err, -EINVAL, "the URL's port is not a number");
     bool keep_user = at && sl_equal(out.scheme, "ssh");
     out.text = sl_arena_format(arena, "%.*s%s%s", (int)((keep_user ? colon : authority) - text),
@@ -90,7 +90,7 @@ int sl_address_parse(sl_arena *arena, const char *text, sl_address *ret, sl_erro
 bool sl_address_is_loopback(const sl_address *address)
 {
     const char *rest = sl_skip_prefix(address->hostname, "127.");
-    return (rest && !rest[strspn(rest, "0123456789.")]) ||
+    return (rest && sl_has_only(rest, SL_DIGITS ".")) ||
            sl_one_of(address->hostname, SL_STRINGS("localhost", "[::1]"));
 }
 

@@ -11,29 +11,17 @@
 #define TITLE "org.opencontainers.image.title"
 #define MAX_NAMED 8
 
-static bool is_made_of(const char *text, const char *characters)
-{
-    return *text && !text[strspn(text, characters)];
-}
-
-/* Ends the text at the first separator, and returns what followed it, or NULL. */
-static const char *cut(char *text, char separator)
-{
-    char *at = strchr(text, separator);
-    if (at)
-        *at++ = '\0';
-    return at;
-}
-
 int sl_artifact_parse(sl_arena *arena, const char *text, sl_artifact *ret, sl_error *err)
 {
     char *repository = sl_arena_strdup(arena, text);
     char *path = sl_skip_prefix(text, "oci://") ? strchr(repository + strlen("oci://"), '/') : NULL;
     if (!path)
         return sl_error_set(err, -EINVAL, "must read oci://HOST/PATH@sha256:DIGEST or :TAG");
-    const char *digest = cut(path, '@'), *tag = cut(path, ':');
+    char *digest = path, *tag = path;
+    strsep(&digest, "@");
+    strsep(&tag, ":");
     const char *hex = sl_skip_prefix(digest, "sha256:");
-    if (!is_made_of(path + 1, LOWER "/") || strstr(path, "..") || strstr(path, "//") ||
+    if (!sl_has_only(path, LOWER "/") || strstr(path, "..") || strstr(path, "//") ||
         sl_ends_with(path, "/"))
         return sl_error_set(err, -EINVAL,
                             "a path in a registry is lower-case letters, digits, \".\", \"_\" and "
@@ -42,8 +30,8 @@ int sl_artifact_parse(sl_arena *arena, const char *text, sl_artifact *ret, sl_er
         return sl_error_set(err, -EINVAL, "must end in @sha256:DIGEST or :TAG");
     if (digest && (!hex || sl_hex_length(hex) != 64 || hex[64]))
         return sl_error_set(err, -EINVAL, "a digest is sha256: and 64 lower-case hex digits");
-    if (tag && (!is_made_of(tag, LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ") || strchr(".-", *tag) ||
-                strlen(tag) > MAX_TAG_LENGTH))
+    if (tag && (!*tag || !sl_has_only(tag, LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ") ||
+                strchr(".-", *tag) || strlen(tag) > MAX_TAG_LENGTH))
         return sl_error_set(err, -EINVAL,
                             "a tag is up to %d letters, digits, \".\", \"_\" and \"-\"",
                             MAX_TAG_LENGTH);

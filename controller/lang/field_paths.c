@@ -99,7 +99,7 @@ static bool read_steps(parser *p)
         accept(p, "?");
         while (accept(p, "[")) {
             accept(p, "");
-            add_step(p, read_key(p, "0123456789"));
+            add_step(p, read_key(p, SL_DIGITS));
             if (!accept(p, "]"))
                 return false;
             accept(p, "?");

@@ -2,22 +2,15 @@
 
 #include <string.h>
 
-/* Ends a text at the separator, and returns what followed it. */
-static char *cut_at(char *separator)
-{
-    if (!separator)
-        return NULL;
-    *separator = '\0';
-    return separator + 1;
-}
+#include "base/text.h"
 
 sl_image sl_image_parse(sl_arena *arena, const char *text)
 {
-    char *name = sl_arena_strdup(arena, text);
-    char *new_name = cut_at(strchr(name, '=')), *image = new_name ? new_name : name;
-    const char *digest = cut_at(strchr(image, '@'));
+    char *new_name = sl_arena_strdup(arena, text);
+    char *name = strsep(&new_name, "=");
+    char *digest = new_name ? new_name : name;
     /* A colon before the last slash is a registry's port. */
-    char *last_part = strrchr(image, '/');
-    const char *tag = cut_at(strchr(last_part ? last_part : image, ':'));
+    char *tag = (char *)sl_last_part(strsep(&digest, "@"));
+    strsep(&tag, ":");
     return (sl_image){name, new_name, tag, digest};
 }

@@ -67,7 +67,7 @@ int sl_helm_keyring_read(sl_arena *arena, sl_bytes file, sl_bytes *ret, sl_error
  * signature whose base64 has no padding. */
 const char *sl_provenance_for_gpgv(sl_arena *arena, const char *file)
 {
-    file = sl_or(sl_skip_prefix(file, "\xEF\xBB\xBF"), file);
+    file = sl_skip_byte_order_mark(file);
     const char *end = strstr(file, "\n-----BEGIN PGP SIGNATURE-----");
     sl_armor_blocks blocks = {0};
     if (!sl_skip_prefix(file, "-----BEGIN PGP SIGNED MESSAGE-----") || !end ||

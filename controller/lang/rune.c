@@ -12,17 +12,11 @@
 
 uint32_t sl_rune_next(const char **cursor)
 {
-    const unsigned char *bytes = (const unsigned char *)*cursor;
-    size_t length = *bytes >= 0xf0 ? 4 : *bytes >= 0xe0 ? 3 : *bytes >= 0x80 ? 2 : 1;
-    if (length == 1 || strnlen(*cursor, length) < length || !sl_utf8_valid(*cursor, length)) {
-        (*cursor)++;
-        return length == 1 ? *bytes : REPLACEMENT_RUNE;
-    }
-    uint32_t rune = *bytes & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++)
-        rune = rune << 6 | (bytes[i] & 0x3fU);
-    *cursor += length;
-    return rune;
+    /* The text's NUL is no continuation byte, so decoding stops there. */
+    uint32_t rune = 0;
+    size_t length = sl_utf8_decode(*cursor, SIZE_MAX, &rune);
+    *cursor += SL_MAX(length, 1);
+    return length ? rune : REPLACEMENT_RUNE;
 }
 
 void sl_rune_put(sl_buf *out, uint32_t rune)

@@ -6,8 +6,7 @@
 
 #include "base/text.h"
 
-#define DIGITS "0123456789"
-#define IDENTIFIER DIGITS "-ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define IDENTIFIER SL_DIGITS "-ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define SPACE " \t\r\n\f"
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -32,7 +31,7 @@ static const char *scan_identifiers(const char *text)
     bool prerelease = *text == '-';
     do {
         size_t length = strspn(++text, IDENTIFIER);
-        bool padded = length > 1 && *text == '0' && strspn(text, DIGITS) == length;
+        bool padded = length > 1 && *text == '0' && strspn(text, SL_DIGITS) == length;
         if (length == 0 || (prerelease && padded))
             return NULL;
         text += length;
@@ -73,7 +72,7 @@ bool sl_semver_parse(const char *text, sl_semver *ret)
 /* Numbers come before words, and have no leading zeros, so the longer is the larger. */
 static int compare_identifiers(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-    bool a_number = strspn(a, DIGITS) == a_length, b_number = strspn(b, DIGITS) == b_length;
+    bool a_number = strspn(a, SL_DIGITS) == a_length, b_number = strspn(b, SL_DIGITS) == b_length;
     if (a_number != b_number)
         return a_number ? -1 : 1;
     int order = a_number && a_length != b_length ? 0 : memcmp(a, b, SL_MIN(a_length, b_length));

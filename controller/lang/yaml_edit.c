@@ -6,8 +6,6 @@
 #include "base/yaml.h"
 #include "lang/yaml_walk.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 typedef struct search {
     sl_arena *arena;
     const json_t *path;
@@ -99,8 +97,7 @@ int sl_yaml_edit(const sl_buf *text, size_t document, const json_t *path, const 
         return sl_error_set(err, -ENOENT, "the value is absent, or comes from an alias");
 
     const sl_yaml_place *place = &s.places.items[document];
-    const char *start =
-        skip_characters(sl_or(sl_skip_prefix(all, BYTE_ORDER_MARK), all), place->start);
+    const char *start = skip_characters(sl_skip_byte_order_mark(all), place->start);
     const char *end = skip_characters(start, place->end - place->start);
     const char *old = last_occurrence(start, end, place->scalar);
     SL_AUTO_BUF changed = {0};

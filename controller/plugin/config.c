@@ -42,14 +42,6 @@ static const char *read_word(sl_field *field)
     return sl_field_str(field, NULL, "");
 }
 
-sl_strings sl_strings_copy(sl_arena *arena, sl_strings strings)
-{
-    sl_strings copy = {0};
-    SL_EACH (text, strings)
-        *SL_PUSH(arena, copy) = sl_arena_strdup(arena, *text);
-    return copy;
-}
-
 static void add_variable(sl_field *value, const char *name, sl_strings *env)
 {
     if (!*name || strchr(name, '='))

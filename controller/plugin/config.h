@@ -81,8 +81,7 @@ int sl_plugin_spec_allows(const sl_plugin_spec *entry, const char *namespace, sl
 /* Reads the value of `memory`. The error begins with "must". */
 int sl_plugin_memory_parse(const char *text, int64_t *ret_bytes, sl_error *err);
 
-/* Copies that live in the arena. */
-sl_strings sl_strings_copy(sl_arena *arena, sl_strings strings);
+/* A copy that lives in the arena. */
 sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry);
 /* Whether a process that was started for one entry can serve the other too. */
 bool sl_plugin_spec_same_process(const sl_plugin_spec *a, const sl_plugin_spec *b);

@@ -70,22 +70,6 @@ static int check_size(const char *field, size_t size, sl_error *err)
                         SL_PLUGIN_MAX_STATE_BYTES / SL_KIB);
 }
 
-static size_t depth_of(json_t *value)
-{
-    size_t deepest = 0;
-    SL_JSON_EACH (item, value) {
-        size_t depth = depth_of(item);
-        deepest = SL_MAX(deepest, depth);
-    }
-    const char *key;
-    json_t *member;
-    json_object_foreach (value, key, member) {
-        size_t depth = depth_of(member);
-        deepest = SL_MAX(deepest, depth);
-    }
-    return deepest + (json_is_array(value) || json_is_object(value));
-}
-
 /* For a field that holds JSON as text. Secrets are hidden in its values rather than in the text, so
  * that it stays JSON. *ret is NULL if the field is absent. */
 static int read_embedded(sl_arena *arena, json_t *reply, const char *field, const json_t *forms,
@@ -138,7 +122,7 @@ static int read_status(sl_arena *arena, json_t *reply, sl_reply_secrets secrets,
         return r;
     if (!json_is_object(status))
         return sl_error_set(err, -EBADMSG, "status_json: must be a JSON object");
-    if (depth_of(status) > SL_PLUGIN_MAX_STATE_DEPTH)
+    if (sl_json_is_deeper_than(status, SL_PLUGIN_MAX_STATE_DEPTH))
         return sl_error_set(err, -EBADMSG, "status_json: nested more than %d deep",
                             SL_PLUGIN_MAX_STATE_DEPTH);
 

@@ -48,7 +48,7 @@ static bool is_headline(const char *line)
  * trace, or is indented under another as a caret or a frame is. */
 static void note_last_words(sl_output *output, const char *line, bool cut)
 {
-    if (!line[strspn(line, " \t")])
+    if (sl_has_only(line, " \t"))
         return;
     int64_t now = sl_monotonic_ms();
     bool continues = output->headline || (output->last_words.length && strchr(" \t", *line));

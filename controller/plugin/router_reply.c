@@ -11,10 +11,10 @@
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 #define KIND_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ" NAME_LETTERS
 
-static bool is_made_of(const char *text, const char *letters)
+static bool is_name(const char *text, const char *letters)
 {
     return !sl_empty(text) && text[0] != '.' && strlen(text) <= MAX_NAME_LENGTH &&
-           !text[strspn(text, letters)];
+           sl_has_only(text, letters);
 }
 
 /* The controller reads and writes with its own rights, so a router must not reach Secrets, roles,
@@ -42,7 +42,7 @@ static int check_api_versions(sl_arena *arena, const json_t *ref, sl_error *err)
             return sl_error_set(err, -EBADMSG,
                                 "a router may ask only for Ingresses and for custom resources "
                                 "other than Argo's and Sluice's");
-        if (!is_made_of(group, NAME_LETTERS) || !is_made_of(slash + 1, NAME_LETTERS))
+        if (!is_name(group, NAME_LETTERS) || !is_name(slash + 1, NAME_LETTERS))
             return sl_error_set(err, -EBADMSG, "api_versions[%zu]: must read GROUP/VERSION",
                                 item_index);
     }
@@ -66,15 +66,15 @@ static int check_ref(const json_t *ref, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
     const char *namespace = sl_json_str(ref, "namespace");
-    if (!is_made_of(sl_json_str(ref, "kind"), KIND_LETTERS))
+    if (!is_name(sl_json_str(ref, "kind"), KIND_LETTERS))
         return sl_error_set(err, -EBADMSG, "kind: must be a kind, such as HTTPRoute");
     if (check_api_versions(&arena, ref, err) < 0)
         return -EBADMSG;
-    if (namespace && !is_made_of(namespace, NAME_LETTERS))
+    if (namespace && !is_name(namespace, NAME_LETTERS))
         return sl_error_set(err, -EBADMSG, "namespace: must be a namespace's name, or empty");
     if (sl_json_str(ref, "selector_json"))
         return check_selector(ref, err);
-    if (!is_made_of(sl_json_str(ref, "name"), NAME_LETTERS))
+    if (!is_name(sl_json_str(ref, "name"), NAME_LETTERS))
         return sl_error_set(err, -EBADMSG,
                             "name: must be an object's name, in lower-case letters, digits, \"-\" "
                             "and \".\"; check the router's config");
@@ -99,21 +99,6 @@ int sl_router_check_description(const json_t *reply, sl_error *err)
     return check_count(reply, "objects", err);
 }
 
-static bool is_deeper_than(json_t *value, size_t depth)
-{
-    if (depth == 0)
-        return json_is_array(value) || json_is_object(value);
-    SL_JSON_EACH (item, value)
-        if (is_deeper_than(item, depth - 1))
-            return true;
-    const char *key;
-    json_t *member;
-    json_object_foreach (value, key, member)
-        if (is_deeper_than(member, depth - 1))
-            return true;
-    return false;
-}
-
 static int check_object(sl_arena *arena, const json_t *text, sl_strings *seen, sl_error *err)
 {
     if (json_string_length(text) > SL_ROUTER_MAX_OBJECT_BYTES)
@@ -122,7 +107,7 @@ static int check_object(sl_arena *arena, const json_t *text, sl_strings *seen, s
     json_auto_t *object = sl_json_load(json_string_value(text));
     if (!json_is_object(object))
         return sl_error_set(err, -EBADMSG, "must be a JSON object");
-    if (is_deeper_than(object, SL_ROUTER_MAX_OBJECT_DEPTH))
+    if (sl_json_is_deeper_than(object, SL_ROUTER_MAX_OBJECT_DEPTH))
         return sl_error_set(err, -EBADMSG, "nested more than %d deep", SL_ROUTER_MAX_OBJECT_DEPTH);
 
     const char *kind = sl_json_str(object, "kind"), *name = sl_json_str(object, "metadata", "name");

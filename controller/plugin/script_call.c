@@ -96,7 +96,7 @@ static int read_requeue(const reading *self, sl_error *err)
     const char *text = file_text(self, SL_SCRIPT_REQUEUE);
     if (!text)
         return 0;
-    if (!text[strspn(text, "0123456789.")])
+    if (sl_has_only(text, SL_DIGITS "."))
         text = sl_arena_format(self->arena, "%ss", text);
     int64_t ms = 0;
     if (sl_duration_parse(text, &ms, NULL) < 0 || ms < 0)

@@ -11,7 +11,6 @@
 #include "plugin/method.h"
 
 #define FIRST_LINE_BYTES 256 /* as many as the kernel reads */
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define ELF_MAGIC "\177ELF"
 
 /* Opening a FIFO must not block. */
@@ -38,7 +37,7 @@ static const char *fault_of(const char *path)
         return strerror(errno);
     if (sl_skip_prefix(start, ELF_MAGIC))
         return NULL;
-    if (sl_skip_prefix(start, BYTE_ORDER_MARK))
+    if (sl_skip_prefix(start, SL_BYTE_ORDER_MARK))
         return "it begins with a byte order mark: save it as UTF-8 without one";
     if (!sl_skip_prefix(start, "#!"))
         return "it has no #! line: begin it with one, such as #!/bin/sh";

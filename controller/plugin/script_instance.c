@@ -49,7 +49,7 @@ static script_instance *instance_of(const script_exchange *exchange)
 static void on_line(const char *line, bool is_error, void *userdata)
 {
     script_exchange *exchange = userdata;
-    if (!line[strspn(line, " \t")])
+    if (sl_has_only(line, " \t"))
         return;
     /* Only here is it known that a line was cut, perhaps in the middle of a secret. */
     SL_AUTO_ARENA arena = {0};

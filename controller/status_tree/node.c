@@ -49,7 +49,7 @@ void sl_node_set_promotion(json_t *node, sl_promotion due)
 static bool is_fraction(const char *start, const char *at)
 {
     return *at == '.' && at - start >= 6 && at[-3] == ':' && at[-6] == ':' &&
-           at[1 + strspn(at + 1, "0123456789")] == 'Z';
+           at[1 + strspn(at + 1, SL_DIGITS)] == 'Z';
 }
 
 /* A stored message keeps the words that Argo's clients read. People get plainer ones, no backticks
@@ -77,7 +77,7 @@ static const char *plain(sl_pass *pass, const char *message)
             (quoted || sl_skip_prefix(at, "`sluice ") || sl_skip_prefix(at, "`kubectl ")))
             quoted = !quoted;
         else if (is_fraction(message, at))
-            at += strspn(at + 1, "0123456789");
+            at += strspn(at + 1, SL_DIGITS);
         else
             sl_buf_putc(&out, *at);
     }

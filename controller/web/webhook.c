@@ -45,11 +45,8 @@ static bool is_signed(const sl_web_request *request, const char *secret)
                             request->body.length, mac, &length))
         return false;
 
-    SL_AUTO_BUF expected = {0};
-    sl_buf_puts(&expected, "sha256=");
-    for (unsigned i = 0; i < length; i++)
-        sl_buf_printf(&expected, "%02x", mac[i]);
-    return same_secret(signature, expected.data);
+    SL_AUTO_FREE char *expected = sl_hex_encode(mac, length);
+    return same_secret(sl_skip_prefix(signature, "sha256="), expected);
 }
 
 static bool knows_secret(const sl_web_request *request, const char *secret)

@@ -52,7 +52,7 @@ static void remember(const oauth2_client *client, const char *authorization, int
     token *t = sl_alloc(sizeof *t);
     t->authorization = sl_strdup(authorization);
     t->usable_until_ms = sl_monotonic_ms() - EXPIRY_MARGIN_MS +
-                         SL_MIN(SL_MAX(seconds, 0), MAX_LIFETIME_SECONDS) * SL_SECOND;
+                         sl_clamp(seconds, 0, MAX_LIFETIME_SECONDS) * SL_SECOND;
 
     sl_digest key = cache_key(client);
     pthread_mutex_lock(&lock);

@@ -69,7 +69,7 @@ int moment_parse(const char *text, int64_t now_ms, int64_t *ret_ms, sl_error *er
             return r;
         moment_ms += sign * ms;
     }
-    if (at[strspn(at, SPACE)])
+    if (!sl_has_only(at, SPACE))
         return refuse(text, err);
     *ret_ms = moment_ms;
     return 0;

@@ -8,7 +8,6 @@
 #include "io/file.h"
 
 #define REQUEST_MS (10 * SL_SECOND)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct need {
     const sl_aws_identity *who;
@@ -23,7 +22,7 @@ static int read_token(sl_arena *arena, const char *variable, const char **ret, s
     int r = sl_file_text(arena, path, &text, err);
     if (r < 0)
         return sl_error_wrap(err, r, "%s", variable);
-    *ret = sl_trim(sl_arena_strdup(arena, sl_or(sl_skip_prefix(text, BYTE_ORDER_MARK), text)));
+    *ret = sl_trim(sl_arena_strdup(arena, sl_skip_byte_order_mark(text)));
     if (!sl_aws_is_key(*ret))
         return sl_error_set(err, -EINVAL, "%s: %s must hold one token", variable, path);
     return 0;

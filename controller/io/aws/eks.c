@@ -34,10 +34,7 @@ static const char *signature(sl_arena *arena, const char *secret, const char *sc
         if (!key)
             return NULL;
     }
-    sl_buf hex = {0};
-    for (int i = 0; i < length; i++)
-        sl_buf_printf(&hex, "%02x", key[i]);
-    return sl_arena_own(arena, sl_buf_take(&hex));
+    return sl_arena_own(arena, sl_hex_encode(key, (size_t)length));
 }
 
 static const char *escaped(sl_arena *arena, const char *text)

@@ -59,7 +59,7 @@ static bool read_integer(parser *p, int64_t *ret)
     if (end == p->at)
         return false;
     p->at = end;
-    *ret = SL_MAX(SL_MIN(value, INT32_MAX), -INT32_MAX); /* longer than any array */
+    *ret = sl_clamp(value, -INT32_MAX, INT32_MAX); /* longer than any array */
     return true;
 }
 
@@ -242,7 +242,7 @@ int sl_jsonpath_parse(sl_arena *arena, const char *text, const sl_jsonpath **ret
         return r;
     if (!take(&p, "}"))
         return expected(&p, "., [ or }");
-    if (p.at[strspn(p.at, SPACE)])
+    if (!sl_has_only(p.at, SPACE))
         return expected(&p, "nothing more");
     *ret = path;
     return 0;

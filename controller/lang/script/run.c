@@ -5,7 +5,6 @@
 #include "lang/script/sandbox.h"
 
 #define CHUNK "script"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 static void push_json(lua_State *lua, json_t *value)
 {
@@ -69,9 +68,7 @@ static int run_protected(lua_State *lua)
 {
     script_sandbox *sandbox = script_sandbox_of(lua);
     json_t *fields = lua_touserdata(lua, 1);
-    const char *source = sandbox->input.source;
-    if (sl_skip_prefix(source, BYTE_ORDER_MARK))
-        source += strlen(BYTE_ORDER_MARK);
+    const char *source = sl_skip_byte_order_mark(sandbox->input.source);
 
     script_open_libraries(lua);
     push_json(lua, (json_t *)sandbox->input.object);

@@ -3,6 +3,7 @@
 #include <openssl/sha.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/json.h"
 #include "base/yaml.h"
 #include "lang/print.h"
@@ -191,10 +192,8 @@ static SL_BUILTIN(sha1_sum)
 {
     unsigned char digest[SHA_DIGEST_LENGTH];
     SHA1((const unsigned char *)args[0].text, strlen(args[0].text), digest);
-    sl_buf out = {0};
-    for (size_t i = 0; i < sizeof digest; i++)
-        sl_buf_printf(&out, "%02x", digest[i]);
-    return sl_string_take(work, &out);
+    SL_AUTO_FREE char *hex = sl_hex_encode(digest, sizeof digest);
+    return sl_string_copy(work, hex, strlen(hex));
 }
 
 const sl_builtin sl_template_encodings[] = {

@@ -15,7 +15,7 @@ static int64_t read_integer(sl_work *work, const char *text)
     size_t length = strcspn(start, ".");
     const char *fraction = start + length;
     if (!isdigit((unsigned char)*start) ||
-        (*fraction && (!fraction[1] || fraction[1 + strspn(fraction + 1, "0")])))
+        (*fraction && (!fraction[1] || !sl_has_only(fraction + 1, "0"))))
         return 0;
 
     const char *digits = sl_string_copy(work, start, length).text;

@@ -131,8 +131,7 @@ sl_definition *sl_template_definition(sl_work *work, const sl_template *template
 static bool is_blank(sl_actions actions)
 {
     SL_EACH (action, actions)
-        if (action->kind != SL_ACTION_TEXT ||
-            action->text[strspn(action->text, SL_TEMPLATE_SPACES)])
+        if (action->kind != SL_ACTION_TEXT || !sl_has_only(action->text, SL_TEMPLATE_SPACES))
             return false;
     return true;
 }

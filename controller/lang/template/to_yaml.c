@@ -12,8 +12,6 @@
 #include "lang/print.h"
 #include "lang/template/functions.h"
 
-#define DIGITS "0123456789"
-
 /* Times of day and dates, which other YAML readers would not take for strings. */
 static const char TIME_PATTERN[] =
     "^([-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\\.[0-9_]*)?|"
@@ -83,7 +81,7 @@ static int naturally(const void *left, const void *right)
 
     while (a > start && isdigit((unsigned char)a[-1]))
         a--, b--;
-    size_t a_digits = strspn(a, DIGITS), b_digits = strspn(b, DIGITS);
+    size_t a_digits = strspn(a, SL_DIGITS), b_digits = strspn(b, SL_DIGITS);
     unsigned long long x = a_digits ? strtoull(a, NULL, 10) : 0;
     unsigned long long y = b_digits ? strtoull(b, NULL, 10) : 0;
     if (x != y)

@@ -10,7 +10,6 @@
 #include "source/unpack.h"
 
 #define SCHEMA "values.schema.json"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define STANDARD_DIALECT "\\Ahttps?://json-schema\\.org/"
 #define MAX_ARCHIVES 200
 
@@ -42,7 +41,8 @@ static int check_schema(const char *path, sl_error *err)
     int r = sl_file_read(path, SL_YAML_MAX_BYTES, &file, err);
     if (r < 0 || file.length == 0)
         return r;
-    size_t skipped = sl_skip_prefix(file.data, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
+    size_t skipped =
+        sl_skip_prefix(file.data, SL_BYTE_ORDER_MARK) ? sizeof SL_BYTE_ORDER_MARK - 1 : 0;
     json_auto_t *schema = NULL;
     r = sl_json_parse(file.data + skipped, file.length - skipped, &schema, err);
     return r < 0 ? r : refers_out(schema);

@@ -114,8 +114,7 @@ static int make_rule(router_call *rc, const json_t *route, const json_t *weighte
 static bool is_named_after(const json_t *rule, const char *name)
 {
     const char *rest = sl_skip_prefix(sl_json_str(rule, "name"), name);
-    return rest &&
-           (!*rest || (rest[0] == '-' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]));
+    return rest && (!*rest || (rest[0] == '-' && rest[1] && sl_has_only(rest + 1, SL_DIGITS)));
 }
 
 static bool matches_headers_of(const json_t *rule, const json_t *step)
