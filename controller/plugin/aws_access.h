@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/aws/environment.h"
-#include "plugin/config.h"
+#include "plugin/spec.h"
 
 #define SL_AWS_ACCESS_VARIABLES SL_AWS_VARIABLES, "SLUICE_SIGV4_ADDRESSES"
 

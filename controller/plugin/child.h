@@ -6,8 +6,8 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "io/janitor.h"
-#include "plugin/config.h"
 #include "plugin/output.h"
+#include "plugin/spec.h"
 
 #define SL_CHILD_GRACE_MS (5 * SL_SECOND)
 

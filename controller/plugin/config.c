@@ -86,19 +86,9 @@ static void read_namespaces(sl_field *field, sl_plugin_spec *entry)
     }
 }
 
-static void copy_env_from(sl_arena *arena, const sl_plugin_spec *from, sl_plugin_spec *to)
-{
-    sl_plugin_spec copy = {0};
-    SL_EACH (source, from->env_from)
-        *SL_PUSH(arena, copy.env_from) =
-            (sl_env_source){sl_arena_strdup(arena, source->secret),
-                            sl_arena_strdup(arena, source->prefix), source->optional};
-    to->env_from = copy.env_from;
-}
-
 static void read_env_from(sl_field *field, sl_plugin_spec *entry)
 {
-    copy_env_from(field->arena, entry, entry);
+
     for (size_t i = 0; i < sl_field_count(field); i++) {
         sl_field *item = sl_field_item(field, i), *reference = sl_field_at(item, "secretRef");
         sl_field_only(item, SL_STRINGS("secretRef", "prefix"));
@@ -142,6 +132,8 @@ static void read_memory(sl_field *field, int64_t *bytes)
 /* The entry comes in with the defaults. Keys that the object has replace them. */
 static void read_tuning(sl_field *object, sl_plugin_spec *entry)
 {
+    /* The lists that grow below must not be the defaults' own. */
+    *entry = sl_plugin_spec_copy(object->arena, entry);
     read_time(object, "timeout", 1, &entry->timing.timeout_ms);
     read_time(object, "defaultRequeue", 1, &entry->timing.default_requeue_ms);
     read_time(object, "minRequeue", 0, &entry->timing.min_requeue_ms);
@@ -150,7 +142,7 @@ static void read_tuning(sl_field *object, sl_plugin_spec *entry)
     read_time(object, "idleTimeout", 0, &entry->timing.idle_timeout_ms);
     entry->cleanup_on_delete = sl_field_bool(object, "cleanupOnDelete", entry->cleanup_on_delete);
     read_namespaces(sl_field_at(object, "namespaces"), entry);
-    entry->env = sl_strings_copy(object->arena, entry->env);
+
     read_env(sl_field_at(object, "env"), &entry->env);
     read_env_from(sl_field_at(object, "envFrom"), entry);
     read_memory(sl_field_at(object, "memory"), &entry->memory_bytes);
@@ -263,15 +255,6 @@ static sl_plugin_spec read_entry(sl_field *item, sl_plugin_spec entry)
     return entry;
 }
 
-bool sl_plugin_specs_have(const sl_plugin_specs *entries, const sl_plugin_kind *kind,
-                          const char *name)
-{
-    SL_EACH (entry, *entries)
-        if (entry->kind == kind && sl_equal(entry->name, name))
-            return true;
-    return false;
-}
-
 static void read_list(sl_field *list, const sl_plugin_kind *kind, sl_plugin_spec defaults,
                       sl_plugin_specs *entries)
 {
@@ -380,50 +363,4 @@ void sl_plugin_config_done(sl_plugin_config *config)
         free(config->errors[kind->id]);
     }
     *config = (sl_plugin_config){0};
-}
-
-int sl_plugin_spec_allows(const sl_plugin_spec *entry, const char *namespace, sl_error *err)
-{
-    if (entry->any_namespace || entry->disabled || !namespace)
-        return 0;
-    SL_EACH (pattern, entry->namespaces)
-        if (sl_glob_match(*pattern, namespace))
-            return 0;
-    return sl_error_set(
-        err, -EPERM,
-        "namespace %s may not use it: add that to the plugin's `namespaces` in the ConfigMap",
-        namespace);
-}
-
-sl_plugin_spec sl_plugin_spec_copy(sl_arena *arena, const sl_plugin_spec *entry)
-{
-    sl_plugin_spec copy = *entry;
-    copy.name = sl_arena_strdup(arena, entry->name);
-    copy.location = sl_arena_strdup(arena, entry->location);
-    copy.sha256 = sl_arena_strdup(arena, entry->sha256);
-    copy.header_secrets = sl_strings_copy(arena, entry->header_secrets);
-    copy.args = sl_strings_copy(arena, entry->args);
-    copy.env = sl_strings_copy(arena, entry->env);
-    copy_env_from(arena, entry, &copy);
-    copy.secret_env = sl_strings_copy(arena, entry->secret_env);
-    copy.env_problem = sl_arena_strdup(arena, entry->env_problem);
-    copy.namespaces = sl_strings_copy(arena, entry->namespaces);
-    return copy;
-}
-
-static bool same_strings(sl_strings a, sl_strings b)
-{
-    for (size_t i = 0; i < a.count && a.count == b.count; i++)
-        if (!sl_equal(a.items[i], b.items[i]))
-            return false;
-    return a.count == b.count;
-}
-
-bool sl_plugin_spec_same_process(const sl_plugin_spec *a, const sl_plugin_spec *b)
-{
-    return a->source == b->source && sl_equal(a->location, b->location) &&
-           sl_equal(a->sha256, b->sha256) && same_strings(a->args, b->args) &&
-           same_strings(a->env, b->env) && a->disabled == b->disabled &&
-           same_strings(a->secret_env, b->secret_env) && sl_equal(a->env_problem, b->env_problem) &&
-           a->memory_bytes == b->memory_bytes && a->isolate == b->isolate;
 }

@@ -23,20 +23,20 @@ static const char *read_secret(sl_arena *arena, const sl_env_source *source, jso
         const char *value = sl_arena_own(arena, sl_base64_decode(sl_json_str(data, *key), &length));
         const char *variable =
             sl_arena_format(arena, "%s%s=%s", source->prefix, *key, sl_or(value, ""));
-        const char *fault = strlen(sl_or(value, "")) != length      ? "holds a zero byte"
-                            : strlen(variable) > MAX_VARIABLE_BYTES ? "is larger than 128 KiB"
-                                                                    : NULL;
-        if (fault)
+        const char *problem = strlen(sl_or(value, "")) != length      ? "holds a zero byte"
+                              : strlen(variable) > MAX_VARIABLE_BYTES ? "is larger than 128 KiB"
+                                                                      : NULL;
+        if (problem)
             return sl_arena_format(arena,
                                    "envFrom: key \"%s\" of Secret \"%s\" %s, so it cannot be a "
                                    "variable",
-                                   *key, source->secret, fault);
+                                   *key, source->secret, problem);
         *SL_PUSH(arena, *env) = variable;
     }
     return NULL;
 }
 
-void sl_env_from_read(sl_arena *arena, sl_plugin_spec *entry, sl_env_from_secret_fn *find,
+void sl_env_from_read(sl_arena *arena, sl_plugin_spec *entry, sl_find_secret_fn *find,
                       void *userdata)
 {
     sl_strings env = {0};

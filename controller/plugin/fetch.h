@@ -2,8 +2,8 @@
  * thread to itself, so that a slow server holds up no other plugin and no job. Loop thread only. */
 #pragma once
 
-#include "plugin/config.h"
 #include "plugin/host.h"
+#include "plugin/spec.h"
 
 typedef struct sl_fetch sl_fetch;
 

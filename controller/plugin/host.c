@@ -1,9 +1,10 @@
 #include "plugin/host.h"
-#include "plugin/kind.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "plugin/kind.h"
 
 void sl_host_done(sl_host *host)
 {

@@ -79,14 +79,12 @@ int sl_instance_call(sl_instance *instance, const sl_instance_request *given,
     /* The Secrets of envFrom are those that this process has, whatever the entry names by now. */
     json_auto_t *secrets = given->secrets ? json_deep_copy(given->secrets) : json_array();
     json_array_extend(secrets, instance->env_secrets);
-    sl_instance_request whole = *given, *options = &whole;
-    whole.secrets = secrets;
 
-    const sl_method *method = options->method;
+    const sl_method *method = given->method;
     SL_AUTO_BUF bytes = {0};
     SL_AUTO_ARENA arena = {0};
     json_t *request = NULL;
-    int r = sl_plugin_state_restore(&arena, options->request,
+    int r = sl_plugin_state_restore(&arena, given->request,
                                     (sl_mask_secrets){given->secrets, instance->env_variables},
                                     &request, err);
     if (r < 0)
@@ -96,11 +94,11 @@ int sl_instance_call(sl_instance *instance, const sl_instance_request *given,
         return sl_error_wrap(err, r, "invalid request for %s", method->name);
 
     sl_instance_exchange *exchange = sl_alloc(instance->type->exchange_size);
-    *exchange = (sl_instance_exchange){instance, .options = *options, .secret_forms = json_array()};
+    *exchange = (sl_instance_exchange){instance, .options = *given, .secret_forms = json_array()};
     exchange->secrets = json_deep_copy(given->secrets);
-    sl_redact_learn(exchange->secret_forms, options->secrets);
-    sl_redact_learn_url_parts(instance->secret_forms, options->secrets);
-    sl_redact_learn(instance->secret_forms, options->secrets);
+    sl_redact_learn(exchange->secret_forms, secrets);
+    sl_redact_learn_url_parts(instance->secret_forms, secrets);
+    sl_redact_learn(instance->secret_forms, secrets);
     LIST_INSERT_HEAD(&instance->exchanges, exchange, link);
     instance->type->send(exchange, request, &bytes);
     *ret = exchange;
@@ -155,7 +153,7 @@ int64_t sl_instance_idle_ms(const sl_instance *instance)
     return LIST_EMPTY(&instance->exchanges) ? sl_monotonic_ms() - instance->used_ms : 0;
 }
 
-json_t *sl_instance_info(const sl_instance *instance)
+json_t *sl_instance_about(const sl_instance *instance)
 {
     return instance->about;
 }

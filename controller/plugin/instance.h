@@ -39,7 +39,7 @@ bool sl_instance_current(const sl_instance *instance);
 /* How long it has been without a call. */
 int64_t sl_instance_idle_ms(const sl_instance *instance);
 /* The InitPluginResponse of a ready instance, lent. */
-json_t *sl_instance_info(const sl_instance *instance);
+json_t *sl_instance_about(const sl_instance *instance);
 /* Whether a call of this optional method has shown that the plugin does not serve it. Such a call
  * gets an empty reply. */
 bool sl_instance_lacks(const sl_instance *instance, const sl_method *method);

@@ -1,7 +1,7 @@
 /* isolation.h: what `isolate` leaves to a plugin's process. */
 #pragma once
 
-#include "plugin/config.h"
+#include "plugin/spec.h"
 
 /* Whether a process of that entry, which may be NULL, must not start unless it is confined. */
 bool sl_is_isolated(const sl_plugin_spec *entry);

@@ -13,6 +13,7 @@
 #include "io/file.h"
 #include "io/handle.h"
 #include "lang/artifact.h"
+#include "plugin/config.h"
 #include "plugin/env_from.h"
 #include "plugin/supervisor.h"
 
@@ -55,7 +56,7 @@ struct sl_plugins_call {
 };
 
 /* InitPlugin is sent once for each instance. A call of it gets the reply that the instance kept. */
-static bool wants_info(const sl_plugins_call *call)
+static bool is_init(const sl_plugins_call *call)
 {
     return sl_equal(call->method->name, SL_INIT_PLUGIN);
 }
@@ -81,7 +82,7 @@ static void call_free(sl_plugins_call *call)
 static void record(const sl_plugins_call *call, const char *outcome)
 {
     /* An object can name any plugin, so unconfigured names would make series without limit. */
-    if (!call->configured || wants_info(call))
+    if (!call->configured || is_init(call))
         return;
     const char *method = call->method->name;
     int64_t took_ms = sl_monotonic_ms() - call->began_ms;
@@ -140,8 +141,8 @@ static void on_instance(sl_instance *instance, int code, const char *why, void *
         finish(call, code, why, NULL);
         return;
     }
-    if (wants_info(call)) {
-        finish(call, 0, NULL, sl_instance_info(instance));
+    if (is_init(call)) {
+        finish(call, 0, NULL, sl_instance_about(instance));
         return;
     }
     if (!call->plugins->may_call(call->plugins->userdata)) {
@@ -237,8 +238,8 @@ sl_plugins_call *sl_plugins_start(sl_plugins *plugins, const sl_plugin_call *wan
         .reply.started_ms = sl_now_ms(),
     };
     if (call->method)
-        call->kind = wants_info(call) ? sl_plugin_kind_of_service(wanted->service)
-                                      : sl_method_kind(call->method);
+        call->kind = is_init(call) ? sl_plugin_kind_of_service(wanted->service)
+                                   : sl_method_kind(call->method);
     call->plugin = sl_arena_strdup(&call->arena, sl_or(wanted->plugin, ""));
     call->request = sl_arena_json(&call->arena, json_deep_copy(wanted->request));
     call->secrets = sl_arena_json(&call->arena, json_deep_copy(wanted->secrets));
@@ -259,7 +260,7 @@ void sl_plugins_cancel(sl_plugins_call *call)
 
 /* Every key of every Secret is a header. */
 static json_t *read_headers(sl_arena *arena, const sl_plugin_spec *entry,
-                            sl_plugins_secret_fn *find_secret, void *userdata)
+                            sl_find_secret_fn *find_secret, void *userdata)
 {
     json_t *headers = sl_arena_json(arena, json_object());
     SL_EACH (name, entry->header_secrets) {
@@ -297,7 +298,7 @@ static json_t *open_repository(const sl_plugins *plugins, sl_arena *arena, const
 
 /* The `access` of sl_fetch_start(). */
 static json_t *read_access(const sl_plugins *plugins, sl_arena *arena, const sl_plugin_spec *entry,
-                           sl_plugins_secret_fn *find_secret, void *userdata)
+                           sl_find_secret_fn *find_secret, void *userdata)
 {
     if (entry->disabled)
         return NULL;
@@ -329,7 +330,7 @@ static void note_digests(sl_host *host, sl_plugin_specs entries)
             json_array_append_new(host->digests, sl_json_text(entry->sha256));
 }
 
-int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
+int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_find_secret_fn *secret,
                          void *userdata, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};

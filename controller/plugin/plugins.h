@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "pass/effect.h"
+#include "plugin/env_from.h"
 #include "plugin/status.h"
 
 typedef struct sl_plugins sl_plugins;
@@ -32,13 +33,10 @@ int sl_plugins_new(uv_loop_t *loop, const sl_plugins_options *options, sl_plugin
  * gone and all memory is freed. Accepts NULL. */
 void sl_plugins_close(sl_plugins *plugins);
 
-/* Returns a new reference to the Secret of that name in the home namespace, or NULL. */
-typedef json_t *sl_plugins_secret_fn(const char *name, void *userdata);
-
 /* Applies the `data` of the ConfigMap; NULL if there is none. It is called again whenever that, or
  * a Secret or the keyring that it asked for, changes. If a key is malformed, its last good value
  * stays. Without one, calls to the plugins that it governs fail with -ENOENT. */
-int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
+int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_find_secret_fn *secret,
                          void *userdata, sl_error *err);
 
 /* What holds for objects of that namespace. The error lives in the arena. */

@@ -62,7 +62,7 @@ static bool has_changed(const sl_runner *runner)
 }
 
 /* The cache may have been pruned or emptied. */
-static bool is_at_hand(const sl_runner *runner)
+static bool can_start(const sl_runner *runner)
 {
     if (runner->entry.source == SL_PLUGIN_SIDECAR)
         return true;
@@ -234,7 +234,7 @@ sl_instance *sl_runner_advance(sl_runner *runner)
         return runner->instance;
     if (runner->instance || runner->fetch || uv_is_active((uv_handle_t *)&runner->timer))
         return NULL;
-    if (is_at_hand(runner))
+    if (can_start(runner))
         start_instance(runner);
     else
         start_fetch(runner);
@@ -244,7 +244,7 @@ sl_instance *sl_runner_advance(sl_runner *runner)
 bool sl_runner_is_proven(const sl_runner *runner)
 {
     return runner->about &&
-           ((runner->ready && sl_instance_current(runner->instance)) || is_at_hand(runner));
+           ((runner->ready && sl_instance_current(runner->instance)) || can_start(runner));
 }
 
 static void store_entry(sl_runner *runner, const sl_plugin_spec *entry, json_t *access)

@@ -3,8 +3,8 @@
  * only. */
 #pragma once
 
-#include "plugin/config.h"
 #include "plugin/instance.h"
+#include "plugin/spec.h"
 
 typedef struct sl_runner sl_runner;
 

@@ -23,7 +23,7 @@ static int open_regular(const char *path, int flags, int *ret)
     return S_ISREG(info.st_mode) ? 0 : -EINVAL;
 }
 
-static const char *fault_of(const char *path)
+static const char *problem_of(const char *path)
 {
     SL_AUTO_CLOSE int fd = -1;
     int r = open_regular(path, 0, &fd);
@@ -48,8 +48,8 @@ static const char *fault_of(const char *path)
 
 int sl_script_check(const char *path, sl_error *err)
 {
-    const char *fault = fault_of(path);
-    return fault ? sl_error_set(err, -ENOEXEC, "cannot run %s: %s", path, fault) : 0;
+    const char *problem = problem_of(path);
+    return problem ? sl_error_set(err, -ENOEXEC, "cannot run %s: %s", path, problem) : 0;
 }
 
 const char *sl_script_version(sl_arena *arena, const char *path)

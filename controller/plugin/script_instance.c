@@ -15,7 +15,7 @@
 #include "plugin/script_file.h"
 
 #define MAX_RUNNING 32
-#define MAX_KEPT_LINES 20
+#define MAX_PRINTED_LINES 20
 
 /* Its timer runs out at the next deadline, or at once when a waiting call may start. */
 typedef struct script_instance {
@@ -61,9 +61,9 @@ static void on_line(const char *line, bool is_error, void *userdata)
     sl_replace(is_error ? &exchange->last_error : &exchange->last_line, json_string_value(text));
     if (!is_error)
         exchange->last_line_cut = cut;
-    if (!is_error && json_array_size(exchange->printed) < MAX_KEPT_LINES)
+    if (!is_error && json_array_size(exchange->printed) < MAX_PRINTED_LINES)
         json_array_append(exchange->printed, text);
-    if (json_array_size(exchange->log) == MAX_KEPT_LINES)
+    if (json_array_size(exchange->log) == SL_STEP_LOG_LINES)
         json_array_remove(exchange->log, 0);
     json_array_append(exchange->log, text);
 }

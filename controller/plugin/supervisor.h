@@ -5,8 +5,8 @@
 
 #include <sys/queue.h>
 
-#include "plugin/config.h"
 #include "plugin/instance.h"
+#include "plugin/spec.h"
 
 typedef struct sl_supervisor sl_supervisor;
 

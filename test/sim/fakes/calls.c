@@ -114,7 +114,7 @@ void sl_plugins_close(sl_plugins *plugins)
     (void)plugins;
 }
 
-int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_plugins_secret_fn *secret,
+int sl_plugins_configure(sl_plugins *plugins, json_t *data, sl_find_secret_fn *secret,
                          void *userdata, sl_error *err)
 {
     (void)plugins, (void)data, (void)secret, (void)userdata, (void)err;
