@@ -4,7 +4,7 @@
 #include "cli/dashboard_offers.h"
 #include "cli/release_commands.h"
 #include "status_tree/attention.h"
-#include "status_tree/orders.h"
+#include "status_tree/command_state.h"
 #include "status_tree/status_tree.h"
 
 /* What the cache holds may be out of date, and a call that needs the server would hang. */
@@ -129,7 +129,7 @@ static int read_command(const sl_web_request *request, sl_command *ret, sl_error
 
 static int check_state(sl_pass *pass, void *shown, sl_error *err)
 {
-    if (sl_equal(shown, sl_orders_of(pass->arena, pass->self).state.hex))
+    if (sl_equal(shown, sl_command_state_of(pass->arena, pass->self).digest.hex))
         return 0;
     return sl_error_set(err, -EBUSY,
                         "%s: nothing was done: its release has changed since the page showed it. "

@@ -9,9 +9,9 @@
 #include "domain/out_of_sync.h"
 #include "plan/application/application.h"
 #include "plan/source/operation.h"
+#include "status_tree/command_state.h"
 #include "status_tree/history.h"
-#include "status_tree/orders.h"
-#include "status_tree/sync_turn.h"
+#include "status_tree/sync_bypass.h"
 
 /* Of a set's canaries, only so many get commands on the set's page. Each has them on its own. */
 #define MAX_CANARIES 8
@@ -103,21 +103,22 @@ static int judge(sl_pass *pass, sl_access *access, const sl_object *object, sl_c
 
 /* Always exact, but for the one that gives up a rollback. If none is due, it names the first place,
  * so that the command says where the release is instead. */
-static sl_command promotion_for(const sl_object *object, const sl_orders *orders)
+static sl_command promotion_for(const sl_object *object, const sl_command_state *commands)
 {
-    sl_command command = {SL_COMMAND_PROMOTE, .only = orders->promotion};
-    if (!sl_promotion_exists(&command.only) && !orders->rolling_back)
+    sl_command command = {SL_COMMAND_PROMOTE, .only = commands->promotion};
+    if (!sl_promotion_exists(&command.only) && !commands->rolling_back)
         command.only = (sl_promotion){.wave = object->ref.kind != &sl_kind_rollout, .step = 1};
     return command;
 }
 
-static bool is_awaited(const sl_command *command, const sl_orders *orders, const json_t *node)
+static bool is_awaited(const sl_command *command, const sl_command_state *commands,
+                       const json_t *node)
 {
     switch (command->verb) {
     case SL_COMMAND_PROMOTE:
-        return !command->full && orders->waits_for_person;
+        return !command->full && commands->waits_for_person;
     case SL_COMMAND_RETRY:
-        return orders->waits_for_retry;
+        return commands->waits_for_retry;
     case SL_COMMAND_SYNC:
         return sl_one_of(sl_json_str(node, "phase"), SL_STRINGS("OutOfSync", "Missing", "Failed"));
     default:
@@ -127,7 +128,7 @@ static bool is_awaited(const sl_command *command, const sl_orders *orders, const
 
 static void offer_commands(sl_pass *pass, sl_access *access, const sl_object *object, json_t *node)
 {
-    sl_orders orders = sl_orders_of(pass->arena, object);
+    sl_command_state commands = sl_command_state_of(pass->arena, object);
     json_t *offers = sl_pack(pass, "[]");
     for (size_t i = 0; i < SL_COUNT(buttons); i++) {
         const struct button *button = &buttons[i];
@@ -136,26 +137,26 @@ static void offer_commands(sl_pass *pass, sl_access *access, const sl_object *ob
         sl_command command = {sl_command_verb_named(button->verb), button->full};
         json_t *each = sl_pack(pass, "{s:s}", "verb", button->verb);
         if (command.verb == SL_COMMAND_PROMOTE && !command.full) {
-            command = promotion_for(object, &orders);
+            command = promotion_for(object, &commands);
             sl_json_set_bool(each, "givesUp", !sl_promotion_exists(&command.only));
         }
         if (command.verb == SL_COMMAND_SYNC) {
             command.as_compared = true;
-            sl_json_set_str(each, "passesSet", sl_set_passed_by_sync(pass, object->json));
+            sl_json_set_str(each, "passesSet", sl_set_bypassed_by_sync(pass, object->json));
         }
         sl_json_set_bool(each, "full", command.full);
         sl_json_set_bool(each, "awaited",
-                         !sl_json_at(each, "passesSet") && is_awaited(&command, &orders, node));
+                         !sl_json_at(each, "passesSet") && is_awaited(&command, &commands, node));
         /* In a rollback there are no gates to skip, and --full would give it up without a word. */
-        if (command.full && orders.rolling_back)
+        if (command.full && commands.rolling_back)
             sl_json_set_str(each, "refusal", "its release is being rolled back");
         else
             judge(pass, access, object, command, each);
         json_array_append(offers, each);
     }
     sl_json_set(node, "commands", offers);
-    sl_json_set_str(node, "state", orders.state.hex);
-    sl_json_set_str(node, "pending", orders.pending);
+    sl_json_set_str(node, "state", commands.digest.hex);
+    sl_json_set_str(node, "pending", commands.pending);
 }
 
 static void offer_for_canaries(sl_pass *pass, sl_access *access, const json_t *parent, size_t *left)
@@ -170,7 +171,8 @@ static void offer_for_canaries(sl_pass *pass, sl_access *access, const json_t *p
             continue;
         }
         const sl_object *rollout = sl_get(pass, ref);
-        if (rollout && (all || (*left && sl_orders_of(pass->arena, rollout).waits_for_person))) {
+        if (rollout &&
+            (all || (*left && sl_command_state_of(pass->arena, rollout).waits_for_person))) {
             offer_commands(pass, access, rollout, node);
             *left -= !all;
         }

@@ -9,11 +9,11 @@
 /* Gives the root of self's status tree, and the Rollouts in it that need a person, these members:
  *
  *     commands   [{verb, full, givesUp, awaited, refusal}], for the verbs of its kind
- *     state      sl_orders.state, which an order names
- *     pending    sl_orders.pending
+ *     state      sl_command_state.digest, which an order names
+ *     pending    sl_command_state.pending
  *
  * An offer that would sync an Application has the `version`, and `prunes` if the policy has it
- * prune. That of `sync` has `passesSet`, from sl_set_passed_by_sync().
+ * prune. That of `sync` has `passesSet`, from sl_set_bypassed_by_sync().
  *
  * An Application whose source can move has `diffTo`, with which a diff shows what its Sync would
  * apply, or else `diffMayBeAhead`.

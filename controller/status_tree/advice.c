@@ -39,10 +39,15 @@ void sl_advise_command(sl_pass *pass, json_t *node, const char *purpose, const c
     sl_advise(pass, node, "To %s: sluice %s %s", purpose, verb, target_of_object(pass, object));
 }
 
+void sl_advise_to_correct(sl_pass *pass, json_t *node)
+{
+    sl_advise(pass, node, "Correct what the message names. Sluice then goes on by itself.");
+}
+
 void sl_advise_to_roll_back(sl_pass *pass, json_t *node, const json_t *object,
                             const json_t *history)
 {
-    /* As cli/rollback_target.c has it, which alone can also try a release. */
+    /* The same choice as in cli/rollback_target.c, but without trying the release. */
     bool is_application = sl_equal(sl_json_str(object, "kind"), sl_kind_application.name);
     bool has_target = !history;
     SL_JSON_EACH (release, history) {

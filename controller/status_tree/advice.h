@@ -5,7 +5,7 @@
 
 #include "status_tree/node.h"
 
-/* Those of an object's name, to find one in a message. */
+/* To find an object's name in a message. */
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
 /* Adds a line, unless the node has its command already. */
@@ -13,6 +13,9 @@ void sl_advise(sl_pass *pass, json_t *node, const char *format, ...) SL_PRINTF(3
 /* "To PURPOSE: sluice VERB KIND/NAME -n NAMESPACE" */
 void sl_advise_command(sl_pass *pass, json_t *node, const char *purpose, const char *verb,
                        const json_t *object);
+
+/* For trouble that no command mends. */
+void sl_advise_to_correct(sl_pass *pass, json_t *node);
 
 /* For the trouble that the node's message tells of. Returns whether there is any, and then makes a
  * `busy` or `idle` node `held`. `cluster` names the one that its pods are in, or is NULL. */

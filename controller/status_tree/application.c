@@ -281,7 +281,7 @@ static void advise(sl_pass *pass, json_t *node, const json_t *app)
             sl_history(pass, &(sl_object){{.kind = &sl_kind_application}, .json = (json_t *)app}));
     if (!sl_json_at(node, "next") &&
         sl_one_of(phase, SL_STRINGS("Error", "Degraded", "Unknown", "Suspended")))
-        sl_advise(pass, node, "Correct what the message names. Sluice then goes on by itself.");
+        sl_advise_to_correct(pass, node);
 }
 
 /* ---- What it holds. */

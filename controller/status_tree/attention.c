@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "status_tree/orders.h"
+#include "status_tree/command_state.h"
 #include "status_tree/search.h"
 #include "status_tree/status_tree.h"
 
@@ -34,7 +34,7 @@ static void cover(sl_pass *pass, json_t *covered, json_t *app)
         if (sl_equal(sl_json_str(child, "kind"), "Rollout") && sl_json_at(child, "namespace")) {
             sl_json_set_str(covered, key_of(pass, child), sl_json_str(app, "name"));
             const sl_object *rollout = object_of(pass, child);
-            if (rollout && sl_orders_of(pass->arena, rollout).waits_for_person)
+            if (rollout && sl_command_state_of(pass->arena, rollout).waits_for_person)
                 sl_json_set_bool(app, "waitsForPerson", true);
         }
     json_object_del(app, "children");
@@ -63,9 +63,9 @@ json_t *sl_attention(sl_pass *pass, const char *namespace, bool searchable)
             continue;
         if (searchable)
             sl_search_add(pass, object, node);
-        sl_orders orders = sl_orders_of(pass->arena, object);
-        sl_json_set_str(node, "pending", orders.pending);
-        sl_json_set_bool(node, "waitsForPerson", orders.waits_for_person);
+        sl_command_state commands = sl_command_state_of(pass->arena, object);
+        sl_json_set_str(node, "pending", commands.pending);
+        sl_json_set_bool(node, "waitsForPerson", commands.waits_for_person);
         if (object->ref.kind == &sl_kind_rollout) {
             sl_json_set(node, "coveredBy", json_object_get(covered, key_of(pass, node)));
         } else if (is_troubled(node) && object->ref.kind == &sl_kind_application) {

@@ -5,7 +5,7 @@
 
 /* sl_overview(), whose nodes may also have these members:
  *
- *     pending          as in orders.h
+ *     pending          as in command_state.h
  *     waitsForPerson
  *     troubled         of a set: its Applications that are failing, held or under way, childless
  *     coveredBy        of a Rollout: the troubled Application that has it, and tells the same

@@ -24,12 +24,6 @@ sl_node_text sl_experiment_text(sl_pass *pass, const json_t *experiment)
     return text;
 }
 
-static sl_objects owned_if_allowed(sl_pass *pass, const sl_object *experiment, const sl_kind *kind)
-{
-    bool allowed = !sl_unwatchable(pass, (sl_ref){NULL, kind, experiment->ref.namespace});
-    return allowed ? sl_owned(pass, experiment, kind) : (sl_objects){0};
-}
-
 /* A template is stored as Successful however the Experiment ended, unless it failed itself. */
 static const char *template_phase(const json_t *experiment, const json_t *status)
 {
@@ -67,7 +61,7 @@ static const char *template_detail(sl_pass *pass, const json_t *template, const 
 static void add_templates(sl_pass *pass, json_t *parent, const sl_object *experiment,
                           const json_t *rollout)
 {
-    sl_objects sets = owned_if_allowed(pass, experiment, &sl_kind_replica_set);
+    sl_objects sets = sl_owned_if_readable(pass, experiment, &sl_kind_replica_set);
     SL_JSON_EACH (template, sl_json_at(experiment->json, "spec", "templates")) {
         const char *name = sl_json_str(template, "name");
         const json_t *status = sl_experiment_template_status(experiment->json, name);
@@ -86,7 +80,7 @@ static void add_analyses(sl_pass *pass, json_t *parent, const sl_object *experim
 {
     const json_t *analyses = sl_json_at(experiment->json, "spec", "analyses");
     sl_objects runs =
-        analyses ? owned_if_allowed(pass, experiment, &sl_kind_analysis_run) : (sl_objects){0};
+        analyses ? sl_owned_if_readable(pass, experiment, &sl_kind_analysis_run) : (sl_objects){0};
     SL_JSON_EACH (analysis, analyses) {
         const char *name = sl_or(sl_json_str(analysis, "name"), "");
         const json_t *entry =

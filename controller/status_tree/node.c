@@ -113,6 +113,12 @@ json_t *sl_node_for(sl_pass *pass, json_t *parent, const json_t *object, sl_node
     return node;
 }
 
+sl_objects sl_owned_if_readable(sl_pass *pass, const sl_object *owner, const sl_kind *kind)
+{
+    bool readable = !sl_unwatchable(pass, (sl_ref){NULL, kind, owner->ref.namespace});
+    return readable ? sl_owned(pass, owner, kind) : (sl_objects){0};
+}
+
 const char *sl_first_image(const json_t *holder)
 {
     return sl_json_str(

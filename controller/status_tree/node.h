@@ -36,8 +36,11 @@ json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *r
 json_t *sl_status_tree_application(sl_pass *pass, const json_t *app, bool deep);
 json_t *sl_status_tree_set(sl_pass *pass, const sl_object *set, bool deep);
 
-/* The node of an Application that counts for the set and is not Healthy, or NULL. */
-const json_t *sl_unhealthy_member(sl_pass *pass, const sl_object *set);
+/* Adds a set's waves. Returns the node of an Application that counts for the set and is not
+ * Healthy, or NULL. */
+const json_t *sl_status_tree_waves(sl_pass *pass, json_t *root, const sl_object *set);
+/* Whether a set's status.release is being rolled back, or has been. */
+bool sl_release_is_reversed(const json_t *release);
 
 /* The parts of an Application's node, for a set that has more to say of it. */
 sl_node_text sl_application_text(sl_pass *pass, const json_t *app);
@@ -59,6 +62,9 @@ json_t *sl_status_tree_experiment(sl_pass *pass, const sl_object *experiment, bo
 sl_node_text sl_experiment_text(sl_pass *pass, const json_t *experiment);
 void sl_status_tree_experiment_parts(sl_pass *pass, json_t *parent, const sl_object *experiment,
                                      const json_t *rollout);
+
+/* As sl_owned(), but none if the reader may not list that kind. */
+sl_objects sl_owned_if_readable(sl_pass *pass, const sl_object *owner, const sl_kind *kind);
 
 /* Of an object that has a pod template, or NULL. */
 const char *sl_first_image(const json_t *holder);

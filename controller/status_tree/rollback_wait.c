@@ -17,7 +17,7 @@ static bool phase_is(const json_t *node, const char *const *phases)
 
 static const char *of_set(sl_pass *pass, const sl_object *set, json_t *root)
 {
-    const json_t *member = sl_unhealthy_member(pass, set);
+    const json_t *member = sl_status_tree_waves(pass, sl_pack(pass, "{}"), set);
     if (member) {
         const char *why = sl_json_str(member, "message");
         sl_json_set_str(root, "message",

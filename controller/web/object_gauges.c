@@ -50,10 +50,10 @@ static const sl_metric gauges_table[GAUGE_COUNT] = {
 };
 
 /* The lines of one object, each after a byte that is its gauge's index plus 'A'. */
-typedef struct remembered {
+typedef struct object_samples {
     uint64_t version;
     char lines[];
-} remembered;
+} object_samples;
 
 typedef struct sampler {
     const json_t *object;
@@ -181,17 +181,17 @@ static sample_fn *sampler_for(const sl_table *table)
     return NULL;
 }
 
-static remembered *describe(const sl_entry *entry, sample_fn *fn, const sl_settings *settings)
+static object_samples *describe(const sl_entry *entry, sample_fn *fn, const sl_settings *settings)
 {
     json_auto_t *object = sl_json_load_stored(entry->text);
     sampler s = {object};
     if (sl_equal(sl_label(object, SL_INSTANCE_ID_LABEL), settings->instance_id))
         fn(&s);
-    remembered *memory = sl_alloc(sizeof *memory + s.lines.length + 1);
-    memory->version = entry->version;
-    memcpy(memory->lines, sl_buf_text(&s.lines), s.lines.length);
+    object_samples *object_lines = sl_alloc(sizeof *object_lines + s.lines.length + 1);
+    object_lines->version = entry->version;
+    memcpy(object_lines->lines, sl_buf_text(&s.lines), s.lines.length);
     sl_buf_done(&s.lines);
-    return memory;
+    return object_lines;
 }
 
 static void refresh(sl_object_gauges *gauges, sl_map *old, const sl_table *table,
@@ -202,7 +202,7 @@ static void refresh(sl_object_gauges *gauges, sl_map *old, const sl_table *table
         return;
     SL_MAP_EACH (slot, &table->entries) {
         const sl_entry *entry = slot->value;
-        const remembered *known = sl_map_get(old, entry->uid);
+        const object_samples *known = sl_map_get(old, entry->uid);
         if (entry->text && !sl_map_get(&gauges->by_uid, entry->uid))
             sl_map_put(&gauges->by_uid, entry->uid,
                        known && known->version == entry->version ? sl_map_remove(old, entry->uid)
@@ -221,8 +221,9 @@ void sl_object_gauges_write(sl_object_gauges *gauges, const sl_engine *engine, s
 
     sl_buf samples[GAUGE_COUNT] = {0};
     SL_MAP_EACH (slot, &gauges->by_uid) {
-        const remembered *memory = slot->value;
-        for (const char *line = memory->lines, *end; (end = strchr(line, '\n')); line = end + 1)
+        const object_samples *object_lines = slot->value;
+        for (const char *line = object_lines->lines, *end; (end = strchr(line, '\n'));
+             line = end + 1)
             sl_buf_append(&samples[*line - 'A'], line + 1, (size_t)(end - line));
     }
     for (size_t i = 0; i < GAUGE_COUNT; i++) {

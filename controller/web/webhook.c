@@ -18,7 +18,7 @@
 #define SECRET_KEY "secret"
 #define MAX_BODY_BYTES SL_MIB
 #define MAX_PATHS 20
-#define LOOK_COST_MS 200
+#define REFRESH_COST_MS 200
 #define BURST 30
 
 static const sl_metric webhooks_total = {"sluice_webhooks_total",
@@ -67,10 +67,10 @@ static unsigned say(sl_buf *out, unsigned status, const char *words)
 
 /* Only a request that refreshes a lookup counts against the rate limit. So neither strangers nor
  * a registry's other traffic can crowd out a push that matters. */
-static unsigned look(sl_webhook *webhook, sl_arena *arena, json_t *paths, sl_buf *out)
+static unsigned refresh(sl_webhook *webhook, sl_arena *arena, json_t *paths, sl_buf *out)
 {
     int64_t now_ms = sl_monotonic_ms();
-    if (json_object_size(paths) && webhook->paid_until_ms - now_ms > BURST * LOOK_COST_MS)
+    if (json_object_size(paths) && webhook->paid_until_ms - now_ms > BURST * REFRESH_COST_MS)
         return say(out, 429, "too many pushes; polling will find this one");
     if (json_object_size(paths) > MAX_PATHS)
         return say(out, 413, "too many repositories in one request");
@@ -81,7 +81,7 @@ static unsigned look(sl_webhook *webhook, sl_arena *arena, json_t *paths, sl_buf
     json_object_foreach (paths, path, unused) {
         size_t count = sl_engine_refresh(webhook->engine, sl_repository_topic(arena, path));
         if (count)
-            webhook->paid_until_ms = SL_MAX(webhook->paid_until_ms, now_ms) + LOOK_COST_MS;
+            webhook->paid_until_ms = SL_MAX(webhook->paid_until_ms, now_ms) + REFRESH_COST_MS;
         total += count;
     }
     return say(out, 200, total ? "looking" : "nothing to look at");
@@ -101,7 +101,7 @@ static unsigned answer(sl_webhook *webhook, sl_web_request *request, sl_buf *out
     json_auto_t *payload = sl_json_load(sl_buf_text(&request->body));
     if (!json_is_object(payload))
         return say(out, 400, "the body must be a JSON object");
-    return look(webhook, &request->arena, sl_pushed_paths(&request->arena, payload), out);
+    return refresh(webhook, &request->arena, sl_pushed_paths(&request->arena, payload), out);
 }
 
 static void on_request(sl_web_request *request, sl_web_response *response, void *userdata)

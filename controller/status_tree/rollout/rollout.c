@@ -18,7 +18,7 @@
 #include "status_tree/people.h"
 #include "status_tree/rollout/view.h"
 
-/* ---- Whether the stored phase still holds. What the reader may not see has to be believed. */
+/* ---- Whether the stored phase still holds. It is trusted where the reader may not look. */
 
 /* `sluice restart` names the next second, and the controller says nothing until that has come. */
 static bool restart_is_ahead(const rollout_view *v)
@@ -27,9 +27,14 @@ static bool restart_is_ahead(const rollout_view *v)
     return asked > v->status.restarted_ms / SL_SECOND && asked <= v->pass->now_ms / SL_SECOND + 1;
 }
 
+static bool may_read(const rollout_view *v, const sl_kind *kind)
+{
+    return !sl_unwatchable(v->pass, (sl_ref){NULL, kind, v->rollout->ref.namespace});
+}
+
 static bool workload_is_readable(const rollout_view *v)
 {
-    return v->spec.workload.kind && rollout_view_may_read(v, v->spec.workload.kind);
+    return v->spec.workload.kind && may_read(v, v->spec.workload.kind);
 }
 
 /* NULL if it is missing. */
@@ -56,9 +61,9 @@ static bool status_is_stale(const rollout_view *v)
 
 /* Whether the stable ReplicaSet has lost pods since the status said Healthy, or no longer has the
  * workload's template: a workload that is made again may come back to the same generation. */
-static bool pods_belie_health(const rollout_view *v)
+static bool pods_contradict_health(const rollout_view *v)
 {
-    if (!v->status.stable_hash || !rollout_view_may_read(v, &sl_kind_replica_set))
+    if (!v->status.stable_hash || !may_read(v, &sl_kind_replica_set))
         return false;
     sl_objects sets = sl_owned(v->pass, v->rollout, &sl_kind_replica_set);
     const json_t *stable = NULL;
@@ -86,7 +91,7 @@ static const char *phase_of(const rollout_view *v, bool deep)
         return v->status.phase;
     if (restart_is_ahead(v))
         return "Progressing";
-    return deep && pods_belie_health(v) ? NULL : "Healthy";
+    return deep && pods_contradict_health(v) ? NULL : "Healthy";
 }
 
 /* ---- The Rollout's own node. */
@@ -149,7 +154,7 @@ static void advise(const rollout_view *v, json_t *node)
         sl_advise_to_roll_back(pass, node, rollout,
                                v->sets.count ? sl_history(pass, v->rollout) : NULL);
     else if (!stuck)
-        sl_advise(pass, node, "Correct what the message names. Sluice then goes on by itself.");
+        sl_advise_to_correct(pass, node);
 }
 
 /* A rollback begins a new revision, and people still ask what failed in the one before. */
@@ -178,7 +183,7 @@ json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *r
     v.stale = status_is_stale(&v);
 
     const char *phase = phase_of(&v, deep);
-    v.sets = deep ? rollout_view_owned(&v, &sl_kind_replica_set) : (sl_objects){0};
+    v.sets = deep ? sl_owned_if_readable(pass, rollout, &sl_kind_replica_set) : (sl_objects){0};
     json_t *node =
         sl_node_for(pass, parent, rollout->json,
                     (sl_node_text){.phase = phase, detail_of(&v, phase), message_of(&v, phase)});
@@ -190,7 +195,7 @@ json_t *sl_status_tree_rollout(sl_pass *pass, json_t *parent, const sl_object *r
     if (!deep)
         return node;
 
-    v.runs = rollout_view_owned(&v, &sl_kind_analysis_run);
+    v.runs = sl_owned_if_readable(pass, rollout, &sl_kind_analysis_run);
     v.entries = sl_plugin_entries_parse(pass->arena, v.status.runner.plugins);
     if (v.blue_green) {
         rollout_view_add_blue_green(&v, node);

@@ -22,7 +22,7 @@ const char *rollout_view_share(const rollout_view *v)
 /* By the Experiment's template that the destination stands for, or else by its Service. */
 static const char *experiment_name(const rollout_view *v, const rollout_destination *destination)
 {
-    sl_objects experiments = rollout_view_owned(v, &sl_kind_experiment);
+    sl_objects experiments = sl_owned_if_readable(v->pass, v->rollout, &sl_kind_experiment);
     SL_EACH (experiment, experiments) {
         const json_t *status =
             sl_json_find(sl_json_at(experiment->json, "status", "templateStatuses"),

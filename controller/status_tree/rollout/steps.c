@@ -97,7 +97,7 @@ static const sl_object *step_experiment(const rollout_view *v, size_t index)
         return NULL;
     const char *current = sl_json_str(v->rollout->json, "status", "canary", "currentExperiment");
     bool is_current = index == v->status.step && !v->status.abort;
-    sl_objects owned = rollout_view_owned(v, &sl_kind_experiment);
+    sl_objects owned = sl_owned_if_readable(v->pass, v->rollout, &sl_kind_experiment);
     const sl_object *newest = NULL;
     SL_EACH (each, owned)
         if (is_current ? sl_equal(each->ref.name, current) : is_named_for(v, each, index))

@@ -19,11 +19,6 @@ typedef struct rollout_view {
     sl_plugin_entries entries;
 } rollout_view;
 
-bool rollout_view_may_read(const rollout_view *v, const sl_kind *kind);
-/* None if the reader may not see that kind. */
-sl_objects rollout_view_owned(const rollout_view *v, const sl_kind *kind);
-/* Whether an AnalysisRun or an Experiment was made for the revision that the status is about. */
-bool rollout_view_is_current(const rollout_view *v, const json_t *object);
 /* The newest run of this revision that has that label, or NULL. */
 const json_t *rollout_view_run(const rollout_view *v, const char *label, const char *value);
 /* The ReplicaSet with that hash, or NULL. */

@@ -1,6 +1,6 @@
 /* The nodes of routed canaries and blue-green releases, from their statuses. */
 #include "base/json.h"
-#include "status_tree/orders.h"
+#include "status_tree/command_state.h"
 #include "status_tree/status_tree.h"
 #include "support/scene.h"
 
@@ -74,12 +74,12 @@ static const struct row {
 };
 
 static json_t *drawn;
-static sl_orders orders;
+static sl_command_state commands;
 
 static void draw(sl_pass *pass)
 {
     drawn = sl_status_tree(pass, pass->self);
-    orders = sl_orders_of(pass->arena, pass->self);
+    commands = sl_command_state_of(pass->arena, pass->self);
 }
 
 static void check_row(void **state)
@@ -94,7 +94,7 @@ static void check_row(void **state)
                                row->status));
     scene_plan(&s, draw, &sl_kind_rollout, "web");
     assert_json_has(drawn, row->want);
-    assert_int_equal(orders.waits_for_person, row->waits_for_person);
+    assert_int_equal(commands.waits_for_person, row->waits_for_person);
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-#include "status_tree/sync_turn.h"
+#include "status_tree/sync_bypass.h"
 
 #include "api/argo.h"
 #include "api/meta.h"
@@ -31,7 +31,7 @@ static bool leaves_sync_to_person(sl_arena *arena, const json_t *set, const json
            (last.manual && last.whole && last.started_ms >= release.waves.items[wave].started_ms);
 }
 
-const char *sl_set_passed_by_sync(sl_pass *pass, const json_t *application)
+const char *sl_set_bypassed_by_sync(sl_pass *pass, const json_t *application)
 {
     const char *name = sl_appset_staging(pass, application);
     if (!name)

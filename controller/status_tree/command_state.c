@@ -1,4 +1,4 @@
-#include "status_tree/orders.h"
+#include "status_tree/command_state.h"
 
 #include "api/meta.h"
 #include "domain/experiment.h"
@@ -47,7 +47,7 @@ static const char *pending_for_rollout(const rollout_spec *spec, const rollout_s
     return spec->restart_ms > status->restarted_ms ? "a restart" : "a change";
 }
 
-static sl_orders of_rollout(sl_arena *arena, json_t *rollout)
+static sl_command_state of_rollout(sl_arena *arena, json_t *rollout)
 {
     rollout_spec spec;
     rollout_spec_parse(arena, rollout, &spec, NULL);
@@ -57,7 +57,7 @@ static sl_orders of_rollout(sl_arena *arena, json_t *rollout)
     bool held = rollout_status_has_pause(&status) && !is_timed_pause(spec.steps, status.step) &&
                 !sl_blue_green_promotes_at_ms(rollout);
     bool going_back = sl_json_at(sl_rolled_back_read(arena, rollout), "hash");
-    return (sl_orders){
+    return (sl_command_state){
         .pending = rollout_rollback_is_reported(&status, rollout, NULL)
                        ? pending_for_rollout(&spec, &status, lags)
                    : going_back ? "a rollback"
@@ -65,7 +65,7 @@ static sl_orders of_rollout(sl_arena *arena, json_t *rollout)
         .promotion = due,
         .waits_for_person = due.resume || (due.step && held),
         .waits_for_retry = status.abort && status.aborted_ms,
-        .state =
+        .digest =
             digest_of(rollout, json_pack("[O?, s?, s?, b]", sl_json_at(rollout, "spec", "template"),
                                          status.current_hash, status.stable_hash, status.abort)),
     };
@@ -97,7 +97,7 @@ static const char *pending_for_set(const json_t *set, const appset_release *rele
                                                                                  : NULL;
 }
 
-static sl_orders of_set(sl_arena *arena, json_t *set)
+static sl_command_state of_set(sl_arena *arena, json_t *set)
 {
     appset_release release = appset_release_read(arena, sl_json_at(set, "status"));
     appset_strategy strategy =
@@ -106,50 +106,50 @@ static sl_orders of_set(sl_arena *arena, json_t *set)
     bool held = due.step && due.wave <= strategy.waves.count &&
                 release.phase == APPSET_PHASE_PAUSED &&
                 !is_timed_pause(strategy.waves.items[due.wave - 1].gates, due.step - 1);
-    return (sl_orders){
+    return (sl_command_state){
         .pending = pending_for_set(set, &release),
         .promotion = due,
         .waits_for_person = due.resume || held,
         .waits_for_retry = release.phase == APPSET_PHASE_HALTED,
         .rolling_back = release.phase == APPSET_PHASE_ROLLING_BACK,
-        .state = digest_of(set, json_pack("[s?, I, i, s?, s?, b]", release.current.id,
-                                          (json_int_t)release.attempt,
-                                          appset_under_way(&release) ? -1 : (int)release.phase,
-                                          release.rollback.target.id, release.requests.rollback_to,
-                                          release.requests.abort)),
+        .digest = digest_of(set, json_pack("[s?, I, i, s?, s?, b]", release.current.id,
+                                           (json_int_t)release.attempt,
+                                           appset_under_way(&release) ? -1 : (int)release.phase,
+                                           release.rollback.target.id, release.requests.rollback_to,
+                                           release.requests.abort)),
     };
 }
 
 /* ---- Applications. */
 
-static sl_orders of_application(const json_t *app)
+static sl_command_state of_application(const json_t *app)
 {
     const json_t *spec = sl_json_at(app, "spec"), *sync = sl_json_at(app, "status", "sync");
     const json_t *last = sl_json_at(app, "status", "operationState");
     bool asked = sl_json_at(app, "operation");
     bool runs = sl_one_of(sl_json_str(last, "phase"), SL_STRINGS("Running", "Terminating"));
-    return (sl_orders){
+    return (sl_command_state){
         .pending = asked == runs ? NULL
                    : asked       ? "a sync"
                                  : "an abort",
-        .state = digest_of(app, json_pack("[O?, O?, O?, O?, b]", spec, sl_json_at(sync, "revision"),
-                                          sl_json_at(sync, "revisions"),
-                                          sl_json_at(last, "startedAt"), runs)),
+        .digest = digest_of(
+            app, json_pack("[O?, O?, O?, O?, b]", spec, sl_json_at(sync, "revision"),
+                           sl_json_at(sync, "revisions"), sl_json_at(last, "startedAt"), runs)),
     };
 }
 
 /* ---- Experiments. */
 
-static sl_orders of_experiment(const json_t *experiment)
+static sl_command_state of_experiment(const json_t *experiment)
 {
     bool runs = sl_experiment_phase(experiment) == SL_ANALYSIS_RUNNING;
-    return (sl_orders){
+    return (sl_command_state){
         .pending = runs && sl_json_bool(experiment, "spec", "terminate") ? "its end" : NULL,
-        .state = digest_of(experiment, json_boolean(runs)),
+        .digest = digest_of(experiment, json_boolean(runs)),
     };
 }
 
-sl_orders sl_orders_of(sl_arena *arena, const sl_object *object)
+sl_command_state sl_command_state_of(sl_arena *arena, const sl_object *object)
 {
     if (object->ref.kind == &sl_kind_rollout)
         return of_rollout(arena, object->json);

@@ -1,6 +1,6 @@
 /* Which orders the dashboard shows as pending, and which releases as waiting for a person. */
 #include "base/text.h"
-#include "status_tree/orders.h"
+#include "status_tree/command_state.h"
 #include "support/scene.h"
 
 #define PAUSED                                                                                     \
@@ -55,11 +55,11 @@ static const struct row {
     {"a sync that was aborted", app, "{status: {operationState: {phase: Running}}}", "an abort"},
 };
 
-static sl_orders seen;
+static sl_command_state seen;
 
 static void look(sl_pass *pass)
 {
-    seen = sl_orders_of(pass->arena, pass->self);
+    seen = sl_command_state_of(pass->arena, pass->self);
 }
 
 static void check(void **state)

@@ -1,8 +1,0 @@
-/* sync_turn.h: whether an Application's next sync is up to a person, or to the waves of its set. */
-#pragma once
-
-#include "pass/pass.h"
-
-/* The name of the set whose waves and gates a person's sync would go past, or NULL. A set that the
- * reader may not see is named too. */
-const char *sl_set_passed_by_sync(sl_pass *pass, const json_t *application);
