@@ -34,6 +34,6 @@ install(PROGRAMS ${plugin_dir}/release-window DESTINATION ${SLUICE_PLUGIN_DIR})
 # The other two SDKs are installed as source, for pip and for Go's `replace`.
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/plugin-sdk/python ${PROJECT_SOURCE_DIR}/plugin-sdk/go
         DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice/sdk
-        REGEX "/(__pycache__|\\.[a-z]+_cache|probe)$" EXCLUDE)
+        REGEX "/(__pycache__|\\.[a-z]+_cache|probe|routerprobe)$" EXCLUDE)
 
 include(Go.cmake)

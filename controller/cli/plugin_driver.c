@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "io/confine.h"
+#include "plugin/config.h"
 
 /* A bare name is a file here, else a bundled plugin, else a program on PATH, such as `python3`. */
 static const char *find_program(sl_arena *arena, const char *name)

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <locale.h>
 #include <pthread.h>
-#include <string.h>
 #include <wctype.h>
 
 #include "base/text.h"

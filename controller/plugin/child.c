@@ -10,7 +10,6 @@
 #include "base/log.h"
 #include "base/redact.h"
 #include "base/text.h"
-#include "io/confine.h"
 #include "io/file.h"
 #include "io/memory_use.h"
 #include "io/reexec.h"

@@ -1,6 +1,5 @@
 #include "status_tree/search.h"
 
-#include "api/argo.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "domain/release_log.h"

@@ -1,5 +1,4 @@
 /* An ApplicationSet's own node: its phase, and what to do about it. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "api/meta.h"
@@ -7,7 +6,6 @@
 #include "domain/rolled_back.h"
 #include "plan/appset/apps/apps.h"
 #include "plan/appset/appset.h"
-#include "plan/appset/spec.h"
 #include "status_tree/advice.h"
 #include "status_tree/people.h"
 

@@ -1,6 +1,5 @@
 #include "status_tree/sync_bypass.h"
 
-#include "api/argo.h"
 #include "api/meta.h"
 #include "plan/appset/apps/observed.h"
 #include "plan/appset/appset.h"

@@ -4,7 +4,6 @@
 
 #include "api/argo.h"
 #include "api/meta.h"
-#include "base/encode.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "domain/rollback.h"

@@ -1,12 +1,8 @@
 /* The nodes of a set's waves, with their Applications and gates. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "api/meta.h"
 #include "base/text.h"
-#include "domain/rolled_back.h"
 #include "plan/appset/apps/apps.h"
-#include "plan/appset/appset.h"
 #include "plan/appset/spec.h"
 #include "status_tree/advice.h"
 #include "status_tree/people.h"

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "base/text.h"
 #include "common/hosted.h"
 #include "influxdb/tables.h"
 

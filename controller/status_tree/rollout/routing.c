@@ -1,6 +1,4 @@
 /* The node of a routed canary's traffic: its weights, and beneath it the managed routes. */
-#include "api/meta.h"
-#include "domain/experiment.h"
 #include "plan/rollout/traffic/routing_spec.h"
 #include "status_tree/rollout/view.h"
 #include "status_tree/traffic_text.h"
