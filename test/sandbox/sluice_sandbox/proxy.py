@@ -23,8 +23,8 @@ _FLAGS = (
 )
 
 
-def start_proxy(workspace: Workspace, cluster: Cluster) -> str:
-    """Returns the proxy's HOST:PORT. It takes up changes at Traefik's default pace: every 2 s."""
+def start_proxy(workspace: Workspace, cluster: Cluster, *flags: str) -> str:
+    """Returns the proxy's HOST:PORT. Traefik takes up changes every 2 s, but for `flags`."""
     port = free_port()
     address = f"127.0.0.1:{port}"
     cluster.install_routing_crds()
@@ -39,7 +39,7 @@ def start_proxy(workspace: Workspace, cluster: Cluster) -> str:
         json.dumps({"tls": {"stores": {"default": {"defaultCertificate": certificate}}}})
     )
     argv = [
-        *("traefik", *_FLAGS, f"--entrypoints.web.address={address}"),
+        *("traefik", *_FLAGS, *flags, f"--entrypoints.web.address={address}"),
         *(f"--providers.file.filename={tls}", "--providers.file.watch=false"),
     ]
     process = workspace.spawn("traefik", argv, _environment(cluster))
