@@ -1,177 +1,188 @@
-"""The controllers that the benchmark runs, and what it reads of their use of the machine."""
+"""A controller under measurement: how it is started in a sandbox, and what it asks of the API."""
 
 import json
-import os
-import threading
+import socket
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from sluice_sandbox import SLUICE_CRDS, Object, Sandbox, environment, free_port, http_get, run
+from sluice_sandbox import SLUICE_CRDS, Object, Process, Sandbox, free_port, http_get
+from usage import Usage
 
 NAMESPACE = "default"
 USER = f"system:serviceaccount:{NAMESPACE}:contender"
 STEP_PLUGIN = "argo/step"
 METRIC_PLUGIN = "argo/metric"
 NO_SCRAPES = "1h"
-_ARGO_PLUGIN = Path(__file__).parents[2] / "sample-plugins/argo-bridge/internal/argoprobe"
+SLUICE = "Sluice"
+ON_ARGO_CRDS = "Sluice on Argo's CRDs"
 _WRITES = ("create", "update", "patch", "delete")
+_QUIET = 2  # seconds
+
+Requests = Counter[tuple[str, str]]  # by verb and resource
+
+
+@dataclass(frozen=True)
+class Program:
+    """In `argv` and `env`, {home} is an empty folder, and any other {name} a free port.
+
+    If `serves` names such a port, the next program starts only once that is open.
+    """
+
+    name: str
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    serves: str = ""
 
 
 @dataclass(frozen=True)
 class Contender:
-    """A controller's command, in which {port} is any free one; its CRDs; and its plugin."""
+    """The programs of one side, with the CRDs, kustomizations and objects that they need."""
 
     name: str
-    argv: tuple[str, ...]
+    programs: tuple[Program, ...]
     crds: tuple[Path, ...]
-    plugin: Path
+    objects: tuple[Object, ...] = ()
+    kustomizations: tuple[Path, ...] = ()
 
     def sandbox(self) -> Sandbox:
         return Sandbox(self.crds, scrape_interval=NO_SCRAPES)
 
 
-def sluice(build: Path, controllers: str) -> Contender:
+def sluice(build: Path, controllers: str, *flags: str) -> Contender:
     build = build.resolve()
     argv = (
-        *(str(build / "bin/sluice"), "controller", f"--controllers={controllers}"),
+        *(str(build / "bin/sluice"), "controller", f"--controllers={controllers}", *flags),
         *(f"--home-namespace={NAMESPACE}", "--config-map=argo-rollouts-config"),
-        *("--cache-dir=cache", "--listen=127.0.0.1:{port}"),
+        *("--cache-dir={home}/cache", "--listen=127.0.0.1:{metrics}"),
     )
-    return Contender("Sluice", argv, (SLUICE_CRDS,), build / "test/bench/instant")
+    config = plugin_config(build / "test/bench/instant")
+    return Contender(SLUICE, (Program("sluice", argv),), (SLUICE_CRDS,), (config,))
 
 
-def argo_rollouts(build: Path, program: Path, crds: list[Path]) -> list[Contender]:
-    """As it ships, and with its QPS limit lifted. Its plugin is built in `build`."""
-    plugin = build.resolve() / "argoprobe"
-    run("go", "-C", _ARGO_PLUGIN, "build", "-o", plugin, ".")
-    argv = (str(program.resolve()), "--metricsPort={port}", "--healthzPort={port}")
-    unlimited = (*argv, "--qps=10000", "--burst=10000")
-    return [
-        Contender("Argo Rollouts", argv, tuple(crds), plugin),
-        Contender("Argo, no QPS limit", unlimited, tuple(crds), plugin),
-    ]
+def plugin_config(plugin: Path) -> Object:
+    def entries(name: str, kind: str) -> str:
+        return json.dumps([{"name": name, "location": f"file://{plugin}", "args": [kind]}])
+
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "argo-rollouts-config"},
+        "data": {
+            "stepPlugins": entries(STEP_PLUGIN, "step"),
+            "metricProviderPlugins": entries(METRIC_PLUGIN, "metricprovider"),
+        },
+    }
 
 
 class Running:
-    """A contender in a sandbox. Its figures include every process that it has started."""
+    """A contender in a sandbox.
+
+    Attributes:
+        processes: one for each of its programs.
+        usage: covers those, and every process that they start.
+    """
 
     def __init__(self, contender: Contender, sandbox: Sandbox) -> None:
-        self._cluster = sandbox.cluster
-        for manifest in _manifests(contender.plugin):
-            self._cluster.kube.apply(manifest)
-        token = self._cluster.service_account_token(NAMESPACE, "contender")
-        kubeconfig = self._cluster.write_kubeconfig(sandbox.directory / "contender", token)
-        self._argv = [word.format(port=free_port()) for word in contender.argv]
-        self._earlier_writes = self._all_writes()
+        self._sandbox = sandbox
+        cluster = sandbox.cluster
+        for folder in contender.kustomizations:
+            cluster.kubectl("apply", "--kustomize", folder)
+        for obj in (*_IDENTITY, *contender.objects):
+            cluster.kube.apply(obj)
+        home = sandbox.directory / "contender"
+        home.mkdir(exist_ok=True)
+        token = cluster.service_account_token(NAMESPACE, "contender")
+        kubeconfig = cluster.write_kubeconfig(sandbox.directory / "contender.json", token)
+        self._env = {"KUBECONFIG": str(kubeconfig), "POD_NAMESPACE": NAMESPACE}
+        self._places = defaultdict(lambda: str(free_port()), home=str(home))
+        self._earlier = self._all_requests()
         self.started_at = time.monotonic()
-        # Argo Rollouts copies its plugins into its working folder.
-        self.process = sandbox.workspace.spawn(
-            "contender",
-            ["env", "-C", sandbox.directory, *self._argv],
-            {**environment(), "KUBECONFIG": str(kubeconfig), "POD_NAMESPACE": NAMESPACE},
-        )
-        self.peak_mib = 0.0
-        self._stopped = threading.Event()
-        threading.Thread(target=self._sample, daemon=True).start()
+        self.processes = [self._start(program) for program in contender.programs]
+        self.usage = Usage(process.popen.pid for process in self.processes)
 
     def __enter__(self) -> "Running":
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        self._stopped.set()
-        self.process.popen.terminate()
-        self.process.popen.wait()
+        self.usage.stop()
+        ended = [process for process in self.processes if not process.running]
+        logs = "\n".join(f"{each.log.stem}:\n{each.log_tail()}" for each in ended or self.processes)
+        for process in reversed(self.processes):
+            process.popen.terminate()
+            process.popen.wait()
+        if ended:
+            raise SystemExit(f"a program has ended before the benchmark did:\n{logs}")
         if isinstance(error, TimeoutError):
-            raise SystemExit(f"it stopped making progress:\n{self.process.log_tail()}")
+            raise SystemExit(f"it stopped making progress:\n{logs}")
 
-    def cpu_seconds(self) -> float:
-        """Children that have ended, such as git, count too."""
-        ticks = sum(int(field) for stat in self._family().values() for field in stat[11:15])
-        return ticks / os.sysconf("SC_CLK_TCK")
+    @property
+    def url(self) -> str:
+        """That of Sluice's HTTP server."""
+        return f"http://127.0.0.1:{self._places['metrics']}"
 
     def loop_seconds(self) -> float:
-        """The CPU time of its main thread alone, to the nanosecond."""
-        return int(Path(f"/proc/{self.process.popen.pid}/schedstat").read_text().split()[0]) / 1e9
+        """The CPU time of Sluice's main thread alone, to the nanosecond."""
+        stat = Path(f"/proc/{self.processes[0].popen.pid}/schedstat")
+        return int(stat.read_text().split()[0]) / 1e9
 
     def metrics(self) -> dict[str, float]:
         """Sluice's, by series."""
-        address = self._argv[-1].removeprefix("--listen=")
-        lines = http_get(f"http://{address}/metrics").decode().splitlines()
-        samples = (line.rpartition(" ") for line in lines if not line.startswith("#"))
+        text = http_get(f"{self.url}/metrics").decode()
+        samples = (line.rpartition(" ") for line in text.splitlines() if not line.startswith("#"))
         return {series: float(value) for series, _, value in samples}
 
-    def memory_mib(self) -> float:
-        """Proportional set size, so that a library that two processes share counts once."""
-        return self._sum_mib("smaps_rollup", "Pss:")
+    def requests(self) -> Requests:
+        """Those that the API server has answered, refused ones too. A watch counts as it ends."""
+        return self._all_requests() - self._earlier
 
-    def resident_mib(self) -> float:
-        """An upper bound: each process's own highest resident size, shared libraries and all."""
-        return self._sum_mib("status", "VmHWM:")
-
-    def writes(self) -> int:
-        """Those that the API server has answered, refused ones too, except for Leases."""
-        return self._all_writes() - self._earlier_writes
-
-    def writes_when_quiet(self) -> int:
-        """Events may be sent long after the release, and they count too."""
-        before, after = -1, self.writes()
-        while after != before:
-            time.sleep(2)
-            before, after = after, self.writes()
+    def requests_when_quiet(self, patience: float = float("inf")) -> Requests:
+        """Waits for the writes to end, since events may be sent long after the release."""
+        deadline = time.monotonic() + patience
+        before, after = -1, self.requests()
+        while writes(after) != before and time.monotonic() < deadline:
+            time.sleep(_QUIET)
+            before, after = writes(after), self.requests()
         return after
 
-    def _all_writes(self) -> int:
-        return sum(
-            event["verb"] in _WRITES and event.get("objectRef", {}).get("resource") != "leases"
-            for event in self._cluster.audit_log(USER)
+    def _all_requests(self) -> Requests:
+        return Counter(
+            (event["verb"], event.get("objectRef", {}).get("resource", "other"))
+            for event in self._sandbox.cluster.audit_log(USER)
         )
 
-    def _sum_mib(self, file: str, label: str) -> float:
-        kib = 0
-        for pid in self._family():
-            with suppress(OSError):
-                lines = Path(f"/proc/{pid}/{file}").read_text().splitlines()
-                kib += sum(int(line.split()[1]) for line in lines if line.startswith(label))
-        return kib / 1024
-
-    def _sample(self) -> None:
-        while not self._stopped.wait(0.5):
-            self.peak_mib = max(self.peak_mib, self.memory_mib())
-
-    def _family(self) -> dict[int, list[str]]:
-        """Returns the fields of /proc/PID/stat that follow the name, by process."""
-        stats = {}
-        for path in Path("/proc").glob("[0-9]*/stat"):
-            with suppress(OSError):
-                stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
-        family = [self.process.popen.pid]
-        for member in family:
-            family.extend(pid for pid, stat in stats.items() if int(stat[1]) == member)
-        return {pid: stats[pid] for pid in family if pid in stats}
+    def _start(self, program: Program) -> Process:
+        argv = [program.argv[0], *(word.format_map(self._places) for word in program.argv[1:])]
+        env = {name: value.format_map(self._places) for name, value in program.env.items()}
+        process = self._sandbox.workspace.spawn(program.name, argv, self._env | env)
+        if program.serves:
+            process.wait_until(lambda: _is_open(int(self._places[program.serves])))
+        return process
 
 
-def _manifests(plugin: Path) -> list[Object]:
-    def plugins(name: str, kind: str) -> str:
-        return json.dumps([{"name": name, "location": f"file://{plugin}", "args": [kind]}])
+def writes(requests: Requests, only: str = "") -> int:
+    """Counts those of one resource, or of all but Leases."""
+    return sum(
+        count
+        for (verb, resource), count in requests.items()
+        if verb in _WRITES and (resource == only if only else resource != "leases")
+    )
 
-    return [
-        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "contender"}},
-        {
-            "apiVersion": "rbac.authorization.k8s.io/v1",
-            "kind": "ClusterRoleBinding",
-            "metadata": {"name": "contender"},
-            "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
-            "subjects": [{"kind": "ServiceAccount", "name": "contender", "namespace": NAMESPACE}],
-        },
-        {
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": {"name": "argo-rollouts-config"},
-            "data": {
-                "stepPlugins": plugins(STEP_PLUGIN, "step"),
-                "metricProviderPlugins": plugins(METRIC_PLUGIN, "metricprovider"),
-            },
-        },
-    ]
+
+def _is_open(port: int) -> bool:
+    with socket.create_connection(("127.0.0.1", port)):
+        return True
+
+
+_IDENTITY: tuple[Object, ...] = (
+    {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "contender"}},
+    {
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": "contender"},
+        "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "name": "contender", "namespace": NAMESPACE}],
+    },
+)

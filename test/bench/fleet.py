@@ -1,82 +1,78 @@
 """Runs the same releases under Sluice and under Argo Rollouts, and with no controller at all."""
 
-import argparse
-import json
-from pathlib import Path
+import re
+from functools import partial
 
+import peers
 import workloads
-from contenders import NO_SCRAPES, Contender, Running, argo_rollouts, sluice
+from contenders import NO_SCRAPES, Contender, Running, sluice, writes
+from runs import Column, options, positive, take
 from sluice_sandbox import Sandbox
-from table import Figures, Table
+from table import Figures, against_the_better
+from workloads import FLOOR, TIME
 
-FLOOR = "Floor"
+# Argo Rollouts logs each event as it records it. Its metric counts only those about Rollouts.
+ARGO_EVENT = re.compile(rb"^.* level=(?:info|warning) .* event_reason=", re.MULTILINE)
 
 
-def measure(contender: Contender | None, count: int) -> Figures:
-    if not contender:
-        with Sandbox(scrape_interval=NO_SCRAPES) as sandbox:
-            return workloads.floor(sandbox.cluster.kube, count)
+def events_recorded(running: Running) -> float:
+    """Both controllers drop the events that their queue cannot hold, and this includes those."""
+    log = running.processes[0].log
+    if log.stem != "sluice":
+        return len(ARGO_EVENT.findall(log.read_bytes()))
+    series = running.metrics().items()
+    return sum(value for name, value in series if name.startswith("sluice_events_total{"))
+
+
+def measure(contender: Contender, count: int) -> Figures:
     with contender.sandbox() as sandbox, Running(contender, sandbox) as running:
-        kube = sandbox.cluster.kube
-        return workloads.ten_steps(kube) | workloads.fleet(kube, running, count)
+        kube, usage = sandbox.cluster.kube, running.usage
+        solo = workloads.ten_steps(kube)
+        workloads.settle(kube, count)
+        before = running.requests_when_quiet()
+        events_before, cpu_before = events_recorded(running), usage.cpu_seconds()
+        seconds = workloads.release_fleet(kube, count)
+        requests = running.requests_when_quiet() - before
+        cpu = usage.cpu_seconds() - cpu_before
+        sent = writes(requests, "events")
+        dropped = max(events_recorded(running) - events_before - sent, 0)
+        return {
+            "Peak memory, MiB": usage.peak_mib,
+            "Resident peaks added up, MiB": usage.resident_mib(),
+            "CPU time, s": cpu,
+            "API writes per release, with every event sent": (writes(requests) + dropped) / count,
+            "Of those, events that were sent": sent / count,
+            "Of those, events that were dropped": dropped / count,
+            TIME: seconds,
+            "One release of ten plugin steps, s": solo,
+        }
 
 
-def measure_once(contender: Contender | None, count: int, run: int, kept: Path) -> Figures:
-    """Takes a run's figures from the file, where it adds them if they are not there yet."""
-    key = {"contender": contender.name if contender else FLOOR, "rollouts": count}
-    records = map(json.loads, kept.read_text().splitlines() if kept.exists() else [])
-    runs: list[Figures] = [each["figures"] for each in records if key.items() <= each.items()]
-    if run < len(runs):
-        return runs[run]
-    figures = measure(contender, count)
-    with kept.open("a") as file:
-        print(json.dumps({**key, "figures": figures}), file=file)
-    return figures
-
-
-def against_the_better(medians: Figures) -> float | None:
-    peers = [median for name, median in medians.items() if name not in ("Sluice", FLOOR)]
-    return medians["Sluice"] / min(peers) if peers else None
+def floor(count: int) -> Figures:
+    with Sandbox(scrape_interval=NO_SCRAPES) as sandbox:
+        return {TIME: workloads.floor(sandbox.cluster.kube, count)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench fleet", description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--peer", type=Path, help="an Argo Rollouts controller")
-    parser.add_argument(
-        "--peer-crds",
-        type=Path,
-        nargs="+",
-        help="its CRDs: files or a folder (default: manifests/crds of the checkout that it is in)",
-    )
-    parser.add_argument("--rollouts", type=int, default=1000, help="default: %(default)s")
-    parser.add_argument("--runs", type=int, default=3, help="default: %(default)s")
-    parser.add_argument(
-        "--keep", type=Path, metavar="FILE", help="measure the peer and the floor only once"
-    )
+    parser = options("fleet", __doc__)
+    peers.add_rollouts_options(parser)
+    parser.add_argument("--rollouts", type=positive, default=1000, help="default: %(default)s")
     args = parser.parse_args()
 
-    peers: list[Contender] = []
-    if args.peer:
-        folders = args.peer.resolve().parents
-        crds = args.peer_crds or [
-            path for folder in folders for path in folder.glob("manifests/crds/*-crd.yaml")
-        ]
-        if not crds:
-            parser.error(f"{args.peer} is not in a checkout of Argo Rollouts: give --peer-crds")
-        peers = argo_rollouts(args.build, args.peer, crds)
+    ours = [sluice(args.build, "rollout,analysis")]
+    theirs = [peers.with_plugin(peer, args.build) for peer in peers.argo_rollouts(parser, args)]
+    if theirs:
+        peers.leave_the_network()
+        ours.append(peers.on_crds_of(theirs[0], ours[0]))
 
-    table = Table()
-    for run in range(args.runs):
-        table.add("Sluice", measure(sluice(args.build, "rollout,analysis"), args.rollouts))
-        for other in [*peers, None]:
-            table.add(
-                other.name if other else FLOOR,
-                measure_once(other, args.rollouts, run, args.keep)
-                if args.keep
-                else measure(other, args.rollouts),
-            )
-    table.print("Sluice against the better", against_the_better)
+    count = args.rollouts
+    columns = [Column(each.name, each, partial(measure, each, count)) for each in ours + theirs]
+    table = take(args, [*columns, Column(FLOOR, None, partial(floor, count))], {"rollouts": count})
+    if least := table.medians(TIME).get(FLOOR):
+        for runs in table.runs.values():
+            for figures in runs:
+                figures["Time over the floor's"] = figures[TIME] / least
+    table.print(against_the_better(ours, theirs))
 
 
 if __name__ == "__main__":

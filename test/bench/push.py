@@ -4,27 +4,18 @@ The clock starts when the registry stores the tag, by its file's time, and stops
 API server shows the new version.
 """
 
-import argparse
 import json
-import os
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import partial
 
-from sluice_sandbox import SLUICE_CRDS, Kube, Sandbox, free_port, http_get
+from contenders import Contender, Running, sluice
+from runs import Column, options, positive, take
+from sluice_sandbox import Kube, Sandbox, free_port, http_get
+from table import Figures
 
 SECRET = "benchmark"
-
-
-def start_controller(sandbox: Sandbox, sluice: Path) -> str:
-    """Returns the webhook's URL. The interval is too long for a poll to play a part."""
-    address = f"127.0.0.1:{free_port()}"
-    argv: list[str | Path] = [sluice, "controller", "--kubeconfig", sandbox.cluster.kubeconfig]
-    argv += ["--home-namespace=default", "--controllers=chart", "--chart-interval=24h"]
-    process = sandbox.workspace.spawn("sluice", [*argv, "--listen", address])
-    process.wait_until(lambda: http_get(f"http://{address}/readyz"))
-    return f"http://{address}/webhook"
 
 
 def start_registry(sandbox: Sandbox, webhook: str) -> str:
@@ -53,11 +44,9 @@ def follow(kube: Kube, url: str) -> None:
     )
 
 
-def measure(sandbox: Sandbox, sluice: Path, pushes: int) -> list[float]:
-    kube = Kube(sandbox.cluster.kubeconfig)
-    secret = {"metadata": {"name": "sluice-webhook"}, "stringData": {"secret": SECRET}}
-    kube.create({"apiVersion": "v1", "kind": "Secret", **secret})
-    sandbox.registry = start_registry(sandbox, start_controller(sandbox, sluice))
+def push(sandbox: Sandbox, pushes: int) -> list[float]:
+    """Returns the seconds that each push took to show."""
+    kube = sandbox.cluster.kube
     chart = sandbox.directory / "web"
     chart.mkdir()
     (chart / "Chart.yaml").write_text("apiVersion: v2\nname: web\nversion: 0.0.0\n")
@@ -80,18 +69,29 @@ def measure(sandbox: Sandbox, sluice: Path, pushes: int) -> list[float]:
     return delays
 
 
+def measure(contender: Contender, pushes: int) -> Figures:
+    with contender.sandbox() as sandbox:
+        secret = {"metadata": {"name": "sluice-webhook"}, "stringData": {"secret": SECRET}}
+        sandbox.cluster.kube.create({"apiVersion": "v1", "kind": "Secret", **secret})
+        with Running(contender, sandbox) as running:
+            running.processes[0].wait_until(lambda: http_get(f"{running.url}/readyz"))
+            sandbox.registry = start_registry(sandbox, f"{running.url}/webhook")
+            delays = push(sandbox, pushes)
+    return {
+        "From a push to its targetRevision, median, ms": statistics.median(delays) * 1000,
+        "From a push to its targetRevision, worst, ms": max(delays) * 1000,
+    }
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench push", description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--pushes", type=int, default=21)
+    parser = options("push", __doc__)
+    parser.add_argument("--pushes", type=positive, default=21, help="default: %(default)s")
     args = parser.parse_args()
-    with Sandbox([SLUICE_CRDS]) as sandbox:
-        delays = measure(sandbox, args.build / "bin/sluice", args.pushes)
-    print(
-        f"push to targetRevision: median {statistics.median(delays) * 1000:.0f} ms, "
-        f"longest {max(delays) * 1000:.0f} ms, over {len(delays)} pushes; "
-        f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}"
-    )
+
+    # The interval is too long for a poll to play a part.
+    contender = sluice(args.build, "chart", "--chart-interval=24h")
+    column = Column(contender.name, contender, partial(measure, contender, args.pushes))
+    take(args, [column], {"pushes": args.pushes}).print({})
 
 
 if __name__ == "__main__":

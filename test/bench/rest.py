@@ -3,14 +3,14 @@
 The Rollouts have a ReplicaSet each but no pods, which Sluice neither watches nor holds.
 """
 
-import argparse
 import time
-from pathlib import Path
+from functools import cache, partial
 
 import workloads
-from contenders import Contender, Running, sluice
+from contenders import Contender, Running, sluice, writes
+from runs import Column, options, positive, take
 from sluice_sandbox import Sandbox
-from table import Figures, Table, growth
+from table import Figures, growth
 
 IDLE = 1  # seconds without work that show the start to be over
 REST = 20  # seconds
@@ -32,34 +32,40 @@ def measure(contender: Contender, sandbox: Sandbox, count: int) -> Figures:
         passes = metrics['sluice_pass_duration_seconds_count{planner="rollout"}']
         if passes < count or metrics["sluice_queue_depth"]:
             raise RuntimeError(f"it fell idle after {passes:.0f} passes")
-        cpu = running.cpu_seconds()
+        cpu = running.usage.cpu_seconds()
         time.sleep(REST)
         return {
             "Start-up, s": seconds,
-            "Peak memory, MiB": running.peak_mib,
-            "Resident peaks added up, MiB": running.resident_mib(),
-            "API writes, from its start": running.writes(),
-            f"CPU time in {REST} s of rest, s": running.cpu_seconds() - cpu,
+            "Peak memory, MiB": running.usage.peak_mib,
+            "Resident peaks added up, MiB": running.usage.resident_mib(),
+            "API writes, from its start": writes(running.requests()),
+            f"CPU time in {REST} s of rest, s": running.usage.cpu_seconds() - cpu,
         }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench rest", description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--sizes", type=int, nargs=2, default=[1000, 10000], metavar="N")
-    parser.add_argument("--runs", type=int, default=3, help="default: %(default)s")
+    parser = options("rest", __doc__)
+    parser.add_argument("--sizes", type=positive, nargs=2, default=[1000, 10000], metavar="N")
     args = parser.parse_args()
 
-    table = Table()
     contender = sluice(args.build, "rollout,analysis")
     with contender.sandbox() as sandbox:
-        for count in sorted(args.sizes):
+
+        @cache
+        def grow_to(count: int) -> None:
             with Running(contender, sandbox) as running:
                 workloads.settle(sandbox.cluster.kube, count, replicas=0)
-                running.writes_when_quiet()
-            for _ in range(args.runs):
-                table.add(f"{count:,} Rollouts", measure(contender, sandbox, count))
-    table.print("Ratio", growth)
+                running.requests_when_quiet()
+
+        def measure_at(count: int) -> Figures:
+            grow_to(count)
+            return measure(contender, sandbox, count)
+
+        columns = [
+            Column(f"{count:,} Rollouts", contender, partial(measure_at, count))
+            for count in sorted(set(args.sizes))
+        ]
+        take(args, columns, {}, in_turn=False).print({"Ratio": growth})
 
 
 if __name__ == "__main__":

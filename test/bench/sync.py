@@ -4,17 +4,19 @@ Its objects are in one Git folder. A tenth are Deployments without pods, whose c
 to each. The rest are ConfigMaps, Secrets and ServiceAccounts. The upgrade changes them all.
 """
 
-import argparse
 import json
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from contenders import NAMESPACE, Running, sluice
+from contenders import NAMESPACE, Contender, Running, sluice
 from rest import seconds_until_idle
-from sluice_sandbox import Kube, Object, run
-from table import Figures, Table, growth
-from waves import has_release
+from runs import Column, options, positive, take
+from sets import has_release
+from sluice_sandbox import Kube, Object
+from table import Figures, growth
+from waves import commit_all
 from workloads import PATIENCE
 
 REFRESH = "argocd.argoproj.io/refresh"
@@ -40,17 +42,10 @@ def manifest(number: int, value: str) -> Object:
 
 
 def publish(origin: Path, count: int, value: str) -> str:
-    def git(*args: str) -> str:
-        env = {"GIT_CONFIG_GLOBAL": "/dev/null", "EMAIL": "bench@example.com"}
-        return run("git", "-C", origin, "-c", "user.name=bench", *args, env=env)
-
     origin.mkdir(exist_ok=True)
     documents = (json.dumps(manifest(number, value)) for number in range(count))
     (origin / "all.yaml").write_text("\n---\n".join(documents))
-    git("init")
-    git("add", "--all")
-    git("commit", f"--message={value}")
-    return git("rev-parse", "HEAD").strip()
+    return commit_all(origin, value)
 
 
 def sync(kube: Kube, origin: Path, commit: str) -> None:
@@ -65,12 +60,11 @@ def sync(kube: Kube, origin: Path, commit: str) -> None:
     kube.apply(head | {"spec": spec})
     with closing(kube.watch("Application", timeout=PATIENCE)) as events:
         for _, app in events:
-            if has_release(app, commit) and REFRESH not in app["metadata"].get("annotations", {}):
+            if has_release(commit, app) and REFRESH not in app["metadata"].get("annotations", {}):
                 return
 
 
-def measure(build: Path, count: int) -> Figures:
-    contender = sluice(build, "application")
+def measure(contender: Contender, count: int) -> Figures:
     figures: Figures = {}
     with contender.sandbox() as sandbox:
         origin = sandbox.directory / "origin"
@@ -83,32 +77,32 @@ def measure(build: Path, count: int) -> Figures:
             sync(sandbox.cluster.kube, origin, commit)
             figures[f"{name}, time until Healthy, s"] = time.monotonic() - began
             seconds_until_idle(running)
-            figures[f"{name}, CPU time, s"] = running.cpu_seconds() - cpu
+            figures[f"{name}, CPU time, s"] = running.usage.cpu_seconds() - cpu
             figures[f"{name}, passes"] = running.metrics()[PASSES] - passes
 
         with Running(contender, sandbox) as running:
             seconds_until_idle(running)
             for name, value in (("First sync", "first"), ("Upgrade", "second")):
                 commit = publish(origin, count, value)
-                step(name, running, commit, running.cpu_seconds(), running.metrics().get(PASSES, 0))
-            figures["Peak memory, MiB"] = running.peak_mib
+                cpu = running.usage.cpu_seconds()
+                step(name, running, commit, cpu, running.metrics().get(PASSES, 0))
+            figures["Peak memory, MiB"] = running.usage.peak_mib
         with Running(contender, sandbox) as running:
             step("Restart", running, commit)
     return figures
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench sync", description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--sizes", type=int, nargs=2, default=[200, 2000], metavar="N")
-    parser.add_argument("--runs", type=int, default=3, help="default: %(default)s")
+    parser = options("sync", __doc__)
+    parser.add_argument("--sizes", type=positive, nargs=2, default=[200, 2000], metavar="N")
     args = parser.parse_args()
 
-    table = Table()
-    for _ in range(args.runs):
-        for count in sorted(args.sizes):
-            table.add(f"{count:,} objects", measure(args.build, count))
-    table.print("Ratio", growth)
+    contender = sluice(args.build, "application")
+    columns = [
+        Column(f"{count:,} objects", contender, partial(measure, contender, count))
+        for count in sorted(set(args.sizes))
+    ]
+    take(args, columns, {}).print({"Ratio": growth})
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 """The benchmarks' results, as a Markdown table."""
 
 import statistics
-import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+
+from contenders import Contender
 
 Figures = dict[str, float]
+# Makes a cell from the medians of its row, which are given by column.
+Derivation = Callable[[Figures], float | None]
 
 
 class Table:
@@ -14,28 +17,45 @@ class Table:
     def __init__(self) -> None:
         self.runs: dict[str, list[Figures]] = defaultdict(list)
 
-    def add(self, column: str, figures: Figures) -> None:
-        self.runs[column].append(figures)
-        print(f"{column}, run {len(self.runs[column])}: {figures}", file=sys.stderr, flush=True)
+    def medians(self, row: str) -> Figures:
+        return {
+            column: statistics.median(each[row] for each in runs)
+            for column, runs in self.runs.items()
+            if row in runs[0]
+        }
 
-    def print(self, last: str, derive: Callable[[Figures], float | None]) -> None:
-        """The column `last` is derived from each row's medians, which are given by column."""
-        print("| |", " | ".join([*self.runs, last]), "|")
-        print("|---" * (len(self.runs) + 2) + "|")
-        for row in next(iter(self.runs.values()))[0]:
-            medians = {
-                column: statistics.median(each[row] for each in runs)
-                for column, runs in self.runs.items()
-                if row in runs[0]
-            }
-            cells = [*map(medians.get, self.runs), derive(medians)]
-            print(f"| {row} |", " | ".join(map(_text, cells)), "|")
+    def print(self, derived: Mapping[str, Derivation]) -> None:
+        def line(*cells: str) -> None:
+            print("|", " | ".join(cells), "|")
+
+        line("Measure", *self.runs, *derived)
+        print("|---" * (1 + len(self.runs) + len(derived)) + "|")
+        for row in dict.fromkeys(row for runs in self.runs.values() for row in runs[0]):
+            medians = self.medians(row)
+            cells = [*map(medians.get, self.runs), *(each(medians) for each in derived.values())]
+            line(row, *map(_text, cells))
+        line("Runs", *(str(len(runs)) for runs in self.runs.values()), *[""] * len(derived))
 
 
 def growth(medians: Figures) -> float | None:
     """The last column over the first."""
-    first, *_, last = medians.values()
-    return last / first if first else None
+    values = list(medians.values())
+    return values[-1] / values[0] if len(values) > 1 and values[0] else None
+
+
+def against_the_better(
+    ours: Sequence[Contender], peers: Sequence[Contender]
+) -> dict[str, Derivation]:
+    """A column for each of ours: its figure over the lowest of the peers', row by row."""
+
+    def ratio(name: str) -> Derivation:
+        def derive(medians: Figures) -> float | None:
+            best = min((medians[peer.name] for peer in peers if peer.name in medians), default=0)
+            return medians[name] / best if best and name in medians else None
+
+        return derive
+
+    return {f"{each.name} against the better": ratio(each.name) for each in ours if peers}
 
 
 def _text(number: float | None) -> str:

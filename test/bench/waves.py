@@ -11,34 +11,40 @@ import json
 import statistics
 import time
 from contextlib import closing
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from contenders import NAMESPACE, Running, sluice
+from contenders import NAMESPACE, Contender, Running, sluice, writes
+from runs import Column, options, positive, take
+from sets import WAVES, has_release, rolling_sync, wait_for_full_status, wave_of
 from sluice_sandbox import Kube, Object, run
-from table import Figures, Table, growth
-from workloads import PATIENCE
+from table import Figures, growth
+from workloads import PATIENCE, TIME
 
-WAVES = [f"wave-{number}" for number in range(10)]
 REFRESH = "argocd.argoproj.io/application-set-refresh"
+LARGEST = 2000  # Applications, all of which a set's status has room for
 
 
 def publish(origin: Path, count: int, value: str) -> str:
     """Commits a folder for each Application, and returns the commit."""
     for number in range(count):
         name = f"web-{number}"
-        folder = origin / WAVES[number % len(WAVES)] / name
+        folder = origin / WAVES[wave_of(number)] / name
         folder.mkdir(parents=True, exist_ok=True)
         manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}
         (folder / "config.json").write_text(json.dumps(manifest | {"data": {"value": value}}))
+    return commit_all(origin, value)
 
+
+def commit_all(origin: Path, message: str) -> str:
     def git(*args: str) -> str:
         env = {"GIT_CONFIG_GLOBAL": "/dev/null", "EMAIL": "bench@example.com"}
         return run("git", "-C", origin, "-c", "user.name=bench", *args, env=env)
 
     git("init")
     git("add", "--all")
-    git("commit", f"--message={value}")
+    git("commit", f"--message={message}")
     return git("rev-parse", "HEAD").strip()
 
 
@@ -51,31 +57,10 @@ def application_set(url: str, revision: str, max_update: str | None) -> Object:
             "destination": {"name": "in-cluster", "namespace": NAMESPACE},
         },
     }
-    cap = {"maxUpdate": max_update} if max_update else {}
-    steps = [
-        {"matchExpressions": [{"key": "wave", "operator": "In", "values": [wave]}], **cap}
-        for wave in WAVES
-    ]
-    return {
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "ApplicationSet",
-        "metadata": {"name": "web", "annotations": {REFRESH: "true"}},
-        "spec": {
-            "generators": [{"git": {"repoURL": url, "directories": [{"path": "*/*"}]}}],
-            "template": template,
-            "strategy": {"type": "RollingSync", "rollingSync": {"steps": steps}},
-        },
-    }
-
-
-def has_release(app: Object, commit: str) -> bool:
-    status = app.get("status", {})
-    sync = status.get("sync", {})
-    return (
-        "operation" not in app
-        and (sync.get("status"), sync.get("revision")) == ("Synced", commit)
-        and status["health"]["status"] == "Healthy"
-    )
+    generator = {"git": {"repoURL": url, "directories": [{"path": "*/*"}]}}
+    manifest = rolling_sync(generator, template, max_update)
+    manifest["metadata"]["annotations"] = {REFRESH: "true"}
+    return manifest
 
 
 def release(kube: Kube, manifest: Object, commit: str, count: int) -> tuple[float, list[float]]:
@@ -90,7 +75,7 @@ def release(kube: Kube, manifest: Object, commit: str, count: int) -> tuple[floa
             name, wave = app["metadata"]["name"], app["metadata"]["labels"]["wave"]
             if app.get("operation", {}).get("sync", {}).get("revision") == commit:
                 started.setdefault(wave, time.monotonic())
-            elif name not in done and has_release(app, commit):
+            elif name not in done and has_release(commit, app):
                 done.add(name)
                 ended[wave] = time.monotonic()
             if len(done) == count:
@@ -98,35 +83,38 @@ def release(kube: Kube, manifest: Object, commit: str, count: int) -> tuple[floa
     return time.monotonic() - began, [started[b] - ended[a] for a, b in pairwise(WAVES)]
 
 
-def measure(args: argparse.Namespace, count: int) -> Figures:
-    contender = sluice(args.build, "appset,application")
+def measure(contender: Contender, args: argparse.Namespace, count: int) -> Figures:
     with contender.sandbox() as sandbox, Running(contender, sandbox) as running:
-        origin = sandbox.directory / "origin"
+        kube, usage, origin = sandbox.cluster.kube, running.usage, sandbox.directory / "origin"
 
-        def release_of(value: str) -> tuple[float, list[float]]:
+        def release_of(value: str) -> tuple[float, list[float], Object]:
             commit = publish(origin, count, value)
             revision = "HEAD" if args.branch else commit
             manifest = application_set(origin.as_uri(), revision, args.max_update)
-            return release(sandbox.cluster.kube, manifest, commit, count)
+            seconds, delays = release(kube, manifest, commit, count)
+            return seconds, delays, wait_for_full_status(kube, commit, count)
 
         release_of("first")
-        writes, cpu = running.writes_when_quiet(), running.cpu_seconds()
-        seconds, delays = release_of("second")
+        before = running.requests_when_quiet()
+        cpu, own_cpu = usage.cpu_seconds(), usage.roots_cpu_seconds()
+        seconds, delays, status = release_of("second")
+        requests = running.requests_when_quiet() - before
         return {
-            "Time until all are Healthy, s": seconds,
-            "API writes": running.writes_when_quiet() - writes,
-            "CPU time, s": running.cpu_seconds() - cpu,
-            "Peak memory, MiB": running.peak_mib,
+            "CPU time, s": usage.cpu_seconds() - cpu,
+            "CPU time without git, s": usage.roots_cpu_seconds() - own_cpu,
+            "API writes": writes(requests),
+            "Of those, to the set": writes(requests, "applicationsets"),
+            "Applications in the set's status": len(status["applicationStatus"]),
             "From a wave's turn to its start, median, ms": statistics.median(delays) * 1000,
             "From a wave's turn to its start, worst, ms": max(delays) * 1000,
+            TIME: seconds,
+            "Peak memory, MiB": usage.peak_mib,
         }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench waves", description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--sizes", type=int, nargs=2, default=[100, 1000], metavar="N")
-    parser.add_argument("--runs", type=int, default=3, help="default: %(default)s")
+    parser = options("waves", __doc__)
+    parser.add_argument("--sizes", type=positive, nargs=2, default=[100, 1000], metavar="N")
     parser.add_argument("--max-update", help="of every wave; by default it has none")
     parser.add_argument(
         "--branch", action="store_true", help="follow a branch instead of pinning each commit"
@@ -134,12 +122,16 @@ def main() -> None:
     args = parser.parse_args()
     if min(args.sizes) < len(WAVES):
         parser.error(f"--sizes: each wave needs an Application, so at least {len(WAVES)}")
+    if max(args.sizes) > LARGEST:
+        parser.error(f"--sizes: the set's status must list every Application, so at most {LARGEST}")
 
-    table = Table()
-    for _ in range(args.runs):
-        for count in sorted(args.sizes):
-            table.add(f"{count:,} Applications", measure(args, count))
-    table.print("Ratio", growth)
+    contender = sluice(args.build, "appset,application")
+    columns = [
+        Column(f"{count:,} Applications", contender, partial(measure, contender, args, count))
+        for count in sorted(set(args.sizes))
+    ]
+    work = {"maxUpdate": args.max_update, "branch": args.branch}
+    take(args, columns, work).print({"Ratio": growth})
 
 
 if __name__ == "__main__":
