@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "io/background.h"
 #include "io/file.h"
 #include "kube/login.h"
 
@@ -18,7 +19,6 @@
 
 /* One login, on a thread. It has copies of what it needs, since it may outlive its owner. */
 typedef struct attempt {
-    uv_work_t work;
     sl_credentials *owner; /* NULL once the owner is closed */
     atomic_bool cancelled;
     sl_arena arena;
@@ -77,17 +77,18 @@ static void read_token_file(sl_credentials *credentials)
     adopt(credentials, status, sl_now_ms() + TOKEN_FILE_LIFE_MS);
 }
 
-static void log_in(uv_work_t *work)
+static void log_in(void *userdata)
 {
-    attempt *run = work->data;
+    attempt *run = userdata;
     sl_deadline deadline = {sl_monotonic_ms() + LOGIN_TIMEOUT_MS, sl_flag_is_set, &run->cancelled};
     sl_kube_log_in(&run->arena, &run->login, deadline, &run->status, &run->err);
 }
 
-static void login_ended(uv_work_t *work, int status)
+static void login_ended(int status, void *userdata)
 {
-    (void)status;
-    attempt *run = work->data;
+    attempt *run = userdata;
+    if (status < 0)
+        sl_error_format(&run->err, "cannot start a thread");
     sl_credentials *credentials = run->owner;
     if (credentials) {
         int64_t expiry = sl_json_time(run->status, "expirationTimestamp");
@@ -105,10 +106,9 @@ static void start_login(sl_credentials *credentials)
 {
     attempt *run = sl_alloc(sizeof *run);
     run->owner = credentials;
-    run->work.data = run;
     run->login = sl_kube_login_of(&run->arena, credentials->config);
     credentials->running = run;
-    uv_queue_work(credentials->loop, &run->work, log_in, login_ended);
+    sl_background(credentials->loop, log_in, login_ended, run);
 }
 
 static bool renewable(const sl_kube_config *config)

@@ -1,6 +1,7 @@
 """The controller's cloud identity: clusters of EKS, GKE and AKS, ECR, and isolated plugins."""
 
 import json
+import os
 import sys
 from base64 import b64encode
 from pathlib import Path
@@ -163,6 +164,29 @@ def test_gke_and_aks_secrets(controller, kube, cluster, deploy, tmp_path):
     hidden = {"AAD_SERVICE_PRINCIPAL_CLIENT_SECRET": "open-sesame"}
     deploy(program("kubelogin", "deny", "--client-secret", "hunter2-hunter2", **hidden))
     condition(kube, "web", "ComparisonError", "refused ***** and *****")
+
+
+def test_logins_that_hang_hold_up_no_other(controller, kube, cluster, charts, deploy, tmp_path):
+    """Each program waits for a writer of the pipe, which comes only after the release."""
+    pipe, calls = tmp_path / "pipe", tmp_path / "calls"
+    os.mkfifo(pipe)
+    calls.mkdir()
+    controller.start()
+    source = {"repoURL": charts.push("idle", "1.0.0", WEB), "targetRevision": "1.0.0"}
+    for number in range(6):
+        name = f"stuck-{number}"
+        config = json.dumps(
+            program("sh", "-c", 'touch "$0"; cat "$1"', f"{calls}/{name}", str(pipe))
+        )
+        server = f"{cluster.server}/{name}"
+        kube.apply(labelled("cluster", name, name=name, server=server, config=config))
+        kube.apply(application(name, kube.namespace, source, cluster=name))
+    wait_for(lambda: len(list(calls.iterdir())) == 6, "all six logins")
+
+    credential = {"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential"}
+    answer = json.dumps(credential | {"status": {"token": cluster.token}})
+    deployed(kube, deploy(program("echo", answer)))
+    pipe.write_text("")
 
 
 @pytest.fixture
