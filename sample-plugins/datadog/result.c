@@ -21,10 +21,11 @@ static sluice_phase reply_misshapen(query *q, const char *what)
 sluice_phase reply_with_series(query *q, const json_t *answer)
 {
     /* Such an answer has the status 200, and looks like one with no data. */
-    if (sl_equal(sl_json_str(answer, "status"), "error"))
+    const char *status = sl_json_str(answer, "status");
+    if (status && !sl_equal(status, "ok"))
         return reply_with_complaint(q, sl_or(sl_json_str(answer, "error"), "it gives no reason"));
     const json_t *series = sl_json_at(answer, "series");
-    if (!json_is_array(series) && !sl_equal(sl_json_str(answer, "status"), "ok"))
+    if (!json_is_array(series) && !status)
         return reply_misshapen(q, "it has no series");
     if (json_array_size(series) > 1)
         sl_json_set_str(q->metric->metadata, "warnings",

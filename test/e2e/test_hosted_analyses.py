@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 from support import Reply, examples, rollout, secret, wait_for
+from support.hosted_apis import imitate
 from support.plugin_process import PLUGINS
 from support.rollouts import set_image
 from test_analysis import ended, start_run
@@ -24,10 +25,10 @@ def datadog_secret(name, url, key="key-at-home"):
 
 def test_the_manuals_metrics_use_the_secrets_at_home(kube, controller, http_server):
     url = http_server.url
-    http_server.reply("/api/v2/query/scalar", 200, scalars([0.001]))
-    http_server.reply("/graphql", 200, rows({"rate": 99.9}))
+    http_server.route("/api/v2/query/scalar", imitate("datadog", scalars([0.001])))
+    http_server.route("/graphql", imitate("newrelic", rows({"rate": 99.9})))
     http_server.reply("/render", 200, [{"datapoints": [[None, 1], [4, 2]]}])
-    http_server.reply("/api/v2/query", 200, table("double", 0.002))
+    http_server.route("/api/v2/query", imitate("influxdb", table("double", 0.002)))
     relic = {"personal-api-key": "relic-key", "account-id": "7"}
     kube.apply(datadog_secret("datadog", url))
     kube.apply(secret("newrelic", **relic, **{"base-url-nerdgraph": url + "/graphql"}))

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from support.graphite import graphite as real_graphite
+from support.hosted_apis import imitate
 from support.plugin_process import PLUGINS, PluginProcess
 
 KEYS = {
@@ -29,7 +30,7 @@ def ask(plugins, http_server):
     """Measures against a server that gives that answer."""
 
     def measure(name, body, config=None, status=200, headers=None, condition="", **fields):
-        http_server.reply("*", status, body, headers)
+        http_server.route("*", imitate(name, body, status, headers))
         where = {"address": http_server.url}
         if name in KEYS:
             where = {"credentials": {**KEYS[name], ADDRESS[name]: http_server.url + "/"}}
@@ -151,6 +152,7 @@ def scalars(values, **groups):
             "isNil(result)",
             "query: bad {",
         ),
+        ("v1", {"status": "timeout", "series": []}, "isNil(result)", "it gives no reason"),
         ("v1", series([None], [99]), "default(result, 0) < 5", "the first of 2 series is empty"),
         ("v1", series(), "nil==result", None),
         ("v1", series(), "result != '??' && default(1, 2) == 1", "no data"),
