@@ -5,6 +5,8 @@ and the same with this machine's Go. The makers' releases of helm and kustomize 
 """
 
 import hashlib
+import json
+import os
 import re
 import shutil
 import ssl
@@ -73,6 +75,8 @@ def make_stand_ins(builder, scratch):
         build_text(builder, scratch / "go", f"FROM {debian}{_GO}", go)
     variables = sorted({source.variable for tool in TOOLS for source in downloads(tool)})
     mirrors = " ".join(f"{name}=file:///mirror" for name in variables)
+    if "GOPROXY" in os.environ:
+        mirrors += f" GOPROXY={json.dumps(os.environ['GOPROXY'])}"
     build_text(builder, scratch / "golang", f"FROM {go}\nENV {mirrors}\n", golang)
 
 
