@@ -244,6 +244,11 @@ void lint_application_set(lint_subject *subject)
         check_namespace(subject);
         check_staging(subject);
     }
+    if (subject->follows_references) {
+        sl_strings found = sl_appset_check_references(subject->pass);
+        SL_EACH (fault, found)
+            lint_fault(subject, "%s", *fault);
+    }
     if (subject->linter->preview && subject->linter->faults == faults)
         preview(subject);
 }

@@ -7,6 +7,7 @@
 #include "cli/lint.h"
 #include "domain/plugin_config.h"
 #include "lang/outputs.h"
+#include "lang/template.h"
 #include "plan/analysis/analysis.h"
 #include "plan/experiment/experiment.h"
 #include "plan/rollout/rollout.h"
@@ -97,10 +98,31 @@ void lint_experiment(lint_subject *subject)
     lint_validate(subject, subject->object, sl_experiment_validate, LINT_ALL);
 }
 
+/* Only a warning, since the templates of one analysis share their arguments. */
+static void check_declared_args(lint_subject *subject, json_t *spec)
+{
+    json_t *args = sl_arena_pack(subject->arena, "{}");
+    SL_JSON_EACH (arg, sl_json_at(spec, "args"))
+        sl_json_set_str(
+            args, sl_arena_format(subject->arena, "args.%s", sl_or(sl_json_str(arg, "name"), "")),
+            "1");
+    json_t *metrics =
+        sl_arena_pack(subject->arena, "{s:O?}", "metrics", sl_json_at(spec, "metrics"));
+    json_auto_t *filled = NULL;
+    sl_error why;
+    if (sl_template_render_json(metrics, args, (sl_template_options){.missing = SL_MISSING_ERROR},
+                                &filled, &why) == -EINVAL)
+        lint_warn(subject, "spec.%s; declare it in spec.args, or runs of this template alone fail",
+                  why.text);
+}
+
 void lint_analysis(lint_subject *subject)
 {
     lint_validate(subject, subject->object, sl_analysis_validate, LINT_ALL);
     sl_field *spec = sl_field_at(sl_field_root(subject->arena, subject->object), "spec");
+    if (sl_ends_with(sl_json_str(subject->object, "kind"), "Template") &&
+        !sl_json_at(spec->value, "templates"))
+        check_declared_args(subject, spec->value);
     sl_field *metrics = sl_field_at(spec, "metrics");
     for (size_t i = 0; i < sl_field_count(metrics); i++) {
         sl_field *provider = sl_field_at(sl_field_item(metrics, i), "provider");

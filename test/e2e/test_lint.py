@@ -321,6 +321,14 @@ def test_a_condition_must_fit_its_providers_result(provider, good, bad):
     assert f"failureCondition: does not fit the result of {provider}, which is" in warning
 
 
+def test_a_template_that_does_not_declare_an_argument():
+    template = analysis({"datadog": {"query": "{{ args.a }} {{args.b-c}}"}})
+    template["spec"]["args"] = [{"name": "a"}]
+    status, (warning,) = lint(template)
+    assert status == 0
+    assert "spec.metrics[0].provider.datadog.query: failed to resolve {{args.b-c}}; decl" in warning
+
+
 def test_a_provider_is_known_from_a_list_that_comes_later():
     plugins = {"metricProviderPlugins": "[{name: wavefront, location: 'file:///wavefront'}]"}
     config = core("ConfigMap", "sluice-config", data=plugins)

@@ -1,6 +1,7 @@
 """The pullRequest generator. Gitea is real. GitHub and GitLab are imitated."""
 
 import json
+import re
 import time
 
 import pytest
@@ -253,7 +254,7 @@ def test_a_matrix_names_the_repository(controller, kube, host):
     applications(kube, "pr-1")
 
 
-def test_a_token_goes_only_where_its_secret_says(controller, kube, host):
+def test_a_token_goes_only_where_its_secret_says(controller, kube, host, sluice):
     host.open("one", "One")
     kube.apply(previews(generator(host)))
     controller.start(*FLAGS)
@@ -274,6 +275,12 @@ def test_a_token_goes_only_where_its_secret_says(controller, kube, host):
         kube.apply(appset | {"metadata": {"name": name}})
     for number, (_, _, error) in enumerate(refused):
         fails_with(kube, error, f"case-{number}")
+    linted = sluice("lint", "--cluster", f"--home-namespace={kube.namespace}", check=False).stdout
+    for name, error in [
+        ("web", "not found"),
+        *((f"case-{n}", e[2]) for n, e in enumerate(refused)),
+    ]:
+        assert re.search(f"{kube.namespace}/{name}: .*tokenRef: .*{re.escape(error)}", linted)
 
     project = {"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject"}
     kube.apply(project | {"metadata": {"name": "default"}, "spec": {"sourceRepos": ["https://*"]}})
@@ -368,6 +375,16 @@ def test_lint(sluice):
     for tag, warns in {".title": True, ".title | toJson": False, ".branch_slug": False}.items():
         appset["spec"]["template"]["spec"]["source"]["helm"] = {"values": "a: {{ " + tag + " }}"}
         assert ("pass it through toJson" in lint(yaml.safe_dump(appset))[1]) == warns
+
+    for go, name, warns in [
+        (True, "pr-{{.numbr}}", True),
+        (True, "pr-{{.values.team}}-{{index .labels 3}}", False),
+        (False, "pr-{{numbr}}", True),
+        (False, "pr-{{values.team}}-{{number}}", False),
+    ]:
+        pulls = {"pullRequest": {"github": GITHUB, "values": {"team": "a"}}}
+        appset = previews(pulls, name=name, seen="" if go else "{{ .Release.Name }}", go=go)
+        assert ("is no parameter of" in lint(yaml.safe_dump(appset))[1]) == warns, name
 
     manual = "---\n".join(examples("pull-requests.md"))
     status, output = lint("\ufeff" + manual.replace("\n", "\r\n"))

@@ -6,12 +6,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "plan/appset/generate/render.h"
-
-static void warn(sl_strings *warnings, const sl_field *field, const char *cause)
-{
-    *SL_PUSH(field->arena, *warnings) =
-        sl_arena_format(field->arena, "%s: %s", sl_field_path(field), cause);
-}
+#include "plan/appset/inspect_pulls.h"
 
 /* Argo CD's own tools write a template of empty members into every generator. */
 static bool is_blank(json_t *value)
@@ -31,8 +26,8 @@ static void inspect_generators(sl_field *entries, bool nested, sl_strings *warni
         if (!generator)
             continue;
         if (nested && !is_blank(sl_field_at(generator, "template")->value))
-            warn(warnings, sl_field_at(generator, "template"),
-                 "is ignored, as only a top-level generator can override the template");
+            appset_warn(warnings, sl_field_at(generator, "template"),
+                        "is ignored, as only a top-level generator can override the template");
         inspect_generators(sl_field_at(generator, "generators"), true, warnings);
     }
 }
@@ -58,51 +53,9 @@ static void inspect_flat_tags(sl_field *template, sl_strings *warnings)
             field = sl_field_at(field, *key);
         if (sl_regex_test("\\{\\{-?\\s*\\.\\w", sl_or(json_string_value(field->value), ""), NULL) ==
             1)
-            warn(warnings, field, "has a Go template's tag, which needs spec.goTemplate: true");
+            appset_warn(warnings, field,
+                        "has a Go template's tag, which needs spec.goTemplate: true");
     }
-}
-
-/* Whether the text prints a title or a branch's name in a tag that does not quote it. */
-static bool prints_foreign_text(const char *text)
-{
-    static const char tag[] = "\\{\\{(?!-?\\s*(if|else|with|range|\\$\\w+\\s*:?=)\\s)"
-                              "(?![^}]*\\b(toJson|quote|slugify|normalize)\\b)"
-                              "[^}]*(?<![\\w\"])(title|branch|target_branch)\\b(?!\\s+[.\"$])";
-    return sl_regex_test(tag, sl_or(text, ""), NULL) == 1;
-}
-
-/* These fields are read as YAML after they are rendered. A templatePatch guards only what a tag
- * prints unchanged, and may hold one of the others. */
-static void inspect_yaml_texts(sl_field *field, sl_strings *warnings)
-{
-    const char *key;
-    json_t *member;
-    if (sl_one_of(field->key, SL_STRINGS("templatePatch", "elementsYaml", "values", "patch")) &&
-        prints_foreign_text(json_string_value(field->value)))
-        warn(warnings, field,
-             "puts a pull request's title or branch into YAML, where its author could add fields; "
-             "pass it through toJson in a Go template");
-    for (size_t i = 0; i < json_array_size(field->value); i++)
-        inspect_yaml_texts(sl_field_item(field, i), warnings);
-    json_object_foreach (field->value, key, member)
-        inspect_yaml_texts(sl_field_at(field, key), warnings);
-}
-
-static void inspect_pull_requests(sl_field *spec, sl_strings *warnings)
-{
-    sl_field *entries = sl_field_at(spec, "generators");
-    bool any = false;
-    for (size_t i = 0; i < sl_field_count(entries); i++)
-        any |= appset_lists_pull_requests(sl_field_item(entries, i));
-    if (!any)
-        return;
-    inspect_yaml_texts(spec, warnings);
-    sl_field *name = sl_field_at(sl_field_at(sl_field_at(spec, "template"), "metadata"), "name");
-    if (sl_regex_test("\\{\\{-?\\s*\\.?(title|branch|target_branch)\\s*-?\\}\\}",
-                      sl_or(json_string_value(name->value), ""), NULL) == 1)
-        warn(warnings, name,
-             "has a title or a branch, and one such as feature/x makes an invalid name, which "
-             "stops all deletions; use number or branch_slug");
 }
 
 static void inspect_spec(sl_arena *arena, json_t *object, const appset_spec *spec,
@@ -111,24 +64,26 @@ static void inspect_spec(sl_arena *arena, json_t *object, const appset_spec *spe
     sl_field *field = sl_field_at(sl_field_root(arena, object), "spec");
     sl_field *template = sl_field_at(field, "template"), *strategy = sl_field_at(field, "strategy");
     inspect_generators(sl_field_at(field, "generators"), false, warnings);
-    inspect_pull_requests(field, warnings);
+    appset_inspect_pull_requests(field, spec, warnings);
     if (spec->templating.syntax == SL_TEMPLATE_FLAT) {
         inspect_flat_tags(template, warnings);
         if (sl_field_count(sl_field_at(field, "goTemplateOptions")))
-            warn(warnings, sl_field_at(field, "goTemplateOptions"),
-                 "is ignored without spec.goTemplate: true");
+            appset_warn(warnings, sl_field_at(field, "goTemplateOptions"),
+                        "is ignored without spec.goTemplate: true");
     }
 
     sl_field *namespace = sl_field_at(sl_field_at(template, "metadata"), "namespace");
     const char *wanted = json_string_value(namespace->value);
     if (!sl_empty(wanted) && sl_namespace(object) && !sl_equal(wanted, sl_namespace(object)))
-        warn(warnings, namespace, "is ignored, as Applications are made in the set's namespace");
+        appset_warn(warnings, namespace,
+                    "is ignored, as Applications are made in the set's namespace");
 
     if (!sl_equal(sl_json_str(strategy->value, "type"), "AllAtOnce"))
         return;
     for (const char *const *key = SL_STRINGS("rollingSync", "rollingUpdate"); *key; key++)
         if (sl_field_at(strategy, *key)->value)
-            warn(warnings, sl_field_at(strategy, *key), "is ignored, as the type is AllAtOnce");
+            appset_warn(warnings, sl_field_at(strategy, *key),
+                        "is ignored, as the type is AllAtOnce");
 }
 
 static void sample_templates(sl_arena *arena, const appset_spec *spec, sl_sample_fn *fn,

@@ -1,7 +1,7 @@
-/* inspect.h: what `sluice lint` can learn of a set beyond sl_appset_validate(), with no cluster. */
+/* inspect.h: what `sluice lint` can learn of a set beyond sl_appset_validate(). */
 #pragma once
 
-#include "base/arena.h"
+#include "pass/pass.h"
 
 /* How much of an Application a sample shows. */
 typedef enum sl_sample_kind {
@@ -16,3 +16,6 @@ typedef void sl_sample_fn(json_t *application, sl_sample_kind kind, void *userda
 /* Calls fn for each Application that the set makes offline, and for each template whose rows are
  * not known. Returns what the set has that is accepted and then ignored, each as "path: cause". */
 sl_strings sl_appset_inspect(sl_arena *arena, json_t *object, sl_sample_fn *fn, void *userdata);
+
+/* The faults in the Secrets that the generators of pass->self name, each as "path: cause". */
+sl_strings sl_appset_check_references(sl_pass *pass);

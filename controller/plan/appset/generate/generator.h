@@ -38,6 +38,9 @@ sl_field *appset_generator_of(sl_field *entry);
 /* Whether the entry is a pullRequest generator, or has one within it. */
 bool appset_lists_pull_requests(sl_field *entry);
 
+/* A row such as that pullRequest generator makes, with every parameter. NULL if its values fail. */
+json_t *appset_sample_pull_row(appset_generation *generation, sl_field *generator);
+
 /* Whether a generation's inputs are as they were, which costs far less than generating again. Call
  * it at every pass: it is what keeps looking at the repositories. */
 bool appset_inputs_stand(sl_pass *pass, const json_t *inputs);

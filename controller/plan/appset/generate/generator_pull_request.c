@@ -105,6 +105,15 @@ static json_t *row_of(const appset_generation *generation, const json_t *pull)
     return row;
 }
 
+json_t *appset_sample_pull_row(appset_generation *generation, sl_field *generator)
+{
+    json_t *pull = sl_arena_pack(generation->arena, "{s:i, s:s, s:s, s:s, s:s, s:s, s:[s]}",
+                                 "number", 1, "title", "a", "author", "a", "branch", "a",
+                                 "targetBranch", "a", "sha", "a", "labels", "a");
+    json_t *row = row_of(generation, pull);
+    return appset_row_add_values(generation, generator, row, NULL) < 0 ? NULL : row;
+}
+
 static int add_rows(const appset_generation *generation, sl_field *generator, filter_list filters,
                     const json_t *pulls, json_t *rows, sl_error *err)
 {

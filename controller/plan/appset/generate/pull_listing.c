@@ -99,14 +99,18 @@ const sl_field *appset_pull_host(sl_field *generator)
 
 /* ---- Access. */
 
+/* The Secret is read unless `use` has it. */
 static int use_token(sl_pass *pass, sl_repository *repository, const json_t *reference,
                      sl_token_use use, sl_error *err)
 {
-    const char *name = sl_json_str(reference, "secretName");
-    sl_request request = {SL_GET, sl_ref_in_namespace(pass, &sl_kind_secret, name)};
-    const sl_reply *secret = sl_lookup_cluster(pass, request, pass->settings->chart_interval_ms);
-    int r = sl_reply_check(secret, err);
-    use.secret = r == 0 ? secret->body : NULL;
+    int r = 0;
+    if (!use.secret) {
+        const char *name = sl_json_str(reference, "secretName");
+        sl_request request = {SL_GET, sl_ref_in_namespace(pass, &sl_kind_secret, name)};
+        const sl_reply *read = sl_lookup_cluster(pass, request, pass->settings->chart_interval_ms);
+        r = sl_reply_check(read, err);
+        use.secret = r == 0 ? read->body : NULL;
+    }
     use.key = sl_json_str(reference, "key");
     if (r == 0)
         r = sl_repository_use_token(pass->arena, repository, use, err);
@@ -133,8 +137,8 @@ static int use_authority(sl_pass *pass, sl_repository *repository, const json_t 
 
 /* The repository's own Secret gives the way to the host. As in Argo CD, it gives no login: its
  * password may not be one that the API takes. */
-static int open_host(sl_pass *pass, const appset_pull_query *query, sl_forge *ret_forge,
-                     sl_repository **ret, sl_error *err)
+static int open_host(sl_pass *pass, const appset_pull_query *query, const json_t *secret,
+                     sl_forge *ret_forge, sl_repository **ret, sl_error *err)
 {
     const json_t *host = query->host;
     const sl_forge_type *type = sl_forge_type_named(query->type);
@@ -158,11 +162,19 @@ static int open_host(sl_pass *pass, const appset_pull_query *query, sl_forge *re
         return sl_error_wrap(err, r, "appSecretName");
     if (!app && sl_json_at(host, "tokenRef"))
         r = use_token(pass, repository, sl_json_at(host, "tokenRef"),
-                      (sl_token_use){.project = project.name, .is_public = ret_forge->is_public},
+                      (sl_token_use){.secret = secret,
+                                     .project = project.name,
+                                     .is_public = ret_forge->is_public},
                       err);
     if (r == 0 && sl_json_at(host, "caRef"))
         r = use_authority(pass, repository, sl_json_at(host, "caRef"), err);
     return r;
+}
+
+int appset_check_pull_token(sl_pass *pass, appset_pull_query query, const json_t *secret,
+                            sl_error *err)
+{
+    return open_host(pass, &query, secret, &(sl_forge){0}, &(sl_repository *){NULL}, err);
 }
 
 /* ---- The listing. */
@@ -171,7 +183,7 @@ static int fetch_listing(sl_pass *pass, const appset_pull_query *query, json_t *
 {
     sl_forge forge;
     sl_repository *repository = NULL;
-    int r = open_host(pass, query, &forge, &repository, err);
+    int r = open_host(pass, query, NULL, &forge, &repository, err);
     if (r < 0)
         return r;
 
