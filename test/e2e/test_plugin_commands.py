@@ -228,7 +228,7 @@ def test_misuse(args, words):
 def test_the_manuals_transcripts(http_server):
     http_server.reply("/release")
     http_server.reply("/stats", body={"errors": 0.25})
-    manual = (CHECKOUT / "docs/plugins.md").read_text()
+    manual = (CHECKOUT / "docs/trying-plugins.md").read_text()
     manual = manual.replace("http://localhost:8080", http_server.url)
     transcripts = re.findall(
         r"```console\n\$ sluice plugin ((?:check|run) .*?)\n(.*?)```", manual, re.S
