@@ -163,11 +163,12 @@ const char *sl_field_set_path(sl_arena *arena, sl_strings steps)
             sl_buf_printf(&path, "%s%s", path.length ? "." : "", *step + 2);
             continue;
         }
-        json_auto_t *keys = sl_json_load(*step + 2);
+        const char *text = **step && (*step)[1] == ':' ? *step + 2 : *step;
+        json_auto_t *keys = sl_json_load(text);
         sl_strings pairs = {0};
         EACH_STEP(key, value, keys)
         *SL_PUSH(arena, pairs) = sl_arena_format(arena, "%s=%s", key, sl_json_plain(arena, value));
-        sl_buf_printf(&path, "[%s]", pairs.count ? sl_join(arena, pairs, ",") : *step + 2);
+        sl_buf_printf(&path, "[%s]", pairs.count ? sl_join(arena, pairs, ",") : text);
     }
     return sl_arena_own(arena, sl_buf_take(&path));
 }

@@ -24,6 +24,7 @@ static const struct row {
      "ports: [{port: 53}]", "ports: [{port: 53}]", "ports[port=53,protocol=UDP]", ""},
     {"an element by its value", "f:finalizers: {'v:\"a\"': {}}", "finalizers: [b]",
      "finalizers: [a]", "finalizers[\"a\"]", "finalizers[\"a\"]"},
+    {"a step of no known form is shown whole", "f:a: {b: {}}", "a: 1", "a: 1", "a[b]", ""},
 };
 
 static void check_row(void **state)
