@@ -8,6 +8,7 @@
 #include "io/file.h"
 #include "source/checkout.h"
 #include "source/git_clone.h"
+#include "source/gitmodules.h"
 
 #define MAX_DEPTH 4
 #define GITLINK "160000 commit "
@@ -25,49 +26,16 @@ typedef struct checkout {
     size_t count; /* of the submodules so far */
 } checkout;
 
-/* "../other" is from the parent's URL, taken as a folder. */
-static const char *absolute_url(sl_arena *arena, const char *parent, const char *url)
-{
-    if (!sl_skip_prefix(url, "./") && !sl_skip_prefix(url, "../"))
-        return sl_arena_strdup(arena, url);
-    char *base = sl_arena_format(arena, "%s/", parent);
-    for (; sl_skip_prefix(url, "./") || sl_skip_prefix(url, "../"); url = strchr(url, '/') + 1) {
-        size_t length = strlen(base);
-        if (url[1] != '.' || length == 0)
-            continue;
-        do
-            length--;
-        while (length > 0 && !strchr("/:", base[length - 1]));
-        base[length] = '\0';
-    }
-    return sl_arena_format(arena, "%s%s", base, url);
-}
-
-/* `settings` has "submodule.NAME.KEY\nVALUE" between NULs. */
-static const char *setting(const sl_buf *settings, const char *key)
-{
-    for (const char *at = settings->data; at < settings->data + settings->length;
-         at += strlen(at) + 1)
-        if (sl_skip_prefix(sl_skip_prefix(at, key), "\n"))
-            return at + strlen(key) + 1;
-    return NULL;
-}
-
-static int add_submodule(sl_git *git, const char *commit, const sl_buf *settings,
-                         const char *section, submodules *found, sl_error *err)
+static int add_submodule(sl_git *git, const char *commit, sl_gitmodule named, submodules *found,
+                         sl_error *err)
 {
     sl_arena *arena = git->remote.arena;
-    const char *path = setting(settings, sl_arena_format(arena, "%spath", section)),
-               *url = setting(settings, sl_arena_format(arena, "%surl", section)), *entry = NULL;
-    if (sl_empty(path) || sl_empty(url) ||
-        sl_equal(setting(settings, sl_arena_format(arena, "%supdate", section)), "none"))
-        return 0;
-    int r = sl_git_run(git, SL_STRINGS("ls-tree", "-z", commit, "--", path), &entry, err);
+    const char *entry = NULL;
+    int r = sl_git_run(git, SL_STRINGS("ls-tree", "-z", commit, "--", named.path), &entry, err);
     const char *id = sl_skip_prefix(entry, GITLINK);
     if (r == 0 && id && strchr(id, '\t'))
-        *SL_PUSH(arena, *found) =
-            (submodule){strchr(id, '\t') + 1, absolute_url(arena, git->remote.repository->url, url),
-                        sl_arena_strndup(arena, id, strcspn(id, "\t"))};
+        *SL_PUSH(arena, *found) = (submodule){strchr(id, '\t') + 1, named.url,
+                                              sl_arena_strndup(arena, id, strcspn(id, "\t"))};
     return r;
 }
 
@@ -84,15 +52,14 @@ static int list(checkout *self, const sl_repository *repository, const char *com
     if (r == 0)
         r = sl_git_pipe(&git, SL_STRINGS("config", "--no-includes", blob, "--list", "-z"), NULL,
                         &settings, err);
-    for (size_t at = 0; r == 0 && at < settings.length; at += strlen(settings.data + at) + 1) {
-        const char *line = settings.data + at, *key_end = strstr(line, ".path\n");
-        if (key_end && ++self->count > SL_MAX_REMOTE_RESOURCES)
+    sl_gitmodules named = sl_gitmodules_read(self->arena, &settings, git.remote.repository->url,
+                                             SL_MAX_REMOTE_RESOURCES + 1);
+    for (size_t i = 0; r == 0 && i < named.count; i++) {
+        if (++self->count > SL_MAX_REMOTE_RESOURCES)
             r = sl_error_set(err, -E2BIG, "there are more than %d submodules",
                              SL_MAX_REMOTE_RESOURCES);
-        else if (key_end)
-            r = add_submodule(&git, commit, &settings,
-                              sl_arena_strndup(self->arena, line, (size_t)(key_end - line) + 1),
-                              ret, err);
+        else if (named.items[i].url)
+            r = add_submodule(&git, commit, named.items[i], ret, err);
     }
     return sl_remote_finish(&git.remote, r, err);
 }
