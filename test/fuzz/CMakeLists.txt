@@ -1,5 +1,5 @@
-# Each targets/NAME.c is a libFuzzer program, fuzz_NAME, that scripts/fuzz builds and runs. They link
-# only layers that do no I/O. Other builds compile them too, so that they stay in step.
+# Each targets/NAME.c is a libFuzzer program, fuzz_NAME, that scripts/fuzz builds and runs. They call
+# only code that does no I/O. Other builds compile them too, so that they stay in step.
 file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
 
 set(plugin ${PROJECT_SOURCE_DIR}/controller/plugin)
@@ -24,8 +24,40 @@ endforeach()
 target_sources(fuzz_flux_tables PRIVATE ${samples}/influxdb/tables.c)
 target_sources(fuzz_webhook PRIVATE ${PROJECT_SOURCE_DIR}/controller/web/push.c)
 target_sources(fuzz_script_reply PRIVATE ${plugin}/script_call.c)
-target_link_libraries(fuzz_manifest PRIVATE sluice_plan)
 target_sources(fuzz_planners PRIVATE object_mutator.c
                                      ${PROJECT_SOURCE_DIR}/controller/engine/planner_table.c)
 target_link_libraries(fuzz_planners PRIVATE sim_api sluice_status_tree)
 target_link_options(fuzz_planners PRIVATE LINKER:--wrap=json_object_get,--wrap=sl_store_table)
+target_link_libraries(fuzz_records PRIVATE sluice_plan)
+target_link_libraries(fuzz_redaction PRIVATE sluice_source)
+target_link_libraries(fuzz_remotes PRIVATE sluice_source)
+target_link_libraries(fuzz_merge PRIVATE sluice_plan sluice_kube)
+target_link_libraries(fuzz_manifest PRIVATE sluice_web)
+
+add_library(fuzz_value_mutator OBJECT value_mutator.c)
+add_library(fuzz_plugin_call OBJECT plugin_call.c)
+target_include_directories(fuzz_plugin_call PRIVATE ${PROJECT_SOURCE_DIR}/plugin-sdk/c/src)
+target_link_libraries(fuzz_value_mutator PRIVATE sluice_fuzz)
+target_link_libraries(fuzz_plugin_call PRIVATE sluice_fuzz Sluice::plugin sluice_grpc)
+foreach(name manifest merge providers routers)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_value_mutator)
+endforeach()
+target_link_libraries(fuzz_routers PRIVATE fuzz_plugin_call sluice_routers)
+target_link_libraries(fuzz_providers PRIVATE fuzz_plugin_call sample_common)
+target_link_options(fuzz_providers PRIVATE LINKER:--wrap=serve_with_http,--wrap=sl_http_send)
+
+# These two targets call parts of programs, which other builds need not compile a second time.
+if(SLUICE_FUZZ)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/controller/cli/*.c)
+  list(FILTER sources EXCLUDE REGEX "/(main|plugin_init)\\.c$")
+  add_library(fuzz_cli STATIC ${sources})
+  target_link_libraries(fuzz_cli PUBLIC sluice_web)
+  target_link_libraries(fuzz_manifest PRIVATE fuzz_cli)
+
+  foreach(name cloudwatch datadog graphite influxdb newrelic prometheus)
+    file(GLOB sources CONFIGURE_DEPENDS ${samples}/${name}/*.c)
+    target_sources(fuzz_providers PRIVATE ${sources})
+    set_source_files_properties(${samples}/${name}/main.c PROPERTIES
+        COMPILE_DEFINITIONS main=${name}_main COMPILE_OPTIONS -Wno-missing-prototypes)
+  endforeach()
+endif()

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/yaml.h"
 
 /* Each text is an allocation of its own, so that ASan sees a read past its end. */
 static const char *exact_copy(sl_arena *arena, const void *bytes, size_t length)
@@ -28,6 +29,14 @@ json_t *fuzz_json(fuzz_input *in)
     sl_error err = {""};
     fuzz_refused(sl_json_parse(in->text, in->length, &value, &err), &err);
     return sl_arena_json(in->arena, value);
+}
+
+json_t *fuzz_mapping(fuzz_input *in)
+{
+    json_t *value = NULL;
+    sl_yaml_parse(in->text, in->length, &value, NULL);
+    sl_arena_json(in->arena, value);
+    return json_is_object(value) ? value : NULL;
 }
 
 bool fuzz_refused(int result, sl_error *err)

@@ -23,6 +23,9 @@ const char *fuzz_line(fuzz_input *in);
 /* The rest of the input as JSON, or NULL. */
 json_t *fuzz_json(fuzz_input *in);
 
+/* The input as a YAML or JSON mapping, or NULL. value_mutator.c changes such input. */
+json_t *fuzz_mapping(fuzz_input *in);
+
 /* Whether a call failed. If it did, it must have said why, in UTF-8; the text is then cleared, so
  * that the next failure must too. */
 bool fuzz_refused(int result, sl_error *err);

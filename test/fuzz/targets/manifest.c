@@ -1,34 +1,75 @@
-/* Input: a YAML document, which every offline validator checks. */
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/alloc.h"
+/* Input: a YAML document, which `sluice lint` and every offline validator check. It is also
+ * read as a ConfigMap of settings, as a repository's Secret and as a pod. */
 #include "base/json.h"
 #include "base/yaml.h"
+#include "cli/lint.h"
+#include "cli/manifests.h"
+#include "domain/keyring.h"
+#include "domain/pod_fault.h"
 #include "fuzz.h"
 #include "plan/analysis/analysis.h"
 #include "plan/application/application.h"
+#include "plan/application/health/script.h"
+#include "plan/application/settings.h"
 #include "plan/appset/appset.h"
 #include "plan/chart/chart.h"
+#include "plan/experiment/experiment.h"
 #include "plan/rollout/rollout.h"
 #include "plugin/config.h"
 
 static int (*const validators[])(sl_arena *, json_t *, sl_error *) = {
-    sl_rollout_validate,     sl_analysis_validate, sl_application_validate,
-    sl_app_project_validate, sl_appset_validate,   sl_chart_validate,
+    sl_rollout_validate, sl_analysis_validate, sl_application_validate, sl_app_project_validate,
+    sl_appset_validate,  sl_chart_validate,    sl_experiment_validate,
 };
 
-static json_t *parse(sl_arena *arena, const void *text, size_t length)
+static void lint(fuzz_input *in)
 {
-    json_t *object = NULL;
-    sl_yaml_parse(text, length, &object, NULL);
-    sl_arena_json(arena, object);
-    return json_is_object(object) ? object : NULL;
+    json_auto_t *documents = NULL, *lines = NULL;
+    sl_yaml_parse_all(in->text, in->length, &documents, &lines, NULL);
+    linter l = {in->arena, .preview = true, .config_map = "sluice-config",
+                .programs = sl_arena_pack(in->arena, "{}")};
+    SL_JSON_EACH (document, documents)
+        lint_object((lint_subject){&l, .object = document, .file = "a.yaml", .prefix = "",
+                                   .lines = json_array_get(lines, document_index)});
+}
+
+static void read_settings(sl_arena *arena, json_t *data)
+{
+    sl_error err = {""};
+    sl_plugin_config plugins = {0};
+    fuzz_refused(sl_plugin_config_update(&plugins, data, &err), &err);
+    sl_plugin_config_entries(&plugins, arena);
+    sl_plugin_config_done(&plugins);
+
+    app_settings settings = app_settings_parse(arena, data);
+    app_settings_exclude(&settings, "https://a.example", "apps", "Deployment");
+    json_t *scripts = sl_arena_pack(arena, "{}");
+    fuzz_refused(app_scripts_add_argocd_cm(arena, scripts, data, &err), &err);
+    REQUIRE(!app_script_for(arena, scripts, NULL, "", "Secret"));
+}
+
+static void read_as_repository(sl_arena *arena, json_t *object)
+{
+    json_t *secrets = sl_arena_pack(arena, "[O]", sl_manifest_stored_secret(arena, object));
+    json_t *keyring = sl_keyring_of(arena, secrets, NULL, NULL, NULL);
+    sl_repository repository = {.url = "https://git.example/team/shop"};
+    sl_address address;
+    sl_error err = {""};
+    REQUIRE(sl_address_parse(arena, repository.url, &address, NULL) == 0);
+    fuzz_refused(sl_repository_use_keyring(arena, &repository, keyring, &address, &err), &err);
+}
+
+static void read_as_pod(sl_arena *arena, const json_t *object)
+{
+    sl_pass pass = {arena, .now_ms = INT64_C(1772236830000)};
+    sl_pod_fault fault = sl_pod_fault_of(&pass, object);
+    REQUIRE(fault.rank <= SL_POD_STARTING || fault.what);
+    sl_pass_done(&pass);
 }
 
 void fuzz_one(fuzz_input *in)
 {
-    json_t *object = parse(in->arena, in->text, in->length);
+    json_t *object = fuzz_mapping(in);
     if (!object)
         return;
     json_auto_t *original = json_deep_copy(object);
@@ -36,90 +77,14 @@ void fuzz_one(fuzz_input *in)
     for (size_t i = 0; i < SL_COUNT(validators); i++)
         fuzz_refused(validators[i](in->arena, object, &err), &err);
 
-    sl_plugin_config plugins = {0};
-    fuzz_refused(sl_plugin_config_update(&plugins, sl_json_at(object, "data"), &err), &err);
-    sl_plugin_config_entries(&plugins, in->arena);
-    sl_plugin_config_done(&plugins);
+    lint(in);
+    read_settings(in->arena, sl_json_at(object, "data"));
+    read_as_repository(in->arena, object);
+    read_as_pod(in->arena, object);
 
     SL_AUTO_BUF preview = {0};
     if (sl_appset_validate(in->arena, object, &err) == 0)
         fuzz_refused(sl_appset_preview(in->arena, object, &preview, &err), &err);
     /* The controller validates objects that its cache shares. */
     REQUIRE(json_equal(object, original));
-}
-
-/* ---- Changed bytes seldom get past the YAML parser, so most changes are made to one value. */
-
-#define ODD_VALUES                                                                                 \
-    "[null, true, 0, -1, 1.5, 1e300, 2147483648, 9223372036854775807, -9223372036854775808, \"\"," \
-    " \"0%\", \"9223372036854775807%\", \"2562047h\", \"{{a}}\", \"\\u0000\", [], [null], {}, "    \
-    "[{}]]"
-
-typedef struct slot {
-    json_t *parent, *value;
-    const char *key; /* NULL in a list */
-    size_t index;
-} slot;
-
-typedef SL_LIST(slot) slots;
-
-static void collect(sl_arena *arena, json_t *parent, slots *all)
-{
-    const char *key;
-    json_t *member;
-    json_object_foreach (parent, key, member) {
-        *SL_PUSH(arena, *all) = (slot){parent, member, key};
-        collect(arena, member, all);
-    }
-    SL_JSON_EACH (element, parent) {
-        *SL_PUSH(arena, *all) = (slot){parent, element, .index = element_index};
-        collect(arena, element, all);
-    }
-}
-
-static size_t pick(unsigned *seed, size_t count)
-{
-    return (size_t)rand_r(seed) % count;
-}
-
-static json_t *mutated_text(const json_t *value)
-{
-    char text[256] = "";
-    strncpy(text, json_is_string(value) ? json_string_value(value) : "", sizeof text - 1);
-    text[LLVMFuzzerMutate((uint8_t *)text, strlen(text), sizeof text - 1)] = '\0';
-    return sl_yaml_plain(text);
-}
-
-static void change_one_value(slots all, unsigned *seed)
-{
-    const slot *at = &all.items[pick(seed, all.count)], *other = &all.items[pick(seed, all.count)];
-    json_auto_t *odd = sl_json_load(ODD_VALUES);
-    size_t way = pick(seed, 3);
-    json_t *value = way == 0 ? json_deep_copy(json_array_get(odd, pick(seed, json_array_size(odd))))
-                    : way == 1 ? json_deep_copy(other->value)
-                               : mutated_text(at->value);
-    if (at->key)
-        json_object_set_new(at->parent, other->key && !pick(seed, 8) ? other->key : at->key, value);
-    else if (pick(seed, 2))
-        json_array_set_new(at->parent, at->index, value);
-    else
-        json_array_append_new(at->parent, value);
-}
-
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
-{
-    SL_AUTO_ARENA arena = {0};
-    json_t *object = parse(&arena, data, size);
-    slots all = {0};
-    collect(&arena, object, &all);
-    if (all.count == 0 || !pick(&seed, 10))
-        return LLVMFuzzerMutate(data, size, max_size);
-
-    change_one_value(all, &seed);
-    SL_AUTO_FREE char *text = sl_json_dump(object);
-    size_t length = strlen(text);
-    if (length > max_size)
-        return size;
-    memcpy(data, text, length); /* NOLINT(bugprone-not-null-terminated-result) */
-    return length;
 }

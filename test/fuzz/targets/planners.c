@@ -197,6 +197,15 @@ static void give_command(sl_pass *pass)
         pass->writes.count = 0;
 }
 
+/* A set's releases have digests for ids, and those of the other kinds are counted from 1. */
+static const char *rollback_target(cluster *c, const json_t *input)
+{
+    const json_t *self = json_array_get(sl_json_at(input, "objects"), 0);
+    const json_t *history = sl_json_at(self, "status", "history");
+    return sl_or(sl_json_str(json_array_get(history, pick(c, json_array_size(history))), "id"),
+                 sl_arena_format(c->arena, "%zu", pick(c, 4)));
+}
+
 /* Returns whether an API server could hold them all. */
 static bool restore(cluster *c, const json_t *objects)
 {
@@ -227,7 +236,8 @@ void fuzz_one(fuzz_input *in)
 
     if (commands_of(c.self.kind)) {
         run(&c, show_status);
-        c.command = (sl_command){pick(&c, SL_COMMAND_SYNC + 1), .full = pick(&c, 2)};
+        c.command = (sl_command){pick(&c, SL_COMMAND_ROLLBACK + 1), .full = pick(&c, 2),
+                                 .to = rollback_target(&c, input)};
         if (pick(&c, 3) == 0)
             run(&c, give_command);
     }
