@@ -1,5 +1,6 @@
 """One Kubernetes cluster: an API server, a controller manager, and a kubelet or a scheduler."""
 
+import copy
 import json
 import secrets
 import signal
@@ -45,6 +46,7 @@ class Cluster:
         server: the API server's URL.
         kubeconfig, token: an administrator's credentials. `kube` is a client that uses them.
         certificate, key: the server's own, which is also the authority for client certificates.
+        audit_file: where the API server logs requests, one JSON object a line.
         metrics_address: where the kubelet serves its pods' counters.
         socks_address: the kubelet's SOCKS5 server, which is the only way to the pods' addresses.
     """
@@ -56,6 +58,7 @@ class Cluster:
         self.directory = workspace.directory / name
         self.certificate = self.directory / "server.crt"
         self.key = self.directory / "server.key"
+        self.audit_file = self.directory / "audit.log"
         self.token = secrets.token_hex(16)
         self.metrics_address = f"127.0.0.1:{free_port()}"
         self.socks_address = f"127.0.0.1:{free_port()}"
@@ -145,6 +148,22 @@ class Cluster:
             self._api_server = self._spawn_api_server()
             self._wait_for_api_server()
 
+    def another_api_server(self) -> "Cluster":
+        """Starts one more API server for the same objects, and returns the cluster as it serves it.
+
+        The controller manager, the kubelet and the proxy do not notice an outage of that server.
+        """
+        other = copy.copy(self)
+        other._port = free_port()
+        other.name = f"{self.name}-{other._port}"
+        other.server = f"https://127.0.0.1:{other._port}"
+        other.audit_file = self.directory / f"audit-{other._port}.log"
+        other.kubeconfig = other.write_kubeconfig(self.directory / other.name, self.token)
+        other.kube = Kube(other.kubeconfig)
+        other._api_server = other._spawn_api_server()
+        other._wait_for_api_server()
+        return other
+
     def write_kubeconfig(
         self, path: Path, token: str, namespace: str = "default", server: str = ""
     ) -> Path:
@@ -170,7 +189,7 @@ class Cluster:
 
     def audit_log(self, user: str) -> list[Object]:
         """Returns the audit event of each finished request of a user other than the admin."""
-        lines = (self.directory / "audit.log").read_text().split("\n")[:-1]
+        lines = self.audit_file.read_text().split("\n")[:-1]
         events = (json.loads(line) for line in lines if user in line)
         return [event for event in events if event["user"]["username"] == user]
 
@@ -193,7 +212,7 @@ class Cluster:
             "kube-apiserver",
             "kube-apiserver",
             f"--etcd-servers={self._etcd}",
-            f"--etcd-prefix=/{self.name}",
+            f"--etcd-prefix=/{self.directory.name}",
             f"--secure-port={self._port}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
@@ -209,7 +228,7 @@ class Cluster:
             "--authorization-mode=RBAC",
             f"--disable-admission-plugins={unwanted}",
             f"--audit-policy-file={self.directory}/audit-policy.json",
-            f"--audit-log-path={self.directory}/audit.log",
+            f"--audit-log-path={self.audit_file}",
             "--audit-log-maxsize=0",
             "--profiling=false",
             *self._flags,
