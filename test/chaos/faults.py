@@ -1,9 +1,9 @@
 """The faults. Each one counts only when there is evidence that the controller met it."""
 
-import json
 import os
 import random
 import re
+import shutil
 import signal
 import time
 from collections.abc import Callable
@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import disk
-from controller import Controller
-from history import History
-from plot import CONTROLLER_KILLED, DISK_FULL
-from sluice_sandbox import Cluster, Relay
+from charts import BUDGET_API
+from controller import Controller, Tail
+from manifests import HOME
+from plot import CONTROLLER_KILLED, DISK_FULL, App
+from sluice_sandbox import Cluster, Kube, Relay
 from sluice_sandbox.janitor import started_at
 from waiting import comes_true, wait_for
 
@@ -25,21 +26,21 @@ _NO_SPACE = re.compile("no space left|out of diskspace", re.I)
 
 @dataclass
 class Stage:
-    """What faults act on."""
+    """What faults act on. Only the controller uses the API server of `cluster`."""
 
     rng: random.Random
+    apps: list[App]
+    kube: Kube
     cluster: Cluster
     relay: Relay
     controller: Controller
-    history: History
+    history_file: Path
     cache: Path
 
     def expect_in_log(self, words: str) -> Callable[[], bool]:
         """Returns a function that waits for the controller to say the words once more."""
-        said = self.controller.log().count(words)
-        return lambda: comes_true(
-            lambda: self.controller.log().count(words) > said, _EVIDENCE_SECONDS
-        )
+        log = Tail(self.controller.log)
+        return lambda: comes_true(lambda: words in log.read(), _EVIDENCE_SECONDS)
 
 
 def kill_controller(stage: Stage) -> bool:
@@ -47,7 +48,9 @@ def kill_controller(stage: Stage) -> bool:
     stage.controller.kill()
     wait_for(lambda: not any(map(started_at, plugins)), "the plugins to die with their controller")
     leads = stage.expect_in_log("is now the leader")
-    # A new controller renders everything again, in the middle of releases.
+    if stage.rng.random() < 0.25:
+        for path in stage.cache.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
     cramped = stage.cache.is_mount() and stage.rng.random() < 0.25
     with disk.full(stage.cache, spare_pages=0) if cramped else nullcontext():
         stage.controller.start()
@@ -62,15 +65,33 @@ def kill_plugin(stage: Stage) -> bool:
         return False
     noticed = stage.expect_in_log("was killed by SIGKILL")
     with suppress(ProcessLookupError):
-        os.kill(stage.rng.choice(plugins), signal.SIGKILL)
+        os.kill(stage.rng.choice(list(plugins)), signal.SIGKILL)
     return noticed()
+
+
+def freeze_plugin(stage: Stage) -> bool:
+    """It stops the plugin of the steps, which the anchor calls until the round's last fault."""
+
+    def find() -> list[int]:
+        return [pid for pid, name in stage.controller.plugins().items() if name == "webhook"]
+
+    comes_true(find, _EVIDENCE_SECONDS)
+    if not (found := find()):
+        return False
+    with suppress(ProcessLookupError):
+        os.kill(found[0], signal.SIGSTOP)
+    wait_for(lambda: found[0] not in find(), "the controller to end a frozen plugin")
+    return True
 
 
 def restart_api_server(stage: Stage) -> bool:
-    noticed = stage.expect_in_log("cannot reach the API server")
+    """Some outages outlast the Lease, and the delays of the traffic."""
+    notices = stage.expect_in_log("cannot reach the API server")
     stage.cluster.stop_api_server()
+    noticed = notices()
+    time.sleep(stage.rng.choice((0, 0, 10)))
     stage.cluster.start_api_server()
-    return noticed()
+    return noticed
 
 
 def expire_watches(stage: Stage) -> bool:
@@ -114,31 +135,58 @@ def silence_connections(stage: Stage) -> bool:
 
 
 def fill_disk(stage: Stage) -> bool:
-    entries, known = stage.history.entries, len(stage.history.entries)
-
-    def reported() -> bool:
-        nonlocal known
-        fresh, known = entries[known:], len(entries)
-        return any(_NO_SPACE.search(json.dumps(each.object.get("status"))) for each in fresh)
-
+    history = Tail(stage.history_file)
     with disk.full(stage.cache, spare_pages=stage.rng.randrange(4)):
-        noticed = comes_true(reported, _EVIDENCE_SECONDS)
+        noticed = comes_true(lambda: _NO_SPACE.search(history.read()), _EVIDENCE_SECONDS)
         time.sleep(stage.rng.uniform(0, 3))
     return noticed
+
+
+def fail_discovery(stage: Stage) -> bool:
+    """The API server refuses to list the group that a chart asks about, or every group."""
+    kube, role = stage.kube, "system:discovery"
+    rules = kube.get("ClusterRole", role)["rules"]
+    groups = kube.request("GET", "/apis")["groups"]
+    versions = {each["groupVersion"] for group in groups for each in group["versions"]}
+    paths = ["/api", "/api/*", "/version", "/livez"]
+    if stage.rng.random() < 0.7:
+        paths += ["/apis", *(f"/apis/{each}" for each in sorted(versions - {BUDGET_API}))]
+    audit = stage.controller.audit()
+
+    def met() -> bool:
+        return any(path in ("/apis", f"/apis/{BUDGET_API}") for path in audit.refused())
+
+    kube.patch("ClusterRole", role, {"rules": [{"nonResourceURLs": paths, "verbs": ["get"]}]})
+    try:
+        # A refresh lists the kinds again, and a hard one also renders again.
+        refresh = {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "hard"}}}
+        for _ in range(_EVIDENCE_SECONDS // 3):
+            names = [name for app in stage.apps if app.source for name in app.rollouts]
+            for name in names:
+                if kube.find("Application", name, HOME):
+                    kube.patch("Application", name, refresh, HOME)
+            if comes_true(met, 3):
+                time.sleep(stage.rng.uniform(1, 5))
+                return True
+        return False
+    finally:
+        kube.patch("ClusterRole", role, {"rules": rules})
 
 
 @dataclass(frozen=True)
 class Fault:
     strike: Callable[[Stage], bool]
-    rate: float  # in 100 releases
+    rate: float  # in a round
 
 
 FAULTS = {
-    CONTROLLER_KILLED: Fault(kill_controller, 20),
-    "plugin killed": Fault(kill_plugin, 15),
-    "API server restarted": Fault(restart_api_server, 2),
-    "watches expired": Fault(expire_watches, 2),
-    "replies lost": Fault(lose_replies, 10),
-    "connection silent": Fault(silence_connections, 1.5),
-    DISK_FULL: Fault(fill_disk, 3),
+    CONTROLLER_KILLED: Fault(kill_controller, 4),
+    "plugin killed": Fault(kill_plugin, 3),
+    "plugin frozen": Fault(freeze_plugin, 0.3),
+    "API server restarted": Fault(restart_api_server, 0.4),
+    "watches expired": Fault(expire_watches, 0.4),
+    "replies lost": Fault(lose_replies, 2),
+    "connection silent": Fault(silence_connections, 0.25),
+    "discovery fails": Fault(fail_discovery, 0.8),
+    DISK_FULL: Fault(fill_disk, 0.6),
 }
