@@ -15,6 +15,8 @@ METRIC = "error-share"
 SECRET = "s3cr3t-of-the-chaos-run"
 REFUSED_FIELD = "trafficRouting"
 _PAUSE = {"pause": {"duration": f"{SOAK_SECONDS}s"}}
+# A failed canary fails a sync that has a PostSync hook, and its set waits for the sync's retries.
+_RETRY = {"limit": 5, "backoff": {"duration": "1s", "factor": 2, "maxDuration": "8s"}}
 _TIMING = {"minRequeue": "100ms", "errorBackoff": "2s", "timeout": "10s"}
 
 
@@ -162,7 +164,7 @@ def _application(source: Object) -> Object:
         "project": "default",
         "source": source,
         "destination": {"name": "in-cluster", "namespace": NAMESPACE},
-        "syncPolicy": {"automated": {"prune": True, "selfHeal": True}},
+        "syncPolicy": {"automated": {"prune": True, "selfHeal": True}, "retry": _RETRY},
         "revisionHistoryLimit": 2,
     }
 
