@@ -118,7 +118,7 @@ static void reconcile(app_context *app, app_progress *progress)
         return;
 
     app_inventory inventory = app_inventory_take(app, desired.target, progress->attempt.target);
-    app_findings findings = app_report(app, desired, inventory);
+    app_findings findings = app_report(app, desired, progress->attempt.target, inventory);
     if (app->unreachable) {
         app_report_unknown(app, "ComparisonError",
                            sl_sprintf(app->pass, "cannot read the cluster %s: %s",

@@ -6,6 +6,7 @@
 #include "domain/pod_cause.h"
 #include "plan/application/compare.h"
 #include "plan/application/last_sync.h"
+#include "plan/application/render/key.h"
 #include "plan/application/repair.h"
 
 #define MAX_HEALTH_BYTES 768
@@ -215,7 +216,22 @@ static bool is_listed(const app_context *app, const app_item *item, bool desired
            (item->recorded && !desired_known);
 }
 
-app_findings app_report(app_context *app, app_desired desired, app_inventory inventory)
+static void withdraw_synced(app_context *app, const app_target *syncing)
+{
+    json_t *sync = sl_json_at(app->status, "sync");
+    if (!sl_equal(sl_json_str(sync, "status"), "Synced") ||
+        sl_json_bool(app->status, "operationState", "operation", "sync", "dryRun") ||
+        app_render_key_asks_for(app_render_key_in_sync(app),
+                                app_render_key_of(app, syncing->sources, syncing->revisions)))
+        return;
+    sl_json_set_str(sync, "status", "Unknown");
+    SL_JSON_EACH (entry, sl_json_at(app->status, "resources"))
+        if (sl_json_at(entry, "status"))
+            sl_json_set_str(entry, "status", "Unknown");
+}
+
+app_findings app_report(app_context *app, app_desired desired, const app_target *syncing,
+                        app_inventory inventory)
 {
     sl_pass *pass = app->pass;
     json_t *entries = sl_pack(pass, "[]"), *keys = sl_pack(pass, "{}");
@@ -247,5 +263,7 @@ app_findings app_report(app_context *app, app_desired desired, app_inventory inv
         app_report_health(app, health.worst);
     if (desired.target || desired.error)
         report_survey(app, desired, &all);
+    else if (syncing)
+        withdraw_synced(app, syncing);
     return all.findings;
 }

@@ -20,8 +20,10 @@ typedef struct app_findings {
 } app_findings;
 
 /* While the desired target is not known, the sync status stays as it was, and only health is
- * brought up to date: a slow registry must not hide a failing workload. */
-app_findings app_report(app_context *app, app_desired desired, app_inventory inventory);
+ * brought up to date: a slow registry must not hide a failing workload. But Synced becomes Unknown
+ * if `syncing`, the operation's target or NULL, is not what it was said of. */
+app_findings app_report(app_context *app, app_desired desired, const app_target *syncing,
+                        app_inventory inventory);
 
 /* Reports sync status and health as Unknown, with the cause in that condition. */
 void app_report_unknown(app_context *app, const char *condition, const char *cause);

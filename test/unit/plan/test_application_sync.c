@@ -183,6 +183,35 @@ static void a_source_that_hangs_hides_no_ill_health_and_stops_no_pinned_sync(voi
     assert_status(&s, "{operationState: {phase: Succeeded}, conditions: null}");
 }
 
+static void synced_is_not_kept_past_a_sync_to_another_revision(void **state)
+{
+    (void)state;
+    STAGE(s, "operation: {sync: {}}");
+    stage_commit(&s, CONFIG("a", "1"));
+    stage_run(&s);
+    stage_commit(&s, CONFIG("a", "2"));
+    stage_edit(&s, "operation: {sync: {}}");
+    stage_run(&s);
+    const char *synced = "{sync: {status: Synced}, resources: [{status: Synced}]}";
+    assert_status(&s, synced);
+
+    s.hold = "git-commit";
+    stage_restart(&s);
+    stage_edit(&s, "operation: {sync: {revision: " FIRST_COMMIT ", dryRun: true}, "
+                   "info: [{name: sluice.dev/digests, value: ''}]}");
+    stage_run(&s);
+    assert_status(&s, "operationState: {phase: Succeeded}");
+    assert_status(&s, synced);
+
+    stage_edit(&s, PINNED(""));
+    stage_run(&s);
+    assert_json_has(stage_object(&s, "configmaps", "a"), "data: {v: '1'}");
+    assert_status(&s, "{sync: {status: Unknown}, resources: [{status: Unknown}]}");
+    s.hold = NULL;
+    stage_run(&s);
+    assert_status(&s, "sync: {status: OutOfSync}");
+}
+
 static void a_selection_and_a_dry_run_touch_nothing_else(void **state)
 {
     (void)state;
@@ -284,6 +313,7 @@ int main(void)
         cmocka_unit_test(a_rollout_is_only_as_healthy_as_its_stable_replica_set),
         cmocka_unit_test(a_rollout_must_have_seen_its_workload),
         cmocka_unit_test(a_source_that_hangs_hides_no_ill_health_and_stops_no_pinned_sync),
+        cmocka_unit_test(synced_is_not_kept_past_a_sync_to_another_revision),
         cmocka_unit_test(a_selection_and_a_dry_run_touch_nothing_else),
         cmocka_unit_test(another_applications_object_can_fail_a_sync),
         cmocka_unit_test(a_window_holds_an_operation_until_it_ends),
