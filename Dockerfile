@@ -1,4 +1,4 @@
-# The controller's image. docs/install.md says how the tests build and run it.
+# The controller's image. docs/tested-against.md says how the tests build and run it.
 
 FROM golang:1.26-bookworm AS build
 WORKDIR /src

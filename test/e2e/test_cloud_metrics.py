@@ -173,7 +173,7 @@ def test_an_error_does_not_show_the_session_token(aws, tmp_path):
 
 
 def test_the_manuals_example(aws, cloudwatch):
-    (template,) = (each for each in examples("cloud.md") if "cloudWatch:" in each)
+    (template,) = examples("metric-providers.md", title="cloudWatch")
     config = yaml.safe_load(template)["spec"]["metrics"][0]["provider"]["cloudWatch"]
     config["metricDataQueries"][0]["expression"] = "total"  # moto does no arithmetic
     reply = cloudwatch.measure(config)

@@ -33,7 +33,8 @@ def test_the_manuals_metrics_use_the_secrets_at_home(kube, controller, http_serv
     kube.apply(datadog_secret("datadog", url))
     kube.apply(secret("newrelic", **relic, **{"base-url-nerdgraph": url + "/graphql"}))
     kube.apply(secret("influxdb", address=url, authToken="influx-token", org="acme"))
-    blocks = [yaml.safe_load(each) for each in examples("metric-providers.md")]
+    names = ("datadog", "newRelic", "graphite", "influxdb")
+    blocks = [yaml.safe_load(examples("metric-providers.md", title=name)[0]) for name in names]
     metrics = [*blocks[0]["spec"]["metrics"], *(each[0] for each in blocks[1:])]
     metrics[2]["provider"]["graphite"]["address"] = url
     for number, metric in enumerate(metrics):

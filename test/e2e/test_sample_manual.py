@@ -1,4 +1,4 @@
-"""Each sample takes its example from docs/sample-plugins.md, and passes `sluice plugin check`."""
+"""Each sample takes its example from the manual, and passes `sluice plugin check`."""
 
 import json
 
@@ -16,7 +16,8 @@ def sample(request, sandbox, http_server):
     """A sample's path and its example, with this test's servers in it."""
     name = request.param
     http_server.reply("*", body={"checks": [{"name": "errors", "rate": 0.01}]})
-    (example,) = examples("sample-plugins.md", title=name)
+    page = "metric-providers.md" if name in METRICS else "sample-plugins.md"
+    (example,) = examples(page, title=name)
     example = example.replace("http://prometheus.monitoring:9090", sandbox.prometheus)
     config = yaml.safe_load(example.replace("http://checks.example", http_server.url))
     assert config.get("url", config.get("address", http_server.url)).startswith("http://127.0.0.1:")

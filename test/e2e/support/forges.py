@@ -1,4 +1,4 @@
-"""GitHub and GitLab, imitated. docs/pull-requests.md names their references. Git itself is real.
+"""GitHub and GitLab, imitated. docs/tested-against.md names their references. Git itself is real.
 
 Each has one project. support/gitea.py offers the same methods on the real Gitea.
 """
