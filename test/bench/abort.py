@@ -123,7 +123,7 @@ def floor(count: int) -> Figures:
 def main() -> None:
     parser = options("abort", __doc__)
     peers.add_rollouts_options(parser)
-    parser.add_argument("--aborts", type=positive, default=21, help="default: %(default)s")
+    parser.add_argument("--aborts", type=positive, default=11, help="default: %(default)s")
     args = parser.parse_args()
 
     ours = [sluice(args.build, "rollout,analysis")]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sluice_sandbox import SLUICE_CRDS, Object, Process, Sandbox, free_port, http_get
+from sluice_sandbox import SLUICE_CRDS, Object, Process, Sandbox, SandboxError, free_port, http_get
 from usage import Usage
 
 NAMESPACE = "default"
@@ -39,13 +39,17 @@ class Program:
 
 @dataclass(frozen=True)
 class Contender:
-    """The programs of one side, with the CRDs, kustomizations and objects that they need."""
+    """The programs of one side, with the CRDs, kustomizations and objects that they need.
+
+    `sync_options` are for the Applications that it is given.
+    """
 
     name: str
     programs: tuple[Program, ...]
     crds: tuple[Path, ...]
     objects: tuple[Object, ...] = ()
     kustomizations: tuple[Path, ...] = ()
+    sync_options: tuple[str, ...] = ()
 
     def sandbox(self) -> Sandbox:
         return Sandbox(self.crds, scrape_interval=NO_SCRAPES)
@@ -109,14 +113,13 @@ class Running:
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self.usage.stop()
         ended = [process for process in self.processes if not process.running]
-        logs = "\n".join(f"{each.log.stem}:\n{each.log_tail()}" for each in ended or self.processes)
         for process in reversed(self.processes):
             process.popen.terminate()
             process.popen.wait()
-        if ended:
-            raise SystemExit(f"a program has ended before the benchmark did:\n{logs}")
-        if isinstance(error, TimeoutError):
-            raise SystemExit(f"it stopped making progress:\n{logs}")
+        if ended or isinstance(error, TimeoutError):
+            fate = "a program ended too early" if ended else "it stopped making progress"
+            logs = (f"{each.log.stem}:\n{each.log_tail()}" for each in ended or self.processes)
+            raise SandboxError("\n".join([f"{fate}:", *logs]))
 
     @property
     def url(self) -> str:

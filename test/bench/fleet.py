@@ -7,7 +7,7 @@ import peers
 import workloads
 from contenders import NO_SCRAPES, Contender, Running, sluice, writes
 from runs import Column, options, positive, take
-from sluice_sandbox import Sandbox
+from sluice_sandbox import Sandbox, SandboxError
 from table import Figures, against_the_better
 from workloads import FLOOR, TIME
 
@@ -35,7 +35,10 @@ def measure(contender: Contender, count: int) -> Figures:
         requests = running.requests_when_quiet() - before
         cpu = usage.cpu_seconds() - cpu_before
         sent = writes(requests, "events")
-        dropped = max(events_recorded(running) - events_before - sent, 0)
+        recorded = events_recorded(running) - events_before
+        if not recorded:
+            raise SandboxError("its log names no event, so the dropped ones cannot be counted")
+        dropped = max(recorded - sent, 0)  # an event that is sent again counts twice in `sent`
         return {
             "Peak memory, MiB": usage.peak_mib,
             "Resident peaks added up, MiB": usage.resident_mib(),

@@ -15,6 +15,8 @@ from contenders import ON_ARGO_CRDS, Contender, Program, plugin_config
 from sluice_sandbox import SandboxError, run
 
 _ARGO_PLUGIN = Path(__file__).parents[2] / "sample-plugins/argo-bridge/internal/argoprobe"
+# Without these, Argo CD spends much of a sync on parsing the cluster's OpenAPI documents.
+_CHEAP_SYNCS = ("ServerSideApply=true", "Validate=false")
 _ENTERED = "SLUICE_BENCH_HAS_OWN_NETWORK"
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
 
@@ -105,6 +107,7 @@ def argo_cd(parser: argparse.ArgumentParser, args: argparse.Namespace) -> list[C
             tuple(_crds_in(manifests / "crds")),
             (secret,),
             (manifests / "base/config",),
+            _CHEAP_SYNCS if tuned else (),
         )
         for name, tuned in (("Argo CD", False), ("Argo CD, tuned", True))
     ]
@@ -116,7 +119,7 @@ def _argo_cd_programs(argocd: Path, redis: Path, tuned: bool) -> tuple[Program, 
         **dict.fromkeys(folders, "{home}"),
         "ARGOCD_SSH_DATA_PATH": "{home}/ssh",
         "ARGOCD_TLS_DATA_PATH": "{home}/tls",
-        "ARGOCD_ASK_PASS_SOCK": "{home}/ask-pass",
+        "ARGOCD_ASK_PASS_SOCK": "{home}.socket",  # one in {home} would be taken for a plugin's
         "ARGOCD_FAKE_IN_CLUSTER": "true",
         "ARGOCD_GPG_ENABLED": "false",
         "REDIS_SERVER": "127.0.0.1:{redis}",

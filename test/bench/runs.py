@@ -7,8 +7,8 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from contenders import Contender
@@ -65,13 +65,14 @@ def take(
     kept = _read(args.keep) if args.keep else []
     turns = [(run, index) for run in range(args.runs) for index in range(len(columns))]
     table = Table()
+    fingerprints = [_fingerprint(column.contender) for column in columns]
     for run, index in turns if in_turn else sorted(turns, key=lambda turn: turn[1]):
         column = columns[index]
         key = {
             "benchmark": args.benchmark,
             "column": column.name,
             "work": work,
-            "programs": _fingerprint(column.contender),
+            "programs": fingerprints[index],
         }
         earlier = [record["figures"] for record in kept if key.items() <= record.items()]
         if run < len(earlier):
@@ -110,22 +111,29 @@ def _read(path: Path) -> list[Object]:
         raise SystemExit(f"--keep: {error}") from None
     records = []
     for number, line in enumerate(lines, 1):
-        try:
-            if line.strip():
-                records.append(record := json.loads(line))
-                record["figures"].keys()
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise SystemExit(f"--keep: line {number} of {path} is not a run: remove it") from None
+        if record := _parse(line):
+            records.append(record)
+        elif line.strip():
+            raise SystemExit(f"--keep: line {number} of {path} is not a run: remove it")
     return records
+
+
+def _parse(line: str) -> Object | None:
+    with suppress(ValueError):
+        record = json.loads(line)
+        if isinstance(record, dict) and isinstance(record.get("figures"), dict):
+            return record
+    return None
 
 
 def _fingerprint(contender: Contender | None) -> str:
     """Changes with the content and the settings of the programs, and not with their paths."""
-    programs = contender.programs if contender else ()
-    parts = [(_digest(each.argv[0]), each.argv[1:], each.env) for each in programs]
+    if not contender:
+        return ""
+    programs = [(_digest(each.argv[0]), each.argv[1:], each.env) for each in contender.programs]
+    parts = [programs, contender.sync_options]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
-@cache
 def _digest(path: str) -> str:
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()

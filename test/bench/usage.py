@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 _GLANCE = 0.02  # seconds; helm runs for several times as long
 _SAMPLE = 0.5  # seconds
@@ -47,20 +46,24 @@ class Usage:
 
     def resident_mib(self) -> float:
         """An upper bound for the processes that still run: the sum of each one's own peak."""
-        return sum(_mib(pid, "status", "VmHWM:") for pid in self._family())
+        return sum(_mib(_read(pid, "status"), "VmHWM") for pid in self._family())
 
     def _follow(self) -> None:
         """A sample is costly, so a cheap glance at private memory says when a peak is near."""
         most_private, sampled_at = 0.0, 0.0
         while not self._stopped.wait(_GLANCE):
             holders = list(self._holders())
-            private = sum(_mib(pid, "status", "RssAnon:") for pid in holders)
-            if private > most_private * 1.01 or time.monotonic() - sampled_at > _SAMPLE:
-                sizes = {pid: _mib(pid, "smaps_rollup", "Pss:") for pid in holders}
-                of_roots = sum(sizes.get(pid, 0) for pid in self._roots)
-                self.peak_mib = max(self.peak_mib, sum(sizes.values()))
-                self.roots_peak_mib = max(self.roots_peak_mib, of_roots)
-                most_private, sampled_at = max(most_private, private), time.monotonic()
+            private = sum(_mib(_read(pid, "status"), "RssAnon") for pid in holders)
+            if private <= most_private * 1.01 and time.monotonic() - sampled_at < _SAMPLE:
+                continue
+            sample = {pid: _read(pid, "smaps_rollup") for pid in holders}
+            sizes = {pid: _mib(text, "Pss") for pid, text in sample.items()}
+            of_roots = sum(sizes.get(pid, 0) for pid in self._roots)
+            self.peak_mib = max(self.peak_mib, sum(sizes.values()))
+            self.roots_peak_mib = max(self.roots_peak_mib, of_roots)
+            # The sample may have come too late for what the glance saw.
+            private = sum(_mib(text, "Anonymous") for text in sample.values())
+            most_private, sampled_at = max(most_private, private), time.monotonic()
 
     def _holders(self) -> Iterator[int]:
         """Leaves out a child that is about to exec. After vfork it shows its parent's memory."""
@@ -87,8 +90,8 @@ class Usage:
 
 def _read(pid: int, file: str) -> str:
     """Empty if the process has ended."""
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/{file}").read_text(errors="replace")
+    with suppress(OSError), open(f"/proc/{pid}/{file}", "rb", buffering=0) as handle:
+        return handle.read().decode(errors="replace")
     return ""
 
 
@@ -101,6 +104,6 @@ def _seconds(pids: Iterable[int], fields: slice) -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def _mib(pid: int, file: str, label: str) -> float:
-    words = _read(pid, file).partition(f"\n{label}")[2].split(maxsplit=1)
+def _mib(text: str, label: str) -> float:
+    words = text.partition(f"\n{label}:")[2].split(maxsplit=1)
     return int(words[0]) / 1024 if words else 0
