@@ -76,12 +76,23 @@ static int read_program(sl_driver *driver, const sl_args *args)
     return SL_EXIT_OK;
 }
 
+/* The name under which the controller knows the bundled program at that path, or NULL. */
+static const char *bundled_name(sl_arena *arena, const char *path)
+{
+    SL_EACH_PLUGIN_KIND (kind)
+        for (const char *const *name = kind->bundled; *name; name++)
+            if (sl_equal(path, sl_bundled_path(arena, *name)))
+                return *name;
+    return NULL;
+}
+
 static int read_limits(sl_driver *driver, const sl_args *args)
 {
     sl_program *program = &driver->options.program;
     bool bundled = sl_equal(program->path, sl_bundled_path(args->arena, basename(program->path)));
     sl_plugin_spec *entry = SL_NEW(args->arena, sl_plugin_spec, 1);
     *entry = (sl_plugin_spec){
+        .name = bundled_name(args->arena, program->path), /* decides what isolation keeps */
         .source = bundled ? SL_PLUGIN_BUNDLED : SL_PLUGIN_FILE,
         .isolate = sl_arg_on(args, "isolate") ? SL_ISOLATE_YES : SL_ISOLATE_NO,
     };

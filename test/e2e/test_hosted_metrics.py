@@ -8,7 +8,9 @@ import pytest
 
 from support.graphite import graphite as real_graphite
 from support.hosted_apis import imitate
+from support.plugin_commands import plugin as plugin_command
 from support.plugin_process import PLUGINS, PluginProcess
+from support.prying import needs_landlock
 
 KEYS = {
     "datadog": {"api-key": "the-api-key\n", "app-key": "the-app-key"},
@@ -213,6 +215,15 @@ def test_datadogs_variables_go_only_to_their_own_address(http_server):
         ("/env/api/v1/query", "from-env"),
         ("/secret/api/v1/query", "the-api-key"),
     ]
+
+
+@needs_landlock
+def test_isolation_on_the_command_line_keeps_datadogs_variables(http_server):
+    http_server.reply("*", 200, series([1]))
+    env = {"DD_API_KEY": "from-env", "DD_APP_KEY": "b", "DD_ADDRESS": http_server.url}
+    done = plugin_command("run", "datadog", "--isolate", "--config", "{query: q}", env=env)
+    assert done.returncode == 0, done.stderr
+    assert [each.headers["DD-API-KEY"] for each in http_server.requests] == ["from-env"]
 
 
 def test_datadogs_keys_are_hidden_where_the_server_quotes_them(ask):
