@@ -63,7 +63,7 @@ static int run(const sl_args *args)
     if (sl_session_run(session, ref, collect, rows, &err) < 0)
         return sl_fail("%s", err.text);
     if (sl_arg_on(args, "json"))
-        sl_print_escaped("%s\n", sl_arena_own(args->arena, sl_json_dump(rows)));
+        sl_print_json(rows);
     else if (json_array_size(rows))
         sl_print_table(columns, rows, print_notes);
     else

@@ -1,6 +1,5 @@
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -46,9 +45,10 @@ static bool has_changes(const json_t *result)
 
 static int run(const sl_args *args)
 {
-    const char *output = sl_arg(args, "output"), *to = sl_arg(args, "to");
-    if (!sl_one_of(output, SL_STRINGS("text", "json")))
-        return sl_misuse(args, "--output must be text or json");
+    const char *to = sl_arg(args, "to");
+    bool as_json = false;
+    if (sl_arg_output(args, &as_json) != SL_EXIT_OK)
+        return SL_EXIT_MISUSE;
     if (to && (!*to || *to == '=' || sl_ends_with(to, "=")))
         return sl_misuse(args, "--to must be VERSION, NAME=VERSION or id=ID");
     /* As with diff(1), 1 then means only that there are changes. */
@@ -67,11 +67,10 @@ static int run(const sl_args *args)
         return failed;
     }
 
-    if (sl_equal(output, "json"))
-        sl_print_escaped("%s\n", sl_arena_own(args->arena, sl_json_dump(result)));
+    if (as_json)
+        sl_print_json(result);
     else
-        sl_diff_print(result, isatty(STDOUT_FILENO) && sl_empty(getenv("NO_COLOR")) &&
-                                  !sl_equal(getenv("TERM"), "dumb"));
+        sl_diff_print(result, sl_wants_colour());
     fflush(stdout);
     const json_t *errors = sl_json_at(result, "errors");
     SL_JSON_EACH (error, errors)
@@ -95,7 +94,7 @@ const sl_subcommand sl_diff_command = {
             SL_NAMESPACE_FLAG,
             {"to", 0, "VERSION", "Or NAME=VERSION, an image's tag, or an id from `sluice history`"},
             {"exit-code", 0, NULL, "Exit with 1 if something would change, and with 2 on failure"},
-            {"output", 'o', "FORMAT", "text or json", "text"},
+            SL_OUTPUT_FLAG,
             {0},
         },
     .run = run,

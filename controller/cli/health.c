@@ -54,7 +54,7 @@ static void print_json(sl_arena *arena, const json_t *object, app_health health,
     sl_json_set_str(line, "message", health.message);
     sl_json_set_int(line, "graceSeconds", health.grace_ms / SL_SECOND);
     sl_json_set_str(line, "script", script);
-    sl_print_escaped("%s\n", sl_arena_own(arena, sl_json_dump(line)));
+    sl_print_json(line);
 }
 
 static void judge(health_trial *trial, const json_t *object)
@@ -88,10 +88,9 @@ static int judge_file(health_trial *trial, const char *path, sl_error *err)
 
 static int run(const sl_args *args)
 {
-    health_trial trial = {args->arena, .argocd_cm = sl_arena_json(args->arena, json_object()),
-                          .as_json = sl_equal(sl_arg(args, "output"), "json")};
-    if (!sl_one_of(sl_arg(args, "output"), SL_STRINGS("text", "json")))
-        return sl_misuse(args, "--output must be text or json");
+    health_trial trial = {args->arena, .argocd_cm = sl_arena_json(args->arena, json_object())};
+    if (sl_arg_output(args, &trial.as_json) != SL_EXIT_OK)
+        return SL_EXIT_MISUSE;
     if (sl_read_health_scripts(args, &trial.folder) != SL_EXIT_OK)
         return SL_EXIT_FAILED;
     sl_error err;

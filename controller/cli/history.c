@@ -144,9 +144,9 @@ static int read_history(sl_pass *pass, void *userdata, sl_error *err)
 
 static int run(const sl_args *args)
 {
-    const char *output = sl_arg(args, "output");
-    if (!sl_one_of(output, SL_STRINGS("text", "json")))
-        return sl_misuse(args, "--output must be text or json");
+    bool as_json = false;
+    if (sl_arg_output(args, &as_json) != SL_EXIT_OK)
+        return SL_EXIT_MISUSE;
     SL_AUTO_SESSION *session = NULL;
     sl_ref object;
     int code = sl_session_open_on(args, &session, &object);
@@ -159,8 +159,8 @@ static int run(const sl_args *args)
     json_auto_t *history = read.history;
     if (r < 0)
         return sl_fail("%s", err.text);
-    if (sl_equal(output, "json"))
-        sl_print_escaped("%s\n", sl_arena_own(args->arena, sl_json_dump(history)));
+    if (as_json)
+        sl_print_json(history);
     else
         print_text(args, object, &read);
     return SL_EXIT_OK;
@@ -174,9 +174,6 @@ const sl_subcommand sl_history_command = {
     .summary = "List the releases, how each ended, and who gave which command",
     .examples = "sluice history rollout/cart\n"
                 "sluice history applicationset/shop -n sluice -o json\n",
-    .flags = (const sl_flag[]){SL_CLUSTER_FLAGS,
-                               SL_NAMESPACE_FLAG,
-                               {"output", 'o', "FORMAT", "text or json", "text"},
-                               {0}},
+    .flags = (const sl_flag[]){SL_CLUSTER_FLAGS, SL_NAMESPACE_FLAG, SL_OUTPUT_FLAG, {0}},
     .run = run,
 };

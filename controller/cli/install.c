@@ -45,7 +45,7 @@ static int print_named_crds(const sl_args *args)
     SL_EACH (name, args->operands)
         if (!sl_contains(known, *name))
             return sl_misuse(args, "there is no CRD \"%s\"; there are %s", *name,
-                             sl_join_some(args->arena, known, known.count));
+                             sl_join(args->arena, known, ", "));
     SL_EACH (name, args->operands)
         print_files(args, sl_arena_format(args->arena, "crds/%s.yaml", *name));
     return SL_EXIT_OK;

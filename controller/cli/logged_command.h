@@ -12,8 +12,7 @@ typedef struct sl_command_run {
     const char *reason; /* optional */
     sl_session_fn *fn;
     void *userdata;
-    const char *
-        *user; /* optional: set while fn runs, to the caller's name if it is known by then */
+    const char **user; /* optional: set to the caller's name before fn runs, if that is known */
 } sl_command_run;
 
 /* As sl_session_run(). If fn has written anything, the command is then added to the object's log.

@@ -124,7 +124,7 @@ static void on_down(int code, const char *why, void *userdata)
     uv_stop(&driver->loop);
 }
 
-void sl_driver_init(sl_driver *driver)
+static void set_up_loop(sl_driver *driver)
 {
     driver->options.on_ready = on_ready;
     driver->options.on_down = on_down;
@@ -152,7 +152,7 @@ int sl_driver_open(sl_driver *driver, const sl_args *args)
     /* The plugin's lines go to standard error. Line buffering keeps ours in order with them in a
      * pipe. */
     setvbuf(stdout, NULL, _IOLBF, 0);
-    sl_driver_init(driver);
+    set_up_loop(driver);
     return SL_EXIT_OK;
 }
 

@@ -49,9 +49,6 @@ typedef struct sl_driver_call {
 
 /* Reads the flags, and returns an exit code. After SL_EXIT_OK the driver must be closed. */
 int sl_driver_open(sl_driver *driver, const sl_args *args);
-/* Instead of sl_driver_open(), for a command without those flags. The caller has set `arena`,
- * `kind_given`, and in `options` the program and start_ms. The driver must be closed. */
-void sl_driver_init(sl_driver *driver);
 /* From now on the first SIGINT sets `interrupted`. The second ends the program. */
 void sl_driver_catch_interrupt(sl_driver *driver);
 /* Stops the plugin and waits for that. No call may be in flight. */

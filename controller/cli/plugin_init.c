@@ -70,12 +70,7 @@ static const char *fill(const project *p, const char *text)
 
 static int find_installation(project *p, sl_error *err)
 {
-    char *prefix = sl_arena_own(p->arena, realpath(SL_REEXEC_PROGRAM, NULL));
-    if (!prefix)
-        return sl_error_errno(err, "cannot tell where sluice is installed");
-    for (int level = 0; level < 2 && strchr(prefix, '/'); level++)
-        *strrchr(prefix, '/') = '\0';
-    p->prefix = prefix;
+    const char *prefix = p->prefix = sl_install_prefix(p->arena);
     if (strpbrk(prefix, UNQUOTABLE))
         return sl_error_set(err, -EINVAL,
                             "the plugin's files cannot name %s, where sluice is installed: move it "
@@ -104,8 +99,7 @@ static file_list files_of(const project *p)
         else if (name || (name = sl_skip_prefix(file->name, "common/")))
             *SL_PUSH(p->arena, files) = (sl_embedded){name, file->text};
     }
-    for (size_t i = 0; i < files.count; i++) {
-        sl_embedded *file = &files.items[i];
+    SL_EACH (file, files) {
         file->name = sl_arena_format(p->arena, "%s/%s", p->folder, file->name);
         file->text =
             fill(p, sl_arena_own(p->arena, sl_replace_all(file->text, "@LANGUAGE@", readme)));
@@ -116,10 +110,9 @@ static file_list files_of(const project *p)
 static int refuse_existing(const project *p, file_list files, sl_error *err)
 {
     sl_strings existing = {0};
-    for (size_t i = 0; i < files.count; i++) {
-        if (lstat(files.items[i].name, &(struct stat){0}) == 0)
-            *SL_PUSH(p->arena, existing) = strrchr(files.items[i].name, '/') + 1;
-    }
+    SL_EACH (file, files)
+        if (lstat(file->name, &(struct stat){0}) == 0)
+            *SL_PUSH(p->arena, existing) = sl_last_part(file->name);
     if (existing.count == 0)
         return 0;
     return sl_error_set(err, -EEXIST,
@@ -202,8 +195,8 @@ static int run(const sl_args *args)
     if (write_files(&p, files, &err) < 0)
         return sl_fail("%s", err.text);
 
-    for (size_t i = 0; i < files.count; i++)
-        sl_print_escaped("wrote %s\n", files.items[i].name);
+    SL_EACH (file, files)
+        sl_print_escaped("wrote %s\n", file->name);
     sl_print_escaped("\n%s/README.md has the commands that build and test it.\n", p.folder);
     return SL_EXIT_OK;
 }

@@ -170,11 +170,11 @@ static void print_rows(const json_t *rows, bool many_controllers)
 
 static int run(const sl_args *args)
 {
-    const char *output = sl_arg(args, "output");
+    bool as_json = false;
     listing self = {sl_arg(args, "home-namespace"),
                     .leases = sl_arena_json(args->arena, json_object())};
-    if (!sl_one_of(output, SL_STRINGS("text", "json")))
-        return sl_misuse(args, "--output must be text or json");
+    if (sl_arg_output(args, &as_json) != SL_EXIT_OK)
+        return SL_EXIT_MISUSE;
     if (sl_arg_duration(args, "timeout", 1, &self.timeout_ms) != SL_EXIT_OK)
         return SL_EXIT_MISUSE;
 
@@ -192,8 +192,8 @@ static int run(const sl_args *args)
     bool current = true;
     SL_EACH (name, names)
         current &= add_rows(args->arena, &self, *name, rows);
-    if (sl_equal(output, "json"))
-        sl_print_escaped("%s\n", sl_arena_own(args->arena, sl_json_dump(rows)));
+    if (as_json)
+        sl_print_json(rows);
     else
         print_rows(rows, names.count > 1);
     return current ? SL_EXIT_OK : SL_EXIT_FAILED;
@@ -208,7 +208,7 @@ const sl_subcommand sl_plugin_list_command = {
         (const sl_flag[]){
             SL_CLUSTER_FLAGS,
             {"home-namespace", 'n', "NAME", "The controller's home namespace", "sluice"},
-            {"output", 'o', "FORMAT", "text or json", "text"},
+            SL_OUTPUT_FLAG,
             {"timeout", 0, "DURATION", "How long to wait for a sign of life from the leader", "5s"},
             {0}},
     .run = run,

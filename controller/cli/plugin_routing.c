@@ -303,13 +303,14 @@ static void compare_members(sl_arena *arena, const char *prefix, json_t *from, j
 static void compare_items(sl_arena *arena, const char *path, json_t *from, json_t *to,
                           sl_strings *lines)
 {
-    size_t old = json_array_size(from), new = json_array_size(to);
-    while (old && new &&sl_json_equal(json_array_get(from, old - 1), json_array_get(to, new - 1)))
-        old--, new --;
-    for (size_t i = 0; i < SL_MAX(old, new); i++)
+    size_t before = json_array_size(from), after = json_array_size(to);
+    while (before && after &&
+           sl_json_equal(json_array_get(from, before - 1), json_array_get(to, after - 1)))
+        before--, after--;
+    for (size_t i = 0; i < SL_MAX(before, after); i++)
         compare(arena, sl_arena_format(arena, "%s[%zu]", path, i),
-                i < old ? json_array_get(from, i) : NULL, i < new ? json_array_get(to, i) : NULL,
-                lines);
+                i < before ? json_array_get(from, i) : NULL,
+                i < after ? json_array_get(to, i) : NULL, lines);
 }
 
 static void compare(sl_arena *arena, const char *path, json_t *from, json_t *to, sl_strings *lines)

@@ -46,9 +46,7 @@ static int run_pass(sl_pass *pass, void *userdata, sl_error *err)
                 : self->fn(pass, self->choice, &lines, err);
     if (r < 0)
         return sl_error_wrap(err, r, "%s", sl_ref_text(pass->arena, pass->self->ref));
-    self->lines = (sl_strings){0};
-    SL_EACH (line, lines)
-        *SL_PUSH(self->args->arena, self->lines) = sl_arena_strdup(self->args->arena, *line);
+    self->lines = sl_strings_copy(self->args->arena, lines);
     return 0;
 }
 

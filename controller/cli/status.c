@@ -135,19 +135,16 @@ static int follow(sl_session *session, view *v, int64_t deadline_ms)
     }
 }
 
-/* "VERSION" or "NAME=VERSION" */
 static int run(const sl_args *args)
 {
-    const char *output = sl_arg(args, "output");
-    view v = {.as_json = sl_equal(output, "json"),
-              .terminal = isatty(STDOUT_FILENO),
+    view v = {.terminal = isatty(STDOUT_FILENO),
+              .colour = sl_wants_colour(),
               .waits = sl_arg_on(args, "wait")};
-    v.colour = v.terminal && sl_empty(getenv("NO_COLOR")) && !sl_equal(getenv("TERM"), "dumb");
     v.follows = v.waits || sl_arg_on(args, "watch");
 
     int64_t timeout_ms = 0;
-    if (!sl_one_of(output, SL_STRINGS("text", "json")))
-        return sl_misuse(args, "--output must be text or json");
+    if (sl_arg_output(args, &v.as_json) != SL_EXIT_OK)
+        return SL_EXIT_MISUSE;
     if (sl_arg_duration(args, "timeout", 0, &timeout_ms) ||
         sl_arg_duration(args, "error-timeout", 0, &v.error_timeout_ms))
         return SL_EXIT_MISUSE;
@@ -196,7 +193,7 @@ const sl_subcommand sl_status_command = {
             {"timeout", 0, "DURATION", "Stop watching, or fail the wait, after this long"},
             {"error-timeout", 0, "DURATION", "Fail the wait once an Error has lasted this long",
              "30s"},
-            {"output", 'o', "FORMAT", "text or json", "text"},
+            SL_OUTPUT_FLAG,
             {0},
         },
     .run = run,

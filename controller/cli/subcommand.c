@@ -1,6 +1,7 @@
 #include "cli/subcommand.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -49,6 +50,20 @@ int sl_arg_duration(const sl_args *args, const char *flag, int64_t least_ms, int
     return SL_EXIT_OK;
 }
 
+int sl_arg_output(const sl_args *args, bool *ret_json)
+{
+    const char *format = sl_arg(args, "output");
+    *ret_json = sl_equal(format, "json");
+    return *ret_json || sl_equal(format, "text") ? SL_EXIT_OK
+                                                 : sl_misuse(args, "--output must be text or json");
+}
+
+bool sl_wants_colour(void)
+{
+    return isatty(STDOUT_FILENO) && sl_empty(getenv("NO_COLOR")) &&
+           !sl_equal(getenv("TERM"), "dumb");
+}
+
 void sl_print_escaped(const char *format, ...)
 {
     va_list list;
@@ -59,6 +74,12 @@ void sl_print_escaped(const char *format, ...)
         SL_AUTO_FREE char *line = sl_printable(strsep(&rest, "\n"));
         printf("%s%s", line, rest ? "\n" : "");
     }
+}
+
+void sl_print_json(const json_t *value)
+{
+    SL_AUTO_FREE char *text = sl_json_dump(value);
+    sl_print_escaped("%s\n", text);
 }
 
 int sl_fail(const char *format, ...)

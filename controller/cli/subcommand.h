@@ -28,6 +28,7 @@ typedef struct sl_flag {
     {"kubeconfig", 0, "FILE", "Kubeconfig to use; else $KUBECONFIG, ~/.kube/config or the pod's"}, \
     {"context", 0, "NAME", "Context of the kubeconfig to use"}
 #define SL_NAMESPACE_FLAG {"namespace", 'n', "NAME", "Namespace of the object; else the context's"}
+#define SL_OUTPUT_FLAG {"output", 'o', "FORMAT", "text or json", "text"}
 /* clang-format on */
 
 typedef struct sl_args {
@@ -56,9 +57,16 @@ bool sl_arg_on(const sl_args *args, const char *flag);
 /* Returns an exit code. *ret_ms is left alone if the flag has neither a value nor a fallback. */
 int sl_arg_duration(const sl_args *args, const char *flag, int64_t least_ms, int64_t *ret_ms);
 
+/* Reads --output. Returns an exit code. */
+int sl_arg_output(const sl_args *args, bool *ret_json);
+
+/* Whether standard output is a terminal whose user wants colours. */
+bool sl_wants_colour(void);
 /* Prints lines that may hold text from a cluster, a file or a plugin; see base/printable.h. */
 void sl_print_escaped(const char *format, ...) SL_PRINTF(1, 2);
 
+/* The same for a value, as one line of JSON. */
+void sl_print_json(const json_t *value);
 /* Both print one line on standard error, and return the exit code. */
 int sl_fail(const char *format, ...) SL_PRINTF(1, 2);
 int sl_misuse(const sl_args *args, const char *format, ...) SL_PRINTF(2, 3);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -148,4 +149,12 @@ void sl_reexec_dispatch(int argc, char **argv)
         run_janitor(argv[2]);
     if (argc >= 4 && sl_one_of(argv[1], SL_STRINGS(SL_REEXEC_TRAMPOLINE, SL_REEXEC_CONFINED)))
         run_trampoline(argv[2], argv + 3, sl_equal(argv[1], SL_REEXEC_CONFINED));
+}
+
+const char *sl_install_prefix(sl_arena *arena)
+{
+    char *prefix = sl_arena_own(arena, realpath(SL_REEXEC_PROGRAM, NULL));
+    for (int level = 0; prefix && level < 2 && strchr(prefix, '/'); level++)
+        *strrchr(prefix, '/') = '\0';
+    return sl_or(prefix, "");
 }

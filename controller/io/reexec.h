@@ -13,6 +13,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/arena.h"
+
 #define SL_REEXEC_PROGRAM "/proc/self/exe"
 #define SL_REEXEC_JANITOR "--janitor"        /* [FOLDER] */
 #define SL_REEXEC_TRAMPOLINE "--exec-plugin" /* PARENT_PID PROGRAM [ARG...] */
@@ -21,6 +23,10 @@
 #define SL_REEXEC_RULES_FD 4                 /* from sl_confine_prepare() */
 #define SL_REEXEC_ENV_FD 5 /* for the trampoline, from sl_reexec_pack_environment() */
 #define SL_EXIT_CANNOT_RUN 127
+
+/* The folder above this program's bin/, or "" if that cannot be told. The build tree mirrors the
+ * installed one. */
+const char *sl_install_prefix(sl_arena *arena);
 
 /* Call it first in main(). It returns unless the arguments ask for one of the roles. */
 void sl_reexec_dispatch(int argc, char **argv);

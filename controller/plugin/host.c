@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/reexec.h"
 #include "plugin/kind.h"
 
 void sl_host_done(sl_host *host)
@@ -31,9 +32,6 @@ void sl_host_note_change(const sl_host *host)
 
 const char *sl_bundled_path(sl_arena *arena, const char *name)
 {
-    char prefix[PATH_MAX] = "";
-    uv_exepath(prefix, &(size_t){sizeof prefix});
-    for (int level = 0; level < 2 && strchr(prefix, '/'); level++)
-        *strrchr(prefix, '/') = '\0';
-    return sl_arena_format(arena, "%s/libexec/sluice/plugins/%s", prefix, sl_bundled_program(name));
+    return sl_arena_format(arena, "%s/libexec/sluice/plugins/%s", sl_install_prefix(arena),
+                           sl_bundled_program(name));
 }

@@ -8,15 +8,6 @@
 #include "io/reexec.h"
 #include "source/render/tree.h"
 
-/* With the slash at its end. The build tree mirrors the installed one. */
-static const char *program_folder(sl_arena *arena)
-{
-    char *prefix = sl_arena_own(arena, realpath(SL_REEXEC_PROGRAM, NULL));
-    for (int level = 0; prefix && level < 2 && strchr(prefix, '/'); level++)
-        *strrchr(prefix, '/') = '\0';
-    return sl_arena_format(arena, "%s/libexec/sluice/", sl_or(prefix, ""));
-}
-
 static json_t *variables(const sl_tree *tree, const char *key)
 {
     json_t *list = json_array();
@@ -65,7 +56,8 @@ static int add_result(sl_tree *tree, const sl_buf *output, sl_error *err)
 
 int sl_render_jsonnet(sl_tree *tree, const char *file, sl_error *err)
 {
-    const char *folder = program_folder(tree->arena);
+    const char *folder =
+        sl_arena_format(tree->arena, "%s/libexec/sluice/", sl_install_prefix(tree->arena));
     const char *order = sl_tree_join(tree, tree->scratch, "jsonnet.json");
     int r = write_order(tree, file, order, err);
     if (r < 0)
