@@ -27,7 +27,7 @@ file(GLOB_RECURSE manifests CONFIGURE_DEPENDS deploy/*.yaml)
 list(FILTER manifests EXCLUDE REGEX "/deploy/(Chart|values|templates/.*)\\.yaml$")
 sluice_embed(sluice_web sl_dashboard_files web/dashboard ${dashboard})
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(sluice ${cli_sources})
 target_link_libraries(sluice PRIVATE sluice_web)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,6 +1,5 @@
 #include "api/meta.h"
 #include "base/text.h"
-#include "base/yaml.h"
 #include "cli/health_scripts.h"
 #include "cli/manifests.h"
 #include "cli/subcommands.h"

@@ -1,6 +1,5 @@
 #include <curl/curl.h>
 #include <signal.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "cli/subcommands.h"

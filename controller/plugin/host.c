@@ -1,8 +1,6 @@
 #include "plugin/host.h"
 
-#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "io/reexec.h"
 #include "plugin/kind.h"

@@ -2,7 +2,7 @@
  * ConfigMap. Code outside the table never asks which kind it has.
  *
  * A new kind needs an id here, a row in kind.c, its methods in method.c, and a row in each of the
- * tables of cli/plugin_requests.c and cli/plugin_check.c. The build fails if a row is missing, and
+ * tables of cli/plugin/requests.c and cli/plugin/check.c. The build fails if a row is missing, and
  * test_descriptors.c fails if a service or a method is. */
 #pragma once
 
