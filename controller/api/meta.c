@@ -1,9 +1,18 @@
 #include "api/meta.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+
+bool sl_is_valid_name(const char *text)
+{
+    size_t length = strlen(text);
+    return length > 0 && length <= SL_MAX_NAME_LENGTH && sl_has_only(text, SL_NAME_CHARACTERS) &&
+           !strchr("-.", text[0]) && !strchr("-.", text[length - 1]) && !strstr(text, "..") &&
+           !strstr(text, "-.") && !strstr(text, ".-");
+}
 
 const char *sl_name(const json_t *object)
 {

@@ -9,6 +9,12 @@
 
 #define SL_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
 
+#define SL_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
+#define SL_MAX_NAME_LENGTH 253
+
+/* Whether it is a DNS subdomain, which is what the API server asks of most objects' names. */
+bool sl_is_valid_name(const char *text);
+
 const char *sl_name(const json_t *object);
 const char *sl_namespace(const json_t *object);
 const char *sl_uid(const json_t *object);

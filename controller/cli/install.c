@@ -55,7 +55,8 @@ static int run(const sl_args *args)
 {
     if (args->operands.count > 0)
         return print_named_crds(args);
-    if (sl_regex_test("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$", sl_arg(args, "namespace"), NULL) != 1)
+    if (sl_regex_test("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\\z", sl_arg(args, "namespace"), NULL) !=
+        1)
         return sl_misuse(args, "--namespace is not a namespace's name");
     if (sl_regex_test("^[-+.:/@\\w]+$", sl_arg(args, "image"), NULL) != 1)
         return sl_misuse(args, "--image is not an image's name");

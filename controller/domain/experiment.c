@@ -1,5 +1,7 @@
 #include "domain/experiment.h"
 
+#include <string.h>
+
 #include "api/meta.h"
 #include "base/regex.h"
 #include "base/text.h"
@@ -75,9 +77,10 @@ static size_t bounded_count(sl_field *list, size_t limit)
 static const char *check_name(sl_field *item)
 {
     const char *name = sl_field_required(item, "name");
-    if (sl_regex_test("^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?\\z", name, NULL) <= 0)
+    if (strlen(name) > 63 || !sl_is_valid_name(name))
         sl_field_fail(sl_field_at(item, "name"),
-                      "must be at most 63 lower-case letters, digits, dots and dashes");
+                      "must be at most 63 lower-case letters, digits, dots and dashes, with a "
+                      "letter or digit at each end and on each side of a dot");
     if (sl_json_find(item->parent->value, "name", name) != item->value)
         sl_field_fail(sl_field_at(item, "name"), "\"%s\" is used twice", name);
     return name;

@@ -23,7 +23,6 @@
 #define THE_POD "the pod "
 #define NO_POD "no pod can be created in the namespace "
 #define SINCE " (since "
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
 /* ---- The words. */
 
@@ -96,12 +95,12 @@ const char *sl_cause_command(sl_arena *arena, const char *message)
     /* It shows the quotas, the limit ranges and the labels of Pod Security. */
     if (refusing && *refusing != '-')
         return sl_arena_format(arena, "kubectl describe namespace %.*s",
-                               (int)strspn(refusing, NAME_CHARACTERS), refusing);
+                               (int)strspn(refusing, SL_NAME_CHARACTERS), refusing);
     const char *namespace = message ? sl_skip_prefix(strstr(message, THE_POD), THE_POD) : NULL;
-    size_t length = namespace ? strspn(namespace, NAME_CHARACTERS) : 0;
+    size_t length = namespace ? strspn(namespace, SL_NAME_CHARACTERS) : 0;
     if (!length || namespace[length] != '/')
         return NULL;
-    const char *name = namespace + length + 1, *rest = name + strspn(name, NAME_CHARACTERS);
+    const char *name = namespace + length + 1, *rest = name + strspn(name, SL_NAME_CHARACTERS);
     if (*name == '-' || *namespace == '-' || rest == name)
         return NULL;
     const char *pod =
@@ -111,7 +110,7 @@ const char *sl_cause_command(sl_arena *arena, const char *message)
     if (!container || (!crashes && !sl_skip_prefix(rest, " " SL_POD_FAILED)))
         return sl_arena_format(arena, "kubectl describe pod %s", pod);
     return sl_arena_format(arena, "kubectl logs %s -c %.*s%s", pod,
-                           (int)strspn(container, NAME_CHARACTERS), container,
+                           (int)strspn(container, SL_NAME_CHARACTERS), container,
                            crashes ? " --previous" : "");
 }
 
@@ -191,7 +190,7 @@ static const char *selector_of(sl_pass *pass, const json_t *workload)
     const char *prefix = sl_sprintf(pass, "\"%s-", sl_or(sl_name(workload), ""));
     const char *hash = sl_skip_prefix(strstr(progress, prefix), prefix);
     return hash && !sl_empty(all) ? sl_sprintf(pass, "%s,pod-template-hash=%.*s", all,
-                                               (int)strspn(hash, NAME_CHARACTERS), hash)
+                                               (int)strspn(hash, SL_NAME_CHARACTERS), hash)
                                   : all;
 }
 

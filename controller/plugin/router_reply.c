@@ -2,18 +2,17 @@
 
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
 
-#define MAX_NAME_LENGTH 253
 #define MAX_API_VERSIONS 8
 #define MAX_SELECTOR_BYTES (4 * SL_KIB)
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
-#define KIND_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ" NAME_LETTERS
+#define KIND_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ" SL_NAME_CHARACTERS
 
 static bool is_name(const char *text, const char *letters)
 {
-    return !sl_empty(text) && text[0] != '.' && strlen(text) <= MAX_NAME_LENGTH &&
+    return !sl_empty(text) && text[0] != '.' && strlen(text) <= SL_MAX_NAME_LENGTH &&
            sl_has_only(text, letters);
 }
 
@@ -42,7 +41,7 @@ static int check_api_versions(sl_arena *arena, const json_t *ref, sl_error *err)
             return sl_error_set(err, -EBADMSG,
                                 "a router may ask only for Ingresses and for custom resources "
                                 "other than Argo's and Sluice's");
-        if (!is_name(group, NAME_LETTERS) || !is_name(slash + 1, NAME_LETTERS))
+        if (!is_name(group, SL_NAME_CHARACTERS) || !is_name(slash + 1, SL_NAME_CHARACTERS))
             return sl_error_set(err, -EBADMSG, "api_versions[%zu]: must read GROUP/VERSION",
                                 item_index);
     }
@@ -66,15 +65,15 @@ static int check_ref(const json_t *ref, sl_error *err)
 {
     SL_AUTO_ARENA arena = {0};
     const char *namespace = sl_json_str(ref, "namespace");
-    if (!is_name(sl_json_str(ref, "kind"), KIND_LETTERS))
+    if (!is_name(sl_json_str(ref, "kind"), KIND_CHARACTERS))
         return sl_error_set(err, -EBADMSG, "kind: must be a kind, such as HTTPRoute");
     if (check_api_versions(&arena, ref, err) < 0)
         return -EBADMSG;
-    if (namespace && !is_name(namespace, NAME_LETTERS))
+    if (namespace && !is_name(namespace, SL_NAME_CHARACTERS))
         return sl_error_set(err, -EBADMSG, "namespace: must be a namespace's name, or empty");
     if (sl_json_str(ref, "selector_json"))
         return check_selector(ref, err);
-    if (!is_name(sl_json_str(ref, "name"), NAME_LETTERS))
+    if (!is_name(sl_json_str(ref, "name"), SL_NAME_CHARACTERS))
         return sl_error_set(err, -EBADMSG,
                             "name: must be an object's name, in lower-case letters, digits, \"-\" "
                             "and \".\"; check the router's config");

@@ -93,11 +93,11 @@ void sl_advise_on_promotion(sl_pass *pass, json_t *node, const json_t *object)
 static const char *owner_of_plugin(sl_pass *pass, const json_t *node, const char *message)
 {
     const char *namespace = sl_skip_prefix(strstr(message, "Rollout "), "Rollout ");
-    size_t length = namespace ? strspn(namespace, NAME_CHARACTERS) : 0;
+    size_t length = namespace ? strspn(namespace, SL_NAME_CHARACTERS) : 0;
     if (length && namespace[length] == '/') {
         const char *name = namespace + length + 1;
         return target_of(pass, "Rollout",
-                         sl_arena_strndup(pass->arena, name, strspn(name, NAME_CHARACTERS)),
+                         sl_arena_strndup(pass->arena, name, strspn(name, SL_NAME_CHARACTERS)),
                          sl_arena_strndup(pass->arena, namespace, length));
     }
     const char *kind = sl_json_str(node, "kind");

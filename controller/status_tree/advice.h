@@ -5,9 +5,6 @@
 
 #include "status_tree/node.h"
 
-/* To find an object's name in a message. */
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
-
 /* Adds a line, unless the node has its command already. */
 void sl_advise(sl_pass *pass, json_t *node, const char *format, ...) SL_PRINTF(3, 4);
 /* "To PURPOSE: sluice VERB KIND/NAME -n NAMESPACE" */

@@ -117,9 +117,10 @@ void lint_metadata(lint_subject *subject)
 
     /* Only a warning, since a kustomization or envsubst may yet replace the name. */
     const char *name = sl_name(object);
-    if (!sl_empty(name) && sl_regex_test("^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$", name, NULL) != 1)
-        lint_warn(subject, "metadata.name: the API server takes only lower-case letters, digits, "
-                           "'-' and '.'");
+    if (!sl_empty(name) && !sl_is_valid_name(name))
+        lint_warn(subject,
+                  "metadata.name: the API server takes only lower-case letters, digits, "
+                  "'-' and '.', with a letter or digit at each end and on each side of a dot");
 
     static const char known[] = "{" SL_RESOURCES_FINALIZER "," SL_PRE_DELETE_FINALIZER
                                 "," SL_POST_DELETE_FINALIZER "}{,/*}";

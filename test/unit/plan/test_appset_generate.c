@@ -81,6 +81,7 @@ static const struct generation {
     {"a missing key may be an error", GO NAMED("{{.nome}}") "goTemplateOptions: [missingkey=error]",
      "!nome"},
     {"a name that Kubernetes would refuse", NAMED("{{nome}}"), "!\"{{nome}}\" is not a valid name"},
+    {"a name with an empty part", NAMED("{{name}}..prod"), "!\"a1..prod\" is not a valid name"},
     {"a name that comes up twice", NAMED("{{wave}}"), "!is generated more than once"},
 };
 
@@ -200,10 +201,12 @@ static void a_project_that_varies_is_no_way_out_except_at_home(scene *s)
     assert_contains(web_condition(s, "ErrorOccurred"), "spec.sourceRepos does not allow");
 }
 
-static void a_slip_in_the_name_deletes_nothing(scene *s)
+static void a_mistake_in_the_name_deletes_nothing(scene *s)
 {
     start(s, "");
     web_edit(s, NAMED("{{nome}}"));
+    assert_string_equal(names(s), "a1 a2 b1 b2");
+    web_edit(s, NAMED("{{name}}-.prod"));
     assert_string_equal(names(s), "a1 a2 b1 b2");
 }
 
@@ -399,7 +402,7 @@ static const web_story stories[] = {
     STORY(a_generator_reads_only_what_the_project_allows),
     STORY(a_release_reads_only_what_the_project_allows),
     STORY(a_project_that_varies_is_no_way_out_except_at_home),
-    STORY(a_slip_in_the_name_deletes_nothing),
+    STORY(a_mistake_in_the_name_deletes_nothing),
     STORY(a_name_that_two_rows_claim_goes_to_neither),
     STORY(a_new_commit_or_cluster_generates_again),
     STORY(a_patch_cannot_change_the_project),

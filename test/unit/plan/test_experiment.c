@@ -326,6 +326,7 @@ static const struct row {
     {"an unknown field", ONE("weight: 5"), "spec.templates[0].weight: is not supported"},
     {"a name twice", "templates: [{name: a}, {name: a}]", "[1].name: \"a\" is used twice"},
     {"a name that no object can have", "templates: [{name: A_b}]", "[0].name: must be at most 63"},
+    {"a name with an empty part", "templates: [{name: a..b}]", "[0].name: must be at most 63"},
     {"a Service's name", ONE("service: {name: 1a}"), "service.name: must be at most 63"},
     {"no pods", "templates: [{name: a}]", "spec.templates[0].template: is required"},
     {"a duration", ONE("") ", duration: soon", "spec.duration: \"soon\" is not a duration"},

@@ -3,10 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
-
-#define MAX_NAME_LENGTH 253
 
 #define STEPS_PER_VALUE 2
 #define BYTES_PER_STEP 32
@@ -109,9 +108,9 @@ const char *appset_project_for(const appset_generation *generation, const sl_fie
 
 const char *appset_normalized(sl_arena *arena, const char *text)
 {
-    char *name = sl_arena_alloc(arena, MAX_NAME_LENGTH + 1);
+    char *name = sl_arena_alloc(arena, SL_MAX_NAME_LENGTH + 1);
     size_t length = 0;
-    for (const unsigned char *c = (const unsigned char *)text; *c && length < MAX_NAME_LENGTH;
+    for (const unsigned char *c = (const unsigned char *)text; *c && length < SL_MAX_NAME_LENGTH;
          c++) {
         bool continues_a_character = (*c & 0xc0) == 0x80;
         if (!continues_a_character)

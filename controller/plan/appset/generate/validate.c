@@ -7,25 +7,26 @@
 #include "plan/appset/generate/render.h"
 #include "plan/source/source.h"
 
-#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyz0123456789"
-#define MAX_NAME_LENGTH 253
+#define LABEL_CHARACTERS SL_NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define MAX_LABEL_LENGTH 63
 
-/* Made of letters, digits and `inner`, and with none of those at either end. */
-static bool is_token(const char *text, size_t max_length, const char *allowed, const char *inner)
+static bool is_label_value(const char *text)
 {
+    if (sl_empty(text))
+        return true;
     size_t length = strlen(text);
-    return length > 0 && length <= max_length && strspn(text, allowed) == length &&
-           !strchr(inner, text[0]) && !strchr(inner, text[length - 1]);
+    return length <= MAX_LABEL_LENGTH && sl_has_only(text, LABEL_CHARACTERS) &&
+           !strchr("-._", text[0]) && !strchr("-._", text[length - 1]);
 }
 
 const char *appset_application_error(sl_arena *arena, const json_t *application)
 {
     const char *name = sl_or(sl_name(application), "");
-    if (!is_token(name, MAX_NAME_LENGTH, ALPHANUMERIC "-.", "-."))
+    if (!sl_is_valid_name(name))
         return sl_arena_format(arena,
                                "spec.template.metadata.name: \"%.64s\" is not a valid name: use "
-                               "lower-case letters, digits, '-' and '.'%s",
+                               "lower-case letters, digits, '-' and '.', with a letter or digit at "
+                               "each end and on each side of a dot%s",
                                name,
                                strchr(name, '/') ? "; for a pull request, use number or "
                                                    "branch_slug. Until then the set deletes nothing"
@@ -34,8 +35,7 @@ const char *appset_application_error(sl_arena *arena, const json_t *application)
     json_t *value, *labels = sl_json_at(application, "metadata", "labels");
     json_object_foreach (labels, key, value) {
         const char *text = json_string_value(value);
-        if (!sl_empty(text) &&
-            !is_token(text, MAX_LABEL_LENGTH, ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZ-._", "-._"))
+        if (!is_label_value(text))
             return sl_arena_format(
                 arena, "spec.template.metadata.labels.%s: \"%.64s\" is not a valid label for %s",
                 key, text, name);
