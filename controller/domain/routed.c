@@ -10,6 +10,7 @@ bool sl_is_routing_kind(const char *api_version, const char *kind)
     SL_AUTO_ARENA arena = {0};
     api_version = sl_or(api_version, "");
     const char *group = sl_arena_strndup(&arena, api_version, strcspn(api_version, "/"));
+    /* Kubernetes' own groups have no dot, or end in .k8s.io. */
     if (sl_ends_with(group, ".k8s.io"))
         return sl_equal(group, "gateway.networking.k8s.io") ||
                (sl_equal(group, "networking.k8s.io") && sl_equal(kind, "Ingress"));

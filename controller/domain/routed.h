@@ -14,7 +14,8 @@
 #define SL_TRAFFIC_FINALIZER "sluice.dev/traffic"
 
 /* Whether a router may have objects of that kind: Ingresses, Gateway API's kinds, and custom
- * resources other than Argo's and Sluice's. */
+ * resources other than Argo's and Sluice's. The controller reads and writes with its own rights, so
+ * a router must not reach Secrets, roles, workloads or releases. */
 bool sl_is_routing_kind(const char *api_version, const char *kind);
 
 bool sl_is_routed(const json_t *live);

@@ -5,6 +5,7 @@
 #include "api/meta.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "domain/routed.h"
 
 #define MAX_API_VERSIONS 8
 #define MAX_SELECTOR_BYTES (4 * SL_KIB)
@@ -16,18 +17,6 @@ static bool is_name(const char *text, const char *letters)
            sl_has_only(text, letters);
 }
 
-/* The controller reads and writes with its own rights, so a router must not reach Secrets, roles,
- * workloads or releases. Kubernetes' own groups have no dot, or end in .k8s.io. */
-static bool is_for_routing(const char *group, const char *kind)
-{
-    if (sl_equal(group, "networking.k8s.io"))
-        return sl_equal(kind, "Ingress");
-    if (sl_ends_with(group, ".networking.k8s.io"))
-        return true;
-    return strchr(group, '.') && !sl_ends_with(group, ".k8s.io") &&
-           !sl_one_of(group, SL_STRINGS("argoproj.io", "sluice.dev"));
-}
-
 static int check_api_versions(sl_arena *arena, const json_t *ref, sl_error *err)
 {
     const json_t *versions = sl_json_at(ref, "api_versions");
@@ -37,7 +26,7 @@ static int check_api_versions(sl_arena *arena, const json_t *ref, sl_error *err)
     SL_JSON_EACH (item, versions) {
         const char *text = json_string_value(item), *slash = strchr(text, '/');
         const char *group = slash ? sl_arena_strndup(arena, text, (size_t)(slash - text)) : "";
-        if (!is_for_routing(group, sl_json_str(ref, "kind")))
+        if (!sl_is_routing_kind(text, sl_json_str(ref, "kind")))
             return sl_error_set(err, -EBADMSG,
                                 "a router may ask only for Ingresses and for custom resources "
                                 "other than Argo's and Sluice's");
