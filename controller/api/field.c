@@ -44,6 +44,15 @@ size_t sl_field_count(sl_field *array)
     return json_array_size(array->value);
 }
 
+/* Each item costs work in every pass, and that must not hold up other objects. */
+size_t sl_field_count_at_most(sl_field *array, size_t limit)
+{
+    if (sl_field_count(array) <= limit)
+        return sl_field_count(array);
+    sl_field_fail(array, "has more than %zu items", limit);
+    return 0;
+}
+
 sl_field *sl_field_item(sl_field *array, size_t index)
 {
     sl_field *item = field_new(array->arena, array, json_array_get(array->value, index));

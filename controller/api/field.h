@@ -34,6 +34,8 @@ sl_field *sl_field_at(sl_field *object, const char *key) SL_NONNULL;
 /* The length of an array, 0 if it is absent; and one of its elements. */
 size_t sl_field_count(sl_field *array);
 sl_field *sl_field_item(sl_field *array, size_t index) SL_NONNULL;
+/* A longer array is an error, and gives 0. */
+size_t sl_field_count_at_most(sl_field *array, size_t limit);
 
 /* Each reads a member of `object`, or with a NULL key the field itself. It gives the fallback when
  * the value is absent, and when it is wrong, which is an error. */

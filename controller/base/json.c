@@ -122,6 +122,13 @@ json_t *sl_json_make(json_t *object, const char *const *keys)
     return object;
 }
 
+json_t *sl_json_ensure_array(json_t *object, const char *key)
+{
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
 json_t *sl_json_find(const json_t *array, const char *key, const char *text)
 {
     SL_JSON_EACH (element, array)

@@ -50,6 +50,9 @@ bool sl_json_to_bool(const json_t *value);
 json_t *sl_json_make(json_t *object, const char *const *keys);
 #define sl_json_ensure(object, ...) sl_json_make(object, SL_STRINGS(__VA_ARGS__))
 
+/* The same for the array under one key. */
+json_t *sl_json_ensure_array(json_t *object, const char *key);
+
 /* The first element of array whose `key` is the string `text`. */
 json_t *sl_json_find(const json_t *array, const char *key, const char *text);
 

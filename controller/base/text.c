@@ -20,11 +20,25 @@ bool sl_one_of(const char *text, const char *const *choices)
     return false;
 }
 
+int sl_index_or_first(const char *text, const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++)
+        if (sl_equal(text, choices[i]))
+            return i;
+    return 0;
+}
+
 const char *sl_skip_prefix(const char *text, const char *prefix)
 {
     text = sl_or(text, "");
     size_t length = strlen(prefix);
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const char *sl_after(const char *text, const char *mark)
+{
+    const char *found = strstr(sl_or(text, ""), mark);
+    return found ? found + strlen(mark) : NULL;
 }
 
 const char *sl_skip_byte_order_mark(const char *text)

@@ -24,8 +24,12 @@ static inline const char *sl_or(const char *text, const char *fallback)
 bool sl_equal(const char *a, const char *b);
 /* sl_one_of(phase, SL_STRINGS("Failed", "Error")) */
 bool sl_one_of(const char *text, const char *const *choices);
+/* Its place among the choices, or 0 if it is none of them. */
+int sl_index_or_first(const char *text, const char *const *choices);
 /* What follows the prefix, or NULL when text does not start with it. */
 const char *sl_skip_prefix(const char *text, const char *prefix);
+/* What follows the first `mark` in the text, or NULL if it has none. */
+const char *sl_after(const char *text, const char *mark);
 const char *sl_skip_byte_order_mark(const char *text);
 bool sl_ends_with(const char *text, const char *suffix);
 /* Whether it has no character but those. True of "". */

@@ -132,15 +132,6 @@ int sl_rollback_previous(sl_pass *pass, const json_t *history, bool prune, const
     return no_choice(pass, "no earlier release has succeeded", err);
 }
 
-static bool has_version(const json_t *release, sl_named_version asked)
-{
-    SL_JSON_EACH (each, sl_json_at(release, "versions"))
-        if (sl_version_matches(
-                asked, (sl_named_version){sl_json_str(each, "name"), sl_json_str(each, "version")}))
-            return true;
-    return false;
-}
-
 /* Of the releases that are kept and have the version: the newest that succeeded, else the newest.
  * The present one counts only if there is no other. */
 static const json_t *find_version(const json_t *history, sl_named_version asked)
@@ -149,7 +140,8 @@ static const json_t *find_version(const json_t *history, sl_named_version asked)
     int best_rank = -1;
     SL_JSON_EACH (release, history) {
         int rank = release_index == 0 ? 0 : has_outcome(release, "succeeded") ? 2 : 1;
-        if (rank > best_rank && sl_json_bool(release, "kept") && has_version(release, asked)) {
+        if (rank > best_rank && sl_json_bool(release, "kept") &&
+            sl_versions_include(sl_json_at(release, "versions"), asked)) {
             best = release;
             best_rank = rank;
         }
@@ -168,7 +160,7 @@ int sl_rollback_named(sl_pass *pass, const json_t *history, const char *to, bool
         return no_choice(
             pass, sl_sprintf(pass, "no release that is kept has the id or version %.128s", to),
             err);
-    if (by_id && by_version && !has_version(by_id, asked))
+    if (by_id && by_version && !sl_versions_include(sl_json_at(by_id, "versions"), asked))
         return no_choice(pass,
                          sl_sprintf(pass,
                                     "%s is both an id and a version. Write --to " ID_PREFIX

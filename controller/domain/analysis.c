@@ -15,15 +15,6 @@
 #define MAX_METRICS 100
 #define MAX_ARGS_OR_RULES 200
 
-/* Each item costs work in every pass, and that must not hold up other objects. */
-static size_t bounded_count(sl_field *list, size_t limit)
-{
-    if (sl_field_count(list) <= limit)
-        return sl_field_count(list);
-    sl_field_fail(list, "has more than %zu items", limit);
-    return 0;
-}
-
 /* ---- Arguments. */
 
 static void parse_arg(sl_field *arg, bool is_template, sl_analysis *out)
@@ -161,11 +152,11 @@ static int parse_metrics(sl_field *spec, bool is_template, sl_analysis *out, sl_
     sl_arena *arena = spec->arena;
     sl_field *args = sl_field_at(spec, "args");
     out->args = sl_arena_json(arena, json_object());
-    for (size_t i = 0; i < bounded_count(args, MAX_ARGS_OR_RULES); i++)
+    for (size_t i = 0; i < sl_field_count_at_most(args, MAX_ARGS_OR_RULES); i++)
         parse_arg(sl_field_item(args, i), is_template, out);
 
     sl_field *written = sl_field_at(spec, "metrics");
-    bounded_count(written, MAX_METRICS);
+    sl_field_count_at_most(written, MAX_METRICS);
     json_t *filled = sl_arena_pack(arena, "{s:{s:O?}}", "spec", "metrics", written->value);
     sl_template_options options = {SL_TEMPLATE_FLAT,
                                    is_template ? SL_MISSING_NO_VALUE : SL_MISSING_ERROR};
@@ -188,7 +179,7 @@ static int parse_metrics(sl_field *spec, bool is_template, sl_analysis *out, sl_
 
 static void check_rules(sl_field *rules, bool with_limit)
 {
-    for (size_t i = 0; i < bounded_count(rules, MAX_ARGS_OR_RULES); i++) {
+    for (size_t i = 0; i < sl_field_count_at_most(rules, MAX_ARGS_OR_RULES); i++) {
         sl_field *rule = sl_field_item(rules, i);
         sl_field_only(rule, SL_STRINGS("metricName", with_limit ? "limit" : NULL));
         sl_field_int(rule, "limit", 0, 0, INT32_MAX);
@@ -218,7 +209,7 @@ void sl_analysis_lists_check(sl_field *holder)
 
 static void apply_rules(sl_field *rules, bool dry_run, sl_analysis *out)
 {
-    for (size_t i = 0; i < bounded_count(rules, MAX_ARGS_OR_RULES); i++) {
+    for (size_t i = 0; i < sl_field_count_at_most(rules, MAX_ARGS_OR_RULES); i++) {
         sl_field *rule = sl_field_item(rules, i);
         const char *pattern = sl_field_required(rule, "metricName");
         int64_t limit = sl_json_int(rule->value, "limit");

@@ -36,7 +36,7 @@ static const sl_reply *leases_in(sl_pass *pass, const char *namespace)
 static bool is_held(sl_pass *pass, const json_t *lease, int64_t polled_ms)
 {
     const json_t *spec = sl_json_at(lease, "spec");
-    int64_t seconds = SL_MIN(SL_MAX(sl_json_int(spec, "leaseDurationSeconds"), 0), INT32_MAX);
+    int64_t seconds = sl_clamp(sl_json_int(spec, "leaseDurationSeconds"), 0, INT32_MAX);
     int64_t ends_ms = sl_json_time(spec, "renewTime") + seconds * SL_SECOND;
     if (sl_empty(sl_json_str(spec, "holderIdentity")) || polled_ms >= ends_ms)
         return false;

@@ -65,14 +65,6 @@ void sl_experiment_tags_add(sl_arena *arena, json_t *tags, const char *template,
 
 /* ---- Checking. */
 
-static size_t bounded_count(sl_field *list, size_t limit)
-{
-    if (sl_field_count(list) <= limit)
-        return sl_field_count(list);
-    sl_field_fail(list, "has more than %zu items", limit);
-    return 0;
-}
-
 /* The name becomes the end of an object's name. */
 static const char *check_name(sl_field *item)
 {
@@ -127,7 +119,7 @@ static void check_analysis(sl_field *analysis, json_t *tags)
     sl_field_bool(analysis, "clusterScope", false);
     sl_field_bool(analysis, "requiredForCompletion", false);
     sl_field *args = sl_field_at(analysis, "args");
-    for (size_t i = 0; i < bounded_count(args, MAX_ARGS); i++) {
+    for (size_t i = 0; i < sl_field_count_at_most(args, MAX_ARGS); i++) {
         sl_field *arg = sl_field_item(args, i);
         sl_field_only(arg, SL_STRINGS("name", "value", "valueFrom"));
         sl_field_required(arg, "name");
@@ -147,7 +139,7 @@ void sl_experiment_block_check(sl_field *block)
     sl_strings services = {0};
     if (!sl_field_count(templates))
         sl_field_fail(templates, "must have at least one template");
-    for (size_t i = 0; i < bounded_count(templates, SL_EXPERIMENT_MAX_TEMPLATES); i++) {
+    for (size_t i = 0; i < sl_field_count_at_most(templates, SL_EXPERIMENT_MAX_TEMPLATES); i++) {
         sl_field *template = sl_field_item(templates, i);
         sl_experiment_tags_add(block->arena, tags, check_name(template), "1", "1");
         sl_field_int(template, "replicas", 1, 0, INT32_MAX);
@@ -155,7 +147,7 @@ void sl_experiment_block_check(sl_field *block)
     }
 
     sl_field *analyses = sl_field_at(block, "analyses");
-    for (size_t i = 0; i < bounded_count(analyses, SL_EXPERIMENT_MAX_ANALYSES); i++)
+    for (size_t i = 0; i < sl_field_count_at_most(analyses, SL_EXPERIMENT_MAX_ANALYSES); i++)
         check_analysis(sl_field_item(analyses, i), tags);
     sl_analysis_rules_check(block);
 

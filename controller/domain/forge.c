@@ -93,7 +93,7 @@ static bool is_project(sl_arena *arena, const sl_forge_type *type, const char *p
 {
     sl_strings steps = sl_split(arena, project, '/');
     SL_EACH (step, steps)
-        if ((*step)[strspn(*step, NAME_CHARACTERS)] || sl_one_of(*step, SL_STRINGS(".", "..")))
+        if (!sl_has_only(*step, NAME_CHARACTERS) || sl_one_of(*step, SL_STRINGS(".", "..")))
             return false;
     return (type->nests ? steps.count > 0 : steps.count == 2) &&
            sl_equal(sl_join(arena, steps, "/"), project) && strlen(project) <= MAX_PROJECT_BYTES;

@@ -29,13 +29,6 @@ const char *const sl_repository_unsupported_keys[] = {
 
 /* ---- Secrets. */
 
-static json_t *config_map_data(sl_pass *pass, const char *name)
-{
-    const sl_object *map =
-        sl_get(pass, sl_ref_in_controller_namespace(pass, &sl_kind_config_map, name));
-    return map ? sl_json_at(map->json, "data") : NULL;
-}
-
 bool sl_is_repository_secret(const json_t *secret)
 {
     return sl_one_of(sl_label(secret, SL_SECRET_TYPE_LABEL),
@@ -64,11 +57,11 @@ json_t *sl_keyring(sl_pass *pass, const char *project)
     SL_EACH (secret, listed)
         json_array_append(secrets, secret->json);
     json_t *keyring =
-        sl_keyring_of(pass->arena, secrets, project, config_map_data(pass, SL_AUTHORITIES_CM),
-                      config_map_data(pass, pass->settings->config_map));
+        sl_keyring_of(pass->arena, secrets, project, sl_config_map_data(pass, SL_AUTHORITIES_CM),
+                      sl_config_map_data(pass, pass->settings->config_map));
     sl_json_set_str(
         keyring, "knownHosts",
-        sl_json_str(config_map_data(pass, "argocd-ssh-known-hosts-cm"), "ssh_known_hosts"));
+        sl_json_str(sl_config_map_data(pass, "argocd-ssh-known-hosts-cm"), "ssh_known_hosts"));
     return keyring;
 }
 
@@ -116,9 +109,7 @@ static const char *faulty_app_key(sl_credentials given, const char **ret_cause)
     if (!given.app_id)
         return "githubAppID";
     *ret_cause = "must be a number, or be left out";
-    return installation && installation[strspn(installation, "0123456789")]
-               ? "githubAppInstallationID"
-               : NULL;
+    return !sl_has_only(installation, SL_DIGITS) ? "githubAppInstallationID" : NULL;
 }
 
 const char *sl_github_app_fault(sl_arena *arena, const json_t *secret, const char **ret_cause)

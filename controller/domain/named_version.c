@@ -39,6 +39,15 @@ sl_named_version sl_named_version_parse(sl_arena *arena, const char *text)
                   : (sl_named_version){NULL, text};
 }
 
+bool sl_versions_include(const json_t *versions, sl_named_version asked)
+{
+    SL_JSON_EACH (each, versions)
+        if (sl_version_matches(
+                asked, (sl_named_version){sl_json_str(each, "name"), sl_json_str(each, "version")}))
+            return true;
+    return false;
+}
+
 const char *sl_source_name(const json_t *source)
 {
     return sl_last_part(

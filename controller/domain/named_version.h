@@ -19,6 +19,8 @@ const char *sl_source_name(const json_t *source);
 
 /* Spellings of one version are equal, and a commit equals its first 7 digits or more. */
 bool sl_version_matches(sl_named_version asked, sl_named_version found);
+/* Whether it matches any of [{name, version}]. */
+bool sl_versions_include(const json_t *versions, sl_named_version asked);
 
 /* A commit or a digest by its first digits, and any other version whole. */
 const char *sl_version_short(sl_arena *arena, const char *version);

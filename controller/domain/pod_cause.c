@@ -41,8 +41,8 @@ static const char *cause_in(sl_arena *arena, const char *message)
 static bool begins_alike(const char *text, const char *start)
 {
     for (;; text++, start++) {
-        text += strspn(text, "0123456789");
-        start += strspn(start, "0123456789");
+        text += strspn(text, SL_DIGITS);
+        start += strspn(start, SL_DIGITS);
         if (!*start || *text != *start)
             return !*start;
     }
@@ -67,9 +67,7 @@ static const char *phrase(sl_pass *pass, const char *head, const char *detail, i
 static const char *no_pod(sl_pass *pass, const json_t *workload, const char *words,
                           int64_t since_ms, const char *stored)
 {
-    const char *reason = sl_skip_prefix(strstr(words, "is forbidden: "), "is forbidden: ");
-    if (!reason)
-        reason = sl_skip_prefix(strstr(words, "is invalid: "), "is invalid: ");
+    const char *reason = sl_or(sl_after(words, "is forbidden: "), sl_after(words, "is invalid: "));
     return phrase(pass, sl_sprintf(pass, NO_POD "%s", sl_or(sl_namespace(workload), "")),
                   sl_or(reason, sl_or(sl_skip_prefix(words, "Error creating: "), words)), since_ms,
                   stored);
@@ -91,12 +89,12 @@ bool sl_has_cause(const char *message)
 
 const char *sl_cause_command(sl_arena *arena, const char *message)
 {
-    const char *refusing = message ? sl_skip_prefix(strstr(message, NO_POD), NO_POD) : NULL;
+    const char *refusing = sl_after(message, NO_POD);
     /* It shows the quotas, the limit ranges and the labels of Pod Security. */
     if (refusing && *refusing != '-')
         return sl_arena_format(arena, "kubectl describe namespace %.*s",
                                (int)strspn(refusing, SL_NAME_CHARACTERS), refusing);
-    const char *namespace = message ? sl_skip_prefix(strstr(message, THE_POD), THE_POD) : NULL;
+    const char *namespace = sl_after(message, THE_POD);
     size_t length = namespace ? strspn(namespace, SL_NAME_CHARACTERS) : 0;
     if (!length || namespace[length] != '/')
         return NULL;
@@ -106,7 +104,7 @@ const char *sl_cause_command(sl_arena *arena, const char *message)
     const char *pod =
         sl_arena_format(arena, "%.*s -n %.*s", (int)(rest - name), name, (int)length, namespace);
     bool crashes = sl_skip_prefix(rest, " " SL_POD_CRASHES);
-    const char *container = sl_skip_prefix(strstr(rest, "container "), "container ");
+    const char *container = sl_after(rest, "container ");
     if (!container || (!crashes && !sl_skip_prefix(rest, " " SL_POD_FAILED)))
         return sl_arena_format(arena, "kubectl describe pod %s", pod);
     return sl_arena_format(arena, "kubectl logs %s -c %.*s%s", pod,
@@ -188,7 +186,7 @@ static const char *selector_of(sl_pass *pass, const json_t *workload)
         sl_arena_own(pass->arena, sl_selector_text(sl_json_at(workload, "spec", "selector")));
     const char *progress = sl_or(sl_json_str(sl_condition(workload, "Progressing"), "message"), "");
     const char *prefix = sl_sprintf(pass, "\"%s-", sl_or(sl_name(workload), ""));
-    const char *hash = sl_skip_prefix(strstr(progress, prefix), prefix);
+    const char *hash = sl_after(progress, prefix);
     return hash && !sl_empty(all) ? sl_sprintf(pass, "%s,pod-template-hash=%.*s", all,
                                                (int)strspn(hash, SL_NAME_CHARACTERS), hash)
                                   : all;

@@ -35,7 +35,7 @@ static sl_pod_fault of_image(sl_pass *pass, container c, const json_t *waiting)
 {
     const char *detail = sl_or(sl_json_str(waiting, "message"), "");
     if (sl_equal(sl_json_str(waiting, "reason"), "ImagePullBackOff"))
-        detail = sl_skip_prefix(strstr(detail, "ErrImagePull: "), "ErrImagePull: ");
+        detail = sl_after(detail, "ErrImagePull: ");
     const char *image = sl_or(sl_json_str(c.spec, "image"), sl_json_str(c.status, "image"));
     return broken(
         sl_sprintf(pass, "cannot pull the image %.160s (ImagePullBackOff)", sl_or(image, "")),

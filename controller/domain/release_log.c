@@ -108,22 +108,17 @@ sl_release_entry *sl_release_log_find(sl_release_log log, const sl_release_entry
     return NULL;
 }
 
-static bool ended_badly(const sl_release_entry *entry)
-{
-    return entry->outcome == SL_OUTCOME_FAILED || entry->outcome == SL_OUTCOME_ABORTED;
-}
-
 /* Returns whether the stored entry has changed. A failure that is only reworded is no change. */
 static bool update(sl_arena *arena, sl_release_entry *stored, sl_release_entry present)
 {
     if (stored->outcome == SL_OUTCOME_SUCCEEDED ||
-        (ended_badly(stored) && present.outcome == SL_OUTCOME_ROLLED_BACK))
+        (sl_release_has_failed(stored) && present.outcome == SL_OUTCOME_ROLLED_BACK))
         return false;
     const json_t *measurement = sl_measurement_in(arena, present.cause);
     if (stored->outcome == present.outcome &&
         (!measurement || sl_json_equal(measurement, sl_measurement_in(arena, stored->cause))))
         return false;
-    if (ended_badly(stored) && !ended_badly(&present) && stored->cause)
+    if (sl_release_has_failed(stored) && !sl_release_has_failed(&present) && stored->cause)
         present.cause = sl_arena_format(arena, RECOVERED "%s", stored->cause);
     present.rollback |= stored->rollback;
     *stored = present;

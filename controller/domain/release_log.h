@@ -31,6 +31,11 @@ typedef struct sl_release_entry {
     bool rollback; /* it goes back to an earlier release */
 } sl_release_entry;
 
+static inline bool sl_release_has_failed(const sl_release_entry *entry)
+{
+    return entry->outcome == SL_OUTCOME_FAILED || entry->outcome == SL_OUTCOME_ABORTED;
+}
+
 /* Oldest first. */
 typedef SL_LIST(sl_release_entry) sl_release_log;
 

@@ -84,7 +84,7 @@ static int locate_in_registry(sl_arena *arena, sl_repository *repository, const 
     const char *path = address->path;
     if (!*address->scheme)
         path = sl_arena_format(arena, "%s%s%s", path, *path ? "/" : "", chart);
-    if (!*path || path[strspn(path, OCI_PATH_CHARACTERS)] || strstr(path, ".."))
+    if (!*path || !sl_has_only(path, OCI_PATH_CHARACTERS) || strstr(path, ".."))
         return sl_error_set(err, -EINVAL,
                             "\"%s\" is not a chart's path in a registry, which is in lower case "
                             "and has no tag",

@@ -111,7 +111,7 @@ static const char *member(answer from, const char *name)
     if (from.json)
         return sl_json_str(from.json, name);
     const char *tag = sl_arena_format(from.arena, "<%s>", name);
-    const char *text = sl_skip_prefix(strstr(from.body, tag), tag);
+    const char *text = sl_after(from.body, tag);
     const char *end = text ? strchr(text, '<') : NULL;
     if (!end || !sl_skip_prefix(sl_skip_prefix(end, "</"), tag + 1))
         return NULL;

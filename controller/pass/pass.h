@@ -125,6 +125,8 @@ void sl_limit_loading(sl_pass *pass, int64_t until_ms);
  * is planned again when that changes. */
 bool sl_is_loaded(sl_pass *pass, sl_ref ref);
 
+/* The `data` of a ConfigMap in the home namespace, or NULL. */
+json_t *sl_config_map_data(sl_pass *pass, const char *name);
 /* A key of the controller's ConfigMap, or NULL. */
 const char *sl_config(sl_pass *pass, const char *key);
 /* What the last good entry of a plugin says, for objects in self's namespace. */

@@ -172,11 +172,16 @@ sl_objects sl_owned(sl_pass *pass, const sl_object *owner, const sl_kind *kind)
     return all_parsed(pass, sl_owned_unparsed(pass, owner, kind));
 }
 
+json_t *sl_config_map_data(sl_pass *pass, const char *name)
+{
+    const sl_object *map =
+        sl_get(pass, sl_ref_in_controller_namespace(pass, &sl_kind_config_map, name));
+    return map ? sl_json_at(map->json, "data") : NULL;
+}
+
 const char *sl_config(sl_pass *pass, const char *key)
 {
-    const sl_object *map = sl_get(pass, sl_ref_in_controller_namespace(pass, &sl_kind_config_map,
-                                                                       pass->settings->config_map));
-    return map ? sl_json_str(map->json, "data", key) : NULL;
+    return sl_json_str(sl_config_map_data(pass, pass->settings->config_map), key);
 }
 
 sl_plugin_policy sl_plugin_policy_of(sl_pass *pass, const char *service, const char *plugin)

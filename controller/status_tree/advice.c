@@ -92,7 +92,7 @@ void sl_advise_on_promotion(sl_pass *pass, json_t *node, const json_t *object)
 /* The Rollout that the message names, or else the node itself if it has steps or gates. */
 static const char *owner_of_plugin(sl_pass *pass, const json_t *node, const char *message)
 {
-    const char *namespace = sl_skip_prefix(strstr(message, "Rollout "), "Rollout ");
+    const char *namespace = sl_after(message, "Rollout ");
     size_t length = namespace ? strspn(namespace, SL_NAME_CHARACTERS) : 0;
     if (length && namespace[length] == '/') {
         const char *name = namespace + length + 1;

@@ -132,11 +132,6 @@ static json_t *assign_commands(sl_pass *pass, sl_release_log log, sl_logged_comm
 
 /* ---- The list. */
 
-static bool has_failed(const sl_release_entry *entry)
-{
-    return entry->outcome == SL_OUTCOME_FAILED || entry->outcome == SL_OUTCOME_ABORTED;
-}
-
 /* A rollback leaves the release before it, and all others since the last one with its versions. A
  * failure says more than the rollback that followed it, so it stays. */
 static void mark_what_was_left(sl_release_log log, size_t rollback)
@@ -147,7 +142,7 @@ static void mark_what_was_left(sl_release_log log, size_t rollback)
     if (first == 0 || sl_json_equal(log.items[rollback - 1].versions, log.items[rollback].versions))
         first = rollback - 1;
     for (size_t i = first; i < rollback; i++)
-        if (!has_failed(&log.items[i]))
+        if (!sl_release_has_failed(&log.items[i]))
             log.items[i].outcome = SL_OUTCOME_ROLLED_BACK;
 }
 
@@ -162,7 +157,7 @@ json_t *sl_history(sl_pass *pass, const sl_object *object)
         *SL_PUSH(arena, log) = (sl_release_entry){.cause = "there has been no release"};
     json_t *lists = assign_commands(pass, log, commands);
     for (size_t i = 1; i < log.count; i++)
-        if (log.items[i].rollback && !has_failed(&log.items[i]))
+        if (log.items[i].rollback && !sl_release_has_failed(&log.items[i]))
             mark_what_was_left(log, i);
 
     json_t *history = sl_pack(pass, "[]");

@@ -72,7 +72,7 @@ static const char *advice_of_member(const json_t *parent, const char *message)
 static void advise_on_rollback(sl_pass *pass, json_t *node, const json_t *set, bool stuck)
 {
     const char *place = strstr(sl_or(sl_json_str(node, "message"), ""), "; rolling back at wave ");
-    const char *name = place ? sl_skip_prefix(strstr(place + 1, "; "), "; ") : NULL;
+    const char *name = place ? sl_after(place + 1, "; ") : NULL;
     size_t length = name ? strspn(name, SL_NAME_CHARACTERS) : 0;
     const char *why = length ? sl_skip_prefix(name + length, ": ") : NULL;
     if (why && (stuck || sl_skip_prefix(why, "Degraded") || sl_skip_prefix(why, "sync failed") ||

@@ -19,8 +19,7 @@ static const char *next_name(const analysis_series *series)
     sl_pass *pass = series->run->pass;
     const char *metric = series->metric->name;
     const char *name = sl_sprintf(pass, "%s.%s.%" PRId64, pass->self->uid, metric, series->number);
-    if (strlen(name) <= MAX_NAME_LENGTH && *metric != '-' && !sl_ends_with(metric, "-") &&
-        !metric[strspn(metric, "abcdefghijklmnopqrstuvwxyz0123456789-")])
+    if (strlen(name) <= MAX_NAME_LENGTH && sl_is_valid_name(metric) && !strchr(metric, '.'))
         return name;
     return sl_sprintf(pass, "%s.%.12s.%" PRId64, pass->self->uid,
                       sl_sha256(metric, strlen(metric)).hex, series->number);

@@ -120,9 +120,7 @@ int analysis_series_fill(const analysis_series *series, json_t **ret, sl_error *
 
 static json_t *append(json_t *holder, const char *key, json_t *item)
 {
-    if (!json_is_array(json_object_get(holder, key)))
-        json_object_set_new(holder, key, json_array());
-    json_array_append_new(json_object_get(holder, key), item);
+    json_array_append_new(sl_json_ensure_array(holder, key), item);
     return item;
 }
 

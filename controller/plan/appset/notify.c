@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "domain/next_step.h"
 #include "domain/rolled_back.h"
+#include "pass/command.h"
 #include "plan/appset/appset.h"
 #include "plan/appset/release/messages.h"
 #include "plan/appset/release/rollback.h"
@@ -125,7 +126,7 @@ static sl_person_wait wait_at_gate(const appset_plan *plan)
         return (sl_person_wait){0};
     const char *flags =
         due.resume ? "--resume" : sl_sprintf(pass, "--wave %zu --gate %zu", due.wave, due.step);
-    const char *command = sl_sprintf(pass, "%s %s", appset_command_line(pass, "promote"), flags);
+    const char *command = sl_sprintf(pass, "%s %s", sl_command_for_self(pass, "promote"), flags);
     return (sl_person_wait){due.where, command, due.release};
 }
 

@@ -62,8 +62,8 @@ static bool is_rolled_back(sl_arena *arena, const json_t *object, const sl_chart
            carries(release, rule) && !carries(sl_json_at(release, "stable"), rule);
 }
 
-static void refuse(sl_pass *pass, const sl_chart_rule *rule, json_t *refused, const char *version,
-                   const char *reason)
+void sl_chart_refuse(sl_pass *pass, const char *chart, json_t *refused, const char *version,
+                     const char *reason)
 {
     if (sl_json_at(refused, version))
         return;
@@ -71,7 +71,7 @@ static void refuse(sl_pass *pass, const sl_chart_rule *rule, json_t *refused, co
         json_object_del(refused, json_object_iter_key(json_object_iter(refused)));
     sl_json_set_str(refused, version, reason);
     sl_emit_event(pass, SL_NORMAL, "ChartRefused",
-                  "%s %s was %s, and is not offered again until `sluice chart allow`", rule->name,
+                  "%s %s was %s, and is not offered again until `sluice chart allow`", chart,
                   version, reason);
 }
 
@@ -88,9 +88,9 @@ json_t *sl_chart_observe(sl_pass *pass, const sl_chart_rule *rule, const json_t 
     json_t *refused = sl_keep(pass, json_incref(sl_json_ensure(record, "refused")));
     const char *before = sl_json_str(record, "version");
     if (is_set_back(rule->revision, before))
-        refuse(pass, rule, refused, before, "set back");
+        sl_chart_refuse(pass, rule->name, refused, before, "set back");
     if (is_rolled_back(pass->arena, pass->self->json, rule))
-        refuse(pass, rule, refused, rule->revision, "rolled back");
+        sl_chart_refuse(pass, rule->name, refused, rule->revision, "rolled back");
     else
         json_object_del(refused, rule->revision); /* a person has chosen it, or retried it */
     sl_json_set(record, "refused", refused);

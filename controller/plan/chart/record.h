@@ -14,3 +14,7 @@ void sl_chart_state_write(sl_pass *pass, const json_t *state, json_t *patch);
 /* A copy of the rule's record in `state`, brought up to date with the object: a version that has
  * been set back or rolled back is refused from now on. */
 json_t *sl_chart_observe(sl_pass *pass, const sl_chart_rule *rule, const json_t *state);
+
+/* Adds a version to a record's `refused`, with an event, unless it is there. */
+void sl_chart_refuse(sl_pass *pass, const char *chart, json_t *refused, const char *version,
+                     const char *reason);

@@ -4,9 +4,10 @@
 #include "base/text.h"
 #include "lang/address.h"
 #include "pass/reply.h"
+#include "plan/chart/record.h"
 
 #define DECLINED "declined in "
-#define MAX_REFUSED 20
+
 #define MAX_NAME_BYTES 200
 
 int sl_chart_review_validate(sl_arena *arena, json_t *object, sl_error *err)
@@ -101,17 +102,6 @@ int sl_chart_review_look(const sl_chart_review *review, json_t **ret, sl_error *
     return 0;
 }
 
-static void refuse(const sl_chart_review *review, const char *url)
-{
-    json_t *refused = sl_json_ensure(review->record, "refused");
-    if (json_object_size(refused) >= MAX_REFUSED)
-        json_object_del(refused, json_object_iter_key(json_object_iter(refused)));
-    sl_json_set_str(refused, review->version, sl_sprintf(review->pass, DECLINED "%s", url));
-    sl_emit_event(review->pass, SL_NORMAL, "ChartRefused",
-                  "%s %s was declined in %s, and is not offered again until `sluice chart allow`",
-                  review->chart, review->version, url);
-}
-
 bool sl_chart_review_is_declined(const json_t *record)
 {
     const char *version = sl_json_str(record, "pullRequest", "version");
@@ -153,7 +143,8 @@ int sl_chart_review_note(const sl_chart_review *review, const json_t *found, jso
                            (json_int_t)sl_json_int(found, "number"), "url", url);
     sl_json_set_bool(pull, "declined", declined);
     if (declined)
-        refuse(review, url);
+        sl_chart_refuse(pass, review->chart, sl_json_ensure(review->record, "refused"),
+                        review->version, sl_sprintf(pass, DECLINED "%s", url));
     else if (!sl_json_equal(pull, recorded(review)))
         sl_emit_event(pass, SL_NORMAL, "ChartProposed", "%s %s waits for review in %s",
                       review->chart, review->version, url);

@@ -73,15 +73,6 @@ static int set_version(sl_pass *pass, const json_t *subjects, const char *to, sl
 
 /* ---- A release that is kept. */
 
-static bool has_version(const sl_release_entry *release, sl_named_version asked)
-{
-    SL_JSON_EACH (each, release->versions)
-        if (sl_version_matches(
-                asked, (sl_named_version){sl_json_str(each, "name"), sl_json_str(each, "version")}))
-            return true;
-    return false;
-}
-
 /* Finds the release whose id is `to`, by the rules of `sluice rollback`. Returns 1 and sets *ret to
  * its place in `kept`, or returns 0 if `to` is a version. */
 static int find_release(sl_pass *pass, sl_release_log kept, const char *to, size_t *ret,
@@ -93,7 +84,7 @@ static int find_release(sl_pass *pass, sl_release_log kept, const char *to, size
     SL_EACH (release, kept) {
         if (sl_equal(release->id, sl_or(id, to)))
             by_id = release;
-        if (!id && has_version(release, asked))
+        if (!id && sl_versions_include(release->versions, asked))
             by_version = release;
     }
     if (!by_id && !id)
@@ -102,7 +93,7 @@ static int find_release(sl_pass *pass, sl_release_log kept, const char *to, size
         return sl_error_set(err, -ENOENT,
                             "no release that is kept has the id %.128s. To see its releases: %s",
                             id, sl_command_for_self(pass, "history"));
-    if (by_version && !has_version(by_id, asked))
+    if (by_version && !sl_versions_include(by_id->versions, asked))
         return sl_error_set(err, -EINVAL,
                             "%s is both an id and a version. Write --to " SL_DIFF_ID_PREFIX
                             "%s for the first, or --to " SL_DIFF_ID_PREFIX "%s for the second",

@@ -8,7 +8,7 @@
 static const char *const template_phases[] = {
     [TEMPLATE_PROGRESSING] = "Progressing", [TEMPLATE_RUNNING] = "Running",
     [TEMPLATE_SUCCESSFUL] = "Successful",   [TEMPLATE_ERROR] = "Error",
-    [TEMPLATE_FAILED] = "Failed",
+    [TEMPLATE_FAILED] = "Failed",           NULL,
 };
 
 static json_t *stored_status(const sl_pass *pass)
@@ -29,9 +29,7 @@ void experiment_status_read(experiment_context *ex)
 void experiment_template_status_read(const experiment_context *ex, experiment_template *template)
 {
     template->stored = sl_experiment_template_status(ex->pass->self->json, template->name);
-    for (size_t i = 0; i < SL_COUNT(template_phases); i++)
-        if (sl_equal(sl_json_str(template->stored, "status"), template_phases[i]))
-            template->phase = (template_phase)i;
+    template->phase = sl_index_or_first(sl_json_str(template->stored, "status"), template_phases);
     template->message = sl_json_str(template->stored, "message");
     template->progress_ms = sl_json_time(template->stored, "lastTransitionTime");
 }

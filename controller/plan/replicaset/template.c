@@ -63,9 +63,7 @@ static void add_our_term(sl_pass *pass, json_t *rules, const json_t *anti_affini
     const char *strength = weight ? PREFERRED : REQUIRED;
     if (weight)
         term = sl_pack(pass, "{s:O, s:O}", "weight", weight, "podAffinityTerm", term);
-    if (!json_is_array(sl_json_at(rules, strength)))
-        json_object_set_new(rules, strength, json_array());
-    json_array_append(sl_json_at(rules, strength), term);
+    json_array_append(sl_json_ensure_array(rules, strength), term);
 }
 
 void sl_template_avoid(sl_pass *pass, json_t *template, const json_t *anti_affinity,

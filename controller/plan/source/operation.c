@@ -6,6 +6,12 @@
 #include "base/json.h"
 #include "base/text.h"
 
+bool sl_sync_is_automated(const json_t *spec)
+{
+    const json_t *automated = sl_json_at(spec, "syncPolicy", "automated");
+    return automated && !json_is_false(sl_json_at(automated, "enabled"));
+}
+
 bool sl_operation_is_whole(const json_t *operation)
 {
     return operation && !sl_json_bool(operation, "sync", "dryRun") &&
@@ -25,9 +31,8 @@ bool sl_last_sync_is_requested_rollback(const json_t *status)
 
 void sl_operation_set_info(json_t *operation, const char *name, const char *value)
 {
-    if (!json_is_array(sl_json_at(operation, "info")))
-        json_object_set_new(operation, "info", json_array());
-    json_t *info = sl_json_at(operation, "info"), *item = sl_json_find(info, "name", name);
+    json_t *info = sl_json_ensure_array(operation, "info");
+    json_t *item = sl_json_find(info, "name", name);
     if (item)
         json_object_set_new(item, "value", json_string(value));
     else

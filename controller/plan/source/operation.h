@@ -6,6 +6,9 @@
 /* How often an automated operation is retried, unless its policy says otherwise. */
 #define SL_AUTOMATED_RETRIES 5
 
+/* Whether an Application with this spec syncs itself. */
+bool sl_sync_is_automated(const json_t *spec);
+
 /* Whether the operation syncs every resource, and is no dry run. */
 bool sl_operation_is_whole(const json_t *operation);
 

@@ -93,16 +93,6 @@ static int merge_template(builder *b, json_t *template, sl_error *err)
     return 0;
 }
 
-/* Whether the template is new. Taking each only once is also what makes a cycle harmless. */
-static bool note_template(builder *b, const char *name)
-{
-    SL_EACH (earlier, b->names)
-        if (sl_equal(*earlier, name))
-            return false;
-    *SL_PUSH(b->pass->arena, b->names) = name;
-    return true;
-}
-
 static int merge_referenced(builder *b, const json_t *holder, sl_error *err)
 {
     SL_JSON_EACH (reference, sl_json_at(holder, "templates")) {
@@ -111,8 +101,10 @@ static int merge_referenced(builder *b, const json_t *holder, sl_error *err)
                                   : &sl_kind_analysis_template;
         sl_ref ref = sl_ref_in_namespace(b->pass, kind, sl_json_str(reference, "templateName"));
         const char *name = sl_sprintf(b->pass, "%s '%s'", kind->name, ref.name);
-        if (!note_template(b, name))
+        /* Taking each only once also makes a cycle harmless. */
+        if (sl_contains(b->names, name))
             continue;
+        *SL_PUSH(b->pass->arena, b->names) = name;
         if (b->names.count > MAX_TEMPLATES)
             return sl_error_set(err, -EINVAL, "there are more than %d templates", MAX_TEMPLATES);
 

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "pass/command.h"
 
 #define ENTRIES "stepPluginStatuses"
 
@@ -36,14 +37,10 @@ const char *sl_plugin_step_name(sl_arena *arena, const sl_plugin_list *list,
 
 const char *sl_plugin_command_line(sl_pass *pass, const char *verb, const sl_plugin_entry *entry)
 {
-    const sl_ref *self = &pass->self->ref;
-    const char *flags = entry
-                            ? sl_sprintf(pass, " --call %s --plugin %s",
-                                         sl_plugin_operation_name(entry->operation), entry->plugin)
-                            : "";
-    return sl_sprintf(pass, "sluice plugin %s %s/%s -n %s%s", verb,
-                      sl_lower(sl_arena_strdup(pass->arena, self->kind->name)), self->name,
-                      self->namespace, flags);
+    const char *line = sl_command_for_self(pass, sl_sprintf(pass, "plugin %s", verb));
+    return entry ? sl_sprintf(pass, "%s --call %s --plugin %s", line,
+                              sl_plugin_operation_name(entry->operation), entry->plugin)
+                 : line;
 }
 
 typedef struct command {

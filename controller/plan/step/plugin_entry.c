@@ -6,14 +6,6 @@
 static const char *const operations[] = {"Run", "Terminate", "Abort", NULL};
 static const char *const phases[] = {"", "Running", "Successful", "Failed", "Error", NULL};
 
-static int position(const char *text, const char *const *names)
-{
-    for (int i = 0; names[i]; i++)
-        if (sl_equal(text, names[i]))
-            return i;
-    return 0;
-}
-
 const char *sl_plugin_operation_name(sl_plugin_operation operation)
 {
     return operations[operation];
@@ -85,8 +77,8 @@ static sl_plugin_entry entry_from(sl_arena *arena, const json_t *json)
         .index = (size_t)SL_MAX(sl_json_int(json, "index"), 0),
         .plugin = sl_or(sl_json_str(json, "name"), ""),
         .message = sl_json_str(json, "message"),
-        .operation = position(sl_json_str(json, "operation"), operations),
-        .phase = position(sl_json_str(json, "phase"), phases),
+        .operation = sl_index_or_first(sl_json_str(json, "operation"), operations),
+        .phase = sl_index_or_first(sl_json_str(json, "phase"), phases),
         .started_ms = sl_json_time(json, "startedAt"),
         .finished_ms = sl_json_time(json, "finishedAt"),
         .disabled = sl_json_bool(json, "disabled"),

@@ -29,15 +29,11 @@ sl_step sl_step_parse(sl_field *step, const sl_step_type *const *types)
     return out;
 }
 
-const char *sl_step_describe(sl_arena *arena, const sl_step *step)
-{
-    return step->type->describe ? step->type->describe(arena, step) : step->type->key;
-}
-
 const char *sl_step_name(sl_arena *arena, sl_steps steps, size_t index)
 {
-    return sl_arena_format(arena, "step %zu/%zu (%s)", index + 1, steps.count,
-                           sl_step_describe(arena, &steps.items[index]));
+    const sl_step *step = &steps.items[index];
+    const char *what = step->type->describe ? step->type->describe(arena, step) : step->type->key;
+    return sl_arena_format(arena, "step %zu/%zu (%s)", index + 1, steps.count, what);
 }
 
 sl_step_result sl_step_poll(sl_step_runner *runner, size_t index)

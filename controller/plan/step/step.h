@@ -76,7 +76,7 @@ typedef SL_LIST(sl_step) sl_steps;
 
 /* Reads a step that has exactly one member, the key of one of `types`. Errors go to the field. */
 sl_step sl_step_parse(sl_field *step, const sl_step_type *const *types);
-const char *sl_step_describe(sl_arena *arena, const sl_step *step);
+
 /* "step 2/5 (plugin webhook)" */
 const char *sl_step_name(sl_arena *arena, sl_steps steps, size_t index);
 

@@ -6,6 +6,7 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/appset/generate/render.h"
+#include "plan/source/operation.h"
 #include "plan/source/remotes.h"
 
 static bool is_controllers_annotation(const char *key)
@@ -129,8 +130,8 @@ appset_desired appset_desired_of(sl_pass *pass, const appset_spec *set_spec,
     json_t *wanted = appset_desired_manifest(pass, set_spec, generated_json, live_object);
     json_t *spec = sl_json_at(wanted, "spec");
     const json_t *labels = sl_json_at(wanted, "metadata", "labels");
-    const json_t *generated = sl_keep(pass, sl_json_load_stored(generated_json));
-    const json_t *automated = sl_json_at(generated, "spec", "syncPolicy", "automated");
+    const json_t *generated =
+        sl_json_at(sl_keep(pass, sl_json_load_stored(generated_json)), "spec");
     const json_t *live = live_object ? live_object->json : NULL;
 
     appset_desired desired = {
@@ -142,8 +143,8 @@ appset_desired appset_desired_of(sl_pass *pass, const appset_spec *set_spec,
                             hash_of_metadata(pass, wanted) != hash_of_metadata(pass, live),
         .follows_moving_revision = strategy->staging == APPSET_STAGES_SPECS &&
                                    appset_follows_moving_revision(pass->arena, spec),
-        .heals =
-            sl_json_bool(automated, "selfHeal") && !json_is_false(sl_json_at(automated, "enabled")),
+        .heals = sl_sync_is_automated(generated) &&
+                 sl_json_bool(generated, "syncPolicy", "automated", "selfHeal"),
     };
     desired.in_two_waves = desired.wave != APPSET_NO_WAVE &&
                            appset_wave_of(strategy, labels, desired.wave + 1) != APPSET_NO_WAVE;

@@ -244,14 +244,13 @@ static uint64_t abort_tag_of(sl_arena *arena, const json_t *application)
 
 appset_observed appset_observed_of(sl_arena *arena, const json_t *application)
 {
-    const json_t *automated = sl_json_at(application, "spec", "syncPolicy", "automated");
     appset_observed observed = {
         .spec = appset_hash_spec(sl_json_at(application, "spec")),
         .destination_hash = appset_hash_spec(sl_json_at(application, "spec", "destination")),
         .deleting = sl_being_deleted(application),
         .created_ms = sl_created_ms(application),
         .refreshing = sl_annotation(application, SL_REFRESH_ANNOTATION) != NULL,
-        .automated = automated && !json_is_false(sl_json_at(automated, "enabled")),
+        .automated = sl_sync_is_automated(sl_json_at(application, "spec")),
         .has_error = first_error(sl_json_at(application, "status")) != NULL,
         .abort_tag = abort_tag_of(arena, application),
         .left_out_until_ms = left_out_until(application),

@@ -88,10 +88,8 @@ static json_t *new_spec(const appset_plan *plan, const appset_member *member)
 static bool restores_by_operation(const appset_plan *plan, const appset_member *member,
                                   const json_t *spec)
 {
-    const json_t *automated = sl_json_at(spec, "syncPolicy", "automated");
     return member->fallback && member->action != APPSET_DELIVER &&
-           choose_spec(plan, member).entry == member->fallback && automated &&
-           !json_is_false(sl_json_at(automated, "enabled"));
+           choose_spec(plan, member).entry == member->fallback && sl_sync_is_automated(spec);
 }
 
 static void create(const appset_plan *plan, const appset_member *member, json_t *spec)

@@ -23,11 +23,8 @@ static void add_stand_in(sl_arena *arena, json_t *value, json_t *stand_ins)
     json_t *stand_in = sl_json_ensure(stand_ins, text);
     sl_json_set_str(stand_in, "word",
                     sl_arena_format(arena, "text%.32s", sl_sha256(text, strlen(text)).hex));
-    if (has_syntax(value))
-        return;
-    if (!sl_json_at(stand_in, "only"))
-        json_object_set_new(stand_in, "only", json_array());
-    json_array_append(sl_json_at(stand_in, "only"), value);
+    if (!has_syntax(value))
+        json_array_append(sl_json_ensure_array(stand_in, "only"), value);
 }
 
 json_t *appset_stand_ins(sl_arena *arena, const json_t *row)

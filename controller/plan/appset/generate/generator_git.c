@@ -83,7 +83,7 @@ static int fetch_listing(appset_generation *generation, sl_field *git, json_t **
 
 static void set_name(sl_arena *arena, json_t *facts, const char *key, const char *path)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = sl_last_part(path);
     json_object_set_new(facts, key, json_string(name));
     json_object_set_new(facts, sl_arena_format(arena, "%sNormalized", key),
                         json_string(appset_normalized(arena, name)));

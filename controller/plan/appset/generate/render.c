@@ -68,13 +68,12 @@ json_t *appset_template_for(sl_arena *arena, const appset_spec *spec, sl_field *
 
 void appset_add_finalizer(json_t *application, json_t *finalizer)
 {
-    json_t *metadata = sl_json_ensure(application, "metadata");
-    SL_JSON_EACH (present, sl_json_at(metadata, "finalizers"))
+    json_t *finalizers =
+        sl_json_ensure_array(sl_json_ensure(application, "metadata"), "finalizers");
+    SL_JSON_EACH (present, finalizers)
         if (json_equal(present, finalizer))
             return;
-    if (!sl_json_at(metadata, "finalizers"))
-        json_object_set_new(metadata, "finalizers", json_array());
-    json_array_append(sl_json_at(metadata, "finalizers"), finalizer);
+    json_array_append(finalizers, finalizer);
 }
 
 /* An Application's lists are replaced whole by a strategic merge, all but its finalizers. */

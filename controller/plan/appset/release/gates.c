@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "pass/command.h"
 #include "plan/appset/release/app_state.h"
 #include "plan/appset/release/messages.h"
 #include "plan/step/cleanup.h"
@@ -95,7 +96,7 @@ static const char *describe_result(const appset_plan *plan, const sl_step_runner
         return sl_sprintf(pass, "soaking until %s",
                           sl_time_format(runner->state.paused_ms + step->pause_ms).text);
     const char *promote =
-        sl_sprintf(pass, "%s --wave %zu --gate %zu", appset_command_line(pass, "promote"),
+        sl_sprintf(pass, "%s --wave %zu --gate %zu", sl_command_for_self(pass, "promote"),
                    plan->release.wave + 1, index + 1);
     if (result.verdict == SL_STEP_PAUSED)
         return sl_sprintf(pass, "waiting for a person. To go on: %s", promote);

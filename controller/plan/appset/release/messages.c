@@ -4,16 +4,11 @@
 #include "domain/next_step.h"
 #include "domain/out_of_sync.h"
 #include "domain/pod_cause.h"
+#include "pass/command.h"
 #include "plan/appset/release/app_state.h"
 #include "plan/appset/release/rollback.h"
 
 #define MAX_NAMED 5
-
-const char *appset_command_line(sl_pass *pass, const char *verb)
-{
-    return sl_sprintf(pass, "sluice %s applicationset/%s -n %s", verb, pass->self->ref.name,
-                      pass->self->ref.namespace);
-}
 
 const char *appset_describe_member(const appset_plan *plan, const appset_member *member)
 {
@@ -191,7 +186,7 @@ static const char *describe_rollback(const appset_plan *plan)
     if (!plan->in->resolved || plan->selected->up_to_date)
         return text;
     return sl_sprintf(pass, "%s; a newer release waits. To give up the rollback and start it: %s",
-                      text, appset_command_line(pass, "promote"));
+                      text, sl_command_for_self(pass, "promote"));
 }
 
 static const char *describe_halt(const appset_plan *plan)
@@ -208,7 +203,7 @@ static const char *describe_halt(const appset_plan *plan)
     else if (plan->strategy.rolls_back)
         rollback = "; there is no earlier release to roll back to";
     return sl_sprintf(plan->pass, "%s%s%s. To try again: %s", failure_of(plan), rollback,
-                      describe_newcomers(plan), appset_command_line(plan->pass, "retry"));
+                      describe_newcomers(plan), sl_command_for_self(plan->pass, "retry"));
 }
 
 const char *appset_describe_release(const appset_plan *plan, const char *gate)
@@ -222,7 +217,7 @@ const char *appset_describe_release(const appset_plan *plan, const char *gate)
             return appset_describe_wait(plan, gate);
         return sl_sprintf(pass, "paused by a person at %s. To resume: %s --resume",
                           without_next_step(plan, appset_describe_wait(plan, gate)),
-                          appset_command_line(pass, "promote"));
+                          sl_command_for_self(pass, "promote"));
     case APPSET_PHASE_HEALTHY:
         return sl_sprintf(
             pass, "released%s%s%s", describe_left_out(plan), describe_since(plan),
@@ -230,7 +225,7 @@ const char *appset_describe_release(const appset_plan *plan, const char *gate)
                 ? sl_sprintf(
                       pass,
                       "; paused by a person, so the next release will wait. To resume: %s --resume",
-                      appset_command_line(pass, "promote"))
+                      sl_command_for_self(pass, "promote"))
                 : "");
     case APPSET_PHASE_HALTED:
         return describe_halt(plan);

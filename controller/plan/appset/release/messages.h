@@ -4,9 +4,6 @@
 
 #include "plan/appset/release/plan.h"
 
-/* "sluice promote applicationset/web -n shop" */
-const char *appset_command_line(sl_pass *pass, const char *verb);
-
 /* What a member waits for, or why it failed; "" if there is nothing to say. */
 const char *appset_describe_member(const appset_plan *plan, const appset_member *member);
 

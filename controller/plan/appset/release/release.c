@@ -48,10 +48,7 @@ static const char *text_at(const json_t *holder, const char *key)
 /* A name that is not known reads as the first. */
 static int choice_at(const json_t *holder, const char *key, const char *const *names)
 {
-    for (int i = 0; names[i]; i++)
-        if (sl_equal(sl_json_str(holder, key), names[i]))
-            return i;
-    return 0;
+    return sl_index_or_first(sl_json_str(holder, key), names);
 }
 
 static sl_step_runner_state runner_read(const json_t *holder)
