@@ -94,38 +94,38 @@ static bool has_misspelt_output(sl_arena *arena, const char *text)
     return false;
 }
 
-static void find_slips(sl_arena *arena, json_t *value, const char *path, sl_config_slips *slips)
+static void inspect(sl_arena *arena, json_t *value, const char *path, sl_config_findings *findings)
 {
     const json_t *reference = sl_secret_reference(value);
     if (reference) {
         if (sl_empty(sl_json_str(reference, "name")) || sl_empty(sl_json_str(reference, "key")))
-            *SL_PUSH(arena, slips->faults) =
+            *SL_PUSH(arena, findings->faults) =
                 sl_arena_format(arena, "%s.secretKeyRef: needs a name and a key", path);
         return;
     }
     if (has_misspelt_output(arena, json_string_value(value)))
-        *SL_PUSH(arena, slips->doubts) = sl_arena_format(
+        *SL_PUSH(arena, findings->warnings) = sl_arena_format(
             arena, "%s: is sent as it is; an output is written {{outputs.NAME}}", path);
 
     SL_JSON_EACH (item, value)
-        find_slips(arena, item, sl_arena_format(arena, "%s[%zu]", path, item_index), slips);
+        inspect(arena, item, sl_arena_format(arena, "%s[%zu]", path, item_index), findings);
     const char *key;
     json_t *member;
     json_object_foreach (value, key, member) {
         if (strcasecmp(key, "secretKeyRef") == 0)
-            *SL_PUSH(arena, slips->doubts) = sl_arena_format(
+            *SL_PUSH(arena, findings->warnings) = sl_arena_format(
                 arena,
                 "%s.%s: is sent as it is; a Secret is read for a secretKeyRef that is the only key",
                 path, key);
-        find_slips(arena, member, member_path(arena, path, key), slips);
+        inspect(arena, member, member_path(arena, path, key), findings);
     }
 }
 
-sl_config_slips sl_config_slips_of(sl_arena *arena, json_t *config, const char *prefix)
+sl_config_findings sl_config_findings_of(sl_arena *arena, json_t *config, const char *prefix)
 {
-    sl_config_slips slips = {0};
-    find_slips(arena, config, prefix, &slips);
-    return slips;
+    sl_config_findings findings = {0};
+    inspect(arena, config, prefix, &findings);
+    return findings;
 }
 
 json_t *sl_validate_metric_config(sl_arena *arena, const sl_analysis_metric *metric, json_t *args)

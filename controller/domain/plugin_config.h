@@ -15,11 +15,11 @@ sl_strings sl_validate_problems(sl_arena *arena, const json_t *request, const js
 
 /* Of a step's config, as "PREFIX.field: message": a secretKeyRef that can never be read, and what
  * looks like a misspelt reference or output, which would reach the plugin as it is. */
-typedef struct sl_config_slips {
-    sl_strings faults, doubts;
-} sl_config_slips;
+typedef struct sl_config_findings {
+    sl_strings faults, warnings;
+} sl_config_findings;
 
-sl_config_slips sl_config_slips_of(sl_arena *arena, json_t *config, const char *prefix);
+sl_config_findings sl_config_findings_of(sl_arena *arena, json_t *config, const char *prefix);
 
 /* The metric's block for its plugin, with those of its arguments that `args` has filled in. */
 json_t *sl_validate_metric_config(sl_arena *arena, const sl_analysis_metric *metric, json_t *args);

@@ -34,7 +34,7 @@ static const char *why_not_pinned(sl_pass *pass, const json_t *chart, sl_named_v
                               sl_or(json_string_value(reason), "no reason is stored"));
     SL_JSON_EACH (passed, sl_json_at(chart, "passedOver"))
         if (sl_version_matches(asked, (sl_named_version){name, sl_json_str(passed, "version")}) &&
-            !sl_chart_reason_is_passing(sl_json_str(passed, "reason")))
+            !sl_chart_reason_is_temporary(sl_json_str(passed, "reason")))
             return sl_sprintf(pass, "is passed over: %s", sl_json_str(passed, "reason"));
 
     bool is_meant =
@@ -55,7 +55,7 @@ static const char *why_not_yet(sl_pass *pass, const json_t *chart, sl_named_vers
         if (sl_version_matches(asked, (sl_named_version){name, version}))
             return sl_sprintf(pass, "is passed over for now: %s", reason);
         if (!among && sl_equal(asked.name, name) && sl_json_int(passed, "more") &&
-            is_newer(version, asked.text) && sl_chart_reason_is_passing(reason))
+            is_newer(version, asked.text) && sl_chart_reason_is_temporary(reason))
             among = sl_sprintf(pass, "is not pinned yet; %s and %d more are passed over: %s",
                                version, (int)sl_json_int(passed, "more"), reason);
     }

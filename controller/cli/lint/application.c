@@ -13,7 +13,7 @@
 #include "plan/appset/appset.h"
 #include "plan/appset/inspect.h"
 #include "plan/chart/chart.h"
-#include "plan/chart/review.h"
+#include "plan/chart/proposal.h"
 
 static bool has_tag(const char *text)
 {
@@ -140,7 +140,7 @@ void lint_application(lint_subject *subject)
 {
     lint_validate(subject, subject->object, sl_application_validate, LINT_ALL);
     lint_validate(subject, subject->object, sl_chart_validate, LINT_ALL);
-    lint_validate(subject, subject->object, sl_chart_review_validate, LINT_ALL);
+    lint_validate(subject, subject->object, sl_chart_proposal_validate, LINT_ALL);
     bool generated = lint_is_generated(subject);
     if (!generated)
         check_effects(subject, subject->object);
@@ -227,7 +227,7 @@ void lint_application_set(lint_subject *subject)
     size_t faults = subject->linter->faults;
     lint_validate(subject, subject->object, sl_appset_validate, LINT_ALL);
     lint_validate(subject, subject->object, sl_chart_validate, LINT_ALL);
-    lint_validate(subject, subject->object, sl_chart_review_validate, LINT_ALL);
+    lint_validate(subject, subject->object, sl_chart_proposal_validate, LINT_ALL);
     sl_strings warnings = sl_appset_inspect(subject->arena, subject->object, check_sample, subject);
     SL_EACH (warning, warnings)
         lint_warn(subject, "%s", *warning);

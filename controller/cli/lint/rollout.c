@@ -27,12 +27,12 @@ void lint_note_step_plugins(lint_subject *subject, sl_field *steps, bool *has_ou
             check_no_outputs(subject, config);
             check_no_outputs(subject, sl_field_at(sl_field_at(step, "analysis"), "args"));
         }
-        sl_config_slips slips =
-            sl_config_slips_of(subject->arena, config->value, sl_field_path(config));
-        SL_EACH (fault, slips.faults)
+        sl_config_findings findings =
+            sl_config_findings_of(subject->arena, config->value, sl_field_path(config));
+        SL_EACH (fault, findings.faults)
             lint_fault(subject, "%s", *fault);
-        SL_EACH (doubt, slips.doubts)
-            lint_warn(subject, "%s", *doubt);
+        SL_EACH (warning, findings.warnings)
+            lint_warn(subject, "%s", *warning);
         *has_outputs |= plugin->value != NULL;
         lint_plugin_use use = {.name = json_string_value(name->value),
                                .kind = &sl_plugin_kinds[SL_STEP_PLUGINS]};

@@ -60,16 +60,16 @@ typedef struct condition {
     const char *shown; /* the same with its Secrets left as arguments */
 } condition;
 
-typedef struct trial {
+typedef struct evaluation {
     const analysis_run *run;
     sample sample;
     condition success, failure;
-} trial;
+} evaluation;
 
-static const char *brief(const trial *t, const char *text)
+static const char *brief(const evaluation *e, const char *text)
 {
-    sl_arena *arena = t->run->pass->arena;
-    text = sl_redact_message(arena, text, t->run->secrets);
+    sl_arena *arena = e->run->pass->arena;
+    text = sl_redact_message(arena, text, e->run->secrets);
     return sl_trim(sl_arena_own(arena, sl_clip(text, MAX_QUOTED_BYTES)));
 }
 
@@ -79,10 +79,10 @@ static bool is_empty(sl_value value)
 }
 
 /* 1 or 0; or an error, which `reading` then explains. */
-static int test(const trial *t, const condition *c, analysis_reading *reading)
+static int test(const evaluation *e, const condition *c, analysis_reading *reading)
 {
     sl_error why;
-    int r = c->text ? sl_condition_test(c->text, t->sample.input, &why) : 0;
+    int r = c->text ? sl_condition_test(c->text, e->sample.input, &why) : 0;
     if (r >= 0)
         return r;
 
@@ -90,30 +90,30 @@ static int test(const trial *t, const condition *c, analysis_reading *reading)
     const char *cause = sl_equal(c->text, c->shown) ? why.text : "the cause would show a Secret";
     reading->verdict = SL_ANALYSIS_ERROR;
     reading->message = sl_sprintf(
-        t->run->pass, "%scould not evaluate %s \"%s\" on %s: %s",
-        is_empty(t->sample.input.value) ? "no data: the result is empty, so Sluice " : "", c->field,
-        brief(t, c->shown), brief(t, t->sample.text), cause);
+        e->run->pass, "%scould not evaluate %s \"%s\" on %s: %s",
+        is_empty(e->sample.input.value) ? "no data: the result is empty, so Sluice " : "", c->field,
+        brief(e, c->shown), brief(e, e->sample.text), cause);
     return r;
 }
 
-static void apply_conditions(const trial *t, analysis_reading *reading)
+static void apply_conditions(const evaluation *e, analysis_reading *reading)
 {
-    int succeeds = test(t, &t->success, reading);
-    int fails = succeeds < 0 ? succeeds : test(t, &t->failure, reading);
+    int succeeds = test(e, &e->success, reading);
+    int fails = succeeds < 0 ? succeeds : test(e, &e->failure, reading);
     if (fails < 0)
         return;
-    if (!fails && (succeeds || !t->success.text)) {
+    if (!fails && (succeeds || !e->success.text)) {
         reading->verdict = SL_ANALYSIS_SUCCESSFUL;
         return;
     }
 
-    const condition *decisive = fails ? &t->failure : &t->success;
-    reading->verdict = fails || !t->failure.text ? SL_ANALYSIS_FAILED : SL_ANALYSIS_INCONCLUSIVE;
+    const condition *decisive = fails ? &e->failure : &e->success;
+    reading->verdict = fails || !e->failure.text ? SL_ANALYSIS_FAILED : SL_ANALYSIS_INCONCLUSIVE;
     const char *message =
-        sl_sprintf(t->run->pass, "the value %s %s %s \"%s\"", brief(t, t->sample.text),
-                   fails ? "meets" : "does not meet", decisive->field, brief(t, decisive->shown));
+        sl_sprintf(e->run->pass, "the value %s %s %s \"%s\"", brief(e, e->sample.text),
+                   fails ? "meets" : "does not meet", decisive->field, brief(e, decisive->shown));
     reading->message =
-        reading->message ? sl_sprintf(t->run->pass, "%s; %s", message, reading->message) : message;
+        reading->message ? sl_sprintf(e->run->pass, "%s; %s", message, reading->message) : message;
 }
 
 static bool expects_nan(const condition *c)
@@ -123,16 +123,16 @@ static bool expects_nan(const condition *c)
 
 /* Every comparison with NaN is false, so a failureCondition alone would pass a canary that has had
  * no traffic at all. */
-static void guard_against_nan(const trial *t, analysis_reading *reading)
+static void guard_against_nan(const evaluation *e, analysis_reading *reading)
 {
-    if (!t->sample.has_nan || reading->verdict == SL_ANALYSIS_RUNNING ||
-        reading->verdict == SL_ANALYSIS_ERROR || expects_nan(&t->success) ||
-        expects_nan(&t->failure))
+    if (!e->sample.has_nan || reading->verdict == SL_ANALYSIS_RUNNING ||
+        reading->verdict == SL_ANALYSIS_ERROR || expects_nan(&e->success) ||
+        expects_nan(&e->failure))
         return;
     reading->verdict = SL_MAX(reading->verdict, SL_ANALYSIS_INCONCLUSIVE);
     reading->message = sl_sprintf(
-        t->run->pass, "no data: the value is %s, and no condition tests for that with isNaN",
-        brief(t, t->sample.text));
+        e->run->pass, "no data: the value is %s, and no condition tests for that with isNaN",
+        brief(e, e->sample.text));
 }
 
 static sl_analysis_phase stated_verdict(const char *phase)
@@ -155,25 +155,25 @@ analysis_reading analysis_judge(const analysis_series *series, const json_t *fil
 {
     const sl_analysis_metric *metric = series->metric;
     sl_pass *pass = series->run->pass;
-    trial t = {series->run, sample_of(pass->arena, response),
-               condition_of(filled, "successCondition", metric->success_condition),
-               condition_of(filled, "failureCondition", metric->failure_condition)};
+    evaluation e = {series->run, sample_of(pass->arena, response),
+                    condition_of(filled, "successCondition", metric->success_condition),
+                    condition_of(filled, "failureCondition", metric->failure_condition)};
 
     const char *phase = sl_json_str(response, "phase");
     analysis_reading reading = {.verdict = stated_verdict(phase),
                                 .message = sl_json_str(response, "message"),
-                                .value = t.sample.text,
+                                .value = e.sample.text,
                                 .metadata = sl_json_at(response, "metadata"),
                                 .result_metadata = sl_json_at(response, "result_metadata"),
                                 .resume_ms =
                                     pass->now_ms + sl_json_int(response, "resume_after_ms"),
                                 .fatal = sl_equal(phase, "PHASE_FATAL")};
-    if (!phase && t.sample.text)
-        apply_conditions(&t, &reading);
+    if (!phase && e.sample.text)
+        apply_conditions(&e, &reading);
     else if (reading.verdict == SL_ANALYSIS_ERROR)
         reading.message = sl_sprintf(pass, "plugin %s: %s", metric->plugin,
                                      phase ? sl_or(reading.message, "an error without a message")
                                            : "it answered with neither a phase nor a value");
-    guard_against_nan(&t, &reading);
+    guard_against_nan(&e, &reading);
     return reading;
 }

@@ -116,10 +116,10 @@ static int promote_only(sl_pass *pass, appset_release *release, const sl_promoti
     return 0;
 }
 
-static appset_credit credit_for(sl_pass *pass, const sl_command *command)
+static appset_requester requester_of(sl_pass *pass, const sl_command *command)
 {
-    return (appset_credit){sl_arena_clip(pass->arena, command->user, MAX_USER_BYTES),
-                           command->reason};
+    return (appset_requester){sl_arena_clip(pass->arena, command->user, MAX_USER_BYTES),
+                              command->reason};
 }
 
 static int abort_release(sl_pass *pass, appset_release *release, const sl_command *command,
@@ -128,7 +128,7 @@ static int abort_release(sl_pass *pass, appset_release *release, const sl_comman
     if (!appset_under_way(release) && !release->requests.retry)
         return refuse(pass, release, "abort", err);
     if (!release->requests.abort && !release->requests.rollback_to)
-        release->requests.by = credit_for(pass, command);
+        release->requests.by = requester_of(pass, command);
     release->requests.abort = appset_under_way(release);
     release->requests.retry = false;
     return 0;
@@ -155,7 +155,7 @@ static int roll_back(sl_pass *pass, appset_release *release, const sl_command *c
     if (r < 0)
         return sl_error_wrap(err, r, "cannot roll back to release %.64s", sl_or(command->to, ""));
     release->requests =
-        (appset_requests){.rollback_to = command->to, .by = credit_for(pass, command)};
+        (appset_requests){.rollback_to = command->to, .by = requester_of(pass, command)};
     return 0;
 }
 

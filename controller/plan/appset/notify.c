@@ -42,7 +42,7 @@ static appset_notices with_notice(sl_arena *arena, appset_notices notices, appse
 static const char *message_of(sl_pass *pass, const appset_release *release)
 {
     const char *message = release->message, *person = strstr(message, A_PERSON);
-    appset_credit by = release->stopped_by;
+    appset_requester by = release->stopped_by;
     if (person && (by.user || by.reason))
         message = sl_sprintf(
             pass, "%.*s%s%s%s", (int)(person - message), message, sl_or(by.user, A_PERSON),

@@ -19,4 +19,4 @@ int sl_chart_allow(sl_pass *pass, const char *version, sl_error *err);
  * each chart that the object follows. Any of them may be absent. */
 json_t *sl_chart_report(sl_arena *arena, json_t *object);
 /* Whether a reason in passedOver ends by itself. */
-bool sl_chart_reason_is_passing(const char *reason);
+bool sl_chart_reason_is_temporary(const char *reason);

@@ -35,7 +35,7 @@ typedef struct walk {
 #define TOO_YOUNG "too young"
 #define NOT_THERE "listed, but not there" /* as it is in the middle of a push */
 
-bool sl_chart_reason_is_passing(const char *reason)
+bool sl_chart_reason_is_temporary(const char *reason)
 {
     return sl_skip_prefix(reason, TOO_YOUNG) || sl_equal(reason, NOT_THERE) ||
            sl_skip_prefix(reason, SL_NOT_SIGNED);

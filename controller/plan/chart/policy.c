@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "domain/repository.h"
 #include "plan/chart/chart.h"
-#include "plan/chart/review.h"
+#include "plan/chart/proposal.h"
 
 #define UPDATER "argocd-image-updater.argoproj.io/"
 #define MIN_AGE "sluice.dev/chart-min-age"

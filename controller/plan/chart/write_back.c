@@ -12,7 +12,7 @@
 #include "lang/template.h"
 #include "pass/reply.h"
 #include "plan/chart/access.h"
-#include "plan/chart/review.h"
+#include "plan/chart/proposal.h"
 
 static bool syncs(const json_t *application, sl_ref object)
 {
@@ -174,31 +174,31 @@ static int run_job(sl_pass *pass, const char *chart, sl_job job, json_t **ret, s
     return r;
 }
 
-static int propose(sl_chart_review review, sl_job job, json_t **ret, sl_error *err)
+static int propose(sl_chart_proposal proposal, sl_job job, json_t **ret, sl_error *err)
 {
     json_t *found = NULL;
-    int r = sl_chart_review_start(&review, &job, err);
+    int r = sl_chart_proposal_start(&proposal, &job, err);
     if (r < 0)
         return r;
-    r = sl_chart_review_look(&review, &found, err);
+    r = sl_chart_proposal_look(&proposal, &found, err);
     if (r == -ENOENT)
-        r = run_job(review.pass, review.chart, job, &found, err);
-    return r < 0 ? r : sl_chart_review_note(&review, found, ret);
+        r = run_job(proposal.pass, proposal.chart, job, &found, err);
+    return r < 0 ? r : sl_chart_proposal_note(&proposal, found, ret);
 }
 
 int sl_chart_write_back(sl_pass *pass, const sl_chart_policy *policy, const sl_chart_rule *rule,
                         json_t *record, const sl_chart_choice *choice, json_t **ret, sl_error *err)
 {
     sl_job job = {0};
-    sl_chart_review review = {pass, rule->name, choice->version, choice->digest, record};
+    sl_chart_proposal proposal = {pass, rule->name, choice->version, choice->digest, record};
     bool proposes = sl_annotation(pass->self->json, SL_CHART_PULL_REQUEST);
     const char *review_branch = policy->git.review_branch;
-    int r = start_job(pass, policy, &job, &review.repository, err);
+    int r = start_job(pass, policy, &job, &proposal.repository, err);
     if (r == 0 && review_branch)
         r = name_review_branch(pass, review_branch, rule, choice->version, job.input, err);
     if (r == 0) {
         describe_edit(pass, rule, record, choice, job.input);
-        r = proposes ? propose(review, job, ret, err) : run_job(pass, rule->name, job, ret, err);
+        r = proposes ? propose(proposal, job, ret, err) : run_job(pass, rule->name, job, ret, err);
     }
     if (r < 0 && r != -EINPROGRESS)
         sl_error_prefix(err, "cannot %s %s", proposes ? "propose" : "commit", choice->version);
@@ -208,8 +208,8 @@ int sl_chart_write_back(sl_pass *pass, const sl_chart_policy *policy, const sl_c
 void sl_chart_notice_reopening(sl_pass *pass, const sl_chart_policy *policy, json_t *record)
 {
     sl_job job;
-    sl_chart_review review = {pass, .record = record};
-    if (policy->git.enabled && sl_chart_review_is_declined(record) &&
-        start_job(pass, policy, &job, &review.repository, NULL) == 0)
-        sl_chart_review_reconsider(&review);
+    sl_chart_proposal proposal = {pass, .record = record};
+    if (policy->git.enabled && sl_chart_proposal_is_declined(record) &&
+        start_job(pass, policy, &job, &proposal.repository, NULL) == 0)
+        sl_chart_proposal_reconsider(&proposal);
 }

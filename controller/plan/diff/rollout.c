@@ -73,7 +73,7 @@ static const char *const defaults[][2] = {
 };
 
 /* Whether the field only shows what the server has filled in, or has left out for being empty. */
-static bool is_servers(sl_arena *arena, diff_field field)
+static bool is_server_default(sl_arena *arena, diff_field field)
 {
     if (!field.from)
         return diff_is_empty(field.to);
@@ -119,7 +119,7 @@ int sl_diff_rollout(sl_pass *pass, const char *to, json_t **ret, sl_error *err)
                                  : seen.spec.template};
     diff_fields all = diff_fields_between(arena, "spec.template", states), fields = {0};
     SL_EACH (field, all)
-        if (wanted || seen.rollback.in_force || !is_servers(arena, *field))
+        if (wanted || seen.rollback.in_force || !is_server_default(arena, *field))
             *SL_PUSH(arena, fields) = *field;
 
     json_t *draft = sl_keep(pass, diff_draft_new());

@@ -31,9 +31,9 @@ bool sl_last_sync_is_requested_rollback(const json_t *status);
 /* An `info` item of an operation that begins by retrying the Application's aborted Rollouts. The
  * Application's planner removes the item when it has done that. */
 #define SL_RETRY_CANARIES_INFO "sluice.dev/retry-canaries"
-/* On an Application: a tag, by which its set asks once that its Rollouts' releases be aborted, and
- * that an automated sync which has yet to begin apply nothing. The
- * Application's planner appends SL_ABORT_DONE when they are. */
+/* On an Application: a tag by which its set asks, once, for an abort. Its Rollouts' releases are
+ * then aborted, and an automated sync that has yet to begin applies nothing. The Application's
+ * planner appends SL_ABORT_DONE afterwards. */
 #define SL_ABORT_CANARIES_ANNOTATION "sluice.dev/abort-canaries"
 #define SL_ABORT_DONE " done"
 /* The condition of an Application that has objects which repairs leave alone. */

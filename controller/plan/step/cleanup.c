@@ -6,12 +6,12 @@
 #include "plan/step/plugin_command.h"
 #include "plan/step/plugin_step.h"
 
-#define PATIENCE_ERRORS 3
+#define ERRORS_UNTIL_STALLED 3
 #define MAX_DORMANT 20
 /* After an outage of the controller, a clean-up that is past its time gets this much more. */
 #define AFTER_OUTAGE_MS SL_MINUTE
 /* Most clean-ups have ended by then, and are not worth a message. */
-#define UNSHOWN_MS (5 * SL_SECOND)
+#define SHOW_AFTER_MS (5 * SL_SECOND)
 
 /* ---- Recording. */
 
@@ -154,7 +154,7 @@ void sl_plugin_steps_supersede(sl_step_runner *runner)
 
 static bool keeps_failing(const sl_plugin_entry *entry)
 {
-    return sl_cleanup_is_due(entry) && entry->cleanup.errors >= PATIENCE_ERRORS;
+    return sl_cleanup_is_due(entry) && entry->cleanup.errors >= ERRORS_UNTIL_STALLED;
 }
 
 /* Whether it keeps failing, or waits for one of `entries` that does. */
@@ -255,8 +255,9 @@ const char *sl_cleanups_describe(sl_pass *pass, sl_plugin_entries entries)
     SL_EACH (entry, entries) {
         if (sl_cleanup_was_given_up(entry))
             *SL_PUSH(pass->arena, given_up) = describe(pass, entry);
-        else if (sl_cleanup_is_due(entry) && (entry->phase != SL_PLUGIN_UNANSWERED ||
-                                              sl_wait_until(pass, entry->started_ms + UNSHOWN_MS)))
+        else if (sl_cleanup_is_due(entry) &&
+                 (entry->phase != SL_PLUGIN_UNANSWERED ||
+                  sl_wait_until(pass, entry->started_ms + SHOW_AFTER_MS)))
             *SL_PUSH(pass->arena, due) = describe(pass, entry);
     }
     if (due.count)

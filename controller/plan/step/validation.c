@@ -45,8 +45,7 @@ static const char *answer_to(sl_pass *pass, sl_plugin_call call, const char *fie
                    "; ");
 }
 
-/* Returns why the plugin refuses, or NULL. A plugin that fails to answer has refused nothing new.
- */
+/* Returns why the plugin refuses, or NULL. A failed call is no new refusal. */
 static const char *ask(sl_validation *check, const char *service, const char *plugin,
                        json_t *config, const char *name)
 {
@@ -131,7 +130,7 @@ void sl_validate_step(sl_validation *check, const sl_step *step, const char *nam
         return;
     refuse(check, name, ask(check, SL_STEP_SERVICE, step->plugin, step->config, name));
     check_outputs(check, step->config, name);
-    sl_strings faults = sl_config_slips_of(check->pass->arena, step->config, "config").faults;
+    sl_strings faults = sl_config_findings_of(check->pass->arena, step->config, "config").faults;
     if (faults.count &&
         sl_plugin_policy_of(check->pass, SL_STEP_SERVICE, step->plugin).code != -SL_EDISABLED)
         refuse(check, name, faults.items[0]);

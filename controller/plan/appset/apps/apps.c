@@ -42,7 +42,7 @@ static int generate(sl_pass *pass, const appset_spec *spec, appset_errors *error
     generated_apps *kept = kept_generated_apps(pass);
     int64_t set_generation = sl_generation(pass->self->json);
     if (kept->texts && kept->generation == set_generation &&
-        appset_inputs_stand(pass, kept->inputs))
+        appset_inputs_unchanged(pass, kept->inputs))
         return 0;
 
     appset_generation generation = {pass->arena, pass, spec, sl_pack(pass, "{}")};

@@ -7,8 +7,7 @@
 /* On an Application: "true", or the time until which the set leaves it alone. */
 #define APPSET_LEAVE_OUT "sluice.dev/leave-out"
 
-/* `info` items of the set's operations: which attempt at which release sent it, and how many
- * repairs have come in a row. */
+/* An `info` item of the set's operations: which attempt at which release sent it. */
 #define APPSET_RELEASE_INFO "sluice.dev/release"
 
 #define APPSET_NOTE_BYTES 512

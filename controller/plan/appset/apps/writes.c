@@ -238,8 +238,8 @@ static void write_some(const appset_plan *plan, bool refused, size_t limit)
             was_refused(pass, member->app->name) == refused)
             write_member(plan, member);
 
-    /* A slip in the template's name makes every Application obsolete, so nothing is deleted while
-     * any name is invalid. */
+    /* A mistake in the template's name makes every Application obsolete, so nothing is deleted
+     * while any name is invalid. */
     if (!in->usable || !in->spec.may_delete || in->apps.any_invalid)
         return;
     SL_EACH (application, in->apps.obsolete)

@@ -174,10 +174,10 @@ int appset_generate(appset_generation *generation, sl_field *entry, json_t **ret
     return 0;
 }
 
-bool appset_inputs_stand(sl_pass *pass, const json_t *inputs)
+bool appset_inputs_unchanged(sl_pass *pass, const json_t *inputs)
 {
-    return appset_commits_stand(pass, inputs) && appset_clusters_stand(pass, inputs) &&
-           appset_pulls_stand(pass, inputs);
+    return appset_commits_unchanged(pass, inputs) && appset_clusters_unchanged(pass, inputs) &&
+           appset_pulls_unchanged(pass, inputs);
 }
 
 bool appset_lists_pull_requests(sl_field *entry)

@@ -18,7 +18,7 @@ typedef struct appset_generation {
     sl_arena *arena;
     sl_pass *pass; /* NULL offline */
     const appset_spec *spec;
-    /* All that the rows depend on besides the spec, for appset_inputs_stand(). */
+    /* All that the rows depend on besides the spec, for appset_inputs_unchanged(). */
     json_t *inputs;
     sl_strings *warnings; /* optional: gets what is allowed but probably not meant */
 
@@ -43,7 +43,7 @@ json_t *appset_sample_pull_row(appset_generation *generation, sl_field *generato
 
 /* Whether a generation's inputs are as they were, which costs far less than generating again. Call
  * it at every pass: it is what keeps looking at the repositories. */
-bool appset_inputs_stand(sl_pass *pass, const json_t *inputs);
+bool appset_inputs_unchanged(sl_pass *pass, const json_t *inputs);
 
 /* ---- Between the generators' own files. Each appends to `rows`. */
 
@@ -53,6 +53,6 @@ appset_generator_fn appset_generate_list, appset_generate_clusters, appset_gener
     appset_generate_pull_request, appset_generate_matrix, appset_generate_merge;
 void appset_check_pull_request(sl_field *generator, int depth);
 
-bool appset_clusters_stand(sl_pass *pass, const json_t *inputs);
-bool appset_commits_stand(sl_pass *pass, const json_t *inputs);
-bool appset_pulls_stand(sl_pass *pass, const json_t *inputs);
+bool appset_clusters_unchanged(sl_pass *pass, const json_t *inputs);
+bool appset_commits_unchanged(sl_pass *pass, const json_t *inputs);
+bool appset_pulls_unchanged(sl_pass *pass, const json_t *inputs);

@@ -11,7 +11,7 @@ static const char *secrets_mark(sl_pass *pass)
     return sl_sprintf(pass, "%" PRIx64, sl_clusters_version(pass));
 }
 
-bool appset_clusters_stand(sl_pass *pass, const json_t *inputs)
+bool appset_clusters_unchanged(sl_pass *pass, const json_t *inputs)
 {
     const char *mark = sl_json_str(inputs, "secrets");
     return !mark || sl_equal(mark, secrets_mark(pass));

@@ -31,7 +31,7 @@ static int find_commit(sl_pass *pass, const json_t *origin, sl_repository **ret_
     return r;
 }
 
-bool appset_commits_stand(sl_pass *pass, const json_t *inputs)
+bool appset_commits_unchanged(sl_pass *pass, const json_t *inputs)
 {
     const char *origin, *commit = NULL;
     sl_repository *repository = NULL;

@@ -19,10 +19,10 @@ static int render_known(const appset_generation *generation, const sl_field *pat
         appset_spec strict = *generation->spec;
         if (appset_rows_nest(generation))
             strict.templating.missing = SL_MISSING_ERROR;
-        appset_generation trial = *generation;
-        trial.spec = &strict;
+        appset_generation attempt = *generation;
+        attempt.spec = &strict;
         json_t *rendered = NULL;
-        int r = appset_generator_render(&trial, path, value, row, &rendered, err);
+        int r = appset_generator_render(&attempt, path, value, row, &rendered, err);
         *ret = r < 0 ? value : rendered;
         return r == -E2BIG ? r : 0;
     }

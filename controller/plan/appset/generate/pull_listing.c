@@ -228,7 +228,7 @@ int appset_list_pulls(appset_generation *generation, appset_pull_query query, js
     return 0;
 }
 
-bool appset_pulls_stand(sl_pass *pass, const json_t *inputs)
+bool appset_pulls_unchanged(sl_pass *pass, const json_t *inputs)
 {
     const char *text;
     json_t *digest, *listings = sl_json_at(inputs, "pulls"), *listing = NULL;

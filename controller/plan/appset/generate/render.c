@@ -264,10 +264,10 @@ static int begin(appset_generation *generation, progress *done, sl_strings *skip
     return 0;
 }
 
-static bool still_stands(sl_pass *pass, const progress *done)
+static bool is_current(sl_pass *pass, const progress *done)
 {
     return done->inputs && done->generation == sl_generation(pass->self->json) &&
-           appset_inputs_stand(pass, done->inputs);
+           appset_inputs_unchanged(pass, done->inputs);
 }
 
 int appset_render(appset_generation *generation, appset_rendering *ret, sl_error *err)
@@ -276,7 +276,7 @@ int appset_render(appset_generation *generation, appset_rendering *ret, sl_error
     sl_arena *arena = generation->arena;
     progress *done = generation->pass ? kept_progress(generation->pass) : &offline;
     *ret = (appset_rendering){.error = APPSET_ERROR_GENERATOR};
-    int r = generation->pass && still_stands(generation->pass, done)
+    int r = generation->pass && is_current(generation->pass, done)
                 ? 0
                 : begin(generation, done, &ret->skipped, err);
     if (r < 0)

@@ -64,9 +64,9 @@ static appset_release_ref ref_read(const json_t *json)
                                 sl_json_time(json, "finishedAt"), sl_json_at(json, "versions")};
 }
 
-static appset_credit credit_read(const json_t *json)
+static appset_requester requester_read(const json_t *json)
 {
-    return (appset_credit){sl_json_str(json, "user"), sl_json_str(json, "reason")};
+    return (appset_requester){sl_json_str(json, "user"), sl_json_str(json, "reason")};
 }
 
 static appset_wave_record wave_read(sl_arena *arena, const json_t *json)
@@ -127,7 +127,7 @@ static appset_requests requests_read(const json_t *json, const appset_release *r
         .rollback_to = sl_or(sl_json_str(json, "rollbackTo"), NULL),
     };
     if (requests.abort || requests.rollback_to)
-        requests.by = credit_read(sl_json_at(json, "requestedBy"));
+        requests.by = requester_read(sl_json_at(json, "requestedBy"));
     return requests;
 }
 
@@ -152,7 +152,7 @@ static void lists_read(sl_arena *arena, const json_t *status, appset_release *re
             (appset_notice){choice_at(notice, "phase", phases), text_at(notice, "message"),
                             text_at(notice, "release"),         number_at(notice, "attempt"),
                             sl_json_time(notice, "time"),       sl_json_at(notice, "versions"),
-                            sl_json_at(notice, "target"),       credit_read(notice)};
+                            sl_json_at(notice, "target"),       requester_read(notice)};
 }
 
 appset_release appset_release_read(sl_arena *arena, const json_t *status)
@@ -179,7 +179,7 @@ appset_release appset_release_read(sl_arena *arena, const json_t *status)
         release.failure = sl_or(sl_json_str(json, "failure"), "the release failed");
         release.failed_ms = sl_json_time(json, "failedAt");
         release.aborted = sl_json_bool(json, "aborted");
-        release.stopped_by = credit_read(sl_json_at(json, "stoppedBy"));
+        release.stopped_by = requester_read(sl_json_at(json, "stoppedBy"));
     }
     release.rollback = rollback_read(json, &release);
     release.requests = requests_read(json, &release);
@@ -278,11 +278,11 @@ static json_t *retired_json(sl_arena *arena, const appset_retired_gates *gates)
     return json;
 }
 
-static json_t *credit_json(sl_arena *arena, appset_credit credit)
+static json_t *requester_json(sl_arena *arena, appset_requester requester)
 {
     json_t *json = sl_arena_pack(arena, "{}");
-    sl_json_set_str(json, "user", credit.user);
-    sl_json_set_str(json, "reason", credit.reason);
+    sl_json_set_str(json, "user", requester.user);
+    sl_json_set_str(json, "reason", requester.reason);
     return json;
 }
 
@@ -293,7 +293,7 @@ json_t *appset_notice_json(sl_arena *arena, const appset_notice *notice)
         notice->message, "release", notice->release, "attempt", (json_int_t)notice->attempt,
         "versions", notice->versions, "time", sl_time_format(notice->time_ms).text);
     sl_json_set(json, "target", notice->target);
-    json_object_update(json, credit_json(arena, notice->by));
+    json_object_update(json, requester_json(arena, notice->by));
     return json;
 }
 
@@ -339,8 +339,8 @@ json_t *appset_release_json(sl_arena *arena, const appset_release *release)
     sl_json_set_str(json, "refusal", release->refusal);
     commands_write(json, release);
     if (release->requests.abort || release->requests.rollback_to)
-        sl_json_set(json, "requestedBy", credit_json(arena, release->requests.by));
-    sl_json_set(json, "stoppedBy", credit_json(arena, release->stopped_by));
+        sl_json_set(json, "requestedBy", requester_json(arena, release->requests.by));
+    sl_json_set(json, "stoppedBy", requester_json(arena, release->stopped_by));
 
     sl_json_set(json, "stable", ref_json(arena, &release->stable));
     if (release->slots.stored)

@@ -65,9 +65,9 @@ typedef struct appset_release_ref {
 typedef SL_LIST(appset_release_ref) appset_history;
 
 /* Who gave a command, and why. Either may be NULL. It is only for notices. */
-typedef struct appset_credit {
+typedef struct appset_requester {
     const char *user, *reason;
-} appset_credit;
+} appset_requester;
 
 /* All zero unless this attempt has begun to roll back. */
 typedef struct appset_rollback {
@@ -117,7 +117,7 @@ typedef struct appset_notice {
     int64_t attempt, time_ms;
     json_t *versions;
     json_t *target; /* of a rollback: {release, versions} */
-    appset_credit by;
+    appset_requester by;
 } appset_notice;
 
 typedef SL_LIST(appset_notice) appset_notices;
@@ -126,7 +126,7 @@ typedef SL_LIST(appset_notice) appset_notices;
 typedef struct appset_requests {
     bool abort, retry, end_rollback;
     const char *rollback_to; /* the id of a release in the history */
-    appset_credit by;        /* of the abort or the rollback */
+    appset_requester by;     /* of the abort or the rollback */
 } appset_requests;
 
 typedef struct appset_release {
@@ -145,7 +145,7 @@ typedef struct appset_release {
     bool skip_gates;     /* `promote --full` */
     const char *failure; /* why it stopped; set exactly when appset_has_stopped() */
     int64_t failed_ms;
-    appset_credit stopped_by; /* of the last abort or rollback that was carried out */
+    appset_requester stopped_by; /* of the last abort or rollback that was carried out */
     appset_rollback rollback;
 
     /* What outlasts an attempt. */
