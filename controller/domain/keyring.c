@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "domain/cluster.h"
 #include "domain/keyring_entry.h"
 #include "domain/keyring_signing.h"
 #include "lang/aws.h"

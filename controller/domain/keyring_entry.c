@@ -5,7 +5,6 @@
 #include "api/meta.h"
 #include "base/alloc.h"
 #include "base/text.h"
-#include "domain/cluster.h"
 #include "domain/signing.h"
 
 keyring_entry keyring_entry_of(sl_arena *arena, const json_t *secret)

@@ -3,7 +3,6 @@
 
 #include "api/argo.h"
 #include "api/meta.h"
-#include "base/regex.h"
 #include "base/text.h"
 #include "cli/lint/lint.h"
 #include "lang/glob.h"

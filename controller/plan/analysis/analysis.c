@@ -1,7 +1,6 @@
 #include "plan/analysis/analysis.h"
 
 #include "api/meta.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "plan/analysis/run.h"
 

@@ -2,7 +2,6 @@
 
 #include "api/argo.h"
 #include "api/meta.h"
-#include "base/text.h"
 #include "plan/appset/release/runners.h"
 #include "plan/step/cleanup.h"
 

@@ -8,7 +8,6 @@
 #include "domain/rolled_back.h"
 #include "pass/command.h"
 #include "plan/appset/appset.h"
-#include "plan/appset/release/messages.h"
 #include "plan/appset/release/rollback.h"
 #include "plan/appset/release_log.h"
 #include "plan/notify/delivery.h"

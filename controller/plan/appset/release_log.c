@@ -1,7 +1,6 @@
 #include "plan/appset/release_log.h"
 
 #include "api/meta.h"
-#include "base/text.h"
 
 static sl_release_entry entry_of(sl_arena *arena, const appset_release_ref *ref)
 {

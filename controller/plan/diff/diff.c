@@ -4,7 +4,6 @@
 
 #include "api/argo.h"
 #include "api/meta.h"
-#include "base/alloc.h"
 #include "base/text.h"
 #include "plan/diff/preview.h"
 #include "plan/diff/result.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/text.h"
 
 /* The members by which Kubernetes merges lists, the more specific first. */
 static const char *const list_keys[] = {"mountPath", "devicePath", "containerPort", "port",

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "plan/application/admit.h"
 #include "plan/application/compare.h"
-#include "plan/application/difference.h"
 #include "plan/application/last_sync.h"
 #include "plan/application/sync.h"
 #include "plan/diff/refusal.h"

@@ -1,7 +1,5 @@
 #include "plan/diff/subjects.h"
 
-#include <string.h>
-
 #include "api/meta.h"
 #include "base/text.h"
 #include "domain/named_version.h"

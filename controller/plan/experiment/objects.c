@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/argo.h"
 #include "api/meta.h"
 #include "base/text.h"
 #include "plan/replicaset/hash.h"

@@ -1,6 +1,5 @@
 #include "plan/source/tool.h"
 
-#include "base/text.h"
 #include "domain/source_tool.h"
 
 static void check_strings(sl_field *object, const char *const *keys)

@@ -2,7 +2,6 @@
 
 #include "base/json.h"
 #include "base/mask.h"
-#include "base/text.h"
 #include "domain/secret.h"
 #include "lang/outputs.h"
 

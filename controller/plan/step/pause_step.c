@@ -1,5 +1,4 @@
 /* The step that waits for a time, or for a person. */
-#include "base/text.h"
 #include "plan/step/step.h"
 
 static void parse(sl_field *pause, sl_step *step)

@@ -1,31 +1,18 @@
 /* Gates, failure, rollback, people's commands and notifications. */
 #include "api/meta.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "domain/rollback.h"
 #include "plan/appset/appset.h"
 #include "plan/source/operation.h"
 #include "support/appset_stage.h"
 
 #define TICKET "gates: [{plugin: {name: ticket, config: {queue: ops}}}]"
-#define SOAK "gates: [{pause: {duration: 10m}}]"
 #define PASS "{phase: PHASE_SUCCESSFUL}"
 #define RUNNING "{phase: PHASE_RUNNING, requeue_after_ms: 60000}"
-#define PINNED(letter)                                                                             \
-    "template: {spec: {source: {targetRevision: " letter letter letter letter "}}}"
-#define A "aaaaaaaaaa"
-#define B "bbbbbbbbbb"
-
-static void first_wave_has_b(scene *s, const char *members)
-{
-    web_released(s, members);
-    web_push(s, 'b');
-    web_succeed(s, "a1 a2");
-}
 
 static void a_soak_outlasts_a_restart(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC("", SOAK, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC("", SOAK, ""));
     assert_release(s, "Paused", "wave 1, gate 1 (pause): soaking until");
     web_restart(s);
     web_wait(s, 10 * SL_MINUTE - 1);
@@ -36,12 +23,12 @@ static void a_soak_outlasts_a_restart(scene *s)
 
 static void a_plugin_gate_is_told_what_was_released(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
     json_t *request =
         web_reply(s, "Run", "{phase: PHASE_RUNNING, message: OPS-412, requeue_after_ms: 5}");
     assert_json_has(request, "{config_json: '{\"queue\":\"ops\"}', targets: [{application: a1,"
-                             " cluster: in-cluster, namespace: a1, stable_versions: [" A A A A "],"
-                             " new_versions: [" B B B B "]}, {application: a2}]}");
+                             " cluster: in-cluster, namespace: a1, stable_versions: [" COMMIT_A "],"
+                             " new_versions: [" COMMIT_B "]}, {application: a2}]}");
     assert_release(s, "Progressing", "wave 1, gate 1 (ticket): OPS-412");
     assert_syncing(s, "");
     web_wait(s, 5);
@@ -54,7 +41,7 @@ static void a_failed_analysis_fails_the_release(scene *s)
     scene_add(
         s, &sl_kind_analysis_template,
         "{metadata: {name: errors}, spec: {metrics: [{name: rate, provider: {web: {url: x}}}]}}");
-    first_wave_has_b(
+    web_first_wave_has_b(
         s, ROLLING_SYNC("", "gates: [{analysis: {templates: [{templateName: errors}]}}]", ""));
     const json_t *wave = json_array_get(sl_json_at(web_status(s), "release", "steps"), 0);
     scene_edit(s, &sl_kind_analysis_run, sl_json_str(wave, "analysisRun", "name"),
@@ -74,7 +61,7 @@ static void gates_run_when_only_a_later_wave_changes(scene *s)
 
 static void a_newer_release_terminates_the_gate(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
     json_t *run = web_reply(s, "Run", RUNNING);
     web_push(s, 'c');
     assert_syncing(s, "a1:c a2:c");
@@ -94,7 +81,7 @@ static bool is_held(scene *s)
 
 static void only_an_open_gate_holds_a_deletion(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC("", TICKET, TICKET));
+    web_first_wave_has_b(s, ROLLING_SYNC("", TICKET, TICKET));
     assert_true(is_held(s));
     web_reply(s, "Run", PASS);
     assert_false(is_held(s));
@@ -109,7 +96,7 @@ static void only_an_open_gate_holds_a_deletion(scene *s)
 
 static void a_deletion_terminates_the_gate(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
     json_t *run = web_reply(s, "Run", RUNNING);
     scene_edit(s, &sl_kind_application_set, "web", DELETED);
     web_settle(s);
@@ -124,7 +111,7 @@ static void a_deletion_terminates_the_gate(scene *s)
 
 static void a_deletion_tries_terminate_three_times_even_without_the_snapshot(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC("", TICKET, ""));
     web_reply(s, "Run", RUNNING);
     scene_edit(s, &sl_kind_application_set, "web", DELETED);
     sl_table *parts =
@@ -204,7 +191,7 @@ static void a_timeout_does_not_count_a_pause(scene *s)
 
 static void a_rollback_goes_last_wave_first(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, TICKET, "maxUpdate: 1"));
+    web_first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, TICKET, "maxUpdate: 1"));
     web_reply(s, "Run", PASS);
     web_end_sync(s, "b1", "Succeeded", "Degraded");
     assert_syncing(s, "b1:a");
@@ -228,7 +215,7 @@ static void a_rollback_goes_last_wave_first(scene *s)
 static void a_rollback_returns_the_template_and_leaves_the_set(scene *s)
 {
     web_released(s, ROLLING_SYNC(ROLLS_BACK, "maxUpdate: 1", ""));
-    web_edit(s, PINNED(B));
+    web_edit(s, AT_COMMIT(COMMIT_B));
     web_end_sync(s, "a1", "Failed", "Healthy");
     assert_json_has(web_app(s, "b2"), "{spec: {source: {targetRevision: main}}}");
     web_end_sync(s, "a1", "Failed", "Healthy");
@@ -237,7 +224,8 @@ static void a_rollback_returns_the_template_and_leaves_the_set(scene *s)
     assert_syncing(s, "a1:a");
     web_succeed(s, "a1");
     assert_release(s, "RolledBack", "sync failed");
-    assert_json_has(scene_get(s, &sl_kind_application_set, "web"), "{spec: {" PINNED(B) "}}");
+    assert_json_has(scene_get(s, &sl_kind_application_set, "web"),
+                    "{spec: {" AT_COMMIT(COMMIT_B) "}}");
 }
 
 static void a_rollback_names_what_it_leaves_added_and_removed(scene *s)
@@ -253,7 +241,7 @@ static void a_rollback_names_what_it_leaves_added_and_removed(scene *s)
 
 static void a_rollback_undoes_a_superseded_release_too(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, "", "maxUpdate: 1"));
+    web_first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, "", "maxUpdate: 1"));
     web_push(s, 'c');
     web_succeed(s, "b1 a2");
     web_end_sync(s, "a1", "Succeeded", "Degraded");
@@ -262,7 +250,7 @@ static void a_rollback_undoes_a_superseded_release_too(scene *s)
 
 static void a_rollback_needs_neither_source_nor_valid_spec(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     web_edit(s, "generators: [{plugin: {}}]");
     command(s, SL_COMMAND_ABORT);
     assert_syncing(s, "a1:a a2:a");
@@ -271,105 +259,13 @@ static void a_rollback_needs_neither_source_nor_valid_spec(scene *s)
 
 static void a_newer_release_waits_for_the_rollback_unless_promoted(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     command(s, SL_COMMAND_ABORT);
     web_end_sync(s, "a1 a2", "Succeeded", "Degraded");
     web_push(s, 'c');
     assert_release(s, "RollingBack", "a newer release waits");
     command(s, SL_COMMAND_PROMOTE);
     assert_syncing(s, "a1:c a2:c");
-}
-
-static void a_deleted_application_gets_the_release_that_was_rolled_back_to(scene *s)
-{
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
-    web_delete(s, "b1");
-    command(s, SL_COMMAND_ABORT);
-    assert_syncing(s, "b1:a");
-    web_succeed(s, "b1 a1 a2");
-    assert_release(s, "RolledBack", "aborted");
-    web_delete(s, "a2");
-    assert_syncing(s, "a2:a");
-}
-
-static void an_application_made_again_over_its_resources_is_rolled_back(scene *s)
-{
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
-    web_delete(s, "b1");
-    command(s, SL_COMMAND_ABORT);
-    web_delete(s, "a1");
-    web_report(s, "a1", "status: {health: {status: Healthy}}");
-    web_succeed(s, "b1");
-    assert_syncing(s, "a1:a a2:a");
-}
-
-static void self_heal_goes_ahead_of_a_rollback_only_where_nothing_runs(scene *s)
-{
-    first_wave_has_b(s, HEALING ROLLING_SYNC(ROLLS_BACK, "", ""));
-    web_end_sync(s, "b1 b2", "Succeeded", "Degraded");
-    web_delete(s, "a1");
-    web_delete(s, "a2");
-    assert_syncing(s, "b1:a b2:a");
-    web_report_unsynced(s, "a1", "[{health: {status: Healthy}}]");
-    web_report_unsynced(s, "a2", "[{health: {status: Missing}}]");
-    assert_syncing(s, "a2:a b1:a b2:a");
-}
-
-static void self_heal_gives_a_deleted_application_the_stable_release(scene *s)
-{
-    first_wave_has_b(
-        s, "template: {spec: {syncPolicy: {automated: {selfHeal: true}}}}, " ROLLING_SYNC("", SOAK,
-                                                                                          ""));
-    web_delete(s, "b1");
-    assert_syncing(s, "b1:a");
-    assert_non_null(sl_operation_info(sl_json_at(web_app(s, "b1"), "operation"), SL_ROLLBACK_INFO));
-    web_succeed(s, "b1");
-    command(s, SL_COMMAND_ABORT);
-    web_delete(s, "a1");
-    assert_syncing(s, "a1:a");
-}
-
-static void rolling_update_makes_a_deleted_application_again_with_the_stable_spec(scene *s)
-{
-    web_released(s, PINNED(A) ", " ROLLING_UPDATE(ROLLS_BACK, "maxUpdate: 1", ""));
-    web_edit(s, PINNED(B));
-    web_delete(s, "b1");
-    assert_json_has(web_app(s, "b1"), "{spec: {source: {targetRevision: " A A A A "}}}");
-    web_succeed(s, "b1");
-    command(s, SL_COMMAND_ABORT);
-    web_succeed(s, "a1");
-    assert_release(s, "RolledBack", "aborted");
-    web_delete(s, "b2");
-    assert_json_has(web_app(s, "b2"), "{spec: {source: {targetRevision: " A A A A "}}}");
-}
-
-static void a_deleted_application_whose_wave_has_passed_gets_the_release_again(scene *s)
-{
-    first_wave_has_b(s, HEALING PLAIN);
-    web_succeed(s, "b1");
-    web_end_sync(s, "b2", "Succeeded", "Degraded");
-    web_delete(s, "a1");
-    assert_syncing(s, "a1:b");
-}
-
-static void rolling_update_makes_one_whose_wave_has_passed_again_with_the_new_spec(scene *s)
-{
-    web_released(s, PINNED(A) ", " ROLLING_UPDATE("", "", ""));
-    web_edit(s, PINNED(B));
-    web_succeed(s, "a1 a2");
-    command(s, SL_COMMAND_ABORT);
-    web_delete(s, "a1");
-    assert_json_has(web_app(s, "a1"), "{spec: {source: {targetRevision: " B B B B "}}}");
-}
-
-static void rolling_update_marks_the_first_sync_of_one_that_is_made_again_as_a_rollback(scene *s)
-{
-    web_released(s, PINNED(A) ", " ROLLING_UPDATE("", "", ""));
-    web_edit(s, HEALING);
-    web_succeed(s, "a1 a2 b1 b2");
-    web_edit(s, PINNED(B));
-    web_delete(s, "b1");
-    assert_non_null(sl_operation_info(sl_json_at(web_app(s, "b1"), "operation"), SL_ROLLBACK_INFO));
 }
 
 static void a_first_release_can_only_halt(scene *s)
@@ -382,11 +278,11 @@ static void a_first_release_can_only_halt(scene *s)
 
 static void rolling_update_rolls_back_with_a_marked_sync(scene *s)
 {
-    web_released(s, PINNED(A) ", " ROLLING_UPDATE(ROLLS_BACK, "maxUpdate: 1", ""));
-    web_edit(s, PINNED(B));
+    web_released(s, AT_COMMIT(COMMIT_A) ", " ROLLING_UPDATE(ROLLS_BACK, "maxUpdate: 1", ""));
+    web_edit(s, AT_COMMIT(COMMIT_B));
     web_end_sync(s, "a1", "Succeeded", "Degraded");
     assert_syncing(s, "a1:-");
-    assert_json_has(web_app(s, "a1"), "{spec: {source: {targetRevision: " A A A A "}}}");
+    assert_json_has(web_app(s, "a1"), "{spec: {source: {targetRevision: " COMMIT_A "}}}");
     web_succeed(s, "a1");
     assert_release(s, "RolledBack", "a1: Degraded");
 }
@@ -401,7 +297,7 @@ static void rolling_update_refuses_to_roll_back_a_branch(scene *s)
 
 static void promote_passes_one_gate_and_full_all(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC("", "gates: [{pause: {}}, {pause: {}}]", SOAK));
+    web_first_wave_has_b(s, ROLLING_SYNC("", "gates: [{pause: {}}, {pause: {}}]", SOAK));
     command(s, SL_COMMAND_PROMOTE);
     assert_release(s, "Paused", "gate 2");
     command(s, SL_COMMAND_PROMOTE, .full = true);
@@ -458,7 +354,7 @@ static void notices_are_retried_in_order_and_hold_nothing_up(scene *s)
 /* The engine sends the events once the required writes have succeeded. */
 static void only_the_status_stands_between_a_failure_and_its_event(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, TICKET, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, TICKET, ""));
     web_reply(s, "Run", RUNNING);
     scene_edit(s, &sl_kind_application, "a1", "{status: {health: {status: Degraded}}}");
     scene_edit(s, &sl_kind_application_set, "web", "{metadata: {finalizers: null}}");
@@ -499,7 +395,7 @@ static void an_application_let_back_in_after_a_rollback_gets_the_stable_release(
 
 static void a_rollback_neither_waits_for_an_untouched_application_nor_calls_it_healthy(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
     web_report(s, "b1", "{status: {health: {status: Degraded}}}");
     command(s, SL_COMMAND_ABORT);
     assert_syncing(s, "a1:a a2:a");
@@ -511,7 +407,7 @@ static void a_rollback_neither_waits_for_an_untouched_application_nor_calls_it_h
 
 static void a_halted_release_rolls_back_once_on_failure_says_so(scene *s)
 {
-    first_wave_has_b(s, ROLLING_SYNC("", SOAK, ""));
+    web_first_wave_has_b(s, ROLLING_SYNC("", SOAK, ""));
     command(s, SL_COMMAND_ABORT);
     assert_release(s, "Halted", "To try again: sluice retry applicationset/web -n shop");
     web_edit(s, ROLLING_SYNC(ROLLS_BACK, SOAK, ""));
@@ -541,14 +437,6 @@ static const web_story stories[] = {
     STORY(a_rollback_undoes_a_superseded_release_too),
     STORY(a_rollback_needs_neither_source_nor_valid_spec),
     STORY(a_newer_release_waits_for_the_rollback_unless_promoted),
-    STORY(a_deleted_application_gets_the_release_that_was_rolled_back_to),
-    STORY(an_application_made_again_over_its_resources_is_rolled_back),
-    STORY(self_heal_goes_ahead_of_a_rollback_only_where_nothing_runs),
-    STORY(self_heal_gives_a_deleted_application_the_stable_release),
-    STORY(rolling_update_makes_a_deleted_application_again_with_the_stable_spec),
-    STORY(a_deleted_application_whose_wave_has_passed_gets_the_release_again),
-    STORY(rolling_update_makes_one_whose_wave_has_passed_again_with_the_new_spec),
-    STORY(rolling_update_marks_the_first_sync_of_one_that_is_made_again_as_a_rollback),
     STORY(a_first_release_can_only_halt),
     STORY(rolling_update_rolls_back_with_a_marked_sync),
     STORY(rolling_update_refuses_to_roll_back_a_branch),

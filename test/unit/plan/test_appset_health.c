@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "support/appset_stage.h"
 
-#define SOAK "gates: [{pause: {duration: 10m}}]"
 #define UNREADY "{status: {health: {status: Progressing}}}"
 
 static json_t *waves(scene *s)

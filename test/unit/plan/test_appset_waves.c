@@ -6,8 +6,6 @@
 #include "plan/appset/release/plan.h"
 #include "support/appset_stage.h"
 
-#define COMMIT_B "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
-
 static void waves_go_in_order(scene *s)
 {
     web_released(s, PLAIN);

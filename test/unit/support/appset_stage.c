@@ -319,3 +319,10 @@ void web_tell(void **state)
     SCENE(s);
     ((const web_story *)*state)->tell(&s);
 }
+
+void web_first_wave_has_b(scene *s, const char *members)
+{
+    web_released(s, members);
+    web_push(s, 'b');
+    web_succeed(s, "a1 a2");
+}

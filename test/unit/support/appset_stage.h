@@ -21,6 +21,10 @@
 #define ONE_BY_ONE ROLLING_SYNC("", "maxUpdate: 1", "maxUpdate: 50%")
 #define HEALING "template: {spec: {syncPolicy: {automated: {selfHeal: true}}}}, "
 #define DRIFTED "{status: {conditions: [{type: DriftWarning}]}}"
+#define SOAK "gates: [{pause: {duration: 10m}}]"
+#define COMMIT_A "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+#define COMMIT_B "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
+#define AT_COMMIT(commit) "template: {spec: {source: {targetRevision: " commit "}}}"
 #define ROLLS_BACK "onFailure: Rollback,"
 #define LEFT_OUT(value) "{metadata: {annotations: {sluice.dev/leave-out: " value "}}}"
 #define DELETED "{metadata: {deletionTimestamp: '2026-01-05T14:00:00Z'}}"
@@ -34,6 +38,8 @@ void web_add(scene *s, const char *members);
 void web_add_many(scene *s, int count);
 /* web_add(), taken through its first release, of commit a. */
 void web_released(scene *s, const char *members);
+/* Then commit b is pushed, and the first wave syncs it. */
+void web_first_wave_has_b(scene *s, const char *members);
 
 /* All of these then plan until nothing more is written. A debounced status may still be to come. */
 void web_settle(scene *s);

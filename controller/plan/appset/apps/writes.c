@@ -5,7 +5,6 @@
 #include "api/argo.h"
 #include "api/meta.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "plan/appset/apps/operations.h"
 #include "plan/appset/release/abort.h"
 #include "plan/appset/release/app_state.h"

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "plan/appset/generate/foreign_text.h"
-#include "plan/appset/generate/row.h"
 
 #define STEPS_PER_PASS 500000
 /* Copying and printing this much of an Application takes about as long as one step. */

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "pass/command.h"
 #include "plan/appset/release/app_state.h"
-#include "plan/appset/release/messages.h"
 #include "plan/step/cleanup.h"
 #include "plan/step/outputs.h"
 

@@ -3,7 +3,6 @@
 #include "api/meta.h"
 #include "base/text.h"
 #include "domain/rolled_back.h"
-#include "plan/appset/generate/render.h"
 #include "plan/appset/release/state.h"
 #include "plan/source/resolve.h"
 #include "plan/step/cleanup.h"

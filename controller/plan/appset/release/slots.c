@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "domain/window.h"
 #include "plan/appset/release/app_state.h"
 
