@@ -2,7 +2,7 @@
  * read as a ConfigMap of settings, as a repository's Secret and as a pod. */
 #include "base/json.h"
 #include "base/yaml.h"
-#include "cli/lint.h"
+#include "cli/lint/lint.h"
 #include "cli/manifests.h"
 #include "domain/keyring.h"
 #include "domain/pod_fault.h"
