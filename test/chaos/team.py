@@ -15,7 +15,7 @@ from judge import Judge
 from judge.endings import reason_for
 from judge.statuses import is_current
 from plot import BLUE_GREEN, FIRST_VERSION, REFUSED, App, Ending, Release, good_release
-from sluice_sandbox import Object, Process, Sandbox, run
+from sluice_sandbox import Process, Sandbox, run
 from visitors import Visitors
 from waiting import Finding
 
@@ -71,12 +71,12 @@ class Team:
         app = release.app
         subject = {"subject": app.name, "version": release.version}
         self._history.note("begin", **subject)
-        self._publish(release)
+        revision = self._publish(release)
         if app in self._last:
             self._examiner.end_clean_up(self._last[app], _OVERLAP_SECONDS)
         self._last[app] = release
 
-        options = ("--wait", f"--for-version={release.version}", "--timeout=1h")
+        options = ("--wait", f"--for-version={revision}", "--timeout=1h")
         pipeline = self._sluice(release, "status", *options) if release.awaited else None
         if app.style == BLUE_GREEN and release.version != FIRST_VERSION:
             self._review(release)
@@ -166,25 +166,31 @@ class Team:
         self._judge.check_discreet(output, process.log.name)
         return process.popen.returncode
 
-    def _publish(self, release: Release) -> None:
-        app, first = release.app, release.version == FIRST_VERSION
+    def _publish(self, release: Release) -> str:
+        """Returns its version as Sluice knows it, which for Git is a commit."""
+        app, revision, first = release.app, release.version, release.version == FIRST_VERSION
         if app.source:
-            source = self._push(release) if app.source == "registry" else self._commit(release)
+            folder = self._write_chart(release)
+            if app.source == "git":
+                revision = self._commit(folder, release.version)
+                source = {"repoURL": f"file://{folder}", "path": ".", "targetRevision": "main"}
+            else:
+                self._sandbox.push_chart(folder, revision)
+                source = {
+                    "repoURL": self._site.registry,
+                    "chart": app.name,
+                    "targetRevision": revision,
+                }
             objects = [manifests.application_set(app, source, self._site)] if first else []
         else:
             objects = manifests.routing(app, app.name).objects if first else []
             objects.append(manifests.rollout(app, app.name, release.version, self._site))
         for obj in objects:
             self._kube.apply(obj)
+        return revision
 
-    def _push(self, release: Release) -> Object:
-        self._sandbox.push_chart(self._write_chart(release), release.version)
-        name = release.app.name
-        return {"repoURL": self._site.registry, "chart": name, "targetRevision": release.version}
-
-    def _commit(self, release: Release) -> Object:
+    def _commit(self, folder: Path, version: str) -> str:
         """The commit reaches `main` only once the examiner and the judge know its version."""
-        folder = self._write_chart(release)
 
         def git(*args: str) -> str:
             author = ("-c", "user.name=chaos", "-c", "user.email=chaos@localhost")
@@ -192,12 +198,12 @@ class Team:
 
         git("init", "--initial-branch=draft")
         git("add", "--all")
-        git("commit", "--message", release.version)
+        git("commit", "--message", version)
         commit = git("rev-parse", "HEAD").strip()
-        self._examiner.commits[commit] = release.version
-        self._history.note("commit", id=commit, version=release.version)
+        self._examiner.commits[commit] = version
+        self._history.note("commit", id=commit, version=version)
         git("branch", "--force", "main")
-        return {"repoURL": f"file://{folder}", "path": ".", "targetRevision": "main"}
+        return commit
 
     def _write_chart(self, release: Release) -> Path:
         folder = self._sandbox.directory / "charts" / release.app.name
