@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "lang/condition/gaps.h"
 #include "lang/condition/tree.h"
 
 static sl_work work_in(sl_arena *arena)
@@ -44,14 +45,19 @@ bool sl_condition_calls(const char *text, const char *function)
     return compile(&work, text, NULL, &tree, NULL) == 0 && calls(tree, function);
 }
 
-bool sl_condition_notices_nothing(const char *text, sl_condition_input input)
+bool sl_conditions_provide_for(const char *success, const char *failure, sl_condition_input input)
 {
     SL_AUTO_ARENA arena = {0};
-    sl_work work = work_in(&arena);
-    const sl_expr *tree = NULL;
-    if (compile(&work, text, &input, &tree, NULL) == 0)
-        sl_expr_evaluate(&work, tree, input.value);
-    return work.saw_nothing;
+    sl_gaps *gaps = sl_gaps_of(&arena, input.value);
+    const char *const texts[] = {success, failure};
+    for (size_t i = 0; i < SL_COUNT(texts); i++) {
+        sl_work work = work_in(&arena);
+        work.gaps = gaps;
+        const sl_expr *tree = NULL;
+        if (texts[i] && compile(&work, texts[i], &input, &tree, NULL) == 0)
+            sl_expr_evaluate(&work, tree, input.value);
+    }
+    return sl_gaps_are_provided_for(gaps);
 }
 
 int sl_condition_evaluate(sl_arena *arena, const char *text, sl_condition_input input,

@@ -21,9 +21,10 @@ int sl_condition_check(const char *text, sl_error *err);
 /* Whether it is well formed and calls that function anywhere. */
 bool sl_condition_calls(const char *text, const char *function);
 
-/* Whether it notices that this input lacks data: by len() of an empty list, or by default(),
- * isNil(), ?? or a comparison with nil of something that is nil. */
-bool sl_condition_notices_nothing(const char *text, sl_condition_input input);
+/* Whether a metric's conditions provide for this input, which lacks data. Between them they must
+ * take len() of each empty list of it that they read, and test at least one such list, or one nil
+ * with default(), isNil(), ?? or a comparison. Either may be NULL. */
+bool sl_conditions_provide_for(const char *success, const char *failure, sl_condition_input input);
 
 /* *ret may be of any type, and lives in the arena. */
 int sl_condition_evaluate(sl_arena *arena, const char *text, sl_condition_input input,

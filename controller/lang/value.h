@@ -69,10 +69,10 @@ typedef struct sl_work {
     sl_arena *arena;
     int64_t steps; /* that are left */
     int depth;
-    size_t at;        /* the offset in the source that is being worked on; an error freezes it */
-    int code;         /* 0, -EINVAL, or -E2BIG past a limit */
-    const char *why;  /* when code is not 0 */
-    bool saw_nothing; /* a condition's test for nil or for a length has met nil or an empty list */
+    size_t at;       /* the offset in the source that is being worked on; an error freezes it */
+    int code;        /* 0, -EINVAL, or -E2BIG past a limit */
+    const char *why; /* when code is not 0 */
+    struct sl_gaps *gaps; /* optional, for a condition: see condition/gaps.h */
 } sl_work;
 
 /* Records the error, unless there is one already. Returns nil. */

@@ -128,12 +128,10 @@ bool query_json(query *q, json_t **ret)
 sluice_phase reply_no_data(query *q, const json_t *empty, const char *test)
 {
     sl_condition_input input = {sl_value_from_json(&q->arena, (json_t *)empty)};
-    for (const char *const *field = SL_STRINGS("successCondition", "failureCondition"); *field;
-         field++) {
-        const char *condition = sl_json_str(q->metric->metric, *field);
-        if (condition && sl_condition_notices_nothing(condition, input))
-            return sluice_reply_json(q->call, empty);
-    }
+    const json_t *metric = q->metric->metric;
+    if (sl_conditions_provide_for(sl_json_str(metric, "successCondition"),
+                                  sl_json_str(metric, "failureCondition"), input))
+        return sluice_reply_json(q->call, empty);
     return sluice_reply_error(q->call,
                               "no data: the query found no values. If that is to be expected, test "
                               "for it with %s in a condition",

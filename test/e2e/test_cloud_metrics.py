@@ -215,6 +215,16 @@ def test_no_data_reaches_only_a_condition_that_counts(aws, cloudwatch):
     assert values(cloudwatch.measure(config, metric_json=careful)) == [[3], []]
 
 
+def test_each_empty_series_that_is_read_must_be_counted(aws, cloudwatch):
+    config = queries(*({"id": name, "metricStat": stat(name)} for name in ("few", "none")))
+    first, second = "len(result[0].Values) == 0", "all(result[1].Values, {# > 100})"
+    for careless in (f"{first} && {second}", f"len(result[1].Messages) == 0 && {second}"):
+        reply = cloudwatch.measure(config, metric_json={"successCondition": careless})
+        assert message(reply).startswith("no data")
+    both = {"failureCondition": "len(result[1].Values) == 0", "successCondition": second}
+    assert values(cloudwatch.measure(config, metric_json=both)) == [[], []]
+
+
 def result(**members):
     return {"MetricDataResults": [{"Id": "e", "Values": [1], "StatusCode": "Complete", **members}]}
 

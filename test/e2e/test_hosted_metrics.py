@@ -332,6 +332,7 @@ def graphite(tmp_path_factory):
         ),
         ("target=alias(cart.b.errors, '50% #1;%26')&from=-30min", "", [10, 20, 30]),
         ("target=cart.quiet", "all(result, # < 1)", "no data"),
+        ("target=cart.quiet", "len(filter(result, # > 5)) == 0", "no data"),
         ("target=cart.quiet", "len(result) == 0", []),
         ("target=cart.quiet&target=cart.a.errors", "len(result) == 0", "the first of 2 series"),
         ("target=cart.none", "len(result) == 0", "no series matches"),

@@ -1,6 +1,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
+#include "lang/condition/gaps.h"
 #include "lang/condition/tree.h"
 
 typedef struct scope {
@@ -16,6 +18,7 @@ static sl_value part(sl_work *work, const sl_expr *expr, size_t index, const sco
 {
     sl_value value = evaluate(work, expr->parts.items[index], names);
     sl_work_at(work, expr->at);
+    sl_gaps_note_read(work->gaps, value);
     return value;
 }
 
@@ -70,18 +73,25 @@ static sl_value signed_number(sl_work *work, const sl_expr *expr, sl_value value
     return value.type == SL_TYPE_INT ? SL_INT(0 - (uint64_t)value.integer) : SL_FLOAT(-value.real);
 }
 
+static bool is_nil_literal(const sl_expr *expr)
+{
+    return expr->kind == SL_EXPR_LITERAL && expr->value.type == SL_TYPE_NIL;
+}
+
 static sl_value binary(sl_work *work, const sl_expr *expr, const scope *names)
 {
     sl_value left = part(work, expr, 0, names);
-    work->saw_nothing |= expr->op == SL_OP_COALESCE && left.type == SL_TYPE_NIL;
-    if (expr->op == SL_OP_COALESCE)
+    if (expr->op == SL_OP_COALESCE) {
+        sl_gaps_note_nil_test(work->gaps, left);
         return left.type != SL_TYPE_NIL ? left : part(work, expr, 1, names);
+    }
     if (expr->op == SL_OP_OR || expr->op == SL_OP_AND)
         return truth(work, left) == (expr->op == SL_OP_OR) ? left : part(work, expr, 1, names);
     sl_value right = part(work, expr, 1, names);
-    work->saw_nothing |= left.type == SL_TYPE_NIL && right.type == SL_TYPE_NIL &&
-                         (expr->parts.items[0]->kind == SL_EXPR_LITERAL ||
-                          expr->parts.items[1]->kind == SL_EXPR_LITERAL);
+    if (is_nil_literal(expr->parts.items[0]))
+        sl_gaps_note_nil_test(work->gaps, right);
+    if (is_nil_literal(expr->parts.items[1]))
+        sl_gaps_note_nil_test(work->gaps, left);
     return sl_operator_apply(work, expr, left, right);
 }
 
@@ -154,20 +164,15 @@ static sl_value outcomes(sl_work *work, const sl_expr *call, const sl_expr_funct
     return list;
 }
 
-static bool finds_nothing(const char *function, sl_values args)
-{
-    sl_value first = args.count ? args.items[0] : SL_BOOL(false);
-    if (first.type == SL_TYPE_NIL)
-        return strcmp(function, "default") == 0 || strcmp(function, "isNil") == 0;
-    return first.type == SL_TYPE_LIST && !first.list->count && strcmp(function, "len") == 0;
-}
-
 static sl_value call(sl_work *work, const sl_expr *expr, const scope *names)
 {
     const sl_expr_function *function = sl_expr_function_find(expr->name);
     if (!function->each) {
         sl_values given = *list_of_parts(work, expr, names).list;
-        work->saw_nothing |= finds_nothing(expr->name, given);
+        if (given.count && sl_equal(expr->name, "len"))
+            sl_gaps_note_length(work->gaps, given.items[0]);
+        if (given.count && sl_one_of(expr->name, SL_STRINGS("default", "isNil")))
+            sl_gaps_note_nil_test(work->gaps, given.items[0]);
         return sl_builtin_call(work, &function->builtin, given);
     }
 

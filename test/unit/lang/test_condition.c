@@ -84,7 +84,34 @@ static void check_flood(void **state)
     assert_contains(err.text, row->error);
 }
 
+static const struct gap {
+    const char *name, *result, *success, *failure;
+    bool provided_for;
+} gaps[] = {
+    {"no test", "[]", "all(result, # < 1)"},
+    {"a length", "[]", "len(result) == 0 || result[0] < 1", NULL, true},
+    {"a length in the other condition", "[]", "all(result, # < 1)", "len(result) == 0", true},
+    {"a length under another name", "[]", "let all_of = result; len(all_of) == 0", NULL, true},
+    {"the length of what a filter leaves", "[]", "let bad = filter(result, # > 5); len(bad) == 0"},
+    {"the length of another list", "[[], []]", "len(result[0]) == 0 && all(result[1], # > 9)"},
+    {"a list that is not read", "[[], []]", "len(result[0]) == 0 || result[1][0] > 9", NULL, true},
+    {"the length of each", "[[], []]", "all(result, len(#) == 0 || #[0] < 1)", NULL, true},
+    {"a test for nil beside a list", "{a: []}", "isNil(result.b) && all(result.a, # < 1)"},
+    {"a comparison with nil", "null", NULL, "nil == result", true},
+    {"a comparison with a number", "null", NULL, "result == 0"},
+};
+
+static void check_gap(void **state)
+{
+    const struct gap *row = *state;
+    SL_AUTO_ARENA arena = {0};
+    sl_condition_input input = {
+        sl_value_from_json(&arena, sl_arena_json(&arena, yaml(row->result)))};
+    assert_int_equal(sl_conditions_provide_for(row->success, row->failure, input),
+                     row->provided_for);
+}
+
 int main(void)
 {
-    return RUN_ROWS(rows, check_row) + RUN_ROWS(floods, check_flood);
+    return RUN_ROWS(rows, check_row) + RUN_ROWS(floods, check_flood) + RUN_ROWS(gaps, check_gap);
 }
