@@ -163,6 +163,7 @@ static int use_entry(sl_arena *arena, sl_repository *repository, keyring_entry e
     override(&repository->proxy, entry, "proxy");
     override(&repository->no_proxy, entry, "noProxy");
     repository->insecure |= is_on(entry, "insecure") || is_on(entry, "insecureIgnoreHostKey");
+    repository->insecure_api |= is_on(entry, "insecure");
     repository->force_basic_auth |= is_on(entry, "forceHttpBasicAuth");
     repository->plain_http |= is_on(entry, "insecureOCIForceHttp");
 

@@ -53,6 +53,7 @@ json_t *sl_repository_json(sl_arena *arena, const sl_repository *repository)
     for (size_t i = 0; i < SL_COUNT(texts); i++)
         sl_json_set_str(json, texts[i].key, *text_of(repository, i));
     sl_json_set_bool(json, "insecure", repository->insecure);
+    sl_json_set_bool(json, "insecureApi", repository->insecure_api);
     sl_json_set_bool(json, "insecureOCIForceHttp", repository->plain_http);
     sl_json_set_bool(json, "forceHttpBasicAuth", repository->force_basic_auth);
     sl_json_set_int(json, "depth", repository->depth);
@@ -69,6 +70,7 @@ sl_repository *sl_repository_in(sl_arena *arena, const json_t *input)
     for (size_t i = 0; i < SL_COUNT(texts); i++)
         *text_of(repository, i) = sl_json_str(json, texts[i].key);
     repository->insecure = sl_json_bool(json, "insecure");
+    repository->insecure_api = sl_json_bool(json, "insecureApi");
     repository->plain_http = sl_json_bool(json, "insecureOCIForceHttp");
     repository->force_basic_auth = sl_json_bool(json, "forceHttpBasicAuth");
     repository->depth = sl_json_int(json, "depth");

@@ -42,6 +42,7 @@ typedef struct sl_repository {
     int64_t depth;         /* how many commits Git fetches; 0 for all */
     bool force_basic_auth; /* Git sends the password before it is asked for */
     bool insecure;         /* the server's certificate or host key is not checked */
+    bool insecure_api;     /* nor is the certificate of its host's API for pull requests */
     bool plain_http;       /* the registry has no TLS */
 } sl_repository;
 

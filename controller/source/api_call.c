@@ -83,6 +83,7 @@ int sl_api_send(const sl_remote *remote, sl_api_call call, sl_api_answer *ret, s
     sl_arena *arena = remote->arena;
     sl_http_request request = sl_remote_request(remote, call.url, call.authorization);
     request.method = call.method;
+    request.tls.insecure = remote->repository->insecure_api;
     request.headers =
         sl_arena_pack(arena, "{s:s, s:s*, s:s*}", "Accept", "application/json", "Authorization",
                       call.authorization, "Content-Type", call.body ? "application/json" : NULL);

@@ -11,7 +11,9 @@ import yaml
 from support import Reply, secret, wait_for
 from support.applications import application
 from support.forge_fixtures import gitea_server, host, offline, on  # noqa: F401
+from support.forges import GitHub
 from support.registries import TEMPLATES, UPDATER, chart_state, following, wait_for_chart
+from support.tls import Authority, HttpsServer
 
 # ruff: noqa: F811
 
@@ -254,6 +256,20 @@ def test_over_ssh_the_secret_has_the_token_and_the_api(controller, kube, charts,
         wait_for_chart(kube, error="needs a token for the host's API")
         kube.apply(secret("git", "repository", url=host.url, password=host.token, **login))
         proposed(kube, host, "1.1.0", 1)
+
+
+def test_ignoring_the_host_key_sends_no_token_to_an_unknown_api(controller, kube, charts, tmp_path):
+    with HttpsServer(Authority(tmp_path)) as server:
+        host = GitHub(server, tmp_path)
+        with host.origin.serve_ssh() as (url, key, _):
+            host.url = url.replace("/ops", "/acme/ops.git")
+            login = {"sshPrivateKey": key, "password": host.token, "apiUrl": host.site}
+            keep_in_git(kube, charts, host, login | {"insecureIgnoreHostKey": "true"})
+            controller.start(*FLAGS)
+            wait_for_chart(kube, error="certificate")
+            assert not server.requests
+            kube.apply(secret("git", "repository", url=host.url, insecure="true", **login))
+            proposed(kube, host, "1.1.0", 1)
 
 
 @pytest.mark.parametrize(

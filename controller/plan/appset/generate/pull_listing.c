@@ -157,7 +157,7 @@ static int open_host(sl_pass *pass, const appset_pull_query *query, const json_t
 
     sl_repository *repository = *ret;
     repository->credentials = (sl_credentials){0};
-    repository->insecure |= sl_json_bool(host, "insecure");
+    repository->insecure_api |= sl_json_bool(host, "insecure");
     if (app && (r = sl_repository_use_app(pass->arena, repository, keyring, app, err)) < 0)
         return sl_error_wrap(err, r, "appSecretName");
     if (!app && sl_json_at(host, "tokenRef"))
