@@ -6,6 +6,7 @@
 #define ACTION_PORT "use-annotation"
 #define MAX_PORT 65535
 #define MAX_WEIGHT 999
+#define TOO_HEAVY "an ALB takes weights up to %d: lower maxTrafficWeight"
 #define MAX_STICKY_SECONDS 604800
 #define WHOLE_WEIGHT 100
 
@@ -49,6 +50,8 @@ static unsigned describe(const reader *in, const sluice_resource *rollout, const
     const json_t *canary = sl_json_at(rollout->object, "spec", "strategy", "canary");
     if (sl_json_at(canary, "pingPong") && !cfg->root_service)
         sluice_problem(in->call, "rootService", "is required with pingPong");
+    if (sl_json_int(canary, "trafficRouting", "maxTrafficWeight") > MAX_WEIGHT)
+        sluice_problem(in->call, "", TOO_HEAVY, MAX_WEIGHT);
     for (size_t i = 0; i < cfg->ingresses.count; i++)
         sluice_need_object(in->call,
                            &(sluice_object_ref){SLUICE_KEYS("networking.k8s.io/v1"), "Ingress",
@@ -249,8 +252,7 @@ static int route(router_call *rc, const void *data)
 {
     const config *cfg = data;
     if (rc->split->total_weight > MAX_WEIGHT)
-        return sl_error_set(rc->err, -ERANGE,
-                            "an ALB takes weights up to %d: lower maxTrafficWeight", MAX_WEIGHT);
+        return sl_error_set(rc->err, -ERANGE, TOO_HEAVY, MAX_WEIGHT);
     int r = router_check_split(rc, FEATURES);
     for (size_t i = 0; r == 0 && i < cfg->ingresses.count; i++)
         r = route_ingress(rc, cfg, cfg->ingresses.items[i]);

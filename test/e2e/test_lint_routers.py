@@ -10,6 +10,7 @@ from support import SLUICE, rollout
 from support.controller import check_for_sanitizer_report
 
 GATEWAY = "argoproj-labs/gatewayAPI"
+ALB = {"ingress": "a", "servicePort": 80}
 SERVICES = {"stableService": "web-stable", "canaryService": "web-canary"}
 MATCH = [{"headerName": "a", "headerValue": {"regex": "b"}}]
 HEADER = [{"setHeaderRoute": {"name": "beta", "match": MATCH}}]
@@ -61,7 +62,8 @@ def test_a_rollout_passes_with_or_without_its_objects(lint, router):
         (routed(gatewayAPI={"httpRoute": "a"}), "trafficRouting.gatewayAPI: is no router"),
         (routed(HEADER, nginx={"stableIngress": "a"}, **ROUTES), "nginx: it cannot do step 1"),
         (routed(MIRROR, plugins={GATEWAY: {"httpRoute": "a"}}, **ROUTES), "it cannot do step 1"),
-        (routed(HEADER, alb={"ingress": "a", "servicePort": 80}, **ROUTES), "ALB takes no regex"),
+        (routed(HEADER, alb=ALB, **ROUTES), "ALB takes no regex"),
+        (routed(alb=ALB, maxTrafficWeight=1000), "an ALB takes weights up to 999"),
         (config_map(trafficDrainDelay="soon"), "data.trafficDrainDelay: "),
     ],
 )
