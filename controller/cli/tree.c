@@ -25,7 +25,8 @@ typedef struct row {
 typedef struct canvas {
     sl_arena arena;
     SL_LIST(row) rows;
-    sl_strings advised; /* the lines of `next` that the present tree has shown */
+    sl_strings advised;     /* the lines of `next` that the present tree has shown */
+    size_t namespace_width; /* 0 if namespaces are not shown */
     sl_buf *out;
     bool colour;
 } canvas;
@@ -45,7 +46,7 @@ static const style *style_of(const json_t *node)
     return &styles[0];
 }
 
-static const char *title_of(canvas *c, const json_t *node, bool namespace)
+static const char *title_of(canvas *c, const json_t *node, bool is_root)
 {
     const char *name = sl_or(sl_json_str(node, "name"), "");
     char *kind = sl_arena_strdup(&c->arena, sl_or(sl_json_str(node, "kind"), ""));
@@ -55,8 +56,10 @@ static const char *title_of(canvas *c, const json_t *node, bool namespace)
         kind, SL_STRINGS("Chart", "Wave", "Gate", "Metric", "Call", "Route", "Template"));
     const char *title =
         sl_arena_format(&c->arena, "%s%c%s", sl_lower(kind), is_object ? '/' : ' ', name);
-    return namespace ? sl_arena_format(&c->arena, "%s  %s", sl_json_str(node, "namespace"), title)
-                     : title;
+    if (!is_root || !c->namespace_width)
+        return title;
+    return sl_arena_format(&c->arena, "%-*s  %s", (int)c->namespace_width,
+                           sl_json_str(node, "namespace"), title);
 }
 
 /* A parent's message ends with its child's. Only the root and that child show it. */
@@ -99,8 +102,7 @@ static sl_strings new_advice(canvas *c, const json_t *node)
     return fresh;
 }
 
-static void add_rows(canvas *c, const json_t *node, const char *branch, const char *stem,
-                     bool namespace)
+static void add_rows(canvas *c, const json_t *node, const char *branch, const char *stem)
 {
     SL_LIST(const json_t *) shown = {0};
     size_t calm = 0;
@@ -112,7 +114,7 @@ static void add_rows(canvas *c, const json_t *node, const char *branch, const ch
     *SL_PUSH(&c->arena, c->rows) =
         (row){branch,
               sl_arena_format(&c->arena, "%s%s", stem, shown.count ? "│ " : "  "),
-              one_line(c, title_of(c, node, namespace)),
+              one_line(c, title_of(c, node, !*branch)),
               one_line(c, sl_json_str(node, "phase")),
               one_line(c, sl_json_str(node, "detail")),
               *branch && repeats_child(node) ? NULL : one_line(c, sl_json_str(node, "message")),
@@ -122,7 +124,7 @@ static void add_rows(canvas *c, const json_t *node, const char *branch, const ch
     for (size_t i = 0; i < shown.count; i++) {
         bool last = i + 1 == shown.count && !folded;
         add_rows(c, shown.items[i], sl_arena_format(&c->arena, "%s%s", stem, last ? "└─ " : "├─ "),
-                 sl_arena_format(&c->arena, "%s%s", stem, last ? "   " : "│  "), false);
+                 sl_arena_format(&c->arena, "%s%s", stem, last ? "   " : "│  "));
     }
     if (folded)
         *SL_PUSH(&c->arena, c->rows) =
@@ -184,11 +186,13 @@ static void draw_row(canvas *c, const row *line, size_t title_width, size_t phas
 void sl_tree_draw(sl_buf *out, const json_t *nodes, bool colour, bool namespaces)
 {
     canvas c = {.out = out, .colour = colour};
+    SL_JSON_EACH (node, namespaces ? nodes : NULL)
+        c.namespace_width = SL_MAX(c.namespace_width, width_of(sl_json_str(node, "namespace")));
     for (size_t i = 0; i < SL_COUNT(styles); i++)
         SL_JSON_EACH (node, nodes)
             if (style_of(node) == &styles[i]) {
                 c.advised = (sl_strings){0};
-                add_rows(&c, node, "", "", namespaces);
+                add_rows(&c, node, "", "");
             }
 
     size_t title_width = 0, phase_width = 0;

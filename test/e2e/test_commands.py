@@ -1,4 +1,4 @@
-"""The commands that people type: status, the orders, lint, help and completion."""
+"""The commands that people type: status, promote and its like, lint, help and completion."""
 
 import json
 import os
@@ -48,12 +48,24 @@ def test_status_shows_the_steps_and_why_one_waits(kube, controller, sluice, http
     assert "\x1b" not in text
 
     assert [(node["name"], node["tone"]) for node in status(sluice)] == [("web", "busy")]
-    assert f"{kube.namespace}  rollout/web" in sluice("status", "-A", "-n", "default").stdout
+    everywhere = sluice("status", "-A", "-n", "default").stdout
+    assert re.search(f"{kube.namespace}  +rollout/web", everywhere)
     assert "No Rollouts" in sluice("status", "-n", "default").stdout
 
     where = (controller.kubeconfig.parent / "local/kubeconfig", "status", "-n", kube.namespace)
     assert "\x1b[36m" in on_terminal(*where)
     assert "\x1b" not in on_terminal(*where, NO_COLOR="1")
+
+
+def test_names_line_up_across_namespaces(kube, sluice):
+    longer = f"{kube.namespace}-longer"
+    kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": longer}})
+    for namespace in (kube.namespace, longer):
+        web = rollout()
+        web["metadata"]["namespace"] = namespace
+        kube.apply(web)
+    lines = [line for line in sluice("status", "-A").stdout.splitlines() if kube.namespace in line]
+    assert [line.index("rollout/web") for line in lines] == [lines[0].index("rollout/web")] * 2
 
 
 def test_wait_exits_by_the_outcome(kube, controller, sluice):
