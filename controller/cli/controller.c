@@ -229,7 +229,7 @@ const sl_subcommand sl_controller_command = {
              "Where its configuration, Lease, Secrets and Applications are; else the pod's, or "
              "sluice"},
             {"config-map", 0, "NAME", "Its ConfigMap", "sluice-config"},
-            {"controllers", 0, "LIST", "The planners to run", CONTROLLERS},
+            {"controllers", 0, "LIST", "The parts to run", CONTROLLERS},
             {"namespaces", 0, "LIST", "Manage Rollouts and AnalysisRuns in these alone"},
             {"application-namespaces", 0, "LIST", "Manage Applications and sets in these too"},
             {"instance-id", 0, "ID",

@@ -232,7 +232,7 @@ def test_a_sync_applies_the_commit_that_was_shown(kube, controller, tmp_path, pa
     dialog = ask(heading, "Sync")
     question = dialog.inner_text()
     repo.publish(config_map("web", {"colour": "unseen"}))
-    expect(confirm(dialog)).to_contain_text("ordered")
+    expect(confirm(dialog)).to_contain_text("command sent")
     settled(kube, "web", sync=None)
     assert kube.get("ConfigMap", "web")["data"] == {"colour": "shown"}
     assert f"Version {shown[:8]} is applied" in question

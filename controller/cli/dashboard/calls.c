@@ -133,7 +133,7 @@ static int check_state(sl_pass *pass, void *shown, sl_error *err)
         return 0;
     return sl_error_set(err, -EBUSY,
                         "%s: nothing was done: its release has changed since the page showed it. "
-                        "Look again before you repeat the order",
+                        "Look again before you repeat the command",
                         sl_ref_text(pass->arena, pass->self->ref));
 }
 

@@ -65,7 +65,7 @@ static int try_command(sl_pass *pass, sl_access *access, const sl_object *object
     if (r < 0)
         return r;
     if (!scratch.writes.count)
-        return sl_error_set(err, -EALREADY, "that has been ordered already");
+        return sl_error_set(err, -EALREADY, "that command has been given already");
     SL_EACH (write, scratch.writes) {
         int code = sl_access_check(access, write, err);
         r = code < 0 ? code : r;

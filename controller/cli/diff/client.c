@@ -81,7 +81,7 @@ static int read_answer(sl_diff_request *self, const json_t *diff)
         return sl_error_set(&self->why, -ETIMEDOUT,
                             "the controller has stopped working on the diff; see whether it runs");
     return sl_error_set(&self->why, -ETIMEDOUT,
-                        "no controller has answered in %d s. One must run with the planner "
+                        "no controller has answered in %d s. One must run the part "
                         "`application` for the namespace %s, and may need the newer roles that "
                         "`sluice install` prints. It can take a minute to notice them",
                         (int)(SILENCE_MS / SL_SECOND), self->diff.namespace);

@@ -46,9 +46,9 @@ function notify(tone, text) {
 async function send(order, answers) {
   const { node, query, title: label = order.label } = order;
   const target = targetOf(node);
-  notify("busy", `${label}: sending the order to ${target.object}…`);
+  notify("busy", `${label}: sending the command to ${target.object}…`);
   await request("POST", "order", { ...target, state: node.state ?? "", ...query, ...answers }).then(
-    () => notify("good", `${label}: ordered for ${target.object}.`),
+    () => notify("good", `${label}: command sent to ${target.object}.`),
     (error) => notify("bad", `${label} failed. ${error.message}`),
   );
 }

@@ -75,7 +75,7 @@ def ask(scope, label):
 
 
 def confirm(dialog, reason=""):
-    """Returns the notice, once it tells how the order went."""
+    """Returns the notice, once it tells how the command went."""
     dialog.get_by_label("Reason").fill(reason)
     with dialog.page.expect_response("**/api/order*"):
         dialog.locator("#go").click()
@@ -85,7 +85,7 @@ def confirm(dialog, reason=""):
 
 
 def order(scope, label, reason=""):
-    expect(confirm(ask(scope, label), reason)).to_contain_text("ordered", timeout=5000)
+    expect(confirm(ask(scope, label), reason)).to_contain_text("command sent", timeout=5000)
 
 
 def expect_enabled(scope, *labels):
