@@ -94,13 +94,13 @@ def test_at_rest_and_after_a_restart_it_writes_nothing(kube, controller, charts,
     assert settled(kube, "web")["status"]["sync"]["revision"].startswith("sha256:")
     wait_for(lambda: "create events" in " ".join(controller.writes()))
     controller.stop()  # or a further event could follow the count
-    writes, rehearsed = controller.writes(), len(dry_runs(controller))
+    writes, earlier = controller.writes(), len(dry_runs(controller))
 
     controller.restart()
-    wait_for(lambda: len(dry_runs(controller)) == rehearsed + 4, "one dry run for each object")
+    wait_for(lambda: len(dry_runs(controller)) == earlier + 4, "one dry run for each object")
     controller.settle("Application")
     assert controller.writes() == writes
-    assert len(dry_runs(controller)) == rehearsed + 4
+    assert len(dry_runs(controller)) == earlier + 4
 
 
 def test_drift_is_reported_and_with_self_heal_undone(kube, controller, charts, namespace):

@@ -8,6 +8,7 @@ import pytest
 from sluice_sandbox import SandboxError
 from support import wait_for
 from support.applications import (
+    NO_RETRY,
     Manifests,
     application,
     assert_quiet_after_restart,
@@ -24,8 +25,6 @@ from support.applications import (
 )
 
 pytestmark = pytest.mark.apply_role
-
-NO_RETRY = {"retry": {"limit": 0}}
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import pytest
 from sluice_sandbox import ApiError
 from support import HttpServer, Reply, wait_for
 from support.applications import (
+    NO_RETRY,
     Manifests,
     application,
     assert_quiet_after_restart,
@@ -37,8 +38,7 @@ def repo(tmp_path, controller):
 
 def install(kube, repo, *objects, **spec):
     repo.publish(*objects)
-    policy = {"retry": {"limit": 0}}
-    kube.apply(application("web", kube.namespace, repo.source(), syncPolicy=policy, **spec))
+    kube.apply(application("web", kube.namespace, repo.source(), syncPolicy=NO_RETRY, **spec))
     return settled(kube, "web")
 
 

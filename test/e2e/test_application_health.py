@@ -7,6 +7,7 @@ import pytest
 
 from support import wait_for
 from support.applications import (
+    NO_RETRY,
     Manifests,
     application,
     config_map,
@@ -335,7 +336,7 @@ def fleeting_job():
 def test_the_next_wave_follows(kube, controller, repo, namespace, make):
     controller.start()
     repo.publish(make(), config_map("later", sync_wave=1))
-    once = {"automated": {}, "syncPolicy": {"retry": {"limit": 0}}}
+    once = {"automated": {}, "syncPolicy": NO_RETRY}
     kube.apply(application("web", namespace, repo.source(), **once))
     settled(kube, "web", sync=None)
     assert kube.find("ConfigMap", "later")

@@ -4,6 +4,7 @@ import pytest
 
 from support import wait_for
 from support.applications import (
+    NO_RETRY,
     Manifests,
     application,
     assert_quiet_after_restart,
@@ -26,9 +27,7 @@ def repo(tmp_path, controller):
 
 def install(kube, repo, *objects):
     repo.publish(*objects)
-    kube.apply(
-        application("web", kube.namespace, repo.source(), syncPolicy={"retry": {"limit": 0}})
-    )
+    kube.apply(application("web", kube.namespace, repo.source(), syncPolicy=NO_RETRY))
     return settled(kube, "web")
 
 

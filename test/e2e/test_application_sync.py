@@ -7,6 +7,7 @@ import pytest
 from support import wait_for
 from support.applications import (
     IN_CLUSTER,
+    NO_RETRY,
     Manifests,
     application,
     condition,
@@ -19,8 +20,6 @@ from support.applications import (
 )
 
 pytestmark = pytest.mark.apply_role
-
-NO_RETRY = {"retry": {"limit": 0}}
 
 
 @pytest.fixture

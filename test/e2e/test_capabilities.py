@@ -9,6 +9,7 @@ from support.api_proxy import ApiProxy
 from support.applications import (
     condition,
     conditions,
+    custom_kind,
     refresh,
     set_version,
     settled,
@@ -18,24 +19,8 @@ from support.random_charts import CHART, PASSWORD, deployed, released, web
 pytestmark = pytest.mark.apply_role
 
 
-def crd(kind, group):
-    plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object"}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
-
-
 def add_kind(kube, kind, group):
-    kube.apply(crd(kind, group))
+    kube.apply(custom_kind(group, {}, kind))
 
     def is_served():
         groups = [each["name"] for each in kube.request("GET", "/apis")["groups"]]
@@ -102,7 +87,7 @@ def test_a_chart_sees_the_kinds_of_its_own_crds_folder(kube, controller, charts)
     group = f"{kube.namespace}.example"
     folder = charts.write("web", "1.0.0", {"a.yaml": PASSWORD, "kites.yaml": kites(group)})
     (folder / "crds").mkdir()
-    (folder / "crds" / "kite.yaml").write_text(json.dumps(crd("Kite", group)))
+    (folder / "crds" / "kite.yaml").write_text(json.dumps(custom_kind(group, {}, "Kite")))
     charts.push_folder(folder, "1.0.0")
     kube.apply(web(kube, f"{charts.url}/web"))
     controller.start()

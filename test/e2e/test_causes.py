@@ -6,7 +6,7 @@ import re
 import pytest
 
 from sluice_sandbox.testing import rollout, wait_for
-from support.applications import Manifests, application, deployment, job, refresh, settled
+from support.applications import NO_RETRY, Manifests, application, deployment, job, refresh, settled
 from support.stuck import CAUSES, ten_ways
 from support.waves import application_set, listed, step
 from support.waves import release as release_of_set
@@ -138,7 +138,7 @@ def test_a_hook_that_fails_or_gets_no_pod_says_why(kube, controller, tmp_path):
     )
     controller.start()
     for name in ("refused", "failing"):
-        policy = {"retry": {"limit": 0}}
+        policy = NO_RETRY
         kube.apply(application(name, kube.namespace, repo.source(name), syncPolicy=policy))
 
     app = settled(kube, "failing", sync=None, health=None, phase="Failed")

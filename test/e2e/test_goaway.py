@@ -4,7 +4,7 @@ import pytest
 
 from sluice_sandbox import SLUICE_CRDS, Sandbox
 from support.api_proxy import ApiProxy
-from support.applications import Manifests, application, config_map, release, settled
+from support.applications import NO_RETRY, Manifests, application, config_map, release, settled
 
 pytestmark = pytest.mark.apply_role
 
@@ -40,7 +40,7 @@ def test_a_request_whose_connection_closes_is_repeated(
     repo.publish(config_map("early"), config_map("late"))
     with ClosingProxy(sandbox.cluster, controller) as proxy:
         controller.start()
-        kube.apply(application("web", namespace, repo.source(), syncPolicy={"retry": {"limit": 0}}))
+        kube.apply(application("web", namespace, repo.source(), syncPolicy=NO_RETRY))
         settled(kube, "web")
         assert ("PATCH", kube.path("ConfigMap", "late"), False) in proxy.closed
         assert "cannot reach" not in controller.log()
@@ -54,7 +54,7 @@ def test_no_sync_fails_for_a_goaway(kube, controller, namespace, tmp_path):
     repo = Manifests(tmp_path)
     repo.publish(*objects(0))
     controller.start()
-    kube.apply(application("web", namespace, repo.source(), syncPolicy={"retry": {"limit": 0}}))
+    kube.apply(application("web", namespace, repo.source(), syncPolicy=NO_RETRY))
     app = settled(kube, "web", sync=None, health=None, phase=None)
     for n in range(1, 5):
         app = release(kube, repo, *objects(n), sync=None, health=None, phase=None)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support import Reply, wait_for
-from support.applications import application, settled
+from support.applications import NO_RETRY, application, settled
 from support.manifests import rollout
 from support.rollbacks import VERSION, canary, images, install, refusal, upgrade
 from support.waves import ChartInGit, application_set, listed, release, step
@@ -160,7 +160,7 @@ def test_a_rollback_that_fails_says_so_and_can_be_repeated(controller, kube, cha
     def templates(version):
         return {"version.yaml": VERSION + "immutable: true" * (version == "1.1.0")}
 
-    once = {"retry": {"limit": 0}}
+    once = NO_RETRY
     install(controller, kube, charts, ["1.0.0", "1.1.0"], templates, syncPolicy=once)
     upgrade(kube, sluice, "1.1.0")
     sluice("rollback", "application/web")

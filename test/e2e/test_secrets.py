@@ -8,7 +8,7 @@ import pytest
 
 from sluice_sandbox import free_port
 from support import Reply, wait_for
-from support.applications import Manifests, application, conditions
+from support.applications import NO_RETRY, Manifests, application, conditions
 from support.waves import ChartInGit, application_set, listed, step
 
 pytestmark = pytest.mark.apply_role
@@ -68,7 +68,7 @@ def test_an_error_about_a_secret_manifest_does_not_quote_it(kube, controller, tm
     origin = Manifests(tmp_path)
     origin.publish(files=files)
     for name in cases:
-        policy = {"retry": {"limit": 0}}
+        policy = NO_RETRY
         kube.apply(application(name, kube.namespace, origin.source(name), syncPolicy=policy))
     controller.start("--controllers=application", "--log-level=debug")
 

@@ -9,6 +9,7 @@ from .git_servers import Origin
 IN_CLUSTER = "https://kubernetes.default.svc"
 CASCADE = "resources-finalizer.argocd.argoproj.io"
 AUTOMATED = {"prune": True, "selfHeal": True}
+NO_RETRY = {"retry": {"limit": 0}}
 
 
 class Manifests(Origin):
