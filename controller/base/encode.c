@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -13,6 +12,15 @@ char *sl_base64_encode(const void *bytes, size_t length)
 {
     char *text = sl_alloc((length + 2) / 3 * 4 + 1);
     EVP_EncodeBlock((unsigned char *)text, bytes, (int)length);
+    return text;
+}
+
+char *sl_base64url_encode(const void *bytes, size_t length)
+{
+    char *text = sl_base64_encode(bytes, length);
+    text[strcspn(text, "=")] = '\0';
+    for (char *c = text; (c = strpbrk(c, "+/"));)
+        *c = *c == '+' ? '-' : '_';
     return text;
 }
 

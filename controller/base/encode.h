@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 char *sl_base64_encode(const void *bytes, size_t length);
+/* In the alphabet for URLs, without padding. */
+char *sl_base64url_encode(const void *bytes, size_t length);
 /* Skips white space. NULL if text is NULL or not base64. ret_length may be NULL. */
 char *sl_base64_decode(const char *text, size_t *ret_length);
 

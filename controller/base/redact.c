@@ -192,7 +192,7 @@ static bool begins_with_login(const char *text)
     const char *colon = text + strcspn(text, ":[/ \t\n\"");
     if (*colon != ':')
         return false;
-    size_t digits = strspn(colon + 1, "0123456789");
+    size_t digits = strspn(colon + 1, SL_DIGITS);
     unsigned char next = (unsigned char)colon[1 + digits];
     return digits ? isalpha(next) : next && !isspace(next);
 }

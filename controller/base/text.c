@@ -80,6 +80,12 @@ char *sl_lower(char *text)
     return text;
 }
 
+bool sl_path_is_within(const char *path, const char *folder)
+{
+    const char *rest = sl_skip_prefix(path, folder);
+    return rest && (!*rest || *rest == '/');
+}
+
 sl_strings sl_split(sl_arena *arena, const char *text, char separator)
 {
     sl_strings pieces = {0};
@@ -106,6 +112,12 @@ const char *sl_join_some(sl_arena *arena, sl_strings pieces, size_t most)
     return pieces.count > most
                ? sl_arena_format(arena, "%s and %zu more", some, pieces.count - most)
                : some;
+}
+
+void sl_push_all(sl_arena *arena, sl_strings *list, const char *const *strings)
+{
+    for (; *strings; strings++)
+        *SL_PUSH(arena, *list) = *strings;
 }
 
 bool sl_contains(sl_strings strings, const char *text)

@@ -44,6 +44,8 @@ char *sl_trim(char *text);
 char *sl_lower(char *text);
 /* What follows the last slash, or else all of it. */
 const char *sl_last_part(const char *path);
+/* Whether the path is that folder or lies under it, by their text alone. */
+bool sl_path_is_within(const char *path, const char *folder);
 /* The pieces between separators, trimmed, without the empty ones. */
 sl_strings sl_split(sl_arena *arena, const char *text, char separator);
 const char *sl_join(sl_arena *arena, sl_strings pieces, const char *separator);
@@ -52,6 +54,8 @@ const char *sl_join_some(sl_arena *arena, sl_strings pieces, size_t most);
 void sl_sort(sl_strings strings);
 /* The strings are copied too. */
 sl_strings sl_strings_copy(sl_arena *arena, sl_strings strings);
+/* Appends the strings up to the first NULL, without copying them. */
+void sl_push_all(sl_arena *arena, sl_strings *list, const char *const *strings);
 bool sl_contains(sl_strings strings, const char *text);
 
 char *sl_replace_all(const char *text, const char *from, const char *to);

@@ -45,7 +45,7 @@ static json_t *plain_number(const char *text)
     if (!errno && !*end && isalnum((unsigned char)*(base ? start : magnitude)))
         return json_integer(base && *digits == '-' ? -integer : integer);
 
-    if (digits[strspn(digits, "0123456789+-.eE")])
+    if (!sl_has_only(digits, SL_DIGITS "+-.eE"))
         return NULL;
     double real = strtod(digits, &end);
     if (*end || !isfinite(real))

@@ -53,15 +53,9 @@ struct sl_engine {
 
 static void on_timer(uv_timer_t *timer);
 
-static json_t *home_object(const sl_table *table, const char *name)
-{
-    const sl_entry *entry = sl_table_get(table, table->scope.namespace, name);
-    return entry ? sl_json_load_stored(entry->text) : NULL;
-}
-
 json_t *sl_engine_secret(const sl_engine *engine, const char *name)
 {
-    return home_object(engine->secrets, name);
+    return sl_cached_object(engine->secrets, name);
 }
 
 static json_t *plugin_keyring(void *userdata)
@@ -79,7 +73,8 @@ static void on_plugins_changed(void *userdata)
 static void on_plugin_warning(const char *reason, const char *message, void *userdata)
 {
     sl_engine *engine = userdata;
-    json_auto_t *config = home_object(engine->config_maps, engine->options.settings.config_map);
+    json_auto_t *config =
+        sl_cached_object(engine->config_maps, engine->options.settings.config_map);
     if (config)
         sl_event_send(sl_cache_client(engine->cache, NULL), config,
                       &(sl_event){SL_WARNING, reason, message});
@@ -108,7 +103,7 @@ static void warn_of_missed_settings(sl_engine *engine)
     if (!sl_contains(engine->options.controllers, "application"))
         return;
     SL_AUTO_ARENA arena = {0};
-    json_auto_t *map = home_object(engine->config_maps, SL_ARGOCD_CM);
+    json_auto_t *map = sl_cached_object(engine->config_maps, SL_ARGOCD_CM);
     json_auto_t *warned = engine->missed_settings;
     engine->missed_settings = json_object();
     json_t *data = sl_json_at(map, "data"), *value;
@@ -390,11 +385,9 @@ int sl_engine_new(uv_loop_t *loop, const sl_engine_options *options, sl_engine *
                                                            options->settings.namespaces.count > 0,
                                                            on_change, fence, engine});
 
-    for (const sl_planner *planner = sl_planners; planner->name; planner++) {
-        SL_EACH (name, options->controllers)
-            if (sl_equal(*name, planner->name))
-                take_on(engine, planner);
-    }
+    for (const sl_planner *planner = sl_planners; planner->name; planner++)
+        if (sl_contains(options->controllers, planner->name))
+            take_on(engine, planner);
     engine->optional =
         (sl_optional_kinds){engine->cache, engine->registrations,
                             .may_watch_crds = options->settings.namespaces.count == 0};

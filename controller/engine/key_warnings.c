@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/json.h"
 #include "domain/keyring.h"
 #include "domain/signing.h"
+#include "kube/cache.h"
 #include "kube/events.h"
 
 void sl_key_warnings_notice(sl_key_warnings *warnings, const sl_entry *secret)
@@ -37,8 +37,7 @@ void sl_key_warnings_send(sl_key_warnings *warnings, const sl_table *secrets, sl
     const char *name;
     json_t *value;
     json_object_foreach (names, name, value) {
-        const sl_entry *entry = sl_table_get(secrets, secrets->scope.namespace, name);
-        json_auto_t *secret = entry ? sl_json_load_stored(entry->text) : NULL;
+        json_auto_t *secret = sl_cached_object(secrets, name);
         if (sl_is_repository_secret(secret))
             warn_of(secret, client);
     }

@@ -6,18 +6,13 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "domain/keyring.h"
-
-static json_t *object_in(const sl_table *table, const char *name)
-{
-    const sl_entry *entry = sl_table_get(table, table->scope.namespace, name);
-    return entry ? sl_json_load_stored(entry->text) : NULL;
-}
+#include "kube/cache.h"
 
 static json_t *read_secret(const char *name, void *userdata)
 {
     sl_plugin_inputs *inputs = userdata;
     sl_map_put(&inputs->secrets_read, name, inputs);
-    return object_in(inputs->secrets, name);
+    return sl_cached_object(inputs->secrets, name);
 }
 
 /* It spares parsing the stored renders, which are Secrets too. */
@@ -50,15 +45,15 @@ json_t *sl_plugin_inputs_keyring(sl_plugin_inputs *inputs)
             json_array_append(secrets, secret);
     }
 
-    json_auto_t *authorities = object_in(inputs->config_maps, SL_AUTHORITIES_CM);
-    json_auto_t *config = object_in(inputs->config_maps, inputs->config_map);
+    json_auto_t *authorities = sl_cached_object(inputs->config_maps, SL_AUTHORITIES_CM);
+    json_auto_t *config = sl_cached_object(inputs->config_maps, inputs->config_map);
     return json_incref(sl_keyring_of(&arena, secrets, NULL, sl_json_at(authorities, "data"),
                                      sl_json_at(config, "data")));
 }
 
 bool sl_plugin_inputs_apply(sl_plugin_inputs *inputs, sl_plugins *plugins)
 {
-    json_auto_t *config = object_in(inputs->config_maps, inputs->config_map);
+    json_auto_t *config = sl_cached_object(inputs->config_maps, inputs->config_map);
     inputs->changed = inputs->keyring_read = false;
     sl_map_done(&inputs->secrets_read, NULL);
 

@@ -8,6 +8,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 #include "io/handle.h"
+#include "kube/cache.h"
 
 /* Changes within this time share a write. */
 #define DEBOUNCE_MS 250
@@ -110,8 +111,7 @@ static void on_timer(uv_timer_t *timer)
     SL_AUTO_ARENA arena = {0};
     sl_ref ref = options->leases->scope;
     ref.name = report->lease_name;
-    const sl_entry *entry = sl_table_get(options->leases, ref.namespace, ref.name);
-    json_auto_t *lease = entry && entry->text ? sl_json_load_stored(entry->text) : NULL;
+    json_auto_t *lease = sl_cached_object(options->leases, ref.name);
     const char *state = present_state(&arena, options);
     report->sent = sl_sha256(state, strlen(state));
     if (!is_due(report, lease, report->sent))

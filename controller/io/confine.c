@@ -135,12 +135,6 @@ static void find_hidden(ruleset *rules)
     pthread_mutex_unlock(&registered.lock);
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    const char *rest = sl_skip_prefix(path, folder);
-    return rest && (!*rest || *rest == '/');
-}
-
 bool sl_confine_leaves_open(const char *path)
 {
     SL_AUTO_ARENA arena = {0};
@@ -151,7 +145,7 @@ bool sl_confine_leaves_open(const char *path)
     if (slash && stat(folder, &info) == 0 && !S_ISDIR(info.st_mode))
         folder = sl_arena_strndup(&arena, folder, (size_t)(slash - folder));
     SL_EACH (hidden, rules.hidden)
-        if (is_within(folder, *hidden) || is_within(*hidden, folder))
+        if (sl_path_is_within(folder, *hidden) || sl_path_is_within(*hidden, folder))
             return false;
     return true;
 }

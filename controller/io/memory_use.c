@@ -36,8 +36,8 @@ static int64_t sum_fields(const char *text, const char *const *fields)
         return -1;
     int64_t kib = 0;
     for (; *fields; fields++) {
-        const char *line = strstr(text, *fields);
-        kib += line ? strtoll(line + strlen(*fields), NULL, 10) : 0;
+        const char *value = sl_after(text, *fields);
+        kib += value ? strtoll(value, NULL, 10) : 0;
     }
     return kib * 1024;
 }

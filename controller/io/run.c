@@ -102,8 +102,8 @@ static bool is_past_memory_limit(const child *self)
     SL_AUTO_ARENA arena = {0};
     const char *status = NULL;
     sl_file_text(&arena, sl_arena_format(&arena, "/proc/%d/status", self->pid), &status, NULL);
-    const char *line = strstr(sl_or(status, ""), DATA_SIZE_FIELD);
-    return line && strtoull(line + strlen(DATA_SIZE_FIELD), NULL, 10) > limit / SL_KIB;
+    const char *kib = sl_after(status, DATA_SIZE_FIELD);
+    return kib && strtoull(kib, NULL, 10) > limit / SL_KIB;
 }
 
 static int fail_for_memory(const child *self, sl_error *err)

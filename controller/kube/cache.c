@@ -46,12 +46,16 @@ static sl_ref secrets_ref(const sl_cache *cache)
 }
 
 /* A new reference, or NULL. */
+json_t *sl_cached_object(const sl_table *table, const char *name)
+{
+    const sl_entry *entry = sl_table_get(table, table->scope.namespace, name);
+    return entry ? sl_json_load_stored(entry->text) : NULL;
+}
+
 static json_t *cluster_secret(sl_cache *cache, const char *name)
 {
-    const sl_table *secrets =
-        sl_cache_watch(cache, sl_store_table(&cache->store, secrets_ref(cache)));
-    const sl_entry *entry = sl_table_get(secrets, cache->options.home_namespace, name);
-    return entry ? sl_json_load_stored(entry->text) : NULL;
+    sl_table *secrets = sl_store_table(&cache->store, secrets_ref(cache));
+    return sl_cached_object(sl_cache_watch(cache, secrets), name);
 }
 
 /* A Secret for the cluster that Sluice runs in gives only a login. */

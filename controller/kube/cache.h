@@ -26,6 +26,9 @@ void sl_cache_close(sl_cache *cache);
 sl_store *sl_cache_store(sl_cache *cache);
 sl_client *sl_cache_client(sl_cache *cache, const char *name);
 
+/* The object of that name in the table's own namespace, or NULL. The caller owns it. */
+json_t *sl_cached_object(const sl_table *table, const char *name);
+
 /* Starts to fill a table of the store, unless that is under way. Returns the table. */
 sl_table *sl_cache_watch(sl_cache *cache, sl_table *table);
 /* For a table that is being watched. */

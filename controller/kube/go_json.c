@@ -41,7 +41,7 @@ static const char *copy_number(sl_buf *out, const char *text)
     char *end = NULL, shortest[64];
     double number = strtod(text, &end);
     size_t length = (size_t)(end - text);
-    bool is_real = strspn(text, "0123456789") < length;
+    bool is_real = strspn(text, SL_DIGITS) < length;
     for (int decimals = 1; is_real && number < 1e21 && decimals <= MAX_DECIMALS; decimals++) {
         snprintf(shortest, sizeof shortest, "%.*f", decimals, number);
         if (strtod(shortest, NULL) == number) {

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/json.h"
 #include "base/redact.h"
 #include "base/text.h"

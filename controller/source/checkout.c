@@ -1,6 +1,5 @@
 #include "source/checkout.h"
 
-#include <fts.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/walk.h"
 #include "source/cache.h"
 #include "source/git_clone.h"
 
@@ -19,16 +19,13 @@
 static bool link_is_safe(const char *root, const char *link)
 {
     SL_AUTO_FREE char *target = realpath(link, NULL);
-    if (!target)
-        return unlink(link) == 0;
-    const char *rest = sl_skip_prefix(target, root);
-    return rest && (!*rest || *rest == '/');
+    return target ? sl_path_is_within(target, root) : unlink(link) == 0;
 }
 
 int sl_checkout_check_links(const sl_repository *repository, const char *folder, sl_error *err)
 {
     SL_AUTO_FREE char *root = realpath(folder, NULL);
-    FTS *tree = root ? fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
+    SL_AUTO_WALK FTS *tree = root ? sl_walk_open(root, FTS_PHYSICAL, NULL) : NULL;
     if (!tree)
         return sl_error_errno(err, "cannot read the checkout");
 
@@ -37,7 +34,6 @@ int sl_checkout_check_links(const sl_repository *repository, const char *folder,
         if (entry->fts_info == FTS_SL && !link_is_safe(root, entry->fts_path))
             r = sl_error_set(err, -EPERM, "%s: %s is a link that leads out of the repository",
                              repository->url, entry->fts_path + strlen(root) + 1);
-    fts_close(tree);
     return r;
 }
 

@@ -218,9 +218,8 @@ int sl_git_pipe(sl_git *git, const char *const *args, const char *input, sl_buf 
     sl_arena *arena = git->remote.arena;
     sl_strings argv = {0}, env = {0};
     *SL_PUSH(arena, argv) = "git";
-    do
-        *SL_PUSH(arena, argv) = *args;
-    while (*args++);
+    sl_push_all(arena, &argv, args);
+    *SL_PUSH(arena, argv) = NULL;
     SL_EACH (variable, git->env)
         *SL_PUSH(arena, env) = *variable;
     *SL_PUSH(arena, env) = NULL;

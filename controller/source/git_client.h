@@ -1,6 +1,6 @@
-/* git_client.h: runs `git` against one repository. It sees
- * none of the user's or the system's configuration, and gets its credentials through private files
- * and the environment. Results live in the arena. */
+/* git_client.h: runs `git` against one repository. It sees none of the user's or the system's
+ * configuration, and gets its credentials through private files and the environment. Results live
+ * in the arena. */
 #pragma once
 
 #include "source/remote.h"

@@ -1,12 +1,12 @@
 #include "source/git_listing.h"
 
-#include <fts.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/walk.h"
 #include "lang/glob.h"
 #include "source/checkout.h"
 
@@ -37,18 +37,10 @@ static bool wanted(const json_t *patterns, const char *path, bool is_file)
     return included;
 }
 
-static void close_walk(FTS **walk)
-{
-    if (*walk)
-        fts_close(*walk);
-}
-
 static int find_paths(sl_arena *arena, const char *root, const json_t *patterns, bool files,
                       sl_strings *ret, sl_error *err)
 {
-    SL_CLEANUP(close_walk)
-    FTS *walk =
-        fts_open((char *[]){sl_arena_strdup(arena, root), NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    SL_AUTO_WALK FTS *walk = sl_walk_open(root, FTS_PHYSICAL, NULL);
     if (!walk)
         return sl_error_errno(err, "cannot list the checkout");
 

@@ -1,16 +1,15 @@
 #include "source/git_upkeep.h"
 
-#include <fts.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "io/file.h"
+#include "io/walk.h"
 #include "source/cache.h"
 
 void sl_git_clear_locks(const sl_git *git)
 {
-    char *root = sl_arena_strdup(git->remote.arena, git->clone);
-    FTS *tree = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    SL_AUTO_WALK FTS *tree = sl_walk_open(git->clone, FTS_PHYSICAL, NULL);
     if (!tree)
         return;
     /* A ".keep" is the lock on a pack that is still arriving. */
@@ -18,7 +17,6 @@ void sl_git_clear_locks(const sl_git *git)
         if (entry->fts_info == FTS_F &&
             (sl_ends_with(entry->fts_path, ".lock") || sl_ends_with(entry->fts_path, ".keep")))
             unlink(entry->fts_path);
-    fts_close(tree);
 }
 
 /* The time is recorded before the collection, so that one that overruns its job does not fail every

@@ -67,11 +67,7 @@ void sl_github_app_forget(const sl_remote *remote)
 
 static const char *base64url(sl_arena *arena, const void *bytes, size_t length)
 {
-    char *text = sl_arena_own(arena, sl_base64_encode(bytes, length));
-    text[strcspn(text, "=")] = '\0';
-    for (char *c = text; (c = strpbrk(c, "+/"));)
-        *c = *c == '+' ? '-' : '_';
-    return text;
+    return sl_arena_own(arena, sl_base64url_encode(bytes, length));
 }
 
 /* RS256. NULL if the key is not RSA in PEM. The empty passphrase keeps OpenSSL from asking for one

@@ -2,8 +2,6 @@
 
 #include "source/registry.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/text.h"
 #include "io/aws/cache.h"
 #include "io/aws/chain.h"
 #include "io/aws/environment.h"

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/encode.h"
 #include "base/text.h"
@@ -95,11 +96,7 @@ int sl_eks_token(sl_arena *arena, const sl_eks_cluster *cluster, sl_deadline dea
     if (r < 0)
         return r;
 
-    /* The alphabet is that for URLs, and there is no padding. */
-    char *encoded = sl_arena_own(arena, sl_base64_encode(url, strlen(url)));
-    encoded[strcspn(encoded, "=")] = '\0';
-    for (char *c = encoded; (c = strpbrk(c, "+/"));)
-        *c = *c == '+' ? '-' : '_';
+    SL_AUTO_FREE char *encoded = sl_base64url_encode(url, strlen(url));
     *ret = sl_arena_format(arena, "k8s-aws-v1.%s", encoded);
     *ret_expires_ms = SL_MIN(sl_now_ms() + LIFE_MS, keys.expires_ms);
     return 0;

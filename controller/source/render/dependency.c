@@ -56,9 +56,7 @@ static int pack(const sl_tree *tree, const char *chart, const char *place, sl_er
     SL_AUTO_FOLDER char *folder = NULL;
     int r = sl_folder_make_unique(tree->scratch, &folder, err);
     sl_strings argv = {0};
-    for (const char *const *word = SL_STRINGS("helm", "package", "--destination", folder, chart);
-         *word; word++)
-        *SL_PUSH(tree->arena, argv) = *word;
+    sl_push_all(tree->arena, &argv, SL_STRINGS("helm", "package", "--destination", folder, chart));
     if (r == 0)
         r = sl_tree_execute(tree, argv, "/dev/null", NULL, err);
     if (r < 0)

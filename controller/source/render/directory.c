@@ -1,4 +1,3 @@
-#include <fts.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -8,6 +7,7 @@
 #include "base/yaml.h"
 #include "base/yaml_hint.h"
 #include "io/file.h"
+#include "io/walk.h"
 #include "lang/glob.h"
 #include "source/render/tree.h"
 
@@ -32,8 +32,7 @@ static bool is_file(const char *path)
 
 static int list_files(const sl_tree *tree, sl_strings *ret, sl_error *err)
 {
-    char *const roots[] = {sl_arena_strdup(tree->arena, tree->folder), NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, sl_tree_by_name);
+    SL_AUTO_WALK FTS *walk = sl_walk_open(tree->folder, FTS_PHYSICAL, sl_walk_by_name);
     if (!walk)
         return sl_error_errno(err, "%s", tree->folder);
 
@@ -50,7 +49,6 @@ static int list_files(const sl_tree *tree, sl_strings *ret, sl_error *err)
             *SL_PUSH(tree->arena, *ret) = sl_arena_strdup(tree->arena, entry->fts_path);
         }
     }
-    fts_close(walk);
     return r;
 }
 

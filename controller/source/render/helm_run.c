@@ -7,6 +7,7 @@
 #include "base/yaml.h"
 #include "domain/jobs.h"
 #include "io/file.h"
+#include "io/walk.h"
 #include "source/render/stand_in.h"
 
 /* Linux takes at most 128 KiB in one argument. */
@@ -38,11 +39,9 @@ static sl_strings command_line(sl_arena *arena, sl_helm_run run, sl_stand_in_vie
                                const char *output)
 {
     sl_strings argv = {0};
-    for (const char *const *word =
-             SL_STRINGS("helm", "template", "--dry-run=server", "--disable-openapi-validation",
-                        "--output-dir", output);
-         *word; word++)
-        *SL_PUSH(arena, argv) = *word;
+    sl_push_all(arena, &argv,
+                SL_STRINGS("helm", "template", "--dry-run=server", "--disable-openapi-validation",
+                           "--output-dir", output));
     if (view.kube_version)
         *SL_PUSH(arena, argv) = sl_arena_format(arena, "--kube-version=%s", view.kube_version);
     for (size_t i = 0; i < view.api_versions.count; i += VERSIONS_PER_FLAG) {
@@ -93,10 +92,10 @@ static void add_kinds(sl_arena *arena, const json_t *crd, sl_strings *api_versio
     }
 }
 
-static int collect_files(sl_tree *tree, char *folder, const char *output, sl_strings *api_versions,
-                         sl_buf *text, sl_error *err)
+static int collect_files(sl_tree *tree, const char *folder, const char *output,
+                         sl_strings *api_versions, sl_buf *text, sl_error *err)
 {
-    FTS *walk = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, sl_tree_by_name);
+    SL_AUTO_WALK FTS *walk = sl_walk_open(folder, FTS_PHYSICAL, sl_walk_by_name);
     if (!walk)
         return sl_error_errno(err, "cannot read the output of helm");
     int r = 0;
@@ -112,7 +111,6 @@ static int collect_files(sl_tree *tree, char *folder, const char *output, sl_str
         for (; in_crds && next < json_array_size(manifests); next++)
             add_kinds(tree->arena, json_array_get(manifests, next), api_versions);
     }
-    fts_close(walk);
     return r;
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "io/file.h"
+#include "io/walk.h"
 
 /* What cannot be read counts as changed by each revision. */
 static void add_revision(const sl_tree *tree, json_t *parts)
@@ -38,8 +39,7 @@ static bool reads_files(const char *path)
 
 static void add_folder(const sl_tree *tree, bool is_chart, json_t *parts)
 {
-    FTS *walk = fts_open((char *[]){(char *)tree->folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR,
-                         sl_tree_by_name);
+    SL_AUTO_WALK FTS *walk = sl_walk_open(tree->folder, FTS_LOGICAL, sl_walk_by_name);
     if (!walk) {
         add_revision(tree, parts);
         return;
@@ -58,7 +58,6 @@ static void add_folder(const sl_tree *tree, bool is_chart, json_t *parts)
             add_revision(tree, parts);
         }
     }
-    fts_close(walk);
     if (all_count)
         json_array_extend(parts, other_values);
 }

@@ -3,8 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/json.h"
-#include "base/text.h"
 #include "domain/remote_resource.h"
 
 /* A list may stand for any part of a path. */

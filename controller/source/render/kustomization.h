@@ -1,5 +1,4 @@
-/* kustomization.h: one kustomization, and what it refers to. kustomize takes its keys in any case.
- */
+/* kustomization.h: a kustomization, and what it refers to. Its keys may be in any case. */
 #pragma once
 
 #include "source/render/tree.h"
@@ -21,6 +20,9 @@ typedef struct sl_reference {
 } sl_reference;
 
 typedef SL_LIST(sl_reference) sl_references;
+
+/* The path of the kustomization in a folder, or NULL. */
+const char *sl_kustomization_in(const sl_tree *tree, const char *folder);
 
 /* Every place from which kustomize would load something, but for charts. */
 int sl_kustomization_references(sl_arena *arena, json_t *kustomization, sl_references *ret,

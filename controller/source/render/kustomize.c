@@ -57,8 +57,7 @@ static int prepare(sl_kustomize_walk *walk, sl_build_options options, sl_error *
 static int build(sl_tree *tree, sl_build_options options, sl_error *err)
 {
     sl_strings argv = {0};
-    for (const char *const *word = SL_STRINGS("kustomize", "build", "."); *word; word++)
-        *SL_PUSH(tree->arena, argv) = *word;
+    sl_push_all(tree->arena, &argv, SL_STRINGS("kustomize", "build", "."));
     SL_EACH (flag, options.flags)
         *SL_PUSH(tree->arena, argv) = *flag;
     int r = sl_tree_run(tree, argv, err);

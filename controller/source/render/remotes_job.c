@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "io/walk.h"
 #include "source/cache.h"
 #include "source/checkout.h"
 #include "source/render/kustomization.h"
@@ -65,14 +66,12 @@ static int find_any(sl_tree *tree, json_t **ret, sl_error *err)
         *ret = sl_arena_pack(tree->arena, "{s:b}", "any", true);
         return 0;
     }
-    char *const roots[] = {sl_arena_strdup(tree->arena, tree->root), NULL};
-    FTS *files = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    SL_AUTO_WALK FTS *files = sl_walk_open(tree->root, FTS_PHYSICAL, NULL);
     if (!files)
         return sl_error_errno(err, "cannot read the checkout");
     bool found = false;
     for (const FTSENT *entry; !found && (entry = fts_read(files));)
         found = names_one(*tree, entry);
-    fts_close(files);
     *ret = sl_arena_pack(tree->arena, "{s:b}", "any", found);
     return 0;
 }

@@ -7,6 +7,7 @@
 #include "source/cache.h"
 #include "source/chart.h"
 #include "source/render/inputs.h"
+#include "source/render/kustomization.h"
 
 typedef SL_LIST(sl_tree) trees;
 

@@ -1,12 +1,11 @@
 #include "source/render/schema.h"
 
-#include <fts.h>
-
 #include "base/json.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "io/file.h"
+#include "io/walk.h"
 #include "source/unpack.h"
 
 #define SCHEMA "values.schema.json"
@@ -73,8 +72,7 @@ static bool is_packed_subchart(const FTSENT *entry)
 /* It follows links, as helm does. Errors name files from `folder` down. */
 static int check_folder(const sl_tree *tree, const char *folder, int *archives, sl_error *err)
 {
-    char *const roots[] = {sl_arena_strdup(tree->arena, folder), NULL};
-    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, sl_tree_by_name);
+    SL_AUTO_WALK FTS *walk = sl_walk_open(folder, FTS_LOGICAL, sl_walk_by_name);
     if (!walk)
         return sl_error_errno(err, "%s", folder);
 
@@ -89,7 +87,6 @@ static int check_folder(const sl_tree *tree, const char *folder, int *archives, 
         if (r < 0)
             sl_error_prefix(err, "%s", sl_skip_prefix(entry->fts_path, folder) + 1);
     }
-    fts_close(walk);
     return r;
 }
 

@@ -12,6 +12,7 @@
 #include "io/confine.h"
 #include "io/file.h"
 #include "io/run.h"
+#include "io/walk.h"
 #include "lang/variables.h"
 #include "source/checkout.h"
 #include "source/render/quotes.h"
@@ -72,17 +73,6 @@ bool sl_tree_has(const sl_tree *tree, const char *folder, const char *name)
     return access(sl_tree_join(tree, folder, name), F_OK) == 0;
 }
 
-int sl_tree_by_name(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static bool within(const char *root, const char *path)
-{
-    const char *rest = sl_skip_prefix(path, root);
-    return rest && (*rest == '\0' || *rest == '/');
-}
-
 /* Looks only at the path's text, so that an error does not reveal which files exist outside the
  * root. */
 static bool climbs_out(const sl_tree *tree, const char *root, const char *path)
@@ -121,14 +111,12 @@ int sl_tree_check_submodules(const sl_tree *tree, const char *folder, sl_error *
     /* Only a private checkout has any. */
     if (!sl_skip_prefix(folder, tree->scratch))
         return 0;
-    char *const roots[] = {sl_arena_strdup(tree->arena, folder), NULL};
-    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, sl_tree_by_name);
+    SL_AUTO_WALK FTS *walk = sl_walk_open(folder, FTS_LOGICAL, sl_walk_by_name);
     if (!walk)
         return sl_error_errno(err, "%s", folder);
     int r = 0;
     for (const FTSENT *entry; r == 0 && (entry = fts_read(walk));)
         r = entry->fts_info == FTS_D ? check_submodule(tree, entry->fts_path, err) : 0;
-    fts_close(walk);
     return r;
 }
 
@@ -137,7 +125,7 @@ int sl_tree_confine(const sl_tree *tree, const char *root, const char *folder, c
 {
     const char *path = sl_tree_join(tree, name[0] == '/' ? root : folder, name);
     const char *real = sl_arena_own(tree->arena, realpath(path, NULL));
-    if (climbs_out(tree, root, path) || (real && !within(root, real)))
+    if (climbs_out(tree, root, path) || (real && !sl_path_is_within(real, root)))
         return sl_error_set(err, -EPERM, "%.200s is outside of the source", name);
     int r = sl_tree_has(tree, root, SL_SUBMODULES_FILE)
                 ? check_submodules_above(tree, root, path, err)
@@ -306,8 +294,7 @@ static const char *const *environment(const sl_tree *tree, bool confined, const 
         sl_arena_format(arena, "KUBECONFIG=%s", kubeconfig), "KUBECACHEDIR=/dev/null",
         "HELM_KUBEAPISERVER", "HELM_KUBECONTEXT", "HELM_KUBETOKEN", "KUBERNETES_SERVICE_HOST",
         "GIT_ALLOW_PROTOCOL=", zone);
-    for (; *changes; changes++)
-        *SL_PUSH(arena, env) = *changes;
+    sl_push_all(arena, &env, changes);
     *SL_PUSH(arena, env) = NULL;
     return env.items;
 }

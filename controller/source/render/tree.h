@@ -1,8 +1,6 @@
 /* tree.h: one source on disk, and what the tools that render it have in common. */
 #pragma once
 
-#include <fts.h>
-
 #include "base/arena.h"
 #include "base/buf.h"
 #include "domain/remote_resource.h"
@@ -43,9 +41,6 @@ int sl_render_jsonnet(sl_tree *tree, const char *file, sl_error *err);
 /* Sets a Git source's `folder`, and takes in the overrides that it holds for the Application. */
 int sl_tree_locate(sl_tree *tree, sl_error *err);
 
-/* The path of the kustomization in a folder, or NULL. */
-const char *sl_kustomization_in(const sl_tree *tree, const char *folder);
-
 bool sl_tree_is_git(const sl_tree *tree);
 
 /* Sets a Git source's `root`. */
@@ -68,9 +63,6 @@ int sl_tree_unshare(sl_tree *tree, sl_error *err);
 /* "folder/name" */
 const char *sl_tree_join(const sl_tree *tree, const char *folder, const char *name);
 bool sl_tree_has(const sl_tree *tree, const char *folder, const char *name);
-
-/* For fts_open(), so that results and errors come in the same order each time. */
-int sl_tree_by_name(const FTSENT **a, const FTSENT **b);
 
 /* The real path of `name` as seen from `folder`, or from `root` if it begins with a slash. Fails
  * with -EPERM if it leads out of `root`, with -EREMOTE if it leads into a submodule that could not

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "io/file.h"
+#include "io/walk.h"
 #include "lang/glob.h"
 #include "source/remote_file.h"
 
@@ -59,7 +60,7 @@ static bool is_named(const sl_tree *tree, const json_t *entries, const char *pat
 static int files_first(const FTSENT **a, const FTSENT **b)
 {
     int order = ((*a)->fts_info == FTS_D) - ((*b)->fts_info == FTS_D);
-    return order ? order : sl_tree_by_name(a, b);
+    return order ? order : sl_walk_by_name(a, b);
 }
 
 /* A name is expanded again when its file is read. */
@@ -88,8 +89,7 @@ int sl_value_files_match(const sl_tree *tree, const json_t *entries, const char 
     if (r < 0)
         return r;
 
-    char *const roots[] = {sl_arena_strdup(tree->arena, folder), NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, files_first);
+    SL_AUTO_WALK FTS *walk = sl_walk_open(folder, FTS_PHYSICAL, files_first);
     if (!walk)
         return sl_error_errno(err, "%s", folder);
     bool matched = false;
@@ -102,6 +102,5 @@ int sl_value_files_match(const sl_tree *tree, const json_t *entries, const char 
         if (!is_named(tree, entries, file->fts_path))
             *SL_PUSH(tree->arena, *ret) = name_of(tree, prefix, rest);
     }
-    fts_close(walk);
     return matched ? 0 : sl_error_set(err, -ENOENT, "%.200s matches no file", name);
 }
