@@ -103,6 +103,11 @@ json_t *sl_controller_of(const json_t *object)
     return NULL;
 }
 
+bool sl_is_controlled_by(const json_t *object, const char *uid)
+{
+    return sl_equal(sl_json_str(sl_controller_of(object), "uid"), uid);
+}
+
 void sl_set_controller(json_t *object, const json_t *owner)
 {
     json_object_set_new(sl_json_ensure(object, "metadata"), "ownerReferences",

@@ -34,6 +34,7 @@ void sl_set_finalizer(json_t *object, const char *name, bool present);
 
 /* The owner reference that is marked as the controller. */
 json_t *sl_controller_of(const json_t *object);
+bool sl_is_controlled_by(const json_t *object, const char *uid);
 /* Makes `owner` the controller of `object`, in place of all other owners. */
 void sl_set_controller(json_t *object, const json_t *owner);
 

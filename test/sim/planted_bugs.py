@@ -28,7 +28,7 @@ BUGS = (
         "weight-before-pods",
         "traffic",
         "plan/rollout/traffic/shift.c",
-        "rollout_drain_staying(current) >= wish->pods_needed",
+        "rollout_drain_staying(current) >= goal->pods_needed",
         "rollout_drain_staying(current) >= 1",
     ),
     Bug(

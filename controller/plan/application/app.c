@@ -87,6 +87,16 @@ int64_t app_first_seen(app_context *app, app_request request, const json_t *valu
     return seen->at_ms;
 }
 
+const json_t *app_refresh_request(const app_context *app)
+{
+    return sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION);
+}
+
+int64_t app_refresh_since(app_context *app)
+{
+    return app_first_seen(app, APP_REQUEST_REFRESH, app_refresh_request(app));
+}
+
 const sl_reply *app_call(app_context *app, const char *id, sl_request request)
 {
     sl_pass *pass = app->pass;

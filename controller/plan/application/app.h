@@ -52,6 +52,9 @@ typedef enum app_request {
 /* When this process first saw that request with this value. A NULL value forgets the request,
  * and gives 0. */
 int64_t app_first_seen(app_context *app, app_request request, const json_t *value);
+/* The value of the refresh annotation, and when it was first seen. NULL and 0 if there is none. */
+const json_t *app_refresh_request(const app_context *app);
+int64_t app_refresh_since(app_context *app);
 
 /* Calls the destination. Until the answer comes, returns NULL and sets `busy`. A call that met a
  * conflict is made again, so build the request from what the present pass sees. */

@@ -1,7 +1,6 @@
 #include "plan/application/application.h"
 
 #include "api/meta.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "domain/rollback.h"
 #include "plan/application/admit.h"
@@ -27,20 +26,13 @@ int sl_application_validate(sl_arena *arena, json_t *object, sl_error *err)
                : app_operation_parse(arena, object, &spec, &operation, err);
 }
 
-/* When the refresh annotation was first seen, or 0 if the Application has none. */
-static int64_t refresh_since(app_context *app)
-{
-    return app_first_seen(app, APP_REQUEST_REFRESH,
-                          sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION));
-}
-
 static app_desired find_desired(app_context *app)
 {
     sl_pass *pass = app->pass;
     app_target *target = SL_NEW(pass->arena, app_target, 1);
     app_desired desired = {0};
     sl_error why;
-    int r = sl_sources_resolve(pass, app->spec.sources, &app->project, refresh_since(app),
+    int r = sl_sources_resolve(pass, app->spec.sources, &app->project, app_refresh_since(app),
                                &desired.revisions, &why);
     if (r == 0)
         r = app_target_load(app, app->spec.sources, desired.revisions, app->spec.options, target,

@@ -103,7 +103,7 @@ static json_t *index_results(sl_pass *pass, const json_t *results)
 {
     json_t *index = sl_pack(pass, "{}");
     SL_JSON_EACH (result, results) {
-        const char *key = app_resource_key(pass->arena, app_entry_identity(pass->arena, result));
+        const char *key = app_entry_key(pass->arena, result);
         json_object_set(index,
                         sl_sprintf(pass, "%s %s", sl_or(sl_json_str(result, "syncPhase"), ""), key),
                         result);

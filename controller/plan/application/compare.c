@@ -5,7 +5,6 @@
 #include "api/meta.h"
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "plan/application/difference.h"
 #include "plan/application/ignore.h"
 #include "plan/application/ownership.h"
@@ -65,9 +64,8 @@ static bool has_lapsed(app_context *app, const comparison *known)
 {
     if (!known->doubtful_ms)
         return false;
-    const json_t *refresh = sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION);
     int64_t wait_ms = sl_backoff_ms(known->lapsed + 1, ASK_AGAIN_MS, LONGEST_ASK_AGAIN_MS);
-    return (refresh && app_first_seen(app, APP_REQUEST_REFRESH, refresh) > known->doubtful_ms) ||
+    return (app_refresh_request(app) && app_refresh_since(app) > known->doubtful_ms) ||
            sl_wait_until(app->pass, known->doubtful_ms + wait_ms);
 }
 

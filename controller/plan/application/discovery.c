@@ -35,7 +35,7 @@ static json_t *answer(app_context *app, const char *path, int64_t max_age_ms)
 {
     const sl_reply *reply = look_up(app, path, max_age_ms);
     if (reply && reply->code < 0) {
-        app->unreachable = app->unreachable ? app->unreachable : reply->error;
+        app->unreachable = sl_or(app->unreachable, reply->error);
         look_up(app, path, SUSPECT_AGE_MS);
     }
     return reply ? reply->body : NULL;

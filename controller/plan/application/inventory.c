@@ -107,8 +107,7 @@ app_inventory app_inventory_take(app_context *app, const app_target *desired,
     bool applied = sl_equal(sl_json_str(state, "phase"), "Succeeded") &&
                    !sl_json_bool(state, "operation", "sync", "dryRun");
     SL_JSON_EACH (result, sl_json_at(state, "syncResult", "resources")) {
-        const char *key =
-            app_resource_key(app->pass->arena, app_entry_identity(app->pass->arena, result));
+        const char *key = app_entry_key(app->pass->arena, result);
         if (sl_json_at(result, "hookType") && !is_excluded(app, result))
             item_for_entry(&t, result);
         else if (applied && json_object_get(t.index_of, key))
@@ -172,12 +171,8 @@ bool app_item_is_prunable(const app_context *app, const app_item *item)
 
 bool app_inventory_has_recorded(app_context *app, const app_target *target)
 {
-    sl_arena *arena = app->pass->arena;
-    json_t *recorded = sl_pack(app->pass, "{}");
-    SL_JSON_EACH (entry, sl_json_at(app->pass->self->json, "status", "resources"))
-        json_object_set(recorded, app_resource_key(arena, app_entry_identity(arena, entry)), entry);
     SL_EACH (manifest, target->manifests)
-        if (!manifest->role.hook && !json_object_get(recorded, manifest->resource->key))
+        if (!manifest->role.hook && !app_stored_entry(app, manifest->resource->key))
             return false;
     return true;
 }

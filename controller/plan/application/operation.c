@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/rollback.h"
@@ -175,7 +174,7 @@ static void terminate(app_context *app, app_progress *progress)
         app_identity id = app_entry_identity(app->pass->arena, result);
         *SL_PUSH(app->pass->arena, progress->attempt.tasks) =
             (app_task){.resource = app_resource_find(app, id),
-                       .role = {.hook = true, .discard_on_failure = true},
+                       .role = {.hook = true, .delete_on_failure = true},
                        .result = result};
     }
     progress->outcome = APP_OUTCOME_FAILED;
@@ -199,7 +198,7 @@ void app_operation_conclude(app_context *app, const app_progress *progress)
     /* One group, which a change to the Application cannot cut short: no later pass tries again. */
     sl_begin_independent_writes(app->pass);
     if (progress->outcome != APP_OUTCOME_WAITING)
-        app_sync_discard_hooks(&progress->attempt, progress->outcome);
+        app_sync_delete_hooks(&progress->attempt, progress->outcome);
 }
 
 /* ---- An attempt. */

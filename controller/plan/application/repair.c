@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "api/meta.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "plan/application/task.h"
 #include "plan/source/operation.h"
@@ -66,8 +65,7 @@ void app_repairs_count(app_context *app, json_t *operation, const json_t *result
         if (sl_json_at(result, "hookType") || !sl_equal(sl_json_str(result, "status"), "Synced") ||
             sl_equal(sl_json_str(result, "message"), APP_UNCHANGED))
             continue;
-        const char *key =
-            short_key(pass, app_resource_key(pass->arena, app_entry_identity(pass->arena, result)));
+        const char *key = short_key(pass, app_entry_key(pass->arena, result));
         sl_json_set_int(counts, key, sl_json_int(counts, key) + 1);
     }
     store(pass, operation, counts);

@@ -1,7 +1,6 @@
 #include "plan/application/report.h"
 
 #include "api/meta.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "domain/pod_cause.h"
 #include "plan/application/compare.h"

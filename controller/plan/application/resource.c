@@ -32,7 +32,7 @@ static json_t *read_live(app_context *app, sl_ref ref)
 {
     const char *problem = sl_unwatchable(app->pass, ref);
     if (problem) {
-        app->unreachable = app->unreachable ? app->unreachable : problem;
+        app->unreachable = sl_or(app->unreachable, problem);
         app_discover_again(app, ref.kind->api_version);
         return NULL;
     }
@@ -90,6 +90,22 @@ app_identity app_entry_identity(sl_arena *arena, const json_t *entry)
                           copy_of(arena, entry, "kind"),
                           sl_or(copy_of(arena, entry, "namespace"), NULL),
                           copy_of(arena, entry, "name")};
+}
+
+const char *app_entry_key(sl_arena *arena, const json_t *entry)
+{
+    return app_resource_key(arena, app_entry_identity(arena, entry));
+}
+
+const json_t *app_stored_entry(app_context *app, const char *key)
+{
+    sl_pass *pass = app->pass;
+    if (!app->stored_entries) {
+        app->stored_entries = sl_pack(pass, "{}");
+        SL_JSON_EACH (entry, sl_json_at(pass->self->json, "status", "resources"))
+            json_object_set(app->stored_entries, app_entry_key(pass->arena, entry), entry);
+    }
+    return json_object_get(app->stored_entries, key);
 }
 
 void app_resource_confirm_absent(app_context *app, const app_resource *resource)

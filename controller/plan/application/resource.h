@@ -30,6 +30,9 @@ bool app_kind_is_excluded(const app_context *app, app_identity id);
 /* An entry of status.resources or of a sync's result, and back. Neither borrows. */
 json_t *app_resource_entry(sl_pass *pass, const app_resource *resource);
 app_identity app_entry_identity(sl_arena *arena, const json_t *entry);
+const char *app_entry_key(sl_arena *arena, const json_t *entry);
+/* The entry of the stored status.resources with that key, or NULL. */
+const json_t *app_stored_entry(app_context *app, const char *key);
 
 /* Asks the server about an object that the cache lacks. Sets `busy` until the server confirms
  * that there is no such object. */

@@ -41,11 +41,11 @@ static bool read_hook(const char *word, app_role *role)
 static void read_policies(sl_strings policies, app_role *role)
 {
     SL_EACH (policy, policies) {
-        role->discard_before_creation |=
+        role->delete_before_creation |=
             sl_one_of(*policy, SL_STRINGS("BeforeHookCreation", "before-hook-creation"));
-        role->discard_on_success |=
+        role->delete_on_success |=
             sl_one_of(*policy, SL_STRINGS("HookSucceeded", "hook-succeeded"));
-        role->discard_on_failure |= sl_one_of(*policy, SL_STRINGS("HookFailed", "hook-failed"));
+        role->delete_on_failure |= sl_one_of(*policy, SL_STRINGS("HookFailed", "hook-failed"));
     }
 }
 
@@ -53,7 +53,7 @@ static int parse_hooks(sl_arena *arena, const json_t *object, app_role *role, sl
 {
     read_policies(words_of(arena, object, SL_ARGOCD "hook-delete-policy", NULL), role);
     read_policies(words_of(arena, object, "helm.sh/hook-delete-policy", NULL), role);
-    role->discard_before_creation |= !role->discard_on_success && !role->discard_on_failure;
+    role->delete_before_creation |= !role->delete_on_success && !role->delete_on_failure;
 
     sl_strings hooks = words_of(arena, object, SL_ARGOCD "hook", "helm.sh/hook");
     role->hook = hooks.count > 0 && !sl_equal(hooks.items[0], "crd-install");

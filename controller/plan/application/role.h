@@ -20,7 +20,7 @@ extern const char *const app_sync_phase_names[APP_SYNC_PHASES];
 typedef struct app_role {
     bool hook;
     bool runs_in[APP_SYNC_PHASES]; /* none, for a hook that is skipped */
-    bool discard_before_creation, discard_on_success, discard_on_failure;
+    bool delete_before_creation, delete_on_success, delete_on_failure;
     int64_t wave;
     app_sync_options options;
     bool ignore_extraneous, ignore_health;

@@ -1,6 +1,5 @@
 #include "plan/application/routing.h"
 
-#include "api/meta.h"
 #include "base/text.h"
 #include "domain/routed.h"
 #include "plan/application/discovery.h"

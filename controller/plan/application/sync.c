@@ -168,7 +168,7 @@ static bool may_skip(const app_context *app, const app_operation *operation, con
 }
 
 /* A dry run is useless for an object that depends on something which the sync replaces first. */
-static bool can_rehearse(const app_attempt *attempt, const app_task *task)
+static bool can_dry_run(const app_attempt *attempt, const app_task *task)
 {
     return task->resource->ref.kind && !task->role.options.force && !task->role.options.replace &&
            !app_target_crd_of(attempt->target, task->resource) &&
@@ -178,10 +178,10 @@ static bool can_rehearse(const app_attempt *attempt, const app_task *task)
 
 typedef SL_LIST(app_task *) task_list;
 
-static const sl_reply *rehearsal(app_attempt *attempt, const app_task *task)
+static const sl_reply *dry_run(app_attempt *attempt, const app_task *task)
 {
     sl_pass *pass = attempt->app->pass;
-    const char *id = sl_sprintf(pass, "rehearse %s %s", attempt->id, task->resource->key);
+    const char *id = sl_sprintf(pass, "dry-run %s %s", attempt->id, task->resource->key);
     return app_manifest_apply(attempt->app, task->manifest, task->manifest->object, id, true).reply;
 }
 
@@ -201,13 +201,13 @@ static bool may_make_room(const app_attempt *attempt, const app_task *task)
 /* Waits for every dry run, so that one sync names every mistake. Only an invalid object fails
  * the sync. The server may refuse others for want of something that the sync makes first, such as
  * the namespace. */
-static bool rehearse(app_attempt *attempt, task_list tasks)
+static bool dry_run_all(app_attempt *attempt, task_list tasks)
 {
     bool answered = true;
     SL_EACH (task, tasks)
-        answered &= rehearsal(attempt, *task) != NULL;
+        answered &= dry_run(attempt, *task) != NULL;
     SL_EACH (task, tasks) {
-        const sl_reply *reply = answered ? rehearsal(attempt, *task) : NULL;
+        const sl_reply *reply = answered ? dry_run(attempt, *task) : NULL;
         if (reply && app_reply_is_invalid(reply) &&
             !(app_reply_is_collision(reply) && may_make_room(attempt, *task)))
             app_task_fail(attempt, *task,
@@ -241,13 +241,13 @@ static bool check_changes(app_attempt *attempt, const app_operation *operation, 
         else if (match == APP_MATCH_UNKNOWN && operation->repairs)
             app_task_note(attempt, task, APP_TASK_SUCCEEDED, NULL,
                           "left alone: it cannot be compared");
-        else if (match > APP_MATCH_SAME && comparable && can_rehearse(attempt, task))
+        else if (match > APP_MATCH_SAME && comparable && can_dry_run(attempt, task))
             *SL_PUSH(attempt->app->pass->arena, to_dry_run) = task;
     }
     /* A single change cannot leave the sync half done, so it needs no dry run. */
     if (!answered || (changes < 2 && !operation->dry_run))
         return answered;
-    return rehearse(attempt, to_dry_run);
+    return dry_run_all(attempt, to_dry_run);
 }
 
 app_outcome app_sync_check(app_attempt *attempt, const app_operation *operation, bool trust_cache)
@@ -293,20 +293,20 @@ app_outcome app_sync_run(app_attempt *attempt, const app_operation *operation,
     return APP_OUTCOME_FAILED;
 }
 
-void app_sync_discard_hooks(const app_attempt *attempt, app_outcome outcome)
+void app_sync_delete_hooks(const app_attempt *attempt, app_outcome outcome)
 {
     sl_pass *pass = attempt->app->pass;
-    json_t *discarded = sl_pack(pass, "{}"); /* a hook has a task in each of its phases */
+    json_t *deleted = sl_pack(pass, "{}"); /* a hook has a task in each of its phases */
     SL_EACH (task, attempt->tasks) {
         bool failed = app_task_state_of(task) == APP_TASK_FAILED;
-        bool discard = outcome == APP_OUTCOME_SUCCEEDED || (task->phase == APP_SYNC_FAIL && !failed)
-                           ? task->role.discard_on_success
-                           : task->role.discard_on_failure;
-        if (discard && task->role.hook && task->result &&
+        bool is_due = outcome == APP_OUTCOME_SUCCEEDED || (task->phase == APP_SYNC_FAIL && !failed)
+                          ? task->role.delete_on_success
+                          : task->role.delete_on_failure;
+        if (is_due && task->role.hook && task->result &&
             app_resource_is_ours(attempt->app, task->resource) &&
             sl_annotation(task->resource->live, APP_ATTEMPT_ANNOTATION) &&
-            !sl_json_at(discarded, task->resource->key)) {
-            sl_json_set_bool(discarded, task->resource->key, true);
+            !sl_json_at(deleted, task->resource->key)) {
+            sl_json_set_bool(deleted, task->resource->key, true);
             sl_write(pass, app_spent_hook_deletion(pass, task->resource));
         }
     }

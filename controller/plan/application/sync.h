@@ -17,7 +17,7 @@ app_outcome app_sync_run(app_attempt *attempt, const app_operation *operation,
                          const json_t *recorded);
 
 /* Lists the deletes of the hooks whose policy asks for it after that outcome. */
-void app_sync_discard_hooks(const app_attempt *attempt, app_outcome outcome);
+void app_sync_delete_hooks(const app_attempt *attempt, app_outcome outcome);
 
 /* Whether a person has confirmed deletions since that time; and what to tell one who has not. */
 bool app_deletion_is_approved(const app_context *app, int64_t since_ms);

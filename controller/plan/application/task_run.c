@@ -40,8 +40,8 @@ static bool is_in_the_way(const app_attempt *attempt, const app_task *task)
     const app_role *role = &task->role;
     const char *made_by = sl_annotation(task->resource->live, APP_ATTEMPT_ANNOTATION);
     return (role->options.replace && role->options.force) ||
-           (role->hook && role->discard_before_creation) ||
-           (role->hook && role->discard_on_success && sl_skip_prefix(made_by, attempt->id));
+           (role->hook && role->delete_before_creation) ||
+           (role->hook && role->delete_on_success && sl_skip_prefix(made_by, attempt->id));
 }
 
 /* Deleting a Namespace or a CRD would delete all the objects that it holds. */

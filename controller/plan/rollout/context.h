@@ -36,7 +36,7 @@ typedef struct rollout_service_target {
 } rollout_service_target;
 
 /* What a canary with a router wants for its current ReplicaSet. */
-typedef struct rollout_traffic_wish {
+typedef struct rollout_traffic_goal {
     bool pods;                   /* the canary destination is to have its pods */
     int64_t weight, pods_needed; /* that many must be available before it gets that weight */
     bool has_routes;
@@ -44,7 +44,7 @@ typedef struct rollout_traffic_wish {
     bool holds;               /* it may get no more traffic yet */
     bool sizes_stable;        /* the stable side has only the pods for its weight */
     bool shrinks_with_weight; /* and so has a canary that is on its way out */
-} rollout_traffic_wish;
+} rollout_traffic_goal;
 
 /* Where a strategy wants the Rollout to be for now. */
 typedef struct rollout_goal {
@@ -52,7 +52,7 @@ typedef struct rollout_goal {
     SL_LIST(rollout_set_target) sets;
     sl_bounds bounds;
     SL_LIST(rollout_service_target) services;
-    rollout_traffic_wish traffic;
+    rollout_traffic_goal traffic;
     bool drains; /* ReplicaSets are sized by pods/drain.h, and not within the bounds */
 } rollout_goal;
 

@@ -5,6 +5,8 @@
 #include "api/meta.h"
 #include "domain/experiment.h"
 #include "plan/rollout/experiment_spec.h"
+#include "plan/rollout/history.h"
+#include "plan/step/analysis_step.h"
 #include "plan/step/experiment_analysis.h"
 
 static sl_ref experiment_ref(const sl_pass *pass, const char *name)
@@ -17,7 +19,7 @@ static const sl_object *own_experiment(sl_pass *pass, const char *name)
 {
     const sl_object *found = name ? sl_get(pass, experiment_ref(pass, name)) : NULL;
     return found && !sl_being_deleted(found->json) &&
-                   sl_equal(sl_json_str(sl_controller_of(found->json), "uid"), pass->self->uid)
+                   sl_is_controlled_by(found->json, pass->self->uid)
                ? found
                : NULL;
 }
@@ -125,7 +127,7 @@ static bool is_serving(sl_pass *pass, const sl_object *experiment, const json_t 
     if (!sl_equal(sl_json_str(status, "status"), "Running") || sl_empty(name))
         return false;
     const sl_object *service = sl_get(pass, sl_ref_in_namespace(pass, &sl_kind_service, name));
-    if (!service || !sl_equal(sl_json_str(sl_controller_of(service->json), "uid"), experiment->uid))
+    if (!service || !sl_is_controlled_by(service->json, experiment->uid))
         return false;
     const sl_replica_set *set = sl_replica_set_by_hash(sl_replica_sets_of(pass, experiment),
                                                        sl_json_str(status, "podTemplateHash"));
@@ -174,17 +176,6 @@ static void create_current(const rollout_context *ro)
     sl_emit_event(pass, SL_NORMAL, "ExperimentCreated", "Created Experiment '%s'", name);
 }
 
-static void terminate(sl_pass *pass, const sl_object *experiment)
-{
-    if (sl_json_bool(experiment->json, "spec", "terminate"))
-        return;
-    /* Guarded by the UID alone: the version moves with every change of the status. */
-    json_t *patch = sl_pack(pass, "{s:{s:s}, s:{s:b}}", "metadata", "uid", experiment->uid, "spec",
-                            "terminate", true);
-    sl_begin_independent_writes(pass);
-    sl_write(pass, (sl_request){SL_MERGE, experiment->ref, .body = patch});
-}
-
 /* To delete an Experiment would take its pods at once, though they wait out a delay. */
 static bool has_wound_down(const json_t *experiment)
 {
@@ -192,33 +183,6 @@ static bool has_wound_down(const json_t *experiment)
         if (sl_json_int(template, "replicas") || sl_json_at(template, "serviceName"))
             return false;
     return true;
-}
-
-static int newest_first(const void *left, const void *right)
-{
-    const sl_object *a = left, *b = right;
-    int64_t a_ms = sl_created_ms(a->json), b_ms = sl_created_ms(b->json);
-    return a_ms != b_ms ? (a_ms < b_ms ? 1 : -1)
-                        : (a->version < b->version) - (a->version > b->version);
-}
-
-static void prune(const rollout_observed *seen, sl_objects ended)
-{
-    int64_t successful = seen->spec.successful_runs_kept;
-    int64_t others = seen->spec.unsuccessful_runs_kept;
-    if (ended.count > 1)
-        qsort(ended.items, ended.count, sizeof *ended.items, newest_first);
-    SL_EACH (experiment, ended) {
-        const json_t *json = experiment->json;
-        int64_t *to_keep =
-            sl_experiment_phase(json) == SL_ANALYSIS_SUCCESSFUL ? &successful : &others;
-        bool kept =
-            sl_replica_set_by_hash(seen->sets, sl_label(json, SL_HASH_LABEL)) && (*to_keep)-- > 0;
-        if (kept || !has_wound_down(json))
-            continue;
-        sl_begin_independent_writes(seen->pass);
-        sl_delete(seen->pass, experiment);
-    }
 }
 
 /* No abort waits for the kind: an Experiment that is not terminated now is found later. */
@@ -233,12 +197,15 @@ void rollout_experiments_write(const rollout_context *ro)
             sl_being_deleted(experiment->json))
             continue;
         if (sl_experiment_phase(experiment->json) == SL_ANALYSIS_RUNNING)
-            terminate(pass, experiment);
+            sl_analysis_terminate(pass, experiment);
         else
             *SL_PUSH(pass->arena, ended) = *experiment;
     }
     if (ro->seen->spec_error.message)
         return;
     create_current(ro);
-    prune(ro->seen, ended);
+    sl_objects surplus = rollout_history_surplus(ro->seen, ended);
+    SL_EACH (experiment, surplus)
+        if (has_wound_down(experiment->json))
+            rollout_history_delete(pass, experiment);
 }

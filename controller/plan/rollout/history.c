@@ -20,7 +20,7 @@ static sl_ref all_runs(const sl_pass *pass)
     return sl_ref_in_namespace(pass, &sl_kind_analysis_run, NULL);
 }
 
-/* The AnalysisRuns that the decided status does not name, newest first. No release waits for these,
+/* The AnalysisRuns that the decided status does not name. No release waits for these,
  * so there are none until the kind is loaded. */
 static sl_objects earlier_runs(const rollout_context *ro)
 {
@@ -33,8 +33,6 @@ static sl_objects earlier_runs(const rollout_context *ro)
             !sl_equal(run->ref.name, ro->status.background.name) &&
             !sl_being_deleted(sl_parsed(pass, run)))
             *SL_PUSH(pass->arena, earlier) = *run;
-    if (earlier.count > 1)
-        qsort(earlier.items, earlier.count, sizeof *earlier.items, newest_first);
     return earlier;
 }
 
@@ -53,18 +51,19 @@ void rollout_history_write_runs(const rollout_context *ro)
         sl_step_runner_act(&ro->runner);
 }
 
-static void prune(sl_pass *pass, const sl_object *object)
+void rollout_history_delete(sl_pass *pass, const sl_object *object)
 {
     sl_begin_independent_writes(pass);
     sl_delete(pass, object);
 }
 
-static void prune_runs(const rollout_context *ro)
+sl_objects rollout_history_surplus(const rollout_observed *seen, sl_objects runs)
 {
-    const rollout_observed *seen = ro->seen;
     int64_t successful = seen->spec.successful_runs_kept;
     int64_t others = seen->spec.unsuccessful_runs_kept;
-    sl_objects runs = earlier_runs(ro);
+    sl_objects surplus = {0};
+    if (runs.count > 1)
+        qsort(runs.items, runs.count, sizeof *runs.items, newest_first);
     SL_EACH (run, runs) {
         sl_analysis_phase phase = sl_analysis_phase_of(sl_json_at(run->json, "status"));
         if (phase == SL_ANALYSIS_RUNNING)
@@ -72,8 +71,9 @@ static void prune_runs(const rollout_context *ro)
         int64_t *to_keep = phase == SL_ANALYSIS_SUCCESSFUL ? &successful : &others;
         if (!sl_replica_set_by_hash(seen->sets, sl_label(run->json, SL_HASH_LABEL)) ||
             (*to_keep)-- <= 0)
-            prune(ro->pass, run);
+            *SL_PUSH(seen->pass->arena, surplus) = *run;
     }
+    return surplus;
 }
 
 static void prune_replica_sets(const rollout_context *ro)
@@ -82,11 +82,13 @@ static void prune_replica_sets(const rollout_context *ro)
     SL_EACH (set, seen->sets)
         if (rollout_history_drops(seen->sets, set, &ro->status, seen->spec.revisions_kept) &&
             !set->existing && !rollout_role_is_pending(ro, set))
-            prune(ro->pass, set->object);
+            rollout_history_delete(ro->pass, set->object);
 }
 
 void rollout_history_prune(const rollout_context *ro)
 {
     prune_replica_sets(ro);
-    prune_runs(ro);
+    sl_objects surplus = rollout_history_surplus(ro->seen, earlier_runs(ro));
+    SL_EACH (run, surplus)
+        rollout_history_delete(ro->pass, run);
 }

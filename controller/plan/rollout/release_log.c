@@ -1,7 +1,6 @@
 #include "plan/rollout/release_log.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "api/argo.h"
 #include "api/meta.h"
@@ -25,9 +24,9 @@ static const char *revision_of(sl_arena *arena, sl_objects replica_sets, const j
 /* Only an abort that no person asked for has a reason, after "...to revision N: ". */
 static void describe_abort(const rollout_status *status, sl_release_entry *entry)
 {
-    const char *reason = strstr(sl_or(status->conditions[ROLLOUT_PROGRESSING].message, ""), ": ");
+    const char *reason = sl_after(status->conditions[ROLLOUT_PROGRESSING].message, ": ");
     entry->outcome = reason ? SL_OUTCOME_FAILED : SL_OUTCOME_ABORTED;
-    entry->cause = reason ? reason + 2 : "aborted by a person";
+    entry->cause = reason ? reason : "aborted by a person";
     entry->finished_ms = status->aborted_ms ? status->aborted_ms : status->state_since_ms;
 }
 

@@ -47,8 +47,7 @@ static const sl_object *any_run(sl_pass *pass, const char *name)
 const sl_object *sl_analysis_own_run(sl_pass *pass, const char *name)
 {
     const sl_object *run = name ? any_run(pass, name) : NULL;
-    return run && sl_equal(sl_json_str(sl_controller_of(run->json), "uid"), pass->self->uid) ? run
-                                                                                             : NULL;
+    return run && sl_is_controlled_by(run->json, pass->self->uid) ? run : NULL;
 }
 
 static const char *free_name(sl_pass *pass, const char *wanted)
@@ -180,7 +179,7 @@ static void parse_step(sl_field *analysis, sl_step *step)
 
 const sl_step_type sl_analysis_step = {"analysis", parse_step, run_step, .untimed = true};
 
-static void terminate(sl_pass *pass, const sl_object *run)
+void sl_analysis_terminate(sl_pass *pass, const sl_object *run)
 {
     if (sl_json_bool(run->json, "spec", "terminate") ||
         sl_analysis_phase_of(sl_json_at(run->json, "status")) != SL_ANALYSIS_RUNNING)
@@ -198,7 +197,7 @@ void sl_step_runner_act(const sl_step_runner *runner)
     SL_EACH (name, runner->runs_to_stop) {
         const sl_object *run = sl_analysis_own_run(pass, *name);
         if (run)
-            terminate(pass, run);
+            sl_analysis_terminate(pass, run);
     }
     SL_EACH (run, runner->runs_to_create) {
         sl_begin_independent_writes(pass);

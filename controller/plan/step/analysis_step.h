@@ -24,6 +24,8 @@ void sl_analysis_drop(sl_step_runner *runner, sl_analysis_record *record);
 void sl_analysis_abort(sl_step_runner *runner, sl_analysis_record *record);
 /* Has sl_step_runner_act() terminate the owner's run of that name, unless it is over. */
 void sl_analysis_stop(sl_step_runner *runner, const char *name);
+/* Writes spec.terminate of an AnalysisRun or an Experiment, unless it is over. */
+void sl_analysis_terminate(sl_pass *pass, const sl_object *run);
 
 /* Drops the runner's current run unless it belongs to that step. */
 void sl_analysis_step_forget_others(sl_step_runner *runner, size_t index);

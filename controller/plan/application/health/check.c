@@ -95,12 +95,6 @@ static struct check check_for(sl_arena *arena, const json_t *object)
     return (struct check){.judge = strchr(group, '.') ? app_check_custom : NULL};
 }
 
-static bool is_unobserved(const json_t *object)
-{
-    return app_generation_is_behind(sl_json_at(object, "status", "observedGeneration"),
-                                    sl_generation(object));
-}
-
 /* A Job with a time to live is deleted because it has finished, and its result stands. */
 static bool is_leaving(struct check check, const json_t *object)
 {
@@ -116,7 +110,7 @@ app_health app_health_of(sl_arena *arena, const json_t *object)
     struct check check = check_for(arena, object);
     if (is_leaving(check, object))
         return (app_health){APP_PROGRESSING, "it is being deleted"};
-    if (check.observes && is_unobserved(object))
+    if (check.observes && app_is_unobserved(object))
         return APP_UNSEEN_SPEC;
     return check.judge ? check.judge(arena, object) : (app_health){APP_HEALTH_NONE};
 }
@@ -135,5 +129,5 @@ bool app_script_may_judge(sl_arena *arena, const json_t *object, app_health own)
         return own.status == APP_HEALTHY;
     if (check.judge == app_check_application)
         return own.status == APP_HEALTH_NONE || app_child_has_read_its_spec(object);
-    return !check.observes || !is_unobserved(object);
+    return !check.observes || !app_is_unobserved(object);
 }

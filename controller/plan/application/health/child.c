@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "plan/application/health/check.h"
 #include "plan/source/normal_form.h"
+#include "plan/source/operation.h"
 
 static bool same_sources(const json_t *a, const json_t *b)
 {
@@ -59,9 +60,8 @@ static const json_t *blocking_error(const json_t *application)
 static app_health of_sync(sl_arena *arena, const json_t *application)
 {
     const json_t *state = sl_json_at(application, "status", "operationState");
-    const json_t *policy = sl_json_at(application, "spec", "syncPolicy", "automated");
     const char *sync = sl_json_str(application, "status", "sync", "status");
-    bool automated = policy && !json_is_false(sl_json_at(policy, "enabled"));
+    bool automated = sl_sync_is_automated(sl_json_at(application, "spec"));
     bool tried = has_tried_its_revision(application);
     if (!sl_equal(sync, "Synced") && !sl_equal(sync, "OutOfSync"))
         return (app_health){APP_HEALTH_NONE};

@@ -13,19 +13,6 @@ typedef struct noted_fault {
 /* By key. It holds what the status may not hold yet, and the spec's digest. */
 SL_MEMO_SLOT(faults_of, sl_map, sl_memo_map_done)
 
-const json_t *app_stored_entry(app_context *app, const char *key)
-{
-    sl_pass *pass = app->pass;
-    if (!app->stored_entries) {
-        app->stored_entries = sl_pack(pass, "{}");
-        SL_JSON_EACH (entry, sl_json_at(pass->self->json, "status", "resources"))
-            json_object_set(app->stored_entries,
-                            app_resource_key(pass->arena, app_entry_identity(pass->arena, entry)),
-                            entry);
-    }
-    return json_object_get(app->stored_entries, key);
-}
-
 static noted_fault first_note(app_context *app, const app_resource *resource, app_health health)
 {
     const json_t *stored = sl_json_at(app_stored_entry(app, resource->key), "health");

@@ -13,6 +13,3 @@ app_health app_apply_grace(app_context *app, const app_resource *resource, app_h
 
 /* Forgets the faults that this pass has not seen. */
 void app_grace_retain(app_context *app);
-
-/* The entry of the stored status.resources with that key, or NULL. */
-const json_t *app_stored_entry(app_context *app, const char *key);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "domain/pod_cause.h"
 #include "plan/application/health/check.h"
-#include "plan/application/health/grace.h"
 
 /* The default of a Deployment's progressDeadlineSeconds. */
 #define PROGRESS_DEADLINE_MS (10 * SL_MINUTE)
@@ -17,7 +16,7 @@
 static bool lacks_ready_pods(const json_t *workload, bool is_daemon_set)
 {
     const json_t *status = sl_json_at(workload, "status");
-    if (app_generation_is_behind(sl_json_at(status, "observedGeneration"), sl_generation(workload)))
+    if (app_is_unobserved(workload))
         return false;
     return is_daemon_set
                ? sl_json_int(status, "numberReady") < sl_json_int(status, "currentNumberScheduled")
@@ -47,8 +46,7 @@ const json_t *app_pods_if_unready(app_context *app, const app_resource *workload
 
     json_t *owned = sl_pack(pass, "[]");
     SL_JSON_EACH (pod, sl_json_at(reply->last_good ? reply->last_good->body : reply->body, "items"))
-        if (sl_equal(sl_json_str(sl_controller_of(pod), "uid"), sl_uid(workload->live)) &&
-            !sl_being_deleted(pod))
+        if (sl_is_controlled_by(pod, sl_uid(workload->live)) && !sl_being_deleted(pod))
             json_array_append(owned, pod);
     return owned;
 }
@@ -56,13 +54,6 @@ const json_t *app_pods_if_unready(app_context *app, const app_resource *workload
 static const char *stored_message(app_context *app, const app_resource *resource)
 {
     return sl_json_str(app_stored_entry(app, resource->key), "health", "message");
-}
-
-/* A status that is about an earlier spec counts the wrong pods. */
-static bool is_unobserved(const json_t *workload)
-{
-    return app_generation_is_behind(sl_json_at(workload, "status", "observedGeneration"),
-                                    sl_generation(workload));
 }
 
 static const char *cause_of(app_context *app, const app_resource *workload)
@@ -75,7 +66,7 @@ static const char *cause_of(app_context *app, const app_resource *workload)
 
 app_health app_health_by_pods(app_context *app, const app_resource *workload, app_health own)
 {
-    if (own.status != APP_PROGRESSING || is_unobserved(workload->live))
+    if (own.status != APP_PROGRESSING || app_is_unobserved(workload->live))
         return own;
     const json_t *pods = app_pods_if_unready(app, workload);
     const char *cause =
@@ -90,7 +81,7 @@ app_health app_health_by_pods(app_context *app, const app_resource *workload, ap
 
 app_health app_explain_replicas(app_context *app, const app_resource *workload, app_health own)
 {
-    if (own.status == APP_SUSPENDED || is_unobserved(workload->live))
+    if (own.status == APP_SUSPENDED || app_is_unobserved(workload->live))
         return own;
     const char *cause = own.status == APP_HEALTHY ? NULL : cause_of(app, workload);
     bool repeats = cause && sl_condition_that_is(workload->live, "ReplicaFailure", "True");

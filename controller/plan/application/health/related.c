@@ -5,7 +5,6 @@
 #include "domain/next_step.h"
 #include "domain/rollout_pause.h"
 #include "plan/application/health/check.h"
-#include "plan/application/health/grace.h"
 #include "plan/application/health/pods.h"
 
 #define STORAGE_CLASS_AGE_MS (5 * SL_MINUTE)
@@ -153,8 +152,7 @@ bool app_child_waits_for_parent(const app_context *app, const app_resource *reso
 {
     sl_ref self = app->pass->self->ref;
     if (sl_skip_prefix(resource->key, "argoproj.io/ApplicationSet:"))
-        return sl_equal(sl_uid(resource->live),
-                        sl_json_str(sl_controller_of(app->pass->self->json), "uid"));
+        return sl_is_controlled_by(app->pass->self->json, sl_uid(resource->live));
     if (!sl_skip_prefix(resource->key, "argoproj.io/Application:"))
         return false;
     if (sl_equal(sl_uid(resource->live), app->pass->self->uid))

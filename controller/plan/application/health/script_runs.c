@@ -122,23 +122,22 @@ static script_result *run(app_context *app, const app_resource *resource, const 
     return result;
 }
 
-bool app_scripted_health(app_context *app, const app_resource *resource, app_health *ret)
+void app_scripted_health(app_context *app, const app_resource *resource, app_health *ret)
 {
     sl_pass *pass = app->pass;
     const json_t *script = script_of(app, resource);
     if (!script)
-        return false;
+        return;
     script_result *result = sl_map_get(&memo_of(pass)->results, resource->key);
     if (!result || result->basis != basis_of(pass, resource) || result->until_ms <= pass->now_ms)
         result = run(app, resource, script, ret);
     if (!result)
-        return true;
+        return;
     result->used = true;
     if (result->until_ms != INT64_MAX)
         sl_wake_at(pass, result->until_ms);
     *ret = (app_health){result->status, sl_arena_strdup(pass->arena, result->message),
                         .may_be_stale = true};
-    return true;
 }
 
 void app_scripts_retain(app_context *app)

@@ -5,9 +5,9 @@
 #include "plan/application/health/status.h"
 #include "plan/application/resource.h"
 
-/* Whether the live object's kind has a script. If so, *ret is what it says. While that is not known
- * yet, it is Progressing and the Application is `busy`. */
-bool app_scripted_health(app_context *app, const app_resource *resource, app_health *ret);
+/* If the live object's kind has a script, sets *ret to what it says. While that is not known yet,
+ * it is Progressing and the Application is `busy`. */
+void app_scripted_health(app_context *app, const app_resource *resource, app_health *ret);
 
 /* Forgets the results that this pass has not used. */
 void app_scripts_retain(app_context *app);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/meta.h"
 #include "base/text.h"
 
 static const char *const names[] = {NULL,      "Healthy",  "Suspended", "Progressing",
@@ -43,4 +44,10 @@ bool app_generation_is_behind(const json_t *observed, int64_t generation)
     if (json_is_string(observed) && !sl_parse_int(json_string_value(observed), &number))
         return false;
     return number < generation;
+}
+
+bool app_is_unobserved(const json_t *object)
+{
+    return app_generation_is_behind(sl_json_at(object, "status", "observedGeneration"),
+                                    sl_generation(object));
 }

@@ -45,3 +45,5 @@ app_health app_pods_so_far(sl_arena *arena, int64_t count, int64_t total, const 
 /* Whether an observedGeneration, which may be a string, is less than the generation. A string
  * that is no number is not. */
 bool app_generation_is_behind(const json_t *observed, int64_t generation);
+/* Whether the object's status is about an earlier spec. */
+bool app_is_unobserved(const json_t *object);

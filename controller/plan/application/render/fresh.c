@@ -1,6 +1,5 @@
 #include "plan/application/render/fresh.h"
 
-#include "api/meta.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "pass/reply.h"

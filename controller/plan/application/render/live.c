@@ -1,7 +1,5 @@
 #include "plan/application/render/live.h"
 
-#include <string.h>
-
 #include "api/meta.h"
 #include "base/text.h"
 #include "domain/jobs.h"

@@ -39,11 +39,6 @@ static bool has_operation(const app_context *app)
     return sl_json_at(app->next, "operation") || sl_being_deleted(app->next);
 }
 
-static json_t *refresh_request(const app_context *app)
-{
-    return sl_json_at(app->next, "metadata", "annotations", SL_REFRESH_ANNOTATION);
-}
-
 static bool saw(const app_render_record *record, const json_t *capabilities)
 {
     return sl_equal(record->capabilities, sl_json_digest(capabilities).hex);
@@ -68,7 +63,7 @@ static int amend(app_render_order order, known_render *self, sl_error *err)
     if (!order.capabilities)
         return -EINPROGRESS;
 
-    bool hard = sl_equal(json_string_value(refresh_request(app)), "hard");
+    bool hard = sl_equal(json_string_value(app_refresh_request(app)), "hard");
     /* A value that was followed may have copies, which a return to an older render updates. */
     if (!hard && !self->record.followed && saw(&self->record, order.capabilities))
         return followed;
@@ -84,7 +79,7 @@ static int amend(app_render_order order, known_render *self, sl_error *err)
                                   : "the cluster's version or kinds have changed",
             held_back, SL_REFRESH_ANNOTATION);
     /* The objects that are there need not wait for those that may be added. */
-    self->unsettled = r == -EINPROGRESS && !older && !refresh_request(app);
+    self->unsettled = r == -EINPROGRESS && !older && !app_refresh_request(app);
     return self->unsettled ? followed : r < 0 ? r : r | followed;
 }
 
@@ -144,8 +139,7 @@ static int work_out(app_context *app, sl_sources sources, sl_revisions revisions
                     known_render *self)
 {
     app_render_store *store = app->renders->store;
-    app_capabilities capabilities =
-        app_capabilities_get(app, app_first_seen(app, APP_REQUEST_REFRESH, refresh_request(app)));
+    app_capabilities capabilities = app_capabilities_get(app, app_refresh_since(app));
     app_render_order order = {app, sources, revisions, capabilities.json};
 
     app_render_slot *slot = app_render_store_find(store, self->key);
@@ -166,7 +160,7 @@ static int work_out(app_context *app, sl_sources sources, sl_revisions revisions
         r = -EINPROGRESS;
     if (r == -EINPROGRESS && !capabilities.json)
         return wait_for(app, capabilities);
-    bool refreshing = refresh_request(app) && !has_operation(app);
+    bool refreshing = app_refresh_request(app) && !has_operation(app);
     return refreshing && !capabilities.current && !capabilities.error ? -EINPROGRESS : r;
 }
 

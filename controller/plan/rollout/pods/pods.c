@@ -32,7 +32,7 @@ static const char *list_id(const rollout_observed *seen)
 static const sl_replica_set *owner_of(const rollout_observed *seen, const json_t *pod)
 {
     SL_EACH (set, seen->sets)
-        if (set->object && sl_equal(set->object->uid, sl_json_str(sl_controller_of(pod), "uid")))
+        if (set->object && sl_is_controlled_by(pod, set->object->uid))
             return set;
     return NULL;
 }

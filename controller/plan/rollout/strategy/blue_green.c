@@ -3,7 +3,6 @@
  * A release has a gate: its preview pods are available, its pre-promotion analysis has passed, and
  * its pause is over. Past the gate it grows to full size and gets the active Service. It is
  * promoted once its post-promotion analysis has passed, and until then the stable pods stay. */
-#include "api/meta.h"
 #include "plan/rollout/delays.h"
 #include "plan/rollout/pods/drain.h"
 #include "plan/rollout/release.h"

@@ -84,32 +84,32 @@ bool rollout_canary_is_up(const rollout_context *ro)
 
 /* ---- Traffic. */
 
-static rollout_traffic_wish wish_of(const rollout_context *ro)
+static rollout_traffic_goal traffic_goal(const rollout_context *ro)
 {
     const rollout_observed *seen = ro->seen;
     bool dynamic = rollout_canary_of(seen)->dynamic_stable_scale;
-    rollout_traffic_wish wish = {
+    rollout_traffic_goal goal = {
         .holds = ro->wait.holds_growth || rollout_is_frozen(ro),
         .sizes_stable = dynamic,
         .shrinks_with_weight = dynamic && seen->spec.scale_down.abort_delay_ms < 0,
     };
     if (!seen->spec.routing || ro->status.abort || rollout_is_promoted(ro))
-        return wish;
+        return goal;
     int64_t size = rollout_canary_size(ro);
-    wish.pods = size || (!seen->spec.replicas && weight_at(seen, ro->status.step));
-    wish.pods_needed = pods_needed(seen, size);
-    wish.weight = wish.pods ? weight_at(seen, ro->status.step) : 0;
-    wish.has_routes =
-        wish.pods &&
+    goal.pods = size || (!seen->spec.replicas && weight_at(seen, ro->status.step));
+    goal.pods_needed = pods_needed(seen, size);
+    goal.weight = goal.pods ? weight_at(seen, ro->status.step) : 0;
+    goal.has_routes =
+        goal.pods &&
         json_object_size(rollout_routes_at(ro->pass->arena, seen->spec.steps, ro->status.step));
-    wish.experiments = rollout_experiment_destinations(ro);
-    return wish;
+    goal.experiments = rollout_experiment_destinations(ro);
+    return goal;
 }
 
 rollout_wait rollout_canary_traffic_wait(const rollout_context *ro)
 {
-    rollout_traffic_wish wish = wish_of(ro);
-    return ro->seen->spec.routing ? rollout_traffic_wait(ro, &wish) : (rollout_wait){0};
+    rollout_traffic_goal goal = traffic_goal(ro);
+    return ro->seen->spec.routing ? rollout_traffic_wait(ro, &goal) : (rollout_wait){0};
 }
 
 /* ---- The goal. */
@@ -139,7 +139,7 @@ static rollout_goal goal_for(const rollout_context *ro, sl_split_sizes sizes)
 
     rollout_goal goal = {
         .bounds = bounds_of(ro->seen),
-        .traffic = wish_of(ro),
+        .traffic = traffic_goal(ro),
     };
     if (!promoted)
         *SL_PUSH(arena, goal.sets) =

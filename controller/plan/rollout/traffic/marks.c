@@ -115,8 +115,7 @@ bool rollout_mark_route(const rollout_marker *marker, const rollout_routing_obje
     json_t *mark = sl_arena_json(arena, json_deep_copy(stamp));
     sl_json_set_str(mark, "rollout", rollout_name(marker));
     bool ours =
-        !object->object || sl_equal(sl_json_str(sl_controller_of(object->object->json), "uid"),
-                                    marker->pass->self->uid);
+        !object->object || sl_is_controlled_by(object->object->json, marker->pass->self->uid);
     if (!ours)
         sl_json_set(mark, "edits",
                     sl_edits_between(arena, unrouted(marker, object, wanted, back, stamp), wanted));
@@ -180,7 +179,7 @@ bool rollout_mark_release(const rollout_marker *marker, const rollout_routing_ob
     const json_t *mark = rollout_mark_of(marker, object);
     if (!mark)
         return false;
-    if (sl_equal(sl_json_str(sl_controller_of(object->object->json), "uid"), pass->self->uid) &&
+    if (sl_is_controlled_by(object->object->json, pass->self->uid) &&
         !sl_being_deleted(object->object->json)) {
         add_write(marker, object, NULL);
         return true;

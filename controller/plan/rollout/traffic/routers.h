@@ -5,8 +5,7 @@
  *     objects   those that may have its mark
  *     pins      it names pods by their hash
  *     endpoints its proxy needs endpoints behind every Service
- *     external  for a router that acts by itself: {config, routes}, with which to call it a last
- * time
+ *     external  for a router that acts by itself: {config, routes}, for a last call to it
  *
  * So the way back needs neither the plugin nor a valid spec. */
 #pragma once

@@ -110,8 +110,7 @@ static int add_named(sl_pass *pass, sl_ref ref, bool created, rollout_routing_ob
     if (created && !sl_equal(ref.namespace, pass->self->ref.namespace))
         return sl_error_set(err, -EPERM, "it would create %s outside the Rollout's namespace",
                             text);
-    if (created && object &&
-        !sl_equal(sl_json_str(sl_controller_of(object->json), "uid"), pass->self->uid))
+    if (created && object && !sl_is_controlled_by(object->json, pass->self->uid))
         return sl_error_set(err, -EEXIST, "%s exists, and does not belong to this Rollout", text);
     add_once(pass, list, (rollout_routing_object){ref, object, created});
     return 0;

@@ -140,11 +140,11 @@ static void hand_over(const rollout_context *ro, rollout_split *next)
 
 /* The canary destination has the stable pods whenever it has none of its own, since some proxies
  * drop a whole route for one backend without endpoints. */
-static const char *wanted_canary_hash(const rollout_context *ro, const rollout_traffic_wish *wish)
+static const char *wanted_canary_hash(const rollout_context *ro, const rollout_traffic_goal *goal)
 {
     const sl_replica_set *current = ro->seen->current;
     const rollout_split *split = &ro->status.split;
-    if (!wish->pods)
+    if (!goal->pods)
         return split->stable.hash;
     bool may_be_empty = !ro->routers.needs_endpoints;
     /* An analysis should not measure the stable pods in place of the canary's. */
@@ -167,11 +167,11 @@ static bool must_leave_at_once(const rollout_context *ro)
 
 /* If the stable pods are all down, or the release skips its steps and they cannot take the traffic
  * meanwhile, a new canary inherits it from the last once it is due that much. */
-static bool may_inherit(const rollout_context *ro, const rollout_traffic_wish *wish)
+static bool may_inherit(const rollout_context *ro, const rollout_traffic_goal *goal)
 {
-    return (rollout_shortcut(ro) || !stable_capacity(ro)) && wish->pods && !wish->holds &&
-           wish->weight >= ro->status.split.canary.weight &&
-           rollout_drain_staying(ro->seen->current) >= SL_MAX(wish->pods_needed, 1);
+    return (rollout_shortcut(ro) || !stable_capacity(ro)) && goal->pods && !goal->holds &&
+           goal->weight >= ro->status.split.canary.weight &&
+           rollout_drain_staying(ro->seen->current) >= SL_MAX(goal->pods_needed, 1);
 }
 
 static void switch_canary(const rollout_context *ro, rollout_split *next, const char *hash)
@@ -208,24 +208,24 @@ static void come_home(const rollout_context *ro, rollout_split *next)
 }
 
 static void approach(const rollout_context *ro, rollout_split *next,
-                     const rollout_traffic_wish *wish)
+                     const rollout_traffic_goal *goal)
 {
     const sl_replica_set *current = ro->seen->current;
-    bool own = !sl_equal(next->canary.hash, next->stable.hash) && wish->pods;
+    bool own = !sl_equal(next->canary.hash, next->stable.hash) && goal->pods;
     if (!own || !has_pods(ro, current, 1)) {
         if (rollout_split_feeds_canary(next) || has_ended_experiments(ro) || may_change_weights(ro))
             retreat(ro, next);
         return;
     }
-    bool may_rise = !wish->holds && may_change_weights(ro);
+    bool may_rise = !goal->holds && may_change_weights(ro);
     int64_t weight = next->canary.weight;
-    if (wish->weight < weight)
-        weight = weight_after_retreat(ro, next, wish->weight);
-    else if (may_rise && rollout_drain_staying(current) >= wish->pods_needed)
-        weight = wish->weight;
+    if (goal->weight < weight)
+        weight = weight_after_retreat(ro, next, goal->weight);
+    else if (may_rise && rollout_drain_staying(current) >= goal->pods_needed)
+        weight = goal->weight;
     if (may_change_weights(ro)) {
-        set_weights(ro, next, weight, wish->experiments);
-        next->has_routes = wish->has_routes && (may_rise || next->has_routes);
+        set_weights(ro, next, weight, goal->experiments);
+        next->has_routes = goal->has_routes && (may_rise || next->has_routes);
     }
 }
 
@@ -239,12 +239,12 @@ static bool awaits_replicas(const rollout_context *ro)
  * taken charge of this move. */
 static bool turns_back(const rollout_context *ro, rollout_split *next)
 {
-    const rollout_traffic_wish *wish = &ro->goal.traffic;
+    const rollout_traffic_goal *goal = &ro->goal.traffic;
     const char *wanted = ro->seen->current->hash;
     bool is_behind_stable = sl_equal(next->stable.hash, wanted);
-    if (!wish->pods || !rollout_shortcut(ro) || (next->stable.weight && !is_behind_stable))
+    if (!goal->pods || !rollout_shortcut(ro) || (next->stable.weight && !is_behind_stable))
         return false;
-    if (!may_inherit(ro, wish))
+    if (!may_inherit(ro, goal))
         return is_behind_stable && !is_dead(ro, next->canary.hash);
     if (is_behind_stable) {
         set_weights(ro, next, 0, (rollout_destinations){0});
@@ -259,7 +259,7 @@ static bool turns_back(const rollout_context *ro, rollout_split *next)
 
 static void next_move(const rollout_context *ro, rollout_split *next)
 {
-    const rollout_traffic_wish *wish = &ro->goal.traffic;
+    const rollout_traffic_goal *goal = &ro->goal.traffic;
     if (turns_back(ro, next))
         return;
     /* Stable pods that are all down must not keep their successor from its traffic. */
@@ -267,14 +267,14 @@ static void next_move(const rollout_context *ro, rollout_split *next)
         hand_over(ro, next);
         return;
     }
-    const char *hash = wanted_canary_hash(ro, wish);
+    const char *hash = wanted_canary_hash(ro, goal);
     if (rollout_split_feeds_canary(next) && next->canary.hash &&
         sl_equal(next->canary.hash, next->stable.hash))
         come_home(ro, next);
     else if (!sl_equal(next->canary.hash, hash))
         switch_canary(ro, next, hash);
     else
-        approach(ro, next, wish);
+        approach(ro, next, goal);
 }
 
 /* maxTrafficWeight may have changed since the split was stored. */
@@ -308,19 +308,19 @@ bool rollout_shift(rollout_context *ro)
     return true;
 }
 
-bool rollout_shift_is_done(const rollout_context *ro, const rollout_traffic_wish *wish)
+bool rollout_shift_is_done(const rollout_context *ro, const rollout_traffic_goal *goal)
 {
     const rollout_split *split = &ro->status.split;
     if (awaits_replicas(ro))
         return split->verified;
     /* After a hand-over that failed, the way back leads to pods that have all the traffic. */
-    if (wish->pods && sl_equal(split->stable.hash, ro->seen->current->hash))
+    if (goal->pods && sl_equal(split->stable.hash, ro->seen->current->hash))
         return split->verified && rollout_split_is_home(split);
-    const char *canary = wish->pods ? ro->seen->current->hash : split->stable.hash;
+    const char *canary = goal->pods ? ro->seen->current->hash : split->stable.hash;
     bool handed_over = sl_equal(split->stable.hash, ro->stable->hash) ||
                        (!has_pods(ro, ro->stable, 1) && !rollout_is_promoted(ro));
     return split->verified && handed_over && sl_equal(split->canary.hash, canary) &&
-           split->canary.weight == wish->weight && split->has_routes == wish->has_routes &&
-           rollout_destinations_equal(split->experiments, wish->experiments) &&
+           split->canary.weight == goal->weight && split->has_routes == goal->has_routes &&
+           rollout_destinations_equal(split->experiments, goal->experiments) &&
            sl_equal(split->digest, rollout_shift_digest(ro));
 }

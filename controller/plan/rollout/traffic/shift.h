@@ -1,5 +1,5 @@
-/* shift.h: the order in which traffic moves. Each call takes the split one safe move nearer to what
- * the strategy wishes:
+/* shift.h: the order in which traffic moves. Each call takes the split one safe move nearer to the
+ * strategy's goal:
  *
  *     - a destination gains traffic only as far as its pods are available
  *     - it gets other pods only once proxies have seen it without traffic
@@ -14,8 +14,8 @@
 /* Moves ro->status.split, and returns whether it did. */
 bool rollout_shift(rollout_context *ro);
 
-/* Whether the split is as wished, and in effect. */
-bool rollout_shift_is_done(const rollout_context *ro, const rollout_traffic_wish *wish);
+/* Whether the split has reached the goal, and is in effect. */
+bool rollout_shift_is_done(const rollout_context *ro, const rollout_traffic_goal *goal);
 /* Whether proxies have had time to follow the last move. If they are only late, wakes then. */
 bool rollout_shift_has_settled(const rollout_context *ro);
 

@@ -26,7 +26,7 @@ static rollout_destination read_destination(const json_t *json)
 static void read_condition(sl_arena *arena, const json_t *condition, rollout_split *split)
 {
     const char *message = sl_or(sl_json_str(condition, "message"), "");
-    const char *digest = sl_skip_prefix(strstr(message, DIGEST_LEAD), DIGEST_LEAD);
+    const char *digest = sl_after(message, DIGEST_LEAD);
     split->digest = digest ? sl_arena_strndup(arena, digest, sl_hex_length(digest)) : NULL;
     const char *routes = strstr(message, WITH_ROUTES);
     split->has_routes = routes && digest && routes < digest;

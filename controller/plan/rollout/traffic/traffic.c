@@ -16,9 +16,8 @@ static bool is_routed(const rollout_context *ro)
 
 /* ---- Services. */
 
-typedef SL_LIST(rollout_destination) pointers;
-
-static void add_pair(const rollout_context *ro, pointers *list, rollout_service_pair pair)
+static void add_pair(const rollout_context *ro, rollout_destinations *list,
+                     rollout_service_pair pair)
 {
     const rollout_split *split = &ro->status.split;
     if (pair.stable && split->stable.hash)
@@ -28,11 +27,11 @@ static void add_pair(const rollout_context *ro, pointers *list, rollout_service_
 }
 
 /* Each Service, with the hash that the split gives it. */
-static pointers services_of(const rollout_context *ro)
+static rollout_destinations services_of(const rollout_context *ro)
 {
     const rollout_routing *routing = ro->seen->spec.routing;
     const rollout_split *split = &ro->status.split;
-    pointers list = {0};
+    rollout_destinations list = {0};
     if (ro->seen->spec_error.message) {
         add_pair(ro, &list, (rollout_service_pair){split->stable.service, split->canary.service});
         return list;
@@ -44,7 +43,7 @@ static pointers services_of(const rollout_context *ro)
 
 static bool services_are_switched(const rollout_context *ro)
 {
-    pointers list = services_of(ro);
+    rollout_destinations list = services_of(ro);
     SL_EACH (each, list)
         if (sl_replica_set_by_hash(ro->seen->sets, each->hash) &&
             !sl_equal(rollout_service_hash(ro->pass, each->service), each->hash))
@@ -206,7 +205,7 @@ static void complete_goal(rollout_context *ro)
     if (superseded || starved || owed || ro->routers.leaving)
         target_for(ro, ro->stable)->replicas = ro->seen->spec.replicas;
 
-    pointers services = services_of(ro);
+    rollout_destinations services = services_of(ro);
     ro->goal.services.count = 0;
     SL_EACH (each, services) {
         const sl_replica_set *set = sl_replica_set_by_hash(ro->seen->sets, each->hash);
@@ -264,9 +263,9 @@ rollout_goal rollout_traffic_leaving_goal(const rollout_context *ro)
     return goal;
 }
 
-rollout_wait rollout_traffic_wait(const rollout_context *ro, const rollout_traffic_wish *wish)
+rollout_wait rollout_traffic_wait(const rollout_context *ro, const rollout_traffic_goal *goal)
 {
-    if (rollout_shift_is_done(ro, wish))
+    if (rollout_shift_is_done(ro, goal))
         return (rollout_wait){0};
     bool settling = ro->status.split.verified && !rollout_shift_has_settled(ro);
     return (rollout_wait){.deadline = settling ? ROLLOUT_DEADLINE_OFF : ROLLOUT_DEADLINE_RUNS,

@@ -19,8 +19,8 @@ bool rollout_traffic_is_leaving(const rollout_context *ro);
 rollout_wait rollout_traffic_leaving_wait(const rollout_context *ro);
 rollout_goal rollout_traffic_leaving_goal(const rollout_context *ro);
 
-/* The wait for the split to be as wished, which has no message. All zero if it is. */
-rollout_wait rollout_traffic_wait(const rollout_context *ro, const rollout_traffic_wish *wish);
+/* The wait for the split to reach the goal, which has no message. All zero if it has. */
+rollout_wait rollout_traffic_wait(const rollout_context *ro, const rollout_traffic_goal *goal);
 
 /* Why it is not, in words for the status. */
 const char *rollout_traffic_describe(const rollout_context *ro);
