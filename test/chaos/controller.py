@@ -17,6 +17,10 @@ from waiting import Finding, wait_for
 _USER = f"system:serviceaccount:{HOME}:sluice"
 _IDENTITY = ("namespace.yaml", "rbac.yaml", "apply-role/role.yaml")
 _PLUGINS = ("web", "webhook", "gateway-api", *ROUTERS[1:])
+_GRPC_THREADS = (
+    *("default-executo", "resolver-execut", "grpc_global_tim"),
+    *("event_engine", "timer_manager"),
+)
 _REPORT = re.compile(r"^.*(?:(?:ERROR|WARNING|FATAL): \w+Sanitizer|: runtime error: )", re.M)
 
 # An isolated plugin can write no file, so all reports go to the logs.
@@ -139,14 +143,24 @@ class Controller:
         status = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
         descriptors = len(os.listdir(folder / "fd"))
         metrics = http_get(f"http://{self._address}/metrics").decode()
+        threads = self._thread_names()
+        grpc_threads = sum(name in _GRPC_THREADS for name in threads)
         return Footprint(
             int(float(metrics.partition("\nsluice_heap_bytes ")[2].split()[0])) // 1024,
             int(status["RssAnon"].split()[0]),
             sum(not line.startswith("#") for line in metrics.splitlines()),
             descriptors,
-            int(status["Threads"]),
+            len(threads) - grpc_threads,
             len(self._children("comm")),
+            grpc_threads,
         )
+
+    def _thread_names(self) -> list[str]:
+        names = []
+        for task in Path(f"/proc/{self._process.popen.pid}/task").iterdir():
+            with suppress(OSError):  # it has just ended
+                names.append((task / "comm").read_text().strip())
+        return names
 
     def _children(self, file: str) -> dict[int, str]:
         """Returns the text of a file in /proc for each."""

@@ -451,12 +451,13 @@ def test_a_sanitizers_report_is_found():
             check_no_report(f"info  plugin web: {report}\n")
 
 
-LEVEL = Footprint(1000, 9000, 100, 30, 12, 6)
+LEVEL = Footprint(1000, 9000, 100, 30, 12, 6, 10)
 
 
 @pytest.mark.parametrize("figure", vars(LEVEL))
 def test_growth_is_found(figure):
-    grown = replace(LEVEL, **{figure: round(getattr(LEVEL, figure) * 1.12)})
+    factor = 1.6 if figure == "grpc_threads" else 1.12
+    grown = replace(LEVEL, **{figure: round(getattr(LEVEL, figure) * factor)})
     assert figure in check_level([LEVEL] * 5 + [grown], sanitized=False)
     with pytest.raises(Finding, match=f"promise 7: the controller's {figure} grew"):
         check_level([LEVEL] * 4 + [grown] * 2, sanitized=False)

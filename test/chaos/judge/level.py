@@ -14,6 +14,7 @@ _SLACK = {
     "descriptors": 1,
     "threads": 1,
     "children": 1,
+    "grpc_threads": 1.5,  # its pools gain a thread at a busy moment, and keep it
 }
 _QUIET_TRIES = 3
 
@@ -26,11 +27,12 @@ class Footprint:
     descriptors: int
     threads: int
     children: int
+    grpc_threads: int
 
     def __str__(self) -> str:
         memory = f"heap {self.heap_kib} KiB, resident {self.resident_kib} KiB, {self.series} series"
-        counts = f"{self.descriptors} descriptors, {self.threads} threads, {self.children} children"
-        return f"{memory}, {counts}"
+        threads = f"{self.threads} threads and {self.grpc_threads} of gRPC's"
+        return f"{memory}, {self.descriptors} descriptors, {threads}, {self.children} children"
 
 
 def check_level(footprints: list[Footprint], sanitized: bool) -> list[str]:
