@@ -28,6 +28,7 @@ target_sources(fuzz_planners PRIVATE object_mutator.c
                                      ${PROJECT_SOURCE_DIR}/controller/engine/planner_table.c)
 target_link_libraries(fuzz_planners PRIVATE sim_api sluice_status_tree)
 target_link_options(fuzz_planners PRIVATE LINKER:--wrap=json_object_get,--wrap=sl_store_table)
+target_link_libraries(fuzz_pull_request PRIVATE sluice_plan)
 target_link_libraries(fuzz_records PRIVATE sluice_plan)
 target_link_libraries(fuzz_redaction PRIVATE sluice_source)
 target_link_libraries(fuzz_remotes PRIVATE sluice_source)

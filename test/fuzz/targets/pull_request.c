@@ -7,6 +7,7 @@
 #include "fuzz.h"
 #include "lang/address.h"
 #include "lang/slug.h"
+#include "plan/appset/generate/foreign_text.h"
 
 /* A token that is meant for the project's URL must stay on that host. */
 static void check_place(sl_arena *arena, const sl_forge *forge)
@@ -17,6 +18,15 @@ static void check_place(sl_arena *arena, const sl_forge *forge)
         return;
     REQUIRE(sl_equal(site.scheme, api.scheme));
     REQUIRE(sl_equal(site.host, api.host) || sl_equal(site.host, sl_skip_prefix(api.host, "api.")));
+}
+
+/* A title comes back whole from the word that stands in for it in a templatePatch. */
+static void check_stand_in(sl_arena *arena, const json_t *pull)
+{
+    const char *title = sl_json_str(pull, "title");
+    json_t *stand_ins = appset_stand_ins(arena, sl_arena_pack(arena, "{s:s}", "title", title));
+    json_t *patch = sl_arena_pack(arena, "{s:O}", "a", sl_json_at(stand_ins, title, "word"));
+    REQUIRE(sl_equal(sl_json_str(appset_restore_texts(arena, patch, stand_ins), "a"), title));
 }
 
 void fuzz_one(fuzz_input *in)
@@ -38,6 +48,7 @@ void fuzz_one(fuzz_input *in)
         return;
     for (const char *const *key = SL_STRINGS("title", "branch", "targetBranch", "sha"); *key; key++)
         REQUIRE(sl_json_str(pull, *key) && !strpbrk(sl_json_str(pull, *key), "\r\n"));
+    check_stand_in(in->arena, pull);
     const char *slug = sl_slug(in->arena, sl_json_str(pull, "branch"), 50);
     REQUIRE(strlen(slug) <= 50 && !slug[strspn(slug, "abcdefghijklmnopqrstuvwxyz0123456789-")]);
     REQUIRE(*slug != '-' && !sl_ends_with(slug, "-"));
