@@ -49,8 +49,8 @@ target_link_options(fuzz_providers PRIVATE LINKER:--wrap=serve_with_http,--wrap=
 
 # These two targets call parts of programs, which other builds need not compile a second time.
 if(SLUICE_FUZZ)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/controller/cli/*.c)
-  list(FILTER sources EXCLUDE REGEX "/(main|plugin_init)\\.c$")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/controller/cli/*.c)
+  list(FILTER sources EXCLUDE REGEX "/cli/(main|plugin/init)\\.c$")
   add_library(fuzz_cli STATIC ${sources})
   target_link_libraries(fuzz_cli PUBLIC sluice_web)
   target_link_libraries(fuzz_manifest PRIVATE fuzz_cli)
