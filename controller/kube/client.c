@@ -1,17 +1,16 @@
 #include "kube/client.h"
 
 #include <string.h>
-#include <sys/queue.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/map.h"
 #include "base/metrics.h"
 #include "base/redact.h"
 #include "base/text.h"
 #include "io/handle.h"
 #include "kube/credentials.h"
+#include "kube/lanes.h"
 #include "kube/rest.h"
 #include "kube/transport.h"
 
@@ -25,29 +24,18 @@
 /* The server allows 100 streams on a connection. */
 #define WATCHES_PER_TRANSPORT 90
 
-/* A stalled request does not count against its lane's width, until the lane has this many times its
- * width in flight. */
-#define OVERBOOKING 4
-
-static const size_t lane_width[SL_LANE_COUNT] = {
-    [SL_LANE_WRITES] = 32, [SL_LANE_CALLS] = 8,          [SL_LANE_LISTS] = 4,
-    [SL_LANE_EVENTS] = 1,  [SL_LANE_WATCHES] = SIZE_MAX, [SL_LANE_BACKGROUND] = 4,
-};
-
 static const sl_metric requests_total = {
     "sluice_api_requests_total", "Requests to Kubernetes API servers, by method and HTTP status."};
 static const sl_metric request_seconds = {"sluice_api_request_duration_seconds",
                                           "Time that requests to Kubernetes API servers took."};
 
 struct sl_exchange {
+    sl_lane_item item;
     sl_client *client;
-    sl_lane lane;
     sl_arena arena;
     sl_rest_request request;
-    const char *kind;  /* what a 429 pauses: "apps/v1/replicasets", or else the request's path */
     const char *token; /* the one that was last sent */
     int64_t timeout_ms, started_ms;
-    int64_t stalls_at_ms; /* monotonic */
     sl_watch_event_cb *on_event;
     sl_reply_cb *cb;
     void *userdata;
@@ -55,19 +43,11 @@ struct sl_exchange {
     sl_transport *via;     /* NULL for any of its lane */
     sl_transfer *transfer; /* NULL while it is queued */
     bool *cancelled;       /* while on_event runs */
-    bool paused;           /* it is in its lane's `paused`, and not in `queued` */
     bool reauthenticated;
     int throttled;
     int resent;      /* after its connection was closed */
     bool idempotent; /* a conflict makes its sender try again, and nothing else */
-    TAILQ_ENTRY(sl_exchange) link;
 };
-
-typedef struct lane {
-    TAILQ_HEAD(, sl_exchange) queued, flying;
-    TAILQ_HEAD(, sl_exchange) paused; /* taken from the head of `queued` while their kind waits */
-    size_t load, in_flight;
-} lane;
 
 struct sl_client {
     uv_timer_t timer;
@@ -83,8 +63,7 @@ struct sl_client {
     sl_transport *requests;
     SL_LIST(sl_transport *) watches;
     uv_timer_t *pulse;
-    lane lanes[SL_LANE_COUNT];
-    sl_map pauses; /* by kind: the int64_t monotonic time until which it waits */
+    sl_lanes lanes;
     sl_arena arena;
 };
 
@@ -98,26 +77,18 @@ static void kick(void *userdata)
 
 static void land(sl_exchange *exchange)
 {
-    lane *its = &exchange->client->lanes[exchange->lane];
-    TAILQ_REMOVE(&its->flying, exchange, link);
-    TAILQ_INSERT_HEAD(&its->queued, exchange, link);
-    its->in_flight--;
+    sl_lanes_landed(&exchange->client->lanes, &exchange->item);
     exchange->transfer = NULL;
     kick(exchange->client);
 }
 
 static void unlink_exchange(sl_exchange *exchange)
 {
-    lane *its = &exchange->client->lanes[exchange->lane];
     if (exchange->transfer) {
         sl_transfer_cancel(exchange->transfer);
         land(exchange);
     }
-    if (exchange->paused)
-        TAILQ_REMOVE(&its->paused, exchange, link);
-    else
-        TAILQ_REMOVE(&its->queued, exchange, link);
-    its->load--;
+    sl_lanes_leave(&exchange->client->lanes, &exchange->item);
 }
 
 void sl_exchange_cancel(sl_exchange *exchange)
@@ -172,47 +143,6 @@ static void on_watch_data(CURL *curl, sl_buf *body, void *userdata)
     sl_buf_consume(body, used);
 }
 
-/* A 429 is often about one kind alone: its conversion webhook is down, or events have a rate limit.
- * If the whole server is overloaded, each kind gets a 429 of its own. */
-static void pause_kind(sl_client *client, const char *kind, int64_t wait_ms)
-{
-    int64_t *until_ms = sl_map_get(&client->pauses, kind);
-    if (!until_ms) {
-        until_ms = sl_alloc(sizeof *until_ms);
-        sl_map_put(&client->pauses, kind, until_ms);
-    }
-    *until_ms = SL_MAX(*until_ms, sl_monotonic_ms() + wait_ms);
-}
-
-/* Puts the paused exchanges back at the head of their queue. fill_lane() sorts them again. */
-static void requeue_paused(lane *its)
-{
-    sl_exchange *exchange;
-    TAILQ_FOREACH (exchange, &its->paused, link)
-        exchange->paused = false;
-    TAILQ_CONCAT(&its->paused, &its->queued, link);
-    TAILQ_CONCAT(&its->queued, &its->paused, link);
-}
-
-/* Ends the pauses that are over. Returns how long until the next one is, or INT64_MAX. */
-static int64_t end_pauses(sl_client *client)
-{
-    int64_t next_ms = INT64_MAX;
-    bool any_ended = false;
-    SL_MAP_EACH (pause, &client->pauses) {
-        int64_t left_ms = *(int64_t *)pause->value - sl_monotonic_ms();
-        if (left_ms > 0) {
-            next_ms = SL_MIN(next_ms, left_ms);
-        } else {
-            free(sl_map_remove(&client->pauses, pause->key));
-            any_ended = true;
-        }
-    }
-    for (size_t i = 0; any_ended && i < SL_LANE_COUNT; i++)
-        requeue_paused(&client->lanes[i]);
-    return next_ms;
-}
-
 /* Whether the exchange should stay at the head of its queue for another try. */
 static bool should_repeat(sl_exchange *exchange, CURL *curl, long status)
 {
@@ -230,7 +160,9 @@ static bool should_repeat(sl_exchange *exchange, CURL *curl, long status)
     if (!throttled)
         return false;
     int64_t wait_ms = SL_MIN(SL_MAX(seconds, 1), MAX_RETRY_AFTER_MS / SL_SECOND) * SL_SECOND;
-    pause_kind(client, exchange->kind, wait_ms);
+    /* A 429 is often about one kind alone: its conversion webhook is down, or events have a rate
+     * limit. If the whole server is overloaded, each kind gets a 429 of its own. */
+    sl_lanes_pause(&client->lanes, exchange->item.kind, wait_ms);
     return ++exchange->throttled < MAX_THROTTLED_TRIES;
 }
 
@@ -324,7 +256,7 @@ static CURL *curl_for(const sl_exchange *exchange, const sl_tls *tls)
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->request.method);
     if (exchange->request.body)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange->request.body);
-    if (exchange->lane == SL_LANE_LISTS)
+    if (exchange->item.lane == SL_LANE_LISTS)
         curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
     if (!sl_empty(config->proxy))
         curl_easy_setopt(curl, CURLOPT_PROXY, config->proxy);
@@ -341,7 +273,7 @@ static sl_transport *transport_for(const sl_exchange *exchange)
     sl_client *client = exchange->client;
     if (exchange->via)
         return exchange->via;
-    if (exchange->lane != SL_LANE_WATCHES)
+    if (exchange->item.lane != SL_LANE_WATCHES)
         return client->requests;
     SL_EACH (transport, client->watches)
         if (sl_transport_load(*transport) < WATCHES_PER_TRANSPORT)
@@ -350,9 +282,10 @@ static sl_transport *transport_for(const sl_exchange *exchange)
 }
 
 /* Sends or fails the exchange. Returns false if it must wait for credentials. */
-static bool launch(sl_exchange *exchange)
+static bool launch(sl_lane_item *item)
 {
     static const sl_transfer_handler whole = {.done = on_done}, streamed = {on_watch_data, on_done};
+    sl_exchange *exchange = (sl_exchange *)item;
     sl_client *client = exchange->client;
     const char *token = NULL;
     sl_tls tls = {0};
@@ -374,58 +307,17 @@ static bool launch(sl_exchange *exchange)
     struct curl_slist *headers = add_header(NULL, "Accept: ", exchange->request.accept);
     headers = add_header(headers, "Content-Type: ", exchange->request.content_type);
     headers = add_header(headers, "Authorization: Bearer ", token);
-    lane *its = &client->lanes[exchange->lane];
-    TAILQ_REMOVE(&its->queued, exchange, link);
-    TAILQ_INSERT_TAIL(&its->flying, exchange, link);
-    its->in_flight++;
-    exchange->stalls_at_ms = sl_monotonic_ms() + SL_STALL_MS;
+    sl_lanes_sent(&client->lanes, item);
     exchange->transfer =
         sl_transfer_start(transport_for(exchange), curl_for(exchange, &tls), headers,
                           exchange->timeout_ms, exchange->on_event ? &streamed : &whole, exchange);
     return true;
 }
 
-/* How long until the lane may send another request, if none of those in flight ends sooner. */
-static int64_t wait_for_place_ms(const lane *its, size_t width)
-{
-    if (its->in_flight < width)
-        return 0;
-    if (its->in_flight / OVERBOOKING >= width)
-        return INT64_MAX;
-    const sl_exchange *oldest_placed = TAILQ_FIRST(&its->flying);
-    for (size_t i = width; i < its->in_flight; i++)
-        oldest_placed = TAILQ_NEXT(oldest_placed, link);
-    return oldest_placed->stalls_at_ms - sl_monotonic_ms();
-}
-
-/* Returns how long until there is more to launch, or INT64_MAX if something will kick the client.
- */
-static int64_t fill_lane(lane *its, size_t width)
-{
-    for (sl_exchange *next; (next = TAILQ_FIRST(&its->queued));) {
-        if (sl_map_get(&next->client->pauses, next->kind)) {
-            TAILQ_REMOVE(&its->queued, next, link);
-            TAILQ_INSERT_TAIL(&its->paused, next, link);
-            next->paused = true;
-            continue;
-        }
-        int64_t wait_ms = wait_for_place_ms(its, width);
-        if (wait_ms > 0)
-            return wait_ms;
-        if (!launch(next))
-            break;
-    }
-    return INT64_MAX;
-}
-
 static void on_timer(uv_timer_t *timer)
 {
     sl_client *client = timer->data;
-    int64_t again_ms = end_pauses(client);
-    for (size_t i = 0; i < SL_LANE_COUNT; i++) {
-        int64_t wait_ms = fill_lane(&client->lanes[i], lane_width[i]);
-        again_ms = SL_MIN(again_ms, wait_ms);
-    }
+    int64_t again_ms = sl_lanes_fill(&client->lanes, launch);
     if (again_ms != INT64_MAX && !uv_is_active((uv_handle_t *)timer))
         sl_timer_in(timer, on_timer, again_ms);
 }
@@ -434,16 +326,15 @@ sl_exchange *sl_client_send(sl_client *client, sl_lane which, const sl_request *
                             sl_reply_cb *cb, void *userdata)
 {
     sl_exchange *exchange = sl_alloc(sizeof *exchange);
-    *exchange = (sl_exchange){client, which, .timeout_ms = REQUEST_TIMEOUT_MS, .cb = cb,
-                              .userdata = userdata};
+    *exchange = (sl_exchange){
+        {which}, client, .timeout_ms = REQUEST_TIMEOUT_MS, .cb = cb, .userdata = userdata};
     exchange->request = sl_rest_encode(&exchange->arena, request);
     exchange->idempotent = request->verb == SL_APPLY || request->verb == SL_DELETE;
     const sl_kind *kind = request->ref.kind;
-    exchange->kind =
+    exchange->item.kind =
         kind ? sl_arena_format(&exchange->arena, "%s/%s", kind->api_version, kind->plural)
              : sl_arena_strdup(&exchange->arena, request->path);
-    TAILQ_INSERT_TAIL(&client->lanes[which].queued, exchange, link);
-    client->lanes[which].load++;
+    sl_lanes_join(&client->lanes, &exchange->item);
     kick(client);
     return exchange;
 }
@@ -486,11 +377,7 @@ static sl_client *client_new(uv_loop_t *loop)
     sl_timer_init(loop, client->pulse, client);
     uv_timer_start(client->pulse, take_pulse, PULSE_MS, PULSE_MS);
     client->requests = sl_transport_new(loop);
-    for (size_t i = 0; i < SL_LANE_COUNT; i++) {
-        TAILQ_INIT(&client->lanes[i].queued);
-        TAILQ_INIT(&client->lanes[i].flying);
-        TAILQ_INIT(&client->lanes[i].paused);
-    }
+    sl_lanes_init(&client->lanes);
     return client;
 }
 
@@ -528,19 +415,15 @@ sl_client *sl_client_new_broken(uv_loop_t *loop, const char *problem)
 
 void sl_client_close(sl_client *client)
 {
-    for (size_t i = 0; i < SL_LANE_COUNT; i++) {
-        lane *its = &client->lanes[i];
-        requeue_paused(its);
-        for (sl_exchange *next;
-             (next = TAILQ_FIRST(&its->flying)) || (next = TAILQ_FIRST(&its->queued));)
-            finish(next, (sl_reply){-ECANCELED, "the connection to the cluster was closed"});
-    }
+    for (sl_lane_item *next; (next = sl_lanes_first(&client->lanes));)
+        finish((sl_exchange *)next,
+               (sl_reply){-ECANCELED, "the connection to the cluster was closed"});
     SL_EACH (transport, client->watches)
         sl_transport_close(*transport);
     sl_transport_close(client->requests);
     if (client->credentials)
         sl_credentials_close(client->credentials);
-    sl_map_done(&client->pauses, free);
+    sl_lanes_done(&client->lanes);
     curl_slist_free_all(client->connect_to);
     sl_arena_done(&client->arena);
     sl_handle_free(client->pulse);
@@ -555,5 +438,5 @@ void sl_client_set_fence(sl_client *client, sl_fence_fn *fence, void *userdata)
 
 size_t sl_client_load(const sl_client *client, sl_lane which)
 {
-    return client->lanes[which].load;
+    return client->lanes.queues[which].load;
 }
