@@ -7,11 +7,14 @@
 
 #include "base/alloc.h"
 
-/* Under ASan every allocation is a block of its own, so that an overrun is seen. */
+/* Blocks grow, since thousands of queued requests and lookups each have an arena with little in it.
+ * Under ASan every allocation is a block of its own, so that an overrun is seen. */
+#define FIRST_BLOCK ((size_t)256)
+#define GROWTH 4
 #ifdef __SANITIZE_ADDRESS__
-#define BLOCK_SIZE 1
+#define LARGEST_BLOCK 1
 #else
-#define BLOCK_SIZE (16 * SL_KIB)
+#define LARGEST_BLOCK (16 * SL_KIB)
 #endif
 
 struct sl_arena_block {
@@ -43,7 +46,8 @@ void *sl_arena_alloc(sl_arena *arena, size_t size)
 
     struct sl_arena_block *block = arena->blocks;
     if (!block || block->size - block->used < size) {
-        size_t capacity = SL_MAX(size, BLOCK_SIZE);
+        size_t usual = block ? GROWTH * block->size : FIRST_BLOCK;
+        size_t capacity = SL_MAX(size, SL_MIN(usual, LARGEST_BLOCK));
         block = sl_realloc(NULL, 1, sizeof *block + capacity);
         *block = (struct sl_arena_block){.next = arena->blocks, .size = capacity};
         arena->blocks = block;

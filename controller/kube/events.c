@@ -10,7 +10,7 @@
 #include "base/metrics.h"
 #include "base/text.h"
 
-#define MAX_QUEUED_EVENTS 5000
+#define MAX_QUEUED_EVENTS 10000
 
 static const sl_metric events_total = {"sluice_events_total",
                                        "Events recorded, by the object's kind, type and reason."};
