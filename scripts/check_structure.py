@@ -1,7 +1,8 @@
-"""Checks two rules that span the files of a tree of C. Usage: check_structure.py FOLDER
+"""Checks three rules that span the files of a tree of C. Usage: check_structure.py FOLDER
 
 - No type or enum constant is defined in two headers, so any two can be included together.
 - No files of plan/ or status_tree/ call each other in a cycle. A row in a table is not a call.
+- Only commands call json_dumps().
 """
 
 import re
@@ -65,9 +66,16 @@ def call_cycles(folder: Path) -> Iterator[str]:
         yield f"files call each other in a cycle: {', '.join(steps)}"
 
 
+def foreign_blocks(root: Path) -> Iterator[str]:
+    """In the controller's process, free() cannot take a block of base/json_heap.h."""
+    for path in sorted(root.rglob("*.c")):
+        if root / "cli" not in path.parents and "json_dumps" in CALL.findall(code_of(path)):
+            yield f"{path} calls json_dumps(); use sl_json_dump()"
+
+
 def main() -> int:
     (root,) = map(Path, sys.argv[1:] or sys.exit(__doc__))
-    found = list(duplicate_names(root))
+    found = [*duplicate_names(root), *foreign_blocks(root)]
     for folder in WITHOUT_CYCLES:
         found += call_cycles(root / folder)
     for text in found:

@@ -21,7 +21,7 @@ char *sl_vformat(const char *format, va_list args) SL_PRINTF(1, 0) SL_NONNULL;
 /* Frees *slot and puts a copy of text there. */
 void sl_replace(char **slot, const char *text);
 
-/* Bytes that are allocated now, by any thread or library. */
+/* Bytes that malloc() has given out, by any thread or library. */
 size_t sl_heap_bytes(void);
 
 static inline void sl_free_indirect(void *pointer)

@@ -30,7 +30,12 @@ void sl_buf_puts(sl_buf *buf, const char *text)
 
 void sl_buf_putc(sl_buf *buf, char c)
 {
-    sl_buf_append(buf, &c, 1);
+    if (buf->length + 1 >= buf->capacity) {
+        sl_buf_append(buf, &c, 1);
+        return;
+    }
+    buf->data[buf->length++] = c;
+    buf->data[buf->length] = '\0';
 }
 
 void sl_buf_printf(sl_buf *buf, const char *format, ...)

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/json_read.h"
+#include "base/json_write.h"
 #include "base/text.h"
 
 /* An API server takes 10,000 levels, and a list or a status adds a few. */
@@ -60,20 +61,21 @@ json_t *sl_json_load_reply(const char *text, size_t length)
     return value;
 }
 
-static char *dump(const json_t *value, size_t flags)
+static char *dump(const json_t *value, bool sort_keys)
 {
-    char *text = json_dumps(value, flags | JSON_COMPACT | JSON_ENCODE_ANY);
-    return text ? text : sl_strdup("null");
+    sl_buf out = {0};
+    sl_json_write(&out, value, sort_keys);
+    return sl_buf_take(&out);
 }
 
 char *sl_json_dump(const json_t *value)
 {
-    return dump(value, 0);
+    return dump(value, false);
 }
 
 sl_digest sl_json_digest(const json_t *value)
 {
-    SL_AUTO_FREE char *text = dump(value, JSON_SORT_KEYS);
+    SL_AUTO_FREE char *text = dump(value, true);
     return sl_sha256(text, strlen(text));
 }
 

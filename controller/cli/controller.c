@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/json_heap.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/health_scripts.h"
@@ -208,6 +209,8 @@ static int run(const sl_args *args)
      * until they have left the processor's cache, so that a large pass cost more for each object.
      */
     mallopt(M_MXFAST, 0);
+
+    sl_json_heap_start();
     uv_loop_t loop;
     uv_loop_init(&loop);
     controller self = {0};

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/buf.h"
+#include "base/json_write.h"
 #include "base/text.h"
 
 #define MAX_DECIMALS 23 /* 17 digits of the smallest number that Go writes without an exponent */
@@ -55,9 +54,10 @@ static const char *copy_number(sl_buf *out, const char *text)
 
 char *sl_go_json_dump(const json_t *value)
 {
-    SL_AUTO_FREE char *sorted = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    SL_AUTO_BUF sorted = {0};
+    sl_json_write(&sorted, value, true);
     sl_buf out = {0};
-    for (const char *text = sl_or(sorted, "null"); *text;) {
+    for (const char *text = sl_buf_text(&sorted); *text;) {
         if (*text == '"')
             text = copy_string(&out, text);
         else if (isdigit((unsigned char)*text))

@@ -1,6 +1,7 @@
 #include "web/monitor.h"
 
 #include "base/alloc.h"
+#include "base/json_heap.h"
 #include "base/metrics.h"
 
 static const sl_metric build_info = {"sluice_build_info", "Always 1; its label is the version."};
@@ -40,7 +41,7 @@ static void serve_metrics(sl_web_request *request, sl_web_response *response, vo
     write_gauge(out, &build_info, SL_STRINGS("version", SLUICE_VERSION), 1);
     write_gauge(out, &leader, NULL, sl_engine_leading(engine));
     write_gauge(out, &queue_depth, NULL, (double)sl_engine_backlog(engine));
-    write_gauge(out, &heap_bytes, NULL, (double)sl_heap_bytes());
+    write_gauge(out, &heap_bytes, NULL, (double)(sl_heap_bytes() + sl_json_heap_bytes()));
     sl_metrics_write(out);
     /* Only the leader reports objects. A standby sees the same ones, and would double every
      * sum. */

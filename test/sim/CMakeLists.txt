@@ -12,7 +12,7 @@ target_link_libraries(sim_relay PRIVATE sim_api sluice_kube)
 # linker finds a function twice, the engine has begun to use one that the fake of its header lacks.
 file(GLOB sources CONFIGURE_DEPENDS *.c fakes/*.c scenarios/*.c)
 if(SLUICE_SANITIZE)
-  list(FILTER sources EXCLUDE REGEX "fakes/(heap|jansson).c$") # These are only for speed.
+  list(FILTER sources EXCLUDE REGEX "fakes/jansson.c$") # It is only for speed.
 endif()
 set(read ${PROJECT_SOURCE_DIR}/controller/pass/read.c) # see fakes/parse.c
 set_source_files_properties(${read} PROPERTIES COMPILE_DEFINITIONS

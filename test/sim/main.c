@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json_heap.h"
 #include "base/text.h"
 #include "run.h"
 #include "samples.h"
@@ -111,6 +112,7 @@ static bool parse(int argc, char **argv, batch *b)
 
 int main(int argc, char **argv)
 {
+    sl_json_heap_start();
     batch b = {{.faults = true}, .first = 1, .runs = 1};
     bool valid = parse(argc, argv, &b), failed = false;
     if (b.options.verbose)

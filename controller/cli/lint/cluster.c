@@ -108,8 +108,6 @@ static void check_each(cluster_check *check, sl_pass *pass, sl_objects objects, 
         bool runs_once = kind == &sl_kind_analysis_run || kind == &sl_kind_experiment;
         if (runs_once && sl_analysis_phase_of(sl_json_at(json, "status")) != SL_ANALYSIS_RUNNING)
             continue;
-        sl_json_set_str(json, "apiVersion", kind->api_version);
-        sl_json_set_str(json, "kind", kind->name);
         pass->self = object;
         lint_object((lint_subject){check->linter, .object = json, .pass = pass,
                                    .follows_references = references});

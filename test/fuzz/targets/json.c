@@ -1,4 +1,4 @@
-/* Input: JSON. jansson's own reader is the judge. */
+/* Input: JSON. jansson's own reader and writer are the judges. */
 #include <string.h>
 
 #include "base/json.h"
@@ -21,6 +21,11 @@ void fuzz_one(fuzz_input *in)
     if (refused)
         return;
     REQUIRE(exact ? json_equal(value, exact) : sl_json_equal(value, rounded));
+    const size_t compact = JSON_COMPACT | JSON_ENCODE_ANY;
+    REQUIRE(sl_equal(sl_arena_own(in->arena, sl_json_dump(value)),
+                     sl_arena_own(in->arena, json_dumps(value, compact))));
+    const char *sorted = sl_arena_own(in->arena, json_dumps(value, compact | JSON_SORT_KEYS));
+    REQUIRE(sl_equal(sl_json_digest(value).hex, sl_sha256(sorted, strlen(sorted)).hex));
     json_auto_t *again = sl_json_load_stored(sl_arena_own(in->arena, sl_json_dump(value)));
     REQUIRE(json_equal(value, again));
 }
