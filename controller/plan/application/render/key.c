@@ -19,7 +19,7 @@ static app_render_key key_from(const app_context *app, const json_t *sources,
     json_t *basis = sl_pack(pass, "[O, O]", one_or_all(pass, sources, "source", "sources"),
                             one_or_all(pass, revisions, "revision", "revisions"));
     json_t *place = sl_pack(pass, "[s, s?]", app->cluster->server, app->spec.destination.namespace);
-    bool has_digests = !sl_has_only(digests, ",");
+    bool has_digests = digests && !sl_has_only(digests, ",");
     return (app_render_key){
         sl_sprintf(pass, "%.32s", sl_json_digest(basis).hex),
         sl_sprintf(pass, "%.16s", sl_json_digest(place).hex),
