@@ -103,10 +103,9 @@ static bool is_project(sl_arena *arena, const sl_forge_type *type, const char *p
 static const char *place(sl_arena *arena, const sl_address *address, sl_forge *forge)
 {
     const char *scheme = address->scheme, *api_path = forge->type->api_path;
-    const char *site = without_suffix(arena,
-                                      sl_arena_format(arena, "%s://%s%s%s", scheme, address->host,
-                                                      *address->path ? "/" : "", address->path),
-                                      api_path);
+    const char *path = *address->path ? sl_arena_format(arena, "/%s", address->path) : "";
+    const char *site = sl_arena_format(arena, "%s://%s%s", scheme, address->host,
+                                       without_suffix(arena, path, api_path));
     forge->api = sl_arena_format(arena, "%s%s", site, api_path);
     if (!sl_equal(forge->type->name, "github") || *address->path)
         return site;

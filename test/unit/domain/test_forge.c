@@ -29,6 +29,8 @@ static const struct place {
      "https://g.test/api/v4/projects/a%2Fb%2Fc/merge_requests", "https://g.test/a/b/c"},
     {"GitLab in a folder", "gitlab", "https://g.test/lab/api/v4", NULL, "https://g.test/lab/a/b",
      "https://g.test/lab/api/v4/projects/a%2Fb/merge_requests", "https://g.test/lab/a/b"},
+    {"a host named api is no part of the API's path", "gitlab", "https://api/v4", "g.test/a", NULL,
+     "https://api/v4/api/v4/projects/g.test%2Fa/merge_requests", "https://api/v4/g.test/a"},
     {"Gitea in a folder", "gitea", .git = "http://g.test:3000/tea/o/r.git",
      "http://g.test:3000/tea/api/v1/repos/o/r/pulls", "http://g.test:3000/tea/o/r"},
     {"a query would swallow the path", "gitea", "https://g.test/x?", "o/r", .url = "no user"},
