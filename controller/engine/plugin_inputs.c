@@ -26,7 +26,8 @@ json_t *sl_plugin_inputs_keyring(sl_plugin_inputs *inputs)
     inputs->keyring_read = true;
     /* Without the right to list them, no Secret is meant to count. */
     const sl_table *table = inputs->secrets;
-    if (!inputs->secrets_listed && table->state != SL_TABLE_READY && !sl_table_is_refused(table))
+    bool denied = table->state == SL_TABLE_FAILED && table->denied;
+    if (!inputs->secrets_listed && table->state != SL_TABLE_READY && !denied)
         return json_sprintf("the Secrets that may hold its key cannot be listed: %s",
                             sl_or(table->problem, "the API server has yet to answer"));
 

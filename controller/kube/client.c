@@ -227,6 +227,7 @@ static void on_done(CURL *curl, int code, const char *why, const sl_buf *body, v
                                                     config->server, config->origin)};
     else if (!exchange->on_event || status != 200)
         reply = sl_rest_decode(arena, &exchange->request, status, body);
+    reply.unauthenticated = status == 401;
     /* The write's first sending may be what it conflicts with, so its outcome is not known. */
     if (exchange->resent && exchange->request.changes && !exchange->idempotent &&
         (reply.code == -ESTALE || reply.code == -EEXIST))
@@ -299,7 +300,7 @@ static bool launch(sl_lane_item *item)
         r = sl_error_set(&err, -ECANCELED, "this replica is not the leader");
     exchange->started_ms = sl_now_ms();
     if (r < 0) {
-        finish(exchange, (sl_reply){r, err.text});
+        finish(exchange, (sl_reply){r, err.text, .unauthenticated = r == -EACCES});
         return true;
     }
 

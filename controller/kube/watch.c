@@ -70,7 +70,7 @@ static void mark_failed(sl_watch *watch, const sl_reply *reply)
         problem = sl_arena_format(&arena, "the API server does not serve %s in %s", kind->plural,
                                   kind->api_version);
     watch->must_list = true;
-    watch->table->denied = reply->code == -EACCES;
+    watch->table->denied = reply->code == -EACCES && !reply->unauthenticated;
     watch->table->unserved = reply->code == -ENOENT;
     sl_table_set_state(watch->table, SL_TABLE_FAILED, problem);
 }

@@ -93,6 +93,7 @@ typedef struct sl_reply {
     int64_t backoff_ms;  /* from a plugin: the longest wait between calls that err */
     /* From a lookup that failed: its last reply that succeeded, or NULL. */
     const struct sl_reply *last_good;
+    bool unauthenticated; /* -EACCES is for the login, and says nothing of rights */
 } sl_reply;
 
 /* Something that takes time, and outlives the pass that asks for it. */

@@ -215,12 +215,13 @@ def test_a_misspelt_key_stops_a_program_that_was_pulled(controller, kube, reposi
     assert controller.log().count("started as process") == 1
 
 
+@pytest.mark.parametrize("status", [500, 401, 404])
 def test_secrets_that_cannot_be_listed_are_not_taken_for_no_key(
-    start, sandbox, controller, kube, repository, program
+    start, sandbox, controller, kube, repository, program, status
 ):
     repository.push("v1", program("v1"))
     with ApiProxy(sandbox.cluster, controller) as proxy:
-        proxy.fail_reads(f"/api/v1/namespaces/{kube.namespace}/secrets")
+        proxy.fail_reads(f"/api/v1/namespaces/{kube.namespace}/secrets", status)
         start(p=repository.location("v1"))
         release(kube, step("p"))
         wait_for_message(kube, "the Secrets that may hold its key cannot be listed")

@@ -19,7 +19,7 @@ class ApiProxy:
         self.held = []
         self.late = []
         self.failed = []
-        self._failing = None
+        self._failing = self._status = None
         self._server = HttpServer(tls)
         self._address = cluster.server.removeprefix("https://")
         self._tls = ssl.create_default_context(cafile=cluster.certificate)
@@ -40,9 +40,9 @@ class ApiProxy:
     def hold(self, *resources):
         self._resources = resources
 
-    def fail_reads(self, path):
-        """Answers 500 to each GET of that path from now on, and lists them in `failed`."""
-        self._failing = path
+    def fail_reads(self, path, status=500):
+        """Fails each GET of that path from now on, and lists them in `failed`."""
+        self._failing, self._status = path, status
 
     def release(self):
         """Sends on all that was held, whether or not its sender still waits."""
@@ -54,7 +54,7 @@ class ApiProxy:
     def _answer(self, request):
         if request.method == "GET" and request.path == self._failing:
             self.failed.append(request.path)
-            return Reply(500, b"etcd is down")
+            return Reply(self._status, b"etcd is down")
         if not (_is_write(request) and set(request.path.split("/")) & set(self._resources)):
             return self._forward(request)
         self.held.append(request.path)
