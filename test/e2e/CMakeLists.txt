@@ -7,10 +7,9 @@ if(NOT PYTEST)
 endif()
 
 # ctest starts the costliest first, so that no long test is left to run alone at the end.
-set(longest image traffic demo compare_charts real_node dashboard application_drift
-            application_routing stable_renders client signed_releases plugin_init high_availability
-            causes plugin_supervision pull_request_generator dashboard_commands pull_requests package
-            appset upgrade upgrade_plugins upgrade_interfaces sandbox_command story writing_plugins)
+set(longest image traffic demo real_node package plugin_init upgrade compare_charts client high_availability plugin_supervision chart_updates
+            appset_clusters application observability dashboard sandbox_command writing_plugins
+            harness_package upgrade_plugins upgrade_interfaces manual story)
 
 file(GLOB e2e_files CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS e2e_files)
@@ -27,17 +26,11 @@ foreach(file IN LISTS e2e_files)
     elseif(name STREQUAL "image")
         set(timeout 2400) # with an empty cache, it makes the base images too
     endif()
-    # These keep the cores busy by themselves, and Traefik must not be starved.
-    set(processors 1)
-    if(name MATCHES "^(image|traffic)$")
-        set(processors 2)
-    endif()
     add_test(NAME e2e.${name} COMMAND ${PYTEST} ${file})
     set_tests_properties(e2e.${name} PROPERTIES
         LABELS e2e
         TIMEOUT ${timeout}
         COST ${cost}
-        PROCESSORS ${processors}
         ENVIRONMENT "SLUICE_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
